@@ -1,0 +1,36 @@
+PYTHON ?= python3
+ROOT ?= .
+BIN := .venv/bin
+
+.PHONY: run test lint fuzz docs
+
+# Standard output belongs to the protocol, so nothing on the way to `run` writes to it.
+run: .venv/.installed
+	@$(BIN)/juju stdio --root "$(ROOT)" $(ARGS)
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+fuzz: .venv/.installed-dev
+	JUJU_FUZZ=long $(BIN)/pytest -n auto fuzz $(ARGS)
+
+docs: .venv/.installed-dev
+	$(BIN)/python docs/generate.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "JUJU needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -m venv .venv >&2
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	@$(BIN)/python -m pip install --quiet --editable . >&2 </dev/null
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	@$(BIN)/python -m pip install --quiet --editable '.[dev]' >&2 </dev/null
+	@touch $@ .venv/.installed
