@@ -1,0 +1,21 @@
+"""Settings, limits and project hints. Only this package reads the environment and home folder."""
+
+from jujucore.config.hints import HINTS_FILE, Hints, parse_hints
+from jujucore.config.limits import Limits
+from jujucore.config.modes import Profile, RecoveryMode, Surface, Trust, chosen, stricter
+from jujucore.config.settings import Settings, load_settings
+
+__all__ = [
+    "HINTS_FILE",
+    "Hints",
+    "Limits",
+    "Profile",
+    "RecoveryMode",
+    "Settings",
+    "Surface",
+    "Trust",
+    "chosen",
+    "load_settings",
+    "parse_hints",
+    "stricter",
+]

@@ -1,0 +1,62 @@
+"""Every bound on JUJU's work, by name. The owner sets them under `[limits]` in config.toml."""
+
+from typing import Annotated, Final
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import Between, camel_case
+
+KIB: Final = 1024
+MIB: Final = 1024 * KIB
+GIB: Final = 1024 * MIB
+MINUTE_MS: Final = 60_000
+
+#: Clients give up on a call after about a minute.
+LONGEST_WAIT_MS: Final = 50_000
+
+_SOME = Between(1)
+_WAIT = Between(1, LONGEST_WAIT_MS)
+
+
+@attrs.frozen(kw_only=True)
+class Limits:
+    message_bytes: Annotated[int, "One protocol message.", Between(4 * KIB)] = 64 * MIB
+    request_bytes: Annotated[int, "The arguments of one call, as JSON.", _SOME] = 16 * MIB
+    page_bytes: Annotated[int, "One page of a result.", Between(KIB)] = 24_000
+    max_page_bytes: Annotated[int, "The most that `maxBytes` gets.", Between(KIB)] = 2 * MIB
+    path_length: Annotated[int, "Characters in a path or a glob.", _SOME] = 1024
+    path_depth: Annotated[int, "Folders in a path.", Between(1, 200)] = 64
+    read_paths: Annotated[int, "Files named in one read.", _SOME] = 500
+    file_bytes: Annotated[int, "Text held whole: a file to edit, a range read.", _SOME] = 64 * MIB
+    image_bytes: Annotated[int, "An image.", _SOME] = 5 * MIB
+    manifest_bytes: Annotated[int, "A manifest, ignore file or the like.", _SOME] = 4 * MIB
+    query_length: Annotated[int, "Characters in a search query.", _SOME] = 10_000
+    regex_ms: Annotated[int, "A regex's time on one megabyte of a file.", _WAIT] = 3000
+    scan_ms: Annotated[int, "A search's time before its page ends early.", _WAIT] = 40_000
+    overview_files: Annotated[int, "Files counted for the overview.", _SOME] = 100_000
+    changeset_files: Annotated[int, "Operations in a plan, and paths changed.", _SOME] = 20_000
+    changeset_bytes: Annotated[int, "Contents that one changeset keeps for undo.", _SOME] = GIB
+    diff_bytes: Annotated[int, "The diffs of one plan or changeset.", _SOME] = 8 * MIB
+    lock_wait_ms: Annotated[int, "The wait for another writer.", _WAIT] = 30_000
+    store_wait_ms: Annotated[int, "The wait for a busy store.", _WAIT] = 8000
+    plan_ms: Annotated[int, "A plan's life.", _SOME] = 60 * MINUTE_MS
+    approval_ms: Annotated[int, "An approval's life, asked or granted.", _SOME] = 30 * MINUTE_MS
+    pending_approvals: Annotated[int, "One client's unanswered requests.", _SOME] = 100
+    command_bytes: Annotated[int, "A shell command.", Between(1, 120 * KIB)] = 120 * KIB
+    running_jobs: Annotated[int, "Jobs at once, in one process.", _SOME] = 16
+    job_timeout_ms: Annotated[int, "A job's life, by default.", _SOME] = 30 * MINUTE_MS
+    job_grace_ms: Annotated[int, "From SIGTERM to SIGKILL.", _WAIT] = 3000
+    spool_bytes: Annotated[int, "Output kept of a job's stream.", Between(KIB)] = 32 * MIB
+    receipt_days: Annotated[int, "Idempotency keys and ended jobs are kept.", _SOME] = 7
+    audit_days: Annotated[int, "Audit events are kept.", _SOME] = 90
+
+    def check(
+        self, name: str, amount: int, what: str, code: ErrorCode = ErrorCode.LIMIT_EXCEEDED
+    ) -> None:
+        """Refuse an `amount` that is past the limit `name`."""
+        limit: int = getattr(self, name)
+        if amount > limit:
+            key = camel_case(name)
+            message = f"{what} is {amount:,}, past the limit {key} of {limit:,}."
+            raise JujuError(code, message, detail={"limit": key, "maximum": limit})

@@ -1,0 +1,82 @@
+"""What JUJU takes from the process's environment and the owner's home folder."""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Final
+
+import platformdirs
+
+from jujucore.errors import ErrorCode, JujuError
+
+# fmt: off
+_SHARED_FOLDERS: Final = (
+    "/", "/Applications", "/Library", "/System", "/Users", "/Volumes", "/bin", "/boot", "/dev",
+    "/etc", "/home", "/lib", "/media", "/mnt", "/opt", "/private", "/proc", "/root", "/run",
+    "/sbin", "/srv", "/sys", "/tmp", "/usr", "/usr/local", "/var", "/var/lib", "/var/tmp",
+)
+# fmt: on
+_KERNEL_FOLDERS: Final = ("/proc", "/sys")
+_HOME_PARENTS: Final = ("/home", "/Users")
+_SHARED_IN_HOME: Final = (".config", ".local", ".local/share", "Desktop", "Documents", "Downloads")
+
+
+def environment() -> Mapping[str, str]:
+    return dict(os.environ)
+
+
+def home() -> Path:
+    return real_path("~")
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(typed_path(path)))
+
+
+def typed_path(path: str | os.PathLike[str]) -> Path:
+    """Absolute, with `~` expanded (no shell does that for a GUI client), and links kept."""
+    return Path(os.path.expanduser(path)).absolute()
+
+
+def state_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
+    # "juju-mcp", because Canonical's Juju owns the folder "juju".
+    usual = os.environ.get("JUJU_CONFIG_DIR") or platformdirs.user_config_dir("juju-mcp")
+    folder = real_path(chosen or usual)
+    if is_broad(folder):
+        raise JujuError(
+            ErrorCode.CONFIG_INVALID,
+            f"{folder} cannot be JUJU's state folder: other things live there.",
+            recovery="Set JUJU_CONFIG_DIR to a folder of its own.",
+        )
+    return folder
+
+
+def is_broad(folder: Path) -> bool:
+    """Whether a folder holds much more than one project: the system, a home, a whole drive."""
+    owners = home()
+    shared = [*map(Path, _SHARED_FOLDERS), *(owners / name for name in _SHARED_IN_HOME)]
+    is_wsl_drive = folder.parent == Path("/mnt") and len(folder.name) == 1
+    return (
+        owners.is_relative_to(folder)
+        or any(folder == real_path(other) for other in shared)
+        or any(folder.is_relative_to(other) for other in _KERNEL_FOLDERS)
+        or str(folder.parent) in _HOME_PARENTS
+        or is_wsl_drive
+    )
+
+
+def python_environment() -> tuple[Path, list[Path]]:
+    """The prefix of the Python that JUJU runs from, and the places in it that hold code."""
+    prefix = real_path(sys.prefix)
+    places = [real_path(sysconfig.get_path(name)) for name in ("purelib", "platlib", "scripts")]
+    return prefix, [*places, prefix / "pyvenv.cfg"]
+
+
+def git_user_files() -> tuple[list[Path], Path]:
+    """The owner's git settings, weakest first, and the ignore file that git reads by default."""
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or home() / ".config") / "git"
+    chosen = os.environ.get("GIT_CONFIG_GLOBAL")
+    settings = [Path(chosen)] if chosen else [folder / "config", home() / ".gitconfig"]
+    return settings, folder / "ignore"

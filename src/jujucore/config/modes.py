@@ -1,0 +1,50 @@
+"""The choices that an owner makes by name. `Trust` and `Profile` run from strict to free."""
+
+from enum import StrEnum
+from typing import TypeVar
+
+from jujucore.errors import ErrorCode, JujuError
+
+Mode = TypeVar("Mode", bound=StrEnum)
+
+
+class Trust(StrEnum):
+    """What a client may do without asking."""
+
+    INSPECT = "inspect"
+    EDIT = "edit"
+    TRUSTED = "trusted"
+
+
+class Profile(StrEnum):
+    """What a client may do at all."""
+
+    READONLY = "readonly"
+    REVIEW = "review"
+    BUILDER = "builder"
+
+
+class Surface(StrEnum):
+    """How tools are listed: one by one, or grouped behind gateways."""
+
+    FULL = "full"
+    COMPACT = "compact"
+
+
+class RecoveryMode(StrEnum):
+    """Who settles a changeset that a crash left half-written."""
+
+    MANUAL = "manual"
+    AUTO = "auto"
+
+
+def chosen(kind: type[Mode], name: str) -> Mode:
+    try:
+        return kind(name)
+    except ValueError:
+        message = f"{name!r} is not a {kind.__name__}. Choose from {', '.join(kind)}."
+        raise JujuError(ErrorCode.INVALID_INPUT, message) from None
+
+
+def stricter(mode: Mode, cap: Mode | None) -> Mode:
+    return mode if cap is None else min(mode, cap, key=list(type(mode)).index)

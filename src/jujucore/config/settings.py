@@ -1,0 +1,46 @@
+"""The owner's settings: config.toml in the state folder."""
+
+from pathlib import Path
+from typing import Annotated, Final
+
+import attrs
+
+from jujucore.config.documents import parse_toml
+from jujucore.config.limits import Limits
+from jujucore.config.modes import Profile, RecoveryMode, Surface
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import Mismatch, from_wire
+
+SETTINGS_FILE: Final = "config.toml"
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    tool_surface: Annotated[Surface | None, "How tools are listed; `full` on stdio."] = None
+    profile: Annotated[Profile, "What clients may do at all."] = Profile.BUILDER
+    secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = ()
+    pass_env: Annotated[tuple[str, ...], "More environment variables that jobs inherit."] = ()
+    recovery: Annotated[
+        RecoveryMode, "`auto` reverts a half-written changeset if nobody has touched its files."
+    ] = RecoveryMode.MANUAL
+    limits: Annotated[Limits, "A table of limits."] = attrs.Factory(Limits)
+
+
+def load_settings(state_folder: Path) -> Settings:
+    """The defaults if there is no file. A file that cannot be understood is never skipped."""
+    path = state_folder / SETTINGS_FILE
+    try:
+        return from_wire(parse_toml(path.read_bytes()), Settings)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not path.is_symlink():
+            return Settings()
+        problem = f"{error.strerror}."
+    except ValueError as error:
+        problem = f"{error}."
+    except Mismatch as mismatch:
+        problem = str(mismatch)
+    raise JujuError(
+        ErrorCode.CONFIG_INVALID,
+        f"{path} is not valid: {problem}",
+        recovery=f"Correct {SETTINGS_FILE}, or remove it to use the defaults.",
+    )

@@ -1,0 +1,160 @@
+"""The one exception that JUJU raises, and its codes."""
+
+import errno
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Any, Final
+
+
+class ErrorCode(StrEnum):
+    INVALID_INPUT = "INVALID_INPUT"
+    LIMIT_EXCEEDED = "LIMIT_EXCEEDED"
+    FILE_TOO_LARGE = "FILE_TOO_LARGE"
+    PATH_DENIED = "PATH_DENIED"
+    NOT_FOUND = "NOT_FOUND"
+    ALREADY_EXISTS = "ALREADY_EXISTS"
+    UNSUPPORTED_ENCODING = "UNSUPPORTED_ENCODING"
+    AMBIGUOUS_EDIT = "AMBIGUOUS_EDIT"
+    FILE_CHANGED = "FILE_CHANGED"
+    PLAN_INVALID = "PLAN_INVALID"
+    RECOVERY_REQUIRED = "RECOVERY_REQUIRED"
+    PARTIAL_RECOVERY_REQUIRED = "PARTIAL_RECOVERY_REQUIRED"
+    IDEMPOTENCY_CONFLICT = "IDEMPOTENCY_CONFLICT"
+    FORBIDDEN = "FORBIDDEN"
+    APPROVAL_REQUIRED = "APPROVAL_REQUIRED"
+    WORKSPACE_MISMATCH = "WORKSPACE_MISMATCH"
+    STALE_WORKSPACE = "STALE_WORKSPACE"
+    BUSY = "BUSY"
+    TIMEOUT = "TIMEOUT"
+    NOT_SUPPORTED = "NOT_SUPPORTED"
+    IO_ERROR = "IO_ERROR"
+    STORE_ERROR = "STORE_ERROR"
+    CONFIG_INVALID = "CONFIG_INVALID"
+    INTERNAL_ERROR = "INTERNAL_ERROR"
+
+
+#: For each code: what it means, and the next step when the error knows no better one.
+EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
+    ErrorCode.INVALID_INPUT: ("An argument is malformed.", "Correct it and call again."),
+    ErrorCode.LIMIT_EXCEEDED: (
+        "The input is past a limit, which the message names.",
+        "Send less at a time, or ask the owner to raise the limit in config.toml.",
+    ),
+    ErrorCode.FILE_TOO_LARGE: (
+        "The file is too large for this operation.",
+        "Ask the owner to raise the limit in config.toml.",
+    ),
+    ErrorCode.PATH_DENIED: (
+        "The path policy refuses the path; `detail.reason` says why.",
+        "Use a relative path to an ordinary file inside the workspace.",
+    ),
+    ErrorCode.NOT_FOUND: ("No such file, tool or id for this caller.", "Check the spelling."),
+    ErrorCode.ALREADY_EXISTS: (
+        "Something is already at that path.",
+        "Choose another path, or delete what is there first.",
+    ),
+    ErrorCode.UNSUPPORTED_ENCODING: (
+        "The file is binary, or the text does not fit its encoding.",
+        "If it is text, name its encoding in `encoding`.",
+    ),
+    ErrorCode.AMBIGUOUS_EDIT: (
+        "The text occurs `detail.found` times, not as often as expected, or overlaps itself.",
+        "Copy the text from the file exactly, with enough around it to be unique.",
+    ),
+    ErrorCode.FILE_CHANGED: (
+        "A file is no longer as it was read, previewed or left. Nothing was written.",
+        "Read the file again and redo the change.",
+    ),
+    ErrorCode.PLAN_INVALID: (
+        "The plan has expired, was applied already, or has another hash.",
+        "Preview the change again.",
+    ),
+    ErrorCode.RECOVERY_REQUIRED: (
+        "Earlier work was interrupted and its outcome is unsettled.",
+        "Ask the owner to run `juju recover`.",
+    ),
+    ErrorCode.PARTIAL_RECOVERY_REQUIRED: (
+        "A change failed half-way and could not be taken back; `detail.paths` lists the files.",
+        "Ask the owner to run `juju recover`.",
+    ),
+    ErrorCode.IDEMPOTENCY_CONFLICT: (
+        "The idempotency key was used with other arguments.",
+        "Use a new key for a new call.",
+    ),
+    ErrorCode.FORBIDDEN: (
+        "The caller's scopes or profile do not allow the action.",
+        "Only the owner can widen what this client may do.",
+    ),
+    ErrorCode.APPROVAL_REQUIRED: (
+        "The owner must approve this exact call; see `detail.approvalId`.",
+        "Ask the owner to run `juju approve`, then repeat the call unchanged.",
+    ),
+    ErrorCode.WORKSPACE_MISMATCH: (
+        "`workspaceId` names no workspace of this caller.",
+        "Call project_overview without workspaceId, and use the one that it returns.",
+    ),
+    ErrorCode.STALE_WORKSPACE: (
+        "The server restarted or is closing, or the workspace's folder was moved or replaced.",
+        "Call project_overview without workspaceEpoch, and use the one that it returns.",
+    ),
+    ErrorCode.BUSY: ("Other work holds what this call needs.", "Try again in a moment."),
+    ErrorCode.TIMEOUT: ("The work ran out of time; no answer is implied.", "Ask for less."),
+    ErrorCode.NOT_SUPPORTED: (
+        "This system or installation cannot do it.",
+        "Install or enable what the message names.",
+    ),
+    ErrorCode.IO_ERROR: (
+        "The operating system refused.",
+        "Check permissions and free space, then try again.",
+    ),
+    ErrorCode.STORE_ERROR: (
+        "JUJU's own state cannot be read or written.",
+        "The owner should check the state folder's permissions and free space.",
+    ),
+    ErrorCode.CONFIG_INVALID: ("A setting is wrong.", "Correct the file that the message names."),
+    ErrorCode.INTERNAL_ERROR: (
+        "A fault in JUJU.",
+        "Check the files before trying again; the server's log has the details.",
+    ),
+}
+
+#: The very same call may succeed later.
+RETRYABLE: Final = frozenset({ErrorCode.APPROVAL_REQUIRED, ErrorCode.BUSY, ErrorCode.IO_ERROR})
+
+
+class JujuError(Exception):
+    """A refusal or failure: its `code`, its cause in `message`, and the next step in `recovery`."""
+
+    def __init__(
+        self,
+        code: ErrorCode,
+        message: str,
+        *,
+        recovery: str | None = None,
+        detail: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+        self.recovery = recovery or EXPLANATIONS[code][1]
+        self.detail = dict(detail or {})
+
+    @property
+    def retryable(self) -> bool:
+        return self.code in RETRYABLE
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@contextmanager
+def os_errors(doing: str) -> Iterator[None]:
+    """Turn an `OSError` into a `JujuError` that begins "Could not {doing}"."""
+    try:
+        yield
+    except OSError as error:
+        # Only strerror: the exception's own text may hold an absolute path.
+        code = ErrorCode.INVALID_INPUT if error.errno == errno.ENAMETOOLONG else ErrorCode.IO_ERROR
+        detail = {"errno": errno.errorcode.get(error.errno or 0)}
+        raise JujuError(code, f"Could not {doing}: {error.strerror}.", detail=detail) from error

@@ -1,0 +1,55 @@
+"""Small helpers for messages: near names, short lists and clean text."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def near_names(typed: str, known: Iterable[str], most: int = 3) -> list[str]:
+    """The known names that `typed` most likely meant, best first."""
+    by_letters: dict[str, list[str]] = {}
+    for name in known:
+        by_letters.setdefault(_letters(name), []).append(name)
+    wanted = _letters(typed[:200])
+    close = difflib.get_close_matches(wanted, by_letters, most, cutoff=0.7)
+    if not close and len(wanted) > 2:
+        close = [
+            name for name in by_letters if len(name) > 2 and (wanted in name or name in wanted)
+        ]
+    return [name for letters in close for name in by_letters[letters]][:most]
+
+
+def did_you_mean(names: Sequence[str]) -> str:
+    """A sentence to append to a message, or nothing."""
+    return f" Did you mean {' or '.join(names)}?" if names else ""
+
+
+def some_of(names: Sequence[object], most: int = 5) -> str:
+    shown = ", ".join(str(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def clipped(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def describe_character(character: str) -> str:
+    names = {"\t": "TAB", "\n": "LINE FEED", "\r": "CARRIAGE RETURN"}
+    name = names.get(character) or unicodedata.name(character, "")
+    return f"{character!r} ({f'U+{ord(character):04X} {name}'.strip()})"
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which stand for undecodable bytes in a file's name, by U+FFFD."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name.casefold())

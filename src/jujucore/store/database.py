@@ -1,0 +1,203 @@
+"""Connections and transactions on the one SQLite file."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Final, TypeAlias
+
+from sqlite_utils import Database
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.store.migrations import MIGRATIONS
+
+Row: TypeAlias = sqlite3.Row
+
+_APPLICATION_ID: Final = int.from_bytes(b"JUJU")
+# A full check reads every page. In a larger store, damage is found by the query that meets it.
+_CHECKED_WHOLE_UP_TO: Final = 8 * 1024 * 1024
+_IDLE_CONNECTIONS: Final = 4
+_PRAGMAS: Final = ("foreign_keys = ON", "fullfsync = ON", "wal_autocheckpoint = 4000")
+
+
+class Store:
+    """Safe to share between threads and processes. Every failure is a `STORE_ERROR`."""
+
+    def __init__(self, path: Path, *, wait_ms: int) -> None:
+        self.path = path
+        self._wait = wait_ms / 1000
+        self._idle: list[Database] = []
+        self._pool_lock = threading.Lock()
+        self._thread = threading.local()
+        self._closed = False
+        try:
+            with self._errors():
+                if self._inspect() < len(MIGRATIONS):
+                    self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with self._pool_lock:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
+
+    @contextmanager
+    def transaction(self, *, durable: bool) -> Iterator[None]:
+        """Make this thread's statements one write. Inside another transaction, join that one.
+
+        A `durable` commit syncs the log, and with it every commit before it. Any other survives a
+        crash of the process, but may be lost in a power cut.
+        """
+        with self._connection() as db:
+            if db.conn.in_transaction:
+                yield
+                return
+            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            # A deferred BEGIN fails at once, with no wait, if another writer comes in between.
+            db.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                db.commit()
+            except BaseException:
+                db.rollback()
+                raise
+
+    def rows(self, sql: str, *parameters: Any) -> list[Row]:
+        with self._connection() as db:
+            return db.execute(sql, parameters).fetchall()
+
+    def row(self, sql: str, *parameters: Any) -> Row | None:
+        return next(iter(self.rows(sql, *parameters)), None)
+
+    def write(self, sql: str, *parameters: Any) -> int:
+        """Run a statement that changes rows, and count them."""
+        with self.transaction(durable=False), self._connection() as db:
+            return db.execute(sql, parameters).rowcount
+
+    def insert(self, table: str, **columns: Any) -> int:
+        """Add a row, and give its rowid."""
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        values: Sequence[Any] = list(columns.values())
+        with self.transaction(durable=False), self._connection() as db:
+            cursor = db.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", values)
+            return cursor.lastrowid or 0
+
+    @contextmanager
+    def _connection(self) -> Iterator[Database]:
+        held: Database | None = getattr(self._thread, "db", None)
+        with self._errors():
+            if held is not None:
+                yield held
+                return
+            db = self._thread.db = self._borrow()
+            try:
+                yield db
+            finally:
+                self._thread.db = None
+                self._give_back(db)
+
+    def _borrow(self) -> Database:
+        with self._pool_lock:
+            if self._closed:
+                raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closed.")
+            if self._idle:
+                return self._idle.pop()
+        db = self._connect("rw")
+        for pragma in _PRAGMAS:
+            db.execute(f"PRAGMA {pragma}")
+        return db
+
+    def _give_back(self, db: Database) -> None:
+        with self._pool_lock:
+            if not self._closed and len(self._idle) < _IDLE_CONNECTIONS:
+                self._idle.append(db)
+                return
+        db.close()
+
+    def _connect(self, mode: str) -> Database:
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?mode={mode}",
+            uri=True,
+            timeout=self._wait,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        connection.row_factory = sqlite3.Row
+        return Database(connection, execute_plugins=False, recursive_triggers=False)
+
+    def _inspect(self) -> int:
+        """The format version, read without changing a store that we may have to refuse."""
+        if not self.path.exists():
+            return 0
+        # Closing a writable connection folds the log into the file, and a read-only one leaves
+        # behind a log that it had to create.
+        has_log = self.path.with_name(f"{self.path.name}-wal").exists()
+        with closing(self._connect("ro" if has_log else "rw")) as db:
+            version = self._version(db)
+            if self.path.stat().st_size <= _CHECKED_WHOLE_UP_TO:
+                (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+                if verdict != "ok":
+                    raise self._damaged("it fails SQLite's integrity check")
+            return version
+
+    def _version(self, db: Database) -> int:
+        version, application, tables = db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if tables and application != _APPLICATION_ID:
+            raise self._damaged("it is some other program's database")
+        if version > len(MIGRATIONS):
+            raise JujuError(
+                ErrorCode.STORE_ERROR,
+                f"{self.path} has format {version}, from a newer JUJU; this one knows"
+                f" {len(MIGRATIONS)}. It was left untouched.",
+                recovery="Upgrade JUJU, or set JUJU_CONFIG_DIR to another folder.",
+            )
+        return int(version)
+
+    def _migrate(self) -> None:
+        with closing(self._connect("rwc")) as db:
+            self.path.chmod(0o600)
+            self._enable_wal(db)
+        with self.transaction(durable=True), self._connection() as db:
+            # Read again under the write lock: another process may have won the race.
+            for migration in MIGRATIONS[self._version(db) :]:
+                migration(db)
+            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _enable_wal(self, db: Database) -> None:
+        # This pragma does not wait for a lock as other statements do.
+        deadline = time.monotonic() + self._wait
+        while True:
+            try:
+                db.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _damaged(self, cause: str) -> JujuError:
+        return JujuError(
+            ErrorCode.STORE_ERROR,
+            f"{self.path} cannot be used: {cause}. It was left untouched.",
+            recovery="Restore it from a backup, or move it aside to start with no history.",
+        )
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeEncodeError:
+            raise JujuError(ErrorCode.INVALID_INPUT, "The text is not valid Unicode.") from None
+        except sqlite3.Error as error:
+            if type(error) is sqlite3.DatabaseError:
+                raise self._damaged(str(error)) from error
+            raise JujuError(ErrorCode.STORE_ERROR, f"{self.path} failed: {error}.") from error

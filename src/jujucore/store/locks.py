@@ -1,0 +1,88 @@
+"""A lock that holds across threads and processes, and ends with its holder."""
+
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jujucore.errors import ErrorCode, JujuError, os_errors
+
+
+class FileLock:
+    """An `flock` that its holding thread may take again.
+
+    The file is never deleted: a waiter would then hold a lock on a file that nobody else sees.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._threads = threading.RLock()
+        self._depth = 0
+
+    @contextmanager
+    def hold(self, wait_ms: int) -> Iterator[None]:
+        """Raises `BUSY` if the lock does not come free in time."""
+        deadline = time.monotonic() + wait_ms / 1000
+        if not self._threads.acquire(timeout=wait_ms / 1000):
+            raise _busy()
+        self._depth += 1
+        try:
+            if self._depth > 1:
+                yield
+            else:
+                with self._across_processes(deadline):
+                    yield
+        finally:
+            self._depth -= 1
+            self._threads.release()
+
+    @contextmanager
+    def _across_processes(self, deadline: float) -> Iterator[None]:
+        # Waiters poll, so a busy holder would win its lock straight back. The next in line holds
+        # the turnstile, which the holder must pass again.
+        turnstile = _take(self._path.with_suffix(".next"), deadline)
+        try:
+            descriptor = _take(self._path, deadline)
+        finally:
+            release(turnstile)
+        try:
+            yield
+        finally:
+            release(descriptor)
+
+
+def try_lock(path: Path) -> int | None:
+    """A descriptor that holds the lock until it is released, or None if another holds it."""
+    with os_errors("take a lock in JUJU's state folder"):
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(descriptor)
+            if isinstance(error, BlockingIOError):
+                return None
+            raise
+    return descriptor
+
+
+def release(descriptor: int) -> None:
+    # Closing alone is not enough while a child that another thread has just forked holds a copy.
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
+
+
+def _take(path: Path, deadline: float) -> int:
+    pause = 0.0005
+    while (descriptor := try_lock(path)) is None:
+        if time.monotonic() >= deadline:
+            raise _busy()
+        time.sleep(pause)
+        pause = min(pause * 1.2, 0.005)
+    return descriptor
+
+
+def _busy() -> JujuError:
+    return JujuError(ErrorCode.BUSY, "Another change to this workspace is still being written.")

@@ -1,0 +1,131 @@
+"""The store's schema, as numbered steps. A store's format version is the number of steps taken.
+
+A released step is never edited: add the next one. Paths are stored as the bytes that the disk
+holds, since they need not be UTF-8. Times are seconds since the Unix epoch.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Final
+
+from sqlite_utils import Database
+
+_FIRST_SCHEMA: Final = """
+CREATE TABLE installation (secret BLOB NOT NULL);
+
+CREATE TABLE workspaces (
+    id TEXT PRIMARY KEY,
+    root BLOB NOT NULL,
+    trust TEXT NOT NULL,
+    policy_version INTEGER NOT NULL,
+    swept_at REAL NOT NULL
+);
+
+CREATE TABLE audit (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace_id TEXT NOT NULL,
+    principal TEXT NOT NULL,
+    operation_id TEXT NOT NULL,
+    at REAL NOT NULL,
+    tool TEXT NOT NULL,
+    phase TEXT NOT NULL CHECK (phase IN ('intent', 'denied', 'failed', 'succeeded')),
+    input_digest TEXT,
+    code TEXT,
+    subject TEXT,
+    duration_ms INTEGER NOT NULL
+);
+CREATE INDEX audit_by_workspace ON audit (workspace_id, seq);
+
+CREATE TABLE approvals (
+    id TEXT PRIMARY KEY,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    policy_version INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    requested_at REAL NOT NULL,
+    expires_at REAL NOT NULL,
+    preview TEXT NOT NULL
+);
+CREATE INDEX approvals_by_call ON approvals (workspace_id, principal, digest);
+
+CREATE TABLE receipts (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    key TEXT NOT NULL,
+    input_digest TEXT NOT NULL,
+    operation_id TEXT NOT NULL,
+    reserved_at REAL NOT NULL,
+    receipt TEXT,
+    PRIMARY KEY (workspace_id, principal, tool, key)
+);
+
+CREATE TABLE contents (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    hash TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    data BLOB,
+    PRIMARY KEY (workspace_id, hash)
+);
+
+CREATE TABLE plans (
+    id TEXT PRIMARY KEY,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    expires_at REAL NOT NULL,
+    changeset_id TEXT,
+    warnings TEXT NOT NULL,
+    steps TEXT NOT NULL
+);
+
+CREATE TABLE changesets (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    source TEXT NOT NULL,
+    status TEXT NOT NULL,
+    undoes TEXT,
+    created_at REAL NOT NULL
+);
+CREATE INDEX changesets_by_workspace ON changesets (workspace_id, seq);
+CREATE INDEX changesets_by_status ON changesets (workspace_id, status, seq);
+
+CREATE TABLE steps (
+    changeset INTEGER NOT NULL REFERENCES changesets ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    before_hash TEXT,
+    after_hash TEXT,
+    step TEXT NOT NULL,
+    PRIMARY KEY (changeset, path)
+) WITHOUT ROWID;
+CREATE INDEX steps_by_path ON steps (path, changeset);
+
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    command TEXT NOT NULL,
+    status TEXT NOT NULL,
+    exit_code INTEGER,
+    warnings TEXT NOT NULL,
+    cancel_requested INTEGER NOT NULL DEFAULT 0,
+    started_at REAL NOT NULL,
+    ended_at REAL
+);
+CREATE INDEX jobs_by_workspace ON jobs (workspace_id, started_at)
+"""
+
+
+def _0001_first_schema(db: Database) -> None:
+    # One by one, because executescript would commit the transaction that we are in.
+    for statement in _FIRST_SCHEMA.split(";"):
+        db.execute(statement)
+    db.execute("INSERT INTO installation VALUES (?)", [os.urandom(32)])
+
+
+MIGRATIONS: Final[tuple[Callable[[Database], None], ...]] = (_0001_first_schema,)
