@@ -1,0 +1,62 @@
+"""The `charset` that a workspace's .editorconfig files give to a path."""
+
+import re
+from contextlib import suppress
+from typing import Final
+
+import attrs
+
+from jujucore.errors import JujuError
+from jujucore.fs import paths
+from jujucore.fs.globs import Glob
+from jujucore.fs.workspace_fs import WorkspaceFS
+
+_CHARSETS: Final = {
+    "latin1": "latin-1",
+    "utf-8": "utf-8",
+    "utf-8-bom": "utf-8-sig",
+    "utf-16be": "utf-16-be",
+    "utf-16le": "utf-16-le",
+}
+
+
+@attrs.frozen
+class _File:
+    is_root: bool
+    sections: list[tuple[Glob, str | None]]
+
+
+class Charsets:
+    """Remembers the files that it has read, so make a new one for each operation."""
+
+    def __init__(self, fs: WorkspaceFS) -> None:
+        self._fs = fs
+        self._files: dict[str, _File] = {}
+
+    def of(self, path: str) -> str | None:
+        for folder in paths.parents(path):
+            if folder not in self._files:
+                raw = self._fs.read_optional(paths.join(folder, ".editorconfig"))
+                self._files[folder] = _parse(raw or b"")
+            file = self._files[folder]
+            for glob, charset in reversed(file.sections):
+                if glob.matches(paths.below(path, folder)):
+                    return charset
+            if file.is_root:
+                break
+        return None
+
+
+def _parse(raw: bytes) -> _File:
+    is_root, section, sections = False, None, []
+    for line in map(str.strip, raw.decode("utf-8-sig", "replace").split("\n")):
+        key, _, value = (part.strip().lower() for part in line.partition("="))
+        if line.startswith("[") and line.endswith("]"):
+            # Here `**.py` crosses folders, which git's wildcards write as `**/*.py`.
+            section = re.sub(r"(^|/)\*\*(?=[^/])", r"\1**/*", line[1:-1])
+        elif section is None:
+            is_root = is_root or (key, value) == ("root", "true")
+        elif key == "charset":
+            with suppress(JujuError):
+                sections.append((Glob(section, any_depth=True), _CHARSETS.get(value)))
+    return _File(is_root, sections)

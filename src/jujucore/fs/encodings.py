@@ -1,0 +1,187 @@
+"""How a file's bytes are text: its encoding and its BOM."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final, TypeAlias
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.spelling import clipped, describe_character
+
+Decoder: TypeAlias = Callable[[bytes, bool], str]
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_BOMS: Final = {
+    "utf-32-le": codecs.BOM_UTF32_LE,
+    "utf-32-be": codecs.BOM_UTF32_BE,
+    "utf-16-le": codecs.BOM_UTF16_LE,
+    "utf-16-be": codecs.BOM_UTF16_BE,
+    "utf-8": codecs.BOM_UTF8,
+}
+_WITH_BOM: Final = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
+_NOT_FOR_FILES: Final = frozenset(
+    {"charmap", "idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
+)
+# Python's cp1252 refuses five bytes that Windows and browsers pass through as control characters.
+_CP1252: Final = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
+_TO_CP1252: Final = codecs.charmap_build(_CP1252)
+
+# As much as git looks at to tell binary from text.
+_SNIFFED: Final = 8000
+_CONTROLS: Final = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_PYTHON_COOKIE: Final = re.compile(
+    rb"(?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)"
+)
+_XML_DECLARATION: Final = re.compile(rb"""<\?xml[^>]*?\sencoding\s*=\s*["']([-\w.]+)""")
+
+
+@attrs.frozen
+class TextForm:
+    encoding: str
+    bom: bytes = b""
+    #: Nothing names the encoding, and the bytes are not UTF-8.
+    guessed: bool = False
+
+    @property
+    def is_unicode(self) -> bool:
+        """Whether decoding and encoding again is sure to give the same bytes."""
+        return self.encoding in _BOMS
+
+    @property
+    def is_wide(self) -> bool:
+        return self.encoding.startswith(("utf-16", "utf-32"))
+
+    def decoder(self) -> Decoder:
+        """Takes the bytes after the BOM, piece by piece, and whether each is the last."""
+        if self.encoding == "cp1252":
+            return lambda data, _: codecs.charmap_decode(data, "strict", _CP1252)[0]
+        return codecs.getincrementaldecoder(self.encoding)().decode
+
+    def decoded(self, chunks: Iterable[bytes]) -> Iterator[str]:
+        decode, skip = self.decoder(), len(self.bom)
+        for chunk in chunks:
+            yield decode(chunk[skip:], False)
+            skip = 0
+        yield decode(b"", True)
+
+    def encode(self, text: str, path: str) -> bytes:
+        """Without the BOM."""
+        try:
+            if self.encoding == "cp1252" and not self.guessed:
+                return codecs.charmap_encode(text, "strict", _TO_CP1252)[0]
+            return text.encode("ascii" if self.guessed else self.encoding)
+        except UnicodeEncodeError as error:
+            character = describe_character(text[error.start])
+        if self.guessed:
+            message = (
+                f"{path} is not UTF-8 and names no encoding, so {character} is not safe in it."
+            )
+            recovery = "Keep the edit to ASCII, or name the file's encoding in `encoding`."
+        else:
+            message = f"{path} is in {self.encoding}, which has no {character}."
+            recovery = "Use an escape, or rewrite the file with write_file and another `encoding`."
+        raise JujuError(ErrorCode.UNSUPPORTED_ENCODING, message, recovery=recovery)
+
+    def warnings(self, path: str) -> tuple[str, ...]:
+        note = f"{path} is not UTF-8 and names no encoding; it was read as Windows-1252."
+        return (note,) if self.guessed else ()
+
+
+UTF8: Final = TextForm("utf-8")
+
+
+def named_form(name: str, head: bytes | None = None) -> TextForm:
+    """The form that a caller names, for a file that begins with `head` or for a new one."""
+    canonical = _canonical(name)
+    if canonical is None:
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"{clipped(name)!r} is not a text encoding.",
+            recovery="Use a name such as utf-8, utf-16, cp1252 or shift_jis.",
+        )
+    encoding = _WITH_BOM.get(canonical, canonical)
+    if head is None:
+        return TextForm(encoding, _BOMS[encoding] if canonical in _WITH_BOM else b"")
+    for marked, bom in _BOMS.items():
+        if head.startswith(bom) and marked in (encoding, f"{canonical}-be"):
+            return TextForm(marked, bom)
+    return TextForm(encoding)
+
+
+def detect(
+    path: str,
+    chunks: Callable[[], Iterable[bytes]],
+    *,
+    named: str | None = None,
+    configured: str | None = None,
+) -> TextForm:
+    """The first form that fits all the bytes. `configured` is .editorconfig's charset."""
+    head = next(iter(chunks()), b"")[:_SNIFFED]
+    if named is not None:
+        form = named_form(named, head)
+        if _fits(form, chunks) and (form.is_wide or b"\0" not in head):
+            return form
+        raise JujuError(
+            ErrorCode.UNSUPPORTED_ENCODING,
+            f"{path} is not {form.encoding} text.",
+            recovery="Name another encoding, or leave `encoding` out to have it detected.",
+        )
+    for form in _candidates(path, head, configured):
+        if form.is_wide == (b"\0" in head or _marked(head).is_wide) and _fits(form, chunks):
+            return form
+    if b"\0" in head or len(_CONTROLS.findall(head)) * 50 > len(head) or _marked(head).is_wide:
+        raise JujuError(
+            ErrorCode.UNSUPPORTED_ENCODING,
+            f"{path} is binary.",
+            recovery="Use read_image for a picture. For UTF-16 without a BOM, give `encoding`.",
+            detail={"binary": True},
+        )
+    return TextForm("cp1252", _marked(head).bom, guessed=True)
+
+
+def declared_in(path: str, head: bytes) -> TextForm | None:
+    """The encoding that a Python or XML file gives for itself."""
+    is_python = path.endswith((".py", ".pyi", ".pyw", ".pyx")) or head.startswith(b"#!")
+    found = (is_python and _PYTHON_COOKIE.match(head)) or _XML_DECLARATION.match(head)
+    if found and (name := _canonical(found[1].decode())):
+        form = named_form(name, b"")
+        # We have just read the declaration as ASCII, so a wide encoding cannot be true.
+        return None if form.is_wide else form
+    return None
+
+
+def _candidates(path: str, head: bytes, configured: str | None) -> Iterator[TextForm]:
+    if (marked := _marked(head)).bom:
+        yield marked
+        return
+    if declared := declared_in(path, head):
+        yield declared
+    if configured:
+        yield named_form(configured, head)
+    yield UTF8
+
+
+def _marked(head: bytes) -> TextForm:
+    return next((TextForm(name, bom) for name, bom in _BOMS.items() if head.startswith(bom)), UTF8)
+
+
+def _fits(form: TextForm, chunks: Callable[[], Iterable[bytes]]) -> bool:
+    try:
+        for _ in form.decoded(chunks()):
+            pass
+    except UnicodeError:
+        return False
+    return True
+
+
+def _canonical(name: str) -> str | None:
+    try:
+        canonical = codecs.lookup(name).name
+        if canonical in _NOT_FOR_FILES:
+            return None
+        "a".encode(canonical)  # Refuses the codecs that are not for text, such as base64.
+    except (LookupError, ValueError):
+        return None
+    return canonical

@@ -1,0 +1,191 @@
+"""Ignore rules: git's, `.jujuignore`, and the folders that tools make."""
+
+import codecs
+import os
+import re
+from contextlib import suppress
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Final, NamedTuple
+
+import attrs
+
+from jujucore.errors import JujuError
+from jujucore.fs.disk import Kind
+from jujucore.fs.globs import translate
+from jujucore.fs.handles import Folder
+from jujucore.fs.repository import Repository, git_settings, read_plain, user_excludes
+from jujucore.fs.rules import IGNORE_FILE
+
+# fmt: off
+#: Nobody looks for anything in these, so leaving them out is not worth a note.
+CACHES: Final = frozenset({
+    "__pycache__", ".hypothesis", ".import_linter_cache", ".ipynb_checkpoints", ".mypy_cache",
+    ".nyc_output", ".parcel-cache", ".pytest_cache", ".pytype", ".ruff_cache", ".sass-cache",
+    ".turbo",
+})
+INSTALLED: Final = frozenset({
+    "node_modules", "bower_components", ".eggs", ".gradle", ".next", ".nox", ".nuxt", ".pnpm-store",
+    ".svelte-kit", ".tox", ".venv",
+})
+# fmt: on
+#: A folder that holds one of these is a virtual environment or a cache, whatever its name.
+MARKERS: Final = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+
+_UP_TO_TRAILING_SPACES: Final = re.compile(r"(?:[^\\ ]|\\.?| ++(?=.))*", re.DOTALL)
+
+
+class _Run(NamedTuple):
+    """Consecutive rules that share a verdict."""
+
+    ignores: bool
+    files: re.Pattern[str]
+    folders: re.Pattern[str]
+
+
+@attrs.frozen
+class _RuleFile:
+    base: str
+    runs: tuple[_Run, ...]
+
+    def verdict(self, path: str, is_folder: bool) -> bool | None:
+        for run in self.runs:
+            if (run.folders if is_folder else run.files).fullmatch(path, len(self.base)):
+                return run.ignores
+        return None
+
+
+@attrs.frozen
+class Ignores:
+    """The rules that hold in one folder.
+
+    Git matches bytes, so paths and patterns are compared as bytes, held in Latin-1 strings. Paths
+    here are absolute, which lets rules from above the root and from nested repositories line up.
+    """
+
+    folder: str
+    repository: Repository | None = None
+    git: tuple[_RuleFile, ...] = ()
+    own: tuple[_RuleFile, ...] = ()
+    in_ignored_folder: bool = False
+
+    @classmethod
+    def above(cls, root: Path) -> "Ignores":
+        """What holds for the root before its own files are read."""
+        here = _folder_key(root)
+        repository = Repository.around(root.parent)
+        if repository is not None and repository.top != root:
+            rules = cls(_folder_key(repository.top))._in_repository(repository)
+            for name in root.relative_to(repository.top).parts:
+                rules = rules._with_gitignore(read_plain(rules._path / ".gitignore")).inside(name)
+            # A project in an ignored corner of some other repository is no part of that one.
+            if not rules.in_ignored_folder:
+                return rules
+        return cls(here)._with_gitignore(user_excludes(git_settings(), root))
+
+    def inside(self, name: str) -> "Ignores":
+        """What a subfolder inherits."""
+        path = self.folder + _key(name)
+        return attrs.evolve(self, folder=f"{path}/", in_ignored_folder=self._git_says(path, True))
+
+    def reading(self, folder: Folder, entries: dict[str, Kind], largest: int) -> "Ignores":
+        """With the rules that this folder's own files add."""
+        rules = self
+        if ".git" in entries:
+            rules = rules._in_repository(Repository.at(self._path))
+        if entries.get(".gitignore") is Kind.FILE:
+            rules = rules._with_gitignore(_read(folder, ".gitignore", largest))
+        if entries.get(IGNORE_FILE) is Kind.FILE:
+            added = _RuleFile(self.folder, _parse(_read(folder, IGNORE_FILE, largest), False))
+            rules = attrs.evolve(rules, own=(added, *rules.own))
+        return rules
+
+    def ignores(self, name: str, is_folder: bool) -> bool:
+        if is_folder and (name in CACHES or name in INSTALLED):
+            return True
+        path = self.folder + _key(name)
+        if self.own and _verdict(self.own, path, is_folder):
+            return True
+        return self._git_says(path, is_folder) and not self._is_tracked(path)
+
+    @property
+    def _path(self) -> Path:
+        return Path(os.fsdecode(_raw(self.folder)))
+
+    def _git_says(self, path: str, is_folder: bool) -> bool:
+        return self.in_ignored_folder or _verdict(self.git, path, is_folder)
+
+    def _is_tracked(self, path: str) -> bool:
+        if self.repository is None:
+            return False
+        return self.repository.tracks(_raw(path[len(_folder_key(self.repository.top)) :]))
+
+    def _in_repository(self, repository: Repository | None) -> "Ignores":
+        if repository is None:
+            return self
+        rules = Ignores(self.folder, repository, own=self.own)
+        for raw in repository.excludes():
+            rules = rules._with_gitignore(raw)
+        return rules
+
+    def _with_gitignore(self, raw: bytes) -> "Ignores":
+        runs = _parse(raw, self.repository is not None and self.repository.ignores_case)
+        return attrs.evolve(self, git=(_RuleFile(self.folder, runs), *self.git)) if runs else self
+
+
+def is_made_by_a_tool(folder: Folder, name: str) -> bool:
+    with suppress(OSError, JujuError), folder.folder(name) as inner:
+        return any(inner.stat(marker) for marker in MARKERS)
+    return False
+
+
+def _verdict(files: tuple[_RuleFile, ...], path: str, is_folder: bool) -> bool:
+    for file in files:
+        if (verdict := file.verdict(path, is_folder)) is not None:
+            return verdict
+    return False
+
+
+@lru_cache(maxsize=512)
+def _parse(raw: bytes, ignore_case: bool) -> tuple[_Run, ...]:
+    """The last rule that matches decides, so the runs come last first."""
+    rules = []
+    for line in raw.removeprefix(codecs.BOM_UTF8).decode("latin-1").split("\n"):
+        kept = _UP_TO_TRAILING_SPACES.match(line.removesuffix("\r"))
+        pattern = kept[0] if kept and not line.startswith("#") else ""
+        ignores, pattern = not pattern.startswith("!"), pattern.removeprefix("!")
+        folders_only, pattern = pattern.endswith("/"), pattern.removesuffix("/")
+        anchored = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
+        if pattern and (source := translate(anchored)):
+            rules.append((ignores, folders_only, source))
+
+    def either(sources: list[str]) -> re.Pattern[str]:
+        flags = re.DOTALL | re.ASCII | (re.IGNORECASE if ignore_case else 0)
+        return re.compile("|".join(sources) or "(?!)", flags)
+
+    runs = []
+    for ignores, group in groupby(reversed(rules), key=lambda rule: rule[0]):
+        run = list(group)
+        for_files = [source for _, folders_only, source in run if not folders_only]
+        runs.append(_Run(ignores, either(for_files), either([source for *_, source in run])))
+    return tuple(runs)
+
+
+def _read(folder: Folder, name: str, largest: int) -> bytes:
+    with suppress(OSError, JujuError), folder.file(name, linked_ok=True) as file:
+        if file.stat.size <= largest:
+            return file.read()
+    return b""
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() else os.fsencode(name).decode("latin-1")
+
+
+def _folder_key(folder: Path) -> str:
+    return _key(str(folder)).rstrip("/") + "/"
+
+
+def _raw(key: str) -> bytes:
+    return key.encode("latin-1")

@@ -1,0 +1,130 @@
+"""The real `Disk`."""
+
+import errno
+import os
+import stat
+from pathlib import Path
+from typing import Final
+
+from jujucore.fs import syscalls
+from jujucore.fs.disk import Handle, Kind, Stat
+
+_FOLDER: Final = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+# Without O_NONBLOCK, a pipe swapped in after the check would hang the open.
+_FILE: Final = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_NEW_FILE: Final = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
+_KINDS: Final = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.SYMLINK}
+
+
+class OsDisk:
+    def open_root(self, path: Path) -> Handle:
+        return os.open(path, _FOLDER)
+
+    def stat_root(self, path: Path) -> Stat:
+        return _stat(os.lstat(path))
+
+    def open_dir(self, folder: Handle, name: str) -> Handle:
+        return os.open(name, _FOLDER, dir_fd=folder)
+
+    def open(self, folder: Handle, name: str) -> Handle:
+        return os.open(name, _FILE, dir_fd=folder)
+
+    def create_exclusive(self, folder: Handle, name: str, mode: int) -> Handle:
+        return os.open(name, _NEW_FILE, mode, dir_fd=folder)
+
+    def close(self, handle: Handle) -> None:
+        os.close(handle)
+
+    def stat(self, folder: Handle, name: str) -> Stat:
+        return _stat(os.stat(name, dir_fd=folder, follow_symlinks=False))
+
+    def fstat(self, handle: Handle) -> Stat:
+        return _stat(os.fstat(handle))
+
+    def entries(self, folder: Handle) -> dict[str, Kind]:
+        with os.scandir(folder) as found:
+            return {entry.name: _kind(entry) for entry in found}
+
+    def read(self, file: Handle, size: int, offset: int) -> bytes:
+        return os.pread(file, size, offset)
+
+    def read_link(self, folder: Handle, name: str) -> bytes:
+        return os.readlink(os.fsencode(name), dir_fd=folder)
+
+    def xattrs(self, handle: Handle) -> dict[str, bytes]:
+        try:
+            return syscalls.xattrs(handle)
+        except OSError as error:
+            if error.errno not in syscalls.UNSUPPORTED:
+                raise
+            return {}
+
+    def write(self, file: Handle, data: bytes) -> int:
+        return os.write(file, data)
+
+    def set_owner(self, handle: Handle, uid: int, gid: int) -> None:
+        os.fchown(handle, uid, gid)
+
+    def set_mode(self, handle: Handle, mode: int) -> None:
+        os.fchmod(handle, mode)
+
+    def set_mtime(self, handle: Handle, mtime_ns: int) -> None:
+        os.utime(handle, ns=(mtime_ns, mtime_ns))
+
+    def set_xattr(self, handle: Handle, name: str, value: bytes | None) -> None:
+        syscalls.set_xattr(handle, name, value)
+
+    def sync_file(self, file: Handle) -> None:
+        syscalls.sync(file)
+
+    def sync_dir(self, folder: Handle) -> None:
+        try:
+            syscalls.sync(folder)
+        except OSError as error:
+            # Some network and shared file systems have no such thing as syncing a folder.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
+
+    def rename(self, source: Handle, old: str, target: Handle, new: str) -> None:
+        os.rename(old, new, src_dir_fd=source, dst_dir_fd=target)
+
+    def rename_exclusive(self, source: Handle, old: str, target: Handle, new: str) -> None:
+        syscalls.rename_exclusive(source, os.fsencode(old), target, os.fsencode(new))
+
+    def link(self, source: Handle, old: str, target: Handle, new: str) -> None:
+        os.link(old, new, src_dir_fd=source, dst_dir_fd=target, follow_symlinks=False)
+
+    def symlink(self, folder: Handle, name: str, target: bytes) -> None:
+        os.symlink(target, os.fsencode(name), dir_fd=folder)
+
+    def unlink(self, folder: Handle, name: str) -> None:
+        os.unlink(name, dir_fd=folder)
+
+    def mkdir(self, folder: Handle, name: str, mode: int) -> None:
+        os.mkdir(name, mode, dir_fd=folder)
+
+    def rmdir(self, folder: Handle, name: str) -> None:
+        os.rmdir(name, dir_fd=folder)
+
+
+def _kind(entry: os.DirEntry[str]) -> Kind:
+    if entry.is_file(follow_symlinks=False):
+        return Kind.FILE
+    if entry.is_dir(follow_symlinks=False):
+        return Kind.DIRECTORY
+    return Kind.SYMLINK if entry.is_symlink() else Kind.SPECIAL
+
+
+def _stat(found: os.stat_result) -> Stat:
+    return Stat(
+        _KINDS.get(stat.S_IFMT(found.st_mode), Kind.SPECIAL),
+        found.st_size,
+        stat.S_IMODE(found.st_mode),
+        found.st_uid,
+        found.st_gid,
+        found.st_nlink,
+        found.st_dev,
+        found.st_ino,
+        found.st_mtime_ns,
+        found.st_ctime_ns,
+    )

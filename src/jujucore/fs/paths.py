@@ -1,0 +1,131 @@
+"""Workspace paths as text: relative, with `/`, and `.` for the root. No function here does I/O."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Final
+
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.spelling import clipped, well_formed
+
+ROOT: Final = "."
+
+#: Files that the applier is about to publish begin so. They are nobody else's business.
+STAGING_PREFIX: Final = ".juju-cs_"
+
+_DRIVE: Final = re.compile(r"[A-Za-z]:")
+_ODD_SPACE: Final = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+_SKIPPED_BY_HFS: Final = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+class Denial(StrEnum):
+    OUTSIDE = "outside"
+    SYMLINK = "symlink"
+    HARDLINK = "hardlink"
+    SPECIAL = "special"
+    SECRET = "secret"
+    PROTECTED = "protected"
+
+
+_DENIALS: Final = {
+    Denial.OUTSIDE: (
+        "is not a path inside the workspace",
+        "Use a path relative to the workspace's root, with `/` and without `..`.",
+    ),
+    Denial.SYMLINK: (
+        "is a symbolic link, and links are never followed",
+        "If its target is in the workspace, use the target's own path.",
+    ),
+    Denial.HARDLINK: (
+        "has another hard link, which may lie outside the workspace",
+        "Ask the owner to replace it with a copy.",
+    ),
+    Denial.SPECIAL: ("is a pipe, socket or device", "Name an ordinary file."),
+    Denial.SECRET: ("is secret", "Ask the owner for what you need from it."),
+    Denial.PROTECTED: ("is protected", "Only the owner can do this, outside JUJU."),
+}
+
+
+def denied(path: str, reason: Denial) -> JujuError:
+    cause, recovery = _DENIALS[reason]
+    # A path that leads outside may spell out where the root is, so it is not repeated.
+    subject = "That" if reason is Denial.OUTSIDE else clipped(path, 200)
+    return JujuError(
+        ErrorCode.PATH_DENIED,
+        f"{subject} {cause}.",
+        recovery=recovery,
+        detail={"reason": reason.value},
+    )
+
+
+def normalize(typed: str | os.PathLike[str], limits: Limits) -> str:
+    """A caller's path in its one plain form."""
+    text = os.fspath(typed)
+    if not text:
+        raise JujuError(ErrorCode.INVALID_INPUT, "The path is empty.", recovery="The root is `.`.")
+    names = [name for name in text.split("/") if name not in ("", ".")]
+    if (
+        text.startswith("/")
+        or "\\" in text
+        or "\0" in text
+        or ".." in names
+        or (names and (names[0] == "~" or _DRIVE.match(names[0])))
+    ):
+        raise denied(text, Denial.OUTSIDE)
+    limits.check("path_length", len(text), "The path's length")
+    limits.check("path_depth", len(names), "The path's depth")
+    try:
+        longest = max((len(os.fsencode(name)) for name in names), default=0)
+    except UnicodeEncodeError:
+        raise JujuError(ErrorCode.INVALID_INPUT, "The path is not valid Unicode.") from None
+    if longest > 255:
+        raise JujuError(ErrorCode.INVALID_INPUT, "A name in the path is longer than 255 bytes.")
+    return "/".join(names) or ROOT
+
+
+def names_of(path: str) -> list[str]:
+    return [] if path == ROOT else path.split("/")
+
+
+def join(folder: str, name: str) -> str:
+    return name if folder == ROOT else f"{folder}/{name}"
+
+
+def split(path: str) -> tuple[str, str]:
+    folder, _, name = path.rpartition("/")
+    return folder or ROOT, name
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a path, nearest first, ending with the root."""
+    while path != ROOT:
+        path = split(path)[0]
+        yield path
+
+
+def is_within(path: str, folder: str) -> bool:
+    return folder in (ROOT, path) or path.startswith(f"{folder}/")
+
+
+def below(path: str, folder: str) -> str:
+    """The part of `path` after `folder`."""
+    return path if folder == ROOT else path[len(folder) + 1 :]
+
+
+def look_alike(name: str) -> str:
+    """The same for names that a reader cannot tell apart."""
+    return _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", well_formed(name)))
+
+
+def folded(name: str) -> str:
+    """The same for names that some disk takes for one: those of macOS and Windows fold a lot."""
+    if not name.isascii():
+        name = _SKIPPED_BY_HFS.sub("", unicodedata.normalize("NFKC", name))
+    return name.casefold().rstrip(". ") or name
+
+
+def folded_path(path: str) -> str:
+    return "/".join(folded(name) for name in path.split("/"))

@@ -1,0 +1,142 @@
+"""What git has on file about a working tree, read as data. The git program is never run here.
+
+These files lie in `.git` or above the root, where no tool may reach, so they are opened by path.
+Nothing of them is passed on but ignore decisions, and the branch and commit.
+"""
+
+import os
+import re
+import stat
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Final
+
+from jujucore.config import machine
+
+_LARGEST_FILE: Final = 256 * 1024 * 1024
+_COMMIT: Final = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_SECTION: Final = re.compile(r"\s*\[([^\]]*)\]")
+_SETTING: Final = re.compile(r'\s*([A-Za-z][\w-]*)\s*(?:=\s*(?:"([^"]*)"|([^#;]*)))?')
+
+
+class Repository:
+    def __init__(self, top: Path, git_folder: Path) -> None:
+        self.top = top
+        self._own = git_folder
+        # A linked worktree has its own index and HEAD, and shares the rest.
+        self._shared = git_folder / _first_line(git_folder / "commondir")
+        self._settings = git_settings(self._shared / "config")
+
+    @classmethod
+    def at(cls, top: Path) -> "Repository | None":
+        """The repository whose working tree begins at `top`."""
+        git_folder = top / ".git"
+        if (pointer := _first_line(git_folder)).startswith("gitdir: "):
+            git_folder = top / pointer.removeprefix("gitdir: ")
+        return cls(top, git_folder) if os.path.lexists(git_folder) else None
+
+    @classmethod
+    def around(cls, folder: Path) -> "Repository | None":
+        return next(filter(None, map(cls.at, [folder, *folder.parents])), None)
+
+    @property
+    def ignores_case(self) -> bool:
+        return self._settings.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
+
+    def excludes(self) -> list[bytes]:
+        """The ignore files that hold for the whole tree, weakest first."""
+        return [user_excludes(self._settings, self.top), read_plain(self._shared / "info/exclude")]
+
+    def head(self) -> tuple[str | None, str | None]:
+        """The branch, unless detached, and the commit, unless there is none yet."""
+        branch, target = None, _first_line(self._own / "HEAD")
+        if target.startswith("ref: refs/heads/") and ".." not in target:
+            ref = target.removeprefix("ref: ")
+            # With the reftable format, HEAD names a placeholder.
+            branch = None if ref.endswith("/.invalid") else ref.removeprefix("refs/heads/")
+            target = _first_line(self._shared / ref) or self._packed(ref)
+        return branch, target if _COMMIT.fullmatch(target) else None
+
+    def tracks(self, path: bytes) -> bool:
+        """Whether the index holds this file, or a file below this folder."""
+        for wanted in (path, path + b"/"):
+            at = bisect_left(self._tracked, wanted)
+            found = self._tracked[at] if at < len(self._tracked) else b""
+            if found == path or found.startswith(path + b"/"):
+                return True
+        return False
+
+    @cached_property
+    def _tracked(self) -> list[bytes]:
+        hash_size = 32 if self._settings.get("extensions.objectformat") == "sha256" else 20
+        with suppress(ValueError, IndexError, struct.error):
+            return sorted(_index_paths(read_plain(self._own / "index"), hash_size))
+        return []
+
+    def _packed(self, ref: str) -> str:
+        for line in os.fsdecode(read_plain(self._shared / "packed-refs")).split("\n"):
+            commit, _, name = line.partition(" ")
+            if name == ref:
+                return commit
+        return ""
+
+
+def git_settings(*more: Path) -> dict[str, str]:
+    """The owner's git settings, then those in `more`, by "section.key". Includes are not read."""
+    settings = {}
+    for path in [*machine.git_user_files()[0], *more]:
+        section = ""
+        for line in os.fsdecode(read_plain(path)).split("\n"):
+            if header := _SECTION.match(line):
+                section = header[1].strip().lower()
+            elif found := _SETTING.match(line):
+                value = "true" if "=" not in line else found[2] or found[3] or ""
+                settings[f"{section}.{found[1].lower()}"] = value.strip()
+    return settings
+
+
+def user_excludes(settings: dict[str, str], top: Path) -> bytes:
+    chosen = settings.get("core.excludesfile")
+    if chosen is None:
+        return read_plain(machine.git_user_files()[1])
+    return read_plain(machine.typed_path(chosen) if chosen.startswith("~") else top / chosen)
+
+
+def read_plain(path: Path) -> bytes:
+    """A regular file's bytes; nothing for anything else."""
+    with suppress(OSError, ValueError):
+        found = path.stat()
+        if stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_FILE:
+            return path.read_bytes()
+    return b""
+
+
+def _first_line(path: Path) -> str:
+    return os.fsdecode(read_plain(path).partition(b"\n")[0].strip()[:4096])
+
+
+def _index_paths(index: bytes, hash_size: int) -> Iterator[bytes]:
+    """The paths in an index of version 2, 3 or 4, as gitformat-index(5) lays it out."""
+    signature, version, count = struct.unpack_from(">4sII", index)
+    if signature != b"DIRC" or version not in (2, 3, 4):
+        return
+    at, path = 12, b""
+    for _ in range(count):
+        start, at = at, at + 40 + hash_size
+        is_extended = index[at] & 0x40
+        at += 4 if is_extended else 2
+        kept = b""
+        if version == 4:
+            dropped = index[at] & 0x7F
+            while index[at] & 0x80:
+                at += 1
+                dropped = (dropped + 1) << 7 | index[at] & 0x7F
+            kept, at = path[: len(path) - dropped], at + 1
+        end = index.index(b"\0", at)
+        path = kept + index[at:end]
+        at = end + 1 if version == 4 else start + (end - start + 8) // 8 * 8
+        yield path

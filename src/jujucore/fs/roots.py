@@ -1,0 +1,64 @@
+"""Which folders may be a workspace, and what in one belongs to JUJU itself."""
+
+import os
+from pathlib import Path
+
+from jujucore.config import machine
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs.paths import ROOT
+from jujucore.fs.rules import PathRules
+
+
+def checked_root(typed: str | os.PathLike[str], state_folder: Path, allow_unsafe: bool) -> Path:
+    """The real path of a folder that is fit to serve."""
+    if not os.fspath(typed) or "\0" in os.fspath(typed):
+        raise JujuError(ErrorCode.INVALID_INPUT, "The workspace's root is not a path.")
+    with os_errors("find the workspace's folder"):
+        root = machine.real_path(typed)
+        is_folder = root.is_dir()
+    if not is_folder:
+        raise JujuError(
+            ErrorCode.NOT_FOUND,
+            f"{root} is not a folder.",
+            recovery="Name the project's folder with --root.",
+        )
+    if root.is_relative_to(state_folder):
+        raise _refused(f"{root} is JUJU's own state.", "Name the project's folder with --root.")
+    if not allow_unsafe and (danger := _danger(root, state_folder)):
+        raise _refused(
+            f"{root} {danger}.",
+            "Name the project's folder with --root, or insist with --allow-unsafe-root.",
+        )
+    return root
+
+
+def state_within(root: Path, state_folder: Path) -> list[str]:
+    return _relative([state_folder], root)
+
+
+def own_code_within(root: Path) -> list[str]:
+    """The parts of the workspace that hold the Python environment that JUJU runs from."""
+    prefix, places = machine.python_environment()
+    if any(root.is_relative_to(place) for place in places):
+        return [ROOT]
+    # A project may be its own prefix, after `python -m venv .`, and must stay writable then.
+    return _relative(places if prefix == root else [prefix, *places], root)
+
+
+def _danger(root: Path, state_folder: Path) -> str | None:
+    if machine.is_broad(root):
+        return "is too broad to be a workspace"
+    if state_folder.is_relative_to(root):
+        return "holds JUJU's own state"
+    if not PathRules().allows(root.as_posix().lstrip("/")):
+        return "lies in a secret or protected folder"
+    return None
+
+
+def _relative(places: list[Path], root: Path) -> list[str]:
+    return [place.relative_to(root).as_posix() for place in places if place.is_relative_to(root)]
+
+
+def _refused(message: str, recovery: str) -> JujuError:
+    detail = {"reason": "unsafe_root"}
+    return JujuError(ErrorCode.PATH_DENIED, message, recovery=recovery, detail=detail)

@@ -1,0 +1,94 @@
+"""Which paths are secret or protected. All of it goes by folded names, never by contents."""
+
+from collections.abc import Iterable
+from typing import Final
+
+from jujucore.config import HINTS_FILE
+from jujucore.fs import paths
+from jujucore.fs.globs import Glob
+from jujucore.fs.paths import Denial
+
+IGNORE_FILE: Final = ".jujuignore"
+
+_SSH_KEY: Final = "id_{rsa,dsa,ecdsa,ed25519}"
+# fmt: off
+SECRETS: Final = (
+    ".env", ".env.*",
+    _SSH_KEY, f"{_SSH_KEY}[-_]*", f"{_SSH_KEY}.{{bak,old,orig,txt}}", "ssh_host_*_key",
+    "*.{pem,key,p8,p12,pfx,ppk,jks,keystore,kdbx}",
+    ".ssh", ".aws", ".gnupg", ".kube",
+    ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd",
+    ".git-credentials", ".vault-token",
+    "**/.docker/config.json", "**/.cargo/credentials{,.toml}", "**/.config/{gcloud,gh}",
+)
+NOT_SECRETS: Final = (
+    ".env{,.*}.{example,sample,template}", f"{_SSH_KEY}[-_]*.{{pub,c,go,h,js,md,py,rb,rs,sh,ts}}",
+)
+
+#: Clients and editors start the programs that these name, so changing one is as good as executing.
+LAUNCH_FILES: Final = (
+    ".mcp.json", ".claude/settings*.json", ".codex/config.toml", ".cursor/mcp.json",
+    ".gemini/settings.json", ".vscode/mcp.json", ".vscode/tasks.json",
+)
+# fmt: on
+
+# "git~1" is the short name of .git on a Windows drive.
+_GIT_NAMES: Final = frozenset({".git", "git~1"})
+_READ_ONLY_NAMES: Final = frozenset({HINTS_FILE, IGNORE_FILE})
+_SECRET_NAME: Final = Glob(*(glob for glob in SECRETS if "/" not in glob))
+_SECRET_PATH: Final = Glob(*(glob for glob in SECRETS if "/" in glob))
+_NOT_SECRET: Final = Glob(*NOT_SECRETS)
+_LAUNCH_FILE: Final = Glob(*(f"**/{glob}" for glob in LAUNCH_FILES))
+
+
+class PathRules:
+    """`hidden` and `read_only` are paths in the workspace: JUJU's state, and JUJU's own code."""
+
+    def __init__(
+        self,
+        secret_globs: Iterable[str] = (),
+        hidden: Iterable[str] = (),
+        read_only: Iterable[str] = (),
+    ) -> None:
+        self._globs = [Glob(paths.folded_path(glob), any_depth=True) for glob in secret_globs]
+        self._hidden = {paths.folded_path(path) for path in hidden}
+        self._read_only = [paths.folded_path(path) for path in read_only]
+
+    def check(self, path: str, *, write: bool = False) -> None:
+        if reason := self._first_denial(path, write):
+            raise paths.denied(path, reason)
+
+    def allows(self, path: str) -> bool:
+        return self._first_denial(path, write=False) is None
+
+    def hides(self, path: str) -> bool:
+        """Whether an entry of a folder that is itself allowed must stay out of sight."""
+        return self._denial(paths.folded_path(path)) is not None
+
+    def _first_denial(self, path: str, write: bool) -> Denial | None:
+        so_far = paths.ROOT
+        for name in paths.names_of(path):
+            so_far = paths.join(so_far, paths.folded(name))
+            if reason := self._denial(so_far):
+                return reason
+            if write and paths.folded(name) in _READ_ONLY_NAMES:
+                return Denial.PROTECTED
+        if write and any(paths.is_within(so_far, folder) for folder in self._read_only):
+            return Denial.PROTECTED
+        return None
+
+    def _denial(self, folded: str) -> Denial | None:
+        name = folded.rpartition("/")[2]
+        if name in _GIT_NAMES or name.startswith(paths.STAGING_PREFIX) or folded in self._hidden:
+            return Denial.PROTECTED
+        if (
+            (_SECRET_NAME.matches(name) and not _NOT_SECRET.matches(name))
+            or ("/." in f"/{folded}" and _SECRET_PATH.matches(folded))
+            or any(glob.matches(folded) for glob in self._globs)
+        ):
+            return Denial.SECRET
+        return None
+
+
+def is_launch_file(path: str) -> bool:
+    return _LAUNCH_FILE.matches(paths.folded_path(path))

@@ -1,0 +1,76 @@
+"""A file as text, streamed. Only LF and CRLF end a line, and callers see both as LF."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.encodings import detect
+from jujucore.fs.handles import OpenFile
+from jujucore.marks import hash_of_chunks
+
+
+class Eol(StrEnum):
+    LF = "lf"
+    CRLF = "crlf"
+    MIXED = "mixed"
+
+    @classmethod
+    def of(cls, line_feeds: int, crlfs: int) -> "Eol":
+        return cls.LF if not crlfs else cls.CRLF if crlfs == line_feeds else cls.MIXED
+
+
+@attrs.frozen
+class Survey:
+    hash: str
+    total_lines: int
+    eol: Eol
+
+
+class TextFile:
+    """Raises `UNSUPPORTED_ENCODING` if the file is not text. Holds a chunk at a time."""
+
+    def __init__(self, file: OpenFile, charsets: Charsets, encoding: str | None = None) -> None:
+        self._file = file
+        self.form = detect(
+            file.path, file.chunks, named=encoding, configured=charsets.of(file.path)
+        )
+
+    def pieces(self) -> Iterator[str]:
+        return map(with_lf, self._source())
+
+    def survey(self) -> Survey:
+        file_hash = hash_of_chunks(self._file.chunks())
+        line_feeds, crlfs, last = 0, 0, "\n"
+        for piece in self._source():
+            line_feeds += piece.count("\n")
+            crlfs += piece.count("\r\n") if "\r" in piece else 0
+            last = piece[-1]
+        return Survey(file_hash, line_feeds + (last != "\n"), Eol.of(line_feeds, crlfs))
+
+    def _source(self) -> Iterator[str]:
+        """Pieces that are not empty and never part a CR from its LF."""
+        held = ""
+        try:
+            for decoded in self.form.decoded(self._file.chunks()):
+                piece = held + decoded
+                held = "\r" if piece.endswith("\r") else ""
+                if piece := piece.removesuffix(held):
+                    yield piece
+        except UnicodeError:
+            message = f"{self._file.path} changed while it was being read."
+            raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it again.") from None
+        if held:
+            yield held
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n") if "\r" in text else text
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines with their endings. `str.splitlines` would also break at form feeds and the like."""
+    *whole, last = text.split("\n")
+    return [f"{line}\n" for line in whole] + ([last] if last else [])

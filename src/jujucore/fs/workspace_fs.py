@@ -1,0 +1,265 @@
+"""`WorkspaceFS`: the path policy, and the descriptor walk that enforces it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import Self, TypeAlias
+
+import attrs
+
+from jujucore.config import HINTS_FILE, Hints, Settings, machine, parse_hints
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs import paths, roots
+from jujucore.fs.disk import Disk, Handle, Kind, Stat
+from jujucore.fs.handles import Folder, OpenFile, check_ordinary
+from jujucore.fs.os_disk import OsDisk
+from jujucore.fs.paths import ROOT, Denial
+from jujucore.fs.rules import PathRules
+from jujucore.spelling import did_you_mean, near_names
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@attrs.frozen
+class Located:
+    """Where a caller's path leads. `path` is as the disk spells it; no `stat`, nothing there."""
+
+    path: str
+    stat: Stat | None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_folder(self) -> bool:
+        return self.stat is not None and self.stat.kind is Kind.DIRECTORY
+
+
+@attrs.frozen
+class Narrowing:
+    """What .juju.json says now. With a `problem`, it says nothing."""
+
+    raw: bytes | None
+    hints: Hints
+    rules: PathRules
+    problem: str | None = None
+
+
+class WorkspaceFS:
+    """One folder, and nothing outside it.
+
+    Every access walks down from the root's descriptor, one name at a time, following no link. A
+    link swapped in after a check therefore leads nowhere.
+    """
+
+    def __init__(
+        self,
+        root: PathLike,
+        *,
+        settings: Settings | None = None,
+        config_dir: PathLike | None = None,
+        allow_unsafe_root: bool = False,
+        disk: Disk | None = None,
+    ) -> None:
+        settings = settings or Settings()
+        state_folder = machine.state_folder(config_dir)
+        self.root: Path = roots.checked_root(root, state_folder, allow_unsafe_root)
+        self.limits = settings.limits
+        self.disk: Disk = disk or OsDisk()
+        self._spellings = (self.root, machine.typed_path(root))
+        self._secret_globs = settings.secret_globs
+        self._hidden = roots.state_within(self.root, state_folder)
+        self._read_only = roots.own_code_within(self.root)
+        self._unnarrowed = self._narrowing = self._narrowed(None, Hints())
+        with os_errors("open the workspace's folder"):
+            self._handle: Handle | None = self.disk.open_root(self.root)
+            self.identity = self.disk.fstat(self._handle).identity
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        handle, self._handle = self._handle, None
+        if handle is not None:
+            self.disk.close(handle)
+
+    # Paths as callers type them.
+
+    def relative(self, typed: str) -> str:
+        """An absolute path inside the root as a relative one; any other path unchanged."""
+        if typed.startswith("/"):
+            for root in self._spellings:
+                with suppress(ValueError):
+                    return PurePosixPath(typed).relative_to(root).as_posix()
+        return typed
+
+    def locate(self, typed: PathLike, *, write: bool = False) -> Located:
+        """Apply the whole path policy. The path need not exist."""
+        path, rules = paths.normalize(typed, self.limits), self.rules
+        rules.check(path, write=write)
+        real, stat, blocker = self._trace(path)
+        if real != path:
+            rules.check(real, write=write)
+        if blocker:
+            raise paths.denied(blocker, Denial.SYMLINK)
+        if stat:
+            check_ordinary(real, stat)
+        note = f"{path!a} is spelled {real!a} on disk; that one was used."
+        return Located(real, stat, () if real == path else (note,))
+
+    def existing(self, typed: PathLike) -> Located:
+        located = self.locate(typed)
+        if located.stat is None:
+            raise self.not_found(located.path)
+        return located
+
+    def open(self, typed: PathLike) -> OpenFile:
+        located = self.existing(typed)
+        if located.is_folder:
+            raise is_a_folder(located.path)
+        folder_path, name = paths.split(located.path)
+        with os_errors(f"open {located.path}"), self.folder(folder_path) as folder:
+            return folder.file(name)
+
+    def read_bytes(self, typed: PathLike, *, limit: str = "file_bytes") -> bytes:
+        with self.open(typed) as file:
+            what = f"The size of {file.path}"
+            self.limits.check(limit, file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
+            return file.read()
+
+    def read_optional(self, path: str) -> bytes | None:
+        """A small file that configures something, or None if there is none that may be read."""
+        if self.peek(path) is None:
+            return None
+        with suppress(JujuError):
+            return self.read_bytes(path, limit="manifest_bytes")
+        return None
+
+    def not_found(self, path: str) -> JujuError:
+        names = self._near(path)
+        return JujuError(
+            ErrorCode.NOT_FOUND,
+            f"{path} does not exist.{did_you_mean(names)}",
+            recovery="Check the spelling, or find the file with glob_files.",
+            detail={"suggestions": names},
+        )
+
+    # Paths as the disk spells them.
+
+    def peek(self, path: str) -> Stat | None:
+        """What has exactly this path, be it a link or a special file."""
+        real, stat, _ = self._trace(path)
+        return stat if real == path else None
+
+    def folder(self, path: str = ROOT) -> Folder:
+        """Raises `OSError` if it is not there. The caller has checked `path` against the rules."""
+        current = Folder(self.disk, self.disk.open_dir(self._root_handle(), "."), ROOT)
+        for name in paths.names_of(path):
+            with current:
+                if name in ("", ".."):
+                    raise paths.denied(path, Denial.OUTSIDE)
+                current = current.folder(name)
+        return current
+
+    @contextmanager
+    def neighbours(self) -> Iterator[Callable[[str], tuple[Folder, str]]]:
+        """A way to reach many paths' folders and names, with one walk for each run of siblings."""
+        with ExitStack() as held:
+            last: Folder | None = None
+
+            def reach(path: str) -> tuple[Folder, str]:
+                nonlocal last
+                folder_path, name = paths.split(path)
+                if last is None or last.path != folder_path:
+                    held.close()
+                    last = None
+                    last = held.enter_context(self.folder(folder_path))
+                return last, name
+
+            yield reach
+
+    # The rules as they stand.
+
+    @property
+    def rules(self) -> PathRules:
+        return self.narrowing.rules
+
+    @property
+    def narrowing(self) -> Narrowing:
+        """Read on every use, so that a secret named in .juju.json is one from then on."""
+        try:
+            raw = self._read_hints()
+            if raw == self._narrowing.raw:
+                return self._narrowing
+            self._narrowing = now = self._narrowed(raw, parse_hints(raw or b"{}"))
+        except JujuError as error:
+            if error.code is ErrorCode.STALE_WORKSPACE:
+                raise
+            problem = f"{HINTS_FILE} is ignored, as it is not valid: {error.message}"
+            return attrs.evolve(self._unnarrowed, problem=problem)
+        return now
+
+    def _narrowed(self, raw: bytes | None, hints: Hints) -> Narrowing:
+        secrets = (*self._secret_globs, *hints.secret_globs)
+        return Narrowing(raw, hints, PathRules(secrets, self._hidden, self._read_only))
+
+    def _read_hints(self) -> bytes | None:
+        root = Folder(self.disk, self._root_handle(), ROOT)
+        with os_errors("read it"), suppress(FileNotFoundError), root.file(HINTS_FILE) as file:
+            self.limits.check("manifest_bytes", file.stat.size, "Its size")
+            return file.read()
+        return None
+
+    def _root_handle(self) -> Handle:
+        handle = self._handle
+        if handle is None:
+            raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closed.")
+        with suppress(OSError):
+            if self.disk.stat_root(self.root).identity == self.identity:
+                return handle
+        raise JujuError(
+            ErrorCode.STALE_WORKSPACE,
+            "The workspace's folder was moved, removed or replaced.",
+            recovery="Ask the owner to start JUJU again in the project's folder.",
+        )
+
+    def _trace(self, path: str) -> tuple[str, Stat | None, str | None]:
+        """A path's real spelling, what is there, and the link that bars the way, if one does."""
+        names = paths.names_of(path)
+        with os_errors(f"reach {path}"), ExitStack() as held:
+            folder = held.enter_context(self.folder())
+            stat: Stat | None = self.disk.fstat(folder.handle) if not names else None
+            blocker = None
+            for index, name in enumerate(names):
+                if (found := folder.find(name)) is None:
+                    break
+                names[index], entry = found
+                if index == len(names) - 1:
+                    stat = entry
+                elif entry.kind is Kind.DIRECTORY:
+                    folder = held.enter_context(folder.folder(names[index]))
+                else:
+                    if entry.kind is Kind.SYMLINK:
+                        blocker = paths.join(folder.path, names[index])
+                    break
+        return "/".join(names) or ROOT, stat, blocker
+
+    def _near(self, path: str) -> list[str]:
+        """The path with its first missing name respelled."""
+        for parent in paths.parents(path):
+            with suppress(OSError, JujuError), self.folder(parent) as folder:
+                name, slash, rest = paths.below(path, parent).partition("/")
+                rules = self.rules
+                known = [n for n in folder.entries() if not rules.hides(paths.join(parent, n))]
+                near = [paths.join(parent, n) + slash + rest for n in near_names(name, known)]
+                return [other for other in near if rules.allows(other) and self.peek(other)]
+        return []
+
+
+def is_a_folder(path: str) -> JujuError:
+    message = f"{path} is a folder, not a file."
+    return JujuError(
+        ErrorCode.INVALID_INPUT, message, recovery="See what it holds with list_files."
+    )

@@ -1,0 +1,179 @@
+"""The owner's yes to one exact call.
+
+An approval is a row, so the owner can answer with no server running. It holds for one principal,
+workspace, digest and policy version, until it expires, once.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Final
+
+import attrs
+
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock, moment, new_id
+from jujucore.policy.audit import Audit, Operation
+from jujucore.policy.authority import OWNER, Principal
+from jujucore.spelling import clipped, well_formed
+from jujucore.store import Row, Store
+
+
+class ApprovalStatus(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    DENIED = "denied"
+    USED = "used"
+    EXPIRED = "expired"
+
+
+@attrs.frozen
+class Approval:
+    approval_id: str
+    workspace_id: str
+    principal: str
+    tool: str
+    status: ApprovalStatus
+    #: Why the call has to ask.
+    reason: str
+    #: The diff or command.
+    preview: str
+    requested_at: datetime
+    expires_at: datetime
+
+
+# Expiry is never written down: time and a change of policy both lapse what is still open.
+_CURRENT: Final = """
+    SELECT * FROM (
+        SELECT a.*, a.rowid AS seq, iif(
+            status IN ('pending', 'approved')
+                AND (expires_at <= ? OR a.policy_version != w.policy_version),
+            'expired',
+            status
+        ) AS now
+        FROM approvals a JOIN workspaces w ON w.id = a.workspace_id
+    )
+"""
+
+
+class Approvals:
+    def __init__(self, store: Store, audit: Audit, limits: Limits, clock: Clock) -> None:
+        self._store = store
+        self._audit = audit
+        self._limits = limits
+        self._clock = clock
+
+    def request(self, operation: Operation, digest: str, reason: str, preview: str) -> Approval:
+        """Ask the owner, unless this very call is waiting already."""
+        with self._store.transaction(durable=False):
+            for approval in self._for_call(operation, digest):
+                if approval.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED):
+                    return approval
+            self._check_room(operation)
+            approval_id, now = new_id("apr"), self._clock()
+            self._store.write(
+                "INSERT INTO approvals SELECT ?, id, ?, ?, ?, policy_version, 'pending', ?, ?, ?, ?"
+                " FROM workspaces WHERE id = ?",
+                *(approval_id, operation.principal.name, operation.tool, digest),
+                *(well_formed(reason), now, self._expiry(), well_formed(preview)),
+                operation.workspace_id,
+            )
+            return self.get(approval_id)
+
+    def redeem(self, operation: Operation, digest: str) -> str | None:
+        """Use up the approval of this call, if there is one, and give its id."""
+        with self._store.transaction(durable=True):
+            for approval in self._for_call(operation, digest):
+                if approval.status is ApprovalStatus.APPROVED:
+                    self._set(approval, ApprovalStatus.USED)
+                    return approval.approval_id
+        return None
+
+    def was_denied(self, operation: Operation, digest: str) -> bool:
+        return any(a.status is ApprovalStatus.DENIED for a in self._for_call(operation, digest))
+
+    def get(
+        self, approval_id: str, *, workspace_id: str | None = None, by: Principal = OWNER
+    ) -> Approval:
+        for found in self._select("id = ?", approval_id):
+            if by.sees(found.principal) and workspace_id in (None, found.workspace_id):
+                return found
+        raise JujuError(
+            ErrorCode.NOT_FOUND,
+            f"There is no approval {clipped(approval_id)}.",
+            recovery="Use the id from an APPROVAL_REQUIRED error; `juju approve` lists them.",
+        )
+
+    def pending(self, workspace_id: str | None = None) -> list[Approval]:
+        """Oldest first."""
+        where = "now = 'pending' AND workspace_id = coalesce(?, workspace_id)"
+        return self._select(where, workspace_id)
+
+    def approve(self, approval_id: str) -> Approval:
+        return self._answer(approval_id, "approve", ApprovalStatus.APPROVED)
+
+    def deny(self, approval_id: str) -> Approval:
+        """Also takes back an approval that has not been used."""
+        return self._answer(approval_id, "deny", ApprovalStatus.DENIED)
+
+    def sweep(self, older_than: float) -> None:
+        self._store.write("DELETE FROM approvals WHERE expires_at < ?", older_than)
+
+    def _answer(self, approval_id: str, decision: str, status: ApprovalStatus) -> Approval:
+        with self._store.transaction(durable=True):
+            approval = self.get(approval_id)
+            if approval.status is status:
+                return approval
+            if approval.status not in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED):
+                raise JujuError(
+                    ErrorCode.INVALID_INPUT,
+                    f"{approval_id} is already {approval.status}.",
+                    recovery="The client asks anew by repeating its call.",
+                )
+            self._set(approval, status)
+            self._audit.record_decision(approval.workspace_id, decision, approval_id)
+            return self.get(approval_id)
+
+    def _set(self, approval: Approval, status: ApprovalStatus) -> None:
+        self._store.write(
+            "UPDATE approvals SET status = ?, expires_at = ? WHERE id = ?",
+            *(status.value, self._expiry(), approval.approval_id),
+        )
+
+    def _expiry(self) -> float:
+        return self._clock() + self._limits.approval_ms / 1000
+
+    def _check_room(self, operation: Operation) -> None:
+        (waiting,) = self._store.rows(
+            f"SELECT count(*) FROM ({_CURRENT})"
+            " WHERE now = 'pending' AND workspace_id = ? AND principal = ?",
+            *(self._clock(), operation.workspace_id, operation.principal.name),
+        )[0]
+        if waiting >= self._limits.pending_approvals:
+            raise JujuError(
+                ErrorCode.BUSY,
+                f"{waiting} requests of this client are waiting, the limit pendingApprovals.",
+                recovery="Ask the owner to answer them with `juju approve`.",
+            )
+
+    def _for_call(self, operation: Operation, digest: str) -> list[Approval]:
+        where = "workspace_id = ? AND principal = ? AND digest = ?"
+        return self._select(where, operation.workspace_id, operation.principal.name, digest)
+
+    def _select(self, where: str, *parameters: object) -> list[Approval]:
+        sql = f"{_CURRENT} WHERE {where} ORDER BY seq"
+        return [_approval(row) for row in self._store.rows(sql, self._clock(), *parameters)]
+
+
+def _approval(row: Row) -> Approval:
+    return Approval(
+        approval_id=row["id"],
+        workspace_id=row["workspace_id"],
+        principal=row["principal"],
+        tool=row["tool"],
+        status=ApprovalStatus(row["now"]),
+        reason=row["reason"],
+        preview=row["preview"],
+        requested_at=moment(row["requested_at"]),
+        expires_at=moment(row["expires_at"]),
+    )

@@ -1,0 +1,115 @@
+"""The audit trail: what was asked and how it ended, in ids and digests, never contents."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import attrs
+
+from jujucore.marks import Clock, moment, new_id
+from jujucore.policy.authority import OWNER, Principal
+from jujucore.store import Row, Store
+
+
+class Phase(StrEnum):
+    INTENT = "intent"
+    DENIED = "denied"
+    FAILED = "failed"
+    SUCCEEDED = "succeeded"
+
+
+@attrs.frozen
+class Operation:
+    """One call. Its id joins the caller's envelope to every event of the call."""
+
+    workspace_id: str
+    principal: Principal
+    tool: str
+    began: float
+    input_digest: str | None = None
+    operation_id: str = attrs.Factory(lambda: new_id("op"))
+
+
+@attrs.frozen
+class AuditEvent:
+    seq: int
+    operation_id: str
+    at: datetime
+    principal: str
+    tool: str
+    phase: Phase
+    duration_ms: int
+    input_digest: str | None = None
+    code: str | None = None
+    #: The changeset, plan, job or approval that the event is about, or a new trust mode.
+    subject: str | None = None
+
+
+class Audit:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+
+    def record(
+        self,
+        operation: Operation,
+        phase: Phase,
+        *,
+        code: str | None = None,
+        subject: str | None = None,
+    ) -> None:
+        """As durable as the transaction around it; alone, it costs no disk sync."""
+        now = self._clock()
+        self._store.insert(
+            "audit",
+            workspace_id=operation.workspace_id,
+            principal=operation.principal.name,
+            operation_id=operation.operation_id,
+            at=now,
+            tool=operation.tool,
+            phase=phase.value,
+            input_digest=operation.input_digest,
+            code=code,
+            subject=subject,
+            duration_ms=max(0, round((now - operation.began) * 1000)),
+        )
+
+    def record_decision(self, workspace_id: str, decision: str, subject: str) -> None:
+        """Note what the owner decided."""
+        operation = Operation(workspace_id, OWNER, decision, self._clock())
+        self.record(operation, Phase.SUCCEEDED, subject=subject)
+
+    def events(
+        self,
+        workspace_id: str,
+        *,
+        by: Principal = OWNER,
+        operation_id: str | None = None,
+        before: int | None = None,
+        limit: int | None = None,
+    ) -> list[AuditEvent]:
+        """Newest first, and only those that `by` may see."""
+        rows = self._store.rows(
+            "SELECT * FROM audit WHERE workspace_id = ? AND seq < coalesce(?, 1 << 62)"
+            " AND (? OR principal = ?) AND operation_id = coalesce(?, operation_id)"
+            " ORDER BY seq DESC LIMIT coalesce(?, -1)",
+            *(workspace_id, before, by.is_owner, by.name, operation_id, limit),
+        )
+        return [_event(row) for row in rows]
+
+    def sweep(self, older_than: float) -> None:
+        self._store.write("DELETE FROM audit WHERE at < ?", older_than)
+
+
+def _event(row: Row) -> AuditEvent:
+    return AuditEvent(
+        seq=row["seq"],
+        operation_id=row["operation_id"],
+        at=moment(row["at"]),
+        principal=row["principal"],
+        tool=row["tool"],
+        phase=Phase(row["phase"]),
+        duration_ms=row["duration_ms"],
+        input_digest=row["input_digest"],
+        code=row["code"],
+        subject=row["subject"],
+    )

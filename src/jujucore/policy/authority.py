@@ -1,0 +1,101 @@
+"""Authority as tables. A call needs its scope, its profile and its trust mode all to agree."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Final
+
+import attrs
+
+from jujucore.config import Profile, Trust
+from jujucore.errors import ErrorCode, JujuError
+
+
+class Action(StrEnum):
+    """Classes of action, from harmless to dangerous."""
+
+    READ = "read"
+    PLAN = "plan"
+    CANCEL = "cancel"
+    MUTATE = "mutate"
+    EXECUTE = "execute"
+
+    @property
+    def has_effects(self) -> bool:
+        return self not in (Action.READ, Action.PLAN)
+
+
+class Scope(StrEnum):
+    READ = "juju:read"
+    WRITE = "juju:write"
+    EXEC = "juju:exec"
+
+
+class Decision(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+
+
+SCOPES: Final[Mapping[Action, Scope]] = {
+    Action.READ: Scope.READ,
+    Action.PLAN: Scope.WRITE,
+    Action.CANCEL: Scope.EXEC,
+    Action.MUTATE: Scope.WRITE,
+    Action.EXECUTE: Scope.EXEC,
+}
+
+PROFILES: Final[Mapping[Profile, frozenset[Action]]] = {
+    Profile.READONLY: frozenset({Action.READ}),
+    Profile.REVIEW: frozenset({Action.READ, Action.PLAN}),
+    Profile.BUILDER: frozenset(Action),
+}
+
+_ALLOW, _ASK = Decision.ALLOW, Decision.ASK
+TRUST_MATRIX: Final[Mapping[Action, Mapping[Trust, Decision]]] = {
+    Action.READ: {Trust.INSPECT: _ALLOW, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
+    Action.PLAN: {Trust.INSPECT: _ALLOW, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
+    # Stopping a job takes nothing from anyone, and cannot wait for the owner to come back.
+    Action.CANCEL: {Trust.INSPECT: _ALLOW, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
+    Action.MUTATE: {Trust.INSPECT: _ASK, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
+    Action.EXECUTE: {Trust.INSPECT: _ASK, Trust.EDIT: _ASK, Trust.TRUSTED: _ALLOW},
+}
+
+_OWNER_NAME: Final = "owner"
+
+
+@attrs.frozen
+class Principal:
+    """Whoever makes a call. Its name stands on every row that the call leaves."""
+
+    name: str
+    scopes: frozenset[Scope] = frozenset(Scope)
+
+    @classmethod
+    def client(cls, name: str) -> "Principal":
+        """A principal that is not the owner, whatever it calls itself."""
+        if not name.strip() or len(name) > 200 or not name.isprintable():
+            message = "A principal's name must be 1 to 200 printable characters."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        return cls(f"client:{name}" if name.strip().casefold() == _OWNER_NAME else name)
+
+    @property
+    def is_owner(self) -> bool:
+        return self.name == _OWNER_NAME
+
+    def sees(self, principal_name: str) -> bool:
+        """Whether a plan, job or the like that carries this name is within reach."""
+        return self.is_owner or self.name == principal_name
+
+    def refusal(self, action: Action, profile: Profile) -> str | None:
+        """Why this principal can never take the action, if so."""
+        if SCOPES[action] not in self.scopes:
+            return f"it needs the scope {SCOPES[action]}"
+        if action not in PROFILES[profile]:
+            return f"the profile {profile} does not allow clients to {action}"
+        return None
+
+
+OWNER: Final = Principal(_OWNER_NAME)
+
+
+def decide(action: Action, trust: Trust) -> Decision:
+    return TRUST_MATRIX[action][trust]
