@@ -1,0 +1,38 @@
+"""The one way to change files: operations become a plan, and the applier journals and writes it."""
+
+from jujucore.changes.journal import Status
+from jujucore.changes.operations import (
+    Create,
+    Delete,
+    FileOperation,
+    MakeDirectory,
+    Move,
+    ReplaceExact,
+    ReplaceFile,
+    Write,
+)
+from jujucore.changes.recovery import Interrupted, Settlement
+from jujucore.changes.results import Changeset, FileChange, Op, Plan
+from jujucore.changes.service import Changes
+from jujucore.changes.steps import Draft, Source
+
+__all__ = [
+    "Changes",
+    "Changeset",
+    "Create",
+    "Delete",
+    "Draft",
+    "FileChange",
+    "FileOperation",
+    "Interrupted",
+    "MakeDirectory",
+    "Move",
+    "Op",
+    "Plan",
+    "ReplaceExact",
+    "ReplaceFile",
+    "Settlement",
+    "Source",
+    "Status",
+    "Write",
+]

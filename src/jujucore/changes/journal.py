@@ -1,0 +1,169 @@
+"""The record of changesets. Its intent is durable before a file is touched, its verdict after."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
+from typing import Final
+
+import attrs
+
+from jujucore.changes.steps import Draft, Source, Step, step_from_json, step_to_json
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock, new_id
+from jujucore.spelling import clipped
+from jujucore.store import Row, Store
+
+
+class Status(StrEnum):
+    COMMITTING = "committing"
+    COMMITTED = "committed"
+    FAILED = "failed"
+    RECOVERY_REQUIRED = "recovery_required"
+    ROLLED_BACK = "rolled_back"
+
+
+TRANSITIONS: Final[Mapping[Status, frozenset[Status]]] = {
+    Status.COMMITTING: frozenset({Status.COMMITTED, Status.FAILED, Status.RECOVERY_REQUIRED}),
+    Status.RECOVERY_REQUIRED: frozenset({Status.COMMITTED, Status.FAILED}),
+    Status.COMMITTED: frozenset({Status.ROLLED_BACK}),
+    Status.ROLLED_BACK: frozenset({Status.COMMITTED}),
+    Status.FAILED: frozenset(),
+}
+
+
+@attrs.frozen
+class Record:
+    seq: int
+    changeset_id: str
+    principal: str
+    source: Source
+    status: Status
+    undoes: str | None
+    created_at: float
+
+
+class Journal:
+    def __init__(self, store: Store, workspace_id: str, clock: Clock) -> None:
+        self._store = store
+        self._workspace_id = workspace_id
+        self._clock = clock
+
+    def begin(self, draft: Draft, principal: str) -> Record:
+        changeset_id, now = new_id("cs"), self._clock()
+        with self._store.transaction(durable=True):
+            seq = self._store.insert(
+                "changesets",
+                id=changeset_id,
+                workspace_id=self._workspace_id,
+                principal=principal,
+                source=draft.source.value,
+                status=Status.COMMITTING.value,
+                undoes=draft.undoes,
+                created_at=now,
+            )
+            self._add_steps(seq, draft.steps)
+            if draft.plan_id:
+                sql = "UPDATE plans SET changeset_id = ? WHERE id = ?"
+                self._store.write(sql, changeset_id, draft.plan_id)
+        status = Status.COMMITTING
+        return Record(seq, changeset_id, principal, draft.source, status, draft.undoes, now)
+
+    def conclude(
+        self,
+        record: Record,
+        status: Status,
+        *,
+        only: Iterable[Step] | None = None,
+        also: Callable[[Record], None] | None = None,
+    ) -> Record:
+        """Record a verdict. `only` cuts the changeset down to the steps that hold.
+
+        `also` runs in the same transaction, so what it writes stands or falls with the verdict.
+        """
+        concluded = attrs.evolve(record, status=status)
+        with self._store.transaction(durable=True):
+            self._move(record, status)
+            if only is not None:
+                self._store.write("DELETE FROM steps WHERE changeset = ?", record.seq)
+                self._add_steps(record.seq, only)
+            elif status is Status.COMMITTED:
+                self._flip_undone(record)
+            if also:
+                also(concluded)
+        return concluded
+
+    def get(self, changeset_id: str) -> Record:
+        for record in self._select("id = ?", changeset_id):
+            return record
+        raise JujuError(
+            ErrorCode.NOT_FOUND,
+            f"There is no changeset {clipped(changeset_id)}.",
+            recovery="change_history, or `juju log`, lists them.",
+        )
+
+    def steps(self, record: Record) -> list[Step]:
+        sql = "SELECT step FROM steps WHERE changeset = ? ORDER BY path"
+        return [step_from_json(row["step"]) for row in self._store.rows(sql, record.seq)]
+
+    def unsettled(self) -> list[Record]:
+        """Oldest first."""
+        statuses = (Status.COMMITTING, Status.RECOVERY_REQUIRED)
+        return [each for s in statuses for each in self._select("status = ? ORDER BY seq", s.value)]
+
+    def newest_to_undo(self) -> Record | None:
+        where = "status = 'committed' AND source != 'rollback' ORDER BY seq DESC LIMIT 1"
+        return next(iter(self._select(where)), None)
+
+    def newest(self, path: str | None, before: Record | None, limit: int | None) -> list[Record]:
+        """Newest first; with `path`, those that touch it or anything below it."""
+        where, parameters = "seq < ?", list[object]([before.seq if before else 2**62])
+        if path is not None:
+            raw = os.fsencode(path)
+            where += (
+                " AND seq IN (SELECT changeset FROM steps WHERE path = ? OR path > ? AND path < ?)"
+            )
+            parameters += [raw, raw + b"/", raw + b"0"]  # "0" is the byte after "/".
+        return self._select(f"{where} ORDER BY seq DESC LIMIT ?", *parameters, limit or -1)
+
+    def _flip_undone(self, record: Record) -> None:
+        """A rollback undoes its target; if that was a rollback, its own target holds again."""
+        status = Status.ROLLED_BACK
+        while record.undoes and (targets := self._select("id = ?", record.undoes)):
+            record = targets[0]
+            if record.status is not status:
+                self._move(record, status)
+            status = Status.COMMITTED if status is Status.ROLLED_BACK else Status.ROLLED_BACK
+
+    def _move(self, record: Record, status: Status) -> None:
+        if status not in TRANSITIONS[record.status]:
+            raise ValueError(f"A changeset cannot go from {record.status} to {status}.")
+        self._store.write(
+            "UPDATE changesets SET status = ? WHERE seq = ?", status.value, record.seq
+        )
+
+    def _add_steps(self, seq: int, steps: Iterable[Step]) -> None:
+        for step in steps:
+            self._store.insert(
+                "steps",
+                changeset=seq,
+                path=os.fsencode(step.path),
+                before_hash=step.before and step.before.hash,
+                after_hash=step.after and step.after.hash,
+                step=step_to_json(step),
+            )
+
+    def _select(self, where: str, *parameters: object) -> list[Record]:
+        sql = f"SELECT * FROM changesets WHERE workspace_id = ? AND {where}"
+        return [_record(row) for row in self._store.rows(sql, self._workspace_id, *parameters)]
+
+
+def _record(row: Row) -> Record:
+    return Record(
+        seq=row["seq"],
+        changeset_id=row["id"],
+        principal=row["principal"],
+        source=Source(row["source"]),
+        status=Status(row["status"]),
+        undoes=row["undoes"],
+        created_at=row["created_at"],
+    )

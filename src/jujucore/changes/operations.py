@@ -1,0 +1,70 @@
+"""What a caller can ask for. With `expected_hash`, the file must still be as it was read."""
+
+from typing import Annotated, ClassVar, TypeAlias
+
+import attrs
+
+from jujucore.shapes import Between
+
+
+@attrs.frozen
+class _OnPath:
+    path: str
+    expected_hash: str | None = attrs.field(default=None, kw_only=True)
+
+
+@attrs.frozen
+class Write(_OnPath):
+    """Make a file, or overwrite one and keep its encoding, BOM and line endings."""
+
+    content: str
+    encoding: str | None = attrs.field(default=None, kw_only=True)
+
+
+@attrs.frozen
+class Create(Write):
+    """Make a file that does not exist yet."""
+
+    op: ClassVar[str] = "create"
+
+
+@attrs.frozen
+class ReplaceFile(Write):
+    """Overwrite a file that exists."""
+
+    op: ClassVar[str] = "replace_file"
+
+
+@attrs.frozen
+class ReplaceExact(_OnPath):
+    """Replace text that occurs exactly `expected_count` times."""
+
+    op: ClassVar[str] = "replace_exact"
+    find: str
+    replace: str
+    expected_count: Annotated[int, Between(1)] = attrs.field(default=1, kw_only=True)
+    encoding: str | None = attrs.field(default=None, kw_only=True)
+
+
+@attrs.frozen
+class Delete(_OnPath):
+    """Delete a file, an empty folder, or with `recursive` any folder."""
+
+    op: ClassVar[str] = "delete"
+    recursive: bool = attrs.field(default=False, kw_only=True)
+
+
+@attrs.frozen
+class Move(_OnPath):
+    """Give a file or folder a new path, at which there is nothing yet."""
+
+    op: ClassVar[str] = "move"
+    destination: str
+
+
+@attrs.frozen
+class MakeDirectory:
+    path: str
+
+
+FileOperation: TypeAlias = Write | ReplaceExact | Delete | Move | MakeDirectory

@@ -1,0 +1,59 @@
+"""Stored plans. A plan never changes, expires, and is applied at most once."""
+
+import json
+
+from jujucore.changes.steps import Draft, Source, step_from_json, step_to_json
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock, new_id
+from jujucore.policy import Principal
+from jujucore.spelling import clipped
+from jujucore.store import Store
+
+
+class Plans:
+    def __init__(self, store: Store, workspace_id: str, limits: Limits, clock: Clock) -> None:
+        self._store = store
+        self._workspace_id = workspace_id
+        self._limits = limits
+        self._clock = clock
+
+    def save(self, draft: Draft, by: Principal) -> tuple[str, float]:
+        """The new plan's id and expiry."""
+        plan_id, expires_at = new_id("plan"), self._clock() + self._limits.plan_ms / 1000
+        self._store.insert(
+            "plans",
+            id=plan_id,
+            workspace_id=self._workspace_id,
+            principal=by.name,
+            hash=draft.digest,
+            expires_at=expires_at,
+            warnings=json.dumps(draft.warnings),
+            steps="\n".join(map(step_to_json, draft.steps)),
+        )
+        return plan_id, expires_at
+
+    def load(self, plan_id: str, plan_hash: str, by: Principal) -> Draft:
+        sql = "SELECT * FROM plans WHERE workspace_id = ? AND id = ?"
+        row = self._store.row(sql, self._workspace_id, plan_id)
+        if row is None or not by.sees(row["principal"]):
+            message = f"There is no plan {clipped(plan_id)}."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Preview the change again.")
+        steps = tuple(step_from_json(line) for line in row["steps"].split("\n") if line)
+        warnings = tuple(json.loads(row["warnings"]))
+        draft = Draft(steps, Source.PLAN, warnings=warnings, plan_id=plan_id)
+        if not plan_hash == row["hash"] == draft.digest:
+            recovery = "Pass the planHash that came with this planId."
+            raise JujuError(
+                ErrorCode.PLAN_INVALID, f"{plan_id} has another hash.", recovery=recovery
+            )
+        if used := row["changeset_id"]:
+            message = f"{plan_id} has been used already, for {used}."
+            raise JujuError(ErrorCode.PLAN_INVALID, message, detail={"changesetId": used})
+        if row["expires_at"] <= self._clock():
+            raise JujuError(ErrorCode.PLAN_INVALID, f"{plan_id} has expired.")
+        return draft
+
+    def sweep(self, older_than: float) -> None:
+        sql = "DELETE FROM plans WHERE workspace_id = ? AND expires_at < ?"
+        self._store.write(sql, self._workspace_id, older_than)

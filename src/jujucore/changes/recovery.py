@@ -1,0 +1,148 @@
+"""Settling a changeset that stopped half-way. All of it runs under the workspace's lock.
+
+No progress is journaled. Each path tells by its hash whether it is as before the changeset, as
+after it, or foreign: somebody has worked on it since, and it is never written again.
+"""
+
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+
+import attrs
+
+from jujucore.changes.contents import Contents
+from jujucore.changes.journal import Journal, Record, Status
+from jujucore.changes.restoring import inverse, restore
+from jujucore.changes.steps import Node, Step, same_content, snapshot
+from jujucore.changes.writer import Writer
+from jujucore.config import RecoveryMode
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Kind, WorkspaceFS
+
+
+class State(StrEnum):
+    BEFORE = "before"
+    #: The old thing is gone, and the folder or file that takes its place is not there yet.
+    BETWEEN = "between"
+    AFTER = "after"
+    FOREIGN = "foreign"
+
+
+class Settlement(StrEnum):
+    REVERT = "revert"
+    FINISH = "finish"
+    KEEP = "keep"
+
+
+@attrs.frozen
+class PathState:
+    path: str
+    state: State
+
+
+@attrs.frozen
+class Interrupted:
+    changeset_id: str
+    status: Status
+    files: tuple[PathState, ...]
+
+
+def state_of(step: Step, now: Node | None) -> State:
+    is_before, is_after = same_content(now, step.before), same_content(now, step.after)
+    if is_before and is_after and now and step.after:
+        return State.AFTER if step.after.meta in (None, now.meta) else State.BEFORE
+    if is_before or is_after:
+        return State.BEFORE if is_before else State.AFTER
+    return State.BETWEEN if now is None and step.swaps_kind else State.FOREIGN
+
+
+def verdict(states: Collection[State]) -> Status:
+    if set(states) == {State.BEFORE}:
+        return Status.FAILED
+    return Status.COMMITTED if set(states) == {State.AFTER} else Status.RECOVERY_REQUIRED
+
+
+class Recovery:
+    def __init__(
+        self, fs: WorkspaceFS, journal: Journal, contents: Contents, mode: RecoveryMode
+    ) -> None:
+        self._fs = fs
+        self._journal = journal
+        self._contents = contents
+        self._mode = mode
+
+    def reconcile(self) -> Record | None:
+        """Judge what a dead process left, and give the changeset that waits for the owner."""
+        waiting = []
+        for record in self._journal.unsettled():
+            if record.status is Status.COMMITTING:
+                record = self._judge(record)
+            if record.status is Status.RECOVERY_REQUIRED and self._may_revert(record):
+                self.settle(record, Settlement.REVERT)
+            elif record.status is Status.RECOVERY_REQUIRED:
+                waiting.append(record)
+        return min(waiting, key=lambda record: record.seq, default=None)
+
+    def describe(self, record: Record, steps: Sequence[Step] | None = None) -> Interrupted:
+        steps = self._journal.steps(record) if steps is None else steps
+        files = (PathState(step.path, state_of(step, self._look(step))) for step in steps)
+        return Interrupted(record.changeset_id, record.status, tuple(files))
+
+    def settle(self, record: Record, settlement: Settlement) -> Interrupted:
+        steps = self._journal.steps(record)
+        if settlement is Settlement.REVERT:
+            self._lead(record, steps, inverse(steps))
+            return self.describe(self._journal.conclude(record, Status.FAILED), steps)
+        self._lead(record, steps, steps if settlement is Settlement.FINISH else [])
+        # The changeset becomes what really happened, so that it can still be undone.
+        held = [kept for step in steps if (kept := _as_it_stands(step, self._look(step)))]
+        status = Status.COMMITTED if held else Status.FAILED
+        only = held if held and held != steps else None
+        return self.describe(self._journal.conclude(record, status, only=only), steps)
+
+    def take_back(self, record: Record, steps: Sequence[Step], touched: set[str]) -> list[str]:
+        """Revert what this process has just written, and list the paths that would not go back."""
+        goals = [step for step in inverse(steps) if step.path in touched]
+        self._lead(record, steps, goals)
+        written = [step for step in steps if step.path in touched]
+        return [s.path for s in written if state_of(s, self._look(s)) is not State.BEFORE]
+
+    def _judge(self, record: Record) -> Record:
+        steps = self._journal.steps(record)
+        self._lead(record, steps, [])
+        states = [file.state for file in self.describe(record, steps).files]
+        return self._journal.conclude(record, verdict(states))
+
+    def _may_revert(self, record: Record) -> bool:
+        return self._mode is RecoveryMode.AUTO and all(
+            file.state is not State.FOREIGN for file in self.describe(record).files
+        )
+
+    def _lead(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
+        """Bring all but foreign paths to their goals, and make what is then seen durable."""
+        writer = Writer(self._fs, self._contents, record.changeset_id)
+        writer.discard_staged(steps)
+        now = {goal.path: self._look(goal) for goal in goals}
+        ours = [goal for goal in goals if state_of(goal, now[goal.path]) is not State.FOREIGN]
+        writer.write(restore(self._fs, ours, now).steps)
+        # What a killed process wrote or removed may still be only in the kernel's cache.
+        writer.sync_all_above(steps)
+
+    def _look(self, step: Step) -> Node | None:
+        try:
+            # A crash between the two halves of a move leaves one file under both names.
+            return snapshot(self._fs, step.path, linked_ok=True)
+        except JujuError as error:
+            is_unreadable = error.detail.get("errno") in ("EACCES", "EPERM")
+            if is_unreadable or error.code in (ErrorCode.PATH_DENIED, ErrorCode.FILE_TOO_LARGE):
+                return Node(Kind.SPECIAL)
+            raise
+
+
+def _as_it_stands(step: Step, now: Node | None) -> Step | None:
+    match state_of(step, now):
+        case State.AFTER:
+            return step
+        case State.BETWEEN:
+            return Step(step.path, step.before, None)
+        case _:
+            return None

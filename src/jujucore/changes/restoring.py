@@ -1,0 +1,116 @@
+"""Steps that bring paths from how they are now to how they once were, or were meant to be."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from jujucore.changes.steps import Node, Step, drifted, names_in, same_content, snapshot
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.paths import ROOT
+
+
+@attrs.frozen
+class Restoration:
+    steps: tuple[Step, ...]
+    #: Folders that were to go, but now hold something else.
+    kept_folders: list[str]
+    #: Paths that cannot be restored without removing something else.
+    blocked: list[str]
+
+
+def inverse(steps: Sequence[Step]) -> list[Step]:
+    moved_to = {step.moved_from: step.path for step in steps if step.moved_from}
+    return [
+        Step(step.path, step.after, step.before, moved_to.get(step.path), step.encoding)
+        for step in steps
+    ]
+
+
+def restore(fs: WorkspaceFS, goals: Sequence[Step], now: Mapping[str, Node | None]) -> Restoration:
+    """Lead each path from `now` to its step's `after`, with missing folders made on the way."""
+    steps: dict[str, Step] = {}
+    kept: list[str] = []
+    blocked: list[str] = []
+    for goal in sorted(goals, key=lambda step: step.path, reverse=True):
+        step = attrs.evolve(goal, before=now[goal.path])
+        if _is_done(step):
+            continue
+        if step.before and step.before.is_folder and not _is_emptied(fs, step.path, steps):
+            (blocked if step.after else kept).append(step.path)
+        else:
+            steps[step.path] = step
+    for step in sorted(steps.values(), key=lambda step: step.path):
+        if step.after and not _make_way(fs, step.path, steps):
+            blocked.append(steps.pop(step.path).path)
+    ordered = tuple(steps[path] for path in sorted(steps))
+    return Restoration(ordered, sorted(kept), sorted(blocked))
+
+
+def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[Step]) -> Restoration:
+    """Refused whole, unless every file is as the changeset left it."""
+    rules, now, goals, changed = fs.rules, {}, [], []
+    for step in inverse(done):
+        rules.check(step.path, write=True)
+        current = now[step.path] = snapshot(fs, step.path)
+        if _is_as_left(step, current):
+            goals.append(attrs.evolve(step, after=_with_current_meta(step, current)))
+        else:
+            changed.append(step.path)
+    restoration = restore(fs, goals, now)
+    changed = changed or restoration.blocked
+    if changed := changed or ([] if restoration.steps else restoration.kept_folders):
+        recovery = "Undo the later changes first, or make the change by hand."
+        raise drifted(changed, changeset_id, recovery)
+    if not restoration.steps:
+        message = f"There is nothing left of {changeset_id} to undo."
+        raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Name another changeset.")
+    return restoration
+
+
+def _is_as_left(step: Step, current: Node | None) -> bool:
+    left, wanted = step.before, step.after
+    if not same_content(current, left):
+        # Whether a folder is there matters to nobody's work.
+        return all(node is None or node.is_folder for node in (current, left, wanted))
+    if current and left and wanted and current.meta and left.meta and wanted.meta:
+        return left.meta.mode in (wanted.meta.mode, current.meta.mode)
+    return True
+
+
+def _with_current_meta(step: Step, current: Node | None) -> Node | None:
+    """An undo leaves alone the metadata that the changeset left alone."""
+    left, wanted = step.before, step.after
+    if current and left and wanted and left.kind is wanted.kind and left.meta == wanted.meta:
+        return attrs.evolve(wanted, meta=current.meta)
+    return wanted
+
+
+def _is_done(step: Step) -> bool:
+    if not same_content(step.before, step.after):
+        return False
+    if step.before is None or step.after is None or step.after.is_folder:
+        return True
+    return step.after.meta in (None, step.before.meta)
+
+
+def _is_emptied(fs: WorkspaceFS, folder: str, steps: Mapping[str, Step]) -> bool:
+    return all(path in steps and steps[path].after is None for path in names_in(fs, folder))
+
+
+def _make_way(fs: WorkspaceFS, path: str, steps: dict[str, Step]) -> bool:
+    """Add steps for the missing folders above a path. False if something else is in their place."""
+    missing = []
+    for parent in paths.parents(path):
+        if parent in steps:
+            after = steps[parent].after
+            is_folder = after is not None and after.is_folder
+        elif parent != ROOT and (stat := fs.peek(parent)) is None:
+            missing.append(parent)
+            continue
+        else:
+            is_folder = parent == ROOT or (stat is not None and stat.kind is Kind.DIRECTORY)
+        if is_folder:
+            steps.update({each: Step(each, None, Node(Kind.DIRECTORY)) for each in missing})
+        return is_folder
+    return True

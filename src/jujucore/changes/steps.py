@@ -1,0 +1,187 @@
+"""Every change is a set of steps: for each path, what was there and what is to be."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Any
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs import Disk, Kind, WorkspaceFS, paths
+from jujucore.fs.disk import Handle
+from jujucore.marks import digest_of, hash_of, hash_of_chunks
+from jujucore.spelling import some_of
+
+
+class Source(StrEnum):
+    DIRECT = "direct"
+    PLAN = "plan"
+    ROLLBACK = "rollback"
+
+
+@attrs.frozen
+class Meta:
+    """What a file loses when a new one is renamed over it, unless it is copied."""
+
+    mode: int
+    uid: int
+    gid: int
+    xattrs: tuple[tuple[str, bytes], ...] = ()
+
+    @classmethod
+    def of(cls, disk: Disk, handle: Handle) -> "Meta":
+        stat = disk.fstat(handle)
+        return cls(stat.mode, stat.uid, stat.gid, tuple(sorted(disk.xattrs(handle).items())))
+
+
+@attrs.frozen
+class Node:
+    """A file, folder or link. A link's content is its target; no `meta` means the usual."""
+
+    kind: Kind
+    hash: str = ""
+    size: int = 0
+    meta: Meta | None = None
+
+    @property
+    def is_folder(self) -> bool:
+        return self.kind is Kind.DIRECTORY
+
+
+@attrs.frozen
+class Step:
+    path: str
+    before: Node | None
+    after: Node | None
+    #: The path of the step that removes what arrives here.
+    moved_from: str | None = None
+    #: As the caller named it, for showing the diff.
+    encoding: str | None = None
+
+    @property
+    def swaps_kind(self) -> bool:
+        """A folder takes a file's place, or the reverse, which no single rename can do."""
+        return bool(self.before and self.after and self.before.is_folder != self.after.is_folder)
+
+    @property
+    def removes(self) -> bool:
+        return self.after is None or self.swaps_kind
+
+    @property
+    def adds(self) -> bool:
+        return self.before is None or self.swaps_kind
+
+
+@attrs.frozen
+class Draft:
+    """A change that is worked out but not yet stored or applied."""
+
+    steps: tuple[Step, ...]
+    source: Source
+    #: By hash, the new contents that are neither in the workspace nor in the content store.
+    contents: Mapping[str, bytes] = attrs.Factory(dict)
+    warnings: tuple[str, ...] = ()
+    #: The files that were named but come out as they were, with their hashes.
+    unchanged: Mapping[str, str] = attrs.Factory(dict)
+    plan_id: str | None = None
+    undoes: str | None = None
+
+    @property
+    def digest(self) -> str:
+        return digest_of([step_to_json(step) for step in self.steps])
+
+
+def same_content(one: Node | None, other: Node | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return (one.kind, one.hash) == (other.kind, other.hash)
+
+
+def snapshot(fs: WorkspaceFS, path: str, *, linked_ok: bool = False) -> Node | None:
+    """What is at a path that the rules allow, by reading all of it. No cache is believed."""
+    stat = fs.peek(path)
+    if stat is None:
+        return None
+    if stat.kind is Kind.SPECIAL:
+        raise paths.denied(path, paths.Denial.SPECIAL)
+    parent, name = paths.split(path)
+    with os_errors(f"read {path}"), fs.folder(parent) as folder:
+        if stat.kind is Kind.SYMLINK:
+            target = fs.disk.read_link(folder.handle, name)
+            return Node(Kind.SYMLINK, hash_of(target), len(target))
+        if stat.kind is Kind.DIRECTORY:
+            with folder.folder(name) as inner:
+                return Node(Kind.DIRECTORY, meta=Meta.of(fs.disk, inner.handle))
+        with folder.file(name, linked_ok=linked_ok) as file:
+            what = f"To be undoable, {path} must be kept, and its size"
+            fs.limits.check("changeset_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
+            file_hash = hash_of_chunks(file.chunks())
+            return Node(Kind.FILE, file_hash, file.stat.size, Meta.of(fs.disk, file.handle))
+
+
+@contextmanager
+def content_at(fs: WorkspaceFS, path: str, node: Node) -> Iterator[Iterable[bytes]]:
+    """The chunks of what should be `node`. The caller checks them against its hash."""
+    parent, name = paths.split(path)
+    with os_errors(f"read {path}"), fs.folder(parent) as folder:
+        if node.kind is Kind.SYMLINK:
+            yield [fs.disk.read_link(folder.handle, name)]
+        else:
+            with folder.file(name) as file:
+                yield file.chunks()
+
+
+def read_content(fs: WorkspaceFS, path: str, node: Node) -> bytes:
+    with content_at(fs, path, node) as chunks:
+        content = b"".join(chunks)
+    if hash_of(content) != node.hash:
+        raise drifted([path])
+    return content
+
+
+def names_in(fs: WorkspaceFS, folder_path: str) -> list[str]:
+    """The paths of all that a folder holds, hidden or not."""
+    with os_errors(f"list {folder_path}"), fs.folder(folder_path) as folder:
+        return [paths.join(folder_path, name) for name in sorted(folder.entries())]
+
+
+def drifted(
+    changed: list[str], since: str = "it was read", recovery: str | None = None
+) -> JujuError:
+    message = f"Changed since {since}: {some_of(changed, 20)}. Nothing was written."
+    detail = {"paths": changed[:200]}
+    return JujuError(ErrorCode.FILE_CHANGED, message, recovery=recovery, detail=detail)
+
+
+def step_to_json(step: Step) -> str:
+    nodes = [_node_to_json(step.before), _node_to_json(step.after)]
+    return json.dumps([step.path, *nodes, step.moved_from, step.encoding], separators=(",", ":"))
+
+
+def step_from_json(text: str) -> Step:
+    path, before, after, moved_from, encoding = json.loads(text)
+    return Step(path, _node_from_json(before), _node_from_json(after), moved_from, encoding)
+
+
+def _node_to_json(node: Node | None) -> list[Any] | None:
+    if node is None:
+        return None
+    fields: list[Any] = [node.kind.value, node.hash, node.size]
+    if meta := node.meta:
+        fields += [meta.mode, meta.uid, meta.gid, {name: raw.hex() for name, raw in meta.xattrs}]
+    return fields
+
+
+def _node_from_json(fields: list[Any] | None) -> Node | None:
+    if fields is None:
+        return None
+    kind, content_hash, size, *rest = fields
+    meta = None
+    if rest:
+        mode, uid, gid, xattrs = rest
+        meta = Meta(
+            mode, uid, gid, tuple((name, bytes.fromhex(raw)) for name, raw in xattrs.items())
+        )
+    return Node(Kind(kind), content_hash, size, meta)

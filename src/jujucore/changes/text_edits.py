@@ -1,0 +1,176 @@
+"""From a file's bytes and an operation on its text to its new bytes."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Final
+
+from jujucore.changes.nearest import nearest
+from jujucore.changes.operations import ReplaceExact, Write
+from jujucore.changes.splicing import Document, Edit
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.encodings import UTF8, TextForm, declared_in, detect, named_form
+from jujucore.fs.text import Eol, with_lf
+from jujucore.spelling import clipped, counted, some_of
+
+_MOST_LINES_NAMED: Final = 50
+_PLACEHOLDER: Final = re.compile(
+    r"^[ \t]*+(?:#|//|/\*|\{/\*|<!--|--|;)[^\n]{0,60}?(?:"
+    r"(?:\.\.\.|…)[^\n]{0,40}?\b(?:remaining|rest|existing|previous|same|unchanged|other|before)\b"
+    r"|\b(?:rest of|remaining|existing|previous|other) [\w ]{0,30}?"
+    r"(?:\.\.\.|…|\b(?:unchanged|the same|as before|here|omitted)\b)"
+    r")[^\n]{0,80}",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class TextEditor:
+    """Makes no change on disk. What the caller should know gathers in `warnings`."""
+
+    def __init__(self, charsets: Charsets, limits: Limits, warnings: list[str]) -> None:
+        self._charsets = charsets
+        self._limits = limits
+        self._warnings = warnings
+
+    def open(self, path: str, raw: bytes, encoding: str | None = None) -> Document:
+        form = detect(path, lambda: [raw], named=encoding, configured=self._charsets.of(path))
+        return Document(path, raw, form)
+
+    def create(self, path: str, operation: Write) -> bytes:
+        content = operation.content
+        if operation.encoding is not None:
+            form = named_form(operation.encoding)
+        else:
+            form = _declared(path, content) or named_form(self._charsets.of(path) or UTF8.encoding)
+        return self._encoded(path, content, form)
+
+    def overwrite(self, path: str, raw: bytes, operation: Write) -> bytes:
+        if not raw:
+            return self.create(path, operation)
+        document = self._open_to_overwrite(path, raw, operation.encoding)
+        if document is None:
+            self._warnings.append(f"{path} was binary, and is now text.")
+            return self.create(path, operation)
+        form, content = document.form, operation.content
+        content = content.removeprefix("\ufeff") if form.bom else content
+        self._warn_of_placeholders(path, document.content, content)
+        wanted = self._form_to_write(document, content, operation.encoding)
+        if "\n" not in document.content:
+            return self._encoded(path, content, wanted)
+        if wanted != form:
+            ending = "\r\n" if document.eol is Eol.CRLF else "\n"
+            return self._encoded(path, with_lf(content).replace("\n", ending), wanted)
+        self._check_guess(document, content)
+        if content == document.content:
+            return raw
+        return self.splice(document, [Edit(0, len(document.content), with_lf(content))])
+
+    def replace(self, path: str, raw: bytes, operation: ReplaceExact) -> bytes:
+        if not operation.find:
+            recovery = "To add text, replace a neighbouring line with itself and the addition."
+            raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.", recovery=recovery)
+        if operation.expected_count < 1:
+            raise JujuError(ErrorCode.INVALID_INPUT, "`expectedCount` must be at least 1.")
+        document = self.open(path, raw, operation.encoding)
+        self._check_guess(document, operation.find + operation.replace)
+        find, replace = with_lf(operation.find), with_lf(operation.replace)
+        if find not in document.content and operation.find in document.content:
+            # The file has CR CR LF, which a read shows as CR LF.
+            find, replace = operation.find, operation.replace
+        starts = _occurrences(document, find, operation.expected_count)
+        growth = len(starts) * (len(replace) - len(find))
+        self._check_size(path, len(raw) + growth)
+        self._warn_of_placeholders(path, find, replace)
+        return self.splice(document, [Edit(at, at + len(find), replace) for at in starts])
+
+    def splice(self, document: Document, edits: list[Edit]) -> bytes:
+        result = document.edited(edits)
+        self._check_size(document.path, len(result))
+        return result
+
+    def _open_to_overwrite(self, path: str, raw: bytes, encoding: str | None) -> Document | None:
+        """A named encoding is the one to write, so the old bytes need not fit it."""
+        detected = None
+        with suppress(JujuError):
+            detected = self.open(path, raw)
+        if encoding is not None and (detected is None or detected.form.guessed):
+            with suppress(JujuError):
+                return self.open(path, raw, encoding)
+        return detected
+
+    def _form_to_write(self, old: Document, content: str, encoding: str | None) -> TextForm:
+        if encoding is not None:
+            form = named_form(encoding, old.form.bom)
+            return form if form.bom or form == old.form else named_form(encoding)
+        declared = None if old.form.bom else _declared(old.path, content)
+        changes_declaration = declared is not None and declared != _declared(old.path, old.content)
+        return declared if declared and changes_declaration else old.form
+
+    def _encoded(self, path: str, content: str, form: TextForm) -> bytes:
+        text = content.removeprefix("\ufeff") if form.bom else content
+        result = form.bom + form.encode(text, path)
+        self._check_size(path, len(result))
+        return result
+
+    def _check_guess(self, document: Document, text: str) -> None:
+        if document.form.guessed:
+            document.form.encode(text, document.path)
+            self._warnings += document.form.warnings(document.path)
+
+    def _check_size(self, path: str, size: int) -> None:
+        self._limits.check("file_bytes", size, f"The new size of {path}", ErrorCode.FILE_TOO_LARGE)
+
+    def _warn_of_placeholders(self, path: str, old: str, new: str) -> None:
+        lost = old.count("\n") - new.count("\n")
+        for found in _PLACEHOLDER.finditer(new) if lost > 0 else ():
+            if found[0].strip() not in old:
+                self._warnings.append(
+                    f"CODE MAY BE LOST: {path} loses {counted(lost, 'line')} and gains what looks"
+                    f" like a placeholder, {clipped(found[0].strip())!r}. It is written literally;"
+                    " if it stands for real code, use rollback_changes."
+                )
+                return
+        if lost >= 100 and new.count("\n") * 5 < lost:
+            self._warnings.append(f"{path} loses {counted(lost, 'line')}, most of what was there.")
+
+
+def _declared(path: str, content: str) -> TextForm | None:
+    return declared_in(path, content[:1000].encode("ascii", "replace"))
+
+
+def _occurrences(document: Document, find: str, expected: int) -> list[int]:
+    content = document.content
+    apart = content.count(find)
+    starts = list(_starts(content, find, max(expected + 1, _MOST_LINES_NAMED)))
+    if apart == expected == len(starts):
+        return starts
+    found = max(apart, len(starts))
+    detail: dict[str, object] = {"found": found, "expected": expected}
+    if not found:
+        near = nearest(content, find)
+        if near:
+            detail["nearest"] = {"line": near.line, "difference": near.difference}
+        message = f"The text does not occur in {document.path}. {near or 'Nothing is close to it.'}"
+        recovery = "Copy the text exactly as the file has it now."
+        raise JujuError(ErrorCode.AMBIGUOUS_EDIT, message, recovery=recovery, detail=detail)
+    detail["lines"] = lines = [content.count("\n", 0, at) + 1 for at in starts[:_MOST_LINES_NAMED]]
+    overlaps = len(starts) > apart
+    problem = "overlapping itself" if overlaps else f"not {expected}"
+    recovery = "Add the lines around it until it is unique"
+    raise JujuError(
+        ErrorCode.AMBIGUOUS_EDIT,
+        f"The text occurs {counted(found, 'time')} in {document.path}, {problem}"
+        f" (lines: {some_of(lines, 20)}).",
+        recovery=f"{recovery}." if overlaps else f"{recovery}, or set expectedCount to {found}.",
+        detail=detail,
+    )
+
+
+def _starts(content: str, find: str, most: int) -> Iterator[int]:
+    """Overlapping occurrences too."""
+    at = -1
+    while most and (at := content.find(find, at + 1)) >= 0:
+        yield at
+        most -= 1

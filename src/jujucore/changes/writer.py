@@ -1,0 +1,220 @@
+"""Putting steps on disk, in an order that leaves every path before or after at any instant.
+
+1. Stage each new content under a temporary name, and sync it. A full disk usually shows here,
+   while nothing visible has changed.
+2. Remove what is in the way: a file where a folder is to be, or another spelling of a new name.
+3. Make folders and publish files, each by one rename, after a last look at what it replaces.
+4. Remove the rest, so that a moved file is never missing from both places.
+5. Sync every folder that was touched, once.
+"""
+
+import errno
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from jujucore.changes.bytecode import Bytecode
+from jujucore.changes.contents import Contents
+from jujucore.changes.steps import Meta, Node, Step, drifted, same_content, snapshot
+from jujucore.errors import JujuError, os_errors
+from jujucore.fs import Folder, Kind, WorkspaceFS, paths
+from jujucore.fs.disk import Handle
+
+
+class SyncFailed(JujuError):
+    """A folder's sync failed. Trying again could succeed after the kernel has dropped the data."""
+
+
+class Writer:
+    """One pass over the disk for one changeset. The steps are journaled, their contents stored."""
+
+    def __init__(self, fs: WorkspaceFS, contents: Contents, changeset_id: str) -> None:
+        #: The paths that may no longer be as they were.
+        self.touched: set[str] = set()
+        self._fs = fs
+        self._disk = fs.disk
+        self._contents = contents
+        self._prefix = f".juju-{changeset_id}-"
+        self._bytecode = Bytecode(fs)
+
+    def write(self, steps: Sequence[Step]) -> None:
+        additions = sorted((step for step in steps if step.after), key=lambda step: step.path)
+        removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
+        new_folders = {step.path for step in additions if step.after and step.after.is_folder}
+        new_names = {paths.folded_path(step.path) for step in additions if step.adds}
+        in_the_way = [step for step in removals if _is_under(step.path, new_names)]
+        leaving = {s.path: s for s in removals if not _is_under(s.path, new_names)}
+
+        staged = {}
+        for number, step in enumerate(additions):
+            if step.path not in new_folders:
+                home = next(up for up in paths.parents(step.path) if up not in new_folders)
+                staged[step.path] = self._stage(step, home, number, leaving)
+        for step in in_the_way:
+            self._remove(step)
+        for step in additions:
+            if step.path in new_folders:
+                self._make_folder(step)
+            else:
+                self._publish(step, staged[step.path], leaving.pop(staged[step.path], None))
+        for step in leaving.values():
+            self._remove(step)
+        restored = [s for s in additions if s.path in new_folders and s.after and s.after.meta]
+        for step in reversed(restored):
+            self._restore_folder(step)
+        changed = [*staged.values(), *(step.path for step in steps)]
+        self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
+
+    def sync_all_above(self, steps: Iterable[Step]) -> None:
+        self._sync(_folders_above(steps))
+
+    def discard_staged(self, steps: Iterable[Step]) -> None:
+        """Remove the changeset's temporary files, whichever process made them."""
+        for path in filter(self._is_folder, sorted(_folders_above(steps))):
+            with os_errors(f"clean up in {path}"), self._fs.folder(path) as folder:
+                for name in folder.entries():
+                    if name.startswith(self._prefix):
+                        self._disk.unlink(folder.handle, name)
+
+    def _stage(self, step: Step, home: str, number: int, leaving: dict[str, Step]) -> str:
+        """The path of a synced file that is ready to be renamed to the step's."""
+        assert step.after
+        name = f"{self._prefix}{number}.tmp"
+        with os_errors(f"write {step.path}"), self._fs.folder(home) as folder:
+            source = leaving.get(step.moved_from or "")
+            if source and step.adds and self._ready_to_move(source, step, folder):
+                return source.path
+            if step.after.kind is Kind.SYMLINK:
+                self._disk.symlink(folder.handle, name, self._contents.read(step.after.hash))
+            else:
+                self._stage_file(folder, name, step.path, step.after)
+        return paths.join(home, name)
+
+    def _stage_file(self, folder: Folder, name: str, path: str, node: Node) -> None:
+        # Until it has its own mode, a private file's content must not be open to others.
+        with folder.create(name, 0o600 if node.meta else 0o666) as file:
+            file.write(self._contents.chunks(node.hash))
+            if node.meta:
+                self._set_meta(file.handle, node.meta)
+            self._outdate_bytecode(path, file.handle)
+            self._disk.sync_file(file.handle)
+
+    def _ready_to_move(self, source: Step, step: Step, home: Folder) -> bool:
+        """A file that only moves keeps its inode, where one rename can take it there."""
+        if source.before != step.after or not step.after or step.after.kind is not Kind.FILE:
+            return False
+        parent, name = paths.split(source.path)
+        with self._fs.folder(parent) as folder, folder.file(name, linked_ok=True) as file:
+            if file.stat.device != self._disk.fstat(home.handle).device:
+                return False
+            self._outdate_bytecode(step.path, file.handle)
+            self._disk.sync_file(file.handle)
+        return True
+
+    def _publish(self, step: Step, staged: str, source: Step | None) -> None:
+        if replaced := source or (None if step.adds else step):
+            self._check_unchanged(replaced)
+        (from_path, from_name), (to_path, to_name) = paths.split(staged), paths.split(step.path)
+        with (
+            os_errors(f"write {step.path}"),
+            self._fs.folder(from_path) as origin,
+            self._fs.folder(to_path) as target,
+            self._touching(step, source),
+        ):
+            if step.adds:
+                origin.move(from_name, target, to_name)
+            else:
+                self._disk.rename(origin.handle, from_name, target.handle, to_name)
+
+    def _make_folder(self, step: Step) -> None:
+        assert step.after
+        parent, name = paths.split(step.path)
+        # Its own mode comes last, since that may not let us write inside.
+        mode = step.after.meta.mode | 0o700 if step.after.meta else 0o777
+        with (
+            os_errors(f"make {step.path}"),
+            self._fs.folder(parent) as folder,
+            self._touching(step),
+        ):
+            self._disk.mkdir(folder.handle, name, mode)
+
+    def _restore_folder(self, step: Step) -> None:
+        assert step.after
+        assert step.after.meta
+        with os_errors(f"restore {step.path}"), self._fs.folder(step.path) as folder:
+            self._set_meta(folder.handle, step.after.meta)
+
+    def _remove(self, step: Step) -> None:
+        assert step.before
+        self._check_unchanged(step)
+        parent, name = paths.split(step.path)
+        remove = self._disk.rmdir if step.before.is_folder else self._disk.unlink
+        with (
+            os_errors(f"delete {step.path}"),
+            self._fs.folder(parent) as folder,
+            self._touching(step),
+        ):
+            remove(folder.handle, name)
+
+    def _check_unchanged(self, step: Step) -> None:
+        if not same_content(snapshot(self._fs, step.path, linked_ok=True), step.before):
+            raise drifted([step.path], "the change began")
+
+    @contextmanager
+    def _touching(self, *steps: Step | None) -> Iterator[None]:
+        """Count the paths as touched even if the call fails, unless another writer stopped it."""
+        new = {step.path for step in steps if step} - self.touched
+        self.touched |= new
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.EEXIST, errno.ENOTEMPTY) or not steps[0]:
+                raise
+            self.touched -= new
+            raise drifted([steps[0].path], "the change began") from None
+
+    def _set_meta(self, handle: Handle, meta: Meta) -> None:
+        """The owner first, because changing it clears the set-user-id bit."""
+        now = Meta.of(self._disk, handle)
+        if (now.uid, now.gid) != (meta.uid, meta.gid):
+            try:
+                self._disk.set_owner(handle, meta.uid, meta.gid)
+            except PermissionError as error:
+                raise PermissionError(
+                    error.errno, "its owner and group could not be kept"
+                ) from None
+        has, wants = dict(now.xattrs), dict(meta.xattrs)
+        for name in sorted({*has, *wants}):
+            if has.get(name) != wants.get(name):
+                try:
+                    self._disk.set_xattr(handle, name, wants.get(name))
+                except OSError:
+                    # The system gives a new file its security labels, and may not let us choose.
+                    if not name.startswith(("security.", "com.apple.provenance")):
+                        raise
+        if now != meta:
+            self._disk.set_mode(handle, meta.mode)
+
+    def _outdate_bytecode(self, path: str, handle: Handle) -> None:
+        if mtime_ns := self._bytecode.safe_mtime(path, self._disk.fstat(handle)):
+            self._disk.set_mtime(handle, mtime_ns)
+
+    def _sync(self, folders: set[str]) -> None:
+        for path in filter(self._is_folder, sorted(folders, reverse=True)):
+            try:
+                with os_errors(f"sync the folder {path}"), self._fs.folder(path) as folder:
+                    folder.sync()
+            except JujuError as error:
+                raise SyncFailed(error.code, error.message, detail=error.detail) from error
+
+    def _is_folder(self, path: str) -> bool:
+        stat = self._fs.peek(path)
+        return stat is not None and stat.kind is Kind.DIRECTORY
+
+
+def _folders_above(steps: Iterable[Step]) -> set[str]:
+    return {parent for step in steps for parent in paths.parents(step.path)}
+
+
+def _is_under(path: str, folded_names: set[str]) -> bool:
+    folded = paths.folded_path(path)
+    return folded in folded_names or any(up in folded_names for up in paths.parents(folded))

@@ -1,0 +1,22 @@
+"""Reading, listing and searching: `ws.files`."""
+
+from jujucore.files.images import Image
+from jujucore.files.listing import FileEntry, GlobResult, Listing
+from jujucore.files.reading import FileText, Place
+from jujucore.files.scans import Scan
+from jujucore.files.searching import Match, Query, SearchResult
+from jujucore.files.service import Files
+
+__all__ = [
+    "FileEntry",
+    "FileText",
+    "Files",
+    "GlobResult",
+    "Image",
+    "Listing",
+    "Match",
+    "Place",
+    "Query",
+    "Scan",
+    "SearchResult",
+]

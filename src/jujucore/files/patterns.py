@@ -1,0 +1,109 @@
+"""A caller's query as something to find. A regex runs under a time limit and without the GIL."""
+
+import math
+import re
+import time
+from typing import TYPE_CHECKING, Final, Protocol
+
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.text import with_lf
+
+if TYPE_CHECKING:
+    import regex
+
+# The engine unrolls counted repeats as it compiles, which no time limit covers.
+_MOST_UNROLLED: Final = 100_000
+_COUNTED_REPEAT: Final = re.compile(r"(\)?)\s*\{\s*(\d+)")
+_ESCAPED_BACKSLASH_OR_NEGATED_SET: Final = re.compile(r"\\\\|\[\^(?:\\.|[^\]])*\]")
+_ASKS_FOR_LINE_FEED: Final = re.compile(r"\n|\\n|\(\?[a-z]*s")
+# With these, searching a whole text differs from searching its lines, or takes far longer.
+_MINDS_LINE_ENDS: Final = re.compile(r"\[\^|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
+
+
+class Pattern(Protocol):
+    #: Bytes that every matching file holds, unless it is UTF-16 or UTF-32.
+    needle: bytes | None
+
+    def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
+        """The first match from `start` on. Raises `TimeoutError` past the monotonic `deadline`."""
+
+
+def compile_pattern(query: str, is_regex: bool, ignore_case: bool, limits: Limits) -> Pattern:
+    if not query:
+        raise JujuError(ErrorCode.INVALID_INPUT, "`query` is empty.")
+    limits.check("query_length", len(query), "The query's length")
+    query = with_lf(query)
+    if is_regex:
+        return _Regex(query, ignore_case)
+    return _Regex(re.escape(query), True) if ignore_case else _Literal(query)
+
+
+def compile_regex(source: str, *, ignore_case: bool = False) -> "regex.Pattern[str]":
+    import regex
+
+    repeats = [(bool(group), int(n[:12])) for group, n in _COUNTED_REPEAT.findall(source)]
+    of_groups = math.prod(max(count, 1) for is_group, count in repeats if is_group)
+    if of_groups * max((n for is_group, n in repeats if not is_group), default=1) > _MOST_UNROLLED:
+        message = f"The regex's counted repeats multiply to more than {_MOST_UNROLLED:,}."
+        raise JujuError(ErrorCode.LIMIT_EXCEEDED, message, recovery="Use `+` or `*` instead.")
+    try:
+        flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
+        return regex.compile(source, flags, cache_pattern=False)
+    except Exception as error:  # Its parser also lets out ValueError, KeyError and RecursionError.
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"The regex is not valid: {error}.",
+            recovery="Escape special characters, or leave `regex` out to match the text as it is.",
+        ) from None
+
+
+class _Literal:
+    def __init__(self, query: str) -> None:
+        self._query = query
+        longest_line = max(query.split("\n"), key=len)
+        self.needle = longest_line.encode() if longest_line.isascii() else None
+
+    def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
+        at = text.find(self._query, start)
+        return None if at < 0 else (at, at + len(self._query))
+
+
+class _Regex:
+    """Matches within one line, as grep does, unless the pattern itself asks for a line feed."""
+
+    needle: bytes | None = None
+
+    def __init__(self, source: str, ignore_case: bool) -> None:
+        self._regex = compile_regex(source, ignore_case=ignore_case)
+        plain = _ESCAPED_BACKSLASH_OR_NEGATED_SET.sub("", source)
+        self._spans_lines = bool(_ASKS_FOR_LINE_FEED.search(plain))
+        self._line_by_line = bool(_MINDS_LINE_ENDS.search(source))
+
+    def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
+        if self._spans_lines:
+            return self._search(text, start, deadline)
+        while start <= len(text):
+            if not self._line_by_line:
+                span = self._search(text, start, deadline)
+                if span is None or text.find("\n", *span) < 0:
+                    return span
+                start = span[0]
+            begin, end = line_around(text, start)
+            if span := self._search(text[begin:end], start - begin, deadline):
+                return begin + span[0], begin + span[1]
+            start = end + 1
+        return None
+
+    def _search(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        found = self._regex.search(text, start, concurrent=True, timeout=left)
+        return found.span() if found else None
+
+
+def line_around(text: str, offset: int) -> tuple[int, int]:
+    """Where the line that holds `offset` begins and ends, its line feed aside."""
+    end = text.find("\n", offset)
+    return text.rfind("\n", 0, offset) + 1, len(text) if end < 0 else end

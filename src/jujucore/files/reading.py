@@ -1,0 +1,127 @@
+"""Reading a range of a text file, in memory that depends on the range alone."""
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import WorkspaceFS
+from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.text import Eol, TextFile
+from jujucore.fs.workspace_fs import PathLike
+from jujucore.shapes import OFF_WIRE, Warnings
+from jujucore.spelling import counted
+
+
+class Place(NamedTuple):
+    """A spot in one version of a file: a line, and how many of its characters lie behind."""
+
+    hash: str
+    line: int
+    offset: int
+
+
+@attrs.frozen
+class FileText:
+    path: str
+    hash: str
+    start_line: int
+    end_line: int
+    total_lines: int
+    encoding: str
+    eol: Eol
+    #: With no BOM, and with LF for CRLF.
+    content: str
+    #: Past 1 only when a page begins inside a line.
+    start_column: int = 1
+    #: Where the range goes on, if `content` stops short of it.
+    rest: Annotated[Place | None, OFF_WIRE] = None
+    warnings: Warnings = ()
+
+    def cut(self, length: int) -> "FileText":
+        """The first `length` characters, back to the end of a line if one ends in them."""
+        kept = self.content[:length]
+        kept = kept[: kept.rfind("\n") + 1] or kept
+        lines = kept.count("\n")
+        rest = Place(self.hash, self.start_line + lines, 0)
+        if not lines:
+            rest = rest._replace(offset=self.start_column - 1 + len(kept))
+        end_line = self.start_line + max(lines - 1, 0)
+        return attrs.evolve(self, content=kept, end_line=end_line, rest=rest)
+
+
+def read_text(
+    fs: WorkspaceFS,
+    path: PathLike,
+    lines: tuple[int | None, int | None],
+    encoding: str | None,
+    most: int,
+    resume: Place | None,
+) -> FileText:
+    located = fs.existing(path)
+    with fs.open(located.path) as file:
+        text = TextFile(file, Charsets(fs), encoding)
+        survey = text.survey()
+        if resume and not survey.hash.startswith(resume.hash):
+            message = f"{located.path} has changed since the previous page."
+            raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it from the start.")
+        first, last = _range(located.path, *lines, survey.total_lines)
+        first, offset = (resume.line, resume.offset) if resume else (first, 0)
+        content = _extract(text.pieces(), first, last, offset, most + 1)
+    whole = FileText(
+        path=located.path,
+        hash=survey.hash,
+        start_line=first,
+        end_line=last,
+        total_lines=survey.total_lines,
+        encoding=text.form.encoding,
+        eol=survey.eol,
+        content=content,
+        start_column=offset + 1,
+        warnings=located.warnings + text.form.warnings(located.path),
+    )
+    return whole.cut(most) if len(content) > most else whole
+
+
+def _range(path: str, start: int | None, end: int | None, total: int) -> tuple[int, int]:
+    if 0 in (start, end):
+        message = "Lines start at 1; negative numbers count from the end."
+        raise JujuError(ErrorCode.INVALID_INPUT, message)
+    first = max(total + 1 + start, 1) if start and start < 0 else start or 1
+    last = total + 1 + end if end and end < 0 else min(end or total, total)
+    if first > max(total, 1):
+        message = f"`startLine` is {first}, but {path} has {counted(total, 'line')}."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, detail={"totalLines": total})
+    if total and last < first:
+        raise JujuError(ErrorCode.INVALID_INPUT, "`endLine` lies before `startLine`.")
+    return first, max(last, 0)
+
+
+def _extract(pieces: Iterator[str], first: int, last: int, offset: int, most: int) -> str:
+    """Lines `first` to `last` less `offset` characters, or `most` characters of that."""
+    to_skip, to_take = first - 1, last - first + 1
+    taken: list[str] = []
+    for piece in pieces:
+        if to_take <= 0 or most <= 0:
+            break
+        begin, passed = _after_lines(piece, to_skip)
+        to_skip -= passed
+        skipped = min(offset, len(piece) - begin)
+        offset -= skipped
+        piece = piece[begin + skipped : begin + skipped + most]
+        end, passed = _after_lines(piece, to_take)
+        to_take -= passed
+        most -= end
+        taken.append(piece[:end])
+    return "".join(taken)
+
+
+def _after_lines(text: str, lines: int) -> tuple[int, int]:
+    """The offset after so many line ends, or the text's end; and how many were passed."""
+    if lines and (present := text.count("\n")) < lines:
+        return len(text), present
+    offset = 0
+    for _ in range(lines):
+        offset = text.index("\n", offset) + 1
+    return offset, lines

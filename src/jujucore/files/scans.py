@@ -1,0 +1,47 @@
+"""A lazy answer that can be taken up again where it stopped."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Generic, NamedTuple, TypeVar
+
+import attrs
+
+from jujucore.fs import Entry, Walk
+from jujucore.spelling import some_of
+
+T = TypeVar("T")
+
+
+class Position(NamedTuple):
+    key: str = ""
+    line: int = 0
+
+
+START = Position()
+
+
+@attrs.frozen
+class Scan(Generic[T]):
+    """`steps` gives each item with the position that finds it again.
+
+    Between items it gives positions alone, so that a caller can stop on time. `warnings` speaks of
+    what has been passed so far.
+    """
+
+    steps: Generator[tuple[Position, T | None], None, None]
+    warnings: Callable[[], tuple[str, ...]]
+
+    def take(self, most: int | None = None) -> tuple[T, ...]:
+        with closing(self.steps):
+            return tuple(islice((item for _, item in self.steps if item is not None), most))
+
+
+def left_out(walk: Walk, ignored: Sequence[Entry]) -> tuple[str, ...]:
+    notes = []
+    if ignored:
+        names = some_of([entry.key for entry in ignored])
+        notes.append(f"Left out as ignored (includeIgnored shows them): {names}.")
+    if walk.unread:
+        notes.append(f"Left out as unreadable or too deep: {some_of(walk.unread)}.")
+    return tuple(notes)

@@ -1,0 +1,205 @@
+"""Searching the text of many files, a megabyte at a time."""
+
+import time
+from collections.abc import Generator, Iterator
+from typing import Final
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.files.listing import PathFilter, missed
+from jujucore.files.patterns import compile_pattern, line_around
+from jujucore.files.scans import Position
+from jujucore.fs import Entry, Kind, Located, OpenFile, Tree, WorkspaceFS, paths
+from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.text import TextFile
+from jujucore.shapes import Warnings
+from jujucore.spelling import clipped, some_of
+
+MOST_CONTEXT: Final = 20
+
+_SHOWN_CHARACTERS: Final = 300
+_MARGIN: Final = 64 * 1024
+
+
+@attrs.frozen
+class Query:
+    text: str
+    regex: bool = False
+    ignore_case: bool = False
+    glob: str | None = None
+    context: int = 0
+    files_only: bool = False
+    include_ignored: bool = False
+
+
+@attrs.frozen
+class Match:
+    path: str
+    line: int
+    column: int
+    #: The line; of a long one, the part around the match.
+    text: str
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+@attrs.frozen
+class SearchResult:
+    matches: tuple[Match, ...]
+    #: There are more matches than `max_results`.
+    truncated: bool = False
+    warnings: Warnings = ()
+
+
+@attrs.frozen
+class _Window:
+    """Some of a file's text. Matches that begin in `start:limit` are this window's to report.
+
+    The margins on both sides let a match, and its context, reach across the windows' borders.
+    """
+
+    text: str
+    start: int
+    limit: int
+    #: Of `text[0]`; the column counts from 0.
+    line: int
+    column: int
+
+
+class Search:
+    def __init__(
+        self, fs: WorkspaceFS, tree: Tree, at: Located, query: Query, start: Position
+    ) -> None:
+        if not 0 <= query.context <= MOST_CONTEXT:
+            message = f"`context` must be between 0 and {MOST_CONTEXT}."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        self._fs, self._at, self._query, self._start = fs, at, query, start
+        self._pattern = compile_pattern(query.text, query.regex, query.ignore_case, fs.limits)
+        self._filter = None
+        if query.glob is not None:
+            folder = at.path if at.is_folder else paths.split(at.path)[0]
+            self._filter = PathFilter(fs, folder, query.glob, any_depth=True)
+        self._walk = tree.walk(
+            at.path,
+            include_ignored=query.include_ignored,
+            enter=self._filter.enters if self._filter else None,
+            start=start.key,
+        )
+        self._charsets = Charsets(fs)
+        self._skipped: list[str] = []
+        self._guessed: list[str] = []
+
+    def warnings(self) -> tuple[str, ...]:
+        notes = [*self._at.warnings, *missed(self._walk, self._filter)]
+        if self._skipped:
+            notes.append(f"Not searched: {some_of(self._skipped)}.")
+        if self._guessed:
+            notes.append(f"Not UTF-8, so read as Windows-1252: {some_of(self._guessed)}.")
+        return tuple(notes)
+
+    def steps(self) -> Generator[tuple[Position, Match | None], None, None]:
+        with self._fs.neighbours() as reach:
+            for entry in self._walk if self._at.is_folder else [Entry(self._at.path, Kind.FILE)]:
+                if entry.kind is not Kind.FILE or (
+                    self._filter and not self._filter.accepts(entry)
+                ):
+                    continue
+                first_line = self._start.line if entry.path == self._start.key else 0
+                yield Position(entry.path, first_line), None
+                try:
+                    with os_errors(f"read {entry.path}"):
+                        folder, name = reach(entry.path)
+                        with folder.file(name) as file:
+                            yield from self._in_file(file, first_line)
+                except JujuError as error:
+                    is_fatal = error.code in (ErrorCode.TIMEOUT, ErrorCode.STALE_WORKSPACE)
+                    if is_fatal or not self._at.is_folder:
+                        raise
+                    if error.code is not ErrorCode.UNSUPPORTED_ENCODING:
+                        why = error.detail.get("reason", "unreadable")
+                        self._skipped.append(f"{entry.path} ({why})")
+
+    def _in_file(self, file: OpenFile, first_line: int) -> Iterator[tuple[Position, Match | None]]:
+        needle, head = self._pattern.needle, file.head
+        if needle and len(head) == file.stat.size and needle not in head and b"\0" not in head:
+            return
+        text = TextFile(file, self._charsets)
+        for window in _windows(text.pieces()):
+            if window.line + window.text.count("\n") < first_line:
+                continue
+            if window.start:
+                here = window.line + window.text.count("\n", 0, window.start)
+                yield Position(file.path, max(here, first_line)), None
+            for match in self._in_window(file.path, window, first_line):
+                if text.form.guessed and file.path not in self._guessed[-1:]:
+                    self._guessed.append(file.path)
+                yield Position(file.path, match.line), match
+                if self._query.files_only:
+                    return
+                first_line = match.line + 1
+
+    def _in_window(self, path: str, window: _Window, first_line: int) -> Iterator[Match]:
+        text, at, line, counted_to = window.text, window.start, window.line, 0
+        budget = self._fs.limits.regex_ms / 1000
+        while at < window.limit:
+            began = time.monotonic()
+            try:
+                span = self._pattern.find(text, at, began + budget)
+            except TimeoutError:
+                raise self._timed_out(path) from None
+            budget -= time.monotonic() - began
+            if span is None or span[0] >= window.limit:
+                return
+            line += text.count("\n", counted_to, span[0])
+            counted_to = span[0]
+            begin, end = line_around(text, span[0])
+            if line >= first_line:
+                column = span[0] - begin + (0 if begin else window.column) + 1
+                context = _context(text, begin, end, self._query.context)
+                yield Match(path, line, column, _shown(text, begin, end, span[0]), *context)
+            at = end + 1
+
+    def _timed_out(self, path: str) -> JujuError:
+        return JujuError(
+            ErrorCode.TIMEOUT,
+            f"The regex ran past the limit regexMs of {self._fs.limits.regex_ms:,} on {path}."
+            " This says nothing about whether it matches.",
+            recovery="Avoid nested or overlapping repeats, or narrow `path` or `glob`.",
+            detail={"path": path},
+        )
+
+
+def _windows(pieces: Iterator[str]) -> Iterator[_Window]:
+    text, start, line, column = next(pieces, ""), 0, 1, 0
+    for piece in pieces:
+        if len(text) > 3 * _MARGIN:
+            yield _Window(text, start, len(text) - _MARGIN, line, column)
+            dropped = len(text) - 2 * _MARGIN
+            line += text.count("\n", 0, dropped)
+            line_begin = text.rfind("\n", 0, dropped) + 1
+            column = dropped - line_begin + (0 if line_begin else column)
+            text, start = text[dropped:], _MARGIN
+        text += piece
+    # A last line with no line feed can match at its very end; after a line feed there is no line.
+    yield _Window(text, start, len(text) + (text[-1:] not in ("", "\n")), line, column)
+
+
+def _shown(text: str, begin: int, end: int, at: int) -> str:
+    if end - begin <= _SHOWN_CHARACTERS:
+        return text[begin:end]
+    left = max(begin, at - _SHOWN_CHARACTERS // 3)
+    right = min(end, left + _SHOWN_CHARACTERS)
+    return "…" * (left > begin) + text[left:right] + "…" * (right < end)
+
+
+def _context(text: str, begin: int, end: int, lines: int) -> tuple[tuple[str, ...], ...]:
+    before: list[str] = []
+    after: list[str] = []
+    while len(before) < lines and begin > 0:
+        begin, stop = line_around(text, begin - 1)
+        before.append(clipped(text[begin:stop], _SHOWN_CHARACTERS))
+    while len(after) < lines and end + 1 < len(text):
+        start, end = line_around(text, end + 1)
+        after.append(clipped(text[start:end], _SHOWN_CHARACTERS))
+    return tuple(reversed(before)), tuple(after)

@@ -1,0 +1,105 @@
+"""`ws.files`."""
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.images import Image, read_image
+from jujucore.files.listing import FileEntry, GlobResult, Listing, scan_entries, scan_paths
+from jujucore.files.reading import FileText, Place, read_text
+from jujucore.files.scans import START, Position, Scan
+from jujucore.files.searching import Match, Query, Search, SearchResult
+from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs.paths import ROOT
+from jujucore.fs.workspace_fs import PathLike
+
+
+class Files:
+    """Each method gives a whole answer. The `excerpt` and `scan_` ones give it in parts."""
+
+    def __init__(self, fs: WorkspaceFS, tree: Tree) -> None:
+        self._fs = fs
+        self._tree = tree
+
+    def read(
+        self,
+        path: PathLike,
+        start_line: int | None = None,
+        end_line: int | None = None,
+        *,
+        encoding: str | None = None,
+    ) -> FileText:
+        """A text file, or some of its lines. Negative numbers count from the end."""
+        limit = self._fs.limits.file_bytes
+        text = self.excerpt(path, start_line, end_line, encoding=encoding, most=limit)
+        if text.rest:
+            raise JujuError(
+                ErrorCode.FILE_TOO_LARGE,
+                f"That much of {text.path} is past the limit fileBytes of {limit:,}.",
+                recovery="Read a range of lines.",
+            )
+        return text
+
+    def read_image(self, path: PathLike) -> Image:
+        return read_image(self._fs, path)
+
+    def list(
+        self, path: PathLike = ROOT, *, depth: int = 2, include_ignored: bool = False
+    ) -> Listing:
+        scan = self.scan_list(path, depth=depth, include_ignored=include_ignored)
+        return Listing(scan.take(), scan.warnings())
+
+    def glob(
+        self, pattern: str, path: PathLike = ROOT, *, include_ignored: bool = False
+    ) -> GlobResult:
+        """The files whose paths below `path` match. `*` stays in one folder, and `**` does not."""
+        scan = self.scan_glob(pattern, path, include_ignored=include_ignored)
+        return GlobResult(scan.take(), scan.warnings())
+
+    def search(
+        self,
+        query: str,
+        path: PathLike = ROOT,
+        *,
+        regex: bool = False,
+        ignore_case: bool = False,
+        glob: str | None = None,
+        context: int = 0,
+        files_only: bool = False,
+        max_results: int | None = None,
+        include_ignored: bool = False,
+    ) -> SearchResult:
+        """One match for each matching line, by path and line."""
+        if max_results is not None and max_results < 1:
+            raise JujuError(ErrorCode.INVALID_INPUT, "`max_results` must be at least 1.")
+        asked = Query(query, regex, ignore_case, glob, context, files_only, include_ignored)
+        scan = self.scan_search(asked, path)
+        found = scan.take(max_results and max_results + 1)
+        matches = found[:max_results]
+        return SearchResult(matches, len(found) > len(matches), scan.warnings())
+
+    def excerpt(
+        self,
+        path: PathLike,
+        start_line: int | None = None,
+        end_line: int | None = None,
+        *,
+        encoding: str | None = None,
+        most: int,
+        resume: Place | None = None,
+    ) -> FileText:
+        """At most `most` characters of a range. Pass the result's `rest` as `resume` to go on."""
+        return read_text(self._fs, path, (start_line, end_line), encoding, most, resume)
+
+    def scan_list(
+        self, path: PathLike, *, depth: int, include_ignored: bool, start: Position = START
+    ) -> Scan[FileEntry]:
+        at = self._fs.existing(path)
+        return scan_entries(self._fs, self._tree, at, depth, include_ignored, start)
+
+    def scan_glob(
+        self, pattern: str, path: PathLike, *, include_ignored: bool, start: Position = START
+    ) -> Scan[str]:
+        at = self._fs.existing(path)
+        return scan_paths(self._fs, self._tree, at, pattern, include_ignored, start)
+
+    def scan_search(self, query: Query, path: PathLike, *, start: Position = START) -> Scan[Match]:
+        search = Search(self._fs, self._tree, self._fs.existing(path), query, start)
+        return Scan(search.steps(), search.warnings)
