@@ -1,0 +1,59 @@
+"""Safe hands on a local project. The public interface is what `__all__` names."""
+
+import sys
+
+if sys.platform == "win32":
+    raise ImportError("JUJU does not run on native Windows; install it inside WSL.")
+
+from jujucore.changes import (
+    Changeset,
+    Create,
+    Delete,
+    FileChange,
+    MakeDirectory,
+    Move,
+    Plan,
+    ReplaceExact,
+    ReplaceFile,
+    Write,
+)
+from jujucore.config import Limits, Profile, Settings, Surface, Trust
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import FileText, Match
+from jujucore.fs import WorkspaceFS
+from jujucore.host import Host
+from jujucore.installation import Installation
+from jujucore.jobs import Job
+from jujucore.tools import Envelope, Toolbox
+from jujucore.version import __version__
+from jujucore.workspace import Workspace
+
+__all__ = [
+    "Changeset",
+    "Create",
+    "Delete",
+    "Envelope",
+    "ErrorCode",
+    "FileChange",
+    "FileText",
+    "Host",
+    "Installation",
+    "Job",
+    "JujuError",
+    "Limits",
+    "MakeDirectory",
+    "Match",
+    "Move",
+    "Plan",
+    "Profile",
+    "ReplaceExact",
+    "ReplaceFile",
+    "Settings",
+    "Surface",
+    "Toolbox",
+    "Trust",
+    "Workspace",
+    "WorkspaceFS",
+    "Write",
+    "__version__",
+]

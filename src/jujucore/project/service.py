@@ -1,0 +1,135 @@
+"""`ws.project`."""
+
+import platform
+import shutil
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Final
+
+import attrs
+
+from jujucore.config import Settings
+from jujucore.errors import JujuError
+from jujucore.files import Files
+from jujucore.fs import Kind, Tree, WorkspaceFS, paths
+from jujucore.fs.paths import ROOT
+from jujucore.fs.repository import Repository
+from jujucore.jobs.environment import job_environment, shell, virtual_environment
+from jujucore.project.languages import language_of
+from jujucore.project.manifests import Manifest, Task, discover
+from jujucore.shapes import Warnings
+from jujucore.version import __version__
+
+# fmt: off
+_INSTRUCTION_FILES: Final = (
+    "AGENTS.override.md", "AGENTS.md", "AGENT.md", "CLAUDE.local.md", "CLAUDE.md",
+    ".claude/CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md", ".cursorrules",
+    ".windsurfrules", ".clinerules", "CONVENTIONS.md",
+)
+_INSTRUCTION_FOLDERS: Final = (
+    ".claude/rules", ".cursor/rules", ".github/instructions", ".windsurf/rules", ".clinerules",
+)
+_PROGRAMS: Final = (
+    "git", "make", "python", "python3", "pytest", "uv", "node", "npm", "pnpm", "yarn", "bun",
+    "cargo", "go", "java", "mvn", "gradle", "dotnet", "ruby", "cc", "cmake", "docker",
+)
+# fmt: on
+
+
+@attrs.frozen
+class GitState:
+    #: None when detached.
+    branch: str | None
+    #: None before the first commit.
+    head: str | None
+
+
+@attrs.frozen
+class Summary:
+    name: str
+    file_count: int
+    #: Files by language, the commonest first.
+    languages: Mapping[str, int]
+    manifests: tuple[Manifest, ...]
+    tasks: tuple[Task, ...]
+    git: GitState | None
+    #: The paths of the instruction files at the root.
+    instructions: tuple[str, ...]
+    warnings: Warnings = ()
+
+
+@attrs.frozen
+class Environment:
+    juju_version: str
+    system: str
+    machine: str
+    shell: str
+    sandbox: str
+    virtual_environment: str | None
+    #: Where a command would find each of the usual programs. Those in the project are relative.
+    programs: Mapping[str, str]
+    #: The names of the variables that a command gets; never their values.
+    variables: tuple[str, ...]
+
+
+class Project:
+    def __init__(self, fs: WorkspaceFS, tree: Tree, files: Files, settings: Settings) -> None:
+        self._fs = fs
+        self._tree = tree
+        self._files = files
+        self._settings = settings
+
+    def summary(self) -> Summary:
+        manifests, tasks, warnings = discover(self._fs, self._tree)
+        most = self._fs.limits.overview_files
+        names = list(islice((p for p, kind in self._tree.walk() if kind is Kind.FILE), most + 1))
+        if len(names) > most:
+            warnings.append(f"Only the first {most:,} files were counted.")
+        if problem := self._fs.narrowing.problem:
+            warnings.append(problem)
+        languages = Counter(filter(None, map(language_of, names[:most])))
+        repository = Repository.around(self._fs.root)
+        return Summary(
+            name=self._fs.root.name,
+            file_count=min(len(names), most),
+            languages=dict(languages.most_common()),
+            manifests=tuple(manifests),
+            tasks=tuple(tasks),
+            git=GitState(*repository.head()) if repository else None,
+            instructions=self.instruction_files(),
+            warnings=tuple(warnings),
+        )
+
+    def instruction_files(self, path: str = ROOT) -> tuple[str, ...]:
+        """The files that guide work on `path`, which need not exist yet. Nearest first."""
+        located = self._fs.locate(path)
+        folders = [located.path] * located.is_folder + list(paths.parents(located.path))
+        found = []
+        for folder in folders:
+            for name in _INSTRUCTION_FILES:
+                # CLAUDE.md is often a link to AGENTS.md, and is then passed over.
+                with suppress(JujuError):
+                    candidate = self._fs.locate(paths.join(folder, name))
+                    if candidate.stat and not candidate.is_folder:
+                        found.append(candidate.path)
+            for name in _INSTRUCTION_FOLDERS:
+                if self._fs.peek(paths.join(folder, name)):
+                    with suppress(JujuError):
+                        found += self._files.glob("**/*.{md,mdc}", paths.join(folder, name)).paths
+        return tuple(found)
+
+    def environment(self) -> Environment:
+        variables = job_environment(self._fs, ROOT, self._settings.pass_env)
+        places = {name: shutil.which(name, path=variables["PATH"]) for name in _PROGRAMS}
+        return Environment(
+            juju_version=__version__,
+            system=f"{platform.system()} {platform.release()}",
+            machine=platform.machine(),
+            shell=shell(),
+            sandbox="none",
+            virtual_environment=virtual_environment(self._fs),
+            programs={name: self._fs.relative(place) for name, place in places.items() if place},
+            variables=tuple(sorted(variables)),
+        )

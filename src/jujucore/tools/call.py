@@ -1,0 +1,37 @@
+"""What a tool is handed, and where it leaves what goes into the envelope beside its data."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from jujucore.config import Profile, Trust
+from jujucore.host import Host
+from jujucore.policy import Principal
+from jujucore.tools.envelope import Media
+from jujucore.workspace import Workspace
+
+
+@attrs.define
+class Call:
+    host: Host
+    ws: Workspace
+    principal: Principal
+    trust: Trust
+    profile: Profile
+    #: The declarations of the tools that this caller may use.
+    usable: Callable[[], Sequence[Any]]
+    #: The bytes of JSON that the data may take.
+    room: int = 0
+    #: Where the previous page stopped.
+    resume_at: Any = None
+
+    warnings: list[str] = attrs.Factory(list)
+    truncated: bool = False
+    #: Where the next page begins, as a JSON value.
+    continue_at: Any = None
+    media: Media | None = None
+
+    def path(self, typed: str) -> str:
+        """Tracebacks print absolute paths, so a tool takes one that lies inside the root."""
+        return self.ws.fs.relative(typed)

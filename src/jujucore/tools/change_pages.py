@@ -1,0 +1,37 @@
+"""Lists of changed files, cut to fit a page."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from jujucore.changes import FileChange
+from jujucore.tools.call import Call
+from jujucore.tools.paging import fitting_length, size_of
+
+_CUT = "(the rest of this diff is left out)\n"
+
+
+def fit_files(call: Call, files: Sequence[FileChange]) -> tuple[FileChange, ...]:
+    """Every file's name comes before any diff, and every short diff before a long one."""
+    kept: list[FileChange] = []
+    for file in files:
+        call.room -= size_of(attrs.evolve(file, diff=_CUT))
+        if call.room < 0 and kept:
+            call.truncated = True
+            call.warnings.append(f"{len(files) - len(kept):,} more files are not listed.")
+            break
+        kept.append(file)
+    shortest_first = sorted(range(len(kept)), key=lambda index: len(kept[index].diff or ""))
+    for done, index in enumerate(shortest_first):
+        kept[index] = fit_diff(call, kept[index], call.room // (len(kept) - done) + len(_CUT))
+        call.room -= size_of(kept[index].diff) - len(_CUT)
+    return tuple(kept)
+
+
+def fit_diff(call: Call, file: FileChange, room: int) -> FileChange:
+    diff = file.diff or ""
+    if len(diff) <= len(_CUT) or fitting_length(diff, room) == len(diff):
+        return file
+    call.truncated = True
+    kept = diff[: fitting_length(diff, room - len(_CUT))]
+    return attrs.evolve(file, diff=kept[: kept.rfind("\n") + 1] + _CUT)

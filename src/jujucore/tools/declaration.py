@@ -1,0 +1,122 @@
+"""How a tool is declared, once.
+
+Its argument and result classes give the schemas, the strict conversion, the CLI options and the
+reference page. Its action class gives the scope, the trust decision and the MCP annotations.
+"""
+
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
+
+import attrs
+
+from jujucore.policy import Action
+from jujucore.shapes import Between
+from jujucore.tools.call import Call
+
+R = TypeVar("R")
+
+
+class Gateway(StrEnum):
+    """The groups of the compact surface, in catalog order."""
+
+    PROJECT = "juju_project"
+    READ = "juju_read"
+    HISTORY = "juju_history"
+    EDIT = "juju_edit"
+    RUN = "juju_run"
+    JOBS = "juju_jobs"
+    MEDIA = "juju_media"
+
+
+@attrs.frozen(kw_only=True)
+class Arguments:
+    """What every tool takes."""
+
+    #: A milder action class that some arguments ask for.
+    milder_action: ClassVar[Action | None] = None
+
+    workspace_id: str | None = None
+    workspace_epoch: str | None = None
+
+    def is_milder(self) -> bool:
+        return False
+
+
+@attrs.frozen(kw_only=True)
+class Bounded(Arguments):
+    """For a tool whose result can outgrow a page."""
+
+    max_bytes: Annotated[int | None, "Result size; default 24000.", Between(1)] = None
+
+
+@attrs.frozen(kw_only=True)
+class Paged(Bounded):
+    cursor: Annotated[str | None, "The previous page's nextCursor."] = None
+
+
+@attrs.frozen(kw_only=True)
+class Effectful(Bounded):
+    idempotency_key: Annotated[str | None, "Makes a retry safe.", Between(1, 200)] = None
+
+
+@attrs.frozen
+class Prepared(Generic[R]):
+    """Work that is decided in full and has had no effect yet."""
+
+    #: Of all that the work depends on besides its arguments. An approval is bound to it.
+    digest: str
+    #: The diff or command that the owner is shown.
+    preview: Callable[[], str]
+    #: Does the work, and hands its result to the given function, inside its last transaction if
+    #: it has one.
+    commit: Callable[[Callable[[R], object]], object]
+    #: A reason to ask the owner in every trust mode.
+    must_ask: str | None = None
+
+
+@attrs.frozen
+class Tool:
+    name: str
+    description: str
+    gateway: Gateway | None
+    action: Action
+    arguments: type[Arguments]
+    result: type
+    #: Gives the result, or for a tool with effects a `Prepared` one.
+    prepare: Callable[[Call, Any], Any]
+    #: May block for long, and so must not take the threads that reads need.
+    waits: bool = False
+    has_media: bool = False
+
+    @property
+    def summary(self) -> str:
+        return self.description.split(". ")[0].removesuffix(".") + "."
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        milder = self.arguments.milder_action
+        return (self.action,) if milder is None else (self.action, milder)
+
+    def action_for(self, arguments: Arguments) -> Action:
+        return self.actions[-1] if arguments.is_milder() else self.action
+
+
+def tool(
+    gateway: Gateway | None, action: Action, *, waits: bool = False, has_media: bool = False
+) -> Callable[[Callable[[Call, Any], Any]], Tool]:
+    """Make a tool of `def name(call, args: Arguments) -> Result`. The docstring is for models."""
+
+    def declare(prepare: Callable[[Call, Any], Any]) -> Tool:
+        types = inspect.get_annotations(prepare)
+        result = types["return"]
+        if getattr(result, "__origin__", None) is Prepared:
+            (result,) = get_args(result)
+        description = " ".join((prepare.__doc__ or "").split())
+        name, arguments = prepare.__name__, types["args"]
+        return Tool(
+            name, description, gateway, action, arguments, result, prepare, waits, has_media
+        )
+
+    return declare

@@ -1,0 +1,61 @@
+"""The one shape of every answer."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import to_wire
+
+
+@attrs.frozen
+class ErrorInfo:
+    code: ErrorCode
+    message: str
+    retryable: bool
+    recovery: str
+    detail: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, error: JujuError) -> Self:
+        return cls(error.code, error.message, error.retryable, error.recovery, error.detail)
+
+
+@attrs.frozen
+class Media:
+    mime_type: str
+    data: bytes = attrs.field(repr=False)
+
+
+@attrs.frozen(kw_only=True)
+class Envelope:
+    workspace_id: str | None = None
+    workspace_epoch: str | None = None
+    operation_id: str | None = None
+    #: Plain JSON values, with camelCase keys.
+    data: Any = None
+    error: ErrorInfo | None = None
+    warnings: tuple[str, ...] = ()
+    truncated: bool = False
+    next_cursor: str | None = None
+    #: A picture that goes beside the JSON.
+    media: Media | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    def to_dict(self) -> dict[str, Any]:
+        """As on the wire. The data comes last, so a client that cuts long text keeps the rest."""
+        return {
+            "ok": self.ok,
+            "error": to_wire(self.error),
+            "warnings": to_wire(self.warnings),
+            "truncated": self.truncated,
+            "nextCursor": self.next_cursor,
+            "workspaceId": self.workspace_id,
+            "workspaceEpoch": self.workspace_epoch,
+            "operationId": self.operation_id,
+            "data": self.data,
+        }

@@ -1,0 +1,235 @@
+"""Changing files, and undoing it."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Annotated, ClassVar, TypeVar
+
+import attrs
+
+from jujucore.changes import (
+    Changeset,
+    Create,
+    Delete,
+    Draft,
+    FileChange,
+    FileOperation,
+    MakeDirectory,
+    Move,
+    Plan,
+    ReplaceExact,
+    ReplaceFile,
+    Write,
+)
+from jujucore.changes.results import review_text
+from jujucore.fs.rules import is_launch_file
+from jujucore.policy import Action
+from jujucore.shapes import Between
+from jujucore.spelling import some_of
+from jujucore.tools.call import Call
+from jujucore.tools.change_pages import fit_files
+from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool
+
+R = TypeVar("R")
+
+ExpectedHash = Annotated[str | None, "The hash from read_files; refuses if the file has changed."]
+Encoding = Annotated[str | None, "Only if detection gets it wrong."]
+
+
+@attrs.frozen(kw_only=True)
+class Editing(Effectful):
+    milder_action: ClassVar[Action | None] = Action.PLAN
+
+    dry_run: Annotated[bool, "Change nothing; give a plan for apply_changes."] = False
+
+    def is_milder(self) -> bool:
+        return self.dry_run
+
+
+@attrs.frozen
+class Changed:
+    """After a dry run there is a plan in place of a changeset."""
+
+    changeset_id: str | None
+    plan_id: str | None = attrs.field(default=None, kw_only=True)
+    plan_hash: str | None = attrs.field(default=None, kw_only=True)
+    expires_at: datetime | None = attrs.field(default=None, kw_only=True)
+    files: tuple[FileChange, ...]
+
+
+@attrs.frozen(kw_only=True)
+class WriteFile(Editing):
+    path: str
+    content: Annotated[str, "The whole file, never a part with placeholders."]
+    expected_hash: ExpectedHash = None
+    encoding: Annotated[str | None, "To write in, if not the file's own or UTF-8."] = None
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def write_file(call: Call, args: WriteFile) -> Prepared[Changed]:
+    """Create or overwrite a file. Makes parent folders, and keeps an existing file's encoding and
+    line endings. To change part of a file, use edit_file."""
+    write = Write(args.path, args.content, expected_hash=args.expected_hash, encoding=args.encoding)
+    return _edit(call, args, write)
+
+
+@attrs.frozen(kw_only=True)
+class EditFile(Editing):
+    path: str
+    find: Annotated[str, "Exact text, white space included. Not a regex."]
+    replace: Annotated[str, "Written literally."]
+    expected_count: Annotated[int, "How often `find` occurs; default 1.", Between(1)] = 1
+    expected_hash: ExpectedHash = None
+    encoding: Encoding = None
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def edit_file(call: Call, args: EditFile) -> Prepared[Changed]:
+    """Replace exact text in a file. It never guesses: unless `find` occurs exactly expectedCount
+    times, nothing changes. Returns the diff, and a changesetId for rollback_changes."""
+    replacement = ReplaceExact(
+        args.path,
+        args.find,
+        args.replace,
+        expected_count=args.expected_count,
+        expected_hash=args.expected_hash,
+        encoding=args.encoding,
+    )
+    return _edit(call, args, replacement)
+
+
+@attrs.frozen(kw_only=True)
+class DeletePath(Editing):
+    path: str
+    recursive: Annotated[bool, "Needed for a folder that is not empty."] = False
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def delete_path(call: Call, args: DeletePath) -> Prepared[Changed]:
+    """Delete a file or folder. It can be undone."""
+    return _edit(call, args, Delete(args.path, recursive=args.recursive))
+
+
+@attrs.frozen(kw_only=True)
+class MovePath(Editing):
+    path: str
+    destination: Annotated[str, "The whole new path, which must not exist."]
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def move_path(call: Call, args: MovePath) -> Prepared[Changed]:
+    """Move or rename a file or folder. Makes parent folders, and never overwrites."""
+    return _edit(call, args, Move(args.path, args.destination))
+
+
+@attrs.frozen(kw_only=True)
+class MakeFolder(Editing):
+    path: str
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def make_directory(call: Call, args: MakeFolder) -> Prepared[Changed]:
+    """Make a folder and its parents. write_file does not need it."""
+    return _edit(call, args, MakeDirectory(args.path))
+
+
+@attrs.frozen(kw_only=True)
+class PreviewChanges(Bounded):
+    operations: Annotated[
+        tuple[Create | ReplaceFile | ReplaceExact | Delete | Move, ...],
+        "Applied in order; several may touch one file.",
+        Between(1),
+    ]
+
+
+@tool(Gateway.EDIT, Action.PLAN)
+def preview_changes(call: Call, args: PreviewChanges) -> Prepared[Plan]:
+    """Plan changes to several files as one, and see their diffs. Nothing changes until
+    apply_changes is given the planId and planHash."""
+    draft = _draft(call, args.operations)
+    return _prepared(call, draft, lambda done: done(_save(call, draft)))
+
+
+@attrs.frozen(kw_only=True)
+class ApplyChanges(Effectful):
+    plan_id: str
+    plan_hash: str
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def apply_changes(call: Call, args: ApplyChanges) -> Prepared[Changed]:
+    """Apply a plan: all of it, once, or nothing if any of its files has changed."""
+    draft = call.ws.changes.draft_of_plan(args.plan_id, args.plan_hash, by=call.principal)
+    return _to_apply(call, draft)
+
+
+@attrs.frozen(kw_only=True)
+class RollbackChanges(Effectful):
+    changeset_id: Annotated[str, "From the edit's result, or change_history."]
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
+    """Undo a changeset, by a new one. Refused whole if any of its files has changed since, so undo
+    the newest first."""
+    prepared = _to_apply(call, call.ws.changes.draft_rollback(args.changeset_id))
+    author = call.ws.changes.get(args.changeset_id, diffs=False).principal
+    if author != call.principal.name:
+        return attrs.evolve(prepared, must_ask=f"{args.changeset_id} was made by {author}")
+    return prepared
+
+
+def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Changed]:
+    draft = _draft(call, [operation])
+    if not args.dry_run:
+        return _to_apply(call, draft)
+
+    def planned() -> Changed:
+        plan = _save(call, draft)
+        return Changed(
+            None,
+            plan.files,
+            plan_id=plan.plan_id,
+            plan_hash=plan.plan_hash,
+            expires_at=plan.expires_at,
+        )
+
+    return _prepared(call, draft, lambda done: done(planned()))
+
+
+def _draft(call: Call, operations: Sequence[FileOperation]) -> Draft:
+    def relative(operation: FileOperation) -> FileOperation:
+        if isinstance(operation, Move):
+            operation = attrs.evolve(operation, destination=call.path(operation.destination))
+        return attrs.evolve(operation, path=call.path(operation.path))
+
+    return call.ws.changes.draft(map(relative, operations))
+
+
+def _save(call: Call, draft: Draft) -> Plan:
+    plan = call.ws.changes.save(draft, by=call.principal)
+    return attrs.evolve(plan, files=fit_files(call, plan.files))
+
+
+def _to_apply(call: Call, draft: Draft) -> Prepared[Changed]:
+    def commit(done: Callable[[Changed], object]) -> None:
+        def committed(changeset: Changeset) -> None:
+            done(Changed(changeset.changeset_id, fit_files(call, changeset.files)))
+
+        call.ws.changes.commit(draft, by=call.principal, also=committed)
+
+    return _prepared(call, draft, commit)
+
+
+def _prepared(
+    call: Call, draft: Draft, commit: Callable[[Callable[[R], object]], object]
+) -> Prepared[R]:
+    call.warnings += draft.warnings
+    launchers = [step.path for step in draft.steps if is_launch_file(step.path)]
+    return Prepared(
+        digest=draft.digest,
+        preview=lambda: review_text(call.ws.changes.describe(draft), draft.warnings),
+        commit=commit,
+        must_ask=f"editors and clients start programs from {some_of(launchers)}"
+        if launchers
+        else None,
+    )

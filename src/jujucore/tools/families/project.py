@@ -1,0 +1,146 @@
+"""The project, the machine, and this caller's standing."""
+
+import time
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import islice
+from typing import Annotated, Any, Final
+
+import attrs
+
+from jujucore.config import Profile, Trust
+from jujucore.config.limits import LONGEST_WAIT_MS
+from jujucore.fs.paths import ROOT
+from jujucore.policy import Action, ApprovalStatus, AuditEvent, decide
+from jujucore.project import Environment, Summary
+from jujucore.shapes import Between, fields_of
+from jujucore.tools.call import Call
+from jujucore.tools.declaration import Arguments, Gateway, Paged, tool
+from jujucore.tools.paging import fill_page
+from jujucore.tools.text_pages import Texts, page_of_texts
+
+_MOST_LISTED: Final = 50
+_POLL_SECONDS: Final = 0.1
+
+
+@attrs.frozen
+class WorkspaceName:
+    workspace_id: str
+    name: str
+
+
+@attrs.frozen(kw_only=True)
+class Overview(Summary):
+    trust_mode: Trust
+    profile: Profile
+    recovery_required: bool
+    #: What the root holds; a folder ends in a slash.
+    top_level: tuple[str, ...]
+    #: For each class of action: allow, ask or forbidden.
+    capabilities: Mapping[str, str]
+    workspaces: tuple[WorkspaceName, ...]
+    limits: Mapping[str, int]
+
+
+@tool(Gateway.PROJECT, Action.READ)
+def project_overview(call: Call, args: Arguments) -> Overview:
+    """Get the project's languages, layout, test and build commands, and what you may do without
+    asking. Call it first."""
+    ws = call.ws
+    summary = ws.project.summary()
+    top = ws.files.scan_list(ROOT, depth=1, include_ignored=False).take(_MOST_LISTED + 1)
+    if max(len(summary.tasks), len(top)) > _MOST_LISTED:
+        call.truncated = True
+        call.warnings.append(f"Only the first {_MOST_LISTED} tasks and top-level names are listed.")
+    if interrupted := ws.changes.interrupted():
+        call.warnings.append(
+            f"{interrupted.changeset_id} was interrupted half-way. Nothing can be changed until"
+            " the owner runs `juju recover`."
+        )
+    limits = ws.fs.limits
+    return Overview(
+        **attrs.asdict(attrs.evolve(summary, tasks=summary.tasks[:_MOST_LISTED]), recurse=False),
+        trust_mode=call.trust,
+        profile=call.profile,
+        recovery_required=interrupted is not None,
+        top_level=tuple(e.path + "/" * (e.type == "directory") for e in islice(top, _MOST_LISTED)),
+        capabilities={action.value: _standing(call, action) for action in Action},
+        workspaces=tuple(
+            WorkspaceName(each.workspace_id, each.root.name)
+            for each in call.host.workspaces(call.principal)
+        ),
+        limits={field.wire_name: getattr(limits, field.name) for field in fields_of(type(limits))},
+    )
+
+
+def _standing(call: Call, action: Action) -> str:
+    is_forbidden = call.principal.refusal(action, call.profile)
+    return "forbidden" if is_forbidden else decide(action, call.trust).value
+
+
+@attrs.frozen(kw_only=True)
+class ReadInstructions(Paged):
+    path: Annotated[str, "The file or folder that you will work on."] = ROOT
+
+
+@tool(Gateway.PROJECT, Action.READ)
+def read_instructions(call: Call, args: ReadInstructions) -> Texts:
+    """Read the project's guidance for a path (AGENTS.md, CLAUDE.md and the like), nearest first."""
+    return page_of_texts(call, call.ws.project.instruction_files(call.path(args.path)))
+
+
+@tool(Gateway.PROJECT, Action.READ)
+def environment_info(call: Call, args: Arguments) -> Environment:
+    """See the system, shell and programs that commands get."""
+    return call.ws.project.environment()
+
+
+@attrs.frozen(kw_only=True)
+class AskApproval(Arguments):
+    approval_id: str
+    wait_ms: Annotated[int, "How long to wait for an answer; at most 50000.", Between(0)] = 0
+
+
+@attrs.frozen
+class ApprovalState:
+    approval_id: str
+    status: ApprovalStatus
+    tool: str
+    expires_at: datetime
+
+
+@tool(Gateway.PROJECT, Action.READ, waits=True)
+def approval_status(call: Call, args: AskApproval) -> ApprovalState:
+    """See whether the owner has answered a request for approval. The status is pending, approved,
+    denied, used or expired. Once it is approved, repeat the original call unchanged."""
+    deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
+    while True:
+        approval = call.ws.policy.approval(args.approval_id, by=call.principal)
+        left = deadline - time.monotonic()
+        is_open = approval.status is ApprovalStatus.PENDING and left > 0
+        if not is_open or call.ws.closing.wait(min(left, _POLL_SECONDS)):
+            state = (approval.approval_id, approval.status, approval.tool, approval.expires_at)
+            return ApprovalState(*state)
+
+
+@attrs.frozen(kw_only=True)
+class OperationLog(Paged):
+    operation_id: Annotated[str | None, "Only this call's events."] = None
+
+
+@attrs.frozen
+class Events:
+    events: tuple[AuditEvent, ...]
+
+
+@tool(Gateway.PROJECT, Action.READ)
+def operation_log(call: Call, args: OperationLog) -> Events:
+    """See how your earlier calls ended, newest first. Useful when an answer was lost."""
+
+    def events() -> Iterator[tuple[Any, AuditEvent]]:
+        before, policy = call.resume_at, call.ws.policy
+        while batch := policy.audit(args.operation_id, limit=100, before=before, by=call.principal):
+            yield from ((event.seq + 1, event) for event in batch)
+            before = batch[-1].seq
+
+    return Events(fill_page(call, events()))

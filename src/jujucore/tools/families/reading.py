@@ -1,0 +1,105 @@
+"""Listing, finding, reading and searching."""
+
+from typing import Annotated
+
+import attrs
+
+from jujucore.files import GlobResult, Listing, Match, Query
+from jujucore.files.searching import MOST_CONTEXT
+from jujucore.fs.paths import ROOT
+from jujucore.policy import Action
+from jujucore.shapes import Between
+from jujucore.tools.call import Call
+from jujucore.tools.declaration import Gateway, Paged, tool
+from jujucore.tools.paging import page_of_scan, scan_start
+from jujucore.tools.text_pages import Texts, page_of_texts
+
+IncludeIgnored = Annotated[bool, "Also what .gitignore hides, node_modules and the like."]
+
+
+@attrs.frozen(kw_only=True)
+class ListFiles(Paged):
+    path: Annotated[str, "A folder; default the root."] = ROOT
+    depth: Annotated[int, "Levels to show; default 2.", Between(1)] = 2
+    include_ignored: IncludeIgnored = False
+
+
+@tool(Gateway.READ, Action.READ)
+def list_files(call: Call, args: ListFiles) -> Listing:
+    """List a folder's files and subfolders, with sizes. Secret files are never listed."""
+    scan = call.ws.files.scan_list(
+        call.path(args.path),
+        depth=args.depth,
+        include_ignored=args.include_ignored,
+        start=scan_start(call),
+    )
+    return Listing(page_of_scan(call, scan))
+
+
+@attrs.frozen(kw_only=True)
+class GlobFiles(Paged):
+    pattern: Annotated[str, "Such as **/test_*.py or src/*.{ts,tsx}. Only ** crosses folders."]
+    path: Annotated[str, "The folder that the pattern starts from."] = ROOT
+    include_ignored: IncludeIgnored = False
+
+
+@tool(Gateway.READ, Action.READ)
+def glob_files(call: Call, args: GlobFiles) -> GlobResult:
+    """Find files by a pattern on their paths."""
+    pattern = call.path(args.pattern)
+    folder = call.path(args.path) if pattern == args.pattern else ROOT
+    scan = call.ws.files.scan_glob(
+        pattern, folder, include_ignored=args.include_ignored, start=scan_start(call)
+    )
+    return GlobResult(page_of_scan(call, scan))
+
+
+@attrs.frozen(kw_only=True)
+class ReadFiles(Paged):
+    paths: Annotated[tuple[str, ...], "One or more files.", Between(1)]
+    start_line: Annotated[int | None, "From 1; -20 is the last 20 lines."] = None
+    end_line: Annotated[int | None, "Inclusive."] = None
+    encoding: Annotated[str | None, "Only if detection gets it wrong."] = None
+
+
+@tool(Gateway.READ, Action.READ)
+def read_files(call: Call, args: ReadFiles) -> Texts:
+    """Read text files, whole or by line range. The content is exact, with no line numbers and LF
+    line ends, so it can be copied into edit_file."""
+    call.ws.fs.limits.check("read_paths", len(args.paths), "The number of paths")
+    paths = [call.path(path) for path in args.paths]
+    return page_of_texts(call, paths, (args.start_line, args.end_line), args.encoding)
+
+
+@attrs.frozen(kw_only=True)
+class SearchCode(Paged):
+    query: Annotated[str, "Literal and case-sensitive by default."]
+    regex: Annotated[bool, "Python syntax; matches within a line unless it has \\n."] = False
+    ignore_case: bool = False
+    path: Annotated[str, "A folder or file; default the root."] = ROOT
+    glob: Annotated[str | None, "Only these files, such as *.py or src/**."] = None
+    context: Annotated[int, "Lines around each match, to 20.", Between(0, MOST_CONTEXT)] = 0
+    files_only: Annotated[bool, "Only each file's first match."] = False
+    max_results: Annotated[int | None, "In all, over every page.", Between(1)] = None
+    include_ignored: IncludeIgnored = False
+
+
+@attrs.frozen
+class Matches:
+    matches: tuple[Match, ...]
+
+
+@tool(Gateway.READ, Action.READ)
+def search_code(call: Call, args: SearchCode) -> Matches:
+    """Search the text of files, as grep does. One match for each line, by path and line."""
+    query = Query(
+        args.query,
+        regex=args.regex,
+        ignore_case=args.ignore_case,
+        glob=args.glob,
+        context=args.context,
+        files_only=args.files_only,
+        include_ignored=args.include_ignored,
+    )
+    scan = call.ws.files.scan_search(query, call.path(args.path), start=scan_start(call))
+    return Matches(page_of_scan(call, scan, args.max_results))

@@ -1,0 +1,74 @@
+"""Fitting results into a page, measured as the bytes of their JSON."""
+
+import time
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any, TypeVar
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import Scan
+from jujucore.files.scans import START, Position
+from jujucore.shapes import compact_json, to_wire
+from jujucore.tools.call import Call
+
+T = TypeVar("T")
+
+
+def size_of(value: object) -> int:
+    return len(compact_json(to_wire(value)).encode()) + 1
+
+
+def fitting_length(text: str, room: int) -> int:
+    """How many characters from the start of `text` fit."""
+    if len(text) <= room and size_of(text) <= room:
+        return len(text)
+    lengths = range(1, min(len(text), max(room, 0)) + 1)
+    return bisect_right(lengths, room, key=lambda length: size_of(text[:length]))
+
+
+def fill_page(call: Call, positioned: Iterable[tuple[Any, T]]) -> tuple[T, ...]:
+    """As many items as fit, and at least one. The next page begins at the first that does not."""
+    items: list[T] = []
+    for position, item in positioned:
+        call.room -= size_of(item)
+        if call.room < 0 and items:
+            call.continue_at = position
+            break
+        items.append(item)
+    return tuple(items)
+
+
+def scan_start(call: Call) -> Position:
+    return Position(*call.resume_at[:2]) if call.resume_at else START
+
+
+def page_of_scan(call: Call, scan: Scan[T], most: int | None = None) -> tuple[T, ...]:
+    """A page ends when it is full or time is up. `most` bounds the items of all pages together."""
+    with closing(scan.steps):
+        items = fill_page(call, _in_time(call, scan, most))
+    call.warnings += scan.warnings()
+    return items
+
+
+def _in_time(call: Call, scan: Scan[T], most: int | None) -> Iterator[tuple[Any, T]]:
+    limit = call.ws.fs.limits.scan_ms
+    deadline = time.monotonic() + limit / 1000
+    count, reached = call.resume_at[2] if call.resume_at else 0, None
+    for position, item in scan.steps:
+        if item is not None and count == most:
+            call.truncated = True
+            call.warnings.append(f"There are more results than maxResults, {most}.")
+            return
+        if item is not None:
+            yield [*position, count], item
+            count, reached = count + 1, position
+        elif reached is None:
+            reached = position
+        elif time.monotonic() > deadline:
+            if position <= reached:
+                message = f"One line of {position.key} took past the limit scanMs of {limit:,}."
+                raise JujuError(ErrorCode.TIMEOUT, message)
+            call.continue_at = [*position, count]
+            call.warnings.append("Time ran out before the end; nextCursor goes on from there.")
+            return

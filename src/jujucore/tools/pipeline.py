@@ -1,0 +1,296 @@
+"""The one way down that every call takes, whichever front-end or surface it came by.
+
+workspace, epoch -> scope, profile -> size -> strict arguments -> replay of an idempotency key
+-> prepare -> trust, approval -> audit intent -> commit -> audit result -> envelope
+"""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any, Final
+
+import attrs
+
+from jujucore.config import Profile, Trust, stricter
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.host import Host
+from jujucore.marks import digest_of
+from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
+from jujucore.shapes import Mismatch, from_wire, to_wire
+from jujucore.spelling import clipped, well_formed
+from jujucore.tools.call import Call
+from jujucore.tools.catalog import CATALOG
+from jujucore.tools.cursors import make_cursor, read_cursor
+from jujucore.tools.declaration import Arguments, Bounded, Effectful, Paged, Prepared, Tool
+from jujucore.tools.envelope import Envelope, ErrorInfo
+from jujucore.tools.surfaces import route
+from jujucore.workspace import Workspace
+
+_log: Final = logging.getLogger("jujucore")
+
+# These say how a call is delivered, and not what it asks for.
+_DELIVERY: Final = ("workspaceId", "workspaceEpoch", "idempotencyKey", "cursor", "maxBytes")
+_ENVELOPE_BYTES: Final = 600
+_MOST_WARNINGS: Final = 12
+_DENIALS: Final = frozenset(
+    {ErrorCode.APPROVAL_REQUIRED, ErrorCode.FORBIDDEN, ErrorCode.PATH_DENIED}
+    | {ErrorCode.STALE_WORKSPACE, ErrorCode.WORKSPACE_MISMATCH}
+)
+# After any other failure nothing has happened, and the idempotency key is free again.
+_UNCERTAIN: Final = frozenset(
+    {ErrorCode.INTERNAL_ERROR, ErrorCode.PARTIAL_RECOVERY_REQUIRED, ErrorCode.STORE_ERROR}
+)
+_SUBJECTS: Final = ("jobId", "changesetId", "planId", "approvalId")
+
+
+@attrs.frozen
+class Caller:
+    """Who calls, and the modes chosen for this run. None means the saved setting."""
+
+    principal: Principal
+    trust: Trust | None
+    profile: Profile | None
+
+    def trust_in(self, ws: Workspace) -> Trust:
+        if self.principal.is_owner:
+            return Trust.TRUSTED
+        return stricter(self.trust or ws.policy.trust, ws.fs.narrowing.hints.trust)
+
+    def profile_in(self, ws: Workspace) -> Profile:
+        if self.principal.is_owner:
+            return Profile.BUILDER
+        saved = ws.installation.settings.profile
+        return stricter(self.profile or saved, ws.fs.narrowing.hints.profile)
+
+    def usable(self, profile: Profile) -> Sequence[Tool]:
+        return [tool for tool in CATALOG.values() if self.may_use(tool, profile)]
+
+    def may_use(self, tool: Tool, profile: Profile) -> bool:
+        return not all(self.principal.refusal(action, profile) for action in tool.actions)
+
+
+class Invocation:
+    """One call, from its raw arguments to its envelope."""
+
+    def __init__(self, host: Host, caller: Caller, name: str) -> None:
+        self._host = host
+        self._caller = caller
+        self._name = name
+        self._installation = host.workspace.installation
+        self._operation = Operation(
+            workspace_id=host.workspace.workspace_id,
+            principal=caller.principal,
+            tool=clipped(well_formed(name), 64),
+            began=self._installation.clock(),
+        )
+        self._envelope = Envelope(operation_id=self._operation.operation_id)
+        self._reserved_key: str | None = None
+
+    def run(self, arguments: object) -> Envelope:
+        # The lease outlasts the audit of a failure, so that the store is still open for it.
+        with ExitStack() as lease:
+            try:
+                self._run(arguments, lease)
+            except JujuError as error:
+                self._fail(error)
+            except Exception as error:
+                _log.exception(
+                    "%s failed in %r", self._operation.operation_id, self._operation.tool
+                )
+                message = f"JUJU failed unexpectedly, with {type(error).__name__}."
+                self._fail(JujuError(ErrorCode.INTERNAL_ERROR, message))
+        return self._envelope
+
+    def _run(self, arguments: object, lease: ExitStack) -> None:
+        if not isinstance(arguments, Mapping):
+            raise JujuError(ErrorCode.INVALID_INPUT, "The arguments must be an object.")
+        try:
+            tool, given = route(self._name, arguments)
+        except JujuError:
+            self._enter_workspace({}, lease)
+            raise
+        self._operation = attrs.evolve(self._operation, tool=tool.name)
+        ws = self._enter_workspace(given, lease)
+        caller = self._caller
+        profile = caller.profile_in(ws)
+        if not caller.may_use(tool, profile):
+            self._require(tool, tool.actions[-1], profile)
+        args = self._parse(tool, given)
+        action = tool.action_for(args)
+        self._require(tool, action, profile)
+
+        usable = partial(caller.usable, profile)
+        call = Call(self._host, ws, caller.principal, caller.trust_in(ws), profile, usable)
+        self._open_page(call, args)
+        key = args.idempotency_key if isinstance(args, Effectful) and action.has_effects else None
+        if key and self._replays_if_settled(key):
+            return
+        with ExitStack() as held:
+            if action is Action.MUTATE:
+                # From the first look at a file to its rewriting, or two writers could both succeed.
+                held.enter_context(ws.changes.exclusive())
+            if not (key and self._replays(key)):
+                self._carry_out(call, action, tool.prepare(call, args), key)
+        ws.sweep_if_due()
+
+    def _enter_workspace(self, given: Mapping[str, Any], lease: ExitStack) -> Workspace:
+        workspace_id, epoch = (given.get(name) for name in ("workspaceId", "workspaceEpoch"))
+        wanted = workspace_id if isinstance(workspace_id, str) else None
+        ws = lease.enter_context(self._host.lease(self._caller.principal, wanted))
+        self._operation = attrs.evolve(self._operation, workspace_id=ws.workspace_id)
+        self._envelope = attrs.evolve(
+            self._envelope, workspace_id=ws.workspace_id, workspace_epoch=ws.epoch
+        )
+        if isinstance(epoch, str) and epoch != ws.epoch:
+            message = "`workspaceEpoch` is from before the server last started."
+            raise JujuError(ErrorCode.STALE_WORKSPACE, message)
+        return ws
+
+    def _require(self, tool: Tool, action: Action, profile: Profile) -> None:
+        principal = self._caller.principal
+        if refusal := principal.refusal(action, profile):
+            can_preview = self._caller.may_use(tool, profile)
+            recovery = "It can be previewed, with dryRun." if can_preview else None
+            message = f"{tool.name} is forbidden: {refusal}."
+            raise JujuError(ErrorCode.FORBIDDEN, message, recovery=recovery)
+
+    def _parse(self, tool: Tool, given: Mapping[str, Any]) -> Arguments:
+        try:
+            text = json.dumps(dict(given), ensure_ascii=False, separators=(",", ":"))
+        except (TypeError, ValueError, RecursionError):
+            raise JujuError(ErrorCode.INVALID_INPUT, "The arguments are not plain JSON.") from None
+        size = len(text.encode(errors="replace"))
+        self._installation.settings.limits.check("request_bytes", size, "The arguments' size")
+        try:
+            args = from_wire(given, tool.arguments, lenient=True)
+        except Mismatch as mismatch:
+            detail = {"field": mismatch.at}
+            raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail=detail) from None
+        asked = {name: value for name, value in to_wire(args).items() if name not in _DELIVERY}
+        self._operation = attrs.evolve(self._operation, input_digest=digest_of([tool.name, asked]))
+        return args
+
+    def _open_page(self, call: Call, args: Arguments) -> None:
+        limits = call.ws.fs.limits
+        asked = args.max_bytes if isinstance(args, Bounded) else None
+        page = min(asked or limits.page_bytes, max(limits.max_page_bytes, limits.page_bytes))
+        call.room = max(page - _ENVELOPE_BYTES, page // 2)
+        if isinstance(args, Paged) and args.cursor:
+            call.resume_at = read_cursor(self._installation, self._operation, args.cursor)
+
+    def _replays_if_settled(self, key: str) -> bool:
+        """A first look, which needs no lock. A call in flight is waited for, if it holds one."""
+        with suppress(JujuError):
+            return self._replays(key)
+        return False
+
+    def _replays(self, key: str) -> bool:
+        receipt = self._installation.receipts.replay(self._operation, key)
+        if receipt is None:
+            return False
+        note = f"This is the result of {receipt['operationId']}; nothing was done again."
+        warnings = (*receipt["warnings"], note)
+        self._conclude(data=receipt["data"], warnings=warnings, truncated=receipt["truncated"])
+        return True
+
+    def _carry_out(self, call: Call, action: Action, outcome: object, key: str | None) -> None:
+        if not isinstance(outcome, Prepared):
+            assert not action.has_effects
+            self._succeed(call, outcome)
+        elif not action.has_effects or self._authorize(call, action, outcome, key):
+            outcome.commit(lambda result: self._succeed(call, result))
+
+    def _authorize(
+        self, call: Call, action: Action, prepared: Prepared[Any], key: str | None
+    ) -> bool:
+        """Use the approval, reserve the key and record the intent, in one durable commit.
+
+        False if a twin of this call has finished meanwhile, and was replayed.
+        """
+        installation, operation = self._installation, self._operation
+        reason = _reason_to_ask(call, action, prepared)
+        digest = digest_of([operation.input_digest, prepared.digest])
+        with installation.store.transaction(durable=True):
+            if key and self._replays(key):
+                return False
+            approval_id = installation.approvals.redeem(operation, digest) if reason else None
+            if approval_id or not reason:
+                if key:
+                    installation.receipts.reserve(operation, key)
+                installation.audit.record(operation, Phase.INTENT, subject=approval_id)
+        if reason and not approval_id:
+            raise self._ask(digest, reason, prepared.preview())
+        self._reserved_key = key
+        return True
+
+    def _ask(self, digest: str, reason: str, preview: str) -> JujuError:
+        approvals = self._installation.approvals
+        approval = approvals.request(self._operation, digest, reason, preview)
+        history = " The owner denied it before." * approvals.was_denied(self._operation, digest)
+        return JujuError(
+            ErrorCode.APPROVAL_REQUIRED,
+            f"The owner must approve this call, as {reason}. Nothing was done.{history}",
+            recovery=f"Ask the owner to run `juju approve {approval.approval_id}`, wait with"
+            " approval_status, then repeat the call unchanged.",
+            detail={"approvalId": approval.approval_id, "expiresAt": to_wire(approval.expires_at)},
+        )
+
+    def _succeed(self, call: Call, result: object) -> None:
+        warnings = list(dict.fromkeys([*call.warnings, *getattr(result, "warnings", ())]))
+        if (surplus := len(warnings) - _MOST_WARNINGS) > 1:
+            warnings[_MOST_WARNINGS:] = [f"There are {surplus} more warnings."]
+        cursor = None
+        if call.continue_at is not None:
+            cursor = make_cursor(self._installation, self._operation, call.continue_at)
+        self._conclude(
+            data=to_wire(result),
+            warnings=tuple(warnings),
+            truncated=call.truncated or cursor is not None,
+            next_cursor=cursor,
+            media=call.media,
+        )
+
+    def _conclude(self, **parts: Any) -> None:
+        installation, key = self._installation, self._reserved_key
+        envelope = attrs.evolve(self._envelope, **parts)
+        try:
+            with installation.store.transaction(durable=key is not None):
+                if key:
+                    installation.receipts.settle(self._operation, key, envelope.to_dict())
+                subject = _subject(envelope.data)
+                installation.audit.record(self._operation, Phase.SUCCEEDED, subject=subject)
+        except JujuError as error:
+            # The work is done, and its caller must hear so.
+            note = f"The result could not be recorded: {error.message}"
+            envelope = attrs.evolve(envelope, warnings=(*envelope.warnings, note))
+        self._envelope = envelope
+
+    def _fail(self, error: JujuError) -> None:
+        self._envelope = Envelope(
+            workspace_id=self._envelope.workspace_id,
+            workspace_epoch=self._envelope.workspace_epoch,
+            operation_id=self._envelope.operation_id,
+            error=ErrorInfo.of(error),
+        )
+        installation = self._installation
+        phase = Phase.DENIED if error.code in _DENIALS else Phase.FAILED
+        with suppress(JujuError), installation.store.transaction(durable=False):
+            if self._reserved_key and error.code not in _UNCERTAIN:
+                installation.receipts.release(self._operation, self._reserved_key)
+            subject = _subject(error.detail)
+            installation.audit.record(self._operation, phase, code=error.code, subject=subject)
+
+
+def _reason_to_ask(call: Call, action: Action, prepared: Prepared[Any]) -> str | None:
+    if call.principal.is_owner:
+        return None
+    if prepared.must_ask or decide(action, call.trust) is Decision.ALLOW:
+        return prepared.must_ask
+    doing = "changing files" if action is Action.MUTATE else "running commands"
+    return f"the trust mode {call.trust} asks before {doing}"
+
+
+def _subject(fields: Mapping[str, Any]) -> str | None:
+    return next((str(fields[name]) for name in _SUBJECTS if fields.get(name)), None)

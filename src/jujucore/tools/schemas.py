@@ -1,0 +1,139 @@
+"""JSON Schemas and signatures, from attrs classes.
+
+Schemas keep to what every client handles: an object at the root, no `$ref`, no list of types.
+"""
+
+import inspect
+from collections.abc import Mapping
+from datetime import datetime
+from types import NoneType
+from typing import Any, Final, get_args
+
+import attrs
+
+from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list, is_mapping, to_wire
+from jujucore.tools.envelope import ErrorInfo
+
+Schema = dict[str, Any]
+
+_PLAIN: Final[Mapping[Any, str]] = {
+    str: "string",
+    int: "integer",
+    bool: "boolean",
+    datetime: "string",
+    NoneType: "null",
+}
+
+
+def input_schema(cls: type) -> Schema:
+    properties = {field.wire_name: _argument(field) for field in fields_of(cls)}
+    required = [field.wire_name for field in fields_of(cls) if field.required]
+    if tag := getattr(cls, "op", None):
+        purpose = {"type": "string", "enum": [tag], "description": inspect.getdoc(cls)}
+        properties, required = {"op": purpose, **properties}, ["op", *required]
+    return {
+        "type": "object",
+        "properties": properties,
+        **({"required": required} if required else {}),
+        "additionalProperties": False,
+    }
+
+
+def output_schema(result: type | None) -> Schema:
+    """Of the envelope around `result`. Clients check failures against it too."""
+    optional_text = _output(str | None)
+    data = _output(result) if result else {"type": "object"}
+    properties = {
+        "ok": _output(bool),
+        "error": _output(ErrorInfo | None),
+        "warnings": _output(tuple[str, ...]),
+        "truncated": _output(bool),
+        "nextCursor": optional_text,
+        "workspaceId": optional_text,
+        "workspaceEpoch": optional_text,
+        "operationId": optional_text,
+        "data": {"anyOf": [data, _output(NoneType)]},
+    }
+    return {"type": "object", "properties": properties, "required": ["ok"]}
+
+
+def signature(name: str, cls: type) -> str:
+    """One line, with the tool's own arguments only."""
+    return f"{name}({_parameters([f for f in fields_of(cls) if _is_own(f)])})"
+
+
+def type_name(kind: Any) -> str:
+    members = alternatives(kind)
+    if len(members) > 1:
+        return f"({'|'.join(map(type_name, members))})"
+    (kind,) = members
+    if is_list(kind):
+        return f"{type_name(get_args(kind)[0])}[]"
+    if attrs.has(kind):
+        tag = f"op:{kind.op!r}, " if hasattr(kind, "op") else ""
+        return f"{{{tag}{_parameters(sorted(fields_of(kind), key=lambda f: not f.required))}}}"
+    if is_enum(kind):
+        return "|".join(member.value for member in kind)
+    return _PLAIN.get(kind, "object")
+
+
+def _is_own(field: Field) -> bool:
+    return not field.inherited or field.name == "dry_run"
+
+
+def _parameters(fields: list[Field]) -> str:
+    def parameter(field: Field) -> str:
+        kind = type_name(field.type)
+        return field.wire_name + "?" * (not field.required) + f":{kind}" * (kind != "string")
+
+    return ", ".join(map(parameter, fields))
+
+
+def _argument(field: Field) -> Schema:
+    schema = _input(field.type)
+    if field.doc:
+        schema["description"] = field.doc
+    if field.default not in (None, False, ()):
+        schema["default"] = to_wire(field.default)
+    if bounds := field.bounds:
+        kinds = {"array": ("minItems", "maxItems"), "string": ("minLength", "maxLength")}
+        low, high = kinds.get(schema["type"], ("minimum", "maximum"))
+        schema |= {low: bounds.low} | ({} if bounds.high is None else {high: bounds.high})
+    return schema
+
+
+def _input(kind: Any) -> Schema:
+    """An optional argument is simply left out, so None has no place in its schema."""
+    members = alternatives(kind)
+    if len(members) > 1:
+        return {"anyOf": [_input(member) for member in members]}
+    (kind,) = members
+    if is_list(kind):
+        return {"type": "array", "items": _input(get_args(kind)[0])}
+    if attrs.has(kind):
+        return input_schema(kind)
+    if is_enum(kind):
+        return {"type": "string", "enum": [member.value for member in kind]}
+    return _output(kind)
+
+
+def _output(kind: Any) -> Schema:
+    """Loose where results may grow: new fields and new enum values must not break a client."""
+    if alternatives(kind) != (kind,):
+        return {"anyOf": [_output(member) for member in get_args(kind)]}
+    if is_list(kind):
+        return {"type": "array", "items": _output(get_args(kind)[0])}
+    if is_mapping(kind):
+        return {"type": "object"}
+    if attrs.has(kind):
+        # A field with a default is left out instead of being null.
+        return {
+            "type": "object",
+            "properties": {
+                field.wire_name: _output(
+                    field.type if field.required else alternatives(field.type)[0]
+                )
+                for field in fields_of(kind)
+            },
+        }
+    return {"type": "string" if is_enum(kind) else _PLAIN[kind]}

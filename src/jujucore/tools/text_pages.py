@@ -1,0 +1,83 @@
+"""Several text files as pages that join up exactly, even inside a line."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import attrs
+
+from jujucore.errors import JujuError
+from jujucore.files import FileText, Place
+from jujucore.shapes import to_wire
+from jujucore.spelling import clipped
+from jujucore.tools.call import Call
+from jujucore.tools.envelope import ErrorInfo
+from jujucore.tools.paging import fitting_length, size_of
+
+# Enough of a hash to notice a change between pages, and short enough for a model to copy.
+_HASH_IN_CURSOR: Final = 19
+# However small the page, it must get somewhere.
+_LEAST_CHARACTERS: Final = 64
+
+
+@attrs.frozen
+class Unread:
+    path: str
+    error: ErrorInfo
+
+
+@attrs.frozen
+class Texts:
+    files: tuple[FileText | Unread, ...]
+
+
+def page_of_texts(
+    call: Call,
+    paths: Sequence[str],
+    lines: tuple[int | None, int | None] = (None, None),
+    encoding: str | None = None,
+) -> Texts:
+    """A file that cannot be read gets an error of its own. If none can, the call fails."""
+    first, *place = call.resume_at or [0]
+    texts: list[FileText | Unread] = []
+    errors = []
+    for index in range(first, len(paths)):
+        path, resume = paths[index], Place(*place) if place and index == first else None
+        most = max(call.room, _LEAST_CHARACTERS)
+        try:
+            text = call.ws.files.excerpt(path, *lines, encoding=encoding, most=most, resume=resume)
+        except JujuError as error:
+            if resume:
+                raise
+            errors.append(error)
+            # An absolute path may give away where the root is.
+            name = f"(paths[{index}])" if path.startswith("/") else clipped(path, 1024)
+            texts.append(Unread(name, ErrorInfo.of(error)))
+            call.room -= size_of(texts[-1])
+            continue
+        if texts and (text.rest or size_of(text) > call.room):
+            call.continue_at = [index]
+            break
+        texts.append(text := _fitted(text, call.room))
+        call.room -= size_of(text)
+        call.warnings += text.warnings
+        if rest := text.rest:
+            call.continue_at = [index, rest.hash[:_HASH_IN_CURSOR], rest.line, rest.offset]
+            break
+    if errors and len(errors) == len(paths):
+        raise _all_failed(errors, texts)
+    return Texts(tuple(texts))
+
+
+def _fitted(text: FileText, room: int) -> FileText:
+    room -= size_of(attrs.evolve(text, content=""))
+    length = max(fitting_length(text.content, room), _LEAST_CHARACTERS)
+    return text.cut(length) if length < len(text.content) else text
+
+
+def _all_failed(errors: list[JujuError], texts: list[FileText | Unread]) -> JujuError:
+    first = errors[0]
+    if len(errors) == 1:
+        return first
+    message = f"None of the {len(errors)} files could be read. The first: {first.message}"
+    detail = {**first.detail, "files": to_wire(tuple(texts[:20]))}
+    return JujuError(first.code, message, recovery=first.recovery, detail=detail)

@@ -1,0 +1,97 @@
+"""`Toolbox`: the gated, audited tools, for a server or an agent of your own."""
+
+import builtins
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any, Final
+
+from jujucore.config import Profile, Surface, Trust, chosen
+from jujucore.errors import JujuError
+from jujucore.host import Host
+from jujucore.policy import Principal
+from jujucore.tools import surfaces
+from jujucore.tools.envelope import Envelope
+from jujucore.tools.pipeline import Caller, Invocation
+from jujucore.workspace import Workspace
+
+if TYPE_CHECKING:
+    from anyio import CapacityLimiter
+    from anyio.lowlevel import RunVar
+
+_THREADS: Final = 64
+
+
+class Toolbox:
+    """The tools as one principal sees them. A mode of None means the saved setting."""
+
+    def __init__(
+        self,
+        workspace: Workspace | Host,
+        *,
+        principal: str | Principal = "script",
+        profile: Profile | str | None = None,
+        trust: Trust | str | None = None,
+        surface: Surface | str | None = Surface.FULL,
+    ) -> None:
+        self._host = workspace if isinstance(workspace, Host) else Host(workspace)
+        self._caller = Caller(
+            principal if isinstance(principal, Principal) else Principal.client(principal),
+            None if trust is None else chosen(Trust, trust),
+            None if profile is None else chosen(Profile, profile),
+        )
+        saved = self._host.workspace.installation.settings.tool_surface
+        self.surface = chosen(Surface, surface or saved or Surface.FULL)
+
+    @property
+    def instructions(self) -> str:
+        """A few lines that teach a model the short way through the tools."""
+        return surfaces.instructions(self.surface)
+
+    @property
+    def trust(self) -> Trust:
+        """The mode in force now."""
+        return self._caller.trust_in(self._host.workspace)
+
+    @property
+    def profile(self) -> Profile:
+        return self._caller.profile_in(self._host.workspace)
+
+    def list(self) -> builtins.list[dict[str, Any]]:
+        """The tools that this caller may use, as MCP's tools/list has them."""
+        return surfaces.listing(self._caller.usable(self.profile), self.surface)
+
+    def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
+        """A failure is an envelope too, never an exception."""
+        invocation = Invocation(self._host, self._caller, str(name))
+        return invocation.run({} if arguments is None else arguments)
+
+    async def acall(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
+        """`call` on a worker thread. Once begun, it runs to its end even if cancelled."""
+        from anyio import to_thread
+
+        # Calls that wait, for a job, the owner or the write lock, must leave threads for reads.
+        may_wait = False
+        if isinstance(arguments, Mapping):
+            with suppress(JujuError):
+                tool, _ = surfaces.route(str(name), arguments)
+                may_wait = tool.waits or tool.action.has_effects
+        limiter = _waiting_limiter() if may_wait else None
+        return await to_thread.run_sync(self.call, name, arguments, limiter=limiter)
+
+
+def _waiting_limiter() -> "CapacityLimiter":
+    from anyio import CapacityLimiter
+
+    try:
+        return _limiter_of_this_loop().get()
+    except LookupError:
+        _limiter_of_this_loop().set(limiter := CapacityLimiter(_THREADS))
+        return limiter
+
+
+@cache
+def _limiter_of_this_loop() -> "RunVar[CapacityLimiter]":
+    from anyio.lowlevel import RunVar
+
+    return RunVar("jujucore_waiting_calls")

@@ -1,0 +1,96 @@
+"""`Workspace`: opens a root, wires its capabilities, and closes them."""
+
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from jujucore.changes import Changes
+from jujucore.config import Settings, load_settings, machine
+from jujucore.errors import JujuError
+from jujucore.files import Files
+from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs.workspace_fs import PathLike
+from jujucore.installation import Installation
+from jujucore.jobs import Jobs
+from jujucore.marks import new_id
+from jujucore.policy import Policy
+from jujucore.project import Project
+
+
+class Workspace:
+    """One project folder. Safe to share between threads, and to open in several processes.
+
+    Use `Workspace.open`. The constructor is for a host that shares one `Installation`; it takes
+    over `fs`, and leaves the installation open when it closes.
+    """
+
+    def __init__(self, fs: WorkspaceFS, installation: Installation) -> None:
+        self.fs = fs
+        self.installation = installation
+        self.workspace_id = installation.register(fs.root)
+        #: New with each opening, so that a client can tell that the server has restarted.
+        self.epoch = new_id("ep")
+        self.tree = Tree(fs)
+        self.files = Files(fs, self.tree)
+        self.changes = Changes(fs, installation, self.workspace_id)
+        self.jobs = Jobs(fs, installation, self.workspace_id)
+        self.project = Project(fs, self.tree, self.files, installation.settings)
+        self.policy = Policy(
+            self.workspace_id, installation.store, installation.approvals, installation.audit
+        )
+        self.closing = threading.Event()
+        self._owned = ExitStack()
+        # Neither may keep the project from being read. A mutation tries the first again.
+        with suppress(JujuError):
+            self.changes.interrupted()
+        self.sweep_if_due()
+
+    @classmethod
+    def open(
+        cls,
+        root: PathLike = ".",
+        *,
+        config_dir: PathLike | None = None,
+        settings: Settings | None = None,
+        allow_unsafe_root: bool = False,
+    ) -> Self:
+        """`config_dir` is the state folder, and `settings` stands in for its config.toml."""
+        settings = settings or load_settings(machine.state_folder(config_dir))
+        with ExitStack() as opened:
+            # The root is judged first, so that a refused one has no state folder made in it.
+            fs = WorkspaceFS(
+                root, settings=settings, config_dir=config_dir, allow_unsafe_root=allow_unsafe_root
+            )
+            opened.enter_context(fs)
+            workspace = cls(fs, opened.enter_context(Installation(config_dir, settings=settings)))
+            workspace._owned = opened.pop_all()
+        return workspace
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def root(self) -> Path:
+        return self.fs.root
+
+    def interrupt(self) -> None:
+        """End this process's jobs, and wake the calls that wait. Commits run on to their end."""
+        self.closing.set()
+        self.jobs.close()
+
+    def close(self) -> None:
+        self.interrupt()
+        self.fs.close()
+        self._owned.close()
+
+    def sweep_if_due(self) -> None:
+        """Drop what is past its keeping, at most once an hour."""
+        with suppress(JujuError):
+            if self.installation.claim_sweep(self.workspace_id):
+                self.installation.sweep()
+                self.changes.sweep()
+                self.jobs.sweep()
