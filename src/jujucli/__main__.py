@@ -1,0 +1,3 @@
+from jujucli import main
+
+main()

@@ -1,0 +1,123 @@
+"""What all commands share: common options, and how a failure ends the program."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Final, NoReturn
+
+import click
+
+from jujucli import terminal
+from jujucore import Envelope, JujuError, Workspace, __version__
+from jujucore.tools import ErrorInfo
+
+_DEBUG: Final = "juju.debug"
+_ROOT: Final = "juju.root"
+_ALLOW_UNSAFE: Final = "juju.allow_unsafe_root"
+_JSON: Final = "juju.json"
+
+
+def _remembered(key: str, *names: str, **settings: Any) -> click.Option:
+    """An option that helpers look up, so that no command has to pass it along."""
+
+    def remember(context: click.Context, _: click.Parameter, value: object) -> None:
+        if value not in (None, False):
+            context.meta[key] = value
+
+    return click.Option(names, callback=remember, expose_value=False, **settings)
+
+
+def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked and not context.resilient_parsing:
+        click.echo(f"juju {__version__}")
+        context.exit()
+
+
+def workspace_options() -> list[click.Parameter]:
+    return [
+        _remembered(_ROOT, "--root", metavar="DIR", help="The workspace; default this folder."),
+        _remembered(
+            _ALLOW_UNSAFE,
+            "--allow-unsafe-root",
+            is_flag=True,
+            help="Accept a root such as the home folder.",
+        ),
+    ]
+
+
+def json_option() -> click.Parameter:
+    return _remembered(_JSON, "--json", is_flag=True, help="Print JSON.")
+
+
+class Command(click.Command):
+    """Takes --debug and --version, and turns a failure into a message and exit status 1."""
+
+    def __init__(self, *args: Any, shared: list[click.Parameter] | None = None, **kw: Any) -> None:
+        super().__init__(*args, **kw)
+        self.params += [
+            *(shared or ()),
+            _remembered(_DEBUG, "--debug", is_flag=True, help="Show a traceback on failure."),
+            click.Option(
+                ["--version"],
+                is_flag=True,
+                is_eager=True,
+                expose_value=False,
+                callback=_show_version,
+                help="Show the version and exit.",
+            ),
+        ]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        terminal.send_log_to_stderr(with_tracebacks=_DEBUG in ctx.meta)
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if _DEBUG in ctx.meta:
+                raise
+            if isinstance(error, JujuError):
+                fail(Envelope(error=ErrorInfo.of(error)))
+            terminal.complain(f"{type(error).__name__}: {error}", "--debug shows the traceback.")
+            ctx.exit(1)
+
+
+class Group(Command, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+def command(name: str, *, prints_data: bool = True) -> Callable[[Callable[..., Any]], Command]:
+    """Declare a command that works on a workspace."""
+    shared = workspace_options() + [json_option()] * prints_data
+    return click.command(name, cls=Command, shared=shared)
+
+
+def report(value: object, lines: Iterable[str]) -> None:
+    """Print `value` under --json, and otherwise the lines, which are safe already."""
+    if wants_json():
+        terminal.print_json(value)
+    else:
+        terminal.show("".join(f"{line}\n" for line in lines), end="")
+
+
+def fail(envelope: Envelope) -> NoReturn:
+    assert envelope.error
+    if wants_json():
+        terminal.print_json(envelope.to_dict())
+    terminal.complain(envelope.error.message, envelope.error.recovery, envelope.error.code)
+    raise click.exceptions.Exit(1)
+
+
+def wants_json() -> bool:
+    return _JSON in click.get_current_context().meta
+
+
+def root() -> str:
+    return str(click.get_current_context().meta.get(_ROOT, "."))
+
+
+def open_workspace() -> Workspace:
+    allow_unsafe_root = _ALLOW_UNSAFE in click.get_current_context().meta
+    workspace = Workspace.open(root(), allow_unsafe_root=allow_unsafe_root)
+    if problem := workspace.fs.narrowing.problem:
+        terminal.warn(problem)
+    return workspace

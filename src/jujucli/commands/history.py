@@ -1,0 +1,80 @@
+"""Looking at changes, undoing them, and settling an interrupted one."""
+
+from collections.abc import Iterable
+
+import click
+
+from jujucli import render, terminal
+from jujucli.base import command, open_workspace, report, wants_json
+from jujucore.changes import Interrupted, Settlement
+from jujucore.shapes import to_wire
+
+
+@command("log")
+@click.argument("path", required=False)
+@click.option(
+    "-n", "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
+)
+def log(path: str | None, limit: int) -> None:
+    """List changesets, newest first; with PATH, those that touched it."""
+    with open_workspace() as ws:
+        found = to_wire(tuple(ws.changes.history(path and ws.fs.relative(path), limit=limit)))
+    report(found, render.changesets({"changesets": found}))
+    if not found and not wants_json():
+        terminal.note("No changesets.")
+
+
+@command("show")
+@click.argument("changeset_id", metavar="ID")
+def show_changeset(changeset_id: str) -> None:
+    """Show a changeset's diff."""
+    with open_workspace() as ws:
+        changeset = to_wire(ws.changes.get(changeset_id))
+    report(changeset, render.changesets({"changesets": [changeset]}))
+
+
+@command("undo")
+@click.argument("changeset_id", metavar="[ID]", required=False)
+def undo(changeset_id: str | None) -> None:
+    """Roll back a changeset.
+
+    By default the newest that has not been undone, so each run goes one further back. An undo is
+    a changeset too: give its ID to redo.
+    """
+    with open_workspace() as ws:
+        changeset = ws.changes.rollback(changeset_id)
+    data = to_wire(changeset)
+    report(data, [f"Undid {changeset.undoes}.", *render.changed(data)])
+    for warning in changeset.warnings:
+        terminal.warn(warning)
+
+
+@command("recover")
+@click.option("--revert", is_flag=True, help="Put the files back as they were before it.")
+@click.option("--finish", is_flag=True, help="Write the rest of it.")
+@click.option("--keep", is_flag=True, help="Leave the files as they are.")
+def recover(**choices: bool) -> None:
+    """Show an interrupted changeset, or settle it.
+
+    Each file is as `before` the changeset, as `after` it, or `foreign`: changed by somebody since.
+    A foreign file is never overwritten. The exit status is 1 while a changeset is unsettled.
+    """
+    chosen = [Settlement(name) for name, is_set in choices.items() if is_set]
+    if len(chosen) > 1:
+        raise click.UsageError("Choose one of --revert, --finish and --keep.")
+    with open_workspace() as ws:
+        found = ws.changes.recover(chosen[0]) if chosen else ws.changes.interrupted()
+    report(to_wire(found), _states(found) if found else ["Nothing was interrupted."])
+    if found and not chosen:
+        terminal.note("Settle it with `juju recover --revert`, `--finish` or `--keep`.")
+        raise click.exceptions.Exit(1)
+
+
+def _states(changeset: Interrupted) -> Iterable[str]:
+    yield f"{changeset.changeset_id}  {changeset.status}"
+    yield from (
+        f"    {line}" for line in render.table([[f.state, f.path] for f in changeset.files])
+    )
+
+
+COMMANDS = [log, show_changeset, undo, recover]

@@ -1,0 +1,130 @@
+"""The owner's controls: trust, approvals and the audit trail."""
+
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from typing import Final
+
+import click
+
+from jujucli import render, terminal
+from jujucli.base import command, open_workspace, report, root, wants_json
+from jujucli.terminal import show, word
+from jujucore import Installation, JujuError, Trust
+from jujucore.config import machine, stricter
+from jujucore.policy import Approval
+from jujucore.shapes import to_wire
+from jujucore.spelling import counted
+
+_MEANINGS: Final[Mapping[Trust, str]] = {
+    Trust.INSPECT: "clients read freely, and ask before changing files or running commands",
+    Trust.EDIT: "clients change files freely, and ask before running commands",
+    Trust.TRUSTED: "clients change files and run commands without asking",
+}
+
+
+@command("trust")
+@click.argument("mode", type=click.Choice([mode.value for mode in Trust]), required=False)
+def trust(mode: str | None) -> None:
+    """Show or set what clients may do here without asking.
+
+    It counts at once, also for running servers, unless they were started with --trust.
+    """
+    with open_workspace() as ws:
+        if mode:
+            ws.policy.set_trust(mode)
+        saved, cap = ws.policy.trust, ws.fs.narrowing.hints.trust
+    report({"trustMode": saved.value}, [f"{saved}: {_MEANINGS[saved]}"])
+    if stricter(saved, cap) is not saved:
+        terminal.warn(f"This project's .juju.json holds clients to {cap}.")
+
+
+@command("approve")
+@click.argument("approval_id", metavar="[ID]", required=False)
+def approve(approval_id: str | None) -> None:
+    """Let a waiting call through, once.
+
+    An ID works from any folder. With none, go through this workspace's waiting calls, showing
+    each diff or command; with --json, only list them.
+    """
+    with Installation() as installation:
+        if approval_id is None:
+            _go_through(installation)
+        else:
+            approval = installation.approvals.approve(approval_id)
+            shown = [*_request(installation, approval), f"Approved {approval.approval_id}."]
+            report(to_wire(approval), shown)
+
+
+@command("deny")
+@click.argument("approval_id", metavar="ID")
+def deny(approval_id: str) -> None:
+    """Refuse a waiting call, or take back an unused approval."""
+    with Installation() as installation:
+        approval = installation.approvals.deny(approval_id)
+    report(to_wire(approval), [f"Denied {approval.approval_id}."])
+
+
+@command("audit")
+@click.argument("operation_id", metavar="[OPERATION_ID]", required=False)
+@click.option(
+    "-n", "--limit", type=click.IntRange(1, 10**9), default=100, show_default=True, help="How many."
+)
+def audit(operation_id: str | None, limit: int) -> None:
+    """List what was asked here and how it ended, newest first."""
+    with open_workspace() as ws:
+        events = to_wire(tuple(ws.policy.audit(operation_id, limit=limit)))
+    report(events, render.events({"events": events}))
+
+
+def _go_through(installation: Installation) -> None:
+    here = installation.workspace_id(machine.real_path(root()))
+    waiting = installation.approvals.pending()
+    ours = [approval for approval in waiting if approval.workspace_id == here]
+    if wants_json():
+        terminal.print_json(to_wire(tuple(ours)))
+        return
+    for approval in ours:
+        show("\n".join(_request(installation, approval)))
+        if (answer := _ask()) == "q":
+            return
+        if answer != "s":
+            decide = (
+                installation.approvals.approve if answer == "y" else installation.approvals.deny
+            )
+            try:
+                show(f"{decide(approval.approval_id).status.capitalize()} {approval.approval_id}.")
+            except JujuError as error:
+                terminal.warn(error.message)
+    if not ours:
+        terminal.note("Nothing is waiting here.")
+    for other, number in Counter(a.workspace_id for a in waiting if a.workspace_id != here).items():
+        place = word(installation.root_of(other))
+        show(f"{counted(number, 'call')} waiting in {place}; name it with --root.", err=True)
+
+
+def _ask() -> str:
+    """Enter alone skips, and the end of the input quits: neither ever approves."""
+    while True:
+        show("Approve? [y]es, [n]o, [S]kip, [q]uit: ", err=True, end="")
+        typed = sys.stdin.readline()
+        if not typed:
+            show("", err=True)
+            return "q"
+        answer = typed.strip().lower() or "s"
+        if answer in ("y", "yes", "n", "no", "s", "skip", "q", "quit"):
+            return answer[0]
+
+
+def _request(installation: Installation, approval: Approval) -> list[str]:
+    asker, tool = word(approval.principal, bold=True), word(approval.tool, bold=True)
+    place = word(installation.root_of(approval.workspace_id))
+    return [
+        f"{word(approval.approval_id, fg='yellow')}  {asker} asks for {tool} in {place}",
+        f"It needs you, as {word(approval.reason)}.",
+        # Behind the bar, nothing that a client wrote can pass for our own words.
+        *(f"│ {line}" for line in render.diff(approval.preview)),
+    ]
+
+
+COMMANDS = [trust, approve, deny, audit]

@@ -1,0 +1,125 @@
+"""The SDK's server over a `Toolbox`, and its life from the first line to the last."""
+
+import base64
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, Final, cast
+
+import anyio
+import mcp_types as types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version__
+from jujucore.shapes import compact_json
+from jujucore.tools import ErrorInfo
+from jujustdio.inlet import Inlet, Rejected, private_stdin
+from jujustdio.relay import Relay
+
+# Long enough for calls that were piped in just before the end, and short enough that a client
+# which closes the pipe to stop us need not go on to kill.
+_LAST_CALLS_SECONDS: Final = 1.5
+_LAST_ANSWERS_SECONDS: Final = 2
+
+
+def serve(
+    host: Host,
+    *,
+    trust: Trust | str | None = None,
+    profile: Profile | str | None = None,
+    surface: Surface | str | None = None,
+    announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
+) -> None:
+    """Serve as the client `local` until the input ends, or SIGTERM or SIGINT comes.
+
+    The host is drained by then, and is the caller's to close.
+    """
+    toolbox = Toolbox(host, principal="local", trust=trust, profile=profile, surface=surface)
+    tools = toolbox.list()
+    announce(
+        f"juju {__version__} on stdio: {toolbox.surface} surface, {len(tools)} tools,"
+        f" {len(compact_json(tools).encode()):,} bytes; trust {toolbox.trust},"
+        f" profile {toolbox.profile}"
+    )
+    try:
+        anyio.run(_run, host, _server(toolbox))
+    except* (BrokenPipeError, ConnectionResetError, anyio.BrokenResourceError):
+        host.drain()
+
+
+def _server(toolbox: Toolbox) -> Server[Any]:
+    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        tools = await anyio.to_thread.run_sync(toolbox.list)
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
+
+    async def call_tool(
+        _: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        return _result(await toolbox.acall(params.name, params.arguments))
+
+    return Server(
+        "juju",
+        version=__version__,
+        instructions=toolbox.instructions,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        get_tool_input_schema=lambda _: None,
+    )
+
+
+def _result(envelope: Envelope) -> types.CallToolResult:
+    """Clients show the model either the text or the structure, so each is whole."""
+    wire = envelope.to_dict()
+    content: list[types.ContentBlock] = [types.TextContent(text=compact_json(wire))]
+    if envelope.media is None:
+        return types.CallToolResult(
+            content=content, structured_content=wire, is_error=not envelope.ok
+        )
+    data = base64.b64encode(envelope.media.data).decode()
+    content.append(types.ImageContent(data=data, mime_type=envelope.media.mime_type))
+    return types.CallToolResult(content=content)
+
+
+def _refusal(rejected: Rejected) -> SessionMessage:
+    if rejected.is_tool_call and rejected.request_id is not None:
+        result = _result(Envelope(error=ErrorInfo.of(rejected.error)))
+        body = result.model_dump(by_alias=True, mode="json", exclude_none=True)
+        return SessionMessage(
+            types.JSONRPCResponse(jsonrpc="2.0", id=rejected.request_id, result=body)
+        )
+    error = types.ErrorData(code=types.INVALID_REQUEST, message=rejected.error.message)
+    return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=rejected.request_id, error=error))
+
+
+async def _run(host: Host, server: Server[Any]) -> None:
+    async def reject(rejected: Rejected) -> None:
+        await to_client.send(_refusal(rejected))
+
+    async def wind_down() -> None:
+        with anyio.move_on_after(_LAST_CALLS_SECONDS):
+            await relay.all_answered()
+        await anyio.to_thread.run_sync(host.drain)
+        with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
+            await relay.all_answered()
+
+    with private_stdin() as descriptor:
+        inlet = Inlet(descriptor, host.workspace.fs.limits, reject)
+        # The SDK only iterates over its input, and still guards standard output itself.
+        async with (
+            stdio_server(cast("anyio.AsyncFile[str]", inlet)) as (from_client, to_client),
+            anyio.create_task_group() as watchers,
+        ):
+            if threading.current_thread() is threading.main_thread():
+                watchers.start_soon(_stop_on_signal, inlet)
+            relay = Relay(from_client, to_client)
+            await relay.run(server, wind_down)
+            watchers.cancel_scope.cancel()
+
+
+async def _stop_on_signal(inlet: Inlet) -> None:
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        async for _ in signals:
+            inlet.stop()
