@@ -49,7 +49,6 @@ class Field:
     bounds: Between | None
     required: bool
     default: Any
-    inherited: bool
 
 
 class Mismatch(Exception):
@@ -70,7 +69,7 @@ def camel_case(name: str) -> str:
 
 
 def fields_of(cls: type) -> tuple[Field, ...]:
-    """A class's fields on the wire, its own before those that it inherits."""
+    """A class's fields on the wire: the required ones, its own, then those that it inherits."""
     return _fields_of(cls)
 
 
@@ -93,10 +92,10 @@ def _fields_of(cls: type) -> tuple[Field, ...]:
                 bounds=next((note for note in notes if isinstance(note, Between)), None),
                 required=default is attrs.NOTHING,
                 default=None if default is attrs.NOTHING else default,
-                inherited=attribute.inherited,
             )
         )
-    return tuple(sorted(fields, key=lambda field: field.inherited))
+    inherited = {attribute.name for attribute in attrs.fields(cls) if attribute.inherited}
+    return tuple(sorted(fields, key=lambda field: (not field.required, field.name in inherited)))
 
 
 def is_list(kind: Any) -> bool:

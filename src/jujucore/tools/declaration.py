@@ -7,12 +7,12 @@ reference page. Its action class gives the scope, the trust decision and the MCP
 import inspect
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Final, Generic, TypeVar, get_args
 
 import attrs
 
 from jujucore.policy import Action
-from jujucore.shapes import Between
+from jujucore.shapes import Between, fields_of
 from jujucore.tools.call import Call
 
 R = TypeVar("R")
@@ -59,6 +59,10 @@ class Paged(Bounded):
 @attrs.frozen(kw_only=True)
 class Effectful(Bounded):
     idempotency_key: Annotated[str | None, "Makes a retry safe.", Between(1, 200)] = None
+
+
+#: These arguments say how a call is delivered, and not what it asks for.
+DELIVERY: Final = frozenset(f.wire_name for cls in (Paged, Effectful) for f in fields_of(cls))
 
 
 @attrs.frozen

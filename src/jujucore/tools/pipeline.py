@@ -23,15 +23,21 @@ from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.cursors import make_cursor, read_cursor
-from jujucore.tools.declaration import Arguments, Bounded, Effectful, Paged, Prepared, Tool
+from jujucore.tools.declaration import (
+    DELIVERY,
+    Arguments,
+    Bounded,
+    Effectful,
+    Paged,
+    Prepared,
+    Tool,
+)
 from jujucore.tools.envelope import Envelope, ErrorInfo
 from jujucore.tools.surfaces import route
 from jujucore.workspace import Workspace
 
 _log: Final = logging.getLogger("jujucore")
 
-# These say how a call is delivered, and not what it asks for.
-_DELIVERY: Final = ("workspaceId", "workspaceEpoch", "idempotencyKey", "cursor", "maxBytes")
 _ENVELOPE_BYTES: Final = 600
 _MOST_WARNINGS: Final = 12
 _DENIALS: Final = frozenset(
@@ -168,7 +174,7 @@ class Invocation:
         except Mismatch as mismatch:
             detail = {"field": mismatch.at}
             raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail=detail) from None
-        asked = {name: value for name, value in to_wire(args).items() if name not in _DELIVERY}
+        asked = {name: value for name, value in to_wire(args).items() if name not in DELIVERY}
         self._operation = attrs.evolve(self._operation, input_digest=digest_of([tool.name, asked]))
         return args
 

@@ -4,7 +4,7 @@ Schemas keep to what every client handles: an object at the root, no `$ref`, no 
 """
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from types import NoneType
 from typing import Any, Final, get_args
@@ -12,6 +12,7 @@ from typing import Any, Final, get_args
 import attrs
 
 from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list, is_mapping, to_wire
+from jujucore.tools.declaration import DELIVERY
 from jujucore.tools.envelope import ErrorInfo
 
 Schema = dict[str, Any]
@@ -59,7 +60,7 @@ def output_schema(result: type | None) -> Schema:
 
 def signature(name: str, cls: type) -> str:
     """One line, with the tool's own arguments only."""
-    return f"{name}({_parameters([f for f in fields_of(cls) if _is_own(f)])})"
+    return f"{name}({_parameters(f for f in fields_of(cls) if f.wire_name not in DELIVERY)})"
 
 
 def type_name(kind: Any) -> str:
@@ -71,17 +72,13 @@ def type_name(kind: Any) -> str:
         return f"{type_name(get_args(kind)[0])}[]"
     if attrs.has(kind):
         tag = f"op:{kind.op!r}, " if hasattr(kind, "op") else ""
-        return f"{{{tag}{_parameters(sorted(fields_of(kind), key=lambda f: not f.required))}}}"
+        return f"{{{tag}{_parameters(fields_of(kind))}}}"
     if is_enum(kind):
         return "|".join(member.value for member in kind)
     return _PLAIN.get(kind, "object")
 
 
-def _is_own(field: Field) -> bool:
-    return not field.inherited or field.name == "dry_run"
-
-
-def _parameters(fields: list[Field]) -> str:
+def _parameters(fields: Iterable[Field]) -> str:
     def parameter(field: Field) -> str:
         kind = type_name(field.type)
         return field.wire_name + "?" * (not field.required) + f":{kind}" * (kind != "string")
