@@ -54,8 +54,8 @@ def warn(message: str) -> None:
 
 def complain(message: str, hint: str, code: str | None = None) -> None:
     label = text(f"error[{code}]:" if code else "error:", fg="red", bold=True)
-    show(f"{label} {text(message.rstrip())}", err=True)
-    show(f"{text('hint:', fg='cyan', bold=True)} {text(hint)}", err=True)
+    show(f"{label} {text(message.rstrip())}".replace("\n", "\n│ "), err=True)
+    show(f"{text('hint:', fg='cyan', bold=True)} {word(hint)}", err=True)
 
 
 def send_log_to_stderr(*, with_tracebacks: bool) -> None:

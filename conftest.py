@@ -1,0 +1,48 @@
+"""Fixtures for `tests/` and `fuzz/`. No test sees the real home folder or state."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from jujucore import Toolbox, Trust
+from tests.support import Clock, Project, Tools
+
+_ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=100, derandomize=True, **_ALWAYS)
+settings.register_profile("long", max_examples=5000, derandomize=False, **_ALWAYS)
+settings.load_profile(os.environ.get("JUJU_FUZZ", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("JUJU_CONFIG_DIR", str(tmp_path / "state"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for name in ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "NO_COLOR", "PYTHONDONTWRITEBYTECODE"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def project(tmp_path, clock):
+    with Project(tmp_path, clock) as made:
+        yield made
+
+
+@pytest.fixture
+def ws(project):
+    return project.open()
+
+
+@pytest.fixture
+def tools(ws):
+    """A client that never has to ask."""
+    return Tools(Toolbox(ws, trust=Trust.TRUSTED))

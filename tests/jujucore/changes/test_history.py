@@ -1,0 +1,111 @@
+import pytest
+
+from jujucore import Create, Delete, MakeDirectory, Move, Write
+from tests.support import refused
+
+
+def test_undo_walks_back_and_an_undo_can_be_undone(project, ws):
+    first, second = (ws.changes.make([Write("a", text)]).changeset_id for text in "12")
+    undo = ws.changes.rollback()
+    assert (undo.undoes, undo.source, project.files()) == (second, "rollback", {"a": b"1"})
+    with refused("FILE_CHANGED", "rolled back already"):
+        ws.changes.rollback(second)
+
+    ws.changes.rollback(undo.changeset_id)
+    assert project.files() == {"a": b"2"}
+    statuses = [changeset.status for changeset in ws.changes.history()]
+    assert statuses == ["committed", "rolled_back", "committed", "committed"]
+
+    assert [ws.changes.rollback().undoes for _ in range(2)] == [second, first]
+    with refused("NOT_FOUND", "nothing to undo"):
+        ws.changes.rollback()
+
+
+def test_undo_is_refused_whole_and_names_what_changed(project, ws):
+    project.write({"a": "1", "b": "1", "c": "1"})
+    ws.changes.make([Write("a", "2"), Write("b", "2"), Delete("c")])
+    project.write({"b": "typed", "c": "made again"})
+    before = project.snapshot()
+    with refused("FILE_CHANGED", "b, c") as caught:
+        ws.changes.rollback()
+    assert caught.value.detail["paths"] == ["b", "c"]
+    assert project.snapshot() == before
+
+
+def test_undo_keeps_a_mode_that_was_set_since(project, ws):
+    project.write({"a": "1"})
+    ws.changes.make([Write("a", "2")])
+    (project.root / "a").chmod(0o700)
+    ws.changes.rollback()
+    assert project.snapshot() == {"a": (0o100700, b"1")}
+
+
+def test_undo_leaves_a_folder_that_now_holds_other_files(project, ws):
+    ws.changes.make([Create("d/e/a", "")])
+    project.write({"d/mine": "mine"})
+    assert "d" in ws.changes.rollback().warnings[0]
+    assert sorted(project.snapshot()) == ["d", "d/mine"]
+
+    ws.changes.make([MakeDirectory("new")])
+    project.write({"new/mine": ""})
+    with refused("FILE_CHANGED", "new"):
+        ws.changes.rollback()
+
+
+def test_undo_makes_a_parent_that_has_gone_but_replaces_nothing_for_it(project, ws):
+    project.write({"d/a": "a"})
+    ws.changes.make([Delete("d/a")])
+    (project.root / "d").rmdir()
+    project.write({"d": "now a file"})
+    with refused("FILE_CHANGED"):
+        ws.changes.rollback()
+    (project.root / "d").unlink()
+    ws.changes.rollback()
+    assert project.files() == {"d/a": b"a"}
+
+
+def test_what_has_become_secret_is_neither_undone_nor_shown(project, ws):
+    changeset_id = ws.changes.make([Create("a.vault", "MARK")]).changeset_id
+    stricter = project.open(secret_globs=("*.vault",))
+    with refused("PATH_DENIED"):
+        stricter.changes.rollback(changeset_id)
+    assert "MARK" not in repr(stricter.changes.get(changeset_id))
+    assert "MARK" in repr(ws.changes.get(changeset_id))
+
+
+def test_history_by_path_and_in_parts(ws):
+    operations = [Create("d/a", ""), Create("d0", ""), Move("d/a", "b"), Create("d.x", "")]
+    ids = [ws.changes.make([operation]).changeset_id for operation in operations]
+
+    def found(*path, **options):
+        return [ids.index(each.changeset_id) for each in ws.changes.history(*path, **options)]
+
+    assert (found("d"), found("./d/a"), found("b"), found(".")) == (
+        [2, 0],
+        [2, 0],
+        [2],
+        [3, 2, 1, 0],
+    )
+    assert found(limit=2, before=ids[3]) == [2, 1]
+
+
+def test_workspaces_of_one_installation_share_no_history(project, ws):
+    changeset_id = ws.changes.make([Create("a", "")]).changeset_id
+    project.root = project.base / "second"
+    project.write({"a": ""})
+    other = project.open()
+    assert other.changes.history() == []
+    with refused("NOT_FOUND"):
+        other.changes.rollback(changeset_id)
+
+
+@pytest.mark.parametrize("size", [10, 2 * 1024 * 1024])
+def test_a_damaged_backup_is_never_restored(project, ws, size):
+    project.write({"a": b"x" * size})
+    ws.changes.make([Delete("a")])
+    ws.installation.store.write("UPDATE contents SET data = x'00' WHERE data IS NOT NULL")
+    for path in (project.state / "contents").iterdir():
+        path.write_bytes(b"y" * size)
+    with refused("STORE_ERROR", "damaged"):
+        ws.changes.rollback()
+    assert project.snapshot() == {}

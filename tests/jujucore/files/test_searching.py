@@ -1,0 +1,145 @@
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.support import refused
+
+
+def hits(ws, query, **options):
+    return [(m.path, m.line, m.column) for m in ws.files.search(query, **options).matches]
+
+
+@pytest.mark.parametrize(
+    ("query", "options", "lines"),
+    [
+        ("a.b", {}, [1]),
+        ("a.b", {"regex": True}, [1, 2]),
+        ("A.B", {"ignore_case": True}, [1]),
+        ("É", {"ignore_case": True}, [5]),
+        ("--force", {}, [3]),
+        ("b$", {"regex": True}, [1, 2]),
+        ("^$", {"regex": True}, [4]),
+        (r"b\s+a", {"regex": True}, [1]),
+        (r"e\s+", {"regex": True}, []),
+        (r"x[^q]*force", {"regex": True}, []),
+        (r"b(?!\s)", {"regex": True}, [1, 2]),
+        (r"\Aa", {"regex": True}, [1, 2]),
+        (r"axb\n--", {"regex": True}, [2]),
+        ("axb\r\n--", {}, [2]),
+        ("$", {"regex": True}, [1, 2, 3, 4, 5]),
+    ],
+)
+def test_one_match_for_each_matching_line(project, ws, query, options, lines):
+    project.write({"f": "a.b a.b\r\naxb\r\n--force\r\n\r\né"})
+    assert [line for _, line, _ in hits(ws, query, **options)] == lines
+
+
+def test_every_encoding_is_searched_as_text(project, ws):
+    project.write(
+        {
+            "wide": "é k=1".encode("utf-16"),
+            "latin": b"\xe9 k=1",
+            "sjis.py": b"# coding: shift_jis\n\x95\x5c k=1",
+            "binary": b"\0k=1",
+        }
+    )
+    assert hits(ws, "k=1") == [("latin", 1, 3), ("sjis.py", 2, 3), ("wide", 1, 3)]
+    assert hits(ws, "é") == [("latin", 1, 1), ("wide", 1, 1)]
+    assert hits(ws, "\\") == []
+
+
+def test_a_file_that_could_not_be_searched_is_named(project, ws):
+    project.write({"a": "hit", "b": "hit"})
+    os.link(project.root / "a", project.base / "other")
+    result = ws.files.search("hit")
+    assert [match.path for match in result.matches] == ["b"]
+    assert result.warnings == ("Not searched: a (hardlink).",)
+
+
+def test_filters_context_and_the_cap(project, ws):
+    project.write({"a.py": "1\nx\nx\n4\n", "d/b.py": "x\n", "d/c.txt": "x\n"})
+    assert hits(ws, "x", glob="*.py", files_only=True) == [("a.py", 2, 1), ("d/b.py", 1, 1)]
+    assert hits(ws, "x", glob="d/*.txt") == hits(ws, "x", path="d/c.txt") == [("d/c.txt", 1, 1)]
+    capped = ws.files.search("x", context=2, max_results=2)
+    assert [(m.before, m.after) for m in capped.matches] == [
+        (("1",), ("x", "4")),
+        (("1", "x"), ("4",)),
+    ]
+    assert capped.truncated
+    assert not ws.files.search("x", max_results=4).truncated
+
+
+@pytest.mark.parametrize("regex", [False, True])
+def test_a_hit_in_a_huge_line_has_its_column_and_a_window(project, ws, regex):
+    project.write({"a.js": "\n" + "é" * 1_499_999 + "NEEDLE" + "x" * 2_000_000 + "NEEDLE\nNEEDLE"})
+    first, second = ws.files.search("NEEDLE", regex=regex).matches
+    assert (first.line, first.column, second.line) == (2, 1_500_000, 3)
+    assert first.text == "…" + "é" * 100 + "NEEDLE" + "x" * 194 + "…"
+
+
+@pytest.mark.parametrize(
+    ("query", "code"),
+    [
+        ("", "INVALID_INPUT"),
+        ("(", "INVALID_INPUT"),
+        ("(" * 3000 + ")" * 3000, "INVALID_INPUT"),
+        ("((a{999}){999}){999}", "LIMIT_EXCEEDED"),
+        ("a" * 20_000, "LIMIT_EXCEEDED"),
+    ],
+    ids=range(5),
+)
+def test_bad_queries(ws, query, code):
+    with refused(code):
+        ws.files.search(query, regex=True)
+
+
+def test_a_runaway_regex_times_out_and_holds_up_no_other_thread(project):
+    project.write({"a": "a" * 80 + "!\n"})
+    ws, errors, reads = project.open(limits={"regex_ms": 1000}), [], 0
+
+    def search():
+        with refused("TIMEOUT") as caught:
+            ws.files.search("^(a|aa)+$", regex=True)
+        errors.append(caught.value)
+
+    ws.files.search("load the engine first", regex=True)
+    thread = threading.Thread(target=search)
+    thread.start()
+    while thread.is_alive():
+        reads += bool(ws.files.read("a").content)
+    assert errors[0].detail == {"path": "a"}
+    assert reads > 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize("ending", [b"\r\n", b"  "], ids=["lines", "one line"])
+def test_a_500_mb_file_needs_under_100_mb(project, ending):
+    block = ("é and 😀".encode().ljust(98, b".") + ending) * 10_000
+    log = project.root / "big.log"
+    with log.open("wb") as file:
+        file.writelines([block] * 500)
+        file.write(b"NEEDLE\nend\n")
+    script = """
+import re
+from jujucore import Toolbox, Workspace
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1024
+with Workspace.open(".") as ws:
+    tools, before = Toolbox(ws), peak()
+    tail = tools.call("read_files", {"paths": "big.log", "startLine": -1}).data["files"][0]
+    query = {"query": "NEE.LE", "regex": True, "context": 2}
+    (hit,) = tools.call("search_code", query).data["matches"]
+    print(tail["content"], hit["after"][0], tail["totalLines"] - hit["line"], peak() - before)
+"""
+    try:
+        output = subprocess.check_output(
+            [sys.executable, "-c", script], cwd=project.root, text=True
+        )
+    finally:
+        log.unlink()
+    *answers, extra_mb = output.split()
+    assert answers == ["end", "end", "1"]
+    assert int(extra_mb) < 100

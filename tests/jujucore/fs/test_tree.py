@@ -1,0 +1,121 @@
+import os
+
+import pytest
+
+from jujucore import Workspace
+from jujucore.fs import Kind, OsDisk
+
+
+def visible(ws, **options):
+    return [path for path, kind in ws.tree.walk(**options) if kind is Kind.FILE]
+
+
+def git_lists(project, cwd="."):
+    names = project.git("ls-files", "-coz", "--exclude-standard", cwd=cwd).split(b"\0")[:-1]
+    return sorted(map(os.fsdecode, names))
+
+
+def test_files_come_in_the_order_of_their_paths_from_any_start(project, ws):
+    names = ["a-b", "a.b", "a/b", "a/c/d", "a0", "b/é", "b/z"]
+    project.write(dict.fromkeys(names, ""))
+    for start in ["", *names]:
+        assert visible(ws, start=start) == sorted(name for name in names if name >= start)
+
+
+def test_nested_rules_are_anchored_to_their_own_folder(project, ws):
+    names = ["y.txt", "sub/x.txt", "sub/y.txt", "sub/deep/x.txt", "sub/deep/y.txt"]
+    project.write({**dict.fromkeys(names, ""), "sub/.gitignore": "/x.txt\r\n**/y.txt\r\n"})
+    assert visible(ws) == ["sub/.gitignore", "sub/deep/x.txt", "y.txt"]
+    assert visible(ws, folder="sub/deep") == ["sub/deep/x.txt"]
+
+
+@pytest.mark.parametrize("version", ["2", "3", "4"])
+def test_a_tracked_file_is_not_ignored(project, ws, version):
+    names = ["build/kept", "build/made", "a.log", "b.log", "c.log", f"{'x' * 200}/a.log", "y.log"]
+    project.write({**dict.fromkeys(names, ""), ".gitignore": "build/\n*.log\n"})
+    project.git("init", "-q")
+    project.git("add", "-f", "build/kept", "a.log", *names[-2:])
+    if version != "2":
+        project.git("add", "-fN", "c.log")
+    project.git("update-index", "--index-version", version)
+    assert visible(ws) == git_lists(project)
+    assert "build/kept" in visible(ws)
+
+
+def test_rules_from_git_and_from_above_the_root(project, home):
+    names = ["pkg/a.one", "pkg/a.two", "pkg/a.three", "pkg/a.four", "pkg/out/a", "pkg/kept"]
+    project.write({**dict.fromkeys(names, ""), ".gitignore": "*.one\n/pkg/out\n"})
+    project.git("init", "-q")
+    project.write({".git/info/exclude": "*.two\n"})
+    (home / ".gitconfig").write_text("[core]\n\texcludesFile = ~/ignored # mine\n")
+    (home / "ignored").write_text("*.three\n")
+    with Workspace.open(project.root / "pkg") as ws:
+        assert visible(ws) == git_lists(project, "pkg") == ["a.four", "kept"]
+
+
+def test_a_project_in_an_ignored_corner_of_another_repository_is_visible(project):
+    project.write({".gitignore": "*\n", "work/a": ""})
+    project.git("init", "-q")
+    with Workspace.open(project.root / "work") as ws:
+        assert visible(ws) == ["a"]
+
+
+def test_a_nested_repository_and_a_linked_worktree_go_by_their_own_rules(project, ws):
+    project.write({".gitignore": "*.py\n", "ext/m.py": "", "ext/a.tmp": ""})
+    project.git("init", "-q", cwd="ext")
+    project.write({"ext/.git/info/exclude": "*.tmp\n"})
+    assert visible(ws) == [".gitignore", "ext/m.py"]
+
+    project.git("commit", "-q", "--allow-empty", "-m", "start", cwd="ext")
+    project.git("worktree", "add", "-q", "../linked", cwd="ext")
+    project.write({"linked/b.py": "", "linked/b.tmp": ""})
+    assert visible(ws, folder="linked") == ["linked/b.py"]
+
+
+def test_tool_folders_and_jujuignore(project, ws):
+    hidden = [
+        "node_modules/m/a",
+        "py/pyvenv.cfg",
+        "a/__pycache__/x",
+        "target/CACHEDIR.TAG",
+        "big.csv",
+    ]
+    shown = [".gitignore", ".jujuignore", "env/settings.py", "small.csv"]
+    project.write(dict.fromkeys(hidden + shown, ""))
+    project.write({".jujuignore": "*.csv\n!small.csv\n", ".gitignore": "!big.csv\n"})
+    assert visible(ws) == shown
+    assert visible(ws, include_ignored=True) == sorted(hidden + shown)
+    assert visible(ws, folder="node_modules/m") == ["node_modules/m/a"]
+
+
+def test_an_ignored_folder_is_pruned_before_it_is_read(project):
+    class Counting(OsDisk):
+        listed = 0
+
+        def entries(self, folder):
+            self.listed += 1
+            return super().entries(folder)
+
+    project.write({f"node_modules/m{n}/package.json": "" for n in range(20)} | {"package.json": ""})
+    disk = Counting()
+    found = project.open(disk=disk).files.glob("**/package.json")
+    assert (found.paths, disk.listed) == (("package.json",), 1)
+    assert "node_modules/" in found.warnings[0]
+    assert "includeIgnored" in found.warnings[0]
+
+
+@pytest.mark.parametrize("coarse", [False, True])
+def test_changes_since_a_mark(project, coarse):
+    class WholeHours(OsDisk):
+        def stat(self, folder, name):
+            found, hour = super().stat(folder, name), 3600 * 10**9
+            late = (found.ctime_ns // hour + 1) * hour
+            return found._replace(mtime_ns=late, ctime_ns=late)
+
+    project.write({"same": "1", "edited": "1", "gone": "1", ".env": "1", "node_modules/a": "1"})
+    tree = project.open(disk=WholeHours() if coarse else None).tree
+    mark = tree.mark()
+    assert tree.changed_since(mark) == []
+    project.write({"edited": "2", "d/new": "", ".env": "2", "node_modules/a": "2"})
+    (project.root / "gone").unlink()
+    assert tree.changed_since(mark) == ["d/new", "edited", "gone"]

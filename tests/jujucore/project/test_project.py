@@ -1,0 +1,87 @@
+import codecs
+
+import pytest
+
+
+def commands(ws):
+    return {task.task_id: task.command for task in ws.project.summary().tasks}
+
+
+def test_manifests_are_read_and_never_run(project, ws):
+    project.write(
+        {
+            "package.json": codecs.BOM_UTF8
+            + b'{"name": "web", "scripts": {"test": "x", "a b": "y"}}',
+            "pnpm-lock.yaml": "",
+            "pyproject.toml": '[project]\r\nname = "lib"\r\nversion = "2"\r\n[tool.pytest]\r\n',
+            "setup.py": "open('ran', 'w')",
+            "Makefile": "X := $(shell touch ran)\n.PHONY: lint\nlint: a\n%.o: %.c\n",
+            ".juju.json": '{"tasks": {"smoke": "./smoke.sh"}}',
+            "src/a.ts": "",
+            "src/b.tsx": "",
+        }
+    )
+    summary = ws.project.summary()
+    assert summary.languages == {"typescript": 2, "python": 1}
+    assert [(m.name, m.version) for m in summary.manifests][:2] == [("lib", "2"), ("web", None)]
+    assert commands(ws) == {
+        "project:smoke": "./smoke.sh",
+        "python:pytest": "python3 -m pytest",
+        "npm:test": "pnpm run test",
+        "npm:a b": "pnpm run 'a b'",
+        "make:lint": "make lint",
+    }
+    assert not (project.root / "ran").exists()
+
+
+def test_a_recipes_digest_follows_its_definition(project, ws):
+    digests = set()
+    for scripts in ('"test": "a"', '"test": "b"', '"test": "b", "pretest": "c"'):
+        project.write({"package.json": f'{{"scripts": {{{scripts}}}}}'})
+        digests.add(ws.project.summary().tasks[0].recipe_digest)
+    assert len(digests) == 3
+
+
+def test_the_unittest_task_really_finds_the_tests(project, ws):
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
+    project.write({"tests/test_a.py": test})
+    assert "Ran 1 test" in ws.jobs.run(commands(ws)["python:unittest"]).stderr
+
+
+@pytest.mark.parametrize("text", ["{", "[]", b"\xff"])
+def test_a_broken_manifest_is_a_warning(project, ws, text):
+    project.write({"package.json": text})
+    assert "package.json" in ws.project.summary().warnings[0]
+
+
+def test_git_state_is_read_from_its_files(project, ws):
+    def state():
+        git = ws.project.summary().git
+        return git and (git.branch, git.head)
+
+    assert state() is None
+    project.git("init", "-q", "-b", "topic/a")
+    assert state() == ("topic/a", None)
+    project.git("commit", "-q", "--allow-empty", "-m", "start")
+    head = project.git("rev-parse", "HEAD").decode().strip()
+    assert state() == ("topic/a", head)
+    project.git("pack-refs", "--all")
+    assert state() == ("topic/a", head)
+    project.git("checkout", "-q", "--detach")
+    assert state() == (None, head)
+
+
+def test_instructions_come_nearest_first(project, tools):
+    names = ["a/b/CLAUDE.md", "a/AGENTS.md", "AGENTS.md", ".cursor/rules/x.mdc"]
+    project.write({name: name for name in [*names, "other/AGENTS.md"]})
+    (project.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    files = tools.ok("read_instructions", path="a/b/new.py")["files"]
+    assert [file["content"] for file in files] == names
+    assert tools.ok("project_overview")["instructions"] == names[2:]
+
+
+def test_the_environment_gives_names_and_no_values(tools, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "MARK")
+    data = tools.ok("environment_info")
+    assert "LOGNAME" in data["variables"]
+    assert "MARK" not in str(data)

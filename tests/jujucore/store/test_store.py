@@ -1,0 +1,111 @@
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing
+
+import pytest
+
+from jujucore import Create, Installation, Workspace
+from jujucore.store import FileLock, Store, database
+from jujucore.store.migrations import MIGRATIONS
+from tests.support import refused, snapshot
+
+
+def run_sql(path, sql):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def test_starting_processes_can_race_to_migrate(project):
+    script = (
+        "import sys; from jujucore import Workspace; print('ready', flush=True); sys.stdin.read()\n"
+        "with Workspace.open('.') as ws: print(ws.workspace_id)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    racers = [
+        project.enter_context(
+            subprocess.Popen([sys.executable, "-c", script], cwd=project.root, **pipes)
+        )
+        for _ in range(6)
+    ]
+    assert {racer.stdout.readline() for racer in racers} == {"ready\n"}
+    for racer in racers:
+        racer.stdin.close()
+    assert len({racer.stdout.read() for racer in racers}) == 1
+    assert [racer.wait() for racer in racers] == [0] * 6
+    assert run_sql(project.state / "juju.sqlite", "SELECT count(*) FROM installation") == [(1,)]
+
+
+def overwrite(path, offset, data):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+DAMAGE = {
+    "newer": lambda path: run_sql(path, f"PRAGMA user_version = {len(MIGRATIONS) + 1}"),
+    "another program's": lambda path: run_sql(path, "PRAGMA application_id = 7"),
+    "not a database": lambda path: path.write_bytes(b"junk" * 999),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:9000]),
+    "garbled inside": lambda path: overwrite(path, 4096 * 8, b"\xff" * 8192),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_an_unusable_store_is_refused_and_left_untouched(project, damage):
+    Workspace.open(project.root).close()
+    DAMAGE[damage](project.state / "juju.sqlite")
+    before = snapshot(project.state)
+    with refused("STORE_ERROR", r"juju\.sqlite.*left untouched"):
+        Workspace.open(project.root)
+    assert snapshot(project.state) == before
+
+
+def test_a_later_migration_keeps_the_data_and_a_failed_one_changes_nothing(project, monkeypatch):
+    with Workspace.open(project.root) as ws:
+        ws.changes.make([Create("a", "a")])
+    path = project.state / "juju.sqlite"
+
+    def add_table(db):
+        db.execute("CREATE TABLE later (x)")
+
+    def fail(db):
+        db.execute("SELECT nonsense")
+
+    monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, add_table, fail))
+    with refused("STORE_ERROR"):
+        Installation()
+    assert run_sql(path, "PRAGMA user_version") == [(len(MIGRATIONS),)]
+
+    monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, add_table))
+    with Workspace.open(project.root) as ws:
+        ws.changes.rollback()
+    assert run_sql(path, "SELECT count(*) FROM later") == [(0,)]
+
+
+def test_a_failed_transaction_leaves_nothing(tmp_path):
+    with closing(Store(tmp_path / "s", wait_ms=100)) as store:
+        with refused("STORE_ERROR"), store.transaction(durable=True):
+            store.insert("installation", secret=b"second")
+            store.insert("installation", secret=None)
+        assert len(store.rows("SELECT * FROM installation")) == 1
+
+
+@pytest.mark.parametrize("same_object", [True, False])
+def test_a_lock_is_reentrant_and_holds_off_others(tmp_path, same_object):
+    lock = FileLock(tmp_path / "a.lock")
+    other = lock if same_object else FileLock(tmp_path / "a.lock")
+    outcomes = []
+
+    def attempt():
+        with refused("BUSY"), other.hold(20):
+            pass
+        outcomes.append("held off")
+
+    with lock.hold(20), lock.hold(20):
+        thread = threading.Thread(target=attempt)
+        thread.start()
+        thread.join()
+    with other.hold(20):
+        assert outcomes == ["held off"]

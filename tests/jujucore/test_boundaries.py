@@ -1,0 +1,54 @@
+"""Rules of the house that import-linter cannot see."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+import jujucore
+from jujucore.errors import EXPLANATIONS, ErrorCode
+from tests.support import REPOSITORY
+
+CORE = REPOSITORY / "src" / "jujucore"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "allowed"),
+    [
+        (r"\bprint\(|sys\.std(out|err)", ()),
+        (r"os\.environ|getenv|expanduser|Path\.home", ("config",)),
+        (r"\.splitlines\(", ()),
+    ],
+)
+def test_the_core_keeps_away_from(pattern, allowed):
+    sources = [path for path in CORE.rglob("*.py") if path.parent.name not in allowed]
+    assert len(sources) > 50
+    assert [path.name for path in sources if re.search(pattern, path.read_text())] == []
+
+
+def test_a_read_from_the_command_line_loads_nothing_heavy(project):
+    project.write({"a": "a"})
+    argv = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "jujucli",
+        "call",
+        "read_files",
+        "--paths",
+        "a",
+    ]
+    done = subprocess.run(argv, cwd=project.root, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.split("\n")}
+    assert "jujucore.files" in loaded
+    assert not loaded & {"anyio", "mcp", "rapidfuzz", "regex", "starlette"}
+
+
+def test_every_error_code_is_explained():
+    assert set(EXPLANATIONS) == set(ErrorCode)
+
+
+def test_every_public_name_exists():
+    assert all(hasattr(jujucore, name) for name in jujucore.__all__)

@@ -1,0 +1,116 @@
+import json
+import re
+
+import jsonschema
+import pytest
+
+from jujucore import Surface, Toolbox
+from jujucore.tools.catalog import CATALOG
+from tests.support import Tools
+
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
+
+
+@pytest.mark.parametrize("surface", Surface)
+def test_schemas_suit_real_clients(ws, surface):
+    for tool in Toolbox(ws, surface=surface).list():
+        schema = tool["inputSchema"]
+        text = json.dumps(schema, separators=(",", ":"))
+        jsonschema.Draft202012Validator.check_schema(schema)
+        assert schema["type"] == "object"
+        assert not {"oneOf", "anyOf", "allOf"} & schema.keys()
+        assert not re.search(r'"\$ref"|"type":\[', text + json.dumps(tool, separators=(",", ":")))
+        assert len(text) < 4000
+        assert 10 < len(tool["description"]) < 2000
+        assert re.fullmatch("[a-z0-9_]{1,40}", tool["name"])
+
+
+def test_a_gateway_is_annotated_as_its_most_dangerous_action(ws):
+    notes = {tool["name"]: tool["annotations"] for tool in Toolbox(ws, surface="compact").list()}
+    assert notes["juju_read"] == {"readOnlyHint": True, "openWorldHint": False}
+    assert notes["juju_run"] == {
+        "readOnlyHint": False,
+        "openWorldHint": True,
+        "destructiveHint": True,
+    }
+
+
+@pytest.mark.parametrize("surface", Surface)
+def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
+    project.write({"a": "1\n", "AGENTS.md": "", "a.png": PNG, "Makefile": "test:\n"})
+    toolbox = Toolbox(ws, trust="trusted", surface=surface)
+    listed, called = {tool["name"]: tool for tool in toolbox.list()}, set()
+
+    def call(name, **arguments):
+        called.add(name)
+        if surface is Surface.COMPACT and (gateway := CATALOG[name].gateway):
+            name, arguments = gateway, {"action": name, "args": arguments}
+        envelope = toolbox.call(name, arguments)
+        if entry := listed.get(name):
+            jsonschema.validate(arguments, entry["inputSchema"])
+            assert ("outputSchema" in entry) == (envelope.media is None)
+            for each in (envelope, toolbox.call(name, {"wrong": 1})):
+                jsonschema.validate(
+                    json.loads(json.dumps(each.to_dict())), entry.get("outputSchema", {})
+                )
+        return envelope.data if envelope.ok else envelope.error.detail
+
+    for name in ("project_overview", "read_instructions", "environment_info", "list_files"):
+        assert call(name)
+    assert call("glob_files", pattern="*")["paths"]
+    assert call("read_files", paths=["a", "missing"])["files"][1]["error"]["code"] == "NOT_FOUND"
+    assert call("search_code", query="1", context=1)["matches"]
+    assert call("read_image", path="a.png")["mimeType"] == "image/png"
+    assert call("edit_file", path="a", find="1", replace="2", dryRun=True)["planId"]
+    assert call("make_directory", path="d")["files"][0]["type"] == "directory"
+    assert call("move_path", path="a", destination="d/a")["files"][0]["destination"] == "d/a"
+    assert call("delete_path", path="d", recursive=True)["changesetId"]
+    plan = call("preview_changes", operations=[{"op": "create", "path": "b", "content": ""}])
+    applied = call("apply_changes", planId=plan["planId"], planHash=plan["planHash"])
+    assert (
+        call("rollback_changes", changesetId=applied["changesetId"])["files"][0]["op"] == "delete"
+    )
+    asked = call("write_file", path=".mcp.json", content="")
+    assert call("approval_status", approvalId=asked["approvalId"])["status"] == "pending"
+    job = call("run_command", command="sleep 99", waitMs=0)
+    assert call("job_wait", jobId=job["jobId"], waitMs=0)["status"] == "running"
+    assert call("job_cancel", jobId=job["jobId"])["status"] == "cancelled"
+    assert len(call("change_history")["changesets"]) == 5
+    assert call("operation_log")["events"]
+    assert call("juju_discover", tool="edit_file")["tools"][0]["inputSchema"]["required"]
+    assert called == set(CATALOG)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "says"),
+    [
+        ({"action": "write_file", "args": {}}, "INVALID_INPUT", "belongs to juju_edit"),
+        ({"action": "read_file"}, "INVALID_INPUT", "Did you mean read_files"),
+        ({"action": "read_files", "paths": ["a"]}, "INVALID_INPUT", "`paths` is unknown"),
+        ({"args": {}}, "INVALID_INPUT", "`action` is required"),
+        ({"action": "read_files", "args": '{"paths": ".env"}'}, "PATH_DENIED", "secret"),
+        ({"action": "list_files", "workspaceEpoch": "old"}, "STALE_WORKSPACE", "workspaceEpoch"),
+        (
+            {"action": "list_files", "args": {"workspaceId": "x"}},
+            "WORKSPACE_MISMATCH",
+            "workspaceId",
+        ),
+    ],
+)
+def test_a_gateway_skips_no_check(tools, arguments, code, says):
+    error = tools.error("juju_read", **arguments)
+    assert error.code == code
+    assert says in error.message
+
+
+def test_the_saved_surface_applies_when_none_is_chosen(project):
+    ws = project.open(tool_surface=Surface.COMPACT)
+    assert (Toolbox(ws).surface, Toolbox(ws, surface=None).surface) == ("full", "compact")
+
+
+def test_discover_finds_a_tool_by_its_job(ws):
+    tools = Tools(Toolbox(ws, surface="compact"))
+    for query, name in [("undo a change", "rollback_changes"), ("rename", "move_path")]:
+        best = tools.ok("juju_discover", query=query)["tools"][0]
+        assert (best["name"], best["gateway"]) == (name, "juju_edit")
+    assert len(tools.ok("juju_discover")["tools"]) == len(CATALOG) - 1

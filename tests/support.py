@@ -1,0 +1,199 @@
+"""Scratch projects, and short ways to drive JUJU on them."""
+
+import json
+import os
+import select
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from jujucore import Installation, JujuError, Limits, Settings, Workspace, WorkspaceFS
+
+REPOSITORY = Path(__file__).parent.parent
+JUJU = str(Path(sys.executable).parent / "juju")
+
+
+class Clock:
+    def __init__(self):
+        self.now = time.time()
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, *, minutes=0, days=0):
+        self.now += minutes * 60 + days * 86_400
+
+
+class Project(ExitStack):
+    """A workspace folder and a state folder. What it opens, it closes."""
+
+    def __init__(self, base, clock=time.time):
+        super().__init__()
+        self.base, self.root, self.state = base, base / "project", base / "state"
+        self.clock = clock
+        self.root.mkdir(exist_ok=True)
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def files(self):
+        found = (path for path in self.root.rglob("*") if path.is_file() and not path.is_symlink())
+        named = {path.relative_to(self.root).as_posix(): path for path in found}
+        return {name: path.read_bytes() for name, path in named.items() if name[:5] != ".git/"}
+
+    def snapshot(self):
+        return snapshot(self.root)
+
+    def open(self, *, limits=None, disk=None, **settings):
+        chosen = Settings(limits=Limits(**limits or {}), **settings)
+        installation = self.enter_context(
+            Installation(self.state, settings=chosen, clock=self.clock)
+        )
+        fs = WorkspaceFS(self.root, settings=chosen, config_dir=self.state, disk=disk)
+        return self.enter_context(Workspace(fs, installation))
+
+    def configure(self, text):
+        self.state.mkdir(exist_ok=True)
+        (self.state / "config.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def juju(self, *arguments, stdin="", cwd=None):
+        return subprocess.run(
+            [JUJU, *arguments],
+            cwd=cwd or self.root,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def serve(self, *options):
+        return self.enter_context(Server([JUJU, "stdio", *options], self.root))
+
+    def git(self, *arguments, cwd="."):
+        identity = ["-c", "user.name=Owner", "-c", "user.email=owner@example.com"]
+        argv = [needs("git"), *identity, *arguments]
+        return subprocess.run(argv, cwd=self.root / cwd, check=True, capture_output=True).stdout
+
+
+def snapshot(folder):
+    """Every entry below a folder: its mode, and its bytes or target. Links are not followed."""
+    found = {}
+    for parent, folders, files in os.walk(folder):
+        for name in folders + files:
+            path = Path(parent, name)
+            content = (
+                os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+            )
+            found[path.relative_to(folder).as_posix()] = (path.lstat().st_mode, content)
+    return found
+
+
+class Tools:
+    def __init__(self, toolbox):
+        self.toolbox = toolbox
+
+    def call(self, name, /, **arguments):
+        return self.toolbox.call(name, arguments)
+
+    def ok(self, name, /, **arguments):
+        envelope = self.call(name, **arguments)
+        assert envelope.ok, envelope.error
+        return envelope.data
+
+    def error(self, name, /, **arguments):
+        envelope = self.call(name, **arguments)
+        assert not envelope.ok, envelope.data
+        return envelope.error
+
+    def pages(self, name, /, **arguments):
+        while True:
+            envelope = self.call(name, **arguments)
+            assert envelope.ok, envelope.error
+            yield envelope
+            if not envelope.next_cursor:
+                return
+            arguments["cursor"] = envelope.next_cursor
+
+
+class Server:
+    """A stdio server, spoken to in raw lines."""
+
+    def __init__(self, argv, cwd):
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe)
+        self._buffer, self._id = bytearray(), 0
+        hello = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        self.hello = self.request("initialize", protocolVersion="2025-06-18", **hello)["result"]
+        self.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}')
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with self.process:
+            self.process.terminate()
+
+    def write(self, line):
+        self.process.stdin.write(line + b"\n")
+        self.process.stdin.flush()
+
+    def read(self):
+        while b"\n" not in self._buffer:
+            assert select.select([self.process.stdout], [], [], 60)[0], "no answer"
+            chunk = os.read(self.process.stdout.fileno(), 1 << 20)
+            assert chunk, "the server closed its output"
+            self._buffer += chunk
+        line, _, self._buffer = self._buffer.partition(b"\n")
+        return json.loads(line)
+
+    def send(self, method, **params):
+        self._id += 1
+        message = {"jsonrpc": "2.0", "id": self._id, "method": method, "params": params}
+        self.write(json.dumps(message).encode())
+        return self._id
+
+    def request(self, method, **params):
+        wanted = self.send(method, **params)
+        answer = self.read()
+        assert answer["id"] == wanted
+        return answer
+
+    def call(self, name, /, **arguments):
+        result = self.request("tools/call", name=name, arguments=arguments)["result"]
+        return json.loads(result["content"][0]["text"])
+
+
+@contextmanager
+def refused(code, match=None):
+    with pytest.raises(JujuError, match=match) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
+
+
+def needs(program):
+    """A program's path. Without it the test is skipped, except in CI, which must have it."""
+    found = shutil.which(program)
+    if found is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return found
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def is_running(pid):
+    """A zombie that nobody has reaped does not count."""
+    done = subprocess.run([needs("ps"), "-o", "stat=", "-p", str(pid)], capture_output=True)
+    return done.stdout.strip()[:1] not in (b"", b"Z")
