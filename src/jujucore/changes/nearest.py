@@ -99,5 +99,7 @@ def _difference(text: str, wanted: str) -> str:
         return "the file uses spaces where yours has tabs"
     if not has:
         return "it ends sooner than yours"
-    first = f"the file has {describe_character(has)} where yours has {describe_character(asked)}"
-    return f"only white space differs: {first}" if text.split() == wanted.split() else first
+    if text.split() == wanted.split() and has.isspace() != asked.isspace():
+        more = f"yours has an extra {asked!r}" if asked.isspace() else f"yours lacks a {has!r}"
+        return f"only white space differs: {more}"
+    return f"the file has {describe_character(has)} where yours has {describe_character(asked)}"

@@ -2,24 +2,39 @@
 
 import codecs
 import json
+import re
 import tomllib
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from jujucore.spelling import clipped
+
+T = TypeVar("T")
 
 
 def parse_toml(raw: bytes) -> dict[str, Any]:
     """Raises `ValueError`, with the line in its text."""
-    try:
-        return tomllib.loads(_text(raw))
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+    return _parsed(raw, tomllib.loads)
 
 
 def parse_json(raw: bytes) -> Any:
     """Raises `ValueError`, with the line in its text."""
+    return _parsed(raw, partial(json.loads, object_pairs_hook=_without_repeats))
+
+
+def _parsed(raw: bytes, parse: Callable[[str], T]) -> T:
+    text = _text(raw)
     try:
-        return json.loads(_text(raw), object_pairs_hook=_without_repeats)
+        return parse(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+    except ValueError as error:
+        # Escaped, the line gives away a no-break space or a curly quote.
+        number = re.search(r"line (\d+)", str(error))
+        lines = text.split("\n")[int(number[1]) - 1 :] if number else []
+        shown = f", in {clipped(lines[0].strip(' '))!a}" if lines and lines[0].strip() else ""
+        raise ValueError(f"{error}{shown}") from None
 
 
 def _text(raw: bytes) -> str:

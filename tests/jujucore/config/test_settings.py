@@ -26,6 +26,7 @@ def test_settings_are_read_however_they_were_saved(project, form):
     ("text", "cause"),
     [
         ("a = = 1", "line 1"),
+        ('profile =\u00a0"review"', r"in 'profile =\\xa0"),
         ('toolSurfce = "full"', "`toolSurfce` is unknown. Did you mean `toolSurface`"),
         ("[limits]\npage_bytes = 5000", "`limits.page_bytes` is unknown. Did you mean `pageBytes`"),
         ('toolSurface = "Compact"', "Did you mean compact"),

@@ -38,7 +38,8 @@ def run_command(call: Call, args: RunCommand) -> Prepared[Job]:
     It is not sandboxed, and what it does to files cannot be undone."""
     jobs = call.ws.jobs
     command = jobs.prepare(args.command, cwd=call.path(args.cwd), timeout_ms=args.timeout_ms)
-    heading = f"In {command.cwd!r}, with no sandbox, so with all of your authority:"
+    place = "the workspace's root" if command.cwd == ROOT else repr(command.cwd)
+    heading = f"Run in {place}, with no sandbox, so with all of your authority:"
     return Prepared(
         digest=digest_of([command.argv, command.cwd]),
         preview=lambda: f"{heading}\n{command.text}\n",
