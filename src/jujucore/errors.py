@@ -16,6 +16,7 @@ class ErrorCode(StrEnum):
     ALREADY_EXISTS = "ALREADY_EXISTS"
     UNSUPPORTED_ENCODING = "UNSUPPORTED_ENCODING"
     AMBIGUOUS_EDIT = "AMBIGUOUS_EDIT"
+    PATCH_FAILED = "PATCH_FAILED"
     FILE_CHANGED = "FILE_CHANGED"
     PLAN_INVALID = "PLAN_INVALID"
     RECOVERY_REQUIRED = "RECOVERY_REQUIRED"
@@ -61,6 +62,10 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
     ErrorCode.AMBIGUOUS_EDIT: (
         "The text occurs `detail.found` times, not as often as expected, or overlaps itself.",
         "Copy the text from the file exactly, with enough around it to be unique.",
+    ),
+    ErrorCode.PATCH_FAILED: (
+        "The patch cannot be parsed, or a hunk has no one place. Nothing was written.",
+        "Correct the patch and send all of it again.",
     ),
     ErrorCode.FILE_CHANGED: (
         "A file is no longer as it was read, previewed or left. Nothing was written.",

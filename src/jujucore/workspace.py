@@ -33,7 +33,7 @@ class Workspace:
         self.epoch = new_id("ep")
         self.tree = Tree(fs)
         self.files = Files(fs, self.tree)
-        self.changes = Changes(fs, installation, self.workspace_id)
+        self.changes = Changes(fs, self.files, installation, self.workspace_id)
         self.jobs = Jobs(fs, installation, self.workspace_id)
         self.project = Project(fs, self.tree, self.files, installation.settings)
         self.policy = Policy(

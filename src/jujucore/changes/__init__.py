@@ -7,8 +7,10 @@ from jujucore.changes.operations import (
     FileOperation,
     MakeDirectory,
     Move,
+    Patch,
     ReplaceExact,
     ReplaceFile,
+    ReplaceInFiles,
     Write,
 )
 from jujucore.changes.recovery import Interrupted, Settlement
@@ -28,9 +30,11 @@ __all__ = [
     "MakeDirectory",
     "Move",
     "Op",
+    "Patch",
     "Plan",
     "ReplaceExact",
     "ReplaceFile",
+    "ReplaceInFiles",
     "Settlement",
     "Source",
     "Status",

@@ -8,13 +8,13 @@ from jujucore.shapes import Between
 
 
 @attrs.frozen
-class _OnPath:
+class OnPath:
     path: str
     expected_hash: str | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen
-class Write(_OnPath):
+class Write(OnPath):
     """Make a file, or overwrite one and keep its encoding, BOM and line endings."""
 
     content: str
@@ -36,7 +36,7 @@ class ReplaceFile(Write):
 
 
 @attrs.frozen
-class ReplaceExact(_OnPath):
+class ReplaceExact(OnPath):
     """Replace text that occurs exactly `expected_count` times."""
 
     op: ClassVar[str] = "replace_exact"
@@ -47,7 +47,7 @@ class ReplaceExact(_OnPath):
 
 
 @attrs.frozen
-class Delete(_OnPath):
+class Delete(OnPath):
     """Delete a file, an empty folder, or with `recursive` any folder."""
 
     op: ClassVar[str] = "delete"
@@ -55,7 +55,7 @@ class Delete(_OnPath):
 
 
 @attrs.frozen
-class Move(_OnPath):
+class Move(OnPath):
     """Give a file or folder a new path, at which there is nothing yet."""
 
     op: ClassVar[str] = "move"
@@ -67,4 +67,26 @@ class MakeDirectory:
     path: str
 
 
-FileOperation: TypeAlias = Write | ReplaceExact | Delete | Move | MakeDirectory
+@attrs.frozen
+class Patch:
+    """A unified diff, a git diff, or the `*** Begin Patch` format."""
+
+    text: str
+
+
+@attrs.frozen
+class ReplaceInFiles:
+    """Replace every occurrence in the visible text files below `path` that match `glob`."""
+
+    find: str
+    replace: str
+    regex: bool = attrs.field(default=False, kw_only=True)
+    path: str = attrs.field(default=".", kw_only=True)
+    glob: str | None = attrs.field(default=None, kw_only=True)
+    #: In all files together.
+    expected_count: int | None = attrs.field(default=None, kw_only=True)
+
+
+FileOperation: TypeAlias = (
+    Write | ReplaceExact | Delete | Move | MakeDirectory | Patch | ReplaceInFiles
+)

@@ -104,6 +104,8 @@ class Describer:
         note = ""
         if before and after and before.meta and after.meta and before.meta.mode != after.meta.mode:
             note = f"(mode {before.meta.mode:o} becomes {after.meta.mode:o})\n"
+        elif after and after.executable:
+            note = "(executable)\n"
         sizes = [node.size if node else 0 for node in (before, after)]
         if (before and before.hash) == (after and after.hash):
             return note

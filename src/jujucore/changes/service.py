@@ -9,6 +9,7 @@ from jujucore.changes.applier import Applier
 from jujucore.changes.contents import Contents
 from jujucore.changes.journal import Journal, Record, Status
 from jujucore.changes.operations import FileOperation
+from jujucore.changes.overlay import Overlay
 from jujucore.changes.planner import plan
 from jujucore.changes.plans import Plans
 from jujucore.changes.recovery import Interrupted, Recovery, Settlement
@@ -17,6 +18,7 @@ from jujucore.changes.results import Changeset, Describer, FileChange, Op, Plan
 from jujucore.changes.steps import Draft, Node, Source, read_content
 from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.installation import DAY, Installation
 from jujucore.marks import moment
@@ -28,9 +30,12 @@ from jujucore.store import FileLock
 class Changes:
     """Changes as the owner: no approvals, but the path policy and the journal apply."""
 
-    def __init__(self, fs: WorkspaceFS, installation: Installation, workspace_id: str) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, files: Files, installation: Installation, workspace_id: str
+    ) -> None:
         store, clock = installation.store, installation.clock
         self._fs = fs
+        self._files = files
         self._audit = installation.audit
         self._workspace_id = workspace_id
         self._clock = clock
@@ -116,10 +121,11 @@ class Changes:
                 )
             yield
 
-    def draft(self, operations: Iterable[FileOperation]) -> Draft:
+    def draft(self, operations: Iterable[FileOperation], *, absolute_ok: bool = False) -> Draft:
+        """With `absolute_ok`, a path may also be an absolute one inside the root."""
         if not isinstance(operations, Iterable):
             raise JujuError(ErrorCode.INVALID_INPUT, "Pass the operations as a list.")
-        return plan(self._fs, list(operations))
+        return plan(Overlay(self._fs, absolute_ok=absolute_ok), self._files, list(operations))
 
     def draft_of_plan(self, plan_id: str, plan_hash: str, *, by: Principal = OWNER) -> Draft:
         return self._applier.verified(self._plans.load(plan_id, plan_hash, by))

@@ -23,6 +23,8 @@ class Edit(NamedTuple):
     start: int
     end: int
     text: str
+    #: Its line endings are meant as they are. Otherwise it has LF, and gets its neighbours'.
+    verbatim: bool = False
 
 
 class Document:
@@ -30,10 +32,10 @@ class Document:
         self.path = path
         self.form = form
         self._raw = raw
-        self._source = "".join(form.decoded([raw]))
+        self.source = "".join(form.decoded([raw]))
         #: As callers see it: no BOM, and LF for CRLF.
-        self.content = with_lf(self._source)
-        self.eol = Eol.of(self.content.count("\n"), len(self._source) - len(self.content))
+        self.content = with_lf(self.source)
+        self.eol = Eol.of(self.content.count("\n"), len(self.source) - len(self.content))
 
     def edited(self, edits: Iterable[Edit]) -> bytes:
         """The new bytes, for edits that are in order and do not overlap."""
@@ -52,6 +54,9 @@ class Document:
 
     def _narrowed(self, edit: Edit) -> Iterator[Edit]:
         """The parts of an edit that really differ, so that its context keeps its own bytes."""
+        if edit.verbatim:
+            yield edit
+            return
         old, new = lines_of(self.content[edit.start : edit.end]), lines_of(edit.text)
         starts = list(accumulate(map(len, old), initial=edit.start))
         for old_start, old_end, new_start, new_end in differences(old, new):
@@ -66,7 +71,7 @@ class Document:
 
     def _in_source(self, edit: Edit) -> Edit:
         start, end = (at + bisect_left(self._crlfs, at) for at in (edit.start, edit.end))
-        has_crlf = "\n" in edit.text and self._has_crlf_near(edit.start)
+        has_crlf = not edit.verbatim and "\n" in edit.text and self._has_crlf_near(edit.start)
         return Edit(start, end, edit.text.replace("\n", "\r\n") if has_crlf else edit.text)
 
     def _has_crlf_near(self, offset: int) -> bool:
@@ -81,7 +86,7 @@ class Document:
     @cached_property
     def _crlfs(self) -> list[int]:
         """The offsets in `content` of the line feeds that stand for a CRLF."""
-        return [found.start() - n for n, found in enumerate(re.finditer("\r\n", self._source))]
+        return [found.start() - n for n, found in enumerate(re.finditer("\r\n", self.source))]
 
     def _byte_offsets(self, offsets: Iterable[int]) -> Iterator[int]:
         decode, byte, character = self.form.decoder(), len(self.form.bom), 0
@@ -97,10 +102,10 @@ class Document:
         """In an encoding with shift states, a splice can change what the bytes after it mean."""
         parts, at = [], 0
         for edit in edits:
-            parts += [self._source[at : edit.start], edit.text]
+            parts += [self.source[at : edit.start], edit.text]
             at = edit.end
         try:
-            if "".join(self.form.decoded([result])) == "".join(parts) + self._source[at:]:
+            if "".join(self.form.decoded([result])) == "".join(parts) + self.source[at:]:
                 return
         except UnicodeError:
             pass

@@ -44,10 +44,25 @@ class Node:
     hash: str = ""
     size: int = 0
     meta: Meta | None = None
+    #: For a new file, which has no `meta`.
+    executable: bool = False
 
     @property
     def is_folder(self) -> bool:
         return self.kind is Kind.DIRECTORY
+
+    @property
+    def is_executable(self) -> bool:
+        return bool(self.meta.mode & 0o100) if self.meta else self.executable
+
+    def with_executable(self, executable: bool) -> "Node":
+        if self.meta is None:
+            return attrs.evolve(self, executable=executable)
+        if executable == self.is_executable:
+            return self
+        # Whoever may read it may run it.
+        bits = (self.meta.mode & 0o444) >> 2 if executable else 0
+        return attrs.evolve(self, meta=attrs.evolve(self.meta, mode=self.meta.mode & ~0o111 | bits))
 
 
 @attrs.frozen
@@ -168,7 +183,7 @@ def step_from_json(text: str) -> Step:
 def _node_to_json(node: Node | None) -> list[Any] | None:
     if node is None:
         return None
-    fields: list[Any] = [node.kind.value, node.hash, node.size]
+    fields: list[Any] = [node.kind.value, node.hash, node.size, node.executable]
     if meta := node.meta:
         fields += [meta.mode, meta.uid, meta.gid, {name: raw.hex() for name, raw in meta.xattrs}]
     return fields
@@ -177,11 +192,11 @@ def _node_to_json(node: Node | None) -> list[Any] | None:
 def _node_from_json(fields: list[Any] | None) -> Node | None:
     if fields is None:
         return None
-    kind, content_hash, size, *rest = fields
+    kind, content_hash, size, executable, *rest = fields
     meta = None
     if rest:
         mode, uid, gid, xattrs = rest
         meta = Meta(
             mode, uid, gid, tuple((name, bytes.fromhex(raw)) for name, raw in xattrs.items())
         )
-    return Node(Kind(kind), content_hash, size, meta)
+    return Node(Kind(kind), content_hash, size, meta, executable)

@@ -38,6 +38,9 @@ class TextEditor:
         form = detect(path, lambda: [raw], named=encoding, configured=self._charsets.of(path))
         return Document(path, raw, form)
 
+    def is_text(self, path: str, raw: bytes) -> bool:
+        return self._open_to_overwrite(path, raw, None) is not None
+
     def create(self, path: str, operation: Write) -> bytes:
         content = operation.content
         if operation.encoding is not None:
@@ -87,6 +90,7 @@ class TextEditor:
 
     def splice(self, document: Document, edits: list[Edit]) -> bytes:
         result = document.edited(edits)
+        self._warnings += document.form.warnings(document.path)
         self._check_size(document.path, len(result))
         return result
 
@@ -117,7 +121,6 @@ class TextEditor:
     def _check_guess(self, document: Document, text: str) -> None:
         if document.form.guessed:
             document.form.encode(text, document.path)
-            self._warnings += document.form.warnings(document.path)
 
     def _check_size(self, path: str, size: int) -> None:
         self._limits.check("file_bytes", size, f"The new size of {path}", ErrorCode.FILE_TOO_LARGE)

@@ -91,7 +91,8 @@ class Writer:
 
     def _stage_file(self, folder: Folder, name: str, path: str, node: Node) -> None:
         # Until it has its own mode, a private file's content must not be open to others.
-        with folder.create(name, 0o600 if node.meta else 0o666) as file:
+        mode = 0o600 if node.meta else 0o777 if node.executable else 0o666
+        with folder.create(name, mode) as file:
             file.write(self._contents.chunks(node.hash))
             if node.meta:
                 self._set_meta(file.handle, node.meta)

@@ -37,6 +37,10 @@ class Limits:
     overview_files: Annotated[int, "Files counted for the overview.", _SOME] = 100_000
     changeset_files: Annotated[int, "Operations in a plan, and paths changed.", _SOME] = 20_000
     changeset_bytes: Annotated[int, "Contents that one changeset keeps for undo.", _SOME] = GIB
+    plan_bytes: Annotated[int, "New content in one change, and in all open plans.", _SOME] = (
+        GIB // 4
+    )
+    replacements: Annotated[int, "Matches in one replace_in_files.", _SOME] = 1_000_000
     diff_bytes: Annotated[int, "The diffs of one plan or changeset.", _SOME] = 8 * MIB
     lock_wait_ms: Annotated[int, "The wait for another writer.", _WAIT] = 30_000
     store_wait_ms: Annotated[int, "The wait for a busy store.", _WAIT] = 8000

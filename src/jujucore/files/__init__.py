@@ -2,9 +2,10 @@
 
 from jujucore.files.images import Image
 from jujucore.files.listing import FileEntry, GlobResult, Listing
+from jujucore.files.patterns import Query
 from jujucore.files.reading import FileText, Place
 from jujucore.files.scans import Scan
-from jujucore.files.searching import Match, Query, SearchResult
+from jujucore.files.searching import Match, SearchResult
 from jujucore.files.service import Files
 
 __all__ = [

@@ -5,6 +5,8 @@ import re
 import time
 from typing import TYPE_CHECKING, Final, Protocol
 
+import attrs
+
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.text import with_lf
@@ -21,6 +23,19 @@ _ASKS_FOR_LINE_FEED: Final = re.compile(r"\n|\\n|\(\?[a-z]*s")
 _MINDS_LINE_ENDS: Final = re.compile(r"\[\^|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
 
 
+@attrs.frozen
+class Query:
+    text: str
+    regex: bool = False
+    ignore_case: bool = False
+    glob: str | None = None
+    context: int = 0
+    files_only: bool = False
+    include_ignored: bool = False
+    #: A regex may match across lines whatever it looks like.
+    whole: bool = False
+
+
 class Pattern(Protocol):
     #: Bytes that every matching file holds, unless it is UTF-16 or UTF-32.
     needle: bytes | None
@@ -29,14 +44,24 @@ class Pattern(Protocol):
         """The first match from `start` on. Raises `TimeoutError` past the monotonic `deadline`."""
 
 
-def compile_pattern(query: str, is_regex: bool, ignore_case: bool, limits: Limits) -> Pattern:
-    if not query:
+def compile_pattern(query: Query, limits: Limits) -> Pattern:
+    if not query.text:
         raise JujuError(ErrorCode.INVALID_INPUT, "`query` is empty.")
-    limits.check("query_length", len(query), "The query's length")
-    query = with_lf(query)
-    if is_regex:
-        return _Regex(query, ignore_case)
-    return _Regex(re.escape(query), True) if ignore_case else _Literal(query)
+    limits.check("query_length", len(query.text), "The query's length")
+    text = with_lf(query.text)
+    if query.regex or query.ignore_case:
+        return _Regex(text if query.regex else re.escape(text), query.ignore_case, query.whole)
+    return _Literal(text)
+
+
+def timed_out(path: str, limits: Limits) -> JujuError:
+    return JujuError(
+        ErrorCode.TIMEOUT,
+        f"The regex ran past the limit regexMs of {limits.regex_ms:,} on {path}."
+        " This says nothing about whether it matches.",
+        recovery="Avoid nested or overlapping repeats, or narrow `path` or `glob`.",
+        detail={"path": path},
+    )
 
 
 def compile_regex(source: str, *, ignore_case: bool = False) -> "regex.Pattern[str]":
@@ -74,10 +99,10 @@ class _Regex:
 
     needle: bytes | None = None
 
-    def __init__(self, source: str, ignore_case: bool) -> None:
+    def __init__(self, source: str, ignore_case: bool, whole: bool) -> None:
         self._regex = compile_regex(source, ignore_case=ignore_case)
         plain = _ESCAPED_BACKSLASH_OR_NEGATED_SET.sub("", source)
-        self._spans_lines = bool(_ASKS_FOR_LINE_FEED.search(plain))
+        self._spans_lines = whole or bool(_ASKS_FOR_LINE_FEED.search(plain))
         self._line_by_line = bool(_MINDS_LINE_ENDS.search(source))
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:

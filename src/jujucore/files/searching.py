@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.files.listing import PathFilter, missed
-from jujucore.files.patterns import compile_pattern, line_around
+from jujucore.files.patterns import Query, compile_pattern, line_around, timed_out
 from jujucore.files.scans import Position
 from jujucore.fs import Entry, Kind, Located, OpenFile, Tree, WorkspaceFS, paths
 from jujucore.fs.editorconfig import Charsets
@@ -20,17 +20,6 @@ MOST_CONTEXT: Final = 20
 
 _SHOWN_CHARACTERS: Final = 300
 _MARGIN: Final = 64 * 1024
-
-
-@attrs.frozen
-class Query:
-    text: str
-    regex: bool = False
-    ignore_case: bool = False
-    glob: str | None = None
-    context: int = 0
-    files_only: bool = False
-    include_ignored: bool = False
 
 
 @attrs.frozen
@@ -75,7 +64,7 @@ class Search:
             message = f"`context` must be between 0 and {MOST_CONTEXT}."
             raise JujuError(ErrorCode.INVALID_INPUT, message)
         self._fs, self._at, self._query, self._start = fs, at, query, start
-        self._pattern = compile_pattern(query.text, query.regex, query.ignore_case, fs.limits)
+        self._pattern = compile_pattern(query, fs.limits)
         self._filter = None
         if query.glob is not None:
             folder = at.path if at.is_folder else paths.split(at.path)[0]
@@ -147,7 +136,7 @@ class Search:
             try:
                 span = self._pattern.find(text, at, began + budget)
             except TimeoutError:
-                raise self._timed_out(path) from None
+                raise timed_out(path, self._fs.limits) from None
             budget -= time.monotonic() - began
             if span is None or span[0] >= window.limit:
                 return
@@ -159,15 +148,6 @@ class Search:
                 context = _context(text, begin, end, self._query.context)
                 yield Match(path, line, column, _shown(text, begin, end, span[0]), *context)
             at = end + 1
-
-    def _timed_out(self, path: str) -> JujuError:
-        return JujuError(
-            ErrorCode.TIMEOUT,
-            f"The regex ran past the limit regexMs of {self._fs.limits.regex_ms:,} on {path}."
-            " This says nothing about whether it matches.",
-            recovery="Avoid nested or overlapping repeats, or narrow `path` or `glob`.",
-            detail={"path": path},
-        )
 
 
 def _windows(pieces: Iterator[str]) -> Iterator[_Window]:

@@ -3,9 +3,10 @@
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.images import Image, read_image
 from jujucore.files.listing import FileEntry, GlobResult, Listing, scan_entries, scan_paths
+from jujucore.files.patterns import Query
 from jujucore.files.reading import FileText, Place, read_text
 from jujucore.files.scans import START, Position, Scan
-from jujucore.files.searching import Match, Query, Search, SearchResult
+from jujucore.files.searching import Match, Search, SearchResult
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import PathLike

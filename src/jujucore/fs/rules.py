@@ -58,8 +58,8 @@ class PathRules:
         if reason := self._first_denial(path, write):
             raise paths.denied(path, reason)
 
-    def allows(self, path: str) -> bool:
-        return self._first_denial(path, write=False) is None
+    def allows(self, path: str, *, write: bool = False) -> bool:
+        return self._first_denial(path, write) is None
 
     def hides(self, path: str) -> bool:
         """Whether an entry of a folder that is itself allowed must stay out of sight."""

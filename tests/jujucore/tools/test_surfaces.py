@@ -62,6 +62,8 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert call("search_code", query="1", context=1)["matches"]
     assert call("read_image", path="a.png")["mimeType"] == "image/png"
     assert call("edit_file", path="a", find="1", replace="2", dryRun=True)["planId"]
+    assert call("apply_patch", patch="--- a\n+++ a\n@@\n-1\n+2\n")["changesetId"]
+    assert call("replace_in_files", find="2", replace="1", path="a")["changesetId"]
     assert call("make_directory", path="d")["files"][0]["type"] == "directory"
     assert call("move_path", path="a", destination="d/a")["files"][0]["destination"] == "d/a"
     assert call("delete_path", path="d", recursive=True)["changesetId"]
@@ -75,7 +77,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     job = call("run_command", command="sleep 99", waitMs=0)
     assert call("job_wait", jobId=job["jobId"], waitMs=0)["status"] == "running"
     assert call("job_cancel", jobId=job["jobId"])["status"] == "cancelled"
-    assert len(call("change_history")["changesets"]) == 5
+    assert len(call("change_history")["changesets"]) == 7
     assert call("operation_log")["events"]
     assert call("juju_discover", tool="edit_file")["tools"][0]["inputSchema"]["required"]
     assert called == set(CATALOG)

@@ -1,6 +1,6 @@
 """Changing files, and undoing it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, ClassVar, TypeVar
 
@@ -15,12 +15,15 @@ from jujucore.changes import (
     FileOperation,
     MakeDirectory,
     Move,
+    Patch,
     Plan,
     ReplaceExact,
     ReplaceFile,
+    ReplaceInFiles,
     Write,
 )
 from jujucore.changes.results import review_text
+from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import is_launch_file
 from jujucore.policy import Action
 from jujucore.shapes import Between
@@ -133,6 +136,43 @@ def make_directory(call: Call, args: MakeFolder) -> Prepared[Changed]:
 
 
 @attrs.frozen(kw_only=True)
+class ApplyPatch(Editing):
+    patch: Annotated[str, "A unified or git diff, or the `*** Begin Patch` format."]
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def apply_patch(call: Call, args: ApplyPatch) -> Prepared[Changed]:
+    """Apply a patch to one or many files, all or nothing. It can create, delete and rename. Hunk
+    counts may be off. Context must be exact, and unique or placed by a line number or anchor."""
+    return _edit(call, args, Patch(args.patch))
+
+
+@attrs.frozen(kw_only=True)
+class ReplaceEverywhere(Editing):
+    find: Annotated[str, "Literal, unless `regex`."]
+    replace: Annotated[str, "Literal; with `regex`, \\1 and \\g<name> are groups."]
+    regex: Annotated[bool, "Python syntax, on whole files; ^ and $ match at each line."] = False
+    path: Annotated[str, "A folder or file; default the root."] = ROOT
+    glob: Annotated[str | None, "Only these files, such as *.py or src/**."] = None
+    expected_count: Annotated[int | None, "The total, or nothing changes.", Between(1)] = None
+
+
+@tool(Gateway.EDIT, Action.MUTATE)
+def replace_in_files(call: Call, args: ReplaceEverywhere) -> Prepared[Changed]:
+    """Replace every occurrence across files, as one changeset. Ignored and binary files are left
+    alone. Use dryRun to see the diffs first."""
+    replacement = ReplaceInFiles(
+        args.find,
+        args.replace,
+        regex=args.regex,
+        path=args.path,
+        glob=args.glob,
+        expected_count=args.expected_count,
+    )
+    return _edit(call, args, replacement)
+
+
+@attrs.frozen(kw_only=True)
 class PreviewChanges(Bounded):
     operations: Annotated[
         tuple[Create | ReplaceFile | ReplaceExact | Delete | Move, ...],
@@ -145,7 +185,7 @@ class PreviewChanges(Bounded):
 def preview_changes(call: Call, args: PreviewChanges) -> Prepared[Plan]:
     """Plan changes to several files as one, and see their diffs. Nothing changes until
     apply_changes is given the planId and planHash."""
-    draft = _draft(call, args.operations)
+    draft = call.ws.changes.draft(args.operations, absolute_ok=True)
     return _prepared(call, draft, lambda done: done(_save(call, draft)))
 
 
@@ -179,7 +219,7 @@ def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
 
 
 def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Changed]:
-    draft = _draft(call, [operation])
+    draft = call.ws.changes.draft([operation], absolute_ok=True)
     if not args.dry_run:
         return _to_apply(call, draft)
 
@@ -194,15 +234,6 @@ def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Chang
         )
 
     return _prepared(call, draft, lambda done: done(planned()))
-
-
-def _draft(call: Call, operations: Sequence[FileOperation]) -> Draft:
-    def relative(operation: FileOperation) -> FileOperation:
-        if isinstance(operation, Move):
-            operation = attrs.evolve(operation, destination=call.path(operation.destination))
-        return attrs.evolve(operation, path=call.path(operation.path))
-
-    return call.ws.changes.draft(map(relative, operations))
 
 
 def _save(call: Call, draft: Draft) -> Plan:

@@ -1,0 +1,90 @@
+"""From a file's hunks to edits. Context lines are never written, and so keep their bytes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple
+
+from jujucore.changes.patches.model import Hunk, bare, failed
+from jujucore.changes.patches.placing import Placed, Placer
+from jujucore.changes.splicing import Document, Edit
+from jujucore.fs.text import lines_of, with_lf
+
+
+class _Run(NamedTuple):
+    """The file's lines `start:end` become `lines`."""
+
+    start: int
+    end: int
+    lines: list[str]
+    verbatim: bool
+    hunk: int
+
+
+def edits_for(
+    document: Document, hunks: Sequence[Hunk], warnings: list[str], *, is_exact: bool
+) -> list[Edit]:
+    """With `is_exact`, the hunks are known to be made from this very file."""
+    lines, source = lines_of(document.content), lines_of(document.source)
+    placer, runs = Placer(document.path, lines), list[_Run]()
+    # A missing final newline stays missing, unless the patch says that this changes.
+    wants_newline = not lines or lines[-1].endswith("\n")
+    for number, hunk in enumerate(hunks, 1):
+        if not hunk.changes:
+            continue
+        placed = placer.place(hunk, number)
+        if placed.difference:
+            warnings.append(f"{document.path}, hunk {number}, fits but for {placed.difference}.")
+        runs += _runs(placed, source, is_exact)
+        had, has = (all(line.endswith("\n") for line in side) for side in (hunk.old, hunk.new))
+        if had != has and placed.at + len(placed.hunk.old) == len(lines):
+            wants_newline = has
+    runs.sort(key=lambda run: (run.start, run.end))
+    for one, other in pairwise(runs):
+        if one.end > other.start:
+            problem = f"{document.path}: hunks {one.hunk} and {other.hunk} change the same lines."
+            raise failed(problem, "Join them into one.", path=document.path, hunk=other.hunk)
+    return _edits(lines, source, runs, wants_newline)
+
+
+def _runs(placed: Placed, source: list[str], is_exact: bool) -> Iterator[_Run]:
+    hunk, at = placed.hunk, placed.at
+    # A patch that has the file's own line endings, byte for byte, also means those that it adds.
+    shows_endings = any(line.endswith("\n") for line in hunk.old) or any(
+        line.endswith("\r\n") for line in hunk.new
+    )
+    verbatim = (is_exact or shows_endings) and source[at : at + len(hunk.old)] == hunk.old
+    for is_context, group in groupby(hunk.lines, key=lambda line: line.mark == " "):
+        lines = list(group)
+        removed = sum(line.mark != "+" for line in lines)
+        if not is_context:
+            added = [line.text for line in lines if line.mark == "+"]
+            yield _Run(at, at + removed, added, verbatim, placed.number)
+        at += removed
+
+
+def _edits(
+    lines: list[str], source: list[str], runs: list[_Run], wants_newline: bool
+) -> list[Edit]:
+    starts = list(accumulate(map(len, lines), initial=0))
+    edits = []
+    for run in runs:
+        whole = (line if line.endswith("\n") else f"{line}\n" for line in run.lines)
+        text = "".join(whole if run.verbatim else map(with_lf, whole))
+        edits.append(Edit(starts[run.start], starts[run.end], text, run.verbatim))
+    if not runs or runs[-1].end < len(lines):
+        return edits
+
+    # The runs that touch the end of the file become one, whose ends are then put right.
+    last, run = edits.pop(), runs[-1]
+    while edits and edits[-1].end == last.start:
+        earlier = edits.pop()
+        last = Edit(earlier.start, last.end, earlier.text + last.text, last.verbatim)
+    if lines and last.start == starts[-1] and not lines[-1].endswith("\n"):
+        has_crlf = len(source) > 1 and source[-2].endswith("\r\n") and last.verbatim
+        last = last._replace(text=("\r\n" if has_crlf else "\n") + last.text)
+    if not wants_newline and last.text:
+        is_open = bool(run.lines) and not run.lines[-1].endswith("\n")
+        last = last._replace(text=last.text[:-1] if is_open else bare(last.text))
+    elif not wants_newline and last.start:
+        last = last._replace(start=last.start - 1)
+    return [*edits, last]

@@ -1,0 +1,93 @@
+"""A parsed patch, whichever format it came in."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+
+
+class Line(NamedTuple):
+    #: " " for context, "-" or "+".
+    mark: str
+    #: With its ending as written; a line that the patch says has no newline has none.
+    text: str
+
+
+@attrs.frozen
+class Hunk:
+    lines: tuple[Line, ...]
+    #: The index of the first old line, or of the line that an addition goes before.
+    start: int | None = None
+    #: Lines that lie above the hunk, outermost first.
+    anchors: tuple[str, ...] = ()
+    #: What follows a unified header. Unlike an anchor it may be wrong, and only breaks a tie.
+    heading: str = ""
+    at_end: bool = False
+
+    @property
+    def old(self) -> list[str]:
+        return [line.text for line in self.lines if line.mark != "+"]
+
+    @property
+    def new(self) -> list[str]:
+        return [line.text for line in self.lines if line.mark != "-"]
+
+    @property
+    def changes(self) -> bool:
+        return any(line.mark != " " for line in self.lines)
+
+
+@attrs.define
+class Section:
+    """What a patch does to one file. A path of None is a file that does not exist."""
+
+    old_path: str | None
+    new_path: str | None
+    hunks: list[Hunk] = attrs.Factory(list)
+    #: From git, whose sections all speak of the tree as it was before the patch.
+    is_git: bool = False
+    #: From git's `index` line: how the old file's object id begins.
+    old_blob: str = ""
+    is_rename: bool = False
+    is_copy: bool = False
+    executable: bool | None = None
+    #: Whether the paths begin with `a/` and `b/` or the like; None if only their looks can tell.
+    has_prefixes: bool | None = None
+
+    @property
+    def name(self) -> str:
+        return self.new_path or self.old_path or "/dev/null"
+
+    def was_made_from(self, raw: bytes) -> bool:
+        """Whether git made it from these very bytes. Models invent `index` lines too."""
+        blob = b"blob %d\0%b" % (len(raw), raw)
+        ids = (hashlib.new(name, blob, usedforsecurity=False) for name in ("sha1", "sha256"))
+        return len(self.old_blob) > 3 and any(i.hexdigest().startswith(self.old_blob) for i in ids)
+
+
+def failed(problem: str, recovery: str | None = None, **detail: Any) -> JujuError:
+    return JujuError(ErrorCode.PATCH_FAILED, problem, recovery=recovery, detail=detail)
+
+
+def bare(line: str) -> str:
+    """Without its ending."""
+    return line[:-2] if line.endswith("\r\n") else line.removesuffix("\n")
+
+
+def body_lines(written: list[str]) -> tuple[Line, ...]:
+    """A line with no mark is taken for context, which is safe: it then has to be in the file."""
+    lines: list[Line] = []
+    for line in written:
+        if line.startswith("\\ ") and lines:  # "No newline at end of file", in any language.
+            lines[-1] = Line(lines[-1].mark, lines[-1].text.removesuffix("\n"))
+        elif line.startswith(("+", "-", " ")):
+            lines.append(Line(line[0], line[1:]))
+        else:
+            lines.append(Line(" ", line))
+    return tuple(lines)
+
+
+def is_fence(line: str) -> bool:
+    return line.startswith(("```", "~~~"))

@@ -1,0 +1,165 @@
+"""Unified diffs, with or without git's extra headers.
+
+Models get a hunk's counts wrong, so its extent goes by its lines. Fences and prose around the diff
+are passed over, but never a line that could be a change.
+"""
+
+import re
+from typing import Final
+
+import attrs
+
+from jujucore.changes.patches import names
+from jujucore.changes.patches.model import Hunk, Section, bare, body_lines, failed, is_fence
+from jujucore.errors import JujuError
+from jujucore.fs import paths
+from jujucore.spelling import clipped
+
+_HUNK: Final = re.compile(r"@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *(?:@@(.*))?")
+_GIT_HEADER: Final = re.compile(
+    r"(old mode|new mode|new file mode|deleted file mode|rename from|rename to|copy from|copy to"
+    r"|index|similarity index|dissimilarity index) (.*)"
+)
+_BINARY: Final = re.compile(r"GIT binary patch$|Binary files (?:.* and )?(.*) differ$")
+_NEXT_FILE: Final = ("diff -", "Index: ", "Only in ", "Binary files ")
+
+
+def parse(lines: list[str]) -> list[Section]:
+    """`lines` have their endings."""
+    return _Parser(lines).sections()
+
+
+class _Parser:
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._at = 0
+
+    def sections(self) -> list[Section]:
+        found: list[Section] = []
+        while self._at < len(self._lines):
+            line = self._peek()
+            if line.startswith("diff --git "):
+                found.append(self._git_section())
+            elif self._at_names():
+                found.append(self._with_names(Section(None, None)))
+            elif line.startswith("@@") and found:
+                found[-1].hunks.append(self._hunk(found[-1]))
+            elif line.startswith(("@@ -", "diff --cc ", "diff --combined ")):
+                problem = "is a merge's diff" if line[0] == "d" else "has no `---` and `+++` lines"
+                raise failed(f"{clipped(line)!r} {problem}, so it cannot be applied.")
+            elif binary := _BINARY.match(line):
+                raise _binary(binary[1] or "a file")
+            else:
+                self._at += 1
+        return found
+
+    def _peek(self, ahead: int = 0) -> str:
+        at = self._at + ahead
+        return bare(self._lines[at]) if at < len(self._lines) else ""
+
+    def _at_names(self) -> bool:
+        return self._peek().startswith("--- ") and self._peek(1).startswith("+++ ")
+
+    def _git_section(self) -> Section:
+        old, new = names.git_paths(self._peek().removeprefix("diff --git "))
+        has_prefixes = old[1:2] == new[1:2] == "/" and old[0] != new[0]
+        section = Section(old, new, is_git=True, has_prefixes=has_prefixes)
+        self._at += 1
+        while header := _GIT_HEADER.match(self._peek()):
+            self._take_header(section, header[1], header[2])
+            self._at += 1
+        if _BINARY.match(self._peek()):
+            raise _binary(new[2:] if has_prefixes else new)
+        return self._with_names(section) if self._at_names() else section
+
+    def _take_header(self, section: Section, key: str, value: str) -> None:
+        mode = value.rpartition(" ")[2] if key == "index" or key.endswith("mode") else ""
+        if mode == "120000":
+            raise paths.denied(section.name, paths.Denial.SYMLINK)
+        if mode == "160000":
+            raise failed(f"{section.name} is a submodule, which a patch cannot change.")
+        if key in ("new mode", "new file mode"):
+            section.executable = mode.endswith("755")
+        if key == "index":
+            section.old_blob = value.partition("..")[0]
+        elif key == "new file mode":
+            section.old_path = None
+        elif key == "deleted file mode":
+            section.new_path = None
+        elif key.endswith(" from"):
+            section.old_path = names.unquoted(value)
+            section.is_rename, section.is_copy = key == "rename from", key == "copy from"
+        elif key.endswith(" to"):
+            section.new_path = names.unquoted(value)
+
+    def _with_names(self, section: Section) -> Section:
+        old_rest, new_rest = self._peek()[4:], self._peek(1)[4:]
+        self._at += 2
+        if not (section.is_rename or section.is_copy):
+            was_new, was_deleted = (
+                section.is_git and p is None for p in (section.old_path, section.new_path)
+            )
+            section.old_path = None if was_new else names.header_path(old_rest)
+            section.new_path = None if was_deleted else names.header_path(new_rest)
+        if self._peek()[:1] in ("+", "-", " ") and not self._at_names():
+            section.hunks.append(self._body(section, None))
+        elif self._peek().startswith("@@"):
+            section.hunks.append(first := self._hunk(section))
+            if not first.old and names.is_dated_at_epoch(old_rest):
+                section.old_path = None
+            if not first.new and names.is_dated_at_epoch(new_rest):
+                section.new_path = None
+        if section.old_path is None and section.new_path is None:
+            raise failed("A section of the patch names /dev/null on both sides.")
+        return section
+
+    def _hunk(self, section: Section) -> Hunk:
+        header = self._peek()
+        self._at += 1
+        numbers = _HUNK.match(header)
+        if numbers is None:
+            heading = header.strip("@. ")
+            return attrs.evolve(self._body(section, None), heading=heading)
+        counts = int(numbers[2] or 1), int(numbers[3] or 1)
+        hunk = self._body(section, counts)
+        start = max(int(numbers[1]) - bool(hunk.old), 0)
+        return attrs.evolve(hunk, start=start, heading=(numbers[4] or "").strip())
+
+    def _body(self, section: Section, counts: tuple[int, int] | None) -> Hunk:
+        block, old, new = [], 0, 0
+        while self._at < len(self._lines) and not self._ends_hunk(section, (old, new) == counts):
+            line = self._lines[self._at]
+            block.append(line)
+            old, new = old + (line[0] not in "+\\"), new + (line[0] not in "-\\")
+            self._at += 1
+        end = max((at + 1 for at, line in enumerate(block) if line[0] in "+-\\"), default=0)
+        while end < len(block) and (block[end][0] == " " or not bare(block[end])):
+            end += 1
+        kept = block[:end]
+        while kept and not bare(kept[-1]):
+            kept.pop()
+        hunk = Hunk(body_lines(kept))
+        # What follows a new file's last `+` is prose, unless the header promised more lines.
+        is_short = counts is not None and 0 < len(hunk.new) < counts[1]
+        if is_short and not hunk.old and len(kept) == end < len(block):
+            problem = f"In {section.name}, {clipped(bare(block[end]))!r} does not begin with `+`."
+            raise failed(problem, path=section.name)
+        return hunk
+
+    def _ends_hunk(self, section: Section, is_complete: bool) -> bool:
+        line = self._peek()
+        if line.startswith(("@@", *_NEXT_FILE)) or is_fence(line):
+            return True
+        if line == "-- ":  # The signature of a mail.
+            return is_complete
+        # These could also be a removed "-- a" and an added "++ b". In git's own output they are.
+        has_hunk = self._peek(2).startswith("@@") and not section.old_blob
+        return self._at_names() and (is_complete or has_hunk)
+
+
+def _binary(name: str) -> JujuError:
+    return failed(
+        f"The patch to {name} is binary, which cannot be applied.",
+        "Leave that file out of the patch; a command can copy it.",
+        path=name,
+    )

@@ -1,0 +1,146 @@
+"""One replacement across many files. Each budget is checked before any text is expanded."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Final
+
+from jujucore.changes.operations import ReplaceInFiles
+from jujucore.changes.overlay import Overlay
+from jujucore.changes.splicing import Document, Edit
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import Files, Query
+from jujucore.files.listing import PathFilter
+from jujucore.files.patterns import compile_regex, timed_out
+from jujucore.fs import Entry, Kind, paths
+from jujucore.fs.text import with_lf
+from jujucore.spelling import counted, some_of
+
+_REFERENCE: Final = re.compile(r"\\(?:[1-9]|g<)")
+_MEGABYTE: Final = 1024 * 1024
+
+
+def replace_in_files(overlay: Overlay, files: Files, operation: ReplaceInFiles) -> None:
+    if not operation.find:
+        raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.")
+    replacer = _Replacer(overlay, operation)
+    counts = {}
+    for path in _candidates(overlay, files, operation, replacer.deadline):
+        document = overlay.editor.open(path, overlay.read(path))
+        if edits := replacer.edits(document):
+            overlay.write(path, overlay.editor.splice(document, edits))
+            counts[path] = len(edits)
+    found, expected = sum(counts.values()), operation.expected_count
+    if not found or expected not in (None, found):
+        places = some_of([f"{path} ({count})" for path, count in counts.items()], 20)
+        problem = f"{counted(found, 'time')}, not {expected}: {places}" if found else "nowhere"
+        raise JujuError(
+            ErrorCode.AMBIGUOUS_EDIT,
+            " ".join([f"The text occurs {problem}.", *overlay.warnings[:3]]),
+            recovery="See the matches with search_code, then correct `find`, `path` or `glob`.",
+            detail={"found": found, "expected": expected},
+        )
+
+
+def _candidates(
+    overlay: Overlay, files: Files, operation: ReplaceInFiles, deadline: float
+) -> list[str]:
+    """The visible text files that match on disk, and those that earlier operations wrote."""
+    top = overlay.locate(operation.path, write=False)
+    query = Query(operation.find, operation.regex, glob=operation.glob, files_only=True, whole=True)
+    found = set()
+    if overlay.on_disk(top) or not overlay.node(top):
+        scan = files.scan_search(query, top)
+        with closing(scan.steps):
+            for _, match in scan.steps:
+                _check_time(overlay, deadline)
+                if match and (node := overlay.node(match.path)) and node.kind is Kind.FILE:
+                    found.add(match.path)
+                    what = "The number of matching files"
+                    overlay.fs.limits.check("changeset_files", len(found), what)
+        overlay.warnings += scan.warnings()
+    glob = operation.glob and PathFilter(overlay.fs, top, operation.glob, any_depth=True)
+    for path in overlay.written_files():
+        is_wanted = not glob or glob.accepts(Entry(path, Kind.FILE))
+        if (
+            paths.is_within(path, top)
+            and is_wanted
+            and overlay.editor.is_text(path, overlay.read(path))
+        ):
+            found.add(path)
+    rules = overlay.fs.rules
+    if top in found:
+        rules.check(top, write=True)
+    if closed := sorted(path for path in found if not rules.allows(path, write=True)):
+        overlay.warnings.append(f"Left alone, being protected: {some_of(closed)}.")
+    return sorted(found.difference(closed))
+
+
+class _Replacer:
+    def __init__(self, overlay: Overlay, operation: ReplaceInFiles) -> None:
+        self._overlay = overlay
+        self._limits = overlay.fs.limits
+        self._find, self._replace = with_lf(operation.find), with_lf(operation.replace)
+        self._limits.check("query_length", len(self._find), "The length of `find`")
+        self._regex = compile_regex(self._find) if operation.regex else None
+        self._references = len(_REFERENCE.findall(self._replace))
+        self._count = 0
+        self.deadline = time.monotonic() + self._limits.scan_ms / 1000
+        if self._regex and self._regex.groups and re.search(r"\$\{?\d", self._replace):
+            overlay.warnings.append(r"`$1` is written as it is; a group is `\1` or `\g<name>`.")
+
+    def edits(self, document: Document) -> list[Edit]:
+        _check_time(self._overlay, self.deadline)
+        if self._regex is None:
+            content, length = document.content, len(self._find)
+            count = content.count(self._find)
+            self._check(document, count, count * (len(self._replace) - length))
+            found = re.finditer(re.escape(self._find), content)
+            edits = [Edit(match.start(), match.end(), self._replace) for match in found]
+        else:
+            edits = list(self._expanded(document))
+        self._count += len(edits)
+        return edits
+
+    def _expanded(self, document: Document) -> Iterator[Edit]:
+        assert self._regex
+        content, growth = document.content, 0
+        seconds = self._limits.regex_ms / 1000 * (1 + len(content) // _MEGABYTE)
+        seconds = max(min(seconds, self.deadline - time.monotonic()), 0.001)
+        try:
+            matches = self._regex.finditer(content, concurrent=True, timeout=seconds)
+            for count, match in enumerate(matches, 1):
+                if match.start() == len(content) and content[-1:] in ("", "\n"):
+                    return  # After the last line feed there is no line.
+                longest = max(end - start for start, end in match.regs)
+                at_most = len(self._replace) + self._references * longest
+                self._check(document, count, growth + at_most - len(match[0]))
+                text = self._filled(match.expand)
+                growth += len(text) - len(match[0])
+                yield Edit(match.start(), match.end(), text)
+        except TimeoutError:
+            raise timed_out(document.path, self._limits) from None
+
+    def _filled(self, expand: Callable[[str], str]) -> str:
+        try:
+            return with_lf(expand(self._replace))
+        except Exception as error:  # A bad template lets out several kinds.
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                f"`replace` is not a valid template: {error}.",
+                recovery=r"Write a group as \1 or \g<name>, and a backslash as \\.",
+            ) from None
+
+    def _check(self, document: Document, count: int, growth: int) -> None:
+        size = len(document.content) + growth
+        self._limits.check("replacements", self._count + count, "The number of replacements")
+        self._limits.check("file_bytes", size, f"The new size of {document.path}")
+        self._overlay.check_room(size)
+
+
+def _check_time(overlay: Overlay, deadline: float) -> None:
+    if time.monotonic() > deadline:
+        limit = overlay.fs.limits.scan_ms
+        message = f"Finding all the matches took past the limit scanMs of {limit:,}."
+        raise JujuError(ErrorCode.TIMEOUT, message, recovery="Narrow `path` or `glob`.")

@@ -1,0 +1,234 @@
+import pytest
+
+from jujucore import Patch, Write
+from tests.support import refused
+
+
+def begin(body, header="*** Update File: f\n"):
+    return f"*** Begin Patch\n{header}{body}*** End Patch\n"
+
+
+def diff(body):
+    return f"--- a/f\n+++ b/f\n{body}"
+
+
+TWICE = "def a():\n    x\ndef b():\n    x\n"
+SECOND = "def a():\n    x\ndef b():\n    y\n"
+NO_NEWLINE = "\\ No newline at end of file\n"
+
+APPLIES = {
+    "an addition under its anchor": ("[a]\nx\n[b]\n", begin("@@ [a]\n+k\n"), "[a]\nk\nx\n[b]\n"),
+    "an addition with no anchor": ("a\n", begin("@@\n+b\n"), "a\nb\n"),
+    "an addition after an open line": ("a", begin("@@\n+b\n"), "a\nb"),
+    "stacked anchors": (
+        "class A:\n def f():\n  1\nclass B:\n def f():\n  1\n",
+        begin("@@ class B:\n@@  def f():\n-  1\n+  2\n"),
+        "class A:\n def f():\n  1\nclass B:\n def f():\n  2\n",
+    ),
+    "an anchor that is cut short": (TWICE, begin("@@ def b\n-    x\n+    y\n"), SECOND),
+    "an anchor repeated as context": (
+        TWICE,
+        begin("@@ def b():\n def b():\n-    x\n+    y\n"),
+        SECOND,
+    ),
+    "the end of the file": (TWICE, begin("@@\n-    x\n+    y\n*** End of File\n"), SECOND),
+    "numbers in the other format": (TWICE, begin("@@ -4 +4 @@\n-    x\n+    y\n"), SECOND),
+    "a line number": (TWICE, diff("@@ -4 +4 @@\n-    x\n+    y\n"), SECOND),
+    "a heading": (TWICE, diff("@@ -9 +9 @@ def b():\n-    x\n+    y\n"), SECOND),
+    "numbers that are all off by two": (
+        "0\n0\na\nx\nb\nx\n",
+        diff("@@ -1 +1 @@\n-a\n+A\n@@ -4 +4 @@\n-x\n+y\n"),
+        "0\n0\nA\nx\nb\ny\n",
+    ),
+    "no first @@": ("a\n", begin("-a\n+b\n"), "b\n"),
+    "hunks out of order": ("a\nb\nc\n", begin("@@\n-c\n+C\n@@\n-a\n+A\n"), "A\nb\nC\n"),
+    "hunks that share context": (
+        "a\nb\nc\n",
+        diff("@@\n-a\n+A\n b\n@@\n b\n-c\n+C\n"),
+        "A\nb\nC\n",
+    ),
+    "wrong counts in a fence": (
+        "p\nq\n",
+        "Here it is:\n```diff\n" + diff("@@ -7,9 +7,1 @@\n p\n+r\n+s\n q\n") + "```\nDone.",
+        "p\nr\ns\nq\n",
+    ),
+    "a heredoc": ("a\n", "apply_patch <<'EOF'\n" + begin("-a\n+b\n") + "EOF\n", "b\n"),
+    "indented as a whole": ("a\n", "    --- a/f\n    +++ b/f\n    @@\n    -a\n    +b\n", "b\n"),
+    "a fence in the file": ("```\na\n", diff("@@ -1,2 +1,2 @@\n ```\n-a\n+b\n"), "```\nb\n"),
+    "blank context with no space": ("a\n\nb\n", diff("@@\n a\n\n-b\n+c\n"), "a\n\nc\n"),
+    "a trailing blank line": ("k\n\n", begin("@@\n-k\n+K\n"), "K\n\n"),
+    "a blank line that is not there": ("k\n", begin("@@\n-k\n+K\n \n"), "K\n"),
+    "no final newline in the patch": ("a\n", diff("@@ -1 +1 @@\n-a\n+b"), "b\n"),
+    "no final newline in the file": ("a\nb", begin("@@\n-b\n+B\n"), "a\nB"),
+    "an open last line goes": ("a\nb", begin("@@\n a\n-b\n"), "a"),
+    "a final newline comes": ("a", diff(f"@@ -1 +1 @@\n-a\n{NO_NEWLINE}+a\n"), "a\n"),
+    "a final newline goes": ("a\n", diff(f"@@ -1 +1 @@\n-a\n+a\n{NO_NEWLINE}"), "a"),
+    "lines that look like headers": (
+        "-- a\nb\n",
+        diff("@@ -1,2 +1,2 @@\n--- a\n+++ c\n b\n"),
+        "++ c\nb\n",
+    ),
+    "CRLF in the file": ("x\r\nz\r\n", begin("@@\n x\n+y\n z\n"), "x\r\ny\r\nz\r\n"),
+    "CRLF in the file, by number": ("x\r\n", diff("@@ -1,0 +2 @@\n+y\n"), "x\r\ny\r\n"),
+    "CRLF in the patch": ("x\nz\n", diff("@@\n x\n+y\n").replace("\n", "\r\n"), "x\ny\nz\n"),
+    "mixed endings": ("a\r\nb\nc\r\n", begin("@@\n a\n-b\n+B\n c\n"), "a\r\nB\nc\r\n"),
+    "a BOM": ("\ufeffa\n", diff("@@ -1 +1 @@\n-a\n+b\n"), "\ufeffb\n"),
+    "a form feed": ("a\fb\nc\n", diff("@@ -2 +2 @@\n-c\n+d\n"), "a\fb\nd\n"),
+    "no prefixes, and dates": (
+        "a\n",
+        "--- f.orig\t2024-01-02 03:04:05 +0000\n+++ f\t2024-01-02 03:04:06 +0000\n@@\n-a\n+b\n",
+        "b\n",
+    ),
+    "two trees": (
+        "a\n",
+        "diff -ru old/f new/f\n--- old/f\n+++ new/f\n@@ -1 +1 @@\n-a\n+b\n",
+        "b\n",
+    ),
+    "a mail": (
+        "a\n",
+        "Subject: x\n\n---\n f | 2 +-\n\n" + diff("@@ -1 +1 @@\n-a\n+b\n") + "-- \n2.39.5\n",
+        "b\n",
+    ),
+    "one file twice": ("a\n", diff("@@\n-a\n+b\n") + diff("@@\n-b\n+c\n"), "c\n"),
+}
+
+
+@pytest.mark.parametrize("case", APPLIES)
+def test_a_patch_changes_its_lines_and_no_others(project, ws, case):
+    before, patch, after = APPLIES[case]
+    project.write({"f": before})
+    changeset = ws.changes.make([Patch(patch)])
+    assert (project.files(), changeset.warnings) == ({"f": after.encode()}, ())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_patch_keeps_the_encoding(project, ws, encoding):
+    project.write({"f": "é\nx\n".encode(encoding)})
+    ws.changes.make([Patch(diff("@@\n é\n-x\n+y\n"))])
+    assert project.files() == {"f": "é\ny\n".encode(encoding)}
+
+
+@pytest.mark.parametrize(
+    ("context", "difference"), [("it\u2019s  ", "trailing white"), ("it's", "style of quotes")]
+)
+def test_context_may_differ_a_little_and_keeps_its_own_bytes(project, ws, context, difference):
+    project.write({"f": "it\u2019s \nx\n"})
+    changeset = ws.changes.make([Patch(begin(f"@@\n {context}\n-x\n+y\n"))])
+    assert difference in changeset.warnings[0]
+    assert project.files() == {"f": "it\u2019s \ny\n".encode()}
+
+
+FAILS = {
+    "prose": ("no hunks here", "no change to a file"),
+    "nothing": ("", "no change to a file"),
+    "headers alone": (diff(""), "has no change to it"),
+    "context alone": (diff("@@\n     x\n"), "has no change to it"),
+    "a hunk alone": ("@@ -1 +1 @@\n-a\n+b\n", "has no `---`"),
+    "cut off": ("*** Begin Patch\n*** Update File: f\n@@\n-a\n", "cut off"),
+    "no beginning": ("*** Update File: f\n@@\n-a\n*** End Patch\n", "needs a"),
+    "an unknown marker": (begin("*** Rename File: g\n"), "not a known marker"),
+    "two places": (begin("@@\n-    x\n+    y\n"), r"f, hunk 1: it fits in 2 places \(lines 2, 4\)"),
+    "two places, and a wrong number": (diff("@@ -3 +3 @@\n-    x\n+    y\n"), "2 places"),
+    "two loose places": (diff("@@ -2 +2 @@\n-    x \n+    y\n"), "trailing white space, and in 2"),
+    "other indentation": (begin("@@\n def b():\n-\tx\n+\ty\n"), "spaces where yours has tabs"),
+    "the second hunk": (
+        begin("@@\n-def a():\n+def A():\n@@\n-def bee():\n+def c():\n"),
+        r"(?s)f, hunk 2: .*nearest text is at line 3.*def b\(\):",
+    ),
+    "a missing anchor": (begin("@@ def z():\n-    x\n"), "anchor 'def z"),
+    "above its anchor": (begin("@@ def b():\n-def a():\n"), "not below its anchor"),
+    "applied already": (diff("@@\n def a():\n-    w\n+    x\n"), "already has its new lines"),
+    "overlapping hunks": (diff("@@\n-def a():\n+1\n@@\n-def a():\n+2\n"), "the same lines"),
+    "past the end": (diff("@@ -9,0 +10 @@\n+z\n"), "only 4 lines"),
+    "a new file's bare line": (begin("+a\nb\n", "*** Add File: g\n"), "must begin with"),
+    "two names": ("--- a/f\n+++ b/g\n@@\n-def a():\n", "name two files"),
+    "a deletion of other lines": ("--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-def a():\n", "not show"),
+    "binary": (
+        "diff --git a/p.png b/p.png\nindex 1..2 100644\nGIT binary patch\nliteral 1\nIcmZ?\n",
+        "p.png is binary",
+    ),
+    "binary, not shown": ("Binary files a/p.png and b/p.png differ\n", "p.png is binary"),
+    "a submodule": ("diff --git a/s b/s\nindex 1..2 160000\n", "submodule"),
+    "a merge": ("diff --cc f\nindex 1,2..3\n", "merge"),
+}
+
+
+@pytest.mark.parametrize("case", FAILS)
+def test_a_patch_that_is_not_clear_is_refused_with_the_reason(project, ws, case):
+    patch, reason = FAILS[case]
+    project.write({"f": TWICE})
+    with refused("PATCH_FAILED", reason):
+        ws.changes.make([Write("other", ""), Patch(patch)])
+    assert project.files() == {"f": TWICE.encode()}
+
+
+@pytest.mark.parametrize(
+    ("patch", "code"),
+    [
+        (begin("+x\n", "*** Add File: f\n"), "ALREADY_EXISTS"),
+        (begin("*** Move to: g\n"), "ALREADY_EXISTS"),
+        (begin("", "*** Delete File: missing\n"), "NOT_FOUND"),
+        (begin("", "*** Delete File: d\n"), "INVALID_INPUT"),
+        (begin("+x\n", "*** Add File: ../out\n"), "PATH_DENIED"),
+        (begin("+x\n", "*** Add File: .git/hooks/pre-commit\n"), "PATH_DENIED"),
+        (begin("*** Move to: .env\n"), "PATH_DENIED"),
+        ("diff --git a/.env b/copy\ncopy from .env\ncopy to copy\n", "PATH_DENIED"),
+        ("diff --git a/l b/l\nnew file mode 120000\n", "PATH_DENIED"),
+    ],
+)
+def test_a_patch_obeys_the_rules_of_every_change(project, ws, patch, code):
+    project.write({"f": "", "g": "", "d/h": "", ".env": "KEY=1\n"})
+    before = project.snapshot()
+    with refused(code):
+        ws.changes.make([Patch(patch)])
+    assert project.snapshot() == before
+
+
+def test_one_patch_adds_deletes_and_moves(project, ws):
+    project.write({"gone": b"\0binary", "my file": "a\n", "bare": "b\n"})
+    before = project.snapshot()
+    sections = [
+        "*** Add File: d/new\n+1\n\n+3\n",
+        "*** Add File: empty\n",
+        "*** Delete File: gone\n",
+        "*** Update File: my file\n*** Move to: d/moved\n@@\n-a\n+A\n",
+        "*** Update File: bare\n*** Move to: renamed\n",
+    ]
+    ws.changes.make([Patch(begin("".join(sections), ""))])
+    assert project.files() == {
+        "d/new": b"1\n\n3\n",
+        "empty": b"",
+        "d/moved": b"A\n",
+        "renamed": b"b\n",
+    }
+    ws.changes.rollback()
+    assert project.snapshot() == before
+
+
+def test_all_that_git_writes_applies(project, ws):
+    body = "".join(f"line {n}\n" for n in range(20))
+    old = {"mode": "m\n", "emptied": "e\n", "empty": "", "d/last": "x", 'año "1"\t.md': body}
+    project.write({**old, "file then folder": "f\n", "source": body.upper()})
+    project.git("init")
+    project.git("add", "-A")
+    project.git("commit", "-m", "old")
+    before = project.snapshot()
+    project.git("rm", "empty", "d/last", "file then folder")
+    project.git("mv", 'año "1"\t.md', "año 2.md")
+    project.write({"año 2.md": body + "more", "emptied": "", "new empty": "", "run": "#!\n"})
+    project.write({"file then folder/inner": "i\n", "copy": body.upper() + "!\n"})
+    for name in ("mode", "run"):
+        (project.root / name).chmod(0o755)
+    project.git("add", "-A")
+    patch = project.git("diff", "--cached", "-C", "--find-copies-harder").decode()
+    assert all(header in patch for header in ("copy from", "rename from", "old mode", '"a/a\\303'))
+
+    def tree():
+        return {name: node for name, node in project.snapshot().items() if name[:4] != ".git"}
+
+    after = tree()
+    project.git("reset", "--hard")
+    ws.changes.make([Patch(patch)])
+    assert tree() == after
+    ws.changes.rollback()
+    assert tree() == {name: node for name, node in before.items() if name[:4] != ".git"}
