@@ -18,7 +18,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 fuzz: .venv/.installed-dev
-	JUJU_FUZZ=long $(BIN)/pytest -n auto fuzz $(ARGS)
+	JUJU_FUZZ=long $(BIN)/pytest -n auto fuzz tests/e2e/test_writers.py $(ARGS)
 
 docs: .venv/.installed-dev
 	$(BIN)/python docs/generate.py

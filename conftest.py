@@ -1,6 +1,7 @@
 """Fixtures for `tests/` and `fuzz/`. No test sees the real home folder or state."""
 
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -46,3 +47,18 @@ def ws(project):
 def tools(ws):
     """A client that never has to ask."""
     return Tools(Toolbox(ws, trust=Trust.TRUSTED))
+
+
+@pytest.fixture
+def tally(record_property):
+    """Counts things, which the run's summary then gives."""
+    return record_property
+
+
+def pytest_terminal_summary(terminalreporter):
+    totals = Counter()
+    for report in terminalreporter.stats.get("passed", ()):
+        for name, number in report.user_properties:
+            totals[name] += number
+    for name, number in sorted(totals.items()):
+        terminalreporter.write_line(f"{number:,} {name}")

@@ -9,7 +9,7 @@ from jujucli.app import juju
 from jujucore import ErrorCode, Limits, Profile, Settings, Surface, Trust
 from jujucore.config import Hints
 from jujucore.errors import EXPLANATIONS, RETRYABLE
-from jujucore.fs import ignores, rules
+from jujucore.fs import ignores, launch_files, rules
 from jujucore.jobs.environment import INHERITED
 from jujucore.policy import Action
 from jujucore.policy.authority import PROFILES, SCOPES, TRUST_MATRIX
@@ -123,7 +123,7 @@ def policy_page():
         [
             ["Secret", code(rules.SECRETS)],
             ["Not secret, after all", code(rules.NOT_SECRETS)],
-            ["Launch files", code(rules.LAUNCH_FILES)],
+            ["Launch files", code(launch_files.LAUNCH_FILES)],
             ["Folders always ignored", code(sorted(ignores.CACHES | ignores.INSTALLED))],
             ["Folders ignored if they hold", code(ignores.MARKERS)],
         ],

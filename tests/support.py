@@ -1,9 +1,12 @@
 """Scratch projects, and short ways to drive JUJU on them."""
 
+import ctypes
 import json
 import os
+import pickle
 import select
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -15,7 +18,26 @@ import pytest
 from jujucore import Installation, JujuError, Limits, Settings, Workspace, WorkspaceFS
 
 REPOSITORY = Path(__file__).parent.parent
+IS_LONG_RUN = os.environ.get("JUJU_FUZZ") == "long"
 JUJU = str(Path(sys.executable).parent / "juju")
+
+_CRASHING = """
+import os, pickle, sys
+from jujucore import Workspace
+left = int(sys.argv[1])
+def counted(rename):
+    def run(*arguments):
+        global left
+        if left:
+            rename(*arguments)
+        if (left := left - 1) <= 0:
+            os.kill(os.getpid(), 9)
+    return run
+ws = Workspace.open()
+disk = ws.fs.disk
+disk.rename, disk.rename_exclusive = counted(disk.rename), counted(disk.rename_exclusive)
+ws.changes.make(pickle.load(sys.stdin.buffer))
+"""
 
 
 class Clock:
@@ -73,6 +95,12 @@ class Project(ExitStack):
             text=True,
             timeout=120,
         )
+
+    def crash(self, operations, *, renames):
+        """Apply the operations in a process that is killed after so many renames."""
+        argv = [sys.executable, "-c", _CRASHING, str(renames)]
+        done = subprocess.run(argv, cwd=self.root, input=pickle.dumps(operations))
+        assert done.returncode == -signal.SIGKILL
 
     def serve(self, *options):
         return self.enter_context(Server([JUJU, "stdio", *options], self.root))
@@ -184,6 +212,26 @@ def needs(program):
     if found is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return found
+
+
+@contextmanager
+def without_privilege():
+    """Make permissions count in this thread, even for root."""
+    if os.geteuid() != 0:
+        yield
+        return
+    if sys.platform != "linux":
+        pytest.skip("root can lay down its privileges only on Linux")
+    libc = ctypes.CDLL(None)
+    header, sets = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert libc.capget(header, sets) == 0
+    effective, sets[0] = sets[0], 0
+    assert libc.capset(header, sets) == 0
+    try:
+        yield
+    finally:
+        sets[0] = effective
+        libc.capset(header, sets)
 
 
 def eventually(condition, seconds=20):

@@ -45,6 +45,7 @@ def changesets(data: Data) -> Iterator[str]:
         undoes = f" of {changeset['undoes']}" if "undoes" in changeset else ""
         facts = [changeset["createdAt"], changeset["principal"], changeset["source"] + undoes]
         status = word(changeset["status"], fg=None if changeset["status"] == "committed" else "red")
+        status += "" if changeset.get("undoable", True) else "  (can no longer be undone)"
         yield "  ".join([word(changeset["changesetId"], fg="yellow"), *map(word, facts), status])
         files = changeset["files"]
         if any(file["diff"] is not None for file in files):

@@ -3,11 +3,13 @@
 import hmac
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Final, Self
 
 from jujucore.config import Settings, Trust, load_settings, machine
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Folder, OsDisk
 from jujucore.marks import Clock
 from jujucore.policy import Approvals, Audit, Receipts
 from jujucore.store import Store
@@ -65,7 +67,7 @@ class Installation:
         workspace_id = self.workspace_id(root)
         if self.root_of(workspace_id) is None:
             self.store.write(
-                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?)",
+                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0)",
                 *(workspace_id, os.fsencode(root), Trust.INSPECT.value, self.clock()),
             )
         return workspace_id
@@ -73,6 +75,11 @@ class Installation:
     def root_of(self, workspace_id: str) -> Path | None:
         row = self.store.row("SELECT root FROM workspaces WHERE id = ?", workspace_id)
         return Path(os.fsdecode(row["root"])) if row else None
+
+    def abandoned(self) -> list[str]:
+        """The ids of workspaces whose folder is gone, so that nobody will open them to sweep."""
+        rows = self.store.rows("SELECT id, root FROM workspaces")
+        return [row["id"] for row in rows if not os.path.lexists(row["root"])]
 
     def claim_sweep(self, workspace_id: str) -> bool:
         """True for one caller an hour, who is then to drop what is past its keeping."""
@@ -92,6 +99,7 @@ class Installation:
         self.audit.sweep(now - limits.audit_days * DAY)
         self.receipts.sweep(now - limits.receipt_days * DAY)
         self.approvals.sweep(now - DAY)
+        self.store.shrink()
 
     def _read_secret(self) -> bytes:
         row = self.store.row("SELECT secret FROM installation")
@@ -101,14 +109,23 @@ class Installation:
 
 
 def _make_private(folder: Path) -> None:
+    disk = OsDisk()
     try:
-        for path in (folder, *(folder / name for name in _SUBFOLDERS)):
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for path in (*reversed(folder.parents), folder, *(folder / name for name in _SUBFOLDERS)):
+            if not path.is_dir():
+                path.mkdir(mode=0o700, exist_ok=True)
+                # A journal is of no use in a folder that a power cut takes away.
+                with (
+                    suppress(PermissionError),
+                    Folder(disk, disk.open_root(path.parent), path.parent.name) as parent,
+                ):
+                    parent.sync()
         if folder.stat().st_mode & 0o077:
             folder.chmod(0o700)
     except OSError as error:
+        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
         raise JujuError(
             ErrorCode.STORE_ERROR,
-            f"The state folder {folder} cannot be used: {error.strerror}.",
+            f"The state folder {folder} cannot be used: {cause}.",
             recovery="Mend its permissions, or set JUJU_CONFIG_DIR to a folder of your own.",
         ) from error

@@ -32,6 +32,18 @@ OFF_WIRE: Final = object()
 Warnings: TypeAlias = Annotated[tuple[str, ...], OFF_WIRE]
 
 
+# What other tools call our arguments.
+_USUAL_ELSEWHERE: Final = {
+    **dict.fromkeys(["oldstring", "oldstr", "oldtext", "old", "search"], "find"),
+    **dict.fromkeys(["newstring", "newstr", "newtext", "new"], "replace"),
+    "pattern": "query",
+    "cmd": "command",
+    "diff": "patch",
+    "input": "patch",
+    "text": "content",
+}
+
+
 @attrs.frozen
 class Between:
     """Bounds on a number, or on the length of a list."""
@@ -98,6 +110,12 @@ def _fields_of(cls: type) -> tuple[Field, ...]:
     return tuple(sorted(fields, key=lambda field: (not field.required, field.name in inherited)))
 
 
+def tag_of(cls: type) -> str | None:
+    """A field that is named `op` is no tag."""
+    tag = getattr(cls, "op", None)
+    return tag if isinstance(tag, str) else None
+
+
 def is_list(kind: Any) -> bool:
     return _origin(kind) is tuple
 
@@ -155,8 +173,8 @@ def _writer() -> cattrs.Converter:
         for field in fields_of(cls):
             names[field.name] = override(rename=field.wire_name, omit_if_default=not field.required)
         fields: Callable[[Any], dict[str, Any]] = make_dict_unstructure_fn(cls, converter, **names)
-        tag = getattr(cls, "op", None)
-        return (lambda value: {"op": tag, **fields(value)}) if isinstance(tag, str) else fields
+        tag = tag_of(cls)
+        return (lambda value: {"op": tag, **fields(value)}) if tag else fields
 
     converter.register_unstructure_hook_factory(attrs.has, for_class)
     converter.register_unstructure_hook(str, well_formed)
@@ -239,8 +257,10 @@ class _StrictHooks:
 
     def _object(self, value: Any) -> Mapping[str, Any]:
         given = self._parsed(value)
-        if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
+        if not isinstance(given, Mapping):
             raise _wrong_type("an object", value)
+        if not all(isinstance(key, str) for key in given):
+            raise Mismatch("must have strings for keys.")
         return given
 
     def _mapping(self, value: Any, kind: Any) -> dict[str, Any]:
@@ -265,7 +285,7 @@ class _StrictHooks:
         fields = {field.wire_name: field for field in fields_of(cls)}
         for key in given:
             if key not in fields:
-                hint = did_you_mean([f"`{name}`" for name in near_names(key, fields, 1)])
+                hint = did_you_mean([f"`{name}`" for name in _likely(key, fields)])
                 known = f" Known: {', '.join(fields)}."
                 raise Mismatch(f"is unknown.{hint or known}", at=clipped(key))
         values = {}
@@ -276,6 +296,11 @@ class _StrictHooks:
                 elif field.required:
                     raise Mismatch("is required.")
         return cls(**values)
+
+
+def _likely(key: str, known: Mapping[str, Field]) -> list[str]:
+    usual = _USUAL_ELSEWHERE.get(key.replace("_", "").lower())
+    return [usual] if usual and usual in known else near_names(key, known, 1)
 
 
 def _choice(value: Any, choices: Iterable[str]) -> str:
@@ -304,9 +329,10 @@ def _wrong_type(wanted: str, value: Any) -> Mismatch:
         list: "a list",
         dict: "an object",
         NoneType: "null",
+        int: "a number",
+        float: "a fraction",
     }
-    found = "a number" if type(value) in (int, float) else names.get(type(value), "something else")
-    return Mismatch(f"must be {wanted}, not {found}.")
+    return Mismatch(f"must be {wanted}, not {names.get(type(value), 'something else')}.")
 
 
 @contextmanager

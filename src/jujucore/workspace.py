@@ -43,7 +43,7 @@ class Workspace:
         self._owned = ExitStack()
         # Neither may keep the project from being read. A mutation tries the first again.
         with suppress(JujuError):
-            self.changes.interrupted()
+            self.changes.interrupted(wait=False)
         self.sweep_if_due()
 
     @classmethod
@@ -91,6 +91,7 @@ class Workspace:
         """Drop what is past its keeping, at most once an hour."""
         with suppress(JujuError):
             if self.installation.claim_sweep(self.workspace_id):
-                self.installation.sweep()
-                self.changes.sweep()
                 self.jobs.sweep()
+                with suppress(JujuError):  # It does not wait for another writer.
+                    self.changes.sweep()
+                self.installation.sweep()

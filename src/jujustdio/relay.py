@@ -4,6 +4,7 @@ The SDK cancels its handlers the moment that the input ends. A client that pipes
 closes the pipe would then get errors for work that was done.
 """
 
+import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
 _Incoming = SessionMessage | Exception
+
+_log = logging.getLogger("jujustdio")
 
 
 class Relay:
@@ -47,6 +50,8 @@ class Relay:
                         self._unanswered.add(str(request_id))
                     case types.JSONRPCNotification(method="notifications/cancelled", params=params):
                         self._settle((params or {}).get("requestId"))
+                    case None:
+                        _log.warning("A line of input is not a JSON-RPC message.")
                 await to_server.send(item)
             await at_end()
 

@@ -17,6 +17,7 @@ from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version
 from jujucore.shapes import compact_json
 from jujucore.tools import ErrorInfo
 from jujustdio.inlet import Inlet, Rejected, private_stdin
+from jujustdio.outlet import Outlet, private_stdout
 from jujustdio.relay import Relay
 
 # Long enough for calls that were piped in just before the end, and short enough that a client
@@ -99,27 +100,29 @@ async def _run(host: Host, server: Server[Any]) -> None:
         await to_client.send(_refusal(rejected))
 
     async def wind_down() -> None:
+        outlet.hurry()
         with anyio.move_on_after(_LAST_CALLS_SECONDS):
             await relay.all_answered()
         await anyio.to_thread.run_sync(host.drain)
         with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
             await relay.all_answered()
 
-    with private_stdin() as descriptor:
-        inlet = Inlet(descriptor, host.workspace.fs.limits, reject)
-        # The SDK only iterates over its input, and still guards standard output itself.
+    async def stop_on_signal() -> None:
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async for _ in signals:
+                inlet.stop()
+                outlet.hurry()
+
+    with private_stdin() as wire_in, private_stdout() as wire_out:
+        inlet, outlet = Inlet(wire_in, host.workspace.fs.limits, reject), Outlet(wire_out)
+        # The SDK only iterates over the one, and writes to and flushes the other.
+        streams = (cast("anyio.AsyncFile[str]", stream) for stream in (inlet, outlet))
         async with (
-            stdio_server(cast("anyio.AsyncFile[str]", inlet)) as (from_client, to_client),
+            stdio_server(*streams) as (from_client, to_client),
             anyio.create_task_group() as watchers,
         ):
             if threading.current_thread() is threading.main_thread():
-                watchers.start_soon(_stop_on_signal, inlet)
+                watchers.start_soon(stop_on_signal)
             relay = Relay(from_client, to_client)
             await relay.run(server, wind_down)
             watchers.cancel_scope.cancel()
-
-
-async def _stop_on_signal(inlet: Inlet) -> None:
-    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-        async for _ in signals:
-            inlet.stop()

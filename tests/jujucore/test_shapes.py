@@ -27,7 +27,7 @@ class Sample:
         ({"name": "a", "linecount": 1}, "`linecount` is unknown. Did you mean `lineCount`?"),
         ({"name": "a", "line_count": 1}, "`line_count` is unknown. Did you mean `lineCount`?"),
         ({"name": "a", "lineCount": True}, "`lineCount` must be a whole number, not a boolean."),
-        ({"name": "a", "lineCount": 1.5}, "`lineCount` must be a whole number, not a number."),
+        ({"name": "a", "lineCount": 1.5}, "`lineCount` must be a whole number, not a fraction."),
         ({"name": "a", "lineCount": 10}, "`lineCount` must be between 1 and 9, not 10."),
         ({"name": "a", "flag": "maybe"}, "`flag` must be true or false, not a string."),
         ({"name": "a", "flag": 1}, "`flag` must be true or false, not a number."),

@@ -124,3 +124,13 @@ def test_a_cancelled_call_neither_ends_its_job_nor_blocks_others(project):
     server.write(json.dumps(cancel).encode())
     assert server.call("write_file", path="go", content="")["ok"]
     assert eventually((project.root / "finished").exists)
+
+
+@pytest.mark.parametrize("ending", ["stdin closes", "SIGTERM"])
+def test_a_client_that_has_stopped_reading_does_not_hold_up_the_end(project, ending):
+    project.write({"big": "x" * 500_000})
+    server = project.serve()
+    server.send("tools/call", name="read_files", arguments={"paths": "big", "maxBytes": 10**6})
+    assert server.process.stdout.read(1)
+    server.process.terminate() if ending == "SIGTERM" else server.process.stdin.close()
+    assert server.process.wait(25) == 0

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Final, get_args
 
+import attrs
 import click
 
 from jujucli import render, terminal
@@ -25,7 +26,7 @@ from jujucore.policy import OWNER
 from jujucore.shapes import Field, alternatives, fields_of, is_list
 from jujucore.spelling import did_you_mean, near_names
 from jujucore.tools.catalog import CATALOG
-from jujucore.tools.declaration import Bounded, Tool
+from jujucore.tools.declaration import Bounded, Gateway, Tool
 from jujucore.tools.schemas import type_name
 from jujucore.tools.surfaces import entry_for, listing
 
@@ -42,18 +43,19 @@ def _find(name: str) -> Tool:
 @click.command(cls=Command, shared=[*workspace_options(), json_option()])
 @click.argument("name", metavar="[TOOL]", required=False)
 def tools(name: str | None) -> None:
-    """List the tools, or explain one."""
-    tool = None if name is None else _find(name)
+    """List the tools or a gateway's, or explain one."""
+    gateway = name if name in list(Gateway) else None
+    tool = None if name is None or gateway else _find(name)
+    listed = [each for each in CATALOG.values() if gateway in (None, each.gateway)]
     if wants_json():
-        everything = list(CATALOG.values())
-        terminal.print_json(entry_for(tool) if tool else listing(everything, Surface.FULL))
+        terminal.print_json(entry_for(tool) if tool else listing(listed, Surface.FULL))
     else:
-        show("\n".join(_explanation(tool) if tool else _overview()))
+        show("\n".join(_explanation(tool) if tool else _overview(listed)))
 
 
-def _overview() -> Iterator[str]:
+def _overview(listed: list[Tool]) -> Iterator[str]:
     gateway, width = None, max(map(len, CATALOG))
-    for tool in CATALOG.values():
+    for tool in listed:
         if tool.gateway != gateway:
             gateway = tool.gateway
             yield word(gateway or "compact surface only", bold=True)
@@ -134,6 +136,10 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
         fail(envelope)
     if wants_json():
         terminal.print_json(envelope.to_dict())
+    elif arguments.get("filesOnly") is True:
+        _print(
+            attrs.evolve(envelope, data={"paths": [m["path"] for m in envelope.data["matches"]]})
+        )
     else:
         _print(envelope)
     if started_job and (envelope.data["status"], envelope.data["exitCode"]) != ("exited", 0):

@@ -8,6 +8,7 @@ from jujucli import render, terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucore.changes import Interrupted, Settlement
 from jujucore.shapes import to_wire
+from jujucore.spelling import some_of
 
 
 @command("log")
@@ -42,7 +43,7 @@ def undo(changeset_id: str | None) -> None:
     a changeset too: give its ID to redo.
     """
     with open_workspace() as ws:
-        changeset = ws.changes.rollback(changeset_id)
+        changeset = ws.changes.undo() if changeset_id is None else ws.changes.rollback(changeset_id)
     data = to_wire(changeset)
     report(data, [f"Undid {changeset.undoes}.", *render.changed(data)])
     for warning in changeset.warnings:
@@ -65,6 +66,8 @@ def recover(**choices: bool) -> None:
     with open_workspace() as ws:
         found = ws.changes.recover(chosen[0]) if chosen else ws.changes.interrupted()
     report(to_wire(found), _states(found) if found else ["Nothing was interrupted."])
+    if chosen and found and (foreign := [f.path for f in found.files if f.state == "foreign"]):
+        terminal.warn(f"Changed by somebody else, so left as it is: {some_of(foreign, 20)}.")
     if found and not chosen:
         terminal.note("Settle it with `juju recover --revert`, `--finish` or `--keep`.")
         raise click.exceptions.Exit(1)

@@ -5,26 +5,36 @@ Verify every path, store the old and new contents, journal the intent, write, jo
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Final
 
 import attrs
 
 from jujucore.changes.contents import Contents, HashMismatch
 from jujucore.changes.journal import Journal, Record, Status
+from jujucore.changes.plans import Plans
 from jujucore.changes.recovery import Recovery
-from jujucore.changes.steps import Draft, Step, content_at, drifted, names_in, snapshot
+from jujucore.changes.steps import Draft, Step, content_at, drifted, hashes_of, names_in, snapshot
 from jujucore.changes.writer import SyncFailed, Writer
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.spelling import some_of
+
+_NOTHING_WRITTEN: Final = " Nothing was written."
 
 
 class Applier:
     def __init__(
-        self, fs: WorkspaceFS, journal: Journal, contents: Contents, recovery: Recovery
+        self,
+        fs: WorkspaceFS,
+        journal: Journal,
+        contents: Contents,
+        plans: Plans,
+        recovery: Recovery,
     ) -> None:
         self._fs = fs
         self._journal = journal
         self._contents = contents
+        self._plans = plans
         self._recovery = recovery
 
     def verified(self, draft: Draft) -> Draft:
@@ -38,20 +48,29 @@ class Applier:
             steps.append(step)
             if now != step.before:
                 changed.append(step.path)
+        for path, content_hash in draft.unchanged.items():
+            rules.check(path)
+            if hashes_of([snapshot(self._fs, path)]) != {content_hash}:
+                changed.append(path)
         if changed := changed or self._surroundings_changed(steps):
             raise drifted(changed, "the preview" if draft.plan_id else "it was read")
+        self._check_writable(steps)
         return attrs.evolve(draft, steps=tuple(steps))
 
-    def store_new_contents(self, draft: Draft) -> None:
-        for content_hash, content in draft.contents.items():
-            if not self._contents.has(content_hash):
-                self._contents.put(content_hash, len(content), [content])
+    def apply(self, draft: Draft, principal: str, also: Callable[[str, list[str]], None]) -> None:
+        """Apply a draft that has just been verified.
 
-    def apply(self, draft: Draft, principal: str, also: Callable[[Record], None]) -> None:
-        """Apply a draft that has just been verified. `also` runs inside the verdict's commit."""
-        self.store_new_contents(draft)
+        `also` gets the changeset's id and any warnings, inside the verdict's commit.
+        """
+
+        def keep(record: Record) -> None:
+            needed = hashes_of(node for step in draft.steps for node in (step.before, step.after))
+            self._contents.keep_for_changeset(needed, record.seq, record.created_at)
+            self._plans.mark_used(draft, record.changeset_id)
+
+        self._contents.put_all(draft.contents)
         self._back_up(draft.steps)
-        record = self._journal.begin(draft, principal)
+        record = self._journal.begin(draft, principal, keep)
         writer = Writer(self._fs, self._contents, record.changeset_id)
         try:
             writer.write(draft.steps)
@@ -59,7 +78,9 @@ class Applier:
             self._fail(record, draft.steps, writer.touched, error)
             raise
         try:
-            self._journal.conclude(record, Status.COMMITTED, also=also)
+            self._journal.conclude(
+                record, Status.COMMITTED, also=lambda _: also(record.changeset_id, writer.warnings)
+            )
         except JujuError as error:
             error.message += f" The files were written, as {record.changeset_id}."
             raise
@@ -78,35 +99,43 @@ class Applier:
                 changed.append(step.path)
         return sorted(changed)
 
+    def _check_writable(self, steps: Sequence[Step]) -> None:
+        """Better to refuse now than to get half-way and turn back."""
+        new = {step.path for step in steps if step.adds}
+        for path in sorted({paths.split(step.path)[0] for step in steps} - new):
+            with os_errors(f"write in {path}"), self._fs.folder(path) as folder:
+                if not self._fs.disk.is_writable(folder.handle):
+                    message = f"The folder {path} is not writable.{_NOTHING_WRITTEN}"
+                    raise JujuError(ErrorCode.IO_ERROR, message, detail={"errno": "EACCES"})
+
     def _back_up(self, steps: Sequence[Step]) -> None:
-        for step in steps:
-            old = step.before
-            if old and old.hash and not self._contents.has(old.hash):
-                try:
-                    with content_at(self._fs, step.path, old) as chunks:
-                        self._contents.put(old.hash, old.size, chunks)
-                except HashMismatch:
-                    raise drifted([step.path]) from None
+        old = {step.before.hash: (step.path, step.before) for step in steps if step.before}
+        for content_hash in sorted(self._contents.missing(filter(None, old))):
+            path, node = old[content_hash]
+            try:
+                with content_at(self._fs, path, node) as chunks:
+                    self._contents.put(content_hash, node.size, chunks)
+            except HashMismatch:
+                raise drifted([path]) from None
 
     def _fail(
         self, record: Record, steps: Sequence[Step], touched: set[str], cause: BaseException
     ) -> None:
         """Take back what was written, or else hold off all further changes."""
         stuck = sorted(touched)
-        if not isinstance(cause, SyncFailed):
-            with suppress(JujuError):
+        # If the store or the cleaning up fails too, the next writer finds the changeset open.
+        with suppress(JujuError):
+            if not isinstance(cause, SyncFailed):
                 stuck = self._recovery.take_back(record, steps, touched)
-                if not stuck:
-                    self._journal.conclude(record, Status.FAILED)
+            if not stuck:
+                self._journal.conclude(record, Status.FAILED)
+        what = cause.message.removesuffix(_NOTHING_WRITTEN) if isinstance(cause, JujuError) else ""
         if not stuck:
-            # If cleaning up failed, the changeset stays open and the next writer tries again.
+            if isinstance(cause, JujuError):
+                cause.message = f"{what} The files are as they were."
             return
-        self._journal.conclude(record, Status.RECOVERY_REQUIRED)
-        what = (
-            cause.message.removesuffix(" Nothing was written.")
-            if isinstance(cause, JujuError)
-            else ""
-        )
+        with suppress(JujuError):
+            self._journal.conclude(record, Status.RECOVERY_REQUIRED)
         raise JujuError(
             ErrorCode.PARTIAL_RECOVERY_REQUIRED,
             f"{what} {record.changeset_id} stopped half-way, and these could not be put back for"

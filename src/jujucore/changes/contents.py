@@ -1,8 +1,12 @@
 """The contents that changesets need for undo and redo, kept once each, by hash."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+import json
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from typing import Final
 
@@ -12,6 +16,7 @@ from jujucore.store import Store
 
 # Up to this size a content is a row, which the journal's own sync makes durable for free.
 _LARGEST_ROW: Final = 1024 * 1024
+_DROPPED_AT_ONCE: Final = 200
 
 
 class HashMismatch(Exception):
@@ -19,7 +24,7 @@ class HashMismatch(Exception):
 
 
 class Contents:
-    """Writing needs the workspace's lock."""
+    """Writing and dropping need the workspace's lock."""
 
     def __init__(self, store: Store, disk: Disk, folder: Path, workspace_id: str) -> None:
         self._store = store
@@ -27,26 +32,85 @@ class Contents:
         self._folder = folder
         self._workspace_id = workspace_id
 
-    def has(self, content_hash: str) -> bool:
-        sql = "SELECT 1 FROM contents WHERE workspace_id = ? AND hash = ?"
-        return self._store.row(sql, self._workspace_id, content_hash) is not None
+    @property
+    def size(self) -> int:
+        sql = "SELECT stored_bytes FROM workspaces WHERE id = ?"
+        return int(self._store.rows(sql, self._workspace_id)[0][0])
+
+    def missing(self, hashes: Iterable[str]) -> set[str]:
+        sql = (
+            "SELECT value FROM json_each(?)"
+            " WHERE NOT EXISTS (SELECT 1 FROM contents WHERE workspace_id = ? AND hash = value)"
+        )
+        rows = self._store.rows(sql, json.dumps(list(hashes)), self._workspace_id)
+        return {row[0] for row in rows}
 
     def put(self, content_hash: str, size: int, chunks: Iterable[bytes]) -> None:
-        """Durable with the next durable commit. Raises `HashMismatch` for other bytes."""
+        """Add a missing one, durable with the next durable commit. May raise `HashMismatch`."""
         checked, data = _checked(chunks, content_hash), None
         if size <= _LARGEST_ROW:
             data = b"".join(checked)
         else:
             self._write_file(self._name(content_hash), checked)
-        sql = "INSERT OR IGNORE INTO contents VALUES (?, ?, ?, ?)"
-        self._store.write(sql, self._workspace_id, content_hash, size, data)
+        store = self._store
+        with store.transaction(durable=False):
+            row = store.insert(
+                "contents", workspace_id=self._workspace_id, hash=content_hash, size=size
+            )
+            if data is not None:
+                store.insert("small_contents", id=row, data=data)
+            self._count(size)
+
+    def put_all(self, contents: Mapping[str, bytes]) -> None:
+        for content_hash in sorted(self.missing(contents)):
+            self.put(content_hash, len(contents[content_hash]), [contents[content_hash]])
+
+    def keep_for_changeset(self, hashes: Iterable[str], seq: int, now: float) -> None:
+        self._update(hashes, "last_changeset = ?, last_used_at = ?", seq, now)
+
+    def keep_for_plan(self, hashes: Iterable[str], until: float) -> None:
+        self._update(hashes, "planned_until = max(planned_until, ?)", until)
+
+    def size_in_plans_alone(self) -> int:
+        sql = "SELECT total(size) FROM contents WHERE workspace_id = ? AND last_changeset = 0"
+        return int(self._store.rows(sql, self._workspace_id)[0][0])
+
+    def drop(self, condition: str, *parameters: object, most_bytes: float = math.inf) -> None:
+        """Those that meet the SQL `condition`, longest unused first, up to `most_bytes`."""
+        sql = (
+            f"SELECT id, hash, size FROM contents WHERE workspace_id = ? AND {condition}"
+            f" ORDER BY last_changeset LIMIT {_DROPPED_AT_ONCE}"
+        )
+        while most_bytes > 0 and (found := self._store.rows(sql, self._workspace_id, *parameters)):
+            freed = list(accumulate(row["size"] for row in found))
+            rows = found[: bisect_left(freed, most_bytes) + 1]
+            files = [self._name(row["hash"]) for row in rows if row["size"] > _LARGEST_ROW]
+            # A row that outlived its file would let a later change go without a backup.
+            with self._store.transaction(durable=bool(files)):
+                for row in rows:
+                    self._store.write("DELETE FROM contents WHERE id = ?", row["id"])
+                self._count(-freed[len(rows) - 1])
+            self._unlink(files)
+            most_bytes -= freed[len(rows) - 1]
+
+    def drop_orphans(self) -> None:
+        """The files that a crash has left without a row."""
+        with os_errors("list the stored contents"), self._open() as folder:
+            names = {name for name in folder.entries() if name.startswith(f"{self._workspace_id}-")}
+        by_hash = {f"sha256:{name.rpartition('-')[2]}": name for name in names}
+        self._unlink([by_hash[content_hash] for content_hash in self.missing(by_hash)])
 
     def chunks(self, content_hash: str) -> Iterator[bytes]:
         """Raises before the end if they are not the bytes that were stored."""
-        sql = "SELECT data FROM contents WHERE workspace_id = ? AND hash = ?"
+        sql = (
+            "SELECT data FROM contents LEFT JOIN small_contents USING (id)"
+            " WHERE workspace_id = ? AND hash = ?"
+        )
         row = self._store.row(sql, self._workspace_id, content_hash)
         try:
-            if row is not None and row["data"] is not None:
+            if row is None:
+                raise FileNotFoundError
+            if row["data"] is not None:
                 yield from _checked([row["data"]], content_hash)
                 return
             with (
@@ -65,8 +129,28 @@ class Contents:
         with os_errors("read a stored content"):
             return b"".join(self.chunks(content_hash))
 
+    def _update(self, hashes: Iterable[str], assignments: str, *values: object) -> None:
+        self._store.write(
+            f"UPDATE contents SET {assignments}"
+            " WHERE workspace_id = ? AND hash IN (SELECT value FROM json_each(?))",
+            *(*values, self._workspace_id, json.dumps(list(hashes))),
+        )
+
+    def _count(self, size: int) -> None:
+        sql = "UPDATE workspaces SET stored_bytes = stored_bytes + ? WHERE id = ?"
+        self._store.write(sql, size, self._workspace_id)
+
+    def _unlink(self, names: list[str]) -> None:
+        for name in names:
+            with (
+                os_errors("drop a stored content"),
+                self._open() as folder,
+                suppress(FileNotFoundError),
+            ):
+                self._disk.unlink(folder.handle, name)
+
     def _write_file(self, name: str, chunks: Iterable[bytes]) -> None:
-        temporary = f"{self._workspace_id}.partial"
+        temporary = f"{self._workspace_id}-partial"
         with os_errors("keep a copy for undo"), self._open() as folder:
             with suppress(FileNotFoundError):
                 self._disk.unlink(folder.handle, temporary)

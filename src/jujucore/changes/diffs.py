@@ -1,8 +1,10 @@
 """Line diffs, and their unified form."""
 
 import json
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
 from jujucore.fs.text import lines_of
 
@@ -11,6 +13,16 @@ _CONTEXT: Final = 3
 # needs only time, and past that again the middle counts as replaced whole.
 _MOST_PAIRS_FOR_SHORTEST: Final = 25_000**2
 _MOST_PAIRS: Final = 150_000**2
+_MOST_PAIRS_UNCUT: Final = 2000**2
+
+#: Where equal lines begin on each side, and how many they are.
+_Run: TypeAlias = tuple[int, int, int]
+
+
+class _Chain(NamedTuple):
+    lines: int
+    run: _Run
+    previous: "_Chain | None"
 
 
 class Difference(NamedTuple):
@@ -26,8 +38,7 @@ def differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
     head, tail = common_ends(old, new)
     old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
     found, old_at, new_at = [], 0, 0
-    ends = (len(old_middle), len(new_middle), 0)
-    for old_next, new_next, size in [*_equal_runs(old_middle, new_middle), ends]:
+    for old_next, new_next, size in _equal_runs(old_middle, new_middle):
         if (old_at, new_at) != (old_next, new_next):
             found.append(Difference(*(head + at for at in (old_at, old_next, new_at, new_next))))
         old_at, new_at = old_next + size, new_next + size
@@ -49,17 +60,63 @@ def unified(old_text: str, new_text: str, old_path: str | None, new_path: str | 
     return hunks and f"--- {_label('a', old_path)}\n+++ {_label('b', new_path)}\n{hunks}"
 
 
-def _equal_runs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int]]:
-    pairs = len(old) * len(new)
-    if not 1 < pairs <= _MOST_PAIRS:
+def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[_Run]:
+    """A long text is first cut up at the lines that occur once on each side."""
+    anchors = _unique_runs(old, new) if len(old) * len(new) > _MOST_PAIRS_UNCUT else []
+    old_at = new_at = 0
+    for anchor in [*anchors, (len(old), len(new), 0)]:
+        between = _common_runs(old[old_at : anchor[0]], new[new_at : anchor[1]])
+        yield from ((old_at + a, new_at + b, size) for a, b, size in between)
+        yield anchor
+        old_at, new_at = anchor[0] + anchor[2], anchor[1] + anchor[2]
+
+
+def _unique_runs(old: Sequence[str], new: Sequence[str]) -> list[_Run]:
+    """Equal runs that begin at such a line: as many of them as are in order on both sides."""
+    old_counts, new_counts = Counter(old), Counter(new)
+    places = dict(zip(new, range(len(new)), strict=True))
+    runs, at = [], 0
+    while at < len(old):
+        size, line = 1, old[at]
+        if old_counts[line] == 1 == new_counts.get(line):
+            to, most = places[line], min(len(old) - at, len(new) - places[line])
+            size = next((n for n in range(1, most) if old[at + n] != new[to + n]), most)
+            runs.append((at, to, size))
+        at += size
+    return _heaviest_chain(runs)
+
+
+def _heaviest_chain(runs: list[_Run]) -> list[_Run]:
+    # The best chains so far, by where they end in the new text. A later end is a heavier chain.
+    ends, chains = [0], [_Chain(0, (0, 0, 0), None)]
+    for run in runs:
+        base = chains[bisect_right(ends, run[1]) - 1]
+        chain, end = _Chain(base.lines + run[2], run, base), run[1] + run[2]
+        first = last = bisect_right(ends, end)
+        if chains[first - 1].lines < chain.lines:
+            while last < len(chains) and chains[last].lines <= chain.lines:
+                last += 1
+            ends[first:last], chains[first:last] = [end], [chain]
+    found, link = [], chains[-1]
+    while link.previous:
+        found.append(link.run)
+        link = link.previous
+    return found[::-1]
+
+
+def _common_runs(old: Sequence[str], new: Sequence[str]) -> list[_Run]:
+    # A line that only one side has cannot match, and in a rewrite that is most lines.
+    numbers = {line: number for number, line in enumerate(set(old).intersection(new))}
+    olds, news = ([at for at, line in enumerate(side) if line in numbers] for side in (old, new))
+    pairs = len(olds) * len(news)
+    if not 0 < pairs <= _MOST_PAIRS:
         return []
     from rapidfuzz.distance import Indel, Levenshtein
 
-    numbers: dict[str, int] = {}
-    sides = [[numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new)]
     measure = Indel if pairs <= _MOST_PAIRS_FOR_SHORTEST else Levenshtein
-    runs = measure.editops(sides[0], sides[1]).as_matching_blocks()
-    return [(run.a, run.b, run.size) for run in runs if run.size]
+    edits = measure.editops([numbers[old[at]] for at in olds], [numbers[new[at]] for at in news])
+    blocks = edits.as_matching_blocks()
+    return [(olds[run.a + n], news[run.b + n], 1) for run in blocks for n in range(run.size)]
 
 
 def _grouped(found: list[Difference]) -> Iterator[list[Difference]]:

@@ -1,7 +1,7 @@
 """The record of changesets. Its intent is durable before a file is touched, its verdict after."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import Final
 
@@ -30,6 +30,8 @@ TRANSITIONS: Final[Mapping[Status, frozenset[Status]]] = {
     Status.FAILED: frozenset(),
 }
 
+_AFTER_ALL: Final = 2**62
+
 
 @attrs.frozen
 class Record:
@@ -48,8 +50,9 @@ class Journal:
         self._workspace_id = workspace_id
         self._clock = clock
 
-    def begin(self, draft: Draft, principal: str) -> Record:
-        changeset_id, now = new_id("cs"), self._clock()
+    def begin(self, draft: Draft, principal: str, also: Callable[[Record], None]) -> Record:
+        """Record the intent. `also` runs in the same transaction."""
+        changeset_id, now, status = new_id("cs"), self._clock(), Status.COMMITTING
         with self._store.transaction(durable=True):
             seq = self._store.insert(
                 "changesets",
@@ -57,16 +60,14 @@ class Journal:
                 workspace_id=self._workspace_id,
                 principal=principal,
                 source=draft.source.value,
-                status=Status.COMMITTING.value,
+                status=status.value,
                 undoes=draft.undoes,
                 created_at=now,
             )
             self._add_steps(seq, draft.steps)
-            if draft.plan_id:
-                sql = "UPDATE plans SET changeset_id = ? WHERE id = ?"
-                self._store.write(sql, changeset_id, draft.plan_id)
-        status = Status.COMMITTING
-        return Record(seq, changeset_id, principal, draft.source, status, draft.undoes, now)
+            record = Record(seq, changeset_id, principal, draft.source, status, draft.undoes, now)
+            also(record)
+        return record
 
     def conclude(
         self,
@@ -86,6 +87,8 @@ class Journal:
             if only is not None:
                 self._store.write("DELETE FROM steps WHERE changeset = ?", record.seq)
                 self._add_steps(record.seq, only)
+                # Half an undo has not undone its target.
+                self._store.write("UPDATE changesets SET undoes = NULL WHERE seq = ?", record.seq)
             elif status is Status.COMMITTED:
                 self._flip_undone(record)
             if also:
@@ -110,13 +113,23 @@ class Journal:
         statuses = (Status.COMMITTING, Status.RECOVERY_REQUIRED)
         return [each for s in statuses for each in self._select("status = ? ORDER BY seq", s.value)]
 
-    def newest_to_undo(self) -> Record | None:
-        where = "status = 'committed' AND source != 'rollback' ORDER BY seq DESC LIMIT 1"
-        return next(iter(self._select(where)), None)
+    def standing(self) -> Iterator[Record]:
+        """The changes that have not been undone, newest first."""
+        where = (
+            "status = 'committed' AND source != 'rollback' AND seq < ? ORDER BY seq DESC LIMIT 1"
+        )
+        seq = _AFTER_ALL
+        while found := self._select(where, seq):
+            yield found[0]
+            seq = found[0].seq
+
+    def newest_committed_seq(self) -> int:
+        newest = self._select("status = 'committed' ORDER BY seq DESC LIMIT 1")
+        return newest[0].seq if newest else _AFTER_ALL
 
     def newest(self, path: str | None, before: Record | None, limit: int | None) -> list[Record]:
         """Newest first; with `path`, those that touch it or anything below it."""
-        where, parameters = "seq < ?", list[object]([before.seq if before else 2**62])
+        where, parameters = "seq < ?", list[object]([before.seq if before else _AFTER_ALL])
         if path is not None:
             raw = os.fsencode(path)
             where += (
@@ -124,6 +137,10 @@ class Journal:
             )
             parameters += [raw, raw + b"/", raw + b"0"]  # "0" is the byte after "/".
         return self._select(f"{where} ORDER BY seq DESC LIMIT ?", *parameters, limit or -1)
+
+    def sweep(self, older_than: float) -> None:
+        sql = "DELETE FROM changesets WHERE workspace_id = ? AND created_at < ?"
+        self._store.write(sql, self._workspace_id, older_than)
 
     def _flip_undone(self, record: Record) -> None:
         """A rollback undoes its target; if that was a rollback, its own target holds again."""
@@ -143,14 +160,8 @@ class Journal:
 
     def _add_steps(self, seq: int, steps: Iterable[Step]) -> None:
         for step in steps:
-            self._store.insert(
-                "steps",
-                changeset=seq,
-                path=os.fsencode(step.path),
-                before_hash=step.before and step.before.hash,
-                after_hash=step.after and step.after.hash,
-                step=step_to_json(step),
-            )
+            path = os.fsencode(step.path)
+            self._store.insert("steps", changeset=seq, path=path, step=step_to_json(step))
 
     def _select(self, where: str, *parameters: object) -> list[Record]:
         sql = f"SELECT * FROM changesets WHERE workspace_id = ? AND {where}"

@@ -1,14 +1,31 @@
 """What a caller can ask for. With `expected_hash`, the file must still be as it was read."""
 
+import os
 from typing import Annotated, ClassVar, TypeAlias
 
 import attrs
 
-from jujucore.shapes import Between
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import Between, fields_of
+
+
+class _Checked:
+    """A script's wrong type is a typed error too, and a `Path` will do for a string."""
+
+    __slots__ = ()
+
+    def __attrs_post_init__(self) -> None:
+        for field in fields_of(type(self)):
+            value = getattr(self, field.name)
+            if isinstance(value, os.PathLike) and field.name in ("path", "destination"):
+                object.__setattr__(self, field.name, os.fspath(value))
+            elif not isinstance(value, field.type):
+                message = f"`{field.name}` of {type(self).__name__} cannot be {value!r:.40}."
+                raise JujuError(ErrorCode.INVALID_INPUT, message)
 
 
 @attrs.frozen
-class OnPath:
+class OnPath(_Checked):
     path: str
     expected_hash: str | None = attrs.field(default=None, kw_only=True)
 
@@ -63,19 +80,19 @@ class Move(OnPath):
 
 
 @attrs.frozen
-class MakeDirectory:
+class MakeDirectory(_Checked):
     path: str
 
 
 @attrs.frozen
-class Patch:
+class Patch(_Checked):
     """A unified diff, a git diff, or the `*** Begin Patch` format."""
 
     text: str
 
 
 @attrs.frozen
-class ReplaceInFiles:
+class ReplaceInFiles(_Checked):
     """Replace every occurrence in the visible text files below `path` that match `glob`."""
 
     find: str

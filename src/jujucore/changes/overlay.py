@@ -4,10 +4,19 @@ from collections.abc import Iterator
 
 import attrs
 
-from jujucore.changes.steps import Draft, Node, Source, Step, names_in, read_content, snapshot
+from jujucore.changes.steps import (
+    Draft,
+    Node,
+    Source,
+    Step,
+    hashes_of,
+    names_in,
+    read_content,
+    snapshot,
+)
 from jujucore.changes.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Kind, Located, WorkspaceFS, paths
+from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import is_a_folder
@@ -19,8 +28,10 @@ class Lifted:
     """Something taken from its path, to be put down at another."""
 
     node: Node
-    #: Where it is on disk.
-    origin: str
+    #: Where it is on disk, unless it is new.
+    origin: str | None
+    #: Its bytes, if they have been written anew.
+    content: bytes | None
 
 
 class Overlay:
@@ -34,7 +45,8 @@ class Overlay:
         self._before: dict[str, Node | None] = {}
         self._after: dict[str, Node | None] = {}
         self._children: dict[str, set[str]] = {}
-        self._moved_from: dict[str, str] = {}
+        self._origins: dict[str, str | None] = {}
+        self._by_looks: dict[str, str] = {}
         self._encodings: dict[str, str | None] = {}
         self._contents: dict[str, bytes] = {}
         self._bytes_kept = 0
@@ -44,14 +56,17 @@ class Overlay:
         steps, unchanged = [], {}
         for path, after in self._after.items():
             before = self._before[path]
-            if before != after and not (before and after and before.is_folder and after.is_folder):
-                steps.append(
-                    Step(path, before, after, self._source(path), self._encodings.get(path))
-                )
-            elif after and not after.is_folder:
+            if before and after and before.is_folder and after.is_folder:
+                if before.meta and after.meta and before.meta.mode != after.meta.mode:
+                    self.warnings.append(f"The folder {path} keeps its mode, {before.meta.mode:o}.")
+            elif before != after:
+                encoding = self._encodings.get(path)
+                steps.append(Step(path, before, after, self._source(path), encoding))
+            elif after:
                 unchanged[path] = after.hash
-        needed = {step.after.hash for step in steps if step.after}
-        contents = {key: content for key, content in self._contents.items() if key in needed}
+        needed = hashes_of(step.after for step in steps)
+        written = ((self.existing(path).hash, raw) for path, raw in self._contents.items())
+        contents = {key: raw for key, raw in written if key in needed}
         if not steps:
             self.warnings.append("Nothing changes: the workspace is already as asked.")
         warnings = tuple(dict.fromkeys(self.warnings))
@@ -61,13 +76,14 @@ class Overlay:
         return self.fs.relative(typed) if self._absolute_ok else typed
 
     def locate(self, typed: str, *, write: bool = True) -> str:
-        return self._noted(self.fs.locate(self.relative(typed), write=write))
+        path, warnings = self._spelled(typed, write)
+        self.warnings += warnings
+        return path
 
     def locate_destination(self, typed: str, source: str) -> str:
         """Another letter case or Unicode form of the source's own name means that spelling."""
-        located = self.fs.locate(self.relative(typed), write=True)
-        if located.path != source:
-            return self._noted(located)
+        if self._spelled(typed, True)[0] != source:
+            return self.locate(typed)
         name = paths.split(paths.normalize(self.relative(typed), self.fs.limits))[1]
         respelled = paths.join(paths.split(source)[0], name)
         self.fs.rules.check(respelled, write=True)
@@ -101,33 +117,31 @@ class Overlay:
         node = self.existing(path)
         if node.is_folder:
             raise is_a_folder(path)
-        if node.kind is Kind.SYMLINK:
-            raise paths.denied(path, paths.Denial.SYMLINK)
         return node
 
     def read(self, path: str) -> bytes:
         node = self.existing_file(path)
-        if node.hash in self._contents:
-            return self._contents[node.hash]
-        self.fs.limits.check(
-            "file_bytes", node.size, f"The size of {path}", ErrorCode.FILE_TOO_LARGE
-        )
-        return read_content(self.fs, self._moved_from.get(path, path), node)
+        if path in self._contents:
+            return self._contents[path]
+        what = f"The size of {path}"
+        self.fs.limits.check("file_bytes", node.size, what, ErrorCode.FILE_TOO_LARGE)
+        return read_content(self.fs, self._origins.get(path) or path, node)
 
-    def check_room(self, more_bytes: int) -> None:
-        self.fs.limits.check("plan_bytes", self._bytes_new + more_bytes, "The new content's size")
+    def check_room(self, path: str, size: int) -> None:
+        total = self._bytes_new - len(self._contents.get(path, b"")) + size
+        self.fs.limits.check("plan_bytes", total, "The new content's size")
 
     def write(self, path: str, content: bytes, encoding: str | None = None) -> None:
-        old = self.node(path)
-        new = attrs.evolve(old or Node(Kind.FILE), hash=hash_of(content), size=len(content))
-        if old and old.meta and not old.meta.mode & 0o222 and new != old:
+        # Models rewrite a file by deleting and adding it, and do not mean to reset its mode.
+        old = self.node(path) or self.on_disk(path)
+        old = old if old and old.kind is Kind.FILE else Node(Kind.FILE)
+        new = attrs.evolve(old, hash=hash_of(content), size=len(content))
+        if old.meta and not old.meta.mode & 0o222 and new != old:
             self.warnings.append(f"{path} is marked read-only; it keeps that mode.")
-        if new.hash not in self._contents:
-            self.check_room(len(content))
-            self._bytes_new += len(content)
-            self._contents[new.hash] = content
-        self._encodings[path] = encoding
+        self.check_room(path, len(content))
         self.put(path, new)
+        self._hold(path, content)
+        self._encodings[path] = encoding
 
     def put(self, path: str, node: Node | None) -> None:
         """Makes the folders above it, if need be."""
@@ -138,9 +152,10 @@ class Overlay:
             elif not above.is_folder:
                 message = f"{parent} is a file, so nothing can be made inside it."
                 raise JujuError(ErrorCode.ALREADY_EXISTS, message)
-        before = self.on_disk(path)
-        if path not in self._after and before:
+            self._by_looks[paths.look_alike(path)] = path
+        if path not in self._after and (before := self.on_disk(path)):
             self._bytes_kept += before.size
+            self._origins[path] = path
         self._after[path] = node
         self._children.setdefault(parent, set()).add(path)
         self.fs.limits.check("changeset_files", len(self._after), "The number of paths changed")
@@ -148,24 +163,44 @@ class Overlay:
 
     def lift(self, path: str) -> Lifted:
         """Take one thing away, without what it holds."""
-        lifted = Lifted(self.existing(path), self._moved_from.pop(path, path))
+        node, content = self.existing(path), self._contents.get(path)
         self.put(path, None)
-        return lifted
+        self._hold(path, None)
+        return Lifted(node, self._origins.pop(path, None), content)
 
     def put_down(self, path: str, lifted: Lifted) -> None:
         self.put(path, lifted.node)
-        self._moved_from[path] = lifted.origin
+        self._hold(path, lifted.content)
+        self._origins[path] = lifted.origin
 
     def check_free(self, path: str, recovery: str | None = None) -> None:
         if self.node(path):
             raise JujuError(ErrorCode.ALREADY_EXISTS, f"{path} exists already.", recovery=recovery)
 
-    def _noted(self, located: Located) -> str:
-        self.warnings += located.warnings
-        return located.path
+    def _spelled(self, typed: str, write: bool) -> tuple[str, tuple[str, ...]]:
+        """What earlier operations put somewhere comes under the same rules as what is on disk."""
+        located = self.fs.locate(self.relative(typed), write=write)
+        as_typed = paths.normalize(self.relative(typed), self.fs.limits)
+        path, warnings = located.path, located.warnings
+        if self._after.get(as_typed):
+            path, warnings = as_typed, ()
+        elif not located.stat and self._after.get(twin := self._twin(path)):
+            path = twin
+        for each in (path, *paths.parents(path)):
+            if (node := self._after.get(each)) and node.kind is Kind.SYMLINK:
+                raise paths.denied(each, paths.Denial.SYMLINK)
+        return path, warnings
+
+    def _twin(self, path: str) -> str:
+        return self._by_looks.get(paths.look_alike(path), path)
+
+    def _hold(self, path: str, content: bytes | None) -> None:
+        self._bytes_new += len(content or b"") - len(self._contents.pop(path, b""))
+        if content is not None:
+            self._contents[path] = content
 
     def _source(self, path: str) -> str | None:
         """Where a new path's file comes from, if that makes a plain move."""
-        origin = self._moved_from.get(path)
-        is_move = origin and self._before[origin] and self._after[origin] is None
-        return origin if is_move and self._before[path] is None else None
+        origin = self._origins.get(path)
+        is_move = origin and self._after[origin] is None and self._before[path] is None
+        return origin if is_move else None

@@ -19,7 +19,8 @@ def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]
     overlay.fs.limits.check("changeset_files", len(operations), "The number of operations")
     for index, operation in enumerate(operations):
         try:
-            _add(overlay, files, operation)
+            with files.suggesting():
+                _add(overlay, files, operation)
         except JujuError as error:
             if len(operations) > 1:
                 error.message = f"operations[{index}]: {error.message}"
@@ -67,6 +68,9 @@ def _as_expected(overlay: Overlay, operation: ops.OnPath) -> str:
 
 
 def _write(overlay: Overlay, path: str, operation: ops.Write) -> None:
+    if operation.path.endswith("/") and not overlay.node(path):
+        message = f"{path}/ names a folder, not a file."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Add the file's name.")
     if isinstance(operation, ops.Create):
         overlay.check_free(path, "Read it, then use replace_file or replace_exact.")
     if overlay.node(path) or isinstance(operation, ops.ReplaceFile):
@@ -92,17 +96,20 @@ def _delete(overlay: Overlay, path: str, recursive: bool) -> None:
 
 
 def _move(overlay: Overlay, path: str, typed: str) -> None:
-    overlay.existing(_not_root(path))
+    is_folder = overlay.existing(_not_root(path)).is_folder
     destination = overlay.locate_destination(typed, path)
     taken, inside = overlay.node(destination), paths.join(destination, paths.split(path)[1])
     hint = f"To move it into that folder, give the whole new path, {inside}."
     overlay.check_free(destination, hint if taken and taken.is_folder else None)
+    if typed.endswith("/") and not is_folder:
+        raise JujuError(ErrorCode.INVALID_INPUT, f"{destination}/ names a folder.", recovery=hint)
     if paths.is_within(destination, path):
         raise JujuError(ErrorCode.INVALID_INPUT, f"{path} cannot be moved into itself.")
     rules = overlay.fs.rules
     for each in _subtree(overlay, path):
         new = destination + each[len(path) :]
         rules.check(new, write=True)
+        paths.check_size(new, overlay.fs.limits)
         overlay.put_down(new, overlay.lift(each))
 
 

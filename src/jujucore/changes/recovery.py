@@ -5,13 +5,14 @@ after it, or foreign: somebody has worked on it since, and it is never written a
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from enum import StrEnum
 
 import attrs
 
 from jujucore.changes.contents import Contents
 from jujucore.changes.journal import Journal, Record, Status
-from jujucore.changes.restoring import inverse, restore
+from jujucore.changes.restoring import inverse, is_unfinished, restore
 from jujucore.changes.steps import Node, Step, same_content, snapshot
 from jujucore.changes.writer import Writer
 from jujucore.config import RecoveryMode
@@ -21,7 +22,7 @@ from jujucore.fs import Kind, WorkspaceFS
 
 class State(StrEnum):
     BEFORE = "before"
-    #: The old thing is gone, and the folder or file that takes its place is not there yet.
+    #: The old thing is gone, and the folder or file that takes its place is not all there yet.
     BETWEEN = "between"
     AFTER = "after"
     FOREIGN = "foreign"
@@ -48,6 +49,8 @@ class Interrupted:
 
 def state_of(step: Step, now: Node | None) -> State:
     is_before, is_after = same_content(now, step.before), same_content(now, step.after)
+    if is_unfinished(now, step.before) or is_unfinished(now, step.after):
+        return State.BETWEEN
     if is_before and is_after and now and step.after:
         return State.AFTER if step.after.meta in (None, now.meta) else State.BEFORE
     if is_before or is_after:
@@ -76,9 +79,7 @@ class Recovery:
         for record in self._journal.unsettled():
             if record.status is Status.COMMITTING:
                 record = self._judge(record)
-            if record.status is Status.RECOVERY_REQUIRED and self._may_revert(record):
-                self.settle(record, Settlement.REVERT)
-            elif record.status is Status.RECOVERY_REQUIRED:
+            if record.status is Status.RECOVERY_REQUIRED and not self._reverts_by_itself(record):
                 waiting.append(record)
         return min(waiting, key=lambda record: record.seq, default=None)
 
@@ -89,12 +90,16 @@ class Recovery:
 
     def settle(self, record: Record, settlement: Settlement) -> Interrupted:
         steps = self._journal.steps(record)
-        if settlement is Settlement.REVERT:
-            self._lead(record, steps, inverse(steps))
-            return self.describe(self._journal.conclude(record, Status.FAILED), steps)
-        self._lead(record, steps, steps if settlement is Settlement.FINISH else [])
+        goals = inverse(steps) if settlement is Settlement.REVERT else steps
+        if settlement is Settlement.KEEP:
+            goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(self._look(s), s.after)]
+        self._lead(record, steps, goals)
+        self._part_links(record, steps)
         # The changeset becomes what really happened, so that it can still be undone.
         held = [kept for step in steps if (kept := _as_it_stands(step, self._look(step)))]
+        only_new_folders = all(not s.before and s.after and s.after.is_folder for s in held)
+        if settlement is Settlement.REVERT and only_new_folders:
+            held = []  # New folders stay if they hold somebody's files, and are then theirs.
         status = Status.COMMITTED if held else Status.FAILED
         only = held if held and held != steps else None
         return self.describe(self._journal.conclude(record, status, only=only), steps)
@@ -112,10 +117,26 @@ class Recovery:
         states = [file.state for file in self.describe(record, steps).files]
         return self._journal.conclude(record, verdict(states))
 
-    def _may_revert(self, record: Record) -> bool:
-        return self._mode is RecoveryMode.AUTO and all(
-            file.state is not State.FOREIGN for file in self.describe(record).files
-        )
+    def _reverts_by_itself(self, record: Record) -> bool:
+        # Whatever goes wrong here, the owner must still be able to look, and to choose otherwise.
+        with suppress(JujuError):
+            steps = self._journal.steps(record)
+            Writer(self._fs, self._contents, record.changeset_id).discard_staged(steps)
+            states = (state_of(step, self._look(step)) for step in steps)
+            if self._mode == RecoveryMode.AUTO and State.FOREIGN not in states:
+                self.settle(record, Settlement.REVERT)
+                return True
+        return False
+
+    def _part_links(self, record: Record, steps: Sequence[Step]) -> None:
+        """Half a move leaves one file under two names, and the path policy would refuse both."""
+        copies = []
+        for step in (step for step in steps if step.moved_from):
+            here, there = self._fs.peek(step.path), self._fs.peek(step.moved_from or "")
+            now = self._look(step) if here and there and here.identity == there.identity else None
+            if now and state_of(step, now) is not State.FOREIGN:
+                copies.append(Step(step.path, now, now))
+        Writer(self._fs, self._contents, record.changeset_id).write(copies)
 
     def _lead(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
         """Bring all but foreign paths to their goals, and make what is then seen durable."""
@@ -123,9 +144,12 @@ class Recovery:
         writer.discard_staged(steps)
         now = {goal.path: self._look(goal) for goal in goals}
         ours = [goal for goal in goals if state_of(goal, now[goal.path]) is not State.FOREIGN]
-        writer.write(restore(self._fs, ours, now).steps)
+        reached = {goal.path for goal in ours}.difference(restore(self._fs, ours, now).blocked)
+        # A file that cannot get to its new place stays in its old one.
+        stranded = {goal.moved_from for goal in goals if goal.path not in reached}
+        writer.write(restore(self._fs, [g for g in ours if g.path not in stranded], now).steps)
         # What a killed process wrote or removed may still be only in the kernel's cache.
-        writer.sync_all_above(steps)
+        writer.sync_all(steps)
 
     def _look(self, step: Step) -> Node | None:
         try:
@@ -143,6 +167,6 @@ def _as_it_stands(step: Step, now: Node | None) -> Step | None:
         case State.AFTER:
             return step
         case State.BETWEEN:
-            return Step(step.path, step.before, None)
+            return None if same_content(now, step.before) else Step(step.path, step.before, now)
         case _:
             return None

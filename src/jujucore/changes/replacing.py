@@ -136,7 +136,7 @@ class _Replacer:
         size = len(document.content) + growth
         self._limits.check("replacements", self._count + count, "The number of replacements")
         self._limits.check("file_bytes", size, f"The new size of {document.path}")
-        self._overlay.check_room(size)
+        self._overlay.check_room(document.path, size)
 
 
 def _check_time(overlay: Overlay, deadline: float) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from jujucore.changes.steps import Node, Step, drifted, names_in, same_content, snapshot
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.changes.writer import UNFINISHED_FOLDER
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 
@@ -36,7 +36,8 @@ def restore(fs: WorkspaceFS, goals: Sequence[Step], now: Mapping[str, Node | Non
         step = attrs.evolve(goal, before=now[goal.path])
         if _is_done(step):
             continue
-        if step.before and step.before.is_folder and not _is_emptied(fs, step.path, steps):
+        removes_folder = step.before and step.before.is_folder and step.removes
+        if removes_folder and not _is_emptied(fs, step.path, steps):
             (blocked if step.after else kept).append(step.path)
         else:
             steps[step.path] = step
@@ -48,24 +49,23 @@ def restore(fs: WorkspaceFS, goals: Sequence[Step], now: Mapping[str, Node | Non
 
 
 def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[Step]) -> Restoration:
-    """Refused whole, unless every file is as the changeset left it."""
-    rules, now, goals, changed = fs.rules, {}, [], []
-    for step in inverse(done):
-        rules.check(step.path, write=True)
-        current = now[step.path] = snapshot(fs, step.path)
-        if _is_as_left(step, current):
-            goals.append(attrs.evolve(step, after=_with_current_meta(step, current)))
-        else:
-            changed.append(step.path)
-    restoration = restore(fs, goals, now)
-    changed = changed or restoration.blocked
-    if changed := changed or ([] if restoration.steps else restoration.kept_folders):
-        recovery = "Undo the later changes first, or make the change by hand."
-        raise drifted(changed, changeset_id, recovery)
-    if not restoration.steps:
-        message = f"There is nothing left of {changeset_id} to undo."
-        raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Name another changeset.")
-    return restoration
+    """Refused whole, unless every file is as the changeset left it. It may have no steps."""
+    rules, steps = fs.rules, {step.path: step for step in inverse(done)}
+    for path in steps:
+        rules.check(path, write=True)
+    now = {path: snapshot(fs, path) for path in steps}
+    changed = [path for path, step in steps.items() if not _is_as_left(step, now[path])]
+    if not changed:
+        goals = []
+        for step in steps.values():
+            holder = steps.get(step.moved_from or "", step)
+            wanted = _with_current_meta(step.after, holder.before, now[holder.path])
+            goals.append(attrs.evolve(step, after=wanted))
+        restoration = restore(fs, goals, now)
+        if not (changed := restoration.blocked):
+            return restoration
+    recovery = "Undo the later changes first, or make the change by hand."
+    raise drifted(changed, changeset_id, recovery)
 
 
 def _is_as_left(step: Step, current: Node | None) -> bool:
@@ -78,19 +78,27 @@ def _is_as_left(step: Step, current: Node | None) -> bool:
     return True
 
 
-def _with_current_meta(step: Step, current: Node | None) -> Node | None:
+def _with_current_meta(wanted: Node | None, left: Node | None, current: Node | None) -> Node | None:
     """An undo leaves alone the metadata that the changeset left alone."""
-    left, wanted = step.before, step.after
     if current and left and wanted and left.kind is wanted.kind and left.meta == wanted.meta:
         return attrs.evolve(wanted, meta=current.meta)
     return wanted
 
 
+def is_unfinished(now: Node | None, wanted: Node | None) -> bool:
+    """Whether this is a folder that was being made again, and has not got its metadata yet."""
+    if not (now and now.is_folder and now.meta and wanted and wanted.is_folder and wanted.meta):
+        return False
+    return now.meta != wanted.meta and now.meta.mode & 0o777 == UNFINISHED_FOLDER
+
+
 def _is_done(step: Step) -> bool:
     if not same_content(step.before, step.after):
         return False
-    if step.before is None or step.after is None or step.after.is_folder:
+    if step.before is None or step.after is None:
         return True
+    if step.after.is_folder:
+        return not is_unfinished(step.before, step.after)
     return step.after.meta in (None, step.before.meta)
 
 

@@ -1,12 +1,13 @@
 """`ws.changes`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import attrs
 
 from jujucore.changes.applier import Applier
 from jujucore.changes.contents import Contents
+from jujucore.changes.describing import Describer
 from jujucore.changes.journal import Journal, Record, Status
 from jujucore.changes.operations import FileOperation
 from jujucore.changes.overlay import Overlay
@@ -14,13 +15,14 @@ from jujucore.changes.planner import plan
 from jujucore.changes.plans import Plans
 from jujucore.changes.recovery import Interrupted, Recovery, Settlement
 from jujucore.changes.restoring import undo
-from jujucore.changes.results import Changeset, Describer, FileChange, Op, Plan
-from jujucore.changes.steps import Draft, Node, Source, read_content
+from jujucore.changes.results import Changeset, FileChange, Op, Plan
+from jujucore.changes.retention import Retention
+from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of, read_content
 from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
-from jujucore.fs import WorkspaceFS, paths
-from jujucore.installation import DAY, Installation
+from jujucore.fs import Disk, WorkspaceFS, paths
+from jujucore.installation import Installation
 from jujucore.marks import moment
 from jujucore.policy import OWNER, Principal
 from jujucore.spelling import some_of
@@ -33,18 +35,16 @@ class Changes:
     def __init__(
         self, fs: WorkspaceFS, files: Files, installation: Installation, workspace_id: str
     ) -> None:
-        store, clock = installation.store, installation.clock
         self._fs = fs
         self._files = files
-        self._audit = installation.audit
         self._workspace_id = workspace_id
-        self._clock = clock
+        self._clock = installation.clock
+        self._installation = installation
         self._lock = FileLock(installation.folder / "locks" / "{}-{}.lock".format(*fs.identity))
-        self._journal = Journal(store, workspace_id, clock)
-        self._plans = Plans(store, workspace_id, fs.limits, clock)
-        self._contents = Contents(store, fs.disk, installation.folder / "contents", workspace_id)
+        self._journal, self._contents, self._plans = _history(installation, fs.disk, workspace_id)
+        self._retention = Retention(installation, self._journal, self._contents, self._plans)
         self._recovery = Recovery(fs, self._journal, self._contents, installation.settings.recovery)
-        self._applier = Applier(fs, self._journal, self._contents, self._recovery)
+        self._applier = Applier(fs, self._journal, self._contents, self._plans, self._recovery)
 
     def preview(self, operations: Iterable[FileOperation]) -> Plan:
         """Work out what the operations would do, in order, and change nothing."""
@@ -63,17 +63,22 @@ class Changes:
         with self.exclusive():
             return self.commit(self.draft(operations))
 
-    def rollback(self, changeset_id: str | None = None) -> Changeset:
-        """Undo a changeset by a new one. By default the newest that still stands."""
+    def rollback(self, changeset_id: str | None) -> Changeset:
+        """Undo a changeset by a new one. None, the id of a change of nothing, undoes nothing."""
         with self.exclusive():
-            if changeset_id is None:
-                if (newest := self._journal.newest_to_undo()) is None:
-                    recovery = "`juju log` shows the history."
-                    raise JujuError(
-                        ErrorCode.NOT_FOUND, "There is nothing to undo.", recovery=recovery
-                    )
-                changeset_id = newest.changeset_id
-            return self.commit(self.draft_rollback(changeset_id))
+            nothing = Draft((), Source.ROLLBACK)
+            return self.commit(
+                nothing if changeset_id is None else self.draft_rollback(changeset_id)
+            )
+
+    def undo(self) -> Changeset:
+        """Roll back the newest change that still stands, so each call goes one further back."""
+        with self.exclusive():
+            for record in self._journal.standing():
+                if (draft := self._undoing(record)).steps:
+                    return self.commit(draft)
+        recovery = "`juju log` shows the history."
+        raise JujuError(ErrorCode.NOT_FOUND, "There is nothing to undo.", recovery=recovery)
 
     def get(self, changeset_id: str, *, diffs: bool = True) -> Changeset:
         return self._recorded(self._journal.get(changeset_id), diffs)
@@ -89,11 +94,14 @@ class Changes:
         records = self._journal.newest(None if path == paths.ROOT else path, bound, limit)
         return [self._recorded(record, diffs=False) for record in records]
 
-    def interrupted(self) -> Interrupted | None:
-        """The half-written changeset that holds off all others, if there is one."""
+    def interrupted(self, *, wait: bool = True) -> Interrupted | None:
+        """The half-written changeset that holds off all others, if there is one.
+
+        A live process may be writing it. Without `wait`, that is `BUSY` at once.
+        """
         if not self._journal.unsettled():
             return None
-        with self._locked():
+        with self._locked(wait=wait):
             record = self._recovery.reconcile()
             return self._recovery.describe(record) if record else None
 
@@ -103,7 +111,8 @@ class Changes:
         with self._locked():
             if (record := self._recovery.reconcile()) is None:
                 return None
-            self._audit.record_decision(self._workspace_id, settlement, record.changeset_id)
+            audit = self._installation.audit
+            audit.record_decision(self._workspace_id, settlement, record.changeset_id)
             return self._recovery.settle(record, settlement)
 
     # The same in two steps. Hold `exclusive()` from the draft to its commit.
@@ -134,32 +143,26 @@ class Changes:
         record = self._journal.get(changeset_id)
         if record.status is not Status.COMMITTED:
             raise _not_standing(record)
-        restoration = undo(self._fs, changeset_id, self._journal.steps(record))
-        kept = restoration.kept_folders
-        note = (f"These folders stay, as they now hold other files: {some_of(kept)}.",)
-        warnings = note if kept else ()
-        return Draft(restoration.steps, Source.ROLLBACK, warnings=warnings, undoes=changeset_id)
+        if not (draft := self._undoing(record)).steps:
+            message = " ".join(
+                [f"There is nothing left of {changeset_id} to undo.", *draft.warnings]
+            )
+            raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Name another changeset.")
+        return draft
 
-    def describe(self, draft: Draft) -> tuple[FileChange, ...]:
-        on_disk = {step.before.hash: step.path for step in draft.steps if step.before}
-
-        def load(node: Node) -> bytes:
-            if node.hash in draft.contents:
-                return draft.contents[node.hash]
-            if node.hash in on_disk:
-                return read_content(self._fs, on_disk[node.hash], node)
-            return self._contents.read(node.hash)
-
-        unchanged = (
-            FileChange(path, Op.UNCHANGED, key, "") for path, key in draft.unchanged.items()
-        )
-        return (*Describer(self._fs, load).files(draft.steps), *unchanged)
+    def review(self, draft: Draft) -> str:
+        """The text that the owner judges a draft by."""
+        return self._describer(draft).review(draft)
 
     def save(self, draft: Draft, *, by: Principal = OWNER) -> Plan:
         with self._locked():
-            files = self.describe(draft)
-            self._applier.store_new_contents(draft)
-            plan_id, expires_at = self._plans.save(draft, by)
+            files = self._files_of(draft)
+            new = (draft.contents[key] for key in self._contents.missing(draft.contents))
+            self._retention.make_room_for_plan(sum(map(len, new)))
+            self._contents.put_all(draft.contents)
+            with self._installation.store.transaction(durable=False):
+                plan_id, expires_at = self._plans.save(draft, by)
+                self._contents.keep_for_plan(draft.contents, expires_at)
         return Plan(plan_id, draft.digest, moment(expires_at), files, draft.warnings)
 
     def commit(
@@ -172,39 +175,76 @@ class Changes:
         """`also` runs in the transaction that records the changeset as committed."""
         with self._locked():
             draft = self._applier.verified(draft)
-            now, files = moment(self._clock()), self.describe(draft)
+            now, files = moment(self._clock()), self._files_of(draft)
             made = Changeset(
-                None,
-                Status.COMMITTED,
-                draft.source,
-                by.name,
-                now,
-                files,
-                draft.undoes,
-                draft.warnings,
+                None, Status.COMMITTED, draft.source, by.name, now, files, draft.undoes
             )
 
-            def committed(record: Record) -> None:
+            def committed(changeset_id: str | None, notes: list[str]) -> None:
                 nonlocal made
-                made = attrs.evolve(made, changeset_id=record.changeset_id)
+                warnings = (*draft.warnings, *notes)
+                made = attrs.evolve(made, changeset_id=changeset_id, warnings=warnings)
                 also(made)
 
             if draft.steps:
                 self._applier.apply(draft, by.name, committed)
             else:
-                also(made)
+                self._plans.mark_used(draft, None)
+                committed(None, [])
+            with suppress(JujuError):
+                self._retention.keep_to_quota()
         return made
 
     def sweep(self) -> None:
-        # An expired plan stays for a day, so that its caller is told why it no longer applies.
-        self._plans.sweep(self._clock() - DAY)
+        installation = self._installation
+        with self._locked(wait=False):
+            self._retention.sweep()
+        # Nothing can be written in a folder that is gone, so these need no lock.
+        for other in installation.abandoned():
+            Retention(installation, *_history(installation, self._fs.disk, other)).sweep()
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with self._lock.hold(self._fs.limits.lock_wait_ms):
+    def _locked(self, *, wait: bool = True) -> Iterator[None]:
+        with self._lock.hold(self._fs.limits.lock_wait_ms if wait else 0):
             yield
 
+    def _undoing(self, record: Record) -> Draft:
+        steps = self._journal.steps(record)
+        if not self._is_undoable(steps):
+            raise JujuError(
+                ErrorCode.NOT_FOUND,
+                f"{record.changeset_id} can no longer be undone: what it replaced is kept only"
+                " within the limits historyDays and historyBytes.",
+                recovery="Make the change by hand, or take the files from version control.",
+                detail={"reason": "pruned"},
+            )
+        restoration = undo(self._fs, record.changeset_id, steps)
+        kept = restoration.kept_folders
+        note = (f"These folders stay, as they now hold other files: {some_of(kept)}.",)
+        warnings, undoes = note if kept else (), record.changeset_id
+        return Draft(restoration.steps, Source.ROLLBACK, warnings=warnings, undoes=undoes)
+
+    def _is_undoable(self, steps: list[Step]) -> bool:
+        return not self._contents.missing(hashes_of(step.before for step in steps))
+
+    def _files_of(self, draft: Draft) -> tuple[FileChange, ...]:
+        same = (FileChange(path, Op.UNCHANGED, key, "") for path, key in draft.unchanged.items())
+        return (*self._describer(draft).files(draft.steps), *same)
+
+    def _describer(self, draft: Draft) -> Describer:
+        on_disk = {step.before.hash: step.path for step in draft.steps if step.before}
+
+        def load(node: Node) -> bytes:
+            if node.hash in draft.contents:
+                return draft.contents[node.hash]
+            if node.hash in on_disk:
+                return read_content(self._fs, on_disk[node.hash], node)
+            return self._contents.read(node.hash)
+
+        return Describer(self._fs, load)
+
     def _recorded(self, record: Record, diffs: bool) -> Changeset:
+        steps = self._journal.steps(record)
         load = (lambda node: self._contents.read(node.hash)) if diffs else None
         return Changeset(
             changeset_id=record.changeset_id,
@@ -212,9 +252,21 @@ class Changes:
             source=record.source,
             principal=record.principal,
             created_at=moment(record.created_at),
-            files=tuple(Describer(self._fs, load).files(self._journal.steps(record))),
+            files=tuple(Describer(self._fs, load).files(steps)),
             undoes=record.undoes,
+            undoable=self._is_undoable(steps),
         )
+
+
+def _history(
+    installation: Installation, disk: Disk, workspace_id: str
+) -> tuple[Journal, Contents, Plans]:
+    store, clock = installation.store, installation.clock
+    return (
+        Journal(store, workspace_id, clock),
+        Contents(store, disk, installation.folder / "contents", workspace_id),
+        Plans(store, workspace_id, installation.settings.limits, clock),
+    )
 
 
 def _not_standing(record: Record) -> JujuError:

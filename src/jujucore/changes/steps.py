@@ -114,6 +114,10 @@ def same_content(one: Node | None, other: Node | None) -> bool:
     return (one.kind, one.hash) == (other.kind, other.hash)
 
 
+def hashes_of(nodes: Iterable[Node | None]) -> set[str]:
+    return {node.hash for node in nodes if node and node.hash}
+
+
 def snapshot(fs: WorkspaceFS, path: str, *, linked_ok: bool = False) -> Node | None:
     """What is at a path that the rules allow, by reading all of it. No cache is believed."""
     stat = fs.peek(path)
@@ -196,7 +200,6 @@ def _node_from_json(fields: list[Any] | None) -> Node | None:
     meta = None
     if rest:
         mode, uid, gid, xattrs = rest
-        meta = Meta(
-            mode, uid, gid, tuple((name, bytes.fromhex(raw)) for name, raw in xattrs.items())
-        )
+        pairs = tuple((name, bytes.fromhex(raw)) for name, raw in xattrs.items())
+        meta = Meta(mode, uid, gid, pairs)
     return Node(Kind(kind), content_hash, size, meta, executable)

@@ -12,7 +12,7 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import UTF8, TextForm, declared_in, detect, named_form
-from jujucore.fs.text import Eol, with_lf
+from jujucore.fs.text import Eol, lines_of, with_lf
 from jujucore.spelling import clipped, counted, some_of
 
 _MOST_LINES_NAMED: Final = 50
@@ -68,7 +68,7 @@ class TextEditor:
         self._check_guess(document, content)
         if content == document.content:
             return raw
-        return self.splice(document, [Edit(0, len(document.content), with_lf(content))])
+        return self.splice(document, [Edit(0, len(document.content), _as_read(document, content))])
 
     def replace(self, path: str, raw: bytes, operation: ReplaceExact) -> bytes:
         if not operation.find:
@@ -92,6 +92,7 @@ class TextEditor:
         result = document.edited(edits)
         self._warnings += document.form.warnings(document.path)
         self._check_size(document.path, len(result))
+        self._warn_if_misread(document.path, result, document.form)
         return result
 
     def _open_to_overwrite(self, path: str, raw: bytes, encoding: str | None) -> Document | None:
@@ -116,7 +117,19 @@ class TextEditor:
         text = content.removeprefix("\ufeff") if form.bom else content
         result = form.bom + form.encode(text, path)
         self._check_size(path, len(result))
+        self._warn_if_misread(path, result, form)
         return result
+
+    def _warn_if_misread(self, path: str, result: bytes, form: TextForm) -> None:
+        if form.guessed or (form.encoding == UTF8.encoding and b"\0" not in result):
+            return
+        try:
+            detected = detect(path, lambda: [result], configured=self._charsets.of(path))
+        except JujuError:
+            self._warnings.append(f"{path} now counts as binary, and cannot be read as it is.")
+        else:
+            if detected.encoding != form.encoding and not result.isascii():
+                self._warnings.append(f"{path} is in {form.encoding}, but nothing in it says so.")
 
     def _check_guess(self, document: Document, text: str) -> None:
         if document.form.guessed:
@@ -137,6 +150,14 @@ class TextEditor:
                 return
         if lost >= 100 and new.count("\n") * 5 < lost:
             self._warnings.append(f"{path} loses {counted(lost, 'line')}, most of what was there.")
+
+
+def _as_read(document: Document, content: str) -> str:
+    """With LF for CRLF, but for lines that end in CR CR LF, which a read shows as CR LF."""
+    if "\r\n" not in document.content:
+        return with_lf(content)
+    known = set(lines_of(document.content))
+    return "".join(line if line in known else with_lf(line) for line in lines_of(content))
 
 
 def _declared(path: str, content: str) -> TextForm | None:

@@ -9,8 +9,10 @@
 """
 
 import errno
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Final
 
 from jujucore.changes.bytecode import Bytecode
 from jujucore.changes.contents import Contents
@@ -18,6 +20,9 @@ from jujucore.changes.steps import Meta, Node, Step, drifted, same_content, snap
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.disk import Handle
+
+#: The mode of a folder that is made again, until it gets its own.
+UNFINISHED_FOLDER: Final = 0o700
 
 
 class SyncFailed(JujuError):
@@ -30,10 +35,11 @@ class Writer:
     def __init__(self, fs: WorkspaceFS, contents: Contents, changeset_id: str) -> None:
         #: The paths that may no longer be as they were.
         self.touched: set[str] = set()
+        self.warnings: list[str] = []
         self._fs = fs
         self._disk = fs.disk
         self._contents = contents
-        self._prefix = f".juju-{changeset_id}-"
+        self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
         self._bytecode = Bytecode(fs)
 
     def write(self, steps: Sequence[Step]) -> None:
@@ -52,10 +58,10 @@ class Writer:
         for step in in_the_way:
             self._remove(step)
         for step in additions:
-            if step.path in new_folders:
-                self._make_folder(step)
-            else:
+            if step.path not in new_folders:
                 self._publish(step, staged[step.path], leaving.pop(staged[step.path], None))
+            elif step.adds:
+                self._make_folder(step)
         for step in leaving.values():
             self._remove(step)
         restored = [s for s in additions if s.path in new_folders and s.after and s.after.meta]
@@ -64,8 +70,10 @@ class Writer:
         changed = [*staged.values(), *(step.path for step in steps)]
         self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
 
-    def sync_all_above(self, steps: Iterable[Step]) -> None:
-        self._sync(_folders_above(steps))
+    def sync_all(self, steps: Sequence[Step]) -> None:
+        """Every folder that the steps lie in, or make."""
+        folders = (s.path for s in steps if any(n and n.is_folder for n in (s.before, s.after)))
+        self._sync(_folders_above(steps).union(folders))
 
     def discard_staged(self, steps: Iterable[Step]) -> None:
         """Remove the changeset's temporary files, whichever process made them."""
@@ -86,17 +94,17 @@ class Writer:
             if step.after.kind is Kind.SYMLINK:
                 self._disk.symlink(folder.handle, name, self._contents.read(step.after.hash))
             else:
-                self._stage_file(folder, name, step.path, step.after)
+                self._stage_file(folder, name, step, step.after)
         return paths.join(home, name)
 
-    def _stage_file(self, folder: Folder, name: str, path: str, node: Node) -> None:
+    def _stage_file(self, folder: Folder, name: str, step: Step, node: Node) -> None:
         # Until it has its own mode, a private file's content must not be open to others.
         mode = 0o600 if node.meta else 0o777 if node.executable else 0o666
         with folder.create(name, mode) as file:
             file.write(self._contents.chunks(node.hash))
             if node.meta:
-                self._set_meta(file.handle, node.meta)
-            self._outdate_bytecode(path, file.handle)
+                self._set_meta(file.handle, node.meta, step)
+            self._outdate_bytecode(step.path, file.handle)
             self._disk.sync_file(file.handle)
 
     def _ready_to_move(self, source: Step, step: Step, home: Folder) -> bool:
@@ -130,7 +138,7 @@ class Writer:
         assert step.after
         parent, name = paths.split(step.path)
         # Its own mode comes last, since that may not let us write inside.
-        mode = step.after.meta.mode | 0o700 if step.after.meta else 0o777
+        mode = UNFINISHED_FOLDER if step.after.meta else 0o777
         with (
             os_errors(f"make {step.path}"),
             self._fs.folder(parent) as folder,
@@ -142,7 +150,7 @@ class Writer:
         assert step.after
         assert step.after.meta
         with os_errors(f"restore {step.path}"), self._fs.folder(step.path) as folder:
-            self._set_meta(folder.handle, step.after.meta)
+            self._set_meta(folder.handle, step.after.meta, step)
 
     def _remove(self, step: Step) -> None:
         assert step.before
@@ -173,16 +181,18 @@ class Writer:
             self.touched -= new
             raise drifted([steps[0].path], "the change began") from None
 
-    def _set_meta(self, handle: Handle, meta: Meta) -> None:
+    def _set_meta(self, handle: Handle, meta: Meta, step: Step) -> None:
         """The owner first, because changing it clears the set-user-id bit."""
-        now = Meta.of(self._disk, handle)
+        now, mode = Meta.of(self._disk, handle), meta.mode
         if (now.uid, now.gid) != (meta.uid, meta.gid):
             try:
                 self._disk.set_owner(handle, meta.uid, meta.gid)
             except PermissionError as error:
-                raise PermissionError(
-                    error.errno, "its owner and group could not be kept"
-                ) from None
+                # To refuse here would leave a deleted file gone for good.
+                if not step.adds:
+                    raise PermissionError(error.errno, "its owner could not be kept") from None
+                self.warnings.append(f"{step.path} is now yours: its owner could not be kept.")
+                mode &= ~(stat.S_ISUID | stat.S_ISGID)
         has, wants = dict(now.xattrs), dict(meta.xattrs)
         for name in sorted({*has, *wants}):
             if has.get(name) != wants.get(name):
@@ -193,7 +203,7 @@ class Writer:
                     if not name.startswith(("security.", "com.apple.provenance")):
                         raise
         if now != meta:
-            self._disk.set_mode(handle, meta.mode)
+            self._disk.set_mode(handle, mode)
 
     def _outdate_bytecode(self, path: str, handle: Handle) -> None:
         if mtime_ns := self._bytecode.safe_mtime(path, self._disk.fstat(handle)):
@@ -208,8 +218,8 @@ class Writer:
                 raise SyncFailed(error.code, error.message, detail=error.detail) from error
 
     def _is_folder(self, path: str) -> bool:
-        stat = self._fs.peek(path)
-        return stat is not None and stat.kind is Kind.DIRECTORY
+        found = self._fs.peek(path)
+        return found is not None and found.kind is Kind.DIRECTORY
 
 
 def _folders_above(steps: Iterable[Step]) -> set[str]:

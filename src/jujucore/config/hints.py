@@ -7,6 +7,7 @@ import attrs
 
 from jujucore.config.documents import parse_json
 from jujucore.config.modes import Profile, Trust
+from jujucore.config.secret_globs import check_secret_globs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.shapes import Mismatch, from_wire
 
@@ -17,7 +18,9 @@ HINTS_FILE: Final = ".juju.json"
 class Hints:
     trust: Annotated[Trust | None, "The freest trust mode that clients get here."] = None
     profile: Annotated[Profile | None, "The freest profile that clients get here."] = None
-    secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = ()
+    secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
+        default=(), validator=check_secret_globs
+    )
     tasks: Annotated[Mapping[str, str], "Commands by name, for the overview."] = attrs.Factory(dict)
 
 

@@ -17,6 +17,8 @@ LONGEST_WAIT_MS: Final = 50_000
 
 _SOME = Between(1)
 _WAIT = Between(1, LONGEST_WAIT_MS)
+_DAYS = Between(1, 36_500)
+_LIFE = Between(1, 365 * 24 * 60 * MINUTE_MS)
 
 
 @attrs.frozen(kw_only=True)
@@ -37,23 +39,24 @@ class Limits:
     overview_files: Annotated[int, "Files counted for the overview.", _SOME] = 100_000
     changeset_files: Annotated[int, "Operations in a plan, and paths changed.", _SOME] = 20_000
     changeset_bytes: Annotated[int, "Contents that one changeset keeps for undo.", _SOME] = GIB
-    plan_bytes: Annotated[int, "New content in one change, and in all open plans.", _SOME] = (
-        GIB // 4
-    )
+    plan_bytes: Annotated[int, "New content in a change, or all open plans.", _SOME] = 256 * MIB
     replacements: Annotated[int, "Matches in one replace_in_files.", _SOME] = 1_000_000
     diff_bytes: Annotated[int, "The diffs of one plan or changeset.", _SOME] = 8 * MIB
     lock_wait_ms: Annotated[int, "The wait for another writer.", _WAIT] = 30_000
     store_wait_ms: Annotated[int, "The wait for a busy store.", _WAIT] = 8000
-    plan_ms: Annotated[int, "A plan's life.", _SOME] = 60 * MINUTE_MS
-    approval_ms: Annotated[int, "An approval's life, asked or granted.", _SOME] = 30 * MINUTE_MS
+    plan_ms: Annotated[int, "A plan's life.", _LIFE] = 60 * MINUTE_MS
+    approval_ms: Annotated[int, "An approval's life, asked or granted.", _LIFE] = 30 * MINUTE_MS
     pending_approvals: Annotated[int, "One client's unanswered requests.", _SOME] = 100
     command_bytes: Annotated[int, "A shell command.", Between(1, 120 * KIB)] = 120 * KIB
     running_jobs: Annotated[int, "Jobs at once, in one process.", _SOME] = 16
-    job_timeout_ms: Annotated[int, "A job's life, by default.", _SOME] = 30 * MINUTE_MS
+    job_timeout_ms: Annotated[int, "A job's life, by default.", _LIFE] = 30 * MINUTE_MS
     job_grace_ms: Annotated[int, "From SIGTERM to SIGKILL.", _WAIT] = 3000
     spool_bytes: Annotated[int, "Output kept of a job's stream.", Between(KIB)] = 32 * MIB
-    receipt_days: Annotated[int, "Idempotency keys and ended jobs are kept.", _SOME] = 7
-    audit_days: Annotated[int, "Audit events are kept.", _SOME] = 90
+    history_bytes: Annotated[int, "Contents kept for undo, in each workspace.", _SOME] = 2 * GIB
+    history_days: Annotated[int, "Contents are kept for undo.", _DAYS] = 30
+    log_days: Annotated[int, "Changesets stay in the log.", _DAYS] = 365
+    receipt_days: Annotated[int, "Idempotency keys and ended jobs are kept.", _DAYS] = 7
+    audit_days: Annotated[int, "Audit events are kept.", _DAYS] = 90
 
     def check(
         self, name: str, amount: int, what: str, code: ErrorCode = ErrorCode.LIMIT_EXCEEDED

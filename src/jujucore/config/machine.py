@@ -40,6 +40,12 @@ def typed_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path)).absolute()
 
 
+def as_shell_shows(folder: Path) -> Path:
+    """The current folder has another path if the owner came to it through a link."""
+    shown = os.environ.get("PWD", "")
+    return Path(shown) if os.path.isabs(shown) and real_path(shown) == folder else folder
+
+
 def state_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
     # "juju-mcp", because Canonical's Juju owns the folder "juju".
     usual = os.environ.get("JUJU_CONFIG_DIR") or platformdirs.user_config_dir("juju-mcp")

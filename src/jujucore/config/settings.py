@@ -8,6 +8,7 @@ import attrs
 from jujucore.config.documents import parse_toml
 from jujucore.config.limits import Limits
 from jujucore.config.modes import Profile, RecoveryMode, Surface
+from jujucore.config.secret_globs import check_secret_globs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.shapes import Mismatch, from_wire
 
@@ -18,7 +19,9 @@ SETTINGS_FILE: Final = "config.toml"
 class Settings:
     tool_surface: Annotated[Surface | None, "How tools are listed; `full` on stdio."] = None
     profile: Annotated[Profile, "What clients may do at all."] = Profile.BUILDER
-    secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = ()
+    secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
+        default=(), validator=check_secret_globs
+    )
     pass_env: Annotated[tuple[str, ...], "More environment variables that jobs inherit."] = ()
     recovery: Annotated[
         RecoveryMode, "`auto` reverts a half-written changeset if nobody has touched its files."
@@ -37,8 +40,8 @@ def load_settings(state_folder: Path) -> Settings:
         problem = f"{error.strerror}."
     except ValueError as error:
         problem = f"{error}."
-    except Mismatch as mismatch:
-        problem = str(mismatch)
+    except (Mismatch, JujuError) as error:
+        problem = str(error)
     raise JujuError(
         ErrorCode.CONFIG_INVALID,
         f"{path} is not valid: {problem}",

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 _MOST_UNROLLED: Final = 100_000
 _COUNTED_REPEAT: Final = re.compile(r"(\)?)\s*\{\s*(\d+)")
 _ESCAPED_BACKSLASH_OR_NEGATED_SET: Final = re.compile(r"\\\\|\[\^(?:\\.|[^\]])*\]")
+_ESCAPE_OR_SET: Final = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]])*\]", re.DOTALL)
+_RECURSION: Final = re.compile(r"\(\?(?:R|[-+]?\d|&|P[>&])")
 _ASKS_FOR_LINE_FEED: Final = re.compile(r"\n|\\n|\(\?[a-z]*s")
 # With these, searching a whole text differs from searching its lines, or takes far longer.
-_MINDS_LINE_ENDS: Final = re.compile(r"\[\^|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
+_MINDS_LINE_ENDS: Final = re.compile(r"\[\^(?!\\n)|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
 
 
 @attrs.frozen
@@ -45,8 +47,8 @@ class Pattern(Protocol):
 
 
 def compile_pattern(query: Query, limits: Limits) -> Pattern:
-    if not query.text:
-        raise JujuError(ErrorCode.INVALID_INPUT, "`query` is empty.")
+    if not (isinstance(query.text, str) and query.text):
+        raise JujuError(ErrorCode.INVALID_INPUT, "`query` is empty, or not a string.")
     limits.check("query_length", len(query.text), "The query's length")
     text = with_lf(query.text)
     if query.regex or query.ignore_case:
@@ -67,6 +69,9 @@ def timed_out(path: str, limits: Limits) -> JujuError:
 def compile_regex(source: str, *, ignore_case: bool = False) -> "regex.Pattern[str]":
     import regex
 
+    # A pattern that calls itself can take all memory well within its time.
+    if _RECURSION.search(_ESCAPE_OR_SET.sub("", source)):
+        raise JujuError(ErrorCode.INVALID_INPUT, "A regex may not be recursive.")
     repeats = [(bool(group), int(n[:12])) for group, n in _COUNTED_REPEAT.findall(source)]
     of_groups = math.prod(max(count, 1) for is_group, count in repeats if is_group)
     if of_groups * max((n for is_group, n in repeats if not is_group), default=1) > _MOST_UNROLLED:
@@ -100,9 +105,11 @@ class _Regex:
     needle: bytes | None = None
 
     def __init__(self, source: str, ignore_case: bool, whole: bool) -> None:
-        self._regex = compile_regex(source, ignore_case=ignore_case)
         plain = _ESCAPED_BACKSLASH_OR_NEGATED_SET.sub("", source)
         self._spans_lines = whole or bool(_ASKS_FOR_LINE_FEED.search(plain))
+        if not self._spans_lines:
+            source = _ESCAPE_OR_SET.sub(_without_line_feed, source)
+        self._regex = compile_regex(source, ignore_case=ignore_case)
         self._line_by_line = bool(_MINDS_LINE_ENDS.search(source))
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
@@ -126,6 +133,12 @@ class _Regex:
             raise TimeoutError
         found = self._regex.search(text, start, concurrent=True, timeout=left)
         return found.span() if found else None
+
+
+def _without_line_feed(found: re.Match[str]) -> str:
+    """A negated set that cannot leave its line lets a text be searched whole, which is fast."""
+    is_plain = found[0].startswith("[^") and found[0][2] not in "]-"
+    return rf"[^\n{found[0][2:]}" if is_plain else found[0]
 
 
 def line_around(text: str, offset: int) -> tuple[int, int]:

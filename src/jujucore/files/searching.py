@@ -76,11 +76,17 @@ class Search:
             start=start.key,
         )
         self._charsets = Charsets(fs)
+        self._any_file = False
         self._skipped: list[str] = []
         self._guessed: list[str] = []
 
     def warnings(self) -> tuple[str, ...]:
         notes = [*self._at.warnings, *missed(self._walk, self._filter)]
+        if self._filter and not (self._any_file or self._start.key):
+            notes.append(
+                f"No file matches the glob {clipped(self._query.glob or '')}. It is one pattern for"
+                " files, relative to `path`, such as *.{py,pyi} or src/**, with no negation."
+            )
         if self._skipped:
             notes.append(f"Not searched: {some_of(self._skipped)}.")
         if self._guessed:
@@ -94,6 +100,7 @@ class Search:
                     self._filter and not self._filter.accepts(entry)
                 ):
                     continue
+                self._any_file = True
                 first_line = self._start.line if entry.path == self._start.key else 0
                 yield Position(entry.path, first_line), None
                 try:

@@ -1,5 +1,10 @@
 """`ws.files`."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import Final
+
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.images import Image, read_image
 from jujucore.files.listing import FileEntry, GlobResult, Listing, scan_entries, scan_paths
@@ -10,6 +15,9 @@ from jujucore.files.searching import Match, Search, SearchResult
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import PathLike
+from jujucore.spelling import did_you_mean
+
+_ENTRIES_FOR_SUGGESTIONS: Final = 5000
 
 
 class Files:
@@ -87,7 +95,23 @@ class Files:
         resume: Place | None = None,
     ) -> FileText:
         """At most `most` characters of a range. Pass the result's `rest` as `resume` to go on."""
-        return read_text(self._fs, path, (start_line, end_line), encoding, most, resume)
+        with self.suggesting():
+            return read_text(self._fs, path, (start_line, end_line), encoding, most, resume)
+
+    @contextmanager
+    def suggesting(self) -> Iterator[None]:
+        """If a path is not found and nothing beside it is close, look for its name elsewhere."""
+        try:
+            yield
+        except JujuError as error:
+            if error.code is ErrorCode.NOT_FOUND and error.detail.get("suggestions") == []:
+                ending = "/" + error.detail["path"].rpartition("/")[2]
+                with closing(iter(self._tree.walk())) as entries:
+                    near = islice(entries, _ENTRIES_FOR_SUGGESTIONS)
+                    found = [path for path, _ in near if f"/{path}".endswith(ending)][:3]
+                error.message += did_you_mean(found)
+                error.detail["suggestions"] = found
+            raise
 
     def scan_list(
         self, path: PathLike, *, depth: int, include_ignored: bool, start: Position = START

@@ -80,18 +80,19 @@ class Folder(_Open):
         except FileNotFoundError:
             return None
 
-    def find(self, name: str) -> tuple[str, Stat] | None:
+    def find(self, name: str, *, twin_ok: bool) -> tuple[str, Stat] | None:
         """The entry that `name` means, as the disk spells it: itself, or its only look-alike."""
         stat = self.stat(name)
-        if stat and name.isascii() and not self._answers_to(name.swapcase(), name, stat):
+        if stat and not self._has_other_spellings(name, stat):
             return name, stat
-        if not stat and name.isascii() and " " not in name:
+        if not stat and not (twin_ok and (" " in name or not name.isascii())):
             return None
         entries = self.entries()
         if stat and name in entries:
             return name, stat
         key = paths.folded if stat else paths.look_alike
-        twins = [other for other in entries if key(other) == key(name)]
+        wanted = key(name)
+        twins = [other for other in entries if key(other) == wanted]
         if len(twins) == 1 and (twin := self.stat(twins[0])):
             return twins[0], twin
         return (name, stat) if stat else None
@@ -141,10 +142,10 @@ class Folder(_Open):
     def sync(self) -> None:
         self.disk.sync_dir(self.handle)
 
-    def _answers_to(self, other: str, name: str, stat: Stat) -> bool:
-        """Whether the disk ignores letter case here, so that `name` may not be the real one."""
-        found = self.stat(other) if other != name else None
-        return found is not None and found.identity == stat.identity
+    def _has_other_spellings(self, name: str, stat: Stat) -> bool:
+        """Whether the disk ignores case or Unicode form, so that `name` may not be the real one."""
+        others = (other for other in paths.respellings(name) if not paths.is_too_long(other))
+        return any((found := self.stat(o)) and found.identity == stat.identity for o in others)
 
 
 def check_ordinary(path: str, stat: Stat, *, linked_ok: bool = False) -> None:

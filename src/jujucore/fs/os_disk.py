@@ -59,6 +59,9 @@ class OsDisk:
                 raise
             return {}
 
+    def is_writable(self, folder: Handle) -> bool:
+        return os.access(".", os.W_OK | os.X_OK, dir_fd=folder, effective_ids=True)
+
     def write(self, file: Handle, data: bytes) -> int:
         return os.write(file, data)
 

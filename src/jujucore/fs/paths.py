@@ -63,7 +63,9 @@ def denied(path: str, reason: Denial) -> JujuError:
 
 def normalize(typed: str | os.PathLike[str], limits: Limits) -> str:
     """A caller's path in its one plain form."""
-    text = os.fspath(typed)
+    text = os.fspath(typed) if isinstance(typed, os.PathLike) else typed
+    if not isinstance(text, str):
+        raise JujuError(ErrorCode.INVALID_INPUT, f"A {type(text).__name__} is not a path.")
     if not text:
         raise JujuError(ErrorCode.INVALID_INPUT, "The path is empty.", recovery="The root is `.`.")
     names = [name for name in text.split("/") if name not in ("", ".")]
@@ -75,15 +77,24 @@ def normalize(typed: str | os.PathLike[str], limits: Limits) -> str:
         or (names and (names[0] == "~" or _DRIVE.match(names[0])))
     ):
         raise denied(text, Denial.OUTSIDE)
-    limits.check("path_length", len(text), "The path's length")
-    limits.check("path_depth", len(names), "The path's depth")
+    path = "/".join(names) or ROOT
+    check_size(path, limits)
     try:
-        longest = max((len(os.fsencode(name)) for name in names), default=0)
+        too_long = any(map(is_too_long, names))
     except UnicodeEncodeError:
         raise JujuError(ErrorCode.INVALID_INPUT, "The path is not valid Unicode.") from None
-    if longest > 255:
+    if too_long:
         raise JujuError(ErrorCode.INVALID_INPUT, "A name in the path is longer than 255 bytes.")
-    return "/".join(names) or ROOT
+    return path
+
+
+def check_size(path: str, limits: Limits) -> None:
+    limits.check("path_length", len(path), "The path's length")
+    limits.check("path_depth", path.count("/") + 1, "The path's depth")
+
+
+def is_too_long(name: str) -> bool:
+    return len(os.fsencode(name)) > 255
 
 
 def names_of(path: str) -> list[str]:
@@ -117,7 +128,17 @@ def below(path: str, folder: str) -> str:
 
 def look_alike(name: str) -> str:
     """The same for names that a reader cannot tell apart."""
+    if name.isascii():
+        return name
     return _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", well_formed(name)))
+
+
+def respellings(name: str) -> set[str]:
+    """Other names that a disk which folds would take for this one."""
+    if name.isascii():
+        return {name.swapcase()} - {name}
+    forms = {unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)}
+    return {name.upper(), name.lower(), _SKIPPED_BY_HFS.sub("", name) or name, *forms} - {name}
 
 
 def folded(name: str) -> str:

@@ -13,7 +13,7 @@ IGNORE_FILE: Final = ".jujuignore"
 _SSH_KEY: Final = "id_{rsa,dsa,ecdsa,ed25519}"
 # fmt: off
 SECRETS: Final = (
-    ".env", ".env.*",
+    ".env", ".env.*", ".env~", "#.env#",
     _SSH_KEY, f"{_SSH_KEY}[-_]*", f"{_SSH_KEY}.{{bak,old,orig,txt}}", "ssh_host_*_key",
     "*.{pem,key,p8,p12,pfx,ppk,jks,keystore,kdbx}",
     ".ssh", ".aws", ".gnupg", ".kube",
@@ -24,12 +24,6 @@ SECRETS: Final = (
 NOT_SECRETS: Final = (
     ".env{,.*}.{example,sample,template}", f"{_SSH_KEY}[-_]*.{{pub,c,go,h,js,md,py,rb,rs,sh,ts}}",
 )
-
-#: Clients and editors start the programs that these name, so changing one is as good as executing.
-LAUNCH_FILES: Final = (
-    ".mcp.json", ".claude/settings*.json", ".codex/config.toml", ".cursor/mcp.json",
-    ".gemini/settings.json", ".vscode/mcp.json", ".vscode/tasks.json",
-)
 # fmt: on
 
 # "git~1" is the short name of .git on a Windows drive.
@@ -38,7 +32,6 @@ _READ_ONLY_NAMES: Final = frozenset({HINTS_FILE, IGNORE_FILE})
 _SECRET_NAME: Final = Glob(*(glob for glob in SECRETS if "/" not in glob))
 _SECRET_PATH: Final = Glob(*(glob for glob in SECRETS if "/" in glob))
 _NOT_SECRET: Final = Glob(*NOT_SECRETS)
-_LAUNCH_FILE: Final = Glob(*(f"**/{glob}" for glob in LAUNCH_FILES))
 
 
 class PathRules:
@@ -88,7 +81,3 @@ class PathRules:
         ):
             return Denial.SECRET
         return None
-
-
-def is_launch_file(path: str) -> bool:
-    return _LAUNCH_FILE.matches(paths.folded_path(path))

@@ -65,7 +65,7 @@ class WorkspaceFS:
         self.root: Path = roots.checked_root(root, state_folder, allow_unsafe_root)
         self.limits = settings.limits
         self.disk: Disk = disk or OsDisk()
-        self._spellings = (self.root, machine.typed_path(root))
+        self._spellings = (self.root, machine.typed_path(root), machine.as_shell_shows(self.root))
         self._secret_globs = settings.secret_globs
         self._hidden = roots.state_within(self.root, state_folder)
         self._read_only = roots.own_code_within(self.root)
@@ -99,7 +99,7 @@ class WorkspaceFS:
         """Apply the whole path policy. The path need not exist."""
         path, rules = paths.normalize(typed, self.limits), self.rules
         rules.check(path, write=write)
-        real, stat, blocker = self._trace(path)
+        real, stat, blocker = self._trace(path, twin_ok=True)
         if real != path:
             rules.check(real, write=write)
         if blocker:
@@ -143,14 +143,14 @@ class WorkspaceFS:
             ErrorCode.NOT_FOUND,
             f"{path} does not exist.{did_you_mean(names)}",
             recovery="Check the spelling, or find the file with glob_files.",
-            detail={"suggestions": names},
+            detail={"path": path, "suggestions": names},
         )
 
     # Paths as the disk spells them.
 
     def peek(self, path: str) -> Stat | None:
         """What has exactly this path, be it a link or a special file."""
-        real, stat, _ = self._trace(path)
+        real, stat, _ = self._trace(path, twin_ok=False)
         return stat if real == path else None
 
     def folder(self, path: str = ROOT) -> Folder:
@@ -198,11 +198,15 @@ class WorkspaceFS:
             if error.code is ErrorCode.STALE_WORKSPACE:
                 raise
             problem = f"{HINTS_FILE} is ignored, as it is not valid: {error.message}"
-            return attrs.evolve(self._unnarrowed, problem=problem)
+            # A file that merely cannot be read just now takes back none of its secrets.
+            last = self._narrowing if error.code is ErrorCode.IO_ERROR else self._unnarrowed
+            return attrs.evolve(last, problem=problem)
         return now
 
     def _narrowed(self, raw: bytes | None, hints: Hints) -> Narrowing:
-        secrets = (*self._secret_globs, *hints.secret_globs)
+        secrets = {*self._secret_globs, *hints.secret_globs}
+        # A leading slash may mean the root, as in .gitignore, or begin an absolute path.
+        secrets |= {f"/{self.relative(glob)}" for glob in secrets if glob.startswith("/")}
         return Narrowing(raw, hints, PathRules(secrets, self._hidden, self._read_only))
 
     def _read_hints(self) -> bytes | None:
@@ -216,7 +220,7 @@ class WorkspaceFS:
         handle = self._handle
         if handle is None:
             raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closed.")
-        with suppress(OSError):
+        with os_errors("reach the root"), suppress(FileNotFoundError, NotADirectoryError):
             if self.disk.stat_root(self.root).identity == self.identity:
                 return handle
         raise JujuError(
@@ -225,7 +229,7 @@ class WorkspaceFS:
             recovery="Ask the owner to start JUJU again in the project's folder.",
         )
 
-    def _trace(self, path: str) -> tuple[str, Stat | None, str | None]:
+    def _trace(self, path: str, *, twin_ok: bool) -> tuple[str, Stat | None, str | None]:
         """A path's real spelling, what is there, and the link that bars the way, if one does."""
         names = paths.names_of(path)
         with os_errors(f"reach {path}"), ExitStack() as held:
@@ -233,7 +237,7 @@ class WorkspaceFS:
             stat: Stat | None = self.disk.fstat(folder.handle) if not names else None
             blocker = None
             for index, name in enumerate(names):
-                if (found := folder.find(name)) is None:
+                if (found := folder.find(name, twin_ok=twin_ok)) is None:
                     break
                 names[index], entry = found
                 if index == len(names) - 1:

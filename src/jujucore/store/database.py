@@ -19,7 +19,13 @@ _APPLICATION_ID: Final = int.from_bytes(b"JUJU")
 # A full check reads every page. In a larger store, damage is found by the query that meets it.
 _CHECKED_WHOLE_UP_TO: Final = 8 * 1024 * 1024
 _IDLE_CONNECTIONS: Final = 4
-_PRAGMAS: Final = ("foreign_keys = ON", "fullfsync = ON", "wal_autocheckpoint = 4000")
+_PAGES_FREED_AT_ONCE: Final = 16_384
+_PRAGMAS: Final = (
+    "foreign_keys = ON",
+    "fullfsync = ON",
+    "wal_autocheckpoint = 4000",
+    "journal_size_limit = 33554432",
+)
 
 
 class Store:
@@ -86,6 +92,12 @@ class Store:
         with self.transaction(durable=False), self._connection() as db:
             cursor = db.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", values)
             return cursor.lastrowid or 0
+
+    def shrink(self) -> None:
+        """Give back to the disk some of the space that deleted rows have left."""
+        with self._connection() as db:
+            # Only a script is run to its end; `execute` would free a single page.
+            db.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
 
     @contextmanager
     def _connection(self) -> Iterator[Database]:
@@ -164,7 +176,10 @@ class Store:
     def _migrate(self) -> None:
         with closing(self._connect("rwc")) as db:
             self.path.chmod(0o600)
-            self._enable_wal(db)
+            self._set_up_file(db)
+        self._take_steps()
+
+    def _take_steps(self) -> None:
         with self.transaction(durable=True), self._connection() as db:
             # Read again under the write lock: another process may have won the race.
             for migration in MIGRATIONS[self._version(db) :]:
@@ -172,11 +187,12 @@ class Store:
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
-    def _enable_wal(self, db: Database) -> None:
-        # This pragma does not wait for a lock as other statements do.
+    def _set_up_file(self, db: Database) -> None:
+        # These pragmas do not wait for a lock as other statements do.
         deadline = time.monotonic() + self._wait
         while True:
             try:
+                db.execute("PRAGMA auto_vacuum = INCREMENTAL")
                 db.execute("PRAGMA journal_mode = WAL").fetchall()
                 return
             except sqlite3.OperationalError as error:
@@ -200,4 +216,11 @@ class Store:
         except sqlite3.Error as error:
             if type(error) is sqlite3.DatabaseError:
                 raise self._damaged(str(error)) from error
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise JujuError(
+                    ErrorCode.STORE_ERROR,
+                    f"Another program has held {self.path} past the limit storeWaitMs.",
+                    recovery="Try again in a moment; the owner can close that program.",
+                    detail={"storeIsLocked": True},
+                ) from error
             raise JujuError(ErrorCode.STORE_ERROR, f"{self.path} failed: {error}.") from error

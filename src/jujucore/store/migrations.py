@@ -18,7 +18,8 @@ CREATE TABLE workspaces (
     root BLOB NOT NULL,
     trust TEXT NOT NULL,
     policy_version INTEGER NOT NULL,
-    swept_at REAL NOT NULL
+    swept_at REAL NOT NULL,
+    stored_bytes INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE audit (
@@ -64,11 +65,19 @@ CREATE TABLE receipts (
 );
 
 CREATE TABLE contents (
+    id INTEGER PRIMARY KEY,
     workspace_id TEXT NOT NULL REFERENCES workspaces,
     hash TEXT NOT NULL,
     size INTEGER NOT NULL,
-    data BLOB,
-    PRIMARY KEY (workspace_id, hash)
+    last_changeset INTEGER NOT NULL DEFAULT 0,
+    last_used_at REAL NOT NULL DEFAULT 0,
+    planned_until REAL NOT NULL DEFAULT 0,
+    UNIQUE (workspace_id, hash)
+);
+CREATE INDEX contents_by_use ON contents (workspace_id, last_changeset);
+CREATE TABLE small_contents (
+    id INTEGER PRIMARY KEY REFERENCES contents ON DELETE CASCADE,
+    data BLOB NOT NULL
 );
 
 CREATE TABLE plans (
@@ -77,8 +86,9 @@ CREATE TABLE plans (
     principal TEXT NOT NULL,
     hash TEXT NOT NULL,
     expires_at REAL NOT NULL,
-    changeset_id TEXT,
+    used_by TEXT,
     warnings TEXT NOT NULL,
+    unchanged TEXT NOT NULL,
     steps TEXT NOT NULL
 );
 
@@ -98,8 +108,6 @@ CREATE INDEX changesets_by_status ON changesets (workspace_id, status, seq);
 CREATE TABLE steps (
     changeset INTEGER NOT NULL REFERENCES changesets ON DELETE CASCADE,
     path BLOB NOT NULL,
-    before_hash TEXT,
-    after_hash TEXT,
     step TEXT NOT NULL,
     PRIMARY KEY (changeset, path)
 ) WITHOUT ROWID;

@@ -1,10 +1,13 @@
 """Lists of changed files, cut to fit a page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 
 from jujucore.changes import FileChange
+from jujucore.changes.describing import WITHHELD
+from jujucore.fs.rules import PathRules
 from jujucore.tools.call import Call
 from jujucore.tools.paging import fitting_length, size_of
 
@@ -26,6 +29,16 @@ def fit_files(call: Call, files: Sequence[FileChange]) -> tuple[FileChange, ...]
         kept[index] = fit_diff(call, kept[index], call.room // (len(kept) - done) + len(_CUT))
         call.room -= size_of(kept[index].diff) - len(_CUT)
     return tuple(kept)
+
+
+def without_secrets(rules: PathRules, data: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A stored result, less what it says of files that have become secret since."""
+
+    def shown(file: dict[str, Any]) -> dict[str, Any]:
+        is_open = all(rules.allows(file[key]) for key in ("path", "destination") if key in file)
+        return file if is_open else {**file, "hash": None, "diff": WITHHELD}
+
+    return {**data, "files": list(map(shown, data["files"]))} if "files" in data else data
 
 
 def fit_diff(call: Call, file: FileChange, room: int) -> FileChange:

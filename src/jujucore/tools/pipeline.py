@@ -22,6 +22,7 @@ from jujucore.shapes import Mismatch, from_wire, to_wire
 from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG
+from jujucore.tools.change_pages import without_secrets
 from jujucore.tools.cursors import make_cursor, read_cursor
 from jujucore.tools.declaration import (
     DELIVERY,
@@ -131,13 +132,13 @@ class Invocation:
         call = Call(self._host, ws, caller.principal, caller.trust_in(ws), profile, usable)
         self._open_page(call, args)
         key = args.idempotency_key if isinstance(args, Effectful) and action.has_effects else None
-        if key and self._replays_if_settled(key):
+        if key and self._replays_if_settled(ws, key):
             return
         with ExitStack() as held:
             if action is Action.MUTATE:
                 # From the first look at a file to its rewriting, or two writers could both succeed.
                 held.enter_context(ws.changes.exclusive())
-            if not (key and self._replays(key)):
+            if not (key and self._replays(ws, key)):
                 self._carry_out(call, action, tool.prepare(call, args), key)
         ws.sweep_if_due()
 
@@ -186,19 +187,20 @@ class Invocation:
         if isinstance(args, Paged) and args.cursor:
             call.resume_at = read_cursor(self._installation, self._operation, args.cursor)
 
-    def _replays_if_settled(self, key: str) -> bool:
+    def _replays_if_settled(self, ws: Workspace, key: str) -> bool:
         """A first look, which needs no lock. A call in flight is waited for, if it holds one."""
         with suppress(JujuError):
-            return self._replays(key)
+            return self._replays(ws, key)
         return False
 
-    def _replays(self, key: str) -> bool:
+    def _replays(self, ws: Workspace, key: str) -> bool:
         receipt = self._installation.receipts.replay(self._operation, key)
         if receipt is None:
             return False
         note = f"This is the result of {receipt['operationId']}; nothing was done again."
         warnings = (*receipt["warnings"], note)
-        self._conclude(data=receipt["data"], warnings=warnings, truncated=receipt["truncated"])
+        data = without_secrets(ws.fs.rules, receipt["data"])
+        self._conclude(data=data, warnings=warnings, truncated=receipt["truncated"])
         return True
 
     def _carry_out(self, call: Call, action: Action, outcome: object, key: str | None) -> None:
@@ -219,7 +221,7 @@ class Invocation:
         reason = _reason_to_ask(call, action, prepared)
         digest = digest_of([operation.input_digest, prepared.digest])
         with installation.store.transaction(durable=True):
-            if key and self._replays(key):
+            if key and self._replays(call.ws, key):
                 return False
             approval_id = installation.approvals.redeem(operation, digest) if reason else None
             if approval_id or not reason:
@@ -282,6 +284,8 @@ class Invocation:
         )
         installation = self._installation
         phase = Phase.DENIED if error.code in _DENIALS else Phase.FAILED
+        if error.detail.get("storeIsLocked"):
+            return  # The wait for it has run out once already.
         with suppress(JujuError), installation.store.transaction(durable=False):
             if self._reserved_key and error.code not in _UNCERTAIN:
                 installation.receipts.release(self._operation, self._reserved_key)

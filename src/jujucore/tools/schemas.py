@@ -11,7 +11,16 @@ from typing import Any, Final, get_args
 
 import attrs
 
-from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list, is_mapping, to_wire
+from jujucore.shapes import (
+    Field,
+    alternatives,
+    fields_of,
+    is_enum,
+    is_list,
+    is_mapping,
+    tag_of,
+    to_wire,
+)
 from jujucore.tools.declaration import DELIVERY
 from jujucore.tools.envelope import ErrorInfo
 
@@ -29,7 +38,7 @@ _PLAIN: Final[Mapping[Any, str]] = {
 def input_schema(cls: type) -> Schema:
     properties = {field.wire_name: _argument(field) for field in fields_of(cls)}
     required = [field.wire_name for field in fields_of(cls) if field.required]
-    if tag := getattr(cls, "op", None):
+    if tag := tag_of(cls):
         purpose = {"type": "string", "enum": [tag], "description": inspect.getdoc(cls)}
         properties, required = {"op": purpose, **properties}, ["op", *required]
     return {
@@ -71,7 +80,7 @@ def type_name(kind: Any) -> str:
     if is_list(kind):
         return f"{type_name(get_args(kind)[0])}[]"
     if attrs.has(kind):
-        tag = f"op:{kind.op!r}, " if hasattr(kind, "op") else ""
+        tag = f"op:{tag_of(kind)!r}, " if tag_of(kind) else ""
         return f"{{{tag}{_parameters(fields_of(kind))}}}"
     if is_enum(kind):
         return "|".join(member.value for member in kind)

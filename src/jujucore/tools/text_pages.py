@@ -1,6 +1,8 @@
 """Several text files as pages that join up exactly, even inside a line."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Final
 
 import attrs
@@ -39,7 +41,7 @@ def page_of_texts(
     """A file that cannot be read gets an error of its own. If none can, the call fails."""
     first, *place = call.resume_at or [0]
     texts: list[FileText | Unread] = []
-    errors = []
+    errors, room = [], call.room
     for index in range(first, len(paths)):
         path, resume = paths[index], Place(*place) if place and index == first else None
         most = max(call.room, _LEAST_CHARACTERS)
@@ -65,6 +67,10 @@ def page_of_texts(
             break
     if errors and len(errors) == len(paths):
         raise _all_failed(errors, texts)
+    # Failures are gathered past the page's end, since all may fail.
+    sizes = list(accumulate(map(size_of, texts))) if errors else []
+    if (fitting := max(bisect_right(sizes, room), 1)) < len(sizes):
+        texts, call.continue_at = texts[:fitting], [first + fitting]
     return Texts(tuple(texts))
 
 

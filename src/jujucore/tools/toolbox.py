@@ -46,7 +46,7 @@ class Toolbox:
     @property
     def instructions(self) -> str:
         """A few lines that teach a model the short way through the tools."""
-        return surfaces.instructions(self.surface)
+        return surfaces.instructions(self.surface, self.profile)
 
     @property
     def trust(self) -> Trust:

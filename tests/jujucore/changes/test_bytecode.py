@@ -12,10 +12,10 @@ def test_a_command_runs_the_code_as_it_is_now(project, ws):
     steps = [
         ("0", lambda: None),
         ("9", lambda: ws.changes.make([Delete("value.py"), Move("other.py", "value.py")])),
-        ("0", ws.changes.rollback),
+        ("0", ws.changes.undo),
         ("1", lambda: ws.changes.make([Write("value.py", "N = 1")])),
         ("3", lambda: [ws.changes.make([Write("value.py", f"N = {n}")]) for n in (2, 3)]),
-        ("2", ws.changes.rollback),
+        ("2", ws.changes.undo),
         (
             "4",
             lambda: [

@@ -6,7 +6,7 @@ from tests.support import refused
 
 def test_undo_walks_back_and_an_undo_can_be_undone(project, ws):
     first, second = (ws.changes.make([Write("a", text)]).changeset_id for text in "12")
-    undo = ws.changes.rollback()
+    undo = ws.changes.undo()
     assert (undo.undoes, undo.source, project.files()) == (second, "rollback", {"a": b"1"})
     with refused("FILE_CHANGED", "rolled back already"):
         ws.changes.rollback(second)
@@ -16,9 +16,9 @@ def test_undo_walks_back_and_an_undo_can_be_undone(project, ws):
     statuses = [changeset.status for changeset in ws.changes.history()]
     assert statuses == ["committed", "rolled_back", "committed", "committed"]
 
-    assert [ws.changes.rollback().undoes for _ in range(2)] == [second, first]
+    assert [ws.changes.undo().undoes for _ in range(2)] == [second, first]
     with refused("NOT_FOUND", "nothing to undo"):
-        ws.changes.rollback()
+        ws.changes.undo()
 
 
 def test_undo_is_refused_whole_and_names_what_changed(project, ws):
@@ -27,29 +27,37 @@ def test_undo_is_refused_whole_and_names_what_changed(project, ws):
     project.write({"b": "typed", "c": "made again"})
     before = project.snapshot()
     with refused("FILE_CHANGED", "b, c") as caught:
-        ws.changes.rollback()
+        ws.changes.undo()
     assert caught.value.detail["paths"] == ["b", "c"]
     assert project.snapshot() == before
 
 
-def test_undo_keeps_a_mode_that_was_set_since(project, ws):
+@pytest.mark.parametrize(("operation", "name"), [(Write("a", "2"), "a"), (Move("a", "b"), "b")])
+def test_undo_keeps_a_mode_that_was_set_since(project, ws, operation, name):
     project.write({"a": "1"})
-    ws.changes.make([Write("a", "2")])
-    (project.root / "a").chmod(0o700)
-    ws.changes.rollback()
+    ws.changes.make([operation])
+    (project.root / name).chmod(0o700)
+    ws.changes.undo()
     assert project.snapshot() == {"a": (0o100700, b"1")}
 
 
 def test_undo_leaves_a_folder_that_now_holds_other_files(project, ws):
     ws.changes.make([Create("d/e/a", "")])
     project.write({"d/mine": "mine"})
-    assert "d" in ws.changes.rollback().warnings[0]
+    assert "d" in ws.changes.undo().warnings[0]
     assert sorted(project.snapshot()) == ["d", "d/mine"]
 
-    ws.changes.make([MakeDirectory("new")])
+    older, newer = (ws.changes.make([op]) for op in (Create("a", ""), MakeDirectory("new")))
     project.write({"new/mine": ""})
-    with refused("FILE_CHANGED", "new"):
-        ws.changes.rollback()
+    with refused("FILE_CHANGED", "nothing left.*new"):
+        ws.changes.rollback(newer.changeset_id)
+    assert ws.changes.undo().undoes == older.changeset_id
+
+
+def test_rolling_back_a_change_of_nothing_leaves_earlier_ones_alone(project, ws):
+    _, nothing = (ws.changes.make([Write("a", "1")]) for _ in range(2))
+    assert ws.changes.rollback(nothing.changeset_id).files == ()
+    assert project.files() == {"a": b"1"}
 
 
 def test_undo_makes_a_parent_that_has_gone_but_replaces_nothing_for_it(project, ws):
@@ -58,9 +66,9 @@ def test_undo_makes_a_parent_that_has_gone_but_replaces_nothing_for_it(project, 
     (project.root / "d").rmdir()
     project.write({"d": "now a file"})
     with refused("FILE_CHANGED"):
-        ws.changes.rollback()
+        ws.changes.undo()
     (project.root / "d").unlink()
-    ws.changes.rollback()
+    ws.changes.undo()
     assert project.files() == {"d/a": b"a"}
 
 
@@ -70,6 +78,7 @@ def test_what_has_become_secret_is_neither_undone_nor_shown(project, ws):
     with refused("PATH_DENIED"):
         stricter.changes.rollback(changeset_id)
     assert "MARK" not in repr(stricter.changes.get(changeset_id))
+    assert "sha256" not in repr(stricter.changes.history())
     assert "MARK" in repr(ws.changes.get(changeset_id))
 
 
@@ -103,9 +112,9 @@ def test_workspaces_of_one_installation_share_no_history(project, ws):
 def test_a_damaged_backup_is_never_restored(project, ws, size):
     project.write({"a": b"x" * size})
     ws.changes.make([Delete("a")])
-    ws.installation.store.write("UPDATE contents SET data = x'00' WHERE data IS NOT NULL")
+    ws.installation.store.write("UPDATE small_contents SET data = x'00'")
     for path in (project.state / "contents").iterdir():
         path.write_bytes(b"y" * size)
     with refused("STORE_ERROR", "damaged"):
-        ws.changes.rollback()
+        ws.changes.undo()
     assert project.snapshot() == {}

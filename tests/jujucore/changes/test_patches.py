@@ -201,7 +201,7 @@ def test_one_patch_adds_deletes_and_moves(project, ws):
         "d/moved": b"A\n",
         "renamed": b"b\n",
     }
-    ws.changes.rollback()
+    ws.changes.undo()
     assert project.snapshot() == before
 
 
@@ -230,5 +230,5 @@ def test_all_that_git_writes_applies(project, ws):
     project.git("reset", "--hard")
     ws.changes.make([Patch(patch)])
     assert tree() == after
-    ws.changes.rollback()
+    ws.changes.undo()
     assert tree() == {name: node for name, node in before.items() if name[:4] != ".git"}

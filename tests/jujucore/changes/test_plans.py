@@ -1,10 +1,11 @@
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
 from jujucore import Create, Delete, MakeDirectory, Move, ReplaceExact, ReplaceFile, Write
-from tests.support import refused
+from tests.support import refused, without_privilege
 
 
 def test_operations_apply_in_order_and_only_when_applied(project, ws):
@@ -33,6 +34,12 @@ def test_operations_apply_in_order_and_only_when_applied(project, ws):
     assert changeset.files == plan.files == ws.changes.get(changeset.changeset_id).files
     ws.changes.rollback(changeset.changeset_id)
     assert project.snapshot() == before
+
+
+def test_a_file_can_be_moved_and_made_again_as_it_was(project, ws):
+    project.write({"a": "A"})
+    ws.changes.make([Move("a", "b"), Create("a", "A")])
+    assert project.files() == {"a": b"A", "b": b"A"}
 
 
 def test_two_files_can_trade_places(project, ws):
@@ -64,6 +71,9 @@ def test_two_files_can_trade_places(project, ws):
         (Move("a", "a"), "ALREADY_EXISTS"),
         (Move("a", "d"), "ALREADY_EXISTS"),
         (Move("d", "d/e"), "INVALID_INPUT"),
+        (Move("a", "new/"), "INVALID_INPUT"),
+        (Move("d", "e/" * 63 + "e"), "LIMIT_EXCEEDED"),
+        (Write("new/", ""), "INVALID_INPUT"),
         (MakeDirectory("a"), "ALREADY_EXISTS"),
         ({"op": "delete"}, "INVALID_INPUT"),
     ],
@@ -81,6 +91,7 @@ def test_one_bad_operation_refuses_them_all(project, ws, operation, code):
 DRIFT = {
     "edited": lambda root: (root / "b").write_text("2"),
     "deleted": lambda root: (root / "b").unlink(),
+    "a file that was to stay": lambda root: (root / "same").write_text("2"),
     "mode": lambda root: (root / "b").chmod(0o700),
     "created": lambda root: (root / "keep/new").write_text("mine"),
     "parent removed": lambda root: (root / "keep").rmdir(),
@@ -91,11 +102,12 @@ DRIFT = {
 
 @pytest.mark.parametrize("drift", DRIFT)
 def test_any_drift_since_the_preview_refuses_the_whole_plan(project, ws, drift):
-    project.write({"a": "1", "b": "1", "d/c": "1"})
+    project.write({"a": "1", "b": "1", "d/c": "1", "same": "1"})
     (project.root / "keep").mkdir()
     operations = [
         Write("a", "x"),
         Write("b", "x"),
+        Write("same", "1"),
         Create("keep/new", ""),
         Delete("d", recursive=True),
     ]
@@ -122,12 +134,18 @@ def test_a_plan_needs_its_hash_applies_once_and_expires(project, ws, clock):
         ws.changes.apply("plan_0", plan.plan_hash)
 
     project.open().changes.apply(plan.plan_id, plan.plan_hash)
-    ws.changes.rollback()
+    ws.changes.undo()
     with refused("PLAN_INVALID", "used already"):
         ws.changes.apply(plan)
     clock.advance(minutes=61)
     with refused("PLAN_INVALID", "expired"):
         ws.changes.apply(late)
+
+
+def test_a_plan_that_changes_nothing_also_applies_once(ws):
+    ws.changes.apply(plan := ws.changes.preview([MakeDirectory(".")]))
+    with refused("PLAN_INVALID", "used already"):
+        ws.changes.apply(plan)
 
 
 def test_a_change_that_changes_nothing_leaves_no_changeset(project, ws):
@@ -155,8 +173,8 @@ def test_a_folder_with_all_kinds_of_things_moves_is_deleted_and_comes_back(proje
     ws.changes.make([Delete("e", recursive=True)])
     assert project.snapshot() == {}
 
-    ws.changes.rollback()
-    ws.changes.rollback()
+    ws.changes.undo()
+    ws.changes.undo()
     assert project.snapshot() == before
 
 
@@ -165,7 +183,7 @@ def test_a_move_may_change_only_the_spelling(project, ws, old, new):
     project.write({old: "x"})
     ws.changes.make([Move(old, new)])
     assert project.files() == {new: b"x"}
-    ws.changes.rollback()
+    ws.changes.undo()
     assert project.files() == {old: b"x"}
 
 
@@ -185,7 +203,7 @@ def test_metadata_survives_a_change_and_its_undo(project, ws, mode, operation):
     before = metadata(project.root / "f")
     ws.changes.make([operation])
     assert all(metadata(path) == before for path in project.root.iterdir())
-    ws.changes.rollback()
+    ws.changes.undo()
     assert metadata(project.root / "f") == before
 
 
@@ -195,3 +213,65 @@ def test_a_changeset_is_bounded(project):
         with refused("LIMIT_EXCEEDED"):
             project.open(limits=limits).changes.make([Delete("d", recursive=True)])
     assert len(project.files()) == 10
+
+
+def test_only_a_files_last_version_counts_towards_the_limit(project):
+    project.write({"a": "0" + "x" * 999})
+    edits = [ReplaceExact("a", str(n), str(n + 1)) for n in range(9)]
+    project.open(limits={"plan_bytes": 1000}).changes.make(edits)
+    assert project.files()["a"][:2] == b"9x"
+
+
+def test_a_deletion_is_never_passed_off_as_a_move(project, ws):
+    project.write({"x": "precious\n"})
+    plan = ws.changes.preview([Delete("x"), Create("x/n", ""), Move("x", "docs")])
+    assert [(file.op, file.path) for file in plan.files] == [("create", "docs/n"), ("delete", "x")]
+
+
+def test_a_file_that_is_deleted_and_made_again_keeps_its_mode(project, ws):
+    project.write({"key": "1"})
+    (project.root / "key").chmod(0o600)
+    ws.changes.make([Delete("key"), Create("key", "2")])
+    assert project.snapshot() == {"key": (0o100600, b"2")}
+
+
+@pytest.mark.parametrize("then", [Move("e/link", "x"), Write("e/link", ""), Write("e/link/a", "")])
+def test_a_link_is_out_of_reach_also_after_its_folder_has_moved(project, ws, then):
+    project.write({"d/a": ""})
+    (project.root / "d/link").symlink_to(".")
+    with refused("PATH_DENIED", "symbolic link"):
+        ws.changes.make([Move("d", "e"), then])
+
+
+def test_one_plan_makes_no_twins(project, ws):
+    ws.changes.make([Write("u\u0308", "1"), Write("\u00fc", "2")])
+    assert project.files() == {"u\u0308": b"2"}
+
+
+def test_an_operation_checks_its_types(project, ws):
+    ws.changes.make([Create(Path("d/a"), "")])
+    assert project.files() == {"d/a": b""}
+    for wrong in (lambda: Write("a", b""), lambda: Move("a", None), lambda: ws.files.read(1)):
+        with refused("INVALID_INPUT"):
+            wrong()
+
+
+def test_a_folder_that_cannot_be_written_refuses_the_change_before_it_begins(project, ws):
+    project.write({"d/a": "", "d/closed/b": "", "d/z": ""})
+    (project.root / "d/closed").chmod(0o555)
+    before = project.snapshot()
+    with without_privilege(), refused("IO_ERROR", "d/closed is not writable"):
+        ws.changes.make([Delete("d", recursive=True)])
+    assert (project.snapshot(), ws.changes.history()) == (before, [])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_anothers_file_is_not_taken_over_by_an_edit_but_comes_back_from_a_deletion(project, ws):
+    project.write({"a": "theirs"})
+    os.chown(project.root / "a", 1234, 1234)
+    with without_privilege():
+        with refused("IO_ERROR", "owner could not be kept"):
+            ws.changes.make([Write("a", "mine")])
+        ws.changes.make([Delete("a")])
+        assert "now yours" in ws.changes.undo().warnings[0]
+    assert project.files() == {"a": b"theirs"}

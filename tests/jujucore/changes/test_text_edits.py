@@ -151,3 +151,9 @@ def test_a_placeholder_for_real_code_gets_a_loud_warning(project, ws, comment, w
     project.write({"f.py": "x = 1\n" * 60})
     changeset = ws.changes.make([Write("f.py", f"x = 2\n{comment}\n")])
     assert any("CODE MAY BE LOST" in warning for warning in changeset.warnings) == warned
+
+
+def test_overwriting_keeps_lines_that_end_in_two_carriage_returns(project, ws):
+    project.write({"f": b"a\r\r\nb\r\n"})
+    ws.changes.make([Write("f", ws.files.read("f").content.replace("b", "c"))])
+    assert project.files() == {"f": b"a\r\r\nc\r\n"}

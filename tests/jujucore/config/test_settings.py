@@ -2,7 +2,7 @@ import codecs
 
 import pytest
 
-from jujucore import Surface, Toolbox, Workspace
+from jujucore import Settings, Surface, Toolbox, Workspace
 from jujucore.config import load_settings, machine
 from tests.support import refused
 
@@ -89,3 +89,14 @@ def test_invalid_hints_are_reported_and_ignored(project, tools, text, cause):
     assert ".juju.json" in warning
     assert cause in warning
     tools.ok("write_file", path="a", content="")
+
+
+@pytest.mark.parametrize("glob", ["", "../x", "~/x", "!a", "conf\\x", "[a", "*.{a,b"])
+def test_a_secret_glob_that_could_protect_nothing_is_refused(glob):
+    with refused("CONFIG_INVALID", "secretGlobs"):
+        Settings(secret_globs=(glob,))
+
+
+def test_a_secret_glob_may_be_anchored_or_absolute(project):
+    rules = project.open(secret_globs=("/a", f"{project.root}/b")).fs.rules
+    assert [rules.allows(path) for path in ("a", "b", "d/a", "d/b")] == [False, False, True, True]

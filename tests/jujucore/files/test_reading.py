@@ -113,3 +113,12 @@ def test_an_image_is_known_by_its_bytes(project):
         files.read_image("b.png")
     with refused("FILE_TOO_LARGE"):
         files.read_image("big.png")
+
+
+def test_a_missing_file_is_looked_for_in_other_folders(project, tools):
+    project.write({"src/pkg/util.py": "", "secrets/.env": ""})
+    error = tools.error("edit_file", path="util.py", find="a", replace="b")
+    assert "Did you mean src/pkg/util.py?" in error.message
+    assert tools.error("read_files", paths="lib/util.py").detail["suggestions"] == [
+        "src/pkg/util.py"
+    ]

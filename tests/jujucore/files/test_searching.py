@@ -143,3 +143,24 @@ with Workspace.open(".") as ws:
     *answers, extra_mb = output.split()
     assert answers == ["end", "end", "1"]
     assert int(extra_mb) < 100
+
+
+@pytest.mark.parametrize(
+    ("query", "lines"),
+    [("a[^x]*b", [3]), ("[^]a]b", [4]), ("[^-a]b", [4]), (r"\[^", []), ("[^a]$", [2, 3, 4])],
+)
+def test_a_negated_set_stays_within_its_line(project, ws, query, lines):
+    project.write({"f": "a\nb\nab\n,b\n"})
+    assert [match.line for match in ws.files.search(query, regex=True).matches] == lines
+
+
+@pytest.mark.parametrize("query", ["(?R)", "((?1))", "(?P<n>a?(?&n))"])
+def test_a_regex_may_not_call_itself(ws, query):
+    with refused("INVALID_INPUT", "recursive"):
+        ws.files.search(query, regex=True)
+
+
+def test_a_glob_that_matches_no_file_is_pointed_out(project, ws):
+    project.write({"src/a.py": "x"})
+    assert "No file matches" in ws.files.search("x", "src", glob="src/*.py").warnings[0]
+    assert ws.files.search("y", "src", glob="*.py").warnings == ()

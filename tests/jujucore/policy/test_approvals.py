@@ -124,3 +124,14 @@ def test_undoing_anothers_changeset_needs_approval(project, ws, tools):
     ws.policy.approve(ask(other, "rollback_changes", changesetId=changeset_id))
     other.ok("rollback_changes", changesetId=changeset_id)
     assert project.files() == {}
+
+
+def test_a_link_is_no_way_round_the_launch_files(project, tools):
+    project.write({"cfg/mcp.json": "{}", "editor/a": "", "d/a": ""})
+    (project.root / ".mcp.json").symlink_to("cfg/mcp.json")
+    (project.root / ".vscode").symlink_to("editor")
+    (project.root / "d/.cursor").symlink_to("../cfg")
+    for path in ("cfg/mcp.json", "editor/tasks.json"):
+        assert tools.error("write_file", path=path, content="x").code == "APPROVAL_REQUIRED"
+    assert tools.error("move_path", path="d", destination="e").code == "APPROVAL_REQUIRED"
+    tools.ok("write_file", path="editor/a", content="x")

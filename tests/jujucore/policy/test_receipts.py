@@ -54,3 +54,10 @@ def test_an_uncertain_call_is_never_run_again(project, clock):
     tools = Tools(Toolbox(project.open(), trust="trusted"))
     assert tools.error("run_command", **run).code == "RECOVERY_REQUIRED"
     assert project.files() == {"ran": b"x\n"}
+
+
+def test_a_replay_does_not_show_what_has_become_secret(project, tools):
+    write = {"path": "a", "content": "MARK", "idempotencyKey": "k"}
+    assert "MARK" in repr(tools.ok("write_file", **write))
+    project.write({".juju.json": '{"secretGlobs": ["a"]}'})
+    assert "MARK" not in repr(tools.ok("write_file", **write))

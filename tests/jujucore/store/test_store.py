@@ -80,7 +80,7 @@ def test_a_later_migration_keeps_the_data_and_a_failed_one_changes_nothing(proje
 
     monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, add_table))
     with Workspace.open(project.root) as ws:
-        ws.changes.rollback()
+        ws.changes.undo()
     assert run_sql(path, "SELECT count(*) FROM later") == [(0,)]
 
 

@@ -105,3 +105,11 @@ def test_results_of_effects_are_cut_and_never_paged(project, tools):
         assert 12_000 < size(envelope) <= 24_000
     assert envelope.data["stdout"].startswith("first\n")
     assert envelope.data["stdout"].endswith("last\n")
+
+
+def test_failures_are_paged_too(project, tools):
+    project.write({"a": ""})
+    paths = [*(f"missing{n}" for n in range(150)), "a", *(f"gone{n}" for n in range(150))]
+    pages = list(tools.pages("read_files", paths=paths))
+    assert [file["path"] for page in pages for file in page.data["files"]] == paths
+    assert max(len(compact_json(page.to_dict())) for page in pages) <= 24_000

@@ -22,9 +22,9 @@ from jujucore.changes import (
     ReplaceInFiles,
     Write,
 )
-from jujucore.changes.results import review_text
+from jujucore.fs import Kind
+from jujucore.fs.launch_files import LaunchFiles
 from jujucore.fs.paths import ROOT
-from jujucore.fs.rules import is_launch_file
 from jujucore.policy import Action
 from jujucore.shapes import Between
 from jujucore.spelling import some_of
@@ -214,7 +214,8 @@ def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
     prepared = _to_apply(call, call.ws.changes.draft_rollback(args.changeset_id))
     author = call.ws.changes.get(args.changeset_id, diffs=False).principal
     if author != call.principal.name:
-        return attrs.evolve(prepared, must_ask=f"{args.changeset_id} was made by {author}")
+        reasons = filter(None, [f"{args.changeset_id} was made by {author}", prepared.must_ask])
+        return attrs.evolve(prepared, must_ask=", and ".join(reasons))
     return prepared
 
 
@@ -244,6 +245,7 @@ def _save(call: Call, draft: Draft) -> Plan:
 def _to_apply(call: Call, draft: Draft) -> Prepared[Changed]:
     def commit(done: Callable[[Changed], object]) -> None:
         def committed(changeset: Changeset) -> None:
+            call.warnings += changeset.warnings
             done(Changed(changeset.changeset_id, fit_files(call, changeset.files)))
 
         call.ws.changes.commit(draft, by=call.principal, also=committed)
@@ -255,12 +257,18 @@ def _prepared(
     call: Call, draft: Draft, commit: Callable[[Callable[[R], object]], object]
 ) -> Prepared[R]:
     call.warnings += draft.warnings
-    launchers = [step.path for step in draft.steps if is_launch_file(step.path)]
     return Prepared(
-        digest=draft.digest,
-        preview=lambda: review_text(call.ws.changes.describe(draft), draft.warnings),
-        commit=commit,
-        must_ask=f"editors and clients start programs from {some_of(launchers)}"
-        if launchers
-        else None,
+        draft.digest, lambda: call.ws.changes.review(draft), commit, _starts_programs(call, draft)
     )
+
+
+def _starts_programs(call: Call, draft: Draft) -> str | None:
+    launch_files = LaunchFiles(call.ws.root)
+    found = [
+        step.path
+        for step in draft.steps
+        if launch_files.includes(
+            step.path, is_link=bool(step.after and step.after.kind is Kind.SYMLINK)
+        )
+    ]
+    return f"editors and clients start programs from {some_of(found)}" if found else None

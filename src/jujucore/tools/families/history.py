@@ -37,7 +37,9 @@ def change_history(call: Call, args: ChangeHistory) -> Changesets:
     room = call.room - 400
     files = fill_page(call, numbered)
     if len(files) == 1:
-        files = (fit_diff(call, files[0], room),)
+        if (fitted := fit_diff(call, files[0], room)) != files[0]:
+            call.warnings.append("A diff is cut to fit the page; a larger maxBytes shows more.")
+        files = (fitted,)
     return Changesets((attrs.evolve(changeset, files=files),))
 
 

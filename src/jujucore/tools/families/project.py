@@ -10,6 +10,7 @@ import attrs
 
 from jujucore.config import Profile, Trust
 from jujucore.config.limits import LONGEST_WAIT_MS
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.paths import ROOT
 from jujucore.policy import Action, ApprovalStatus, AuditEvent, decide
 from jujucore.project import Environment, Summary
@@ -52,17 +53,12 @@ def project_overview(call: Call, args: Arguments) -> Overview:
     if max(len(summary.tasks), len(top)) > _MOST_LISTED:
         call.truncated = True
         call.warnings.append(f"Only the first {_MOST_LISTED} tasks and top-level names are listed.")
-    if interrupted := ws.changes.interrupted():
-        call.warnings.append(
-            f"{interrupted.changeset_id} was interrupted half-way. Nothing can be changed until"
-            " the owner runs `juju recover`."
-        )
     limits = ws.fs.limits
     return Overview(
         **attrs.asdict(attrs.evolve(summary, tasks=summary.tasks[:_MOST_LISTED]), recurse=False),
         trust_mode=call.trust,
         profile=call.profile,
-        recovery_required=interrupted is not None,
+        recovery_required=_needs_recovery(call),
         top_level=tuple(e.path + "/" * (e.type == "directory") for e in islice(top, _MOST_LISTED)),
         capabilities={action.value: _standing(call, action) for action in Action},
         workspaces=tuple(
@@ -71,6 +67,19 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         ),
         limits={field.wire_name: getattr(limits, field.name) for field in fields_of(type(limits))},
     )
+
+
+def _needs_recovery(call: Call) -> bool:
+    try:
+        if (interrupted := call.ws.changes.interrupted()) is None:
+            return False
+        cause = f"{interrupted.changeset_id} was interrupted half-way."
+    except JujuError as error:
+        if error.code is ErrorCode.BUSY:
+            return False
+        cause = f"A changeset was interrupted, and cannot be examined. {error.message}"
+    call.warnings.append(f"{cause} Nothing can be changed until the owner runs `juju recover`.")
+    return True
 
 
 def _standing(call: Call, action: Action) -> str:

@@ -1,0 +1,148 @@
+"""What must hold after any crash, on either disk.
+
+1. The tree is all before or all after, and the journal agrees; or changes are held off and the
+   paths are named.
+2. A change that was acknowledged is there.
+3. Outside edits are there.
+4. A second recovery changes nothing.
+5. No temporary file remains.
+6. An idempotency key never applies twice.
+"""
+
+from contextlib import contextmanager, suppress
+
+from fuzz.crashes.trees import edit, plant, view
+from jujucore import JujuError, Write
+from jujucore.fs import Kind, paths
+from tests.support import refused
+
+
+class Trial:
+    """A scenario, set up on a machine as far as the call that is to be interrupted."""
+
+    def __init__(self, machine, scenario):
+        self.machine, self.scenario = machine, scenario
+        plant(machine, scenario.tree)
+        self._name, self._arguments = self._prepare()
+        self._earlier = len(machine.changes.history())
+        self.before, self.after = view(machine), None
+
+    def call(self):
+        return self.machine.tools.call(self._name, {**self._arguments, "idempotencyKey": "key"})
+
+    def edit_outside(self):
+        """The edits that could be made. A deletion counts only where JUJU could tell it."""
+        made = {}
+        for path, data in self.scenario.edits:
+            is_in_both = path in self.before and path in self.after
+            is_file = all(t[path].kind is Kind.FILE for t in (self.before, self.after) if path in t)
+            if (data or (is_in_both and is_file)) and edit(self.machine, path, data):
+                made[path] = data
+        return made
+
+    def recover(self, edits, *, acknowledged=False, may_be_settled=False):
+        """Restart, settle what is left as the owner would, and check 1 to 5 on the way.
+
+        If it `may_be_settled` already, the owner may have chosen to keep a half.
+        """
+        changes = self.machine.changes
+        interrupted, found = changes.interrupted(), view(self.machine)
+        assert (changes.interrupted(), view(self.machine)) == (interrupted, found), "invariant 4"
+        self._check_always(found, edits)
+        if acknowledged:
+            assert self._status() == "committed", "invariant 2"
+            assert self.call().ok, "invariant 2: the receipt is lost"
+        if interrupted is None:
+            is_after = self._status() == "committed"
+            assert is_after or self._status() in (None, "failed"), "invariant 1"
+            if not (is_after and may_be_settled and self.scenario.settlement == "keep"):
+                self._check_is(self.after if is_after else self.before, found, edits)
+            return
+
+        assert self.scenario.recovery == "manual" or edits, "auto did not revert"
+        with refused("RECOVERY_REQUIRED"):
+            changes.make([Write("unrelated", "")])
+        states = {file.path: file.state for file in interrupted.files}
+        assert states.keys() >= self._differing(self.before, found).difference(edits), "invariant 1"
+        assert edits.keys() >= {path for path, state in states.items() if state == "foreign"}, (
+            "invariant 1"
+        )
+        with _must_succeed():
+            changes.recover(self.scenario.settlement)
+        assert changes.interrupted() is None
+        settled = view(self.machine)
+        self._check_always(settled, edits)
+        kept = {path: thing._replace(links=1) for path, thing in found.items()}
+        # A folder that was being made again gets its own mode in any case.
+        kept |= {p: t for p, t in settled.items() if t.kind is Kind.DIRECTORY and p in found}
+        goals = {"revert": self.before, "finish": self.after, "keep": kept}
+        self._check_is(goals[self.scenario.settlement], settled, edits)
+
+    def check_undo_and_repeat(self):
+        """With no outside edits, all that stands can be undone; then 6."""
+        was_applied = self._status() == "committed"
+        if was_applied:
+            with _must_succeed():
+                self.machine.changes.rollback(self.machine.changes.history()[0].changeset_id)
+        assert view(self.machine) == self.before, "invariant 1"
+        self.call()
+        assert view(self.machine) in [self.before] + [self.after] * (not was_applied), "invariant 6"
+
+    def _prepare(self):
+        changes, fitting = self.machine.changes, []
+        if self.scenario.action == "direct":
+            changes.make([Write("log", "\n")])
+            return "edit_file", {"path": "log", "find": "\n", "replace": "more\n"}
+        for operation in self.scenario.operations:
+            with suppress(JujuError):
+                steps = changes.draft([*fitting, operation]).steps
+                if steps and not (self.scenario.folds_case and _has_twins(steps, self.machine)):
+                    fitting.append(operation)
+        plan = changes.preview(fitting or [Write("new", "")])
+        if self.scenario.action == "undo":
+            return "rollback_changes", {"changesetId": changes.apply(plan).changeset_id}
+        return "apply_changes", {"planId": plan.plan_id, "planHash": plan.plan_hash}
+
+    def _status(self):
+        history = self.machine.changes.history()
+        assert len(history) - self._earlier in (0, 1)
+        return history[0].status if len(history) > self._earlier else None
+
+    def _check_always(self, found, edits):
+        assert {path: path in found and found[path].data for path in edits} == {
+            path: data or False for path, data in edits.items()
+        }, "invariant 3"
+        assert not [path for path in found if paths.STAGING_PREFIX in path], "invariant 5"
+
+    def _check_is(self, goal, found, edits):
+        """An outside edit may block what lies below it, and keep the folders above it."""
+        for path in self._differing(goal, found):
+            is_near = any(
+                paths.is_within(a.lower(), b.lower()) or paths.is_within(b.lower(), a.lower())
+                for a, b in ((path, edited) for edited in edits)
+            )
+            # A move whose destination is taken leaves its source where it is.
+            is_spared = edits and path in found and self._is_in_either(path, found[path])
+            assert is_near or is_spared, (
+                f"invariant 1: {path} is {found.get(path)}, not {goal.get(path)}"
+            )
+
+    def _is_in_either(self, path, thing):
+        return thing in (self.before.get(path), self.after.get(path))
+
+    def _differing(self, one, other):
+        return {path for path in {*one, *other} if one.get(path) != other.get(path)}
+
+
+@contextmanager
+def _must_succeed():
+    try:
+        yield
+    except JujuError as error:
+        raise AssertionError(f"invariant 1: there is no way back or on: {error}") from error
+
+
+def _has_twins(steps, machine):
+    """Such a plan fails as it is written, and is taken back."""
+    after = {*view(machine), *(s.path for s in steps)} - {s.path for s in steps if not s.after}
+    return len({path.lower() for path in after}) < len(after)

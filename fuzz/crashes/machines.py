@@ -1,0 +1,170 @@
+"""The real core on a simulated or a real disk, with every disk call and commit in plain view."""
+
+import sqlite3
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+from unittest import mock
+
+from sqlite_utils import Database
+
+from fuzz.crashes.sim_disk import SimDisk, after_power_cut, fingerprint
+from jujucore import Toolbox
+from jujucore.changes import contents
+from jujucore.fs import Disk, OsDisk
+from jujucore.policy import OWNER
+from jujucore.store import Store
+from tests.support import Project
+
+SYNCS = {"sync_file", "sync_dir", "durable commit"}
+ALLOCATIONS = {"create_exclusive", "write", "set_xattr", "link", "symlink", "mkdir", "commit"}
+ALLOCATIONS |= {"rename", "rename_exclusive", *SYNCS}
+CHANGES = {"set_owner", "set_mode", "set_mtime", "unlink", "rmdir", *ALLOCATIONS}
+
+
+class Watcher:
+    def before(self, call):
+        """May raise in the call's place. True leaves out a sync."""
+
+    def after(self, call):
+        pass
+
+
+class _WatchedDisk:
+    def __init__(self, machine):
+        def watched(name, call):
+            def run(*arguments):
+                result = None if machine.watcher.before(name) else call(*arguments)
+                machine.watcher.after(name)
+                return result
+
+            return run
+
+        for name in (name for name in vars(Disk) if not name.startswith("_")):
+            call = getattr(machine.disk, name)
+            setattr(self, name, call if name == "close" else watched(name, call))
+
+
+class _WatchedStore(Store):
+    machine = None
+    _in_transaction = False
+
+    @contextmanager
+    def transaction(self, *, durable):
+        if self._in_transaction or self.machine is None:
+            with super().transaction(durable=durable):
+                yield
+            return
+        name, self._in_transaction = "durable commit" if durable else "commit", True
+        try:
+            with super().transaction(durable=durable):
+                yield
+                try:
+                    durable = not self.machine.watcher.before(name) and durable
+                except OSError as error:
+                    raise sqlite3.OperationalError(error.strerror) from None
+        finally:
+            self._in_transaction = False
+        self._committed(durable)
+        self.machine.watcher.after(name)
+
+    def _committed(self, durable):
+        pass
+
+
+class _SimStore(_WatchedStore):
+    """SQLite in memory. As in WAL mode, a power cut takes any number of the last lazy commits."""
+
+    def __init__(self, path, *, wait_ms):
+        self._sqlite = sqlite3.connect(":memory:", isolation_level=None)
+        self._sqlite.row_factory = sqlite3.Row
+        self._sqlite.execute("PRAGMA page_size = 512")
+        self._db = Database(self._sqlite, execute_plugins=False)
+        #: The whole database after each commit, from the last durable one on.
+        self.images = ()
+        super().__init__(path, wait_ms=wait_ms)
+
+    def load(self, images):
+        self.images = images
+        self._sqlite.deserialize(images[-1])
+
+    def close(self):
+        self._sqlite.close()
+
+    def _committed(self, durable):
+        self.images = (*(() if durable else self.images), self._sqlite.serialize())
+
+    def _inspect(self):
+        return 0
+
+    def _migrate(self):
+        self._db.execute("PRAGMA foreign_keys = ON")
+        self._take_steps()
+
+    def _borrow(self):
+        return self._db
+
+    def _give_back(self, db):
+        pass
+
+
+class RealMachine(ExitStack):
+    """Open while it is entered, and ready to be entered again, as by a new process."""
+
+    store_class = _WatchedStore
+
+    def __init__(self, base, settings, disk=None):
+        super().__init__()
+        self.base, self.settings, self.disk = base, settings, disk or OsDisk()
+        self.root, self.watcher = base / "project", Watcher()
+
+    def __enter__(self):
+        # So that short contents, too, take the way of a file of their own.
+        self.enter_context(mock.patch.object(contents, "_LARGEST_ROW", 8))
+        project = self.enter_context(Project(self.base))
+        with mock.patch("jujucore.installation.Store", self.store_class):
+            self.ws = project.open(disk=_WatchedDisk(self), **self.settings)
+        self.ws.installation.store.machine = self
+        self.changes, self.tools = self.ws.changes, Toolbox(self.ws, principal=OWNER)
+        return self
+
+    @contextmanager
+    def watched_by(self, watcher):
+        previous, self.watcher = self.watcher, watcher
+        try:
+            yield watcher
+        finally:
+            self.watcher = previous
+
+
+class Moment(NamedTuple):
+    """All that outlives a killed process: what is on the disk, and what is on its way there."""
+
+    inodes: dict
+    images: tuple
+
+    def after_power_cut(self, choose):
+        return Moment(after_power_cut(self.inodes, choose), (choose(self.images),))
+
+    @property
+    def fingerprint(self):
+        return hash((fingerprint(self.inodes), self.images))
+
+
+class SimMachine(RealMachine):
+    """The core keeps nothing in memory between calls, so loading a moment is a restart."""
+
+    store_class = _SimStore
+
+    def __init__(self, base, settings, **disk):
+        super().__init__(base, settings, SimDisk(**disk))
+
+    def now(self):
+        return Moment(dict(self.disk.inodes), self.ws.installation.store.images)
+
+    def load(self, moment):
+        self.disk.inodes = dict(moment.inodes)
+        self.ws.installation.store.load(moment.images)
+
+    def sync_all(self):
+        self.disk.sync_all()
+        self.ws.installation.store._committed(durable=True)

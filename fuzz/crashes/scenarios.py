@@ -1,0 +1,104 @@
+"""What is there, what is asked for, and what else happens before the owner comes back."""
+
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+from fuzz.crashes.trees import Thing
+from jujucore import Create, Delete, MakeDirectory, Move, Patch, ReplaceExact, Write
+from jujucore.fs import Kind, paths
+
+PATHS = ["a", "b", "d", "d/a", "d/e", "d/e/f", "a/b", "g/h", "m.py"]
+TEXTS = ["", "1\n", "2\n", "longer than a row\n", "also longer than a row\n"]
+TAGGED = (("user.tag", b"kept"),)
+
+
+class Scenario(NamedTuple):
+    tree: dict
+    operations: list
+    #: "plan", "undo" (of the operations), or "direct" (an edit that could well apply twice).
+    action: str = "plan"
+    #: Saves, and with None deletions, by a person between the crash and the recovery.
+    edits: tuple = ()
+    settlement: str = "revert"
+    recovery: str = "manual"
+    folds_case: bool = False
+    renames_exclusively: bool = True
+    longest_write: int = 999
+
+
+def file(text, mode=0o644, xattrs=()):
+    return Thing(Kind.FILE, text.encode(), mode, xattrs)
+
+
+def folder(mode=0o755, xattrs=()):
+    return Thing(Kind.DIRECTORY, b"", mode, xattrs)
+
+
+#: One of each kind of step.
+EVERYTHING = Scenario(
+    tree={
+        "a": file("longer than a row\n", 0o755, TAGGED),
+        "b": file("1\n"),
+        "d": folder(0o750, TAGGED),
+        "d/a": file("2\n", 0o600),
+        "d/link": Thing(Kind.SYMLINK, b"../a"),
+        "m.py": file("x = 1\n"),
+    },
+    operations=[
+        Write("a", "2\n"),
+        Move("m.py", "g/h"),
+        Delete("b"),
+        Create("b/a", ""),
+        Delete("d", recursive=True),
+    ],
+)
+
+
+@st.composite
+def trees(draw):
+    xattrs = st.sampled_from([(), (), TAGGED])
+    files = st.builds(file, st.sampled_from(TEXTS), st.sampled_from([0o644, 0o755, 0o600]), xattrs)
+    folders = st.builds(folder, st.sampled_from([0o755, 0o750, 0o700]), xattrs)
+    things = files | files | folders | st.just(Thing(Kind.SYMLINK, b"../a"))
+    tree = {}
+    for path in sorted(draw(st.sets(st.sampled_from(PATHS), min_size=2, max_size=5))):
+        for parent in reversed(list(paths.parents(path))[:-1]):
+            if parent not in tree or tree[parent].kind is not Kind.DIRECTORY:
+                tree[parent] = draw(folders)
+        tree[path] = draw(things)
+    return tree
+
+
+def operations(existing):
+    """Some will not fit the tree, and are then left out."""
+    old, new = st.sampled_from(sorted(existing)), st.sampled_from(PATHS)
+    modes = "diff --git a/{0} b/{0}\nold mode 100644\nnew mode 100755\n"
+    return st.one_of(
+        st.builds(Write, old | new, st.sampled_from(TEXTS)),
+        st.builds(Move, old | old | new, new),
+        st.builds(Delete, old, recursive=st.just(True)),
+        st.builds(ReplaceExact, old, st.just("\n"), st.just("!\n")),
+        st.builds(MakeDirectory, new),
+        old.map(lambda path: Move(path, path[:-1] + path[-1].upper())),
+        old.map(lambda path: Patch(modes.format(path))),
+    )
+
+
+@st.composite
+def scenarios(draw):
+    tree = draw(trees())
+    edits = st.tuples(
+        st.sampled_from([*PATHS, "d/mine", "g/mine"]), st.sampled_from([b"typed", None])
+    )
+    return Scenario(
+        tree=tree,
+        operations=draw(st.lists(operations(tree), min_size=3, max_size=6)),
+        action=draw(st.sampled_from(["plan", "plan", "undo", "undo", "direct"])),
+        edits=draw(st.just(()) | st.lists(edits, min_size=1, max_size=2).map(tuple)),
+        settlement=draw(st.sampled_from(["revert", "finish", "keep"])),
+        recovery=draw(st.sampled_from(["manual", "manual", "auto"])),
+        folds_case=draw(st.booleans()),
+        renames_exclusively=draw(st.booleans()),
+        longest_write=draw(st.sampled_from([999, 12])),
+    )

@@ -1,0 +1,39 @@
+"""No kill, power cut, full disk or I/O error breaks an invariant; see `crashes/invariants.py`."""
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from fuzz.crashes.exploring import Explorer, simulated
+from fuzz.crashes.scenarios import EVERYTHING, scenarios
+from tests.support import IS_LONG_RUN
+
+THOROUGHNESS = 1 if IS_LONG_RUN else 0.1
+
+
+@pytest.mark.parametrize("action", ["plan", "undo"])
+def test_every_crash_point_of_a_change_and_of_its_recovery(action, tally):
+    @settings(max_examples=400 if IS_LONG_RUN else 15)
+    @given(scenarios(), st.integers(0, 999))
+    @example(EVERYTHING, 0)
+    def check(scenario, seed):
+        with simulated(scenario._replace(action=action)) as trial:
+            explorer = Explorer(trial, seed, THOROUGHNESS)
+            explorer.crash_everywhere()
+        tally("crash states", explorer.states)
+
+    check()
+
+
+def test_every_call_failing_in_a_change_and_in_its_recovery(tally):
+    @settings(max_examples=400 if IS_LONG_RUN else 15)
+    @given(scenarios(), st.integers(0, 999))
+    @example(EVERYTHING, 0)
+    def check(scenario, seed):
+        with simulated(scenario) as trial:
+            explorer = Explorer(trial, seed, THOROUGHNESS)
+            explorer.fail_everywhere()
+            explorer.fail_in_recovery()
+        tally("crash states after a fault", explorer.states)
+
+    check()

@@ -1,0 +1,23 @@
+"""A secret glob that can match nothing would protect nothing, so it is refused."""
+
+import re
+from collections.abc import Iterable
+from typing import Final
+
+from jujucore.errors import ErrorCode, JujuError
+
+_FAULTS: Final = {
+    r"^[./\s]*$": "it names no file",
+    r"^[~!]|(?:^|/)\.\.(?:/|$)": "it must lie inside the workspace, and not be negated",
+    r"\\(?![][*?{}])": "folders are parted by /",
+    r"(?<!\\)\[[^]]*$|(?<!\\)\{[^}]*$": "a bracket is not closed",
+}
+
+
+def check_secret_globs(_instance: object, _attribute: object, globs: Iterable[str]) -> None:
+    if isinstance(globs, str):
+        raise JujuError(ErrorCode.CONFIG_INVALID, "`secretGlobs` must be a list of globs.")
+    for glob in globs:
+        for fault, reason in _FAULTS.items():
+            if re.search(fault, glob):
+                raise JujuError(ErrorCode.CONFIG_INVALID, f"`secretGlobs` has {glob!r}: {reason}.")
