@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fuzz.crashes.exploring import Explorer, simulated
-from fuzz.crashes.scenarios import EVERYTHING, scenarios
+from fuzz.crashes.scenarios import EVERYTHING, UNSHRUNK, scenarios
 from tests.support import IS_LONG_RUN
 
 THOROUGHNESS = 1 if IS_LONG_RUN else 0.1
@@ -13,9 +13,11 @@ THOROUGHNESS = 1 if IS_LONG_RUN else 0.1
 
 @pytest.mark.parametrize("action", ["plan", "undo"])
 def test_every_crash_point_of_a_change_and_of_its_recovery(action, tally):
-    @settings(max_examples=400 if IS_LONG_RUN else 15)
+    @settings(phases=UNSHRUNK, max_examples=400 if IS_LONG_RUN else 15)
     @given(scenarios(), st.integers(0, 999))
     @example(EVERYTHING, 0)
+    @example(EVERYTHING._replace(edits=(("d/a", b"typed"),), settlement="finish"), 0)
+    @example(EVERYTHING._replace(edits=(("m.py", b"typed"), ("a", 0o640))), 0)
     def check(scenario, seed):
         with simulated(scenario._replace(action=action)) as trial:
             explorer = Explorer(trial, seed, THOROUGHNESS)
@@ -26,7 +28,7 @@ def test_every_crash_point_of_a_change_and_of_its_recovery(action, tally):
 
 
 def test_every_call_failing_in_a_change_and_in_its_recovery(tally):
-    @settings(max_examples=400 if IS_LONG_RUN else 15)
+    @settings(phases=UNSHRUNK, max_examples=400 if IS_LONG_RUN else 15)
     @given(scenarios(), st.integers(0, 999))
     @example(EVERYTHING, 0)
     def check(scenario, seed):

@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 
 from fuzz.crashes.invariants import Trial
 from fuzz.crashes.machines import CHANGES, RealMachine, Watcher
-from fuzz.crashes.scenarios import EVERYTHING, scenarios
+from fuzz.crashes.scenarios import EVERYTHING, UNSHRUNK, scenarios
 from fuzz.crashes.trees import view
 from tests.support import IS_LONG_RUN
 
@@ -41,7 +41,7 @@ def was_killed(trial, steps):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_kill_at_each_step(tally):
-    @settings(max_examples=40 if IS_LONG_RUN else 1)
+    @settings(phases=UNSHRUNK, max_examples=80 if IS_LONG_RUN else 1)
     @given(scenarios())
     @example(EVERYTHING)
     def check(scenario):

@@ -13,7 +13,7 @@ from fuzz.crashes.trees import leave_unsynced
 SITES = [
     "put > _write_file: sync_file",
     "put > _write_file: sync_dir",
-    "apply > begin: durable commit",
+    "begin > begin: durable commit",
     "_stage > _stage_file: sync_file",
     "_stage > _ready_to_move: sync_file",
     "write > _sync: sync_dir",

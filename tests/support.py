@@ -96,6 +96,33 @@ class Project(ExitStack):
             timeout=120,
         )
 
+    def sandboxed(self, backend, **settings):
+        """A workspace whose jobs get this sandbox. Without it the test is skipped, except in CI."""
+        if backend == "landlock":
+            broken = self.base / "broken-bwrap"
+            broken.mkdir(exist_ok=True)
+            (broken / "bwrap").write_text("#!/bin/sh\nexit 1\n")
+            (broken / "bwrap").chmod(0o755)
+            settings["job_path"] = (str(broken), *settings.get("job_path", ()))
+        ws = self.open(**{"sandbox": "off" if backend == "none" else "auto", **settings})
+        if ws.jobs.sandbox.backend != backend:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{backend} does not work here")
+        return ws
+
+    def git_init(self, files=None, cwd="."):
+        """A repository, with the files committed."""
+        (self.root / cwd).mkdir(parents=True, exist_ok=True)
+        self.git("init", "-q", "-b", "main", cwd=cwd)
+        self.git("config", "user.name", "Owner", cwd=cwd)
+        self.git("config", "user.email", "owner@example.com", cwd=cwd)
+        if files:
+            self.commit({f"{cwd}/{name}": content for name, content in files.items()}, cwd=cwd)
+
+    def commit(self, files, message="Start", cwd="."):
+        self.write(files)
+        self.git("add", "-A", cwd=cwd)
+        self.git("commit", "-qm", message, cwd=cwd)
+
     def crash(self, operations, *, renames):
         """Apply the operations in a process that is killed after so many renames."""
         argv = [sys.executable, "-c", _CRASHING, str(renames)]
@@ -241,7 +268,12 @@ def eventually(condition, seconds=20):
     return condition()
 
 
-def is_running(pid):
-    """A zombie that nobody has reaped does not count."""
-    done = subprocess.run([needs("ps"), "-o", "stat=", "-p", str(pid)], capture_output=True)
-    return done.stdout.strip()[:1] not in (b"", b"Z")
+def running(mark):
+    """How many processes are `sleep MARK`. Inside a sandbox, ids mean nothing to us."""
+    listed = subprocess.run([needs("ps"), "-Aww", "-o", "args="], capture_output=True, text=True)
+    return sum(line.strip() == f"sleep {mark}" for line in listed.stdout.split("\n"))
+
+
+def new_mark():
+    """A time for `sleep` by which its process can be told from all others."""
+    return f"99.{int.from_bytes(os.urandom(4))}"

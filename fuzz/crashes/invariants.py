@@ -23,6 +23,7 @@ class Trial:
     def __init__(self, machine, scenario):
         self.machine, self.scenario = machine, scenario
         plant(machine, scenario.tree)
+        self._moves = []
         self._name, self._arguments = self._prepare()
         self._earlier = len(machine.changes.history())
         self.before, self.after = view(machine), None
@@ -31,12 +32,14 @@ class Trial:
         return self.machine.tools.call(self._name, {**self._arguments, "idempotencyKey": "key"})
 
     def edit_outside(self):
-        """The edits that could be made. A deletion counts only where JUJU could tell it."""
+        """The edits that could be made. A deletion or a mode counts only on a file that stays."""
         made = {}
         for path, data in self.scenario.edits:
             is_in_both = path in self.before and path in self.after
             is_file = all(t[path].kind is Kind.FILE for t in (self.before, self.after) if path in t)
-            if (data or (is_in_both and is_file)) and edit(self.machine, path, data):
+            if (isinstance(data, bytes) or (is_in_both and is_file)) and edit(
+                self.machine, path, data
+            ):
                 made[path] = data
         return made
 
@@ -55,7 +58,11 @@ class Trial:
         if interrupted is None:
             is_after = self._status() == "committed"
             assert is_after or self._status() in (None, "failed"), "invariant 1"
-            if not (is_after and may_be_settled and self.scenario.settlement == "keep"):
+            settlement = self.scenario.settlement if is_after and may_be_settled else None
+            # A revert that an outside edit has blocked leaves a part standing.
+            if settlement == "revert" and edits and self._misfits(self.after, found, edits):
+                is_after = False
+            if settlement != "keep":
                 self._check_is(self.after if is_after else self.before, found, edits)
             return
 
@@ -98,7 +105,9 @@ class Trial:
                 steps = changes.draft([*fitting, operation]).steps
                 if steps and not (self.scenario.folds_case and _has_twins(steps, self.machine)):
                     fitting.append(operation)
-        plan = changes.preview(fitting or [Write("new", "")])
+        plan = changes.preview(fitting := fitting or [Write("new", "")])
+        for step in filter(lambda step: step.moved_from, changes.draft(fitting).steps):
+            self._moves += [(step.path, step.moved_from), (step.moved_from, step.path)]
         if self.scenario.action == "undo":
             return "rollback_changes", {"changesetId": changes.apply(plan).changeset_id}
         return "apply_changes", {"planId": plan.plan_id, "planHash": plan.plan_hash}
@@ -109,29 +118,34 @@ class Trial:
         return history[0].status if len(history) > self._earlier else None
 
     def _check_always(self, found, edits):
-        assert {path: path in found and found[path].data for path in edits} == {
-            path: data or False for path, data in edits.items()
-        }, "invariant 3"
+        for path, edited in edits.items():
+            thing = found.get(path)
+            is_there = edited in (thing.data, thing.mode) if thing else edited is None
+            assert is_there, f"invariant 3: {path} is {thing}"
         assert not [path for path in found if paths.STAGING_PREFIX in path], "invariant 5"
 
     def _check_is(self, goal, found, edits):
-        """An outside edit may block what lies below it, and keep the folders above it."""
-        for path in self._differing(goal, found):
-            is_near = any(
-                paths.is_within(a.lower(), b.lower()) or paths.is_within(b.lower(), a.lower())
-                for a, b in ((path, edited) for edited in edits)
-            )
-            # A move whose destination is taken leaves its source where it is.
-            is_spared = edits and path in found and self._is_in_either(path, found[path])
-            assert is_near or is_spared, (
-                f"invariant 1: {path} is {found.get(path)}, not {goal.get(path)}"
-            )
+        for path in self._misfits(goal, found, edits):
+            raise AssertionError(f"invariant 1: {path} is {found.get(path)}, not {goal.get(path)}")
 
-    def _is_in_either(self, path, thing):
-        return thing in (self.before.get(path), self.after.get(path))
+    def _misfits(self, goal, found, edits):
+        """An outside edit may block what lies below it, and keep the folders above it."""
+        # A file that cannot be moved to such a path stays where it is, and so do its folders.
+        stranded = [here for here, there in self._moves if _is_near(there, edits)]
+        return [
+            path
+            for path in self._differing(goal, found)
+            if not _is_near(path, edits)
+            and (path in goal or not any(paths.is_within(each, path) for each in stranded))
+        ]
 
     def _differing(self, one, other):
         return {path for path in {*one, *other} if one.get(path) != other.get(path)}
+
+
+def _is_near(path, edits):
+    pairs = ((path.lower(), edited.lower()) for edited in edits)
+    return any(paths.is_within(a, b) or paths.is_within(b, a) for a, b in pairs)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hypothesis import Phase
 from hypothesis import strategies as st
 
 from fuzz.crashes.trees import Thing
@@ -10,6 +11,8 @@ from jujucore.fs import Kind, paths
 
 PATHS = ["a", "b", "d", "d/a", "d/e", "d/e/f", "a/b", "g/h", "m.py"]
 TEXTS = ["", "1\n", "2\n", "longer than a row\n", "also longer than a row\n"]
+#: A scenario is small already, and shrinking one takes minutes.
+UNSHRUNK = (Phase.explicit, Phase.generate)
 TAGGED = (("user.tag", b"kept"),)
 
 
@@ -18,7 +21,7 @@ class Scenario(NamedTuple):
     operations: list
     #: "plan", "undo" (of the operations), or "direct" (an edit that could well apply twice).
     action: str = "plan"
-    #: Saves, and with None deletions, by a person between the crash and the recovery.
+    #: What a person does between the crash and the recovery: bytes, a mode, or None to delete.
     edits: tuple = ()
     settlement: str = "revert"
     recovery: str = "manual"
@@ -88,14 +91,16 @@ def operations(existing):
 @st.composite
 def scenarios(draw):
     tree = draw(trees())
-    edits = st.tuples(
-        st.sampled_from([*PATHS, "d/mine", "g/mine"]), st.sampled_from([b"typed", None])
-    )
+    edited = st.sampled_from(sorted(tree)) | st.sampled_from([*PATHS, "d/mine", "g/mine"])
+    edits = st.tuples(edited, st.sampled_from([b"typed", b"typed", None, 0o640]))
     return Scenario(
         tree=tree,
         operations=draw(st.lists(operations(tree), min_size=3, max_size=6)),
         action=draw(st.sampled_from(["plan", "plan", "undo", "undo", "direct"])),
-        edits=draw(st.just(()) | st.lists(edits, min_size=1, max_size=2).map(tuple)),
+        edits=draw(
+            st.just(())
+            | st.lists(edits, min_size=1, max_size=2, unique_by=lambda e: e[0]).map(tuple)
+        ),
         settlement=draw(st.sampled_from(["revert", "finish", "keep"])),
         recovery=draw(st.sampled_from(["manual", "manual", "auto"])),
         folds_case=draw(st.booleans()),

@@ -74,7 +74,7 @@ def leave_unsynced(machine, name):
 
 
 def edit(machine, path, data):
-    """Save a file, or with no `data` delete it, durably. False if there is no place for it."""
+    """Durably save bytes, set a mode, or for None delete. False if there is no place for it."""
     disk, (parent, name) = machine.disk, paths.split(path)
     with suppress(OSError), _folder(machine, parent) as folder:
         there = folder.entries().get(name)
@@ -84,6 +84,12 @@ def edit(machine, path, data):
             return False
         if data is None:
             disk.unlink(folder.handle, name)
+        elif isinstance(data, int):
+            with folder.file(name, linked_ok=True) as file:
+                if file.stat.links > 1:
+                    return False
+                disk.set_mode(file.handle, data)
+                disk.sync_file(file.handle)
         else:
             with folder.create("saving", 0o644) as file:
                 file.write([data])

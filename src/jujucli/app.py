@@ -3,7 +3,7 @@
 import click
 
 from jujucli.base import Group
-from jujucli.commands import calling, history, owner, serving
+from jujucli.commands import calling, history, jobs, owner, serving
 
 
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -14,6 +14,6 @@ def juju() -> None:
     """
 
 
-for module in (serving, calling, history, owner):
+for module in (serving, calling, history, jobs, owner):
     for command in module.COMMANDS:
         juju.add_command(command)

@@ -56,6 +56,11 @@ def changesets(data: Data) -> Iterator[str]:
             yield f"    and {len(files) - _FILES_IN_LOG:,} more"
 
 
+def jobs(data: Data) -> Iterable[str]:
+    columns = ("jobId", "createdAt", "principal", "status", "exitCode", "command")
+    return table([["" if job[c] is None else job[c] for c in columns] for job in data["jobs"]])
+
+
 def events(data: Data) -> Iterable[str]:
     columns = ("at", "operationId", "principal", "tool", "phase", "code", "subject")
     return table([[event.get(column, "") for column in columns] for event in data["events"]])
@@ -112,6 +117,38 @@ def _matches(data: Data) -> Iterator[str]:
         yield f"{word(path, fg='magenta')}{mark}{word(number, fg='green')}{mark}{text(line)}"
 
 
+def _job(data: Data) -> Iterator[str]:
+    yield from map(text, _lines(data["stdout"]) + _lines(data["stderr"]))
+    yield from outline({key: data[key] for key in ("jobId", "status", "exitCode", "changesetId")})
+
+
+def _status(data: Data) -> Iterator[str]:
+    state = [data["branch"] or "(detached)", data["head"] or "(no commit)", data.get("inProgress")]
+    yield f"## {word(' '.join(filter(None, state)), fg='green')}"
+    for entry in data["entries"]:
+        source = f"{entry['renamedFrom']} -> " if "renamedFrom" in entry else ""
+        yield word(f"{entry['index']}{entry['worktree']} {source}{entry['path']}")
+
+
+def _commits(data: Data) -> Iterator[str]:
+    for commit in data["commits"]:
+        facts = (commit[key] for key in ("date", "author", "subject"))
+        yield "  ".join([word(commit["hash"][:12], fg="yellow"), *map(word, facts)])
+
+
+def _shown(data: Data) -> Iterator[str]:
+    yield from _commits({"commits": [data["commit"]]})
+    yield from (f"    {text(line)}" for line in _lines(data["commit"].get("body", "")))
+    yield from diff(data["diff"])
+    yield from map(text, _lines(data.get("content", "")))
+
+
+def _blame(data: Data) -> Iterator[str]:
+    for line in data["lines"]:
+        commit = word((line["hash"] or "(uncommitted)")[:13].ljust(13), fg="yellow")
+        yield f"{commit} {line['line']:>5}  {text(line['text'])}"
+
+
 def _entries(data: Data) -> Iterator[str]:
     sizes = ["" if entry["size"] is None else f"{entry['size']:,}" for entry in data["entries"]]
     width = max(map(len, sizes), default=0)
@@ -137,6 +174,15 @@ def _lines(body: str) -> list[str]:
 
 
 _BY_KEY: Final[Mapping[str, Callable[[Data], Iterable[str]]]] = {
+    "stdout": _job,
+    "jobs": jobs,
+    "nextOffset": lambda data: map(text, _lines(data["text"])),
+    "jobId": outline,
+    "branch": _status,
+    "lines": _blame,
+    "commits": _commits,
+    "commit": _shown,
+    "diff": lambda data: diff(data["diff"]),
     "matches": _matches,
     "entries": _entries,
     "paths": lambda data: map(word, data["paths"]),

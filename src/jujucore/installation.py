@@ -17,7 +17,7 @@ from jujucore.store import Store
 STORE_FILE: Final = "juju.sqlite"
 DAY: Final = 24 * 3600
 
-_SUBFOLDERS: Final = ("contents", "jobs", "locks")
+_SUBFOLDERS: Final = ("contents", "jobs", "locks", "temp")
 _SWEEP_EVERY: Final = 3600
 
 
@@ -67,7 +67,7 @@ class Installation:
         workspace_id = self.workspace_id(root)
         if self.root_of(workspace_id) is None:
             self.store.write(
-                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0)",
+                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0)",
                 *(workspace_id, os.fsencode(root), Trust.INSPECT.value, self.clock()),
             )
         return workspace_id

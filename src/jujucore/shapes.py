@@ -177,7 +177,7 @@ def _writer() -> cattrs.Converter:
         return (lambda value: {"op": tag, **fields(value)}) if tag else fields
 
     converter.register_unstructure_hook_factory(attrs.has, for_class)
-    converter.register_unstructure_hook(str, well_formed)
+    converter.register_unstructure_hook(str, lambda text: well_formed(str(text)))
     converter.register_unstructure_hook(datetime, lambda at: at.strftime("%Y-%m-%dT%H:%M:%SZ"))
     converter.register_unstructure_hook_func(is_enum, lambda member: member.value)
     converter.register_unstructure_hook_func(

@@ -11,6 +11,7 @@ from jujucore.errors import JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
+from jujucore.git import Git
 from jujucore.installation import Installation
 from jujucore.jobs import Jobs
 from jujucore.marks import new_id
@@ -33,9 +34,10 @@ class Workspace:
         self.epoch = new_id("ep")
         self.tree = Tree(fs)
         self.files = Files(fs, self.tree)
-        self.changes = Changes(fs, self.files, installation, self.workspace_id)
-        self.jobs = Jobs(fs, installation, self.workspace_id)
-        self.project = Project(fs, self.tree, self.files, installation.settings)
+        self.changes = Changes(fs, self.tree, self.files, installation, self.workspace_id)
+        self.jobs = Jobs(fs, self.tree, self.changes.checkpoints, installation, self.workspace_id)
+        self.git = Git(fs, self.files, self.jobs, installation.settings)
+        self.project = Project(fs, self.tree, self.files, self.jobs, installation.settings)
         self.policy = Policy(
             self.workspace_id, installation.store, installation.approvals, installation.audit
         )
@@ -44,6 +46,7 @@ class Workspace:
         # Neither may keep the project from being read. A mutation tries the first again.
         with suppress(JujuError):
             self.changes.interrupted(wait=False)
+            self.jobs.notice_interrupted()
         self.sweep_if_due()
 
     @classmethod

@@ -2,37 +2,14 @@
 
 import os
 import random
-import statistics
 import subprocess
-import tempfile
-import time
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from jujucore import ReplaceInFiles, Write
 from jujucore.changes.diffs import unified
-from tests.support import JUJU, Project
-
-ROUNDS = 7
-
-
-@contextmanager
-def scratch():
-    with tempfile.TemporaryDirectory() as base, Project(Path(base)) as project:
-        yield project
-
-
-def compare(title, target, measured, against):
-    """The two take turns, so that a busy machine slows both."""
-    times = ([], [])
-    for _ in range(ROUNDS):
-        for work, taken in zip((measured, against), times, strict=True):
-            began = time.perf_counter()
-            work()
-            taken.append((time.perf_counter() - began) * 1000)
-    ours, theirs = map(statistics.median, times)
-    print(f"{title}: {ours:,.0f} ms / {theirs:,.0f} ms = {ours / theirs:.1f} (at most {target})")
+from tests.bench.support import compare, scratch
+from tests.support import JUJU
 
 
 def changeset_size():

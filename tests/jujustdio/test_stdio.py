@@ -8,7 +8,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support import JUJU, eventually, is_running
+from tests.support import JUJU, eventually, new_mark, running
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
 
@@ -101,9 +101,9 @@ def test_bad_messages_change_nothing_and_never_end_the_server(project):
 @pytest.mark.parametrize("ending", ["stdin closes", "SIGTERM", "the client is gone"])
 def test_the_end_is_clean_and_takes_the_jobs_along(project, ending):
     server = project.serve("--trust", "trusted")
-    command = {"command": "echo $$ > pid.new; mv pid.new pid; sleep 99"}
+    command = {"command": f"sleep {(mark := new_mark())}"}
     server.send("tools/call", name="run_command", arguments=command)
-    assert eventually((project.root / "pid").exists)
+    assert eventually(lambda: running(mark))
     if ending == "SIGTERM":
         server.process.send_signal(signal.SIGTERM)
     else:
@@ -112,7 +112,7 @@ def test_the_end_is_clean_and_takes_the_jobs_along(project, ending):
         server.process.stdin.close()
     assert server.process.wait(25) == 0
     assert b"Traceback" not in server.process.stderr.read()
-    assert not is_running(int((project.root / "pid").read_text()))
+    assert not running(mark)
 
 
 def test_a_cancelled_call_neither_ends_its_job_nor_blocks_others(project):

@@ -19,14 +19,16 @@ from jujucli.base import (
     wants_json,
     workspace_options,
 )
-from jujucli.terminal import show, text, word
-from jujucore import Envelope, Surface, Toolbox
+from jujucli.following import Streamer, cancelling, forward_input, say_how_it_ended
+from jujucli.terminal import show, word
+from jujucore import Envelope, Surface, Toolbox, Workspace
 from jujucore.config.documents import parse_json
 from jujucore.policy import OWNER
-from jujucore.shapes import Field, alternatives, fields_of, is_list
+from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list
 from jujucore.spelling import did_you_mean, near_names
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import Bounded, Gateway, Tool
+from jujucore.tools.families.running import Running
 from jujucore.tools.schemas import type_name
 from jujucore.tools.surfaces import entry_for, listing
 
@@ -109,12 +111,15 @@ def call() -> None:
 
 def _option(field: Field) -> click.Option:
     (kind,) = alternatives(field.type)
-    names = [f"--{field.name.replace('_', '-')}"]
+    # --args holds all the arguments, so a tool's own `args` is given one by one, as --arg.
+    names = [f"--{field.name.replace('_', '-')}"] if field.name != "args" else ["--arg", "args"]
     about: dict[str, Any] = {"default": None, "help": field.doc + " [required]" * field.required}
     if kind is bool:
         return click.Option(names, type=bool, is_flag=False, flag_value=True, metavar="", **about)
     if is_list(kind) and get_args(kind)[0] is str:
         return click.Option(names, multiple=True, metavar="TEXT...", **about)
+    if is_enum(kind):
+        return click.Option(names, type=click.Choice([each.value for each in kind]), **about)
     if kind in (int, str):
         return click.Option(names, type=kind, **about)
     return click.Option(names, metavar="JSON", **about)
@@ -126,23 +131,63 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
         arguments.setdefault("maxBytes", _AS_LARGE_AS_ALLOWED)
     with open_workspace() as ws:
         toolbox = Toolbox(ws, principal=OWNER)
+        if issubclass(tool.arguments, Running):
+            return _run_to_end(ws, toolbox, tool, arguments)
         envelope = toolbox.call(tool.name, arguments)
-        started_job = envelope.ok and tool.action == "execute" and "jobId" in envelope.data
-        # The job would end with this process.
-        while started_job and envelope.ok and envelope.data["status"] == "running":
-            follow = {"jobId": envelope.data["jobId"], "maxBytes": arguments.get("maxBytes")}
-            envelope = toolbox.call("job_wait", follow)
+        if tool.name == "git_commit" and envelope.ok and envelope.data["hash"] is None:
+            return _follow(ws, [envelope.data["jobId"]])
     if not envelope.ok:
         fail(envelope)
     if wants_json():
         terminal.print_json(envelope.to_dict())
     elif arguments.get("filesOnly") is True:
-        _print(
-            attrs.evolve(envelope, data={"paths": [m["path"] for m in envelope.data["matches"]]})
-        )
+        found = [match["path"] for match in envelope.data["matches"]]
+        _print(attrs.evolve(envelope, data={"paths": found}))
     else:
         _print(envelope)
-    if started_job and (envelope.data["status"], envelope.data["exitCode"]) != ("exited", 0):
+    return None
+
+
+def _run_to_end(ws: Workspace, toolbox: Toolbox, tool: Tool, arguments: dict[str, Any]) -> None:
+    envelope = toolbox.call(tool.name, {**arguments, "waitMs": 0})
+    if not envelope.ok:
+        fail(envelope)
+    job_ids = [job["jobId"] for job in envelope.data.get("jobs", [envelope.data])]
+    if arguments.get("stdin") not in (None, "closed"):
+        forward_input(ws, job_ids[0])
+    if not wants_json():
+        return _follow(ws, job_ids)
+    with cancelling(ws, job_ids):
+        for job_id in job_ids:
+            ws.jobs.wait(job_id, most=1)
+    most = arguments.get("maxBytes")
+    ends = [toolbox.call("job_status", {"jobId": job_id, "maxBytes": most}) for job_id in job_ids]
+    whole = attrs.evolve(
+        envelope,
+        data={"jobs": [end.data for end in ends]} if "jobs" in envelope.data else ends[0].data,
+        warnings=tuple(warning for end in ends for warning in end.warnings),
+        truncated=any(end.truncated for end in ends),
+    )
+    terminal.print_json(whole.to_dict())
+    return _exit_as(ws, job_ids)
+
+
+def _follow(ws: Workspace, job_ids: list[str]) -> None:
+    waiting = {job_id: Streamer(ws, job_id) for job_id in job_ids}
+
+    def print_the_rest() -> None:
+        for job_id, streamer in list(waiting.items()):
+            say_how_it_ended(streamer.to_end())
+            del waiting[job_id]
+
+    with cancelling(ws, job_ids):
+        print_the_rest()
+    print_the_rest()
+    _exit_as(ws, job_ids)
+
+
+def _exit_as(ws: Workspace, job_ids: list[str]) -> None:
+    if not all(ws.jobs.get(job_id, most=1).succeeded for job_id in job_ids):
         raise click.exceptions.Exit(1)
 
 
@@ -152,7 +197,8 @@ def _arguments(tool: Tool, as_json: str | None, options: dict[str, Any]) -> dict
         value = options[field.name]
         if isinstance(value, tuple):
             # Left as a string, a single value may also be a JSON list.
-            value = value[0] if len(value) == 1 else list(value) or None
+            is_lone = len(value) == 1 and field.name != "args"
+            value = value[0] if is_lone else list(value) or None
         if value is not None:
             arguments[field.wire_name] = value
         elif field.required and as_json is None:
@@ -177,15 +223,7 @@ def _read_json(source: str) -> dict[str, Any]:
 
 
 def _print(envelope: Envelope) -> None:
-    data = envelope.data
-    if "jobId" in data:
-        show(text(data["stdout"]), end="")
-        show(text(data["stderr"]), err=True, end="")
-        if (data["status"], data["exitCode"]) != ("exited", 0):
-            code = "" if data["exitCode"] is None else f" with status {data['exitCode']}"
-            terminal.note(f"{data['jobId']}: {data['status']}{code}")
-    else:
-        show("".join(f"{line}\n" for line in render.result(data)), end="")
+    show("".join(f"{line}\n" for line in render.result(envelope.data)), end="")
     for warning in envelope.warnings:
         terminal.warn(warning)
     if envelope.next_cursor:

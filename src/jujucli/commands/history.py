@@ -1,5 +1,6 @@
 """Looking at changes, undoing them, and settling an interrupted one."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import click
@@ -75,9 +76,9 @@ def recover(**choices: bool) -> None:
 
 def _states(changeset: Interrupted) -> Iterable[str]:
     yield f"{changeset.changeset_id}  {changeset.status}"
-    yield from (
-        f"    {line}" for line in render.table([[f.state, f.path] for f in changeset.files])
-    )
+    files = sorted(changeset.files, key=lambda file: file.state == "foreign")
+    yield from (f"    {line}" for line in render.table([[f.state, f.path] for f in files]))
+    yield ", ".join(f"{n:,} {state}" for state, n in Counter(f.state for f in files).items())
 
 
 COMMANDS = [log, show_changeset, undo, recover]

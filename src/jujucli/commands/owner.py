@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Final
 
 import click
@@ -21,6 +22,10 @@ _MEANINGS: Final[Mapping[Trust, str]] = {
     Trust.EDIT: "clients change files freely, and ask before running commands",
     Trust.TRUSTED: "clients change files and run commands without asking",
 }
+_ALWAYS: Final = (
+    "Approved for always, it runs without asking, in the sandbox and without the network.\n"
+    "A client that can edit files can change what it does."
+)
 
 
 @command("trust")
@@ -41,7 +46,8 @@ def trust(mode: str | None) -> None:
 
 @command("approve")
 @click.argument("approval_id", metavar="[ID]", required=False)
-def approve(approval_id: str | None) -> None:
+@click.option("--always", is_flag=True, help="Remember this exact command; it gets no network.")
+def approve(approval_id: str | None, always: bool) -> None:
     """Let a waiting call through, once.
 
     An ID works from any folder. With none, go through this workspace's waiting calls, showing
@@ -49,10 +55,11 @@ def approve(approval_id: str | None) -> None:
     """
     with Installation() as installation:
         if approval_id is None:
-            _go_through(installation)
+            _go_through(installation, always)
         else:
-            approval = installation.approvals.approve(approval_id)
-            shown = [*_request(installation, approval), f"Approved {approval.approval_id}."]
+            approval = installation.approvals.approve(approval_id, always=always)
+            shown = [*_request(installation, approval), *[_ALWAYS] * always]
+            shown.append(f"Approved {approval.approval_id}{' for always' * always}.")
             report(to_wire(approval), shown)
 
 
@@ -63,6 +70,24 @@ def deny(approval_id: str) -> None:
     with Installation() as installation:
         approval = installation.approvals.deny(approval_id)
     report(to_wire(approval), [f"Denied {approval.approval_id}."])
+
+
+@command("approvals")
+@click.option("--drop", "approval_id", metavar="ID", help="Take this one back.")
+def approvals(approval_id: str | None) -> None:
+    """List the commands that were approved for always."""
+    with open_workspace() as ws:
+        if approval_id is not None:
+            report(to_wire(ws.policy.drop(approval_id)), [f"Dropped {word(approval_id)}."])
+            return
+        standing = ws.policy.standing()
+    lines = []
+    for each in standing:
+        lines.append(f"{word(each.approval_id, fg='yellow')}  {word(each.principal)}  {each.tool}")
+        lines += (f"│ {line}" for line in render.diff(each.preview))
+    report(to_wire(tuple(standing)), lines)
+    if not standing and not wants_json():
+        terminal.note("Nothing is approved for always.")
 
 
 @command("audit")
@@ -77,7 +102,7 @@ def audit(operation_id: str | None, limit: int) -> None:
     report(events, render.events({"events": events}))
 
 
-def _go_through(installation: Installation) -> None:
+def _go_through(installation: Installation, always: bool) -> None:
     here = installation.workspace_id(machine.real_path(root()))
     waiting = installation.approvals.pending()
     ours = [approval for approval in waiting if approval.workspace_id == here]
@@ -86,12 +111,14 @@ def _go_through(installation: Installation) -> None:
         return
     for approval in ours:
         show("\n".join(_request(installation, approval)))
-        if (answer := _ask()) == "q":
+        if approval.can_stand:
+            show(_ALWAYS)
+        if (answer := _ask(approval.can_stand)) == "q":
             return
         if answer != "s":
-            decide = (
-                installation.approvals.approve if answer == "y" else installation.approvals.deny
-            )
+            stands = answer == "a" or (always and approval.can_stand)
+            approve = partial(installation.approvals.approve, always=stands)
+            decide = installation.approvals.deny if answer == "n" else approve
             try:
                 show(f"{decide(approval.approval_id).status.capitalize()} {approval.approval_id}.")
             except JujuError as error:
@@ -103,16 +130,26 @@ def _go_through(installation: Installation) -> None:
         show(f"{counted(number, 'call')} waiting in {place}; name it with --root.", err=True)
 
 
-def _ask() -> str:
+def _ask(can_stand: bool) -> str:
     """Enter alone skips, and the end of the input quits: neither ever approves."""
     while True:
-        show("Approve? [y]es, [n]o, [S]kip, [q]uit: ", err=True, end="")
+        show(f"Approve? [y]es, {'[a]lways, ' * can_stand}[n]o, [S]kip, [q]uit: ", err=True, end="")
         typed = sys.stdin.readline()
         if not typed:
             show("", err=True)
             return "q"
         answer = typed.strip().lower() or "s"
-        if answer in ("y", "yes", "n", "no", "s", "skip", "q", "quit"):
+        if answer in (
+            "y",
+            "yes",
+            "n",
+            "no",
+            "s",
+            "skip",
+            "q",
+            "quit",
+            *("a", "always") * can_stand,
+        ):
             return answer[0]
 
 
@@ -127,4 +164,4 @@ def _request(installation: Installation, approval: Approval) -> list[str]:
     ]
 
 
-COMMANDS = [trust, approve, deny, audit]
+COMMANDS = [trust, approve, deny, approvals, audit]

@@ -9,9 +9,9 @@ from typing import Final
 
 import attrs
 
-from jujucore.changes.contents import Contents, HashMismatch
-from jujucore.changes.journal import Journal, Record, Status
-from jujucore.changes.plans import Plans
+from jujucore.changes.contents import HashMismatch
+from jujucore.changes.history import History
+from jujucore.changes.journal import Record, Status
 from jujucore.changes.recovery import Recovery
 from jujucore.changes.steps import Draft, Step, content_at, drifted, hashes_of, names_in, snapshot
 from jujucore.changes.writer import SyncFailed, Writer
@@ -23,18 +23,11 @@ _NOTHING_WRITTEN: Final = " Nothing was written."
 
 
 class Applier:
-    def __init__(
-        self,
-        fs: WorkspaceFS,
-        journal: Journal,
-        contents: Contents,
-        plans: Plans,
-        recovery: Recovery,
-    ) -> None:
+    def __init__(self, fs: WorkspaceFS, history: History, recovery: Recovery) -> None:
         self._fs = fs
-        self._journal = journal
-        self._contents = contents
-        self._plans = plans
+        self._history = history
+        self._journal = history.journal
+        self._contents = history.contents
         self._recovery = recovery
 
     def verified(self, draft: Draft) -> Draft:
@@ -62,15 +55,9 @@ class Applier:
 
         `also` gets the changeset's id and any warnings, inside the verdict's commit.
         """
-
-        def keep(record: Record) -> None:
-            needed = hashes_of(node for step in draft.steps for node in (step.before, step.after))
-            self._contents.keep_for_changeset(needed, record.seq, record.created_at)
-            self._plans.mark_used(draft, record.changeset_id)
-
         self._contents.put_all(draft.contents)
         self._back_up(draft.steps)
-        record = self._journal.begin(draft, principal, keep)
+        record = self._history.begin(draft, principal)
         writer = Writer(self._fs, self._contents, record.changeset_id)
         try:
             writer.write(draft.steps)

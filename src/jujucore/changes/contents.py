@@ -5,7 +5,7 @@ import json
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Final
@@ -61,9 +61,16 @@ class Contents:
                 store.insert("small_contents", id=row, data=data)
             self._count(size)
 
-    def put_all(self, contents: Mapping[str, bytes]) -> None:
-        for content_hash in sorted(self.missing(contents)):
-            self.put(content_hash, len(contents[content_hash]), [contents[content_hash]])
+    def put_all(self, contents: Mapping[str, bytes]) -> bool:
+        """Whether any of them was missing."""
+        new = {key: contents[key] for key in sorted(self.missing(contents))}
+        small = {key: content for key, content in new.items() if len(content) <= _LARGEST_ROW}
+        # Files are written outside the transaction, which holds up every other process.
+        for batch, together in ((new.keys() - small.keys(), False), (small, bool(small))):
+            with self._store.transaction(durable=False) if together else nullcontext():
+                for key in sorted(batch):
+                    self.put(key, len(new[key]), [new[key]])
+        return bool(new)
 
     def keep_for_changeset(self, hashes: Iterable[str], seq: int, now: float) -> None:
         self._update(hashes, "last_changeset = ?, last_used_at = ?", seq, now)
@@ -76,9 +83,14 @@ class Contents:
         return int(self._store.rows(sql, self._workspace_id)[0][0])
 
     def drop(self, condition: str, *parameters: object, most_bytes: float = math.inf) -> None:
-        """Those that meet the SQL `condition`, longest unused first, up to `most_bytes`."""
+        """Those that meet the SQL `condition`, longest unused first, up to `most_bytes`.
+
+        What a checkpoint may need stays.
+        """
         sql = (
-            f"SELECT id, hash, size FROM contents WHERE workspace_id = ? AND {condition}"
+            f"SELECT id, hash, size FROM contents c WHERE workspace_id = ? AND {condition}"
+            " AND NOT EXISTS (SELECT 1 FROM baseline b"
+            "   WHERE b.workspace_id = c.workspace_id AND b.hash = c.hash)"
             f" ORDER BY last_changeset LIMIT {_DROPPED_AT_ONCE}"
         )
         while most_bytes > 0 and (found := self._store.rows(sql, self._workspace_id, *parameters)):

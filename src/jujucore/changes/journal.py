@@ -87,8 +87,11 @@ class Journal:
             if only is not None:
                 self._store.write("DELETE FROM steps WHERE changeset = ?", record.seq)
                 self._add_steps(record.seq, only)
-                # Half an undo has not undone its target.
-                self._store.write("UPDATE changesets SET undoes = NULL WHERE seq = ?", record.seq)
+                if (
+                    record.undoes
+                ):  # Half an undo has not undone its target, and is a change like any.
+                    sql = "UPDATE changesets SET undoes = NULL, source = ? WHERE seq = ?"
+                    self._store.write(sql, Source.DIRECT.value, record.seq)
             elif status is Status.COMMITTED:
                 self._flip_undone(record)
             if also:
@@ -122,6 +125,13 @@ class Journal:
         while found := self._select(where, seq):
             yield found[0]
             seq = found[0].seq
+
+    def last_seq(self) -> int:
+        return next((record.seq for record in self.newest(None, None, 1)), 0)
+
+    def since(self, seq: int) -> list[Record]:
+        """The later ones that have not failed, oldest first."""
+        return self._select("seq > ? AND +status != 'failed' ORDER BY seq", seq)
 
     def newest_committed_seq(self) -> int:
         newest = self._select("status = 'committed' ORDER BY seq DESC LIMIT 1")
@@ -159,9 +169,8 @@ class Journal:
         )
 
     def _add_steps(self, seq: int, steps: Iterable[Step]) -> None:
-        for step in steps:
-            path = os.fsencode(step.path)
-            self._store.insert("steps", changeset=seq, path=path, step=step_to_json(step))
+        rows = ((seq, os.fsencode(step.path), step_to_json(step)) for step in steps)
+        self._store.write_many("INSERT INTO steps VALUES (?, ?, ?)", rows)
 
     def _select(self, where: str, *parameters: object) -> list[Record]:
         sql = f"SELECT * FROM changesets WHERE workspace_id = ? AND {where}"

@@ -1,5 +1,6 @@
 """The workspace as it would be after the changes so far. It reads the disk and never writes."""
 
+import time
 from collections.abc import Iterator
 
 import attrs
@@ -41,6 +42,8 @@ class Overlay:
         self.fs = fs
         self.warnings: list[str] = []
         self.editor = TextEditor(Charsets(fs), fs.limits, self.warnings)
+        #: Planning holds the workspace's lock, so it must end.
+        self.deadline = time.monotonic() + fs.limits.scan_ms / 1000
         self._absolute_ok = absolute_ok
         self._before: dict[str, Node | None] = {}
         self._after: dict[str, Node | None] = {}

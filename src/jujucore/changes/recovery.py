@@ -7,17 +7,18 @@ after it, or foreign: somebody has worked on it since, and it is never written a
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from enum import StrEnum
+from typing import Final
 
 import attrs
 
 from jujucore.changes.contents import Contents
 from jujucore.changes.journal import Journal, Record, Status
-from jujucore.changes.restoring import inverse, is_unfinished, restore
+from jujucore.changes.restoring import inverse, is_unfinished, restore, with_current_meta
 from jujucore.changes.steps import Node, Step, same_content, snapshot
-from jujucore.changes.writer import Writer
+from jujucore.changes.writer import Writer, is_under
 from jujucore.config import RecoveryMode
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Kind, WorkspaceFS
+from jujucore.fs import Kind, WorkspaceFS, paths
 
 
 class State(StrEnum):
@@ -26,6 +27,9 @@ class State(StrEnum):
     BETWEEN = "between"
     AFTER = "after"
     FOREIGN = "foreign"
+
+
+_STILL_TO_DO: Final = (State.BEFORE, State.BETWEEN)
 
 
 class Settlement(StrEnum):
@@ -51,6 +55,10 @@ def state_of(step: Step, now: Node | None) -> State:
     is_before, is_after = same_content(now, step.before), same_content(now, step.after)
     if is_unfinished(now, step.before) or is_unfinished(now, step.after):
         return State.BETWEEN
+    modes = [node.meta.mode for node in (step.before, step.after) if node and node.meta]
+    if now and now.meta and len(set(modes)) == 2 and not step.swaps_kind:
+        is_before &= now.meta.mode == modes[0]
+        is_after &= now.meta.mode == modes[1]
     if is_before and is_after and now and step.after:
         return State.AFTER if step.after.meta in (None, now.meta) else State.BEFORE
     if is_before or is_after:
@@ -143,11 +151,15 @@ class Recovery:
         writer = Writer(self._fs, self._contents, record.changeset_id)
         writer.discard_staged(steps)
         now = {goal.path: self._look(goal) for goal in goals}
-        ours = [goal for goal in goals if state_of(goal, now[goal.path]) is not State.FOREIGN]
-        reached = {goal.path for goal in ours}.difference(restore(self._fs, ours, now).blocked)
+        states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}
+        due = [g for g in with_current_meta(goals, now) if states[g.path] in _STILL_TO_DO]
+        # On a disk that ignores case, a foreign file also holds the names that fold to its own.
+        taken = {paths.folded_path(p) for p, state in states.items() if state is State.FOREIGN}
+        missed = {goal.path for goal in goals if is_under(goal.path, taken) and goal.after}
+        missed.update(restore(self._fs, due, now).blocked)
         # A file that cannot get to its new place stays in its old one.
-        stranded = {goal.moved_from for goal in goals if goal.path not in reached}
-        writer.write(restore(self._fs, [g for g in ours if g.path not in stranded], now).steps)
+        missed.update([goal.moved_from or "" for goal in goals if goal.path in missed])
+        writer.write(restore(self._fs, [g for g in due if g.path not in missed], now).steps)
         # What a killed process wrote or removed may still be only in the kernel's cache.
         writer.sync_all(steps)
 

@@ -18,6 +18,7 @@ from jujucore.fs.text import with_lf
 from jujucore.spelling import counted, some_of
 
 _REFERENCE: Final = re.compile(r"\\(?:[1-9]|g<)")
+_FILE_END: Final = re.compile(r"(?<!\\)(?:\\\\)*\\[AZz]")
 _MEGABYTE: Final = 1024 * 1024
 
 
@@ -26,7 +27,7 @@ def replace_in_files(overlay: Overlay, files: Files, operation: ReplaceInFiles) 
         raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.")
     replacer = _Replacer(overlay, operation)
     counts = {}
-    for path in _candidates(overlay, files, operation, replacer.deadline):
+    for path in _candidates(overlay, files, operation):
         document = overlay.editor.open(path, overlay.read(path))
         if edits := replacer.edits(document):
             overlay.write(path, overlay.editor.splice(document, edits))
@@ -43,20 +44,22 @@ def replace_in_files(overlay: Overlay, files: Files, operation: ReplaceInFiles) 
         )
 
 
-def _candidates(
-    overlay: Overlay, files: Files, operation: ReplaceInFiles, deadline: float
-) -> list[str]:
+def _candidates(overlay: Overlay, files: Files, operation: ReplaceInFiles) -> list[str]:
     """The visible text files that match on disk, and those that earlier operations wrote."""
     top = overlay.locate(operation.path, write=False)
-    query = Query(operation.find, operation.regex, glob=operation.glob, files_only=True, whole=True)
+    # A search knows only lines, and a file's very end is in none. Any text file may have that.
+    has_ends = operation.regex and _FILE_END.search(operation.find)
+    find = "^" if has_ends else operation.find
+    query = Query(find, operation.regex, glob=operation.glob, files_only=True, whole=True)
     found = set()
     if overlay.on_disk(top) or not overlay.node(top):
         scan = files.scan_search(query, top)
         with closing(scan.steps):
-            for _, match in scan.steps:
-                _check_time(overlay, deadline)
-                if match and (node := overlay.node(match.path)) and node.kind is Kind.FILE:
-                    found.add(match.path)
+            for (path, _), match in scan.steps:
+                _check_time(overlay)
+                is_due = match or (has_ends and (stat := overlay.fs.peek(path)) and not stat.size)
+                if is_due and (node := overlay.node(path)) and node.kind is Kind.FILE:
+                    found.add(path)
                     what = "The number of matching files"
                     overlay.fs.limits.check("changeset_files", len(found), what)
         overlay.warnings += scan.warnings()
@@ -86,12 +89,11 @@ class _Replacer:
         self._regex = compile_regex(self._find) if operation.regex else None
         self._references = len(_REFERENCE.findall(self._replace))
         self._count = 0
-        self.deadline = time.monotonic() + self._limits.scan_ms / 1000
         if self._regex and self._regex.groups and re.search(r"\$\{?\d", self._replace):
             overlay.warnings.append(r"`$1` is written as it is; a group is `\1` or `\g<name>`.")
 
     def edits(self, document: Document) -> list[Edit]:
-        _check_time(self._overlay, self.deadline)
+        _check_time(self._overlay)
         if self._regex is None:
             content, length = document.content, len(self._find)
             count = content.count(self._find)
@@ -99,7 +101,7 @@ class _Replacer:
             found = re.finditer(re.escape(self._find), content)
             edits = [Edit(match.start(), match.end(), self._replace) for match in found]
         else:
-            edits = list(self._expanded(document))
+            edits = sorted(self._expanded(document))  # `(?r)` finds them backwards.
         self._count += len(edits)
         return edits
 
@@ -107,12 +109,13 @@ class _Replacer:
         assert self._regex
         content, growth = document.content, 0
         seconds = self._limits.regex_ms / 1000 * (1 + len(content) // _MEGABYTE)
-        seconds = max(min(seconds, self.deadline - time.monotonic()), 0.001)
+        seconds = max(min(seconds, self._overlay.deadline - time.monotonic()), 0.001)
         try:
             matches = self._regex.finditer(content, concurrent=True, timeout=seconds)
             for count, match in enumerate(matches, 1):
-                if match.start() == len(content) and content[-1:] in ("", "\n"):
-                    return  # After the last line feed there is no line.
+                is_past_lines = match.start() == len(content) and content[-1:] in ("", "\n")
+                if is_past_lines and not _FILE_END.search(self._find):
+                    continue
                 longest = max(end - start for start, end in match.regs)
                 at_most = len(self._replace) + self._references * longest
                 self._check(document, count, growth + at_most - len(match[0]))
@@ -139,8 +142,8 @@ class _Replacer:
         self._overlay.check_room(document.path, size)
 
 
-def _check_time(overlay: Overlay, deadline: float) -> None:
-    if time.monotonic() > deadline:
+def _check_time(overlay: Overlay) -> None:
+    if time.monotonic() > overlay.deadline:
         limit = overlay.fs.limits.scan_ms
         message = f"Finding all the matches took past the limit scanMs of {limit:,}."
         raise JujuError(ErrorCode.TIMEOUT, message, recovery="Narrow `path` or `glob`.")

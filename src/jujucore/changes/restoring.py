@@ -56,12 +56,7 @@ def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[Step]) -> Restoratio
     now = {path: snapshot(fs, path) for path in steps}
     changed = [path for path, step in steps.items() if not _is_as_left(step, now[path])]
     if not changed:
-        goals = []
-        for step in steps.values():
-            holder = steps.get(step.moved_from or "", step)
-            wanted = _with_current_meta(step.after, holder.before, now[holder.path])
-            goals.append(attrs.evolve(step, after=wanted))
-        restoration = restore(fs, goals, now)
+        restoration = restore(fs, with_current_meta(list(steps.values()), now), now)
         if not (changed := restoration.blocked):
             return restoration
     recovery = "Undo the later changes first, or make the change by hand."
@@ -78,11 +73,17 @@ def _is_as_left(step: Step, current: Node | None) -> bool:
     return True
 
 
-def _with_current_meta(wanted: Node | None, left: Node | None, current: Node | None) -> Node | None:
-    """An undo leaves alone the metadata that the changeset left alone."""
-    if current and left and wanted and left.kind is wanted.kind and left.meta == wanted.meta:
-        return attrs.evolve(wanted, meta=current.meta)
-    return wanted
+def with_current_meta(goals: Sequence[Step], now: Mapping[str, Node | None]) -> list[Step]:
+    """Where a changeset left a file's metadata alone, so does its undo or its recovery."""
+    by_path, adjusted = {goal.path: goal for goal in goals}, []
+    for goal in goals:
+        holder = by_path.get(goal.moved_from or "", goal)
+        left, wanted, current = holder.before, goal.after, now[holder.path]
+        if left and wanted and current and left.kind is wanted.kind is current.kind:
+            is_kept = left.meta == wanted.meta and not is_unfinished(current, left)
+            wanted = attrs.evolve(wanted, meta=current.meta) if is_kept else wanted
+        adjusted.append(attrs.evolve(goal, after=wanted))
+    return adjusted
 
 
 def is_unfinished(now: Node | None, wanted: Node | None) -> bool:

@@ -6,22 +6,21 @@ from contextlib import contextmanager, suppress
 import attrs
 
 from jujucore.changes.applier import Applier
-from jujucore.changes.contents import Contents
+from jujucore.changes.checkpoints import Checkpoints
 from jujucore.changes.describing import Describer
-from jujucore.changes.journal import Journal, Record, Status
+from jujucore.changes.history import History
+from jujucore.changes.journal import Record, Status
 from jujucore.changes.operations import FileOperation
 from jujucore.changes.overlay import Overlay
 from jujucore.changes.planner import plan
-from jujucore.changes.plans import Plans
 from jujucore.changes.recovery import Interrupted, Recovery, Settlement
 from jujucore.changes.restoring import undo
 from jujucore.changes.results import Changeset, FileChange, Op, Plan
-from jujucore.changes.retention import Retention
 from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of, read_content
 from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
-from jujucore.fs import Disk, WorkspaceFS, paths
+from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.installation import Installation
 from jujucore.marks import moment
 from jujucore.policy import OWNER, Principal
@@ -33,7 +32,12 @@ class Changes:
     """Changes as the owner: no approvals, but the path policy and the journal apply."""
 
     def __init__(
-        self, fs: WorkspaceFS, files: Files, installation: Installation, workspace_id: str
+        self,
+        fs: WorkspaceFS,
+        tree: Tree,
+        files: Files,
+        installation: Installation,
+        workspace_id: str,
     ) -> None:
         self._fs = fs
         self._files = files
@@ -41,10 +45,15 @@ class Changes:
         self._clock = installation.clock
         self._installation = installation
         self._lock = FileLock(installation.folder / "locks" / "{}-{}.lock".format(*fs.identity))
-        self._journal, self._contents, self._plans = _history(installation, fs.disk, workspace_id)
-        self._retention = Retention(installation, self._journal, self._contents, self._plans)
+        self._history = history = History(installation, fs.disk, workspace_id)
+        self._journal, self._contents, self._plans = (
+            history.journal,
+            history.contents,
+            history.plans,
+        )
         self._recovery = Recovery(fs, self._journal, self._contents, installation.settings.recovery)
-        self._applier = Applier(fs, self._journal, self._contents, self._plans, self._recovery)
+        self._applier = Applier(fs, history, self._recovery)
+        self.checkpoints = Checkpoints(fs, tree, history, self._lock)
 
     def preview(self, operations: Iterable[FileOperation]) -> Plan:
         """Work out what the operations would do, in order, and change nothing."""
@@ -157,12 +166,7 @@ class Changes:
     def save(self, draft: Draft, *, by: Principal = OWNER) -> Plan:
         with self._locked():
             files = self._files_of(draft)
-            new = (draft.contents[key] for key in self._contents.missing(draft.contents))
-            self._retention.make_room_for_plan(sum(map(len, new)))
-            self._contents.put_all(draft.contents)
-            with self._installation.store.transaction(durable=False):
-                plan_id, expires_at = self._plans.save(draft, by)
-                self._contents.keep_for_plan(draft.contents, expires_at)
+            plan_id, expires_at = self._history.save_plan(draft, by)
         return Plan(plan_id, draft.digest, moment(expires_at), files, draft.warnings)
 
     def commit(
@@ -192,16 +196,16 @@ class Changes:
                 self._plans.mark_used(draft, None)
                 committed(None, [])
             with suppress(JujuError):
-                self._retention.keep_to_quota()
+                self._history.keep_to_quota()
         return made
 
     def sweep(self) -> None:
         installation = self._installation
         with self._locked(wait=False):
-            self._retention.sweep()
+            self._history.sweep()
         # Nothing can be written in a folder that is gone, so these need no lock.
         for other in installation.abandoned():
-            Retention(installation, *_history(installation, self._fs.disk, other)).sweep()
+            History(installation, self._fs.disk, other).sweep()
 
     @contextmanager
     def _locked(self, *, wait: bool = True) -> Iterator[None]:
@@ -232,13 +236,13 @@ class Changes:
         return (*self._describer(draft).files(draft.steps), *same)
 
     def _describer(self, draft: Draft) -> Describer:
-        on_disk = {step.before.hash: step.path for step in draft.steps if step.before}
+        on_disk = {s.before.hash: (s.path, s.before) for s in draft.steps if s.before}
 
         def load(node: Node) -> bytes:
             if node.hash in draft.contents:
                 return draft.contents[node.hash]
             if node.hash in on_disk:
-                return read_content(self._fs, on_disk[node.hash], node)
+                return read_content(self._fs, *on_disk[node.hash])
             return self._contents.read(node.hash)
 
         return Describer(self._fs, load)
@@ -256,17 +260,6 @@ class Changes:
             undoes=record.undoes,
             undoable=self._is_undoable(steps),
         )
-
-
-def _history(
-    installation: Installation, disk: Disk, workspace_id: str
-) -> tuple[Journal, Contents, Plans]:
-    store, clock = installation.store, installation.clock
-    return (
-        Journal(store, workspace_id, clock),
-        Contents(store, disk, installation.folder / "contents", workspace_id),
-        Plans(store, workspace_id, installation.settings.limits, clock),
-    )
 
 
 def _not_standing(record: Record) -> JujuError:

@@ -19,6 +19,7 @@ class Source(StrEnum):
     DIRECT = "direct"
     PLAN = "plan"
     ROLLBACK = "rollback"
+    COMMAND = "command"
 
 
 @attrs.frozen
@@ -175,16 +176,16 @@ def drifted(
 
 
 def step_to_json(step: Step) -> str:
-    nodes = [_node_to_json(step.before), _node_to_json(step.after)]
+    nodes = [node_to_json(step.before), node_to_json(step.after)]
     return json.dumps([step.path, *nodes, step.moved_from, step.encoding], separators=(",", ":"))
 
 
 def step_from_json(text: str) -> Step:
     path, before, after, moved_from, encoding = json.loads(text)
-    return Step(path, _node_from_json(before), _node_from_json(after), moved_from, encoding)
+    return Step(path, node_from_json(before), node_from_json(after), moved_from, encoding)
 
 
-def _node_to_json(node: Node | None) -> list[Any] | None:
+def node_to_json(node: Node | None) -> list[Any] | None:
     if node is None:
         return None
     fields: list[Any] = [node.kind.value, node.hash, node.size, node.executable]
@@ -193,7 +194,7 @@ def _node_to_json(node: Node | None) -> list[Any] | None:
     return fields
 
 
-def _node_from_json(fields: list[Any] | None) -> Node | None:
+def node_from_json(fields: list[Any] | None) -> Node | None:
     if fields is None:
         return None
     kind, content_hash, size, executable, *rest = fields

@@ -47,8 +47,8 @@ class Writer:
         removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
         new_folders = {step.path for step in additions if step.after and step.after.is_folder}
         new_names = {paths.folded_path(step.path) for step in additions if step.adds}
-        in_the_way = [step for step in removals if _is_under(step.path, new_names)]
-        leaving = {s.path: s for s in removals if not _is_under(s.path, new_names)}
+        in_the_way = [step for step in removals if is_under(step.path, new_names)]
+        leaving = {s.path: s for s in removals if not is_under(s.path, new_names)}
 
         staged = {}
         for number, step in enumerate(additions):
@@ -226,6 +226,6 @@ def _folders_above(steps: Iterable[Step]) -> set[str]:
     return {parent for step in steps for parent in paths.parents(step.path)}
 
 
-def _is_under(path: str, folded_names: set[str]) -> bool:
+def is_under(path: str, folded_names: set[str]) -> bool:
     folded = paths.folded_path(path)
     return folded in folded_names or any(up in folded_names for up in paths.parents(folded))

@@ -2,7 +2,15 @@
 
 from jujucore.config.hints import HINTS_FILE, Hints, parse_hints
 from jujucore.config.limits import Limits
-from jujucore.config.modes import Profile, RecoveryMode, Surface, Trust, chosen, stricter
+from jujucore.config.modes import (
+    Profile,
+    RecoveryMode,
+    SandboxMode,
+    Surface,
+    Trust,
+    chosen,
+    stricter,
+)
 from jujucore.config.settings import Settings, load_settings
 
 __all__ = [
@@ -11,6 +19,7 @@ __all__ = [
     "Limits",
     "Profile",
     "RecoveryMode",
+    "SandboxMode",
     "Settings",
     "Surface",
     "Trust",

@@ -47,11 +47,22 @@ class Limits:
     plan_ms: Annotated[int, "A plan's life.", _LIFE] = 60 * MINUTE_MS
     approval_ms: Annotated[int, "An approval's life, asked or granted.", _LIFE] = 30 * MINUTE_MS
     pending_approvals: Annotated[int, "One client's unanswered requests.", _SOME] = 100
-    command_bytes: Annotated[int, "A shell command.", Between(1, 120 * KIB)] = 120 * KIB
-    running_jobs: Annotated[int, "Jobs at once, in one process.", _SOME] = 16
+    command_bytes: Annotated[int, "A shell command.", _SOME] = 8 * MIB
+    argv_bytes: Annotated[int, "A program's arguments, or a caller's `env`.", _SOME] = 120 * KIB
+    input_bytes: Annotated[int, "All that is sent to one job's input.", _SOME] = 64 * MIB
+    running_jobs: Annotated[int, "Jobs at once, in one process and workspace.", _SOME] = 16
+    queued_jobs: Annotated[int, "Jobs that wait for their turn there.", Between(0)] = 64
     job_timeout_ms: Annotated[int, "A job's life, by default.", _LIFE] = 30 * MINUTE_MS
     job_grace_ms: Annotated[int, "From SIGTERM to SIGKILL.", _WAIT] = 3000
     spool_bytes: Annotated[int, "Output kept of a job's stream.", Between(KIB)] = 32 * MIB
+    all_spools_bytes: Annotated[int, "Output kept of a workspace's ended jobs.", _SOME] = GIB // 2
+    checkpoint_files: Annotated[int, "Visible paths, for a command to be undoable.", _SOME] = (
+        100_000
+    )
+    checkpoint_file_bytes: Annotated[int, "One file in a checkpoint.", _SOME] = 16 * MIB
+    checkpoint_ms: Annotated[int, "Scanning for a checkpoint; and copying.", _WAIT] = 8000
+    git_ms: Annotated[int, "One run of git that only reads.", _WAIT] = 40_000
+    git_bytes: Annotated[int, "Its output.", _SOME] = 64 * MIB
     history_bytes: Annotated[int, "Contents kept for undo, in each workspace.", _SOME] = 2 * GIB
     history_days: Annotated[int, "Contents are kept for undo.", _DAYS] = 30
     log_days: Annotated[int, "Changesets stay in the log.", _DAYS] = 365

@@ -59,6 +59,12 @@ def state_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
     return folder
 
 
+def usual_state_folders() -> list[Path]:
+    """Where another JUJU of the owner's may keep its state."""
+    named = [os.environ.get("JUJU_CONFIG_DIR"), platformdirs.user_config_dir("juju-mcp")]
+    return [real_path(folder) for folder in named if folder]
+
+
 def is_broad(folder: Path) -> bool:
     """Whether a folder holds much more than one project: the system, a home, a whole drive."""
     owners = home()

@@ -38,6 +38,14 @@ class RecoveryMode(StrEnum):
     AUTO = "auto"
 
 
+class SandboxMode(StrEnum):
+    """`auto` takes the best sandbox that there is; `strict` insists on a full one."""
+
+    STRICT = "strict"
+    AUTO = "auto"
+    OFF = "off"
+
+
 def chosen(kind: type[Mode], name: str) -> Mode:
     try:
         return kind(name)

@@ -1,18 +1,30 @@
 """The owner's settings: config.toml in the state folder."""
 
 from pathlib import Path
-from typing import Annotated, Final
+from typing import Annotated, Any, Final
 
 import attrs
 
 from jujucore.config.documents import parse_toml
 from jujucore.config.limits import Limits
-from jujucore.config.modes import Profile, RecoveryMode, Surface
+from jujucore.config.modes import Profile, RecoveryMode, SandboxMode, Surface
 from jujucore.config.secret_globs import check_secret_globs
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Mismatch, from_wire
+from jujucore.shapes import Mismatch, camel_case, from_wire
 
 SETTINGS_FILE: Final = "config.toml"
+
+
+def _places() -> Any:
+    def check(_: object, field: "attrs.Attribute[Any]", places: tuple[str, ...]) -> None:
+        for place in places:
+            if not place.startswith(("/", "~/")) or "\0" in place:
+                problem = (
+                    f"`{camel_case(field.name)}` has {place!r}, which must begin with / or ~/."
+                )
+                raise JujuError(ErrorCode.CONFIG_INVALID, problem)
+
+    return attrs.field(default=(), validator=check)
 
 
 @attrs.frozen(kw_only=True)
@@ -23,6 +35,15 @@ class Settings:
         default=(), validator=check_secret_globs
     )
     pass_env: Annotated[tuple[str, ...], "More environment variables that jobs inherit."] = ()
+    job_path: Annotated[tuple[str, ...], "Folders for a job's PATH, before JUJU's own."] = _places()
+    sandbox: Annotated[SandboxMode, "`strict` also hides secrets and the network."] = (
+        SandboxMode.AUTO
+    )
+    network: Annotated[bool, "Whether commands may use the network."] = True
+    sandbox_writable: Annotated[tuple[str, ...], "More that commands may write."] = _places()
+    sandbox_readable: Annotated[tuple[str, ...], "Hidden places that they may read."] = _places()
+    sandbox_hidden: Annotated[tuple[str, ...], "More that they may not see."] = _places()
+    checkpoints: Annotated[bool, "Whether what commands do can be undone."] = True
     recovery: Annotated[
         RecoveryMode, "`auto` reverts a half-written changeset if nobody has touched its files."
     ] = RecoveryMode.MANUAL

@@ -3,7 +3,7 @@
 from jujucore.fs.disk import Disk, Kind, Stat
 from jujucore.fs.handles import Folder, OpenFile
 from jujucore.fs.os_disk import OsDisk
-from jujucore.fs.tree import Entry, Tree, Walk
+from jujucore.fs.tree import Entry, Survey, Tree, Walk
 from jujucore.fs.workspace_fs import Located, WorkspaceFS
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "OpenFile",
     "OsDisk",
     "Stat",
+    "Survey",
     "Tree",
     "Walk",
     "WorkspaceFS",

@@ -19,18 +19,18 @@ LAUNCH_FILES: Final = (
 
 _ANYWHERE: Final = Glob(*(f"**/{glob}" for glob in LAUNCH_FILES))
 _FOLDERS: Final = frozenset(glob.partition("/")[0] for glob in LAUNCH_FILES)
-_AT_ROOT: Final = {glob.replace("*", infix) for glob in LAUNCH_FILES for infix in ("", ".local")}
+AT_ROOT: Final = {glob.replace("*", infix) for glob in LAUNCH_FILES for infix in ("", ".local")}
 
 
 class LaunchFiles:
     """Those programs do follow links, so what the root's launch files lead to counts as well."""
 
     def __init__(self, root: Path) -> None:
-        present = (name for name in _AT_ROOT if os.path.lexists(root / name.partition("/")[0]))
+        present = (name for name in AT_ROOT if os.path.lexists(root / name.partition("/")[0]))
         targets = (os.path.relpath(os.path.realpath(root / name), root) for name in present)
         self._targets = {paths.folded_path(target) for target in targets}
 
-    def includes(self, path: str, *, is_link: bool) -> bool:
+    def includes(self, path: str, *, is_link: bool = False) -> bool:
         """A link counts where it could stand for a folder that holds one."""
         folded = paths.folded_path(path)
         if _ANYWHERE.matches(folded) or folded in self._targets:

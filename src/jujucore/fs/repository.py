@@ -44,6 +44,22 @@ class Repository:
         return next(filter(None, map(cls.at, [folder, *folder.parents])), None)
 
     @property
+    def folders(self) -> tuple[Path, ...]:
+        """Where git keeps this working tree's data: its own, and what it shares."""
+        return machine.real_path(self._own), machine.real_path(self._shared)
+
+    def is_vouched_for(self) -> bool:
+        """Whether those lie in the working tree, or name it as theirs."""
+        own, shared = self.folders
+        if own.is_relative_to(self.top):
+            return own == shared
+        if own == shared:
+            named = self._settings.get("core.worktree")
+            return named is not None and machine.real_path(own / named) == self.top
+        back = machine.real_path(own / _first_line(own / "gitdir"))
+        return back == self.top / ".git" and own.parent.parent == shared
+
+    @property
     def ignores_case(self) -> bool:
         return self._settings.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
 
@@ -106,11 +122,11 @@ def user_excludes(settings: dict[str, str], top: Path) -> bytes:
     return read_plain(machine.typed_path(chosen) if chosen.startswith("~") else top / chosen)
 
 
-def read_plain(path: Path) -> bytes:
+def read_plain(path: Path, largest: int = _LARGEST_FILE) -> bytes:
     """A regular file's bytes; nothing for anything else."""
     with suppress(OSError, ValueError):
         found = path.stat()
-        if stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_FILE:
+        if stat.S_ISREG(found.st_mode) and found.st_size <= largest:
             return path.read_bytes()
     return b""
 

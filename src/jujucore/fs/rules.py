@@ -58,6 +58,9 @@ class PathRules:
         """Whether an entry of a folder that is itself allowed must stay out of sight."""
         return self._denial(paths.folded_path(path)) is not None
 
+    def is_secret(self, path: str) -> bool:
+        return self._first_denial(path, False) is Denial.SECRET
+
     def _first_denial(self, path: str, write: bool) -> Denial | None:
         so_far = paths.ROOT
         for name in paths.names_of(path):

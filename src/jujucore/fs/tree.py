@@ -1,8 +1,10 @@
 """`Tree`: which visible files exist, and which changed since a mark. Nothing else walks."""
 
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from itertools import islice, takewhile
 from typing import Final, NamedTuple
 
 import attrs
@@ -11,13 +13,14 @@ from jujucore.errors import JujuError, os_errors
 from jujucore.fs import paths
 from jujucore.fs.disk import Kind, Stat
 from jujucore.fs.handles import Folder
-from jujucore.fs.ignores import CACHES, Ignores, is_made_by_a_tool
+from jujucore.fs.ignores import CACHES, INSTALLED, Ignores, is_made_by_a_tool
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.marks import hash_of_chunks
 
 # The coarsest timestamps in use, FAT's. A file younger than this can change and keep its stat.
 _TIMESTAMP_GRAIN_NS: Final = 2 * 10**9
+_LOOKED_AT_IF_IGNORED: Final = 5000
 
 
 class Entry(NamedTuple):
@@ -31,9 +34,34 @@ class Entry(NamedTuple):
 
 
 @attrs.frozen
+class Survey:
+    """The whole tree at one time."""
+
+    #: All that is visible, folders too.
+    stats: Mapping[str, Stat]
+    #: The topmost of what is ignored or unreadable, tool caches aside; and all that is secret.
+    unseen: Mapping[str, Stat]
+    #: Also those inside ignored folders, unless a tool made these.
+    secrets: tuple[str, ...]
+    #: Each `.git`, be it a folder or a file.
+    repositories: tuple[str, ...]
+    began_ns: int
+    #: False if it stopped at a limit.
+    is_whole: bool
+
+    def is_young(self, stat: Stat) -> bool:
+        """Whether the file could have been written again since, and kept its stat."""
+        return stat.ctime_ns > self.began_ns - _TIMESTAMP_GRAIN_NS
+
+
+@attrs.frozen
 class Mark:
     stats: Mapping[str, Stat]
     hashes_of_young: Mapping[str, str | None]
+
+
+def stamp_of(stat: Stat) -> str:
+    return f"{stat.inode}:{stat.size}:{stat.mtime_ns}:{stat.ctime_ns}"
 
 
 class Tree:
@@ -54,6 +82,20 @@ class Tree:
         """
         return Walk(self._fs, folder, include_ignored, enter or (lambda _: True), start)
 
+    def survey(self) -> Survey:
+        """Bounded by the limits checkpointFiles and checkpointMs."""
+        limits, began, walk = self._fs.limits, time.time_ns(), self.walk()
+        deadline = time.monotonic() + limits.checkpoint_ms / 1000
+        with closing(iter(walk)) as entries:
+            in_time = takewhile(lambda _: time.monotonic() < deadline, entries)
+            stats = self._stat_all(path for path, _ in islice(in_time, limits.checkpoint_files))
+            is_whole = time.monotonic() < deadline and next(entries, None) is None
+        hidden = [*walk.hidden, *self._hidden_in_ignored(walk, deadline)]
+        secrets = list(self._with_contents(e for e in hidden if self._fs.rules.is_secret(e.path)))
+        unseen = self._stat_all([*(entry.path for entry in walk.ignored), *walk.unread, *secrets])
+        repositories = tuple(path for path, _ in hidden if paths.split(path)[1] == ".git")
+        return Survey(stats, unseen, tuple(secrets), repositories, began, is_whole)
+
     def mark(self) -> Mark:
         began = time.time_ns()
         stats = self._stats()
@@ -70,15 +112,43 @@ class Tree:
         return sorted(changed)
 
     def _stats(self) -> dict[str, Stat]:
+        return self._stat_all(p for p, kind in self.walk() if kind in (Kind.FILE, Kind.SYMLINK))
+
+    def _stat_all(self, found: Iterable[str]) -> dict[str, Stat]:
         stats = {}
         with self._fs.neighbours() as reach:
-            for path, kind in self.walk():
-                if kind in (Kind.FILE, Kind.SYMLINK):
-                    with suppress(OSError):
-                        folder, name = reach(path)
-                        if stat := folder.stat(name):
-                            stats[path] = stat
+            for path in found:
+                with suppress(OSError, JujuError):
+                    folder, name = reach(path)
+                    if stat := folder.stat(name):
+                        stats[path] = stat
         return stats
+
+    def _hidden_in_ignored(self, walk: "Walk", deadline: float) -> Iterator[Entry]:
+        """People keep secrets in a folder that they ignore for that very reason."""
+
+        def is_by_hand(path: str) -> bool:
+            parent, name = paths.split(path)
+            if name in CACHES or name in INSTALLED or time.monotonic() > deadline:
+                return False
+            with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
+                return not is_made_by_a_tool(folder, name)
+            return False
+
+        for top, kind in walk.ignored:
+            if kind is Kind.DIRECTORY and is_by_hand(top):
+                inner = self.walk(top, include_ignored=True, enter=is_by_hand)
+                with suppress(JujuError), closing(iter(inner)) as entries:
+                    deque(islice(entries, _LOOKED_AT_IF_IGNORED), maxlen=0)
+                yield from inner.hidden
+
+    def _with_contents(self, secrets: Iterable[Entry]) -> Iterator[str]:
+        for path, kind in secrets:
+            yield path
+            if kind is Kind.DIRECTORY:
+                with suppress(OSError, JujuError), self._fs.folder(path) as folder:
+                    held = islice(folder.entries().items(), _LOOKED_AT_IF_IGNORED)
+                    yield from self._with_contents(Entry(f"{path}/{n}", k) for n, k in held)
 
     def _hash(self, path: str) -> str | None:
         with suppress(JujuError), self._fs.open(path) as file:
@@ -99,6 +169,8 @@ class Walk:
     ) -> None:
         #: The topmost of what was ignored, tool caches aside.
         self.ignored: list[Entry] = []
+        #: What is secret or protected, which no result may name.
+        self.hidden: list[Entry] = []
         #: Folders that could not be read, or lie too deep.
         self.unread: list[str] = []
         self._fs = fs
@@ -140,6 +212,7 @@ class Walk:
             if not (is_due or (is_folder and self._start.startswith(key))):
                 continue
             if self._rules.hides(entry.path):
+                self.hidden.append(entry)
                 continue
             if ignores and _is_ignored(ignores, folder, name, entry.kind):
                 if name not in CACHES:

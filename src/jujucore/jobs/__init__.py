@@ -1,6 +1,19 @@
 """Commands, run as jobs that belong to the workspace: `ws.jobs`."""
 
-from jujucore.jobs.manager import Command, Jobs
-from jujucore.jobs.records import Job, JobStatus
+from jujucore.jobs.commands import Command, Options, Stdin
+from jujucore.jobs.manager import Jobs
+from jujucore.jobs.output import Output
+from jujucore.jobs.records import Job, JobEntry, JobStatus
+from jujucore.jobs.sandbox import Backend
 
-__all__ = ["Command", "Job", "JobStatus", "Jobs"]
+__all__ = [
+    "Backend",
+    "Command",
+    "Job",
+    "JobEntry",
+    "JobStatus",
+    "Jobs",
+    "Options",
+    "Output",
+    "Stdin",
+]

@@ -1,12 +1,17 @@
 """What a job inherits: an allow-list of variables, and a PATH with the project's tools first."""
 
 import os
-from collections.abc import Iterable
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Final
 
-from jujucore.config import machine
+from jujucore.config import Limits, Settings, machine
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
+from jujucore.spelling import clipped
 
 # fmt: off
 INHERITED: Final = frozenset({
@@ -14,6 +19,8 @@ INHERITED: Final = frozenset({
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
     "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR",
     "SSL_CERT_FILE",
+    "EMAIL", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_NAME",
+    "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_SSL_CAINFO",
     "CARGO_HOME", "CONDA_PREFIX", "DEVELOPER_DIR", "GOPATH", "GOROOT", "JAVA_HOME", "NVM_DIR",
     "PYENV_ROOT", "PYENV_VERSION", "RUSTUP_HOME", "SDKROOT",
 })
@@ -31,21 +38,52 @@ _UNATTENDED: Final = {
 }
 _VIRTUAL_ENVIRONMENTS: Final = (".venv", "venv", "env")
 
+_NAME: Final = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# They would choose which program runs, or load other code into the one that the owner approved.
+_NOT_FOR_CALLERS: Final = re.compile(
+    r"PATH|ENV|BASH_ENV|BASHOPTS|SHELLOPTS|PS4|NODE_OPTIONS|GCONV_PATH|GLIBC_TUNABLES"
+    r"|(?:BASH_FUNC|DYLD|GIT|JUJU|LD)_.*"
+)
 
-def job_environment(fs: WorkspaceFS, cwd: str, passed: Iterable[str]) -> dict[str, str]:
-    ours, wanted = machine.environment(), {*INHERITED, *passed}
+
+def job_environment(
+    fs: WorkspaceFS, cwd: str, settings: Settings, temp: str | None = None
+) -> dict[str, str]:
+    wanted = {*INHERITED, *settings.pass_env}
     inherited = {
         name: value
-        for name, value in ours.items()
+        for name, value in machine.environment().items()
         if (name in wanted or name.startswith("LC_")) and not name.startswith("JUJU_")
     }
-    folders = [str(fs.root / folder) for folder in tool_folders(fs, cwd)]
-    # A relative entry would mean a folder of the project, wherever the job happens to be.
-    folders += filter(os.path.isabs, ours.get("PATH", os.defpath).split(os.pathsep))
+    folders = [*(str(fs.root / folder) for folder in tool_folders(fs, cwd)), *_own_path(settings)]
     environment = {**_UNATTENDED, **inherited, "PATH": os.pathsep.join(dict.fromkeys(folders))}
     if venv := virtual_environment(fs, cwd):
         environment["VIRTUAL_ENV"] = str(fs.root / venv)
-    return environment
+    return environment | ({"TMPDIR": temp} if temp else {})
+
+
+def check_callers_variables(env: Mapping[str, str], limits: Limits) -> None:
+    for name, value in env.items():
+        if not (_NAME.fullmatch(str(name)) and isinstance(value, str)) or "\0" in value:
+            message = f"`env` has {clipped(str(name))!r}, whose name or value is not valid."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        if _NOT_FOR_CALLERS.fullmatch(name):
+            recovery = "Set it in the command itself, where the owner can see what it is for."
+            raise JujuError(
+                ErrorCode.INVALID_INPUT, f"`env` may not set {name}.", recovery=recovery
+            )
+    size = sum(len(name) + len(value.encode(errors="replace")) + 2 for name, value in env.items())
+    limits.check("argv_bytes", size, "The size of `env`")
+
+
+def trusted_program(name: str, root: Path, settings: Settings) -> str | None:
+    """For what JUJU runs itself: never one that the project could have put there."""
+    for folder in _own_path(settings):
+        if found := shutil.which(name, path=folder):
+            places = (Path(found), machine.real_path(folder), machine.real_path(found))
+            if not any(place.is_relative_to(root) for place in places):
+                return found
+    return None
 
 
 def virtual_environment(fs: WorkspaceFS, cwd: str = ROOT) -> str | None:
@@ -66,6 +104,13 @@ def shell() -> str:
     return next(
         (path for path in ("/bin/bash", "/usr/bin/bash") if os.path.exists(path)), "/bin/sh"
     )
+
+
+def _own_path(settings: Settings) -> list[str]:
+    # A relative entry would mean a folder of the project, wherever the job happens to be.
+    started_with = machine.environment().get("PATH", os.defpath).split(os.pathsep)
+    owners = (str(machine.typed_path(folder)) for folder in settings.job_path)
+    return [*owners, *filter(os.path.isabs, started_with)]
 
 
 def _from(cwd: str) -> list[str]:

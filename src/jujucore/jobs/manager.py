@@ -1,229 +1,262 @@
 """`ws.jobs`."""
 
-import shlex
+import builtins
+import logging
 import shutil
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Final
+from contextlib import ExitStack, suppress
+from typing import Final, Unpack
 
 import attrs
 
+from jujucore.changes.checkpoints import Checkpoints
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import WorkspaceFS
-from jujucore.fs.paths import ROOT
+from jujucore.fs import Tree, WorkspaceFS
 from jujucore.installation import DAY, Installation
-from jujucore.jobs.environment import job_environment, shell
-from jujucore.jobs.output import readable
-from jujucore.jobs.process import Process
-from jujucore.jobs.records import Job, JobRecords, JobStatus
-from jujucore.jobs.spool import read_ends
-from jujucore.marks import new_id
+from jujucore.jobs import commands
+from jujucore.jobs.commands import Command, Options, Stdin
+from jujucore.jobs.feed import Feed
+from jujucore.jobs.output import Output, Watch, output_from, readable
+from jujucore.jobs.queue import Queue, Ticket
+from jujucore.jobs.records import Job, JobEntry, JobRecords, JobStatus, Outcome
+from jujucore.jobs.sandbox import Sandbox
+from jujucore.jobs.spool import Spool
+from jujucore.jobs.supervisor import HEARTBEAT_SECONDS, STREAMS, Supervisor, Surroundings
 from jujucore.policy import OWNER, Principal
 from jujucore.store import locks
 
-_POLL_SECONDS: Final = 0.1
+_log: Final = logging.getLogger("jujucore")
 
-
-@attrs.frozen
-class Command:
-    """A command that has been checked and is ready to start."""
-
-    argv: tuple[str, ...]
-    #: As a person would type it.
-    text: str
-    cwd: str
-    timeout_ms: int
-
-
-@attrs.define
-class _Own:
-    """A job of this process."""
-
-    cancelled: threading.Event = attrs.Factory(threading.Event)
-    ended: threading.Event = attrs.Factory(threading.Event)
+_POLL_SECONDS: Final = 0.05
+_LARGE_SPOOL: Final = 256 * 1024
 
 
 class Jobs:
     """A job's process proves that it lives by holding the lock in the job's folder."""
 
-    def __init__(self, fs: WorkspaceFS, installation: Installation, workspace_id: str) -> None:
-        self._fs = fs
+    def __init__(
+        self,
+        fs: WorkspaceFS,
+        tree: Tree,
+        checkpoints: Checkpoints,
+        installation: Installation,
+        workspace_id: str,
+    ) -> None:
+        state, settings = installation.folder, installation.settings
+        self.sandbox = Sandbox(fs, settings, state, state / "temp" / workspace_id)
         self._limits = fs.limits
-        self._passed = installation.settings.pass_env
-        self._folder = installation.folder / "jobs"
+        self._folder = state / "jobs"
         self._clock = installation.clock
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
-        self._own: dict[str, _Own] = {}
-        self._guard = threading.Lock()
-        self._closed = False
+        self._queue = Queue(fs.limits)
+        self._around = Surroundings(
+            fs, tree, settings, self.sandbox, checkpoints, self._records, self._folder
+        )
 
-    def run(
-        self, command: str | Sequence[str], *, cwd: str = ROOT, timeout_ms: int | None = None
-    ) -> Job:
+    def run(self, command: str | Sequence[str], **options: Unpack[Options]) -> Job:
         """Run to the end. A string runs in the shell; a list is a program and its arguments."""
-        job_id = self.start(command, cwd=cwd, timeout_ms=timeout_ms).job_id
+        return self.finish(self.start(command, **options).job_id)
+
+    def start(self, command: str | Sequence[str], **options: Unpack[Options]) -> Job:
+        return self.get(self.launch([self.prepare(command, **options)])[0])
+
+    def finish(self, job_id: str) -> Job:
+        """Wait to the end. Ctrl-C cancels the job."""
         try:
             return self.wait(job_id)
         except KeyboardInterrupt:
             self.cancel(job_id)
             raise
 
-    def start(
-        self, command: str | Sequence[str], *, cwd: str = ROOT, timeout_ms: int | None = None
-    ) -> Job:
-        return self.get(self.launch(self.prepare(command, cwd=cwd, timeout_ms=timeout_ms)))
-
     def get(self, job_id: str, *, by: Principal = OWNER, most: int | None = None) -> Job:
         """The job as it is now, with up to `most` bytes from each end of each stream."""
         job = self._current(job_id, by)
-        is_over, most = job.status is not JobStatus.RUNNING, most or self._limits.spool_bytes
         with os_errors("read the job's output"):
-            out, err = (
-                read_ends(self._folder / job_id, name, most) for name in ("stdout", "stderr")
-            )
+            most = most or self._limits.spool_bytes
+            out, err = (Spool(self._folder / job_id, name).ends(most) for name in STREAMS)
         return attrs.evolve(
             job,
-            stdout=readable(out, complete=is_over),
-            stderr=readable(err, complete=is_over),
+            stdout=readable(out, is_over=job.status.is_final),
+            stderr=readable(err, is_over=job.status.is_final),
             truncated=bool(out.omitted or err.omitted),
         )
+
+    def list(
+        self, *, limit: int | None = None, before: str | None = None, by: Principal = OWNER
+    ) -> builtins.list[JobEntry]:
+        """Newest first; with `before`, those older than that job."""
+        self.notice_interrupted()
+        return self._records.newest(by, before, limit)
+
+    def output(
+        self,
+        job_id: str,
+        stream: str = "stdout",
+        offset: int = 0,
+        *,
+        raw: bool = False,
+        by: Principal = OWNER,
+        most: int | None = None,
+    ) -> Output:
+        """A stream from `offset` on. With `raw` it keeps its colour codes and redrawn lines."""
+        if stream not in STREAMS or offset < 0:
+            message = "`stream` is stdout or stderr, and `offset` at least 0."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        is_over = self._current(job_id, by).status.is_final
+        with os_errors("read the job's output"):
+            spool, most = Spool(self._folder / job_id, stream), most or self._limits.spool_bytes
+            return output_from(spool, offset, most, is_over=is_over, raw=raw)
 
     def wait(
         self,
         job_id: str,
         wait_ms: int | None = None,
         *,
+        until: str | None = None,
         by: Principal = OWNER,
         most: int | None = None,
     ) -> Job:
-        """The job once it has ended, or as it is after `wait_ms`."""
+        """The job once it has ended or has printed `until`, or as it is after `wait_ms`."""
         deadline = float("inf") if wait_ms is None else time.monotonic() + wait_ms / 1000
-        while self._current(job_id, by).status is JobStatus.RUNNING:
-            left, own = deadline - time.monotonic(), self._own.get(job_id)
-            if left <= 0 or (self._closed and not own):
-                break
+        watch = None if until is None else Watch(self._folder / job_id, STREAMS, until)
+        while True:
+            is_over = self._current(job_id, by).status.is_final
+            found = watch.has_come() if watch else None
+            left, own = deadline - time.monotonic(), self._queue.get(job_id)
+            if is_over or found or left <= 0 or (self._queue.is_closed and not own):
+                return attrs.evolve(self.get(job_id, by=by, most=most), found=found)
             if own:
-                own.ended.wait(min(left, 60))
+                own.ended.wait(min(left, _POLL_SECONDS if watch else 60))
             else:
                 time.sleep(min(left, _POLL_SECONDS))
-        return self.get(job_id, by=by, most=most)
+
+    def send(self, job_id: str, text: str, *, close: bool = False, by: Principal = OWNER) -> None:
+        """Write to a job's input, which it must have been started with."""
+        feed = self.feed_of(job_id, len(data := text.encode(errors="surrogateescape")), by=by)
+        with os_errors("pass on the input"):
+            feed.send(data, close=close)
 
     def cancel(self, job_id: str, *, by: Principal = OWNER, most: int | None = None) -> Job:
         """End a job and its children, whichever process runs it."""
-        if self._current(job_id, by).status is JobStatus.RUNNING:
-            if own := self._own.get(job_id):
-                own.cancelled.set()
+        if not self._current(job_id, by).status.is_final:
+            if own := self._queue.get(job_id):
+                own.cancel()
             else:
                 self._records.request_cancel(job_id)
-        return self.wait(job_id, min(self._limits.job_grace_ms + 3000, 45_000), by=by, most=most)
+        return self.wait(job_id, 45_000, by=by, most=most)
 
-    def prepare(
-        self, command: str | Sequence[str], *, cwd: str = ROOT, timeout_ms: int | None = None
-    ) -> Command:
-        argv = (shell(), "-c", command) if isinstance(command, str) else tuple(map(str, command))
-        text = command if isinstance(command, str) else shlex.join(argv)
-        if not text.strip() or "\0" in text:
-            raise JujuError(ErrorCode.INVALID_INPUT, "The command is empty, or holds a NUL.")
-        if timeout_ms is not None and timeout_ms < 1:
-            raise JujuError(ErrorCode.INVALID_INPUT, "The time-out must be at least 1 ms.")
-        self._limits.check(
-            "command_bytes", len(text.encode(errors="replace")), "The command's size"
-        )
-        folder = self._fs.existing(cwd)
-        if not folder.is_folder:
-            raise JujuError(
-                ErrorCode.INVALID_INPUT, f"`cwd` must be a folder; {folder.path} is not."
-            )
-        return Command(argv, text, folder.path, timeout_ms or self._limits.job_timeout_ms)
+    # The same in two steps.
 
-    def launch(self, command: Command, *, by: Principal = OWNER) -> str:
-        """Start a job and give its id."""
-        job_id, own = new_id("job"), _Own()
-        with self._guard:
-            if self._closed:
-                raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closing.")
-            if len(self._own) >= self._limits.running_jobs:
-                raise JujuError(
-                    ErrorCode.BUSY,
-                    f"{len(self._own)} jobs are running, the limit runningJobs.",
-                    recovery="Wait for one with job_wait, or end one with job_cancel.",
-                )
-            self._own[job_id] = own
-        lock = None
-        try:
-            with os_errors("make a place for the job's output"):
-                (self._folder / job_id).mkdir(mode=0o700)
-            lock = locks.try_lock(self._folder / job_id / "lock")
-            environment = job_environment(self._fs, command.cwd, self._passed)
-            self._records.add(job_id, command.text, by)
-            work = (job_id, command, environment, lock)
-            threading.Thread(target=self._supervise, args=work, name=job_id, daemon=True).start()
-        except BaseException:
-            self._forget(job_id, lock)
-            raise
-        return job_id
+    def prepare(self, command: str | Sequence[str], **options: Unpack[Options]) -> Command:
+        around = self._around
+        return commands.prepare(around.fs, around.settings, self.sandbox, command, options)
+
+    def launch(
+        self, prepared: Sequence[Command], *, in_turn: bool = False, by: Principal = OWNER
+    ) -> builtins.list[str]:
+        """Start or queue a job for each, and give their ids."""
+        tickets = self._queue.admit(len(prepared), in_turn=in_turn)
+        for done, (ticket, command) in enumerate(zip(tickets, prepared, strict=True)):
+            try:
+                self._hand_over(ticket, command, by)
+            except BaseException:
+                for each in tickets:
+                    each.cancel()
+                for each in tickets[done:]:
+                    self._queue.leave(each)
+                raise
+        return [ticket.job_id for ticket in tickets]
+
+    def entry(self, job_id: str, *, by: Principal = OWNER) -> JobEntry:
+        self._current(job_id, by)
+        return self._records.entry(job_id, by)
+
+    def feed_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> Feed:
+        """Raises unless the job can take so much more input."""
+        entry, feed = self.entry(job_id, by=by), Feed(self._folder / job_id)
+        if entry.status.is_final or entry.stdin is Stdin.CLOSED or feed.is_closed:
+            problem = "has ended" if entry.status.is_final else "has its input closed"
+            recovery = "A job takes input while it runs, if started with `stdin` as pipe or pty."
+            raise JujuError(ErrorCode.INVALID_INPUT, f"{job_id} {problem}.", recovery=recovery)
+        self._limits.check("input_bytes", feed.size + size, "The job's input")
+        return feed
+
+    def notice_interrupted(self) -> None:
+        for job_id in self._records.not_ended():
+            self._current(job_id, OWNER)
 
     def close(self) -> None:
         """End this process's jobs, and start no more."""
-        with self._guard:
-            self._closed = True
-            running = list(self._own.values())
-        for own in running:
-            own.cancelled.set()
-        for own in running:
-            own.ended.wait()
+        self._queue.close()
 
     def sweep(self) -> None:
-        for job_id in self._records.started_before(self._clock() - self._limits.receipt_days * DAY):
-            if self._current(job_id, OWNER).status is not JobStatus.RUNNING:
-                shutil.rmtree(self._folder / job_id, ignore_errors=True)
-                self._records.remove(job_id)
+        oldest = self._clock() - self._limits.receipt_days * DAY
+        self._remove_folders(self._records.take_old(oldest))
+        self._remove_folders(self._records.take_spools_past(self._limits.all_spools_bytes))
+        if not self._records.not_ended():
+            for path in self.sandbox.temp.glob("*"):
+                with suppress(OSError):
+                    if path.lstat().st_mtime < oldest:
+                        shutil.rmtree(
+                            path
+                        ) if path.is_dir() and not path.is_symlink() else path.unlink()
 
-    def _supervise(
-        self, job_id: str, command: Command, environment: dict[str, str], lock: int | None
-    ) -> None:
-        own, next_look = self._own[job_id], time.monotonic() + _POLL_SECONDS
+    def _hand_over(self, ticket: Ticket, command: Command, by: Principal) -> None:
+        with ExitStack() as held:
+            with os_errors("make a place for the job's output"):
+                (self._folder / ticket.job_id).mkdir(mode=0o700)
+            if (lock := locks.try_lock(self._folder / ticket.job_id / "lock")) is not None:
+                held.callback(locks.release, lock)
+            status = JobStatus.RUNNING if ticket.called.is_set() else JobStatus.QUEUED
+            self._records.add(ticket.job_id, command, by, status)
+            work = (ticket, Supervisor(self._around, ticket, command, by.name), held.pop_all())
+            threading.Thread(target=self._run, args=work, name=ticket.job_id, daemon=True).start()
 
-        def is_cancelled() -> bool:
-            nonlocal next_look
-            if time.monotonic() >= next_look:
-                next_look = time.monotonic() + _POLL_SECONDS
-                with suppress(JujuError):
-                    if self._records.is_cancel_requested(job_id):
-                        own.cancelled.set()
-            return own.cancelled.is_set()
-
+    def _run(self, ticket: Ticket, supervisor: Supervisor, lock: ExitStack) -> None:
         # If the end cannot be recorded, the free lock makes readers call the job interrupted.
         try:
-            cwd, spools = self._fs.root / command.cwd, self._folder / job_id
-            process = Process(command.argv, cwd, environment, spools, self._limits)
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            note = f"Could not start {command.argv[0]}: {cause}. PATH was {environment['PATH']}"
-            with suppress(JujuError):
-                self._records.end(job_id, JobStatus.FAILED_TO_START, warnings=[note])
-        else:
-            outcome = process.watch(command.timeout_ms, is_cancelled)
-            with suppress(JujuError):
-                self._records.end(job_id, outcome.status, outcome.exit_code, outcome.warnings)
+            with lock:
+                self._records.end(ticket.job_id, outcome := supervisor.run())
+            if outcome.spool_bytes > min(_LARGE_SPOOL, self._limits.all_spools_bytes // 100):
+                self._remove_folders(self._records.take_spools_past(self._limits.all_spools_bytes))
+        except Exception:
+            _log.exception("%s failed", ticket.job_id)
         finally:
-            self._forget(job_id, lock)
+            self._queue.leave(ticket)
 
-    def _forget(self, job_id: str, lock: int | None) -> None:
-        if lock is not None:
-            locks.release(lock)
-        with self._guard:
-            self._own.pop(job_id).ended.set()
+    def _remove_folders(self, job_ids: Sequence[str]) -> None:
+        for job_id in job_ids:
+            shutil.rmtree(self._folder / job_id, ignore_errors=True)
 
     def _current(self, job_id: str, by: Principal) -> Job:
         job = self._records.get(job_id, by)
-        if job.status is not JobStatus.RUNNING or job_id in self._own:
+        if job.status.is_final or self._queue.get(job_id):
             return job
-        if (self._folder / job_id).is_dir():
-            if (lock := locks.try_lock(self._folder / job_id / "lock")) is None:
-                return job
+        with os_errors("look at the job's folder"):
+            (self._folder / job_id).mkdir(mode=0o700, exist_ok=True)
+        if (lock := locks.try_lock(self._folder / job_id / "lock")) is None:
+            return job
+        try:
+            self._bury(self._records.entry(job_id, by))
+        finally:
             locks.release(lock)
-        self._records.end(job_id, JobStatus.INTERRUPTED_ON_RESTART)
         return self._records.get(job_id, by)
+
+    def _bury(self, entry: JobEntry) -> None:
+        """Record the end of a job whose process has died, and what it had done by then."""
+        if entry.status.is_final:
+            return
+        last_seen, warnings = (
+            (entry.heartbeat_at or entry.created_at).timestamp() + 1,
+            builtins.list[str](),
+        )
+        changeset_id, _ = self._around.checkpoints.close(
+            entry.job_id, warnings, None, until=last_seen + 2 * HEARTBEAT_SECONDS
+        )
+        folder = self._folder / entry.job_id
+        (folder / "input").unlink(missing_ok=True)
+        size = sum(path.stat().st_size for path in folder.iterdir())
+        outcome = Outcome(JobStatus.INTERRUPTED_ON_RESTART, None, changeset_id, warnings, size)
+        self._records.end(entry.job_id, outcome, at=last_seen)

@@ -1,28 +1,108 @@
-"""A job's output as a reader wants it: no colour codes, no redrawn lines, both ends kept."""
+"""A job's output as a reader wants it: no colour codes, no redrawn lines, no half characters."""
 
 import codecs
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Final
 
-from jujucore.jobs.spool import Ends
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.jobs.spool import Ends, Spool
 
 _ESCAPES: Final = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[ -/]*+[0-~])"
 )
+# Progress bars also go back to the line's start by moving the cursor.
+_TO_FIRST_COLUMN: Final = re.compile(r"\x1b\[[01]?G")
+_UNFINISHED_ESCAPE: Final = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|[ -/]*+)\Z")
+_SEARCHED_AT_ONCE: Final = 1024 * 1024
 _CONTINUATION_BYTES: Final = bytes(range(0x80, 0xC0))
 
 
-def readable(ends: Ends, *, complete: bool) -> str:
-    """Unless the stream is `complete`, half a character at its end is held back."""
+@attrs.frozen
+class Output:
+    text: str
+    #: Offsets count the bytes as the job wrote them, and stay the same for its whole life.
+    next_offset: int
+    #: If not 0, the stream's middle was dropped, and it is whole again from here.
+    truncated_before_offset: int
+    #: More can be read at once.
+    has_more: bool
+
+
+class Watch:
+    """Looks for a text in a job's streams as they grow, without reading anything twice."""
+
+    def __init__(self, folder: Path, streams: Iterable[str], text: str) -> None:
+        if not text:
+            raise JujuError(ErrorCode.INVALID_INPUT, "`until` is empty.")
+        self._folder = folder
+        self._text = text
+        self._offsets = dict.fromkeys(streams, 0)
+
+    def has_come(self) -> bool:
+        # Room for the text to span two reads, with colour codes inside it.
+        overlap = 1024 + 8 * len(self._text)
+        for stream, offset in self._offsets.items():
+            spool = Spool(self._folder, stream)
+            while offset < spool.total:
+                start = max(offset - overlap, 0)
+                data = spool.read(start, overlap + _SEARCHED_AT_ONCE)
+                if self._text in _without_escapes(data).replace("\r\n", "\n"):
+                    return True
+                is_in_gap = start + len(data) <= offset
+                offset = (
+                    max(spool.whole_from, offset + 1) + overlap if is_in_gap else start + len(data)
+                )
+            self._offsets[stream] = min(offset, spool.total)
+        return False
+
+
+def readable(ends: Ends, *, is_over: bool) -> str:
     if not ends.omitted:
-        return _cleaned(ends.head, complete)
-    tail = _cleaned(ends.tail.lstrip(_CONTINUATION_BYTES), complete)
-    return f"{_cleaned(ends.head, False)}\n[… {ends.omitted:,} bytes left out …]\n{tail}"
+        return cleaned(ends.head if is_over else _whole_units(ends.head))
+    tail = ends.tail.lstrip(_CONTINUATION_BYTES)
+    head, tail = _whole_units(ends.head), tail if is_over else _whole_units(tail)
+    return f"{cleaned(head)}\n[… {ends.omitted:,} bytes left out …]\n{cleaned(tail)}"
 
 
-def _cleaned(raw: bytes, complete: bool) -> str:
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(raw, complete)
-    text = _ESCAPES.sub("", text)
-    if "\r" not in text:
-        return text
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+def output_from(spool: Spool, offset: int, most: int, *, is_over: bool, raw: bool) -> Output:
+    data = spool.read(offset, most)
+    if not data and offset < spool.whole_from:
+        offset, data = spool.whole_from, spool.read(spool.whole_from, most)
+    end = offset + len(data)
+    meets_gap = len(data) < most and end < spool.total
+    if not (is_over and end >= spool.total):
+        data = _whole_units(data)
+        line_start = data.rfind(b"\n") + 1
+        # The last line waits if it is cut by the page, or is being redrawn.
+        is_redrawn = not raw and b"\r" in data[line_start:]
+        if (end < spool.total and line_start) or (is_redrawn and end == spool.total):
+            data = data if meets_gap else data[:line_start]
+    next_offset = spool.whole_from if meets_gap else offset + len(data)
+    data = data.lstrip(_CONTINUATION_BYTES) if offset else data
+    text = data.decode(errors="replace") if raw else cleaned(data)
+    return Output(text, next_offset, spool.whole_from, has_more=end < spool.total)
+
+
+def cleaned(raw: bytes) -> str:
+    text = _without_escapes(raw)
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return text
+
+
+def _without_escapes(raw: bytes) -> str:
+    text = raw.decode(errors="replace")
+    return _ESCAPES.sub("", _TO_FIRST_COLUMN.sub("\r", text)) if "\x1b" in text else text
+
+
+def _whole_units(data: bytes) -> bytes:
+    """Less a character or an escape code that its end cuts in two."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    decoder.decode(data[-3:])
+    data = data[: len(data) - len(decoder.getstate()[0])]
+    unfinished = _UNFINISHED_ESCAPE.search(data, max(len(data) - 40, 0))
+    return data[: unfinished.start()] if unfinished else data

@@ -1,117 +1,155 @@
-"""One process group, watched from its start to its end."""
+"""One command under its keeper, from its start until none of its processes is left."""
 
 import os
 import selectors
 import signal
+import socket
+import struct
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Final
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from typing import Final, Protocol
 
-import attrs
-
-from jujucore.config import Limits
-from jujucore.jobs.records import JobStatus
-from jujucore.jobs.spool import SpoolWriter
+from jujucore.jobs import keeper
+from jujucore.jobs.commands import Stdin
+from jujucore.jobs.feed import Feed
 
 _TICK: Final = 0.05
-# A child that has left the group can hold the pipes open for ever.
-_DRAIN_SECONDS: Final = 0.5
+# Enough for the likes of `tee` at the end of a process substitution to write their last.
+_LINGER_SECONDS: Final = 0.1
+_LAST_OUTPUT_SECONDS: Final = 2
+_TERMINAL_SIZE: Final = struct.pack("HHHH", 40, 120, 0, 0)
 
 
-@attrs.frozen
-class Outcome:
-    status: JobStatus
-    exit_code: int
-    warnings: tuple[str, ...]
+class Sink(Protocol):
+    def write(self, data: bytes) -> None: ...
 
 
-class Process:
-    """Raises `OSError` if it cannot start. Signals go only to the group that it made itself."""
+#: Gives the argv, for the keeper's line, the descriptors to pass, and what will close them.
+Launcher = Callable[[int, list[int], ExitStack], list[str]]
 
-    def __init__(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], spools: Path, limits: Limits
-    ) -> None:
-        self._grace = limits.job_grace_ms / 1000
-        self._warnings: list[str] = []
-        self._child = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
-        self._pipes = selectors.PollSelector()
-        for stream, pipe in (("stdout", self._child.stdout), ("stderr", self._child.stderr)):
-            assert pipe
-            spool = SpoolWriter(spools, stream, limits.spool_bytes)
-            self._pipes.register(pipe, selectors.EVENT_READ, spool)
 
-    def watch(self, timeout_ms: int, is_cancelled: Callable[[], bool]) -> Outcome:
-        deadline, status = time.monotonic() + timeout_ms / 1000, JobStatus.EXITED
-        with self._child, self._pipes:
-            try:
-                while status is JobStatus.EXITED and self._child.poll() is None:
-                    self._pump()
-                    if is_cancelled():
-                        status = JobStatus.CANCELLED
-                    elif time.monotonic() >= deadline and self._child.poll() is None:
-                        status = JobStatus.TIMED_OUT
-            finally:
-                had_survivors = self._end_group()
-            self._drain(_DRAIN_SECONDS)
-        if had_survivors and status is JobStatus.EXITED:
-            self._warnings.append(
-                "The command left processes running, and they were ended with it."
-                " Start a server as a job of its own, in the foreground, with waitMs 0."
+class Process(ExitStack):
+    """Leaving it kills all that is left. Signals go only to what descends from its own child."""
+
+    def __init__(self, sinks: Mapping[str, Sink], feed: Feed, stdin: Stdin) -> None:
+        super().__init__()
+        self.has_started = False
+        #: Why it did not start, if its keeper could tell.
+        self.failure: str | None = None
+        self.exit_code: int | None = None
+        self.left_others = False
+        self._sinks = sinks
+        self._feed = feed
+        self._stdin = stdin
+        self._said = b""
+        self._selector = self.enter_context(selectors.PollSelector())
+
+    def start(self, launcher: Launcher, env: Mapping[str, str], *, is_bubblewrap: bool) -> None:
+        """Raises `OSError`."""
+        self._is_bubblewrap = is_bubblewrap
+        with ExitStack() as theirs:
+            self._line, far_end = socket.socketpair()
+            self.enter_context(self._line)
+            passed = [theirs.enter_context(far_end).fileno()]
+            streams = self._terminal(theirs) if self._stdin is Stdin.PTY else self._pipes(theirs)
+            self._child = subprocess.Popen(
+                launcher(passed[0], passed, theirs),
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
+                cwd="/",
+                env=env,
+                pass_fds=passed,
+                start_new_session=True,
             )
-        code = self._child.returncode
-        return Outcome(status, code if code >= 0 else 128 - code, tuple(self._warnings))
+        self._selector.register(self._line, selectors.EVENT_READ, self._hear)
+        self.callback(self._kill)
 
-    def _end_group(self) -> bool:
-        """TERM, a grace period, then KILL. Tells whether anything was left to end."""
-        if not self._signal(signal.SIGTERM):
-            return False
-        if self._child.poll() is None:
-            deadline = time.monotonic() + self._grace
-            while self._child.poll() is None and time.monotonic() < deadline:
-                self._pump()
-        # Orphans stay in the group until somebody reaps them; their closed pipes tell sooner.
-        self._drain(_DRAIN_SECONDS)
-        self._signal(signal.SIGKILL)
-        return True
+    @property
+    def is_running(self) -> bool:
+        return self.exit_code is None and self._has_keeper
 
-    def _signal(self, number: int) -> bool:
-        try:
-            os.killpg(self._child.pid, number)
-        except (ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies.
-            return False
-        return True
-
-    def _drain(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self._pipes.get_map() and time.monotonic() < deadline:
-            self._pump()
-
-    def _pump(self) -> None:
-        """Move output to the spools, waiting a tick at most."""
-        if not self._pipes.get_map():
-            with suppress(subprocess.TimeoutExpired):
-                self._child.wait(_TICK)
-            return
-        for key, _ in self._pipes.select(_TICK):
-            if data := os.read(key.fd, 256 * 1024):
-                self._spool(key.data, data)
+    def pump(self) -> None:
+        """Move input and output along, waiting a tick at most."""
+        self._feed.pump()
+        for key, _ in self._selector.select(0.002 if self._feed.is_backed_up else _TICK):
+            data = b""
+            with suppress(OSError):  # A terminal ends with EIO.
+                data = os.read(key.fd, 256 * 1024)
+            if data:
+                key.data(data)
             else:
-                self._pipes.unregister(key.fileobj)
+                self._selector.unregister(key.fd)
 
-    def _spool(self, spool: SpoolWriter, data: bytes) -> None:
-        try:
-            spool.write(data)
-        except OSError as error:
-            if not self._warnings:
-                self._warnings.append(f"Some output could not be kept: {error.strerror}.")
+    def end(self, grace_seconds: float) -> None:
+        """TERM for whatever still runs, and time to clean up."""
+        if self.exit_code is not None:
+            self._pump_while_kept(_LINGER_SECONDS)
+        if self._has_keeper:
+            self.left_others = self.exit_code is not None
+            # bubblewrap itself would die of it, and take all with it at once.
+            if self._is_bubblewrap:
+                keeper.signal_all(keeper.descendants(self._child.pid), signal.SIGTERM)
+            else:
+                self._child.terminate()
+            self._pump_while_kept(grace_seconds)
+
+    @property
+    def _has_keeper(self) -> bool:
+        return self._line in self._selector.get_map()
+
+    def _pump_while_kept(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._has_keeper and time.monotonic() < deadline:
+            self.pump()
+
+    def _kill(self) -> None:
+        if self._has_keeper:
+            self._line.shutdown(socket.SHUT_WR)
+            if self._is_bubblewrap:
+                self._child.kill()
+        deadline = time.monotonic() + _LAST_OUTPUT_SECONDS
+        while self._selector.get_map() and time.monotonic() < deadline:
+            self.pump()
+        if self._has_keeper:
+            self._child.kill()
+        self._child.wait()
+
+    def _hear(self, data: bytes) -> None:
+        *lines, self._said = (self._said + data).split(b"\n")
+        for line in lines:
+            word, _, rest = line.decode(errors="replace").partition(" ")
+            if word == "ended" and rest[:1].isdigit():
+                self.exit_code = int(rest.split()[0])
+            self.has_started |= word == "started"
+            self.failure = rest if word == "failed" else self.failure
+
+    def _pipes(self, theirs: ExitStack) -> list[int]:
+        streams = [subprocess.DEVNULL]
+        if self._stdin is Stdin.PIPE:
+            streams[0], ours = os.pipe()
+            theirs.callback(os.close, streams[0])
+            self.enter_context(self._feed.into(ours, is_terminal=False))
+        for name in ("stdout", "stderr"):
+            ours, far_end = os.pipe()
+            self._read_from(ours, name)
+            theirs.callback(os.close, far_end)
+            streams.append(far_end)
+        return streams
+
+    def _terminal(self, theirs: ExitStack) -> list[int]:
+        import fcntl
+        import termios
+
+        ours, far_end = os.openpty()
+        self._read_from(ours, "stdout")
+        theirs.callback(os.close, far_end)
+        fcntl.ioctl(far_end, termios.TIOCSWINSZ, _TERMINAL_SIZE)
+        self.enter_context(self._feed.into(os.dup(ours), is_terminal=True))
+        return [far_end] * 3
+
+    def _read_from(self, descriptor: int, stream: str) -> None:
+        self.callback(os.close, descriptor)
+        self._selector.register(descriptor, selectors.EVENT_READ, self._sinks[stream].write)

@@ -2,27 +2,38 @@
 
 import json
 from collections.abc import Sequence
+from datetime import datetime
 from enum import StrEnum
+from typing import Final
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock
+from jujucore.jobs.commands import Command, Stdin
+from jujucore.jobs.sandbox import Backend
+from jujucore.marks import Clock, moment
 from jujucore.policy import Principal
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row, Store
 
+_COMMAND_SHOWN: Final = 200
+
 
 class JobStatus(StrEnum):
-    """A job starts as `RUNNING`, and every other status is final."""
+    """A job goes from `QUEUED` or `RUNNING` on down; every other status is final."""
 
+    QUEUED = "queued"
     RUNNING = "running"
     EXITED = "exited"
     TIMED_OUT = "timed_out"
     CANCELLED = "cancelled"
     FAILED_TO_START = "failed_to_start"
     INTERRUPTED_ON_RESTART = "interrupted_on_restart"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (JobStatus.QUEUED, JobStatus.RUNNING)
 
 
 @attrs.frozen
@@ -32,17 +43,47 @@ class Job:
     #: As a shell gives it: 128 plus the number of the signal that ended it.
     exit_code: int | None
     duration_ms: int
-    sandbox: str
+    sandbox: Backend
+    #: Of what changed among the visible files while it ran.
     changeset_id: str | None
-    stdout: str
-    stderr: str
+    stdout: str = attrs.field(repr=False)
+    stderr: str = attrs.field(repr=False)
     #: Some of the output's middle is left out.
     truncated: bool = False
+    #: After a wait for some text: whether it came.
+    found: bool | None = None
     warnings: Warnings = ()
 
     @property
     def succeeded(self) -> bool:
         return self.status is JobStatus.EXITED and self.exit_code == 0
+
+
+@attrs.frozen
+class JobEntry:
+    """A job in a list, without its output."""
+
+    job_id: str
+    status: JobStatus
+    exit_code: int | None
+    principal: str
+    command: str
+    stdin: Stdin
+    sandbox: Backend
+    changeset_id: str | None
+    created_at: datetime
+    #: When its process last said that it lives, and when its time is up. None until it starts.
+    heartbeat_at: datetime | None
+    deadline_at: datetime | None
+
+
+@attrs.frozen
+class Outcome:
+    status: JobStatus
+    exit_code: int | None = None
+    changeset_id: str | None = None
+    warnings: Sequence[str] = ()
+    spool_bytes: int = 0
 
 
 class JobRecords:
@@ -51,65 +92,122 @@ class JobRecords:
         self._workspace_id = workspace_id
         self._clock = clock
 
-    def add(self, job_id: str, command: str, by: Principal) -> None:
+    def add(self, job_id: str, command: Command, by: Principal, status: JobStatus) -> None:
         self._store.insert(
             "jobs",
             id=job_id,
             workspace_id=self._workspace_id,
             principal=by.name,
-            command=well_formed(command),
-            status=JobStatus.RUNNING.value,
-            warnings="[]",
-            started_at=self._clock(),
+            command=clipped(command.text, _COMMAND_SHOWN),
+            stdin=command.stdin.value,
+            sandbox=command.sandbox.value,
+            status=status.value,
+            created_at=self._clock(),
         )
 
-    def end(
-        self,
-        job_id: str,
-        status: JobStatus,
-        exit_code: int | None = None,
-        warnings: Sequence[str] = (),
-    ) -> None:
+    def start(self, job_id: str, timeout_ms: int) -> None:
         self._store.write(
-            "UPDATE jobs SET status = ?, exit_code = ?, warnings = ?, ended_at = ?"
-            " WHERE id = ? AND status = 'running'",
-            *(status.value, exit_code, json.dumps(warnings), self._clock(), job_id),
+            "UPDATE jobs SET status = 'running', started_at = ?1, heartbeat_at = ?1,"
+            " deadline_at = ?2 WHERE id = ?3",
+            *(now := self._clock(), now + min(timeout_ms / 1000, 10**10), job_id),
+        )
+
+    def beat(self, job_id: str) -> None:
+        self._store.write("UPDATE jobs SET heartbeat_at = ? WHERE id = ?", self._clock(), job_id)
+
+    def end(self, job_id: str, outcome: Outcome, *, at: float | None = None) -> None:
+        warnings = json.dumps([well_formed(warning) for warning in outcome.warnings])
+        self._store.write(
+            "UPDATE jobs SET status = ?, exit_code = ?, changeset_id = ?, warnings = ?,"
+            " spool_bytes = ?, ended_at = ? WHERE id = ? AND ended_at IS NULL",
+            *(outcome.status.value, outcome.exit_code, outcome.changeset_id, warnings),
+            *(outcome.spool_bytes, at or self._clock(), job_id),
         )
 
     def request_cancel(self, job_id: str) -> None:
-        self._store.write("UPDATE jobs SET cancel_requested = 1 WHERE id = ?", job_id)
+        sql = "UPDATE jobs SET cancel_requested_at = ? WHERE id = ?"
+        self._store.write(sql, self._clock(), job_id)
 
     def is_cancel_requested(self, job_id: str) -> bool:
-        sql = "SELECT 1 FROM jobs WHERE id = ? AND cancel_requested"
+        sql = "SELECT 1 FROM jobs WHERE id = ? AND cancel_requested_at IS NOT NULL"
         return self._store.row(sql, job_id) is not None
 
     def get(self, job_id: str, by: Principal) -> Job:
         """Without its output."""
-        sql = "SELECT * FROM jobs WHERE workspace_id = ? AND id = ?"
-        row = self._store.row(sql, self._workspace_id, job_id)
-        if row is None or not by.sees(row["principal"]):
-            recovery = "Use a jobId that run_command returned."
-            raise JujuError(
-                ErrorCode.NOT_FOUND, f"There is no job {clipped(job_id)}.", recovery=recovery
-            )
-        return self._job(row)
-
-    def started_before(self, seconds: float) -> list[str]:
-        sql = "SELECT id FROM jobs WHERE workspace_id = ? AND started_at < ?"
-        return [row["id"] for row in self._store.rows(sql, self._workspace_id, seconds)]
-
-    def remove(self, job_id: str) -> None:
-        self._store.write("DELETE FROM jobs WHERE id = ?", job_id)
-
-    def _job(self, row: Row) -> Job:
+        row = self._row(job_id, by)
+        ran = (row["ended_at"] or self._clock()) - row["started_at"] if row["started_at"] else 0
         return Job(
             job_id=row["id"],
             status=JobStatus(row["status"]),
             exit_code=row["exit_code"],
-            duration_ms=round(((row["ended_at"] or self._clock()) - row["started_at"]) * 1000),
-            sandbox="none",
-            changeset_id=None,
+            duration_ms=round(ran * 1000),
+            sandbox=Backend(row["sandbox"]),
+            changeset_id=row["changeset_id"],
             stdout="",
             stderr="",
             warnings=tuple(json.loads(row["warnings"])),
         )
+
+    def entry(self, job_id: str, by: Principal) -> JobEntry:
+        return _entry(self._row(job_id, by))
+
+    def newest(self, by: Principal, before: str | None, limit: int | None) -> list[JobEntry]:
+        rows = self._store.rows(
+            "SELECT * FROM jobs WHERE workspace_id = ? AND seq < ? AND (? OR principal = ?)"
+            " ORDER BY seq DESC LIMIT ?",
+            *(self._workspace_id, self._row(before, by)["seq"] if before else 2**62),
+            *(by.is_owner, by.name, limit or -1),
+        )
+        return [_entry(row) for row in rows]
+
+    def not_ended(self) -> list[str]:
+        sql = "SELECT id FROM jobs WHERE workspace_id = ? AND ended_at IS NULL"
+        return [row["id"] for row in self._store.rows(sql, self._workspace_id)]
+
+    def take_old(self, older_than: float) -> list[str]:
+        """Remove the rows of jobs that ended so long ago, in any workspace, and give their ids."""
+        with self._store.transaction(durable=False):
+            rows = self._store.rows("SELECT id FROM jobs WHERE ended_at < ?", older_than)
+            self._store.write("DELETE FROM jobs WHERE ended_at < ?", older_than)
+        return [row["id"] for row in rows]
+
+    def take_spools_past(self, most_bytes: int) -> list[str]:
+        """Note that the oldest jobs lose their output, and give their ids. The newest keeps it."""
+        rows = self._store.rows(
+            "SELECT id FROM (SELECT id, spool_bytes,"
+            " sum(spool_bytes) OVER (ORDER BY ended_at DESC, seq DESC) AS sum"
+            " FROM jobs WHERE workspace_id = ? AND spool_bytes > 0)"
+            " WHERE sum > ? AND sum > spool_bytes",
+            *(self._workspace_id, most_bytes),
+        )
+        note = "Its output is no longer kept, past the limit allSpoolsBytes."
+        self._store.write_many(
+            "UPDATE jobs SET spool_bytes = 0, warnings = json_insert(warnings, '$[#]', ?)"
+            " WHERE id = ?",
+            ((note, row["id"]) for row in rows),
+        )
+        return [row["id"] for row in rows]
+
+    def _row(self, job_id: str, by: Principal) -> Row:
+        sql = "SELECT * FROM jobs WHERE workspace_id = ? AND id = ?"
+        row = self._store.row(sql, self._workspace_id, str(job_id))
+        if row is None or not by.sees(row["principal"]):
+            message = f"There is no job {clipped(str(job_id))}."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="job_list shows yours.")
+        return row
+
+
+def _entry(row: Row) -> JobEntry:
+    return JobEntry(
+        job_id=row["id"],
+        status=JobStatus(row["status"]),
+        exit_code=row["exit_code"],
+        principal=row["principal"],
+        command=row["command"],
+        stdin=Stdin(row["stdin"]),
+        sandbox=Backend(row["sandbox"]),
+        changeset_id=row["changeset_id"],
+        created_at=moment(row["created_at"]),
+        heartbeat_at=row["heartbeat_at"] and moment(row["heartbeat_at"]),
+        deadline_at=row["deadline_at"] and moment(row["deadline_at"]),
+    )

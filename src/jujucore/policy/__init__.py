@@ -4,6 +4,7 @@ from jujucore.policy.approvals import Approval, Approvals, ApprovalStatus
 from jujucore.policy.audit import Audit, AuditEvent, Operation, Phase
 from jujucore.policy.authority import OWNER, Action, Decision, Principal, Scope, decide
 from jujucore.policy.receipts import Receipts
+from jujucore.policy.standing import StandingApproval
 from jujucore.policy.workspace_policy import Policy
 
 __all__ = [
@@ -21,5 +22,6 @@ __all__ = [
     "Principal",
     "Receipts",
     "Scope",
+    "StandingApproval",
     "decide",
 ]

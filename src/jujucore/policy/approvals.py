@@ -15,6 +15,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import Clock, moment, new_id
 from jujucore.policy.audit import Audit, Operation
 from jujucore.policy.authority import OWNER, Principal
+from jujucore.policy.standing import StandingApprovals
 from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row, Store
 
@@ -40,6 +41,8 @@ class Approval:
     preview: str
     requested_at: datetime
     expires_at: datetime
+    #: Whether the owner could approve it for always.
+    can_stand: bool = False
 
 
 # Expiry is never written down: time and a change of policy both lapse what is still open.
@@ -62,9 +65,20 @@ class Approvals:
         self._audit = audit
         self._limits = limits
         self._clock = clock
+        self.standing = StandingApprovals(store, audit, clock)
 
-    def request(self, operation: Operation, digest: str, reason: str, preview: str) -> Approval:
-        """Ask the owner, unless this very call is waiting already."""
+    def request(
+        self,
+        operation: Operation,
+        digest: str,
+        reason: str,
+        preview: str,
+        always: tuple[str, str] | None = None,
+    ) -> Approval:
+        """Ask the owner, unless this very call is waiting already.
+
+        `always` is the digest and preview of what a standing approval would cover.
+        """
         with self._store.transaction(durable=False):
             for approval in self._for_call(operation, digest):
                 if approval.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED):
@@ -72,10 +86,11 @@ class Approvals:
             self._check_room(operation)
             approval_id, now = new_id("apr"), self._clock()
             self._store.write(
-                "INSERT INTO approvals SELECT ?, id, ?, ?, ?, policy_version, 'pending', ?, ?, ?, ?"
-                " FROM workspaces WHERE id = ?",
+                "INSERT INTO approvals SELECT ?, id, ?, ?, ?, policy_version, 'pending',"
+                " ?, ?, ?, ?, ?, ? FROM workspaces WHERE id = ?",
                 *(approval_id, operation.principal.name, operation.tool, digest),
                 *(well_formed(reason), now, self._expiry(), well_formed(preview)),
+                *(map(well_formed, always) if always else (None, None)),
                 operation.workspace_id,
             )
             return self.get(approval_id)
@@ -109,11 +124,30 @@ class Approvals:
         where = "now = 'pending' AND workspace_id = coalesce(?, workspace_id)"
         return self._select(where, workspace_id)
 
-    def approve(self, approval_id: str) -> Approval:
-        return self._answer(approval_id, "approve", ApprovalStatus.APPROVED)
+    def approve(self, approval_id: str, *, always: bool = False) -> Approval:
+        """With `always`, the same command needs no approval again, and gets no network."""
+        with self._store.transaction(durable=True):
+            if always and not self.get(approval_id).can_stand:
+                raise JujuError(
+                    ErrorCode.INVALID_INPUT,
+                    f"{approval_id} cannot be approved for always. That is only for a command in a"
+                    " full sandbox that does not ask for the network.",
+                    recovery="Approve it once.",
+                )
+            approval = self._answer(
+                approval_id, "approve" + "_always" * always, ApprovalStatus.APPROVED
+            )
+            if always:
+                self.standing.add(approval_id)
+                # It is then no longer good for one run with the network.
+                self._store.write("UPDATE approvals SET digest = '' WHERE id = ?", approval_id)
+        return approval
 
     def deny(self, approval_id: str) -> Approval:
         """Also takes back an approval that has not been used."""
+        if self.standing.has(approval_id):
+            recovery = f"`juju approvals --drop {approval_id}` takes it back."
+            raise JujuError(ErrorCode.INVALID_INPUT, f"{approval_id} stands.", recovery=recovery)
         return self._answer(approval_id, "deny", ApprovalStatus.DENIED)
 
     def sweep(self, older_than: float) -> None:
@@ -176,4 +210,5 @@ def _approval(row: Row) -> Approval:
         preview=row["preview"],
         requested_at=moment(row["requested_at"]),
         expires_at=moment(row["expires_at"]),
+        can_stand=row["standing_digest"] is not None,
     )

@@ -5,6 +5,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.policy.approvals import Approval, Approvals
 from jujucore.policy.audit import Audit, AuditEvent
 from jujucore.policy.authority import OWNER, Principal
+from jujucore.policy.standing import StandingApproval
 from jujucore.spelling import clipped
 from jujucore.store import Store
 
@@ -40,8 +41,15 @@ class Policy:
     def approval(self, approval_id: str, *, by: Principal = OWNER) -> Approval:
         return self._approvals.get(approval_id, workspace_id=self._workspace_id, by=by)
 
-    def approve(self, approval_id: str) -> Approval:
-        return self._approvals.approve(self.approval(approval_id).approval_id)
+    def approve(self, approval_id: str, *, always: bool = False) -> Approval:
+        return self._approvals.approve(self.approval(approval_id).approval_id, always=always)
+
+    def standing(self) -> list[StandingApproval]:
+        """The commands that were approved for always."""
+        return self._approvals.standing.of(self._workspace_id)
+
+    def drop(self, approval_id: str) -> StandingApproval:
+        return self._approvals.standing.drop(approval_id)
 
     def deny(self, approval_id: str) -> Approval:
         return self._approvals.deny(self.approval(approval_id).approval_id)

@@ -1,35 +1,20 @@
-"""The manifests at a project's root, and the tasks that they offer."""
+"""Manifests and tasks, and the folder that they are read from."""
 
-import re
+import codecs
+import posixpath
 import shlex
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Final, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Annotated, Any
 
 import attrs
 
-from jujucore.config.documents import parse_json, parse_toml
-from jujucore.fs import Kind, Tree, WorkspaceFS
-from jujucore.jobs.environment import virtual_environment
+from jujucore.errors import JujuError
+from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs.paths import ROOT
 from jujucore.marks import digest_of, hash_of
-from jujucore.spelling import clipped
-
-_MAKE_TARGET: Final = re.compile(rb"^([A-Za-z][\w-]*) *:(?![:=])", re.MULTILINE)
-_PACKAGE_MANAGERS: Final = {
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-}
-_PYTEST_SIGNS: Final = ("pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py")
-_MAY_NAME_PYTEST: Final = (
-    "pyproject.toml",
-    "setup.cfg",
-    "setup.py",
-    "tox.ini",
-    "requirements.txt",
-    "requirements-dev.txt",
-)
-_TEST_FILE: Final = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py")
+from jujucore.shapes import OFF_WIRE
+from jujucore.spelling import clipped, well_formed
 
 
 @attrs.frozen
@@ -41,111 +26,58 @@ class Manifest:
 
 @attrs.frozen
 class Task:
+    #: Such as `npm:test`, or `npm:test@packages/web` in a sub-project.
     task_id: str
     command: str
     #: Changes with the command, and with the text that defines what it does.
     recipe_digest: str
+    cwd: str = ROOT
+    #: The part of that text which a person would want to see.
+    definition: Annotated[str, OFF_WIRE] = ""
+    #: What the program needs before arguments that it is to pass on.
+    joint: Annotated[str, OFF_WIRE] = ""
+
+    def command_with(self, args: Sequence[str]) -> str:
+        return f"{self.command}{self.joint} {shlex.join(args)}" if args else self.command
 
 
-_Found: TypeAlias = Iterator[Manifest | Task]
+@attrs.frozen
+class Place:
+    """The root, or a sub-project."""
 
+    fs: WorkspaceFS
+    tree: Tree
+    folder: str
 
-def discover(fs: WorkspaceFS, tree: Tree) -> tuple[list[Manifest], list[Task], list[str]]:
-    """The manifests, the tasks, and a warning for each manifest that cannot be understood."""
-    own = fs.narrowing.hints.tasks
-    found: list[Manifest | Task] = [_task(f"project:{name}", line) for name, line in own.items()]
-    found += _python_tests(fs, tree)
-    warnings = []
-    for path, read in _READERS.items():
-        if (raw := fs.read_optional(path)) is not None:
-            try:
-                found += list(read(fs, path, raw))
-            except ValueError as error:
-                warnings.append(f"{path} could not be understood: {error}.")
-    manifests = [each for each in found if isinstance(each, Manifest)]
-    return manifests, [each for each in found if isinstance(each, Task)], warnings
+    def path(self, name: str) -> str:
+        return paths.join(self.folder, name)
 
+    def has(self, name: str) -> bool:
+        return self.fs.peek(self.path(name)) is not None
 
-def _pyproject(fs: WorkspaceFS, path: str, raw: bytes) -> _Found:
-    document = parse_toml(raw)
-    yield _named(path, _table(document, "project") or _table(document, "tool", "poetry"))
+    def read(self, name: str) -> bytes:
+        """Nothing, if there is no such file that may be read."""
+        with suppress(JujuError):
+            path = paths.normalize(posixpath.normpath(self.path(name)), self.fs.limits)
+            return (self.fs.read_optional(path) or b"").removeprefix(codecs.BOM_UTF8)
+        return b""
 
+    def and_above(self) -> Iterator["Place"]:
+        return (attrs.evolve(self, folder=up) for up in (self.folder, *paths.parents(self.folder)))
 
-def _package_json(fs: WorkspaceFS, path: str, raw: bytes) -> _Found:
-    document = parse_json(raw)
-    if not isinstance(document, dict):
-        raise ValueError("it is not a JSON object")
-    yield _named(path, document)
-    manager = next((name for lock, name in _PACKAGE_MANAGERS.items() if fs.peek(lock)), "npm")
-    scripts = _table(document, "scripts")
-    for name, script in scripts.items():
-        if isinstance(script, str) and not name.startswith("-"):
-            steps = [scripts.get(f"pre{name}"), script, scripts.get(f"post{name}")]
-            yield _task(f"npm:{name}", f"{manager} run {shlex.quote(name)}", steps)
+    def wrapper(self, name: str) -> str | None:
+        """The nearest such script, as a path from here."""
+        steps = (n for n, place in enumerate(self.and_above()) if place.has(name))
+        return next((("../" * n or "./") + name for n in steps), None)
 
+    def manifest(self, name: str, table: Mapping[str, Any] | None = None) -> Manifest:
+        values = ((table or {}).get(key) for key in ("name", "version"))
+        texts = (clipped(value, 200) if isinstance(value, str) else None for value in values)
+        return Manifest(self.path(name), *texts)
 
-def _cargo(fs: WorkspaceFS, path: str, raw: bytes) -> _Found:
-    yield _named(path, _table(parse_toml(raw), "package"))
-    yield from (_task(f"cargo:{verb}", f"cargo {verb}", hash_of(raw)) for verb in ("test", "build"))
-
-
-def _go(fs: WorkspaceFS, path: str, raw: bytes) -> _Found:
-    module = re.search(r"^\W*module\s+(\S+)", raw.decode(errors="replace"), re.MULTILINE)
-    yield _named(path, {"name": module and module[1]})
-    yield from (_task(f"go:{verb}", f"go {verb} ./...", hash_of(raw)) for verb in ("test", "build"))
-
-
-def _makefile(fs: WorkspaceFS, path: str, raw: bytes) -> _Found:
-    yield Manifest(path)
-    for target in dict.fromkeys(name.decode() for name in _MAKE_TARGET.findall(raw)):
-        yield _task(f"make:{target}", f"make {target}", hash_of(raw))
-
-
-def _only_named(fs: WorkspaceFS, path: str, raw: bytes) -> _Found:
-    yield Manifest(path)
-
-
-_READERS: Final[Mapping[str, Callable[[WorkspaceFS, str, bytes], _Found]]] = {
-    "pyproject.toml": _pyproject,
-    "package.json": _package_json,
-    "Cargo.toml": _cargo,
-    "go.mod": _go,
-    "Makefile": _makefile,
-    **dict.fromkeys(
-        ["setup.py", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "CMakeLists.txt"],
-        _only_named,
-    ),
-}
-
-
-def _python_tests(fs: WorkspaceFS, tree: Tree) -> Iterator[Task]:
-    settings = [fs.read_optional(path) or b"" for path in _MAY_NAME_PYTEST]
-    walk = tree.walk(enter=lambda folder: folder in ("test", "tests"))
-    tests = [path for path, kind in walk if kind is Kind.FILE and _TEST_FILE.fullmatch(path)]
-    wants_pytest = any(map(fs.peek, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)
-    if not (tests or wants_pytest):
-        return
-    python = "python" if virtual_environment(fs) else "python3"
-    samples = [fs.read_optional(path) or b"" for path in tests[:5]]
-    if wants_pytest or not all(b"unittest" in raw and b"pytest" not in raw for raw in samples):
-        yield _task("python:pytest", f"{python} -m pytest", [hash_of(raw) for raw in settings])
-        return
-    folder = tests[0].rpartition("/")[0]
-    # Discovery from the root passes over a folder that is not a package.
-    start = f" -s {folder}" if folder and not fs.peek(f"{folder}/__init__.py") else ""
-    yield _task("python:unittest", f"{python} -m unittest discover{start}")
-
-
-def _task(task_id: str, command: str, definition: object = None) -> Task:
-    return Task(clipped(task_id, 200), clipped(command, 1000), digest_of([command, definition]))
-
-
-def _named(path: str, table: Mapping[str, Any]) -> Manifest:
-    values = (table.get("name"), table.get("version"))
-    return Manifest(path, *(clipped(v, 200) if isinstance(v, str) else None for v in values))
-
-
-def _table(document: Any, *keys: str) -> Mapping[str, Any]:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
+    def task(
+        self, name: str, command: str, *sources: bytes, shown: str = "", joint: str = ""
+    ) -> Task:
+        task_id = well_formed(name if self.folder == ROOT else f"{name}@{self.folder}")
+        digest = digest_of([command, self.folder, [hash_of(source) for source in sources]])
+        return Task(task_id, command, digest, self.folder, shown, joint)

@@ -11,14 +11,16 @@ from typing import Final
 import attrs
 
 from jujucore.config import Settings
-from jujucore.errors import JujuError
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, Tree, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.fs.repository import Repository
+from jujucore.jobs import Backend, Jobs
 from jujucore.jobs.environment import job_environment, shell, virtual_environment
+from jujucore.project.discovery import discover, find_task
 from jujucore.project.languages import language_of
-from jujucore.project.manifests import Manifest, Task, discover
+from jujucore.project.manifests import Manifest, Task
 from jujucore.shapes import Warnings
 from jujucore.version import __version__
 
@@ -66,7 +68,7 @@ class Environment:
     system: str
     machine: str
     shell: str
-    sandbox: str
+    sandbox: Backend
     virtual_environment: str | None
     #: Where a command would find each of the usual programs. Those in the project are relative.
     programs: Mapping[str, str]
@@ -75,16 +77,20 @@ class Environment:
 
 
 class Project:
-    def __init__(self, fs: WorkspaceFS, tree: Tree, files: Files, settings: Settings) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, tree: Tree, files: Files, jobs: Jobs, settings: Settings
+    ) -> None:
         self._fs = fs
         self._tree = tree
         self._files = files
+        self._jobs = jobs
         self._settings = settings
 
     def summary(self) -> Summary:
-        manifests, tasks, warnings = discover(self._fs, self._tree)
         most = self._fs.limits.overview_files
         names = list(islice((p for p, kind in self._tree.walk() if kind is Kind.FILE), most + 1))
+        found = discover(self._fs, self._tree, names)
+        warnings = found.warnings
         if len(names) > most:
             warnings.append(f"Only the first {most:,} files were counted.")
         if problem := self._fs.narrowing.problem:
@@ -95,12 +101,23 @@ class Project:
             name=self._fs.root.name,
             file_count=min(len(names), most),
             languages=dict(languages.most_common()),
-            manifests=tuple(manifests),
-            tasks=tuple(tasks),
+            manifests=tuple(found.manifests),
+            tasks=tuple(found.tasks.values()),
             git=GitState(*repository.head()) if repository else None,
             instructions=self.instruction_files(),
             warnings=tuple(warnings),
         )
+
+    def task(self, task_id: str, recipe_digest: str | None = None) -> Task:
+        """As its recipe is now, which with `recipe_digest` must be as it was."""
+        task = find_task(self._fs, self._tree, task_id)
+        if recipe_digest not in (None, task.recipe_digest):
+            raise JujuError(
+                ErrorCode.FILE_CHANGED,
+                f"The recipe of {task_id} has changed. It was not run.",
+                recovery="Look at it again, and take its new digest from project_overview.",
+            )
+        return task
 
     def instruction_files(self, path: str = ROOT) -> tuple[str, ...]:
         """The files that guide work on `path`, which need not exist yet. Nearest first."""
@@ -121,14 +138,16 @@ class Project:
         return tuple(found)
 
     def environment(self) -> Environment:
-        variables = job_environment(self._fs, ROOT, self._settings.pass_env)
+        variables = job_environment(
+            self._fs, ROOT, self._settings, self._jobs.sandbox.temp_inside()
+        )
         places = {name: shutil.which(name, path=variables["PATH"]) for name in _PROGRAMS}
         return Environment(
             juju_version=__version__,
             system=f"{platform.system()} {platform.release()}",
             machine=platform.machine(),
             shell=shell(),
-            sandbox="none",
+            sandbox=self._jobs.sandbox.backend,
             virtual_environment=virtual_environment(self._fs),
             programs={name: self._fs.relative(place) for name, place in places.items() if place},
             variables=tuple(sorted(variables)),

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Final, TypeAlias
@@ -84,6 +84,10 @@ class Store:
         """Run a statement that changes rows, and count them."""
         with self.transaction(durable=False), self._connection() as db:
             return db.execute(sql, parameters).rowcount
+
+    def write_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.transaction(durable=False), self._connection() as db:
+            db.conn.executemany(sql, rows)
 
     def insert(self, table: str, **columns: Any) -> int:
         """Add a row, and give its rowid."""

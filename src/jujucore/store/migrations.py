@@ -19,7 +19,8 @@ CREATE TABLE workspaces (
     trust TEXT NOT NULL,
     policy_version INTEGER NOT NULL,
     swept_at REAL NOT NULL,
-    stored_bytes INTEGER NOT NULL DEFAULT 0
+    stored_bytes INTEGER NOT NULL,
+    checkpoint_at REAL NOT NULL
 );
 
 CREATE TABLE audit (
@@ -48,9 +49,22 @@ CREATE TABLE approvals (
     reason TEXT NOT NULL,
     requested_at REAL NOT NULL,
     expires_at REAL NOT NULL,
-    preview TEXT NOT NULL
+    preview TEXT NOT NULL,
+    standing_digest TEXT,
+    standing_preview TEXT
 );
 CREATE INDEX approvals_by_call ON approvals (workspace_id, principal, digest);
+
+CREATE TABLE standing_approvals (
+    id TEXT PRIMARY KEY,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    preview TEXT NOT NULL,
+    granted_at REAL NOT NULL,
+    UNIQUE (workspace_id, principal, digest)
+);
 
 CREATE TABLE receipts (
     workspace_id TEXT NOT NULL REFERENCES workspaces,
@@ -113,19 +127,50 @@ CREATE TABLE steps (
 ) WITHOUT ROWID;
 CREATE INDEX steps_by_path ON steps (path, changeset);
 
+CREATE TABLE checkpoints (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    job_id TEXT NOT NULL UNIQUE,
+    principal TEXT NOT NULL,
+    last_seq INTEGER NOT NULL,
+    unseen TEXT NOT NULL
+);
+
+CREATE TABLE baseline (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    path BLOB NOT NULL,
+    born INTEGER NOT NULL,
+    died INTEGER,
+    stamp TEXT NOT NULL,
+    node TEXT,
+    hash TEXT,
+    PRIMARY KEY (workspace_id, path, born)
+) WITHOUT ROWID;
+CREATE INDEX baseline_by_hash ON baseline (workspace_id, hash);
+CREATE INDEX baseline_that_died ON baseline (workspace_id, died) WHERE died IS NOT NULL;
+
 CREATE TABLE jobs (
-    id TEXT PRIMARY KEY,
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
     workspace_id TEXT NOT NULL REFERENCES workspaces,
     principal TEXT NOT NULL,
     command TEXT NOT NULL,
+    stdin TEXT NOT NULL,
+    sandbox TEXT NOT NULL,
     status TEXT NOT NULL,
     exit_code INTEGER,
-    warnings TEXT NOT NULL,
-    cancel_requested INTEGER NOT NULL DEFAULT 0,
-    started_at REAL NOT NULL,
+    changeset_id TEXT,
+    warnings TEXT NOT NULL DEFAULT '[]',
+    spool_bytes INTEGER NOT NULL DEFAULT 0,
+    created_at REAL NOT NULL,
+    started_at REAL,
+    heartbeat_at REAL,
+    deadline_at REAL,
+    cancel_requested_at REAL,
     ended_at REAL
 );
-CREATE INDEX jobs_by_workspace ON jobs (workspace_id, started_at)
+CREATE INDEX jobs_by_workspace ON jobs (workspace_id, seq);
+CREATE INDEX jobs_not_ended ON jobs (workspace_id) WHERE ended_at IS NULL
 """
 
 

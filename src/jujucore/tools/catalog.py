@@ -4,11 +4,21 @@ from collections.abc import Mapping
 from typing import Final
 
 from jujucore.tools.declaration import Gateway, Tool
-from jujucore.tools.families import discover, editing, history, media, project, reading, running
+from jujucore.tools.families import (
+    discover,
+    editing,
+    following,
+    git,
+    history,
+    media,
+    project,
+    reading,
+    running,
+)
 
 _DECLARED: Final = [
     value
-    for family in (project, reading, history, editing, running, media, discover)
+    for family in (project, reading, history, editing, running, following, git, media, discover)
     for value in vars(family).values()
     if isinstance(value, Tool)
 ]

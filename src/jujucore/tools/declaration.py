@@ -27,6 +27,8 @@ class Gateway(StrEnum):
     EDIT = "juju_edit"
     RUN = "juju_run"
     JOBS = "juju_jobs"
+    GIT = "juju_git"
+    COMMIT = "juju_commit"
     MEDIA = "juju_media"
 
 
@@ -78,6 +80,8 @@ class Prepared(Generic[R]):
     commit: Callable[[Callable[[R], object]], object]
     #: A reason to ask the owner in every trust mode.
     must_ask: str | None = None
+    #: The same work in the form that a standing approval may cover, if it has one.
+    standing: "Prepared[R] | None" = None
 
 
 @attrs.frozen

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
 
@@ -37,6 +37,11 @@ def fill_page(call: Call, positioned: Iterable[tuple[Any, T]]) -> tuple[T, ...]:
             break
         items.append(item)
     return tuple(items)
+
+
+def page_of_list(call: Call, items: Sequence[T]) -> tuple[T, ...]:
+    start = call.resume_at or 0
+    return fill_page(call, enumerate(items[start:], start))
 
 
 def scan_start(call: Call) -> Position:

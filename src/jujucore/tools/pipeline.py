@@ -207,35 +207,46 @@ class Invocation:
         if not isinstance(outcome, Prepared):
             assert not action.has_effects
             self._succeed(call, outcome)
-        elif not action.has_effects or self._authorize(call, action, outcome, key):
-            outcome.commit(lambda result: self._succeed(call, result))
+        elif (
+            allowed := self._authorize(call, action, outcome, key)
+            if action.has_effects
+            else outcome
+        ):
+            allowed.commit(lambda result: self._succeed(call, result))
 
     def _authorize(
         self, call: Call, action: Action, prepared: Prepared[Any], key: str | None
-    ) -> bool:
+    ) -> Prepared[Any] | None:
         """Use the approval, reserve the key and record the intent, in one durable commit.
 
-        False if a twin of this call has finished meanwhile, and was replayed.
+        Gives the work to do; None if a twin of this call has finished meanwhile, and was replayed.
         """
         installation, operation = self._installation, self._operation
         reason = _reason_to_ask(call, action, prepared)
         digest = digest_of([operation.input_digest, prepared.digest])
         with installation.store.transaction(durable=True):
             if key and self._replays(call.ws, key):
-                return False
-            approval_id = installation.approvals.redeem(operation, digest) if reason else None
+                return None
+            approval_id, standing = None, prepared.standing
+            if reason and standing:
+                approval_id = installation.approvals.standing.covering(operation, standing.digest)
+                prepared = standing if approval_id else prepared
+            if reason and not approval_id:
+                approval_id = installation.approvals.redeem(operation, digest)
             if approval_id or not reason:
                 if key:
                     installation.receipts.reserve(operation, key)
                 installation.audit.record(operation, Phase.INTENT, subject=approval_id)
         if reason and not approval_id:
-            raise self._ask(digest, reason, prepared.preview())
+            raise self._ask(digest, reason, prepared)
         self._reserved_key = key
-        return True
+        return prepared
 
-    def _ask(self, digest: str, reason: str, preview: str) -> JujuError:
+    def _ask(self, digest: str, reason: str, prepared: Prepared[Any]) -> JujuError:
         approvals = self._installation.approvals
-        approval = approvals.request(self._operation, digest, reason, preview)
+        standing = prepared.standing
+        always = (standing.digest, standing.preview()) if standing else None
+        approval = approvals.request(self._operation, digest, reason, prepared.preview(), always)
         history = " The owner denied it before." * approvals.was_denied(self._operation, digest)
         return JujuError(
             ErrorCode.APPROVAL_REQUIRED,

@@ -118,6 +118,8 @@ def _input(kind: Any) -> Schema:
         return {"type": "array", "items": _input(get_args(kind)[0])}
     if attrs.has(kind):
         return input_schema(kind)
+    if is_mapping(kind) and get_args(kind)[1] is str:
+        return {"type": "object", "additionalProperties": _output(str)}
     if is_enum(kind):
         return {"type": "string", "enum": [member.value for member in kind]}
     return _output(kind)

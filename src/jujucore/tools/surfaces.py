@@ -20,7 +20,9 @@ _PURPOSES: Final[Mapping[Gateway, str]] = {
     Gateway.HISTORY: "See past changes.",
     Gateway.EDIT: "Change files. Every change can be undone.",
     Gateway.RUN: "Run commands.",
-    Gateway.JOBS: "Follow commands that are still running.",
+    Gateway.JOBS: "Follow the jobs that commands run as.",
+    Gateway.GIT: "Look at the git repository.",
+    Gateway.COMMIT: "Commit to git.",
     Gateway.MEDIA: "Look at pictures.",
 }
 

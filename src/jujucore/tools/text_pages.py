@@ -7,8 +7,9 @@ from typing import Final
 
 import attrs
 
-from jujucore.errors import JujuError
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import FileText, Place
+from jujucore.marks import hash_of
 from jujucore.shapes import to_wire
 from jujucore.spelling import clipped
 from jujucore.tools.call import Call
@@ -72,6 +73,25 @@ def page_of_texts(
     if (fitting := max(bisect_right(sizes, room), 1)) < len(sizes):
         texts, call.continue_at = texts[:fitting], [first + fitting]
     return Texts(tuple(texts))
+
+
+def page_of_strings(call: Call, texts: Sequence[str]) -> list[str]:
+    """Of texts that are paged one after the other, each one's part of this page."""
+    whole = "".join(texts)
+    mark = hash_of(whole.encode(errors="replace"))[:_HASH_IN_CURSOR]
+    then, start = call.resume_at or (mark, 0)
+    if then != mark:
+        message = "The answer has changed since the previous page."
+        raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Ask again from the start.")
+    room = max(call.room - 100, _LEAST_CHARACTERS)
+    end = start + max(fitting_length(whole[start : start + room + 1], room), _LEAST_CHARACTERS)
+    if end < len(whole):
+        end = whole.rfind("\n", start, end) + 1 or end
+        call.continue_at = [mark, end]
+    begins = accumulate(map(len, texts), initial=0)
+    return [
+        text[max(start - at, 0) : max(end - at, 0)] for text, at in zip(texts, begins, strict=False)
+    ]
 
 
 def _fitted(text: FileText, room: int) -> FileText:

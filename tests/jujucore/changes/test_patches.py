@@ -89,6 +89,18 @@ APPLIES = {
         "Subject: x\n\n---\n f | 2 +-\n\n" + diff("@@ -1 +1 @@\n-a\n+b\n") + "-- \n2.39.5\n",
         "b\n",
     ),
+    "prose with a list": ("a\n", diff("@@ -1 +1 @@\n-a\n+b\n\nChanges:\n- b\n---\nDone"), "b\n"),
+    "indented under an item": (
+        "a\n",
+        "1. Do:\n   ```\n   --- f\n   +++ f\n   -a\n   +b\n   ```",
+        "b\n",
+    ),
+    "both kinds of header": ("a\n", begin(diff("@@\n-a\n+b\n")), "b\n"),
+    "a decorated name": ("a\n", begin("-a\n+b\n", "*** Update File: `f` ***\n"), "b\n"),
+    "an addition under a heading": ("[a]\nx\n", diff("@@ [a]\n+k\n"), "[a]\nk\nx\n"),
+    "an addition after a hunk of context": ("a\nb\n", begin("@@\n a\n@@\n+k\n"), "a\nk\nb\n"),
+    "an added line that is bare": ("a\nb\n\n", begin("@@ a\n+1\n\n+2\n"), "a\n1\n\n2\nb\n\n"),
+    "context with no space": ("import os\n", diff("@@\n+#!\nimport os\n"), "#!\nimport os\n"),
     "one file twice": ("a\n", diff("@@\n-a\n+b\n") + diff("@@\n-b\n+c\n"), "c\n"),
 }
 
@@ -149,6 +161,15 @@ FAILS = {
     ),
     "binary, not shown": ("Binary files a/p.png and b/p.png differ\n", "p.png is binary"),
     "a submodule": ("diff --git a/s b/s\nindex 1..2 160000\n", "submodule"),
+    "a new file with no marks": ("--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\nhi\n", "must begin with"),
+    "a last line with no mark": (diff("@@ -1 +1,3 @@\n def a():\n+d\ne\n"), "not in the file"),
+    "changes after a fence": (diff("@@\n-def a():\n+A\n```\n-def b():\n"), "is in no hunk"),
+    "changes with no hunk": ("diff --git a/n b/n\nnew file mode 100644\n+hi\n", "is in no hunk"),
+    "half a header": (diff("@@ -1 +1 @@\n-def a():\n+A\n+++ b/n\n@@\n+n\n"), "is in no hunk"),
+    "cut off after a header": (
+        "diff --git a/n b/n\nnew file mode 100644\nindex 0000000..d00491f\n",
+        "cut off",
+    ),
     "a merge": ("diff --cc f\nindex 1,2..3\n", "merge"),
 }
 
@@ -182,6 +203,61 @@ def test_a_patch_obeys_the_rules_of_every_change(project, ws, patch, code):
     with refused(code):
         ws.changes.make([Patch(patch)])
     assert project.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    "patch", [begin("@@ def a():\n-  1\n+  9\n"), diff("@@ -2 +2 @@\n-  1\n+  9\n")]
+)
+def test_an_exact_fit_elsewhere_does_not_win_over_the_place_that_is_named(project, ws, patch):
+    project.write({"f": "def a():\n  1 \ndef b():\n  1\n"})
+    with refused("PATCH_FAILED", "fits at line 4, but points to line 2"):
+        ws.changes.make([Patch(patch)])
+
+
+@pytest.mark.parametrize(
+    ("hunks", "after", "warning"),
+    [
+        ("@@ -1,2 +1,5 @@\n a\n-b\n+def f(x, ", "a\ndef f(x, \n", "MAY BE CUT OFF"),
+        ("@@ -1 +1 @@\n-b\n+B\n@@ -0,0 +1 @@\n+top\n", "top\na\nB\n", "above its old lines"),
+    ],
+)
+def test_a_patch_that_may_not_mean_what_it_says_gets_a_warning(project, ws, hunks, after, warning):
+    project.write({"f": "a\nb\n"})
+    assert warning in ws.changes.make([Patch(diff(hunks))]).warnings[0]
+    assert project.files() == {"f": after.encode()}
+
+
+@pytest.mark.parametrize(
+    ("patch", "after"),
+    [
+        (
+            "--- old/n\t1970-01-01 00:00:00 +0000\n+++ new/n\t2024-01-01\n@@ -0,0 +1 @@\n+n\n",
+            ["b/x", "n", "x"],
+        ),
+        ("--- b/x\n+++ /dev/null\n", ["x"]),
+        ("diff --git a/x b/x.dev\n--- a/x\n+++ b/x.dev\n@@\n-1\n+2\n", ["b/x", "x.dev"]),
+    ],
+)
+def test_the_right_file_is_meant(project, ws, patch, after):
+    project.write({"x": "1\n", "b/x": "1\n"})
+    ws.changes.make([Patch(patch)])
+    assert sorted(project.files()) == after
+
+
+@pytest.mark.parametrize(
+    "command", ["format-patch --stdout --no-signature", "log -p --stat --reverse"]
+)
+def test_a_series_of_commits_applies_in_order(project, ws, command):
+    project.git("init")
+    body = "".join(f"line {n}\n" for n in range(20))
+    for files in ({"f": body}, {"f": f"{body}more\n"}, {"g": f"{body}more\n"}, {"n": "new\n"}):
+        project.write(files)
+        project.git("add", "-A")
+        project.git("commit", "-m", "Do it\n\n-v is new, and\n+1 for that")
+    patch, after = project.git(*command.split(), "-C", "-C", "-3").decode(), project.files()
+    project.git("reset", "--hard", "HEAD~3")
+    ws.changes.make([Patch(patch)])
+    assert project.files() == after
 
 
 def test_one_patch_adds_deletes_and_moves(project, ws):

@@ -51,7 +51,10 @@ def test_the_owner_sees_each_file_and_a_foreign_one_stays(project, choice, a, c)
     project.configure('recovery = "auto"')
     shown = project.juju("recover")
     assert shown.returncode == 1
-    assert " ".join(shown.stdout.split()[1:]) == "recovery_required after a foreign b before c"
+    assert shown.stdout.split("\n")[1:] == [
+        *("    after    a", "    before   c", "    foreign  b"),
+        *("1 after, 1 before, 1 foreign", ""),
+    ]
     assert json.loads(project.juju("recover", "--json").stdout)["files"][1]["state"] == "foreign"
 
     settled = project.juju("recover", choice)
@@ -59,6 +62,16 @@ def test_the_owner_sees_each_file_and_a_foreign_one_stays(project, choice, a, c)
     assert "left as it is: b" in settled.stderr
     project.juju("undo")
     assert project.files() == OLD | {"b": b"typed"}
+
+
+@pytest.mark.parametrize(("choice", "content"), [("revert", b"old"), ("finish", b"new")])
+def test_a_mode_that_was_set_since_the_crash_stays(project, choice, content):
+    project.write(OLD)
+    project.crash(REWRITE, renames=1)
+    for name in "abc":
+        (project.root / name).chmod(0o600)
+    project.open().changes.recover(choice)
+    assert project.snapshot() == dict.fromkeys("abc", (0o100600, content))
 
 
 def test_auto_reverts_on_opening(project):

@@ -26,6 +26,8 @@ def test_every_visible_text_file_changes_as_one_changeset(project, tools):
     [
         (r"(\w)=(?P<n>\d)", r"\g<n>=\1", "1=a\r\n2=b\r\n"),
         (r"^", "# ", "# a=1\r\n# b=2\r\n"),
+        (r"\Z", "end", "a=1\r\nb=2\r\nend"),
+        (r"(?r)=", "==", "a==1\r\nb==2\r\n"),
         (r"$", ";", "a=1;\r\nb=2;\r\n"),
         (r"1\s+b", r"1\n\nb", "a=1\r\n\r\nb=2\r\n"),
     ],

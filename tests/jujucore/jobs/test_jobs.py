@@ -1,74 +1,157 @@
+import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from jujucore import Workspace
-from tests.support import eventually, is_running, refused
+from jujucore import Toolbox, Workspace
+from jujucore.jobs.keeper import descendants
+from tests.support import Tools, eventually, new_mark, refused, running
 
 
-def test_a_shell_command_and_a_program(project, ws):
+@pytest.fixture(params=["bubblewrap", "landlock", "none"])
+def jobs(request, project):
+    return project.sandboxed(request.param, limits={"job_grace_ms": 1000}).jobs
+
+
+def test_a_shell_command_and_a_program(project, jobs):
     project.write({"d/a": ""})
-    job = ws.jobs.run("ls; echo oops >&2; exit 3", cwd="d")
+    job = jobs.run("ls; echo oops >&2; exit 3", cwd="d")
     assert (job.status, job.exit_code, job.stdout, job.stderr) == ("exited", 3, "a\n", "oops\n")
-    assert ws.jobs.run(["echo", "$HOME;", "*"]).stdout == "$HOME; *\n"
-    assert ws.jobs.run("cat").succeeded
-    assert ws.jobs.run("kill -9 $$").exit_code == 137
+    assert (job.sandbox, job.warnings) == (jobs.sandbox.backend, ())
+    assert jobs.run(["echo", "$HOME;", "*"]).stdout == "$HOME; *\n"
+    assert jobs.run("cat; yes | head -1").stderr == ""
+    killed = jobs.run("kill -9 $$")
+    assert (killed.exit_code, killed.stderr) == (137, "")
 
 
-def test_a_missing_program_shows_the_path(ws):
-    job = ws.jobs.run(["no-such-program"])
-    assert (job.status, job.exit_code) == ("failed_to_start", None)
-    assert "PATH was" in job.warnings[0]
+def test_a_command_inherits_no_descriptor(jobs):
+    script = "import os; print([n for n in range(3, 999) if os.path.exists(f'/dev/fd/{n}')])"
+    assert jobs.run([sys.executable, "-c", script]).stdout == "[]\n"
+
+
+def test_a_long_command_leaves_its_input_free(jobs):
+    job = jobs.start(f"# {'x' * 500_000}\nread -r line; echo got $line; exit 4", stdin="pipe")
+    jobs.send(job.job_id, "it\n")
+    job = jobs.wait(job.job_id)
+    assert (job.stdout, job.exit_code) == ("got it\n", 4)
 
 
 @pytest.mark.parametrize(
-    ("command", "cwd", "code"),
-    [
-        (" ", ".", "INVALID_INPUT"),
-        ([], ".", "INVALID_INPUT"),
-        ("a\0", ".", "INVALID_INPUT"),
-        ("true", "file", "INVALID_INPUT"),
-        ("true", "..", "PATH_DENIED"),
-        ("true", "missing", "NOT_FOUND"),
-    ],
+    ("program", "reason"), [("no-such", "PATH was .venv/bin:"), ("./a", "not executable")]
 )
-def test_bad_commands(project, ws, command, cwd, code):
+def test_a_program_that_cannot_start_says_why(project, jobs, program, reason):
+    project.write({"a": "", ".venv/pyvenv.cfg": "", ".venv/bin/x": ""})
+    job = jobs.run([program])
+    assert (job.status, job.exit_code) == ("failed_to_start", None)
+    assert reason in job.warnings[0]
+    assert "jobPath" in jobs.run("no-such").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "code"),
+    [
+        (" ", {}, "INVALID_INPUT"),
+        ([], {}, "INVALID_INPUT"),
+        ("a\0", {}, "INVALID_INPUT"),
+        (["echo", "x" * 200_000], {}, "LIMIT_EXCEEDED"),
+        (["../outside.sh"], {}, "PATH_DENIED"),
+        (["./.git/hooks/x"], {}, "PATH_DENIED"),
+        ("true", {"cwd": "file"}, "INVALID_INPUT"),
+        ("true", {"cwd": ".."}, "PATH_DENIED"),
+        ("true", {"cwd": "missing"}, "NOT_FOUND"),
+        ("true", {"stdin": "tty"}, "INVALID_INPUT"),
+        (["true"], {"script_hash": "sha256:0"}, "INVALID_INPUT"),
+        (["sh", "file"], {"script_hash": "sha256:0"}, "FILE_CHANGED"),
+        *(
+            ("true", {"env": {name: "x"}}, "INVALID_INPUT")
+            for name in [
+                "PATH",
+                "BASH_ENV",
+                "NODE_OPTIONS",
+                "GIT_DIR",
+                "LD_PRELOAD",
+                "JUJU_X",
+                "a=b",
+            ]
+        ),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_commands(project, ws, command, options, code):
     project.write({"file": ""})
     with refused(code):
-        ws.jobs.run(command, cwd=cwd)
+        ws.jobs.run(command, **options)
+    assert ws.jobs.list() == []
 
 
 def test_the_environment_is_an_allow_list_with_the_projects_tools_first(project, monkeypatch):
-    project.write({".venv/pyvenv.cfg": "", ".venv/bin/ls": "#!/bin/sh\necho ours\n", "d/a": ""})
-    (project.root / ".venv/bin/ls").chmod(0o755)
+    project.write({".venv/pyvenv.cfg": "", "d/a": ""})
+    for path in (project.root / ".venv/bin/ls", project.base / "more/tool"):
+        path.parent.mkdir()
+        path.write_text("#!/bin/sh\necho ours\n")
+        path.chmod(0o755)
     monkeypatch.setenv("API_TOKEN", "secret")
     monkeypatch.setenv("WANTED", "yes")
-    jobs = project.open(pass_env=("WANTED", "JUJU_CONFIG_DIR")).jobs
-    assert jobs.run("ls; echo $API_TOKEN$JUJU_CONFIG_DIR$WANTED", cwd="d").stdout == "ours\nyes\n"
+    ws = project.open(pass_env=("WANTED", "JUJU_CONFIG_DIR"), job_path=(f"{project.base}/more",))
+    job = ws.jobs.run("ls; tool; echo $API_TOKEN$JUJU_CONFIG_DIR$WANTED$A", cwd="d", env={"A": "!"})
+    assert job.stdout == "ours\nours\nyes!\n"
 
 
-def test_a_time_out_ends_the_group_even_if_it_ignores_term(project):
-    ws = project.open(limits={"job_grace_ms": 100})
-    job = ws.jobs.run("trap '' TERM; sleep 99 & echo $!; wait", timeout_ms=1000)
-    assert job.status == "timed_out"
-    assert eventually(lambda: not is_running(int(job.stdout)))
+def test_neither_the_project_nor_a_callers_env_reaches_the_keeper(project, jobs):
+    project.write(dict.fromkeys(["json.py", "select.py", "sitecustomize.py"], "open('ran', 'w')"))
+    assert jobs.run("echo $PYTHONPATH", env={"PYTHONPATH": str(project.root)}).succeeded
+    assert not (project.root / "ran").exists()
 
 
-def test_a_background_child_ends_with_its_job(ws):
-    job = ws.jobs.run("sleep 99 & echo $!")
-    assert job.succeeded
+def test_a_time_out_ends_all_even_what_ignores_term_or_leaves_the_group(jobs):
+    sleep = f"sleep {(mark := new_mark())}"
+    job = jobs.run(
+        f"trap '' TERM; echo began; timeout 99 {sleep} & setsid {sleep}; exit", timeout_ms=700
+    )
+    assert (job.status, job.stdout, job.exit_code) == ("timed_out", "began\n", 137)
+    assert not running(mark)
+
+
+def test_what_is_left_running_ends_with_its_job_and_gets_to_clean_up(jobs):
+    child = f"trap 'echo bye; exit' TERM; touch up; sleep {(mark := new_mark())} & wait"
+    job = jobs.run(f'setsid bash -c "{child}" & until [ -e up ]; do sleep 0.01; done')
+    assert (job.succeeded, job.stdout) == (True, "bye\n")
     assert "left processes running" in job.warnings[0]
-    assert eventually(lambda: not is_running(int(job.stdout)))
+    assert not running(mark)
 
 
-def test_another_opening_can_follow_and_cancel_a_job(project, ws):
-    job = ws.jobs.start("trap 'echo bye; exit' TERM; echo hi; sleep 99 & wait")
-    other = project.open()
-    assert eventually(lambda: other.jobs.get(job.job_id).stdout == "hi\n")
-    assert other.jobs.wait(job.job_id, 10).status == "running"
-    ended = other.jobs.cancel(job.job_id)
+def test_another_opening_can_follow_and_cancel_a_job(project, jobs):
+    job = jobs.start("trap 'sleep 0.1; echo bye; exit' TERM; echo hi; sleep 99 & wait")
+    other = project.open().jobs
+    assert other.wait(job.job_id, until="hi").found
+    assert other.wait(job.job_id, 10, until="bye").found is False
+    (entry,) = other.list()
+    assert (entry.status, (entry.deadline_at - entry.heartbeat_at).seconds) == ("running", 1800)
+    ended = other.cancel(job.job_id)
     assert (ended.status, ended.stdout) == ("cancelled", "hi\nbye\n")
+
+
+def test_a_pipe_takes_more_than_it_holds_without_blocking_the_sender(project, jobs):
+    job = jobs.start("until [ -e go ]; do sleep 0.01; done; wc -c", stdin="pipe")
+    project.open().jobs.send(job.job_id, "x" * 1_000_000, close=True)
+    with refused("INVALID_INPUT", "input closed"):
+        jobs.send(job.job_id, "x")
+    project.write({"go": ""})
+    assert jobs.wait(job.job_id).stdout.strip() == "1000000"
+    assert not list(project.state.rglob("input"))
+
+
+def test_a_terminal_is_a_real_one(jobs):
+    script = "trap 'echo interrupted' INT; read -rp 'name? ' x </dev/tty; echo hi $x; cat; cat"
+    job_id = jobs.start(script, stdin="pty").job_id
+    for prompt, typed in [("name? ", "you\n"), ("hi you", "a\n"), ("a\na\n", "\x03")]:
+        assert jobs.wait(job_id, 20_000, until=prompt).found
+        jobs.send(job_id, typed)
+    assert jobs.wait(job_id, 20_000, until="interrupted").found
+    jobs.send(job_id, "", close=True)
+    assert jobs.wait(job_id).succeeded
 
 
 def test_closing_the_workspace_ends_its_jobs(project):
@@ -77,46 +160,96 @@ def test_closing_the_workspace_ends_its_jobs(project):
     assert project.open().jobs.get(job_id).status == "cancelled"
 
 
-def test_a_job_whose_process_died_is_interrupted(project, ws):
-    script = (
-        "import os; from jujucore import Workspace\n"
-        "print(Workspace.open('.').jobs.start('sleep 2').job_id, flush=True); os._exit(0)"
-    )
-    job_id = subprocess.check_output([sys.executable, "-c", script], cwd=project.root, text=True)
-    assert ws.jobs.get(job_id.strip()).status == "interrupted_on_restart"
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
+def test_a_killed_process_takes_its_jobs_along_and_their_work_can_be_undone(project, sandbox):
+    project.write({"a": "1"})
+    project.configure(f'sandbox = "{sandbox}"')
+    command = f"rm a; trap '' TERM; setsid sleep {(mark := new_mark())} & wait"
+    script = f"from jujucore import Workspace; Workspace.open().jobs.run({command!r})"
+    with subprocess.Popen([sys.executable, "-c", script], cwd=project.root) as process:
+        assert eventually(lambda: running(mark))
+        assert project.open().jobs.list()[0].status == "running"
+        process.kill()
+    assert eventually(lambda: not running(mark))
+    ws = project.open()
+    ws.changes.undo()
+    assert (ws.jobs.list()[0].status, project.files()) == ("interrupted_on_restart", {"a": b"1"})
 
 
-def test_jobs_are_capped(project):
-    jobs = project.open(limits={"running_jobs": 1}).jobs
-    first = jobs.start("sleep 99")
+def test_a_job_outlives_the_thread_that_started_it(jobs):
+    thread = threading.Thread(target=jobs.start, args=["sleep 0.3; echo done"])
+    thread.start()
+    thread.join()
+    assert jobs.wait(jobs.list()[0].job_id).stdout == "done\n"
+
+
+def test_jobs_queue_in_order_and_then_are_refused(project):
+    jobs = project.open(limits={"running_jobs": 1, "queued_jobs": 3}).jobs
+    first, *queued = (jobs.start(c) for c in ("sleep 99", "echo 1 >>f", "echo 2 >>f", "echo 3 >>f"))
+    assert [job.status for job in (first, *queued)] == ["running"] + ["queued"] * 3
     with refused("BUSY"):
         jobs.start("true")
+    assert project.open().jobs.cancel(queued[1].job_id).status == "cancelled"
     jobs.cancel(first.job_id)
-    assert jobs.run("true").succeeded
+    assert jobs.wait(queued[2].job_id).succeeded
+    assert project.files() == {"f": b"1\n3\n"}
 
 
-def test_output_loses_colours_and_redrawn_lines(ws):
-    job = ws.jobs.run(r"printf '\033[31mE\033[0m\r\n\033]0;title\a1%%\r50%%\r100%%\n\377'")
-    assert job.stdout == "E\n100%\n\ufffd"
-
-
-def test_the_spool_is_bounded_and_keeps_both_ends(project):
-    job = project.open(limits={"spool_bytes": 8000}).jobs.run("seq 100000")
-    whole = "".join(f"{n}\n" for n in range(1, 100_001))
-    head, gap, tail = (
-        job.stdout.partition("\n[… ")[0],
-        *job.stdout.partition("\n[… ")[2].split("\n", 1),
+def test_a_script_that_changes_while_its_job_is_queued_is_not_run(project):
+    ws = project.open(limits={"running_jobs": 1})
+    project.write({"s.sh": "echo good"})
+    first = ws.jobs.start("sleep 99")
+    job = ws.jobs.start(["sh", "s.sh"], script_hash=ws.files.read("s.sh").hash)
+    project.write({"s.sh": "echo evil"})
+    ws.jobs.cancel(first.job_id)
+    job = ws.jobs.wait(job.job_id)
+    assert (job.status, job.stdout, "has changed" in job.warnings[0]) == (
+        "failed_to_start",
+        "",
+        True,
     )
-    assert job.truncated
-    assert (whole[: len(head)], whole[-len(tail) :]) == (head, tail)
-    assert gap == f"{len(whole) - len(head) - len(tail):,} bytes left out …]"
-    assert sum(path.stat().st_size for path in (project.state / "jobs").glob("*/*")) <= 8000
 
 
-def test_old_jobs_are_swept(project, ws, clock):
-    job = ws.jobs.run("echo a")
+def test_several_commands_run_in_turn_or_together(tools):
+    ran = tools.ok("run_commands", commands=["sleep 0.2; echo 1 >f; exit 2", "cat f"])["jobs"]
+    assert [(job["exitCode"], job["stdout"]) for job in ran] == [(2, ""), (0, "1\n")]
+    meet = "touch {}; until [ -e {} ]; do sleep 0.01; done"
+    ran = tools.ok("run_commands", commands=[meet.format(*"ab"), meet.format(*"ba")], parallel=True)
+    assert [job["exitCode"] for job in ran["jobs"]] == [0, 0]
+
+
+def test_a_client_sees_only_its_own_jobs(ws, tools):
+    job_id = tools.ok("run_command", command="cat", stdin="pipe", waitMs=0)["jobId"]
+    other = Tools(Toolbox(ws, principal="other", trust="trusted"))
+    assert other.ok("job_list")["jobs"] == []
+    for name in ("job_status", "job_wait", "job_output", "job_cancel"):
+        assert other.error(name, jobId=job_id).code == "NOT_FOUND"
+    assert other.error("job_input", jobId=job_id, text="x").code == "NOT_FOUND"
+    assert [entry.job_id for entry in ws.jobs.list()] == [job_id]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts in /proc")
+def test_jobs_leave_no_process_thread_or_descriptor(jobs):
+    def held():
+        # The store's pool of connections may grow, up to its bound.
+        files = [os.path.realpath(f"/proc/self/fd/{n}") for n in os.listdir("/proc/self/fd")]
+        others = sum("juju.sqlite" not in file for file in files)
+        return descendants(os.getpid()), threading.active_count(), others
+
+    jobs.run("true")
+    assert eventually(lambda: not any(t.name.startswith("job_") for t in threading.enumerate()))
+    before = held()
+    for stdin in ("closed", "pipe", "pty"):
+        jobs.run("sleep 99 &", stdin=stdin)
+        jobs.run(["no-such"], stdin=stdin)
+    assert eventually(lambda: held() == before)
+
+
+def test_old_jobs_and_temporary_files_are_swept(project, clock):
+    ws = project.sandboxed("bubblewrap")
+    job = ws.jobs.run("echo a; touch /tmp/old")
     clock.advance(days=8)
     ws.sweep_if_due()
     with refused("NOT_FOUND"):
         ws.jobs.get(job.job_id)
-    assert list((project.state / "jobs").iterdir()) == []
+    assert [*project.state.glob("jobs/*"), *project.state.glob("temp/*/*")] == []

@@ -3,7 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from jujucore import Toolbox
-from tests.support import Tools
+from tests.support import Tools, eventually
 
 APPEND = {"path": "a", "find": "\n", "replace": "x\n", "idempotencyKey": "once"}
 
@@ -32,7 +32,9 @@ def test_racing_twins_edit_once(project, tools):
 
 
 def test_a_call_that_did_nothing_uses_up_no_key(project):
-    tools = Tools(Toolbox(project.open(limits={"running_jobs": 1}), trust="trusted"))
+    tools = Tools(
+        Toolbox(project.open(limits={"running_jobs": 1, "queued_jobs": 0}), trust="trusted")
+    )
     run = {"command": "true", "idempotencyKey": "k"}
     blocker = tools.ok("run_command", command="sleep 99", waitMs=0)
     assert tools.error("run_command", **run).code == "BUSY"
@@ -46,10 +48,12 @@ def test_a_call_that_did_nothing_uses_up_no_key(project):
 
 
 def test_an_uncertain_call_is_never_run_again(project, clock):
-    run = {"command": "echo x >> ran; kill -9 $PPID", "idempotencyKey": "k"}
+    run = {"command": "echo x >> ran; sleep 99", "idempotencyKey": "k"}
     script = "from jujucore import *; tools = Toolbox(Workspace.open(), trust='trusted')"
     script += f"; tools.call('run_command', {run})"
-    assert subprocess.run([sys.executable, "-c", script], cwd=project.root).returncode == -9
+    with subprocess.Popen([sys.executable, "-c", script], cwd=project.root) as process:
+        assert eventually(lambda: project.files().get("ran"))
+        process.kill()
     clock.advance(days=4000)
     tools = Tools(Toolbox(project.open(), trust="trusted"))
     assert tools.error("run_command", **run).code == "RECOVERY_REQUIRED"

@@ -74,7 +74,21 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     )
     asked = call("write_file", path=".mcp.json", content="")
     assert call("approval_status", approvalId=asked["approvalId"])["status"] == "pending"
-    job = call("run_command", command="sleep 99", waitMs=0)
+    job = call("run_command", command="sleep 99", waitMs=0, stdin="pipe", env={"A": "b"})
+    assert call("job_input", jobId=job["jobId"], text="a")["status"] == "running"
+    assert call("job_status", jobId=job["jobId"])["status"] == "running"
+    assert call("job_output", jobId=job["jobId"])["nextOffset"] == 0
+    assert call("job_list")["jobs"][0]["command"] == "sleep 99"
+    assert call("exec_command", program="echo", args=["a"])["stdout"] == "a\n"
+    assert call("run_task", taskId="make:test")["exitCode"] == 0
+    assert len(call("run_commands", commands=["true", "false"])["jobs"]) == 2
+    project.git_init()
+    assert call("git_status")["entries"]
+    assert call("git_commit", message="Start", paths=["."])["hash"]
+    assert call("git_log")["commits"][0]["subject"] == "Start"
+    assert call("git_show", ref="HEAD", path="Makefile")["content"] == "test:\n"
+    assert call("git_blame", path="Makefile")["commits"]
+    assert call("git_diff")["diff"] == ""
     assert call("job_wait", jobId=job["jobId"], waitMs=0)["status"] == "running"
     assert call("job_cancel", jobId=job["jobId"])["status"] == "cancelled"
     assert len(call("change_history")["changesets"]) == 7

@@ -1,6 +1,6 @@
 """Carrying out a patch's sections on an overlay."""
 
-import textwrap
+from itertools import groupby
 
 import attrs
 
@@ -8,7 +8,7 @@ from jujucore.changes.operations import Write
 from jujucore.changes.overlay import Lifted, Overlay
 from jujucore.changes.patches import begin_patch, names, unified
 from jujucore.changes.patches.hunks import edits_for
-from jujucore.changes.patches.model import Section, bare, failed
+from jujucore.changes.patches.model import Section, bare, failed, is_id_of
 from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import JujuError
 from jujucore.fs import paths
@@ -19,11 +19,12 @@ from jujucore.fs.text import lines_of, with_lf
 def apply_patch(overlay: Overlay, text: str) -> None:
     sections = _parse(overlay, text)
     overlay.fs.limits.check("changeset_files", len(sections), "The number of files in the patch")
-    patcher = _Patcher(overlay)
-    # Git lists files by name and means them all at once, so what leaves goes first.
-    early = {id(section): patcher.take_early(section) for section in sections if section.is_git}
-    for section in sections:
-        patcher.apply(section, early.get(id(section)))
+    for _, group in groupby(sections, key=lambda section: section.commit):
+        patcher, together = _Patcher(overlay), list(group)
+        # Git lists files by name and means them all at once, so what leaves goes first.
+        early = [patcher.take_early(section) if section.is_git else None for section in together]
+        for section, taken in zip(together, early, strict=True):
+            patcher.apply(section, taken)
 
 
 def _parse(overlay: Overlay, text: str) -> list[Section]:
@@ -31,17 +32,18 @@ def _parse(overlay: Overlay, text: str) -> list[Section]:
     if text.count("\r\n") == text.count("\n"):
         # Even its headers end so, which says nothing about the files.
         text = with_lf(text)
-    lines = lines_of(textwrap.dedent(text) if _is_indented(text) else text)
+    lines = lines_of(text)
     if lines and not lines[-1].endswith("\n"):
         lines[-1] += "\n"
     starts = ("--- ", "diff --git ", begin_patch.BEGIN)
-    first = next((line.strip() for line in lines if line.lstrip().startswith(starts)), "")
-    if first.startswith(begin_patch.BEGIN):
+    first = next((line for line in lines if line.lstrip().startswith(starts)), "")
+    lines = _unindented(lines, first)
+    if first.lstrip().startswith(begin_patch.BEGIN):
         sections = begin_patch.parse([bare(line) for line in lines])
     elif stray := next(filter(begin_patch.HEADER.match, lines), None):
         raise failed(f"`{stray.strip()[:200]}` needs a `{begin_patch.BEGIN}` line before it.")
     else:
-        sections = unified.parse(lines)
+        sections = unified.parse(lines, overlay.warnings)
         names.settle_names(sections, lambda path: _exists(overlay, path))
     if not sections:
         raise failed(
@@ -57,9 +59,15 @@ def _parse(overlay: Overlay, text: str) -> list[Section]:
     return sections
 
 
-def _is_indented(text: str) -> bool:
-    """As a whole, the way it is in a list item or a string in code."""
-    return not any(line[0] not in " \t\r\n" for line in lines_of(text))
+def _unindented(lines: list[str], first_header: str) -> list[str]:
+    """A patch may be indented as a whole, as in an item of a list or a string in code."""
+    indent = first_header[: len(first_header) - len(first_header.lstrip())]
+    marked = ("+", "-", "@@", "*** ", "diff --git ")
+    if not indent or any(line.startswith(marked) and line[1:2] != " " for line in lines):
+        return lines
+    return [
+        line.removeprefix(indent) if line.startswith(indent) else line.lstrip(" ") for line in lines
+    ]
 
 
 def _exists(overlay: Overlay, typed: str) -> bool:
@@ -133,7 +141,7 @@ class _Patcher:
         node = overlay.existing_file(path)
         if section.is_copy:
             return _Taken(path, copy=overlay.read(path), executable=node.is_executable)
-        if section.new_path is None and (section.hunks or section.was_made_from(b"")):
+        if section.new_path is None and (section.hunks or is_id_of(section.old_blob, b"")):
             document, edits = self._edits(path, section)
             if document.edited(edits) != document.form.bom:
                 problem = f"{path} is to be deleted, but holds lines that the patch does not show."
@@ -163,13 +171,15 @@ class _Patcher:
 
     def _edits(self, path: str, section: Section) -> tuple[Document, list[Edit]]:
         raw = self._overlay.read(path)
-        document, is_exact = self._overlay.editor.open(path, raw), section.was_made_from(raw)
+        document, is_exact = self._overlay.editor.open(path, raw), is_id_of(section.old_blob, raw)
         # To git a BOM is part of the first line.
         shows_bom = any(hunk.old[0].startswith("\ufeff") for hunk in section.hunks if hunk.old)
         if (is_exact or shows_bom) and document.form.encoding == UTF8.encoding:
             document = Document(path, raw, UTF8)
         warnings = self._overlay.warnings
-        return document, edits_for(document, section.hunks, warnings, is_exact=is_exact)
+        return document, edits_for(
+            document, section.hunks, warnings, is_exact=is_exact, deadline=self._overlay.deadline
+        )
 
     def _set_executable(self, path: str, executable: bool) -> None:
         self._overlay.put(path, self._overlay.existing_file(path).with_executable(executable))

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from jujucore.changes.patches.model import Hunk, Line, Section, body_lines, failed
+from jujucore.changes.patches.model import Hunk, Section, body_lines, failed
 from jujucore.spelling import clipped
 
 BEGIN: Final = "*** Begin Patch"
@@ -42,9 +42,9 @@ def _sections(lines: list[str]) -> list[Section]:
     for line in lines:
         in_hunks = bool(blocks) and blocks[-1][0] in ("Update File", "Move to")
         if header := HEADER.match(line if in_hunks else line.lstrip()):
-            if not header[2].strip():
+            if not (path := header[2].strip().removesuffix(" ***").strip(" `")):
                 raise failed(f"`{line.strip()}` names no file.")
-            blocks.append((header[1], header[2].strip(), []))
+            blocks.append((header[1], path, []))
         elif blocks:
             blocks[-1][2].append(line)
         elif line.strip():
@@ -73,10 +73,10 @@ def _added(path: str, body: list[str]) -> Hunk:
     if body and body[0].startswith("@@"):
         body = body[1:]
     for line in body:
-        if line and not line.startswith("+"):
+        if line and not line.startswith(("+", "\\ ")):
             problem = f"Each line of the new file {path} must begin with `+`: {clipped(line)!r}."
             raise failed(problem, path=path)
-    return Hunk(tuple(Line("+", f"{line[1:]}\n") for line in body))
+    return Hunk(body_lines([f"{line or '+'}\n" for line in body]))
 
 
 def _hunks(path: str, body: list[str]) -> list[Hunk]:
@@ -92,6 +92,8 @@ def _hunks(path: str, body: list[str]) -> list[Hunk]:
             headers.clear()
             written.clear()
 
+    if [line[:4] for line in body[:2]] == ["--- ", "+++ "] and body[1].endswith(path):
+        body = body[2:]
     for line in body:
         if line.startswith("@@"):
             close()

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
+import attrs
+
 from jujucore.changes.patches.model import Hunk, bare, failed
 from jujucore.changes.patches.placing import Placed, Placer
 from jujucore.changes.splicing import Document, Edit
@@ -21,17 +23,22 @@ class _Run(NamedTuple):
 
 
 def edits_for(
-    document: Document, hunks: Sequence[Hunk], warnings: list[str], *, is_exact: bool
+    document: Document,
+    hunks: Sequence[Hunk],
+    warnings: list[str],
+    *,
+    is_exact: bool,
+    deadline: float,
 ) -> list[Edit]:
     """With `is_exact`, the hunks are known to be made from this very file."""
     lines, source = lines_of(document.content), lines_of(document.source)
-    placer, runs = Placer(document.path, lines), list[_Run]()
+    placer, runs = Placer(document.path, lines, deadline), list[_Run]()
     # A missing final newline stays missing, unless the patch says that this changes.
     wants_newline = not lines or lines[-1].endswith("\n")
-    for number, hunk in enumerate(hunks, 1):
-        if not hunk.changes:
-            continue
+    for number, hunk in _that_change(hunks):
         placed = placer.place(hunk, number)
+        if lines and (hunk.start, hunk.old) == (0, []) and not is_exact:
+            warnings.append(f"{document.path} exists, so hunk {number} went above its old lines.")
         if placed.difference:
             warnings.append(f"{document.path}, hunk {number}, fits but for {placed.difference}.")
         runs += _runs(placed, source, is_exact)
@@ -44,6 +51,17 @@ def edits_for(
             problem = f"{document.path}: hunks {one.hunk} and {other.hunk} change the same lines."
             raise failed(problem, "Join them into one.", path=document.path, hunk=other.hunk)
     return _edits(lines, source, runs, wants_newline)
+
+
+def _that_change(hunks: Sequence[Hunk]) -> Iterator[tuple[int, Hunk]]:
+    """A hunk of context alone is there to place the next one, if that has no other means."""
+    for number, hunk in enumerate(hunks, 1):
+        previous = hunks[number - 2] if number > 1 else None
+        is_adrift = not (hunk.old or hunk.anchors or hunk.at_end) and hunk.start is None
+        if previous and not previous.changes and is_adrift:
+            yield number, attrs.evolve(previous, lines=previous.lines + hunk.lines)
+        elif hunk.changes:
+            yield number, hunk
 
 
 def _runs(placed: Placed, source: list[str], is_exact: bool) -> Iterator[_Run]:

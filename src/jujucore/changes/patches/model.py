@@ -1,6 +1,7 @@
 """A parsed patch, whichever format it came in."""
 
 import hashlib
+import re
 from typing import Any, NamedTuple
 
 import attrs
@@ -48,8 +49,13 @@ class Section:
     hunks: list[Hunk] = attrs.Factory(list)
     #: From git, whose sections all speak of the tree as it was before the patch.
     is_git: bool = False
-    #: From git's `index` line: how the old file's object id begins.
+    #: From git's `index` line: how the object ids begin.
     old_blob: str = ""
+    new_blob: str = ""
+    #: In a series, each commit builds on the one before.
+    commit: int = 0
+    #: The names in its `---` and `+++` lines, even if one stands for a missing file.
+    compared: tuple[str | None, str | None] = (None, None)
     is_rename: bool = False
     is_copy: bool = False
     executable: bool | None = None
@@ -60,11 +66,12 @@ class Section:
     def name(self) -> str:
         return self.new_path or self.old_path or "/dev/null"
 
-    def was_made_from(self, raw: bytes) -> bool:
-        """Whether git made it from these very bytes. Models invent `index` lines too."""
-        blob = b"blob %d\0%b" % (len(raw), raw)
-        ids = (hashlib.new(name, blob, usedforsecurity=False) for name in ("sha1", "sha256"))
-        return len(self.old_blob) > 3 and any(i.hexdigest().startswith(self.old_blob) for i in ids)
+
+def is_id_of(abbreviated: str, raw: bytes) -> bool:
+    """Whether git names these very bytes so. Models invent `index` lines too."""
+    blob = b"blob %d\0%b" % (len(raw), raw)
+    ids = (hashlib.new(name, blob, usedforsecurity=False) for name in ("sha1", "sha256"))
+    return len(abbreviated) > 3 and any(each.hexdigest().startswith(abbreviated) for each in ids)
 
 
 def failed(problem: str, recovery: str | None = None, **detail: Any) -> JujuError:
@@ -76,8 +83,14 @@ def bare(line: str) -> str:
     return line[:-2] if line.endswith("\r\n") else line.removesuffix("\n")
 
 
-def body_lines(written: list[str]) -> tuple[Line, ...]:
-    """A line with no mark is taken for context, which is safe: it then has to be in the file."""
+def body_lines(written: list[str], old_count: int | None = None) -> tuple[Line, ...]:
+    """A line with no mark is taken for context, which is safe: it then has to be in the file.
+
+    Not so an empty one among nothing but additions, as it would match all too well.
+    """
+    marks = "".join(line[0] if bare(line) else "_" for line in written)
+    if re.fullmatch(r"\+[+_]*\+\\?", marks) and marks.count("_") != old_count:
+        written = [line if bare(line) else f"+{line}" for line in written]
     lines: list[Line] = []
     for line in written:
         if line.startswith("\\ ") and lines:  # "No newline at end of file", in any language.

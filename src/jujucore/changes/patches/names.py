@@ -10,6 +10,7 @@ from jujucore.changes.patches.model import Section, failed
 _QUOTED: Final = r'"(?:[^"\\]|\\.)*+"'
 _ESCAPE: Final = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
 _ESCAPED: Final = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
+_BACKUPS: Final = ("~", ".bak", ".fixed", ".modified", ".new", ".old", ".orig", ".original")
 _TIMESTAMP: Final = re.compile(r" +\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:. +Z-]*$")
 # `diff -N` dates a missing file at the epoch, in local time.
 _EPOCH: Final = re.compile(r"\t(?:1970-01-01|1969-12-31) \d\d:\d\d:00(?:\.0+)?(?: |$)")
@@ -55,16 +56,11 @@ def settle_names(sections: list[Section], exists: Callable[[str], bool]) -> None
     """Drop `a/` and `b/`, or the names of the two trees that were compared."""
     for section in sections:
         _drop_letters(section, exists)
-    differing = (
-        s for s in sections if s.old_path and s.new_path and not (s.is_rename or s.is_copy)
-    )
-    for section in differing:
-        if trees := _trees(section, exists):
-            for each in sections:
-                each.old_path, each.new_path = (
-                    _below(p, trees) for p in (each.old_path, each.new_path)
-                )
-            break
+    if trees := next(filter(None, (_trees(section, exists) for section in sections)), None):
+        for each in sections:
+            each.old_path, each.new_path = (
+                _below(p, trees) for p in (each.old_path, each.new_path)
+            )
     for section in sections:
         _choose_one(section, exists)
 
@@ -72,6 +68,8 @@ def settle_names(sections: list[Section], exists: Callable[[str], bool]) -> None
 def _drop_letters(section: Section, exists: Callable[[str], bool]) -> None:
     old, new = section.old_path, section.new_path
     if section.is_rename or section.is_copy or (old and old == new and exists(old)):
+        return
+    if old and not new and old.startswith("b/") and not section.is_git and exists(old):
         return
     given = [path for path in (old, new) if path]
     if section.has_prefixes or (
@@ -81,12 +79,17 @@ def _drop_letters(section: Section, exists: Callable[[str], bool]) -> None:
 
 
 def _trees(section: Section, exists: Callable[[str], bool]) -> tuple[str, str] | None:
-    old, new = section.old_path or "", section.new_path or ""
-    if old == new or exists(old) or exists(new):
+    old, new = (section.old_path, section.new_path) if section.is_git else section.compared
+    if not old or not new or old == new or section.is_rename or section.is_copy:
+        return None
+    if section.old_path and section.new_path:
+        old, new = section.old_path, section.new_path
+    if old == new or exists(old) or exists(new) or (old[:2], new[:2]) == ("a/", "b/"):
         return None
     olds, news = old.split("/"), new.split("/")
     for kept in range(min(len(olds), len(news)) - 1, 0, -1):
-        if olds[-kept:] == news[-kept:] and exists("/".join(olds[-kept:])):
+        is_there = section.old_path is None or exists("/".join(olds[-kept:]))
+        if olds[-kept:] == news[-kept:] and is_there:
             return "/".join(olds[:-kept]) + "/", "/".join(news[:-kept]) + "/"
     return None
 
@@ -97,14 +100,17 @@ def _below(path: str | None, trees: tuple[str, str]) -> str | None:
 
 
 def _choose_one(section: Section, exists: Callable[[str], bool]) -> None:
-    """Two names with no word of a rename are a file and its backup, such as `f.orig`."""
+    """Two names are a file and its backup, such as `f.orig`; or from git, a rename."""
     old, new = section.old_path, section.new_path
     if not old or not new or old == new or section.is_rename or section.is_copy:
         return
     shorter, longer = sorted((old, new), key=len)
-    if not (longer.startswith(shorter) and longer[len(shorter)] in ".~" and exists(shorter)):
+    if longer.removeprefix(shorter) in _BACKUPS and exists(shorter):
+        section.old_path = section.new_path = shorter
+    elif section.is_git and exists(old) and not exists(new):
+        section.is_rename = True
+    else:
         raise failed(
             f"The headers name two files, {old} and {new}.",
             "Name one file in both; to rename, use git's `rename from` and `rename to` lines.",
         )
-    section.old_path = section.new_path = shorter

@@ -1,14 +1,17 @@
 """Where a hunk goes. A place must be the only one, or be singled out by a number or an anchor."""
 
+import time
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
 from typing import Final
 
 import attrs
 
 from jujucore.changes.nearest import PLAIN_LOOKING, nearest
 from jujucore.changes.patches.model import Hunk, bare, failed
-from jujucore.errors import JujuError
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped, some_of
 
 
@@ -38,21 +41,25 @@ class Placed:
 class Placer:
     """Places each hunk against the file as it was before any of them."""
 
-    def __init__(self, path: str, lines: list[str]) -> None:
+    def __init__(self, path: str, lines: list[str], deadline: float) -> None:
         self._path = path
+        self._deadline = deadline
         self._lines = [line.removesuffix("\n") for line in lines]
         self._views: dict[Callable[[str], str], _View] = {}
-        #: How far the previous hunk lay from its line number.
-        self._drift = 0
+        #: The previous hunk's line number, and how far it lay from that.
+        self._drift = (0, 0)
 
     def place(self, hunk: Hunk, number: int) -> Placed:
+        if time.monotonic() > self._deadline:
+            message = f"Placing the hunks of {self._path} took past the limit scanMs."
+            raise JujuError(ErrorCode.TIMEOUT, message, recovery="Give them line numbers.")
         try:
             placed = self._with_context(hunk, number) if hunk.old else self._addition(hunk, number)
         except JujuError as error:
             error.message = f"{self._path}, hunk {number}: {error.message}"
             error.detail |= {"path": self._path, "hunk": number}
             raise
-        self._drift = 0 if hunk.start is None else placed.at - hunk.start
+        self._drift = (0, 0) if hunk.start is None else (hunk.start, placed.at - hunk.start)
         return placed
 
     def _addition(self, hunk: Hunk, number: int) -> Placed:
@@ -62,7 +69,7 @@ class Placer:
             return Placed(hunk, number, self._only(hunk, places))
         if hunk.at_end or hunk.start is None:
             return Placed(hunk, number, len(self._lines))
-        if (at := hunk.start + self._drift) > len(self._lines):
+        if (at := self._stated(hunk)[0]) > len(self._lines):
             raise failed(f"it adds after line {at}, but there are only {len(self._lines)} lines.")
         return Placed(hunk, number, max(at, 0))
 
@@ -70,6 +77,9 @@ class Placer:
         anchors = self._anchored(hunk.anchors) if hunk.anchors else None
         for attempt in _with_and_without_blank_end(hunk):
             old = [bare(line) for line in attempt.old]
+            for at in self._stated(hunk)[:1] if not (anchors or hunk.at_end) else ():
+                if self._lines[at : at + len(old)] == old:
+                    return Placed(attempt, number, at)
             for likeness, difference in _LIKENESSES:
                 places = self._view(likeness).places(old)
                 if attempt.at_end:
@@ -79,13 +89,33 @@ class Placer:
                 if len(places) > 1 and difference is not None:
                     raise failed(f"it fits only but for {difference}, and {_in_several(places)}.")
                 if places:
-                    return Placed(attempt, number, self._only(attempt, places), difference)
+                    at = self._only(attempt, places)
+                    self._check_no_rival(attempt, at, anchors)
+                    return Placed(attempt, number, at, difference)
         raise self._no_place(hunk)
 
+    def _stated(self, hunk: Hunk) -> list[int]:
+        """Where its number says, first allowing for the error of a hunk above it."""
+        if hunk.start is None:
+            return []
+        above, drift = self._drift
+        return [max(hunk.start + drift * (hunk.start > above), 0), hunk.start]
+
+    def _check_no_rival(self, hunk: Hunk, at: int, anchors: list[int] | None) -> None:
+        """An exact fit somewhere else must not win over a near fit where the patch points."""
+        if hunk.at_end or at in self._stated(hunk) or not (anchors or self._stated(hunk)):
+            return
+        near = self._view(_plain_looking).places([bare(line) for line in hunk.old])
+        meant = _first_after(anchors, near, only=False) if anchors else self._stated(hunk)
+        if at not in meant and (rivals := [each for each in meant if each in near]):
+            raise failed(
+                f"it fits at line {at + 1}, but points to line {rivals[0] + 1}, where only white"
+                " space or the style of quotes differs.",
+                "Copy those lines exactly.",
+            )
+
     def _only(self, hunk: Hunk, places: list[int]) -> int:
-        if len(places) > 1 and hunk.start is not None:
-            stated = [at for at in (hunk.start + self._drift, hunk.start) if at in places]
-            places = stated[:1] or places
+        places = [at for at in self._stated(hunk) if at in places][:1] or places
         if len(places) > 1 and not all(line.endswith("\n") for line in hunk.old):
             places = [at for at in places if at + len(hunk.old) == len(self._lines)] or places
         if len(places) > 1 and hunk.heading and len(above := self._lines_like(hunk.heading)) == 1:
@@ -122,7 +152,10 @@ class Placer:
             splits_word = ends_in_word and (following.isalnum() or following == "_")
             return line.startswith(anchor) and not splits_word
 
-        return [at for at, line in enumerate(self._view(str.strip).lines) if begins(line)]
+        view = self._view(str.strip)
+        return sorted(
+            at for line in filter(begins, view.beginning(anchor)) for at in view.places([line])
+        )
 
     def _no_place(self, hunk: Hunk) -> JujuError:
         old, new = ([bare(line) for line in side] for side in (hunk.old, hunk.new))
@@ -155,6 +188,15 @@ class _View:
         self._index: dict[str, list[int]] = {}
         for at, line in enumerate(self.lines):
             self._index.setdefault(line, []).append(at)
+
+    def beginning(self, start: str) -> Iterator[str]:
+        at = bisect_left(self._sorted, start)
+        following = (self._sorted[n] for n in range(at, len(self._sorted)))
+        return takewhile(lambda line: line.startswith(start), following)
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._index)
 
     def places(self, wanted: list[str]) -> list[int]:
         wanted = [self._likeness(line) for line in wanted]

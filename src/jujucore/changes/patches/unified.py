@@ -10,7 +10,15 @@ from typing import Final
 import attrs
 
 from jujucore.changes.patches import names
-from jujucore.changes.patches.model import Hunk, Section, bare, body_lines, failed, is_fence
+from jujucore.changes.patches.model import (
+    Hunk,
+    Section,
+    bare,
+    body_lines,
+    failed,
+    is_fence,
+    is_id_of,
+)
 from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.spelling import clipped
@@ -21,37 +29,55 @@ _GIT_HEADER: Final = re.compile(
     r"|index|similarity index|dissimilarity index) (.*)"
 )
 _BINARY: Final = re.compile(r"GIT binary patch$|Binary files (?:.* and )?(.*) differ$")
-_NEXT_FILE: Final = ("diff -", "Index: ", "Only in ", "Binary files ")
+_NEXT_FILE: Final = ("diff -", "Index: ", "Only in ", "Binary files ", "*** End Patch")
+_NEXT_COMMIT: Final = re.compile(r"(?:From|commit) [0-9a-f]{40}")
+# An item of a list, or a rule.
+_PROSE: Final = re.compile(r"[-+] \S|--+ *$")
 
 
-def parse(lines: list[str]) -> list[Section]:
+def parse(lines: list[str], warnings: list[str]) -> list[Section]:
     """`lines` have their endings."""
-    return _Parser(lines).sections()
+    return _Parser(lines, warnings).sections()
 
 
 class _Parser:
-    def __init__(self, lines: list[str]) -> None:
+    def __init__(self, lines: list[str], warnings: list[str]) -> None:
         self._lines = lines
+        self._warnings = warnings
         self._at = 0
 
     def sections(self) -> list[Section]:
         found: list[Section] = []
+        commit = 0
         while self._at < len(self._lines):
             line = self._peek()
             if line.startswith("diff --git "):
-                found.append(self._git_section())
+                found.append(attrs.evolve(self._git_section(), commit=commit))
             elif self._at_names():
-                found.append(self._with_names(Section(None, None)))
+                found.append(self._with_names(Section(None, None, commit=commit)))
             elif line.startswith("@@") and found:
                 found[-1].hunks.append(self._hunk(found[-1]))
-            elif line.startswith(("@@ -", "diff --cc ", "diff --combined ")):
-                problem = "is a merge's diff" if line[0] == "d" else "has no `---` and `+++` lines"
-                raise failed(f"{clipped(line)!r} {problem}, so it cannot be applied.")
-            elif binary := _BINARY.match(line):
-                raise _binary(binary[1] or "a file")
             else:
-                self._at += 1
+                commit += bool(_NEXT_COMMIT.match(line))
+                # A commit's message may say anything.
+                self._pass_over(line, found[-1] if found and found[-1].commit == commit else None)
         return found
+
+    def _pass_over(self, line: str, previous: Section | None) -> None:
+        if line.startswith(("@@ -", "diff --cc ", "diff --combined ")):
+            problem = "is a merge's diff" if line[0] == "d" else "has no `---` and `+++` lines"
+            raise failed(f"{clipped(line)!r} {problem}, so it cannot be applied.")
+        if binary := _BINARY.match(line):
+            raise _binary(binary[1] or "a file")
+        if previous and line.startswith(("+", "-")) and not _PROSE.match(line):
+            raise failed(
+                f"After {previous.name}, {clipped(line)!r} looks like a change, but is in no hunk.",
+                "Begin each hunk with `@@`, and each of its lines with a space, `+` or `-`.",
+                path=previous.name,
+            )
+        if line.startswith("Only in "):
+            self._warnings.append(f"The patch does not hold this file: {clipped(line, 200)}")
+        self._at += 1
 
     def _peek(self, ahead: int = 0) -> str:
         at = self._at + ahead
@@ -70,7 +96,11 @@ class _Parser:
             self._at += 1
         if _BINARY.match(self._peek()):
             raise _binary(new[2:] if has_prefixes else new)
-        return self._with_names(section) if self._at_names() else section
+        section = self._with_names(section) if self._at_names() else section
+        is_new = section.old_path is None and section.new_blob
+        if is_new and not (section.hunks or is_id_of(section.new_blob, b"")):
+            raise failed(f"The patch is cut off before the lines of {new}.", "Send all of it.")
+        return section
 
     def _take_header(self, section: Section, key: str, value: str) -> None:
         mode = value.rpartition(" ")[2] if key == "index" or key.endswith("mode") else ""
@@ -81,7 +111,7 @@ class _Parser:
         if key in ("new mode", "new file mode"):
             section.executable = mode.endswith("755")
         if key == "index":
-            section.old_blob = value.partition("..")[0]
+            section.old_blob, _, section.new_blob = value.partition(" ")[0].partition("..")
         elif key == "new file mode":
             section.old_path = None
         elif key == "deleted file mode":
@@ -101,6 +131,9 @@ class _Parser:
             )
             section.old_path = None if was_new else names.header_path(old_rest)
             section.new_path = None if was_deleted else names.header_path(new_rest)
+        section.compared = (section.old_path, section.new_path)
+        while self._at < len(self._lines) and not self._peek():
+            self._at += 1
         if self._peek()[:1] in ("+", "-", " ") and not self._at_names():
             section.hunks.append(self._body(section, None))
         elif self._peek().startswith("@@"):
@@ -118,43 +151,54 @@ class _Parser:
         self._at += 1
         numbers = _HUNK.match(header)
         if numbers is None:
-            heading = header.strip("@. ")
-            return attrs.evolve(self._body(section, None), heading=heading)
+            hunk, heading = self._body(section, None), header.strip("@. ")
+            # With no context and no number, the heading is all that there is to go by.
+            anchors = (heading,) if heading and not hunk.old else ()
+            return attrs.evolve(hunk, heading=heading, anchors=anchors)
         counts = int(numbers[2] or 1), int(numbers[3] or 1)
         hunk = self._body(section, counts)
         start = max(int(numbers[1]) - bool(hunk.old), 0)
         return attrs.evolve(hunk, start=start, heading=(numbers[4] or "").strip())
 
     def _body(self, section: Section, counts: tuple[int, int] | None) -> Hunk:
-        block, old, new = [], 0, 0
-        while self._at < len(self._lines) and not self._ends_hunk(section, (old, new) == counts):
+        block, old, new = list[str](), 0, 0
+        while not self._ends_hunk(section, counts and (old, new) == counts):
             line = self._lines[self._at]
             block.append(line)
             old, new = old + (line[0] not in "+\\"), new + (line[0] not in "-\\")
             self._at += 1
+        # After the last change, what a blank line sets apart and no space marks is prose.
         end = max((at + 1 for at, line in enumerate(block) if line[0] in "+-\\"), default=0)
-        while end < len(block) and (block[end][0] == " " or not bare(block[end])):
-            end += 1
-        kept = block[:end]
-        while kept and not bare(kept[-1]):
-            kept.pop()
-        hunk = Hunk(body_lines(kept))
-        # What follows a new file's last `+` is prose, unless the header promised more lines.
-        is_short = counts is not None and 0 < len(hunk.new) < counts[1]
-        if is_short and not hunk.old and len(kept) == end < len(block):
-            problem = f"In {section.name}, {clipped(bare(block[end]))!r} does not begin with `+`."
-            raise failed(problem, path=section.name)
+        for at in range(end, len(block)):
+            if block[at][0] == " " or (at == end and bare(block[at])):
+                end = at + 1
+            elif bare(block[at]):
+                break
+        hunk = Hunk(body_lines(block[:end], old_count=counts and counts[0]))
+        is_last = self._at == len(self._lines) and end == len(block) > 0 and block[-1][0] != " "
+        if is_last and counts and len(hunk.new) < counts[1]:
+            self._warnings.append(
+                f"THE PATCH MAY BE CUT OFF: its last hunk, in {section.name}, has {len(hunk.new)}"
+                f" new lines where its header says {counts[1]}. Check the diff."
+            )
         return hunk
 
-    def _ends_hunk(self, section: Section, is_complete: bool) -> bool:
+    def _ends_hunk(self, section: Section, is_complete: bool | None) -> bool:
+        """`is_complete` tells whether the hunk has met its counts, if it has any."""
         line = self._peek()
-        if line.startswith(("@@", *_NEXT_FILE)) or is_fence(line):
+        if self._at == len(self._lines) or line.startswith(("@@", *_NEXT_FILE)):
             return True
-        if line == "-- ":  # The signature of a mail.
-            return is_complete
+        if is_fence(line) or line == "EOF" or _NEXT_COMMIT.match(line):
+            return True
         # These could also be a removed "-- a" and an added "++ b". In git's own output they are.
-        has_hunk = self._peek(2).startswith("@@") and not section.old_blob
-        return self._at_names() and (is_complete or has_hunk)
+        if self._at_names():
+            return is_complete or (self._peek(2).startswith("@@") and not section.old_blob)
+        if line.startswith("+++ ") and self._peek(1).startswith("@@"):
+            return is_complete is not False
+        if not is_complete:
+            return False
+        following = next(filter(None, map(self._peek, range(min(len(self._lines), 20)))), "")
+        return not following.startswith(("+", "-", " ", "\\")) or following in ("---", "-- ")
 
 
 def _binary(name: str) -> JujuError:

@@ -10,7 +10,7 @@ from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import fit_diff
 from jujucore.tools.declaration import Gateway, Paged, tool
-from jujucore.tools.paging import fill_page
+from jujucore.tools.paging import fill_page, page_of_list
 
 _BATCH: Final = 25
 _FILES_LISTED: Final = 50
@@ -33,9 +33,8 @@ def change_history(call: Call, args: ChangeHistory) -> Changesets:
     if args.changeset_id is None:
         return Changesets(fill_page(call, _newest(call, args.path and call.path(args.path))))
     changeset = call.ws.changes.get(args.changeset_id)
-    numbered = list(enumerate(changeset.files))[call.resume_at or 0 :]
     room = call.room - 400
-    files = fill_page(call, numbered)
+    files = page_of_list(call, changeset.files)
     if len(files) == 1:
         if (fitted := fit_diff(call, files[0], room)) != files[0]:
             call.warnings.append("A diff is cut to fit the page; a larger maxBytes shows more.")

@@ -15,6 +15,7 @@ from jujucore.fs.paths import ROOT
 from jujucore.policy import Action, ApprovalStatus, AuditEvent, decide
 from jujucore.project import Environment, Summary
 from jujucore.shapes import Between, fields_of
+from jujucore.spelling import clipped
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, tool
 from jujucore.tools.paging import fill_page
@@ -50,12 +51,16 @@ def project_overview(call: Call, args: Arguments) -> Overview:
     ws = call.ws
     summary = ws.project.summary()
     top = ws.files.scan_list(ROOT, depth=1, include_ignored=False).take(_MOST_LISTED + 1)
-    if max(len(summary.tasks), len(top)) > _MOST_LISTED:
+    tasks = [attrs.evolve(task, command=clipped(task.command, 300)) for task in summary.tasks]
+    if max(len(tasks), len(summary.manifests), len(top)) > _MOST_LISTED:
         call.truncated = True
-        call.warnings.append(f"Only the first {_MOST_LISTED} tasks and top-level names are listed.")
-    limits = ws.fs.limits
+        call.warnings.append(
+            f"Only the first {_MOST_LISTED} tasks, manifests and top-level names are listed."
+        )
+    limits, manifests = ws.fs.limits, summary.manifests[:_MOST_LISTED]
+    summary = attrs.evolve(summary, tasks=tuple(tasks[:_MOST_LISTED]), manifests=manifests)
     return Overview(
-        **attrs.asdict(attrs.evolve(summary, tasks=summary.tasks[:_MOST_LISTED]), recurse=False),
+        **attrs.asdict(summary, recurse=False),
         trust_mode=call.trust,
         profile=call.profile,
         recovery_required=_needs_recovery(call),

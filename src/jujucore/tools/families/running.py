@@ -1,52 +1,135 @@
-"""Running commands, and following them."""
+"""Starting commands, and steering them."""
 
-from collections.abc import Callable
-from typing import Annotated, Final
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, TypeVar
 
 import attrs
 
 from jujucore.config.limits import LONGEST_WAIT_MS
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import paths
 from jujucore.fs.paths import ROOT
-from jujucore.jobs import Job, JobStatus
+from jujucore.jobs import Command, Job, Options, Stdin
 from jujucore.marks import digest_of
 from jujucore.policy import Action
 from jujucore.shapes import Between
 from jujucore.tools.call import Call
-from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool
-from jujucore.tools.paging import size_of
+from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
+from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
 
-WaitMs = Annotated[int, "How long to wait; default 30000, at most 50000.", Between(0)]
-
-_USUAL_WAIT_MS: Final = 30_000
-# Cleaning away colours and redrawn lines shrinks output, so more is read than will be shown.
-_READ_FACTOR: Final = 16
-_LEAST_BYTES: Final = 64
+R = TypeVar("R")
 
 
 @attrs.frozen(kw_only=True)
-class RunCommand(Effectful):
-    command: Annotated[str, "For bash, with the project's .venv and node_modules/.bin on PATH."]
+class Running(Effectful):
     cwd: Annotated[str, "A folder; default the root."] = ROOT
-    wait_ms: WaitMs = _USUAL_WAIT_MS
+    env: Annotated[Mapping[str, str] | None, "More variables."] = None
+    wait_ms: WaitMs = USUAL_WAIT_MS
     timeout_ms: Annotated[int | None, "When to end it; default 30 minutes.", Between(1)] = None
+    stdin: Annotated[Stdin, "pipe or pty opens it for job_input."] = Stdin.CLOSED
+    network: Annotated[bool | None, "false cuts it."] = None
+    checkpoint: Annotated[bool, "false gives up undo."] = True
+
+    def options(self, call: Call) -> Options:
+        return Options(
+            cwd=call.path(self.cwd),
+            env=self.env,
+            stdin=self.stdin,
+            network=self.network,
+            checkpoint=self.checkpoint,
+            timeout_ms=self.timeout_ms,
+        )
+
+
+@attrs.frozen(kw_only=True)
+class RunCommand(Running):
+    command: Annotated[str, "For bash, with the project's .venv and node_modules/.bin on PATH."]
 
 
 @tool(Gateway.RUN, Action.EXECUTE, waits=True)
 def run_command(call: Call, args: RunCommand) -> Prepared[Job]:
-    """Run a shell command and get its exit code and output. A failing command is still `ok`: look
-    at exitCode. If it outlasts waitMs it goes on, and job_wait follows it. Its input is closed.
-    It is not sandboxed, and what it does to files cannot be undone."""
-    jobs = call.ws.jobs
-    command = jobs.prepare(args.command, cwd=call.path(args.cwd), timeout_ms=args.timeout_ms)
-    place = "the workspace's root" if command.cwd == ROOT else repr(command.cwd)
-    heading = f"Run in {place}, with no sandbox, so with all of your authority:"
-    return Prepared(
-        digest=digest_of([command.argv, command.cwd]),
-        preview=lambda: f"{heading}\n{command.text}\n",
-        commit=lambda done: done(
-            _wait(call, jobs.launch(command, by=call.principal), args.wait_ms)
-        ),
-    )
+    """Run a shell command in the sandbox, and get its exit code and output. A failing command is
+    still `ok`: look at exitCode. If it outlasts waitMs it goes on, and job_wait follows it. Its
+    children end with it, so start a server in the foreground with waitMs 0. rollback_changes
+    undoes its changesetId."""
+    return _one(call, args, call.ws.jobs.prepare(args.command, **args.options(call)))
+
+
+@attrs.frozen(kw_only=True)
+class ExecCommand(Running):
+    program: Annotated[str, "A name on PATH, or a path."]
+    args: tuple[str, ...] = ()
+    script_hash: Annotated[str | None, "From read_files; refuses a script that has changed."] = None
+
+
+@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+def exec_command(call: Call, args: ExecCommand) -> Prepared[Job]:
+    """Run a program with exact arguments and no shell. Otherwise as run_command."""
+    options = args.options(call) | Options(script_hash=args.script_hash)
+    return _one(call, args, call.ws.jobs.prepare([args.program, *args.args], **options))
+
+
+@attrs.frozen(kw_only=True)
+class RunTask(Running):
+    task_id: Annotated[str, "From project_overview."]
+    args: Annotated[tuple[str, ...], "Added to its command."] = ()
+    recipe_digest: Annotated[str | None, "Refuses a recipe that has changed."] = None
+
+
+@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+def run_task(call: Call, args: RunTask) -> Prepared[Job]:
+    """Run one of the project's own tasks, such as its tests. Otherwise as run_command."""
+    task, options = call.ws.project.task(args.task_id, args.recipe_digest), args.options(call)
+    if options["cwd"] == ROOT:
+        options["cwd"] = task.cwd
+    elif paths.normalize(options["cwd"], call.ws.fs.limits) != task.cwd:
+        # There the same command would follow another recipe than the one that has the digest.
+        message = f"{task.task_id} runs in {task.cwd}, and takes no other `cwd`."
+        raise JujuError(ErrorCode.INVALID_INPUT, message)
+    command = call.ws.jobs.prepare(task.command_with(args.args), **options)
+    return _one(call, args, attrs.evolve(command, recipe=(task.recipe_digest, task.definition)))
+
+
+@attrs.frozen(kw_only=True)
+class RunCommands(Running):
+    commands: Annotated[tuple[str, ...], "Each as for run_command.", Between(1, 32)]
+    parallel: Annotated[bool, "All at once, in place of in turn."] = False
+
+
+@attrs.frozen
+class Ran:
+    jobs: tuple[Job, ...]
+
+
+@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+def run_commands(call: Call, args: RunCommands) -> Prepared[Ran]:
+    """Run several shell commands, each as a job of its own. One that fails does not stop the rest;
+    for that, use && in one command."""
+    commands = [call.ws.jobs.prepare(each, **args.options(call)) for each in args.commands]
+    return _prepared(call, args, commands, Ran, in_turn=not args.parallel)
+
+
+@attrs.frozen(kw_only=True)
+class JobInput(Effectful):
+    job_id: str
+    text: Annotated[str, "Sent as it is; end a line with \\n."]
+    close: Annotated[bool, "Then end its input."] = False
+
+
+@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+def job_input(call: Call, args: JobInput) -> Prepared[Job]:
+    """Write to a job of yours that was started with stdin pipe or pty."""
+    jobs, by = call.ws.jobs, call.principal
+    jobs.feed_of(args.job_id, len(args.text), by=by)
+    entry = jobs.entry(args.job_id, by=by)
+
+    def commit(done: Callable[[Job], object]) -> None:
+        jobs.send(args.job_id, args.text, close=args.close, by=by)
+        done(fitted_jobs(call, [jobs.get(args.job_id, by=by, most=1)])[0])
+
+    heading = f"Type into {entry.job_id}, {entry.command!r} (sandbox: {entry.sandbox}):"
+    return Prepared(digest_of(args.job_id), lambda: f"{heading}\n{args.text}\n", commit)
 
 
 @attrs.frozen(kw_only=True)
@@ -57,42 +140,45 @@ class JobCancel(Effectful):
 @tool(Gateway.RUN, Action.CANCEL, waits=True)
 def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
     """End a job of yours, with all its children."""
-    job_id = call.ws.jobs.get(args.job_id, by=call.principal, most=1).job_id
+    job_id = call.ws.jobs.entry(args.job_id, by=call.principal).job_id
 
     def commit(done: Callable[[Job], object]) -> None:
-        call.ws.jobs.cancel(job_id, by=call.principal, most=1)
-        done(_fitted(call, job_id))
+        done(fitted_jobs(call, [call.ws.jobs.cancel(job_id, by=call.principal, most=1)])[0])
 
     return Prepared(digest_of(job_id), lambda: f"Cancel {job_id}\n", commit)
 
 
-@attrs.frozen(kw_only=True)
-class JobWait(Bounded):
-    job_id: str
-    wait_ms: WaitMs = _USUAL_WAIT_MS
+def _one(call: Call, args: Running, command: Command) -> Prepared[Job]:
+    return _prepared(call, args, [command], lambda jobs: jobs[0])
 
 
-@tool(Gateway.JOBS, Action.READ, waits=True)
-def job_wait(call: Call, args: JobWait) -> Job:
-    """Wait for a job of yours to end, and get its output so far."""
-    return _wait(call, args.job_id, args.wait_ms)
+def _prepared(
+    call: Call,
+    args: Running,
+    commands: Sequence[Command],
+    result: Callable[[tuple[Job, ...]], R],
+    *,
+    in_turn: bool = False,
+) -> Prepared[R]:
+    jobs = call.ws.jobs
 
+    def running(commands: Sequence[Command], *notes: str) -> Prepared[R]:
+        def commit(done: Callable[[R], object]) -> None:
+            deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
+            waited = [
+                jobs.wait(job_id, int((deadline - time.monotonic()) * 1000), most=1)
+                for job_id in jobs.launch(commands, in_turn=in_turn, by=call.principal)
+            ]
+            call.warnings += notes
+            done(result(fitted_jobs(call, waited)))
 
-def _wait(call: Call, job_id: str, wait_ms: int) -> Job:
-    call.ws.jobs.wait(job_id, min(wait_ms, LONGEST_WAIT_MS), by=call.principal, most=1)
-    job = _fitted(call, job_id)
-    if job.status is JobStatus.RUNNING:
-        call.warnings.append("The job is still running; job_wait follows it, job_cancel ends it.")
-    return job
+        digest = digest_of([command.digest for command in commands])
+        return Prepared(digest, lambda: "".join(each.review() for each in commands), commit)
 
-
-def _fitted(call: Call, job_id: str) -> Job:
-    """The job, with as much from both ends of its output as the page has room for."""
-    most = call.room * _READ_FACTOR
-    while True:
-        job = call.ws.jobs.get(job_id, by=call.principal, most=most)
-        size = size_of(job)
-        if size <= call.room or most <= _LEAST_BYTES:
-            call.truncated = job.truncated
-            return job
-        most = max(min(most, size // 2) * call.room // size * 19 // 20, _LEAST_BYTES)
+    if args.network and not commands[0].network:
+        call.warnings.append("The owner's settings allow no network.")
+    if not commands[0].sandbox.is_full or (args.network and commands[0].network):
+        return running(commands)
+    note = "This ran without the network, under a standing approval; `network: true` asks for it."
+    offline = [attrs.evolve(command, network=False) for command in commands]
+    return attrs.evolve(running(commands), standing=running(offline, *[note] * commands[0].network))

@@ -1,0 +1,69 @@
+"""Seeing a job to its end, since it would end with this process."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from jujucli import terminal
+from jujucli.terminal import show, text
+from jujucore import Job, JujuError, Workspace
+
+_POLL_MS = 50
+
+
+@contextmanager
+def cancelling(ws: Workspace, job_ids: Sequence[str]) -> Iterator[None]:
+    """Ctrl-C cancels the jobs, and the program goes on to say how they ended."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        for job_id in reversed(job_ids):
+            ws.jobs.cancel(job_id, most=1)
+
+
+class Streamer:
+    """Prints each part of a job's output once."""
+
+    def __init__(self, ws: Workspace, job_id: str) -> None:
+        self._jobs = ws.jobs
+        self._job_id = job_id
+        self._offsets = {"stdout": 0, "stderr": 0}
+
+    def to_end(self) -> Job:
+        while not (job := self._jobs.wait(self._job_id, _POLL_MS, most=1)).status.is_final:
+            self.so_far()
+        self.so_far()
+        return job
+
+    def so_far(self) -> None:
+        for stream in self._offsets:
+            has_more = True
+            while has_more:
+                offset = self._offsets[stream]
+                part = self._jobs.output(self._job_id, stream, offset, most=1 << 20)
+                self._offsets[stream], has_more = part.next_offset, part.has_more
+                show(text(part.text), err=stream == "stderr", end="")
+                if offset < part.truncated_before_offset <= part.next_offset:
+                    terminal.warn(f"Part of {stream} came too fast to be kept.")
+
+
+def say_how_it_ended(job: Job) -> None:
+    for warning in job.warnings:
+        terminal.warn(warning)
+    if job.changeset_id:
+        terminal.note(f"What it changed is recorded as {job.changeset_id}.")
+    if not job.succeeded:
+        code = "" if job.exit_code is None else f" with status {job.exit_code}"
+        terminal.note(f"{job.job_id}: {job.status}{code}")
+
+
+def forward_input(ws: Workspace, job_id: str) -> None:
+    def forward() -> None:
+        with suppress(JujuError, OSError):
+            while data := os.read(sys.stdin.fileno(), 1 << 16):
+                ws.jobs.send(job_id, data.decode(errors="surrogateescape"))
+            ws.jobs.send(job_id, "", close=True)
+
+    threading.Thread(target=forward, daemon=True).start()

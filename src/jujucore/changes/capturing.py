@@ -1,0 +1,77 @@
+"""Copying files into the content store for a checkpoint, within its budgets."""
+
+import time
+from typing import Final
+
+from jujucore.changes.contents import Contents
+from jujucore.changes.steps import Meta, Node, read_content, snapshot
+from jujucore.errors import JujuError, os_errors
+from jujucore.fs import Kind, Stat, WorkspaceFS, paths
+from jujucore.fs.secrets import Secrets
+from jujucore.marks import hash_of
+
+_BATCH_BYTES: Final = 8 * 1024 * 1024
+
+
+class Capturer:
+    def __init__(self, fs: WorkspaceFS, contents: Contents, secrets: Secrets, room: int) -> None:
+        #: For each reason, the paths that it kept out.
+        self.left_out: dict[str, list[str]] = {}
+        self.has_stored = False
+        self._fs = fs
+        self._contents = contents
+        self._secrets = secrets
+        self._room = room
+        self._deadline = time.monotonic() + fs.limits.checkpoint_ms / 1000
+        self._batch: dict[str, bytes] = {}
+        self._batch_bytes = 0
+
+    def capture(self, path: str, stat: Stat) -> Node | None:
+        """What is there, with its content on the way to the store; None if it is left out."""
+        node, content, reason = None, b"", self._refusal(stat)
+        try:
+            node, content = (node, content) if reason else self._read(path, stat)
+        except JujuError:
+            reason = "unreadable"
+        if reason or (node and node.hash in self._secrets.hashes):
+            self.leave_out(path, reason or "a copy of a secret file")
+            return None
+        if node and node.hash:
+            self._batch[node.hash] = content
+            self._room -= len(content)
+            self._batch_bytes += len(content)
+            if self._batch_bytes > _BATCH_BYTES:
+                self.flush()
+        return node
+
+    def leave_out(self, path: str, reason: str) -> None:
+        self.left_out.setdefault(reason, []).append(path)
+
+    def flush(self) -> None:
+        self.has_stored |= self._contents.put_all(self._batch)
+        self._batch, self._batch_bytes = {}, 0
+
+    def _refusal(self, stat: Stat) -> str | None:
+        if stat.kind is Kind.SPECIAL or (stat.kind is Kind.FILE and stat.links > 1):
+            return "special or hard-linked"
+        if stat.kind is Kind.DIRECTORY:
+            return None
+        if stat.size > self._fs.limits.checkpoint_file_bytes:
+            return "past the limit checkpointFileBytes"
+        if stat.size > self._room:
+            return "past the limit historyBytes"
+        return "past the limit checkpointMs" if time.monotonic() > self._deadline else None
+
+    def _read(self, path: str, stat: Stat) -> tuple[Node | None, bytes]:
+        if stat.kind is not Kind.FILE:
+            node = snapshot(self._fs, path)
+            return node, read_content(self._fs, path, node) if node and node.hash else b""
+        parent, name = paths.split(path)
+        with (
+            os_errors(f"read {path}"),
+            self._fs.folder(parent) as folder,
+            folder.file(name) as file,
+        ):
+            self._fs.limits.check("checkpoint_file_bytes", file.stat.size, path)
+            content, meta = file.read(), Meta.of(self._fs.disk, file.handle)
+        return Node(Kind.FILE, hash_of(content), len(content), meta), content

@@ -1,0 +1,194 @@
+"""`ws.git`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+import attrs
+
+from jujucore.changes.diffs import quoted
+from jujucore.changes.steps import snapshot
+from jujucore.config import Settings
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import Files
+from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.encodings import detect
+from jujucore.fs.paths import ROOT
+from jujucore.fs.text import with_lf
+from jujucore.git import committing, history
+from jujucore.git.committing import Committed, Selection
+from jujucore.git.history import Blame, Commit
+from jujucore.git.patches import Diff, patch
+from jujucore.git.program import Checkout
+from jujucore.git.status import Status, status
+from jujucore.jobs import Command, Job, Jobs
+from jujucore.marks import digest_of
+from jujucore.shapes import Warnings
+from jujucore.spelling import some_of
+
+
+@attrs.frozen
+class Shown:
+    commit: Commit
+    #: Against its first parent.
+    diff: str
+    #: If `path` is a text file in that commit.
+    content: str | None = None
+    warnings: Warnings = ()
+
+
+@attrs.frozen
+class PreparedCommit:
+    selection: Selection
+    command: Command
+    #: Of all that would be committed, and onto what.
+    digest: str
+
+
+class Git:
+    """A path inside a submodule is answered by the submodule."""
+
+    def __init__(self, fs: WorkspaceFS, files: Files, jobs: Jobs, settings: Settings) -> None:
+        self._fs = fs
+        self._files = files
+        self._jobs = jobs
+        self._settings = settings
+
+    def status(self, path: str = ROOT) -> Status:
+        return status(*self._at([path]))
+
+    def diff(
+        self, paths: Sequence[str] = (), *, staged: bool = False, base: str | None = None
+    ) -> Diff:
+        """The working tree, or with `staged` the index, against the index, HEAD or `base`."""
+        checkout, wanted = self._at(paths)
+        revisions = [] if base is None else [checkout.range(base)]
+        if staged and ".." in (base or ""):
+            raise JujuError(ErrorCode.INVALID_INPUT, "`staged` does not go with a range in `base`.")
+        # Against our side, a conflict is an ordinary diff that shows its markers.
+        mode = ["--cached"] if staged else [] if revisions else ["--ours"]
+        return patch(checkout, ["diff", *mode, *revisions], wanted)
+
+    def log(
+        self, path: str = ROOT, *, ref: str | None = None, max_count: int | None = None
+    ) -> list[Commit]:
+        """Newest first. In a larger repository, only those that touch the workspace."""
+        checkout, wanted = self._at([path])
+        start = checkout.resolve("HEAD") if ref is None else checkout.range(ref)
+        is_all = wanted == [checkout.folder] and checkout.prefix == ROOT
+        most = [] if max_count is None else [f"--max-count={min(max(max_count, 0), 2**30)}"]
+        limits = [] if is_all else checkout.pathspecs(wanted)
+        return history.commits(checkout, [*most, start, "--", *limits]) if start else []
+
+    def show(self, ref: str, path: str = ROOT) -> Shown:
+        checkout, wanted = self._at([path])
+        commit_id = checkout.commit(ref)
+        commit = history.commits(checkout, ["-1", commit_id, "--"], in_full=True)[0]
+        found = patch(
+            checkout, ["show", "--format=", "--diff-merges=first-parent", commit_id], wanted
+        )
+        content, is_there = None, wanted[0] == checkout.folder
+        if not is_there:
+            listed = checkout.run(
+                ["ls-tree", "-z", commit_id, "--", *checkout.pathspecs(wanted)]
+            ).split()
+            is_there = bool(listed)
+            if listed[1:2] == [b"blob"]:
+                raw = checkout.run(["cat-file", "blob", listed[2].decode()])
+                with suppress(JujuError):
+                    content = with_lf("".join(detect(wanted[0], lambda: [raw]).decoded([raw])))
+        if not (is_there or found.diff):
+            raise JujuError(ErrorCode.NOT_FOUND, f"{wanted[0]} is not in {commit_id[:12]}.")
+        return Shown(commit, found.diff, content, found.warnings)
+
+    def blame(self, path: str, start_line: int | None = None, end_line: int | None = None) -> Blame:
+        text = self._files.excerpt(path, start_line, end_line, most=self._fs.limits.git_bytes)
+        checkout, _ = self._at([text.path])
+        if checkout.resolve("HEAD") is None:
+            raise JujuError(
+                ErrorCode.NOT_FOUND, "There is no commit yet.", recovery="Commit first."
+            )
+        if not text.total_lines:
+            return Blame((), ())
+        return history.blame(checkout, text.path, text.start_line, text.end_line)
+
+    def commit(self, message: str, paths: Sequence[str]) -> Committed:
+        """Commit what has changed at and below the paths, secrets aside, and nothing else."""
+        prepared = self.prepare_commit(message, paths)
+        (job_id,) = self._jobs.launch([prepared.command])
+        return self.committed(prepared, self._jobs.finish(job_id))
+
+    # The same in steps.
+
+    def prepare_commit(self, message: str, paths: Sequence[str]) -> PreparedCommit:
+        if not (message.strip() and paths) or "\0" in message:
+            raise JujuError(ErrorCode.INVALID_INPUT, "A commit needs a message, and paths.")
+        self._fs.limits.check(
+            "argv_bytes", len(message.encode(errors="replace")), "The message's size"
+        )
+        checkout, wanted = self._at(paths, inner_ok=False)
+        selection = committing.select(checkout, wanted)
+        command = self._jobs.prepare(
+            committing.script(checkout, selection, message), cwd=checkout.folder
+        )
+        title = f"git commit -m {message.strip().partition(chr(10))[0]!r}"
+        command = attrs.evolve(command, commits=True, title=title)
+        states = [[entry.path, self._state(entry.path)] for entry in selection.entries]
+        return PreparedCommit(
+            selection, command, digest_of([selection.head, states, command.digest])
+        )
+
+    def review(self, prepared: PreparedCommit, message: str) -> str:
+        entries = prepared.selection.entries
+        listing = "".join(
+            f"{entry.index}{entry.worktree} {quoted(entry.path)}\n" for entry in entries
+        )
+        named = [entry.path for entry in entries]
+        diff = (
+            self.diff(named, base="HEAD").diff
+            if prepared.selection.head and len(named) < 500
+            else ""
+        )
+        heading = f"{prepared.command.review()}It runs the repository's hooks."
+        return f"{heading}\n{message}\n\n{listing}{diff}"
+
+    def committed(self, prepared: PreparedCommit, job: Job) -> Committed:
+        done = committing.outcome(job, prepared.selection)
+        if done.hash is None:
+            return done
+        checkout = Checkout(self._fs, self._settings, prepared.command.cwd)
+        listed = checkout.run(
+            ["diff-tree", "-r", "--root", "--name-only", "--no-commit-id", "-z", done.hash]
+        )
+        found = [checkout.from_top(name) for name in os.fsdecode(listed).split("\0") if name]
+        if added := [
+            path or "a secret or outside file" for path in found if path not in done.paths
+        ]:
+            note = f"TELL THE OWNER: a hook added to the commit: {some_of(added)}."
+            return attrs.evolve(done, warnings=(*done.warnings, note))
+        return done
+
+    def _state(self, path: str) -> object:
+        with suppress(JujuError):
+            node = snapshot(self._fs, path, linked_ok=True)
+            return node and [node.hash, node.is_executable]
+        return self._fs.peek(path)
+
+    def _at(self, typed: Sequence[str], *, inner_ok: bool = True) -> tuple[Checkout, list[str]]:
+        """With `inner_ok`, a submodule's own folder means that submodule, and not its entry."""
+        wanted, owners = [], set()
+        for each in [typed] if isinstance(typed, str) else typed or [ROOT]:
+            wanted.append(path := self._spelled(each))
+            holders = (path, *paths.parents(path))[0 if inner_ok else 1 :]
+            owners.add(next((up for up in holders if self._fs.peek(paths.join(up, ".git"))), ROOT))
+        if len(owners) > 1:
+            message = f"The paths lie in several repositories: {some_of(sorted(owners))}."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Ask for each by itself.")
+        return Checkout(self._fs, self._settings, owners.pop()), wanted
+
+    def _spelled(self, typed: str) -> str:
+        """To git a link is a file like any other, and a path need not exist any more."""
+        path = paths.normalize(typed, self._fs.limits)
+        self._fs.rules.check(path)
+        stat = self._fs.peek(path)
+        return path if stat and stat.kind is Kind.SYMLINK else self._fs.locate(path).path

@@ -1,0 +1,166 @@
+"""From what a caller asks to run to a command that has been checked and is ready to start."""
+
+import posixpath
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from typing import Final, TypedDict
+
+import attrs
+
+from jujucore.config import Settings, chosen
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs.paths import ROOT
+from jujucore.jobs.environment import check_callers_variables
+from jujucore.jobs.sandbox import Backend, Sandbox
+from jujucore.marks import digest_of, hash_of_chunks
+from jujucore.spelling import well_formed
+
+_SANDBOXES: Final = {
+    Backend.NONE: "with no sandbox, so with all of your authority",
+    Backend.LANDLOCK: "in a partial sandbox (landlock), which guards nothing in the workspace",
+}
+
+
+class Stdin(StrEnum):
+    CLOSED = "closed"
+    PIPE = "pipe"
+    PTY = "pty"
+
+
+class Options(TypedDict, total=False):
+    cwd: str
+    env: Mapping[str, str] | None
+    stdin: Stdin | str
+    #: False cuts it. True cannot give what the settings deny.
+    network: bool | None
+    checkpoint: bool
+    timeout_ms: int | None
+    #: Of the workspace file that a program is, or is given first.
+    script_hash: str | None
+
+
+@attrs.frozen(kw_only=True)
+class Command:
+    #: A string is for the shell.
+    asked: str | tuple[str, ...]
+    cwd: str
+    env: Mapping[str, str]
+    stdin: Stdin
+    sandbox: Backend
+    network: bool
+    checkpoint: bool
+    timeout_ms: int
+    #: A path and its hash, which must still hold when the job starts.
+    script: tuple[str, str] | None = None
+    #: JUJU's own commit, which may write to a repository that begins above the root.
+    commits: bool = False
+    #: What to call it, in place of a script that JUJU made.
+    title: str | None = None
+    #: For a task, its recipe's digest and the text that defines it.
+    recipe: tuple[str, str] = ("", "")
+
+    @property
+    def text(self) -> str:
+        """As a person would type it."""
+        return self.title or (self.asked if isinstance(self.asked, str) else shlex.join(self.asked))
+
+    @property
+    def digest(self) -> str:
+        """Of all that decides what it can do."""
+        return digest_of(attrs.asdict(self, filter=attrs.filters.exclude("timeout_ms")))
+
+    def review(self) -> str:
+        """All that a person needs to judge it."""
+        place = "the workspace's root" if self.cwd == ROOT else repr(self.cwd)
+        sandbox = _SANDBOXES.get(self.sandbox, f"in a sandbox ({self.sandbox})")
+        notes = ["with the network" if self.network else "without the network"]
+        notes += ["with NO UNDO"] * (not self.checkpoint)
+        notes += [f"with its input open ({self.stdin})"] * (self.stdin is not Stdin.CLOSED)
+        variables = "".join(f"{name}={shlex.quote(value)} " for name, value in self.env.items())
+        heading = f"Run in {place}, {sandbox}, {', '.join(notes)}:"
+        definition = self.recipe[1] and f"which the project defines as:\n{self.recipe[1]}"
+        return f"{heading}\n{variables}{self.text}\n{definition}"
+
+
+def prepare(
+    fs: WorkspaceFS,
+    settings: Settings,
+    sandbox: Sandbox,
+    command: str | Sequence[str],
+    options: Options,
+) -> Command:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"{min(unknown)!r} is not an option of a job")
+    asked, env = _checked(fs, command), dict(options.get("env") or {})
+    check_callers_variables(env, fs.limits)
+    timeout_ms = options.get("timeout_ms")
+    if timeout_ms is not None and timeout_ms < 1:
+        raise JujuError(ErrorCode.INVALID_INPUT, "The time-out must be at least 1 ms.")
+    folder = fs.existing(options.get("cwd", ROOT))
+    if not folder.is_folder:
+        raise JujuError(ErrorCode.INVALID_INPUT, f"`cwd` must be a folder; {folder.path} is not.")
+    script = None if isinstance(asked, str) else _script(fs, folder.path, asked)
+    if (expected := options.get("script_hash")) is not None:
+        if script is None:
+            message = (
+                "`scriptHash` is given, but neither the program nor an argument is a file here."
+            )
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        check_script(fs, script[0], expected)
+    return Command(
+        asked=asked,
+        cwd=folder.path,
+        env=env,
+        stdin=chosen(Stdin, options.get("stdin", Stdin.CLOSED)),
+        sandbox=sandbox.backend,
+        network=sandbox.network_for(options.get("network")),
+        checkpoint=options.get("checkpoint", True) and settings.checkpoints,
+        timeout_ms=timeout_ms or fs.limits.job_timeout_ms,
+        script=script,
+    )
+
+
+def check_script(fs: WorkspaceFS, path: str, expected: str) -> None:
+    if _hash(fs, path) != expected:
+        raise JujuError(
+            ErrorCode.FILE_CHANGED,
+            f"The script {path} has changed since it was read or approved. It was not run.",
+            detail={"paths": [path]},
+        )
+
+
+def _checked(fs: WorkspaceFS, command: str | Sequence[str]) -> str | tuple[str, ...]:
+    if not isinstance(command, Sequence):
+        raise JujuError(ErrorCode.INVALID_INPUT, "A command is a string, or a list of them.")
+    asked = command if isinstance(command, str) else tuple(map(str, command))
+    words = (asked,) if isinstance(asked, str) else asked
+    if not (words and words[0].strip()) or any("\0" in w or well_formed(w) != w for w in words):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT, "The command is empty, or holds a NUL or bad text."
+        )
+    size = sum(len(word.encode()) + 1 for word in words)
+    fs.limits.check("command_bytes" if isinstance(asked, str) else "argv_bytes", size, "Its size")
+    return asked
+
+
+def _script(fs: WorkspaceFS, cwd: str, argv: tuple[str, ...]) -> tuple[str, str] | None:
+    """The first word that names a file here. A bare program is looked up on PATH, and not here."""
+
+    def as_path(word: str) -> str:
+        return posixpath.normpath(fs.relative(word) if word.startswith("/") else f"{cwd}/{word}")
+
+    if "/" in argv[0] and not as_path(argv[0]).startswith("/"):
+        fs.rules.check(paths.normalize(as_path(argv[0]), fs.limits))
+    for word in argv["/" not in argv[0] : 20]:
+        with suppress(JujuError):
+            return as_path(word), _hash(fs, as_path(word))
+    return None
+
+
+def _hash(fs: WorkspaceFS, path: str) -> str:
+    with fs.open(path) as file:
+        fs.limits.check("file_bytes", file.stat.size, f"The size of {path}")
+        return hash_of_chunks(file.chunks())

@@ -1,0 +1,125 @@
+"""bubblewrap: mounts, and namespaces for processes and the network."""
+
+import os
+import stat
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Final
+
+import attrs
+
+from jujucore.jobs.environment import shell
+from jujucore.jobs.sandbox import landlock
+from jujucore.jobs.sandbox.confinement import Access, Confinement
+
+_TMP: Final = Path("/tmp")
+_ALWAYS: Final = (
+    *("--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+# Root is used to these, and none of them gets past a read-only mount.
+_LEFT_TO_ROOT: Final = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
+
+# It does what `keeper.py` does, without the cost of starting Python. Its own stderr is dropped, or
+# the shell would announce a child that a signal has ended.
+_KEEPER: Final = """
+trap : INT TERM HUP QUIT USR1 USR2
+exec {errors}>&2 2>/dev/null
+echo started >&{line} || exit
+(exec "$@" 2>&{errors} {errors}>&- {line}>&-)
+status=$?
+kill -0 -1 && left=left
+echo "ended $status $left" >&{line}
+while kill -0 -1; do read -r -t 0.02 _ <&{line}; [ $? = 1 ] && break; done
+"""
+
+
+@attrs.frozen
+class Bubblewrap:
+    program: str
+    #: Whether it can mount from a descriptor, which nobody can swap for a link meanwhile.
+    takes_descriptors: bool
+
+    @classmethod
+    def working(cls, program: str) -> "Bubblewrap | None":
+        """It is often installed where the kernel, or a container, does not let it work."""
+        with suppress(OSError, subprocess.TimeoutExpired), ExitStack() as held:
+            descriptor = os.open("/", os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            for modern in (["--ro-bind-fd", str(descriptor), "/"], []):
+                argv = [program, *modern, *_ALWAYS, "--unshare-net", shell(), "-c", ":"]
+                tried = subprocess.run(
+                    argv, input=b"", capture_output=True, env={}, pass_fds=[descriptor], timeout=10
+                )
+                if tried.returncode == 0:
+                    return cls(program, bool(modern))
+        return None
+
+    def argv(
+        self,
+        confinement: Confinement,
+        cwd: Path,
+        env: Mapping[str, str],
+        line: int,
+        passed: list[int],
+        held: ExitStack,
+    ) -> list[str]:
+        """All up to the command. It must be started by this thread, which must outlive it."""
+
+        def passing(descriptor: int) -> str:
+            held.callback(os.close, descriptor)
+            passed.append(descriptor)
+            return str(descriptor)
+
+        options = [*_ALWAYS, *["--unshare-net"] * (not confinement.network), "--chdir", str(cwd)]
+        if os.geteuid() == 0:
+            options += [word for name in _LEFT_TO_ROOT for word in ("--cap-add", name)]
+        for option, *source, target in _mounts(confinement):
+            if source and self.takes_descriptors and source[0] != os.devnull:
+                option, source = f"{option}-fd", [passing(_pinned(source[0]))]
+            options += [option, *source, target]
+        for name, value in env.items():
+            options += ["--setenv", name, value]
+        # In a file, the caller's variables are not on show in the list of processes.
+        listed = passing(file := getattr(os, "memfd_create")("bwrap"))  # noqa: B009
+        os.pwrite(file, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
+        # That would also take from a set-user-id bubblewrap what it needs.
+        if not os.stat(self.program).st_mode & stat.S_ISUID:
+            landlock.bar_abstract_sockets()
+        keeper = _KEEPER.format(line=line, errors=next(n for n in range(3, 999) if n not in passed))
+        return [self.program, "--args", listed, shell(), "-c", keeper, "juju"]
+
+
+def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
+    access = dict(confinement.access)
+    if access.get(_TMP) is Access.NONE:
+        del access[_TMP]
+        yield "--bind", str(confinement.temp), str(_TMP)
+        # Commands write in the temp folder, so the way to a mount inside it is made elsewhere.
+        for top in {Path(*path.parts[:3]) for path in access if _TMP in path.parents}:
+            access.setdefault(top, Access.NONE)
+            if (
+                stale := confinement.temp / top.name
+            ).is_symlink() or stale.is_dir() != top.is_dir():
+                with suppress(OSError):
+                    stale.unlink()
+    emptied = []
+    for path, level in sorted(access.items()):
+        if level is not Access.NONE:
+            yield "--bind" if level is Access.WRITE else "--ro-bind", str(path), str(path)
+        elif path.is_dir():
+            emptied.append(str(path))
+            yield "--tmpfs", str(path)
+        else:
+            yield "--ro-bind", os.devnull, str(path)
+    yield from (("--remount-ro", path) for path in emptied)
+
+
+def _pinned(path: str) -> int:
+    descriptor = os.open(path, getattr(os, "O_PATH", 0))
+    if os.readlink(f"/proc/self/fd/{descriptor}") != path:
+        os.close(descriptor)
+        raise OSError(0, "a path was replaced while the sandbox was being set up")
+    return descriptor

@@ -1,0 +1,79 @@
+"""The files from which programs are started outside the sandbox, which a command must not plant.
+
+Where they exist they are made read-only. Where they do not, or the sandbox cannot do that, a change
+to them is reported.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from jujucore.config import HINTS_FILE, machine
+from jujucore.fs import Survey, WorkspaceFS
+from jujucore.fs.launch_files import AT_ROOT, LaunchFiles
+from jujucore.fs.repository import Repository
+from jujucore.fs.rules import IGNORE_FILE
+
+_IN_GIT_FOLDER: Final = ("hooks", "config", "config.worktree", "commondir")
+
+
+def owned_repository(root: Path, *, above_ok: bool) -> Repository | None:
+    """A command can write a `.git` that points anywhere, so the repository must point back."""
+    repository = Repository.around(root) if above_ok else Repository.at(root)
+    return repository if repository and repository.is_vouched_for() else None
+
+
+def guarded_paths(fs: WorkspaceFS, survey: Survey, repository: Repository | None) -> set[Path]:
+    """Not all of them exist."""
+    root, launch_files = fs.root, LaunchFiles(fs.root)
+    inside = {HINTS_FILE, IGNORE_FILE, *AT_ROOT}
+    seen = (*survey.stats, *survey.unseen)
+    inside.update(p for p in seen if p.endswith((".json", ".toml")) and launch_files.includes(p))
+    found = {root / path for path in inside}
+    found |= {real for path in AT_ROOT if (real := machine.real_path(root / path)).is_file()}
+    prefix, own_code = machine.python_environment()
+    if not any(root.is_relative_to(place) for place in own_code):
+        found.update(own_code if root.is_relative_to(prefix) else [prefix, *own_code])
+    for git in {*(root / path for path in (".git", *survey.repositories)), *_folders(repository)}:
+        found.update([git] if git.is_file() else _in_git_folder(git))
+    return found
+
+
+def stamps(guarded: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
+    """Equal until one of the files is made, changed or removed."""
+    found: dict[Path, tuple[int, ...]] = {}
+    for path in guarded:
+        hooks = (
+            (p for p in _children(path) if p.suffix != ".sample") if path.name == "hooks" else ()
+        )
+        for each in (path, *hooks):
+            with suppress(OSError):
+                stat = each.lstat()
+                if each.is_symlink() or not each.is_dir():
+                    found[each] = (stat.st_ino, stat.st_size, stat.st_ctime_ns)
+    return found
+
+
+def _folders(repository: Repository | None) -> tuple[Path, ...]:
+    return repository.folders if repository else ()
+
+
+def _in_git_folder(git: Path) -> Iterator[Path]:
+    yield from (git / name for name in _IN_GIT_FOLDER)
+    for worktree in _children(git / "worktrees"):
+        yield from (worktree / name for name in _IN_GIT_FOLDER)
+    # A submodule's name may hold slashes.
+    modules = _children(git / "modules")
+    for module in modules:
+        if (module / "HEAD").exists():
+            yield from _in_git_folder(module)
+        else:
+            modules += _children(module)
+
+
+def _children(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return [] if folder.is_symlink() else [folder / name for name in os.listdir(folder)]
+    return []

@@ -1,0 +1,100 @@
+"""Landlock. It can only grant, so a hidden place is left out by granting all beside it."""
+
+import os
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Final
+
+from jujucore.jobs import keeper
+from jujucore.jobs.sandbox.confinement import Access, Confinement
+
+_CREATE_RULESET, _ADD_RULE, _PATH_BENEATH = 444, 445, 1
+
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 1 << 1, 1 << 2, 1 << 3
+_MAKE_DEVICES: Final = 1 << 6 | 1 << 11
+_TRUNCATE, _DEVICE_IOCTL, _CONNECT_BY_PATH = 1 << 14, 1 << 15, 1 << 16
+_FOR_FILES: Final = (
+    _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _DEVICE_IOCTL | _CONNECT_BY_PATH
+)
+_UP_TO_TRUNCATE: Final = (_TRUNCATE << 1) - 1
+_TCP, _UDP = 0b0011, 0b1100
+_ABSTRACT_SOCKETS, _SIGNALS = 1, 2
+
+_RIGHTS: Final = {Access.READ: _EXECUTE | _READ_FILE | _READ_DIR, Access.WRITE: ~_MAKE_DEVICES}
+_DEVICES: Final = ("full", "null", "ptmx", "pts", "random", "shm", "tty", "urandom", "zero")
+
+
+def is_available() -> bool:
+    """Older kernels would let a command truncate any file."""
+    return _is_known(_UP_TO_TRUNCATE, 0, 0)
+
+
+def can_cut_network() -> bool:
+    return _is_known(0, _TCP, 0)
+
+
+def ruleset(confinement: Confinement) -> int:
+    """A descriptor for `keeper.restrict`."""
+    files = _UP_TO_TRUNCATE + sum(
+        b for b in (_DEVICE_IOCTL, _CONNECT_BY_PATH) if _is_known(b, 0, 0)
+    )
+    network = 0 if confinement.network else _TCP | _UDP * _is_known(0, _UDP, 0)
+    descriptor = _create(files, network, (_ABSTRACT_SOCKETS | _SIGNALS) * _is_known(0, 0, _SIGNALS))
+    for path, level in _grants(confinement):
+        # A link needs no rule: its target's decides.
+        with suppress(OSError):
+            place = os.open(path, getattr(os, "O_PATH", 0) | os.O_NOFOLLOW)
+            try:
+                rights = files & _RIGHTS[level] & (-1 if path.is_dir() else _FOR_FILES)
+                if not path.is_symlink():
+                    rule = struct.pack("=Qi", rights, place)
+                    keeper.syscall(_ADD_RULE, descriptor, _PATH_BENEATH, rule, 0)
+            finally:
+                os.close(place)
+    return descriptor
+
+
+def bar_abstract_sockets() -> None:
+    """For this thread and all that it starts. They have no path to hide, and X11 listens on one."""
+    if _is_known(0, 0, _ABSTRACT_SOCKETS):
+        keeper.restrict(_create(0, 0, _ABSTRACT_SOCKETS))
+
+
+def _grants(confinement: Confinement) -> Iterator[tuple[Path, Access]]:
+    access = {Path("/"): Access.READ, Path("/dev"): Access.NONE, **confinement.access}
+    hidden = {path for path, level in access.items() if level is Access.NONE}
+    around_hidden = {parent for path in hidden for parent in path.parents}
+
+    def readable(path: Path) -> Iterator[Path]:
+        if path not in around_hidden:
+            yield path
+            return
+        with suppress(OSError):
+            for child in path.iterdir():
+                yield from () if child in access else readable(child)
+
+    for path, level in access.items():
+        if level is Access.READ:
+            yield from ((each, level) for each in readable(path))
+        elif level is Access.WRITE:
+            yield path, level
+    yield confinement.temp, Access.WRITE
+    yield from ((Path("/dev", name), Access.WRITE) for name in _DEVICES)
+
+
+@cache
+def _is_known(files: int, network: int, scopes: int) -> bool:
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.close(_create(files, network, scopes))
+            return True
+    return False
+
+
+def _create(files: int, network: int, scopes: int) -> int:
+    attributes = struct.pack("=QQQ", files, network, scopes)
+    return keeper.syscall(_CREATE_RULESET, attributes, len(attributes), 0)

@@ -1,0 +1,43 @@
+"""The macOS sandbox. Of the rules in a profile that match, the last one decides."""
+
+from pathlib import Path
+from typing import Final
+
+from jujucore.jobs.sandbox.confinement import Access, Confinement
+
+PROGRAM: Final = "/usr/bin/sandbox-exec"
+
+_START: Final = """\
+(version 1)
+(allow default)
+(deny file-write*)
+(allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))
+(deny signal)
+(allow signal (target same-sandbox))
+(deny appleevent-send)
+(deny lsopen)
+(deny job-creation)
+(deny mach-lookup (global-name "com.apple.coreservices.launchservicesd"))
+(deny network-outbound (remote unix-socket))"""
+_NETWORK: Final = {
+    True: '(allow network-outbound (literal "/private/var/run/mDNSResponder"))',
+    False: "(deny network* (local ip) (remote ip))",
+}
+_RULES: Final = {
+    # A hidden folder may lie on the way to one that is not, so what it is stays known.
+    Access.NONE: "(deny file-read-data file-read-xattr file-write* network-outbound (subpath {0}))",
+    Access.READ: "(allow file-read* (subpath {0}))\n(deny file-write* (subpath {0}))",
+    Access.WRITE: "(allow file-read* file-write* network-outbound (subpath {0}))\n"
+    "(deny file-write-unlink (literal {0}))",
+}
+
+
+def argv(confinement: Confinement) -> list[str]:
+    """All up to the command. Paths go as parameters, so that none can pass for a rule."""
+    table: list[tuple[Path, Access]] = [
+        *confinement.access.items(),
+        (confinement.temp, Access.WRITE),
+    ]
+    rules = [_RULES[level].format(f'(param "P{n}")') for n, (_, level) in enumerate(table)]
+    profile = "\n".join([_START, *rules, _NETWORK[confinement.network]])
+    return [PROGRAM, "-p", profile, *(f"-DP{n}={path}" for n, (path, _) in enumerate(table)), "--"]

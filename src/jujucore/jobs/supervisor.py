@@ -1,0 +1,221 @@
+"""One job's life, on a thread of its own: its turn, checkpoint, sandbox, process and outcome."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Final
+
+import attrs
+
+from jujucore.changes.checkpoints import Checkpoints, Sight
+from jujucore.config import Settings
+from jujucore.errors import JujuError
+from jujucore.fs import Survey, Tree, WorkspaceFS
+from jujucore.jobs.commands import Command, Stdin, check_script
+from jujucore.jobs.environment import job_environment, shell
+from jujucore.jobs.feed import Feed
+from jujucore.jobs.hints import hints, path_note
+from jujucore.jobs.masking import Masker
+from jujucore.jobs.output import cleaned
+from jujucore.jobs.process import Process
+from jujucore.jobs.queue import Ticket
+from jujucore.jobs.records import JobRecords, JobStatus, Outcome
+from jujucore.jobs.sandbox import Backend, Sandbox
+from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
+from jujucore.jobs.spool import Spool, SpoolWriter
+from jujucore.spelling import some_of
+
+STREAMS: Final = ("stdout", "stderr")
+HEARTBEAT_SECONDS: Final = 5
+
+_LOOK_SECONDS: Final = 0.2
+# The kernel refuses an argument of 128 KiB, and the list of processes shows every one.
+_LONGEST_IN_ARGV: Final = 16 * 1024
+
+
+@attrs.frozen
+class Surroundings:
+    """What all of a workspace's jobs share."""
+
+    fs: WorkspaceFS
+    tree: Tree
+    settings: Settings
+    sandbox: Sandbox
+    checkpoints: Checkpoints
+    records: JobRecords
+    #: Holds a folder for each job.
+    folder: Path
+
+
+class _NotStarted(Exception):
+    pass
+
+
+class Supervisor:
+    def __init__(
+        self, around: Surroundings, ticket: Ticket, command: Command, principal: str
+    ) -> None:
+        self._around = around
+        self._fs = around.fs
+        self._ticket = ticket
+        self._job_id = ticket.job_id
+        self._command = command
+        self._principal = principal
+        self._folder = around.folder / ticket.job_id
+        self._warnings: list[str] = []
+        self._next_look = self._next_beat = time.monotonic() + _LOOK_SECONDS
+        cap = self._fs.limits.spool_bytes
+        self._spools = {stream: SpoolWriter(self._folder, stream, cap) for stream in STREAMS}
+
+    def run(self) -> Outcome:
+        while not self._ticket.called.wait(_LOOK_SECONDS):
+            self._is_cancelled()
+        if self._is_cancelled():
+            return Outcome(JobStatus.CANCELLED)
+        around, command, began = self._around, self._command, None
+        if command.checkpoint:
+            began = around.checkpoints.open(self._job_id, self._principal, self._warnings)
+        guarded = None
+        try:
+            began = began or Sight.of(self._fs, around.tree)
+            guarded = self._guarded(began.survey)
+            status, exit_code = self._run_process(began)
+        except (OSError, JujuError, _NotStarted) as error:
+            status, exit_code = JobStatus.FAILED_TO_START, None
+            cause = error.strerror if isinstance(error, OSError) else error
+            self._warnings.append(f"The command could not be started: {cause}")
+        changeset_id, ended = around.checkpoints.close(self._job_id, self._warnings, began)
+        if began and guarded is not None:
+            with suppress(JujuError):
+                is_huge = not began.survey.is_whole
+                survey = (
+                    ended.survey if ended else began.survey if is_huge else around.tree.survey()
+                )
+                self._report_planted(guarded, self._guarded(survey))
+        size = sum(spool.size for spool in self._spools.values())
+        return Outcome(status, exit_code, changeset_id, self._warnings, size)
+
+    def _run_process(self, sight: Sight) -> tuple[JobStatus, int | None]:
+        around, command, limits = self._around, self._command, self._fs.limits
+        env = job_environment(self._fs, command.cwd, around.settings, around.sandbox.temp_inside())
+        self._check_program(env["PATH"])
+        if self._is_cancelled():
+            return JobStatus.CANCELLED, None
+        around.records.start(self._job_id, command.timeout_ms)
+        maskers = {name: Masker(sight.secrets.values, s.write) for name, s in self._spools.items()}
+        status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000
+        with Process(maskers, Feed(self._folder), command.stdin) as process:
+            process.start(
+                lambda line, passed, held: self._argv(sight.survey, env, line, passed, held),
+                env,
+                is_bubblewrap=command.sandbox is Backend.BUBBLEWRAP,
+            )
+            while process.is_running and status is JobStatus.EXITED:
+                process.pump()
+                # Before it has started, there would be nothing to receive the signal.
+                is_due = process.is_running and (
+                    process.has_started or time.monotonic() > deadline + 5
+                )
+                if is_due and self._is_cancelled():
+                    status = JobStatus.CANCELLED
+                elif is_due and time.monotonic() >= deadline:
+                    status = JobStatus.TIMED_OUT
+            process.end(limits.job_grace_ms / 1000)
+        for masker in maskers.values():
+            masker.flush()
+        if not process.has_started:
+            raise _NotStarted(f"{process.failure or 'the sandbox failed; see stderr'}.")
+        exit_code = 137 if process.exit_code is None else process.exit_code
+        self._remark(process, status, exit_code, env["PATH"])
+        return status, exit_code
+
+    def _check_program(self, path: str) -> None:
+        """Inside a sandbox, a missing program would be just another exit status."""
+        asked, script = self._command.asked, self._command.script
+        if script:
+            check_script(self._fs, *script)
+        if isinstance(asked, str):
+            return
+        if "/" not in asked[0] and not shutil.which(asked[0], path=path):
+            raise _NotStarted(f"there is no program {asked[0]}. {path_note(self._shown(path))}")
+        if "/" in asked[0] and not shutil.which(self._fs.root / self._command.cwd / asked[0]):
+            raise _NotStarted(f"{self._fs.relative(asked[0])} is missing, or not executable.")
+
+    def _argv(
+        self, survey: Survey, env: dict[str, str], line: int, passed: list[int], held: ExitStack
+    ) -> list[str]:
+        command, sandbox = self._command, self._around.sandbox
+        argv = (
+            [shell(), "-c", command.asked]
+            if isinstance(command.asked, str)
+            else list(command.asked)
+        )
+        if isinstance(command.asked, str) and len(command.asked) > _LONGEST_IN_ARGV:
+            file = held.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
+            file.write(command.asked.encode())
+            file.seek(0)
+            passed.append(number := file.fileno())
+            argv[2] = f'eval "$(command -p cat <&{number})" {number}<&-'
+        sandbox.temp.mkdir(mode=0o700, exist_ok=True)
+        return sandbox.argv(
+            argv,
+            sandbox.planner.confinement(
+                survey, env, network=command.network, commits=command.commits
+            ),
+            self._fs.root / command.cwd,
+            env,
+            command.env,
+            has_terminal=command.stdin is Stdin.PTY,
+            line=line,
+            passed=passed,
+            held=held,
+        )
+
+    def _remark(self, process: Process, status: JobStatus, exit_code: int, path: str) -> None:
+        if process.left_others:
+            self._warnings.append(
+                "The command left processes running, and they were ended with it."
+                " Start a server as a job of its own, in the foreground, with waitMs 0."
+            )
+        for error in {spool.error.strerror for spool in self._spools.values() if spool.error}:
+            self._warnings.append(f"Some output could not be kept: {error}.")
+        if status is JobStatus.EXITED:
+            spools = [
+                Spool(self._folder, name) for name, spool in self._spools.items() if spool.size
+            ]
+            # A command that succeeds may well print an old log, but not on stderr.
+            spools = spools if exit_code else [Spool(self._folder, "stderr")]
+            last_words = "".join(cleaned(s.read(max(s.total - 4000, 0), 4000)) for s in spools)
+            self._warnings += hints(self._command, exit_code, last_words, self._shown(path))
+
+    def _guarded(self, survey: Survey) -> dict[Path, tuple[int, ...]]:
+        repository = owned_repository(self._fs.root, above_ok=self._command.commits)
+        return stamps(guarded_paths(self._fs, survey, repository))
+
+    def _report_planted(self, before: Mapping[Path, object], after: Mapping[Path, object]) -> None:
+        changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+        if names := [os.path.relpath(path, self._fs.root) for path in changed]:
+            self._warnings.append(
+                f"TELL THE OWNER: {some_of(names, 10)} changed while this ran. Git, editors or"
+                " JUJU act on such files outside the sandbox."
+            )
+
+    def _shown(self, path: str) -> str:
+        return os.pathsep.join(map(self._fs.relative, path.split(os.pathsep)))
+
+    def _is_cancelled(self) -> bool:
+        """Now and then this also asks the store, and tells it that the job lives."""
+        now, records = time.monotonic(), self._around.records
+        if now >= self._next_look:
+            self._next_look = now + _LOOK_SECONDS
+            with suppress(JujuError):
+                if records.is_cancel_requested(self._job_id):
+                    self._ticket.cancel()
+                if now >= self._next_beat:
+                    self._next_beat = now + HEARTBEAT_SECONDS
+                    records.beat(self._job_id)
+        return self._ticket.cancelled.is_set()

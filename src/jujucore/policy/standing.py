@@ -1,0 +1,74 @@
+"""The owner's yes to one exact command, for as long as it stays the same."""
+
+from datetime import datetime
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock, moment
+from jujucore.policy.audit import Audit, Operation
+from jujucore.spelling import clipped
+from jujucore.store import Row, Store
+
+
+@attrs.frozen
+class StandingApproval:
+    #: That of the request which it came from.
+    approval_id: str
+    workspace_id: str
+    principal: str
+    tool: str
+    preview: str
+    granted_at: datetime
+
+
+class StandingApprovals:
+    def __init__(self, store: Store, audit: Audit, clock: Clock) -> None:
+        self._store = store
+        self._audit = audit
+        self._clock = clock
+
+    def add(self, approval_id: str) -> None:
+        self._store.write(
+            "INSERT OR REPLACE INTO standing_approvals SELECT id, workspace_id, principal, tool,"
+            " standing_digest, standing_preview, ? FROM approvals WHERE id = ?",
+            *(self._clock(), approval_id),
+        )
+
+    def covering(self, operation: Operation, digest: str) -> str | None:
+        row = self._store.row(
+            "SELECT id FROM standing_approvals"
+            " WHERE workspace_id = ? AND principal = ? AND digest = ?",
+            *(operation.workspace_id, operation.principal.name, digest),
+        )
+        return row["id"] if row else None
+
+    def of(self, workspace_id: str) -> list[StandingApproval]:
+        sql = "SELECT * FROM standing_approvals WHERE workspace_id = ? ORDER BY granted_at"
+        return [_standing(row) for row in self._store.rows(sql, workspace_id)]
+
+    def has(self, approval_id: str) -> bool:
+        return bool(self._store.row("SELECT 1 FROM standing_approvals WHERE id = ?", approval_id))
+
+    def drop(self, approval_id: str) -> StandingApproval:
+        with self._store.transaction(durable=True):
+            row = self._store.row("SELECT * FROM standing_approvals WHERE id = ?", approval_id)
+            if row is None:
+                message = f"There is no standing approval {clipped(approval_id)}."
+                raise JujuError(
+                    ErrorCode.NOT_FOUND, message, recovery="`juju approvals` lists them."
+                )
+            self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
+            self._audit.record_decision(row["workspace_id"], "drop", approval_id)
+        return _standing(row)
+
+
+def _standing(row: Row) -> StandingApproval:
+    return StandingApproval(
+        approval_id=row["id"],
+        workspace_id=row["workspace_id"],
+        principal=row["principal"],
+        tool=row["tool"],
+        preview=row["preview"],
+        granted_at=moment(row["granted_at"]),
+    )

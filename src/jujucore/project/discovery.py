@@ -1,0 +1,79 @@
+"""Finding the manifests and tasks of the root and of a monorepo's sub-projects."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Final
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs.paths import ROOT
+from jujucore.project.manifests import Manifest, Place, Task
+from jujucore.project.recipes import READERS, python_tests
+from jujucore.spelling import clipped, did_you_mean, near_names
+
+_DEEPEST: Final = 4
+_MOST_SUB_PROJECTS: Final = 100
+_PYTHON_PROJECT: Final = ("pyproject.toml", "setup.py", "tox.ini")
+
+
+@attrs.define
+class Discovered:
+    manifests: list[Manifest] = attrs.Factory(list)
+    tasks: dict[str, Task] = attrs.Factory(dict)
+    warnings: list[str] = attrs.Factory(list)
+
+
+def discover(fs: WorkspaceFS, tree: Tree, files: Iterable[str]) -> Discovered:
+    """The root's come first. `files` are the visible ones."""
+    holders = {paths.split(path)[0] for path in files if paths.split(path)[1] in READERS}
+    shallow = (folder for folder in holders - {ROOT} if folder.count("/") < _DEEPEST)
+    folders, found = sorted(shallow, key=lambda folder: (folder.count("/"), folder)), Discovered()
+    for folder in [ROOT, *folders[:_MOST_SUB_PROJECTS]]:
+        _read(Place(fs, tree, folder), found)
+    if len(folders) > _MOST_SUB_PROJECTS:
+        found.warnings.append(
+            f"Only {_MOST_SUB_PROJECTS} of {len(folders)} sub-projects were read."
+        )
+    return found
+
+
+def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
+    """A script's name and a folder's may both hold an `@`."""
+    found, ends = (
+        Discovered(),
+        (task_id[at + 1 :] for at, c in enumerate(task_id[:300]) if c == "@"),
+    )
+    for folder in (ROOT, *ends):
+        with suppress(JujuError):
+            if (located := fs.locate(folder)).is_folder:
+                _read(Place(fs, tree, located.path), found)
+        if task := found.tasks.get(task_id):
+            return task
+    near = did_you_mean(near_names(task_id, found.tasks))
+    raise JujuError(
+        ErrorCode.NOT_FOUND,
+        " ".join([f"There is no task {clipped(task_id)}.{near}", *found.warnings]),
+        recovery="project_overview lists the tasks.",
+    )
+
+
+def _read(place: Place, into: Discovered) -> None:
+    found: list[Manifest | Task] = []
+    if place.folder == ROOT:
+        own = place.fs.narrowing.hints.tasks
+        found += (place.task(f"project:{name}", command) for name, command in own.items())
+    if place.folder == ROOT or any(map(place.has, _PYTHON_PROJECT)):
+        found += python_tests(place)
+    for name, read in READERS.items():
+        if place.has(name):
+            try:
+                found += list(read(place, name, place.read(name)))
+            except ValueError as error:
+                into.warnings.append(f"{place.path(name)} could not be understood: {error}.")
+    for each in found:
+        if isinstance(each, Manifest):
+            into.manifests.append(each)
+        else:
+            into.tasks.setdefault(each.task_id, each)

@@ -1,0 +1,128 @@
+"""Looking at a git repository, and committing to it."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import attrs
+
+from jujucore.config.limits import LONGEST_WAIT_MS
+from jujucore.fs.paths import ROOT
+from jujucore.git import Blame, Commit, Committed, Diff, Shown, Status
+from jujucore.policy import Action
+from jujucore.shapes import Between
+from jujucore.tools.call import Call
+from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
+from jujucore.tools.paging import fill_page, page_of_list, size_of
+from jujucore.tools.text_pages import page_of_strings
+
+Within = Annotated[str, "Only this file or folder."]
+
+
+@attrs.frozen(kw_only=True)
+class GitStatus(Paged):
+    path: Within = ROOT
+
+
+@tool(Gateway.GIT, Action.READ)
+def git_status(call: Call, args: GitStatus) -> Status:
+    """See the branch, and which files are changed, staged, untracked or in conflict. `index` and
+    `worktree` are the letters of `git status --short`."""
+    status = call.ws.git.status(call.path(args.path))
+    return attrs.evolve(status, entries=page_of_list(call, status.entries))
+
+
+@attrs.frozen(kw_only=True)
+class GitDiff(Paged):
+    paths: Annotated[tuple[str, ...], "Only these files or folders."] = ()
+    staged: Annotated[bool, "What is staged, in place of what is not."] = False
+    base: Annotated[str | None, "A commit to compare with, or a range A..B."] = None
+
+
+@tool(Gateway.GIT, Action.READ)
+def git_diff(call: Call, args: GitDiff) -> Diff:
+    """Get the diff of tracked files. With base HEAD it holds both staged and unstaged changes."""
+    found = call.ws.git.diff([call.path(p) for p in args.paths], staged=args.staged, base=args.base)
+    return attrs.evolve(found, diff=page_of_strings(call, [found.diff])[0])
+
+
+@attrs.frozen(kw_only=True)
+class GitLog(Paged):
+    path: Within = ROOT
+    ref: Annotated[str | None, "A commit to start from, or a range A..B."] = None
+    max_count: Annotated[int, "Default 20.", Between(1)] = 20
+
+
+@attrs.frozen
+class Commits:
+    commits: tuple[Commit, ...]
+
+
+@tool(Gateway.GIT, Action.READ)
+def git_log(call: Call, args: GitLog) -> Commits:
+    """List commits, newest first."""
+    found = call.ws.git.log(call.path(args.path), ref=args.ref, max_count=args.max_count + 1)
+    if len(found) > args.max_count:
+        call.truncated = True
+        call.warnings.append(f"There are more commits than maxCount, {args.max_count}.")
+    return Commits(page_of_list(call, found[: args.max_count]))
+
+
+@attrs.frozen(kw_only=True)
+class GitShow(Paged):
+    ref: Annotated[str, "A commit, branch or tag."]
+    path: Annotated[str, "Only this folder or file; a file's content then comes too."] = ROOT
+
+
+@tool(Gateway.GIT, Action.READ)
+def git_show(call: Call, args: GitShow) -> Shown:
+    """Get a commit's message and diff, or a file as it was in that commit."""
+    shown = call.ws.git.show(args.ref, call.path(args.path))
+    call.room -= size_of(attrs.evolve(shown.commit, body=""))
+    body, diff, content = page_of_strings(
+        call, [shown.commit.body, shown.diff, shown.content or ""]
+    )
+    commit = attrs.evolve(shown.commit, body=body)
+    return attrs.evolve(shown, commit=commit, diff=diff, content=shown.content and content)
+
+
+@attrs.frozen(kw_only=True)
+class GitBlame(Paged):
+    path: str
+    start_line: int | None = None
+    end_line: int | None = None
+
+
+@tool(Gateway.GIT, Action.READ)
+def git_blame(call: Call, args: GitBlame) -> Blame:
+    """See which commit last changed each line of a file."""
+    blame = call.ws.git.blame(call.path(args.path), args.start_line, args.end_line)
+    commits, named = {commit.hash: commit for commit in blame.commits}, set[str | None]()
+    pairs = []
+    for line in blame.lines[call.resume_at or 0 :]:
+        pairs.append((line, None if line.hash in named else commits.get(line.hash or "")))
+        named.add(line.hash)
+    page = fill_page(call, enumerate(pairs, call.resume_at or 0))
+    return Blame(tuple(line for line, _ in page), tuple(commit for _, commit in page if commit))
+
+
+@attrs.frozen(kw_only=True)
+class GitCommit(Effectful):
+    message: str
+    paths: Annotated[tuple[str, ...], "Files or folders; `.` for all.", Between(1)]
+
+
+@tool(Gateway.COMMIT, Action.EXECUTE, waits=True)
+def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
+    """Commit the changes in the named paths, new files too, and nothing else. Secret files are left
+    out. The repository's hooks run, in the sandbox. There is no push."""
+    git, jobs = call.ws.git, call.ws.jobs
+    prepared = git.prepare_commit(args.message, [call.path(path) for path in args.paths])
+
+    def commit(done: Callable[[Committed], object]) -> None:
+        (job_id,) = jobs.launch([prepared.command], by=call.principal)
+        committed = git.committed(prepared, jobs.wait(job_id, LONGEST_WAIT_MS - 5000, most=8000))
+        listed = fill_page(call, enumerate(committed.paths))
+        call.truncated, call.continue_at = len(listed) < len(committed.paths), None
+        done(attrs.evolve(committed, paths=listed))
+
+    return Prepared(prepared.digest, lambda: git.review(prepared, args.message), commit)

@@ -1,0 +1,43 @@
+"""Jobs, with as much from both ends of their output as a page has room for."""
+
+from collections.abc import Sequence
+from typing import Annotated, Final
+
+import attrs
+
+from jujucore.jobs import Job
+from jujucore.shapes import Between
+from jujucore.tools.call import Call
+from jujucore.tools.paging import size_of
+
+WaitMs = Annotated[int, "How long to wait; default 30000, at most 50000.", Between(0)]
+
+USUAL_WAIT_MS: Final = 30_000
+
+# Cleaning away colours and redrawn lines shrinks output, so more is read than will be shown.
+_READ_FACTOR: Final = 16
+_LEAST_BYTES: Final = 64
+
+
+def fitted_jobs(call: Call, jobs: Sequence[Job]) -> tuple[Job, ...]:
+    fitted = []
+    for done, job in enumerate(jobs):
+        fitted.append(job := _fitted(call, job, call.room // (len(jobs) - done)))
+        call.room -= size_of(job)
+        call.truncated |= job.truncated
+        notes = list(job.warnings)
+        if job.truncated:
+            notes.append("job_output reads the part of the output that is left out.")
+        if not job.status.is_final and not job.found:
+            notes.append(f"The job is {job.status}; job_wait follows it, job_cancel ends it.")
+        call.warnings += (f"{job.job_id}: {note}" if len(jobs) > 1 else note for note in notes)
+    return tuple(fitted)
+
+
+def _fitted(call: Call, known: Job, room: int) -> Job:
+    most = max(room * _READ_FACTOR, _LEAST_BYTES)
+    while True:
+        job = call.ws.jobs.get(known.job_id, by=call.principal, most=most)
+        if (size := size_of(job)) <= room or most <= _LEAST_BYTES:
+            return attrs.evolve(job, found=known.found)
+        most = max(min(most, size // 2) * room // size * 19 // 20, _LEAST_BYTES)
