@@ -11,6 +11,7 @@ from jujucore.config import Hints
 from jujucore.errors import EXPLANATIONS, RETRYABLE
 from jujucore.fs import ignores, launch_files, rules
 from jujucore.jobs.environment import INHERITED
+from jujucore.jobs.sandbox import places
 from jujucore.policy import Action
 from jujucore.policy.authority import PROFILES, SCOPES, TRUST_MATRIX
 from jujucore.shapes import fields_of, to_wire
@@ -126,6 +127,18 @@ def policy_page():
             ["Launch files", code(launch_files.LAUNCH_FILES)],
             ["Folders always ignored", code(sorted(ignores.CACHES | ignores.INSTALLED))],
             ["Folders ignored if they hold", code(ignores.MARKERS)],
+        ],
+    )
+    yield "## Sandbox"
+    caches = dict.fromkeys(name for names in places.PACKAGE_CACHES.values() for name in names)
+    yield table(
+        ["Kind", "Places"],
+        [
+            ["Hidden credentials", code(places.CREDENTIALS)],
+            ["Hidden if they hold a token", code(places.SETTINGS_WITH_TOKENS)],
+            ["Hidden for their sockets", code(places.SOCKET_FOLDERS)],
+            ["Hidden as well, what these name", code(places.SOCKET_VARIABLES)],
+            ["Writable caches, made if their program is installed", code(caches)],
         ],
     )
 

@@ -84,9 +84,7 @@ def reads_beside_waiters():
         time.sleep(1)
         rounds = [[median_read(server) for server in servers] for _ in range(7)]
         idle, loaded = map(statistics.median, zip(*rounds, strict=True))
-        print(
-            f"a read beside 20 waiting callers: {loaded:.2f} ms / {idle:.2f} ms = {loaded / idle:.2f}"
-        )
+        print(f"a read beside 20 waiters: {loaded:.2f} ms / {idle:.2f} ms = {loaded / idle:.2f}")
 
 
 if __name__ == "__main__":
