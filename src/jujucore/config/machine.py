@@ -86,6 +86,11 @@ def python_environment() -> tuple[Path, list[Path]]:
     return prefix, [*places, prefix / "pyvenv.cfg"]
 
 
+def python_sources() -> list[Path]:
+    """What that environment rests on: its interpreter, and wherever JUJU's code is kept."""
+    return [real_path(sys.base_prefix), real_path(__file__).parents[2]]
+
+
 def git_user_files() -> tuple[list[Path], Path]:
     """The owner's git settings, weakest first, and the ignore file that git reads by default."""
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or home() / ".config") / "git"

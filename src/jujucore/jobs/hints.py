@@ -8,7 +8,7 @@ from jujucore.jobs.commands import Command
 from jujucore.jobs.sandbox import Backend
 
 _READ_ONLY: Final = re.compile(r"Read-only file system|EROFS|Device or resource busy")
-_DENIED: Final = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM")
+_DENIED: Final = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|n.t writable")
 _OFFLINE: Final = re.compile(
     r"Network is unreachable|Connection refused|name resolution|not resolve|getaddrinfo|ENOTFOUND"
     r"|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|Name or service not known|Failed to connect"

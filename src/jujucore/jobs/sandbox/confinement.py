@@ -123,7 +123,7 @@ def _credentials() -> list[Path]:
 
 def _needs(root: Path, environment: Mapping[str, str]) -> set[Path]:
     """What commands rely on, in case it lies in /tmp or /run."""
-    found = {machine.home(), machine.python_environment()[0]}
+    found = {machine.home(), machine.python_environment()[0], *machine.python_sources()}
     found |= set(map(machine.real_path, places.SYSTEM_NEEDS))
     if repository := Repository.around(root.parent):
         found.add(repository.top)
