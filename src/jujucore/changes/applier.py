@@ -93,7 +93,8 @@ class Applier:
             with os_errors(f"write in {path}"), self._fs.folder(path) as folder:
                 if not self._fs.disk.is_writable(folder.handle):
                     message = f"The folder {path} is not writable.{_NOTHING_WRITTEN}"
-                    raise JujuError(ErrorCode.IO_ERROR, message, detail={"errno": "EACCES"})
+                    recovery, detail = "Try again after `chmod u+w` on it.", {"errno": "EACCES"}
+                    raise JujuError(ErrorCode.IO_ERROR, message, recovery=recovery, detail=detail)
 
     def _back_up(self, steps: Sequence[Step]) -> None:
         old = {step.before.hash: (step.path, step.before) for step in steps if step.before}

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import attrs
 
 from jujucore.changes.steps import Node, node_from_json, node_to_json
+from jujucore.fs.tree import Survey, stamp_of
 from jujucore.store import Row, Store
 
 
@@ -36,6 +37,7 @@ class Checkpoint:
     principal: str
     #: Later changesets were made while it was open.
     last_seq: int
+    began_ns: int
     #: What lay out of sight, with its stamp.
     unseen: Mapping[str, str]
 
@@ -61,7 +63,7 @@ class Baseline:
         job_id: str,
         principal: str,
         last_seq: int,
-        unseen: Mapping[str, str],
+        survey: Survey,
         updates: Mapping[str, Seen | None],
         now: float,
     ) -> None:
@@ -72,7 +74,8 @@ class Baseline:
             job_id=job_id,
             principal=principal,
             last_seq=last_seq,
-            unseen=json.dumps(unseen),
+            began_ns=survey.began_ns,
+            unseen=json.dumps({path: stamp_of(stat) for path, stat in survey.unseen.items()}),
         )
         store.write("UPDATE workspaces SET checkpoint_at = ? WHERE id = ?", now, workspace_id)
         store.write_many(
@@ -117,4 +120,5 @@ class Baseline:
 
 
 def _checkpoint(row: Row) -> Checkpoint:
-    return Checkpoint(row["number"], row["principal"], row["last_seq"], json.loads(row["unseen"]))
+    unseen = json.loads(row["unseen"])
+    return Checkpoint(row["number"], row["principal"], row["last_seq"], row["began_ns"], unseen)

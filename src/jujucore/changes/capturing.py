@@ -26,14 +26,16 @@ class Capturer:
         self._batch: dict[str, bytes] = {}
         self._batch_bytes = 0
 
-    def capture(self, path: str, stat: Stat) -> Node | None:
+    def capture(self, path: str, stat: Stat, *, is_new: bool = False) -> Node | None:
         """What is there, with its content on the way to the store; None if it is left out."""
         node, content, reason = None, b"", self._refusal(stat)
         try:
             node, content = (node, content) if reason else self._read(path, stat)
         except JujuError:
             reason = "unreadable"
-        if reason or (node and node.hash in self._secrets.hashes):
+        # A file that was there already stays undoable, even if it has a key written into it.
+        is_copy = is_new and any(key in content for key in self._secrets.keys)
+        if reason or is_copy or (node and node.hash in self._secrets.hashes):
             self.leave_out(path, reason or "a copy of a secret file")
             return None
         if node and node.hash:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Final
 
@@ -11,18 +13,27 @@ from jujucore.fs.repository import read_plain
 from jujucore.marks import hash_of
 
 _LARGEST_FILE: Final = 1024 * 1024
+# All of a job's output is searched for each.
+_MOST_VALUES: Final = 2000
 _ASSIGNMENT: Final = re.compile(
     rb"""(?P<name>[\w.-]*+)["']?[ \t]*+[=:][ \t]*+(?:"(?P<double>(?:[^"\\]|\\.)*+)"|"""
     rb"""'(?P<single>[^']*+)'|(?P<bare>[^\r\n]*?)(?=[ \t]++\#|[\r\n]|\Z))"""
 )
-_PASSWORD: Final = re.compile(rb"://[^\s:/@]*+:([^\s/@]++)@|\bpassword[ \t]++([^\s=:]\S*+)")
+# In a URL, in .netrc, and inside another value, such as a connection string.
+_PASSWORD: Final = re.compile(
+    rb"""://[^\s:/@]*+:([^\s/@]++)@|\bpassword[ \t]++([^\s=:]\S*+)"""
+    rb"""|[:;?&][\w-]{0,40}?(?i:auth|key|password|pwd|secret|token)=([^\s;&"']++)"""
+)
 _LONE_TOKEN: Final = re.compile(rb"^[\w+/.~-]{16,}+=*+(?=\r?$)", re.MULTILINE)
 _TELLING_NAME: Final = re.compile(rb"key|token|secret|pass|pwd|auth|credential|salt", re.IGNORECASE)
 # Masking `true`, `3000` or `development` would garble output, and hide nothing.
-_SWITCH: Final = re.compile(rb"true|false|none|null", re.IGNORECASE)
-_ORDINARY: Final = re.compile(
-    rb".{0,7}|[a-z]{0,12}|[\d.:]{0,15}|https?://(?:localhost|127[\d.]+)[:\d/]*"
+_NO_SECRET: Final = re.compile(
+    rb".{0,3}|true|false|none|null|https?://(?:localhost|127[\d.]+)[:\d/]*", re.IGNORECASE
 )
+_ORDINARY: Final = re.compile(rb".{0,7}|[a-z]{0,12}|[\d.:]{0,15}")
+# Other output is full of these, so they are masked only beside their name.
+_COMMON_WORD: Final = re.compile(rb"[a-z]{0,5}|\d{0,5}|changeme|example|password|postgres|secret")
+_KEY: Final = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
 
 
 @attrs.frozen
@@ -34,21 +45,35 @@ class Secrets:
     @classmethod
     def read(cls, root: Path, paths: Iterable[str]) -> "Secrets":
         """By path, since a `.env` is often a link to one that several projects share."""
-        contents = [raw for path in paths if (raw := read_plain(root / path, _LARGEST_FILE))]
-        values = frozenset(value for raw in contents for value in _values(raw))
-        return cls(frozenset(map(hash_of, contents)), values)
+        nearest_first = sorted(paths, key=lambda path: path.count("/"))
+        contents = [raw for p in nearest_first if (raw := read_plain(root / p, _LARGEST_FILE))]
+        values = islice((value for raw in contents for value in _values(raw)), _MOST_VALUES)
+        return cls(frozenset(map(hash_of, contents)), frozenset(values))
+
+    def __or__(self, other: "Secrets") -> "Secrets":
+        return Secrets(self.hashes | other.hashes, self.values | other.values)
+
+    @cached_property
+    def keys(self) -> list[bytes]:
+        """The values that nothing else would hold by chance."""
+        return [value for value in self.values if _KEY.fullmatch(value)]
 
 
 def _values(raw: bytes) -> Iterator[bytes]:
     if b"\0" in raw:
         return
     yield from _LONE_TOKEN.findall(raw)
-    yield from (value for found in _PASSWORD.findall(raw) if len(value := max(found)) >= 4)
+    for found in _PASSWORD.finditer(raw):
+        yield from _to_mask(max(found.groups(b"")), found[0])
     for found in _ASSIGNMENT.finditer(raw):
         value = found["double"] or found["single"] or found["bare"] or b""
         if value.startswith((b"{", b"[")) and b":" in value:
             yield from _values(value.replace(b"{", b" ").replace(b"[", b" "))
         for line in map(bytes.strip, re.split(rb"\n|\\n", value)):
-            is_named_so = _TELLING_NAME.search(found["name"]) and not _SWITCH.fullmatch(line)
-            if len(line) >= 4 and (is_named_so or not _ORDINARY.fullmatch(line)):
-                yield line
+            if _TELLING_NAME.search(found["name"]) or not _ORDINARY.fullmatch(line):
+                yield from _to_mask(line, found[0])
+
+
+def _to_mask(value: bytes, with_its_name: bytes) -> Iterator[bytes]:
+    if not _NO_SECRET.fullmatch(value):
+        yield with_its_name if _COMMON_WORD.fullmatch(value) else value

@@ -13,7 +13,7 @@ from jujucore.errors import JujuError, os_errors
 from jujucore.fs import paths
 from jujucore.fs.disk import Kind, Stat
 from jujucore.fs.handles import Folder
-from jujucore.fs.ignores import CACHES, INSTALLED, Ignores, is_made_by_a_tool
+from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS, Ignores, is_made_by_a_tool
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.marks import hash_of_chunks
@@ -147,8 +147,10 @@ class Tree:
             yield path
             if kind is Kind.DIRECTORY:
                 with suppress(OSError, JujuError), self._fs.folder(path) as folder:
-                    held = islice(folder.entries().items(), _LOOKED_AT_IF_IGNORED)
-                    yield from self._with_contents(Entry(f"{path}/{n}", k) for n, k in held)
+                    held = islice((found := folder.entries()).items(), _LOOKED_AT_IF_IGNORED)
+                    # A virtual environment may well be named `.env`.
+                    if found.keys().isdisjoint(MARKERS):
+                        yield from self._with_contents(Entry(f"{path}/{n}", k) for n, k in held)
 
     def _hash(self, path: str) -> str | None:
         with suppress(JujuError), self._fs.open(path) as file:

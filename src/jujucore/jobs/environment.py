@@ -59,7 +59,11 @@ def job_environment(
     environment = {**_UNATTENDED, **inherited, "PATH": os.pathsep.join(dict.fromkeys(folders))}
     if venv := virtual_environment(fs, cwd):
         environment["VIRTUAL_ENV"] = str(fs.root / venv)
-    return environment | ({"TMPDIR": temp} if temp else {})
+    if temp:
+        environment["TMPDIR"] = temp
+    if temp and temp != "/tmp":  # Java does not heed TMPDIR.
+        environment.setdefault("JAVA_TOOL_OPTIONS", f'-Djava.io.tmpdir="{temp}"')
+    return environment
 
 
 def check_callers_variables(env: Mapping[str, str], limits: Limits) -> None:

@@ -9,6 +9,7 @@ from jujucore.jobs.sandbox import Backend
 
 _READ_ONLY: Final = re.compile(r"Read-only file system|EROFS|Device or resource busy")
 _DENIED: Final = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|n.t writable")
+_NOT_ON_PATH: Final = re.compile(r"(?:command|:) not found")
 _OFFLINE: Final = re.compile(
     r"Network is unreachable|Connection refused|name resolution|not resolve|getaddrinfo|ENOTFOUND"
     r"|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|Name or service not known|Failed to connect"
@@ -17,7 +18,7 @@ _OFFLINE: Final = re.compile(
 
 def hints(command: Command, exit_code: int | None, last_words: str, path: str) -> Iterator[str]:
     is_denied = bool(exit_code and _DENIED.search(last_words))
-    if exit_code == 127 and "not found" in last_words:
+    if exit_code == 127 and _NOT_ON_PATH.search(last_words):
         yield path_note(path)
     if command.sandbox is not Backend.NONE and (is_denied or _READ_ONLY.search(last_words)):
         yield (

@@ -17,6 +17,8 @@ _ESCAPES: Final = re.compile(
 # Progress bars also go back to the line's start by moving the cursor.
 _TO_FIRST_COLUMN: Final = re.compile(r"\x1b\[[01]?G")
 _UNFINISHED_ESCAPE: Final = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|[ -/]*+)\Z")
+_REDRAWS: Final = re.compile(rb"[^\r\n]*+\r++[^\n]")
+_ERASE_LINE_ABOVE: Final = re.compile(rb"\x1b\[1?A\r?\x1b\[2K")
 _SEARCHED_AT_ONCE: Final = 1024 * 1024
 _CONTINUATION_BYTES: Final = bytes(range(0x80, 0xC0))
 
@@ -84,14 +86,34 @@ def output_from(spool: Spool, offset: int, most: int, *, is_over: bool, raw: boo
     next_offset = spool.whole_from if meets_gap else offset + len(data)
     data = data.lstrip(_CONTINUATION_BYTES) if offset else data
     text = data.decode(errors="replace") if raw else cleaned(data)
+    if offset and not raw and _REDRAWS.match(data) and spool.read(offset - 1, 1) != b"\n":
+        text = f"\n{text}"  # The reader has the line's earlier state already.
     return Output(text, next_offset, spool.whole_from, has_more=end < spool.total)
 
 
 def cleaned(raw: bytes) -> str:
-    text = _without_escapes(raw)
+    text = _without_escapes(_without_erased_lines(raw))
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return text
+    return _without_backspaces(text) if "\b" in text else text
+
+
+def _without_erased_lines(raw: bytes) -> bytes:
+    first, *frames = _ERASE_LINE_ABOVE.split(raw)
+    kept = bytearray(first)
+    for frame in frames:
+        kept[kept.rfind(b"\n", 0, max(kept.rfind(b"\n"), 0)) + 1 :] = frame
+    return bytes(kept)
+
+
+def _without_backspaces(text: str) -> str:
+    first, *parts = text.split("\b")
+    kept = list(first)
+    for part in parts:
+        if kept and kept[-1] != "\n":
+            kept.pop()
+        kept += part
+    return "".join(kept)
 
 
 def _without_escapes(raw: bytes) -> str:

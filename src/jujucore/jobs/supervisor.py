@@ -12,27 +12,28 @@ from typing import Final
 import attrs
 
 from jujucore.changes.checkpoints import Checkpoints, Sight
-from jujucore.config import Settings
+from jujucore.config import SandboxMode, Settings
 from jujucore.errors import JujuError
 from jujucore.fs import Survey, Tree, WorkspaceFS
 from jujucore.jobs.commands import Command, Stdin, check_script
 from jujucore.jobs.environment import job_environment, shell
 from jujucore.jobs.feed import Feed
 from jujucore.jobs.hints import hints, path_note
-from jujucore.jobs.masking import Masker
+from jujucore.jobs.masking import CurrentValues, Masker
 from jujucore.jobs.output import cleaned
 from jujucore.jobs.process import Process
 from jujucore.jobs.queue import Ticket
 from jujucore.jobs.records import JobRecords, JobStatus, Outcome
-from jujucore.jobs.sandbox import Backend, Sandbox
+from jujucore.jobs.sandbox import Backend, Confinement, Sandbox
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
 from jujucore.jobs.spool import Spool, SpoolWriter
-from jujucore.spelling import some_of
+from jujucore.spelling import clipped, some_of
 
 STREAMS: Final = ("stdout", "stderr")
 HEARTBEAT_SECONDS: Final = 5
 
 _LOOK_SECONDS: Final = 0.2
+_LONG_SECONDS: Final = 60
 # The kernel refuses an argument of 128 KiB, and the list of processes shows every one.
 _LONGEST_IN_ARGV: Final = 16 * 1024
 
@@ -67,6 +68,7 @@ class Supervisor:
         self._principal = principal
         self._folder = around.folder / ticket.job_id
         self._warnings: list[str] = []
+        self._mounted: tuple[Confinement, dict[Path, int]] | None = None
         self._next_look = self._next_beat = time.monotonic() + _LOOK_SECONDS
         cap = self._fs.limits.spool_bytes
         self._spools = {stream: SpoolWriter(self._folder, stream, cap) for stream in STREAMS}
@@ -79,7 +81,7 @@ class Supervisor:
         around, command, began = self._around, self._command, None
         if command.checkpoint:
             began = around.checkpoints.open(self._job_id, self._principal, self._warnings)
-        guarded = None
+        guarded, started = None, time.monotonic()
         try:
             began = began or Sight.of(self._fs, around.tree)
             guarded = self._guarded(began.survey)
@@ -89,6 +91,12 @@ class Supervisor:
             cause = error.strerror if isinstance(error, OSError) else error
             self._warnings.append(f"The command could not be started: {cause}")
         changeset_id, ended = around.checkpoints.close(self._job_id, self._warnings, began)
+        is_long = status is not JobStatus.EXITED or time.monotonic() - started > _LONG_SECONDS
+        if changeset_id and is_long:
+            self._warnings.append(
+                f"{changeset_id} also holds whatever a person saved while this ran."
+                " Look at it before you undo it."
+            )
         if began and guarded is not None:
             with suppress(JujuError):
                 is_huge = not began.survey.is_whole
@@ -103,14 +111,16 @@ class Supervisor:
         around, command, limits = self._around, self._command, self._fs.limits
         env = job_environment(self._fs, command.cwd, around.settings, around.sandbox.temp_inside())
         self._check_program(env["PATH"])
+        confinement = self._confine(sight.survey, env)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
         around.records.start(self._job_id, command.timeout_ms)
-        maskers = {name: Masker(sight.secrets.values, s.write) for name, s in self._spools.items()}
+        values = CurrentValues(self._fs.root, sight.survey.secrets, sight.secrets)
+        maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000
         with Process(maskers, Feed(self._folder), command.stdin) as process:
             process.start(
-                lambda line, passed, held: self._argv(sight.survey, env, line, passed, held),
+                lambda line, passed, held: self._argv(confinement, env, line, passed, held),
                 env,
                 is_bubblewrap=command.sandbox is Backend.BUBBLEWRAP,
             )
@@ -140,13 +150,35 @@ class Supervisor:
             check_script(self._fs, *script)
         if isinstance(asked, str):
             return
+        name = clipped(self._fs.relative(asked[0]))
         if "/" not in asked[0] and not shutil.which(asked[0], path=path):
-            raise _NotStarted(f"there is no program {asked[0]}. {path_note(self._shown(path))}")
+            raise _NotStarted(f"there is no program {name}. {path_note(self._shown(path))}")
         if "/" in asked[0] and not shutil.which(self._fs.root / self._command.cwd / asked[0]):
-            raise _NotStarted(f"{self._fs.relative(asked[0])} is missing, or not executable.")
+            raise _NotStarted(f"{name} is missing, or not executable.")
+
+    def _confine(self, survey: Survey, env: Mapping[str, str]) -> Confinement:
+        command, is_strict = self._command, self._around.settings.sandbox == SandboxMode.STRICT
+        if not survey.is_whole:
+            cause = "The tree is past the limit checkpointFiles or checkpointMs"
+            if is_strict:
+                raise _NotStarted(f"{cause}, so not all secret files can be hidden.")
+            self._warnings.append(
+                f"{cause}, so some secrets may go unmasked, and some launch files unguarded."
+            )
+        confinement = self._around.sandbox.planner.confinement(
+            survey, env, network=command.network, commits=command.commits
+        )
+        if is_strict and command.sandbox is Backend.BUBBLEWRAP:
+            self._mounted = confinement, confinement.inodes()
+        return confinement
 
     def _argv(
-        self, survey: Survey, env: dict[str, str], line: int, passed: list[int], held: ExitStack
+        self,
+        confinement: Confinement,
+        env: dict[str, str],
+        line: int,
+        passed: list[int],
+        held: ExitStack,
     ) -> list[str]:
         command, sandbox = self._command, self._around.sandbox
         argv = (
@@ -163,9 +195,7 @@ class Supervisor:
         sandbox.temp.mkdir(mode=0o700, exist_ok=True)
         return sandbox.argv(
             argv,
-            sandbox.planner.confinement(
-                survey, env, network=command.network, commits=command.commits
-            ),
+            confinement,
             self._fs.root / command.cwd,
             env,
             command.env,
@@ -212,6 +242,13 @@ class Supervisor:
         now, records = time.monotonic(), self._around.records
         if now >= self._next_look:
             self._next_look = now + _LOOK_SECONDS
+            if self._mounted and self._mounted[0].inodes() != self._mounted[1]:
+                self._mounted = None
+                self._ticket.cancel()
+                self._warnings.append(
+                    "A file that the strict sandbox guards was replaced from outside, which"
+                    " lifts its guard. So the job was ended; start it again."
+                )
             with suppress(JujuError):
                 if records.is_cancel_requested(self._job_id):
                     self._ticket.cancel()

@@ -59,6 +59,7 @@ class StandingApprovals:
                     ErrorCode.NOT_FOUND, message, recovery="`juju approvals` lists them."
                 )
             self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
+            self._store.write("UPDATE approvals SET status = 'denied' WHERE id = ?", approval_id)
             self._audit.record_decision(row["workspace_id"], "drop", approval_id)
         return _standing(row)
 

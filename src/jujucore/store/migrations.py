@@ -133,6 +133,7 @@ CREATE TABLE checkpoints (
     job_id TEXT NOT NULL UNIQUE,
     principal TEXT NOT NULL,
     last_seq INTEGER NOT NULL,
+    began_ns INTEGER NOT NULL,
     unseen TEXT NOT NULL
 );
 

@@ -79,6 +79,61 @@ def test_a_change_of_the_ignore_rules_is_no_change_of_the_files(project, ws):
     project.write({".gitignore": "was", "was/a": "mine", "now": "mine"})
     job = ws.jobs.run("echo now >.gitignore")
     assert changed(ws, job) == ["modify .gitignore"]
+    job = ws.jobs.run("echo was >.gitignore; echo >was/new")
+    assert "(ignored): was" in job.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv data dataset",
+        "mv data/a.csv .",
+        "mv app web",
+        "gzip -f large",
+        "mv .env old; echo >>old",
+    ],
+)
+def test_an_undo_spares_the_only_copy_of_what_was_not_kept(project, command):
+    precious = {"data/a.csv": "1", "app/out/b": "2", "large": "3" * 900, ".env": f"KEY={'k3y' * 6}"}
+    project.write({**precious, ".gitignore": "/data/\n/app/out/", "app/main": "m"})
+    for name in (*precious, "app/main"):
+        os.utime(project.root / name, (1e9, 1e9))
+    ws = project.sandboxed("none", limits={"checkpoint_file_bytes": 100})
+    job = ws.jobs.run(f"{command}; echo >made")
+    assert "copy of" in "".join(job.warnings)
+    ws.changes.undo()
+    files = project.files()
+    assert (len(files), files["app/main"], "made" in files) == (len(precious) + 2, b"m", False)
+
+
+def test_data_that_may_have_gone_into_a_new_file_is_warned_of(project, ws):
+    project.write({".gitignore": "data", "data/a": "1"})
+    job = ws.jobs.run("cat data/a >packed; rm -r data")
+    assert (changed(ws, job), "brings none back" in job.warnings[0]) == (["create packed"], True)
+
+
+def test_a_new_file_with_a_key_in_it_is_left_out_and_an_old_one_is_not(project, ws):
+    project.write({".env": "NAME=a\nKEY=sk_9fA3kQ7zLm2Xw8Rt", "old": "sk_9fA3kQ7zLm2Xw8Rt"})
+    job = ws.jobs.run("sed s/NAME/N/ .env >staging; echo >>old")
+    assert changed(ws, job) == ["modify old"]
+    assert "(a copy of a secret file): staging" in job.warnings[0]
+
+
+def test_a_folders_mode_is_said_to_be_left_out(project, ws):
+    project.write({"d/a": ""})
+    assert "(a folder's mode): d" in ws.jobs.run("chmod 700 d").warnings[0]
+
+
+def test_a_job_is_not_said_to_overlap_what_it_saw_from_its_start(project, ws):
+    project.write({".gitignore": "ignored", "a": "1"})
+    first = ws.jobs.start("echo 2 >a; echo up; sleep 99")
+    ws.jobs.wait(first.job_id, until="up")
+    second = ws.jobs.start(f"echo up; {WAIT}")
+    ws.jobs.wait(second.job_id, until="up")
+    assert changed(ws, ws.jobs.cancel(first.job_id)) == ["modify a"]
+    project.write({"ignored/go": ""})
+    second = ws.jobs.wait(second.job_id)
+    assert (second.changeset_id, "Another writer" in "".join(second.warnings)) == (None, False)
 
 
 def test_edits_through_juju_meanwhile_are_not_the_jobs(project, ws):
@@ -101,7 +156,9 @@ def test_a_server_does_not_claim_the_work_of_jobs_that_came_and_went(project, ws
     assert server.job_id in ws.jobs.run("echo 2 >a").warnings[0]
     ws.jobs.run("rm a")
     project.write({"b": "saved by a person"})
-    assert changed(ws, ws.jobs.cancel(server.job_id)) == ["modify b"]
+    server = ws.jobs.cancel(server.job_id)
+    assert changed(ws, server) == ["modify b"]
+    assert "whatever a person saved" in server.warnings[-1]
     undo = ws.changes.undo()
     assert "-saved by a person" in undo.files[0].diff
     ws.changes.rollback(undo.changeset_id)

@@ -16,6 +16,16 @@ def test_output_loses_colours_and_redrawn_lines_unless_it_is_asked_for_raw(ws):
     assert ws.jobs.output(job.job_id, raw=True).text.startswith("\x1b[31mE")
 
 
+def test_erased_lines_and_backspaces_are_carried_out(ws):
+    job = ws.jobs.run(r"printf 'a\n1\n\033[1A\033[2K2\n\033[A\033[2K3\n\b|\b/\bok'")
+    assert job.stdout == "a\n3\nok"
+
+
+def test_a_line_that_is_redrawn_after_a_poll_starts_anew(ws):
+    job_id = ws.jobs.run(r"printf '1%%\r100%%\nab\r\n'").job_id
+    assert [ws.jobs.output(job_id, offset=at).text for at in (2, 10)] == ["\n100%\nab\n", "\n"]
+
+
 @pytest.mark.parametrize("start", [r"\342\202", r"\033[3", r"1%%\r"])
 def test_a_poll_never_ends_inside_a_character_a_code_or_a_redrawn_line(project, ws, start):
     rest = {"2": r"\254", "3": "1m€", "r": "€"}[start[-1]]
@@ -92,13 +102,40 @@ def test_values_from_secret_files_never_reach_the_spool(project):
     assert job.stdout.endswith("KEY-----\n[secret]\n")
 
 
+def test_a_value_is_masked_in_colour_inside_another_and_when_it_is_new(project):
+    project.write(
+        {
+            ".env": "KEY=sk_live_9fA3kQ7z\nDB=Server=x;Password=s3same!;",
+            ".npmrc": "//registry.example/:_authToken=npm_9fA3",
+        }
+    )
+    job = project.open().jobs.run(
+        "grep --color=always sk_live .env; echo npm_9fA3 's3same!'; echo KEY=rotated_7 | tee .env"
+        " >/dev/null; cat .env"
+    )
+    assert job.stdout == "KEY=[secret]\n[secret] [secret]\nKEY=[secret]\n"
+
+
+def test_masking_does_not_garble_ordinary_output(project):
+    project.write(
+        {
+            ".env": "DB_PASSWORD=test\nAUTH_URL=http://localhost:3000\n",
+            "app/.env/pyvenv.cfg": "",
+            "app/.env/lib/a.py": "key = self.value",
+        }
+    )
+    plain = "FAILED tests/test_a.py http://localhost:3000 self.value"
+    job = project.open().jobs.run(f"echo {plain}; head -1 .env")
+    assert job.stdout == f"{plain}\n[secret]\n"
+
+
 @given(
     st.lists(st.text("abc\n", max_size=7)),
     st.sets(st.text("abc", min_size=4, max_size=6), max_size=3),
 )
 def test_masking_holds_however_the_output_is_cut_up(chunks, values):
     written = []
-    masker = Masker([value.encode() for value in values], written.append)
+    masker = Masker(lambda: [value.encode() for value in values], written.append)
     for chunk in chunks:
         masker.write(chunk.encode())
     masker.flush()

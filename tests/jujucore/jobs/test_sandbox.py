@@ -171,6 +171,42 @@ def test_strict_hides_secrets_and_the_network_and_needs_a_full_sandbox(project):
         project.sandboxed("landlock", sandbox="strict").jobs.run("true")
 
 
+def test_strict_does_not_run_where_it_cannot_find_all_secrets(project):
+    project.write({f"{n}/a": "" for n in range(5)} | {"z/.env": "A=1"})
+    strict, usual = (
+        project.sandboxed("bubblewrap", sandbox=mode, limits={"checkpoint_files": 3})
+        for mode in ("strict", "auto")
+    )
+    job = strict.jobs.run("cat z/.env")
+    assert (job.status, job.stdout) == ("failed_to_start", "")
+    assert "unguarded" in usual.jobs.run("true").warnings[-1]
+
+
+def test_strict_ends_a_job_when_a_save_from_outside_lifts_a_guard(project):
+    project.write({".env": "A=1"})
+    jobs = project.sandboxed("bubblewrap", sandbox="strict").jobs
+    job_id = jobs.start("echo up; sleep 99").job_id
+    jobs.wait(job_id, until="up")
+    put(project.base / "saved").replace(project.root / ".env")
+    job = jobs.wait(job_id, 30_000)
+    assert (job.status, "replaced from outside" in job.warnings[0]) == ("cancelled", True)
+
+
+@both
+def test_the_state_stays_hidden_below_a_writable_folder(project, backend):
+    beside = put(project.base / "beside/a")
+    jobs = project.sandboxed(backend, sandbox_writable=(str(project.base),)).jobs
+    assert jobs.run(f"echo x >{beside}").succeeded
+    assert not jobs.run(f"echo >{project.state}/config.toml").succeeded
+    assert not (project.state / "config.toml").exists()
+
+
+def test_landlock_does_not_pretend_to_hide_a_part_of_the_workspace(project):
+    hidden = (str(put(project.root / "private/a").parent),)
+    with refused("NOT_SUPPORTED", "sandboxHidden"):
+        project.sandboxed("landlock", sandbox_hidden=hidden).jobs.run("cat private/a")
+
+
 def test_without_a_sandbox_the_owner_is_told_and_no_network_is_refused(project):
     ws = project.sandboxed("none")
     tools = Tools(Toolbox(ws))

@@ -45,6 +45,8 @@ def test_it_never_gives_the_network(ws):
     assert (answer.data["exitCode"], "standing approval" in answer.warnings[0]) == (1, True)
     ws.policy.drop(approval_id)
     assert client.error("exec_command", **call).code == "APPROVAL_REQUIRED"
+    with refused("INVALID_INPUT", "denied"):
+        ws.policy.approve(approval_id, always=True)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Final
 
-from jujucore.config import SandboxMode, Settings
+from jujucore.config import SandboxMode, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.jobs import keeper
@@ -61,9 +61,10 @@ class Sandbox:
             raise _unsupported(
                 f'`sandbox = "strict"` needs a full sandbox, and this one is {backend}.'
             )
-        if backend is Backend.LANDLOCK and self._state.is_relative_to(self._fs.root):
+        hidden = (self._state, *map(machine.real_path, self._settings.sandbox_hidden))
+        if backend is Backend.LANDLOCK and any(p.is_relative_to(self._fs.root) for p in hidden):
             raise _unsupported(
-                "Landlock cannot hide JUJU's state, which lies inside the workspace."
+                "Landlock cannot hide JUJU's state or `sandboxHidden` inside the workspace."
             )
         network = asked is not False and self._settings.network and not is_strict
         can_cut = backend.is_full or (backend is Backend.LANDLOCK and landlock.can_cut_network())

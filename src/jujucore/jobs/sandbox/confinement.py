@@ -36,6 +36,14 @@ class Confinement:
     def above(self, path: Path) -> Access:
         return next((self.access[up] for up in path.parents if up in self.access), Access.READ)
 
+    def inodes(self) -> dict[Path, int]:
+        """Of what it guards. A file that is saved by a rename outside sheds its mount."""
+        found = {}
+        for path in (path for path, level in self.access.items() if level is not Access.WRITE):
+            with suppress(OSError):
+                found[path] = path.lstat().st_ino
+        return found
+
 
 class Planner:
     def __init__(self, fs: WorkspaceFS, settings: Settings, state: Path, temp: Path) -> None:

@@ -69,19 +69,17 @@ def _grants(confinement: Confinement) -> Iterator[tuple[Path, Access]]:
     hidden = {path for path, level in access.items() if level is Access.NONE}
     around_hidden = {parent for path in hidden for parent in path.parents}
 
-    def readable(path: Path) -> Iterator[Path]:
+    def parts(path: Path) -> Iterator[Path]:
         if path not in around_hidden:
             yield path
             return
         with suppress(OSError):
             for child in path.iterdir():
-                yield from () if child in access else readable(child)
+                yield from () if child in access else parts(child)
 
     for path, level in access.items():
-        if level is Access.READ:
-            yield from ((each, level) for each in readable(path))
-        elif level is Access.WRITE:
-            yield path, level
+        if level is not Access.NONE:
+            yield from ((each, level) for each in parts(path))
     yield confinement.temp, Access.WRITE
     yield from ((Path("/dev", name), Access.WRITE) for name in _DEVICES)
 
