@@ -89,7 +89,30 @@ APPLIES = {
         "Subject: x\n\n---\n f | 2 +-\n\n" + diff("@@ -1 +1 @@\n-a\n+b\n") + "-- \n2.39.5\n",
         "b\n",
     ),
-    "prose with a list": ("a\n", diff("@@ -1 +1 @@\n-a\n+b\n\nChanges:\n- b\n---\nDone"), "b\n"),
+    "prose with a rule": ("a\n", diff("@@ -1 +1 @@\n-a\n+b\n\nChanges:\n---\nDone"), "b\n"),
+    "a closing fence alone": ("a\n", diff("@@\n-a\n+b\n```\n"), "b\n"),
+    "a fence that lacks its space": ("a\n```\n b\n", diff("@@\n-a\n+A\n```\n- b\n"), "A\n```\n"),
+    "the same, counted, in a fence": (
+        "a\n```\n b\n",
+        "```diff\n" + diff("@@ -1,3 +1,3 @@\n-a\n+A\n```\n- b\n+ B\n") + "```\n",
+        "A\n```\n B\n",
+    ),
+    "EOF that lacks its space, in a heredoc": (
+        "a\nEOF\n b\n",
+        "patch <<'EOF'\n" + diff("@@ -1,3 +1,2 @@\n-a\n+A\nEOF\n- b\n") + "EOF\n",
+        "A\nEOF\n",
+    ),
+    "an anchor in a unified diff": (TWICE, diff("@@ ... @@ def b():\n-    x\n+    y\n"), SECOND),
+    "stacked anchors in a unified diff": (
+        "A\n f\n  1\nB\n f\n  1\n",
+        diff("@@ B\n@@ f\n-  1\n+  2\n"),
+        "A\n f\n  1\nB\n f\n  2\n",
+    ),
+    "a change after a hunk of context": (
+        TWICE,
+        begin("@@\n def a():\n     x\n def b():\n@@\n-    x\n+    y\n"),
+        SECOND,
+    ),
     "indented under an item": (
         "a\n",
         "1. Do:\n   ```\n   --- f\n   +++ f\n   -a\n   +b\n   ```",
@@ -163,7 +186,16 @@ FAILS = {
     "a submodule": ("diff --git a/s b/s\nindex 1..2 160000\n", "submodule"),
     "a new file with no marks": ("--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\nhi\n", "must begin with"),
     "a last line with no mark": (diff("@@ -1 +1,3 @@\n def a():\n+d\ne\n"), "not in the file"),
-    "changes after a fence": (diff("@@\n-def a():\n+A\n```\n-def b():\n"), "is in no hunk"),
+    "changes after a fence": ("```\n" + diff("@@\n-def a():\n+A\n```\n-def b():\n"), "in no hunk"),
+    "changes after the end": (begin("@@\n-def a():\n+A\n") + "@@\n-def b():\n", "is not between"),
+    "counted lines with no mark": (
+        "--- /dev/null\n+++ b/n\n@@ -0,0 +1,4 @@\n+import os\n\ndef f():\n    return 1\n",
+        "counts 'def f.*must begin with",
+    ),
+    "a new file's fence with no mark": (
+        "--- /dev/null\n+++ b/n\n@@\n+Run:\n```\nmake\n```\n",
+        "must begin with",
+    ),
     "changes with no hunk": ("diff --git a/n b/n\nnew file mode 100644\n+hi\n", "is in no hunk"),
     "half a header": (diff("@@ -1 +1 @@\n-def a():\n+A\n+++ b/n\n@@\n+n\n"), "is in no hunk"),
     "cut off after a header": (
@@ -214,11 +246,35 @@ def test_an_exact_fit_elsewhere_does_not_win_over_the_place_that_is_named(projec
         ws.changes.make([Patch(patch)])
 
 
+@pytest.mark.parametrize("lost", ["- * old\n+ * new\n", "- * old\n", "+ * new\n", "----\n"])
+def test_a_change_outside_a_hunk_does_not_pass_for_a_list(project, ws, lost):
+    project.write({"f": "a\nb\n/**\n * old\n */\n---\n"})
+    with refused("PATCH_FAILED", "is in no hunk"):
+        ws.changes.make([Patch(diff(f"@@ -1,2 +1,2 @@\n-a\n+A\n b\n...\n /**\n{lost}  */\n"))])
+
+
+@pytest.mark.parametrize("wrap", [begin, diff])
+@pytest.mark.parametrize("lead", ["@@ def b():\n", "@@\n def b():\n@@\n"])
+def test_a_hunk_never_lands_above_what_leads_to_it(project, ws, wrap, lead):
+    project.write({"f": "def a():\n    r = 1\ndef b():\n    r = 3\n"})
+    with refused("PATCH_FAILED", "not below its anchor, but at line 2"):
+        ws.changes.make([Patch(wrap(f"{lead}-    r = 1\n+    r = 2\n"))])
+
+
 @pytest.mark.parametrize(
     ("hunks", "after", "warning"),
     [
         ("@@ -1,2 +1,5 @@\n a\n-b\n+def f(x, ", "a\ndef f(x, \n", "MAY BE CUT OFF"),
         ("@@ -1 +1 @@\n-b\n+B\n@@ -0,0 +1 @@\n+top\n", "top\na\nB\n", "above its old lines"),
+        (
+            "@@ -1 +1 @@\n-a\n+A\n\nChanges:\n- a\n- more\n",
+            "A\nb\n",
+            "'- a' on was taken for prose",
+        ),
+        ("@@\n b\n+c\n\nd\n", "a\nb\nc\n", "'d' on was taken for prose"),
+        ("@@ -2 +2,3 @@\n b\n+c\n```\n", "a\nb\nc\n", "MAY BE CUT OFF"),
+        ("@@ -7 +7 @@ b\n-a\n+A\n", "A\nb\n", "line 1, which is not below 'b'"),
+        ("@@ nowhere\n-a\n+A\n", "A\nb\n", "not below 'nowhere'"),
     ],
 )
 def test_a_patch_that_may_not_mean_what_it_says_gets_a_warning(project, ws, hunks, after, warning):

@@ -8,7 +8,7 @@ from jujucore.changes.operations import Write
 from jujucore.changes.overlay import Lifted, Overlay
 from jujucore.changes.patches import begin_patch, names, unified
 from jujucore.changes.patches.hunks import edits_for
-from jujucore.changes.patches.model import Section, bare, failed, is_id_of
+from jujucore.changes.patches.model import Section, bare, failed, in_no_hunk, is_id_of
 from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import JujuError
 from jujucore.fs import paths
@@ -176,6 +176,12 @@ class _Patcher:
         shows_bom = any(hunk.old[0].startswith("\ufeff") for hunk in section.hunks if hunk.old)
         if (is_exact or shows_bom) and document.form.encoding == UTF8.encoding:
             document = Document(path, raw, UTF8)
+        if section.prose:
+            known = {line.rstrip() for line in lines_of(document.content)}
+            if removal := next(
+                (line for line in section.prose if line[1:].rstrip() in known), None
+            ):
+                raise in_no_hunk(path, removal)
         warnings = self._overlay.warnings
         return document, edits_for(
             document, section.hunks, warnings, is_exact=is_exact, deadline=self._overlay.deadline

@@ -21,11 +21,17 @@ def parse(lines: list[str]) -> list[Section]:
         end = _find(lines[begin:], _END)
         if end is None:
             raise failed(f"The patch is cut off: there is no `{_END}`.", "Send all of it.")
+        _pass_over(lines[:begin])
         sections += _sections(lines[begin + 1 : begin + end])
         lines = lines[begin + end + 1 :]
-    if stray := next(filter(HEADER.match, lines), None):
-        raise failed(f"`{clipped(stray)}` comes after `{_END}`.")
+    _pass_over(lines)
     return sections
+
+
+def _pass_over(lines: list[str]) -> None:
+    for line in lines:
+        if HEADER.match(line) or line.startswith(("@@", "+")):
+            raise failed(f"`{clipped(line)}` is not between `{BEGIN}` and `{_END}`.")
 
 
 def _find(lines: list[str], marker: str) -> int | None:

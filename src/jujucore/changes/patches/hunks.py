@@ -1,6 +1,6 @@
 """From a file's hunks to edits. Context lines are never written, and so keep their bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from jujucore.changes.patches.model import Hunk, bare, failed
 from jujucore.changes.patches.placing import Placed, Placer
 from jujucore.changes.splicing import Document, Edit
 from jujucore.fs.text import lines_of, with_lf
+from jujucore.spelling import clipped
 
 
 class _Run(NamedTuple):
@@ -35,12 +36,17 @@ def edits_for(
     placer, runs = Placer(document.path, lines, deadline), list[_Run]()
     # A missing final newline stays missing, unless the patch says that this changes.
     wants_newline = not lines or lines[-1].endswith("\n")
-    for number, hunk in _that_change(hunks):
+    for number, hunk in _that_change(map(placer.confined, hunks)):
         placed = placer.place(hunk, number)
         if lines and (hunk.start, hunk.old) == (0, []) and not is_exact:
             warnings.append(f"{document.path} exists, so hunk {number} went above its old lines.")
         if placed.difference:
             warnings.append(f"{document.path}, hunk {number}, fits but for {placed.difference}.")
+        if placer.strays_from_heading(placed):
+            warnings.append(
+                f"{document.path}, hunk {number}, went to line {placed.at + 1}, which is not below"
+                f" {clipped(hunk.heading)!r}. Check the diff."
+            )
         runs += _runs(placed, source, is_exact)
         had, has = (all(line.endswith("\n") for line in side) for side in (hunk.old, hunk.new))
         if had != has and placed.at + len(placed.hunk.old) == len(lines):
@@ -53,15 +59,25 @@ def edits_for(
     return _edits(lines, source, runs, wants_newline)
 
 
-def _that_change(hunks: Sequence[Hunk]) -> Iterator[tuple[int, Hunk]]:
-    """A hunk of context alone is there to place the next one, if that has no other means."""
+def _that_change(hunks: Iterable[Hunk]) -> Iterator[tuple[int, Hunk]]:
+    """Hunks that change nothing are there to place the next one, unless that has a number."""
+    leading: list[Hunk] = []
     for number, hunk in enumerate(hunks, 1):
-        previous = hunks[number - 2] if number > 1 else None
-        is_adrift = not (hunk.old or hunk.anchors or hunk.at_end) and hunk.start is None
-        if previous and not previous.changes and is_adrift:
-            yield number, attrs.evolve(previous, lines=previous.lines + hunk.lines)
-        elif hunk.changes:
-            yield number, hunk
+        if not hunk.changes:
+            leading.append(hunk)
+            continue
+        if leading and hunk.start is None:
+            if leading[-1].lines and not (hunk.old or hunk.anchors or hunk.at_end):
+                context = leading.pop()
+                hunk = attrs.evolve(context, lines=context.lines + hunk.lines)
+            above = (
+                anchor
+                for each in leading
+                for anchor in (*each.anchors, "\n".join(map(bare, each.old)).strip())
+            )
+            hunk = attrs.evolve(hunk, anchors=(*filter(None, above), *hunk.anchors))
+        leading.clear()
+        yield number, hunk
 
 
 def _runs(placed: Placed, source: list[str], is_exact: bool) -> Iterator[_Run]:

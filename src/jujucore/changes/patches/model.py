@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.spelling import clipped
 
 
 class Line(NamedTuple):
@@ -21,9 +22,9 @@ class Hunk:
     lines: tuple[Line, ...]
     #: The index of the first old line, or of the line that an addition goes before.
     start: int | None = None
-    #: Lines that lie above the hunk, outermost first.
+    #: Lines, or runs of lines, that lie above the hunk, outermost first.
     anchors: tuple[str, ...] = ()
-    #: What follows a unified header. Unlike an anchor it may be wrong, and only breaks a tie.
+    #: What follows a unified header. Unlike an anchor it need not be in the file.
     heading: str = ""
     at_end: bool = False
 
@@ -61,6 +62,8 @@ class Section:
     executable: bool | None = None
     #: Whether the paths begin with `a/` and `b/` or the like; None if only their looks can tell.
     has_prefixes: bool | None = None
+    #: Lines after its hunks that begin with `-`, and were taken for a list or a rule.
+    prose: list[str] = attrs.Factory(list)
 
     @property
     def name(self) -> str:
@@ -76,6 +79,14 @@ def is_id_of(abbreviated: str, raw: bytes) -> bool:
 
 def failed(problem: str, recovery: str | None = None, **detail: Any) -> JujuError:
     return JujuError(ErrorCode.PATCH_FAILED, problem, recovery=recovery, detail=detail)
+
+
+def in_no_hunk(path: str, line: str) -> JujuError:
+    return failed(
+        f"After {path}, {clipped(line)!r} looks like a change, but is in no hunk.",
+        "Begin each hunk with `@@`, and each of its lines with a space, `+` or `-`.",
+        path=path,
+    )
 
 
 def bare(line: str) -> str:

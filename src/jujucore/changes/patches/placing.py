@@ -62,6 +62,21 @@ class Placer:
         self._drift = (0, 0) if hunk.start is None else (hunk.start, placed.at - hunk.start)
         return placed
 
+    def confined(self, hunk: Hunk) -> Hunk:
+        """With no number beside it, a heading that is in the file is an anchor."""
+        if hunk.start is None and hunk.heading and self._lines_like(hunk.heading):
+            return attrs.evolve(hunk, anchors=(hunk.heading,))
+        return hunk
+
+    def strays_from_heading(self, placed: Placed) -> bool:
+        """Whether a hunk lies where neither its number nor its heading says."""
+        hunk = placed.hunk
+        if not hunk.heading or placed.at == hunk.start:
+            return False
+        if like := self._lines_like(hunk.heading):
+            return like[0] >= placed.at + len(hunk.old)
+        return hunk.start is None
+
     def _addition(self, hunk: Hunk, number: int) -> Placed:
         """With no context, there is only the anchor or the number to go by."""
         if hunk.anchors and not hunk.at_end:
@@ -142,9 +157,13 @@ class Placer:
         return found or []
 
     def _lines_like(self, anchor: str) -> list[int]:
-        """Whole lines, or else lines that begin so: models write `class A` for `class A(B):`."""
-        if whole := self._view(str.strip).places([anchor]):
-            return whole
+        """Whole lines, or else lines that begin so: models write `class A` for `class A(B):`.
+
+        Of an anchor of several lines, the last counts.
+        """
+        run = anchor.split("\n")
+        if whole := self._view(str.strip).places(run):
+            return [at + len(run) - 1 for at in whole]
         ends_in_word = anchor[-1].isalnum() or anchor[-1] == "_"
 
         def begins(line: str) -> bool:

@@ -16,6 +16,7 @@ from jujucore.changes.patches.model import (
     bare,
     body_lines,
     failed,
+    in_no_hunk,
     is_fence,
     is_id_of,
 )
@@ -31,8 +32,9 @@ _GIT_HEADER: Final = re.compile(
 _BINARY: Final = re.compile(r"GIT binary patch$|Binary files (?:.* and )?(.*) differ$")
 _NEXT_FILE: Final = ("diff -", "Index: ", "Only in ", "Binary files ", "*** End Patch")
 _NEXT_COMMIT: Final = re.compile(r"(?:From|commit) [0-9a-f]{40}")
-# An item of a list, or a rule.
-_PROSE: Final = re.compile(r"[-+] \S|--+ *$")
+# An item of a list, or a rule. Either could also be a removed line, which only the file can tell.
+_PROSE: Final = re.compile(r"- \S|--+ *$")
+_SIGNATURE: Final = "-- "
 
 
 def parse(lines: list[str], warnings: list[str]) -> list[Section]:
@@ -45,6 +47,8 @@ class _Parser:
         self._lines = lines
         self._warnings = warnings
         self._at = 0
+        #: Whether a fence or a heredoc has begun, so that a line may be its end.
+        self._is_wrapped = False
 
     def sections(self) -> list[Section]:
         found: list[Section] = []
@@ -69,22 +73,29 @@ class _Parser:
             raise failed(f"{clipped(line)!r} {problem}, so it cannot be applied.")
         if binary := _BINARY.match(line):
             raise _binary(binary[1] or "a file")
-        if previous and line.startswith(("+", "-")) and not _PROSE.match(line):
-            raise failed(
-                f"After {previous.name}, {clipped(line)!r} looks like a change, but is in no hunk.",
-                "Begin each hunk with `@@`, and each of its lines with a space, `+` or `-`.",
-                path=previous.name,
-            )
+        if previous and line.startswith(("+", "-")) and line != _SIGNATURE:
+            if not _PROSE.match(line):
+                raise in_no_hunk(previous.name, line)
+            if line.strip("- ") and not any(each.strip("- ") for each in previous.prose):
+                self._warn_of_prose(previous, line)
+            previous.prose.append(line)
+        self._is_wrapped |= is_fence(line.lstrip()) or "<<" in line
         if line.startswith("Only in "):
             self._warnings.append(f"The patch does not hold this file: {clipped(line, 200)}")
         self._at += 1
+
+    def _warn_of_prose(self, section: Section, line: str) -> None:
+        self._warnings.append(
+            f"After a hunk of {section.name}, the text from {clipped(line)!r} on was taken for"
+            " prose, and left out. Check the diff."
+        )
 
     def _peek(self, ahead: int = 0) -> str:
         at = self._at + ahead
         return bare(self._lines[at]) if at < len(self._lines) else ""
 
-    def _at_names(self) -> bool:
-        return self._peek().startswith("--- ") and self._peek(1).startswith("+++ ")
+    def _at_names(self, ahead: int = 0) -> bool:
+        return self._peek(ahead).startswith("--- ") and self._peek(ahead + 1).startswith("+++ ")
 
     def _git_section(self) -> Section:
         old, new = names.git_paths(self._peek().removeprefix("diff --git "))
@@ -151,7 +162,8 @@ class _Parser:
         self._at += 1
         numbers = _HUNK.match(header)
         if numbers is None:
-            hunk, heading = self._body(section, None), header.strip("@. ")
+            hunk, heading = self._body(section, None), header.rstrip("@ ").rpartition("@@")[2]
+            heading = heading.strip("@. ")
             # With no context and no number, the heading is all that there is to go by.
             anchors = (heading,) if heading and not hunk.old else ()
             return attrs.evolve(hunk, heading=heading, anchors=anchors)
@@ -162,34 +174,59 @@ class _Parser:
 
     def _body(self, section: Section, counts: tuple[int, int] | None) -> Hunk:
         block, old, new = list[str](), 0, 0
-        while not self._ends_hunk(section, counts and (old, new) == counts):
+        counted_end = self._at + (self._counted_changes(counts) if counts else 0)
+        while self._at < counted_end or not self._ends_hunk(
+            section, counts and (old, new) == counts
+        ):
             line = self._lines[self._at]
             block.append(line)
             old, new = old + (line[0] not in "+\\"), new + (line[0] not in "-\\")
             self._at += 1
-        # After the last change, what a blank line sets apart and no space marks is prose.
-        end = max((at + 1 for at, line in enumerate(block) if line[0] in "+-\\"), default=0)
-        for at in range(end, len(block)):
-            if block[at][0] == " " or (at == end and bare(block[at])):
-                end = at + 1
-            elif bare(block[at]):
-                break
+        end = _start_of_prose(block)
         hunk = Hunk(body_lines(block[:end], old_count=counts and counts[0]))
+        # Where the header promises more lines, only context would be missing from both sides.
+        old_due, new_due = (
+            (counts[0] - len(hunk.old), counts[1] - len(hunk.new)) if counts else (0, 0)
+        )
+        lacks_additions = new_due > max(old_due, 0)
+        if prose := next(filter(str.strip, map(bare, block[end:])), None):
+            if lacks_additions and new_due <= len(block) - end:
+                raise failed(
+                    f"In {section.name}, the hunk's header counts {clipped(prose)!r} as a new line,"
+                    " so it must begin with `+`.",
+                    path=section.name,
+                )
+            if not (counts and old_due == new_due >= 0):
+                self._warn_of_prose(section, prose)
         is_last = self._at == len(self._lines) and end == len(block) > 0 and block[-1][0] != " "
-        if is_last and counts and len(hunk.new) < counts[1]:
+        if (is_last and new_due > 0) or (lacks_additions and _is_closing(self._peek())):
             self._warnings.append(
-                f"THE PATCH MAY BE CUT OFF: its last hunk, in {section.name}, has {len(hunk.new)}"
-                f" new lines where its header says {counts[1]}. Check the diff."
+                f"THE PATCH MAY BE CUT OFF: a hunk of {section.name} has {len(hunk.new)} new lines"
+                f" where its header says {len(hunk.new) + new_due}. Check the diff."
             )
         return hunk
+
+    def _counted_changes(self, counts: tuple[int, int]) -> int:
+        """How far the changes reach if the counts are right, whatever lies between them; else 0."""
+        (old, new), reach = counts, 0
+        for ahead in range(len(self._lines) - self._at):
+            line = self._lines[self._at + ahead]
+            if old == new == 0 or min(old, new) < 0 or line[:2] == "@@" or self._at_names(ahead):
+                break
+            old, new = old - (line[0] not in "+\\"), new - (line[0] not in "-\\")
+            reach = ahead + 1 if line[0] in "+-" else reach
+        return reach if old == new == 0 else 0
 
     def _ends_hunk(self, section: Section, is_complete: bool | None) -> bool:
         """`is_complete` tells whether the hunk has met its counts, if it has any."""
         line = self._peek()
         if self._at == len(self._lines) or line.startswith(("@@", *_NEXT_FILE)):
             return True
-        if is_fence(line) or line == "EOF" or _NEXT_COMMIT.match(line):
+        if _NEXT_COMMIT.match(line):
             return True
+        if _is_closing(line):
+            # With nothing to close and more to come, it is context that lacks its space.
+            return is_complete or self._is_wrapped or not self._next_text(1)
         # These could also be a removed "-- a" and an added "++ b". In git's own output they are.
         if self._at_names():
             return is_complete or (self._peek(2).startswith("@@") and not section.old_blob)
@@ -197,8 +234,26 @@ class _Parser:
             return is_complete is not False
         if not is_complete:
             return False
-        following = next(filter(None, map(self._peek, range(min(len(self._lines), 20)))), "")
-        return not following.startswith(("+", "-", " ", "\\")) or following in ("---", "-- ")
+        following = self._next_text()
+        return not following.startswith(("+", "-", " ", "\\")) or following in ("---", _SIGNATURE)
+
+    def _next_text(self, ahead: int = 0) -> str:
+        return next(filter(None, map(self._peek, range(ahead, 20))), "")
+
+
+def _start_of_prose(block: list[str]) -> int:
+    """After the last change, what a blank line sets apart and no space marks is prose."""
+    end = max((at + 1 for at, line in enumerate(block) if line[0] in "+-\\"), default=0)
+    for at in range(end, len(block)):
+        if block[at][0] == " " or (at == end and bare(block[at])):
+            end = at + 1
+        elif bare(block[at]):
+            break
+    return end
+
+
+def _is_closing(line: str) -> bool:
+    return is_fence(line) or line == "EOF"
 
 
 def _binary(name: str) -> JujuError:
