@@ -4,9 +4,8 @@ BIN := .venv/bin
 
 .PHONY: run test lint fuzz docs
 
-# Standard output belongs to the protocol, so nothing on the way to `run` writes to it.
 run: .venv/.installed
-	@$(BIN)/juju stdio --root "$(ROOT)" $(ARGS)
+	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto $(ARGS)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final, Self
 
+from jujucore.access import Access
 from jujucore.config import Settings, Trust, load_settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Folder, OsDisk
@@ -17,7 +18,7 @@ from jujucore.store import Store
 STORE_FILE: Final = "juju.sqlite"
 DAY: Final = 24 * 3600
 
-_SUBFOLDERS: Final = ("contents", "jobs", "locks", "temp")
+_SUBFOLDERS: Final = ("contents", "jobs", "locks", "sockets", "temp")
 _SWEEP_EVERY: Final = 3600
 
 
@@ -39,6 +40,9 @@ class Installation:
         self.audit = Audit(self.store, clock)
         self.approvals = Approvals(self.store, self.audit, self.settings.limits, clock)
         self.receipts = Receipts(self.store, clock)
+        self.access = Access(
+            self.store, self.audit, self.approvals, self.settings, self.folder, clock
+        )
         try:
             self._secret = self._read_secret()
         except JujuError:
@@ -99,6 +103,7 @@ class Installation:
         self.audit.sweep(now - limits.audit_days * DAY)
         self.receipts.sweep(now - limits.receipt_days * DAY)
         self.approvals.sweep(now - DAY)
+        self.access.sweep()
         self.store.shrink()
 
     def _read_secret(self) -> bytes:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import secrets
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
@@ -12,6 +13,15 @@ Clock = Callable[[], float]
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{os.urandom(6).hex()}"
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def hash_of_secret(secret: str) -> str:
+    """Secrets are long and random, so a fast hash is enough to store them by."""
+    return hash_of(secret.encode(errors="replace"))
 
 
 def hash_of(data: bytes) -> str:

@@ -65,7 +65,7 @@ class Workspace:
             fs = WorkspaceFS(
                 root, settings=settings, config_dir=config_dir, allow_unsafe_root=allow_unsafe_root
             )
-            opened.enter_context(fs)
+            opened.callback(fs.close)
             workspace = cls(fs, opened.enter_context(Installation(config_dir, settings=settings)))
             workspace._owned = opened.pop_all()
         return workspace
@@ -79,6 +79,21 @@ class Workspace:
     @property
     def root(self) -> Path:
         return self.fs.root
+
+    def beside(self, root: PathLike) -> "Workspace":
+        """Another workspace on this one's installation."""
+        installation = self.installation
+        with ExitStack() as opened:
+            fs = WorkspaceFS(root, settings=installation.settings, config_dir=installation.folder)
+            workspace = Workspace(opened.enter_context(fs), installation)
+            opened.pop_all()
+        return workspace
+
+    def hand_over(self, successor: "Workspace") -> None:
+        """Close, and leave the installation for the successor to close."""
+        self.interrupt()
+        self.fs.close()
+        successor._owned = self._owned.pop_all()
 
     def interrupt(self) -> None:
         """End this process's jobs, and wake the calls that wait. Commits run on to their end."""

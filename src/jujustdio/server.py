@@ -1,6 +1,6 @@
 """The SDK's server over a `Toolbox`, and its life from the first line to the last."""
 
-import base64
+import asyncio
 import signal
 import sys
 import threading
@@ -14,6 +14,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version__
+from jujucore.host import ControlSocket, Served
 from jujucore.shapes import compact_json
 from jujucore.tools import ErrorInfo
 from jujustdio.inlet import Inlet, Rejected, private_stdin
@@ -34,7 +35,7 @@ def serve(
     surface: Surface | str | None = None,
     announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
 ) -> None:
-    """Serve as the client `local` until the input ends, or SIGTERM or SIGINT comes.
+    """Serve as the client `local` until the input ends, SIGTERM, SIGINT or `juju stop`.
 
     The host is drained by then, and is the caller's to close.
     """
@@ -46,7 +47,7 @@ def serve(
         f" profile {toolbox.profile}"
     )
     try:
-        anyio.run(_run, host, _server(toolbox))
+        anyio.run(_run, host, toolbox)
     except* (BrokenPipeError, ConnectionResetError, anyio.BrokenResourceError):
         host.drain()
 
@@ -54,7 +55,7 @@ def serve(
 def _server(toolbox: Toolbox) -> Server[Any]:
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         tools = await anyio.to_thread.run_sync(toolbox.list)
-        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
+        return types.ListToolsResult.model_validate({"tools": tools})
 
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -72,16 +73,7 @@ def _server(toolbox: Toolbox) -> Server[Any]:
 
 
 def _result(envelope: Envelope) -> types.CallToolResult:
-    """Clients show the model either the text or the structure, so each is whole."""
-    wire = envelope.to_dict()
-    content: list[types.ContentBlock] = [types.TextContent(text=compact_json(wire))]
-    if envelope.media is None:
-        return types.CallToolResult(
-            content=content, structured_content=wire, is_error=not envelope.ok
-        )
-    data = base64.b64encode(envelope.media.data).decode()
-    content.append(types.ImageContent(data=data, mime_type=envelope.media.mime_type))
-    return types.CallToolResult(content=content)
+    return types.CallToolResult.model_validate(envelope.to_mcp())
 
 
 def _refusal(rejected: Rejected) -> SessionMessage:
@@ -95,7 +87,7 @@ def _refusal(rejected: Rejected) -> SessionMessage:
     return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=rejected.request_id, error=error))
 
 
-async def _run(host: Host, server: Server[Any]) -> None:
+async def _run(host: Host, toolbox: Toolbox) -> None:
     async def reject(rejected: Rejected) -> None:
         await to_client.send(_refusal(rejected))
 
@@ -110,10 +102,15 @@ async def _run(host: Host, server: Server[Any]) -> None:
     async def stop_on_signal() -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
             async for _ in signals:
-                inlet.stop()
-                outlet.hurry()
+                stop()
 
-    with private_stdin() as wire_in, private_stdout() as wire_out:
+    def stop() -> None:
+        inlet.stop()
+        outlet.hurry()
+
+    loop = asyncio.get_running_loop()
+    served = Served("stdio", lambda: loop.call_soon_threadsafe(stop), lambda: toolbox.trust)
+    with private_stdin() as wire_in, private_stdout() as wire_out, ControlSocket(host, served):
         inlet, outlet = Inlet(wire_in, host.workspace.fs.limits, reject), Outlet(wire_out)
         # The SDK only iterates over the one, and writes to and flushes the other.
         streams = (cast("anyio.AsyncFile[str]", stream) for stream in (inlet, outlet))
@@ -124,5 +121,5 @@ async def _run(host: Host, server: Server[Any]) -> None:
             if threading.current_thread() is threading.main_thread():
                 watchers.start_soon(stop_on_signal)
             relay = Relay(from_client, to_client)
-            await relay.run(server, wind_down)
+            await relay.run(_server(toolbox), wind_down)
             watchers.cancel_scope.cancel()

@@ -47,6 +47,17 @@ class Limits:
     plan_ms: Annotated[int, "A plan's life.", _LIFE] = 60 * MINUTE_MS
     approval_ms: Annotated[int, "An approval's life, asked or granted.", _LIFE] = 30 * MINUTE_MS
     pending_approvals: Annotated[int, "One client's unanswered requests.", _SOME] = 100
+    http_calls: Annotated[int, "HTTP calls in flight.", _SOME] = 96
+    client_calls: Annotated[int, "Of those, one client's.", _SOME] = 64
+    logins_per_minute: Annotated[int, "Logins and registrations; failed tokens.", _SOME] = 120
+    pending_logins: Annotated[int, "Logins that wait for the owner.", _SOME] = 50
+    login_request_ms: Annotated[int, "How long one waits.", _LIFE] = 15 * MINUTE_MS
+    unused_clients: Annotated[int, "Self-registered clients with no login yet.", _SOME] = 500
+    unused_client_ms: Annotated[int, "How long one is kept.", _LIFE] = 24 * 60 * MINUTE_MS
+    access_token_ms: Annotated[int, "An access token's life.", _LIFE] = 60 * MINUTE_MS
+    refresh_grace_ms: Annotated[int, "A used refresh token stays good.", _LIFE] = 2 * MINUTE_MS
+    login_days: Annotated[int, "A login lasts without a refresh.", _DAYS] = 90
+    console_ms: Annotated[int, "A console link's life.", _LIFE] = 8 * 60 * MINUTE_MS
     command_bytes: Annotated[int, "A shell command.", _SOME] = 8 * MIB
     argv_bytes: Annotated[int, "A program's arguments, or a caller's `env`.", _SOME] = 120 * KIB
     input_bytes: Annotated[int, "All that is sent to one job's input.", _SOME] = 64 * MIB

@@ -29,7 +29,7 @@ def _places() -> Any:
 
 @attrs.frozen(kw_only=True)
 class Settings:
-    tool_surface: Annotated[Surface | None, "How tools are listed; `full` on stdio."] = None
+    tool_surface: Annotated[Surface | None, "Else `full` on stdio, `compact` on HTTP."] = None
     profile: Annotated[Profile, "What clients may do at all."] = Profile.BUILDER
     secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
         default=(), validator=check_secret_globs
@@ -44,6 +44,10 @@ class Settings:
     sandbox_readable: Annotated[tuple[str, ...], "Hidden places that they may read."] = _places()
     sandbox_hidden: Annotated[tuple[str, ...], "More that they may not see."] = _places()
     checkpoints: Annotated[bool, "Whether what commands do can be undone."] = True
+    public_url: Annotated[str | None, "The https address of your tunnel."] = None
+    allowed_origins: Annotated[tuple[str, ...], "Web pages that may call the server."] = ()
+    dynamic_clients: Annotated[bool, "Whether clients may register themselves."] = True
+    client_documents: Annotated[bool, "Whether their metadata documents are fetched."] = True
     recovery: Annotated[
         RecoveryMode, "`auto` reverts a half-written changeset if nobody has touched its files."
     ] = RecoveryMode.MANUAL

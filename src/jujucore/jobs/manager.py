@@ -183,6 +183,10 @@ class Jobs:
         self._limits.check("input_bytes", feed.size + size, "The job's input")
         return feed
 
+    def own(self) -> builtins.list[str]:
+        """The ids of the jobs that this process runs or has queued."""
+        return self._queue.job_ids()
+
     def notice_interrupted(self) -> None:
         for job_id in self._records.not_ended():
             self._current(job_id, OWNER)

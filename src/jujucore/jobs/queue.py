@@ -35,6 +35,9 @@ class Queue:
     def get(self, job_id: str) -> Ticket | None:
         return self._tickets.get(job_id)
 
+    def job_ids(self) -> list[str]:
+        return list(self._tickets)
+
     def admit(self, count: int, *, in_turn: bool) -> Sequence[Ticket]:
         """All of them, or none."""
         with self._guard:

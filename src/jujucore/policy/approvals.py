@@ -150,6 +150,14 @@ class Approvals:
             raise JujuError(ErrorCode.INVALID_INPUT, f"{approval_id} stands.", recovery=recovery)
         return self._answer(approval_id, "deny", ApprovalStatus.DENIED)
 
+    def deny_open(self, *, workspace_id: str | None = None, principal: str | None = None) -> None:
+        """All of a workspace's or a principal's that are waiting, or approved and not yet used."""
+        self._store.write(
+            "UPDATE approvals SET status = 'denied' WHERE status IN ('pending', 'approved')"
+            " AND (workspace_id = ? OR principal = ?)",
+            *(workspace_id, principal),
+        )
+
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM approvals WHERE expires_at < ?", older_than)
 

@@ -68,6 +68,8 @@ class Principal:
 
     name: str
     scopes: frozenset[Scope] = frozenset(Scope)
+    #: It has logged in, needs access to a workspace, and must name that in its calls.
+    is_remote: bool = False
 
     @classmethod
     def client(cls, name: str) -> "Principal":

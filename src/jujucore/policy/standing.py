@@ -63,6 +63,9 @@ class StandingApprovals:
             self._audit.record_decision(row["workspace_id"], "drop", approval_id)
         return _standing(row)
 
+    def drop_all(self, principal: str) -> None:
+        self._store.write("DELETE FROM standing_approvals WHERE principal = ?", principal)
+
 
 def _standing(row: Row) -> StandingApproval:
     return StandingApproval(

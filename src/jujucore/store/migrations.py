@@ -11,7 +11,7 @@ from typing import Final
 from sqlite_utils import Database
 
 _FIRST_SCHEMA: Final = """
-CREATE TABLE installation (secret BLOB NOT NULL);
+CREATE TABLE installation (secret BLOB NOT NULL, public_url TEXT, key_id TEXT);
 
 CREATE TABLE workspaces (
     id TEXT PRIMARY KEY,
@@ -65,6 +65,57 @@ CREATE TABLE standing_approvals (
     granted_at REAL NOT NULL,
     UNIQUE (workspace_id, principal, digest)
 );
+
+CREATE TABLE access (
+    principal TEXT NOT NULL,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    scopes TEXT NOT NULL,
+    granted_at REAL NOT NULL,
+    expires_at REAL,
+    PRIMARY KEY (principal, workspace_id)
+);
+
+CREATE TABLE clients (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    redirects TEXT NOT NULL,
+    secret_hash TEXT,
+    registered_at REAL NOT NULL,
+    used_at REAL
+);
+
+CREATE TABLE login_requests (
+    id TEXT PRIMARY KEY,
+    client_id TEXT NOT NULL REFERENCES clients ON DELETE CASCADE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    redirect_uri TEXT NOT NULL,
+    scopes TEXT NOT NULL,
+    challenge TEXT NOT NULL,
+    resource TEXT NOT NULL,
+    state TEXT,
+    phrase TEXT NOT NULL,
+    browser_hash TEXT NOT NULL,
+    status TEXT NOT NULL,
+    code_hash TEXT UNIQUE,
+    login_id TEXT,
+    expires_at REAL NOT NULL
+);
+
+CREATE TABLE logins (
+    id TEXT PRIMARY KEY,
+    client_id TEXT NOT NULL REFERENCES clients ON DELETE CASCADE,
+    scopes TEXT NOT NULL,
+    resource TEXT NOT NULL,
+    refreshed_at REAL NOT NULL
+);
+
+CREATE TABLE refresh_tokens (
+    hash TEXT PRIMARY KEY,
+    login_id TEXT NOT NULL REFERENCES logins ON DELETE CASCADE,
+    used_at REAL
+);
+CREATE INDEX refresh_tokens_by_login ON refresh_tokens (login_id);
 
 CREATE TABLE receipts (
     workspace_id TEXT NOT NULL REFERENCES workspaces,
@@ -179,7 +230,7 @@ def _0001_first_schema(db: Database) -> None:
     # One by one, because executescript would commit the transaction that we are in.
     for statement in _FIRST_SCHEMA.split(";"):
         db.execute(statement)
-    db.execute("INSERT INTO installation VALUES (?)", [os.urandom(32)])
+    db.execute("INSERT INTO installation (secret) VALUES (?)", [os.urandom(32)])
 
 
 MIGRATIONS: Final[tuple[Callable[[Database], None], ...]] = (_0001_first_schema,)

@@ -1,12 +1,13 @@
 """The one shape of every answer."""
 
+import base64
 from collections.abc import Mapping
 from typing import Any, Self
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import to_wire
+from jujucore.shapes import compact_json, to_wire
 
 
 @attrs.frozen
@@ -45,6 +46,17 @@ class Envelope:
     @property
     def ok(self) -> bool:
         return self.error is None
+
+    def to_mcp(self) -> dict[str, Any]:
+        """As the result of tools/call. Clients show the text or the structure, so each is whole."""
+        wire = self.to_dict()
+        text = {"type": "text", "text": compact_json(wire)}
+        if self.media is None:
+            return {"content": [text], "structuredContent": wire, "isError": not self.ok}
+        data = base64.b64encode(self.media.data).decode()
+        return {
+            "content": [text, {"type": "image", "data": data, "mimeType": self.media.mime_type}]
+        }
 
     def to_dict(self) -> dict[str, Any]:
         """As on the wire. The data comes last, so a client that cuts long text keeps the rest."""

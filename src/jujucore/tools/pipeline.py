@@ -49,6 +49,7 @@ _DENIALS: Final = frozenset(
 _UNCERTAIN: Final = frozenset(
     {ErrorCode.INTERNAL_ERROR, ErrorCode.PARTIAL_RECOVERY_REQUIRED, ErrorCode.STORE_ERROR}
 )
+_NEED_NO_WORKSPACE: Final = ("project_overview", "juju_discover")
 _SUBJECTS: Final = ("jobId", "changesetId", "planId", "approvalId")
 
 
@@ -68,8 +69,9 @@ class Caller:
     def profile_in(self, ws: Workspace) -> Profile:
         if self.principal.is_owner:
             return Profile.BUILDER
-        saved = ws.installation.settings.profile
-        return stricter(self.profile or saved, ws.fs.narrowing.hints.profile)
+        chosen = self.profile or ws.installation.settings.profile
+        capped = stricter(chosen, ws.installation.access.profiles.of(self.principal.name))
+        return stricter(capped, ws.fs.narrowing.hints.profile)
 
     def usable(self, profile: Profile) -> Sequence[Tool]:
         return [tool for tool in CATALOG.values() if self.may_use(tool, profile)]
@@ -125,6 +127,13 @@ class Invocation:
         if not caller.may_use(tool, profile):
             self._require(tool, tool.actions[-1], profile)
         args = self._parse(tool, given)
+        is_named = args.workspace_id is not None and args.workspace_epoch is not None
+        if caller.principal.is_remote and not is_named and tool.name not in _NEED_NO_WORKSPACE:
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                "`workspaceId` and `workspaceEpoch` are required, as the owner can switch folders.",
+                recovery="Pass those that this answer, or project_overview, has.",
+            )
         action = tool.action_for(args)
         self._require(tool, action, profile)
 
@@ -147,11 +156,17 @@ class Invocation:
         wanted = workspace_id if isinstance(workspace_id, str) else None
         ws = lease.enter_context(self._host.lease(self._caller.principal, wanted))
         self._operation = attrs.evolve(self._operation, workspace_id=ws.workspace_id)
+        principal = self._host.standing(self._caller.principal, ws)
+        self._caller = attrs.evolve(self._caller, principal=principal)
+        if not principal.scopes:
+            recovery = "Log in again, or ask the owner to run `juju auth access` there."
+            message = "This client has no access to the workspace that is served now."
+            raise JujuError(ErrorCode.FORBIDDEN, message, recovery=recovery)
         self._envelope = attrs.evolve(
             self._envelope, workspace_id=ws.workspace_id, workspace_epoch=ws.epoch
         )
         if isinstance(epoch, str) and epoch != ws.epoch:
-            message = "`workspaceEpoch` is from before the server last started."
+            message = "`workspaceEpoch` is from before the server last started or switched."
             raise JujuError(ErrorCode.STALE_WORKSPACE, message)
         return ws
 

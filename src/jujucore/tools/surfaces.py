@@ -38,6 +38,9 @@ _CHANGING: Final = """\
 Change it with edit_file (exact text, which must be unique) or apply_patch, check with \
 run_command, and undo with rollback_changes(changesetId).
 """
+_NAMING: Final = (
+    "\nPass the workspaceId and workspaceEpoch from project_overview in every other call."
+)
 _THROUGH_GATEWAYS: Final = (
     "\nTools are called through their gateway, as {action: TOOL, args: {...}}."
     " juju_discover explains any of them."
@@ -50,9 +53,13 @@ class _GatewayCall(Arguments):
     args: Mapping[str, Any] = attrs.Factory(dict)
 
 
-def instructions(surface: Surface, profile: Profile) -> str:
+def instructions(surface: Surface, profile: Profile, is_remote: bool) -> str:
     changing = _CHANGING if profile is Profile.BUILDER else "You cannot change or run anything.\n"
-    return _SHORT_PATH.format(changing) + _THROUGH_GATEWAYS * (surface is Surface.COMPACT)
+    return (
+        _SHORT_PATH.format(changing)
+        + _THROUGH_GATEWAYS * (surface is Surface.COMPACT)
+        + _NAMING * is_remote
+    )
 
 
 def listing(tools: Sequence[Tool], surface: Surface) -> list[dict[str, Any]]:

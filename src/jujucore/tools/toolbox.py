@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Final
 
+import attrs
+
 from jujucore.config import Profile, Surface, Trust, chosen
 from jujucore.errors import JujuError
 from jujucore.host import Host
@@ -46,7 +48,7 @@ class Toolbox:
     @property
     def instructions(self) -> str:
         """A few lines that teach a model the short way through the tools."""
-        return surfaces.instructions(self.surface, self.profile)
+        return surfaces.instructions(self.surface, self.profile, self._caller.principal.is_remote)
 
     @property
     def trust(self) -> Trust:
@@ -59,7 +61,11 @@ class Toolbox:
 
     def list(self) -> builtins.list[dict[str, Any]]:
         """The tools that this caller may use, as MCP's tools/list has them."""
-        return surfaces.listing(self._caller.usable(self.profile), self.surface)
+        with self._host.lease(self._caller.principal, None) as ws:
+            caller = attrs.evolve(
+                self._caller, principal=self._host.standing(self._caller.principal, ws)
+            )
+            return surfaces.listing(caller.usable(caller.profile_in(ws)), self.surface)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
         """A failure is an envelope too, never an exception."""

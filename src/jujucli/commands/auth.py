@@ -1,0 +1,162 @@
+"""Remote clients and their logins."""
+
+from collections.abc import Iterator
+
+import click
+
+from jujucli import render, terminal
+from jujucli.base import Group, command, open_workspace, report, root, wants_json
+from jujucli.terminal import word
+from jujucore import Installation
+from jujucore.access import ClientKind, ClientSummary, LoginRequest
+from jujucore.access.scopes import named_scopes
+from jujucore.config import machine
+from jujucore.shapes import to_wire
+from jujucore.spelling import counted
+
+_scopes = click.option(
+    "--scopes", "--scope", multiple=True, metavar="NAMES", help="Of read, write and exec."
+)
+
+
+@click.group(cls=Group)
+def auth() -> None:
+    """Answer logins, and manage remote clients."""
+
+
+@command("pending")
+def pending() -> None:
+    """List the logins that wait for you. Approve only one whose phrase your browser shows."""
+    with Installation() as installation:
+        waiting = installation.access.consent.pending()
+        roots = [str(installation.root_of(each.workspace_id)) for each in waiting]
+    listed = [to_wire(each) | {"root": at} for each, at in zip(waiting, roots, strict=True)]
+    report(listed, (line for pair in zip(waiting, roots, strict=True) for line in _request(*pair)))
+    if not waiting and not wants_json():
+        terminal.note("No login is waiting.")
+
+
+@command("approve")
+@click.argument("request_id", metavar="ID")
+@_scopes
+def approve(request_id: str, scopes: tuple[str, ...]) -> None:
+    """Let a client in to the workspace that it asked at; with --scopes, for less than it asked."""
+    with Installation() as installation:
+        request = installation.access.consent.approve(
+            request_id, named_scopes(scopes) if scopes else None
+        )
+        at = str(installation.root_of(request.workspace_id))
+    report(to_wire(request), [*_request(request, at), "Approved."])
+
+
+@command("deny")
+@click.argument("request_id", metavar="ID")
+def deny(request_id: str) -> None:
+    """Refuse a login."""
+    with Installation() as installation:
+        request = installation.access.consent.deny(request_id)
+    report(to_wire(request), [f"Denied {request.id}."])
+
+
+@command("add-client")
+@click.option("--name", default="", help="What to call it.")
+@click.option(
+    "--redirect-uri", "uris", multiple=True, required=True, help="Its callback; may be repeated."
+)
+@click.option("--secret", is_flag=True, help="Give it a secret, which is shown this once.")
+def add_client(name: str, uris: tuple[str, ...], secret: bool) -> None:
+    """Register a client that cannot register itself. It must still log in."""
+    with Installation() as installation:
+        client, made = installation.access.clients.add(name, uris, with_secret=secret)
+    lines = [f"Client id:     {client.client_id}", *([f"Client secret: {made}"] if made else [])]
+    report(to_wire(client) | {"clientSecret": made}, lines)
+
+
+@command("clients")
+@click.option("--all", "everywhere", is_flag=True, help="Also those with no access here.")
+def clients(everywhere: bool) -> None:
+    """List the clients that have access to this workspace."""
+    with Installation() as installation:
+        found = installation.access.summaries(_here(installation))
+    _report_clients([each for each in found if everywhere or each.scopes])
+
+
+@command("access")
+@click.argument("client_id", required=False)
+@_scopes
+@click.option("--remove", is_flag=True, help="Take its access to this workspace away.")
+def access(client_id: str | None, scopes: tuple[str, ...], remove: bool) -> None:
+    """Show or set a client's access to this workspace. Its login's scopes still bound it."""
+    if (scopes or remove) and (client_id is None or (scopes and remove)):
+        raise click.UsageError("Name a client, and either --scopes or --remove.")
+    with open_workspace() as ws:
+        table = ws.installation.access
+        if client_id and (scopes or remove):
+            table.allow(client_id, ws.workspace_id, named_scopes(scopes))
+        everyone = [each for each in table.summaries(ws.workspace_id) if each.scopes]
+        _report_clients([table.summary(client_id, ws.workspace_id)] if client_id else everyone)
+
+
+@command("revoke")
+@click.argument("client_id")
+def revoke(client_id: str) -> None:
+    """End a client's logins, at once."""
+    with Installation() as installation:
+        ended = installation.access.revoke(client_id, _here(installation))
+    report({"logins": ended}, [f"Ended {counted(ended, 'login')}."])
+
+
+@command("delete-client")
+@click.argument("client_id")
+def delete_client(client_id: str) -> None:
+    """Forget a client, with its logins and its access to every workspace."""
+    with Installation() as installation:
+        summary = installation.access.summary(client_id, here := _here(installation))
+        installation.access.delete(client_id, here)
+    had = f"{counted(summary.logins, 'login')} and {counted(summary.workspaces, 'workspace')}"
+    report(to_wire(summary), [f"Deleted {word(summary.name)}, which had {had}."])
+
+
+@command("new-key")
+def new_key() -> None:
+    """Replace the key that signs access tokens. Clients refresh theirs once servers restart."""
+    from jujuhttp.oauth.keys import signing_key
+
+    with Installation() as installation:
+        key_id, _ = signing_key(installation, anew=True)
+    report({"keyId": key_id}, [f"The signing key is now {key_id}. Restart running servers."])
+
+
+def _here(installation: Installation) -> str:
+    return installation.workspace_id(machine.real_path(root()))
+
+
+def _request(request: LoginRequest, at: str) -> Iterator[str]:
+    claim = " (the name is its own claim)" * (request.client_kind is not ClientKind.STATIC)
+    yield f"{word(request.id, fg='yellow')}  {word(request.phrase, bold=True)}"
+    yield f"    client     {word(request.client_name)}{claim}, {word(request.client_id)}"
+    yield f"    callback   {word(request.redirect_uri)}"
+    yield f"    scopes     {' '.join(request.scopes)}"
+    yield f"    workspace  {word(at)}"
+
+
+def _report_clients(found: list[ClientSummary]) -> None:
+    rows = [
+        [
+            each.client_id,
+            each.kind,
+            " ".join(each.scopes) or "no access",
+            counted(each.logins, "login"),
+            each.name,
+        ]
+        for each in found
+    ]
+    report(to_wire(tuple(found)), render.table(rows))
+    if not found and not wants_json():
+        terminal.note("No clients.")
+
+
+for each in (pending, approve, deny, add_client, clients, access, revoke, delete_client, new_key):
+    auth.add_command(each)
+
+COMMANDS = [auth]

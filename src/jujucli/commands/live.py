@@ -1,0 +1,105 @@
+"""Servers that are running now."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import click
+
+from jujucli import terminal
+from jujucli.base import command, report, root, wants_json
+from jujucli.terminal import word
+from jujucore import ErrorCode, JujuError, __version__
+from jujucore.config import machine
+from jujucore.host import LiveServer, ServerStatus
+from jujucore.shapes import to_wire
+
+
+@command("status")
+def status() -> None:
+    """List this installation's running servers, in any folder."""
+    servers = LiveServer.all()
+    known = [server.status for server in servers if server.status]
+    listed = [to_wire(each) | {"installedVersion": __version__} for each in known]
+    report(listed, (line for each in known for line in _lines(each)))
+    if not servers and not wants_json():
+        terminal.note("No server is running.")
+    _fail_for([f"{server.server_id} does not answer." for server in servers if not server.status])
+
+
+@command("stop")
+def stop() -> None:
+    """Stop this workspace's servers. Calls are drained, and jobs ended."""
+    _stop(_here(LiveServer.all(), or_the_only=False))
+
+
+@command("kill")
+def kill() -> None:
+    """Stop every server of this installation, from any folder."""
+    _stop(LiveServer.all())
+
+
+@command("switch")
+@click.argument("folder", metavar="DIR")
+def switch(folder: str) -> None:
+    """Make this workspace's servers, or the only server, serve DIR.
+
+    Refused while they have jobs. Waiting approvals are denied, and a remote client needs access
+    to DIR: see `juju auth access`.
+    """
+    switched = [server.switch(folder) for server in _here(LiveServer.all(), or_the_only=True)]
+    report(to_wire(tuple(switched)), (line for each in switched for line in _lines(each)))
+
+
+@command("console")
+def console() -> None:
+    """Print a new link to the console."""
+    served = [s for s in LiveServer.all() if s.status and s.status.transport == "http"]
+    links = [server.console_link() for server in _here(served, or_the_only=True)]
+    report(links, map(word, links))
+
+
+def _here(servers: list[LiveServer], *, or_the_only: bool) -> list[LiveServer]:
+    folder = str(machine.real_path(root()))
+    found = [server for server in servers if server.status and server.status.root == folder]
+    if found := found or (servers if or_the_only and len(servers) == 1 else []):
+        return found
+    recovery = "`juju status` lists them; name one's folder with --root."
+    raise JujuError(ErrorCode.NOT_FOUND, f"No such server is serving {folder}.", recovery=recovery)
+
+
+def _stop(servers: Sequence[LiveServer]) -> None:
+    def attempt(server: LiveServer) -> str | None:
+        if server.status is None:
+            return f"{server.server_id} does not answer, so it was not stopped."
+        try:
+            server.stop()
+        except JujuError as error:
+            return error.message
+        return None
+
+    with ThreadPoolExecutor(16) as pool:
+        problems = list(pool.map(attempt, servers))
+    stopped = [
+        s.status for s, problem in zip(servers, problems, strict=True) if s.status and not problem
+    ]
+    report(to_wire(tuple(stopped)), (f"Stopped {s.transport} in {word(s.root)}." for s in stopped))
+    if not servers and not wants_json():
+        terminal.note("No server is running.")
+    _fail_for([problem for problem in problems if problem])
+
+
+def _fail_for(problems: list[str]) -> None:
+    for problem in problems:
+        terminal.warn(problem)
+    if problems:
+        raise click.exceptions.Exit(1)
+
+
+def _lines(server: ServerStatus) -> Iterator[str]:
+    yield f"{word(server.root, bold=True)}  {server.transport}  {word(server.url or '')}".rstrip()
+    stale = f" ({__version__} is installed: restart it)" * (server.version != __version__)
+    facts = f"pid {server.pid}, trust {server.trust_mode}, jobs {server.jobs}"
+    yield word(f"    {facts}, version {server.version}{stale}")
+
+
+COMMANDS = [status, stop, kill, switch, console]

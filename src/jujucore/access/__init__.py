@@ -1,0 +1,24 @@
+"""Remote clients, their logins, and who may use which workspace until when."""
+
+from jujucore.access.clients import Client, ClientKind, Clients
+from jujucore.access.consent import Asked, Consent, LoginRequest, RequestStatus
+from jujucore.access.logins import Login, Logins
+from jujucore.access.profiles import ProfileCaps
+from jujucore.access.service import Access, ClientSummary
+from jujucore.access.table import AccessTable
+
+__all__ = [
+    "Access",
+    "AccessTable",
+    "Asked",
+    "Client",
+    "ClientKind",
+    "ClientSummary",
+    "Clients",
+    "Consent",
+    "Login",
+    "LoginRequest",
+    "Logins",
+    "ProfileCaps",
+    "RequestStatus",
+]

@@ -1,0 +1,133 @@
+"""The programs that may ask to log in. Being one grants nothing."""
+
+import hmac
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Final
+
+import attrs
+
+from jujucore.access.redirects import check_redirect
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock, hash_of_secret, moment, new_id, new_secret
+from jujucore.spelling import clipped, well_formed
+from jujucore.store import Row, Store
+
+_MOST_REDIRECTS: Final = 10
+_UNUSED: Final = (
+    "kind != 'static' AND used_at IS NULL"
+    " AND id NOT IN (SELECT client_id FROM login_requests WHERE status = 'pending')"
+)
+
+
+class ClientKind(StrEnum):
+    #: Added by the owner.
+    STATIC = "static"
+    #: It registered itself, so its name is only a claim.
+    DYNAMIC = "dynamic"
+    #: Its id is the address of a document that describes it.
+    DOCUMENT = "document"
+
+
+@attrs.frozen
+class Client:
+    client_id: str
+    name: str
+    kind: ClientKind
+    redirect_uris: tuple[str, ...]
+    has_secret: bool
+    #: For a document, when it was last fetched.
+    registered_at: datetime
+
+
+class Clients:
+    def __init__(self, store: Store, limits: Limits, clock: Clock) -> None:
+        self._store = store
+        self._limits = limits
+        self._clock = clock
+
+    def add(
+        self,
+        name: str,
+        redirect_uris: Sequence[str],
+        *,
+        kind: ClientKind = ClientKind.STATIC,
+        with_secret: bool = False,
+        document_url: str | None = None,
+    ) -> tuple[Client, str | None]:
+        """The client, and its secret, which is not kept and cannot be shown again."""
+        if not 1 <= len(redirect_uris) <= _MOST_REDIRECTS:
+            message = f"A client needs 1 to {_MOST_REDIRECTS} redirect URIs."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        for uri in redirect_uris:
+            check_redirect(uri)
+        client_id, secret = document_url or new_id("client"), new_secret() if with_secret else None
+        secret_hash = secret and hash_of_secret(secret)
+        with self._store.transaction(durable=True):
+            if kind is not ClientKind.STATIC and not self.find(client_id):
+                self._make_room()
+            self._store.write(
+                "INSERT INTO clients VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL)"
+                " ON CONFLICT DO UPDATE SET name = ?2, redirects = ?4, registered_at = ?6",
+                *(client_id, clipped(well_formed(name.strip()) or client_id, 100), kind.value),
+                *(json.dumps(list(redirect_uris)), secret_hash, self._clock()),
+            )
+        return self.get(client_id), secret
+
+    def find(self, client_id: str) -> Client | None:
+        row = self._store.row("SELECT * FROM clients WHERE id = ?", well_formed(client_id))
+        return _client(row) if row else None
+
+    def get(self, client_id: str) -> Client:
+        if client := self.find(client_id):
+            return client
+        message = f"There is no client {clipped(client_id)}."
+        raise JujuError(
+            ErrorCode.NOT_FOUND, message, recovery="`juju auth clients --all` lists them."
+        )
+
+    def all(self) -> list[Client]:
+        return [_client(row) for row in self._store.rows("SELECT * FROM clients ORDER BY rowid")]
+
+    def is_authentic(self, client_id: str, secret: str | None) -> bool:
+        """A client without a secret has only PKCE to prove itself with."""
+        row = self._store.row(
+            "SELECT secret_hash FROM clients WHERE id = ?", well_formed(client_id)
+        )
+        return row is not None and (
+            row[0] is None or hmac.compare_digest(row[0], hash_of_secret(secret or ""))
+        )
+
+    def mark_used(self, client_id: str) -> None:
+        self._store.write("UPDATE clients SET used_at = ? WHERE id = ?", self._clock(), client_id)
+
+    def remove(self, client_id: str) -> None:
+        """With its logins and requests."""
+        self._store.write("DELETE FROM clients WHERE id = ?", client_id)
+
+    def sweep(self) -> None:
+        oldest = self._clock() - self._limits.unused_client_ms / 1000
+        self._store.write(f"DELETE FROM clients WHERE {_UNUSED} AND registered_at < ?", oldest)
+
+    def _make_room(self) -> None:
+        """The oldest go. To refuse the newest would let a stranger shut everyone out."""
+        self.sweep()
+        self._store.write(
+            f"DELETE FROM clients WHERE id IN (SELECT id FROM clients WHERE {_UNUSED}"
+            " ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            self._limits.unused_clients - 1,
+        )
+
+
+def _client(row: Row) -> Client:
+    return Client(
+        client_id=row["id"],
+        name=row["name"],
+        kind=ClientKind(row["kind"]),
+        redirect_uris=tuple(json.loads(row["redirects"])),
+        has_secret=row["secret_hash"] is not None,
+        registered_at=moment(row["registered_at"]),
+    )

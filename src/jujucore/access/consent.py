@@ -1,0 +1,220 @@
+"""A request to log in, from a client's asking to the use of its code. Only the owner answers it."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Final
+
+import attrs
+
+from jujucore.access.clients import ClientKind, Clients
+from jujucore.access.logins import Login, Logins
+from jujucore.access.scopes import scopes_in
+from jujucore.access.table import AccessTable
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock, hash_of_secret, moment, new_id, new_secret
+from jujucore.policy import Audit, Scope
+from jujucore.spelling import clipped
+from jujucore.store import Row, Store
+
+_CODE_SECONDS: Final = 120
+# fmt: off
+_WORDS: Final = (
+    "amber", "anchor", "apple", "badger", "birch", "cedar", "cloud", "comet", "coral", "delta",
+    "ember", "fern", "flint", "harbor", "heron", "island", "jade", "kite", "lemon", "maple",
+    "meadow", "otter", "pebble", "pepper", "quartz", "river", "robin", "saffron", "tiger", "tulip",
+    "violet", "walnut",
+)
+# fmt: on
+
+
+class RequestStatus(StrEnum):
+    """A request goes from the top down, but for `DENIED`, which is final."""
+
+    PENDING = "pending"
+    DENIED = "denied"
+    APPROVED = "approved"
+    CODE_GIVEN = "code_given"
+    CODE_USED = "code_used"
+
+
+@attrs.frozen
+class Asked:
+    """What a client sent, once it has been checked."""
+
+    client_id: str
+    redirect_uri: str
+    scopes: tuple[Scope, ...]
+    challenge: str
+    resource: str
+    state: str | None
+
+
+@attrs.frozen
+class LoginRequest:
+    id: str
+    #: The browser shows the same, so the owner can tell their own request from a stranger's.
+    phrase: str
+    status: RequestStatus
+    client_id: str
+    client_name: str
+    client_kind: ClientKind
+    redirect_uri: str
+    scopes: tuple[Scope, ...]
+    workspace_id: str
+    expires_at: datetime
+    state: str | None = None
+
+
+class Consent:
+    def __init__(
+        self,
+        store: Store,
+        clients: Clients,
+        logins: Logins,
+        table: AccessTable,
+        audit: Audit,
+        limits: Limits,
+        clock: Clock,
+    ) -> None:
+        self._store = store
+        self._clients = clients
+        self._logins = logins
+        self._table = table
+        self._audit = audit
+        self._limits = limits
+        self._clock = clock
+
+    def request(self, asked: Asked, workspace_id: str) -> tuple[str, str]:
+        """Its id, and the secret by which its browser is known."""
+        request_id, browser = new_id("req"), new_secret()
+        with self._store.transaction(durable=False):
+            self.sweep()
+            if len(self.pending()) >= self._limits.pending_logins:
+                message = "Too many logins are waiting for the owner: the limit pendingLogins."
+                raise JujuError(ErrorCode.BUSY, message)
+            self._store.insert(
+                "login_requests",
+                **attrs.asdict(asked) | {"scopes": " ".join(asked.scopes)},
+                id=request_id,
+                workspace_id=workspace_id,
+                phrase=" ".join(secrets.choice(_WORDS) for _ in range(3)),
+                browser_hash=hash_of_secret(browser),
+                status=RequestStatus.PENDING.value,
+                expires_at=self._clock() + self._limits.login_request_ms / 1000,
+            )
+        return request_id, browser
+
+    def pending(self) -> list[LoginRequest]:
+        """Oldest first."""
+        return [_request(row) for row in self._rows("status = 'pending'")]
+
+    def get(self, request_id: str) -> LoginRequest:
+        for row in self._rows("r.id = ?", request_id):
+            return _request(row)
+        message = f"There is no login request {clipped(request_id)}, or it has expired."
+        raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju auth pending` lists them.")
+
+    def approve(self, request_id: str, scopes: Iterable[Scope] | None = None) -> LoginRequest:
+        """It gives access to the request's workspace, and no other. `scopes` can only be fewer."""
+        with self._store.transaction(durable=True):
+            request = self._answer(request_id, RequestStatus.APPROVED, "approve_login")
+            given = tuple(s for s in request.scopes if scopes is None or s in scopes)
+            if not given:
+                message = f"It asks for {' '.join(request.scopes)}; give at least one of those."
+                raise JujuError(ErrorCode.INVALID_INPUT, message)
+            sql = "UPDATE login_requests SET scopes = ? WHERE id = ?"
+            self._store.write(sql, " ".join(given), request_id)
+            self._table.set(request.client_id, request.workspace_id, given)
+            self._clients.mark_used(request.client_id)
+        return attrs.evolve(request, scopes=given)
+
+    def deny(self, request_id: str) -> LoginRequest:
+        with self._store.transaction(durable=True):
+            return self._answer(request_id, RequestStatus.DENIED, "deny_login")
+
+    def visit(self, request_id: str, browser: str) -> tuple[LoginRequest, str | None] | None:
+        """For the browser that began it alone: the request, and once it is approved, its code."""
+        rows = self._rows("r.id = ? AND browser_hash = ?", request_id, hash_of_secret(browser))
+        if not rows:
+            return None
+        code = new_secret()
+        is_given = rows[0]["status"] == RequestStatus.APPROVED and self._store.write(
+            "UPDATE login_requests SET status = 'code_given', code_hash = ?, expires_at = ?"
+            " WHERE id = ? AND status = 'approved'",
+            *(hash_of_secret(code), self._clock() + _CODE_SECONDS, request_id),
+        )
+        return _request(rows[0]), code if is_given else None
+
+    def redeem(
+        self, code: str, verifier: str, client_id: str, redirect_uri: str | None, resource: str
+    ) -> tuple[Login, str] | None:
+        """A login and its refresh token. Any attempt uses the code up."""
+        digest = hashlib.sha256(verifier.encode(errors="replace")).digest()
+        challenge = base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
+        if not self._rows("code_hash = ?", code_hash := hash_of_secret(code)):
+            return None
+        with self._store.transaction(durable=True):
+            for row in self._rows("code_hash = ?", code_hash):
+                is_right = hmac.compare_digest(challenge, row["challenge"]) and (
+                    (client_id, redirect_uri or row["redirect_uri"], resource)
+                    == (row["client_id"], row["redirect_uri"], row["resource"])
+                )
+                started = None
+                if is_right and row["status"] == RequestStatus.CODE_GIVEN:
+                    started = self._logins.start(client_id, scopes_in(row["scopes"]), resource)
+                elif is_right and row["login_id"]:
+                    self._logins.end(row["login_id"])  # One of its two users is not the client.
+                self._store.write(
+                    "UPDATE login_requests SET status = 'code_used',"
+                    " login_id = coalesce(?, login_id) WHERE id = ?",
+                    *(started[0].login_id if started else None, row["id"]),
+                )
+                return started
+        return None
+
+    def withdraw_all(self, client_id: str) -> None:
+        self._store.write("DELETE FROM login_requests WHERE client_id = ?", client_id)
+
+    def sweep(self) -> None:
+        self._store.write("DELETE FROM login_requests WHERE expires_at <= ?", self._clock())
+
+    def _answer(self, request_id: str, status: RequestStatus, decision: str) -> LoginRequest:
+        request = self.get(request_id)
+        if request.status is not RequestStatus.PENDING:
+            recovery = "`juju auth revoke` ends a client's logins."
+            raise JujuError(
+                ErrorCode.INVALID_INPUT, f"{request_id} is answered already.", recovery=recovery
+            )
+        sql = "UPDATE login_requests SET status = ? WHERE id = ?"
+        self._store.write(sql, status.value, request_id)
+        self._audit.record_decision(request.workspace_id, decision, request.client_id)
+        return attrs.evolve(request, status=status)
+
+    def _rows(self, where: str, *parameters: object) -> list[Row]:
+        return self._store.rows(
+            "SELECT r.*, c.name, c.kind FROM login_requests r JOIN clients c ON c.id = r.client_id"
+            f" WHERE expires_at > ? AND {where} ORDER BY r.rowid",
+            *(self._clock(), *parameters),
+        )
+
+
+def _request(row: Row) -> LoginRequest:
+    return LoginRequest(
+        id=row["id"],
+        phrase=row["phrase"],
+        status=RequestStatus(row["status"]),
+        client_id=row["client_id"],
+        client_name=row["name"],
+        client_kind=ClientKind(row["kind"]),
+        redirect_uri=row["redirect_uri"],
+        scopes=scopes_in(row["scopes"]),
+        workspace_id=row["workspace_id"],
+        expires_at=moment(row["expires_at"]),
+        state=row["state"],
+    )

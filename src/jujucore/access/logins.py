@@ -1,0 +1,97 @@
+"""A login: one approval by the owner, and the family of refresh tokens that descends from it."""
+
+from collections.abc import Iterable
+from typing import Final
+
+import attrs
+
+from jujucore.access.scopes import scopes_in
+from jujucore.config import Limits
+from jujucore.marks import Clock, hash_of_secret, new_id, new_secret
+from jujucore.policy import Scope
+from jujucore.store import Store
+
+_DAY: Final = 24 * 3600
+
+
+@attrs.frozen
+class Login:
+    login_id: str
+    client_id: str
+    scopes: tuple[Scope, ...]
+    #: It holds only for the address at which it was made.
+    resource: str
+
+
+class Logins:
+    def __init__(self, store: Store, limits: Limits, clock: Clock) -> None:
+        self._store = store
+        self._limits = limits
+        self._clock = clock
+
+    def start(self, client_id: str, scopes: Iterable[Scope], resource: str) -> tuple[Login, str]:
+        """The login, and its first refresh token."""
+        login = Login(new_id("login"), client_id, tuple(scopes), resource)
+        with self._store.transaction(durable=True):
+            self._store.write(
+                "INSERT INTO logins VALUES (?, ?, ?, ?, ?)",
+                *(login.login_id, client_id, " ".join(login.scopes), resource, self._clock()),
+            )
+            return login, self._new_token(login)
+
+    def live(self, login_id: str) -> Login | None:
+        sql = "SELECT * FROM logins WHERE id = ? AND refreshed_at > ?"
+        row = self._store.row(sql, login_id, self._oldest())
+        if row is None:
+            return None
+        return Login(row["id"], row["client_id"], scopes_in(row["scopes"]), row["resource"])
+
+    def count(self, client_id: str) -> int:
+        sql = "SELECT count(*) FROM logins WHERE client_id = ? AND refreshed_at > ?"
+        return int(self._store.rows(sql, client_id, self._oldest())[0][0])
+
+    def of_token(self, refresh_token: str) -> Login | None:
+        sql = "SELECT login_id FROM refresh_tokens WHERE hash = ?"
+        row = self._store.row(sql, hash_of_secret(refresh_token))
+        return self.live(row[0]) if row else None
+
+    def rotate(self, refresh_token: str) -> str | None:
+        """The next token. Clients refresh in parallel, so a used one is good for a short while.
+
+        After that, whoever brings it may be a thief, and the whole login ends.
+        """
+        now, token_hash = self._clock(), hash_of_secret(refresh_token)
+        with self._store.transaction(durable=True):
+            if (login := self.of_token(refresh_token)) is None:
+                return None
+            ((used_at,),) = self._store.rows(
+                "UPDATE refresh_tokens SET used_at = coalesce(used_at, ?) WHERE hash = ?"
+                " RETURNING used_at",
+                *(now, token_hash),
+            )
+            if now - used_at > self._limits.refresh_grace_ms / 1000:
+                self.end(login.login_id)
+                return None
+            self._store.write(
+                "UPDATE logins SET refreshed_at = ? WHERE id = ?", now, login.login_id
+            )
+            return self._new_token(login)
+
+    def end(self, login_id: str) -> None:
+        with self._store.transaction(durable=True):
+            self._store.write("DELETE FROM logins WHERE id = ?", login_id)
+
+    def end_all(self, client_id: str) -> int:
+        return self._store.write("DELETE FROM logins WHERE client_id = ?", client_id)
+
+    def sweep(self) -> None:
+        self._store.write("DELETE FROM logins WHERE refreshed_at <= ?", self._oldest())
+        self._store.write("DELETE FROM refresh_tokens WHERE used_at <= ?", self._oldest())
+
+    def _oldest(self) -> float:
+        return self._clock() - self._limits.login_days * _DAY
+
+    def _new_token(self, login: Login) -> str:
+        token = new_secret()
+        self._store.insert("refresh_tokens", hash=hash_of_secret(token), login_id=login.login_id)
+        return token

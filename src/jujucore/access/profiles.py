@@ -1,0 +1,42 @@
+"""principals.toml, which caps a client at a profile. It counts from the next call."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Final
+
+import attrs
+
+from jujucore.config import Profile
+from jujucore.config.documents import parse_toml
+from jujucore.shapes import Mismatch, from_wire
+
+PRINCIPALS_FILE: Final = "principals.toml"
+
+
+@attrs.frozen(kw_only=True)
+class Caps:
+    default: Annotated[Profile | None, "For a client that is not named."] = None
+    principals: Annotated[Mapping[str, Profile], "By client id."] = attrs.Factory(dict)
+
+
+class ProfileCaps:
+    def __init__(self, state_folder: Path) -> None:
+        self._path = state_folder / PRINCIPALS_FILE
+
+    def of(self, principal: str) -> Profile | None:
+        caps, _ = self._read()
+        return caps.principals.get(principal, caps.default)
+
+    @property
+    def problem(self) -> str | None:
+        return self._read()[1]
+
+    def _read(self) -> tuple[Caps, str | None]:
+        try:
+            return from_wire(parse_toml(self._path.read_bytes()), Caps), None
+        except (OSError, ValueError, Mismatch) as error:
+            if isinstance(error, FileNotFoundError) and not self._path.is_symlink():
+                return Caps(), None
+            cause = error.strerror if isinstance(error, OSError) else error
+            problem = f"{PRINCIPALS_FILE} is not valid, so every client is read-only: {cause}"
+            return Caps(default=Profile.READONLY), problem

@@ -1,0 +1,52 @@
+"""Where a login may send a browser."""
+
+import re
+from typing import Final
+from urllib.parse import urlsplit
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.spelling import clipped
+
+LOOPBACK_HOSTS: Final = ("127.0.0.1", "localhost", "[::1]")
+
+_HOST: Final = r"(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?"
+_REST: Final = r"(?:[/?][!$-)+-;=?-\[\]_a-z~]*)?"
+_WEB: Final = re.compile(rf"https://{_HOST}{_REST}", re.IGNORECASE)
+_LOOPBACK: Final = re.compile(
+    rf"(http://(?:127\.0\.0\.1|localhost|\[::1\]))(?::\d{{1,5}})?({_REST})"
+)
+# An app's own scheme: one in reverse-domain style, as RFC 8252 has it, or a known editor's.
+_APP: Final = re.compile(
+    rf"(?:[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)+|cursor|vscode|vscode-insiders):{_REST}"
+)
+
+
+def check_redirect(uri: str) -> None:
+    if len(uri) > 1000 or not any(form.fullmatch(uri) for form in (_WEB, _LOOPBACK, _APP)):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"{clipped(uri)!r} cannot be a redirect URI.",
+            recovery="Use https, http on loopback, or an app's scheme; no fragment or wildcard.",
+        )
+
+
+def is_registered(uri: str, registered: tuple[str, ...]) -> bool:
+    """Exactly, but for the port on loopback, which a program cannot know beforehand."""
+    return _without_port(uri) in map(_without_port, registered)
+
+
+def origin_of(url: str) -> str:
+    """The public URL in its one plain form."""
+    parts = urlsplit(url) if _WEB.fullmatch(url) else None
+    if parts is None or parts.path.rstrip("/") not in ("", "/mcp") or parts.query:
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"{clipped(url)!r} cannot be the public URL.",
+            recovery="Give the tunnel's https address with no path, such as https://juju.example.com.",
+        )
+    return f"https://{parts.netloc.lower().removesuffix(':443')}"
+
+
+def _without_port(uri: str) -> str:
+    found = _LOOPBACK.fullmatch(uri)
+    return found[1] + (found[2] or "/") if found else uri

@@ -1,0 +1,108 @@
+"""`installation.access`: the owner's controls over remote clients."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import attrs
+
+from jujucore.access.clients import Client, Clients
+from jujucore.access.consent import Consent
+from jujucore.access.logins import Logins
+from jujucore.access.profiles import ProfileCaps
+from jujucore.access.redirects import origin_of
+from jujucore.access.table import AccessTable
+from jujucore.config import Settings
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock, digest_of
+from jujucore.policy import Approvals, Audit, Scope
+from jujucore.store import Store
+
+
+@attrs.frozen
+class ClientSummary(Client):
+    #: In the workspace that was asked about.
+    scopes: tuple[Scope, ...]
+    logins: int
+    workspaces: int
+    #: Of all that deleting it would end.
+    digest: str
+
+
+class Access:
+    def __init__(
+        self,
+        store: Store,
+        audit: Audit,
+        approvals: Approvals,
+        settings: Settings,
+        folder: Path,
+        clock: Clock,
+    ) -> None:
+        limits = settings.limits
+        self.clients = Clients(store, limits, clock)
+        self.logins = Logins(store, limits, clock)
+        self.table = AccessTable(store, audit, clock)
+        self.consent = Consent(store, self.clients, self.logins, self.table, audit, limits, clock)
+        self.profiles = ProfileCaps(folder)
+        self._store = store
+        self._audit = audit
+        self._approvals = approvals
+        self._settings = settings
+
+    @property
+    def public_url(self) -> str | None:
+        """As the owner last set it in the console, or else in config.toml."""
+        saved = self._store.rows("SELECT public_url FROM installation")[0][0]
+        return origin_of(url) if (url := saved or self._settings.public_url) else None
+
+    def set_public_url(self, url: str | None, workspace_id: str) -> None:
+        origin = origin_of(url) if url else None
+        with self._store.transaction(durable=True):
+            self._store.write("UPDATE installation SET public_url = ?", origin)
+            self._audit.record_decision(workspace_id, "public_url", origin or "none")
+
+    def summaries(self, workspace_id: str) -> list[ClientSummary]:
+        return [self.summary(client.client_id, workspace_id) for client in self.clients.all()]
+
+    def summary(self, client_id: str, workspace_id: str) -> ClientSummary:
+        client = self.clients.get(client_id)
+        logins, workspaces = self.logins.count(client_id), self.table.workspaces(client_id)
+        return ClientSummary(
+            **attrs.asdict(client, recurse=False),
+            scopes=self.table.scopes(client_id, workspace_id),
+            logins=logins,
+            workspaces=len(workspaces),
+            digest=digest_of([client_id, logins, workspaces]),
+        )
+
+    def allow(self, client_id: str, workspace_id: str, scopes: Iterable[Scope]) -> None:
+        """A call still needs the scope in its login too. No scopes is no access."""
+        with self._store.transaction(durable=True):
+            self.table.set(self.clients.get(client_id).client_id, workspace_id, scopes)
+            self.clients.mark_used(client_id)
+
+    def revoke(self, client_id: str, workspace_id: str) -> int:
+        """End its logins everywhere, and count them. It may ask to log in again."""
+        with self._store.transaction(durable=True):
+            self.consent.withdraw_all(self.clients.get(client_id).client_id)
+            self._approvals.deny_open(principal=client_id)
+            self._audit.record_decision(workspace_id, "revoke", client_id)
+            return self.logins.end_all(client_id)
+
+    def delete(self, client_id: str, workspace_id: str, digest: str | None = None) -> None:
+        """With its logins, access and approvals. Its changesets and audit events stay."""
+        with self._store.transaction(durable=True):
+            if digest not in (None, self.summary(client_id, workspace_id).digest):
+                message = f"The logins or access of {client_id} have changed. It was not deleted."
+                raise JujuError(ErrorCode.STALE_WORKSPACE, message, recovery="Look at it again.")
+            self.revoke(client_id, workspace_id)
+            for each in self.table.workspaces(client_id):
+                self.table.set(client_id, each, ())
+            self._approvals.standing.drop_all(client_id)
+            self.clients.remove(client_id)
+            self._audit.record_decision(workspace_id, "delete_client", client_id)
+
+    def sweep(self) -> None:
+        self.consent.sweep()
+        self.logins.sweep()
+        self.clients.sweep()

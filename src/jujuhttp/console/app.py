@@ -1,0 +1,100 @@
+"""Who gets into the console, and that an answer is to the question that was on screen."""
+
+from collections.abc import Callable, Iterator, Mapping
+from importlib import resources
+from typing import Any, Final
+
+import anyio
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from jujucore import ErrorCode, JujuError
+from jujucore.config.documents import parse_json
+from jujucore.marks import hash_of_secret, new_secret
+from jujucore.shapes import compact_json
+from jujuhttp.console.api import Api
+from jujuhttp.endpoint import Modes
+from jujuhttp.guards import Guard, Refusal, check_host_and_origin, is_forwarded, small_body
+from jujuhttp.site import Site, loopback_hosts
+
+_TYPES: Final = {
+    "css": "text/css",
+    "html": "text/html",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+}
+_STATUSES: Final = {
+    ErrorCode.NOT_FOUND: 404,
+    **dict.fromkeys([ErrorCode.STALE_WORKSPACE, ErrorCode.WORKSPACE_MISMATCH], 409),
+}
+
+
+class Console:
+    def __init__(self, site: Site, modes: Modes, port: int) -> None:
+        self._api = Api(site, modes)
+        self._port = port
+        self._clock = site.host.installation.clock
+        self._seconds = site.limits.console_ms / 1000
+        #: By the hash of each capability, when it expires.
+        self._capabilities: dict[str, float] = {}
+        # The owner must get through however busy clients keep the other threads.
+        self._threads = anyio.CapacityLimiter(8)
+
+    def link(self) -> str:
+        """With a new capability. A browser sends a fragment to no server, and so to no log."""
+        capability, now = new_secret(), self._clock()
+        live = {key: until for key, until in self._capabilities.items() if until > now}
+        self._capabilities = live | {hash_of_secret(capability): now + self._seconds}
+        return f"http://127.0.0.1:{self._port}/#{capability}"
+
+    def app(self) -> ASGIApp:
+        routes = list(_assets())
+        routes.append(Route("/api/{name:path}", self._call, methods=["GET", "POST"]))
+        app = Starlette(routes=routes, exception_handlers={Refusal: _refused, JujuError: _refused})
+        app.router.redirect_slashes = False
+        return Guard(app, self._check)
+
+    def _check(self, headers: Headers) -> None:
+        if is_forwarded(headers):
+            raise Refusal(403, "forwarded", "The console is only for this machine.")
+        hosts = loopback_hosts(self._port)
+        check_host_and_origin(headers, hosts, {f"http://{host}" for host in hosts})
+
+    async def _call(self, request: Request) -> Response:
+        capability = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if self._capabilities.get(hash_of_secret(capability), 0) <= self._clock():
+            raise Refusal(
+                401, "capability", "This link has expired. `juju console` gives a new one."
+            )
+        work: Callable[[str, Mapping[str, Any]], Any] = self._api.read
+        given: Any = dict(request.query_params)
+        if request.method == "POST":
+            try:
+                work, given = self._api.act, parse_json(await small_body(request))
+            except ValueError:
+                given = None
+            if not isinstance(given, dict):
+                raise Refusal(400, "invalid_request", "The body must be a JSON object.")
+        name = request.path_params["name"]
+        data = await anyio.to_thread.run_sync(work, name, given, limiter=self._threads)
+        return Response(compact_json(data), media_type="application/json")
+
+
+def _assets() -> Iterator[Route]:
+    for file in (resources.files("jujuhttp.console") / "static").iterdir():
+        if kind := _TYPES.get(file.name.rpartition(".")[2]):
+            answer = Response(file.read_bytes(), media_type=kind)
+            yield Route("/" + file.name.removesuffix("index.html"), answer, methods=["GET"])
+
+
+async def _refused(_: Request, error: Exception) -> Response:
+    if isinstance(error, JujuError):
+        error = Refusal(
+            _STATUSES.get(error.code, 400), error.code, f"{error.message} {error.recovery}"
+        )
+    assert isinstance(error, Refusal)
+    return error.response()

@@ -1,0 +1,96 @@
+// The frame: the capability, the polling, and which view is on screen.
+
+import { el, fill, live, notify, tag } from "./dom.js";
+import { audit, history, jobs } from "./activity.js";
+import { inbox } from "./inbox.js";
+import { clients, settings } from "./settings.js";
+
+const VIEWS = { inbox, history, jobs, audit, clients, settings };
+const POLL_MS = 1000;
+
+const main = document.querySelector("main");
+const waitingCount = el("span.count");
+const showProblems = live(document.querySelector("#problems"), (text) => el("p.warning", text));
+const showWorkspace = live(document.querySelector("#workspace"), (text) => el("code", text));
+const titleOf = (name) => name[0].toUpperCase() + name.slice(1);
+let shown = null;
+let refreshing = Promise.resolve();
+
+async function request(path, body) {
+  const response = await fetch(`/api/${path}`, {
+    method: body ? "POST" : "GET",
+    headers: { Authorization: `Bearer ${sessionStorage.capability}`, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+  }).catch(() => {
+    throw new Error("The server does not answer. If it has restarted, `juju console` gives a new link.");
+  });
+  const data = await response.json();
+  if (!response.ok) throw new Error(data.error_description);
+  return data;
+}
+
+/** All that a view posts is about the workspace that it was drawn for. */
+function apiFor({ workspaceId, workspaceEpoch }) {
+  return {
+    get: (name, query) => request(`${name}?${new URLSearchParams(query)}`),
+    post: (name, order) => request(name, { ...order, workspaceId, workspaceEpoch }).finally(refresh),
+  };
+}
+
+function open(name, state) {
+  const api = apiFor(state);
+  const [nodes, update] = VIEWS[name](api, state);
+  document.querySelector("dialog").close();
+  fill(main, el("h1", titleOf(name)), nodes);
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  if (shown && shown.epoch !== state.workspaceEpoch) notify(`Now serving ${state.root}`);
+  if (shown) main.focus({ preventScroll: true });
+  shown = { name, update, epoch: state.workspaceEpoch };
+}
+
+async function draw() {
+  const state = await request("state");
+  const name = location.hash.slice(1) || "inbox";
+  if (shown?.name !== name || shown.epoch !== state.workspaceEpoch) open(name, state);
+  const waiting = state.approvals.length + state.logins.length + (state.interrupted ? 1 : 0);
+  document.title = `${waiting ? `(${waiting}) ` : ""}JUJU`;
+  fill(waitingCount, waiting || "");
+  fill(
+    document.querySelector("#facts"),
+    [el("dt", "Trust"), el("dd", tag(state.trustMode, state.trustMode === "trusted" ? "wary" : "good"))],
+    [el("dt", "Sandbox"), el("dd", tag(state.sandbox, { none: "bad", landlock: "wary" }[state.sandbox] ?? "good"))],
+    [el("dt", "Version"), el("dd", state.version)],
+  );
+  showWorkspace([state.root, state.url]);
+  await shown.update(state);
+  showProblems(state.problems);
+}
+
+/** One at a time, so that an older answer never replaces a newer one. */
+function refresh() {
+  refreshing = refreshing.then(draw).catch((error) => showProblems([error.message]));
+  return refreshing;
+}
+
+function readAddress() {
+  const fragment = location.hash.slice(1);
+  if (fragment && !Object.hasOwn(VIEWS, fragment)) {
+    // Unlike a cookie, this goes to no other port.
+    sessionStorage.capability = fragment;
+    window.history.replaceState(null, "", "/");
+  }
+}
+
+fill(
+  document.querySelector("nav"),
+  Object.keys(VIEWS).map((name) => Object.assign(el("a", titleOf(name), name === "inbox" && waitingCount), { href: `#${name}` })),
+);
+addEventListener("hashchange", () => {
+  readAddress();
+  refresh();
+});
+readAddress();
+for (;;) {
+  await refresh();
+  await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+}

@@ -1,0 +1,111 @@
+// The page is built from nodes and never from markup, so nobody's text can become part of it.
+
+// Control characters, and what reorders or hides text.
+const ACTIVE = /[^\P{Cc}\t\n]|[\p{Bidi_Control}\p{Cs}\p{Zl}\p{Zp}\u200b\u2060-\u206f\ufeff\ufff9-\ufffb\u{e0000}-\u{e007f}]/gu;
+const MOST_COLOURED_LINES = 5000;
+const NOTICE_MS = 8000;
+
+const escaped = (text) => text.replace(ACTIVE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
+
+/** Replace what a node holds. A child that is false or null is left out. */
+export function fill(node, ...children) {
+  const kept = children.flat(Infinity).filter((child) => child || child === 0);
+  node.replaceChildren(...kept.map((child) => (child instanceof Node ? child : escaped(`${child}`))));
+  return node;
+}
+
+/** `name` is a tag and its classes, as in "div.card". */
+export function el(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes.filter(Boolean));
+  return fill(node, ...children);
+}
+
+export const tag = (text, tone = "") => el(`span.tag.${tone}`, text.replaceAll("_", " "));
+export const facts = (pairs) => el("dl", Object.entries(pairs).map(([name, value]) => [el("dt", name), el("dd", value)]));
+export const warnings = (texts) => texts.map((text) => el("p.warning", text));
+export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const block = (text) => el("pre", el("span", text));
+
+export function time(iso) {
+  const date = new Date(iso);
+  const isToday = date.toDateString() === new Date().toDateString();
+  const text = date.toLocaleString([], isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+  return Object.assign(el("time", text), { dateTime: iso });
+}
+
+export function diff(text) {
+  const kindOf = (line) => (/^(@@|--- |\+\+\+ )/.test(line) ? "place" : { "+": "added", "-": "removed" }[line[0]] ?? "");
+  const lines = text.replace(/\n$/, "").split("\n");
+  const rest = lines.splice(MOST_COLOURED_LINES).join("\n");
+  return el("pre", lines.map((line) => el(`span.${kindOf(line)}`, line || " ")), rest && el("span", rest));
+}
+
+/** Runs `work` once at a time, and shows what it throws. */
+function acting(control, work) {
+  return async (event) => {
+    event.preventDefault();
+    if (control.ariaBusy) return;
+    control.ariaBusy = "true";
+    await Promise.resolve().then(work).catch((error) => notify(error.message, { failed: true }));
+    control.ariaBusy = null;
+  };
+}
+
+export function button(label, work, kind = "") {
+  const node = Object.assign(el(`button.${kind}`, label), { type: "button" });
+  node.onclick = acting(node, work);
+  return node;
+}
+
+export function form(label, work, ...fields) {
+  const submit = el("button", label);
+  const node = el("form.row", fields, submit);
+  node.onsubmit = acting(submit, work);
+  return node;
+}
+
+/** A label with its input; the input is its `control`. */
+export function field(label, properties) {
+  const input = Object.assign(el("input"), { type: "text", spellcheck: false, autocomplete: "off" }, properties);
+  return input.type === "text" ? el("label.field", label, input) : el("label", input, el("span", label));
+}
+
+/** Whether the owner chose `verb`. Enter and Escape both decline. */
+export function ask(question, verb, ...body) {
+  const dialog = document.querySelector("dialog");
+  const answer = (label, value, kind) => button(label, () => dialog.close(value), kind);
+  const title = Object.assign(el("h2", question), { id: "question" });
+  const answers = verb ? [answer("Cancel", ""), answer(verb, "yes", "primary")] : answer("Done", "");
+  fill(dialog, el("div.stack", title, body, el("div.row", answers)));
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+let noticeTimer;
+
+export function notify(text, { failed = false } = {}) {
+  const notice = fill(document.querySelector("#notice"), text);
+  notice.className = failed ? "failed" : "";
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => fill(notice), NOTICE_MS);
+}
+
+/**
+ * Gives a function that shows a list of items in `node`. An item that is as it was keeps its
+ * element, and with that its focus, its selection and whatever was typed into it.
+ */
+export function live(node, draw, likeness = JSON.stringify) {
+  let drawn = new Map();
+  return (items) => {
+    const old = drawn;
+    const hadFocus = node.contains(document.activeElement);
+    drawn = new Map(items.map((item) => [likeness(item), old.get(likeness(item)) ?? draw(item)]));
+    for (const [key, child] of old) if (!drawn.has(key)) child.remove();
+    [...drawn.values()].forEach((child, at) => node.children[at] === child || node.insertBefore(child, node.children[at] ?? null));
+    // Not to the next request's buttons, or a second key press would answer that unread.
+    if (hadFocus && !node.contains(document.activeElement)) document.querySelector("main").focus({ preventScroll: true });
+  };
+}

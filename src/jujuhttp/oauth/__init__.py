@@ -1,0 +1,27 @@
+"""OAuth 2.1 on the wire. Clients, consent and logins themselves are `jujucore.access`."""
+
+from starlette.routing import Route
+
+from jujuhttp.guards import Rate
+from jujuhttp.oauth.authorizing import Authorizing
+from jujuhttp.oauth.discovery import discovery_routes
+from jujuhttp.oauth.granting import Granting
+from jujuhttp.oauth.registering import Fetcher, Registering
+from jujuhttp.oauth.tokens import Tokens
+from jujuhttp.site import Site
+
+__all__ = ["Fetcher", "oauth_routes"]
+
+
+def oauth_routes(site: Site, tokens: Tokens, fetch: Fetcher | None) -> list[Route]:
+    attempts = Rate(site.limits.logins_per_minute)
+    registering, granting = Registering(site, attempts, fetch), Granting(site, tokens)
+    authorizing = Authorizing(site, attempts, registering)
+    return [
+        *discovery_routes(site, tokens),
+        Route("/register", registering.register, methods=["POST"]),
+        Route("/authorize", authorizing.begin),
+        Route("/authorize/{request_id}", authorizing.wait),
+        Route("/token", granting.token, methods=["POST"]),
+        Route("/revoke", granting.revoke, methods=["POST"]),
+    ]

@@ -1,0 +1,119 @@
+"""The browser's part of a login. It only waits: the owner answers elsewhere, on this machine."""
+
+import re
+from typing import Final
+from urllib.parse import urlencode
+
+import anyio
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from jujucore.access import Asked, Client, RequestStatus
+from jujucore.access.redirects import is_registered
+from jujucore.access.scopes import scopes_in
+from jujucore.policy import Scope
+from jujuhttp.guards import Rate, Refusal
+from jujuhttp.oauth import pages
+from jujuhttp.oauth.forms import parameters
+from jujuhttp.oauth.registering import Registering
+from jujuhttp.site import Site, loopback_hosts
+
+_COOKIE: Final = "juju_login"
+_CHALLENGE: Final = re.compile(r"[A-Za-z0-9_-]{43}")
+_LONGEST_STATE: Final = 4096
+
+
+class Authorizing:
+    def __init__(self, site: Site, attempts: Rate, registering: Registering) -> None:
+        self._site = site
+        self._consent = site.access.consent
+        self._attempts = attempts
+        self._registering = registering
+
+    async def begin(self, request: Request) -> Response:
+        # Until the client and its callback are known to belong together, nothing is sent there.
+        try:
+            self._attempts.take()
+            given = parameters(request.scope["query_string"])
+            client = await self._registering.client(given.get("client_id", ""))
+            redirect_uri = _redirect_uri(client, given.get("redirect_uri"))
+        except Refusal as refusal:
+            return pages.problem(refusal.status, refusal.description, refusal.headers)
+        try:
+            asked = self._asked(client, redirect_uri, given)
+        except Refusal as refusal:
+            state = given.get("state", "")[:_LONGEST_STATE]
+            return self._back(
+                redirect_uri, state, error=refusal.error, error_description=refusal.description
+            )
+        workspace_id = self._site.host.workspace.workspace_id
+        request_id, browser = await anyio.to_thread.run_sync(
+            self._consent.request, asked, workspace_id
+        )
+        response = RedirectResponse(page := f"/authorize/{request_id}", 303)
+        response.set_cookie(
+            _COOKIE,
+            browser,
+            max_age=self._site.limits.login_request_ms // 1000,
+            path=page,
+            secure=request.headers["host"].lower() not in loopback_hosts(self._site.port),
+            httponly=True,
+            samesite="lax",
+        )
+        return response
+
+    def wait(self, request: Request) -> Response:
+        visit = self._consent.visit(
+            request.path_params["request_id"], request.cookies.get(_COOKIE, "")
+        )
+        if visit is None:
+            return pages.problem(404, "This login has expired, or was begun in another browser.")
+        login, code = visit
+        if code:
+            return self._back(login.redirect_uri, login.state, code=code)
+        if login.status is RequestStatus.DENIED:
+            return self._back(login.redirect_uri, login.state, error="access_denied")
+        if login.status is RequestStatus.PENDING:
+            return pages.waiting(login)
+        return pages.problem(410, "This login is complete. You can close this page.")
+
+    def _asked(self, client: Client, redirect_uri: str, given: dict[str, str]) -> Asked:
+        if given.get("response_type") != "code":
+            raise Refusal(400, "unsupported_response_type", "response_type must be code.")
+        challenge = given.get("code_challenge", "")
+        if given.get("code_challenge_method") != "S256" or not _CHALLENGE.fullmatch(challenge):
+            raise Refusal(400, "invalid_request", "PKCE with S256 is required.")
+        if len(given.get("state", "")) > _LONGEST_STATE:
+            raise Refusal(400, "invalid_request", "state is too long.")
+        if not self._site.is_resource(given.get("resource", self._site.resource)):
+            raise Refusal(
+                400, "invalid_target", f"The only resource here is {self._site.resource}."
+            )
+        named = set(given.get("scope", "").split()) - {"offline_access"}
+        scopes = scopes_in(" ".join(named)) if named else tuple(Scope)
+        if not scopes:
+            raise Refusal(400, "invalid_scope", f"The scopes here are {' '.join(Scope)}.")
+        return Asked(
+            client.client_id,
+            redirect_uri,
+            scopes,
+            challenge,
+            self._site.resource,
+            given.get("state"),
+        )
+
+    def _back(self, redirect_uri: str, state: str | None, **answer: str) -> Response:
+        query = urlencode(
+            {**answer, **({"state": state} if state else {}), "iss": self._site.issuer}
+        )
+        return RedirectResponse(f"{redirect_uri}{'&' if '?' in redirect_uri else '?'}{query}", 303)
+
+
+def _redirect_uri(client: Client, named: str | None) -> str:
+    if named is None and len(client.redirect_uris) == 1:
+        return client.redirect_uris[0]
+    if named is None or len(named) > 1000 or not is_registered(named, client.redirect_uris):
+        raise Refusal(
+            400, "invalid_request", "The callback is not one that this client registered."
+        )
+    return named

@@ -1,0 +1,17 @@
+"""OAuth's parameters, from a query or a form."""
+
+from urllib.parse import parse_qsl
+
+from jujuhttp.guards import Refusal
+
+
+def parameters(encoded: bytes) -> dict[str, str]:
+    """An empty one counts as absent, and none may be given twice with different values."""
+    try:
+        pairs = parse_qsl(encoded.decode(), errors="strict", max_num_fields=50)
+    except ValueError:
+        raise Refusal(400, "invalid_request", "The parameters cannot be read.") from None
+    found = dict(pairs)
+    if any(found[name] != value for name, value in pairs):
+        raise Refusal(400, "invalid_request", "A parameter is given twice.")
+    return found

@@ -1,0 +1,57 @@
+"""The pages that a browser sees during a login. They run no script, and name no workspace."""
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from html import escape
+from typing import Final
+
+from starlette.responses import HTMLResponse
+
+from jujucore.access import LoginRequest
+
+_STYLE: Final = """
+:root { color-scheme: light dark; font: 17px/1.5 system-ui, sans-serif }
+main { max-width: 32rem; margin: 12vh auto; padding: 0 1.5rem }
+h1 { font-size: 1.4rem }
+dt { opacity: .7; font-size: .85rem; margin-top: .9rem }
+dd { margin: 0; overflow-wrap: anywhere; unicode-bidi: isolate }
+.phrase { font-size: 1.7rem; font-weight: 650 }
+code { background: #8882; padding: .15em .4em; border-radius: .3em }
+"""
+_STYLE_HASH: Final = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
+_POLICY: Final = f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; frame-ancestors 'none'"
+
+
+def waiting(login: LoginRequest) -> HTMLResponse:
+    body = f"""
+<p>On the machine that runs JUJU, approve this in the console, or run
+<code>juju auth approve {escape(login.id)}</code>. Check that the phrase there is the same.
+This page then goes on by itself.</p>
+<dl>
+<dt>Check phrase</dt><dd class="phrase">{escape(login.phrase)}</dd>
+<dt>Request</dt><dd>{escape(login.id)}</dd>
+<dt>Client</dt><dd>{escape(login.client_name)}</dd>
+<dt>Asks for</dt><dd>{escape(" ".join(login.scopes))}</dd>
+</dl>"""
+    return _page(
+        200, "Waiting for the owner", body, {}, head='<meta http-equiv="refresh" content="2">'
+    )
+
+
+def problem(
+    status: int, description: str, headers: Mapping[str, str] | None = None
+) -> HTMLResponse:
+    return _page(status, "This login cannot go on", f"<p>{escape(description)}</p>", headers or {})
+
+
+def _page(
+    status: int, title: str, body: str, headers: Mapping[str, str], head: str = ""
+) -> HTMLResponse:
+    html = (
+        f'<!doctype html><html lang="en"><meta charset="utf-8">{head}'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>JUJU: {title}</title><style>{_STYLE}</style>"
+        f"<main><h1>{title}</h1>{body}</main></html>"
+    )
+    return HTMLResponse(html, status, {**headers, "Content-Security-Policy": _POLICY})

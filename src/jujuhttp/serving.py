@@ -1,0 +1,158 @@
+"""The two listeners on uvicorn, from the banner to the last call."""
+
+import errno
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Final
+
+import anyio
+import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust, __version__
+from jujucore.host import ControlSocket, Served
+from jujuhttp.app import public_app
+from jujuhttp.console import Console
+from jujuhttp.endpoint import Modes
+from jujuhttp.site import CONSOLE_PORT, MCP_PORT, Site
+
+# For calls in flight to end by themselves, before the jobs that they wait for are ended.
+_LAST_CALLS_SECONDS: Final = 1.5
+_LAST_ANSWERS_SECONDS: Final = 2
+
+
+def serve(
+    host: Host,
+    *,
+    port: int = MCP_PORT,
+    console_port: int = CONSOLE_PORT,
+    public_url: str | None = None,
+    trust: Trust | str | None = None,
+    profile: Profile | str | None = None,
+    surface: Surface | str | None = None,
+    announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
+) -> None:
+    """Serve on loopback until SIGTERM, SIGINT or `juju stop`. A port of 0 is any free one.
+
+    The host is drained by then, and is the caller's to close.
+    """
+    modes = Modes.of(host, trust, profile, surface)
+    with ExitStack() as held:
+        listeners = [_listen(port, "--port", held), _listen(console_port, "--console-port", held)]
+        port, console_port = (listener.getsockname()[1] for listener in listeners)
+        site = Site(host, port, public_url)
+        console = Console(site, modes, console_port)
+        server = _Server(_by_port(public_app(site, modes), console.app(), console_port), host)
+        served = Served(
+            "http",
+            server.stop,
+            lambda: modes.toolbox(host).trust,
+            lambda: site.resource,
+            console.link,
+        )
+        held.enter_context(ControlSocket(host, served))
+        server.run_on(listeners, lambda: announce(_banner(site, modes, console)))
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp, host: Host) -> None:
+        config = uvicorn.Config(
+            app,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,
+        )
+        super().__init__(config)
+        self._host = host
+        self._when_up: Callable[[], object] = lambda: None
+
+    def run_on(self, listeners: list[socket.socket], when_up: Callable[[], object]) -> None:
+        self._when_up = when_up
+        self.run(listeners)
+
+    def stop(self) -> None:
+        self.should_exit = True
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._when_up()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        async def drain() -> None:
+            with anyio.move_on_after(_LAST_CALLS_SECONDS):
+                await closed.wait()
+            await anyio.to_thread.run_sync(self._host.drain)
+            with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
+                await closed.wait()
+            for connection in list(self.server_state.connections):
+                connection.transport.abort()
+
+        closed = anyio.Event()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(drain)
+            await super().shutdown(sockets)
+            closed.set()
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn's own would raise the signal again, before the store is closed."""
+        with ExitStack() as held:
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                    held.callback(
+                        signal.signal, number, signal.signal(number, lambda *_: self.stop())
+                    )
+            yield
+
+
+def _listen(port: int, option: str, held: ExitStack) -> socket.socket:
+    # Only on a socket that names its protocol does asyncio switch off Nagle's delay.
+    listener = held.enter_context(
+        socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    )
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind(("127.0.0.1", port))
+        listener.listen(2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            recovery = f"Choose another with {option}; `juju status` shows whether JUJU has it."
+            raise JujuError(ErrorCode.BUSY, f"Port {port} is in use.", recovery=recovery) from None
+        raise JujuError(
+            ErrorCode.IO_ERROR, f"Could not listen on port {port}: {error.strerror}."
+        ) from None
+    return listener
+
+
+def _by_port(public: ASGIApp, console: ASGIApp, console_port: int) -> ASGIApp:
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        is_console = scope["type"] != "lifespan" and scope["server"][1] == console_port
+        await (console if is_console else public)(scope, receive, send)
+
+    return app
+
+
+def _banner(site: Site, modes: Modes, console: Console) -> str:
+    toolbox, reach = (
+        modes.toolbox(site.host),
+        " (this machine only; for a tunnel, set --public-url)",
+    )
+    tunnel = f" (point the tunnel at http://127.0.0.1:{site.port})"
+    return "\n".join(
+        [
+            f"juju {__version__} on HTTP, with the {modes.surface} surface",
+            f"  URL      {site.resource}{tunnel if site.public_url else reach}",
+            f"  Trust    {toolbox.trust}, profile {toolbox.profile}",
+            f"  Sandbox  {site.host.workspace.jobs.sandbox.backend}",
+            f"  Console  {console.link()}",
+        ]
+    )

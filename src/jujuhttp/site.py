@@ -1,0 +1,44 @@
+"""The server's own address. It comes from the owner, and never from a request."""
+
+from typing import Final
+
+from jujucore import Host
+from jujucore.access.redirects import LOOPBACK_HOSTS, origin_of
+
+MCP_PORT: Final = 21730
+CONSOLE_PORT: Final = 21731
+
+
+class Site:
+    def __init__(self, host: Host, port: int, public_url: str | None) -> None:
+        self.host = host
+        self.access = host.installation.access
+        self.settings = host.installation.settings
+        self.limits = self.settings.limits
+        self.port = port
+        self.public_url = origin_of(public_url) if public_url else self.access.public_url
+
+    @property
+    def issuer(self) -> str:
+        return self.public_url or f"http://127.0.0.1:{self.port}"
+
+    @property
+    def resource(self) -> str:
+        return f"{self.issuer}/mcp"
+
+    def is_resource(self, named: str) -> bool:
+        """Some clients name the origin, or add a slash."""
+        return named.rstrip("/") in (self.resource, self.issuer)
+
+    def hosts(self) -> set[str]:
+        """A tunnel may pass on the public name, or put ours in its place."""
+        public = self.public_url and self.public_url.removeprefix("https://")
+        return loopback_hosts(self.port) | ({public, f"{public}:443"} if public else set())
+
+    def origins(self) -> set[str]:
+        own = {f"http://{host}" for host in loopback_hosts(self.port)}
+        return {self.issuer, *own, *self.settings.allowed_origins}
+
+
+def loopback_hosts(port: int) -> set[str]:
+    return {f"{host}:{port}" for host in LOOPBACK_HOSTS}

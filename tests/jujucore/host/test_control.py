@@ -1,0 +1,109 @@
+import json
+import signal
+import socket
+import stat
+import threading
+
+from jujucore import Host, Toolbox, __version__
+from jujucore.policy import OWNER
+from tests.support import Project, Tools, eventually, new_mark, refused, running
+from tests.web import Site
+
+
+def statuses(project):
+    return json.loads(project.juju("status", "--json").stdout)
+
+
+def other_folder(project):
+    (folder := project.base / "other").mkdir()
+    (folder / "there").touch()
+    return folder
+
+
+def test_status_stop_and_kill_reach_both_kinds_of_server(project):
+    other, mark = other_folder(project), new_mark()
+    stdio, site = project.serve("--bypass"), Site.in_process(project, "--root", str(other))
+    stdio.call("run_command", command=f"sleep {mark}", waitMs=0)
+    found = {each["transport"]: each for each in statuses(project)}
+    assert (found["stdio"]["pid"], found["stdio"]["jobs"]) == (stdio.process.pid, 1)
+    assert (found["http"]["root"], found["http"]["url"]) == (str(other), site.resource)
+    assert found["http"]["version"] == found["http"]["installedVersion"] == __version__
+    sockets = list(project.state.glob("sockets/*"))
+    assert [stat.S_IMODE(path.stat().st_mode) for path in sockets] == [0o600] * 2
+    assert project.juju("console").stdout.partition("#")[0] == site.console_link.partition("#")[0]
+
+    assert eventually(lambda: running(mark))
+    assert project.juju("stop").returncode == 0
+    assert (running(mark), stdio.process.wait(30), site.process.poll()) == (0, 0, None)
+    assert project.juju("stop").returncode == 1
+    assert project.juju("kill", cwd="/").returncode == 0
+    assert (site.process.wait(30), list(project.state.glob("sockets/*"))) == (0, [])
+
+
+def test_a_dead_servers_socket_is_swept_and_a_mute_one_is_not_called_stopped(project):
+    dead, stuck = project.serve(), project.serve()
+    dead.process.kill()
+    dead.process.wait()
+    stuck.process.send_signal(signal.SIGSTOP)
+    try:
+        killed = project.juju("kill")
+    finally:
+        stuck.process.send_signal(signal.SIGCONT)
+    assert (killed.returncode, killed.stdout) == (1, "")
+    assert "was not stopped" in killed.stderr
+    assert [each["pid"] for each in statuses(project)] == [stuck.process.pid]
+
+
+def test_a_state_folder_with_a_long_path_and_nonsense_on_the_socket(tmp_path, monkeypatch):
+    (base := tmp_path / ("long" * 40)).mkdir()
+    with Project(base) as project:
+        monkeypatch.setenv("JUJU_CONFIG_DIR", str(project.state))
+        server = project.serve()
+        monkeypatch.chdir(project.state / "sockets")
+        (path,) = project.state.glob("sockets/*")
+        for nonsense in (b"\xff\n", b"[]\n", b'{"command": "switch", "root": 1}\n'):
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.connect(path.name)
+                connection.sendall(nonsense)
+                assert b'"data"' not in connection.recv(1000)
+        assert (len(statuses(project)), project.juju("stop").returncode) == (1, 0)
+        assert server.process.wait(30) == 0
+
+
+def test_a_switch_waits_for_jobs_denies_approvals_and_makes_epochs_stale(project):
+    other, server = other_folder(project), project.serve("--bypass")
+    asked = server.call("write_file", path=".mcp.json", content="{}")
+    job_id = server.call("run_command", command="sleep 99", waitMs=0)["data"]["jobId"]
+    refusal = project.juju("switch", "../other")
+    assert (refusal.returncode, job_id in refusal.stderr) == (1, True)
+    server.call("job_cancel", jobId=job_id)
+    assert [project.juju("switch", bad).returncode for bad in ("missing", "/")] == [1, 1]
+    assert server.call("list_files", workspaceEpoch=asked["workspaceEpoch"])["ok"]
+
+    assert project.juju("switch", "../other").returncode == 0
+    assert server.call("glob_files", pattern="*")["data"]["paths"] == ["there"]
+    approval_id = asked["error"]["detail"]["approvalId"]
+    assert project.open().policy.approval(approval_id).status == "denied"
+    assert project.juju("switch", str(project.root), cwd=other).returncode == 0
+    stale = server.call("list_files", workspaceEpoch=asked["workspaceEpoch"])
+    assert stale["error"]["code"] == "STALE_WORKSPACE"
+    assert server.call("run_command", command="true")["data"]["exitCode"] == 0
+
+
+def test_a_switch_lets_calls_in_flight_end_first(project):
+    host, other = project.enter_context(Host(project.open())), other_folder(project)
+    switching = threading.Thread(target=host.switch, args=[other])
+    with host.lease(OWNER, None) as ws:
+        switching.start()
+        assert eventually(ws.closing.is_set)
+        assert (host.is_ready, host.workspace, ws.files.glob("*").paths) == (False, ws, ())
+    switching.join()
+    assert Tools(Toolbox(host)).ok("glob_files", pattern="*")["paths"] == ["there"]
+
+
+def test_a_switch_that_cannot_drain_changes_nothing(project):
+    host, other = Host(project.open(limits={"lock_wait_ms": 20})), other_folder(project)
+    with host.lease(OWNER, None), refused("BUSY"):
+        host.switch(other)
+    assert Toolbox(host, trust="trusted").call("run_command", {"command": "true"}).ok
+    assert (host.is_ready, host.workspace.root) == (True, project.root)
