@@ -10,12 +10,13 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.project.manifests import Manifest, Place, Task
-from jujucore.project.recipes import READERS, python_tests
+from jujucore.project.python_tests import PYTHON_PROJECT, python_tests
+from jujucore.project.recipes import READERS
 from jujucore.spelling import clipped, did_you_mean, near_names
 
 _DEEPEST: Final = 4
 _MOST_SUB_PROJECTS: Final = 100
-_PYTHON_PROJECT: Final = ("pyproject.toml", "setup.py", "tox.ini")
+_MARKS: Final = frozenset({*READERS, *PYTHON_PROJECT})
 
 
 @attrs.define
@@ -26,8 +27,8 @@ class Discovered:
 
 
 def discover(fs: WorkspaceFS, tree: Tree, files: Iterable[str]) -> Discovered:
-    """The root's come first. `files` are the visible ones."""
-    holders = {paths.split(path)[0] for path in files if paths.split(path)[1] in READERS}
+    """The root's come first. `files` are the visible ones, and links."""
+    holders = {paths.split(path)[0] for path in files if paths.split(path)[1] in _MARKS}
     shallow = (folder for folder in holders - {ROOT} if folder.count("/") < _DEEPEST)
     folders, found = sorted(shallow, key=lambda folder: (folder.count("/"), folder)), Discovered()
     for folder in [ROOT, *folders[:_MOST_SUB_PROJECTS]]:
@@ -64,7 +65,7 @@ def _read(place: Place, into: Discovered) -> None:
     if place.folder == ROOT:
         own = place.fs.narrowing.hints.tasks
         found += (place.task(f"project:{name}", command) for name, command in own.items())
-    if place.folder == ROOT or any(map(place.has, _PYTHON_PROJECT)):
+    if place.folder == ROOT or any(map(place.has, PYTHON_PROJECT)):
         found += python_tests(place)
     for name, read in READERS.items():
         if place.has(name):

@@ -1,20 +1,26 @@
 """Manifests and tasks, and the folder that they are read from."""
 
 import codecs
+import os
 import posixpath
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Final
 
 import attrs
 
 from jujucore.errors import JujuError
-from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs import Kind, Tree, WorkspaceFS, paths
+from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
 from jujucore.marks import digest_of, hash_of
 from jujucore.shapes import OFF_WIRE
 from jujucore.spelling import clipped, well_formed
+
+#: Of the files that one manifest includes.
+MOST_SOURCES: Final = 200
+_MOST_LINKS: Final = 8
 
 
 @attrs.frozen
@@ -41,6 +47,11 @@ class Task:
         return f"{self.command}{self.joint} {shlex.join(args)}" if args else self.command
 
 
+def fingerprint(sources: Mapping[str, bytes]) -> bytes:
+    """Stands for them all, so that each of many tasks need not hash them again."""
+    return digest_of([hash_of(source) for source in sources.values()]).encode()
+
+
 @attrs.frozen
 class Place:
     """The root, or a sub-project."""
@@ -57,10 +68,42 @@ class Place:
 
     def read(self, name: str) -> bytes:
         """Nothing, if there is no such file that may be read."""
-        with suppress(JujuError):
-            path = paths.normalize(posixpath.normpath(self.path(name)), self.fs.limits)
+        with suppress(JujuError, OSError):
+            path = self._target(self.path(name))
             return (self.fs.read_optional(path) or b"").removeprefix(codecs.BOM_UTF8)
         return b""
+
+    def matching(self, pattern: str) -> list[str]:
+        """The names that a pattern stands for. One without wildcards stands for itself."""
+        pattern = posixpath.normpath(pattern)
+        wildcard = next((at for at, character in enumerate(pattern) if character in "*?["), None)
+        if wildcard is None:
+            return [pattern]
+        lead = pattern[: pattern.rfind("/", 0, wildcard) + 1]
+        with suppress(JujuError):
+            folder = self.fs.existing(posixpath.normpath(self.path(lead))).path
+            glob, depth = Glob(pattern[len(lead) :]), pattern.count("/", len(lead))
+            walk = self.tree.walk(
+                folder,
+                include_ignored=True,
+                enter=lambda inner: paths.below(inner, folder).count("/") < depth,
+            )
+            names = (paths.below(path, folder) for path, _ in walk)
+            return [lead + name for name in names if glob.matches(name)]
+        return []
+
+    def _target(self, path: str) -> str:
+        """A link is not followed: its target's own path is put to the rules, like any other."""
+        for _ in range(_MOST_LINKS):
+            path = paths.normalize(posixpath.normpath(path), self.fs.limits)
+            self.fs.rules.check(path)
+            if not (stat := self.fs.peek(path)) or stat.kind is not Kind.SYMLINK:
+                break
+            parent, name = paths.split(path)
+            with self.fs.folder(parent) as folder:
+                target = os.fsdecode(self.fs.disk.read_link(folder.handle, name))
+            path = self.fs.relative(posixpath.join(parent, target))
+        return path
 
     def and_above(self) -> Iterator["Place"]:
         return (attrs.evolve(self, folder=up) for up in (self.folder, *paths.parents(self.folder)))

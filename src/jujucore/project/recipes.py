@@ -3,19 +3,22 @@
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice, product
 from typing import Any, Final, TypeAlias
 
 from jujucore.config.documents import parse_json, parse_toml
-from jujucore.fs import Kind, paths
-from jujucore.jobs.environment import virtual_environment
+from jujucore.project import justfiles
+from jujucore.project.makefiles import makefile
 from jujucore.project.manifests import Manifest, Place, Task
 
 Found: TypeAlias = Iterator[Manifest | Task]
 
-_MAKE_RULE: Final = re.compile(rb"^([A-Za-z][\w. /-]*+)::?(?![:=])(?![^\n;]*=)", re.MULTILINE)
-_JUST_RECIPE: Final = re.compile(rb"^@?([A-Za-z][\w-]*+)(?: [^\n:]*+)?:(?!=)", re.MULTILINE)
-_MAKE_INCLUDE: Final = re.compile(rb"^[-s]?include +([^\n]+)", re.MULTILINE)
+_MAKEFILES: Final = ("GNUmakefile", "makefile", "Makefile")
 _TOX_SECTION: Final = re.compile(rb"^\[(?:testenv:|(?:tool\.tox\.)?env\.)([\w-]+)\]", re.MULTILINE)
+_TOX_LIST: Final = re.compile(
+    rb"^env_?list[ \t]*=[ \t]*(\[[^\]]*\]|[^\n]*(?:\n[ \t][^\n]*)*)", re.MULTILINE
+)
+_MOST_TOX_ENVIRONMENTS: Final = 100
 _LOCK_FILES: Final = {
     "pnpm-lock.yaml": "pnpm",
     "pnpm-workspace.yaml": "pnpm",
@@ -24,34 +27,6 @@ _LOCK_FILES: Final = {
     "bun.lockb": "bun",
     "package-lock.json": "npm",
 }
-_PYTEST_SIGNS: Final = ("pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py")
-_MAY_NAME_PYTEST: Final = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini")
-_REQUIREMENTS: Final = ("requirements.txt", "requirements-dev.txt")
-_TEST_FILE: Final = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py")
-
-
-def python_tests(place: Place) -> Iterator[Task]:
-    settings = [place.read(name) for name in (*_MAY_NAME_PYTEST, *_REQUIREMENTS)]
-    holders = {place.path("test"), place.path("tests")}
-    walk = place.tree.walk(
-        place.folder, enter=lambda f: any(paths.is_within(f, h) for h in holders)
-    )
-    found = (paths.below(path, place.folder) for path, kind in walk if kind is Kind.FILE)
-    tests = sorted(filter(_TEST_FILE.fullmatch, found), key=lambda path: path.count("/"))
-    wants_pytest = any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)
-    if not (tests or wants_pytest):
-        return
-    python = "python" if virtual_environment(place.fs, place.folder) else "python3"
-    samples = [place.read(path) for path in tests[:5]]
-    if wants_pytest or not all(b"unittest" in raw and b"pytest" not in raw for raw in samples):
-        options = [*settings[: len(_MAY_NAME_PYTEST)], *map(place.read, _PYTEST_SIGNS[:2])]
-        yield place.task("python:pytest", f"{python} -m pytest", *options)
-        return
-    folder = tests[0].rpartition("/")[0]
-    # Discovery from the top passes over a folder that is not a package.
-    is_apart = folder and not place.has(f"{folder}/__init__.py")
-    start = f" -s {shlex.quote(folder)}" if is_apart else ""
-    yield place.task("python:unittest", f"{python} -m unittest discover{start}")
 
 
 def _pyproject(place: Place, name: str, raw: bytes) -> Found:
@@ -70,8 +45,24 @@ def _tox(place: Place, name: str, raw: bytes) -> Found:
 
 def _tox_tasks(place: Place, raw: bytes) -> Iterator[Task]:
     yield place.task("tox:all", "tox", raw, joint=" --")
-    for env in dict.fromkeys(map(bytes.decode, _TOX_SECTION.findall(raw))):
-        yield place.task(f"tox:{env}", f"tox -e {env}", raw, joint=" --")
+    listed = re.sub(r"#.*", "", b"\n".join(_TOX_LIST.findall(raw)).decode(errors="replace"))
+    words = re.findall(r"(?:[\w.-]|\{[\w.,\s-]*\})+", listed)
+    named = islice((env for word in words for env in _factors(word)), _MOST_TOX_ENVIRONMENTS)
+    for env in dict.fromkeys([*named, *map(bytes.decode, _TOX_SECTION.findall(raw))]):
+        if env[:1].isalnum():
+            yield place.task(f"tox:{env}", f"tox -e {env}", raw, joint=" --")
+
+
+def _factors(word: str) -> Iterator[str]:
+    """`py{311,312}` is py311 and py312."""
+    choices = (re.sub(r"\s", "", part).split(",") for part in re.split(r"[{}]", word))
+    return map("".join, product(*choices))
+
+
+def _setup_cfg(place: Place, name: str, raw: bytes) -> Found:
+    yield place.manifest(name)
+    if re.search(rb"^\[tox:tox\]", raw, re.MULTILINE) and not place.has("tox.ini"):
+        yield from _tox_tasks(place, raw)
 
 
 def _package_json(place: Place, name: str, raw: bytes) -> Found:
@@ -134,32 +125,13 @@ def _gradle(place: Place, name: str, raw: bytes) -> Found:
 
 
 def _makefile(place: Place, name: str, raw: bytes) -> Found:
-    yield place.manifest(name)
-    named = b" ".join(_MAKE_INCLUDE.findall(raw)).decode(errors="replace").split()
-    sources = [raw, *map(place.read, named[:20])]
-    words = (word for text in sources for rule in _MAKE_RULE.findall(text) for word in rule.split())
-    for target in dict.fromkeys(word for word in words if re.fullmatch(rb"[A-Za-z][\w-]*", word)):
-        shown = _block(b"\n".join(sources), rb"(?:[\w-]+ )*%b[ :]" % target)
-        yield place.task(
-            f"make:{target.decode()}", f"make {target.decode()}", *sources, shown=shown
-        )
-
-
-def _justfile(place: Place, name: str, raw: bytes) -> Found:
-    yield place.manifest(name)
-    for recipe in dict.fromkeys(_JUST_RECIPE.findall(raw)):
-        shown = _block(raw, rb"@?%b[ :]" % recipe)
-        yield place.task(f"just:{recipe.decode()}", f"just {recipe.decode()}", raw, shown=shown)
+    """Make reads only the first that is there."""
+    if name == next(filter(place.has, _MAKEFILES), None):
+        yield from makefile(place, name, raw)
 
 
 def _only_named(place: Place, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
-
-
-def _block(text: bytes, start: bytes) -> str:
-    """A line that begins so, and the indented ones after it."""
-    found = re.search(rb"^%b[^\n]*(?:\n[ \t][^\n]*)*" % start, text, re.MULTILINE)
-    return found[0].decode(errors="replace") + "\n" if found else ""
 
 
 def _table(document: Any, *keys: str) -> Mapping[str, Any]:
@@ -172,6 +144,7 @@ def _table(document: Any, *keys: str) -> Mapping[str, Any]:
 READERS: Final[Mapping[str, Callable[[Place, str, bytes], Found]]] = {
     "pyproject.toml": _pyproject,
     **dict.fromkeys(["tox.ini", "tox.toml"], _tox),
+    "setup.cfg": _setup_cfg,
     "package.json": _package_json,
     "Cargo.toml": _cargo,
     "go.mod": _go,
@@ -179,7 +152,7 @@ READERS: Final[Mapping[str, Callable[[Place, str, bytes], Found]]] = {
     **dict.fromkeys(
         ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"], _gradle
     ),
-    **dict.fromkeys(["GNUmakefile", "makefile", "Makefile"], _makefile),
-    **dict.fromkeys(["justfile", "Justfile", ".justfile"], _justfile),
+    **dict.fromkeys(_MAKEFILES, _makefile),
+    **dict.fromkeys(justfiles.NAMES, justfiles.justfile),
     **dict.fromkeys(["setup.py", "Gemfile", "CMakeLists.txt"], _only_named),
 }

@@ -5,7 +5,6 @@ import shutil
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
 from typing import Final
 
 import attrs
@@ -88,8 +87,13 @@ class Project:
 
     def summary(self) -> Summary:
         most = self._fs.limits.overview_files
-        names = list(islice((p for p, kind in self._tree.walk() if kind is Kind.FILE), most + 1))
-        found = discover(self._fs, self._tree, names)
+        names, links = list[str](), list[str]()
+        for path, kind in self._tree.walk():
+            if kind in (Kind.FILE, Kind.SYMLINK):
+                (names if kind is Kind.FILE else links).append(path)
+            if len(names) > most:
+                break
+        found = discover(self._fs, self._tree, [*names, *links])
         warnings = found.warnings
         if len(names) > most:
             warnings.append(f"Only the first {most:,} files were counted.")

@@ -42,10 +42,35 @@ def test_a_recipes_digest_follows_its_definition(project, ws):
     assert len(digests) == 3
 
 
-def test_the_unittest_task_really_finds_the_tests(project, ws):
-    test = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
-    project.write({"tests/test_a.py": test})
-    assert "Ran 1 test" in ws.jobs.run(commands(ws)["python:unittest"]).stderr
+CASE = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["tests/test_a.py"],
+        ["tests/unit/test_a.py", "tests/end to end/test_a.py", "test/test_b.py"],
+        ["tests/__init__.py", "tests/test_a.py", "tests/deep/test_b.py"],
+        ["tests/test_a.py", "tests/b_test.py"],
+        ["b_test.py"],
+        ["src/pkg/__init__.py", "src/pkg/tests/__init__.py", "src/pkg/tests/test_a.py"],
+    ],
+)
+def test_the_unittest_task_really_runs_every_test(project, ws, names):
+    files = {name: "" if "__init__" in name else CASE for name in names}
+    project.write(files | {"scripts/load_test.py": "raise SystemExit(3)"})
+    command = ws.project.task("python:unittest").command_with(["-v"])
+    job = ws.jobs.run(command)
+    assert (job.succeeded, job.stderr.count("... ok")) == (True, sum(map(bool, files.values())))
+    project.write({names[-1]: CASE.replace("pass", "self.fail()")})
+    assert not ws.jobs.run(command).succeeded
+
+
+@pytest.mark.parametrize("test", ["def test(): pass", "class TestA:\n    def test(self): pass"])
+def test_one_test_that_unittest_would_pass_over_means_pytest(project, ws, test):
+    project.write({f"tests/test_{n}.py": CASE for n in range(6)})
+    project.write({"tests/test_z.py": f"from unittest.mock import Mock\n{test}\n"})
+    assert list(commands(ws)) == ["python:pytest"]
 
 
 @pytest.mark.parametrize("text", ["{", "[]", b"\xff"])

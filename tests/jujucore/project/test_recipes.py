@@ -18,6 +18,26 @@ RECIPES = {
         },
         {f"make:{target}": f"make {target}" for target in "abe"},
     ),
+    "make, odd targets": (
+        {
+            "Makefile": "help: ## V=1 says more\ntest.unit test/e2e \\\n 3rdparty:\n"
+            "define T\ninvented: x\nendef\n$(info not a: rule)\nifeq (a b:c,d)\nendif\n"
+            ".PHONY: lint.py\nlint.py main.c:\nA = $(A) $(A)\n$(A):\n",
+        },
+        {
+            f"make:{t}": f"make {t}"
+            for t in ("help", "test.unit", "test/e2e", "3rdparty", "lint.py")
+        },
+    ),
+    "make reads one file": ({"GNUmakefile": "a:", "Makefile": "b:"}, {"make:a": "make a"}),
+    "tox in setup.cfg": (
+        {"setup.cfg": "[tox:tox]\nenvlist = py{311, 312}-x, # no\n  lint\nother = 1\n"},
+        {"tox:all": "tox"} | {f"tox:{e}": f"tox -e {e}" for e in ("py311-x", "py312-x", "lint")},
+    ),
+    "only pytest.ini": (
+        {"api/pytest.ini": "", "api/tests/test_a.py": ""},
+        {"python:pytest@api": "python3 -m pytest"},
+    ),
     "just": (
         {"justfile": "set shell := ['x']\nv := `touch ran`\n@test *args:\n  x\n_private:\n"},
         {"just:test": "just test"},
@@ -73,3 +93,36 @@ def test_an_unknown_or_changed_task_is_not_run(project, tools):
     project.write({"Makefile": "test:\n\ttouch ran other\n"})
     assert tools.error("run_task", taskId="make:test", recipeDigest=digest).code == "FILE_CHANGED"
     assert list(project.files()) == ["Makefile"]
+
+
+def test_a_linked_makefile_counts_only_if_its_target_may_be_read(project, ws):
+    project.write({"mk/main": "a:\n", ".env": "secret:\n", "../outside": "outside:\n"})
+    links = {".": "mk/main", "sub": "../mk/main", "s": "../.env", "o": "../../outside"}
+    for folder, target in (links | {"loop": "Makefile"}).items():
+        (project.root / folder).mkdir(exist_ok=True)
+        (project.root / folder / "Makefile").symlink_to(target)
+    assert [task.task_id for task in ws.project.summary().tasks] == ["make:a", "make:a@sub"]
+
+
+@pytest.mark.parametrize(
+    ("task", "files"),
+    [
+        ("make:t", {"Makefile": "t:\ninclude mk/*.mk", "mk/a.mk": ""}),
+        ("make:t", {"Makefile": "t:\nD := mk\n-include $(wildcard $(D)/*/a.mk)", "mk/x/a.mk": ""}),
+        ("make:t", {"Makefile": "include a", "a": "t:\ninclude Makefile b", "b": ""}),
+        ("just:t", {"justfile": "import 'j/a'", "j/a": "import? 'b'\nt:", "j/b": ""}),
+        ("just:t", {"justfile": "mod m\nt: m::x", "m/mod.just": ""}),
+    ],
+)
+def test_a_digest_follows_what_is_included(project, ws, task, files):
+    project.write(files)
+    before = ws.project.task(task).recipe_digest
+    project.write({list(files)[-1]: "x := 'y'\n"})
+    assert ws.project.task(task).recipe_digest != before
+
+
+def test_a_definition_is_shown_whole(project, ws):
+    makefile = "t: V = 1\nother:\n\tno\nt: a\n\tone\n\n# Why\nifdef X\n\ttwo\nendif\nW = 2\n"
+    project.write({"Makefile": makefile, "justfile": "t:\r\n  one\r\n\r\n  two\r\n\r\nu:\r\n  no"})
+    assert ws.project.task("make:t").definition == "t: V = 1\nt: a\n\tone\nifdef X\n\ttwo\nendif\n"
+    assert ws.project.task("just:t").definition == "t:\n  one\n\n  two\n"

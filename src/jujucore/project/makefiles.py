@@ -1,0 +1,104 @@
+"""A Makefile's targets. Functions and conditions are not evaluated."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Final
+
+from jujucore.project.languages import language_of
+from jujucore.project.manifests import MOST_SOURCES, Manifest, Place, Task, fingerprint
+
+_LINE: Final = re.compile(r"(?:\\\n|[^\n])+")
+_COMMENT: Final = re.compile(r"(?<!\\)#.*")
+_DEFINE: Final = re.compile(r"(?:(?:export|override|private)\s+)*define\s+[^\s:=]")
+_CONDITION: Final = re.compile(r"(?:ifn?eq|ifn?def|else|endif)(?:[\s(]|$)")
+_INCLUDE: Final = re.compile(r"[-s]?include\s+([^:=\s].*)")
+_ASSIGNMENT: Final = re.compile(r"(?:(?:export|override)\s+)*([^\s:=?+!]+)\s*(:*|[?+!])=\s*(.*)")
+_RULE: Final = re.compile(r"([^:=]+?)&?::?([^;]*)")
+_REFERENCE: Final = re.compile(r"\$[({](wildcard )?([^(){}]*)[)}]")
+_TARGET: Final = re.compile(r"[^\W_][\w./+-]*")
+_UNKNOWN: Final = "\0"
+_LONGEST_VALUE: Final = 10_000
+_DEEPEST_REFERENCE: Final = 8
+# fmt: off
+_FILE_SUFFIXES: Final = frozenset({
+    "a", "bin", "class", "d", "dll", "dylib", "elf", "exe", "gz", "jar", "json", "lock", "md", "mk",
+    "o", "obj", "out", "pdf", "png", "so", "stamp", "svg", "tar", "txt", "xml", "yaml", "yml",
+    "zip",
+})
+# fmt: on
+
+
+def makefile(place: Place, name: str, raw: bytes) -> Iterator[Manifest | Task]:
+    yield place.manifest(name)
+    reading = _Reading(place)
+    reading.take(name, raw)
+    whole = fingerprint(reading.sources)
+    for target in reading.targets:
+        is_file = language_of(target) or posixpath.splitext(target)[1][1:] in _FILE_SUFFIXES
+        if _TARGET.fullmatch(target) and (target in reading.phony or not is_file):
+            shown = "".join(reading.definitions[target])
+            yield place.task(f"make:{target}", f"make {target}", whole, shown=shown)
+
+
+class _Reading:
+    def __init__(self, place: Place) -> None:
+        self.sources: dict[str, bytes] = {}
+        self.targets: dict[str, None] = {}
+        self.phony: set[str] = set()
+        self.definitions: defaultdict[str, list[str]] = defaultdict(list)
+        self._place = place
+        self._variables = {"CURDIR": "."}
+
+    def take(self, name: str, raw: bytes) -> None:
+        self.sources[name] = raw
+        current: list[str] = []
+        for line, plain in _lines(raw):
+            if not (line.startswith("\t") or _CONDITION.match(plain)):
+                current = self._statement(plain)
+            for target in current:
+                self.definitions[target].append(f"{line}\n")
+
+    def _statement(self, plain: str) -> list[str]:
+        """The targets that it is about."""
+        if assignment := _ASSIGNMENT.match(plain):
+            name, operator, value = assignment.groups()
+            old = self._variables.get(name, "")
+            values = {"+": f"{old} {value}", "?": old or value, "!": _UNKNOWN}
+            self._variables[name] = values.get(operator, value)[:_LONGEST_VALUE]
+        elif include := _INCLUDE.match(plain):
+            for pattern in self._expanded(include[1]).split():
+                for name in self._place.matching(pattern):
+                    if name not in self.sources and len(self.sources) < MOST_SOURCES:
+                        self.take(name, self._place.read(name))
+        elif (rule := _RULE.match(self._expanded(plain))) and not plain.startswith("vpath "):
+            names = rule[1].split()
+            if "=" not in rule[2]:
+                self.targets |= dict.fromkeys(names)
+                self.phony.update(rule[2].split() if ".PHONY" in names else ())
+            return names
+        return []
+
+    def _expanded(self, text: str) -> str:
+        def value(found: re.Match[str]) -> str:
+            return found[2] if found[1] else self._variables.get(found[2], _UNKNOWN)
+
+        for _ in range(_DEEPEST_REFERENCE):
+            text = _REFERENCE.sub(value, text[:_LONGEST_VALUE])
+        # What is left of a reference may hold any words.
+        return re.sub(r"\$[({].*[)}]", _UNKNOWN, text[:_LONGEST_VALUE])
+
+
+def _lines(raw: bytes) -> Iterator[tuple[str, str]]:
+    """Each as written, and on one line without its comment. None from inside a `define`."""
+    depth = 0
+    for line in _LINE.findall(raw.decode(errors="replace").replace("\r\n", "\n")):
+        plain = _COMMENT.sub("", line.replace("\\\n", " ")).strip()
+        is_recipe = line.startswith("\t")
+        if _DEFINE.match(plain) and not is_recipe:
+            depth += 1
+        elif depth:
+            depth -= plain == "endef" and not is_recipe
+        elif plain or (is_recipe and line.strip()):
+            yield line, plain

@@ -1,0 +1,97 @@
+"""The task that runs all of a project's Python tests."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Final
+
+from jujucore.fs import Kind, paths
+from jujucore.fs.paths import ROOT
+from jujucore.jobs.environment import virtual_environment
+from jujucore.project.manifests import Place, Task
+
+_MAY_NAME_PYTEST: Final = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini")
+_PYTEST_SETTINGS: Final = ("pytest.ini", "pytest.toml")
+#: A folder with one of these has a task of its own.
+PYTHON_PROJECT: Final = (*_MAY_NAME_PYTEST, *_PYTEST_SETTINGS)
+_PYTEST_SIGNS: Final = (*_PYTEST_SETTINGS, "conftest.py", "tests/conftest.py")
+_REQUIREMENTS: Final = ("requirements.txt", "requirements-dev.txt")
+_DEEPEST: Final = 4
+_TEST_FILE: Final = re.compile(r"test_.*\.py|.*_test\.py|tests\.py")
+_FOR_PYTEST: Final = re.compile(
+    rb"^(?:[ \t]*(?:import|from) pytest\b|(?:async )?def test|class Test\w*(?:\((?:object)?\))?:)",
+    re.MULTILINE,
+)
+_FOR_UNITTEST: Final = re.compile(
+    rb"^[ \t]*(?:import [^\n]*\bunittest\b(?!\.mock)|from unittest import [^.]{0,200}TestCase)",
+    re.MULTILINE,
+)
+
+
+def python_tests(place: Place) -> Iterator[Task]:
+    settings = [place.read(name) for name in (*_MAY_NAME_PYTEST, *_REQUIREMENTS)]
+    if not (any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)):
+        tests = _tests(place)
+        if not tests:
+            return
+        # pytest runs both kinds, and unittest passes over the other without a word.
+        texts = tests.values()
+        if any(map(_FOR_UNITTEST.search, texts)) and not any(map(_FOR_PYTEST.search, texts)):
+            yield place.task("python:unittest", _unittest(place, sorted(tests)))
+            return
+    yield place.task(
+        "python:pytest", f"{_python(place)} -m pytest", *map(place.read, PYTHON_PROJECT)
+    )
+
+
+def _python(place: Place) -> str:
+    return "python" if virtual_environment(place.fs, place.folder) else "python3"
+
+
+def _tests(place: Place) -> Mapping[str, bytes]:
+    """By their paths from `place`."""
+
+    def is_among_tests(path: str) -> bool:
+        return not {"test", "tests"}.isdisjoint(path.split("/"))
+
+    def enter(folder: str) -> bool:
+        inner = paths.below(folder, place.folder)
+        if is_among_tests(inner):
+            return True
+        is_near = inner.count("/") < _DEEPEST
+        return is_near and not any(place.has(f"{inner}/{name}") for name in PYTHON_PROJECT)
+
+    found = {}
+    for path, kind in place.tree.walk(place.folder, enter=enter):
+        if kind is Kind.FILE and _TEST_FILE.fullmatch(paths.split(path)[1]):
+            raw = place.read(inner := paths.below(path, place.folder))
+            # Elsewhere, a name such as load_test.py may be a script's.
+            is_placed = "/" not in inner or is_among_tests(inner)
+            if is_placed or _FOR_UNITTEST.search(raw) or _FOR_PYTEST.search(raw):
+                found[inner] = raw
+    return found
+
+
+def _unittest(place: Place, tests: Sequence[str]) -> str:
+    """Discovery takes one pattern and one folder, and below that enters only packages."""
+
+    def discovery(test: str) -> str:
+        folder = _import_root(place, test)
+        start = "" if folder == ROOT else f" -s {_word(folder)}"
+        pattern = "" if paths.split(test)[1].startswith("test") else " -p '*_test.py'"
+        return f"{_python(place)} -m unittest discover{start}{pattern}"
+
+    runs = list(dict.fromkeys(map(discovery, tests)))
+    if len(runs) == 1:
+        return runs[0]
+    # A process each, as two folders may have modules of one name. All get the task's arguments.
+    steps = "".join(f'{run} "$@" || failed=1; ' for run in runs)
+    return f"all() {{ failed=0; {steps}return $failed; }}; all"
+
+
+def _import_root(place: Place, test: str) -> str:
+    return next((up for up in paths.parents(test) if not place.has(f"{up}/__init__.py")), ROOT)
+
+
+def _word(path: str) -> str:
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
