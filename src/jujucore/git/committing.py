@@ -1,32 +1,67 @@
 """A commit of named paths, as a job: it runs the repository's hooks, so it runs in the sandbox."""
 
+import os
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import Final
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import paths
 from jujucore.git.program import Checkout
-from jujucore.git.status import StatusEntry, status
+from jujucore.git.selection import UNFINISHED, Change, Selection
 from jujucore.jobs import Job
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, some_of
 
-
-@attrs.frozen
-class Selection:
-    """The changed files below the named paths."""
-
-    head: str | None
-    entries: tuple[StatusEntry, ...]
-    warnings: tuple[str, ...]
+# The commit is built in an index of its own: `git commit --only` would read each path from the disk
+# again, also through a link. The real index stays locked meanwhile, as it does for git, and is
+# replaced only after a commit. `command -p` passes over the project's own programs.
+_SCRIPT: Final = r"""
+cd {top} && index=$(git rev-parse --path-format=absolute --git-path index) || exit 1
+(set -C; : >"$index.lock") 2>/dev/null || exit 71
+export GIT_INDEX_FILE="$index.juju"
+clear() {{ command -p rm -f "$GIT_INDEX_FILE" "$GIT_INDEX_FILE.lock" "$@"; }}
+copy() {{ clear && {{ [ ! -e "$index" ] || command -p cp -p "$index" "$GIT_INDEX_FILE"; }}; }}
+trap 'clear "$index.lock"' EXIT
+trap 'exit 1' HUP INT TERM
+[ "$(git rev-parse --quiet --verify HEAD)" = {head} ] || exit 72
+for name in {unfinished}; do [ ! -e "${{index%/*}}/$name" ] || exit 72; done
+copy && git read-tree --reset {base} &&
+    {known} | git update-index --index-info &&
+    {from_disk} | git update-index --add --stdin || exit 1
+git diff-index --cached --quiet --ignore-submodules=none {base} -- && exit 73
+# Its own output is a status, which names secret and outside files; the hooks' is on stderr.
+# A clean-up would take what only the real index holds for rubbish.
+git -c gc.auto=0 -c maintenance.auto=false commit --quiet --cleanup=whitespace \
+    --message={message} >/dev/null || exit 1
+git rev-parse HEAD
+copy && {{
+    {restored}
+    git -c core.quotePath=true diff-tree -r --ignore-submodules=none {base} HEAD -- |
+        command -p sed 's/^:[0-7]* \([0-7]*\) [0-9a-f]* \([0-9a-f]*\) [A-Z]/\1 \2/'
+}} | git update-index --index-info || exit 1
+git update-index -q --unmerged --refresh >/dev/null
+command -p mv -f "$GIT_INDEX_FILE" "$index"
+"""
+_REFUSALS: Final[dict[int | None, tuple[ErrorCode, str, str]]] = {
+    71: (
+        ErrorCode.BUSY,
+        "Git's index could not be locked.",
+        "Try again. If no git is at work, the owner can remove index.lock.",
+    ),
+    72: (ErrorCode.FILE_CHANGED, "The repository has moved on meanwhile.", "Commit again."),
+    73: (ErrorCode.INVALID_INPUT, "Those paths are as in the last commit.", "See git_diff."),
+}
 
 
 @attrs.frozen
 class Committed:
     #: None while the hooks are still running.
     hash: str | None
+    #: Those that the commit changes; until there is one, those that it is to change.
     paths: tuple[str, ...]
     job_id: str
     sandbox: str
@@ -35,61 +70,75 @@ class Committed:
     warnings: Warnings = ()
 
 
-def select(checkout: Checkout, wanted: Sequence[str]) -> Selection:
-    found = status(checkout, wanted, renames=False)
-    conflicts = [entry.path for entry in found.entries if entry.conflict]
-    if conflicts or found.in_progress in ("merge", "cherry-pick"):
-        state = f" These are in conflict: {some_of(conflicts)}." if conflicts else ""
-        during = found.in_progress or "conflict"
-        raise JujuError(
-            ErrorCode.INVALID_INPUT,
-            f"Git cannot commit chosen paths during a {during}.{state}",
-            recovery="Resolve it, then run `git add` and `git commit` with run_command.",
-        )
-    # A repository inside this one is neither a file to add nor, by accident, a submodule.
-    entries = tuple(e for e in found.entries if not (e.submodule and e.index == "?"))
-    if not entries:
-        message = " ".join(
-            ["Nothing has changed in those paths, or it is ignored.", *found.warnings]
-        )
-        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="See git_status.")
-    return Selection(found.head, entries, found.warnings)
-
-
 def script(checkout: Checkout, selection: Selection, message: str) -> str:
-    """It leaves the index as it was if the commit fails, and prints the new commit's id last."""
-    git = shlex.quote(checkout.program)
+    """It leaves the index as it was if the commit fails, and prints only the new commit's id."""
+    base, changes = selection.head or checkout.empty_tree(), selection.changes
 
-    def given(entries: Iterable[StatusEntry], command: str) -> str:
-        # Through a pipe, as there may be more names than fit in arguments.
-        specs = shlex.join(checkout.pathspecs(entry.path for entry in entries))
-        return (
-            f"printf '%s\\0' {specs} | {git} {command} --pathspec-from-file=- --pathspec-file-nul"
-        )
+    def name(change: Change) -> str:
+        return _c_quoted(checkout.to_top(change.path))
 
-    commit = given(selection.entries, f"commit --only --quiet --message={shlex.quote(message)}")
-    if new := [entry for entry in selection.entries if entry.index == "?"]:
-        add, forget = given(new, "add --intent-to-add"), given(new, "rm --cached --force --quiet")
-        commit = f"{add} && {commit} || {{ {forget}; exit 1; }}"
-    return f"{commit} && echo && {git} rev-parse HEAD"
+    def entry(change: Change, held: str | None) -> str:
+        return f"{held or '0 ' + '0' * len(base)}\t{name(change)}"
 
-
-def outcome(job: Job, selection: Selection) -> Committed:
-    committed_paths = tuple(entry.path for entry in selection.entries)
-    warnings, last = (
-        (*selection.warnings, *job.warnings),
-        re.search(r"^[0-9a-f]{40,}\n\Z", job.stdout, re.M),
+    git = f'git() {{ {shlex.quote(checkout.program)} "$@"; }}'
+    return git + _SCRIPT.format(
+        top="../" * len(paths.names_of(checkout.prefix)) or ".",
+        head=shlex.quote(selection.head or ""),
+        base=base,
+        unfinished=" ".join(UNFINISHED),
+        known=_printed(entry(c, c.after) for c in changes if not c.from_disk),
+        from_disk=_printed(name(c) for c in changes if c.from_disk),
+        restored=_printed(entry(c, None if c.letter == "D" else c.before) for c in changes),
+        message=shlex.quote(message),
     )
-    if job.status.is_final and not (job.succeeded and last):
-        said = f"{job.stdout}{job.stderr}".strip()
-        said = said if len(said) < 4000 else f"{clipped(said, 1000)}\n{said[-3000:]}"
-        raise JujuError(
-            ErrorCode.INVALID_INPUT,
-            " ".join([f"Git or a hook refused the commit ({job.status}):\n{said}", *job.warnings]),
-            recovery="Mend what it names, and commit again.",
-            detail={"jobId": job.job_id, "changesetId": job.changeset_id},
-        )
-    if last is None:
-        warnings += ("The hooks are still running; job_wait follows them.",)
-    commit = last[0].strip() if last else None
-    return Committed(commit, committed_paths, job.job_id, job.sandbox, job.changeset_id, warnings)
+
+
+def _printed(lines: Iterable[str]) -> str:
+    """For a pipe, as there may be more names than fit in a program's arguments."""
+    words = shlex.join(lines)
+    return f"printf '%s\\n' {words}" if words else ":"
+
+
+def _c_quoted(name: str) -> str:
+    """As git reads a name, in ASCII whatever its bytes."""
+    escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(name))
+    return f'"{escaped.decode()}"'
+
+
+def outcome(checkout: Checkout, job: Job, selection: Selection) -> Committed:
+    chosen = tuple(change.path for change in selection.changes)
+    warnings = [*selection.warnings, *job.warnings]
+    if not job.status.is_final:
+        warnings.append("The hooks are still running; job_wait follows them.")
+        return Committed(None, chosen, job.job_id, job.sandbox, job.changeset_id, tuple(warnings))
+    made = re.search(r"^[0-9a-f]{40,}$", job.stdout, re.MULTILINE)
+    if made is None:
+        raise _refusal(job)
+    options = ["-r", "-z", "--name-only", "--ignore-submodules=none"]
+    listed = checkout.run(
+        ["diff-tree", *options, selection.head or checkout.empty_tree(), made[0], "--"]
+    )
+    held = [checkout.from_top(name) for name in os.fsdecode(listed).split("\0") if name]
+    expected = set(chosen)
+    if added := [path or "a secret or outside file" for path in held if path not in expected]:
+        warnings.append(f"TELL THE OWNER: a hook added to the commit: {some_of(added)}.")
+    if not job.succeeded:
+        warnings.append("The index could not be brought up to date; `git reset` does that.")
+    changed = tuple(sorted(filter(None, held)))
+    return Committed(made[0], changed, job.job_id, job.sandbox, job.changeset_id, tuple(warnings))
+
+
+def _refusal(job: Job) -> JujuError:
+    said = job.stderr.strip()
+    said = said if len(said) < 4000 else f"{clipped(said, 1000)}\n{said[-3000:]}"
+    code, message, recovery = _REFUSALS.get(job.exit_code) or (
+        ErrorCode.INVALID_INPUT,
+        f"Git or a hook refused the commit ({job.status}):\n{said}",
+        "Mend what it names, and commit again.",
+    )
+    return JujuError(
+        code,
+        " ".join([message, *job.warnings]),
+        recovery=recovery,
+        detail={"jobId": job.job_id, "changesetId": job.changeset_id},
+    )

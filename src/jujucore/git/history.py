@@ -49,18 +49,20 @@ def commits(checkout: Checkout, arguments: Sequence[str], *, in_full: bool = Fal
     ]
 
 
-def blame(checkout: Checkout, path: str, first: int, last: int) -> Blame:
+def blame(checkout: Checkout, path: str, first: int, texts: Sequence[str]) -> Blame:
+    """`texts` are the lines from `first` on. Git's own copy of them knows no encodings."""
+    checkout.check_has_files()
     name = paths.below(path, checkout.folder)
     if not checkout.run(["ls-files", "--", *checkout.pathspecs([path])]):
         recovery = "git_status shows what is untracked."
         raise JujuError(ErrorCode.NOT_FOUND, f"{path} is not tracked by git.", recovery=recovery)
-    options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file", f"-L{first},{last}"]
+    options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file", f"-L{first},+{len(texts)}"]
     listed = checkout.run(["blame", *options, "--", name], reads_files=True)
     lines, facts, current, number = [], dict[str, dict[str, str]](), "", 0
     for line in listed.decode(errors="replace").split("\n"):
         key, _, value = line.partition(" ")
         if line.startswith("\t"):
-            text = clipped(line[1:].removesuffix("\r"), 500)
+            text = clipped(texts[number - first], 500)
             lines.append(BlamedLine(number, current if current.strip("0") else None, text))
         elif re.fullmatch("[0-9a-f]{40,}", key):
             current, number = key, int(value.split()[1])

@@ -8,8 +8,9 @@ from typing import Final
 import attrs
 
 from jujucore.changes.patches import names
+from jujucore.fs.encodings import TextForm
 from jujucore.git.program import Checkout
-from jujucore.git.status import withheld_note
+from jujucore.git.status import linked_note, withheld_note
 from jujucore.shapes import Warnings
 
 # Each of them overrides a setting that would run a program, or change what is parsed below.
@@ -29,22 +30,36 @@ class Diff:
     warnings: Warnings = ()
 
 
-def patch(checkout: Checkout, command: Sequence[str], wanted: Sequence[str]) -> Diff:
-    """`command` is git's own, with its revisions last."""
+def patch(
+    checkout: Checkout, command: Sequence[str], wanted: Sequence[str], *, of_disk: bool = False
+) -> Diff:
+    """`command` is git's own, with its revisions last. With `of_disk` it shows working files."""
     # Inside a submodule, names still begin at the workspace's root.
     prefixes = [
         f"--{side}-prefix={c}/{checkout.folder}/" for side, c in (("src", "a"), ("dst", "b"))
     ]
     options = [*_OPTIONS, *(prefixes if checkout.folder != "." else ())]
     argv = [command[0], *options, *command[1:], "--", *checkout.pathspecs(wanted)]
-    kept, withheld = [], set()
+    kept, withheld, linked = [], set(), set()
     for section in filter(bytes.strip, _SECTION.split(checkout.run(argv, reads_files=True))):
         found = _paths(checkout, os.fsdecode(section.partition(b"\n@@")[0]))
-        if found and all(found):
-            kept.append(section)
-        else:
+        if not (found and all(found)):
             withheld.add(section.partition(b"\n")[0])
-    return Diff(b"".join(kept).decode(errors="replace"), withheld_note(len(withheld)))
+        elif of_disk and (links := {p for p in found if p and checkout.is_hard_link(p)}):
+            linked |= links
+        else:
+            kept.append(section)
+    warnings = (*withheld_note(len(withheld)), *linked_note(sorted(linked)))
+    return Diff("".join(map(_text, kept)), warnings)
+
+
+def _text(section: bytes) -> str:
+    """Line by line, as a change may be one of encoding. What is not UTF-8 is Windows-1252."""
+    try:
+        return section.decode()
+    except UnicodeDecodeError:
+        first, *rest = lines = section.split(b"\n")
+        return "\n".join(map(_text, lines)) if rest else TextForm("cp1252").decoder()(first, True)
 
 
 def _paths(checkout: Checkout, header: str) -> list[str | None]:

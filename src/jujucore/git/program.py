@@ -12,7 +12,7 @@ from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.fs.repository import Repository
 from jujucore.jobs.environment import trusted_program
@@ -87,6 +87,29 @@ class Checkout:
             else None
         )
 
+    def to_top(self, path: str) -> str:
+        inside = ROOT if path == self.folder else paths.below(path, self.folder)
+        return posixpath.normpath(paths.join(self.prefix, inside))
+
+    def is_hard_link(self, path: str) -> bool:
+        stat = self.fs.peek(path)
+        return stat is not None and stat.kind is Kind.FILE and stat.links > 1
+
+    def check_has_files(self) -> None:
+        """A folder that holds a bare repository beside its worktrees is not one of them."""
+        own, shared = self.repository.folders
+        asked = ["config", "--type=bool", "core.bare"]
+        if own == shared and self.run(asked, may_fail=True) == b"true\n":
+            raise JujuError(
+                ErrorCode.NOT_FOUND,
+                "This git repository is bare: it has no working tree here.",
+                recovery="Name a path in one of its worktrees. git_log and git_show work here.",
+            )
+
+    def empty_tree(self) -> str:
+        """What stands for HEAD before the first commit."""
+        return self.run(["hash-object", "-t", "tree", "--stdin"]).decode().strip()
+
     def shown(self, path: str) -> str | None:
         """The same, for one that git gives from `folder`."""
         path = posixpath.normpath(paths.join(self.folder, path))
@@ -99,7 +122,13 @@ class Checkout:
             raise JujuError(
                 ErrorCode.INVALID_INPUT, f"{clipped(ref)!r} is not a ref.", recovery=recovery
             )
-        found = self.resolve(ref)
+        try:
+            found = self.resolve(ref)
+        except JujuError as error:
+            # Git dies of a missing upstream, or of a reflog that is too short.
+            if error.code is not ErrorCode.IO_ERROR or "@{" not in ref:
+                raise
+            found = None
         if found is None:
             recovery = "git_log lists commits."
             raise JujuError(
@@ -134,7 +163,7 @@ class Checkout:
         env["GIT_CONFIG_COUNT"] = str(len(settings))
         for number, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        argv = [self.program, "--no-pager", f"--work-tree={self.repository.top}", *arguments]
+        argv = [self.program, "--no-pager", *self._whereabouts, *arguments]
         pipe = subprocess.PIPE
         with (
             os_errors("run git"),
@@ -154,6 +183,15 @@ class Checkout:
                 ErrorCode.IO_ERROR, f"git failed: {clipped(said, 500)}", recovery=recovery
             )
         return output
+
+    @cached_property
+    def _whereabouts(self) -> list[str]:
+        top = self.repository.top
+        # On its way up, git would stop at a folder that is laid out like a bare repository.
+        # Otherwise it is left to search, as only then does it check who owns what it finds.
+        on_the_way = {self.prefix, *paths.parents(self.prefix)} - {ROOT}
+        is_misled = any(os.path.lexists(top / folder / "HEAD") for folder in on_the_way)
+        return [f"--work-tree={top}", *[f"--git-dir={self.repository.folders[0]}"] * is_misled]
 
     @cached_property
     def _blank_filters(self) -> dict[str, str]:

@@ -1,12 +1,10 @@
 """`ws.git`."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 
 import attrs
 
-from jujucore.changes.diffs import quoted
 from jujucore.changes.steps import snapshot
 from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
@@ -16,11 +14,13 @@ from jujucore.fs.encodings import detect
 from jujucore.fs.paths import ROOT
 from jujucore.fs.text import with_lf
 from jujucore.git import committing, history
-from jujucore.git.committing import Committed, Selection
+from jujucore.git.committing import Committed
 from jujucore.git.history import Blame, Commit
 from jujucore.git.patches import Diff, patch
+from jujucore.git.preview import preview
 from jujucore.git.program import Checkout
-from jujucore.git.status import Status, status
+from jujucore.git.selection import Selection, select
+from jujucore.git.status import Status, dirty_submodules, status
 from jujucore.jobs import Command, Job, Jobs
 from jujucore.marks import digest_of
 from jujucore.shapes import Warnings
@@ -62,12 +62,23 @@ class Git:
     ) -> Diff:
         """The working tree, or with `staged` the index, against the index, HEAD or `base`."""
         checkout, wanted = self._at(paths)
-        revisions = [] if base is None else [checkout.range(base)]
-        if staged and ".." in (base or ""):
+        is_range = ".." in (base or "")
+        if not is_range:
+            checkout.check_has_files()
+        if base in ("HEAD", "@") and checkout.resolve("HEAD") is None:
+            revisions = [checkout.empty_tree()]
+        else:
+            revisions = [] if base is None else [checkout.range(base)]
+        if staged and is_range:
             raise JujuError(ErrorCode.INVALID_INPUT, "`staged` does not go with a range in `base`.")
         # Against our side, a conflict is an ordinary diff that shows its markers.
         mode = ["--cached"] if staged else [] if revisions else ["--ours"]
-        return patch(checkout, ["diff", *mode, *revisions], wanted)
+        of_disk = not (staged or is_range)
+        found = patch(checkout, ["diff", *mode, *revisions], wanted, of_disk=of_disk)
+        if of_disk and (dirty := dirty_submodules(checkout, wanted)):
+            note = f"To see what has changed inside a submodule, name it: {some_of(dirty)}."
+            return attrs.evolve(found, warnings=(*found.warnings, note))
+        return found
 
     def log(
         self, path: str = ROOT, *, ref: str | None = None, max_count: int | None = None
@@ -110,7 +121,8 @@ class Git:
             )
         if not text.total_lines:
             return Blame((), ())
-        return history.blame(checkout, text.path, text.start_line, text.end_line)
+        lines = text.content.removesuffix("\n").split("\n")
+        return history.blame(checkout, text.path, text.start_line, lines)
 
     def commit(self, message: str, paths: Sequence[str]) -> Committed:
         """Commit what has changed at and below the paths, secrets aside, and nothing else."""
@@ -127,50 +139,32 @@ class Git:
             "argv_bytes", len(message.encode(errors="replace")), "The message's size"
         )
         checkout, wanted = self._at(paths, inner_ok=False)
-        selection = committing.select(checkout, wanted)
+        selection = select(checkout, wanted)
         command = self._jobs.prepare(
             committing.script(checkout, selection, message), cwd=checkout.folder
         )
         title = f"git commit -m {message.strip().partition(chr(10))[0]!r}"
         command = attrs.evolve(command, commits=True, title=title)
-        states = [[entry.path, self._state(entry.path)] for entry in selection.entries]
+        states = [self._state(change.path) for change in selection.changes if change.from_disk]
         return PreparedCommit(
             selection, command, digest_of([selection.head, states, command.digest])
         )
 
     def review(self, prepared: PreparedCommit, message: str) -> str:
-        entries = prepared.selection.entries
-        listing = "".join(
-            f"{entry.index}{entry.worktree} {quoted(entry.path)}\n" for entry in entries
-        )
-        named = [entry.path for entry in entries]
-        diff = (
-            self.diff(named, base="HEAD").diff
-            if prepared.selection.head and len(named) < 500
-            else ""
-        )
         heading = f"{prepared.command.review()}It runs the repository's hooks."
-        return f"{heading}\n{message}\n\n{listing}{diff}"
+        return f"{heading}\n{message}\n\n{preview(self._of(prepared), prepared.selection)}"
 
     def committed(self, prepared: PreparedCommit, job: Job) -> Committed:
-        done = committing.outcome(job, prepared.selection)
-        if done.hash is None:
-            return done
-        checkout = Checkout(self._fs, self._settings, prepared.command.cwd)
-        listed = checkout.run(
-            ["diff-tree", "-r", "--root", "--name-only", "--no-commit-id", "-z", done.hash]
-        )
-        found = [checkout.from_top(name) for name in os.fsdecode(listed).split("\0") if name]
-        if added := [
-            path or "a secret or outside file" for path in found if path not in done.paths
-        ]:
-            note = f"TELL THE OWNER: a hook added to the commit: {some_of(added)}."
-            return attrs.evolve(done, warnings=(*done.warnings, note))
-        return done
+        return committing.outcome(self._of(prepared), job, prepared.selection)
+
+    def _of(self, prepared: PreparedCommit) -> Checkout:
+        return Checkout(self._fs, self._settings, prepared.command.cwd)
 
     def _state(self, path: str) -> object:
+        if self._fs.peek(paths.join(path, ".git")):
+            return Checkout(self._fs, self._settings, path).resolve("HEAD")
         with suppress(JujuError):
-            node = snapshot(self._fs, path, linked_ok=True)
+            node = snapshot(self._fs, path)
             return node and [node.hash, node.is_executable]
         return self._fs.peek(path)
 

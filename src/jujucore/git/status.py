@@ -1,7 +1,7 @@
 """What differs between HEAD, the index and the working tree."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -11,7 +11,7 @@ from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.git.program import Checkout
 from jujucore.shapes import Warnings
-from jujucore.spelling import counted
+from jujucore.spelling import counted, some_of
 
 # In a record of `--porcelain=v2`, how many fields come before the path.
 _FIELDS: Final = {"1": 8, "2": 9, "u": 10, "?": 1}
@@ -51,19 +51,39 @@ class Status:
     warnings: Warnings = ()
 
 
-def status(checkout: Checkout, wanted: Sequence[str], *, renames: bool = True) -> Status:
+@attrs.frozen
+class Record:
+    """One of `git status --porcelain=v2`. Its names begin at the top, and may be secret."""
+
+    kind: str
+    fields: Sequence[str]
+    name: str
+    source: str | None
+
+
+def records(
+    checkout: Checkout, wanted: Sequence[str], *, renames: bool
+) -> tuple[dict[str, str], list[Record]]:
+    """First come the facts about the branch."""
+    checkout.check_has_files()
     # To look inside a submodule, git would run there under that one's settings.
     options = ["--porcelain=v2", "-z", "--branch", "-uall", "--ignore-submodules=dirty"]
     options += ["--renames" if renames else "--no-renames", "--", *checkout.pathspecs(wanted)]
-    records = iter(os.fsdecode(checkout.run(["status", *options], reads_files=True)).split("\0"))
-    facts, entries, withheld = {}, [], 0
-    for record in filter(None, records):
-        if record.startswith("# "):
-            key, _, facts[key] = record[2:].partition(" ")
-        elif entry := _entry(checkout, record, records):
-            entries.append(entry)
+    lines = iter(os.fsdecode(checkout.run(["status", *options], reads_files=True)).split("\0"))
+    facts, found = {}, []
+    for line in filter(None, lines):
+        if line.startswith("# "):
+            key, _, facts[key] = line[2:].partition(" ")
         else:
-            withheld += 1
+            kind, *fields, name = line.split(" ", _FIELDS[line[0]])
+            found.append(Record(kind, fields, name, next(lines) if kind == "2" else None))
+    return facts, found
+
+
+def status(checkout: Checkout, wanted: Sequence[str]) -> Status:
+    facts, found = records(checkout, wanted, renames=True)
+    entries = [entry for record in found if (entry := _entry(checkout, record))]
+    withheld = len(found) - len(entries)
     ahead, behind = (
         (abs(int(n)) for n in facts["branch.ab"].split()) if "branch.ab" in facts else (None, None)
     )
@@ -84,32 +104,43 @@ def withheld_note(count: int) -> tuple[str, ...]:
     return (f"Left out: {counted(count, 'secret file')}.",) if count else ()
 
 
-def _entry(checkout: Checkout, record: str, records: Iterator[str]) -> StatusEntry | None:
-    *fields, name = record.split(" ", _FIELDS[record[0]])
-    source = checkout.from_top(next(records)) if record[0] == "2" else None
-    if (path := checkout.from_top(name)) is None:
+def linked_note(linked: Sequence[str]) -> tuple[str, ...]:
+    note = f"Left out, as hard links that may be secret or outside files: {some_of(linked)}."
+    return (note,) if linked else ()
+
+
+def dirty_submodules(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
+    """Those with changes that are not committed in them."""
+    if not (checkout.repository.top / ".gitmodules").exists():
+        return []
+    listed = checkout.run(["ls-files", "--stage", "-z", "--", *checkout.pathspecs(wanted)])
+    links = (line.partition(b"\t")[2] for line in listed.split(b"\0") if line[:6] == b"160000")
+    dirty = []
+    for path in filter(None, (checkout.shown(os.fsdecode(link)) for link in sorted(set(links)))):
+        with suppress(JujuError):
+            is_there = checkout.fs.peek(paths.join(path, ".git"))
+            if is_there and status(checkout.inner(path), []).entries:
+                dirty.append(path)
+    return dirty
+
+
+def _entry(checkout: Checkout, record: Record) -> StatusEntry | None:
+    source = checkout.from_top(record.source) if record.source else None
+    if (path := checkout.from_top(record.name)) is None:
         return StatusEntry(source, "D", " ") if source else None
-    index, worktree = list("??" if record[0] == "?" else fields[1].replace(".", " "))
-    is_submodule = name.endswith("/") or (record[0] != "?" and fields[2].startswith("S"))
+    if record.kind == "?":
+        return StatusEntry(path, "?", "?", submodule=record.name.endswith("/"))
+    index, worktree = list(record.fields[0].replace(".", " "))
     index = "A" if index in "RC" and not source else index
-    return StatusEntry(path, index, worktree, source, record[0] == "u", is_submodule)
+    is_submodule = record.fields[1].startswith("S")
+    return StatusEntry(path, index, worktree, source, record.kind == "u", is_submodule)
 
 
 def _with_changed_submodules(
     checkout: Checkout, wanted: Sequence[str], entries: list[StatusEntry]
 ) -> tuple[StatusEntry, ...]:
-    if (checkout.repository.top / ".gitmodules").exists():
-        listed = checkout.run(["ls-files", "--stage", "-z", "--", *checkout.pathspecs(wanted)])
-        links = (line.partition(b"\t")[2] for line in listed.split(b"\0") if line[:6] == b"160000")
-        for path in filter(None, (checkout.shown(os.fsdecode(link)) for link in set(links))):
-            with suppress(JujuError):
-                if (
-                    checkout.fs.peek(paths.join(path, ".git"))
-                    and status(checkout.inner(path), []).entries
-                ):
-                    known = next(
-                        (e for e in entries if e.path == path), StatusEntry(path, " ", " ")
-                    )
-                    entries = [each for each in entries if each is not known]
-                    entries.append(attrs.evolve(known, worktree="M", submodule=True))
+    for path in dirty_submodules(checkout, wanted):
+        known = next((e for e in entries if e.path == path), StatusEntry(path, " ", " "))
+        entries = [each for each in entries if each is not known]
+        entries.append(attrs.evolve(known, worktree="M", submodule=True))
     return tuple(sorted(entries, key=lambda entry: entry.path))

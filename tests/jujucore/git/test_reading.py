@@ -65,7 +65,7 @@ def test_secrets_are_in_no_answer(project, tools):
         ),
         *((ref, "INVALID_INPUT") for ref in ("HEAD^{tree}", "BLOB", "HEAD..--all", "a\0")),
         ("nowhere", "NOT_FOUND"),
-        ("HEAD~9", "NOT_FOUND"),
+        *((ref, "NOT_FOUND") for ref in ("HEAD~9", "HEAD@{99}", "@{u}")),
     ],
 )
 def test_a_ref_is_a_commit_and_nothing_else(project, ws, ref, code):
@@ -137,6 +137,7 @@ def test_a_submodule_answers_for_its_own_paths(project, ws):
     (entry,) = ws.git.status().entries
     assert (entry.path, entry.worktree, entry.submodule) == ("ext", "M", True)
     assert short(ws.git.status("ext")) == [" M ext/m.py"]
+    assert ws.git.diff().warnings[0].endswith("submodule, name it: ext.")
     assert ws.git.diff(["ext"]).diff.startswith("diff --git a/ext/m.py b/ext/m.py\n")
     assert [commit.subject for commit in ws.git.log("ext/m.py")] == ["Start"]
 
@@ -198,3 +199,41 @@ def test_long_answers_come_in_pages(project, ws):
     assert "".join(joined("git_show", "diff", ref="HEAD")) == ws.git.show("HEAD").diff
     assert len(joined("git_status", "entries")) == 900
     assert [line["line"] for line in joined("git_blame", "lines", path="a")] == list(range(1, 3001))
+
+
+def test_before_the_first_commit_head_is_empty(project, ws):
+    project.git_init()
+    project.write({"a": "1\n"})
+    project.git("add", "a")
+    for staged in (False, True):
+        assert ws.git.diff(base="HEAD", staged=staged).diff.endswith("+1\n")
+
+
+def test_a_bare_repository_beside_its_worktrees(project, ws):
+    project.git_init({"a": "1\n"}, cwd="../origin")
+    project.git("clone", "-q", "--bare", "../origin", ".bare")
+    project.write({".git": "gitdir: ./.bare\n"})
+    project.git("worktree", "add", "-q", "main")
+    project.write({"main/a": "2\n"})
+    for call in (ws.git.status, ws.git.diff, lambda: ws.git.commit("m", ["."])):
+        with refused("NOT_FOUND", "bare"):
+            call()
+    assert (len(ws.git.log()), short(ws.git.status("main"))) == (1, [" M main/a"])
+
+
+def test_a_workspace_that_is_laid_out_like_a_bare_repository(project):
+    project.git_init({"pkg/a": "1\n"})
+    project.git("init", "-q", "--bare", "--template=", "pkg")
+    project.root /= "pkg"
+    project.write({"a": "2\n"})
+    git = project.open().git
+    assert short(git.status("a")) == [" M a"]
+    assert git.commit("m", ["a"]).hash == git.log()[0].hash
+
+
+def test_other_encodings(project, ws):
+    project.git_init({"old": "é\n".encode("latin-1"), "wide": "é\r\nb\r\n".encode("utf-16")})
+    project.write({"old": "é\nñ\n".encode("latin-1")})
+    assert ws.git.diff().diff.endswith(" é\n+ñ\n")
+    assert [line.text for line in ws.git.blame("old").lines] == ["é", "ñ"]
+    assert [line.text for line in ws.git.blame("wide").lines] == ["é", "b"]

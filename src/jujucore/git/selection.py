@@ -1,0 +1,169 @@
+"""Which changes a commit of named paths takes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Kind, paths
+from jujucore.git.program import Checkout
+from jujucore.git.status import Record, dirty_submodules, linked_note, records, withheld_note
+from jujucore.spelling import some_of
+
+#: While git keeps one of these files, any commit concludes that work.
+UNFINISHED: Final = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+_NAMES_AT_ONCE: Final = 200
+
+
+@attrs.frozen
+class Change:
+    path: str
+    #: A mode and an object's id, as the index has them. None where there is no such file.
+    before: str | None
+    after: str | None = None
+    #: The working file is taken, in place of `after`.
+    from_disk: bool = False
+    untracked: bool = False
+
+    @property
+    def letter(self) -> str:
+        return "D" if not (self.after or self.from_disk) else "M" if self.before else "A"
+
+
+@attrs.frozen
+class Selection:
+    head: str | None
+    wanted: tuple[str, ...]
+    changes: tuple[Change, ...]
+    warnings: tuple[str, ...]
+
+
+def select(checkout: Checkout, wanted: Sequence[str]) -> Selection:
+    _check_no_file_is_in_the_way(checkout, wanted)
+    facts, found = records(checkout, wanted, renames=False)
+    shown = [(path, record) for record in found if (path := checkout.from_top(record.name))]
+    _check_settled(checkout, [path for path, record in shown if record.kind == "u"])
+    changes = _changes(checkout, shown)
+    linked = {c.path for c in changes if c.letter != "D" and checkout.is_hard_link(c.path)}
+    changes = [change for change in changes if change.path not in linked]
+    _check_no_secret_gives_way(checkout, changes, found)
+    warnings = (
+        *withheld_note(len(found) - len(shown)),
+        *linked_note(sorted(linked)),
+        *_repository_note([*dirty_submodules(checkout, wanted), *_nested(shown)]),
+        *_idle_note(checkout, wanted, found),
+    )
+    if not changes:
+        message = " ".join(["There is nothing to commit.", *warnings])
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="See git_status.")
+    head = None if facts["branch.oid"] == "(initial)" else facts["branch.oid"]
+    return Selection(head, tuple(wanted), tuple(changes), warnings)
+
+
+def _check_no_file_is_in_the_way(checkout: Checkout, wanted: Sequence[str]) -> None:
+    above = {up for path in wanted for up in paths.parents(path)}
+    above -= {checkout.folder, *paths.parents(checkout.folder)}
+    unnamed = {up for up in above if {up, *paths.parents(up)}.isdisjoint(wanted)}
+    if not (unnamed and checkout.resolve("HEAD")):
+        return
+    listed = checkout.run(["ls-tree", "-z", "HEAD", "--", *checkout.pathspecs(unnamed)])
+    lines = (line.partition("\t") for line in os.fsdecode(listed).split("\0"))
+    files = {paths.join(checkout.folder, name) for kind, _, name in lines if " blob " in kind}
+    if in_the_way := unnamed & files:
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"{min(in_the_way)} is a file in the last commit, so nothing can be added below it.",
+            recovery="Name it too, so that the file's removal is committed.",
+        )
+
+
+def _check_settled(checkout: Checkout, conflicts: Sequence[str]) -> None:
+    own = checkout.repository.folders[0]
+    during = next((work for name, work in UNFINISHED.items() if (own / name).exists()), None)
+    if conflicts or during:
+        state = f" These are in conflict: {some_of(conflicts)}." if conflicts else ""
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"Git cannot commit chosen paths during a {during or 'conflict'}.{state}",
+            recovery="Resolve it, then run `git add` and `git commit` with run_command.",
+        )
+
+
+def _changes(checkout: Checkout, shown: Sequence[tuple[str, Record]]) -> list[Change]:
+    changes = {path: _tracked(path, record) for path, record in shown if record.kind == "1"}
+    new = [path for path, record in shown if record.kind == "?" and not record.name.endswith("/")]
+    # A staged removal of a file that is still there as it was is `git rm --cached`.
+    let_go = set(_as_committed(checkout, [changes[path] for path in new if path in changes]))
+    for path in set(new) - let_go:
+        before = changes[path].before if path in changes else None
+        changes[path] = Change(path, before, from_disk=True, untracked=True)
+    return [changes[path] for path in sorted(changes)]
+
+
+def _tracked(path: str, record: Record) -> Change:
+    letters, _, head_mode, index_mode, _, head_id, index_id = record.fields
+    before = f"{head_mode} {head_id}" if int(head_mode) else None
+    if letters[1] == ".":
+        return Change(path, before, f"{index_mode} {index_id}" if int(index_mode) else None)
+    return Change(path, before, from_disk=letters[1] != "D")
+
+
+def _as_committed(checkout: Checkout, removals: Sequence[Change]) -> Iterator[str]:
+    files = [c for c in removals if (stat := checkout.fs.peek(c.path)) and stat.kind is Kind.FILE]
+    for start in range(0, len(files), _NAMES_AT_ONCE):
+        some = files[start : start + _NAMES_AT_ONCE]
+        names = (paths.below(change.path, checkout.folder) for change in some)
+        ids = checkout.run(["hash-object", "--", *names], reads_files=True).decode().split()
+        yield from (c.path for c, id in zip(some, ids, strict=True) if id in (c.before or ""))
+
+
+def _check_no_secret_gives_way(
+    checkout: Checkout, changes: Sequence[Change], found: Sequence[Record]
+) -> None:
+    """A file cannot take the place of a folder unless all that was in the folder goes."""
+    files = {checkout.to_top(c.path): c.path for c in changes if c.letter != "D"}
+    committed = (record.name for record in found if record.kind == "1" and int(record.fields[2]))
+    secrets = (name for name in committed if not checkout.from_top(name))
+    if taken := files.keys() & {up for name in secrets for up in paths.parents(name)}:
+        raise JujuError(
+            ErrorCode.PATH_DENIED,
+            f"{files[min(taken)]} takes the place of a committed folder that holds a secret.",
+            recovery="Ask the owner to commit that folder's removal.",
+            detail={"reason": paths.Denial.SECRET.value},
+        )
+
+
+def _nested(shown: Sequence[tuple[str, Record]]) -> list[str]:
+    """A repository inside this one is neither a file to add nor, by accident, a submodule."""
+    return [path for path, record in shown if record.name.endswith("/")]
+
+
+def _repository_note(folders: Sequence[str]) -> tuple[str, ...]:
+    note = f"Left out, as another repository's: what has changed inside {some_of(folders)}."
+    return (note,) if folders else ()
+
+
+def _idle_note(
+    checkout: Checkout, wanted: Sequence[str], found: Sequence[Record]
+) -> tuple[str, ...]:
+    """A named path with no change is refused if it can only be a mistake."""
+    names = {record.name.rstrip("/") for record in found}
+    busy = names.union(*map(paths.parents, names))
+    idle = [path for path in wanted if checkout.to_top(path) not in busy]
+    for path in idle:
+        if checkout.fs.peek(path) is None:
+            raise checkout.fs.not_found(path)
+        name = f"./{paths.below(path, checkout.folder)}"
+        if path != checkout.folder and checkout.run(["check-ignore", "--", name], may_fail=True):
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                f"{path} is ignored by git. Nothing was committed.",
+                recovery="Leave it out, or change .gitignore.",
+            )
+    return (f"Nothing has changed in {some_of(idle)}.",) if idle else ()
