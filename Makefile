@@ -2,7 +2,7 @@ PYTHON ?= python3
 ROOT ?= .
 BIN := .venv/bin
 
-.PHONY: run test lint fuzz docs
+.PHONY: run test lint fuzz interop docs
 
 run: .venv/.installed
 	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
@@ -18,6 +18,11 @@ lint: .venv/.installed-dev
 
 fuzz: .venv/.installed-dev
 	JUJU_FUZZ=long $(BIN)/pytest -n auto fuzz tests/e2e/test_writers.py $(ARGS)
+
+# Other people's clients against the HTTP server. It needs Node 22.
+interop: .venv/.installed-dev
+	npm install --prefix tests/interop --no-package-lock --no-audit --no-fund --silent
+	$(BIN)/pytest -n auto -rP tests/interop/check_*.py $(ARGS)
 
 docs: .venv/.installed-dev
 	$(BIN)/python docs/generate.py

@@ -7,6 +7,7 @@ import click
 
 from jujucli.app import juju
 from jujucore import ErrorCode, Limits, Profile, Settings, Surface, Trust
+from jujucore.access.profiles import Caps
 from jujucore.config import Hints
 from jujucore.errors import EXPLANATIONS, RETRYABLE
 from jujucore.fs import ignores, launch_files, rules
@@ -76,9 +77,17 @@ def cli_page():
         " `NO_COLOR` turns it off. `juju call TOOL --help` gives a tool's options."
     )
     top = click.Context(juju, info_name="juju", terminal_width=96, **juju.context_settings)
-    for name, command in juju.commands.items():
-        yield f"## juju {name}"
-        yield f"```\n{command.get_help(click.Context(command, top, info_name=name))}\n```"
+    yield from commands_of(top)
+
+
+def commands_of(parent):
+    for name in parent.command.list_commands(parent):
+        command = parent.command.get_command(parent, name)
+        context = click.Context(command, parent, info_name=name)
+        yield f"## {context.command_path}"
+        yield f"```\n{command.get_help(context)}\n```"
+        if isinstance(command, click.Group) and command.commands:
+            yield from commands_of(context)
 
 
 def settings_page():
@@ -96,6 +105,13 @@ def settings_page():
     yield "Set them under `[limits]` in config.toml. `project_overview` shows those in force."
     rows = [[f"`{f.wire_name}`", f"{f.default:,}", f.doc] for f in fields_of(Limits)]
     yield table(["Key", "Default", "Bounds"], rows)
+    yield "## principals.toml"
+    yield (
+        "Beside config.toml, and read on every call. It caps clients at a profile; `local` is the"
+        " stdio client. While it is not valid, every client is read-only."
+    )
+    yield fields_table(fields_of(Caps), "Key")
+    yield '```toml\ndefault = "review"\n\n[principals]\nclient_1a2b3c4d5e6f = "builder"\n```'
     yield "## .juju.json"
     yield (
         "A project's own hints, at its root. They can only narrow, and count from the next call."

@@ -45,8 +45,9 @@ class Site(ExitStack):
     @classmethod
     def in_thread(cls, project, *, settings=None, limits=None, **options):
         """On the project's clock."""
+        host = Host(project.open(limits=limits, **settings or {}))
         site, banner = project.enter_context(cls()), queue.Queue()
-        site.host = Host(project.open(limits=limits, **settings or {}))
+        site.host = host
         options = {"port": 0, "console_port": 0, "announce": banner.put} | options
 
         def serve():
@@ -70,7 +71,8 @@ class Site(ExitStack):
         )
         site.callback(site.process.terminate)
         while "Console" not in banner:
-            assert (line := site.process.stderr.readline()), banner
+            line = site.process.stderr.readline()
+            assert line, banner
             banner += line
         site._connect(project, banner)
         return site
@@ -100,6 +102,12 @@ class Site(ExitStack):
         self.access.consent.approve(page.rpartition("/")[2], allow)
         return query_of(self.http.get(page))["code"]
 
+    def as_the_owner(self, address):
+        """Open a client's login address and approve. It gives the callback's address."""
+        page = (begun := self.http.get(address)).headers["Location"]
+        self.access.consent.approve(page.rpartition("/")[2])
+        return self.http.get(begun.url.join(page)).headers["Location"]
+
     def exchange(self, client_id, code, auth=None, **given):
         usual = {"grant_type": "authorization_code", "code_verifier": VERIFIER}
         form = {"client_id": client_id, "code": code, **usual, **given}
@@ -120,7 +128,7 @@ class Site(ExitStack):
         """A click in a console that is up to date."""
         state = self.console.get("/api/state").json()
         seen = {name: state[name] for name in ("workspaceId", "workspaceEpoch")}
-        return self.console.post(f"/api/{name}", json=seen | fields)
+        return self.console.post(f"/api/{name}", content=json.dumps(seen | fields))
 
 
 class Login:

@@ -1,8 +1,7 @@
 """The one exception that JUJU raises, and its codes."""
 
 import errno
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, Final
 
@@ -153,13 +152,21 @@ class JujuError(Exception):
         return self.message
 
 
-@contextmanager
-def os_errors(doing: str) -> Iterator[None]:
+class os_errors:  # noqa: N801
     """Turn an `OSError` into a `JujuError` that begins "Could not {doing}"."""
-    try:
-        yield
-    except OSError as error:
-        # Only strerror: the exception's own text may hold an absolute path.
-        code = ErrorCode.INVALID_INPUT if error.errno == errno.ENAMETOOLONG else ErrorCode.IO_ERROR
-        detail = {"errno": errno.errorcode.get(error.errno or 0)}
-        raise JujuError(code, f"Could not {doing}: {error.strerror}.", detail=detail) from error
+
+    def __init__(self, doing: str) -> None:
+        self._doing = doing
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, OSError):
+            is_too_long = error.errno == errno.ENAMETOOLONG
+            raise JujuError(
+                ErrorCode.INVALID_INPUT if is_too_long else ErrorCode.IO_ERROR,
+                # Only strerror: the exception's own text may hold an absolute path.
+                f"Could not {self._doing}: {error.strerror}.",
+                detail={"errno": errno.errorcode.get(error.errno or 0)},
+            ) from error

@@ -32,6 +32,8 @@ OFF_WIRE: Final = object()
 Warnings: TypeAlias = Annotated[tuple[str, ...], OFF_WIRE]
 
 
+_COMPACT: Final = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
 # What other tools call our arguments.
 _USUAL_ELSEWHERE: Final = {
     **dict.fromkeys(["oldstring", "oldstr", "oldtext", "old", "search"], "find"),
@@ -70,6 +72,10 @@ class Mismatch(Exception):
         super().__init__(problem)
         self.problem = problem
         self.at = at
+
+    def inside(self, step: str) -> "Mismatch":
+        joint = "." if self.at and not self.at.startswith("[") else ""
+        return Mismatch(self.problem, at=f"{step}{joint}{self.at}")
 
     def __str__(self) -> str:
         return f"`{self.at}` {self.problem}" if self.at else f"The value {self.problem}"
@@ -128,6 +134,7 @@ def is_enum(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Enum)
 
 
+@cache
 def alternatives(kind: Any) -> tuple[Any, ...]:
     """The members of a union other than None; any other type alone."""
     if _is_union(kind):
@@ -149,7 +156,7 @@ def to_wire(value: object) -> Any:
 
 
 def compact_json(value: object) -> str:
-    return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return well_formed(_COMPACT.encode(value))
 
 
 def _origin(kind: Any) -> object:
@@ -207,6 +214,8 @@ class _StrictHooks:
         self.converter.register_structure_hook(bool, self._boolean)
 
     def _convert(self, value: Any, kind: Any) -> Any:
+        if kind is str:
+            return self._text(value, kind)
         if is_enum(kind):
             return kind(_choice(value, [member.value for member in kind]))
         return value if kind is Any else self.converter.structure(value, kind)
@@ -282,7 +291,7 @@ class _StrictHooks:
 
     def _instance(self, value: Any, cls: Any) -> Any:
         given = self._object(value)
-        fields = {field.wire_name: field for field in fields_of(cls)}
+        fields = _by_wire_name(cls)
         for key in given:
             if key not in fields:
                 hint = did_you_mean([f"`{name}`" for name in _likely(key, fields)])
@@ -290,12 +299,19 @@ class _StrictHooks:
                 raise Mismatch(f"is unknown.{hint or known}", at=clipped(key))
         values = {}
         for key, field in fields.items():
-            with _inside(key):
+            try:
                 if given.get(key) is not None:
                     values[field.name] = _bounded(self._convert(given[key], field.type), field)
                 elif field.required:
                     raise Mismatch("is required.")
+            except Mismatch as mismatch:
+                raise mismatch.inside(key) from None
         return cls(**values)
+
+
+@cache
+def _by_wire_name(cls: type) -> Mapping[str, Field]:
+    return {field.wire_name: field for field in fields_of(cls)}
 
 
 def _likely(key: str, known: Mapping[str, Field]) -> list[str]:
@@ -340,6 +356,4 @@ def _inside(step: str) -> Iterator[None]:
     try:
         yield
     except Mismatch as mismatch:
-        joint = "." if mismatch.at and not mismatch.at.startswith("[") else ""
-        mismatch.at = f"{step}{joint}{mismatch.at}"
-        raise
+        raise mismatch.inside(step) from None

@@ -43,6 +43,7 @@ class Workspace:
         )
         self.closing = threading.Event()
         self._owned = ExitStack()
+        self._minute_of_last_look = 0.0
         # Neither may keep the project from being read. A mutation tries the first again.
         with suppress(JujuError):
             self.changes.interrupted(wait=False)
@@ -107,6 +108,10 @@ class Workspace:
 
     def sweep_if_due(self) -> None:
         """Drop what is past its keeping, at most once an hour."""
+        minute = self.installation.clock() // 60
+        if minute == self._minute_of_last_look:
+            return
+        self._minute_of_last_look = minute
         with suppress(JujuError):
             if self.installation.claim_sweep(self.workspace_id):
                 self.jobs.sweep()

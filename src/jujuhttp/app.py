@@ -77,6 +77,8 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
     )
     # Its redirects would be built from the Host header.
     app.router.redirect_slashes = False
+    if not site.settings.allowed_origins:
+        return Guard(app, check)
     for_pages = CORSMiddleware(
         app,
         site.settings.allowed_origins,

@@ -38,7 +38,9 @@ class Modes:
         )
 
     def toolbox(self, host: Host, principal: Principal | str = "local") -> Toolbox:
-        return Toolbox(host, principal=principal, **attrs.asdict(self))
+        return Toolbox(
+            host, principal=principal, trust=self.trust, profile=self.profile, surface=self.surface
+        )
 
 
 class Endpoint:
@@ -56,6 +58,7 @@ class Endpoint:
             get_tool_input_schema=lambda _: None,
             cache_hints={"tools/list": CacheHint(0, "private")},
         )
+        server.middleware.clear()  # The SDK's tracing. JUJU has no telemetry.
         # With a plain JSON answer, the SDK lets a call run on when its connection drops.
         self._manager = StreamableHTTPSessionManager(
             server,

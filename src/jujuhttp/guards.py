@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Final
 
 import anyio
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -13,10 +13,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 _FORWARDING: Final = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
 _BODY_SECONDS: Final = 10
 _ON_EVERY_ANSWER: Final = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
+    b"cache-control": b"no-store",
+    b"content-security-policy": b"default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    b"referrer-policy": b"no-referrer",
+    b"x-content-type-options": b"nosniff",
 }
 
 
@@ -49,9 +49,10 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _ON_EVERY_ANSWER.items():
-                    headers.setdefault(name, value)
+                own = message["headers"]
+                unset = _ON_EVERY_ANSWER.keys() - dict(own)
+                added = [(name, _ON_EVERY_ANSWER[name]) for name in unset]
+                message = {**message, "headers": [*own, *added]}
             await send(message)
 
         if scope["type"] == "lifespan":

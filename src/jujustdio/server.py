@@ -62,7 +62,7 @@ def _server(toolbox: Toolbox) -> Server[Any]:
     ) -> types.CallToolResult:
         return _result(await toolbox.acall(params.name, params.arguments))
 
-    return Server(
+    server = Server[Any](
         "juju",
         version=__version__,
         instructions=toolbox.instructions,
@@ -70,6 +70,8 @@ def _server(toolbox: Toolbox) -> Server[Any]:
         on_call_tool=call_tool,
         get_tool_input_schema=lambda _: None,
     )
+    server.middleware.clear()  # The SDK's tracing. JUJU has no telemetry.
+    return server
 
 
 def _result(envelope: Envelope) -> types.CallToolResult:

@@ -1,13 +1,12 @@
 """What jobs cost the server that runs them. Linux only, as it counts in /proc."""
 
 import os
-import re
 import statistics
 import time
 from pathlib import Path
 
 from jujucore.jobs.keeper import descendants
-from tests.bench.support import scratch
+from tests.bench.support import megabytes, scratch
 
 
 def serving(project):
@@ -17,22 +16,18 @@ def serving(project):
     return server
 
 
-def peak_megabytes(pid):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
-
-
 def flood():
     with scratch() as project:
         project.write({".env": "TOKEN=scratch-value-1234\n"})
         server = serving(project)
-        before, largest = peak_megabytes(server.process.pid), 0
+        before, largest = megabytes(server.process.pid, "VmHWM"), 0
         command = "yes 'a line of ordinary output, not too short' | head -c 2G"
         job = server.call("run_command", command=command, waitMs=0)["data"]
         while job["status"] == "running":
             job = server.call("job_wait", jobId=job["jobId"], waitMs=100)["data"]
             sizes = os.popen(f"du -sb {project.state}/jobs/{job['jobId']} 2>/dev/null").read()
             largest = max(largest, int(sizes.split()[0]))
-        grown = peak_megabytes(server.process.pid) - before
+        grown = megabytes(server.process.pid, "VmHWM") - before
         print(
             f"2 GiB of output: {job['durationMs'] / 1000:.1f} s, peak memory +{grown:.1f} MiB,"
             f" spool at most {largest / 2**20:.1f} MiB (cap 32)"

@@ -1,3 +1,4 @@
+import re
 import statistics
 import tempfile
 import time
@@ -13,6 +14,10 @@ ROUNDS = 7
 def scratch():
     with tempfile.TemporaryDirectory() as base, Project(Path(base)) as project:
         yield project
+
+
+def megabytes(pid, field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def compare(title, target, measured, against):

@@ -1,11 +1,13 @@
 """Scopes as OAuth and the store write them: names with spaces between."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from jujucore.config import chosen
 from jujucore.policy import Scope
 
 
+@lru_cache(maxsize=64)
 def scopes_in(text: str) -> tuple[Scope, ...]:
     """Those that JUJU knows, in their usual order."""
     return tuple(scope for scope in Scope if scope in text.split())

@@ -106,9 +106,8 @@ class ControlSocket(ExitStack):
             case {"command": "switch", "root": str(root)}:
                 self._host.switch(root)
             case {"command": "stop"}:
-                status = self._status()
                 self._served.stop()
-                return status
+                return None
             case {"command": "status"}:
                 pass
             case _:
@@ -118,7 +117,10 @@ class ControlSocket(ExitStack):
         return self._status()
 
     def _status(self) -> Any:
-        ws, served = self._host.workspace, self._served
+        ws, served, trust = self._host.workspace, self._served, "unknown"
+        # A server whose store or root has gone bad must still be found, to be stopped.
+        with suppress(JujuError):
+            trust = served.trust()
         status = ServerStatus(
             server_id=self._id,
             pid=os.getpid(),
@@ -127,7 +129,7 @@ class ControlSocket(ExitStack):
             root=str(ws.root),
             workspace_id=ws.workspace_id,
             workspace_epoch=ws.epoch,
-            trust_mode=served.trust(),
+            trust_mode=trust,
             jobs=len(ws.jobs.own()),
             url=served.url(),
         )

@@ -17,9 +17,9 @@ class Phase(StrEnum):
     SUCCEEDED = "succeeded"
 
 
-@attrs.frozen
+@attrs.define
 class Operation:
-    """One call. Its id joins the caller's envelope to every event of the call."""
+    """One call, filled in as it goes down. Its id joins the envelope to the call's events."""
 
     workspace_id: str
     principal: Principal

@@ -3,10 +3,10 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, TypeAlias, TypeVar
 
 from sqlite_utils import Database
 
@@ -14,6 +14,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.store.migrations import MIGRATIONS
 
 Row: TypeAlias = sqlite3.Row
+_T = TypeVar("_T")
 
 _APPLICATION_ID: Final = int.from_bytes(b"JUJU")
 # A full check reads every page. In a larger store, damage is found by the query that meets it.
@@ -23,6 +24,7 @@ _PAGES_FREED_AT_ONCE: Final = 16_384
 _PRAGMAS: Final = (
     "foreign_keys = ON",
     "fullfsync = ON",
+    "synchronous = NORMAL",
     "wal_autocheckpoint = 4000",
     "journal_size_limit = 33554432",
 )
@@ -59,63 +61,64 @@ class Store:
         A `durable` commit syncs the log, and with it every commit before it. Any other survives a
         crash of the process, but may be lost in a power cut.
         """
-        with self._connection() as db:
-            if db.conn.in_transaction:
-                yield
-                return
-            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            # A deferred BEGIN fails at once, with no wait, if another writer comes in between.
-            db.execute("BEGIN IMMEDIATE")
+        if getattr(self._thread, "db", None):
+            yield
+            return
+        with self._errors():
+            db = self._thread.db = self._borrow()
             try:
+                if durable:
+                    db.execute("PRAGMA synchronous = FULL")
+                # A deferred BEGIN fails at once, with no wait, if another writer comes in between.
+                db.conn.execute("BEGIN IMMEDIATE")
                 yield
-                db.commit()
-            except BaseException:
-                db.rollback()
-                raise
+                db.conn.commit()
+            finally:
+                self._thread.db = None
+                db.conn.rollback()
+                if durable:
+                    db.execute("PRAGMA synchronous = NORMAL")
+                self._give_back(db)
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
-        with self._connection() as db:
-            return db.execute(sql, parameters).fetchall()
+        return self._using(lambda connection: connection.execute(sql, parameters).fetchall())
 
     def row(self, sql: str, *parameters: Any) -> Row | None:
         return next(iter(self.rows(sql, *parameters)), None)
 
     def write(self, sql: str, *parameters: Any) -> int:
         """Run a statement that changes rows, and count them."""
-        with self.transaction(durable=False), self._connection() as db:
-            return db.execute(sql, parameters).rowcount
+        return self._using(lambda connection: connection.execute(sql, parameters).rowcount)
 
     def write_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self.transaction(durable=False), self._connection() as db:
-            db.conn.executemany(sql, rows)
+        with self.transaction(durable=False):
+            self._using(lambda connection: connection.executemany(sql, rows))
 
     def insert(self, table: str, **columns: Any) -> int:
         """Add a row, and give its rowid."""
-        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
-        values: Sequence[Any] = list(columns.values())
-        with self.transaction(durable=False), self._connection() as db:
-            cursor = db.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", values)
-            return cursor.lastrowid or 0
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        values = list(columns.values())
+        return self._using(lambda connection: connection.execute(sql, values).lastrowid or 0)
 
     def shrink(self) -> None:
         """Give back to the disk some of the space that deleted rows have left."""
-        with self._connection() as db:
-            # Only a script is run to its end; `execute` would free a single page.
-            db.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
+        # Only a script is run to its end; `execute` would free a single page.
+        sql = f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})"
+        self._using(lambda connection: connection.executescript(sql))
 
-    @contextmanager
-    def _connection(self) -> Iterator[Database]:
+    def _using(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+        """In this thread's transaction, or else as one of its own that is not durable."""
         held: Database | None = getattr(self._thread, "db", None)
-        with self._errors():
-            if held is not None:
-                yield held
-                return
-            db = self._thread.db = self._borrow()
+        try:
+            db = held or self._borrow()
             try:
-                yield db
+                return work(db.conn)
             finally:
-                self._thread.db = None
-                self._give_back(db)
+                if not held:
+                    self._give_back(db)
+        except (sqlite3.Error, UnicodeEncodeError):
+            with self._errors():
+                raise
 
     def _borrow(self) -> Database:
         with self._pool_lock:
@@ -184,7 +187,8 @@ class Store:
         self._take_steps()
 
     def _take_steps(self) -> None:
-        with self.transaction(durable=True), self._connection() as db:
+        with self.transaction(durable=True):
+            db = self._thread.db
             # Read again under the write lock: another process may have won the race.
             for migration in MIGRATIONS[self._version(db) :]:
                 migration(db)

@@ -24,7 +24,7 @@ CREATE TABLE workspaces (
 );
 
 CREATE TABLE audit (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    seq INTEGER PRIMARY KEY,
     workspace_id TEXT NOT NULL,
     principal TEXT NOT NULL,
     operation_id TEXT NOT NULL,

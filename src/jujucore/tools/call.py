@@ -17,7 +17,7 @@ class Call:
     host: Host
     ws: Workspace
     principal: Principal
-    trust: Trust
+    trust: Callable[[], Trust]
     profile: Profile
     #: The declarations of the tools that this caller may use.
     usable: Callable[[], Sequence[Any]]

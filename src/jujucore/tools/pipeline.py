@@ -4,10 +4,9 @@ workspace, epoch -> scope, profile -> size -> strict arguments -> replay of an i
 -> prepare -> trust, approval -> audit intent -> commit -> audit result -> envelope
 """
 
-import json
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from typing import Any, Final
 
@@ -18,7 +17,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import Host
 from jujucore.marks import digest_of
 from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
-from jujucore.shapes import Mismatch, from_wire, to_wire
+from jujucore.shapes import Mismatch, compact_json, from_wire, to_wire
 from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG
@@ -120,7 +119,7 @@ class Invocation:
         except JujuError:
             self._enter_workspace({}, lease)
             raise
-        self._operation = attrs.evolve(self._operation, tool=tool.name)
+        self._operation.tool = tool.name
         ws = self._enter_workspace(given, lease)
         caller = self._caller
         profile = caller.profile_in(ws)
@@ -137,8 +136,8 @@ class Invocation:
         action = tool.action_for(args)
         self._require(tool, action, profile)
 
-        usable = partial(caller.usable, profile)
-        call = Call(self._host, ws, caller.principal, caller.trust_in(ws), profile, usable)
+        trust, usable = partial(caller.trust_in, ws), partial(caller.usable, profile)
+        call = Call(self._host, ws, caller.principal, trust, profile, usable)
         self._open_page(call, args)
         key = args.idempotency_key if isinstance(args, Effectful) and action.has_effects else None
         if key and self._replays_if_settled(ws, key):
@@ -155,9 +154,9 @@ class Invocation:
         workspace_id, epoch = (given.get(name) for name in ("workspaceId", "workspaceEpoch"))
         wanted = workspace_id if isinstance(workspace_id, str) else None
         ws = lease.enter_context(self._host.lease(self._caller.principal, wanted))
-        self._operation = attrs.evolve(self._operation, workspace_id=ws.workspace_id)
+        self._operation.workspace_id = ws.workspace_id
         principal = self._host.standing(self._caller.principal, ws)
-        self._caller = attrs.evolve(self._caller, principal=principal)
+        self._caller = Caller(principal, self._caller.trust, self._caller.profile)
         if not principal.scopes:
             recovery = "Log in again, or ask the owner to run `juju auth access` there."
             message = "This client has no access to the workspace that is served now."
@@ -180,7 +179,7 @@ class Invocation:
 
     def _parse(self, tool: Tool, given: Mapping[str, Any]) -> Arguments:
         try:
-            text = json.dumps(dict(given), ensure_ascii=False, separators=(",", ":"))
+            text = compact_json(dict(given))
         except (TypeError, ValueError, RecursionError):
             raise JujuError(ErrorCode.INVALID_INPUT, "The arguments are not plain JSON.") from None
         size = len(text.encode(errors="replace"))
@@ -191,7 +190,7 @@ class Invocation:
             detail = {"field": mismatch.at}
             raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail=detail) from None
         asked = {name: value for name, value in to_wire(args).items() if name not in DELIVERY}
-        self._operation = attrs.evolve(self._operation, input_digest=digest_of([tool.name, asked]))
+        self._operation.input_digest = digest_of([tool.name, asked])
         return args
 
     def _open_page(self, call: Call, args: Arguments) -> None:
@@ -290,7 +289,7 @@ class Invocation:
         installation, key = self._installation, self._reserved_key
         envelope = attrs.evolve(self._envelope, **parts)
         try:
-            with installation.store.transaction(durable=key is not None):
+            with installation.store.transaction(durable=True) if key else nullcontext():
                 if key:
                     installation.receipts.settle(self._operation, key, envelope.to_dict())
                 subject = _subject(envelope.data)
@@ -322,10 +321,11 @@ class Invocation:
 def _reason_to_ask(call: Call, action: Action, prepared: Prepared[Any]) -> str | None:
     if call.principal.is_owner:
         return None
-    if prepared.must_ask or decide(action, call.trust) is Decision.ALLOW:
+    trust = call.trust()
+    if prepared.must_ask or decide(action, trust) is Decision.ALLOW:
         return prepared.must_ask
     doing = "changing files" if action is Action.MUTATE else "running commands"
-    return f"the trust mode {call.trust} asks before {doing}"
+    return f"the trust mode {trust} asks before {doing}"
 
 
 def _subject(fields: Mapping[str, Any]) -> str | None:

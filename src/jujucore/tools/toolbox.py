@@ -2,17 +2,16 @@
 
 import builtins
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Final
 
 import attrs
 
 from jujucore.config import Profile, Surface, Trust, chosen
-from jujucore.errors import JujuError
 from jujucore.host import Host
 from jujucore.policy import Principal
 from jujucore.tools import surfaces
+from jujucore.tools.catalog import CATALOG
 from jujucore.tools.envelope import Envelope
 from jujucore.tools.pipeline import Caller, Invocation
 from jujucore.workspace import Workspace
@@ -77,12 +76,9 @@ class Toolbox:
         from anyio import to_thread
 
         # Calls that wait, for a job, the owner or the write lock, must leave threads for reads.
-        may_wait = False
-        if isinstance(arguments, Mapping):
-            with suppress(JujuError):
-                tool, _ = surfaces.route(str(name), arguments)
-                may_wait = tool.waits or tool.action.has_effects
-        limiter = _waiting_limiter() if may_wait else None
+        action = arguments.get("action") if isinstance(arguments, Mapping) else None
+        tool = CATALOG.get(str(name)) or CATALOG.get(str(action))
+        limiter = _waiting_limiter() if tool and (tool.waits or tool.action.has_effects) else None
         return await to_thread.run_sync(self.call, name, arguments, limiter=limiter)
 
 

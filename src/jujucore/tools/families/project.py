@@ -61,7 +61,7 @@ def project_overview(call: Call, args: Arguments) -> Overview:
     summary = attrs.evolve(summary, tasks=tuple(tasks[:_MOST_LISTED]), manifests=manifests)
     return Overview(
         **attrs.asdict(summary, recurse=False),
-        trust_mode=call.trust,
+        trust_mode=call.trust(),
         profile=call.profile,
         recovery_required=_needs_recovery(call),
         top_level=tuple(e.path + "/" * (e.type == "directory") for e in islice(top, _MOST_LISTED)),
@@ -89,7 +89,7 @@ def _needs_recovery(call: Call) -> bool:
 
 def _standing(call: Call, action: Action) -> str:
     is_forbidden = call.principal.refusal(action, call.profile)
-    return "forbidden" if is_forbidden else decide(action, call.trust).value
+    return "forbidden" if is_forbidden else decide(action, call.trust()).value
 
 
 @attrs.frozen(kw_only=True)

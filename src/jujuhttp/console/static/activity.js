@@ -16,14 +16,14 @@ export function history(api) {
       time(each.createdAt),
     ],
     detail: "changeset",
-    body: ({ changesetId: id, ...each }) => {
+    body: ({ changesetId: id, undoable = true, ...each }) => {
       const undo = async () => notify(["Undone.", ...(await api.post("undo", { id }))].join(" "));
       const stands = each.status === "committed";
       return [
         el(
           "div.row",
           el("code.faint.grow", id, each.undoes && `, which undoes ${each.undoes}`),
-          stands && (each.undoable ? button("Undo", undo) : el("span.faint", "Too old to undo")),
+          stands && (undoable ? button("Undo", undo) : el("span.faint", "Too old to undo")),
         ),
         each.files.map((file) => [
           el("h3", `${file.op} `, el("code", file.path, file.destination && ` → ${file.destination}`)),
