@@ -12,6 +12,7 @@ from jujucore import ErrorCode, JujuError, __version__
 from jujucore.config import machine
 from jujucore.host import LiveServer, ServerStatus
 from jujucore.shapes import to_wire
+from jujucore.spelling import some_of, well_formed
 
 
 @command("status")
@@ -46,7 +47,10 @@ def switch(folder: str) -> None:
     Refused while they have jobs. Waiting approvals are denied, and a remote client needs access
     to DIR: see `juju auth access`.
     """
-    switched = [server.switch(folder) for server in _here(LiveServer.all(), or_the_only=True)]
+    servers = _here(LiveServer.all(), or_the_only=True)
+    # One with jobs refuses, which it must do before another has switched.
+    servers.sort(key=lambda server: not (server.status and server.status.jobs))
+    switched = [server.switch(folder) for server in servers]
     report(to_wire(tuple(switched)), (line for each in switched for line in _lines(each)))
 
 
@@ -59,10 +63,13 @@ def console() -> None:
 
 
 def _here(servers: list[LiveServer], *, or_the_only: bool) -> list[LiveServer]:
-    folder = str(machine.real_path(root()))
+    folder = well_formed(str(machine.real_path(root())))
     found = [server for server in servers if server.status and server.status.root == folder]
     if found := found or (servers if or_the_only and len(servers) == 1 else []):
         return found
+    if mute := [server.server_id for server in servers if server.status is None]:
+        message = f"No server that answers is serving {folder}; {some_of(mute)} did not answer."
+        raise JujuError(ErrorCode.TIMEOUT, message, recovery="If it is suspended, resume it.")
     recovery = "`juju status` lists them; name one's folder with --root."
     raise JujuError(ErrorCode.NOT_FOUND, f"No such server is serving {folder}.", recovery=recovery)
 

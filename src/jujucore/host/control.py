@@ -62,6 +62,7 @@ class ControlSocket(ExitStack):
         self._host = host
         self._served = served
         self._id = new_id("srv")
+        self._closed = threading.Event()
 
     def __enter__(self) -> Self:
         path = self._host.installation.folder / _FOLDER / f"{self._id}.sock"
@@ -77,15 +78,19 @@ class ControlSocket(ExitStack):
         return self
 
     def _close(self, listener: socket.socket, path: Path) -> None:
+        self._closed.set()
         path.unlink(missing_ok=True)
         with suppress(OSError):
             listener.shutdown(socket.SHUT_RDWR)
 
     def _accept(self, listener: socket.socket) -> None:
-        with suppress(OSError):
-            while True:
+        while not self._closed.is_set():
+            try:
                 connection, _ = listener.accept()
                 threading.Thread(target=self._talk, args=[connection], daemon=True).start()
+            except (OSError, RuntimeError):
+                # A shortage of descriptors or threads passes, and the owner must then get through.
+                self._closed.wait(0.1)
 
     def _talk(self, connection: socket.socket) -> None:
         connection.settimeout(_ANSWER_SECONDS)

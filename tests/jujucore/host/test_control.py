@@ -1,10 +1,17 @@
 import json
+import resource
 import signal
 import socket
 import stat
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from jujucore import Host, Toolbox, __version__
+import pytest
+
+from jujucore import Host, JujuError, Toolbox, __version__
+from jujucore.host import ControlSocket, LiveServer, Served
 from jujucore.policy import OWNER
 from tests.support import Project, Tools, eventually, new_mark, refused, running
 from tests.web import Site
@@ -46,11 +53,13 @@ def test_a_dead_servers_socket_is_swept_and_a_mute_one_is_not_called_stopped(pro
     dead.process.wait()
     stuck.process.send_signal(signal.SIGSTOP)
     try:
-        killed = project.juju("kill")
+        with ThreadPoolExecutor() as pool:
+            killed, stopped = pool.map(project.juju, ["kill", "stop"])
     finally:
         stuck.process.send_signal(signal.SIGCONT)
     assert (killed.returncode, killed.stdout) == (1, "")
     assert "was not stopped" in killed.stderr
+    assert (stopped.returncode, "did not answer" in stopped.stderr) == (1, True)
     assert [each["pid"] for each in statuses(project)] == [stuck.process.pid]
 
 
@@ -107,3 +116,27 @@ def test_a_switch_that_cannot_drain_changes_nothing(project):
         host.switch(other)
     assert Toolbox(host, trust="trusted").call("run_command", {"command": "true"}).ok
     assert (host.is_ready, host.workspace.root) == (True, project.root)
+
+
+def test_one_servers_jobs_keep_all_of_a_folders_servers_from_switching(project):
+    other, jobs = other_folder(project), {}
+    for _ in range(2):
+        host = project.enter_context(Host(project.open()))
+        project.enter_context(ControlSocket(host, Served("stdio", host.drain, lambda: "edit")))
+        jobs[host.workspace.epoch] = host.workspace.jobs
+    jobs[LiveServer.all()[-1].status.workspace_epoch].start(["sleep", "99"])
+    assert "Jobs are running" in project.juju("switch", str(other)).stderr
+    assert [server.status.root for server in LiveServer.all()] == [str(project.root)] * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs prlimit, and names of any bytes")
+def test_a_server_is_stopped_in_an_undecodable_folder_after_a_want_of_descriptors(project):
+    (folder := project.base / "caf\udce9").mkdir()
+    server = project.serve("--root", str(folder))
+    pid, (live,) = server.process.pid, LiveServer.all()
+    usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, usual[1]))
+    with suppress(JujuError):  # It is answered only if a descriptor was set aside for it.
+        live.console_link()
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, usual)
+    assert (project.juju("stop", cwd=folder).returncode, server.process.wait(30)) == (0, 0)
