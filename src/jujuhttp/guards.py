@@ -10,6 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from jujucore.spelling import well_formed
+
 _FORWARDING: Final = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
 _BODY_SECONDS: Final = 10
 _ON_EVERY_ANSWER: Final = {
@@ -35,7 +37,7 @@ class Refusal(Exception):
             self.headers.setdefault("Retry-After", "1")
 
     def response(self) -> JSONResponse:
-        body = {"error": self.error, "error_description": self.description}
+        body = {"error": self.error, "error_description": well_formed(self.description)}
         return JSONResponse(body, self.status, self.headers)
 
 

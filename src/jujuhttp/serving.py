@@ -35,10 +35,12 @@ def serve(
     profile: Profile | str | None = None,
     surface: Surface | str | None = None,
     announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
+    announce_link: bool = True,
 ) -> None:
     """Serve on loopback until SIGTERM, SIGINT or `juju stop`. A port of 0 is any free one.
 
-    The host is drained by then, and is the caller's to close.
+    The host is drained by then, and is the caller's to close. If the banner goes to a log, keep
+    the console's link out of it with `announce_link=False`.
     """
     modes = Modes.of(host, trust, profile, surface)
     with ExitStack() as held:
@@ -55,7 +57,8 @@ def serve(
             console.link,
         )
         held.enter_context(ControlSocket(host, served))
-        server.run_on(listeners, lambda: announce(_banner(site, modes, console)))
+        link = console.link() if announce_link else "`juju console` prints its link"
+        server.run_on(listeners, lambda: announce(_banner(site, modes, link)))
 
 
 class _Server(uvicorn.Server):
@@ -108,6 +111,8 @@ class _Server(uvicorn.Server):
         with ExitStack() as held:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                    if (number, signal.getsignal(number)) == (signal.SIGHUP, signal.SIG_IGN):
+                        continue  # As under nohup.
                     held.callback(
                         signal.signal, number, signal.signal(number, lambda *_: self.stop())
                     )
@@ -141,7 +146,7 @@ def _by_port(public: ASGIApp, console: ASGIApp, console_port: int) -> ASGIApp:
     return app
 
 
-def _banner(site: Site, modes: Modes, console: Console) -> str:
+def _banner(site: Site, modes: Modes, link: str) -> str:
     toolbox, reach = (
         modes.toolbox(site.host),
         " (this machine only; for a tunnel, set --public-url)",
@@ -153,6 +158,6 @@ def _banner(site: Site, modes: Modes, console: Console) -> str:
             f"  URL      {site.resource}{tunnel if site.public_url else reach}",
             f"  Trust    {toolbox.trust}, profile {toolbox.profile}",
             f"  Sandbox  {site.host.workspace.jobs.sandbox.backend}",
-            f"  Console  {console.link()}",
+            f"  Console  {link}",
         ]
     )

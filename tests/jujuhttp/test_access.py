@@ -100,3 +100,9 @@ def test_a_login_gives_no_access_to_a_folder_that_is_switched_to(project, site):
     assert code_of(login.bare_call("project_overview")) == "FORBIDDEN"
     project.juju("auth", "access", login.client_id, "--scopes", "read", cwd=other)
     assert login.call("list_files")["ok"]
+
+
+def test_an_empty_list_of_scopes_takes_no_access_away(project, site):
+    login = site.login()
+    assert project.juju("auth", "access", login.client_id, "--scopes", "").returncode == 2
+    assert login.bare_call("project_overview")["ok"]

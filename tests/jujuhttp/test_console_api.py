@@ -51,6 +51,12 @@ def test_bad_orders_are_refused_with_a_reason(site):
     for name, fields, status in [
         ("trust", {"value": "all"}, 400),
         ("trust", {"valeu": "edit"}, 400),
+        ("trust", {"\ud800": "edit"}, 400),
+        ("public-url", {"value": "https://[:::]"}, 400),
+        ("public-url", {"value": "https://a.example:99999"}, 400),
+        ("public-url", {"value": "https://.."}, 400),
+        ("public-url", {"value": "https://\u017f.example"}, 400),
+        ("add-client", {"redirectUris": ["https://\u212a.example/"]}, 400),
         ("approve", {"id": "ap_0"}, 404),
         ("undo", {"id": ""}, 404),
         ("cancel", {"id": "\ud800"}, 400),
@@ -90,3 +96,12 @@ def test_an_interrupted_change_is_shown_and_settled(project, site):
     assert [file["state"] for file in found["files"]] == ["after", "before"]
     assert site.order("recover", id=found["changesetId"], value="finish").status_code == 200
     assert project.files() == {"a": b"1", "b": b"2"}
+
+
+def test_the_owner_can_switch_away_from_a_folder_that_is_gone(project, site):
+    moved = project.root.rename(project.base / "moved")
+    (problem,) = site.console.get("/api/state").json()["problems"]
+    assert "was moved" in problem
+    assert site.order("switch", value=str(moved)).status_code == 200
+    state = site.console.get("/api/state").json()
+    assert (state["root"], state["problems"], state["trustMode"]) == (str(moved), [], "inspect")

@@ -46,6 +46,7 @@ def test_the_page_and_the_owner_see_the_same_and_only_its_browser_goes_on(projec
     assert project.juju("auth", "approve", pending["id"], "--scopes", "read,exec").returncode == 0
     with browser(base_url=site.url) as stranger:
         assert stranger.get(page).status_code == 404
+    assert site.http.head(page).status_code == 405
     answer = query_of(site.http.get(page))
     assert (answer["state"], answer["iss"]) == ("s", site.url)
     assert site.exchange(client, answer["code"]).json()["scope"] == "juju:read"

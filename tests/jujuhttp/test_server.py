@@ -1,12 +1,13 @@
 import json
 import signal
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import eventually, new_mark, running
-from tests.web import MCP_HEADERS, Site
+from tests.support import JUJU, eventually, new_mark, refused, running
+from tests.web import MCP_HEADERS, Site, browser
 
 PUBLIC = "https://juju.example.com"
 ROUTES = ["/mcp", "/healthz", "/ready", "/authorize", "/token", "/.well-known/jwks.json", "/none"]
@@ -30,6 +31,25 @@ def test_bare_juju_serves_with_a_banner_and_a_second_finds_the_port_busy(project
     assert tools[0]["name"] == "juju_project"
     second = project.juju("start", "--port", str(site.port))
     assert (second.returncode, f"Port {site.port} is in use." in second.stderr) == (1, True)
+
+
+def test_under_nohup_it_outlives_a_hang_up_and_its_log_has_no_capability(project):
+    argv, log = ["nohup", JUJU, "--port", "0", "--console-port", "0"], project.root / "nohup.out"
+    with log.open("w") as file:
+        process = subprocess.Popen(argv, cwd=project.root, stdout=file, stderr=file)
+    project.enter_context(process)
+    project.callback(process.terminate)
+    assert eventually(lambda: "Console" in log.read_text())
+    assert ("#" in log.read_text(), "juju console" in log.read_text()) == (False, True)
+    process.send_signal(signal.SIGHUP)
+    link = project.juju("console").stdout.strip()
+    with browser() as owner:
+        assert owner.get(link).status_code == 200
+
+
+def test_a_bad_public_url_in_the_settings_names_their_file(project):
+    with refused("CONFIG_INVALID", "config.toml"):
+        _ = project.open(public_url="http://plain.example").installation.access.public_url
 
 
 def test_health_reveals_nothing(site):
@@ -60,9 +80,10 @@ def test_one_guard_covers_every_route_and_no_header_sets_the_issuer(project):
         answer = site.http.get("/.well-known/oauth-authorization-server", headers=header)
         assert answer.json()["issuer"] == PUBLIC
     client_id = site.register().json()["client_id"]
-    site.http.headers["Host"] = "juju.example.com"
-    cookie = site.begin(client_id).headers["Set-Cookie"]
-    assert all(attribute in cookie for attribute in ("Secure", "HttpOnly", "SameSite=lax"))
+    for by_tunnel in ({"Host": "juju.example.com"}, {"X-Forwarded-Proto": "https"}):
+        site.http.headers = by_tunnel
+        cookie = site.begin(client_id).headers["Set-Cookie"]
+        assert all(attribute in cookie for attribute in ("Secure", "HttpOnly", "SameSite=lax"))
 
 
 def test_a_page_that_the_owner_allows_may_call(project):

@@ -89,6 +89,8 @@ def access(client_id: str | None, scopes: tuple[str, ...], remove: bool) -> None
     """Show or set a client's access to this workspace. Its login's scopes still bound it."""
     if (scopes or remove) and (client_id is None or (scopes and remove)):
         raise click.UsageError("Name a client, and either --scopes or --remove.")
+    if scopes and not named_scopes(scopes):
+        raise click.UsageError("--scopes names no scope. To take access away, use --remove.")
     with open_workspace() as ws:
         table = ws.installation.access
         if client_id and (scopes or remove):

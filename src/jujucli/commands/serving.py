@@ -1,5 +1,8 @@
 """Starting a server."""
 
+import os
+import stat
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -63,6 +66,11 @@ def _host() -> Host:
     return host
 
 
+def _is_logged() -> bool:
+    """A log may lie in the project, as nohup.out does, where any client could read it."""
+    return not (sys.stderr.isatty() or stat.S_ISFIFO(os.fstat(sys.stderr.fileno()).st_mode))
+
+
 @command("start", prints_data=False)
 @click.option("--port", type=_PORT, default=21730, show_default=True, help="For clients.")
 @click.option("--console-port", type=_PORT, default=21731, show_default=True, help="For you.")
@@ -71,6 +79,7 @@ def _host() -> Host:
 def start(port: int, console_port: int, public_url: str | None, **chosen: Any) -> None:
     """Serve MCP over HTTP on loopback, with the console. Bare `juju` does this."""
     modes = _modes(**chosen)
+    modes["announce_link"] = not _is_logged()
     with _host() as host:
         # The SDK takes a second to import, which no other command should pay.
         from jujuhttp import serve

@@ -2,18 +2,18 @@
 
 import re
 from typing import Final
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped
 
 LOOPBACK_HOSTS: Final = ("127.0.0.1", "localhost", "[::1]")
 
-_HOST: Final = r"(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?"
+_HOST: Final = r"(?:[a-z0-9-]+(?:\.[a-z0-9-]+)*\.?|\[[0-9a-f:]+\])(?::\d{1,5})?"
 _REST: Final = r"(?:[/?][!$-)+-;=?-\[\]_a-z~]*)?"
-_WEB: Final = re.compile(rf"https://{_HOST}{_REST}", re.IGNORECASE)
+_WEB: Final = re.compile(rf"https://{_HOST}{_REST}", re.IGNORECASE | re.ASCII)
 _LOOPBACK: Final = re.compile(
-    rf"(http://(?:127\.0\.0\.1|localhost|\[::1\]))(?::\d{{1,5}})?({_REST})"
+    rf"(http://(?:127\.0\.0\.1|localhost|\[::1\]))(?::\d{{1,5}})?({_REST})", re.ASCII
 )
 # An app's own scheme: one in reverse-domain style, as RFC 8252 has it, or a known editor's.
 _APP: Final = re.compile(
@@ -22,7 +22,7 @@ _APP: Final = re.compile(
 
 
 def check_redirect(uri: str) -> None:
-    if len(uri) > 1000 or not any(form.fullmatch(uri) for form in (_WEB, _LOOPBACK, _APP)):
+    if len(uri) > 1000 or not _parts(uri, _WEB, _LOOPBACK, _APP):
         raise JujuError(
             ErrorCode.INVALID_INPUT,
             f"{clipped(uri)!r} cannot be a redirect URI.",
@@ -37,7 +37,7 @@ def is_registered(uri: str, registered: tuple[str, ...]) -> bool:
 
 def origin_of(url: str) -> str:
     """The public URL in its one plain form."""
-    parts = urlsplit(url) if _WEB.fullmatch(url) else None
+    parts = _parts(url, _WEB)
     if parts is None or parts.path.rstrip("/") not in ("", "/mcp") or parts.query:
         raise JujuError(
             ErrorCode.INVALID_INPUT,
@@ -45,6 +45,14 @@ def origin_of(url: str) -> str:
             recovery="Give the tunnel's https address with no path, such as https://juju.example.com.",
         )
     return f"https://{parts.netloc.lower().removesuffix(':443')}"
+
+
+def _parts(url: str, *forms: re.Pattern[str]) -> SplitResult | None:
+    try:
+        parts = urlsplit(url)
+        return parts if parts.port != 0 and any(form.fullmatch(url) for form in forms) else None
+    except ValueError:  # Of an IPv6 address or a port that cannot be.
+        return None
 
 
 def _without_port(uri: str) -> str:

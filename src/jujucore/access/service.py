@@ -12,6 +12,7 @@ from jujucore.access.profiles import ProfileCaps
 from jujucore.access.redirects import origin_of
 from jujucore.access.table import AccessTable
 from jujucore.config import Settings
+from jujucore.config.settings import SETTINGS_FILE
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import Clock, digest_of
 from jujucore.policy import Approvals, Audit, Scope
@@ -48,12 +49,19 @@ class Access:
         self._audit = audit
         self._approvals = approvals
         self._settings = settings
+        self._folder = folder
 
     @property
     def public_url(self) -> str | None:
         """As the owner last set it in the console, or else in config.toml."""
         saved = self._store.rows("SELECT public_url FROM installation")[0][0]
-        return origin_of(url) if (url := saved or self._settings.public_url) else None
+        if saved or not self._settings.public_url:
+            return origin_of(saved) if saved else None
+        try:
+            return origin_of(self._settings.public_url)
+        except JujuError as error:
+            message = f"`publicUrl` in {self._folder / SETTINGS_FILE}: {error.message}"
+            raise JujuError(ErrorCode.CONFIG_INVALID, message, recovery=error.recovery) from None
 
     def set_public_url(self, url: str | None, workspace_id: str) -> None:
         origin = origin_of(url) if url else None

@@ -94,6 +94,11 @@ class Api:
         interrupted, root_of = None, self._host.installation.root_of
         with suppress(JujuError):
             interrupted = ws.changes.interrupted(wait=False)
+        try:
+            trust, problem = str(self._modes.toolbox(self._host).trust), ws.fs.narrowing.problem
+        except JujuError as error:
+            # With its folder gone, the page must still be drawn, for the owner to switch away.
+            trust, problem = "unknown", error.message
         logins = self._access.consent.pending()
         return {
             "version": __version__,
@@ -102,9 +107,9 @@ class Api:
             "workspaceEpoch": ws.epoch,
             "url": self._site.resource,
             "publicUrl": self._site.public_url,
-            "trustMode": self._modes.toolbox(self._host).trust,
+            "trustMode": trust,
             "sandbox": ws.jobs.sandbox.backend,
-            "problems": [p for p in (ws.fs.narrowing.problem, self._access.profiles.problem) if p],
+            "problems": [p for p in (problem, self._access.profiles.problem) if p],
             "approvals": self._with_names(ws.policy.pending()),
             "logins": [
                 to_wire(each) | {"root": str(root_of(each.workspace_id))} for each in logins

@@ -12,7 +12,7 @@ from jujucore.access import Asked, Client, RequestStatus
 from jujucore.access.redirects import is_registered
 from jujucore.access.scopes import scopes_in
 from jujucore.policy import Scope
-from jujuhttp.guards import Rate, Refusal
+from jujuhttp.guards import Rate, Refusal, is_forwarded
 from jujuhttp.oauth import pages
 from jujuhttp.oauth.forms import parameters
 from jujuhttp.oauth.registering import Registering
@@ -50,19 +50,22 @@ class Authorizing:
         request_id, browser = await anyio.to_thread.run_sync(
             self._consent.request, asked, workspace_id
         )
+        is_local_name = request.headers["host"].lower() in loopback_hosts(self._site.port)
         response = RedirectResponse(page := f"/authorize/{request_id}", 303)
         response.set_cookie(
             _COOKIE,
             browser,
             max_age=self._site.limits.login_request_ms // 1000,
             path=page,
-            secure=request.headers["host"].lower() not in loopback_hosts(self._site.port),
+            secure=is_forwarded(request.headers) or not is_local_name,
             httponly=True,
             samesite="lax",
         )
         return response
 
     def wait(self, request: Request) -> Response:
+        if request.method == "HEAD":  # It would use up the one redirect that carries the code.
+            raise Refusal(405, "invalid_request", "This page is for a browser.", {"Allow": "GET"})
         visit = self._consent.visit(
             request.path_params["request_id"], request.cookies.get(_COOKIE, "")
         )
