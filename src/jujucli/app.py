@@ -3,7 +3,7 @@
 import click
 
 from jujucli.base import Group
-from jujucli.commands import auth, calling, history, jobs, live, owner, serving
+from jujucli.commands import auth, calling, history, jobs, live, owner, serving, setup
 
 
 class _Top(Group):
@@ -23,6 +23,6 @@ def juju() -> None:
     """
 
 
-for module in (serving, calling, history, jobs, owner, auth, live):
+for module in (serving, calling, history, jobs, owner, auth, live, setup):
     for command in module.COMMANDS:
         juju.add_command(command)

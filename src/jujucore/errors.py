@@ -15,6 +15,7 @@ class ErrorCode(StrEnum):
     ALREADY_EXISTS = "ALREADY_EXISTS"
     UNSUPPORTED_ENCODING = "UNSUPPORTED_ENCODING"
     AMBIGUOUS_EDIT = "AMBIGUOUS_EDIT"
+    AMBIGUOUS_SYMBOL = "AMBIGUOUS_SYMBOL"
     PATCH_FAILED = "PATCH_FAILED"
     FILE_CHANGED = "FILE_CHANGED"
     PLAN_INVALID = "PLAN_INVALID"
@@ -61,6 +62,10 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
     ErrorCode.AMBIGUOUS_EDIT: (
         "The text occurs `detail.found` times, not as often as expected, or overlaps itself.",
         "Copy the text from the file exactly, with enough around it to be unique.",
+    ),
+    ErrorCode.AMBIGUOUS_SYMBOL: (
+        "Several declarations have that name; `detail.candidates` lists them.",
+        "Give the qualified name, or add `line`.",
     ),
     ErrorCode.PATCH_FAILED: (
         "The patch cannot be parsed, or a hunk has no one place. Nothing was written.",

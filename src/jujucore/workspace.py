@@ -2,10 +2,13 @@
 
 import threading
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from jujucore.changes import Changes
+from jujucore.code import Code
+from jujucore.code.syntax_check import syntax_warning
 from jujucore.config import Settings, load_settings, machine
 from jujucore.errors import JujuError
 from jujucore.files import Files
@@ -32,12 +35,16 @@ class Workspace:
         self.workspace_id = installation.register(fs.root)
         #: New with each opening, so that a client can tell that the server has restarted.
         self.epoch = new_id("ep")
-        self.tree = Tree(fs)
+        self.tree = Tree(fs, watch=installation.settings.watch)
         self.files = Files(fs, self.tree)
-        self.changes = Changes(fs, self.tree, self.files, installation, self.workspace_id)
+        self.changes = Changes(
+            fs, self.tree, self.files, installation, self.workspace_id, partial(syntax_warning, fs)
+        )
         self.jobs = Jobs(fs, self.tree, self.changes.checkpoints, installation, self.workspace_id)
         self.git = Git(fs, self.files, self.jobs, installation.settings)
         self.project = Project(fs, self.tree, self.files, self.jobs, installation.settings)
+        parts = (fs, self.tree, self.files, self.changes, self.jobs, self.project)
+        self.code = Code(*parts, installation, self.workspace_id)
         self.policy = Policy(
             self.workspace_id, installation.store, installation.approvals, installation.audit
         )
@@ -92,19 +99,23 @@ class Workspace:
 
     def hand_over(self, successor: "Workspace") -> None:
         """Close, and leave the installation for the successor to close."""
-        self.interrupt()
-        self.fs.close()
+        self._release_root()
         successor._owned = self._owned.pop_all()
 
     def interrupt(self) -> None:
         """End this process's jobs, and wake the calls that wait. Commits run on to their end."""
         self.closing.set()
         self.jobs.close()
+        self.code.close()
 
     def close(self) -> None:
-        self.interrupt()
-        self.fs.close()
+        self._release_root()
         self._owned.close()
+
+    def _release_root(self) -> None:
+        self.interrupt()
+        self.tree.close()
+        self.fs.close()
 
     def sweep_if_due(self) -> None:
         """Drop what is past its keeping, at most once an hour."""
@@ -115,6 +126,7 @@ class Workspace:
         with suppress(JujuError):
             if self.installation.claim_sweep(self.workspace_id):
                 self.jobs.sweep()
+                self.code.index.sweep()
                 with suppress(JujuError):  # It does not wait for another writer.
                     self.changes.sweep()
                 self.installation.sweep()

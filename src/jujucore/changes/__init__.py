@@ -11,11 +11,13 @@ from jujucore.changes.operations import (
     ReplaceExact,
     ReplaceFile,
     ReplaceInFiles,
+    Splice,
     Write,
 )
 from jujucore.changes.recovery import Interrupted, Settlement
 from jujucore.changes.results import Changeset, FileChange, Op, Plan
 from jujucore.changes.service import Changes
+from jujucore.changes.splicing import Edit
 from jujucore.changes.steps import Draft, Source
 
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "Create",
     "Delete",
     "Draft",
+    "Edit",
     "FileChange",
     "FileOperation",
     "Interrupted",
@@ -37,6 +40,7 @@ __all__ = [
     "ReplaceInFiles",
     "Settlement",
     "Source",
+    "Splice",
     "Status",
     "Write",
 ]

@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar, TypeAlias
 
 import attrs
 
+from jujucore.changes.splicing import Edit
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Between, fields_of
+from jujucore.shapes import OFF_WIRE, Between, fields_of
 
 
 class _Checked:
@@ -64,6 +65,13 @@ class ReplaceExact(OnPath):
 
 
 @attrs.frozen
+class Splice(OnPath):
+    """Edits by offset, in order, in the text as a read gives it. JUJU's own refactorings."""
+
+    edits: Annotated[tuple[Edit, ...], OFF_WIRE]
+
+
+@attrs.frozen
 class Delete(OnPath):
     """Delete a file, an empty folder, or with `recursive` any folder."""
 
@@ -105,5 +113,5 @@ class ReplaceInFiles(_Checked):
 
 
 FileOperation: TypeAlias = (
-    Write | ReplaceExact | Delete | Move | MakeDirectory | Patch | ReplaceInFiles
+    Write | ReplaceExact | Splice | Delete | Move | MakeDirectory | Patch | ReplaceInFiles
 )

@@ -1,7 +1,8 @@
 """The workspace as it would be after the changes so far. It reads the disk and never writes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import attrs
 
@@ -23,6 +24,9 @@ from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import is_a_folder
 from jujucore.marks import hash_of
 
+#: Gives a warning, if it has one, about a path, a way to read its old bytes, and its new ones.
+Inspector = Callable[[str, Callable[[], bytes], bytes], str | None]
+
 
 @attrs.frozen
 class Lifted:
@@ -38,12 +42,13 @@ class Lifted:
 class Overlay:
     """Paths are as the disk spells them: `locate` gives one for a caller's."""
 
-    def __init__(self, fs: WorkspaceFS, *, absolute_ok: bool) -> None:
+    def __init__(self, fs: WorkspaceFS, inspect: Inspector, *, absolute_ok: bool) -> None:
         self.fs = fs
         self.warnings: list[str] = []
         self.editor = TextEditor(Charsets(fs), fs.limits, self.warnings)
         #: Planning holds the workspace's lock, so it must end.
         self.deadline = time.monotonic() + fs.limits.scan_ms / 1000
+        self._inspect = inspect
         self._absolute_ok = absolute_ok
         self._before: dict[str, Node | None] = {}
         self._after: dict[str, Node | None] = {}
@@ -70,6 +75,7 @@ class Overlay:
         needed = hashes_of(step.after for step in steps)
         written = ((self.existing(path).hash, raw) for path, raw in self._contents.items())
         contents = {key: raw for key, raw in written if key in needed}
+        self.warnings += self._inspected()
         if not steps:
             self.warnings.append("Nothing changes: the workspace is already as asked.")
         warnings = tuple(dict.fromkeys(self.warnings))
@@ -179,6 +185,20 @@ class Overlay:
     def check_free(self, path: str, recovery: str | None = None) -> None:
         if self.node(path):
             raise JujuError(ErrorCode.ALREADY_EXISTS, f"{path} exists already.", recovery=recovery)
+
+    def _inspected(self) -> Iterator[str]:
+        deadline = time.monotonic() + self.fs.limits.parse_ms / 1000
+        for path, new in self._contents.items():
+            if time.monotonic() > deadline:
+                yield "Not every file was checked for new syntax errors: the limit parseMs."
+                return
+            if warning := self._inspect(path, partial(self._old_content, path), new):
+                yield warning
+
+    def _old_content(self, path: str) -> bytes:
+        origin = self._origins.get(path) or path
+        node = self.on_disk(origin)
+        return read_content(self.fs, origin, node) if node and node.kind is Kind.FILE else b""
 
     def _spelled(self, typed: str, write: bool) -> tuple[str, tuple[str, ...]]:
         """What earlier operations put somewhere comes under the same rules as what is on disk."""

@@ -37,6 +37,10 @@ def _add(overlay: Overlay, files: Files, operation: ops.FileOperation) -> None:
             path = _as_expected(overlay, operation)
             edited = overlay.editor.replace(path, overlay.read(path), operation)
             overlay.write(path, edited, operation.encoding)
+        case ops.Splice():
+            path = _as_expected(overlay, operation)
+            document = overlay.editor.open(path, overlay.read(path))
+            overlay.write(path, overlay.editor.splice(document, list(operation.edits)))
         case ops.Delete():
             _delete(overlay, _as_expected(overlay, operation), operation.recursive)
         case ops.Move():

@@ -11,7 +11,7 @@ from jujucore.changes.describing import Describer
 from jujucore.changes.history import History
 from jujucore.changes.journal import Record, Status
 from jujucore.changes.operations import FileOperation
-from jujucore.changes.overlay import Overlay
+from jujucore.changes.overlay import Inspector, Overlay
 from jujucore.changes.planner import plan
 from jujucore.changes.recovery import Interrupted, Recovery, Settlement
 from jujucore.changes.restoring import undo
@@ -38,7 +38,9 @@ class Changes:
         files: Files,
         installation: Installation,
         workspace_id: str,
+        inspect: Inspector = lambda *_: None,
     ) -> None:
+        self._inspect = inspect
         self._fs = fs
         self._files = files
         self._workspace_id = workspace_id
@@ -143,7 +145,8 @@ class Changes:
         """With `absolute_ok`, a path may also be an absolute one inside the root."""
         if not isinstance(operations, Iterable):
             raise JujuError(ErrorCode.INVALID_INPUT, "Pass the operations as a list.")
-        return plan(Overlay(self._fs, absolute_ok=absolute_ok), self._files, list(operations))
+        overlay = Overlay(self._fs, self._inspect, absolute_ok=absolute_ok)
+        return plan(overlay, self._files, list(operations))
 
     def draft_of_plan(self, plan_id: str, plan_hash: str, *, by: Principal = OWNER) -> Draft:
         return self._applier.verified(self._plans.load(plan_id, plan_hash, by))

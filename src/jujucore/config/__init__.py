@@ -11,11 +11,12 @@ from jujucore.config.modes import (
     chosen,
     stricter,
 )
-from jujucore.config.settings import Settings, load_settings
+from jujucore.config.settings import LanguageServer, Settings, load_settings
 
 __all__ = [
     "HINTS_FILE",
     "Hints",
+    "LanguageServer",
     "Limits",
     "Profile",
     "RecoveryMode",

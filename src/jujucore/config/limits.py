@@ -36,6 +36,7 @@ class Limits:
     query_length: Annotated[int, "Characters in a search query.", _SOME] = 10_000
     regex_ms: Annotated[int, "A regex's time on one megabyte of a file.", _WAIT] = 3000
     scan_ms: Annotated[int, "A search's time before its page ends early.", _WAIT] = 40_000
+    tree_entries: Annotated[int, "Visible paths known without a walk.", _SOME] = 500_000
     overview_files: Annotated[int, "Files counted for the overview.", _SOME] = 100_000
     changeset_files: Annotated[int, "Operations in a plan, and paths changed.", _SOME] = 20_000
     changeset_bytes: Annotated[int, "Contents that one changeset keeps for undo.", _SOME] = GIB
@@ -74,6 +75,12 @@ class Limits:
     checkpoint_ms: Annotated[int, "Scanning for a checkpoint; and copying.", _WAIT] = 8000
     git_ms: Annotated[int, "One run of git that only reads.", _WAIT] = 40_000
     git_bytes: Annotated[int, "Its output.", _SOME] = 64 * MIB
+    source_bytes: Annotated[int, "A file that is parsed.", _SOME] = 2 * MIB
+    parse_ms: Annotated[int, "Parsing one; and all that an edit touches.", _WAIT] = 2000
+    language_server_ms: Annotated[int, "One question to a language server.", _WAIT] = 40_000
+    language_server_idle_ms: Annotated[int, "One is kept unused.", _LIFE] = 15 * MINUTE_MS
+    opened_files: Annotated[int, "Files opened in one for a question.", _SOME] = 1000
+    index_days: Annotated[int, "A file's outline is kept.", _DAYS] = 30
     history_bytes: Annotated[int, "Contents kept for undo, in each workspace.", _SOME] = 2 * GIB
     history_days: Annotated[int, "Contents are kept for undo.", _DAYS] = 30
     log_days: Annotated[int, "Changesets stay in the log.", _DAYS] = 365

@@ -1,5 +1,6 @@
 """The owner's settings: config.toml in the state folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Final
 
@@ -10,7 +11,7 @@ from jujucore.config.limits import Limits
 from jujucore.config.modes import Profile, RecoveryMode, SandboxMode, Surface
 from jujucore.config.secret_globs import check_secret_globs
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Mismatch, camel_case, from_wire
+from jujucore.shapes import Between, Mismatch, camel_case, from_wire
 
 SETTINGS_FILE: Final = "config.toml"
 
@@ -25,6 +26,17 @@ def _places() -> Any:
                 raise JujuError(ErrorCode.CONFIG_INVALID, problem)
 
     return attrs.field(default=(), validator=check)
+
+
+@attrs.frozen(kw_only=True)
+class LanguageServer:
+    command: Annotated[tuple[str, ...], "Its program and arguments.", Between(1)]
+    extensions: Annotated[tuple[str, ...], "Of the files that it answers for.", Between(1)]
+    unsandboxed: Annotated[bool, "Whether it may start where there is no sandbox."] = False
+
+    @property
+    def endings(self) -> tuple[str, ...]:
+        return tuple(f".{each.strip().lstrip('*.').lower()}" for each in self.extensions)
 
 
 @attrs.frozen(kw_only=True)
@@ -44,6 +56,10 @@ class Settings:
     sandbox_readable: Annotated[tuple[str, ...], "Hidden places that they may read."] = _places()
     sandbox_hidden: Annotated[tuple[str, ...], "More that they may not see."] = _places()
     checkpoints: Annotated[bool, "Whether what commands do can be undone."] = True
+    watch: Annotated[bool, "Whether inotify may stand in for scanning the files."] = True
+    language_servers: Annotated[Mapping[str, LanguageServer], "A table for each, by name."] = (
+        attrs.Factory(dict)
+    )
     public_url: Annotated[str | None, "The https address of your tunnel."] = None
     allowed_origins: Annotated[tuple[str, ...], "Web pages that may call the server."] = ()
     dynamic_clients: Annotated[bool, "Whether clients may register themselves."] = True

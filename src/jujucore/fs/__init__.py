@@ -3,7 +3,9 @@
 from jujucore.fs.disk import Disk, Kind, Stat
 from jujucore.fs.handles import Folder, OpenFile
 from jujucore.fs.os_disk import OsDisk
-from jujucore.fs.tree import Entry, Survey, Tree, Walk
+from jujucore.fs.snapshots import Snapshot
+from jujucore.fs.tree import Survey, Tree
+from jujucore.fs.walks import Entry, Walk
 from jujucore.fs.workspace_fs import Located, WorkspaceFS
 
 __all__ = [
@@ -14,6 +16,7 @@ __all__ = [
     "Located",
     "OpenFile",
     "OsDisk",
+    "Snapshot",
     "Stat",
     "Survey",
     "Tree",

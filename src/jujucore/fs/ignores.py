@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
@@ -65,7 +66,7 @@ class Ignores:
     """
 
     folder: str
-    repository: Repository | None = None
+    repository: Repository | None = attrs.field(default=None, eq=lambda r: r and r.identity)
     git: tuple[_RuleFile, ...] = ()
     own: tuple[_RuleFile, ...] = ()
     in_ignored_folder: bool = False
@@ -87,7 +88,7 @@ class Ignores:
     def inside(self, name: str) -> "Ignores":
         """What a subfolder inherits."""
         path = self.folder + _key(name)
-        return attrs.evolve(self, folder=f"{path}/", in_ignored_folder=self._git_says(path, True))
+        return Ignores(f"{path}/", self.repository, self.git, self.own, self._git_says(path, True))
 
     def reading(self, folder: Folder, entries: dict[str, Kind], largest: int) -> "Ignores":
         """With the rules that this folder's own files add."""
@@ -108,6 +109,13 @@ class Ignores:
         if self.own and _verdict(self.own, path, is_folder):
             return True
         return self._git_says(path, is_folder) and not self._is_tracked(path)
+
+    def hangs_on_index(self, entries: Mapping[str, Kind]) -> bool:
+        """Whether git's index has a say in which of these are ignored."""
+        return bool(self.repository and self.git) and any(
+            self._git_says(self.folder + _key(name), kind is Kind.DIRECTORY)
+            for name, kind in entries.items()
+        )
 
     @property
     def _path(self) -> Path:

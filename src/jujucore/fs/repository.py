@@ -30,6 +30,8 @@ class Repository:
         # A linked worktree has its own index and HEAD, and shares the rest.
         self._shared = git_folder / _first_line(git_folder / "commondir")
         self._settings = git_settings(self._shared / "config")
+        self.identity = (top, git_folder)
+        self._index_stamp: object = None
 
     @classmethod
     def at(cls, top: Path) -> "Repository | None":
@@ -86,8 +88,22 @@ class Repository:
                 return True
         return False
 
+    def forget_changed_index(self) -> bool:
+        """Whether the index was read, and is another by now."""
+        if "_tracked" not in vars(self) or self._index_stamp == self._stamp_of_index():
+            return False
+        del self._tracked
+        return True
+
+    def _stamp_of_index(self) -> object:
+        with suppress(OSError):
+            found = os.stat(self._own / "index")
+            return found.st_ino, found.st_size, found.st_ctime_ns
+        return None
+
     @cached_property
     def _tracked(self) -> list[bytes]:
+        self._index_stamp = self._stamp_of_index()
         hash_size = 32 if self._settings.get("extensions.objectformat") == "sha256" else 20
         with suppress(ValueError, IndexError, struct.error):
             return sorted(_index_paths(read_plain(self._own / "index"), hash_size))

@@ -58,6 +58,11 @@ class PathRules:
         """Whether an entry of a folder that is itself allowed must stay out of sight."""
         return self._denial(paths.folded_path(path)) is not None
 
+    def hidden_among(self, folder: str, names: Iterable[str]) -> list[str]:
+        """The same for many entries of one folder."""
+        lead = "" if folder == paths.ROOT else f"{paths.folded_path(folder)}/"
+        return [name for name in names if self._denial(lead + paths.folded(name))]
+
     def is_secret(self, path: str) -> bool:
         return self._first_denial(path, False) is Denial.SECRET
 

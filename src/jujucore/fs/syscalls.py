@@ -10,10 +10,10 @@ from typing import Final
 #: How a kernel or file system says that it lacks a feature.
 UNSUPPORTED: Final = frozenset({errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})
 
-_libc: Final = ctypes.CDLL(None, use_errno=True)
+libc: Final = ctypes.CDLL(None, use_errno=True)
 
 
-def _checked(result: int) -> int:
+def checked(result: int) -> int:
     if result < 0:
         number = ctypes.get_errno()
         raise OSError(number, os.strerror(number))
@@ -24,7 +24,7 @@ if sys.platform == "darwin":
     _RENAME_EXCL: Final = 4
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
-        _checked(_libc.renameatx_np(source, old, target, new, _RENAME_EXCL))
+        checked(libc.renameatx_np(source, old, target, new, _RENAME_EXCL))
 
     def sync(descriptor: int) -> None:
         # Plain fsync leaves the data in the drive's cache.
@@ -42,25 +42,25 @@ if sys.platform == "darwin":
     def set_xattr(descriptor: int, name: str, value: bytes | None) -> None:
         key = os.fsencode(name)
         if value is None:
-            _checked(_libc.fremovexattr(descriptor, key, 0))
+            checked(libc.fremovexattr(descriptor, key, 0))
         else:
-            _checked(_libc.fsetxattr(descriptor, key, value, ctypes.c_size_t(len(value)), 0, 0))
+            checked(libc.fsetxattr(descriptor, key, value, ctypes.c_size_t(len(value)), 0, 0))
 
     def _filled(function: str, *leading: int | bytes) -> bytes:
         """Call once for the size and once for the bytes."""
-        call = getattr(_libc, function)
-        size = _checked(call(*leading, None, ctypes.c_size_t(0), 0, 0))
+        call = getattr(libc, function)
+        size = checked(call(*leading, None, ctypes.c_size_t(0), 0, 0))
         buffer = ctypes.create_string_buffer(size)
-        size = _checked(call(*leading, buffer, ctypes.c_size_t(size), 0, 0))
+        size = checked(call(*leading, buffer, ctypes.c_size_t(size), 0, 0))
         return buffer.raw[:size]
 
 else:
     _RENAME_NOREPLACE: Final = 1
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
-        if not hasattr(_libc, "renameat2"):
+        if not hasattr(libc, "renameat2"):
             raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-        _checked(_libc.renameat2(source, old, target, new, _RENAME_NOREPLACE))
+        checked(libc.renameat2(source, old, target, new, _RENAME_NOREPLACE))
 
     def sync(descriptor: int) -> None:
         os.fsync(descriptor)

@@ -201,6 +201,14 @@ CREATE TABLE baseline (
 CREATE INDEX baseline_by_hash ON baseline (workspace_id, hash);
 CREATE INDEX baseline_that_died ON baseline (workspace_id, died) WHERE died IS NOT NULL;
 
+CREATE TABLE outlines (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    key TEXT NOT NULL,
+    stored_at REAL NOT NULL,
+    outline TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, key)
+);
+
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,

@@ -32,6 +32,11 @@ class Call:
     continue_at: Any = None
     media: Media | None = None
 
+    @property
+    def seconds(self) -> float:
+        """For work that can answer in part, and go on in the next call."""
+        return self.ws.fs.limits.scan_ms / 1000
+
     def path(self, typed: str) -> str:
         """Tracebacks print absolute paths, so a tool takes one that lies inside the root."""
         return self.ws.fs.relative(typed)

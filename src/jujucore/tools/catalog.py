@@ -1,25 +1,19 @@
 """Every tool, in a stable order: by gateway, then as declared."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Final
 
 from jujucore.tools.declaration import Gateway, Tool
-from jujucore.tools.families import (
-    discover,
-    editing,
-    following,
-    git,
-    history,
-    media,
-    project,
-    reading,
-    running,
-)
 
+_FAMILIES: Final = (
+    *("project", "reading", "history", "editing", "running", "following", "git", "code"),
+    *("media", "discover"),
+)
 _DECLARED: Final = [
     value
-    for family in (project, reading, history, editing, running, following, git, media, discover)
-    for value in vars(family).values()
+    for family in _FAMILIES
+    for value in vars(import_module(f"jujucore.tools.families.{family}")).values()
     if isinstance(value, Tool)
 ]
 _ORDER: Final = [*Gateway, None]

@@ -5,13 +5,18 @@ from typing import Any
 
 import attrs
 
-from jujucore.changes import FileChange
+from jujucore.changes import Draft, FileChange, Plan
 from jujucore.changes.describing import WITHHELD
 from jujucore.fs.rules import PathRules
 from jujucore.tools.call import Call
 from jujucore.tools.paging import fitting_length, size_of
 
 _CUT = "(the rest of this diff is left out)\n"
+
+
+def saved_plan(call: Call, draft: Draft) -> Plan:
+    plan = call.ws.changes.save(draft, by=call.principal)
+    return attrs.evolve(plan, files=fit_files(call, plan.files))
 
 
 def fit_files(call: Call, files: Sequence[FileChange]) -> tuple[FileChange, ...]:

@@ -29,6 +29,8 @@ class Gateway(StrEnum):
     JOBS = "juju_jobs"
     GIT = "juju_git"
     COMMIT = "juju_commit"
+    CODE = "juju_code"
+    REFACTOR = "juju_refactor"
     MEDIA = "juju_media"
 
 

@@ -39,6 +39,18 @@ def fill_page(call: Call, positioned: Iterable[tuple[Any, T]]) -> tuple[T, ...]:
     return tuple(items)
 
 
+def fitting(call: Call, items: Sequence[T], room: int) -> tuple[T, ...]:
+    """For a result that has no next page: the first items, as many as fit."""
+    kept: list[T] = []
+    for item in items:
+        if (room := room - (size := size_of(item))) < 0:
+            call.truncated = True
+            break
+        call.room -= size
+        kept.append(item)
+    return tuple(kept)
+
+
 def page_of_list(call: Call, items: Sequence[T]) -> tuple[T, ...]:
     start = call.resume_at or 0
     return fill_page(call, enumerate(items[start:], start))

@@ -23,6 +23,8 @@ _PURPOSES: Final[Mapping[Gateway, str]] = {
     Gateway.JOBS: "Follow the jobs that commands run as.",
     Gateway.GIT: "Look at the git repository.",
     Gateway.COMMIT: "Commit to git.",
+    Gateway.CODE: "Understand code by its symbols.",
+    Gateway.REFACTOR: "Change code by its symbols.",
     Gateway.MEDIA: "Look at pictures.",
 }
 
@@ -73,7 +75,7 @@ def listing(tools: Sequence[Tool], surface: Surface) -> list[dict[str, Any]]:
 def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, Any]]:
     """The tool that a call means, and the arguments for it."""
     if name in CATALOG:
-        return CATALOG[name], arguments
+        return CATALOG[name], _in_own_words(CATALOG[name], arguments)
     if name not in list(Gateway):
         near = did_you_mean(near_names(name, [*CATALOG, *Gateway]))
         message = f"There is no tool {clipped(name)}.{near}"
@@ -96,7 +98,15 @@ def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, A
     if any(call.args.get(key) not in (None, value) for key, value in given.items()):
         message = "The workspace fields in `args` differ from those beside it."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Give them once.")
-    return CATALOG[call.action], {**call.args, **given}
+    return route(call.action, {**call.args, **given})
+
+
+def _in_own_words(tool: Tool, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Some tools say `file` and `files` for what the others call `path` and `paths`."""
+    for usual, own in (("path", "file"), ("paths", "files")):
+        if usual in arguments and own not in arguments and own in attrs.fields_dict(tool.arguments):
+            arguments = {own if key == usual else key: value for key, value in arguments.items()}
+    return arguments
 
 
 def entry_for(tool: Tool) -> dict[str, Any]:

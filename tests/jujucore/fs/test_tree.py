@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -104,18 +105,35 @@ def test_an_ignored_folder_is_pruned_before_it_is_read(project):
     assert "includeIgnored" in found.warnings[0]
 
 
-@pytest.mark.parametrize("coarse", [False, True])
-def test_changes_since_a_mark(project, coarse):
+def test_an_unchanged_watched_tree_is_not_looked_at_again(project, ws):
+    project.write({"same": "1", "edited": "1", "gone": "1", ".env": "1", "node_modules/a": "1"})
+    before = ws.tree.snapshot()
+    if not ws.tree.is_watched:
+        pytest.skip("this file system is not watched")
+    assert ws.tree.snapshot() is before
+    project.write({"edited": "2", "d/new": "", ".env": "2", "node_modules/a": "2"})
+    (project.root / "gone").unlink()
+    assert ws.tree.snapshot().changed_since(before) == {"d/new", "edited", "gone"}
+
+
+def test_a_scan_believes_no_stat_that_is_too_young_to_show_a_write(project):
     class WholeHours(OsDisk):
         def stat(self, folder, name):
             found, hour = super().stat(folder, name), 3600 * 10**9
             late = (found.ctime_ns // hour + 1) * hour
             return found._replace(mtime_ns=late, ctime_ns=late)
 
-    project.write({"same": "1", "edited": "1", "gone": "1", ".env": "1", "node_modules/a": "1"})
-    tree = project.open(disk=WholeHours() if coarse else None).tree
-    mark = tree.mark()
-    assert tree.changed_since(mark) == []
-    project.write({"edited": "2", "d/new": "", ".env": "2", "node_modules/a": "2"})
-    (project.root / "gone").unlink()
-    assert tree.changed_since(mark) == ["d/new", "edited", "gone"]
+    project.write({"a": "1"})
+    tree = project.open(disk=WholeHours(), watch=False).tree
+    before = tree.snapshot()
+    project.write({"a": "2"})
+    assert (tree.is_watched, tree.snapshot().changed_since(before)) == (False, {"a"})
+
+
+def test_a_tree_past_its_limit_says_so_until_it_has_shrunk(project):
+    project.write({f"{number}/a": "" for number in range(5)})
+    tree = project.open(limits={"tree_entries": 4}).tree
+    assert not tree.snapshot().is_whole
+    for number in range(1, 5):
+        shutil.rmtree(project.root / str(number))
+    assert (tree.snapshot().is_whole, tree.snapshot().files) == (True, ["0/a"])

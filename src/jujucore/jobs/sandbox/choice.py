@@ -54,6 +54,11 @@ class Sandbox:
             self._backend = self._backend or self._choose()
             return self._backend
 
+    @property
+    def can_cut_network(self) -> bool:
+        backend = self.backend
+        return backend.is_full or (backend is Backend.LANDLOCK and landlock.can_cut_network())
+
     def network_for(self, asked: bool | None) -> bool:
         """Whether a job gets the network. Raises if it cannot be run as the settings demand."""
         is_strict, backend = self._settings.sandbox == SandboxMode.STRICT, self.backend
@@ -67,8 +72,7 @@ class Sandbox:
                 "Landlock cannot hide JUJU's state or `sandboxHidden` inside the workspace."
             )
         network = asked is not False and self._settings.network and not is_strict
-        can_cut = backend.is_full or (backend is Backend.LANDLOCK and landlock.can_cut_network())
-        if not (network or can_cut):
+        if not (network or self.can_cut_network):
             raise _unsupported(f"The network cannot be cut off, as the sandbox is {backend}.")
         return network
 
@@ -85,7 +89,7 @@ class Sandbox:
         env: Mapping[str, str],
         callers_env: Mapping[str, str],
         *,
-        has_terminal: bool,
+        has_terminal: bool = False,
         line: int,
         passed: list[int],
         held: ExitStack,

@@ -91,6 +91,20 @@ class Planner:
         needed = (p for p in sorted(access) if not access[p] is table.above(p) is Access.NONE)
         return attrs.evolve(table, access={path: access[path] for path in needed})
 
+    def for_reading(
+        self, survey: Survey, environment: Mapping[str, str], programs: Iterable[Path]
+    ) -> Confinement:
+        """No network, and nothing to write but caches. The folders of `programs` are in sight."""
+        usual = self.confinement(survey, environment, network=False, commits=False)
+        root = self._fs.root
+        caches = {path for path in self._caches if not root.is_relative_to(path)}
+        access = {
+            path: Access.READ if level is Access.WRITE and path not in caches else level
+            for path, level in usual.access.items()
+        }
+        access |= {path: Access.READ for path in programs if usual.above(path) is Access.NONE}
+        return attrs.evolve(usual, access=dict(sorted(access.items())))
+
     @cached_property
     def _caches(self) -> list[Path]:
         """Those of installed programs are made now, as the program could not make them inside."""

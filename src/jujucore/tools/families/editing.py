@@ -29,7 +29,7 @@ from jujucore.policy import Action
 from jujucore.shapes import Between
 from jujucore.spelling import some_of
 from jujucore.tools.call import Call
-from jujucore.tools.change_pages import fit_files
+from jujucore.tools.change_pages import fit_files, saved_plan
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool
 
 R = TypeVar("R")
@@ -186,7 +186,7 @@ def preview_changes(call: Call, args: PreviewChanges) -> Prepared[Plan]:
     """Plan changes to several files as one, and see their diffs. Nothing changes until
     apply_changes is given the planId and planHash."""
     draft = call.ws.changes.draft(args.operations, absolute_ok=True)
-    return _prepared(call, draft, lambda done: done(_save(call, draft)))
+    return _prepared(call, draft, lambda done: done(saved_plan(call, draft)))
 
 
 @attrs.frozen(kw_only=True)
@@ -225,7 +225,7 @@ def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Chang
         return _to_apply(call, draft)
 
     def planned() -> Changed:
-        plan = _save(call, draft)
+        plan = saved_plan(call, draft)
         return Changed(
             None,
             plan.files,
@@ -235,11 +235,6 @@ def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Chang
         )
 
     return _prepared(call, draft, lambda done: done(planned()))
-
-
-def _save(call: Call, draft: Draft) -> Plan:
-    plan = call.ws.changes.save(draft, by=call.principal)
-    return attrs.evolve(plan, files=fit_files(call, plan.files))
 
 
 def _to_apply(call: Call, draft: Draft) -> Prepared[Changed]:

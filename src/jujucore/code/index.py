@@ -1,0 +1,163 @@
+"""The outline of every visible source file. It is stored by content, and follows the tree."""
+
+import json
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any, Final, NamedTuple
+
+import attrs
+
+from jujucore.code.languages import Import, Language, language_of
+from jujucore.code.outlines import Heading, Outline, Parsed
+from jujucore.code.sources import Source
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs import Snapshot, Tree, WorkspaceFS
+from jujucore.fs.editorconfig import Charsets
+from jujucore.installation import DAY, Installation
+from jujucore.marks import digest_of
+from jujucore.spelling import counted, some_of
+from jujucore.version import __version__
+
+_BATCH: Final = 200
+_REASONS: Final = {
+    ErrorCode.FILE_TOO_LARGE: "past the limit sourceBytes",
+    ErrorCode.TIMEOUT: "past the limit parseMs",
+    ErrorCode.UNSUPPORTED_ENCODING: "not text",
+}
+
+
+class Indexed(NamedTuple):
+    hash: str
+    language: Language
+    outline: Outline
+
+
+@attrs.frozen(eq=False)
+class Catalogue:
+    """The index at one time. While nothing changes, it is the same object."""
+
+    snapshot: Snapshot
+    files: Mapping[str, Indexed]
+    #: With the reason for each.
+    skipped: Mapping[str, str]
+    #: How many files there was no time for.
+    pending: int = 0
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        skipped = [f"{path} ({why})" for path, why in sorted(self.skipped.items())]
+        broken = sorted(path for path, each in self.files.items() if each.outline.is_broken)
+        notes = {
+            f"Not parsed: {some_of(skipped)}.": skipped,
+            f"Read only in part, for syntax errors: {some_of(broken)}.": broken,
+            f"Time ran out with {counted(self.pending, 'file')} to go; call again.": self.pending,
+            "The tree is past the limit treeEntries or scanMs.": not self.snapshot.is_whole,
+        }
+        return tuple(note for note, is_due in notes.items() if is_due)
+
+
+class Index:
+    def __init__(
+        self, fs: WorkspaceFS, tree: Tree, installation: Installation, workspace_id: str
+    ) -> None:
+        #: How many files this object has had to parse.
+        self.parses = 0
+        self._fs = fs
+        self._tree = tree
+        self._store, self._clock = installation.store, installation.clock
+        self._workspace_id = workspace_id
+        self._lock = threading.Lock()
+        self._last = Catalogue(Snapshot(), {}, {})
+        self._pending: set[str] = set()
+
+    def now(self, seconds: float = float("inf")) -> Catalogue:
+        deadline = time.monotonic() + seconds
+        if not self._lock.acquire(timeout=min(seconds, threading.TIMEOUT_MAX)):
+            raise JujuError(ErrorCode.BUSY, "The code index is still being built.")
+        try:
+            snapshot, last = self._tree.snapshot(), self._last
+            if snapshot is not last.snapshot or self._pending:
+                due = self._pending.union(
+                    filter(language_of, snapshot.changed_since(last.snapshot))
+                )
+                files, skipped = dict(last.files), dict(last.skipped)
+                for path in due:
+                    files.pop(path, None)
+                    skipped.pop(path, None)
+                waiting = sorted(due.intersection(snapshot.files), reverse=True)
+                self._fill(waiting, files, skipped, deadline)
+                self._pending = set(waiting)
+                self._last = Catalogue(snapshot, files, skipped, len(waiting))
+            return self._last
+        finally:
+            self._lock.release()
+
+    def sweep(self) -> None:
+        oldest = self._clock() - self._fs.limits.index_days * DAY
+        self._store.write("DELETE FROM outlines WHERE stored_at < ?", oldest)
+
+    def _fill(
+        self,
+        waiting: list[str],
+        files: dict[str, Indexed],
+        skipped: dict[str, str],
+        deadline: float,
+    ) -> None:
+        charsets, new = Charsets(self._fs), dict[str, Outline]()
+        with self._fs.neighbours() as reach:
+            while waiting and time.monotonic() < deadline:
+                path = waiting.pop()
+                try:
+                    with os_errors(f"read {path}"):
+                        folder, name = reach(path)
+                        with folder.file(name) as file:
+                            files[path] = self._indexed(Source.of(self._fs, file, charsets), new)
+                except JujuError as error:
+                    if error.code is ErrorCode.STALE_WORKSPACE:
+                        raise
+                    skipped[path] = _REASONS.get(
+                        error.code, error.detail.get("reason", "unreadable")
+                    )
+                if len(new) >= _BATCH:
+                    self._save(new)
+        self._save(new)
+
+    def _indexed(self, source: Source, new: dict[str, Outline]) -> Indexed:
+        language = language_of(source.path)
+        assert language
+        key = f"{_edition(language)} {source.hash[7:39]}"
+        sql = "SELECT outline FROM outlines WHERE workspace_id = ? AND key = ?"
+        if row := self._store.row(sql, self._workspace_id, key):
+            return Indexed(source.hash, language, _unpacked(*json.loads(row[0])))
+        if key not in new:
+            self.parses += 1
+            new[key] = Parsed(language, source, self._fs.limits).outline()
+        return Indexed(source.hash, language, new[key])
+
+    def _save(self, new: dict[str, Outline]) -> None:
+        """The store is only a cache here, so a full disk costs time and nothing else."""
+        rows = [
+            (self._workspace_id, key, self._clock(), json.dumps(outline, separators=(",", ":")))
+            for key, outline in new.items()
+        ]
+        new.clear()
+        if rows:
+            with suppress(JujuError):
+                self._store.write_many("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?, ?)", rows)
+
+
+@cache
+def _edition(language: Language) -> str:
+    """Another query, or another JUJU, may find other things in the same text."""
+    return digest_of([__version__, language.grammar, language.query])[7:15]
+
+
+def _unpacked(headings: Iterable[Any], imports: Iterable[Any], is_broken: bool) -> Outline:
+    return Outline(
+        tuple(map(Heading._make, headings)),
+        tuple(Import(line, target, tuple(names)) for line, target, names in imports),
+        is_broken,
+    )

@@ -1,0 +1,52 @@
+"""How a language is declared.
+
+Its query marks each declaration with its kind, such as `@function`, and inside that `@name`. It may
+add `@body`, and `@owner` for a type that a method names and does not stand in. A `@scope` has a
+name that qualifies what it holds, and is no symbol itself. Each `@import` goes to `read_import`.
+"""
+
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+import attrs
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Blocks(StrEnum):
+    """What closes a body."""
+
+    BRACES = "braces"
+    INDENTATION = "indentation"
+    END = "end"
+
+
+class Import(NamedTuple):
+    line: int
+    #: As written. None if it is computed at run time.
+    target: str | None
+    #: What is taken from it.
+    names: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Language:
+    name: str
+    extensions: tuple[str, ...]
+    #: The module and function that give the grammar.
+    grammar: str
+    query: str
+    #: Languages of one family can name each other's symbols.
+    family: str = attrs.Factory(lambda self: self.name, takes_self=True)
+    #: The language server protocol's name for it.
+    protocol_name: str = attrs.Factory(lambda self: self.name, takes_self=True)
+    blocks: Blocks = Blocks.BRACES
+    #: Nodes that belong to a declaration which they hold, if they hold no other.
+    wrappers: tuple[str, ...] = ()
+    #: Nodes that belong to the declaration right after them, as comments do.
+    leaders: tuple[str, ...] = ()
+    read_import: Callable[["Node"], Iterable[Import]] = lambda _: ()
+    #: The line of an error that the grammar lets through.
+    stricter_check: Callable[[str], int | None] = lambda _: None

@@ -1,0 +1,72 @@
+from typing import Final
+
+import attrs
+
+from jujucore.code.languages.declaration import Language
+
+_FUNCTION: Final = """[
+    (arrow_function body: (_) @body)
+    (function_expression body: (_) @body)
+    (generator_function body: (_) @body)
+]"""
+_SHARED: Final = f"""
+    (class_declaration name: (_) @name body: (_) @body) @class
+    (function_declaration name: (_) @name body: (_) @body) @function
+    (generator_function_declaration name: (_) @name body: (_) @body) @function
+    (method_definition name: (_) @name body: (_) @body) @method
+    (pair key: (property_identifier) @name value: {_FUNCTION}) @method
+    (variable_declarator name: (identifier) @name value: {_FUNCTION}) @function
+    (variable_declarator name: (identifier) @name value: (class body: (_) @body)) @class
+    (variable_declarator name: (identifier) @name) @variable
+    (assignment_expression
+        left: (member_expression object: (_) @owner property: (_) @name)
+        right: {_FUNCTION}) @function
+    (export_statement "default" @name value: {_FUNCTION}) @function
+    (export_statement "default" @name value: (class body: (_) @body)) @class
+"""
+
+JAVASCRIPT: Final = Language(
+    name="javascript",
+    extensions=(".js", ".jsx", ".mjs", ".cjs"),
+    grammar="tree_sitter_javascript.language",
+    query=f"""{_SHARED}
+        (field_definition property: (_) @name value: {_FUNCTION}) @method
+        (field_definition property: (_) @name) @field
+    """,
+    wrappers=(
+        "ambient_declaration",
+        "export_statement",
+        "expression_statement",
+        "lexical_declaration",
+        "variable_declaration",
+    ),
+    leaders=("decorator",),
+)
+TYPESCRIPT: Final = attrs.evolve(
+    JAVASCRIPT,
+    name="typescript",
+    protocol_name="typescript",
+    extensions=(".ts", ".mts", ".cts"),
+    grammar="tree_sitter_typescript.language_typescript",
+    query=f"""{_SHARED}
+        (abstract_class_declaration name: (_) @name body: (_) @body) @class
+        (interface_declaration name: (_) @name body: (_) @body) @interface
+        (enum_declaration name: (_) @name body: (_) @body) @enum
+        (type_alias_declaration name: (_) @name) @type
+        (internal_module name: (_) @name body: (_) @body) @module
+        (module name: (_) @name body: (_) @body) @module
+        (function_signature name: (_) @name) @function
+        (method_signature name: (_) @name) @method
+        (abstract_method_signature name: (_) @name) @method
+        (public_field_definition name: (_) @name value: {_FUNCTION}) @method
+        (public_field_definition name: (_) @name) @field
+        (interface_body (property_signature name: (_) @name) @field)
+    """,
+)
+TSX: Final = attrs.evolve(
+    TYPESCRIPT,
+    name="tsx",
+    protocol_name="typescriptreact",
+    extensions=(".tsx",),
+    grammar="tree_sitter_typescript.language_tsx",
+)

@@ -1,0 +1,166 @@
+"""Definitions and references: from a language server, or else from syntax, which says so."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, Final
+
+import attrs
+
+from jujucore.code.languages import Language, extensions_of, language_of
+from jujucore.code.outlines import Parsed
+from jujucore.code.servers import Servers, Session
+from jujucore.code.sources import Source
+from jujucore.code.targets import Target, uses
+from jujucore.errors import JujuError
+from jujucore.files import Files
+from jujucore.fs import WorkspaceFS
+from jujucore.shapes import Warnings
+from jujucore.spelling import clipped, some_of
+
+SYNTAX: Final = "syntax"
+
+
+@attrs.frozen(order=True)
+class Location:
+    path: str
+    line: int
+    column: int
+    text: str
+
+    @classmethod
+    def at(cls, source: Source, offset: int) -> "Location":
+        line, column = source.place(offset)
+        return cls(source.path, line, column, clipped(source.lines[line - 1], 300))
+
+
+@attrs.frozen
+class Locations:
+    #: The language server's name, or `syntax`.
+    engine: str
+    complete: bool
+    #: How many more lie outside the workspace, or in files that may not be read.
+    hidden: int
+    locations: tuple[Location, ...]
+    warnings: Warnings = ()
+
+
+class Inquiry:
+    """One question to a server. The files in its answer are read through the path policy."""
+
+    def __init__(self, fs: WorkspaceFS, files: Files, session: Session, target: Target) -> None:
+        #: Why the answer may lack something.
+        self.gaps: list[str] = []
+        #: By the reason, how many places in the answer may not be shown.
+        self.hidden = Counter[str]()
+        self._fs = fs
+        self._files = files
+        self._session = session
+        self._target = target
+        self._sources: dict[str, Source | JujuError] = {target.source.path: target.source}
+
+    def ask(self, method: str, *, everywhere: bool, **more: object) -> Any:
+        session, (source, offset, _) = self._session, self._target
+        session.open_only([source, *(self._others() if everywhere else ())])
+        answer = session.ask(method, source, offset, **more)
+        if session.is_at_work and not session.spec.is_built_in:
+            self.gaps.append(f"{session.spec.name} is still indexing; ask again in a while.")
+        return answer
+
+    def source(self, uri: str) -> Source | None:
+        path = self._session.path(uri)
+        found = self._read(path) if path else None
+        if isinstance(found, Source):
+            return found
+        self.hidden[found.detail.get("reason", "unreadable") if found else "outside"] += 1
+        return None
+
+    def _read(self, path: str) -> Source | JujuError:
+        if path not in self._sources:
+            try:
+                self._sources[path] = Source.read(self._fs, path, limit="file_bytes")
+            except JujuError as error:
+                self._sources[path] = error
+        return self._sources[path]
+
+    def _others(self) -> list[Source]:
+        """Those that mention the name, and that the server might miss or misread by itself."""
+        spec, most = self._session.spec, self._fs.limits.opened_files
+        found, notes = files_that_mention(self._files, self._target.name, spec.extensions)
+        self.gaps += notes
+        sources = [each for path in found if isinstance(each := self._read(path), Source)]
+        if unread := [path for path in found if not isinstance(self._sources[path], Source)]:
+            self.gaps.append(f"Not searched: {some_of(unread)}.")
+        due = [each for each in sources if not (each.is_plain and spec.finds_unopened)]
+        if len(due) > most:
+            self.gaps.append(f"{len(due):,} files mention the name, past the limit openedFiles.")
+        return sorted(due, key=lambda each: each.is_plain)[:most]
+
+
+def files_that_mention(
+    files: Files, name: str, extensions: Iterable[str]
+) -> tuple[list[str], list[str]]:
+    """And notes on those that could not be searched."""
+    found = files.search(name, glob=f"*{{{','.join(extensions)},.}}", files_only=True)
+    notes = [note for note in found.warnings if note.startswith("Not searched")]
+    return [match.path for match in found.matches], notes
+
+
+class Navigator:
+    def __init__(self, fs: WorkspaceFS, files: Files, servers: Servers) -> None:
+        self._fs = fs
+        self._files = files
+        self._servers = servers
+
+    def locate(self, method: str, target: Target) -> Locations:
+        """`method` is `definition` or `references`."""
+        try:
+            spec = self._servers.spec_for(target.source.path)
+        except JujuError as error:
+            if (language := language_of(target.source.path)) is None:
+                raise
+            return self._by_syntax(method, target, language, error)
+        return self._servers.use(spec, lambda session: self._by_server(method, target, session))
+
+    def _by_server(self, method: str, target: Target, session: Session) -> Locations:
+        inquiry, is_all = Inquiry(self._fs, self._files, session, target), method == "references"
+        more = {"context": {"includeDeclaration": True}} if is_all else {}
+        answer, found = inquiry.ask(method, everywhere=is_all, **more) or [], set()
+        for each in answer if isinstance(answer, list) else [answer]:
+            if source := inquiry.source(each.get("uri") or each["targetUri"]):
+                start = (each.get("range") or each["targetSelectionRange"])["start"]
+                found.add(Location.at(source, session.offset(source, start)))
+        if not answer:
+            inquiry.gaps.append(f"{session.spec.name} cannot tell what {target.name} means there.")
+        hidden = [f"{count} {why}" for why, count in sorted(inquiry.hidden.items())]
+        notes = [*inquiry.gaps, *[f"Locations not shown: {', '.join(hidden)}."] * bool(hidden)]
+        return Locations(
+            session.spec.name,
+            not inquiry.gaps,
+            inquiry.hidden.total(),
+            tuple(sorted(found)),
+            tuple(notes),
+        )
+
+    def _by_syntax(
+        self, method: str, target: Target, language: Language, lack: JujuError
+    ) -> Locations:
+        notes = [f"These only have the same name. {lack.message} {lack.recovery}"]
+        found, skipped = list[Location](), list[str]()
+        paths, unsearched = files_that_mention(
+            self._files, target.name, extensions_of(language.family)
+        )
+        for path in paths:
+            try:
+                found += self._in_file(path, target.name, only_declared=method == "definition")
+            except JujuError:
+                skipped.append(path)
+        notes += [*unsearched, *[f"Not parsed: {some_of(skipped)}."] * bool(skipped)]
+        return Locations(SYNTAX, False, 0, tuple(found), tuple(notes))
+
+    def _in_file(self, path: str, name: str, *, only_declared: bool) -> Iterator[Location]:
+        parsed = Parsed.read(self._fs, path)
+        source, names = parsed.source, [d.name_node for d in parsed.declarations if d.name == name]
+        ends = {source.offset_of_byte(node.end_byte) for node in names}
+        for offset in uses(parsed, name):
+            if not only_declared or offset + len(name) in ends:
+                yield Location.at(source, offset)

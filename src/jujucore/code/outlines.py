@@ -1,0 +1,160 @@
+"""What one file declares and imports."""
+
+import re
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from jujucore.code import parsing
+from jujucore.code.languages import LANGUAGES, Import, Language, language_of
+from jujucore.code.sources import Source
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import WorkspaceFS
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_PARTS: Final = ("name", "body", "owner")
+_CALLABLE: Final = frozenset({"function", "method", "constructor"})
+_TYPES: Final = frozenset({"class", "struct", "interface", "enum", "scope"})
+_VALUES: Final = frozenset({"variable", "constant", "field"})
+_NOT_OF_A_NAME: Final = re.compile(
+    r"""(?<!operator)(?<!operator<)<.*>|(?<=\w)\[.+\]$|^[*&]+(?:'\w+ )?(?:mut )?|^["']|["']$"""
+    r"|\.prototype$|^(?:module\.)?exports$|^this$",
+    re.DOTALL,
+)
+
+
+class Declaration(NamedTuple):
+    name: str
+    qualified_name: str
+    kind: str
+    node: "Node"
+    name_node: "Node"
+    body: "Node | None"
+
+
+class Heading(NamedTuple):
+    """A declaration as the index keeps it. `line` is that of its name."""
+
+    name: str
+    qualified_name: str
+    kind: str
+    line: int
+    end_line: int
+
+
+class Outline(NamedTuple):
+    headings: tuple[Heading, ...]
+    imports: tuple[Import, ...]
+    #: It has a syntax error, so that either may be incomplete.
+    is_broken: bool
+
+
+class Parsed:
+    def __init__(self, language: Language, source: Source, limits: Limits) -> None:
+        self.language = language
+        self.source = source
+        self.root = parsing.parse(language, source.data, limits)
+        self.imports: list[Import] = []
+        # By where each name begins. Of several patterns that fit, the first is the most exact.
+        found: dict[int, tuple[int, dict[str, list[Node]]]] = {}
+        for match in parsing.matches(language, self.root, limits):
+            if "import" in match[1]:
+                self.imports += language.read_import(match[1]["import"][0])
+            elif match[0] < found.setdefault(at := match[1]["name"][0].start_byte, match)[0]:
+                found[at] = match
+        self.declarations = self._nested([captures for _, captures in found.values()])
+
+    @classmethod
+    def read(cls, fs: WorkspaceFS, path: str) -> "Parsed":
+        source = Source.read(fs, path)
+        if language := language_of(source.path):
+            return cls(language, source, fs.limits)
+        raise JujuError(
+            ErrorCode.NOT_SUPPORTED,
+            f"{source.path} is in none of {', '.join(each.name for each in LANGUAGES)}.",
+            recovery="Use search_code, read_files and edit_file.",
+        )
+
+    def outline(self) -> Outline:
+        headings = tuple(map(heading_of, self.declarations))
+        return Outline(headings, tuple(self.imports), self.root.has_error)
+
+    def extent(self, declaration: Declaration) -> tuple["Node", int, int]:
+        """Its outermost node, and its offsets with decorators and doc comment."""
+        node, data = declaration.node, self.source.data
+        while (above := node.parent) and above.type in self.language.wrappers:
+            if sum(child.type == node.type for child in above.children) > 1:
+                break
+            node = above
+        first, end = node, _end_of(node)
+        while (before := _previous(first)) and self._leads(before, first):
+            first = before
+        end += data[end : end + 1] == b";"
+        return node, self.source.offset_of_byte(first.start_byte), self.source.offset_of_byte(end)
+
+    def _leads(self, before: "Node", node: "Node") -> bool:
+        if before.type in self.language.leaders:
+            return True
+        data, start = self.source.data, before.start_byte
+        return (
+            before.type.endswith("comment")
+            and not data.startswith((b"#!", b"//!", b"/*!"), start)
+            and not data[data.rfind(b"\n", 0, start) + 1 : start].strip()
+            and data.count(b"\n", _end_of(before), node.start_byte) <= 1
+        )
+
+    def _nested(self, found: list[dict[str, list["Node"]]]) -> list[Declaration]:
+        marked = [
+            (nodes[0], kind, captures)
+            for captures in found
+            for kind, nodes in captures.items()
+            if kind not in _PARTS
+        ]
+        marked.sort(key=lambda each: (each[0].start_byte, -each[0].end_byte))
+        declarations = []
+        around: list[tuple[Node, str, str]] = []
+        for node, kind, captures in marked:
+            # One node may declare several names, none of which lies inside another.
+            while around and (around[-1][0].end_byte <= node.start_byte or around[-1][0] == node):
+                around.pop()
+            _, outer_name, outer_kind = around[-1] if around else (None, "", "")
+            if kind in _VALUES and outer_kind in _CALLABLE:
+                continue
+            name_node = captures["name"][0]
+            names = [self._name(part) for part in (*captures.get("owner", ()), name_node)]
+            own = ".".join(filter(None, names))
+            qualified = f"{outer_name}.{own}" if outer_name else own
+            if outer_kind in _TYPES or "." in own:
+                kind = {"function": "method", "variable": "field"}.get(kind, kind)
+            around.append((node, qualified, kind))
+            if kind != "scope":
+                body = captures["body"][0] if "body" in captures else None
+                name = own.rpartition(".")[2]
+                declarations.append(Declaration(name, qualified, kind, node, name_node, body))
+        return declarations
+
+    def _name(self, node: "Node") -> str:
+        text = self.source.data[node.start_byte : node.end_byte].decode()
+        if text.isidentifier() and text not in ("exports", "this"):
+            return text
+        return " ".join(_NOT_OF_A_NAME.sub("", text).replace("::", ".").split())[:200]
+
+
+def heading_of(declaration: Declaration) -> Heading:
+    row, column = declaration.node.end_point
+    line = declaration.name_node.start_point[0] + 1
+    return Heading(*declaration[:3], line, max(row + bool(column), line))
+
+
+def _end_of(node: "Node") -> int:
+    """Some nodes, such as a macro's, take in the end of their line."""
+    return node.end_byte - (node.end_point[1] == 0 and node.end_byte > node.start_byte)
+
+
+def _previous(node: "Node") -> "Node | None":
+    """A comment before the first statement of a block may lie outside that block."""
+    above = node.parent
+    if node.prev_sibling is None and above and above.start_byte == node.start_byte:
+        return above.prev_sibling
+    return node.prev_sibling

@@ -1,0 +1,109 @@
+"""tree-sitter, under a time limit. A grammar is loaded when a file first needs it."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from jujucore.code.languages import Language
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+
+if TYPE_CHECKING:
+    import tree_sitter
+    from tree_sitter import Node
+
+_READ_BYTES: Final = 64 * 1024
+
+
+class Flaw(NamedTuple):
+    line: int
+    byte: int
+    message: str
+
+
+@cache
+def _grammar(language: Language) -> "tree_sitter.Language":
+    import tree_sitter
+
+    module, _, function = language.grammar.partition(".")
+    return tree_sitter.Language(getattr(import_module(module), function)())
+
+
+@cache
+def _query(language: Language) -> "tree_sitter.Query":
+    import tree_sitter
+
+    return tree_sitter.Query(_grammar(language), language.query)
+
+
+def parse(language: Language, data: bytes, limits: Limits) -> "Node":
+    import tree_sitter
+
+    deadline = time.monotonic() + limits.parse_ms / 1000
+    try:
+        # Only a parser that is fed through a function heeds the callback.
+        tree = tree_sitter.Parser(_grammar(language)).parse(
+            lambda at, _: data[at : at + _READ_BYTES],
+            progress_callback=lambda *_: time.monotonic() > deadline,
+        )
+    except ValueError:
+        raise _too_slow(limits) from None
+    return tree.root_node
+
+
+def matches(
+    language: Language, root: "Node", limits: Limits
+) -> list[tuple[int, dict[str, list["Node"]]]]:
+    """Of the language's query: each with its pattern's number, and its captures."""
+    import tree_sitter
+
+    deadline = time.monotonic() + limits.parse_ms / 1000
+    cursor = tree_sitter.QueryCursor(_query(language))
+    found = cursor.matches(root, progress_callback=lambda _: time.monotonic() > deadline)
+    if time.monotonic() > deadline:
+        raise _too_slow(limits)
+    return found
+
+
+def flaws(language: Language, text: str, root: "Node") -> list[Flaw]:
+    found = list(_errors(root))
+    if not found and (line := language.stricter_check(text)):
+        before = text.split("\n", line - 1)[: line - 1]
+        return [Flaw(line, sum(len(each.encode()) + 1 for each in before), "bad indentation")]
+    return found
+
+
+def new_flaw(
+    language: Language, read_old: Callable[[], str], new: str, limits: Limits
+) -> Flaw | None:
+    """Grammars lag behind their languages, so only an error that was not there before counts."""
+    if not (after := flaws(language, new, parse(language, new.encode(), limits))):
+        return None
+    before = flaws(language, old := read_old(), parse(language, old.encode(), limits))
+    if len(after) <= len(before):
+        return None
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    known = {old_lines[flaw.line - 1] for flaw in before}
+    return next((flaw for flaw in after if new_lines[flaw.line - 1] not in known), after[0])
+
+
+def text_of(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _errors(root: "Node") -> Iterator[Flaw]:
+    waiting = [root] if root.has_error else []
+    while waiting:
+        node = waiting.pop()
+        inner = [child for child in reversed(node.children) if child.has_error]
+        waiting += inner
+        if not inner:
+            message = f"missing {node.type}" if node.is_missing else "invalid syntax"
+            yield Flaw(node.start_point[0] + 1, node.start_byte, message)
+
+
+def _too_slow(limits: Limits) -> JujuError:
+    message = f"Parsing ran past the limit parseMs of {limits.parse_ms:,}."
+    return JujuError(ErrorCode.TIMEOUT, message, recovery="Use read_files and edit_file.")

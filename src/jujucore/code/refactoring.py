@@ -1,0 +1,177 @@
+"""An edit that is confined to one declaration, and brings in no syntax error."""
+
+import re
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from jujucore.changes import Edit
+from jujucore.code import parsing
+from jujucore.code.languages import Blocks
+from jujucore.code.outlines import Declaration, Parsed
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.text import with_lf
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Refactoring(StrEnum):
+    REPLACE_BODY = "replace_body"
+    REPLACE_SYMBOL = "replace_symbol"
+    INSERT_BEFORE = "insert_before"
+    INSERT_AFTER = "insert_after"
+
+
+class _Slot(NamedTuple):
+    """The caller's lines go between `lead` and `tail`, in place of `start:end`."""
+
+    start: int
+    end: int
+    #: None keeps the lines as they are.
+    indent: str | None
+    lead: str
+    tail: str
+    #: The node that must still hold them, and nothing more or less.
+    holder: "Node | None"
+
+
+def edit_for(
+    parsed: Parsed, declaration: Declaration, operation: Refactoring, body: str, limits: Limits
+) -> Edit:
+    body, source = with_lf(body), parsed.source
+    limits.check("source_bytes", len(body), "The size of `body`")
+    if operation is Refactoring.REPLACE_BODY:
+        slot = _in_body(parsed, declaration, body)
+    else:
+        slot = _beside(parsed, declaration, operation, body)
+    edit = Edit(slot.start, slot.end, slot.lead + _fitted(parsed, slot, body, limits) + slot.tail)
+    new = source.text[: edit.start] + edit.text + source.text[edit.end :]
+    if flaw := parsing.new_flaw(parsed.language, lambda: source.text, new, limits):
+        shown = new.split("\n")[flaw.line - 1].strip()
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"{source.path} would have {flaw.message} at line {flaw.line}: {shown!r:.100}.",
+            detail={"line": flaw.line},
+        )
+    if slot.holder and not _still_holds(parsed, slot.holder, new.encode(), limits):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"`body` reaches out of its place at {declaration.qualified_name}.",
+            recovery="Balance its brackets and indentation. insert_after adds a neighbour.",
+        )
+    return edit
+
+
+def _in_body(parsed: Parsed, declaration: Declaration, body: str) -> _Slot:
+    source, blocks = parsed.source, parsed.language.blocks
+    start, end = map(source.offset_of_byte, _interior(declaration, blocks))
+    old = source.text[start:end]
+    outer = _indent_at(source.text, source.offset_of_byte(declaration.name_node.start_byte))
+    own = re.search(r"\n([ \t]+)\S", old)
+    unit = re.search(r"\n(\t| {2,})[^\s*]", source.text)
+    indent = own[1] if own and len(own[1]) > len(outer) else outer + (unit[1] if unit else "    ")
+    if blocks is not Blocks.BRACES and (remark := re.match(r"[ \t]*#.*", old)):
+        start += remark.end()
+    if blocks is Blocks.INDENTATION:
+        return _Slot(start, end, indent, "\n", "", declaration.node)
+    if body.startswith("\n") and body.rstrip(" \t").endswith("\n"):
+        return _Slot(start, end, None, "", "", declaration.node)
+    closing = old.rpartition("\n")[2]
+    closing = closing if "\n" in old and not closing.strip() else outer
+    return _Slot(start, end, indent, "\n" * bool(body.strip()), f"\n{closing}", declaration.node)
+
+
+def _interior(declaration: Declaration, blocks: Blocks) -> tuple[int, int]:
+    node, body = declaration.node, declaration.body
+    if blocks is Blocks.END and node.children[-1].type == "end":
+        heads = [c for c in node.children[:-1] if c.type not in ("body_statement", "comment")]
+        return heads[-1].end_byte, node.children[-1].start_byte
+    if body and blocks is Blocks.INDENTATION:
+        return next(child for child in node.children if child.type == ":").end_byte, node.end_byte
+    marks = {child.type: child for child in body.children} if body else {}
+    if body and body.type != "object" and "{" in marks and "}" in marks:
+        return marks["{"].end_byte, marks["}"].start_byte
+    message = f"The {declaration.kind} {declaration.qualified_name} has no block for a body."
+    raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Use replace_symbol.")
+
+
+def _beside(parsed: Parsed, declaration: Declaration, operation: Refactoring, body: str) -> _Slot:
+    text, (node, start, end) = parsed.source.text, parsed.extent(declaration)
+    indent, holder = _indent_at(text, start), node.parent
+    while holder and holder.start_byte >= parsed.source.byte_of(start):
+        holder = holder.parent
+    holder = holder if holder and holder.parent else None
+    line_start = text.rfind("\n", 0, start) + 1
+    start = start if text[line_start:start].strip() else line_start
+    if operation is Refactoring.REPLACE_SYMBOL:
+        return _Slot(start, end, indent, "", "", holder)
+    if not body.strip():
+        raise JujuError(ErrorCode.INVALID_INPUT, "`body` is empty, so there is nothing to insert.")
+    is_spaced = parsed.language.blocks is Blocks.INDENTATION and not indent
+    gap = (
+        "\n" if "\n" not in body.strip() and "\n" not in text[start:end] else "\n" * (2 + is_spaced)
+    )
+    if operation is Refactoring.INSERT_BEFORE:
+        attaches = (
+            body.strip().rpartition("\n")[2].lstrip().startswith(("@", "#", "//", "/*", "*", "["))
+        )
+        return _Slot(start, start, indent, "", "\n" if attaches else gap, holder)
+    # A comment at the end of its line stays there.
+    end += (
+        len(remark[0]) if (remark := re.match(r"(?m),?[ \t]*(?:(?:#|//).*)?$", text[end:])) else 0
+    )
+    return _Slot(end, end, indent, gap, "", holder)
+
+
+def _fitted(parsed: Parsed, slot: _Slot, body: str, limits: Limits) -> str:
+    """The body at the slot's indentation. Lines that begin inside a string stay as they are."""
+    if slot.indent is None:
+        return body
+    text, lines = parsed.source.text, re.sub(r"\A\s*\n", "", body).rstrip().split("\n")
+    base, before = _indent_at(lines[0], len(lines[0])), text[: slot.start] + slot.lead
+    moved = [
+        slot.indent + line[len(base) :] if line.strip() and line.startswith(base) else line
+        for line in lines
+    ]
+    if moved != lines:
+        data = (before + "\n".join(moved) + slot.tail + text[slot.end :]).encode()
+        root, at = parsing.parse(parsed.language, data, limits), len(before.encode())
+        for number, line in enumerate(moved.copy()):
+            if number and _is_in_string(root, at):
+                moved[number] = lines[number]
+            at += len(line.encode()) + 1
+    if before[-1:] not in ("", "\n"):
+        moved[0] = moved[0].lstrip()
+    return "\n".join(moved)
+
+
+def _is_in_string(root: "Node", byte: int) -> bool:
+    node = root.descendant_for_byte_range(byte - 1, byte)
+    while node and not re.search("string$|string_literal$|heredoc_body", node.type):
+        node = node.parent
+    is_docstring = node and node.parent and node.parent.type == "expression_statement"
+    return bool(node) and not is_docstring
+
+
+def _still_holds(parsed: Parsed, holder: "Node", data: bytes, limits: Limits) -> bool:
+    """Whether it begins where it did, and is followed by what followed it."""
+    root = parsing.parse(parsed.language, data, limits)
+    node = root.descendant_for_byte_range(holder.start_byte, holder.start_byte + 1)
+    rest = parsed.source.data[holder.end_byte :].strip()
+    while node and node.start_byte == holder.start_byte:
+        after = data[node.end_byte :].strip()
+        # A comment that ended the last line may now count as inside the node, or the reverse.
+        if node.type == holder.type and _without_remarks(after) == _without_remarks(rest):
+            return True
+        node = node.parent
+    return False
+
+
+def _without_remarks(rest: bytes) -> bytes:
+    return re.sub(rb"\A(?:#.*\s*)+", b"", rest)
+
+
+def _indent_at(text: str, offset: int) -> str:
+    line = text[text.rfind("\n", 0, offset) + 1 : offset]
+    return line[: len(line) - len(line.lstrip(" \t"))]

@@ -1,0 +1,125 @@
+"""A server's rename as splices, refused whole if any of it may not be written."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Final
+
+import attrs
+
+from jujucore.changes import Edit, Splice
+from jujucore.code.languages import language_of
+from jujucore.code.navigation import Inquiry
+from jujucore.code.parsing import new_flaw
+from jujucore.code.servers import Session
+from jujucore.code.sources import Source
+from jujucore.code.targets import NAME, Target, mentions, whole_word
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import Files
+from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs.ignores import INSTALLED
+from jujucore.fs.text import with_lf
+from jujucore.spelling import clipped, counted, some_of
+
+_OF_DEPENDENCIES: Final = INSTALLED | {"site-packages"}
+
+
+@attrs.frozen(order=True)
+class Leftover:
+    path: str
+    line: int
+    text: str
+
+
+@attrs.frozen
+class Renaming:
+    splices: tuple[Splice, ...]
+    leftovers: tuple[Leftover, ...]
+    warnings: tuple[str, ...]
+
+
+def check_name(target: Target, new_name: str) -> None:
+    if not NAME.fullmatch(new_name) or new_name == target.name:
+        problem = "is its name already" if new_name == target.name else "is not a name"
+        raise JujuError(ErrorCode.INVALID_INPUT, f"`newName` {clipped(new_name)!r} {problem}.")
+
+
+def rename(
+    fs: WorkspaceFS, files: Files, session: Session, target: Target, new_name: str
+) -> Renaming:
+    inquiry, edits = Inquiry(fs, files, session, target), dict[Source, set[Edit]]()
+    for uri, change in _changes(inquiry.ask("rename", everywhere=True, newName=new_name) or {}):
+        if source := inquiry.source(uri):
+            start, end = (session.offset(source, change["range"][at]) for at in ("start", "end"))
+            edits.setdefault(source, set()).add(Edit(start, end, with_lf(change["newText"])))
+    _check_reach(inquiry, [source.path for source in edits], target)
+    if not (edits and session.may_rename(target.source, target.offset)):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"{session.spec.name} cannot rename {target.name} there. It may be declared outside"
+            " the project, or be a module or a keyword.",
+            recovery="`definition` shows where it is declared; move_path renames a file.",
+        )
+    texts = {source.path: _renamed(fs, source, sorted(e), target) for source, e in edits.items()}
+    notes = list(inquiry.gaps)
+    if taken := [source.path for source in edits if list(mentions(source.text, new_name))]:
+        notes.append(
+            f"{new_name} is in use already in {some_of(sorted(taken))}. Check for a clash."
+        )
+    splices = (
+        Splice(source.path, tuple(sorted(edits[source])), expected_hash=source.hash)
+        for source in sorted(edits, key=lambda source: source.path)
+    )
+    return Renaming(tuple(splices), _leftovers(files, target.name, texts, notes), tuple(notes))
+
+
+def _changes(edit: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    if "documentChanges" not in edit:
+        yield from ((uri, c) for uri, each in (edit.get("changes") or {}).items() for c in each)
+    for each in edit.get("documentChanges") or ():
+        if "edits" not in each:
+            message = "This rename would also move, make or delete files."
+            raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery="Use move_path and edits.")
+        yield from ((each["textDocument"]["uri"], change) for change in each["edits"])
+
+
+def _check_reach(inquiry: Inquiry, edited: list[str], target: Target) -> None:
+    hidden = inquiry.hidden
+    hidden.update("protected" for p in edited if _OF_DEPENDENCIES.intersection(paths.names_of(p)))
+    if hidden:
+        raise JujuError(
+            ErrorCode.PATH_DENIED,
+            f"Renaming {target.name} would reach {counted(hidden.total(), 'place')} in"
+            f" dependencies, or in files that may not be changed ({', '.join(sorted(hidden))}).",
+            recovery="Only the owner can rename it there.",
+            detail={"reason": min(hidden), "count": hidden.total()},
+        )
+
+
+def _renamed(fs: WorkspaceFS, source: Source, edits: list[Edit], target: Target) -> str:
+    parts, at = [], 0
+    for start, end, text, _ in edits:
+        # Whatever the cause, a server that means another text than ours must not edit it.
+        around = source.text[max(start - len(target.name), 0) : end + len(target.name)]
+        if start < at or target.name not in around:
+            message = f"The language server's edit does not fit {source.path} as it is now."
+            raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Ask again.")
+        parts += [source.text[at:start], text]
+        at = end
+    new, language = "".join(parts) + source.text[at:], language_of(source.path)
+    if language and (flaw := new_flaw(language, lambda: source.text, new, fs.limits)):
+        message = f"That name would be a syntax error in {source.path}, at line {flaw.line}."
+        raise JujuError(ErrorCode.INVALID_INPUT, message)
+    return new
+
+
+def _leftovers(
+    files: Files, name: str, texts: Mapping[str, str], notes: list[str]
+) -> tuple[Leftover, ...]:
+    """In every visible text file: comments, strings, documents, and what no server can follow."""
+    search = files.search(whole_word(name), regex=True)
+    notes += [note for note in search.warnings if note.startswith("Not searched")]
+    found = {Leftover(m.path, m.line, m.text) for m in search.matches if m.path not in texts}
+    for path, text in texts.items():
+        lines = text.split("\n")
+        numbers = {text.count("\n", 0, offset) + 1 for offset in mentions(text, name)}
+        found |= {Leftover(path, line, clipped(lines[line - 1], 300)) for line in numbers}
+    return tuple(sorted(found))

@@ -1,0 +1,138 @@
+"""A workspace's servers: started when needed, and again when they die, hang or go out of date."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import attrs
+
+from jujucore.code.servers.connection import Declined, Gone
+from jujucore.code.servers.registry import Spec, missing, spec_for
+from jujucore.code.servers.session import Session
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Snapshot, Tree, WorkspaceFS
+from jujucore.fs.paths import ROOT
+from jujucore.installation import Installation
+from jujucore.jobs.companion import Companion
+from jujucore.jobs.environment import job_environment, virtual_environment
+from jujucore.jobs.sandbox import Sandbox
+from jujucore.spelling import clipped
+
+T = TypeVar("T")
+
+
+@attrs.define
+class _Seat:
+    lock: threading.Lock = attrs.Factory(threading.Lock)
+    session: Session | None = None
+    dependencies: object = None
+
+    def vacate(self) -> None:
+        session, self.session = self.session, None
+        if session:
+            session.process.close()
+
+
+class Servers:
+    def __init__(
+        self, fs: WorkspaceFS, tree: Tree, sandbox: Sandbox, installation: Installation
+    ) -> None:
+        self._fs = fs
+        self._tree = tree
+        self._sandbox = sandbox
+        self._state, self._settings = installation.folder, installation.settings
+        self._seats: dict[str, _Seat] = {}
+        self._is_closed = False
+
+    def spec_for(self, path: str) -> Spec:
+        spec = spec_for(path, self._fs.root, self._state, self._settings)
+        if spec.needs_sandbox and not self._sandbox.can_cut_network:
+            raise missing(
+                f"{spec.name} may run the project's build scripts, and there is no sandbox.",
+                "The owner can install bubblewrap, or set `unsandboxed = true` for this server.",
+            )
+        return spec
+
+    def use(self, spec: Spec, work: Callable[[Session], T]) -> T:
+        """One caller at a time. A server that has died gets a second try."""
+        limit, seat = self._fs.limits.language_server_ms, self._seats.setdefault(spec.name, _Seat())
+        deadline = time.monotonic() + limit / 1000
+        if not seat.lock.acquire(timeout=limit / 1000):
+            raise JujuError(ErrorCode.BUSY, f"{spec.name} is busy with other calls.")
+        try:
+            with suppress(Gone):
+                return self._attempt(seat, spec, work, deadline)
+            return self._attempt(seat, spec, work, deadline)
+        except Gone:
+            message = f"The language server {spec.name} ended, or did not keep to the protocol."
+            raise JujuError(ErrorCode.IO_ERROR, message, recovery="Use search_code.") from None
+        except TimeoutError:
+            message = f"{spec.name} ran past the limit languageServerMs of {limit:,}."
+            recovery = "It starts afresh with the next call."
+            raise JujuError(ErrorCode.TIMEOUT, message, recovery=recovery) from None
+        except Declined as error:
+            said = clipped(str(error).replace(f"{self._fs.root}/", ""), 300)
+            raise JujuError(ErrorCode.INVALID_INPUT, f"{spec.name} declined: {said}") from None
+        finally:
+            seat.lock.release()
+
+    def close(self) -> None:
+        self._is_closed = True
+        for seat in list(self._seats.values()):
+            if session := seat.session:
+                session.process.stop()
+            with seat.lock:
+                seat.vacate()
+
+    def _attempt(self, seat: _Seat, spec: Spec, work: Callable[[Session], T], deadline: float) -> T:
+        if self._is_closed:
+            raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closing.")
+        snapshot = self._tree.snapshot()
+        dependencies = (spec, self._dependencies(snapshot))
+        if seat.dependencies != dependencies or not snapshot.is_whole:
+            seat.vacate()
+        if seat.session is None:
+            seat.session = Session(spec, self._start(spec), self._fs.root, snapshot)
+            seat.dependencies = dependencies
+        try:
+            seat.session.process.keep_alive()
+            seat.session.begin(snapshot, deadline)
+            return work(seat.session)
+        except (JujuError, Declined):
+            raise
+        except (KeyError, TypeError, AttributeError):  # An answer of another shape.
+            seat.vacate()
+            raise Gone from None
+        except BaseException:
+            seat.vacate()
+            raise
+
+    def _dependencies(self, snapshot: Snapshot) -> object:
+        """Nothing watches installed packages, so a server starts afresh when one comes or goes."""
+        root, venv = self._fs.root, virtual_environment(self._fs)
+        folders = [root / path for path, _ in snapshot.ignored if path.endswith("node_modules")]
+        folders += sorted((root / venv).glob("lib/*/site-packages")) if venv else ()
+        found = {}
+        for folder in folders:
+            with suppress(OSError):
+                found[folder] = folder.lstat().st_mtime_ns
+        return found
+
+    def _start(self, spec: Spec) -> Companion:
+        sandbox, root = self._sandbox, self._fs.root
+        env = job_environment(self._fs, ROOT, self._settings, sandbox.temp_inside())
+        folders = env["PATH"].split(os.pathsep)
+        path = os.pathsep.join(each for each in folders if not Path(each).is_relative_to(root))
+        if spec.is_built_in:
+            kept = {name: env[name] for name in ("CONDA_PREFIX", "VIRTUAL_ENV") if name in env}
+            env = kept | dict.fromkeys(
+                ["HOME", "TMPDIR"], sandbox.temp_inside() or str(sandbox.temp)
+            )
+        idle_seconds = self._fs.limits.language_server_idle_ms / 1000
+        return Companion(
+            sandbox, self._tree.survey(), root, spec.argv, env | {"PATH": path}, idle_seconds
+        )

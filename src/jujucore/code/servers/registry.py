@@ -1,0 +1,82 @@
+"""Which server answers for a file: one that the owner has registered, or else a built-in one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Final
+
+import attrs
+
+from jujucore.code.languages import extensions_of, language_of
+from jujucore.code.servers.typescript import typescript_program
+from jujucore.config import LanguageServer, Settings, machine
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.jobs.environment import trusted_program
+
+# Left to itself, it runs `npm install` for a JavaScript project's types.
+_TYPESCRIPT_SETTINGS: Final = {
+    "disableAutomaticTypeAcquisition": True,
+    "tsserver": {"automaticTypeAcquisition": {"enabled": False}},
+}
+
+
+@attrs.frozen(kw_only=True)
+class Spec:
+    name: str
+    argv: tuple[str, ...]
+    extensions: tuple[str, ...]
+    #: It runs nothing from the project, and its first answer is whole.
+    is_built_in: bool = True
+    needs_sandbox: bool = False
+    #: It looks through all of the project's files, and not only those that are opened.
+    finds_unopened: bool = False
+    #: Its answer to every question about its configuration.
+    settings: Mapping[str, Any] | None = attrs.field(default=None, hash=False)
+
+
+def spec_for(path: str, root: Path, state: Path, settings: Settings) -> Spec:
+    """Raises `NOT_SUPPORTED`, with what to install."""
+    for name, registered in settings.language_servers.items():
+        if path.lower().endswith(registered.endings):
+            return _registered(name, registered, root, settings)
+    language = language_of(path)
+    extensions = extensions_of(family := language.family if language else "")
+    if family == "python":
+        return Spec(name="ty", argv=(_ty(), "server"), extensions=extensions, finds_unopened=True)
+    if family == "javascript":
+        if program := typescript_program(state):
+            argv, ours = (str(program.resolve()), "--lsp", "--stdio"), _TYPESCRIPT_SETTINGS
+            return Spec(name="typescript", argv=argv, extensions=extensions, settings=ours)
+        raise missing("TypeScript is not installed.", "The owner can run `juju setup typescript`.")
+    raise missing(
+        f"There is no language server for {language.name if language else path}.",
+        "The owner can install one, and name it under [languageServers] in config.toml.",
+    )
+
+
+def missing(message: str, recovery: str) -> JujuError:
+    return JujuError(ErrorCode.NOT_SUPPORTED, message, recovery=recovery)
+
+
+def _ty() -> str:
+    try:
+        from ty import find_ty_bin
+
+        return str(find_ty_bin())
+    except (ImportError, FileNotFoundError):
+        raise missing("ty is not installed.", "The owner can install JUJU again.") from None
+
+
+def _registered(name: str, registered: LanguageServer, root: Path, settings: Settings) -> Spec:
+    typed, *arguments = registered.command
+    is_path = typed.startswith(("/", "~/"))
+    program = machine.typed_path(typed) if is_path else trusted_program(typed, root, settings)
+    if program is None or not Path(program).is_file():
+        recovery = "The owner can install it outside the project, or correct config.toml."
+        raise missing(f"The program of the language server {name} is not there.", recovery)
+    return Spec(
+        name=name,
+        argv=(str(program), *arguments),
+        extensions=registered.endings,
+        is_built_in=False,
+        needs_sandbox=not registered.unsandboxed,
+    )

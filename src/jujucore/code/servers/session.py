@@ -1,0 +1,193 @@
+"""One running server: what it has been told of the files, and its way of naming places."""
+
+import itertools
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Final
+from urllib.parse import unquote, urlsplit
+
+from jujucore.code.languages import language_of
+from jujucore.code.servers.connection import Connection, Declined
+from jujucore.code.servers.registry import Spec
+from jujucore.code.sources import Source
+from jujucore.fs import Snapshot
+from jujucore.jobs.companion import Companion
+
+_CAPABILITIES: Final = {
+    "general": {"positionEncodings": ["utf-32", "utf-8", "utf-16"]},
+    "window": {"workDoneProgress": True},
+    "workspace": {
+        "configuration": True,
+        "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
+        "workspaceEdit": {"documentChanges": True},
+        "workspaceFolders": True,
+    },
+    "textDocument": {
+        "definition": {},
+        "diagnostic": {},
+        "references": {},
+        "rename": {"prepareSupport": True},
+    },
+}
+_UNITS: Final = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+_CREATED, _CHANGED, _DELETED = 1, 2, 3
+# ContentModified and ServerCancelled, by which a server asks to be asked again.
+_ASK_AGAIN: Final = (-32801, -32802)
+# A server that indexes in the background says so only once it has begun.
+_QUIET_SECONDS: Final = 0.3
+_PUSH_SECONDS: Final = 5
+
+
+class Session:
+    def __init__(self, spec: Spec, process: Companion, root: Path, snapshot: Snapshot) -> None:
+        self.spec = spec
+        self.process = process
+        #: The files as the server knows them.
+        self.snapshot = snapshot
+        self._root = root
+        self._connection = Connection(process, self._answer)
+        self._offers: dict[str, Any] | None = None
+        self._opened: dict[str, str] = {}
+        self._versions = itertools.count(1)
+        self._at_work: set[object] = set()
+        self._pushed: dict[str | None, list[Any]] = {}
+        self._has_news = False
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether it is still indexing, so that its answers may be partial."""
+        return bool(self._at_work)
+
+    def begin(self, snapshot: Snapshot, deadline: float) -> None:
+        """Before each piece of work."""
+        self._connection.deadline = deadline
+        if self._offers is None:
+            self._initialize()
+        changes = []
+        for path in snapshot.changed_since(self.snapshot):
+            self._close(path)
+            kind = _CHANGED if path in self.snapshot.revisions else _CREATED
+            changes.append(
+                {"uri": self.uri(path), "type": kind if path in snapshot.revisions else _DELETED}
+            )
+        if changes:
+            self._tell("workspace/didChangeWatchedFiles", {"changes": changes})
+        self.snapshot = snapshot
+
+    def open_only(self, sources: Iterable[Source]) -> None:
+        wanted = {source.path: source for source in sources}
+        for path, known in list(self._opened.items()):
+            if path not in wanted or wanted[path].hash != known:
+                self._close(path)
+        for path, source in wanted.items():
+            if path not in self._opened:
+                language = language_of(path)
+                name = language.protocol_name if language else path.rpartition(".")[2]
+                document = {"uri": self.uri(path), "version": next(self._versions)}
+                document |= {"languageId": name + "react" * path.endswith(".jsx")}
+                # The protocol would take a lone CR for the end of a line.
+                document |= {"text": source.text.replace("\r", " ")}
+                self._tell("textDocument/didOpen", {"textDocument": document})
+                self._opened[path] = source.hash
+
+    def ask(self, method: str, source: Source, offset: int | None = None, **more: object) -> Any:
+        params: dict[str, object] = {"textDocument": {"uri": self.uri(source.path)}, **more}
+        if offset is not None:
+            line, column = source.place(offset)
+            codec, size = self._unit
+            units = len(source.lines[line - 1][: column - 1].encode(codec)) // size
+            params["position"] = {"line": line - 1, "character": units}
+        self._let_it_settle()
+        while True:
+            try:
+                return self._connection.request(f"textDocument/{method}", params)
+            except Declined as error:
+                if error.code not in _ASK_AGAIN:
+                    raise
+                self._connection.wait_until(bool, 0.05)
+
+    def may_rename(self, source: Source, offset: int) -> bool:
+        """Asked only for the edits, ty would rename the uses of what is declared in a library."""
+        match self._offers:
+            case {"renameProvider": {"prepareProvider": True}}:
+                return bool(self.ask("prepareRename", source, offset))
+        return True
+
+    def diagnostics(self, source: Source) -> list[Any] | None:
+        """None if a server that sends them unasked has not done so."""
+        if (self._offers or {}).get("diagnosticProvider"):
+            self.open_only([source])
+            return list((self.ask("diagnostic", source) or {}).get("items", ()))
+        # Such a server says nothing anew of a file that stays open, though others have changed.
+        self.open_only([])
+        self._let_it_settle()
+        self._pushed.clear()
+        self.open_only([source])
+        self._let_it_settle()
+        self._connection.wait_until(lambda: source.path in self._pushed, _PUSH_SECONDS)
+        return self._pushed.get(source.path)
+
+    def uri(self, path: str) -> str:
+        return (self._root / path).as_uri()
+
+    def path(self, uri: str) -> str | None:
+        """None if it is not below the root."""
+        parts = urlsplit(uri)
+        path = Path(os.path.normpath(unquote(parts.path, errors="surrogateescape")))
+        is_inside = parts.scheme == "file" and path.is_relative_to(self._root)
+        return path.relative_to(self._root).as_posix() if is_inside else None
+
+    def offset(self, source: Source, position: dict[str, int]) -> int:
+        if position["line"] >= len(source.lines):
+            return len(source.text)
+        codec, size = self._unit
+        before = source.lines[position["line"]].encode(codec)[: position["character"] * size]
+        return source.offset(position["line"] + 1, len(before.decode(codec, "ignore")) + 1)
+
+    @property
+    def _unit(self) -> tuple[str, int]:
+        return _UNITS[(self._offers or {}).get("positionEncoding", "utf-16")]
+
+    def _initialize(self) -> None:
+        uri = self._root.as_uri()
+        hello: dict[str, object] = {
+            "processId": None,
+            "rootUri": uri,
+            "capabilities": _CAPABILITIES,
+        }
+        hello |= {"workspaceFolders": [{"uri": uri, "name": self._root.name}]}
+        self._offers = self._connection.request("initialize", hello)["capabilities"]
+        self._tell("initialized", {})
+
+    def _let_it_settle(self) -> None:
+        if not self.spec.is_built_in and (self._has_news or self._at_work):
+            end = (time.monotonic() + self._connection.deadline) / 2
+            while (left := end - time.monotonic()) > 0:
+                self._connection.wait_until(lambda: self._at_work, min(left, _QUIET_SECONDS))
+                if not self._at_work:
+                    break
+                self._connection.wait_until(lambda: not self._at_work, left)
+        self._has_news = False
+
+    def _tell(self, method: str, params: object) -> None:
+        self._has_news = True
+        self._connection.notify(method, params)
+
+    def _close(self, path: str) -> None:
+        if self._opened.pop(path, None):
+            self._tell("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})
+
+    def _answer(self, method: str, params: Any) -> Any:
+        match method, params:
+            case "workspace/configuration", {"items": list(items)}:
+                return [self.spec.settings] * len(items)
+            case "workspace/applyEdit", _:
+                return {"applied": False}
+            case "$/progress", {"token": token, "value": {"kind": "begin" | "end" as kind}}:
+                (self._at_work.add if kind == "begin" else self._at_work.discard)(token)
+            case "textDocument/publishDiagnostics", {"uri": uri, "diagnostics": list(found)}:
+                if self.path(uri) in self._opened:
+                    self._pushed[self.path(uri)] = found
+        return None

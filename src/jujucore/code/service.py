@@ -1,0 +1,208 @@
+"""`ws.code`."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import attrs
+
+from jujucore.changes import Changes, Draft, Plan, Splice
+from jujucore.code import refactoring, renaming, symbols
+from jujucore.code.diagnosing import Diagnosis, Diagnostic, Diagnostics
+from jujucore.code.index import Index
+from jujucore.code.languages import language_of
+from jujucore.code.navigation import Locations, Navigator
+from jujucore.code.outlines import Parsed
+from jujucore.code.refactoring import Refactoring
+from jujucore.code.renaming import Leftover
+from jujucore.code.servers import Servers
+from jujucore.code.sources import Source
+from jujucore.code.symbols import Symbol, Symbols, SymbolText
+from jujucore.code.targets import Target, target_in
+from jujucore.config import chosen
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import Files, Scan
+from jujucore.files.scans import START, Position
+from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs.paths import ROOT
+from jujucore.installation import Installation
+from jujucore.jobs import Jobs
+from jujucore.project import Project
+
+_FOR_EVER: Final = float("inf")
+
+
+@attrs.frozen
+class RenamePlan(Plan):
+    #: The lines, in any text file, on which the old name still stands.
+    leftovers: tuple[Leftover, ...] = attrs.field(kw_only=True)
+
+
+class Code:
+    """A place is a `symbol`, or a `line` and `column`, or a `symbol` and a `line`.
+
+    With `seconds`, a method that needs the index answers from as much as was built by then.
+    """
+
+    def __init__(
+        self,
+        fs: WorkspaceFS,
+        tree: Tree,
+        files: Files,
+        changes: Changes,
+        jobs: Jobs,
+        project: Project,
+        installation: Installation,
+        workspace_id: str,
+    ) -> None:
+        self.index = Index(fs, tree, installation, workspace_id)
+        self._fs = fs
+        self._tree = tree
+        self._files = files
+        self._changes = changes
+        self._project = project
+        self._settings = installation.settings
+        self._servers = Servers(fs, tree, jobs.sandbox, installation)
+        self._navigator = Navigator(fs, files, self._servers)
+
+    def close(self) -> None:
+        self._servers.close()
+
+    def symbols(
+        self, file: str | None = None, query: str | None = None, *, seconds: float = _FOR_EVER
+    ) -> Symbols:
+        """Those of a file, of a folder or of all; with `query`, those whose names hold it."""
+        with self._files.suggesting():
+            at = self._fs.existing(ROOT if file is None else file)
+        if at.is_folder:
+            catalogue = self.index.now(seconds)
+            notes, known = catalogue.warnings, catalogue.files.items()
+            outlines = [
+                (p, each.outline.headings) for p, each in known if paths.is_within(p, at.path)
+            ]
+        else:
+            outline = Parsed.read(self._fs, at.path).outline()
+            notes = (f"{at.path} has a syntax error, so some may be missing.",) * outline.is_broken
+            outlines = [(at.path, outline.headings)]
+        if query is not None:
+            return Symbols(symbols.ranked(outlines, query), notes)
+        return Symbols(tuple(Symbol.of(p, h) for p, each in sorted(outlines) for h in each), notes)
+
+    def read_symbol(self, file: str, symbol: str, line: int | None = None) -> SymbolText:
+        """A whole declaration, with its decorators and doc comment."""
+        parsed = self._parsed(file)
+        return symbols.text_of(parsed, symbols.the_one(parsed, symbol, line))
+
+    def definition(
+        self,
+        file: str,
+        symbol: str | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> Locations:
+        return self._navigator.locate("definition", self._target(file, symbol, line, column))
+
+    def references(
+        self,
+        file: str,
+        symbol: str | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> Locations:
+        """The declaration is among them."""
+        return self._navigator.locate("references", self._target(file, symbol, line, column))
+
+    def diagnostics(self, files: Sequence[str] | None = None) -> Diagnostics:
+        """Of files and folders; by default, of every source file."""
+        scan = self.scan_diagnostics(files)
+        return Diagnostics(scan.take(), scan.warnings())
+
+    def preview_rename(
+        self,
+        file: str,
+        new_name: str,
+        symbol: str | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> RenamePlan:
+        draft, leftovers = self.draft_rename(file, new_name, symbol, line, column)
+        plan = self._changes.save(draft)
+        return RenamePlan(**attrs.asdict(plan, recurse=False), leftovers=leftovers)
+
+    def preview_refactor(
+        self,
+        file: str,
+        symbol: str,
+        operation: Refactoring | str,
+        body: str,
+        expected_hash: str,
+        line: int | None = None,
+    ) -> Plan:
+        draft = self.draft_refactor(file, symbol, operation, body, expected_hash, line)
+        return self._changes.save(draft)
+
+    # The same in steps.
+
+    def scan_diagnostics(
+        self, files: Sequence[str] | None, start: Position = START
+    ) -> Scan[Diagnostic]:
+        with self._files.suggesting():
+            places = [self._fs.existing(each) for each in _listed(files or [ROOT])]
+        wanted = {at.path for at in places if not at.is_folder}
+        endings = tuple(
+            e for each in self._settings.language_servers.values() for e in each.endings
+        )
+        for folder in (at.path for at in places if at.is_folder):
+            found = self._files.glob("**", folder).paths
+            wanted.update(p for p in found if language_of(p) or p.lower().endswith(endings))
+        diagnosis = Diagnosis(
+            self._fs, self._servers, is_named=not any(at.is_folder for at in places)
+        )
+        return Scan(diagnosis.steps(list(wanted), start), diagnosis.warnings)
+
+    def draft_rename(
+        self, file: str, new_name: str, symbol: str | None, line: int | None, column: int | None
+    ) -> tuple[Draft, tuple[Leftover, ...]]:
+        target = self._target(file, symbol, line, column)
+        renaming.check_name(target, new_name)
+        found = self._servers.use(
+            self._servers.spec_for(target.source.path),
+            lambda session: renaming.rename(self._fs, self._files, session, target, new_name),
+        )
+        draft = self._changes.draft(found.splices)
+        return attrs.evolve(draft, warnings=found.warnings + draft.warnings), found.leftovers
+
+    def draft_refactor(
+        self,
+        file: str,
+        symbol: str,
+        operation: Refactoring | str,
+        body: str,
+        expected_hash: str,
+        line: int | None,
+    ) -> Draft:
+        operation, parsed = chosen(Refactoring, operation), self._parsed(file)
+        path = parsed.source.path
+        if parsed.source.hash != expected_hash:
+            raise JujuError(
+                ErrorCode.FILE_CHANGED,
+                f"{path} has another hash than `expectedHash`.",
+                recovery="Call read_symbol again.",
+                detail={"paths": [path]},
+            )
+        declaration = symbols.the_one(parsed, symbol, line)
+        edit = refactoring.edit_for(parsed, declaration, operation, body, self._fs.limits)
+        return self._changes.draft([Splice(path, (edit,), expected_hash=expected_hash)])
+
+    def _parsed(self, file: str) -> Parsed:
+        with self._files.suggesting():
+            return Parsed.read(self._fs, file)
+
+    def _target(
+        self, file: str, symbol: str | None, line: int | None, column: int | None
+    ) -> Target:
+        with self._files.suggesting():
+            return target_in(Source.read(self._fs, file), symbol, line, column, self._fs.limits)
+
+
+def _listed(files: Sequence[str]) -> Sequence[str]:
+    return [files] if isinstance(files, str) else files

@@ -1,0 +1,73 @@
+"""A file's text as callers see it, and the three ways of naming a place in it."""
+
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import OpenFile, WorkspaceFS
+from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.encodings import UTF8, detect
+from jujucore.fs.text import with_lf
+from jujucore.marks import hash_of
+from jujucore.spelling import counted
+
+
+class Source:
+    """An offset counts characters of `text`; the parser counts bytes of `data`."""
+
+    def __init__(self, path: str, raw: bytes, charsets: Charsets) -> None:
+        form = detect(path, lambda: [raw], configured=charsets.of(path))
+        self.path = path
+        self.hash = hash_of(raw)
+        self.text = with_lf("".join(form.decoded([raw])))
+        #: Whether a program that takes every file for UTF-8 sees the same lines and columns.
+        self.is_plain = (
+            form == UTF8 or (raw.isascii() and not form.is_wide)
+        ) and "\r" not in self.text
+
+    @classmethod
+    def read(cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes") -> "Source":
+        with fs.open(path) as file:
+            return cls.of(fs, file, Charsets(fs), limit)
+
+    @classmethod
+    def of(
+        cls, fs: WorkspaceFS, file: OpenFile, charsets: Charsets, limit: str = "source_bytes"
+    ) -> "Source":
+        what = f"The size of {file.path}"
+        fs.limits.check(limit, file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
+        return cls(file.path, file.read(), charsets)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.lines[:-1]), initial=0))
+
+    def offset(self, line: int, column: int = 1) -> int:
+        if not 1 <= line <= len(self.lines):
+            lines = counted(len(self.lines) - (not self.lines[-1]), "line")
+            raise JujuError(ErrorCode.INVALID_INPUT, f"{self.path} has {lines}, and no {line}.")
+        if not 1 <= column <= len(self.lines[line - 1]) + 1:
+            message = f"Line {line} of {self.path} has no column {column}."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        return self._starts[line - 1] + column - 1
+
+    def place(self, offset: int) -> tuple[int, int]:
+        """The line and column."""
+        line = bisect_right(self._starts, offset)
+        return line, offset - self._starts[line - 1] + 1
+
+    def offset_of_byte(self, byte: int) -> int:
+        is_ascii = len(self.data) == len(self.text)
+        return byte if is_ascii else len(self.data[:byte].decode(errors="ignore"))
+
+    def byte_of(self, offset: int) -> int:
+        return offset if len(self.data) == len(self.text) else len(self.text[:offset].encode())

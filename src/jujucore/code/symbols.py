@@ -1,0 +1,138 @@
+"""Finding declarations by name: across the index, and exactly one in a file."""
+
+import re
+from collections.abc import Iterable
+
+import attrs
+
+from jujucore.code.outlines import Declaration, Heading, Parsed, heading_of
+from jujucore.code.sources import Source
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import Warnings, to_wire
+from jujucore.spelling import clipped, did_you_mean, near_names, some_of
+
+
+@attrs.frozen
+class Symbol:
+    name: str
+    qualified_name: str
+    kind: str
+    path: str
+    #: Of its name.
+    line: int
+    end_line: int
+
+    @classmethod
+    def of(cls, path: str, heading: Heading) -> "Symbol":
+        return cls(*heading[:3], path, *heading[3:])
+
+
+@attrs.frozen
+class Symbols:
+    symbols: tuple[Symbol, ...]
+    warnings: Warnings = ()
+
+
+@attrs.frozen
+class SymbolText:
+    path: str
+    qualified_name: str
+    kind: str
+    #: Of the whole file.
+    hash: str
+    start_line: int
+    end_line: int
+    content: str
+    warnings: Warnings = ()
+
+
+def dotted(symbol: str) -> str:
+    """As other languages' people write it: `A::b`, `A#b`, `A/b` or `b()`."""
+    return re.sub(r"::|(?<=\w)[#/](?=\w)", ".", symbol.strip()).removesuffix("()")
+
+
+def ranked(outlines: Iterable[tuple[str, Iterable[Heading]]], query: str) -> tuple[Symbol, ...]:
+    """Those whose names hold the query, in any case: whole names first, then beginnings."""
+    exact = dotted(query)
+    if not exact:
+        raise JujuError(ErrorCode.INVALID_INPUT, "`query` is empty.")
+    folded, field = exact.lower(), 1 if "." in exact else 0
+    found = [
+        (path, heading, name)
+        for path, headings in outlines
+        for heading in headings
+        if folded in (name := str(heading[field])).lower()
+    ]
+
+    def rank(each: tuple[str, Heading, str]) -> tuple[bool, bool, bool, str, int]:
+        path, heading, name = each
+        inexact = (
+            not f".{name}".endswith(f".{exact}"),
+            not f".{name.lower()}".endswith(f".{folded}"),
+        )
+        return *inexact, not name.lower().startswith(folded), path, heading.line
+
+    return tuple(Symbol.of(path, heading) for path, heading, _ in sorted(found, key=rank))
+
+
+def named(parsed: Parsed, symbol: str, line: int | None = None) -> list[Declaration]:
+    wanted = dotted(symbol)
+    found = [
+        each for each in parsed.declarations if f".{each.qualified_name}".endswith(f".{wanted}")
+    ]
+    if line is not None:
+        found = [each for each in found if _spans(parsed, each, line)]
+        return [each for each in found if heading_of(each).line == line] or found[-1:]
+    # A name given in full is no guess, though a method elsewhere in the file ends the same.
+    return [each for each in found if each.qualified_name == wanted] or found
+
+
+def the_one(parsed: Parsed, symbol: str, line: int | None = None) -> Declaration:
+    found, path = named(parsed, symbol, line), parsed.source.path
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        elsewhere = [heading_of(each).line for each in named(parsed, symbol)]
+        names = {name for each in parsed.declarations for name in each[:2]}
+        hint = f" It is at line {some_of(elsewhere)}." if elsewhere else ""
+        raise JujuError(
+            ErrorCode.NOT_FOUND,
+            f"{path} declares no {clipped(symbol)}{f' around line {line}' * (line is not None)}."
+            f"{hint or did_you_mean(near_names(dotted(symbol), sorted(names)))}",
+            recovery="`symbols` lists a file's declarations, or finds a name in all files.",
+        )
+    candidates = [Symbol.of(path, heading_of(each)) for each in found]
+    listed = some_of([f"{each.qualified_name} (line {each.line})" for each in candidates], 10)
+    raise JujuError(
+        ErrorCode.AMBIGUOUS_SYMBOL,
+        f"In {path}, {clipped(symbol)} could be {listed}.",
+        detail={"candidates": to_wire(tuple(candidates[:50]))},
+    )
+
+
+def text_of(parsed: Parsed, declaration: Declaration) -> SymbolText:
+    source, (_, start, end) = parsed.source, parsed.extent(declaration)
+    lines = source.place(start)[0], source.place(end)[0]
+    start, end = with_own_lines(source, start, end)
+    broken = f"{source.path} has a syntax error, so this may not be the whole declaration."
+    return SymbolText(
+        source.path,
+        declaration.qualified_name,
+        declaration.kind,
+        source.hash,
+        *lines,
+        source.text[start:end],
+        (broken,) * declaration.node.has_error,
+    )
+
+
+def with_own_lines(source: Source, start: int, end: int) -> tuple[int, int]:
+    """Widened to the start and end of their lines, where nothing else stands there."""
+    text = source.text
+    begin, stop = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)
+    return start if text[begin:start].strip() else begin, end if text[end:stop].strip() else stop
+
+
+def _spans(parsed: Parsed, declaration: Declaration, line: int) -> bool:
+    _, start, end = parsed.extent(declaration)
+    return parsed.source.place(start)[0] <= line <= parsed.source.place(end)[0]

@@ -1,0 +1,23 @@
+"""The warning that an edit by any tool gets when it brings in a syntax error."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from jujucore.code.languages import language_of
+from jujucore.code.parsing import new_flaw
+from jujucore.code.sources import Source
+from jujucore.errors import JujuError
+from jujucore.fs import WorkspaceFS
+from jujucore.fs.editorconfig import Charsets
+
+
+def syntax_warning(fs: WorkspaceFS, path: str, old: Callable[[], bytes], new: bytes) -> str | None:
+    language, charsets = language_of(path), Charsets(fs)
+    if language and len(new) <= fs.limits.source_bytes:
+        with suppress(JujuError):
+            after = Source(path, new, charsets).text
+            if flaw := new_flaw(
+                language, lambda: Source(path, old(), charsets).text, after, fs.limits
+            ):
+                return f"{path} now has a syntax error at line {flaw.line}: {flaw.message}."
+    return None

@@ -1,0 +1,292 @@
+"""The visible tree, kept in memory.
+
+With a watcher, it looks again only where something has happened. Without one, or when events were
+lost, it looks everywhere. Both are the same `_look`, so they cannot come to differ.
+"""
+
+import itertools
+import threading
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+import attrs
+
+from jujucore.errors import JujuError, os_errors
+from jujucore.fs import paths
+from jujucore.fs.disk import Kind, Stat
+from jujucore.fs.handles import Folder
+from jujucore.fs.ignores import CACHES, MARKERS, Ignores, is_made_by_a_tool
+from jujucore.fs.os_disk import OsDisk
+from jujucore.fs.paths import ROOT
+from jujucore.fs.rules import PathRules
+from jujucore.fs.snapshots import Snapshot, is_young
+from jujucore.fs.walks import Entry
+from jujucore.fs.watcher import Watcher
+from jujucore.fs.workspace_fs import WorkspaceFS
+
+
+@attrs.define
+class _Place:
+    """A folder that is not ignored by name."""
+
+    inherited: Ignores
+    #: With its own files' rules. None if its entries have yet to be judged.
+    ignores: Ignores | None = None
+    #: The folder's stat, if its entries are the same for as long as that is.
+    settled: Stat | None = None
+    found: dict[str, Kind] = attrs.Factory(dict)
+    visible: dict[str, Kind] = attrs.Factory(dict)
+    hangs_on_index: bool = False
+
+
+class _PastLimit(Exception):
+    pass
+
+
+class Mirror:
+    def __init__(self, fs: WorkspaceFS, *, watch: bool) -> None:
+        self._fs = fs
+        self._lock = threading.Lock()
+        self._may_watch = watch and isinstance(fs.disk, OsDisk)
+        self._watcher: Watcher | None = None
+        self._rules: PathRules | None = None
+        self._places: dict[str, _Place] = {}
+        self._stats: dict[str, Stat] = {}
+        self._revisions: dict[str, int] = {}
+        self._next_revision = itertools.count(1)
+        #: By folder, what is left out there: the ignored, the hidden, and itself if unread.
+        self._left_out: dict[str, tuple[list[Entry], list[Entry], list[str]]] = {}
+        self._young: set[str] = set()
+        #: Files with other names, through which they can change with no event here.
+        self._linked: set[str] = set()
+        self._repository_tops: set[str] = set()
+        self._snapshot: Snapshot | None = None
+        self._is_whole = False
+
+    @property
+    def is_watched(self) -> bool:
+        return self._watcher is not None
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop_watching()
+
+    def now(self, seconds: float) -> Snapshot:
+        with self._lock, os_errors("list the workspace"):
+            self._began_ns, self._deadline = time.time_ns(), time.monotonic() + seconds
+            was_whole, self._is_whole = self._is_whole, False
+            with suppress(_PastLimit):
+                self._refresh(was_whole)
+                self._is_whole = True
+            if self._snapshot is None or self._snapshot.is_whole != self._is_whole:
+                left_out = self._left_out.values()
+                self._snapshot = Snapshot(
+                    self._stats.copy(),
+                    self._revisions.copy(),
+                    tuple(sorted(entry for ignored, _, _ in left_out for entry in ignored)),
+                    tuple(sorted(entry for _, hidden, _ in left_out for entry in hidden)),
+                    tuple(sorted(path for _, _, unread in left_out for path in unread)),
+                    self._is_whole,
+                )
+            return self._snapshot
+
+    def _refresh(self, was_whole: bool) -> None:
+        if self._may_watch and self._watcher is None:
+            self._watcher = Watcher.open()
+            self._may_watch, was_whole = self._watcher is not None, False
+        touched = self._watcher.drain() if self._watcher else None
+        rules, above = self._fs.rules, Ignores.above(self._fs.root)
+        if rules is not self._rules or not was_whole:
+            self._rules, touched = rules, None
+            for each in self._places.values():
+                each.ignores = None
+        unsettled = self._unsettled_by_indexes()
+        if touched is None or above != self._places[ROOT].inherited:
+            with self._fs.folder() as root:
+                self._look(root, above, None)
+            return
+        # Git's own rules lie where nothing watches.
+        for path in (*self._repository_tops, *unsettled):
+            touched.setdefault(path, set())
+        for path in sorted(touched, key=lambda path: (path != ROOT, path)):
+            if place := self._places.get(path):
+                try:
+                    with self._fs.folder(path) as folder:
+                        self._look(folder, place.inherited, touched[path])
+                except (OSError, JujuError):
+                    if path == ROOT:
+                        raise
+                    self._look_from_above(path)
+        self._restat_linked()
+
+    def _unsettled_by_indexes(self) -> list[str]:
+        tops = (self._places.get(path) for path in (ROOT, *self._repository_tops))
+        repositories = (place.ignores.repository for place in tops if place and place.ignores)
+        if not [each for each in repositories if each and each.forget_changed_index()]:
+            return []
+        found = [path for path, place in self._places.items() if place.hangs_on_index]
+        for path in found:
+            self._places[path].found, self._places[path].settled = {}, None
+        return found
+
+    def _look_from_above(self, path: str) -> None:
+        parent, name = paths.split(path)
+        with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
+            self._look(folder, self._places[parent].inherited, [name])
+
+    def _look(self, folder: Folder, inherited: Ignores, touched: Collection[str] | None) -> None:
+        """At what is new here and the `touched` names; with None, at all below."""
+        path, limits = folder.path, self._fs.limits
+        is_full = path not in self._places and len(self._stats) > limits.tree_entries
+        if is_full or time.monotonic() > self._deadline:
+            raise _PastLimit
+        stat = folder.disk.fstat(folder.handle)
+        self._watch(folder, stat)
+        place = self._places.get(path) or self._places.setdefault(path, _Place(inherited))
+        found = place.found if stat == place.settled and not self._watcher else folder.entries()
+        place.inherited = inherited
+        place.settled = None if is_young(stat, self._began_ns) else stat
+        if path != ROOT and not found.keys().isdisjoint(MARKERS):
+            # It stays watched, as it comes into sight again when its marker goes.
+            self._shut(path, place, ignored=True)
+            return
+        if path != ROOT:
+            self._keep(path, stat)
+        was_visible, ignores = (
+            place.visible,
+            inherited.reading(folder, found, limits.manifest_bytes),
+        )
+        if ignores != place.ignores:
+            place.ignores, touched = ignores, None
+            self._judge(path, place, found)
+        elif found != place.found:
+            self._judge(path, place, found)
+        for name in was_visible.keys() - place.visible.keys() if was_visible else ():
+            self._drop(paths.join(path, name))
+        for name, kind in place.visible.items():
+            is_touched = touched is not None and name in touched
+            if touched is None or is_touched or was_visible.get(name) is not kind:
+                self._look_at(folder, place, name, is_touched)
+
+    def _judge(self, path: str, place: _Place, found: dict[str, Kind]) -> None:
+        assert self._rules
+        assert place.ignores
+        hidden, ignores = self._rules.hidden_among(path, found), place.ignores.ignores
+        rest = (
+            {name: kind for name, kind in found.items() if name not in hidden} if hidden else found
+        )
+        ignored = {name for name, kind in rest.items() if ignores(name, kind is Kind.DIRECTORY)}
+        place.found, place.hangs_on_index = found, place.ignores.hangs_on_index(rest)
+        place.visible = (
+            {n: kind for n, kind in rest.items() if n not in ignored} if ignored else rest
+        )
+        (self._repository_tops.add if ".git" in found else self._repository_tops.discard)(path)
+
+        def entries(names: Collection[str]) -> list[Entry]:
+            return [Entry(paths.join(path, name), found[name]) for name in sorted(names)]
+
+        self._leave_out(path, entries(ignored - CACHES), entries(hidden), [])
+
+    def _look_at(self, folder: Folder, place: _Place, name: str, is_touched: bool) -> None:
+        path = paths.join(folder.path, name)
+        if place.visible[name] is not Kind.DIRECTORY:
+            if path in self._places:
+                self._drop(path)
+            self._restat(folder, name, path, is_touched)
+            return
+        assert place.ignores
+        inherited = place.ignores.inside(name)
+        if path in self._revisions:
+            self._drop(path)
+        try:
+            if path.count("/") + 1 < self._fs.limits.path_depth:
+                with folder.folder(name) as inner:
+                    self._look(inner, inherited, None)
+                return
+        except (OSError, JujuError):
+            pass
+        stat, is_ignored = _stat_of(folder, name), is_made_by_a_tool(folder, name)
+        self._shut(path, self._places.setdefault(path, _Place(inherited)), ignored=is_ignored)
+        if stat is None or stat.kind is not Kind.DIRECTORY:
+            self._drop(path)
+        elif not is_ignored:
+            self._keep(path, stat)
+
+    def _restat(self, folder: Folder, name: str, path: str, is_touched: bool) -> None:
+        stat = _stat_of(folder, name)
+        if stat is None or stat.kind is Kind.DIRECTORY:
+            self._drop(path)
+        elif is_touched or stat != self._stats.get(path) or path in self._young:
+            if is_touched and stat.links > 1 and path not in self._linked:
+                twins = (p for p, other in self._stats.items() if other.inode == stat.inode)
+                self._linked.update(twins)
+            self._stats[path], self._revisions[path] = stat, next(self._next_revision)
+            self._snapshot = None
+            (self._young.add if is_young(stat, self._began_ns) else self._young.discard)(path)
+            (self._linked.add if stat.links > 1 else self._linked.discard)(path)
+
+    def _restat_linked(self) -> None:
+        with self._fs.neighbours() as reach:
+            for path in sorted(self._linked):
+                with suppress(OSError, JujuError):
+                    self._restat(*reach(path), path, False)
+
+    def _keep(self, path: str, stat: Stat) -> None:
+        if self._stats.get(path) != stat:
+            self._stats[path], self._snapshot = stat, None
+
+    def _shut(self, path: str, place: _Place, *, ignored: bool) -> None:
+        """Nothing inside is visible: a tool has made the folder, or it cannot be read."""
+        for name in place.visible:
+            self._drop(paths.join(path, name))
+        place.ignores, place.settled, place.found, place.visible = None, None, {}, {}
+        self._repository_tops.discard(path)
+        if ignored and self._stats.pop(path, None) is not None:
+            self._snapshot = None
+        self._leave_out(path, [Entry(path, Kind.DIRECTORY)] * ignored, [], [path] * (not ignored))
+
+    def _leave_out(
+        self, path: str, ignored: list[Entry], hidden: list[Entry], unread: list[str]
+    ) -> None:
+        now = (ignored, hidden, unread) if ignored or hidden or unread else None
+        if self._left_out.get(path) == now:
+            return
+        self._snapshot = None
+        if now:
+            self._left_out[path] = now
+        else:
+            del self._left_out[path]
+
+    def _drop(self, path: str) -> None:
+        if self._stats.pop(path, None):
+            self._snapshot = None
+        self._revisions.pop(path, None)
+        for marked in (self._young, self._linked, self._repository_tops):
+            marked.discard(path)
+        if place := self._places.pop(path, None):
+            for name in place.visible:
+                self._drop(f"{path}/{name}")
+            self._leave_out(path, [], [], [])
+            if self._watcher:
+                self._watcher.remove(path)
+
+    def _watch(self, folder: Folder, stat: Stat) -> None:
+        """Before the folder is listed, so that nothing can come in between."""
+        try:
+            if self._watcher:
+                self._watcher.add(folder.path, folder.handle, stat.device)
+        except OSError:
+            self._stop_watching()
+
+    def _stop_watching(self) -> None:
+        watcher, self._watcher, self._may_watch = self._watcher, None, False
+        if watcher:
+            watcher.close()
+
+
+def _stat_of(folder: Folder, name: str) -> Stat | None:
+    try:
+        return folder.disk.stat(folder.handle, name)
+    except OSError:
+        return None

@@ -1,0 +1,44 @@
+"""The visible tree at one time, as a value."""
+
+from functools import cached_property
+from typing import Final
+
+import attrs
+
+from jujucore.fs.disk import Kind, Stat
+from jujucore.fs.walks import Entry
+
+# The coarsest timestamps in use, FAT's.
+_TIMESTAMP_GRAIN_NS: Final = 2 * 10**9
+
+
+def is_young(stat: Stat, seen_ns: int) -> bool:
+    """Whether a file could be written again after it was seen, and keep its stat."""
+    return stat.ctime_ns > seen_ns - _TIMESTAMP_GRAIN_NS
+
+
+@attrs.frozen(eq=False)
+class Snapshot:
+    #: All that is visible, folders too.
+    stats: dict[str, Stat] = attrs.Factory(dict)
+    #: For all but folders, a number that is new whenever the entry may have changed.
+    revisions: dict[str, int] = attrs.Factory(dict)
+    #: The topmost of what is ignored, tool caches aside.
+    ignored: tuple[Entry, ...] = ()
+    #: What is secret or protected, which no result may name.
+    hidden: tuple[Entry, ...] = ()
+    #: Folders that could not be read, or lie too deep.
+    unread: tuple[str, ...] = ()
+    #: False if it stopped at a limit.
+    is_whole: bool = True
+
+    @cached_property
+    def files(self) -> list[str]:
+        """The regular ones, in order."""
+        return sorted([path for path, stat in self.stats.items() if stat.kind is Kind.FILE])
+
+    def changed_since(self, earlier: "Snapshot") -> set[str]:
+        """All but folders that came, went or may have been written, since one of the same tree."""
+        if earlier is self:
+            return set()
+        return {path for path, _ in self.revisions.items() ^ earlier.revisions.items()}

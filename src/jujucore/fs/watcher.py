@@ -1,0 +1,86 @@
+"""inotify, on folders that are held open. The kernel queues an event before the write returns."""
+
+import ctypes
+import errno
+import fcntl
+import os
+import struct
+import sys
+import termios
+from typing import Final, Self
+
+from jujucore.fs.disk import Handle
+from jujucore.fs.syscalls import checked, libc
+
+# MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE and DELETE.
+_EVENTS: Final = 0x3CE
+_UNMOUNT_OR_OVERFLOW: Final = 0x6000
+_HEAD: Final = struct.Struct("iIII")
+# On any other, such as NFS, FUSE or WSL's 9p, files can change without this kernel's knowing.
+_LOCAL_FILE_SYSTEMS: Final = {
+    0x9123683E: "btrfs",
+    0xCA451A4E: "bcachefs",
+    0xEF53: "ext4",
+    0xF2F52010: "f2fs",
+    0x794C7630: "overlay",
+    0x01021994: "tmpfs",
+    0x58465342: "xfs",
+    0x2FC12FC1: "zfs",
+}
+
+
+class Watcher:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        # One folder has two paths for a moment when it is moved, and for good if bound twice.
+        self._paths: dict[int, set[str]] = {}
+        self._watches: dict[str, int] = {}
+        self._local_devices: set[int] = set()
+
+    @classmethod
+    def open(cls) -> Self | None:
+        descriptor = -1
+        if sys.platform == "linux":
+            descriptor = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        return cls(descriptor) if descriptor >= 0 else None
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def add(self, path: str, folder: Handle, device: int) -> None:
+        """Raises `OSError` if this folder's events cannot be had, or cannot be trusted."""
+        if device not in self._local_devices:
+            facts = (ctypes.c_ulong * 32)()
+            checked(libc.fstatfs(folder, facts))
+            if facts[0] & 0xFFFFFFFF not in _LOCAL_FILE_SYSTEMS:
+                raise OSError(errno.ENOTSUP, "it is not a local file system")
+            self._local_devices.add(device)
+        by_handle = b"/proc/self/fd/%d" % folder
+        watch = checked(libc.inotify_add_watch(self._descriptor, by_handle, _EVENTS))
+        if self._watches.get(path) != watch:
+            self.remove(path)
+            self._watches[path] = watch
+            self._paths.setdefault(watch, set()).add(path)
+
+    def remove(self, path: str) -> None:
+        if (watch := self._watches.pop(path, None)) is not None:
+            self._paths[watch].remove(path)
+            if not self._paths[watch]:
+                del self._paths[watch]
+                libc.inotify_rm_watch(self._descriptor, watch)
+
+    def drain(self) -> dict[str, set[str]] | None:
+        """For each folder in which something happened, the names. None if events were lost."""
+        # Only what is queued now, so that a writer that never rests cannot hold up the call.
+        (size,) = struct.unpack("i", fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)))
+        events, at = os.read(self._descriptor, size) if size else b"", 0
+        touched: dict[str, set[str]] = {}
+        while at < len(events):
+            watch, mask, _, length = _HEAD.unpack_from(events, at)
+            if mask & _UNMOUNT_OR_OVERFLOW:
+                return None
+            at += _HEAD.size + length
+            name = os.fsdecode(events[at - length : at].rstrip(b"\0"))
+            for path in self._paths.get(watch, ()):
+                touched.setdefault(path, set()).add(name)
+        return touched

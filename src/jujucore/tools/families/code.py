@@ -1,0 +1,132 @@
+"""Reading and changing code by what it declares and means."""
+
+from typing import Annotated
+
+import attrs
+
+from jujucore.changes import Plan
+from jujucore.code import Diagnostics, Locations, Refactoring, RenamePlan, Symbols, SymbolText
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.policy import Action
+from jujucore.shapes import Between
+from jujucore.spelling import counted
+from jujucore.tools.call import Call
+from jujucore.tools.change_pages import saved_plan
+from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
+from jujucore.tools.paging import fitting, fitting_length, page_of_list, page_of_scan, scan_start
+
+SymbolName = Annotated[str, "Such as parse or Cart.total."]
+Line = Annotated[int | None, "Picks one of several.", Between(1)]
+UsedName = Annotated[str | None, "A name that the file declares or uses."]
+UsedLine = Annotated[int | None, "With symbol or column.", Between(1)]
+Column = Annotated[int | None, Between(1)]
+
+
+@attrs.frozen(kw_only=True)
+class FindSymbols(Paged):
+    file: Annotated[str | None, "A file or folder; default all."] = None
+    query: Annotated[str | None, "Part of a name, in any case."] = None
+
+
+@tool(Gateway.CODE, Action.READ, waits=True)
+def symbols(call: Call, args: FindSymbols) -> Symbols:
+    """Outline a file, or find declarations by name. Exact names come first."""
+    file = args.file and call.path(args.file)
+    found = call.ws.code.symbols(file, args.query, seconds=call.seconds)
+    return attrs.evolve(found, symbols=page_of_list(call, found.symbols))
+
+
+@attrs.frozen(kw_only=True)
+class ReadSymbol(Paged):
+    file: str
+    symbol: SymbolName
+    line: Line = None
+
+
+@tool(Gateway.CODE, Action.READ)
+def read_symbol(call: Call, args: ReadSymbol) -> SymbolText:
+    """Read one whole declaration, with its decorators and doc comment."""
+    found = call.ws.code.read_symbol(call.path(args.file), args.symbol, args.line)
+    begun, start = call.resume_at or (found.hash[7:19], 0)
+    if not found.hash.startswith(begun, 7):
+        message = f"{found.path} has changed since the previous page."
+        raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it from the start.")
+    end = start + max(fitting_length(found.content[start:], call.room - 300), 1)
+    if end < len(found.content):
+        call.continue_at = [begun, end]
+    return attrs.evolve(found, content=found.content[start:end])
+
+
+@attrs.frozen(kw_only=True)
+class Locate(Paged):
+    file: str
+    symbol: UsedName = None
+    line: UsedLine = None
+    column: Column = None
+
+
+@tool(Gateway.CODE, Action.READ, waits=True)
+def definition(call: Call, args: Locate) -> Locations:
+    """Find where a name is declared."""
+    found = call.ws.code.definition(call.path(args.file), args.symbol, args.line, args.column)
+    return attrs.evolve(found, locations=page_of_list(call, found.locations))
+
+
+@tool(Gateway.CODE, Action.READ, waits=True)
+def references(call: Call, args: Locate) -> Locations:
+    """Find a name's declaration and uses, by meaning. Dynamic uses need search_code."""
+    found = call.ws.code.references(call.path(args.file), args.symbol, args.line, args.column)
+    return attrs.evolve(found, locations=page_of_list(call, found.locations))
+
+
+@attrs.frozen(kw_only=True)
+class Diagnose(Paged):
+    files: Annotated[tuple[str, ...], "Files or folders; default all."] = ()
+
+
+@tool(Gateway.CODE, Action.READ, waits=True)
+def diagnostics(call: Call, args: Diagnose) -> Diagnostics:
+    """Get type and syntax errors, without running the code."""
+    scan = call.ws.code.scan_diagnostics([call.path(f) for f in args.files], scan_start(call))
+    return Diagnostics(page_of_scan(call, scan))
+
+
+@attrs.frozen(kw_only=True)
+class PreviewRename(Bounded):
+    file: str
+    new_name: str
+    symbol: UsedName = None
+    line: UsedLine = None
+    column: Column = None
+
+
+@tool(Gateway.REFACTOR, Action.PLAN, waits=True)
+def preview_rename(call: Call, args: PreviewRename) -> RenamePlan:
+    """Plan a rename in all files, for apply_changes. `leftovers` are the lines that keep the old
+    name, such as comments, strings and dynamic uses."""
+    place = (args.symbol, args.line, args.column)
+    draft, leftovers = call.ws.code.draft_rename(call.path(args.file), args.new_name, *place)
+    shown = fitting(call, leftovers, call.room // 3)
+    if len(shown) < len(leftovers):
+        call.warnings.append(f"There are {counted(len(leftovers), 'leftover')}; use search_code.")
+    return RenamePlan(**attrs.asdict(saved_plan(call, draft), recurse=False), leftovers=shown)
+
+
+@attrs.frozen(kw_only=True)
+class PreviewRefactor(Bounded):
+    file: str
+    symbol: SymbolName
+    operation: Refactoring
+    body: Annotated[str, "The new code; for replace_body, without the braces. It gets indented."]
+    expected_hash: Annotated[str, "From read_symbol."]
+    line: Line = None
+
+
+@tool(Gateway.REFACTOR, Action.PLAN)
+def preview_refactor(call: Call, args: PreviewRefactor) -> Plan:
+    """Plan an edit of one declaration, for apply_changes. It refuses new syntax errors.
+    replace_symbol replaces all that read_symbol gives."""
+    draft = call.ws.code.draft_refactor(
+        call.path(args.file), args.symbol, args.operation, args.body, args.expected_hash, args.line
+    )
+    return saved_plan(call, draft)
