@@ -3,6 +3,7 @@
 from jujucore.config.hints import HINTS_FILE, Hints, parse_hints
 from jujucore.config.limits import Limits
 from jujucore.config.modes import (
+    Feature,
     Profile,
     RecoveryMode,
     SandboxMode,
@@ -15,6 +16,7 @@ from jujucore.config.settings import LanguageServer, Settings, load_settings
 
 __all__ = [
     "HINTS_FILE",
+    "Feature",
     "Hints",
     "LanguageServer",
     "Limits",

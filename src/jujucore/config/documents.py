@@ -24,7 +24,7 @@ def parse_json(raw: bytes) -> Any:
 
 
 def _parsed(raw: bytes, parse: Callable[[str], T]) -> T:
-    text = _text(raw)
+    text = text_of(raw)
     try:
         return parse(text)
     except RecursionError:
@@ -37,7 +37,7 @@ def _parsed(raw: bytes, parse: Callable[[str], T]) -> T:
         raise ValueError(f"{error}{shown}") from None
 
 
-def _text(raw: bytes) -> str:
+def text_of(raw: bytes) -> str:
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return raw.decode("utf-16" if wide else "utf-8-sig")

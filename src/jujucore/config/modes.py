@@ -46,6 +46,17 @@ class SandboxMode(StrEnum):
     OFF = "off"
 
 
+class Feature(StrEnum):
+    """Tools that are off, and unlisted, until the owner enables them."""
+
+    WEB = "web"
+    BROWSER = "browser"
+    MEDIA = "media"
+    DESKTOP = "desktop"
+    AUTOMATION = "automation"
+    SEMANTIC = "semantic"
+
+
 def chosen(kind: type[Mode], name: str) -> Mode:
     try:
         return kind(name)

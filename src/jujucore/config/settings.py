@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.config.documents import parse_toml
 from jujucore.config.limits import Limits
-from jujucore.config.modes import Profile, RecoveryMode, SandboxMode, Surface
+from jujucore.config.modes import Feature, Profile, RecoveryMode, SandboxMode, Surface
 from jujucore.config.secret_globs import check_secret_globs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.shapes import Between, Mismatch, camel_case, from_wire
@@ -43,6 +43,7 @@ class LanguageServer:
 class Settings:
     tool_surface: Annotated[Surface | None, "Else `full` on stdio, `compact` on HTTP."] = None
     profile: Annotated[Profile, "What clients may do at all."] = Profile.BUILDER
+    features: Annotated[tuple[Feature, ...], "Optional tools; `juju setup` adds them."] = ()
     secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
         default=(), validator=check_secret_globs
     )
@@ -60,6 +61,9 @@ class Settings:
     language_servers: Annotated[Mapping[str, LanguageServer], "A table for each, by name."] = (
         attrs.Factory(dict)
     )
+    semantic_model: Annotated[str, "A name on the Hugging Face hub, or a folder."] = (
+        "Xenova/all-MiniLM-L6-v2"
+    )
     public_url: Annotated[str | None, "The https address of your tunnel."] = None
     allowed_origins: Annotated[tuple[str, ...], "Web pages that may call the server."] = ()
     dynamic_clients: Annotated[bool, "Whether clients may register themselves."] = True
@@ -68,6 +72,12 @@ class Settings:
         RecoveryMode, "`auto` reverts a half-written changeset if nobody has touched its files."
     ] = RecoveryMode.MANUAL
     limits: Annotated[Limits, "A table of limits."] = attrs.Factory(Limits)
+
+    def require(self, feature: Feature) -> None:
+        if feature not in self.features:
+            recovery = f"The owner can run `juju setup {feature}`, and restart the server."
+            message = f"The feature `{feature}` is not enabled."
+            raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery=recovery)
 
 
 def load_settings(state_folder: Path) -> Settings:

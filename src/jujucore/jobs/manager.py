@@ -5,8 +5,9 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Final, Unpack
 
 import attrs
@@ -16,14 +17,16 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
+from jujucore.jobs.chores import Chore, run_chore
 from jujucore.jobs.commands import Command, Options, Stdin
 from jujucore.jobs.feed import Feed
 from jujucore.jobs.output import Output, Watch, output_from, readable
+from jujucore.jobs.pulse import HEARTBEAT_SECONDS
 from jujucore.jobs.queue import Queue, Ticket
 from jujucore.jobs.records import Job, JobEntry, JobRecords, JobStatus, Outcome
-from jujucore.jobs.sandbox import Sandbox
+from jujucore.jobs.sandbox import Backend, Sandbox
 from jujucore.jobs.spool import Spool
-from jujucore.jobs.supervisor import HEARTBEAT_SECONDS, STREAMS, Supervisor, Surroundings
+from jujucore.jobs.supervisor import STREAMS, Supervisor, Surroundings
 from jujucore.policy import OWNER, Principal
 from jujucore.store import locks
 
@@ -160,7 +163,8 @@ class Jobs:
         tickets = self._queue.admit(len(prepared), in_turn=in_turn)
         for done, (ticket, command) in enumerate(zip(tickets, prepared, strict=True)):
             try:
-                self._hand_over(ticket, command, by)
+                run = Supervisor(self._around, ticket, command, by.name).run
+                self._hand_over(ticket, (command.text, command.stdin, command.sandbox), by, run)
             except BaseException:
                 for each in tickets:
                     each.cancel()
@@ -168,6 +172,16 @@ class Jobs:
                     self._queue.leave(each)
                 raise
         return [ticket.job_id for ticket in tickets]
+
+    def launch_chore(self, title: str, chore: Chore, *, by: Principal = OWNER) -> str:
+        (ticket,) = self._queue.admit(1, in_turn=False)
+        run = partial(run_chore, self._around, ticket, chore, self._limits.job_timeout_ms)
+        try:
+            self._hand_over(ticket, (title, Stdin.CLOSED, Backend.NONE), by, run)
+        except BaseException:
+            self._queue.leave(ticket)
+            raise
+        return ticket.job_id
 
     def entry(self, job_id: str, *, by: Principal = OWNER) -> JobEntry:
         self._current(job_id, by)
@@ -207,22 +221,28 @@ class Jobs:
                             path
                         ) if path.is_dir() and not path.is_symlink() else path.unlink()
 
-    def _hand_over(self, ticket: Ticket, command: Command, by: Principal) -> None:
+    def _hand_over(
+        self,
+        ticket: Ticket,
+        what: tuple[str, Stdin, Backend],
+        by: Principal,
+        run: Callable[[], Outcome],
+    ) -> None:
         with ExitStack() as held:
             with os_errors("make a place for the job's output"):
                 (self._folder / ticket.job_id).mkdir(mode=0o700)
             if (lock := locks.try_lock(self._folder / ticket.job_id / "lock")) is not None:
                 held.callback(locks.release, lock)
             status = JobStatus.RUNNING if ticket.called.is_set() else JobStatus.QUEUED
-            self._records.add(ticket.job_id, command, by, status)
-            work = (ticket, Supervisor(self._around, ticket, command, by.name), held.pop_all())
+            self._records.add(ticket.job_id, *what, by, status)
+            work = (ticket, run, held.pop_all())
             threading.Thread(target=self._run, args=work, name=ticket.job_id, daemon=True).start()
 
-    def _run(self, ticket: Ticket, supervisor: Supervisor, lock: ExitStack) -> None:
+    def _run(self, ticket: Ticket, run: Callable[[], Outcome], lock: ExitStack) -> None:
         # If the end cannot be recorded, the free lock makes readers call the job interrupted.
         try:
             with lock:
-                self._records.end(ticket.job_id, outcome := supervisor.run())
+                self._records.end(ticket.job_id, outcome := run())
             if outcome.spool_bytes > min(_LARGE_SPOOL, self._limits.all_spools_bytes // 100):
                 self._remove_folders(self._records.take_spools_past(self._limits.all_spools_bytes))
         except Exception:

@@ -9,7 +9,7 @@ from typing import Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.commands import Command, Stdin
+from jujucore.jobs.commands import Stdin
 from jujucore.jobs.sandbox import Backend
 from jujucore.marks import Clock, moment
 from jujucore.policy import Principal
@@ -92,15 +92,23 @@ class JobRecords:
         self._workspace_id = workspace_id
         self._clock = clock
 
-    def add(self, job_id: str, command: Command, by: Principal, status: JobStatus) -> None:
+    def add(
+        self,
+        job_id: str,
+        text: str,
+        stdin: Stdin,
+        sandbox: Backend,
+        by: Principal,
+        status: JobStatus,
+    ) -> None:
         self._store.insert(
             "jobs",
             id=job_id,
             workspace_id=self._workspace_id,
             principal=by.name,
-            command=clipped(command.text, _COMMAND_SHOWN),
-            stdin=command.stdin.value,
-            sandbox=command.sandbox.value,
+            command=clipped(text, _COMMAND_SHOWN),
+            stdin=stdin.value,
+            sandbox=sandbox.value,
             status=status.value,
             created_at=self._clock(),
         )

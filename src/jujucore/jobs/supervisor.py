@@ -22,6 +22,7 @@ from jujucore.jobs.hints import hints, path_note
 from jujucore.jobs.masking import CurrentValues, Masker
 from jujucore.jobs.output import cleaned
 from jujucore.jobs.process import Process
+from jujucore.jobs.pulse import Pulse
 from jujucore.jobs.queue import Ticket
 from jujucore.jobs.records import JobRecords, JobStatus, Outcome
 from jujucore.jobs.sandbox import Backend, Confinement, Sandbox
@@ -30,9 +31,7 @@ from jujucore.jobs.spool import Spool, SpoolWriter
 from jujucore.spelling import clipped, some_of
 
 STREAMS: Final = ("stdout", "stderr")
-HEARTBEAT_SECONDS: Final = 5
 
-_LOOK_SECONDS: Final = 0.2
 _LONG_SECONDS: Final = 60
 # The kernel refuses an argument of 128 KiB, and the list of processes shows every one.
 _LONGEST_IN_ARGV: Final = 16 * 1024
@@ -69,14 +68,12 @@ class Supervisor:
         self._folder = around.folder / ticket.job_id
         self._warnings: list[str] = []
         self._mounted: tuple[Confinement, dict[Path, int]] | None = None
-        self._next_look = self._next_beat = time.monotonic() + _LOOK_SECONDS
+        self._pulse = Pulse(around.records, ticket)
         cap = self._fs.limits.spool_bytes
         self._spools = {stream: SpoolWriter(self._folder, stream, cap) for stream in STREAMS}
 
     def run(self) -> Outcome:
-        while not self._ticket.called.wait(_LOOK_SECONDS):
-            self._is_cancelled()
-        if self._is_cancelled():
+        if not self._pulse.gets_its_turn():
             return Outcome(JobStatus.CANCELLED)
         around, command, began = self._around, self._command, None
         if command.checkpoint:
@@ -238,21 +235,11 @@ class Supervisor:
         return os.pathsep.join(map(self._fs.relative, path.split(os.pathsep)))
 
     def _is_cancelled(self) -> bool:
-        """Now and then this also asks the store, and tells it that the job lives."""
-        now, records = time.monotonic(), self._around.records
-        if now >= self._next_look:
-            self._next_look = now + _LOOK_SECONDS
-            if self._mounted and self._mounted[0].inodes() != self._mounted[1]:
-                self._mounted = None
-                self._ticket.cancel()
-                self._warnings.append(
-                    "A file that the strict sandbox guards was replaced from outside, which"
-                    " lifts its guard. So the job was ended; start it again."
-                )
-            with suppress(JujuError):
-                if records.is_cancel_requested(self._job_id):
-                    self._ticket.cancel()
-                if now >= self._next_beat:
-                    self._next_beat = now + HEARTBEAT_SECONDS
-                    records.beat(self._job_id)
-        return self._ticket.cancelled.is_set()
+        if self._pulse.is_due and self._mounted and self._mounted[0].inodes() != self._mounted[1]:
+            self._mounted = None
+            self._ticket.cancel()
+            self._warnings.append(
+                "A file that the strict sandbox guards was replaced from outside, which"
+                " lifts its guard. So the job was ended; start it again."
+            )
+        return self._pulse.is_cancelled()

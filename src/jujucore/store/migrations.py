@@ -209,6 +209,14 @@ CREATE TABLE outlines (
     PRIMARY KEY (workspace_id, key)
 );
 
+CREATE TABLE embeddings (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    key TEXT NOT NULL,
+    spans TEXT NOT NULL,
+    vectors BLOB NOT NULL,
+    PRIMARY KEY (workspace_id, key)
+);
+
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,

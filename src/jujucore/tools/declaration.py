@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Final, Generic, TypeVar, get_args
 
 import attrs
 
+from jujucore.config import Feature
 from jujucore.policy import Action
 from jujucore.shapes import Between, fields_of
 from jujucore.tools.call import Call
@@ -99,6 +100,7 @@ class Tool:
     #: May block for long, and so must not take the threads that reads need.
     waits: bool = False
     has_media: bool = False
+    feature: Feature | None = None
 
     @property
     def summary(self) -> str:
@@ -114,7 +116,12 @@ class Tool:
 
 
 def tool(
-    gateway: Gateway | None, action: Action, *, waits: bool = False, has_media: bool = False
+    gateway: Gateway | None,
+    action: Action,
+    *,
+    waits: bool = False,
+    has_media: bool = False,
+    feature: Feature | None = None,
 ) -> Callable[[Callable[[Call, Any], Any]], Tool]:
     """Make a tool of `def name(call, args: Arguments) -> Result`. The docstring is for models."""
 
@@ -126,7 +133,16 @@ def tool(
         description = " ".join((prepare.__doc__ or "").split())
         name, arguments = prepare.__name__, types["args"]
         return Tool(
-            name, description, gateway, action, arguments, result, prepare, waits, has_media
+            name,
+            description,
+            gateway,
+            action,
+            arguments,
+            result,
+            prepare,
+            waits,
+            has_media,
+            feature,
         )
 
     return declare

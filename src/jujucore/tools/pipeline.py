@@ -72,8 +72,9 @@ class Caller:
         capped = stricter(chosen, ws.installation.access.profiles.of(self.principal.name))
         return stricter(capped, ws.fs.narrowing.hints.profile)
 
-    def usable(self, profile: Profile) -> Sequence[Tool]:
-        return [tool for tool in CATALOG.values() if self.may_use(tool, profile)]
+    def usable(self, ws: Workspace) -> Sequence[Tool]:
+        profile, enabled = self.profile_in(ws), (None, *ws.installation.settings.features)
+        return [t for t in CATALOG.values() if t.feature in enabled and self.may_use(t, profile)]
 
     def may_use(self, tool: Tool, profile: Profile) -> bool:
         return not all(self.principal.refusal(action, profile) for action in tool.actions)
@@ -125,6 +126,8 @@ class Invocation:
         profile = caller.profile_in(ws)
         if not caller.may_use(tool, profile):
             self._require(tool, tool.actions[-1], profile)
+        if tool.feature:
+            self._installation.settings.require(tool.feature)
         args = self._parse(tool, given)
         is_named = args.workspace_id is not None and args.workspace_epoch is not None
         if caller.principal.is_remote and not is_named and tool.name not in _NEED_NO_WORKSPACE:
@@ -136,7 +139,7 @@ class Invocation:
         action = tool.action_for(args)
         self._require(tool, action, profile)
 
-        trust, usable = partial(caller.trust_in, ws), partial(caller.usable, profile)
+        trust, usable = partial(caller.trust_in, ws), partial(caller.usable, ws)
         call = Call(self._host, ws, caller.principal, trust, profile, usable)
         self._open_page(call, args)
         key = args.idempotency_key if isinstance(args, Effectful) and action.has_effects else None

@@ -64,7 +64,7 @@ class Toolbox:
             caller = attrs.evolve(
                 self._caller, principal=self._host.standing(self._caller.principal, ws)
             )
-            return surfaces.listing(caller.usable(caller.profile_in(ws)), self.surface)
+            return surfaces.listing(caller.usable(ws), self.surface)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
         """A failure is an envelope too, never an exception."""

@@ -1,0 +1,146 @@
+"""The passages' vectors, stored by their file's content, and the search among them."""
+
+import heapq
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Final
+
+import attrs
+
+from jujucore.code.embeddings.model import Model, folder_of
+from jujucore.code.embeddings.passages import Span, as_words, spans_of, words_of
+from jujucore.code.index import Catalogue, Index
+from jujucore.code.sources import Source
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import WorkspaceFS
+from jujucore.installation import Installation
+from jujucore.jobs.chores import Chore
+from jujucore.shapes import Warnings
+from jujucore.spelling import clipped, counted
+
+# A search first takes in what was edited since, if that is quickly done.
+_CATCHING_UP_SECONDS: Final = 3
+_PROGRESS_SECONDS: Final = 2
+_ROWS_AT_ONCE: Final = 500
+
+
+@attrs.frozen
+class Passage:
+    path: str
+    start_line: int
+    end_line: int
+    symbol: str | None
+    #: The cosine of its angle with the query.
+    score: float
+    excerpt: str
+
+
+@attrs.frozen
+class Passages:
+    #: False while some source files have no vectors.
+    complete: bool
+    matches: tuple[Passage, ...]
+    warnings: Warnings = ()
+
+
+class Embeddings:
+    def __init__(
+        self, fs: WorkspaceFS, index: Index, installation: Installation, workspace_id: str
+    ) -> None:
+        self._fs = fs
+        self._index = index
+        self._installation = installation
+        self._store = installation.store
+        self._workspace_id = workspace_id
+
+    @cached_property
+    def model(self) -> Model:
+        installation = self._installation
+        return Model(folder_of(installation.settings.semantic_model, installation.folder))
+
+    def building(self) -> Chore:
+        while (catalogue := self._index.now(1)).pending:
+            yield None
+        due, said = self._due(catalogue), time.monotonic()
+        yield f"{counted(len(due), 'file')} to embed, of {len(catalogue.files):,}."
+        for done, path in enumerate(due, 1):
+            yield from self._embedding(catalogue, path)
+            if time.monotonic() > said + _PROGRESS_SECONDS or done == len(due):
+                said = time.monotonic()
+                yield f"{done:,} of {len(due):,}"
+        if catalogue.snapshot.is_whole:
+            live = json.dumps([self._key(each.hash) for each in catalogue.files.values()])
+            self._store.write(
+                "DELETE FROM embeddings WHERE workspace_id = ?"
+                " AND key NOT IN (SELECT value FROM json_each(?))",
+                *(self._workspace_id, live),
+            )
+
+    def search(self, query: str, most: int, seconds: float) -> Passages:
+        if not as_words(query) or most < 1:
+            raise JujuError(
+                ErrorCode.INVALID_INPUT, "`query` has no words, or no result is wanted."
+            )
+        self._fs.limits.check("query_length", len(query), "The query's length")
+        catalogue, deadline = self._index.now(seconds), time.monotonic() + _CATCHING_UP_SECONDS
+        for _ in (
+            step for path in self._due(catalogue) for step in self._embedding(catalogue, path)
+        ):
+            if time.monotonic() > deadline:
+                break
+        lacking = len(self._due(catalogue)) + catalogue.pending
+        note = f"{counted(lacking, 'file')} have no vectors yet; index_embeddings makes them."
+        best = heapq.nlargest(most, self.scored(catalogue, query), key=lambda each: each[0])
+        found = tuple(filter(None, (self._passage(*each) for each in best)))
+        return Passages(not lacking, found, (*catalogue.warnings, *[note] * bool(lacking)))
+
+    def scored(self, catalogue: Catalogue, query: str) -> Iterator[tuple[float, str, Span]]:
+        """Each file's passages. The vectors stay in the store, so memory does not grow with them."""
+        (wanted,) = self.model.embed([as_words(query)])
+        import numpy
+
+        paths: dict[str, list[str]] = {}
+        for path, each in sorted(catalogue.files.items()):
+            paths.setdefault(self._key(each.hash), []).append(path)
+        sql = "SELECT key, spans, vectors FROM embeddings WHERE workspace_id = ? AND key > ?"
+        key = ""
+        while rows := self._store.rows(
+            f"{sql} ORDER BY key LIMIT {_ROWS_AT_ONCE}", self._workspace_id, key
+        ):
+            for key, spans, vectors in rows:
+                for path in paths.get(key, ()):
+                    scores = numpy.frombuffer(vectors, "<f2").reshape(-1, len(wanted)) @ wanted
+                    for score, span in zip(scores.tolist(), json.loads(spans), strict=True):
+                        yield score, path, Span(*span)
+
+    def _key(self, content_hash: str) -> str:
+        return f"{self.model.edition} {content_hash[7:39]}"
+
+    def _due(self, catalogue: Catalogue) -> list[str]:
+        sql = "SELECT key FROM embeddings WHERE workspace_id = ?"
+        known = {row[0] for row in self._store.rows(sql, self._workspace_id)}
+        return sorted(p for p, each in catalogue.files.items() if self._key(each.hash) not in known)
+
+    def _embedding(self, catalogue: Catalogue, path: str) -> Iterator[None]:
+        """A file that has changed meanwhile is left for the next time."""
+        source, indexed = None, catalogue.files[path]
+        with suppress(JujuError):
+            source = Source.read(self._fs, path)
+        if source and source.hash == indexed.hash:
+            spans, vectors = list(spans_of(source, indexed.outline)), b""
+            for span in spans:
+                vectors += self.model.embed([words_of(source, span)]).astype("<f2").tobytes()
+                yield None
+            self._store.write(
+                "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, ?)",
+                *(self._workspace_id, self._key(source.hash), json.dumps(spans), vectors),
+            )
+
+    def _passage(self, score: float, path: str, span: Span) -> Passage | None:
+        with suppress(JujuError):
+            lines = Source.read(self._fs, path).lines[span.start_line - 1 : span.end_line]
+            return Passage(path, *span, round(score, 3), clipped("\n".join(lines).rstrip(), 1500))
+        return None

@@ -1,0 +1,34 @@
+"""Long work of JUJU's own, as a job: it queues, has output and a deadline, and can be cancelled."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+
+from jujucore.errors import JujuError
+from jujucore.jobs.pulse import Pulse
+from jujucore.jobs.queue import Ticket
+from jujucore.jobs.records import JobStatus, Outcome
+from jujucore.jobs.spool import SpoolWriter
+from jujucore.jobs.supervisor import STREAMS, Surroundings
+
+#: It yields often: a line of progress, or None. It is stopped at a yield.
+Chore = Generator[str | None, None, None]
+
+
+def run_chore(around: Surroundings, ticket: Ticket, chore: Chore, timeout_ms: int) -> Outcome:
+    pulse, folder = Pulse(around.records, ticket), around.folder / ticket.job_id
+    if not pulse.gets_its_turn():
+        return Outcome(JobStatus.CANCELLED)
+    around.records.start(ticket.job_id, timeout_ms)
+    deadline = time.monotonic() + timeout_ms / 1000
+    out, errors = (SpoolWriter(folder, name, around.fs.limits.spool_bytes) for name in STREAMS)
+    try:
+        with closing(chore):
+            for line in chore:
+                out.write(f"{line}\n".encode(errors="replace") if line else b"")
+                if pulse.is_cancelled() or time.monotonic() > deadline:
+                    status = JobStatus.CANCELLED if pulse.is_cancelled() else JobStatus.TIMED_OUT
+                    return Outcome(status, spool_bytes=out.size)
+    except JujuError as error:
+        errors.write(f"{error.message} {error.recovery}\n".encode(errors="replace"))
+    return Outcome(JobStatus.EXITED, int(errors.size > 0), spool_bytes=out.size + errors.size)
