@@ -158,6 +158,6 @@ def _edition(language: Language) -> str:
 def _unpacked(headings: Iterable[Any], imports: Iterable[Any], is_broken: bool) -> Outline:
     return Outline(
         tuple(map(Heading._make, headings)),
-        tuple(Import(line, target, tuple(names)) for line, target, names in imports),
+        tuple(Import(line, target, tuple(names), form) for line, target, names, form in imports),
         is_broken,
     )

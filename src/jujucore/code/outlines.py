@@ -1,6 +1,7 @@
 """What one file declares and imports."""
 
 import re
+import time
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jujucore.code import parsing
@@ -55,12 +56,13 @@ class Parsed:
         self.language = language
         self.source = source
         self.root = parsing.parse(language, source.data, limits)
-        self.imports: list[Import] = []
+        self._importing: list[Node] = []
+        self._limits = limits
         # By where each name begins. Of several patterns that fit, the first is the most exact.
         found: dict[int, tuple[int, dict[str, list[Node]]]] = {}
         for match in parsing.matches(language, self.root, limits):
             if "import" in match[1]:
-                self.imports += language.read_import(match[1]["import"][0])
+                self._importing += match[1]["import"]
             elif match[0] < found.setdefault(at := match[1]["name"][0].start_byte, match)[0]:
                 found[at] = match
         self.declarations = self._nested([captures for _, captures in found.values()])
@@ -78,7 +80,7 @@ class Parsed:
 
     def outline(self) -> Outline:
         headings = tuple(map(heading_of, self.declarations))
-        return Outline(headings, tuple(self.imports), self.root.has_error)
+        return Outline(headings, self._imports(), self.root.has_error)
 
     def extent(self, declaration: Declaration) -> tuple["Node", int, int]:
         """Its outermost node, and its offsets with decorators and doc comment."""
@@ -92,6 +94,17 @@ class Parsed:
             first = before
         end += data[end : end + 1] == b";"
         return node, self.source.offset_of_byte(first.start_byte), self.source.offset_of_byte(end)
+
+    def _imports(self) -> tuple[Import, ...]:
+        """Of those that are the same, the first."""
+        deadline = time.monotonic() + self._limits.parse_ms / 1000
+        found: dict[object, Import] = {}
+        for node in self._importing:
+            for each in self.language.read_import(node):
+                found.setdefault(each if each.target is None else each[1:], each)
+                if time.monotonic() > deadline:
+                    raise JujuError(ErrorCode.TIMEOUT, "Parsing ran past the limit parseMs.")
+        return tuple(sorted(found.values(), key=lambda each: each.line))
 
     def _leads(self, before: "Node", node: "Node") -> bool:
         if before.type in self.language.leaders:

@@ -1,5 +1,6 @@
 """`ws.code`."""
 
+import time
 from collections.abc import Sequence
 from typing import Final
 
@@ -7,7 +8,10 @@ import attrs
 
 from jujucore.changes import Changes, Draft, Plan, Splice
 from jujucore.code import refactoring, renaming, symbols
+from jujucore.code.context import MAX_FILES, Finder, Goal, Opinion, TaskContext
 from jujucore.code.diagnosing import Diagnosis, Diagnostic, Diagnostics
+from jujucore.code.graph import Graph
+from jujucore.code.impact import Impact, impact_of
 from jujucore.code.index import Index
 from jujucore.code.languages import language_of
 from jujucore.code.navigation import Locations, Navigator
@@ -22,7 +26,7 @@ from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files, Scan
 from jujucore.files.scans import START, Position
-from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs import Located, Tree, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.installation import Installation
 from jujucore.jobs import Jobs
@@ -59,9 +63,10 @@ class Code:
         self._tree = tree
         self._files = files
         self._changes = changes
-        self._project = project
         self._settings = installation.settings
         self._servers = Servers(fs, tree, jobs.sandbox, installation)
+        self._finder = Finder(fs, project)
+        self._last_graph: Graph | None = None
         self._navigator = Navigator(fs, files, self._servers)
 
     def close(self) -> None:
@@ -115,6 +120,61 @@ class Code:
         """Of files and folders; by default, of every source file."""
         scan = self.scan_diagnostics(files)
         return Diagnostics(scan.take(), scan.warnings())
+
+    def analyze_impact(
+        self,
+        files: Sequence[str],
+        *,
+        max_results: int | None = None,
+        max_depth: int | None = None,
+        seconds: float = _FOR_EVER,
+    ) -> Impact:
+        """What imports these files or folders, directly or through others."""
+        _check_positive(max_results=max_results, max_depth=max_depth)
+        if not (places := self._existing(files)):
+            raise JujuError(ErrorCode.INVALID_INPUT, "`files` is empty.")
+        graph = self._graph(seconds)
+        named = [at.path for at in places if not at.is_folder]
+        for folder in (at.path for at in places if at.is_folder):
+            named += [p for p in graph.catalogue.snapshot.files if paths.is_within(p, folder)]
+        impact = impact_of(graph, list(dict.fromkeys(named)), max_results, max_depth)
+        return attrs.evolve(impact, warnings=tuple(w for at in places for w in at.warnings))
+
+    def context_for_task(
+        self,
+        goal: str,
+        *,
+        terms: Sequence[str] = (),
+        files: Sequence[str] = (),
+        max_files: int = MAX_FILES,
+        max_bytes: int | None = None,
+        opinions: Sequence[Opinion] = (),
+        seconds: float = _FOR_EVER,
+    ) -> TaskContext:
+        """The files to read for a goal, in `max_bytes` of JSON; by default the limit pageBytes.
+
+        `terms` count double. Named files come first, and a named folder's are preferred.
+        `opinions` are other rankings to blend in.
+        """
+        deadline, limits, terms = time.monotonic() + seconds, self._fs.limits, _listed(terms or ())
+        _check_positive(max_files=max_files, max_bytes=max_bytes)
+        if not goal.strip():
+            raise JujuError(ErrorCode.INVALID_INPUT, "`goal` is empty.")
+        limits.check("query_length", sum(map(len, [goal, *terms])), "The length of goal and terms")
+        places = self._existing(files or ())
+        graph = self._graph(seconds)
+        folders = [at.path for at in places if at.is_folder]
+        inside = {
+            path: (0.5, f"in {folder}/")
+            for folder in folders
+            for path in graph.catalogue.snapshot.files
+            if paths.is_within(path, folder)
+        }
+        named = list(dict.fromkeys(at.path for at in places if not at.is_folder))
+        room = max_bytes or limits.page_bytes
+        return self._finder.find(
+            graph, Goal.of(goal, terms), named, [inside, *opinions], max_files, room, deadline
+        )
 
     def preview_rename(
         self,
@@ -193,6 +253,17 @@ class Code:
         edit = refactoring.edit_for(parsed, declaration, operation, body, self._fs.limits)
         return self._changes.draft([Splice(path, (edit,), expected_hash=expected_hash)])
 
+    def _graph(self, seconds: float) -> Graph:
+        catalogue, graph = self.index.now(seconds), self._last_graph
+        if graph is None or graph.catalogue is not catalogue:
+            graph = self._last_graph = Graph(self._fs, catalogue)
+        return graph
+
+    def _existing(self, files: Sequence[str]) -> list[Located]:
+        self._fs.limits.check("read_paths", len(files := _listed(files)), "The number of files")
+        with self._files.suggesting():
+            return [self._fs.existing(each) for each in files]
+
     def _parsed(self, file: str) -> Parsed:
         with self._files.suggesting():
             return Parsed.read(self._fs, file)
@@ -206,3 +277,9 @@ class Code:
 
 def _listed(files: Sequence[str]) -> Sequence[str]:
     return [files] if isinstance(files, str) else files
+
+
+def _check_positive(**numbers: int | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and number < 1:
+            raise JujuError(ErrorCode.INVALID_INPUT, f"`{name}` must be at least 1.")

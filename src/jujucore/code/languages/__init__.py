@@ -3,7 +3,8 @@
 from typing import Final
 
 from jujucore.code.languages import c_family, csharp, ecmascript, go, java, python, ruby, rust
-from jujucore.code.languages.declaration import Blocks, Import, Language
+from jujucore.code.languages.declaration import Blocks, Language
+from jujucore.code.languages.imports import Import
 
 LANGUAGES: Final = tuple(
     value

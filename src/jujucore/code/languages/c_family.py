@@ -1,8 +1,43 @@
-from typing import Final
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Final
 
 import attrs
 
 from jujucore.code.languages.declaration import Language
+from jujucore.code.languages.imports import (
+    Import,
+    Miss,
+    Resolved,
+    Resolver,
+    folder_of,
+    joined,
+    line_of,
+    text_of,
+)
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def _read_import(node: "Node") -> Iterator[Import]:
+    text = text_of(node)
+    is_literal = text.startswith(('"', "<"))
+    yield Import(line_of(node), text[1:-1] if is_literal else None, form=text[:1])
+
+
+class _Includes(Resolver):
+    """Only the build knows the include path, so a header must be the one that fits."""
+
+    def resolve(self, path: str, target: str, written: Import) -> Resolved:
+        is_quoted = written.form == '"'
+        if is_quoted and (beside := self.layout.among(joined(folder_of(path), target))):
+            return beside
+        ending = f"/{target}" if is_quoted else f"/include/{target}"
+        namesakes = self.layout.named(target.rpartition("/")[2])
+        fitting = frozenset(each for each in namesakes if f"/{each}".endswith(ending))
+        if len(fitting) == 1:
+            return fitting
+        return Miss.UNRESOLVED if is_quoted or fitting else Miss.EXTERNAL
 
 
 def _declaring(core: str, *more: str) -> str:
@@ -28,10 +63,18 @@ def _query(*more: str) -> str:
         (enumerator name: (_) @name) @constant
         (preproc_def name: (_) @name) @macro
         (preproc_function_def name: (_) @name) @macro
+        (preproc_include path: (_) @import)
     """
 
 
-C: Final = Language(name="c", extensions=(".c",), grammar="tree_sitter_c.language", query=_query())
+C: Final = Language(
+    name="c",
+    extensions=(".c",),
+    grammar="tree_sitter_c.language",
+    query=_query(),
+    read_import=_read_import,
+    resolver=_Includes,
+)
 # A header may be either, and this grammar reads both.
 CPP: Final = attrs.evolve(
     C,

@@ -2,14 +2,17 @@
 
 Its query marks each declaration with its kind, such as `@function`, and inside that `@name`. It may
 add `@body`, and `@owner` for a type that a method names and does not stand in. A `@scope` has a
-name that qualifies what it holds, and is no symbol itself. Each `@import` goes to `read_import`.
+name that qualifies what it holds, and is no symbol itself. Each `@import` goes to `read_import`,
+and what that gives goes to the `resolver`, which finds the files.
 """
 
 from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import attrs
+
+from jujucore.code.languages.imports import Import, Resolver
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -21,14 +24,6 @@ class Blocks(StrEnum):
     BRACES = "braces"
     INDENTATION = "indentation"
     END = "end"
-
-
-class Import(NamedTuple):
-    line: int
-    #: As written. None if it is computed at run time.
-    target: str | None
-    #: What is taken from it.
-    names: tuple[str, ...] = ()
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -48,5 +43,7 @@ class Language:
     #: Nodes that belong to the declaration right after them, as comments do.
     leaders: tuple[str, ...] = ()
     read_import: Callable[["Node"], Iterable[Import]] = lambda _: ()
+    #: The same for a whole family.
+    resolver: type[Resolver] | None = None
     #: The line of an error that the grammar lets through.
     stricter_check: Callable[[str], int | None] = lambda _: None

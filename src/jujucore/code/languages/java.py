@@ -1,6 +1,88 @@
-from typing import Final
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from os.path import commonprefix
+from typing import TYPE_CHECKING, Final
 
 from jujucore.code.languages.declaration import Language
+from jujucore.code.languages.imports import (
+    Import,
+    Layout,
+    Miss,
+    Resolved,
+    Resolver,
+    line_of,
+    mentions,
+    text_of,
+)
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_TYPE: Final = re.compile(rb"(?<![\w.$])(?:[a-z]\w*+\.)*+[A-Z][\w$]*")
+_NAMES: Final = ("identifier", "scoped_identifier")
+
+
+def _read_import(node: "Node") -> Iterator[Import]:
+    if node.type == "program":
+        for token, name in mentions(node, _TYPE):
+            yield Import(line_of(token), name, form="mention")
+        return
+    name = "".join(text_of(child) for child in node.children if child.type in _NAMES)
+    everything = ("*",) * any(child.type == "asterisk" for child in node.children)
+    yield Import(line_of(node), name, everything, node.type.removesuffix("_declaration"))
+
+
+class _Types(Resolver):
+    """A type of the same package, or one named in full, needs no import: its name is the edge."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
+        self._package_of: dict[str, str] = {}
+        self._types: dict[str, list[str]] = defaultdict(list)
+        members = defaultdict(set)
+        for path, imports in layout.imports.items():
+            package = next((f"{each.target}." for each in imports if each.form == "package"), "")
+            self._package_of[path] = package
+            members[package].add(path)
+            for name in layout.declared(path):
+                if "." not in name:
+                    self._types[package + name].append(path)
+        self._members = {package: frozenset(files) for package, files in members.items()}
+
+    def resolve(self, path: str, target: str, written: Import) -> Resolved:
+        if written.form == "package":
+            return frozenset()
+        if written.form == "mention":
+            if "." in target:
+                return self._nearest(path, target)
+            found = self._nearest(path, self._package_of[path] + target)
+            imported = (
+                each.target or "" for each in self.layout.imports[path] if each.form == "import"
+            )
+            is_hidden = found and any(name.endswith(f".{target}") for name in imported)
+            return frozenset() if is_hidden else found
+        if written.names and f"{target}." in self._members:
+            return self._members[f"{target}."]
+        # What follows the outermost type's name is a nested type or a static member.
+        name = target
+        while name and name not in self._types:
+            name = name.rpartition(".")[0]
+        if name:
+            return self._nearest(path, name)
+        is_ours = f"{target.rpartition('.')[0]}." in self._members
+        return Miss.UNRESOLVED if is_ours else Miss.EXTERNAL
+
+    def _nearest(self, path: str, name: str) -> frozenset[str]:
+        """Several modules of a build may each declare it."""
+        folders = path.split("/")
+        shared = {
+            each: len(commonprefix([folders, each.split("/")]))  # noqa: RUF071 (of lists)
+            for each in self._types.get(name, ())
+        }
+        most = max(shared.values(), default=0)
+        return frozenset(each for each in shared if shared[each] == most)
+
 
 JAVA: Final = Language(
     name="java",
@@ -18,5 +100,8 @@ JAVA: Final = Language(
         (compact_constructor_declaration name: (_) @name body: (_) @body) @constructor
         (field_declaration declarator: (variable_declarator name: (_) @name)) @field
         (constant_declaration declarator: (variable_declarator name: (_) @name)) @constant
+        [(program) (package_declaration) (import_declaration)] @import
     """,
+    read_import=_read_import,
+    resolver=_Types,
 )

@@ -1,6 +1,49 @@
-from typing import Final
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Final
 
 from jujucore.code.languages.declaration import Blocks, Language
+from jujucore.code.languages.imports import (
+    Import,
+    Miss,
+    Resolved,
+    Resolver,
+    folder_of,
+    joined,
+    line_of,
+    mentions,
+)
+from jujucore.fs import paths
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_REQUIRE: Final = re.compile(rb"""require(?:_relative)?\b[ (]*(?:(["'])[^"'#\n]+\1(?! *[+%.]))?""")
+
+
+def _read_import(root: "Node") -> Iterator[Import]:
+    for token, text in mentions(root, _REQUIRE):
+        # Rails has `params.require(:user)`.
+        if token.type == "identifier" and not token.prev_sibling and token.next_sibling:
+            form, *rest = re.split("""[ (]*["']""", text)
+            yield Import(line_of(token), rest[0] if rest else None, form=form)
+
+
+class _Requires(Resolver):
+    def resolve(self, path: str, target: str, written: Import) -> Resolved:
+        name = target.removesuffix(".rb") + ".rb"
+        if written.form == "require_relative":
+            return self.layout.among(joined(folder_of(path), name)) or Miss.UNRESOLVED
+        # What RubyGems, RSpec and Rake put on the load path.
+        for folder in paths.parents(path):
+            places = (joined(folder, each, name) for each in ("lib", "spec", "test"))
+            if found := self.layout.among(*places):
+                return found
+        return Miss.EXTERNAL
+
+    def caveat(self, path: str) -> str:
+        return "Ruby constants that are autoloaded, or required by another file, are not followed."
+
 
 RUBY: Final = Language(
     name="ruby",
@@ -12,6 +55,9 @@ RUBY: Final = Language(
         (method name: (_) @name) @method
         (singleton_method name: (_) @name) @method
         (assignment left: (constant) @name) @constant
+        (program) @import
     """,
     blocks=Blocks.END,
+    read_import=_read_import,
+    resolver=_Requires,
 )

@@ -5,7 +5,17 @@ from typing import Annotated
 import attrs
 
 from jujucore.changes import Plan
-from jujucore.code import Diagnostics, Locations, Refactoring, RenamePlan, Symbols, SymbolText
+from jujucore.code import (
+    Diagnostics,
+    Impact,
+    Locations,
+    Refactoring,
+    RenamePlan,
+    Symbols,
+    SymbolText,
+    TaskContext,
+)
+from jujucore.code.context import MAX_FILES
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.policy import Action
 from jujucore.shapes import Between
@@ -13,7 +23,13 @@ from jujucore.spelling import counted
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import saved_plan
 from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
-from jujucore.tools.paging import fitting, fitting_length, page_of_list, page_of_scan, scan_start
+from jujucore.tools.paging import (
+    fitting,
+    fitting_length,
+    page_of_list,
+    page_of_scan,
+    scan_start,
+)
 
 SymbolName = Annotated[str, "Such as parse or Cart.total."]
 Line = Annotated[int | None, "Picks one of several.", Between(1)]
@@ -89,6 +105,55 @@ def diagnostics(call: Call, args: Diagnose) -> Diagnostics:
     """Get type and syntax errors, without running the code."""
     scan = call.ws.code.scan_diagnostics([call.path(f) for f in args.files], scan_start(call))
     return Diagnostics(page_of_scan(call, scan))
+
+
+@attrs.frozen(kw_only=True)
+class FindContext(Bounded):
+    goal: Annotated[str, "In any language."]
+    terms: Annotated[tuple[str, ...], "Identifiers or error text, as the code spells them."] = ()
+    files: Annotated[tuple[str, ...], "Files or folders known to matter."] = ()
+    max_files: Annotated[int, Between(1, 100)] = MAX_FILES
+
+
+@tool(Gateway.CODE, Action.READ, waits=True)
+def context_for_task(call: Call, args: FindContext) -> TaskContext:
+    """Find the files that a task is about, best first, with excerpts and reasons."""
+    found = call.ws.code.context_for_task(
+        args.goal,
+        terms=args.terms,
+        files=[call.path(file) for file in args.files],
+        max_files=args.max_files,
+        max_bytes=max(call.room, 1),
+        seconds=call.seconds,
+    )
+    call.truncated = found.truncated
+    return found
+
+
+@attrs.frozen(kw_only=True)
+class AnalyzeImpact(Paged):
+    files: Annotated[tuple[str, ...], "Files or folders.", Between(1)]
+    max_results: Annotated[int | None, Between(1)] = None
+    max_depth: Annotated[int | None, "1 for direct importers.", Between(1)] = None
+
+
+@tool(Gateway.CODE, Action.READ, waits=True)
+def analyze_impact(call: Call, args: AnalyzeImpact) -> Impact:
+    """Find what imports some files, directly or not, and the tests among that. Static imports
+    only: no reason to skip other tests."""
+    found = call.ws.code.analyze_impact(
+        [call.path(file) for file in args.files],
+        max_results=args.max_results,
+        max_depth=args.max_depth,
+        seconds=call.seconds,
+    )
+    call.truncated = found.truncated
+    limitations = fitting(call, found.limitations, call.room // 2)
+    tests = () if call.resume_at else fitting(call, found.tests, call.room // 3)
+    if not call.resume_at and len(tests) < len(found.tests):
+        call.warnings.append(f"These are the nearest of {counted(len(found.tests), 'test')}.")
+    dependents = page_of_list(call, found.dependents)
+    return attrs.evolve(found, dependents=dependents, tests=tests, limitations=limitations)
 
 
 @attrs.frozen(kw_only=True)

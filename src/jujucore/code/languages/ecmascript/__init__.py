@@ -3,6 +3,7 @@ from typing import Final
 import attrs
 
 from jujucore.code.languages.declaration import Language
+from jujucore.code.languages.ecmascript.modules import Modules, read_import
 
 _FUNCTION: Final = """[
     (arrow_function body: (_) @body)
@@ -23,6 +24,9 @@ _SHARED: Final = f"""
         right: {_FUNCTION}) @function
     (export_statement "default" @name value: {_FUNCTION}) @function
     (export_statement "default" @name value: (class body: (_) @body)) @class
+    (import_statement source: (string) @import)
+    (export_statement source: (string) @import)
+    (program) @import
 """
 
 JAVASCRIPT: Final = Language(
@@ -41,6 +45,8 @@ JAVASCRIPT: Final = Language(
         "variable_declaration",
     ),
     leaders=("decorator",),
+    read_import=read_import,
+    resolver=Modules,
 )
 TYPESCRIPT: Final = attrs.evolve(
     JAVASCRIPT,
@@ -61,6 +67,7 @@ TYPESCRIPT: Final = attrs.evolve(
         (public_field_definition name: (_) @name value: {_FUNCTION}) @method
         (public_field_definition name: (_) @name) @field
         (interface_body (property_signature name: (_) @name) @field)
+        (import_require_clause source: (string) @import)
     """,
 )
 TSX: Final = attrs.evolve(

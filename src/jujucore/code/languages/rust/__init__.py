@@ -1,6 +1,8 @@
 from typing import Final
 
 from jujucore.code.languages.declaration import Language
+from jujucore.code.languages.rust.crates import Crates
+from jujucore.code.languages.rust.reading import read_import
 
 RUST: Final = Language(
     name="rust",
@@ -21,6 +23,9 @@ RUST: Final = Language(
         (static_item name: (_) @name) @variable
         (macro_definition name: (_) @name) @macro
         (impl_item type: (_) @name) @scope
+        [(source_file) (use_declaration) (extern_crate_declaration)] @import
     """,
     leaders=("attribute_item",),
+    read_import=read_import,
+    resolver=Crates,
 )

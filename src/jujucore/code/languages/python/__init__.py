@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Final
 
 from jujucore.code.languages.declaration import Blocks, Language
+from jujucore.code.languages.python.modules import Modules, read_import
 
 
 def _misplaced_indent(text: str) -> int | None:
@@ -27,8 +28,11 @@ PYTHON: Final = Language(
         (assignment left: (identifier) @name) @variable
         (type_alias_statement
             left: (type [(identifier) @name (generic_type (identifier) @name)])) @type
+        [(module) (import_statement) (import_from_statement)] @import
     """,
     blocks=Blocks.INDENTATION,
     wrappers=("decorated_definition", "expression_statement"),
+    read_import=read_import,
+    resolver=Modules,
     stricter_check=_misplaced_indent,
 )

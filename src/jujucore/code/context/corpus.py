@@ -1,0 +1,126 @@
+"""The terms of every visible text file, in memory. It follows the catalogue."""
+
+import time
+from array import array
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Final, NamedTuple
+
+from jujucore.code.categories import Category, category_of, stem_of
+from jujucore.code.context.words import terms_of, words_of
+from jujucore.code.index import Catalogue
+from jujucore.code.languages import language_of
+from jujucore.code.sources import Source
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Snapshot, WorkspaceFS
+from jujucore.fs.editorconfig import Charsets
+from jujucore.spelling import counted
+
+#: Of eight bytes each.
+_MOST_ENTRIES: Final = 12_000_000
+_COUNT_BITS: Final = 32
+
+
+class Bag:
+    """How often each term occurs."""
+
+    __slots__ = ("_entries", "length")
+
+    def __init__(self, words: Iterable[str]) -> None:
+        counts: dict[int, int] = {}
+        for word, count in Counter(words).items():
+            for term in terms_of(word):
+                counts[term] = counts.get(term, 0) + count
+        self.length = sum(counts.values())
+        self._entries = array("Q", sorted([t << _COUNT_BITS | n for t, n in counts.items()]))
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def counts(self, terms: Iterable[int]) -> dict[int, int]:
+        """Of those that occur."""
+        entries, size, found = self._entries, len(self._entries), {}
+        for term in terms if size else ():
+            at = bisect_left(entries, least := term << _COUNT_BITS)
+            if at < size and entries[at] >> _COUNT_BITS == term:
+                found[term] = entries[at] - least
+        return found
+
+
+class Document(NamedTuple):
+    category: Category
+    #: With the words of its path and of the names that it declares.
+    text: Bag
+    names: Bag
+    path: Bag
+
+
+class Corpus:
+    def __init__(self, fs: WorkspaceFS) -> None:
+        self._documents: dict[str, Document] = {}
+        self.warnings: tuple[str, ...] = ()
+        self._fs = fs
+        self._seen = Snapshot()
+        self._pending: set[str] = set()
+
+    def follow(self, catalogue: Catalogue, deadline: float) -> None:
+        snapshot = catalogue.snapshot
+        due = self._pending | snapshot.changed_since(self._seen)
+        if not due:
+            return
+        documents = {path: each for path, each in self._documents.items() if path not in due}
+        room = _MOST_ENTRIES - sum(len(each.text) for each in documents.values())
+        order = list(Category)
+        waiting = sorted(
+            ((order.index(category_of(path)), path) for path in due.intersection(snapshot.files)),
+            reverse=True,
+        )
+        charsets = Charsets(self._fs)
+        with self._fs.neighbours() as reach:
+            while waiting and room > 0 and time.monotonic() < deadline:
+                category, path = waiting.pop()
+                try:
+                    with suppress(OSError):
+                        folder, name = reach(path)
+                        with folder.file(name) as file:
+                            text = Source.of(self._fs, file, charsets).text
+                        documents[path] = _document(catalogue, path, order[category], text)
+                        room -= len(documents[path].text)
+                except JujuError as error:
+                    if error.code is ErrorCode.STALE_WORKSPACE:
+                        raise
+        self._documents, self._seen = documents, snapshot
+        self._pending = {path for _, path in waiting}
+        why = "call again" if room > 0 else "the text index is full"
+        self.warnings = (f"Not ranked: {counted(len(waiting), 'file')}; {why}.",) * bool(waiting)
+        if catalogue.pending:
+            # Their declarations are still to come.
+            self._pending.update(filter(language_of, documents.keys() - catalogue.files.keys()))
+
+    def including(self, named: Iterable[str], catalogue: Catalogue) -> Mapping[str, Document]:
+        """A file that is ignored can still be named. One that is no text is an error."""
+        more = {
+            path: _document(catalogue, path, category_of(path), Source.read(self._fs, path).text)
+            for path in named
+            if path not in self._documents
+        }
+        return self._documents | more
+
+
+def _document(catalogue: Catalogue, path: str, category: Category, text: str) -> Document:
+    indexed = catalogue.files.get(path)
+    names = [each.name for each in indexed.outline.headings] if indexed else []
+    own = words_of(stem_of(path))
+    # Names such as `cacheprovider` run words together, and any cut may be the right one.
+    cuts = [
+        (word, at)
+        for word in own
+        if word.isalpha() and word.islower()
+        for at in range(3, len(word) - 2)
+    ]
+    pieces = [piece for word, at in cuts for piece in (word[:at], word[at:]) if len(piece) > 3]
+    # A file's own name says more than its folders do.
+    place = [*words_of(path.rpartition("/")[0]), *own * 3, *pieces]
+    return Document(category, Bag(words_of(text) + place), Bag(names), Bag(place))

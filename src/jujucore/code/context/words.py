@@ -1,0 +1,62 @@
+"""Text as terms. A goal and a file go through the same steps, in whatever language they are."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Final
+from zlib import crc32
+
+# Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, in which a space need not end a word.
+_UNSPACED: Final = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f"
+)
+_FIRST_SYLLABIC: Final = "\u3040"
+# Accents and vowel signs, which `\w` leaves out.
+_MARKS: Final = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0980-\u0dff"
+_LETTERS: Final = rf"(?:[^\W{_UNSPACED}]++|[{_MARKS}])++"
+_WORD: Final = re.compile(rf"[{_UNSPACED}]{{1,200}}|{_LETTERS}(?:-{_LETTERS})*+")
+_ASCII_WORD: Final = re.compile(r"\w++(?:-\w++)*+", re.ASCII)
+_IS_UNSPACED: Final = re.compile(f"[{_UNSPACED}]")
+_ACCENT: Final = re.compile("[\u0300-\u036f]")
+_PART: Final = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^A-Z\d_-]+|\d+")
+_ENDING: Final = re.compile(r"(?<=...)(?:(?<=[ts])ions?|ings?|ed|(?<=[^s])s|ly|ments?|[eo]rs?)$")
+_LONGEST: Final = 80
+
+
+def words_of(text: str) -> list[str]:
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(_IS_UNSPACED.match(word))
+
+
+@lru_cache(maxsize=20_000)
+def terms_of(word: str) -> tuple[int, ...]:
+    """Its parts' stems, and last the whole, which `log_file`, `logFile` and `log-file` share.
+
+    A term is a checksum, so that no vocabulary is kept. Without spaces, it is of two syllables
+    or three letters.
+    """
+    if is_unspaced(word):
+        word = unicodedata.normalize("NFKC", word)
+        size = 3 if word < _FIRST_SYLLABIC else 2
+        parts = [word[at : at + size] for at in range(max(len(word) - size, 0) + 1)]
+    elif len(word) > _LONGEST:
+        return ()
+    else:
+        if not word.isascii():
+            word = _ACCENT.sub("", unicodedata.normalize("NFKD", word))
+        plain = [part.casefold() for part in _PART.findall(word)]
+        parts = [_stem(part) for part in (*plain, *["".join(plain)] * (len(plain) > 1))]
+    return tuple(crc32(part.encode()) for part in parts)
+
+
+def _stem(word: str) -> str:
+    """`parse`, `parsed`, `parsers` and `parsing` are one. Identifiers are mostly English."""
+    word = _ENDING.sub("", word)
+    if len(word) > 3:
+        word = word.removesuffix("e")
+    if len(word) > 3 and word[-1] == word[-2]:
+        word = word[:-1]
+    return word[:-1] + "i" if word.endswith("y") else word

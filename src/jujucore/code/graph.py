@@ -1,0 +1,86 @@
+"""Which files import which, at one time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from jujucore.code.index import Catalogue
+from jujucore.code.languages import Import, Language, language_of
+from jujucore.code.languages.imports import Layout, Miss, Resolver
+from jujucore.code.sources import Source
+from jujucore.errors import JujuError
+from jujucore.fs import WorkspaceFS
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+
+
+class Graph:
+    """An edge leads to a set of files, so that a package of n files costs n edges and not n²."""
+
+    def __init__(self, fs: WorkspaceFS, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        #: By family of languages.
+        self.misses: dict[tuple[str, Miss], list[tuple[str, Import]]] = defaultdict(list)
+        self._fs = fs
+        self._visible = frozenset(catalogue.snapshot.files)
+        self._resolvers: dict[str, Resolver] = {}
+        self._sites: dict[frozenset[str], list[Site]] = defaultdict(list)
+        self._imported: dict[str, list[frozenset[str]]] = defaultdict(list)
+        self._holding: dict[str, list[frozenset[str]]] = defaultdict(list)
+        for path, indexed in sorted(catalogue.files.items()):
+            if resolver := self._resolver(indexed.language):
+                for each in indexed.outline.imports:
+                    target = each.target
+                    found = Miss.DYNAMIC if target is None else resolver.resolve(path, target, each)
+                    if isinstance(found, Miss):
+                        self.misses[indexed.language.family, found].append((path, each))
+                    elif found:
+                        self._sites[found].append(Site(path, each.line))
+                        self._imported[path].append(found)
+        for files in self._sites:
+            for path in files:
+                self._holding[path].append(files)
+
+    def importers(self, path: str, followed: set[frozenset[str]] | None = None) -> Iterator[Site]:
+        """A walk keeps in `followed` the edges that it need not be given again."""
+        followed = set() if followed is None else followed
+        for files in self._holding.get(path, ()):
+            if files not in followed:
+                followed.add(files)
+                yield from (site for site in self._sites[files] if site.path != path)
+
+    def imported(self, path: str) -> frozenset[str]:
+        return frozenset().union(*self._imported.get(path, ())) - {path}
+
+    def caveat(self, path: str) -> str | None:
+        if (language := language_of(path)) is None:
+            return f"{path} is not source code; a program may read it without an import."
+        if resolver := self._resolver(language):
+            return resolver.caveat(path)
+        return f"Imports in {language.name} are not followed; use references."
+
+    def _resolver(self, language: Language) -> Resolver | None:
+        files, family = self.catalogue.files, language.family
+        if language.resolver and family not in self._resolvers:
+            layout = Layout(
+                self._fs.root.name,
+                self._visible,
+                {
+                    p: each.outline.imports
+                    for p, each in files.items()
+                    if each.language.family == family
+                },
+                lambda path: [each.qualified_name for each in files[path].outline.headings],
+                self._read,
+            )
+            self._resolvers[family] = language.resolver(layout)
+        return self._resolvers.get(family)
+
+    def _read(self, path: str) -> str:
+        with suppress(JujuError):
+            return Source.read(self._fs, path, limit="manifest_bytes").text
+        return ""

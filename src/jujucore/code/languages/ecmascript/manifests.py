@@ -1,0 +1,186 @@
+"""tsconfig.json, package.json and workspaces, read as data."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from typing import Any, Final, NamedTuple
+
+import attrs
+
+from jujucore.code.languages.imports import Layout, folder_of, joined, strings, table
+from jujucore.errors import JujuError
+from jujucore.fs import paths
+from jujucore.fs.globs import Glob
+
+_STRING: Final = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT: Final = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA: Final = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
+_PNPM_PACKAGES: Final = re.compile(r"^packages:(.*?)(?=^\w|\Z)", re.MULTILINE | re.DOTALL)
+_PNPM_PATTERN: Final = re.compile(r"""#.*|([^\s"',\[\]-][^\s"',\[\]]*)""")
+_DEPENDENCIES: Final = ("dependencies", "devDependencies", "peerDependencies")
+_FOLDERS: Final = {"baseUrl": "base_url", "outDir": "out_dir", "rootDir": "root_dir"}
+_MOST_CONFIGS: Final = 32
+
+
+@attrs.frozen
+class Options:
+    """A compiler's. Folders are paths in the workspace."""
+
+    paths: Mapping[str, Any] = attrs.Factory(dict)
+    paths_home: str = ""
+    base_url: str = ""
+    out_dir: str = ""
+    root_dir: str = ""
+
+    @property
+    def paths_base(self) -> str:
+        return self.base_url or self.paths_home
+
+
+class Package(NamedTuple):
+    folder: str
+    fields: Mapping[str, Any]
+
+    def entries(self, subpath: str) -> list[str]:
+        if exports := self.fields.get("exports"):
+            has_subpaths = any(key.startswith(".") for key in table(exports))
+            return mapped(exports if has_subpaths else {".": exports}, subpath)
+        if subpath != ".":
+            return [subpath]
+        named = strings([self.fields.get(key) for key in ("source", "types", "module", "main")])
+        return named or ["index"]
+
+
+def mapped(patterns: object, name: str) -> list[str]:
+    """By `paths`, `exports` or `imports`: the exact key, else that with most before its star."""
+    patterns = table(patterns)
+    if name in patterns:
+        return list(_leaves(patterns[name]))
+    for key in sorted(patterns, key=lambda key: (-key.find("*"), -len(key))):
+        before, star, after = key.partition("*")
+        if star and name.startswith(before) and name[len(before) :].endswith(after):
+            middle = name[len(before) : len(name) - len(after)]
+            return [each.replace("*", middle) for each in _leaves(patterns[key])]
+    return []
+
+
+def _leaves(value: object) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        if isinstance(value := waiting.pop(), str):
+            yield value
+        else:
+            waiting += reversed(value if isinstance(value, list) else [*table(value).values()])
+
+
+class Manifests:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._json = cache(self._parsed)
+        self._options = cache(self._with_references)
+
+    def options_for(self, folder: str) -> list[Options]:
+        """Those of the nearest configuration, then of the ones to which it refers."""
+        for above in (folder, *paths.parents(folder)):
+            for name in ("tsconfig.json", "jsconfig.json"):
+                if (path := paths.join(above, name)) in self._layout.files:
+                    return self._options(path)
+        return []
+
+    def package_at(self, folder: str) -> Package:
+        path = paths.join(folder, "package.json")
+        return Package(folder, self._json(path) if path in self._layout.files else {})
+
+    def package_around(self, folder: str) -> Package | None:
+        found = map(self.package_at, (folder, *paths.parents(folder)))
+        return next((each for each in found if each.fields), None)
+
+    def package_named(self, name: str, asker: Package | None) -> Package | None:
+        if asker:
+            if asker.fields.get("name") == name:
+                return asker
+            for version in strings([table(asker.fields, key).get(name) for key in _DEPENDENCIES]):
+                if version.startswith(("file:", "link:")):
+                    return self.package_at(joined(asker.folder, version[5:]))
+        return self._members.get(name)
+
+    @cached_property
+    def _members(self) -> Mapping[str, Package]:
+        packages = [self.package_at(folder_of(path)) for path in self._layout.named("package.json")]
+        declared = [
+            (folder, strings(table(fields, "workspaces").get("packages", fields.get("workspaces"))))
+            for folder, fields in packages
+        ]
+        for path in self._layout.named("pnpm-workspace.yaml"):
+            listed = "".join(_PNPM_PACKAGES.findall(self._layout.read(path)))
+            declared.append((folder_of(path), [*filter(None, _PNPM_PATTERN.findall(listed))]))
+        return {
+            name: package
+            for folder, patterns in declared
+            for package in _matching(packages, folder, patterns)
+            for name in strings(package.fields.get("name"))
+        }
+
+    def _parsed(self, path: str) -> Mapping[str, Any]:
+        text = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", self._layout.read(path)))
+        try:
+            return table(json.loads(text))
+        except (ValueError, RecursionError):
+            return {}
+
+    def _with_references(self, path: str) -> list[Options]:
+        references = self._json(path).get("references")
+        named = [table(each).get("path") for each in references] if type(references) is list else []
+        places = (joined(folder_of(path), each) for each in strings(named))
+        # One in another folder is another project, whose aliases do not hold here.
+        beside = [
+            each for each in places if each.endswith(".json") and folder_of(each) == folder_of(path)
+        ]
+        return [self._merged(each) for each in (path, *beside)]
+
+    def _merged(self, path: str) -> Options:
+        # From the one that overrides all others to the one that all override.
+        chain, waiting = list[str](), [path]
+        while waiting and len(chain) < _MOST_CONFIGS:
+            chain.append(last := waiting.pop())
+            bases = (self._base(last, each) for each in strings(self._json(last).get("extends")))
+            waiting += [each for each in bases if each and each not in chain]
+        found: dict[str, Any] = {}
+        for config in reversed(chain):
+            options = table(self._json(config), "compilerOptions")
+            for key, field in _FOLDERS.items():
+                for value in strings(options.get(key)):
+                    own = value.removeprefix("${configDir}")
+                    place = (config, value) if own == value else (path, f".{own}")
+                    found[field] = joined(folder_of(place[0]), place[1])
+            if "paths" in options:
+                found.update(paths=table(options, "paths"), paths_home=folder_of(config))
+        return Options(**found)
+
+    def _base(self, path: str, name: str) -> str | None:
+        if name.startswith("."):
+            places = [joined(folder_of(path), name)]
+        else:
+            places = [joined(above, "node_modules", name) for above in paths.parents(path)]
+            for known, package in self._members.items():
+                if paths.is_within(name, known):
+                    rest = "." + name[len(known) :]
+                    places[:0] = [joined(package.folder, e) for e in (*package.entries(rest), rest)]
+        files = (place + end for place in places for end in ("", ".json", "/tsconfig.json"))
+        return next((each for each in files if each.endswith(".json") and self._json(each)), None)
+
+
+def _matching(packages: list[Package], folder: str, patterns: list[str]) -> list[Package]:
+    try:
+        taken = [Glob(joined(each)) for each in patterns if not each.startswith("!")]
+        left = [Glob(joined(each[1:])) for each in patterns if each.startswith("!")]
+    except JujuError:
+        return []
+    return [
+        package
+        for package in (packages if taken else ())
+        if paths.is_within(package.folder, folder)
+        and any(glob.matches(paths.below(package.folder, folder)) for glob in taken)
+        and not any(glob.matches(paths.below(package.folder, folder)) for glob in left)
+    ]

@@ -1,0 +1,134 @@
+"""What a language has to work with when it reads imports, and when it finds their files."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import attrs
+
+from jujucore.fs import paths
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Import(NamedTuple):
+    line: int
+    #: As written. None if it is computed at run time.
+    target: str | None
+    #: What is taken from it; in Rust, the inline modules in which it stands.
+    names: tuple[str, ...] = ()
+    #: For a language that has several ways to depend on a file.
+    form: str = ""
+
+
+class Miss(Enum):
+    #: It names nothing of this workspace's.
+    EXTERNAL = auto()
+    #: It seems to, but there is no such visible file, or no telling which.
+    UNRESOLVED = auto()
+    DYNAMIC = auto()
+
+
+#: The files that an import leads to. A mere mention of a name may lead to none, and is no miss.
+Resolved: TypeAlias = frozenset[str] | Miss
+
+
+@attrs.frozen(eq=False)
+class Layout:
+    """The workspace, as a resolver sees it."""
+
+    name: str
+    #: All that are visible.
+    files: frozenset[str]
+    #: Of the parsed files of the resolver's family.
+    imports: Mapping[str, Sequence[Import]]
+    #: The qualified names that one of those declares.
+    declared: Callable[[str], Sequence[str]]
+    #: A manifest's text; empty if it is missing or may not be read.
+    read: Callable[[str], str]
+
+    def named(self, name: str) -> Sequence[str]:
+        return self._by_name.get(name, ())
+
+    def among(self, *candidates: str) -> frozenset[str]:
+        return self.files.intersection(candidates)
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, Sequence[str]]:
+        found = defaultdict(list)
+        for path in sorted(self.files):
+            found[paths.split(path)[1]].append(path)
+        return found
+
+
+class Resolver:
+    """One is made for each state of the workspace, so it may remember what it likes."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    def resolve(self, path: str, target: str, written: Import) -> Resolved:
+        raise NotImplementedError
+
+    def caveat(self, path: str) -> str | None:
+        """How this file affects others that do not import it."""
+        return None
+
+
+def joined(*parts: str) -> str:
+    """What leaves the root keeps its `..` or `/`, and so is no visible file's path."""
+    return posixpath.normpath(posixpath.join(*parts))
+
+
+def folder_of(path: str) -> str:
+    return paths.split(path)[0]
+
+
+def table(document: object, *keys: str) -> Mapping[str, Any]:
+    """A manifest may hold anything anywhere."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
+def strings(value: object) -> list[str]:
+    """One string, or those in a list."""
+    return [each for each in (value if isinstance(value, list) else [value]) if type(each) is str]
+
+
+def toml(text: str) -> Mapping[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def text_of(node: "Node | None") -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def line_of(node: "Node") -> int:
+    return node.start_point[0] + 1
+
+
+def mentions(root: "Node", pattern: re.Pattern[bytes]) -> Iterator[tuple["Node", str]]:
+    """Each match that begins a token outside comments and strings, with that token.
+
+    This is many times faster than a query with a predicate, and also sees into macros.
+    """
+    for match in pattern.finditer(root.text or b""):
+        start = root.start_byte + match.start()
+        node = root.descendant_for_byte_range(start, start + 1)
+        if node and node.start_byte == start and not _is_prose(node.type):
+            yield node, match[0].decode(errors="replace")
+
+
+def _is_prose(kind: str) -> bool:
+    return "comment" in kind or "string" in kind or kind.endswith(("text", "pattern"))

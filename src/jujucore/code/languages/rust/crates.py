@@ -1,0 +1,166 @@
+"""Rust's module trees, built from each crate's root as the compiler builds them."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, Final, NamedTuple
+
+from jujucore.code.languages.imports import (
+    Import,
+    Layout,
+    Miss,
+    Resolved,
+    Resolver,
+    folder_of,
+    joined,
+    strings,
+    table,
+    toml,
+)
+from jujucore.fs import paths
+
+_DEPENDENCIES: Final = ("dependencies", "dev-dependencies", "build-dependencies")
+
+
+class _Module(NamedTuple):
+    file: str
+    #: The way to it through the modules that stand in that file.
+    inline: tuple[str, ...] = ()
+
+
+class Crates(Resolver):
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
+        self._manifests = {
+            folder_of(path): toml(layout.read(path)) for path in layout.named("Cargo.toml")
+        }
+        self._libraries = cache(self._libraries_of)
+        self._declared = cache(lambda path: frozenset(layout.declared(path)))
+        #: The file of each `mod name;`, which has several where they differ by platform.
+        self._files: dict[tuple[str, Import], frozenset[str]] = {}
+        self._children: dict[_Module, list[str]] = {}
+        self._parents: dict[str, _Module] = {}
+        #: For each file, the root of its crate.
+        self._roots: dict[str, str] = {}
+        # What no crate has reached by its turn is a root: a library, program, test or example.
+        for path in sorted(layout.imports, key=self._turn):
+            if path not in self._roots:
+                self._grow(path)
+
+    def resolve(self, path: str, target: str, written: Import) -> Resolved:
+        if written.form.endswith("mod"):
+            return self._files[path, written] or Miss.UNRESOLVED
+        if written.form == "include":
+            return self.layout.among(joined(folder_of(path), target)) or Miss.UNRESOLVED
+        found = self._follow(_Module(path, written.names), target.split("::"))
+        return frozenset() if written.form == "mention" and isinstance(found, Miss) else found
+
+    def _turn(self, path: str) -> tuple[bool, int, bool, str]:
+        folder, name = paths.split(path)
+        depth = path.count("/") - (name == "mod.rs")
+        is_root = name in ("lib.rs", "main.rs") or path == self._library(self._package(folder))
+        return not is_root, depth, name == "mod.rs", path
+
+    def _grow(self, root: str) -> None:
+        self._roots[root] = root
+        waiting = [(root, True)]
+        while waiting:
+            path, owns_folder = waiting.pop()
+            home = folder_of(path) if owns_folder else path.removesuffix(".rs")
+            for each in self.layout.imports.get(path, ()):
+                if not each.form.endswith("mod"):
+                    continue
+                *inline, name = each.names
+                if each.form == "mod":
+                    stem = joined(home, *inline, name)
+                    found = self.layout.among(f"{stem}.rs", f"{stem}/mod.rs")
+                else:
+                    base = joined(home, *inline) if inline else folder_of(path)
+                    found = self.layout.among(joined(base, each.target or ""))
+                self._files[path, each] = found
+                self._children.setdefault(_Module(path, each.names), []).extend(found)
+                for child in found.difference(self._roots):
+                    self._roots[child] = root
+                    self._parents[child] = _Module(path, tuple(inline))
+                    waiting.append((child, each.form != "mod" or child.endswith("/mod.rs")))
+
+    def _follow(self, here: _Module, names: list[str]) -> Resolved:
+        """As far as the path names modules."""
+        root, first = _Module(self._roots[here.file]), names[0]
+        package = self._package(folder_of(here.file))
+        if first == "crate":
+            here, names = root, names[1:]
+        elif first not in ("self", "super") and not self._inside(here, first):
+            if library := self._libraries(package).get(first):
+                here, names = _Module(library), names[1:]
+            elif self._is_of_2015(package) and self._inside(root, first):
+                here = root
+            else:
+                return Miss.EXTERNAL
+        reached = [here]
+        for name in names:
+            if name == "super":
+                above = (
+                    _Module(here.file, here.inline[:-1])
+                    if here.inline
+                    else self._parents.get(here.file)
+                )
+                if above is None:
+                    return Miss.UNRESOLVED
+                reached = [above]
+            elif name != "self":
+                if not (inner := [m for each in reached for m in self._inside(each, name)]):
+                    break
+                reached = list(dict.fromkeys(inner))
+            here = reached[0]
+        return self.layout.among(*(each.file for each in reached)) or Miss.UNRESOLVED
+
+    def _inside(self, module: _Module, name: str) -> list[_Module]:
+        inner = _Module(module.file, (*module.inline, name))
+        if inner in self._children:
+            return [_Module(file) for file in self._children[inner]]
+        is_parsed = module.file in self.layout.imports
+        return (
+            [inner] if is_parsed and ".".join(inner.inline) in self._declared(module.file) else []
+        )
+
+    def _package(self, folder: str) -> str:
+        above = (folder, *paths.parents(folder))
+        return next((each for each in above if each in self._manifests), paths.ROOT)
+
+    def _is_of_2015(self, package: str) -> bool:
+        return table(self._manifests.get(package), "package").get("edition") in (None, "2015")
+
+    def _library(self, package: str) -> str:
+        named = strings(table(self._manifests.get(package), "lib").get("path"))
+        return joined(package, named[0] if named else "src/lib.rs")
+
+    def _name(self, package: str) -> str:
+        manifest = self._manifests.get(package)
+        names = strings([table(manifest, key).get("name") for key in ("lib", "package")])
+        return names[0] if names else ""
+
+    def _libraries_of(self, package: str) -> Mapping[str, str]:
+        """By the names under which a package's code knows them; its own is among them."""
+        found = {self._name(package): self._library(package)}
+        for key, home, entry in self._dependencies(package):
+            for place in strings(entry.get("path")):
+                folder = joined(home, place)
+                found[key if "package" in entry else self._name(folder) or key] = self._library(
+                    folder
+                )
+        return {name.replace("-", "_"): library for name, library in found.items()}
+
+    def _dependencies(self, package: str) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
+        manifest = self._manifests.get(package)
+        above = (package, *paths.parents(package))
+        top = next(
+            (each for each in above if "workspace" in self._manifests.get(each, ())), package
+        )
+        shared = table(self._manifests.get(top), "workspace", "dependencies")
+        for section in (manifest, *table(manifest, "target").values()):
+            for kind in _DEPENDENCIES:
+                for key, entry in table(section, kind).items():
+                    if table(entry).get("workspace"):
+                        yield key, top, table(shared, key)
+                    else:
+                        yield key, package, table(entry)
