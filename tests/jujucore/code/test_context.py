@@ -92,6 +92,12 @@ def test_it_follows_the_files_and_shows_no_secret(project, find):
     assert find("replicas") == []
 
 
+def test_the_tasks_follow_their_recipes(project, ws):
+    for target in ("test", "lint"):
+        project.write({"Makefile": f"{target}:\n", "p/a.c": target})
+        assert [each.task_id for each in ws.code.context_for_task("a").tasks] == [f"make:{target}"]
+
+
 @pytest.mark.parametrize("budget", [1500, 4000, 24_000])
 def test_the_answer_keeps_to_its_budget(project, tools, budget):
     project.write({f"{n}.py": "ราคา = 1\n" * 200 for n in range(9)} | {"ราคา.js": "ราคา;" * 9000})

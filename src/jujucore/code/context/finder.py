@@ -9,7 +9,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.code.categories import Category
+from jujucore.code.categories import Category, category_of
 from jujucore.code.context.corpus import Corpus
 from jujucore.code.context.goals import Goal
 from jujucore.code.context.ranking import Candidate, Opinion, Ranking
@@ -17,7 +17,7 @@ from jujucore.code.graph import Graph
 from jujucore.code.outlines import Heading
 from jujucore.code.sources import Source
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Snapshot, WorkspaceFS
+from jujucore.fs import Snapshot, WorkspaceFS, paths
 from jujucore.project import Project, Task
 from jujucore.shapes import Warnings, compact_json, to_wire
 from jujucore.spelling import clipped, counted
@@ -130,11 +130,19 @@ class Finder:
         return None
 
     def _tasks_at(self, snapshot: Snapshot) -> Sequence[Task]:
+        """Finding them is slow, and an edit of source below a project's top changes none."""
         seen, tasks = self._tasks
-        if seen is not snapshot:
+        tops = {paths.ROOT, *(each.cwd for each in tasks)}
+        if not all(
+            path in seen.stats
+            and path in snapshot.stats
+            and category_of(path) is Category.SOURCE
+            and paths.split(path)[0] not in tops
+            for path in snapshot.changed_since(seen)
+        ):
             found = self._project.summary().tasks
             tasks = [attrs.evolve(each, command=clipped(each.command, 300)) for each in found]
-            self._tasks = snapshot, tasks
+        self._tasks = snapshot, tasks
         return tasks
 
 
