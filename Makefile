@@ -2,7 +2,7 @@ PYTHON ?= python3
 ROOT ?= .
 BIN := .venv/bin
 
-.PHONY: run test lint fuzz interop docs
+.PHONY: run test lint fuzz bench interop docs
 
 run: .venv/.installed
 	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/.installed-dev
 
 fuzz: .venv/.installed-dev
 	JUJU_FUZZ=long $(BIN)/pytest -n auto fuzz tests/e2e/test_writers.py $(ARGS)
+
+# It needs npm, and rg and fd for the peers. Downloads go into .bench.
+bench: .venv/.installed-dev
+	$(BIN)/python -m tests.bench.peers $(ARGS)
 
 # Other people's clients against the HTTP server. It needs Node 22.
 interop: .venv/.installed-dev

@@ -1,11 +1,14 @@
 """The `juju` command. A command parses, calls the core and prints; it holds no rule."""
 
+import gc
 import sys
 
 
 def main() -> None:
     if sys.platform == "win32":
         sys.exit("JUJU does not run on native Windows; install it inside WSL.")
+    # Starting makes many objects and no garbage, and the usual pace would cost it a fifth.
+    gc.set_threshold(100_000, 10, 10)
     from jujucli.app import juju
 
     juju(prog_name="juju")

@@ -1,9 +1,47 @@
-"""The top of the command line."""
+"""The top of the command line. It loads a command's module only to run that command."""
+
+from importlib import import_module
+from typing import Final
 
 import click
 
 from jujucli.base import Group
-from jujucli.commands import auth, calling, history, jobs, live, owner, serving, setup
+
+#: By purpose: each command's module and summary.
+COMMANDS: Final = {
+    "Serve a project": {
+        "start": ("serving", "Serve over HTTP, with the console. Bare `juju` does this."),
+        "stdio": ("serving", "Serve on standard input and output."),
+        "status": ("live", "List the running servers."),
+        "console": ("live", "Print a new link to the console."),
+        "switch": ("live", "Make a running server serve another folder."),
+        "stop": ("live", "Stop this folder's servers."),
+        "kill": ("live", "Stop every server."),
+    },
+    "Decide what clients may do": {
+        "trust": ("owner", "Show or set what clients may do without asking."),
+        "approve": ("owner", "Look at the calls that wait, and allow them."),
+        "deny": ("owner", "Refuse a call that waits."),
+        "approvals": ("owner", "List or drop the commands that are approved for always."),
+        "auth": ("auth", "Answer logins, and manage remote clients."),
+    },
+    "See and undo what happened": {
+        "log": ("history", "List the changesets."),
+        "show": ("history", "Show a changeset's diff."),
+        "undo": ("history", "Roll back a changeset."),
+        "recover": ("history", "Settle a change that was cut off half-way."),
+        "jobs": ("jobs", "List, follow or cancel jobs."),
+        "audit": ("owner", "List the calls and decisions."),
+    },
+    "Use the tools yourself": {
+        "tools": ("calling", "List the tools, or explain one."),
+        "call": ("calling", "Call a tool as the owner."),
+    },
+    "Set up": {
+        "setup": ("setup", "Install or enable an optional part."),
+    },
+}
+_MODULES: Final = {name: module for each in COMMANDS.values() for name, (module, _) in each.items()}
 
 
 class _Top(Group):
@@ -14,15 +52,25 @@ class _Top(Group):
         is_bare = first.startswith("-") if first else args in ([], ["--debug"])
         return super().parse_args(ctx, ["start", *args] if is_bare else args)
 
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For an unknown name all are loaded, so that click can suggest one.
+        for module in [_MODULES[cmd_name]] if cmd_name in _MODULES else _MODULES.values():
+            for command in import_module(f"jujucli.commands.{module}").COMMANDS:
+                self.add_command(command)
+        return self.commands.get(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for purpose, commands in COMMANDS.items():
+            with formatter.section(purpose):
+                formatter.write_dl([(f"{name:9}", about) for name, (_, about) in commands.items()])
+
 
 @click.group(cls=_Top, context_settings={"help_option_names": ["-h", "--help"]})
 def juju() -> None:
     """Safe hands on a local project, for AI clients, scripts and shells.
 
-    The workspace is the current folder, or --root DIR after the command. With no command, `start`.
+    The workspace is the current folder, or --root DIR after the command.
     """
-
-
-for module in (serving, calling, history, jobs, owner, auth, live, setup):
-    for command in module.COMMANDS:
-        juju.add_command(command)

@@ -1,13 +1,15 @@
 """What all commands share: common options, and how a failure ends the program."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Final, NoReturn
+from typing import TYPE_CHECKING, Any, Final, NoReturn
 
 import click
 
 from jujucli import terminal
-from jujucore import Envelope, JujuError, Workspace, __version__
-from jujucore.tools import ErrorInfo
+from jujucore import JujuError, __version__
+
+if TYPE_CHECKING:
+    from jujucore import Envelope, Workspace
 
 _DEBUG: Final = "juju.debug"
 _ROOT: Final = "juju.root"
@@ -75,6 +77,8 @@ class Command(click.Command):
             if _DEBUG in ctx.meta:
                 raise
             if isinstance(error, JujuError):
+                from jujucore.tools import Envelope, ErrorInfo
+
                 fail(Envelope(error=ErrorInfo.of(error)))
             terminal.complain(f"{type(error).__name__}: {error}", "--debug shows the traceback.")
             ctx.exit(1)
@@ -99,7 +103,7 @@ def report(value: object, lines: Iterable[str]) -> None:
         terminal.show("".join(f"{line}\n" for line in lines), end="")
 
 
-def fail(envelope: Envelope) -> NoReturn:
+def fail(envelope: "Envelope") -> NoReturn:
     assert envelope.error
     if wants_json():
         terminal.print_json(envelope.to_dict())
@@ -115,7 +119,9 @@ def root() -> str:
     return str(click.get_current_context().meta.get(_ROOT, "."))
 
 
-def open_workspace() -> Workspace:
+def open_workspace() -> "Workspace":
+    from jujucore import Workspace
+
     allow_unsafe_root = _ALLOW_UNSAFE in click.get_current_context().meta
     workspace = Workspace.open(root(), allow_unsafe_root=allow_unsafe_root)
     if problem := workspace.fs.narrowing.problem:

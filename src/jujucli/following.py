@@ -5,10 +5,14 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from jujucli import terminal
 from jujucli.terminal import show, text
-from jujucore import Job, JujuError, Workspace
+from jujucore import JujuError, Workspace
+
+if TYPE_CHECKING:
+    from jujucore import Job
 
 _POLL_MS = 50
 
@@ -31,7 +35,7 @@ class Streamer:
         self._job_id = job_id
         self._offsets = {"stdout": 0, "stderr": 0}
 
-    def to_end(self) -> Job:
+    def to_end(self) -> "Job":
         while not (job := self._jobs.wait(self._job_id, _POLL_MS, most=1)).status.is_final:
             self.so_far()
         self.so_far()
@@ -49,7 +53,7 @@ class Streamer:
                     terminal.warn(f"Part of {stream} came too fast to be kept.")
 
 
-def say_how_it_ended(job: Job) -> None:
+def say_how_it_ended(job: "Job") -> None:
     for warning in job.warnings:
         terminal.warn(warning)
     if job.changeset_id:

@@ -1,34 +1,37 @@
 """Safe hands on a local project. The public interface is what `__all__` names."""
 
 import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 if sys.platform == "win32":
     raise ImportError("JUJU does not run on native Windows; install it inside WSL.")
 
-from jujucore.changes import (
-    Changeset,
-    Create,
-    Delete,
-    FileChange,
-    MakeDirectory,
-    Move,
-    Patch,
-    Plan,
-    ReplaceExact,
-    ReplaceFile,
-    ReplaceInFiles,
-    Write,
-)
-from jujucore.config import Limits, Profile, Settings, Surface, Trust
-from jujucore.errors import ErrorCode, JujuError
-from jujucore.files import FileText, Match
-from jujucore.fs import WorkspaceFS
-from jujucore.host import Host
-from jujucore.installation import Installation
-from jujucore.jobs import Job
-from jujucore.tools import Envelope, Toolbox
-from jujucore.version import __version__
-from jujucore.workspace import Workspace
+if TYPE_CHECKING:
+    from jujucore.changes import (
+        Changeset,
+        Create,
+        Delete,
+        FileChange,
+        MakeDirectory,
+        Move,
+        Patch,
+        Plan,
+        ReplaceExact,
+        ReplaceFile,
+        ReplaceInFiles,
+        Write,
+    )
+    from jujucore.config import Limits, Profile, Settings, Surface, Trust
+    from jujucore.errors import ErrorCode, JujuError
+    from jujucore.files import FileText, Match
+    from jujucore.fs import WorkspaceFS
+    from jujucore.host import Host
+    from jujucore.installation import Installation
+    from jujucore.jobs import Job
+    from jujucore.tools import Envelope, Toolbox
+    from jujucore.version import __version__
+    from jujucore.workspace import Workspace
 
 __all__ = [
     "Changeset",
@@ -61,3 +64,21 @@ __all__ = [
     "Write",
     "__version__",
 ]
+
+# A script or a command pays only for the parts that it uses. The cheapest come first.
+_HOMES = (
+    *("version", "errors", "config", "fs", "files", "installation", "workspace", "host", "tools"),
+    *("changes", "jobs"),
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for home in _HOMES if name in __all__ else ():
+            if value := vars(import_module(f"jujucore.{home}")).get(name):
+                globals()[name] = value
+                return value
+        raise AttributeError(f"module 'jujucore' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -71,7 +71,7 @@ class Installation:
         workspace_id = self.workspace_id(root)
         if self.root_of(workspace_id) is None:
             self.store.write(
-                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0)",
+                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0, 0)",
                 *(workspace_id, os.fsencode(root), Trust.INSPECT.value, self.clock()),
             )
         return workspace_id
@@ -79,6 +79,17 @@ class Installation:
     def root_of(self, workspace_id: str) -> Path | None:
         row = self.store.row("SELECT root FROM workspaces WHERE id = ?", workspace_id)
         return Path(os.fsdecode(row["root"])) if row else None
+
+    def has_work_under_way(self, workspace_id: str) -> bool:
+        """A job or a changeset that has not ended, be its process alive or dead."""
+        return bool(
+            self.store.row(
+                "SELECT 1 FROM jobs WHERE workspace_id = ?1 AND ended_at IS NULL UNION ALL"
+                " SELECT 1 FROM changesets WHERE workspace_id = ?1"
+                " AND status IN ('committing', 'recovery_required') LIMIT 1",
+                workspace_id,
+            )
+        )
 
     def abandoned(self) -> list[str]:
         """The ids of workspaces whose folder is gone, so that nobody will open them to sweep."""

@@ -1,25 +1,47 @@
 """`Workspace`: opens a root, wires its capabilities, and closes them."""
 
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
-from jujucore.changes import Changes
-from jujucore.code import Code
-from jujucore.code.syntax_check import syntax_warning
 from jujucore.config import Settings, load_settings, machine
 from jujucore.errors import JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.git import Git
 from jujucore.installation import Installation
-from jujucore.jobs import Jobs
 from jujucore.marks import new_id
 from jujucore.policy import Policy
-from jujucore.project import Project
+
+if TYPE_CHECKING:
+    from jujucore.changes import Changes
+    from jujucore.code import Code
+    from jujucore.git import Git
+    from jujucore.jobs import Jobs
+    from jujucore.project import Project
+
+T = TypeVar("T")
+
+
+class _OnFirstUse(Generic[T]):
+    """A capability that is loaded and made once, so that a read pays for none of them."""
+
+    def __init__(self, make: Callable[["Workspace"], T]) -> None:
+        self._make = make
+
+    def __get__(self, ws: "Workspace", _: object = None) -> T:
+        if ws is None:
+            return self
+        with ws._wiring:
+            if (name := self._make.__name__) not in vars(ws):
+                vars(ws)[name] = made = self._make(ws)
+                if ws._is_interrupted and hasattr(made, "close"):
+                    made.close()
+        found: T = vars(ws)[name]
+        return found
 
 
 class Workspace:
@@ -37,24 +59,18 @@ class Workspace:
         self.epoch = new_id("ep")
         self.tree = Tree(fs, watch=installation.settings.watch)
         self.files = Files(fs, self.tree)
-        self.changes = Changes(
-            fs, self.tree, self.files, installation, self.workspace_id, partial(syntax_warning, fs)
-        )
-        self.jobs = Jobs(fs, self.tree, self.changes.checkpoints, installation, self.workspace_id)
-        self.git = Git(fs, self.files, self.jobs, installation.settings)
-        self.project = Project(fs, self.tree, self.files, self.jobs, installation.settings)
-        parts = (fs, self.tree, self.files, self.changes, self.jobs, self.project)
-        self.code = Code(*parts, installation, self.workspace_id)
         self.policy = Policy(
             self.workspace_id, installation.store, installation.approvals, installation.audit
         )
         self.closing = threading.Event()
         self._owned = ExitStack()
         self._minute_of_last_look = 0.0
+        self._wiring, self._is_interrupted = threading.RLock(), False
         # Neither may keep the project from being read. A mutation tries the first again.
         with suppress(JujuError):
-            self.changes.interrupted(wait=False)
-            self.jobs.notice_interrupted()
+            if installation.has_work_under_way(self.workspace_id):
+                self.changes.interrupted(wait=False)
+                self.jobs.notice_interrupted()
         self.sweep_if_due()
 
     @classmethod
@@ -88,6 +104,42 @@ class Workspace:
     def root(self) -> Path:
         return self.fs.root
 
+    @_OnFirstUse
+    def changes(self) -> "Changes":
+        from jujucore.changes import Changes
+        from jujucore.code.syntax_check import syntax_warning
+
+        inspect = partial(syntax_warning, self.fs)
+        return Changes(
+            self.fs, self.tree, self.files, self.installation, self.workspace_id, inspect
+        )
+
+    @_OnFirstUse
+    def jobs(self) -> "Jobs":
+        from jujucore.jobs import Jobs
+
+        checkpoints = self.changes.checkpoints
+        return Jobs(self.fs, self.tree, checkpoints, self.installation, self.workspace_id)
+
+    @_OnFirstUse
+    def git(self) -> "Git":
+        from jujucore.git import Git
+
+        return Git(self.fs, self.files, self.jobs, self.installation.settings)
+
+    @_OnFirstUse
+    def project(self) -> "Project":
+        from jujucore.project import Project
+
+        return Project(self.fs, self.tree, self.files, self.jobs, self.installation.settings)
+
+    @_OnFirstUse
+    def code(self) -> "Code":
+        from jujucore.code.service import Code
+
+        parts = (self.fs, self.tree, self.files, self.changes, self.jobs, self.project)
+        return Code(*parts, self.installation, self.workspace_id)
+
     def beside(self, root: PathLike) -> "Workspace":
         """Another workspace on this one's installation."""
         installation = self.installation
@@ -105,8 +157,11 @@ class Workspace:
     def interrupt(self) -> None:
         """End this process's jobs, and wake the calls that wait. Commits run on to their end."""
         self.closing.set()
-        self.jobs.close()
-        self.code.close()
+        with self._wiring:
+            self._is_interrupted = True
+        for name in ("jobs", "code"):
+            if made := vars(self).get(name):
+                made.close()
 
     def close(self) -> None:
         self._release_root()

@@ -28,7 +28,6 @@ from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list
 from jujucore.spelling import did_you_mean, near_names
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import Bounded, Gateway, Tool
-from jujucore.tools.families.running import Running
 from jujucore.tools.schemas import type_name
 from jujucore.tools.surfaces import entry_for, listing
 
@@ -131,11 +130,11 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
         arguments.setdefault("maxBytes", _AS_LARGE_AS_ALLOWED)
     with open_workspace() as ws:
         toolbox = Toolbox(ws, principal=OWNER)
-        if issubclass(tool.arguments, Running):
+        if tool.gateway is Gateway.RUN and "wait_ms" in options:
             return _run_to_end(ws, toolbox, tool, arguments)
         envelope = toolbox.call(tool.name, arguments)
-        if tool.name == "git_commit" and envelope.ok and envelope.data["hash"] is None:
-            return _follow(ws, [envelope.data["jobId"]])
+        if tool.waits and envelope.ok and (job_ids := ws.jobs.own()) and _goes_on(envelope):
+            return _follow(ws, job_ids)
     if not envelope.ok:
         fail(envelope)
     if wants_json():
@@ -146,6 +145,11 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
     else:
         _print(envelope)
     return None
+
+
+def _goes_on(envelope: Envelope) -> bool:
+    """A commit whose hooks still run, or an index that is being built, would end with us."""
+    return "jobId" in envelope.data and envelope.data.get("hash") is None
 
 
 def _run_to_end(ws: Workspace, toolbox: Toolbox, tool: Tool, arguments: dict[str, Any]) -> None:

@@ -66,7 +66,7 @@ class Baseline:
         survey: Survey,
         updates: Mapping[str, Seen | None],
         now: float,
-    ) -> None:
+    ) -> int:
         store, workspace_id = self._store, self._workspace_id
         number = store.insert(
             "checkpoints",
@@ -77,7 +77,8 @@ class Baseline:
             began_ns=survey.began_ns,
             unseen=json.dumps({path: stamp_of(stat) for path, stat in survey.unseen.items()}),
         )
-        store.write("UPDATE workspaces SET checkpoint_at = ? WHERE id = ?", now, workspace_id)
+        sql = "UPDATE workspaces SET checkpoint_at = ?, checkpoint_number = ? WHERE id = ?"
+        store.write(sql, now, number, workspace_id)
         store.write_many(
             "UPDATE baseline SET died = ? WHERE workspace_id = ? AND path = ? AND died IS NULL",
             ((number, workspace_id, os.fsencode(path)) for path in updates),
@@ -85,6 +86,11 @@ class Baseline:
         store.write_many(
             "INSERT INTO baseline VALUES (?, ?, ?, NULL, ?, ?, ?)", self._rows(number, updates)
         )
+        return number
+
+    def newest_number(self) -> int:
+        sql = "SELECT checkpoint_number FROM workspaces WHERE id = ?"
+        return int(self._store.rows(sql, self._workspace_id)[0][0])
 
     def find(self, job_id: str) -> Checkpoint | None:
         row = self._store.row("SELECT * FROM checkpoints WHERE job_id = ?", job_id)
@@ -107,6 +113,10 @@ class Baseline:
     def sweep(self, older_than: float) -> None:
         """Forget all of it, where no command has started for so long."""
         idle = "workspace_id IN (SELECT id FROM workspaces WHERE id = ? AND checkpoint_at < ?)"
+        self._store.write(
+            "UPDATE workspaces SET checkpoint_number = 0 WHERE id = ? AND checkpoint_at < ?",
+            *(self._workspace_id, older_than),
+        )
         for table in ("checkpoints", "baseline"):
             self._store.write(f"DELETE FROM {table} WHERE {idle}", self._workspace_id, older_than)
 

@@ -1,7 +1,7 @@
 """What changed among the visible files while a job ran, as a changeset.
 
 Nobody knows beforehand what a command will touch, so every visible file is kept. After the first
-time that costs a stat for each, and a copy of those that have changed.
+time that costs only a copy of those that have changed.
 """
 
 from contextlib import suppress
@@ -14,7 +14,7 @@ from jujucore.changes.history import History
 from jujucore.changes.journal import Status
 from jujucore.changes.steps import Draft, Source, hashes_of
 from jujucore.errors import JujuError
-from jujucore.fs import Survey, Tree, WorkspaceFS
+from jujucore.fs import Snapshot, Stat, Survey, Tree, WorkspaceFS
 from jujucore.fs.secrets import Secrets
 from jujucore.fs.tree import stamp_of
 from jujucore.spelling import counted, some_of
@@ -33,6 +33,15 @@ class Sight(NamedTuple):
         return cls(survey, Secrets.read(fs.root, survey.secrets))
 
 
+class _Taken(NamedTuple):
+    """A checkpoint of this process's, from which only the tree's differences need a look."""
+
+    number: int
+    snapshot: Snapshot
+    seen: dict[str, Seen]
+    not_kept: set[str]
+
+
 class Checkpoints:
     def __init__(self, fs: WorkspaceFS, tree: Tree, history: History, lock: FileLock) -> None:
         self._fs = fs
@@ -40,6 +49,8 @@ class Checkpoints:
         self._history = history
         self._baseline = history.baseline
         self._lock = lock
+        self._last: _Taken | None = None
+        self._own: dict[str, _Taken] = {}
 
     def open(self, job_id: str, principal: str, warnings: list[str]) -> Sight | None:
         """Never fails: without a checkpoint there is a warning."""
@@ -60,16 +71,20 @@ class Checkpoints:
         self, job_id: str, warnings: list[str], began: Sight | None, *, until: float | None = None
     ) -> tuple[str | None, Sight | None]:
         """The changeset's id, if anything changed. What is newer than `until` is left out."""
+        taken = self._own.pop(job_id, None)
         try:
             if self._baseline.find(job_id):
                 with self._lock.hold(self._fs.limits.lock_wait_ms):
                     if checkpoint := self._baseline.find(job_id):
                         sight = Sight.of(self._fs, self._tree)
                         secrets = sight.secrets | (began or sight).secrets
+                        old = taken.seen if taken else self._baseline.at(checkpoint)
                         comparison = Comparison(
-                            self._fs, self._history, checkpoint, sight.survey, secrets, until
+                            self._fs, self._history, checkpoint, old, sight.survey, secrets, until
                         )
-                        return self._close(job_id, comparison, warnings), sight
+                        now = sight.survey.snapshot
+                        doubtful = now.differences(taken.snapshot) if taken else {*old, *now.stats}
+                        return self._close(job_id, comparison, doubtful, warnings), sight
         except JujuError as error:
             warnings.append(f"What this command did could not be recorded. {error.message}")
             with suppress(JujuError):
@@ -77,18 +92,20 @@ class Checkpoints:
         return None, None
 
     def _open(self, job_id: str, principal: str, sight: Sight, warnings: list[str]) -> None:
-        history, survey, old = self._history, sight.survey, self._baseline.at()
-        updates: dict[str, Seen | None] = dict.fromkeys(old.keys() - survey.stats.keys())
-        due, kept_bytes = [], 0
-        for path, stat in survey.stats.items():
-            if (seen := old.get(path)) and seen.packed and seen.stamp == stamp_of(stat):
-                kept_bytes += stat.size
-            else:
-                due.append(path)
+        history, survey, last = self._history, sight.survey, self._last
+        if last and last.number == self._baseline.newest_number():
+            old, doubtful = last.seen, last.not_kept | survey.snapshot.differences(last.snapshot)
+        else:
+            doubtful = {*(old := self._baseline.at()), *survey.stats}
+        updates: dict[str, Seen | None] = {
+            p: None for p in doubtful - survey.stats.keys() if p in old
+        }
+        due = [p for p in survey.stats.keys() & doubtful if not _holds(old.get(p), survey.stats[p])]
+        kept_bytes = survey.snapshot.size - sum(survey.stats[p].size for p in due) if due else 0
         # Half of the quota, so that there is room for history. Small files are most often source.
         room = self._fs.limits.history_bytes // 2 - kept_bytes
         capturer = Capturer(self._fs, history.contents, sight.secrets, room)
-        for path in sorted(due, key=lambda path: survey.stats[path].size):
+        for path in sorted(due, key=lambda path: (survey.stats[path].size, path)):
             node, stat = capturer.capture(path, survey.stats[path]), survey.stats[path]
             seen = Seen.of("" if node and survey.is_young(stat) else stamp_of(stat), node)
             if seen != old.get(path):
@@ -97,17 +114,28 @@ class Checkpoints:
         last_seq, now = history.journal.last_seq(), history.clock()
         # After a power cut, a command's work must not be all that is left of a file.
         with history.store.transaction(durable=capturer.has_stored):
-            self._baseline.open(job_id, principal, last_seq, survey, updates, now)
+            number = self._baseline.open(job_id, principal, last_seq, survey, updates, now)
             kept = hashes_of(seen.node for seen in updates.values() if seen)
             history.contents.keep_for_changeset(kept, max(last_seq, 1), now)
+        if updates:
+            old = old.copy()
+            for path, update in updates.items():
+                if update:
+                    old[path] = update
+                else:
+                    del old[path]
+        not_kept = {path for path in due if not old[path].packed}
+        self._last = self._own[job_id] = _Taken(number, survey.snapshot, old, not_kept)
         for reason in ("past the limit historyBytes", "past the limit checkpointMs"):
             if missed := capturer.left_out.get(reason):
                 warnings.append(
                     f"Changes to {counted(len(missed), 'file')} cannot be undone: {reason}."
                 )
 
-    def _close(self, job_id: str, comparison: Comparison, warnings: list[str]) -> str | None:
-        history, steps = self._history, comparison.steps()
+    def _close(
+        self, job_id: str, comparison: Comparison, doubtful: set[str], warnings: list[str]
+    ) -> str | None:
+        history, steps = self._history, comparison.steps(doubtful)
         warnings += comparison.notes()
         if steps and (others := [o for o in self._baseline.open_job_ids() if o != job_id]):
             warnings.append(f"The changeset may hold the work of {some_of(others)}, still running.")
@@ -122,3 +150,7 @@ class Checkpoints:
         with suppress(JujuError):
             history.keep_to_quota()
         return changeset_id
+
+
+def _holds(seen: Seen | None, stat: Stat) -> bool:
+    return bool(seen and seen.packed and seen.stamp == stamp_of(stat))

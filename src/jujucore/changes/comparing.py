@@ -1,6 +1,6 @@
 """The comparison of a checkpoint with the files as they are now."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Final
 
@@ -26,6 +26,7 @@ class Comparison:
         fs: WorkspaceFS,
         history: History,
         checkpoint: Checkpoint,
+        old: Mapping[str, Seen],
         survey: Survey,
         secrets: Secrets,
         until: float | None,
@@ -35,7 +36,7 @@ class Comparison:
         self._survey = survey
         self._rules = fs.rules
         self._until_ns = float("inf") if until is None else until * 10**9
-        self._old = history.baseline.at(checkpoint)
+        self._old = old
         self._capturer = Capturer(fs, history.contents, secrets, fs.limits.history_bytes // 2)
         self._notes: list[str] = []
         self._overlapped: list[str] = []
@@ -45,10 +46,10 @@ class Comparison:
             for step in history.journal.steps(record):
                 self._meanwhile.setdefault(step.path, []).append(step)
 
-    def steps(self) -> tuple[Step, ...]:
+    def steps(self, doubtful: set[str]) -> tuple[Step, ...]:
         survey = self._survey
         # What was there before comes first, as only that can be lost.
-        candidates = dict.fromkeys([*self._old, *self._meanwhile, *survey.stats])
+        candidates = sorted({*doubtful, *self._meanwhile}, key=lambda p: (p not in self._old, p))
         steps = []
         for path in candidates:
             try:
@@ -63,7 +64,7 @@ class Comparison:
                 steps.append(step)
         self._capturer.flush()
         self._note_unseen()
-        if any(self._drained.values()) and any(s.after and s.after.size for s in steps):
+        if any(s.after and s.after.size for s in steps) and any(self._drained.values()):
             self._notes.append(
                 "Something that was not kept is gone. If it went into a file of this changeset,"
                 " an undo removes that copy and brings none back."
@@ -151,7 +152,8 @@ class Comparison:
             return
         then, now = self.checkpoint.unseen, {p: stamp_of(s) for p, s in survey.unseen.items()}
         changed = {path for path in {*then, *now} if then.get(path) != now.get(path)}
-        changed -= {*self._old, *self._meanwhile, *survey.stats}
+        in_sight = (self._old, self._meanwhile, survey.stats)
+        changed = {path for path in changed if not any(path in each for each in in_sight)}
         # A folder that has gone out of sight may have gained files.
         changed |= {
             path

@@ -37,6 +37,7 @@ class Limits:
     regex_ms: Annotated[int, "A regex's time on one megabyte of a file.", _WAIT] = 3000
     scan_ms: Annotated[int, "A search's time before its page ends early.", _WAIT] = 40_000
     tree_entries: Annotated[int, "Visible paths known without a walk.", _SOME] = 500_000
+    cache_bytes: Annotated[int, "Text kept in memory for searches.", Between(0)] = GIB // 2
     overview_files: Annotated[int, "Files counted for the overview.", _SOME] = 100_000
     changeset_files: Annotated[int, "Operations in a plan, and paths changed.", _SOME] = 20_000
     changeset_bytes: Annotated[int, "Contents that one changeset keeps for undo.", _SOME] = GIB

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import attrs
 
-from jujucore.fs import Entry, Walk
+from jujucore.fs import Entry
 from jujucore.spelling import some_of
 
 T = TypeVar("T")
@@ -37,11 +37,11 @@ class Scan(Generic[T]):
             return tuple(islice((item for _, item in self.steps if item is not None), most))
 
 
-def left_out(walk: Walk, ignored: Sequence[Entry]) -> tuple[str, ...]:
+def left_out(unread: Sequence[str], ignored: Sequence[Entry]) -> tuple[str, ...]:
     notes = []
     if ignored:
         names = some_of([entry.key for entry in ignored])
         notes.append(f"Left out as ignored (includeIgnored shows them): {names}.")
-    if walk.unread:
-        notes.append(f"Left out as unreadable or too deep: {some_of(walk.unread)}.")
+    if unread:
+        notes.append(f"Left out as unreadable or too deep: {some_of(unread)}.")
     return tuple(notes)

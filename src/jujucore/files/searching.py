@@ -1,18 +1,20 @@
 """Searching the text of many files, a megabyte at a time."""
 
 import time
-from collections.abc import Generator, Iterator
-from typing import Final
+from collections.abc import Callable, Generator, Iterator
+from typing import Final, NamedTuple
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.files.listing import PathFilter, missed
+from jujucore.files.cache import TextCache
+from jujucore.files.listing import Candidates, PathFilter
 from jujucore.files.patterns import Query, compile_pattern, line_around, timed_out
 from jujucore.files.scans import Position
-from jujucore.fs import Entry, Kind, Located, OpenFile, Tree, WorkspaceFS, paths
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.text import TextFile
+from jujucore.fs import Folder, Located, Tree, WorkspaceFS, paths
+from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
+from jujucore.fs.encodings import UTF8, detect
+from jujucore.fs.text import TextFile, with_lf
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, some_of
 
@@ -20,6 +22,8 @@ MOST_CONTEXT: Final = 20
 
 _SHOWN_CHARACTERS: Final = 300
 _MARGIN: Final = 64 * 1024
+
+_Steps = Generator[tuple[Position, "Match | None"], None, None]
 
 
 @attrs.frozen
@@ -41,8 +45,7 @@ class SearchResult:
     warnings: Warnings = ()
 
 
-@attrs.frozen
-class _Window:
+class _Window(NamedTuple):
     """Some of a file's text. Matches that begin in `start:limit` are this window's to report.
 
     The margins on both sides let a match, and its context, reach across the windows' borders.
@@ -58,7 +61,13 @@ class _Window:
 
 class Search:
     def __init__(
-        self, fs: WorkspaceFS, tree: Tree, at: Located, query: Query, start: Position
+        self,
+        fs: WorkspaceFS,
+        tree: Tree,
+        cache: TextCache,
+        at: Located,
+        query: Query,
+        start: Position,
     ) -> None:
         if not 0 <= query.context <= MOST_CONTEXT:
             message = f"`context` must be between 0 and {MOST_CONTEXT}."
@@ -69,19 +78,21 @@ class Search:
         if query.glob is not None:
             folder = at.path if at.is_folder else paths.split(at.path)[0]
             self._filter = PathFilter(fs, folder, query.glob, any_depth=True)
-        self._walk = tree.walk(
-            at.path,
-            include_ignored=query.include_ignored,
-            enter=self._filter.enters if self._filter else None,
-            start=start.key,
-        )
-        self._charsets = Charsets(fs)
+        self._candidates = Candidates(tree, at, self._filter, query.include_ignored, start.key)
+        snapshot = self._candidates.snapshot
+        # What a file's bytes mean may hang on an .editorconfig, and an ignored one is not followed.
+        if snapshot and any(path.endswith(EDITORCONFIG) for path, _ in snapshot.ignored):
+            snapshot = None
+        if snapshot:
+            cache.follow(snapshot)
+        self._cache, self._revisions = cache, snapshot.revisions if snapshot else {}
+        self._charsets = Charsets(fs, snapshot.stats if snapshot else None)
         self._any_file = False
         self._skipped: list[str] = []
         self._guessed: list[str] = []
 
     def warnings(self) -> tuple[str, ...]:
-        notes = [*self._at.warnings, *missed(self._walk, self._filter)]
+        notes = list(self._candidates.warnings())
         if self._filter and not (self._any_file or self._start.key):
             notes.append(
                 f"No file matches the glob {clipped(self._query.glob or '')}. It is one pattern for"
@@ -93,44 +104,65 @@ class Search:
             notes.append(f"Not UTF-8, so read as Windows-1252: {some_of(self._guessed)}.")
         return tuple(notes)
 
-    def steps(self) -> Generator[tuple[Position, Match | None], None, None]:
+    def steps(self) -> _Steps:
+        cached, revision_of = self._cache.contents.get, self._revisions.get
+        may_match = self._pattern.may_match
         with self._fs.neighbours() as reach:
-            for entry in self._walk if self._at.is_folder else [Entry(self._at.path, Kind.FILE)]:
-                if entry.kind is not Kind.FILE or (
-                    self._filter and not self._filter.accepts(entry)
-                ):
+            for path in self._candidates:
+                self._any_file = self._any_file or not path.endswith("/")
+                data = cached(revision_of(path, 0))
+                if data is not None and not (data and may_match(data)):
                     continue
-                self._any_file = True
-                first_line = self._start.line if entry.path == self._start.key else 0
-                yield Position(entry.path, first_line), None
+                first_line = self._start.line if path == self._start.key else 0
+                yield Position(path, first_line), None
                 try:
-                    with os_errors(f"read {entry.path}"):
-                        folder, name = reach(entry.path)
-                        with folder.file(name) as file:
-                            yield from self._in_file(file, first_line)
+                    if data is not None:
+                        yield from self._in_bytes(path, data, first_line)
+                    elif not path.endswith("/"):
+                        yield from self._on_disk(reach, path, first_line)
                 except JujuError as error:
                     is_fatal = error.code in (ErrorCode.TIMEOUT, ErrorCode.STALE_WORKSPACE)
                     if is_fatal or not self._at.is_folder:
                         raise
                     if error.code is not ErrorCode.UNSUPPORTED_ENCODING:
-                        why = error.detail.get("reason", "unreadable")
-                        self._skipped.append(f"{entry.path} ({why})")
+                        self._skipped.append(f"{path} ({error.detail.get('reason', 'unreadable')})")
 
-    def _in_file(self, file: OpenFile, first_line: int) -> Iterator[tuple[Position, Match | None]]:
-        needle, head = self._pattern.needle, file.head
-        if needle and len(head) == file.stat.size and needle not in head and b"\0" not in head:
-            return
-        text = TextFile(file, self._charsets)
-        for window in _windows(text.pieces()):
-            if window.line + window.text.count("\n") < first_line:
+    def _on_disk(
+        self, reach: Callable[[str], tuple[Folder, str]], path: str, first_line: int
+    ) -> _Steps:
+        with os_errors(f"read {path}"):
+            folder, name = reach(path)
+            with folder.file(name) as file:
+                if revision := self._revisions.get(path):
+                    self._cache.take(file, revision, self._charsets)
+                data = self._cache.contents.get(revision or 0)
+                if data is None and len(file.head) == file.stat.size and b"\0" not in file.head:
+                    data = file.head
+                if data is None:
+                    text = TextFile(file, self._charsets)
+                    yield from self._in_text(path, text.pieces(), text.form.guessed, first_line)
+                elif data and self._pattern.may_match(data):
+                    yield from self._in_bytes(path, data, first_line)
+
+    def _in_bytes(self, path: str, data: bytes, first_line: int) -> _Steps:
+        form = UTF8
+        # An escape may shift to other characters, as in ISO-2022.
+        if not data.isascii() or b"\x1b" in data:
+            form = detect(path, lambda: [data], configured=self._charsets.of(path))
+        text = with_lf(data.decode() if form is UTF8 else "".join(form.decoded([data])))
+        return self._in_text(path, iter([text]), form.guessed, first_line)
+
+    def _in_text(self, path: str, pieces: Iterator[str], is_guess: bool, first_line: int) -> _Steps:
+        for window in _windows(pieces):
+            if first_line and window.line + window.text.count("\n") < first_line:
                 continue
             if window.start:
                 here = window.line + window.text.count("\n", 0, window.start)
-                yield Position(file.path, max(here, first_line)), None
-            for match in self._in_window(file.path, window, first_line):
-                if text.form.guessed and file.path not in self._guessed[-1:]:
-                    self._guessed.append(file.path)
-                yield Position(file.path, match.line), match
+                yield Position(path, max(here, first_line)), None
+            for match in self._in_window(path, window, first_line):
+                if is_guess and path not in self._guessed[-1:]:
+                    self._guessed.append(path)
+                yield Position(path, match.line), match
                 if self._query.files_only:
                     return
                 first_line = match.line + 1

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.cache import TextCache
 from jujucore.files.images import Image, read_image
 from jujucore.files.listing import FileEntry, GlobResult, Listing, scan_entries, scan_paths
 from jujucore.files.patterns import Query
@@ -26,6 +27,7 @@ class Files:
     def __init__(self, fs: WorkspaceFS, tree: Tree) -> None:
         self._fs = fs
         self._tree = tree
+        self._cache = TextCache(fs.limits.cache_bytes)
 
     def read(
         self,
@@ -126,5 +128,5 @@ class Files:
         return scan_paths(self._fs, self._tree, at, pattern, include_ignored, start)
 
     def scan_search(self, query: Query, path: PathLike, *, start: Position = START) -> Scan[Match]:
-        search = Search(self._fs, self._tree, self._fs.existing(path), query, start)
+        search = Search(self._fs, self._tree, self._cache, self._fs.existing(path), query, start)
         return Scan(search.steps(), search.warnings)

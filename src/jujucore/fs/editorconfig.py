@@ -1,6 +1,7 @@
 """The `charset` that a workspace's .editorconfig files give to a path."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from typing import Final
 
@@ -10,6 +11,8 @@ from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.globs import Glob
 from jujucore.fs.workspace_fs import WorkspaceFS
+
+EDITORCONFIG: Final = ".editorconfig"
 
 _CHARSETS: Final = {
     "latin1": "latin-1",
@@ -26,18 +29,25 @@ class _File:
     sections: list[tuple[Glob, str | None]]
 
 
+_NONE: Final = _File(False, [])
+
+
 class Charsets:
     """Remembers the files that it has read, so make a new one for each operation."""
 
-    def __init__(self, fs: WorkspaceFS) -> None:
+    def __init__(self, fs: WorkspaceFS, existing: Container[str] | None = None) -> None:
+        """With the paths that are known to exist, it looks for no others."""
         self._fs = fs
+        self._existing = existing
         self._files: dict[str, _File] = {}
 
     def of(self, path: str) -> str | None:
         for folder in paths.parents(path):
             if folder not in self._files:
-                raw = self._fs.read_optional(paths.join(folder, ".editorconfig"))
-                self._files[folder] = _parse(raw or b"")
+                where = paths.join(folder, EDITORCONFIG)
+                may_exist = self._existing is None or where in self._existing
+                raw = self._fs.read_optional(where) if may_exist else None
+                self._files[folder] = _parse(raw) if raw else _NONE
             file = self._files[folder]
             for glob, charset in reversed(file.sections):
                 if glob.matches(paths.below(path, folder)):

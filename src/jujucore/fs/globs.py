@@ -1,6 +1,7 @@
 """Wildcards, by git's rules, as regular expressions that cannot backtrack for long."""
 
 import re
+from collections.abc import Iterable
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
@@ -43,6 +44,12 @@ class Glob:
         sources = [source for variant in variants + literal if (source := translate(variant))]
         self._regex = re.compile("|".join(sources) or "(?!)", re.DOTALL)
         self._leads = [re.split(r"[*?\[\\]", variant)[0] for variant in variants]
+        self._tails = tuple(re.split(r"[*?\]\\/]", variant)[-1] for variant in variants)
+
+    def select(self, found: Iterable[str], skip: int = 0) -> list[str]:
+        """Those that match, without their first `skip` characters."""
+        tails, fullmatch = self._tails, self._regex.fullmatch
+        return [path for path in found if path.endswith(tails) and fullmatch(path, skip)]
 
     def matches(self, path: str) -> bool:
         return self._regex.fullmatch(path) is not None

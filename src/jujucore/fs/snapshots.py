@@ -1,11 +1,13 @@
 """The visible tree at one time, as a value."""
 
+from bisect import bisect_left
 from functools import cached_property
 from typing import Final
 
 import attrs
 
 from jujucore.fs.disk import Kind, Stat
+from jujucore.fs.paths import ROOT
 from jujucore.fs.walks import Entry
 
 # The coarsest timestamps in use, FAT's.
@@ -31,14 +33,38 @@ class Snapshot:
     unread: tuple[str, ...] = ()
     #: False if it stopped at a limit.
     is_whole: bool = True
+    _by_ending: dict[tuple[str, ...], list[str]] = attrs.field(factory=dict, init=False)
 
     @cached_property
     def files(self) -> list[str]:
         """The regular ones, in order."""
         return sorted([path for path, stat in self.stats.items() if stat.kind is Kind.FILE])
 
+    @cached_property
+    def size(self) -> int:
+        return sum([stat.size for stat in self.stats.values()])
+
+    def ending_in(self, endings: tuple[str, ...]) -> list[str]:
+        if endings not in self._by_ending:
+            self._by_ending[endings] = [path for path in self.stats if path.endswith(endings)]
+        return self._by_ending[endings]
+
+    def files_in(self, folder: str, start: str = "") -> list[str]:
+        """Those below a folder, from the path `start` on."""
+        lead = "" if folder == ROOT else f"{folder}/"
+        end = bisect_left(self.files, f"{folder}0") if lead else None  # "0" follows "/".
+        return self.files[bisect_left(self.files, max(lead, start)) : end]
+
     def changed_since(self, earlier: "Snapshot") -> set[str]:
         """All but folders that came, went or may have been written, since one of the same tree."""
         if earlier is self:
             return set()
         return {path for path, _ in self.revisions.items() ^ earlier.revisions.items()}
+
+    def differences(self, earlier: "Snapshot") -> set[str]:
+        """The same, with the folders."""
+        if earlier is self:
+            return set()
+        return self.changed_since(earlier) | {
+            p for p, _ in self.stats.items() ^ earlier.stats.items()
+        }

@@ -53,6 +53,7 @@ class Tree:
     def __init__(self, fs: WorkspaceFS, *, watch: bool = True) -> None:
         self._fs = fs
         self._mirror = Mirror(fs, watch=watch)
+        self._is_too_large = False
 
     def close(self) -> None:
         self._mirror.close()
@@ -79,6 +80,14 @@ class Tree:
     def snapshot(self) -> Snapshot:
         """With every write that has ended by now. While nothing changes, it is the same object."""
         return self._mirror.now(self._fs.limits.scan_ms / 1000)
+
+    def snapshot_with(self, folder: str) -> Snapshot | None:
+        """A whole one that holds this folder, unless a walk of it would cost less."""
+        if self._is_too_large or not (folder == ROOT or self.is_watched):
+            return None
+        now = self.snapshot()
+        self._is_too_large = not now.is_whole
+        return now if now.is_whole and (folder == ROOT or folder in now.stats) else None
 
     def survey(self) -> Survey:
         """Bounded by the limits checkpointFiles and checkpointMs."""

@@ -8,11 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Final, TypeAlias, TypeVar
 
-from sqlite_utils import Database
-
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.store.migrations import MIGRATIONS
 
+Connection: TypeAlias = sqlite3.Connection
 Row: TypeAlias = sqlite3.Row
 _T = TypeVar("_T")
 
@@ -36,7 +35,7 @@ class Store:
     def __init__(self, path: Path, *, wait_ms: int) -> None:
         self.path = path
         self._wait = wait_ms / 1000
-        self._idle: list[Database] = []
+        self._idle: list[Connection] = []
         self._pool_lock = threading.Lock()
         self._thread = threading.local()
         self._closed = False
@@ -70,12 +69,12 @@ class Store:
                 if durable:
                     db.execute("PRAGMA synchronous = FULL")
                 # A deferred BEGIN fails at once, with no wait, if another writer comes in between.
-                db.conn.execute("BEGIN IMMEDIATE")
+                db.execute("BEGIN IMMEDIATE")
                 yield
-                db.conn.commit()
+                db.commit()
             finally:
                 self._thread.db = None
-                db.conn.rollback()
+                db.rollback()
                 if durable:
                     db.execute("PRAGMA synchronous = NORMAL")
                 self._give_back(db)
@@ -106,13 +105,13 @@ class Store:
         sql = f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})"
         self._using(lambda connection: connection.executescript(sql))
 
-    def _using(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+    def _using(self, work: Callable[[Connection], _T]) -> _T:
         """In this thread's transaction, or else as one of its own that is not durable."""
-        held: Database | None = getattr(self._thread, "db", None)
+        held: Connection | None = getattr(self._thread, "db", None)
         try:
             db = held or self._borrow()
             try:
-                return work(db.conn)
+                return work(db)
             finally:
                 if not held:
                     self._give_back(db)
@@ -120,7 +119,7 @@ class Store:
             with self._errors():
                 raise
 
-    def _borrow(self) -> Database:
+    def _borrow(self) -> Connection:
         with self._pool_lock:
             if self._closed:
                 raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closed.")
@@ -131,14 +130,14 @@ class Store:
             db.execute(f"PRAGMA {pragma}")
         return db
 
-    def _give_back(self, db: Database) -> None:
+    def _give_back(self, db: Connection) -> None:
         with self._pool_lock:
             if not self._closed and len(self._idle) < _IDLE_CONNECTIONS:
                 self._idle.append(db)
                 return
         db.close()
 
-    def _connect(self, mode: str) -> Database:
+    def _connect(self, mode: str) -> Connection:
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?mode={mode}",
             uri=True,
@@ -147,7 +146,7 @@ class Store:
             check_same_thread=False,
         )
         connection.row_factory = sqlite3.Row
-        return Database(connection, execute_plugins=False, recursive_triggers=False)
+        return connection
 
     def _inspect(self) -> int:
         """The format version, read without changing a store that we may have to refuse."""
@@ -164,7 +163,7 @@ class Store:
                     raise self._damaged("it fails SQLite's integrity check")
             return version
 
-    def _version(self, db: Database) -> int:
+    def _version(self, db: Connection) -> int:
         version, application, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_user_version, pragma_application_id"
@@ -187,15 +186,18 @@ class Store:
         self._take_steps()
 
     def _take_steps(self) -> None:
+        # It loads numpy and pandas where they are installed, which no other start should pay for.
+        from sqlite_utils import Database
+
         with self.transaction(durable=True):
             db = self._thread.db
             # Read again under the write lock: another process may have won the race.
             for migration in MIGRATIONS[self._version(db) :]:
-                migration(db)
+                migration(Database(db, execute_plugins=False, recursive_triggers=False))
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
-    def _set_up_file(self, db: Database) -> None:
+    def _set_up_file(self, db: Connection) -> None:
         # These pragmas do not wait for a lock as other statements do.
         deadline = time.monotonic() + self._wait
         while True:

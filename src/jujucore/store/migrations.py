@@ -6,9 +6,10 @@ holds, since they need not be UTF-8. Times are seconds since the Unix epoch.
 
 import os
 from collections.abc import Callable
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
-from sqlite_utils import Database
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 _FIRST_SCHEMA: Final = """
 CREATE TABLE installation (secret BLOB NOT NULL, public_url TEXT, key_id TEXT);
@@ -20,7 +21,8 @@ CREATE TABLE workspaces (
     policy_version INTEGER NOT NULL,
     swept_at REAL NOT NULL,
     stored_bytes INTEGER NOT NULL,
-    checkpoint_at REAL NOT NULL
+    checkpoint_at REAL NOT NULL,
+    checkpoint_number INTEGER NOT NULL
 );
 
 CREATE TABLE audit (
@@ -242,11 +244,11 @@ CREATE INDEX jobs_not_ended ON jobs (workspace_id) WHERE ended_at IS NULL
 """
 
 
-def _0001_first_schema(db: Database) -> None:
+def _0001_first_schema(db: "Database") -> None:
     # One by one, because executescript would commit the transaction that we are in.
     for statement in _FIRST_SCHEMA.split(";"):
         db.execute(statement)
     db.execute("INSERT INTO installation (secret) VALUES (?)", [os.urandom(32)])
 
 
-MIGRATIONS: Final[tuple[Callable[[Database], None], ...]] = (_0001_first_schema,)
+MIGRATIONS: Final[tuple[Callable[["Database"], None], ...]] = (_0001_first_schema,)

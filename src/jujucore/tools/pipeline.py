@@ -21,7 +21,6 @@ from jujucore.shapes import Mismatch, compact_json, from_wire, to_wire
 from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG
-from jujucore.tools.change_pages import without_secrets
 from jujucore.tools.cursors import make_cursor, read_cursor
 from jujucore.tools.declaration import (
     DELIVERY,
@@ -214,6 +213,8 @@ class Invocation:
         receipt = self._installation.receipts.replay(self._operation, key)
         if receipt is None:
             return False
+        from jujucore.tools.change_pages import without_secrets
+
         note = f"This is the result of {receipt['operationId']}; nothing was done again."
         warnings = (*receipt["warnings"], note)
         data = without_secrets(ws.fs.rules, receipt["data"])

@@ -1,6 +1,7 @@
 """The two ways of listing tools, and the way back from a gateway's call to the tool's."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, Final
 
 import attrs
@@ -80,7 +81,7 @@ def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, A
         near = did_you_mean(near_names(name, [*CATALOG, *Gateway]))
         message = f"There is no tool {clipped(name)}.{near}"
         raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Use a name from tools/list.")
-    members = [tool.name for tool in CATALOG.values() if tool.gateway == name]
+    members = _actions_of(name)
     recovery = f"Call {name} as {{action, args: {{...}}}}. Its actions: {', '.join(members)}."
     try:
         call = from_wire(arguments, _GatewayCall, lenient=True)
@@ -99,6 +100,11 @@ def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, A
         message = "The workspace fields in `args` differ from those beside it."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Give them once.")
     return route(call.action, {**call.args, **given})
+
+
+@cache
+def _actions_of(gateway: str) -> list[str]:
+    return [tool.name for tool in CATALOG.values() if tool.gateway == gateway]
 
 
 def _in_own_words(tool: Tool, arguments: Mapping[str, Any]) -> Mapping[str, Any]:

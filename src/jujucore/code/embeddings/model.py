@@ -51,20 +51,20 @@ class Model:
             raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery=_SET_UP)
         with _as_errors(f"The model in {folder.name} cannot be used"):
             import onnxruntime
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
 
             onnxruntime.disable_telemetry_events()
             options = onnxruntime.SessionOptions()
             options.log_severity_level = 4
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-            self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
-            self._tokenizer.enable_truncation(_MOST_TOKENS)
-            self._tokenizer.no_padding()
+            tokenizer = Tokenizer.from_file(folder / _TOKENIZER)
+            tokenizer.truncation, tokenizer.padding = Truncation(max_length=_MOST_TOKENS), None
+            self._tokenizer = tokenizer.compile()
             #: Vectors of two models cannot be compared.
             self.edition = digest_of([str(weights), weights.stat()[6:9:2]])[7:15]
 
     def embed(self, texts: Sequence[str]) -> "NDArray[numpy.float32]":
-        """A row of length 1 for each. One at a time, since padding costs more than a batch saves."""
+        """A row of length 1 for each. One at a time, as padding costs more than a batch saves."""
         with _as_errors("The model failed"):
             import numpy
 

@@ -80,10 +80,8 @@ class Embeddings:
             )
 
     def search(self, query: str, most: int, seconds: float) -> Passages:
-        if not as_words(query) or most < 1:
-            raise JujuError(
-                ErrorCode.INVALID_INPUT, "`query` has no words, or no result is wanted."
-            )
+        if not as_words(query):
+            raise JujuError(ErrorCode.INVALID_INPUT, "`query` has no words.")
         self._fs.limits.check("query_length", len(query), "The query's length")
         catalogue, deadline = self._index.now(seconds), time.monotonic() + _CATCHING_UP_SECONDS
         for _ in (

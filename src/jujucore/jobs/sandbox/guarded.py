@@ -29,7 +29,7 @@ def guarded_paths(fs: WorkspaceFS, survey: Survey, repository: Repository | None
     """Not all of them exist."""
     root, launch_files = fs.root, LaunchFiles(fs.root)
     inside = {HINTS_FILE, IGNORE_FILE, *AT_ROOT}
-    seen = (*survey.stats, *survey.unseen)
+    seen = (*survey.snapshot.ending_in((".json", ".toml")), *survey.unseen)
     inside.update(p for p in seen if p.endswith((".json", ".toml")) and launch_files.includes(p))
     found = {root / path for path in inside}
     found |= {real for path in AT_ROOT if (real := machine.real_path(root / path)).is_file()}

@@ -1,0 +1,54 @@
+"""The bytes of text files, kept for as long as the tree says that they are unchanged."""
+
+import threading
+from typing import Final
+
+from jujucore.errors import JujuError
+from jujucore.fs import OpenFile, Snapshot
+from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
+from jujucore.fs.encodings import detect
+
+#: Stands for a file that holds nothing to find.
+NO_TEXT: Final = b""
+
+
+class TextCache:
+    """What does not fit is read each time. Searches go in one order, so eviction would not help."""
+
+    def __init__(self, most_bytes: int) -> None:
+        #: By revision, which no two files or versions share.
+        self.contents: dict[int, bytes] = {}
+        self._room = most_bytes
+        self._snapshot = Snapshot()
+        self._lock = threading.Lock()
+
+    def follow(self, snapshot: Snapshot) -> None:
+        with self._lock:
+            old, self._snapshot = self._snapshot, snapshot
+            changed = snapshot.changed_since(old) if self.contents else ()
+            is_total = any(path.endswith(EDITORCONFIG) for path in changed)
+            for revision in list(self.contents) if is_total else map(old.revisions.get, changed):
+                self._room += len(self.contents.pop(revision or 0, b""))
+
+    def take(self, file: OpenFile, revision: int, charsets: Charsets) -> None:
+        """Only a small file in which ASCII text is stored as ASCII bytes, or one that is binary."""
+        data = file.head
+        if b"\0" in data or data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            if not _is_binary(file, charsets):
+                return
+            data = NO_TEXT
+        elif len(data) != file.stat.size or len(data) > self._room:
+            return
+        with self._lock:
+            is_current = self._snapshot.revisions.get(file.path) == revision
+            if is_current and revision not in self.contents:
+                self.contents[revision] = data
+                self._room -= len(data)
+
+
+def _is_binary(file: OpenFile, charsets: Charsets) -> bool:
+    try:
+        detect(file.path, file.chunks, configured=charsets.of(file.path))
+    except JujuError as error:
+        return bool(error.detail.get("binary"))
+    return False

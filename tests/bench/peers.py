@@ -1,0 +1,210 @@
+"""JUJU beside its peers on Django, in one run. They take turns, and their answers must agree.
+
+With --chart it also draws docs/performance.svg.
+"""
+
+import itertools
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+from tests.bench import chart, downloads
+from tests.bench.contenders import Bare, CodingTools, Filesystem, Juju, Ripgrep, size_of
+from tests.bench.support import megabytes, scratch
+from tests.support import JUJU, REPOSITORY
+
+# fmt: off
+LITERALS = [
+    "ManifestStaticFilesStorage", "get_random_secret_key", "CsrfViewMiddleware", "SimpleLazyObject",
+    "select_for_update(", "MigrationRecorder", "def urlencode", "SuspiciousFileOperation",
+    "ATOMIC_REQUESTS", "TemporaryUploadedFile", "is_safe_url", "PasswordResetTokenGenerator",
+]
+WITH_LITERAL = [
+    r"class \w+Middleware\(", r"def \w+_queryset\(", r"raise \w*Suspicious\w+", r"class \w+Storage\b",
+    r"def (get|set)_cookie\w*", r"^import (zlib|gzip)$", r"\w+_TIMEOUT = \d+", r"@\w+\.deleter",
+    r"async def a\w+_login",
+]
+WITHOUT_LITERAL = [
+    r"\b[A-Z]{12,}\d+\b", r"[a-z]{32}\s[A-Z]", r"\d{5}[A-Z]{4}\d", r"^[A-Z]\w+\s[0-9]{6}$",
+    r"[A-Z]{2}\d[a-z]{6}\d", r"[g-z]{18}", r"\s[0-9]{4}[a-z]{5}\s",
+]
+GLOBS = [
+    "**/middleware.py", "**/*.js", "**/test_fields*.py", "django/db/**/*.py", "**/admin.py",
+    "**/*.css", "docs/**/index.txt", "**/0001_*.py", "**/apps.py",
+]
+READS = [
+    "django/utils/dateformat.py", "django/utils/http.py", "django/core/signing.py",
+    "django/utils/crypto.py", "django/views/static.py", "django/core/paginator.py",
+]
+# fmt: on
+EDITED, LINE = "django/utils/dateformat.py", "import calendar"
+
+
+class Row(NamedTuple):
+    work: str
+    ours: float
+    against: str
+    theirs: float
+    target: float
+    unit: str = "ms"
+
+    def __str__(self):
+        ratio = self.ours / self.theirs
+        verdict = "" if ratio <= self.target else ", **missed**"
+        return (
+            f"| {self.work} | {self.ours:,.1f} {self.unit} | {self.against}: {self.theirs:,.1f}"
+            f" | {ratio:.2f} | {self.target:g}{verdict} |"
+        )
+
+
+def race(cases, **runners):
+    """Each runner's median, in milliseconds."""
+    times = {name: [] for name in runners}
+    for case in cases:
+        answers = {}
+        for name, run in runners.items():
+            began = time.perf_counter()
+            answers[name] = run(case)
+            times[name].append((time.perf_counter() - began) * 1000)
+        assert all(each == answers["juju"] for each in answers.values()), (case, answers)
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def editing(contender):
+    def there_and_back(_):
+        contender.edit(EDITED, LINE, f"{LINE}  # Edited.")
+        contender.edit(EDITED, f"{LINE}  # Edited.", LINE)
+
+    return there_and_back
+
+
+def fixing(contender):
+    def fix(turn):
+        found = [contender.search(LITERALS[turn]), contender.search(LITERALS[-turn - 1])]
+        found += [contender.search(WITH_LITERAL[turn], True), contender.glob(GLOBS[0])]
+        found += map(contender.read, READS)
+        editing(contender)(turn)
+        return [*found, contender.run("true"), contender.run("true")]
+
+    return fix
+
+
+def syncing(folder):
+    def five_syncs(_):
+        with open(folder / "synced", "ab", buffering=0) as file:
+            for _ in range(10):
+                file.write(bytes(4096))
+                os.fsync(file.fileno())
+
+    return five_syncs
+
+
+def searches(project, juju, rg):
+    for work, queries, is_regex, target in [
+        ("Search, literal", LITERALS, False, 0.5),
+        ("Search, regex with a literal", WITH_LITERAL, True, 0.5),
+        ("Search, regex with none", WITHOUT_LITERAL, True, 4),
+    ]:
+        asked = [(query, is_regex) for query in queries]
+        ms = race(asked, juju=lambda q: juju.search(*q), rg=lambda q: rg.search(*q))
+        yield Row(work, ms["juju"], "rg", ms["rg"], target)
+
+    firsts = []
+    for query in LITERALS[:5]:
+        with Juju(project.root) as fresh:
+            firsts.append(race([query], juju=fresh.search, rg=rg.search))
+    ours, theirs = (statistics.median(each[name] for each in firsts) for name in ("juju", "rg"))
+    yield Row("First search after start", ours, "rg", theirs, 2.5)
+
+    project.configure("watch = false")
+    with Juju(project.root) as scanning:
+        project.configure("")
+        ms = race(LITERALS, juju=scanning.search, rg=rg.search)
+    yield Row("Search, literal, with no inotify", ms["juju"], "rg", ms["rg"], 2.5)
+    ms = race(GLOBS, juju=juju.glob, rg=rg.glob)
+    yield Row("Glob", ms["juju"], "rg --files", ms["rg"], 0.25)
+
+
+def calls(project, juju, tools, files):
+    ms = race([READS[0]] * 200, juju=juju.read, tools=tools.read, files=files.read)
+    yield Row("Read 10 kB", ms["juju"], "fastest peer", min(ms["tools"], ms["files"]), 1.5)
+    edits = {name: editing(each) for name, each in [("juju", juju), ("tools", tools), ("files", files)]}
+    ms = race(range(40), **edits, syncs=syncing(project.base))
+    floor = (min(ms["tools"], ms["files"]) + ms["syncs"]) / 2
+    yield Row("One durable edit", ms["juju"] / 2, "fastest peer and 5 syncs", floor, 1)
+    ms = race(["true"] * 30, juju=juju.run, tools=tools.run)
+    yield Row("Run `true`", ms["juju"], "coding-tools-mcp", ms["tools"], 0.7)
+    ms = race(range(7), juju=fixing(juju), tools=fixing(tools))
+    yield Row("A whole fix", ms["juju"], "coding-tools-mcp", ms["tools"], 0.6)
+
+
+def starts(project):
+    def program(*argv):
+        return lambda _: subprocess.run(argv, cwd=project.root, capture_output=True).returncode
+
+    started = []
+    ms = race(
+        range(7),
+        juju=lambda _: started.append(Juju(project.root)),
+        bare=lambda _: started.append(Bare(project.root)),
+    )
+    for server in started:
+        server.__exit__()
+    yield Row("Spawn to `tools/list`", ms["juju"], "bare SDK server", ms["bare"], 1.3)
+    # sqlite-utils loads numpy where that is installed, which would flatter us.
+    without_numpy = "import sys; sys.modules['numpy'] = None; import click, cattrs, sqlite_utils"
+    for arguments, name, code, target in [
+        (["--help"], "click", "import click", 2),
+        (["call", "read_files", "--paths", READS[0]], "click, cattrs, sqlite_utils", without_numpy, 1.5),
+    ]:
+        ms = race(range(15), juju=program(JUJU, *arguments), python=program(sys.executable, "-c", code))
+        work = f"`juju {' '.join(arguments[:2])}`"
+        yield Row(work, ms["juju"], f"import {name}", ms["python"], target)
+
+
+def sizes(project, juju):
+    class Compact(Juju):
+        options = ("--tools", "compact")
+
+    with Bare(project.root) as bare, Compact(project.root) as compact:
+        ours, floor = (megabytes(each.process.pid, "VmRSS") for each in (juju, bare))
+        yield Row("Memory after the run", ours, "bare SDK server and 80", floor + 80, 1, "MiB")
+        bare_tools = [{k: v for k, v in tool.items() if k != "outputSchema"} for tool in juju.tools]
+        for work, tools, budget in [
+            ("compact", compact.tools, 16),
+            ("full, without output schemas", bare_tools, 36),
+            ("full, as sent", juju.tools, 90),
+        ]:
+            yield Row(f"`tools/list`, {work}", size_of(tools) / 1000, "budget", budget, 1, "kB")
+
+
+def main():
+    if missing := [name for name in ("rg", "fd", "npm", "bwrap") if not shutil.which(name)]:
+        sys.exit(f"The benchmark needs {', '.join(missing)} on PATH.")
+    with scratch() as project:
+        downloads.django(project.root)
+        os.environ["JUJU_CONFIG_DIR"] = str(project.state)
+        kinds = (Juju, CodingTools, Filesystem)
+        juju, tools, files = (project.enter_context(kind(project.root)) for kind in kinds)
+        for each in (juju, tools):
+            fixing(each)(0)
+        print("| Work | JUJU | Against | Ratio | Target |\n|---|---|---|---|---|")
+        rows = []
+        for row in itertools.chain(
+            searches(project, juju, Ripgrep(project.root)),
+            calls(project, juju, tools, files),
+            starts(project),
+            sizes(project, juju),
+        ):
+            rows.append(row)
+            print(row, flush=True)
+    if "--chart" in sys.argv:
+        (REPOSITORY / "docs" / "performance.svg").write_text(chart.svg(rows))
+
+
+if __name__ == "__main__":
+    main()
