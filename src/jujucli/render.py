@@ -157,6 +157,29 @@ def _entries(data: Data) -> Iterator[str]:
         yield f"{size:>{width}}  {word(entry['path'] + mark, fg='blue' if mark == '/' else None)}"
 
 
+def _todos(data: Data) -> Iterable[str]:
+    columns = ("id", "status", "author", "content")
+    return table([[todo[column] for column in columns] for todo in data["todos"]])
+
+
+def _handoffs(data: Data) -> Iterator[str]:
+    for handoff in data["handoffs"]:
+        facts = (handoff["createdAt"], handoff["author"])
+        yield "  ".join([word(handoff["handoffId"], fg="yellow"), *map(word, facts)])
+        yield from (f"    {text(line)}" for line in _lines(handoff["summary"]))
+        yield from (f"  next: {word(step)}" for step in handoff["nextSteps"])
+        yield from (f"  blocker: {word(blocker)}" for blocker in handoff["blockers"])
+
+
+def _memories(data: Data) -> Iterator[str]:
+    for memory in data["memories"]:
+        facts = [memory.get(key) for key in ("scope", "updatedAt", "author", "hash")]
+        facts.append("archived" * memory.get("archived", False))
+        yield "  ".join([word(memory["name"], fg="magenta"), *map(word, filter(None, facts))])
+        body = memory.get("content") or memory.get("excerpt", "")
+        yield from (f"    {text(line)}" for line in _lines(body))
+
+
 def _changed_files(files: Iterable[Data]) -> Iterator[str]:
     for file in files:
         yield _file_line(file)
@@ -183,6 +206,10 @@ _BY_KEY: Final[Mapping[str, Callable[[Data], Iterable[str]]]] = {
     "commits": _commits,
     "commit": _shown,
     "diff": lambda data: diff(data["diff"]),
+    "todos": _todos,
+    "handoffs": _handoffs,
+    "handoffId": lambda data: [f"Recorded as {word(data['handoffId'], fg='yellow')}."],
+    "memories": _memories,
     "matches": _matches,
     "entries": _entries,
     "paths": lambda data: map(word, data["paths"]),

@@ -26,6 +26,7 @@ from jujucore.fs import WorkspaceFS
 from jujucore.host import Host
 from jujucore.installation import Installation
 from jujucore.jobs import Job
+from jujucore.notes import Handoff, Memory, Todo, TodoChange, TodoStatus
 from jujucore.tools import Envelope, Toolbox
 from jujucore.version import __version__
 from jujucore.workspace import Workspace
@@ -38,6 +39,7 @@ __all__ = [
     "ErrorCode",
     "FileChange",
     "FileText",
+    "Handoff",
     "Host",
     "Installation",
     "Job",
@@ -45,6 +47,7 @@ __all__ = [
     "Limits",
     "MakeDirectory",
     "Match",
+    "Memory",
     "Move",
     "Patch",
     "Plan",
@@ -54,6 +57,9 @@ __all__ = [
     "ReplaceInFiles",
     "Settings",
     "Surface",
+    "Todo",
+    "TodoChange",
+    "TodoStatus",
     "Toolbox",
     "Trust",
     "Workspace",

@@ -18,6 +18,7 @@ from jujucore.git import Git
 from jujucore.installation import Installation
 from jujucore.jobs import Jobs
 from jujucore.marks import new_id
+from jujucore.notes import Notes
 from jujucore.policy import Policy
 from jujucore.project import Project
 
@@ -37,6 +38,7 @@ class Workspace:
         self.epoch = new_id("ep")
         self.tree = Tree(fs, watch=installation.settings.watch)
         self.files = Files(fs, self.tree)
+        self.notes = Notes(fs, self.tree, installation, self.workspace_id)
         self.changes = Changes(
             fs, self.tree, self.files, installation, self.workspace_id, partial(syntax_warning, fs)
         )

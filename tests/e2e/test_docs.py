@@ -19,7 +19,7 @@ def test_an_example_runs(example, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/notes.md"])
 def test_a_pages_python_runs(project, page):
     project.write({"app.py": "x = 1  # TODO\n"})
     blocks = re.findall(r"```python\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)

@@ -43,6 +43,15 @@ class Limits:
     plan_bytes: Annotated[int, "New content in a change, or all open plans.", _SOME] = 256 * MIB
     replacements: Annotated[int, "Matches in one replace_in_files.", _SOME] = 1_000_000
     diff_bytes: Annotated[int, "The diffs of one plan or changeset.", _SOME] = 8 * MIB
+    todos: Annotated[int, "Todos in a workspace.", _SOME] = 1000
+    todo_length: Annotated[int, "Characters in one.", _SOME] = 4000
+    handoffs: Annotated[int, "Handoffs in a workspace.", _SOME] = 5000
+    handoff_bytes: Annotated[int, "One handoff, as JSON.", _SOME] = 20_000
+    memories: Annotated[int, "Memories in a workspace; and global ones.", _SOME] = 2000
+    memory_bytes: Annotated[int, "One memory.", _SOME] = 128 * KIB
+    memory_name_length: Annotated[int, "Characters in its name.", _SOME] = 200
+    memory_hits: Annotated[int, "Memories that a search gives.", _SOME] = 50
+    query_words: Annotated[int, "Words in a search of memory.", _SOME] = 200
     lock_wait_ms: Annotated[int, "The wait for another writer.", _WAIT] = 30_000
     store_wait_ms: Annotated[int, "The wait for a busy store.", _WAIT] = 8000
     plan_ms: Annotated[int, "A plan's life.", _LIFE] = 60 * MINUTE_MS

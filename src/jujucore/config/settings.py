@@ -68,6 +68,7 @@ class Settings:
     allowed_origins: Annotated[tuple[str, ...], "Web pages that may call the server."] = ()
     dynamic_clients: Annotated[bool, "Whether clients may register themselves."] = True
     client_documents: Annotated[bool, "Whether their metadata documents are fetched."] = True
+    remote_global_memory: Annotated[bool, "Whether remote clients get global memory."] = False
     recovery: Annotated[
         RecoveryMode, "`auto` reverts a half-written changeset if nobody has touched its files."
     ] = RecoveryMode.MANUAL

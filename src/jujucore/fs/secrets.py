@@ -1,7 +1,7 @@
 """What a workspace's secret files hold, read only so that it can be kept out of results."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -11,6 +11,8 @@ import attrs
 
 from jujucore.fs.repository import read_plain
 from jujucore.marks import hash_of
+
+MASK: Final = b"[secret]"
 
 _LARGEST_FILE: Final = 1024 * 1024
 # All of a job's output is searched for each.
@@ -57,6 +59,15 @@ class Secrets:
     def keys(self) -> list[bytes]:
         """The values that nothing else would hold by chance."""
         return [value for value in self.values if _KEY.fullmatch(value)]
+
+
+def spans_of(text: bytes, values: Collection[bytes]) -> list[tuple[int, int]]:
+    spans = []
+    for value in values:
+        at = 0
+        while (at := text.find(value, at)) >= 0:
+            spans.append((at, at := at + len(value)))
+    return spans
 
 
 def _values(raw: bytes) -> Iterator[bytes]:

@@ -6,9 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Final
 
-from jujucore.fs.secrets import Secrets
-
-MASK: Final = b"[secret]"
+from jujucore.fs.secrets import MASK, Secrets, spans_of
 
 # A prompt may well end in a secret's first letters, and must not be held back for that.
 _SHOWN_UNSEEN: Final = 3
@@ -49,10 +47,10 @@ class Masker:
     def write(self, data: bytes) -> None:
         values = self._values()
         # `grep --color` would break up the very value that it has found.
-        if values and b"\x1b" in data and _spans(plain := _COLOUR.sub(b"", data), values):
+        if values and b"\x1b" in data and spans_of(plain := _COLOUR.sub(b"", data), values):
             data = plain
         text, parts, at = self._tail + data, [], self._done
-        for start, end in sorted(_spans(text, values)):
+        for start, end in sorted(spans_of(text, values)):
             if end > at:
                 parts += [text[at:start], MASK]
                 at = end
@@ -71,15 +69,6 @@ def _stamp(path: Path) -> int:
         return os.stat(path).st_ctime_ns
     except OSError:
         return 0
-
-
-def _spans(text: bytes, values: Collection[bytes]) -> list[tuple[int, int]]:
-    spans = []
-    for value in values:
-        at = 0
-        while (at := text.find(value, at)) >= 0:
-            spans.append((at, at := at + len(value)))
-    return spans
 
 
 def _open_end(text: bytes, value: bytes) -> int:

@@ -145,6 +145,41 @@ CREATE TABLE small_contents (
     data BLOB NOT NULL
 );
 
+CREATE TABLE todos (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    author TEXT NOT NULL,
+    status TEXT NOT NULL,
+    updated_at REAL NOT NULL,
+    content TEXT NOT NULL
+);
+CREATE INDEX todos_by_workspace ON todos (workspace_id, seq);
+
+CREATE TABLE handoffs (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    author TEXT NOT NULL,
+    created_at REAL NOT NULL,
+    summary TEXT NOT NULL,
+    next_steps TEXT NOT NULL,
+    blockers TEXT NOT NULL
+);
+CREATE INDEX handoffs_by_workspace ON handoffs (workspace_id, seq);
+
+CREATE TABLE memories (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    home TEXT NOT NULL,
+    name TEXT NOT NULL,
+    author TEXT NOT NULL,
+    updated_at REAL NOT NULL,
+    archived INTEGER NOT NULL DEFAULT 0,
+    content TEXT NOT NULL,
+    UNIQUE (home, name)
+);
+CREATE VIRTUAL TABLE memory_words USING fts5 (words, tokenize = ascii, detail = none);
+
 CREATE TABLE plans (
     id TEXT PRIMARY KEY,
     workspace_id TEXT NOT NULL REFERENCES workspaces,

@@ -8,7 +8,7 @@ from jujucore.tools.declaration import Gateway, Tool
 
 _FAMILIES: Final = (
     *("project", "reading", "history", "editing", "running", "following", "git", "code"),
-    *("meaning", "media", "discover"),
+    *("meaning", "notes", "media", "discover"),
 )
 _DECLARED: Final = [
     value

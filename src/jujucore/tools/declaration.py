@@ -32,6 +32,7 @@ class Gateway(StrEnum):
     COMMIT = "juju_commit"
     CODE = "juju_code"
     REFACTOR = "juju_refactor"
+    NOTES = "juju_notes"
     MEDIA = "juju_media"
 
 

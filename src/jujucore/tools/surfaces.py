@@ -25,6 +25,7 @@ _PURPOSES: Final[Mapping[Gateway, str]] = {
     Gateway.COMMIT: "Commit to git.",
     Gateway.CODE: "Understand code by its symbols.",
     Gateway.REFACTOR: "Change code by its symbols.",
+    Gateway.NOTES: "Keep notes that outlast this chat.",
     Gateway.MEDIA: "Look at pictures.",
 }
 

@@ -41,7 +41,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     toolbox = Toolbox(ws, trust="trusted", surface=surface)
     listed, called = {tool["name"]: tool for tool in toolbox.list()}, set()
 
-    def call(name, **arguments):
+    def call(name, /, **arguments):
         called.add(name)
         if surface is Surface.COMPACT and (gateway := CATALOG[name].gateway):
             name, arguments = gateway, {"action": name, "args": arguments}
@@ -92,6 +92,15 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert call("job_wait", jobId=job["jobId"], waitMs=0)["status"] == "running"
     assert call("job_cancel", jobId=job["jobId"])["status"] == "cancelled"
     assert len(call("change_history")["changesets"]) == 7
+    assert call("todo_write", todos=[{"content": "a"}])["todos"] == call("todo_read")["todos"]
+    assert (
+        call("handoff_write", summary="a", nextSteps=["b"]) == call("project_overview")["handoff"]
+    )
+    assert call("handoff_read")["handoffs"][0]["nextSteps"] == ["b"]
+    assert call("memory_write", name="a", content="b", scope="global")["hash"]
+    assert call("memory_search", query="b")["memories"][0]["excerpt"] == "b"
+    assert call("memory_manage", op="archive", name="a", scope="global")["archived"]
+    assert call("memory_read", name="a")["memories"][0]["content"] == "b"
     assert call("operation_log")["events"]
     assert call("juju_discover", tool="edit_file")["tools"][0]["inputSchema"]["required"]
     assert called == set(CATALOG)

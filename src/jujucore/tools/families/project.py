@@ -18,6 +18,7 @@ from jujucore.shapes import Between, fields_of
 from jujucore.spelling import clipped
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, tool
+from jujucore.tools.families.notes import HandoffMention, mention
 from jujucore.tools.paging import fill_page
 from jujucore.tools.text_pages import Texts, page_of_texts
 
@@ -42,6 +43,8 @@ class Overview(Summary):
     capabilities: Mapping[str, str]
     workspaces: tuple[WorkspaceName, ...]
     limits: Mapping[str, int]
+    #: The newest.
+    handoff: HandoffMention | None = None
 
 
 @tool(Gateway.PROJECT, Action.READ)
@@ -63,6 +66,7 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         **attrs.asdict(summary, recurse=False),
         trust_mode=call.trust(),
         profile=call.profile,
+        handoff=mention(newest) if (newest := ws.notes.handoffs.newest()) else None,
         recovery_required=_needs_recovery(call),
         top_level=tuple(e.path + "/" * (e.type == "directory") for e in islice(top, _MOST_LISTED)),
         capabilities={action.value: _standing(call, action) for action in Action},

@@ -1,0 +1,100 @@
+"""Handoffs: where the work stands, for whoever takes it up next."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated
+
+import attrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import moment, new_id
+from jujucore.notes.shelf import Shelf, checked_text
+from jujucore.policy import OWNER, Principal
+from jujucore.shapes import OFF_WIRE, Warnings, compact_json
+from jujucore.spelling import clipped
+from jujucore.store import Row
+
+
+@attrs.frozen
+class Handoff:
+    handoff_id: str
+    author: str
+    created_at: datetime
+    summary: str
+    next_steps: tuple[str, ...]
+    blockers: tuple[str, ...]
+    seq: Annotated[int, OFF_WIRE]
+    warnings: Warnings = ()
+
+
+class Handoffs(Shelf):
+    def write(
+        self,
+        summary: str,
+        *,
+        next_steps: Sequence[str] = (),
+        blockers: Sequence[str] = (),
+        replaces: str | None = None,
+        by: Principal = OWNER,
+    ) -> Handoff:
+        """`replaces` is the id of an earlier handoff, which is deleted."""
+        summary = checked_text(summary, "summary")
+        steps, blocking = _items(next_steps, "nextSteps"), _items(blockers, "blockers")
+        size = len(compact_json([summary, steps, blocking]).encode())
+        self._limits.check("handoff_bytes", size, "The handoff's size")
+        redact = self._redactor()
+        texts = {
+            "summary": redact(summary),
+            "next_steps": compact_json([*map(redact, steps)]),
+            "blockers": compact_json([*map(redact, blocking)]),
+        }
+        with self._store.transaction(durable=True):
+            if replaces is None:
+                recovery = "Name one that is out of date in `replaces`."
+                self._check_count("handoffs", self.count() + 1, recovery)
+            else:
+                self.delete(replaces)
+            self._store.insert(
+                "handoffs",
+                id=new_id("ho"),
+                workspace_id=self._workspace_id,
+                author=by.name,
+                created_at=self._clock(),
+                **texts,
+            )
+            return attrs.evolve(self.list(limit=1)[0], warnings=redact.warnings)
+
+    def list(self, *, limit: int | None = None, before: int | None = None) -> tuple[Handoff, ...]:
+        """Newest first. `before` is a handoff's `seq`."""
+        rows = self._store.rows(
+            "SELECT * FROM handoffs WHERE workspace_id = ? AND seq < coalesce(?, seq + 1)"
+            " ORDER BY seq DESC LIMIT coalesce(?, -1)",
+            *(self._workspace_id, before, limit),
+        )
+        return tuple(map(_handoff, rows))
+
+    def newest(self) -> Handoff | None:
+        return next(iter(self.list(limit=1)), None)
+
+    def count(self) -> int:
+        sql = "SELECT count(*) FROM handoffs WHERE workspace_id = ?"
+        return int(self._store.rows(sql, self._workspace_id)[0][0])
+
+    def delete(self, handoff_id: str) -> None:
+        sql = "DELETE FROM handoffs WHERE workspace_id = ? AND id = ?"
+        with self._store.transaction(durable=True):
+            if not self._store.write(sql, self._workspace_id, handoff_id):
+                message = f"There is no handoff {clipped(handoff_id)!r}."
+                recovery = "Take a handoffId from handoff_read."
+                raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
+
+
+def _items(given: Sequence[str], field: str) -> list[str]:
+    return [checked_text(item, field) for item in ([given] if isinstance(given, str) else given)]
+
+
+def _handoff(row: Row) -> Handoff:
+    steps, blockers = (tuple(json.loads(row[column])) for column in ("next_steps", "blockers"))
+    at = moment(row["created_at"])
+    return Handoff(row["id"], row["author"], at, row["summary"], steps, blockers, row["seq"])

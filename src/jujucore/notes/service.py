@@ -1,0 +1,22 @@
+"""`ws.notes`."""
+
+from functools import partial
+
+from jujucore.fs import Tree, WorkspaceFS
+from jujucore.installation import Installation
+from jujucore.notes.handoffs import Handoffs
+from jujucore.notes.memory import Memories
+from jujucore.notes.redacting import Redactor
+from jujucore.notes.todos import Todos
+
+
+class Notes:
+    """Shared by the workspace's principals. No decision of JUJU's depends on what they say."""
+
+    def __init__(
+        self, fs: WorkspaceFS, tree: Tree, installation: Installation, workspace_id: str
+    ) -> None:
+        parts = (installation, workspace_id, partial(Redactor, fs, tree))
+        self.todos = Todos(*parts)
+        self.handoffs = Handoffs(*parts)
+        self.memory = Memories(*parts)

@@ -1,0 +1,38 @@
+"""What the kinds of note have in common."""
+
+from collections.abc import Callable
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.installation import Installation
+from jujucore.notes.redacting import Redactor
+from jujucore.spelling import well_formed
+
+
+class Shelf:
+    """Holds one kind of note."""
+
+    def __init__(
+        self, installation: Installation, workspace_id: str, redactor: Callable[[], Redactor]
+    ) -> None:
+        self._store = installation.store
+        self._clock = installation.clock
+        self._settings = installation.settings
+        self._limits = installation.settings.limits
+        self._workspace_id = workspace_id
+        #: Looks at the files, so it is called before a transaction and never inside one.
+        self._redactor = redactor
+
+    def _check_count(self, limit: str, count: int, recovery: str) -> None:
+        try:
+            self._limits.check(limit, count, f"With this write, the number of {limit}")
+        except JujuError as error:
+            error.recovery = f"{recovery} Or ask the owner to raise the limit."
+            raise
+
+
+def checked_text(text: str, field: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise JujuError(ErrorCode.INVALID_INPUT, f"`{field}` must hold some text.")
+    if well_formed(text) != text:
+        raise JujuError(ErrorCode.INVALID_INPUT, f"`{field}` is not valid Unicode.")
+    return text

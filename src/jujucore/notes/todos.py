@@ -1,0 +1,130 @@
+"""The workspace's list of todos. A write names what it changes, so writers never undo others."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+
+import attrs
+
+from jujucore.config.modes import chosen
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import moment, new_id
+from jujucore.notes.redacting import Redactor
+from jujucore.notes.shelf import Shelf, checked_text
+from jujucore.policy import OWNER, Principal
+from jujucore.shapes import OFF_WIRE, Warnings
+from jujucore.spelling import clipped
+from jujucore.store import Row
+
+
+class TodoStatus(StrEnum):
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    COMPLETED = "completed"
+    REMOVED = "removed"
+
+
+@attrs.frozen
+class TodoChange:
+    """To the todo with this `id`, else to the one with this `content`, else a new todo."""
+
+    content: str | None = None
+    status: TodoStatus | None = None
+    id: str | None = None
+
+
+@attrs.frozen
+class Todo:
+    id: str
+    status: TodoStatus
+    content: str
+    #: Who wrote the content.
+    author: str
+    updated_at: datetime
+    seq: Annotated[int, OFF_WIRE]
+    warnings: Warnings = ()
+
+
+@attrs.frozen
+class WrittenTodos:
+    todos: tuple[Todo, ...]
+    warnings: Warnings = ()
+
+
+class Todos(Shelf):
+    def list(self) -> tuple[Todo, ...]:
+        """Oldest first."""
+        sql = "SELECT * FROM todos WHERE workspace_id = ? ORDER BY seq"
+        return tuple(map(_todo, self._store.rows(sql, self._workspace_id)))
+
+    def add(self, content: str, *, by: Principal = OWNER) -> Todo:
+        """A pending todo. One with the same content is made pending again, and not doubled."""
+        written = self.write([TodoChange(content, TodoStatus.PENDING)], by=by)
+        return attrs.evolve(written.todos[0], warnings=written.warnings)
+
+    def write(self, changes: Sequence[TodoChange], *, by: Principal = OWNER) -> WrittenTodos:
+        """Make all the changes or none, and give the todos that they touched."""
+        self._limits.check("todos", len(changes), "The number of changes")
+        redact = self._redactor()
+        changes = [self._cleaned(change, redact) for change in changes]
+        with self._store.transaction(durable=True):
+            before = self._count()
+            touched = {todo.id: todo for todo in (self._make(change, by) for change in changes)}
+            # A list that is past a lowered limit can still be worked off.
+            if (after := self._count()) > before:
+                self._check_count("todos", after, "Give finished todos the status `removed`.")
+        return WrittenTodos(tuple(touched.values()), redact.warnings)
+
+    def _cleaned(self, change: TodoChange, redact: Redactor) -> TodoChange:
+        status = None if change.status is None else chosen(TodoStatus, change.status)
+        if change.content is None and change.id is not None:
+            return TodoChange(None, status, change.id)
+        content = checked_text(change.content or "", "content").strip()
+        self._limits.check("todo_length", len(content), "A todo's length")
+        return TodoChange(redact(content), status, change.id)
+
+    def _make(self, change: TodoChange, by: Principal) -> Todo:
+        column, key = ("content", change.content) if change.id is None else ("id", change.id)
+        sql = f"SELECT * FROM todos WHERE workspace_id = ? AND {column} = ? ORDER BY seq"
+        row, now = self._store.row(sql, self._workspace_id, key), self._clock()
+        if row is None:
+            if change.id is not None or change.status is TodoStatus.REMOVED:
+                message = f"There is no todo {clipped(str(key))!r}. Nothing was written."
+                recovery = "Take an id from todo_read, or leave `id` out to add a todo."
+                raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
+            return self._insert(str(key), change.status or TodoStatus.PENDING, by, now)
+        old = _todo(row)
+        content, status = change.content or old.content, change.status or old.status
+        author = old.author if content == old.content else by.name
+        if status is TodoStatus.REMOVED:
+            self._store.write("DELETE FROM todos WHERE seq = ?", old.seq)
+        else:
+            self._store.write(
+                "UPDATE todos SET status = ?, content = ?, author = ?, updated_at = ?"
+                " WHERE seq = ?",
+                *(status.value, content, author, now, old.seq),
+            )
+        return Todo(old.id, status, content, author, moment(now), old.seq)
+
+    def _insert(self, content: str, status: TodoStatus, by: Principal, now: float) -> Todo:
+        todo_id = new_id("todo")
+        seq = self._store.insert(
+            "todos",
+            id=todo_id,
+            workspace_id=self._workspace_id,
+            author=by.name,
+            status=status.value,
+            content=content,
+            updated_at=now,
+        )
+        return Todo(todo_id, status, content, by.name, moment(now), seq)
+
+    def _count(self) -> int:
+        sql = "SELECT count(*) FROM todos WHERE workspace_id = ?"
+        return int(self._store.rows(sql, self._workspace_id)[0][0])
+
+
+def _todo(row: Row) -> Todo:
+    status, at = TodoStatus(row["status"]), moment(row["updated_at"])
+    return Todo(row["id"], status, row["content"], row["author"], at, row["seq"])
