@@ -8,7 +8,7 @@ import click
 from jujucli.app import juju
 from jujucore import ErrorCode, Limits, Profile, Settings, Surface, Trust
 from jujucore.access.profiles import Caps
-from jujucore.config import Hints
+from jujucore.config import Hints, LanguageServer
 from jujucore.errors import EXPLANATIONS, RETRYABLE
 from jujucore.fs import ignores, launch_files, rules
 from jujucore.jobs.environment import INHERITED
@@ -101,6 +101,8 @@ def settings_page():
     )
     yield fields_table([f for f in fields_of(Settings) if f.type is not Limits], "Key")
     yield f"Without `passEnv`, a job inherits `PATH`, `LC_*`, {code(sorted(INHERITED))}."
+    yield "Each `[languageServers.NAME]` has:"
+    yield fields_table(fields_of(LanguageServer), "Key")
     yield "## Limits"
     yield "Set them under `[limits]` in config.toml. `project_overview` shows those in force."
     rows = [[f"`{f.wire_name}`", f"{f.default:,}", f.doc] for f in fields_of(Limits)]

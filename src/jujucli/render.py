@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
+from jujucli import render_code
 from jujucli.terminal import text, word
 
 Data: TypeAlias = Mapping[str, Any]
@@ -11,8 +12,10 @@ _OP_COLOURS: Final = {"create": "green", "delete": "red", "modify": "yellow", "m
 _FILES_IN_LOG: Final = 8
 
 
-def result(data: Data) -> Iterable[str]:
-    """Chosen by the data's shape, so that tools with like results look alike."""
+def result(data: Data, tool: str = "") -> Iterable[str]:
+    """Mostly chosen by the data's shape, so that tools with like results look alike."""
+    if own := render_code.BY_TOOL.get(tool):
+        return own(data)
     for key, render in _BY_KEY.items():
         if key in data:
             return render(data)
@@ -33,6 +36,7 @@ def diff(body: str) -> Iterator[str]:
 
 def changed(data: Data) -> Iterator[str]:
     yield from _changed_files(data["files"])
+    yield from render_code.leftovers(data) if "leftovers" in data else ()
     if data.get("planId"):
         apply = f"--plan-id {data['planId']} --plan-hash {data['planHash']}"
         yield f"Nothing has changed yet. To apply: juju call apply_changes {word(apply)}"
@@ -157,6 +161,29 @@ def _entries(data: Data) -> Iterator[str]:
         yield f"{size:>{width}}  {word(entry['path'] + mark, fg='blue' if mark == '/' else None)}"
 
 
+def _todos(data: Data) -> Iterable[str]:
+    columns = ("id", "status", "author", "content")
+    return table([[todo[column] for column in columns] for todo in data["todos"]])
+
+
+def _handoffs(data: Data) -> Iterator[str]:
+    for handoff in data["handoffs"]:
+        facts = (handoff["createdAt"], handoff["author"])
+        yield "  ".join([word(handoff["handoffId"], fg="yellow"), *map(word, facts)])
+        yield from (f"    {text(line)}" for line in _lines(handoff["summary"]))
+        yield from (f"  next: {word(step)}" for step in handoff["nextSteps"])
+        yield from (f"  blocker: {word(blocker)}" for blocker in handoff["blockers"])
+
+
+def _memories(data: Data) -> Iterator[str]:
+    for memory in data["memories"]:
+        facts = [memory.get(key) for key in ("scope", "updatedAt", "author", "hash")]
+        facts.append("archived" * memory.get("archived", False))
+        yield "  ".join([word(memory["name"], fg="magenta"), *map(word, filter(None, facts))])
+        body = memory.get("content") or memory.get("excerpt", "")
+        yield from (f"    {text(line)}" for line in _lines(body))
+
+
 def _changed_files(files: Iterable[Data]) -> Iterator[str]:
     for file in files:
         yield _file_line(file)
@@ -183,6 +210,10 @@ _BY_KEY: Final[Mapping[str, Callable[[Data], Iterable[str]]]] = {
     "commits": _commits,
     "commit": _shown,
     "diff": lambda data: diff(data["diff"]),
+    "todos": _todos,
+    "handoffs": _handoffs,
+    "handoffId": lambda data: [f"Recorded as {word(data['handoffId'], fg='yellow')}."],
+    "memories": _memories,
     "matches": _matches,
     "entries": _entries,
     "paths": lambda data: map(word, data["paths"]),

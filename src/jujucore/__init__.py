@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from jujucore.host import Host
     from jujucore.installation import Installation
     from jujucore.jobs import Job
+    from jujucore.notes import Handoff, Memory, Todo, TodoChange, TodoStatus
     from jujucore.tools import Envelope, Toolbox
     from jujucore.version import __version__
     from jujucore.workspace import Workspace
@@ -41,6 +42,7 @@ __all__ = [
     "ErrorCode",
     "FileChange",
     "FileText",
+    "Handoff",
     "Host",
     "Installation",
     "Job",
@@ -48,6 +50,7 @@ __all__ = [
     "Limits",
     "MakeDirectory",
     "Match",
+    "Memory",
     "Move",
     "Patch",
     "Plan",
@@ -57,6 +60,9 @@ __all__ = [
     "ReplaceInFiles",
     "Settings",
     "Surface",
+    "Todo",
+    "TodoChange",
+    "TodoStatus",
     "Toolbox",
     "Trust",
     "Workspace",
@@ -68,7 +74,7 @@ __all__ = [
 # A script or a command pays only for the parts that it uses. The cheapest come first.
 _HOMES = (
     *("version", "errors", "config", "fs", "files", "installation", "workspace", "host", "tools"),
-    *("changes", "jobs"),
+    *("changes", "jobs", "notes"),
 )
 
 if not TYPE_CHECKING:

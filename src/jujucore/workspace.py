@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from jujucore.code import Code
     from jujucore.git import Git
     from jujucore.jobs import Jobs
+    from jujucore.notes import Notes
     from jujucore.project import Project
 
 T = TypeVar("T")
@@ -139,6 +140,12 @@ class Workspace:
 
         parts = (self.fs, self.tree, self.files, self.changes, self.jobs, self.project)
         return Code(*parts, self.installation, self.workspace_id)
+
+    @_OnFirstUse
+    def notes(self) -> "Notes":
+        from jujucore.notes import Notes
+
+        return Notes(self.fs, self.tree, self.installation, self.workspace_id)
 
     def beside(self, root: PathLike) -> "Workspace":
         """Another workspace on this one's installation."""

@@ -33,7 +33,7 @@ class Juju(Contender):
         assert not envelope["truncated"], name
         return envelope["data"]
 
-    def read(self, path):
+    def text(self, path):
         return self.data("read_files", paths=[path])["files"][0]["content"]
 
     def search(self, query, regex=False):
@@ -55,9 +55,16 @@ class Juju(Contender):
 class CodingTools(Contender):
     def argv(self):
         program = downloads.coding_tools()
-        return ["env", "CODING_TOOLS_MCP_TELEMETRY=off", program, "--stdio", "--workspace", self.root]
+        return [
+            "env",
+            "CODING_TOOLS_MCP_TELEMETRY=off",
+            program,
+            "--stdio",
+            "--workspace",
+            self.root,
+        ]
 
-    def read(self, path):
+    def text(self, path):
         return self.result("read_file", path=path)["content"]
 
     def search(self, query, regex=False):
@@ -80,7 +87,7 @@ class Filesystem(Contender):
         package = downloads.from_npm("@modelcontextprotocol/server-filesystem@2026.8.31")
         return ["node", package / "dist/index.js", self.root]
 
-    def read(self, path):
+    def text(self, path):
         return self.result("read_text_file", path=f"{self.root}/{path}")["content"]
 
     def edit(self, path, old, new):

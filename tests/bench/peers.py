@@ -86,7 +86,7 @@ def fixing(contender):
     def fix(turn):
         found = [contender.search(LITERALS[turn]), contender.search(LITERALS[-turn - 1])]
         found += [contender.search(WITH_LITERAL[turn], True), contender.glob(GLOBS[0])]
-        found += map(contender.read, READS)
+        found += map(contender.text, READS)
         editing(contender)(turn)
         return [*found, contender.run("true"), contender.run("true")]
 
@@ -130,9 +130,11 @@ def searches(project, juju, rg):
 
 
 def calls(project, juju, tools, files):
-    ms = race([READS[0]] * 200, juju=juju.read, tools=tools.read, files=files.read)
+    ms = race([READS[0]] * 200, juju=juju.text, tools=tools.text, files=files.text)
     yield Row("Read 10 kB", ms["juju"], "fastest peer", min(ms["tools"], ms["files"]), 1.5)
-    edits = {name: editing(each) for name, each in [("juju", juju), ("tools", tools), ("files", files)]}
+    edits = {
+        name: editing(each) for name, each in [("juju", juju), ("tools", tools), ("files", files)]
+    }
     ms = race(range(40), **edits, syncs=syncing(project.base))
     floor = (min(ms["tools"], ms["files"]) + ms["syncs"]) / 2
     yield Row("One durable edit", ms["juju"] / 2, "fastest peer and 5 syncs", floor, 1)
@@ -159,9 +161,16 @@ def starts(project):
     without_numpy = "import sys; sys.modules['numpy'] = None; import click, cattrs, sqlite_utils"
     for arguments, name, code, target in [
         (["--help"], "click", "import click", 2),
-        (["call", "read_files", "--paths", READS[0]], "click, cattrs, sqlite_utils", without_numpy, 1.5),
+        (
+            ["call", "read_files", "--paths", READS[0]],
+            "click, cattrs, sqlite_utils",
+            without_numpy,
+            1.5,
+        ),
     ]:
-        ms = race(range(15), juju=program(JUJU, *arguments), python=program(sys.executable, "-c", code))
+        ms = race(
+            range(15), juju=program(JUJU, *arguments), python=program(sys.executable, "-c", code)
+        )
         work = f"`juju {' '.join(arguments[:2])}`"
         yield Row(work, ms["juju"], f"import {name}", ms["python"], target)
 

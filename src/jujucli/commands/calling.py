@@ -143,7 +143,7 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
         found = [match["path"] for match in envelope.data["matches"]]
         _print(attrs.evolve(envelope, data={"paths": found}))
     else:
-        _print(envelope)
+        _print(envelope, tool.name)
     return None
 
 
@@ -226,8 +226,8 @@ def _read_json(source: str) -> dict[str, Any]:
     return arguments
 
 
-def _print(envelope: Envelope) -> None:
-    show("".join(f"{line}\n" for line in render.result(envelope.data)), end="")
+def _print(envelope: Envelope, tool: str = "") -> None:
+    show("".join(f"{line}\n" for line in render.result(envelope.data, tool)), end="")
     for warning in envelope.warnings:
         terminal.warn(warning)
     if envelope.next_cursor:

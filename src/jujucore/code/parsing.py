@@ -89,10 +89,6 @@ def new_flaw(
     return next((flaw for flaw in after if new_lines[flaw.line - 1] not in known), after[0])
 
 
-def text_of(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
 def _errors(root: "Node") -> Iterator[Flaw]:
     waiting = [root] if root.has_error else []
     while waiting:

@@ -10,6 +10,7 @@ from jujucore.changes import Changes, Draft, Plan, Splice
 from jujucore.code import refactoring, renaming, symbols
 from jujucore.code.context import MAX_FILES, Finder, Goal, Opinion, TaskContext
 from jujucore.code.diagnosing import Diagnosis, Diagnostic, Diagnostics
+from jujucore.code.embeddings import Embeddings, Passages
 from jujucore.code.graph import Graph
 from jujucore.code.impact import Impact, impact_of
 from jujucore.code.index import Index
@@ -29,7 +30,8 @@ from jujucore.files.scans import START, Position
 from jujucore.fs import Located, Tree, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.installation import Installation
-from jujucore.jobs import Jobs
+from jujucore.jobs import Job, Jobs
+from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
 
 _FOR_EVER: Final = float("inf")
@@ -66,6 +68,8 @@ class Code:
         self._settings = installation.settings
         self._servers = Servers(fs, tree, jobs.sandbox, installation)
         self._finder = Finder(fs, project)
+        self._jobs = jobs
+        self._embeddings = Embeddings(fs, self.index, installation, workspace_id)
         self._last_graph: Graph | None = None
         self._navigator = Navigator(fs, files, self._servers)
 
@@ -175,6 +179,16 @@ class Code:
         return self._finder.find(
             graph, Goal.of(goal, terms), named, [inside, *opinions], max_files, room, deadline
         )
+
+    def semantic_search(
+        self, query: str, max_results: int = 10, *, seconds: float = _FOR_EVER
+    ) -> Passages:
+        _check_positive(max_results=max_results)
+        return self._embeddings.search(query, max_results, seconds)
+
+    def index_embeddings(self, *, background: bool = False, by: Principal = OWNER) -> Job:
+        job_id = self._jobs.launch_chore("index_embeddings", self._embeddings.builder(), by=by)
+        return self._jobs.get(job_id) if background else self._jobs.finish(job_id)
 
     def preview_rename(
         self,

@@ -157,7 +157,9 @@ class Store:
         has_log = self.path.with_name(f"{self.path.name}-wal").exists()
         with closing(self._connect("ro" if has_log else "rw")) as db:
             version = self._version(db)
-            if self.path.stat().st_size <= _CHECKED_WHOLE_UP_TO:
+            # These versions write to check a full-text table, and so fail a sound store here.
+            can_check = not (has_log and (3, 44) <= sqlite3.sqlite_version_info < (3, 45, 1))
+            if can_check and self.path.stat().st_size <= _CHECKED_WHOLE_UP_TO:
                 (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
                 if verdict != "ok":
                     raise self._damaged("it fails SQLite's integrity check")

@@ -29,6 +29,7 @@ Schema = dict[str, Any]
 _PLAIN: Final[Mapping[Any, str]] = {
     str: "string",
     int: "integer",
+    float: "number",
     bool: "boolean",
     datetime: "string",
     NoneType: "null",

@@ -41,7 +41,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     toolbox = Toolbox(ws, trust="trusted", surface=surface)
     listed, called = {tool["name"]: tool for tool in toolbox.list()}, set()
 
-    def call(name, **arguments):
+    def call(name, /, **arguments):
         called.add(name)
         if surface is Surface.COMPACT and (gateway := CATALOG[name].gateway):
             name, arguments = gateway, {"action": name, "args": arguments}
@@ -92,9 +92,29 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert call("job_wait", jobId=job["jobId"], waitMs=0)["status"] == "running"
     assert call("job_cancel", jobId=job["jobId"])["status"] == "cancelled"
     assert len(call("change_history")["changesets"]) == 7
+    assert call("todo_write", todos=[{"content": "a"}])["todos"] == call("todo_read")["todos"]
+    assert (
+        call("handoff_write", summary="a", nextSteps=["b"]) == call("project_overview")["handoff"]
+    )
+    assert call("handoff_read")["handoffs"][0]["nextSteps"] == ["b"]
+    assert call("memory_write", name="a", content="b", scope="global")["hash"]
+    assert call("memory_search", query="b")["memories"][0]["excerpt"] == "b"
+    assert call("memory_manage", op="archive", name="a", scope="global")["archived"]
+    assert call("memory_read", name="a")["memories"][0]["content"] == "b"
     assert call("operation_log")["events"]
     assert call("juju_discover", tool="edit_file")["tools"][0]["inputSchema"]["required"]
-    assert called == set(CATALOG)
+    project.write({"m.py": "def f(): nope\n", "n.py": "import m\n"})
+    assert call("symbols", query="f")["symbols"]
+    place = {"file": "m.py", "symbol": "f"}
+    known = call("read_symbol", **place)["hash"]
+    assert call("definition", **place)["locations"] == call("references", **place)["locations"]
+    assert call("diagnostics", files=["m.py"])["diagnostics"]
+    assert call("analyze_impact", files=["m.py"])["dependents"]
+    assert call("context_for_task", goal="nope")["files"]
+    assert call("preview_rename", **place, newName="g")["planId"]
+    change = {"operation": "replace_body", "body": "1", "expectedHash": known}
+    assert call("preview_refactor", **place, **change)["planId"]
+    assert called == {tool.name for tool in CATALOG.values() if not tool.feature}
 
 
 @pytest.mark.parametrize(
@@ -126,7 +146,9 @@ def test_the_saved_surface_applies_when_none_is_chosen(project):
 
 def test_discover_finds_a_tool_by_its_job(ws):
     tools = Tools(Toolbox(ws, surface="compact"))
-    for query, name in [("undo a change", "rollback_changes"), ("rename", "move_path")]:
+    for query, name in [("undo a change", "rollback_changes"), ("move a folder", "move_path")]:
         best = tools.ok("juju_discover", query=query)["tools"][0]
         assert (best["name"], best["gateway"]) == (name, "juju_edit")
-    assert len(tools.ok("juju_discover")["tools"]) == len(CATALOG) - 1
+    assert (
+        len(tools.ok("juju_discover")["tools"]) == sum(not t.feature for t in CATALOG.values()) - 1
+    )

@@ -61,7 +61,12 @@ class Embeddings:
         installation = self._installation
         return Model(folder_of(installation.settings.semantic_model, installation.folder))
 
-    def building(self) -> Chore:
+    def builder(self) -> Chore:
+        """A missing model is an error now, and not a job that fails."""
+        _ = self.model
+        return self._building()
+
+    def _building(self) -> Chore:
         while (catalogue := self._index.now(1)).pending:
             yield None
         due, said = self._due(catalogue), time.monotonic()
@@ -96,7 +101,7 @@ class Embeddings:
         return Passages(not lacking, found, (*catalogue.warnings, *[note] * bool(lacking)))
 
     def scored(self, catalogue: Catalogue, query: str) -> Iterator[tuple[float, str, Span]]:
-        """Each file's passages. The vectors stay in the store, so memory does not grow with them."""
+        """Every passage. The vectors stay in the store, so memory does not grow with them."""
         (wanted,) = self.model.embed([as_words(query)])
         import numpy
 

@@ -5,17 +5,13 @@ from typing import Annotated
 import attrs
 
 from jujucore.changes import Plan
-from jujucore.code import (
-    Diagnostics,
-    Impact,
-    Locations,
-    Refactoring,
-    RenamePlan,
-    Symbols,
-    SymbolText,
-    TaskContext,
-)
-from jujucore.code.context import MAX_FILES
+from jujucore.code.context import MAX_FILES, TaskContext
+from jujucore.code.diagnosing import Diagnostics
+from jujucore.code.impact import Impact
+from jujucore.code.navigation import Locations
+from jujucore.code.refactoring import Refactoring
+from jujucore.code.service import RenamePlan
+from jujucore.code.symbols import Symbols, SymbolText
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.policy import Action
 from jujucore.shapes import Between
