@@ -18,7 +18,7 @@ from jujucore.policy import Policy
 
 if TYPE_CHECKING:
     from jujucore.changes import Changes
-    from jujucore.code import Code
+    from jujucore.code.service import Code
     from jujucore.git import Git
     from jujucore.jobs import Jobs
     from jujucore.notes import Notes

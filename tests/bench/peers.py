@@ -24,7 +24,8 @@ LITERALS = [
     "ATOMIC_REQUESTS", "TemporaryUploadedFile", "is_safe_url", "PasswordResetTokenGenerator",
 ]
 WITH_LITERAL = [
-    r"class \w+Middleware\(", r"def \w+_queryset\(", r"raise \w*Suspicious\w+", r"class \w+Storage\b",
+    r"class \w+Middleware\(", r"def \w+_queryset\(", r"raise \w*Suspicious\w+",
+    r"class \w+Storage\b",
     r"def (get|set)_cookie\w*", r"^import (zlib|gzip)$", r"\w+_TIMEOUT = \d+", r"@\w+\.deleter",
     r"async def a\w+_login",
 ]

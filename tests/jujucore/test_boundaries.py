@@ -42,8 +42,9 @@ def test_a_read_from_the_command_line_loads_nothing_heavy(project):
     ]
     done = subprocess.run(argv, cwd=project.root, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.split("\n")}
-    assert "jujucore.files" in loaded
-    assert not loaded & {"anyio", "mcp", "rapidfuzz", "regex", "starlette"}
+    assert "jujucore.files.reading" in loaded
+    assert not loaded & {"anyio", "mcp", "rapidfuzz", "regex", "sqlite_utils", "starlette"}
+    assert not loaded & {"jujucore.changes.steps", "jujucore.jobs.manager"}
 
 
 def test_every_error_code_is_explained():

@@ -22,7 +22,6 @@ from jujucore.shapes import (
     to_wire,
 )
 from jujucore.tools.declaration import DELIVERY
-from jujucore.tools.envelope import ErrorInfo
 
 Schema = dict[str, Any]
 
@@ -51,21 +50,12 @@ def input_schema(cls: type) -> Schema:
 
 
 def output_schema(result: type | None) -> Schema:
-    """Of the envelope around `result`. Clients check failures against it too."""
-    optional_text = _output(str | None)
-    data = _output(result) if result else {"type": "object"}
-    properties = {
-        "ok": _output(bool),
-        "error": _output(ErrorInfo | None),
-        "warnings": _output(tuple[str, ...]),
-        "truncated": _output(bool),
-        "nextCursor": optional_text,
-        "workspaceId": optional_text,
-        "workspaceEpoch": optional_text,
-        "operationId": optional_text,
-        "data": {"anyOf": [data, _output(NoneType)]},
-    }
-    return {"type": "object", "properties": properties, "required": ["ok"]}
+    """Of the envelope around `result`. Clients check failures against it too.
+
+    The rest of the envelope is the same for every tool, and is told once, in the instructions.
+    """
+    data = {"data": {"anyOf": [_output(result), _output(NoneType)]}} if result else {}
+    return {"type": "object", "properties": {"ok": _output(bool), **data}, "required": ["ok"]}
 
 
 def signature(name: str, cls: type) -> str:
@@ -98,9 +88,11 @@ def _parameters(fields: Iterable[Field]) -> str:
 
 def _argument(field: Field) -> Schema:
     schema = _input(field.type)
+    if field.wire_name in DELIVERY:  # Most tools have these, so the instructions explain them.
+        return schema
     if field.doc:
         schema["description"] = field.doc
-    if field.default not in (None, False, ()):
+    if field.default not in (None, False, (), {}) and "default" not in field.doc.lower():
         schema["default"] = to_wire(field.default)
     if bounds := field.bounds:
         kinds = {"array": ("minItems", "maxItems"), "string": ("minLength", "maxLength")}

@@ -7,8 +7,8 @@ from jujucore.code.embeddings import install_model
 from tests.support import Tools, refused
 
 FILES = {
-    "a.py": 'def pause(attempt):\n    """Wait longer after each failed request."""\n    sleep(2**attempt)\n',
-    "b.go": "package b\n\n// Adds the tax to the amount on an invoice.\nfunc Gross(net int) int { return net }\n",
+    "a.py": 'def pause(n):\n    """Wait longer after each failed request."""\n    sleep(2**n)\n',
+    "b.go": "// Adds the tax to the amount on an invoice.\nfunc Gross(net int) {}\n",
     "empty.py": "",
 }
 

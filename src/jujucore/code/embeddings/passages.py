@@ -29,9 +29,9 @@ def spans_of(source: Source, outline: Outline) -> Iterator[Span]:
     last = len(source.lines) - (not source.lines[-1])
     start, size, symbol = 1, 0, None
     for line, following in pairwise(range(1, last + 2)):
-        symbol = names.get(line, symbol) if size < _LEAST_CHARACTERS else symbol
+        symbol = names.get(line, symbol) if not size or symbol is None else symbol
         size += len(source.lines[line - 1].strip())
-        is_border = following in names and size >= _LEAST_CHARACTERS // 4
+        is_border = following in names and size >= _LEAST_CHARACTERS
         if size and (is_border or size >= _MOST_CHARACTERS or line == last):
             yield Span(start, line, symbol)
             start, size = following, 0
