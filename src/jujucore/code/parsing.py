@@ -1,5 +1,6 @@
 """tree-sitter, under a time limit. A grammar is loaded when a file first needs it."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import tree_sitter
     from tree_sitter import Node
 
+_SKELETON: Final = re.compile(r"""\n\s*#?|:[ \t]*(?=[\n#]|$)|'{3}|"{3}|\\(?=\n)""")
 _READ_BYTES: Final = 64 * 1024
 
 
@@ -79,14 +81,21 @@ def new_flaw(
     language: Language, read_old: Callable[[], str], new: str, limits: Limits
 ) -> Flaw | None:
     """Grammars lag behind their languages, so only an error that was not there before counts."""
-    if not (after := flaws(language, new, parse(language, new.encode(), limits))):
+    root, old = parse(language, new.encode(), limits), read_old()
+    if not root.has_error and _skeleton(old) == _skeleton(new):
         return None
-    before = flaws(language, old := read_old(), parse(language, old.encode(), limits))
+    after = flaws(language, new, root)
+    before = flaws(language, old, parse(language, old.encode(), limits)) if after else []
     if len(after) <= len(before):
         return None
     old_lines, new_lines = old.split("\n"), new.split("\n")
     known = {old_lines[flaw.line - 1] for flaw in before}
     return next((flaw for flaw in after if new_lines[flaw.line - 1] not in known), after[0])
+
+
+def _skeleton(text: str) -> list[str]:
+    """All that a language's stricter check goes by: indentation, and what opens a block."""
+    return _SKELETON.findall(text.rstrip())
 
 
 def _errors(root: "Node") -> Iterator[Flaw]:

@@ -79,7 +79,7 @@ class Limits:
     spool_bytes: Annotated[int, "Output kept of a job's stream.", Between(KIB)] = 32 * MIB
     all_spools_bytes: Annotated[int, "Output kept of a workspace's ended jobs.", _SOME] = GIB // 2
     checkpoint_files: Annotated[int, "Visible paths, for a command to be undoable.", _SOME] = (
-        100_000
+        200_000
     )
     checkpoint_file_bytes: Annotated[int, "One file in a checkpoint.", _SOME] = 16 * MIB
     checkpoint_ms: Annotated[int, "Scanning for a checkpoint; and copying.", _WAIT] = 8000

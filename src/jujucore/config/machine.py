@@ -3,7 +3,8 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -32,7 +33,12 @@ def home() -> Path:
 
 
 def real_path(path: str | os.PathLike[str]) -> Path:
-    return Path(os.path.realpath(typed_path(path)))
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def real_paths(typed: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Of those that exist."""
+    return [real_path(path) for path in map(os.path.expanduser, typed) if os.path.exists(path)]
 
 
 def typed_path(path: str | os.PathLike[str]) -> Path:
@@ -81,11 +87,17 @@ def is_broad(folder: Path) -> bool:
 
 def python_environment() -> tuple[Path, list[Path]]:
     """The prefix of the Python that JUJU runs from, and the places in it that hold code."""
-    prefix = real_path(sys.prefix)
+    return _python_environment(sys.prefix)
+
+
+@cache
+def _python_environment(typed: str) -> tuple[Path, list[Path]]:
+    prefix = real_path(typed)
     places = [real_path(sysconfig.get_path(name)) for name in ("purelib", "platlib", "scripts")]
     return prefix, [*places, prefix / "pyvenv.cfg"]
 
 
+@cache
 def python_sources() -> list[Path]:
     """What that environment rests on: its interpreter, and wherever JUJU's code is kept."""
     return [real_path(sys.base_prefix), real_path(__file__).parents[2]]

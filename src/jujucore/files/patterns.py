@@ -3,13 +3,14 @@
 import math
 import re
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, Protocol
 
 import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.files.needles import needles_of
+from jujucore.files.sieve import Sieve, holds
 from jujucore.fs.text import with_lf
 
 if TYPE_CHECKING:
@@ -24,8 +25,6 @@ _RECURSION: Final = re.compile(r"\(\?(?:R|[-+]?\d|&|P[>&])")
 _ASKS_FOR_LINE_FEED: Final = re.compile(r"\n|\\n|\(\?[a-z]*s")
 # With these, searching a whole text differs from searching its lines, or takes far longer.
 _MINDS_LINE_ENDS: Final = re.compile(r"\[\^(?!\\n)|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
-# Whatever the case, i, k and s also match these letters, which are not ASCII.
-_TWINS: Final = tuple(letter.encode() for letter in "\u0130\u0131\u017f\u212a")
 
 
 @attrs.frozen
@@ -42,8 +41,8 @@ class Query:
 
 
 class Pattern(Protocol):
-    def may_match(self, data: bytes) -> bool:
-        """False only if it cannot, for a file in which ASCII text is stored as ASCII bytes."""
+    #: False only if it cannot, for bytes that hold no NUL and store ASCII text as ASCII.
+    may_match: Callable[[bytes], object]
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
         """The first match from `start` on. Raises `TimeoutError` past the monotonic `deadline`."""
@@ -94,10 +93,8 @@ def compile_regex(source: str, *, ignore_case: bool = False) -> "regex.Pattern[s
 class _Literal:
     def __init__(self, query: str) -> None:
         self._query = query
-        self._needle = max(re.findall(r"[^\n\x80-\U0010ffff]*", query), key=len).encode()
-
-    def may_match(self, data: bytes) -> bool:
-        return self._needle in data
+        needle = max(re.findall(r"[^\n\x80-\U0010ffff]*", query), key=len).encode()
+        self.may_match: Callable[[bytes], object] = lambda data: holds(data, needle)
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
         at = text.find(self._query, start)
@@ -108,24 +105,13 @@ class _Regex:
     """Matches within one line, as grep does, unless the pattern itself asks for a line feed."""
 
     def __init__(self, source: str, ignore_case: bool, whole: bool) -> None:
-        self._ignores_case = ignore_case or source.startswith("(?i)")
-        needles = needles_of(source.removeprefix("(?i)"))
-        self._needles = [(n.lower() if self._ignores_case else n).encode() for n in needles]
-        self._has_twins = self._ignores_case and bool(re.search("[iks]", "".join(needles).lower()))
         plain = _ESCAPED_BACKSLASH_OR_NEGATED_SET.sub("", source)
         self._spans_lines = whole or bool(_ASKS_FOR_LINE_FEED.search(plain))
         if not self._spans_lines:
             source = _ESCAPE_OR_SET.sub(_without_line_feed, source)
         self._regex = compile_regex(source, ignore_case=ignore_case)
+        self.may_match: Callable[[bytes], object] = Sieve(source, ignore_case).passes
         self._line_by_line = bool(_MINDS_LINE_ENDS.search(source))
-
-    def may_match(self, data: bytes) -> bool:
-        if not self._needles:
-            return True
-        if self._has_twins and not data.isascii() and any(twin in data for twin in _TWINS):
-            return True
-        data = data.lower() if self._ignores_case else data
-        return any(map(data.__contains__, self._needles))
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
         if self._spans_lines:

@@ -60,7 +60,7 @@ def read_text(
     resume: Place | None,
 ) -> FileText:
     located = fs.existing(path)
-    with fs.open(located.path) as file:
+    with fs.open_located(located) as file:
         text = TextFile(file, Charsets(fs), encoding)
         survey = text.survey()
         if resume and not survey.hash.startswith(resume.hash):
@@ -119,8 +119,8 @@ def _extract(pieces: Iterator[str], first: int, last: int, offset: int, most: in
 
 def _after_lines(text: str, lines: int) -> tuple[int, int]:
     """The offset after so many line ends, or the text's end; and how many were passed."""
-    if lines and (present := text.count("\n")) < lines:
-        return len(text), present
+    if lines and (present := text.count("\n")) <= lines:
+        return text.rfind("\n") + 1 if present == lines else len(text), present
     offset = 0
     for _ in range(lines):
         offset = text.index("\n", offset) + 1

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from contextlib import suppress
+from functools import lru_cache
 from typing import Final
 
 import attrs
@@ -29,9 +30,6 @@ class _File:
     sections: list[tuple[Glob, str | None]]
 
 
-_NONE: Final = _File(False, [])
-
-
 class Charsets:
     """Remembers the files that it has read, so make a new one for each operation."""
 
@@ -39,15 +37,14 @@ class Charsets:
         """With the paths that are known to exist, it looks for no others."""
         self._fs = fs
         self._existing = existing
+        self._above: dict[str, list[str]] = {}
         self._files: dict[str, _File] = {}
 
     def of(self, path: str) -> str | None:
-        for folder in paths.parents(path):
+        for folder in self._holders(paths.split(path)[0]):
             if folder not in self._files:
-                where = paths.join(folder, EDITORCONFIG)
-                may_exist = self._existing is None or where in self._existing
-                raw = self._fs.read_optional(where) if may_exist else None
-                self._files[folder] = _parse(raw) if raw else _NONE
+                raw = self._fs.read_optional(paths.join(folder, EDITORCONFIG))
+                self._files[folder] = _parse(raw or b"")
             file = self._files[folder]
             for glob, charset in reversed(file.sections):
                 if glob.matches(paths.below(path, folder)):
@@ -56,7 +53,19 @@ class Charsets:
                 break
         return None
 
+    def _holders(self, folder: str) -> list[str]:
+        """Nearest first."""
+        if folder not in self._above:
+            if self._existing is None:
+                self._above[folder] = self._fs.holders_of(EDITORCONFIG, folder)[::-1]
+            else:
+                own = [folder] * (paths.join(folder, EDITORCONFIG) in self._existing)
+                higher = [] if folder == paths.ROOT else self._holders(paths.split(folder)[0])
+                self._above[folder] = own + higher
+        return self._above[folder]
 
+
+@lru_cache(maxsize=64)
 def _parse(raw: bytes) -> _File:
     is_root, section, sections = False, None, []
     for line in map(str.strip, raw.decode("utf-8-sig", "replace").split("\n")):

@@ -87,7 +87,9 @@ class Folder(_Open):
             return name, stat
         if not stat and not (twin_ok and (" " in name or not name.isascii())):
             return None
-        entries = self.entries()
+        # A listing moves its handle's position, and the root's handle is shared between threads.
+        with self.reopened() as own:
+            entries = own.entries()
         if stat and name in entries:
             return name, stat
         key = paths.folded if stat else paths.look_alike
@@ -96,6 +98,9 @@ class Folder(_Open):
         if len(twins) == 1 and (twin := self.stat(twins[0])):
             return twins[0], twin
         return (name, stat) if stat else None
+
+    def reopened(self) -> "Folder":
+        return Folder(self.disk, self.disk.open_dir(self.handle, "."), self.path)
 
     def folder(self, name: str) -> "Folder":
         path = paths.join(self.path, name)
@@ -144,8 +149,11 @@ class Folder(_Open):
 
     def _has_other_spellings(self, name: str, stat: Stat) -> bool:
         """Whether the disk ignores case or Unicode form, so that `name` may not be the real one."""
-        others = (other for other in paths.respellings(name) if not paths.is_too_long(other))
-        return any((found := self.stat(o)) and found.identity == stat.identity for o in others)
+        for other in paths.respellings(name):
+            found = self.stat(other) if name.isascii() or not paths.is_too_long(other) else None
+            if found and found.identity == stat.identity:
+                return True
+        return False
 
 
 def check_ordinary(path: str, stat: Stat, *, linked_ok: bool = False) -> None:

@@ -1,6 +1,7 @@
 """Which paths are secret or protected. All of it goes by folded names, never by contents."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final
 
 from jujucore.config import HINTS_FILE
@@ -34,6 +35,12 @@ _SECRET_PATH: Final = Glob(*(glob for glob in SECRETS if "/" in glob))
 _NOT_SECRET: Final = Glob(*NOT_SECRETS)
 
 
+@lru_cache(maxsize=16_384)
+def _may_be_hidden(name: str) -> bool:
+    """By its name alone. Most names come again and again."""
+    return _USUAL.hides(name)
+
+
 class PathRules:
     """`hidden` and `read_only` are paths in the workspace: JUJU's state, and JUJU's own code."""
 
@@ -61,6 +68,8 @@ class PathRules:
     def hidden_among(self, folder: str, names: Iterable[str]) -> list[str]:
         """The same for many entries of one folder."""
         lead = "" if folder == paths.ROOT else f"{paths.folded_path(folder)}/"
+        if not (self._globs or self._hidden or "/." in f"/{lead}"):
+            names = filter(_may_be_hidden, names)
         return [name for name in names if self._denial(lead + paths.folded(name))]
 
     def is_secret(self, path: str) -> bool:
@@ -89,3 +98,6 @@ class PathRules:
         ):
             return Denial.SECRET
         return None
+
+
+_USUAL: Final = PathRules()

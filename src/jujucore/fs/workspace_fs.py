@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Self, TypeAlias
 
@@ -116,7 +116,9 @@ class WorkspaceFS:
         return located
 
     def open(self, typed: PathLike) -> OpenFile:
-        located = self.existing(typed)
+        return self.open_located(self.existing(typed))
+
+    def open_located(self, located: Located) -> OpenFile:
         if located.is_folder:
             raise is_a_folder(located.path)
         folder_path, name = paths.split(located.path)
@@ -155,30 +157,54 @@ class WorkspaceFS:
 
     def folder(self, path: str = ROOT) -> Folder:
         """Raises `OSError` if it is not there. The caller has checked `path` against the rules."""
-        current = Folder(self.disk, self.disk.open_dir(self._root_handle(), "."), ROOT)
-        for name in paths.names_of(path):
-            with current:
-                if name in ("", ".."):
+        current = Folder(self.disk, self._root_handle(), ROOT)
+        if path == ROOT:
+            return current.reopened()
+        try:
+            for name in path.split("/"):
+                if name in ("", ".", ".."):
                     raise paths.denied(path, Denial.OUTSIDE)
-                current = current.folder(name)
+                current = self._step(current, name)
+        except BaseException:
+            if current.path != ROOT:
+                current.close()
+            raise
         return current
+
+    def holders_of(self, name: str, folder_path: str) -> list[str]:
+        """Of a folder and those above it, the ones that hold this name. It takes one walk."""
+        current, found = Folder(self.disk, self._root_handle(), ROOT), []
+        with suppress(OSError, JujuError):
+            for step in (None, *paths.names_of(folder_path)):
+                current = self._step(current, step) if step else current
+                found += [current.path] * bool(current.stat(name))
+        if current.path != ROOT:
+            current.close()
+        return found
 
     @contextmanager
     def neighbours(self) -> Iterator[Callable[[str], tuple[Folder, str]]]:
-        """A way to reach many paths' folders and names, with one walk for each run of siblings."""
-        with ExitStack() as held:
-            last: Folder | None = None
+        """A way to reach many paths' folders and names, which keeps the last way down open."""
+        way: list[Folder] = []
 
-            def reach(path: str) -> tuple[Folder, str]:
-                nonlocal last
-                folder_path, name = paths.split(path)
-                if last is None or last.path != folder_path:
-                    held.close()
-                    last = None
-                    last = held.enter_context(self.folder(folder_path))
-                return last, name
+        def reach(path: str) -> tuple[Folder, str]:
+            folder_path, name = paths.split(path)
+            if not way:
+                way.append(self.folder())
+            while not paths.is_within(folder_path, way[-1].path):
+                way.pop().close()
+            if folder_path != way[-1].path:
+                for step in paths.below(folder_path, way[-1].path).split("/"):
+                    if step in ("", ".", ".."):
+                        raise paths.denied(path, Denial.OUTSIDE)
+                    way.append(way[-1].folder(step))
+            return way[-1], name
 
+        try:
             yield reach
+        finally:
+            for folder in way:
+                folder.close()
 
     # The rules as they stand.
 
@@ -231,24 +257,34 @@ class WorkspaceFS:
 
     def _trace(self, path: str, *, twin_ok: bool) -> tuple[str, Stat | None, str | None]:
         """A path's real spelling, what is there, and the link that bars the way, if one does."""
-        names = paths.names_of(path)
-        with os_errors(f"reach {path}"), ExitStack() as held:
-            folder = held.enter_context(self.folder())
-            stat: Stat | None = self.disk.fstat(folder.handle) if not names else None
-            blocker = None
-            for index, name in enumerate(names):
-                if (found := folder.find(name, twin_ok=twin_ok)) is None:
-                    break
-                names[index], entry = found
-                if index == len(names) - 1:
-                    stat = entry
-                elif entry.kind is Kind.DIRECTORY:
-                    folder = held.enter_context(folder.folder(names[index]))
-                else:
-                    if entry.kind is Kind.SYMLINK:
-                        blocker = paths.join(folder.path, names[index])
-                    break
+        names, blocker = paths.names_of(path), None
+        folder = root = Folder(self.disk, self._root_handle(), ROOT)
+        try:
+            with os_errors(f"reach {path}"):
+                stat: Stat | None = None if names else self.disk.fstat(root.handle)
+                for index, name in enumerate(names):
+                    if (found := folder.find(name, twin_ok=twin_ok)) is None:
+                        break
+                    names[index], entry = found
+                    if index == len(names) - 1:
+                        stat = entry
+                    elif entry.kind is Kind.DIRECTORY:
+                        folder = self._step(folder, names[index])
+                    else:
+                        if entry.kind is Kind.SYMLINK:
+                            blocker = paths.join(folder.path, names[index])
+                        break
+        finally:
+            if folder is not root:
+                folder.close()
         return "/".join(names) or ROOT, stat, blocker
+
+    def _step(self, folder: Folder, name: str) -> Folder:
+        """Into a subfolder. The one that is left is closed, unless it is our own root."""
+        inner = folder.folder(name)
+        if folder.path != ROOT:
+            folder.close()
+        return inner
 
     def _near(self, path: str) -> list[str]:
         """The path with its first missing name respelled."""

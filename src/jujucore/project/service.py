@@ -88,7 +88,10 @@ class Project:
     def summary(self) -> Summary:
         most = self._fs.limits.overview_files
         names, links = list[str](), list[str]()
-        for path, kind in self._tree.walk():
+        now = self._tree.snapshot_with(ROOT)
+        for path, kind in (
+            sorted((p, s.kind) for p, s in now.stats.items()) if now else self._tree.walk()
+        ):
             if kind in (Kind.FILE, Kind.SYMLINK):
                 (names if kind is Kind.FILE else links).append(path)
             if len(names) > most:

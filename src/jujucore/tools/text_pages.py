@@ -60,8 +60,10 @@ def page_of_texts(
         if texts and (text.rest or size_of(text) > call.room):
             call.continue_at = [index]
             break
-        texts.append(text := _fitted(text, call.room))
-        call.room -= size_of(text)
+        if (size := size_of(text)) > call.room:
+            size = size_of(text := _fitted(text, call.room))
+        texts.append(text)
+        call.room -= size
         call.warnings += text.warnings
         if rest := text.rest:
             call.continue_at = [index, rest.hash[:_HASH_IN_CURSOR], rest.line, rest.offset]

@@ -79,7 +79,9 @@ class Planner:
         give(Access.NONE, [self._state, *machine.usual_state_folders()])
 
         # From here on paths come from the workspace, which commands write. They may only narrow.
-        found = filter(_is_real, guarded_paths(self._fs, survey, repository))
+        found = filter(
+            _is_real, filter(os.path.lexists, guarded_paths(self._fs, survey, repository))
+        )
         guarded = [path for path in found if is_(Access.WRITE, path)]
         # A folder that is a mount of its own cannot be renamed, and another put in its place.
         holders = {path.parent for path in guarded if path.parent.name.startswith(".")}
@@ -133,20 +135,20 @@ def _sockets() -> list[Path]:
     ours = machine.environment()
     named = (re.search(r"/(?!/)[^,;]*", ours.get(name, "")) for name in places.SOCKET_VARIABLES)
     found = [*places.SOCKET_FOLDERS, *(each[0] for each in named if each)]
-    return [machine.real_path(place) for place in found]
+    return machine.real_paths(found)
 
 
 def _credentials() -> list[Path]:
     tokens = re.compile(rb"_auth|authtoken|authident|password", re.IGNORECASE)
-    settings = map(machine.real_path, places.SETTINGS_WITH_TOKENS)
+    settings = machine.real_paths(places.SETTINGS_WITH_TOKENS)
     with_tokens = [path for path in settings if tokens.search(read_plain(path))]
-    return [*map(machine.real_path, places.CREDENTIALS), *with_tokens]
+    return [*machine.real_paths(places.CREDENTIALS), *with_tokens]
 
 
 def _needs(root: Path, environment: Mapping[str, str]) -> set[Path]:
     """What commands rely on, in case it lies in /tmp or /run."""
     found = {machine.home(), machine.python_environment()[0], *machine.python_sources()}
-    found |= set(map(machine.real_path, places.SYSTEM_NEEDS))
+    found |= set(machine.real_paths(places.SYSTEM_NEEDS))
     if repository := Repository.around(root.parent):
         found.add(repository.top)
     # A command can make the project's own folders lead anywhere.

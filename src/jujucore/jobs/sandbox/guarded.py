@@ -32,7 +32,7 @@ def guarded_paths(fs: WorkspaceFS, survey: Survey, repository: Repository | None
     seen = (*survey.snapshot.ending_in((".json", ".toml")), *survey.unseen)
     inside.update(p for p in seen if p.endswith((".json", ".toml")) and launch_files.includes(p))
     found = {root / path for path in inside}
-    found |= {real for path in AT_ROOT if (real := machine.real_path(root / path)).is_file()}
+    found.update(filter(Path.is_file, machine.real_paths(f"{root}/{path}" for path in AT_ROOT)))
     prefix, own_code = machine.python_environment()
     if not any(root.is_relative_to(place) for place in own_code):
         found.update(own_code if root.is_relative_to(prefix) else [prefix, *own_code])

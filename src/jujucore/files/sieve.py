@@ -1,0 +1,119 @@
+"""What every match of a regex must hold, so that most files need no regex at all."""
+
+import ctypes
+import heapq
+import re
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+from typing import Final
+
+_TOKEN: Final = re.compile(
+    r"""(?P<repeat>(?:[*+?]|\{\d*,?\d*\})[?+]?)
+    |(?P<other>\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\[\]\\])*\]|\\[AbBdDnsSwWZ]|[.^$])
+    |(?P<plain>\\[^\w\s]|\\\ |[^\\\[\](){}|])
+    |(?P<look>\(\?<?[=!])
+    |(?P<open>\((?:\?:|\?P?<\w+>|(?![?*])))
+    |(?P<close>\))|(?P<either>\|)|(?P<unknown>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_MOST_NEEDLES: Final = 8
+_LEAST_RUN: Final = 3
+# Whatever the case, i, k and s also match these letters, which are not ASCII.
+_TWINS: Final = tuple(letter.encode() for letter in "\u0130\u0131\u017f\u212a")
+
+_strstr: Final = ctypes.PyDLL(None).strstr
+_strstr.restype = ctypes.c_void_p
+#: `needle in data`, for data without NUL, at three times the speed.
+holds: Final[Callable[[bytes, bytes], object]] = _strstr
+
+
+class Sieve:
+    """For bytes in which ASCII text is stored as ASCII, and that hold no NUL."""
+
+    def __init__(self, source: str, ignore_case: bool) -> None:
+        self._ignores_case = ignore_case or source.startswith("(?i)")
+        found = _TOKEN.finditer(source.removeprefix("(?i)"))
+        tokens = [(each.lastgroup or "", each[0]) for each in found]
+        kinds = [kind for kind, _ in tokens]
+        # A regex with anything unusual in it lets every file through.
+        tokens = [] if "unknown" in kinds or kinds.count("close") > 50 else tokens
+        needles = _of_group(iter(tokens))
+        self._needles = [
+            (each.lower() if self._ignores_case else each).encode() for each in needles
+        ]
+        self._has_twins = self._ignores_case and bool(re.search("(?i)[iks]", "".join(needles)))
+        is_fine = min(map(len, needles), default=0) > _LEAST_RUN
+        self._runs = [] if is_fine else heapq.nlargest(2, _runs(tokens, self._ignores_case))
+
+    def passes(self, data: bytes) -> bool:
+        """False only if the regex cannot match."""
+        if self._needles and not self._holds_needle(data):
+            return False
+        for run, table, is_ascii_only in self._runs:
+            if (is_ascii_only or data.isascii()) and not holds(data.translate(table), run):
+                return False
+        return True
+
+    def _holds_needle(self, data: bytes) -> bool:
+        folded = data.lower() if self._ignores_case else data
+        for needle in self._needles:
+            if holds(folded, needle):
+                return True
+        return self._has_twins and not data.isascii() and any(holds(data, t) for t in _TWINS)
+
+
+def _runs(tokens: list[tuple[str, str]], ignore_case: bool) -> Iterator[tuple[bytes, bytes, bool]]:
+    """For each `[a-f]{8}` that no match can do without: so many x, and a table that makes them."""
+    import regex
+
+    depths = list(accumulate((kind in ("open", "look")) - (kind == "close") for kind, _ in tokens))
+    outermost = [
+        token if not depth else ("", "") for token, depth in zip(tokens, depths, strict=True)
+    ]
+    for (kind, text), (_, after) in pairwise([] if ("either", "|") in outermost else outermost):
+        count = re.match(r"\{(\d{1,4})\b", after)
+        is_set = kind == "other" and re.fullmatch(r"\[.*|\\[dsw]", text, re.DOTALL)
+        if is_set and count and int(count[1]) >= _LEAST_RUN:
+            takes = regex.compile(text, regex.IGNORECASE * ignore_case).match
+            if not (takes("\n") or takes("\r")):
+                table = bytes(b" x"[bool(code < 128 and takes(chr(code)))] for code in range(256))
+                is_ascii_only = not ignore_case and bool(
+                    re.fullmatch(r"\[[-\w]+\]", text, re.ASCII)
+                )
+                yield b"x" * int(count[1]), table, is_ascii_only
+
+
+def _of_group(tokens: Iterator[tuple[str, str]]) -> tuple[str, ...]:
+    """A match holds one of these."""
+    # For each branch, its parts in order: a character, or the needles of anything else.
+    branches: list[list[str | tuple[str, ...]]] = [[]]
+    for kind, text in tokens:
+        parts = branches[-1]
+        match kind:
+            case "close":
+                break
+            case "either":
+                branches.append([])
+            case "plain" if text.isascii() and text not in "\r\n":
+                parts.append(text[-1])
+            case "open" | "look":
+                inner = _of_group(tokens)
+                parts.append(inner if kind == "open" else ())
+            case "repeat" if not text.startswith("+"):
+                parts[-1:] = [()]
+            case _:
+                parts.append(())
+    best = [_best(parts) for parts in branches]
+    needles = tuple(needle for each in best for needle in each)
+    return needles if all(best) and len(needles) <= _MOST_NEEDLES else ()
+
+
+def _best(parts: list[str | tuple[str, ...]]) -> tuple[str, ...]:
+    choices, run = list[tuple[str, ...]](), ""
+    for part in (*parts, ()):
+        if isinstance(part, str):
+            run += part
+        else:
+            choices += filter(all, [part, (run,)])
+            run = ""
+    return max(choices, key=lambda needles: min(map(len, needles), default=0))
