@@ -5,8 +5,6 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 from unittest import mock
 
-from sqlite_utils import Database
-
 from fuzz.crashes.sim_disk import SimDisk, after_power_cut, fingerprint
 from jujucore import Toolbox
 from jujucore.changes import contents
@@ -67,6 +65,15 @@ class _WatchedStore(Store):
         self._committed(durable)
         self.machine.watcher.after(name)
 
+    def write(self, *arguments):
+        """Alone, a statement is a commit too."""
+        with self.transaction(durable=False):
+            return super().write(*arguments)
+
+    def insert(self, table, **columns):
+        with self.transaction(durable=False):
+            return super().insert(table, **columns)
+
     def _committed(self, durable):
         pass
 
@@ -78,7 +85,6 @@ class _SimStore(_WatchedStore):
         self._sqlite = sqlite3.connect(":memory:", isolation_level=None)
         self._sqlite.row_factory = sqlite3.Row
         self._sqlite.execute("PRAGMA page_size = 512")
-        self._db = Database(self._sqlite, execute_plugins=False)
         #: The whole database after each commit, from the last durable one on.
         self.images = ()
         super().__init__(path, wait_ms=wait_ms)
@@ -97,11 +103,11 @@ class _SimStore(_WatchedStore):
         return 0
 
     def _migrate(self):
-        self._db.execute("PRAGMA foreign_keys = ON")
+        self._sqlite.execute("PRAGMA foreign_keys = ON")
         self._take_steps()
 
     def _borrow(self):
-        return self._db
+        return self._sqlite
 
     def _give_back(self, db):
         pass

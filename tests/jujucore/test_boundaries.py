@@ -29,6 +29,7 @@ def test_the_core_keeps_away_from(pattern, allowed):
 
 def test_a_read_from_the_command_line_loads_nothing_heavy(project):
     project.write({"a": "a"})
+    project.open()
     argv = [
         sys.executable,
         "-X",
