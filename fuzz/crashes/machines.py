@@ -92,6 +92,8 @@ class _SimStore(_WatchedStore):
     def load(self, images):
         self.images = images
         self._sqlite.deserialize(images[-1])
+        # Setting a flag expires the prepared statements, which would crash on the old schema.
+        self._sqlite.execute("PRAGMA foreign_keys = ON")
 
     def close(self):
         self._sqlite.close()
