@@ -23,7 +23,7 @@ fuzz: .venv/.installed-dev
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.bench.peers $(ARGS)
 
-# Other people's clients against the HTTP server. It needs Node 22.
+# Other people's clients against the HTTP server, and their test runners. It needs Node 22, Go and cargo.
 interop: .venv/.installed-dev
 	npm install --prefix tests/interop --no-package-lock --no-audit --no-fund --silent
 	$(BIN)/pytest -n auto -rP tests/interop/check_*.py $(ARGS)

@@ -34,6 +34,7 @@ COMMANDS: Final = {
         "audit": ("owner", "List the calls and decisions."),
     },
     "Use the tools yourself": {
+        "verify": ("verifying", "Run the tests, and say whether they have passed."),
         "tools": ("calling", "List the tools, or explain one."),
         "call": ("calling", "Call a tool as the owner."),
     },

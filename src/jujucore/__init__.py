@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from jujucore.jobs import Job
     from jujucore.notes import Handoff, Memory, Todo, TodoChange, TodoStatus
     from jujucore.tools import Envelope, Toolbox
+    from jujucore.verify import Release, TaskChoice, Verdict, Verification
     from jujucore.version import __version__
     from jujucore.workspace import Workspace
 
@@ -55,16 +56,20 @@ __all__ = [
     "Patch",
     "Plan",
     "Profile",
+    "Release",
     "ReplaceExact",
     "ReplaceFile",
     "ReplaceInFiles",
     "Settings",
     "Surface",
+    "TaskChoice",
     "Todo",
     "TodoChange",
     "TodoStatus",
     "Toolbox",
     "Trust",
+    "Verdict",
+    "Verification",
     "Workspace",
     "WorkspaceFS",
     "Write",
@@ -74,7 +79,7 @@ __all__ = [
 # A script or a command pays only for the parts that it uses. The cheapest come first.
 _HOMES = (
     *("version", "errors", "config", "fs", "files", "installation", "workspace", "host", "tools"),
-    *("changes", "jobs", "notes"),
+    *("changes", "jobs", "notes", "verify"),
 )
 
 if not TYPE_CHECKING:

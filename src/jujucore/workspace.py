@@ -1,7 +1,7 @@
 """`Workspace`: opens a root, wires its capabilities, and closes them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.installation import Installation
 from jujucore.marks import new_id
-from jujucore.policy import Policy
+from jujucore.policy import Freeze, Policy
 
 if TYPE_CHECKING:
     from jujucore.changes import Changes
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jujucore.jobs import Jobs
     from jujucore.notes import Notes
     from jujucore.project import Project
+    from jujucore.verify import Verify
 
 T = TypeVar("T")
 
@@ -63,6 +64,7 @@ class Workspace:
         self.policy = Policy(
             self.workspace_id, installation.store, installation.approvals, installation.audit
         )
+        self.freeze = Freeze(fs, installation.folder / "locks")
         self.closing = threading.Event()
         self._owned = ExitStack()
         self._minute_of_last_look = 0.0
@@ -112,7 +114,13 @@ class Workspace:
 
         inspect = partial(syntax_warning, self.fs)
         return Changes(
-            self.fs, self.tree, self.files, self.installation, self.workspace_id, inspect
+            self.fs,
+            self.tree,
+            self.files,
+            self.installation,
+            self.workspace_id,
+            self.freeze,
+            inspect,
         )
 
     @_OnFirstUse
@@ -120,7 +128,9 @@ class Workspace:
         from jujucore.jobs import Jobs
 
         checkpoints = self.changes.checkpoints
-        return Jobs(self.fs, self.tree, checkpoints, self.installation, self.workspace_id)
+        return Jobs(
+            self.fs, self.tree, checkpoints, self.installation, self.workspace_id, self.freeze
+        )
 
     @_OnFirstUse
     def git(self) -> "Git":
@@ -140,6 +150,16 @@ class Workspace:
 
         parts = (self.fs, self.tree, self.files, self.changes, self.jobs, self.project)
         return Code(*parts, self.installation, self.workspace_id)
+
+    @_OnFirstUse
+    def verify(self) -> "Verify":
+        from jujucore.verify import Verify
+
+        def tests_near(files: Sequence[str]) -> Sequence[str]:
+            return self.code.analyze_impact(files, seconds=self.fs.limits.scan_ms / 1000).tests
+
+        parts = (self.fs, self.tree, self.changes, self.jobs, self.project, self.git, self.freeze)
+        return Verify(*parts, self.installation, self.workspace_id, tests_near)
 
     @_OnFirstUse
     def notes(self) -> "Notes":
@@ -166,7 +186,7 @@ class Workspace:
         self.closing.set()
         with self._wiring:
             self._is_interrupted = True
-        for name in ("jobs", "code"):
+        for name in ("jobs", "code", "verify"):
             if made := vars(self).get(name):
                 made.close()
 
@@ -189,6 +209,7 @@ class Workspace:
             if self.installation.claim_sweep(self.workspace_id):
                 self.jobs.sweep()
                 self.code.index.sweep()
+                self.verify.sweep()
                 with suppress(JujuError):  # It does not wait for another writer.
                     self.changes.sweep()
                 self.installation.sweep()

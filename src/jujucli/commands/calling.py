@@ -144,6 +144,9 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
         _print(attrs.evolve(envelope, data={"paths": found}))
     else:
         _print(envelope, tool.name)
+    if tool.gateway is Gateway.VERIFY and arguments.get("mode") in (None, "run"):
+        has_passed = envelope.data.get("status") == "passed" or envelope.data.get("releaseReady")
+        raise click.exceptions.Exit(not has_passed)
     return None
 
 

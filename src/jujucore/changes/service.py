@@ -23,7 +23,7 @@ from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.installation import Installation
 from jujucore.marks import moment
-from jujucore.policy import OWNER, Principal
+from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.spelling import some_of
 from jujucore.store import FileLock
 
@@ -38,9 +38,11 @@ class Changes:
         files: Files,
         installation: Installation,
         workspace_id: str,
+        freeze: Freeze,
         inspect: Inspector = lambda *_: None,
     ) -> None:
         self._inspect = inspect
+        self._freeze = freeze
         self._fs = fs
         self._files = files
         self._workspace_id = workspace_id
@@ -119,7 +121,7 @@ class Changes:
     def recover(self, settlement: Settlement | str) -> Interrupted | None:
         """Settle the interrupted changeset, and tell how its files stand afterwards."""
         settlement = chosen(Settlement, settlement)
-        with self._locked():
+        with self._freeze.admitted(), self._locked():
             if (record := self._recovery.reconcile()) is None:
                 return None
             audit = self._installation.audit
@@ -131,7 +133,7 @@ class Changes:
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Hold off every other JUJU writer. Refused while a changeset is half-written."""
-        with self._locked():
+        with self._freeze.admitted(), self._locked():
             if record := self._recovery.reconcile():
                 raise JujuError(
                     ErrorCode.RECOVERY_REQUIRED,
@@ -180,7 +182,7 @@ class Changes:
         also: Callable[[Changeset], object] = lambda _: None,
     ) -> Changeset:
         """`also` runs in the transaction that records the changeset as committed."""
-        with self._locked():
+        with self._freeze.admitted(), self._locked():
             draft = self._applier.verified(draft)
             now, files = moment(self._clock()), self._files_of(draft)
             made = Changeset(

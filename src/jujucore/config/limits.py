@@ -83,6 +83,12 @@ class Limits:
     )
     checkpoint_file_bytes: Annotated[int, "One file in a checkpoint.", _SOME] = 16 * MIB
     checkpoint_ms: Annotated[int, "Scanning for a checkpoint; and copying.", _WAIT] = 8000
+    report_bytes: Annotated[int, "A task's test reports.", _SOME] = 64 * MIB
+    report_files: Annotated[int, "Their number.", _SOME] = 10_000
+    reported_failures: Annotated[int, "Failures kept of one task.", _SOME] = 50
+    failure_length: Annotated[int, "Characters in one's message.", Between(20)] = 1500
+    hashed_file_bytes: Annotated[int, "A file that freshness knows by hash.", _SOME] = 256 * MIB
+    kept_verifications: Annotated[int, "One client's, in each workspace.", _SOME] = 100
     git_ms: Annotated[int, "One run of git that only reads.", _WAIT] = 40_000
     git_bytes: Annotated[int, "Its output.", _SOME] = 64 * MIB
     source_bytes: Annotated[int, "A file that is parsed.", _SOME] = 2 * MIB
@@ -94,7 +100,7 @@ class Limits:
     history_bytes: Annotated[int, "Contents kept for undo, in each workspace.", _SOME] = 2 * GIB
     history_days: Annotated[int, "Contents are kept for undo.", _DAYS] = 30
     log_days: Annotated[int, "Changesets stay in the log.", _DAYS] = 365
-    receipt_days: Annotated[int, "Idempotency keys and ended jobs are kept.", _DAYS] = 7
+    receipt_days: Annotated[int, "Idempotency keys, jobs and verifications stay.", _DAYS] = 7
     audit_days: Annotated[int, "Audit events are kept.", _DAYS] = 90
 
     def check(

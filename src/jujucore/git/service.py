@@ -20,7 +20,7 @@ from jujucore.git.patches import Diff, patch
 from jujucore.git.preview import preview
 from jujucore.git.program import Checkout
 from jujucore.git.selection import Selection, select
-from jujucore.git.status import Status, dirty_submodules, status
+from jujucore.git.status import Status, dirty_submodules, status, unwatched
 from jujucore.jobs import Command, Job, Jobs
 from jujucore.marks import digest_of
 from jujucore.shapes import Warnings
@@ -56,6 +56,10 @@ class Git:
 
     def status(self, path: str = ROOT) -> Status:
         return status(*self._at([path]))
+
+    def unwatched(self) -> list[str]:
+        """The files whose changes `status` cannot show: assume-unchanged and skip-worktree."""
+        return unwatched(*self._at([ROOT]))
 
     def diff(
         self, paths: Sequence[str] = (), *, staged: bool = False, base: str | None = None

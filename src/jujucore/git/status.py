@@ -100,6 +100,12 @@ def status(checkout: Checkout, wanted: Sequence[str]) -> Status:
     )
 
 
+def unwatched(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
+    listed = checkout.run(["ls-files", "-v", "-z", "--", *checkout.pathspecs(wanted)])
+    marked = (line[2:] for line in listed.split(b"\0") if line[:1].islower() or line[:1] == b"S")
+    return [checkout.shown(os.fsdecode(name)) or "a secret file" for name in marked]
+
+
 def withheld_note(count: int) -> tuple[str, ...]:
     return (f"Left out: {counted(count, 'secret file')}.",) if count else ()
 

@@ -27,7 +27,7 @@ from jujucore.jobs.records import Job, JobEntry, JobRecords, JobStatus, Outcome
 from jujucore.jobs.sandbox import Backend, Sandbox
 from jujucore.jobs.spool import Spool
 from jujucore.jobs.supervisor import STREAMS, Supervisor, Surroundings
-from jujucore.policy import OWNER, Principal
+from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.store import locks
 
 _log: Final = logging.getLogger("jujucore")
@@ -46,9 +46,11 @@ class Jobs:
         checkpoints: Checkpoints,
         installation: Installation,
         workspace_id: str,
+        freeze: Freeze,
     ) -> None:
         state, settings = installation.folder, installation.settings
         self.sandbox = Sandbox(fs, settings, state, state / "temp" / workspace_id)
+        self._freeze = freeze
         self._limits = fs.limits
         self._folder = state / "jobs"
         self._clock = installation.clock
@@ -228,7 +230,7 @@ class Jobs:
         by: Principal,
         run: Callable[[], Outcome],
     ) -> None:
-        with ExitStack() as held:
+        with self._freeze.admitted(), ExitStack() as held:
             with os_errors("make a place for the job's output"):
                 (self._folder / ticket.job_id).mkdir(mode=0o700)
             if (lock := locks.try_lock(self._folder / ticket.job_id / "lock")) is not None:

@@ -87,10 +87,10 @@ class Principal:
         """Whether a plan, job or the like that carries this name is within reach."""
         return self.is_owner or self.name == principal_name
 
-    def refusal(self, action: Action, profile: Profile) -> str | None:
-        """Why this principal can never take the action, if so."""
-        if SCOPES[action] not in self.scopes:
-            return f"it needs the scope {SCOPES[action]}"
+    def refusal(self, action: Action, profile: Profile, scope: Scope | None = None) -> str | None:
+        """Why this principal can never take the action, if so. `scope` replaces the usual one."""
+        if (needed := scope or SCOPES[action]) not in self.scopes:
+            return f"it needs the scope {needed}"
         if action not in PROFILES[profile]:
             return f"the profile {profile} does not allow clients to {action}"
         return None

@@ -254,6 +254,20 @@ CREATE TABLE embeddings (
     PRIMARY KEY (workspace_id, key)
 );
 
+CREATE TABLE verifications (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    created_at REAL NOT NULL,
+    is_settled INTEGER NOT NULL DEFAULT 0,
+    digest TEXT NOT NULL,
+    changed TEXT,
+    run TEXT NOT NULL,
+    files BLOB
+);
+CREATE INDEX verifications_by_workspace ON verifications (workspace_id, seq);
+
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Final, Generic, TypeVar, get_args
 import attrs
 
 from jujucore.config import Feature
-from jujucore.policy import Action
+from jujucore.policy import Action, Scope
 from jujucore.shapes import Between, fields_of
 from jujucore.tools.call import Call
 
@@ -32,6 +32,7 @@ class Gateway(StrEnum):
     COMMIT = "juju_commit"
     CODE = "juju_code"
     REFACTOR = "juju_refactor"
+    VERIFY = "juju_verify"
     NOTES = "juju_notes"
     MEDIA = "juju_media"
 
@@ -42,6 +43,8 @@ class Arguments:
 
     #: A milder action class that some arguments ask for.
     milder_action: ClassVar[Action | None] = None
+    #: The scope that is needed whatever they ask for.
+    needed_scope: ClassVar[Scope | None] = None
 
     workspace_id: str | None = None
     workspace_epoch: str | None = None

@@ -76,7 +76,8 @@ class Caller:
         return [t for t in CATALOG.values() if t.feature in enabled and self.may_use(t, profile)]
 
     def may_use(self, tool: Tool, profile: Profile) -> bool:
-        return not all(self.principal.refusal(action, profile) for action in tool.actions)
+        scope = tool.arguments.needed_scope
+        return not all(self.principal.refusal(action, profile, scope) for action in tool.actions)
 
 
 class Invocation:
@@ -148,6 +149,8 @@ class Invocation:
             if action is Action.MUTATE:
                 # From the first look at a file to its rewriting, or two writers could both succeed.
                 held.enter_context(ws.changes.exclusive())
+            elif action is Action.EXECUTE:
+                ws.freeze.check()  # Before an approval is used up.
             if not (key and self._replays(ws, key)):
                 self._carry_out(call, action, tool.prepare(call, args), key)
         ws.sweep_if_due()
@@ -173,8 +176,8 @@ class Invocation:
 
     def _require(self, tool: Tool, action: Action, profile: Profile) -> None:
         principal = self._caller.principal
-        if refusal := principal.refusal(action, profile):
-            can_preview = self._caller.may_use(tool, profile)
+        if refusal := principal.refusal(action, profile, tool.arguments.needed_scope):
+            can_preview = action is Action.MUTATE and self._caller.may_use(tool, profile)
             recovery = "It can be previewed, with dryRun." if can_preview else None
             message = f"{tool.name} is forbidden: {refusal}."
             raise JujuError(ErrorCode.FORBIDDEN, message, recovery=recovery)

@@ -82,6 +82,8 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert call("exec_command", program="echo", args=["a"])["stdout"] == "a\n"
     assert call("run_task", taskId="make:test")["exitCode"] == 0
     assert len(call("run_commands", commands=["true", "false"])["jobs"]) == 2
+    assert call("verify_changes", mode="run")["status"] == "incomplete"
+    assert call("release_gate")["blockers"][0]["code"] == "no_commit"
     project.git_init()
     assert call("git_status")["entries"]
     assert call("git_commit", message="Start", paths=["."])["hash"]

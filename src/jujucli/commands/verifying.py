@@ -1,0 +1,52 @@
+"""`juju verify`: a verdict that a person, a hook or a pipeline can act on."""
+
+import click
+
+from jujucli import render, terminal
+from jujucli.base import command, open_workspace, report
+from jujucore.shapes import to_wire
+from jujucore.verify import Verdict
+
+
+@command("verify")
+@click.argument("tasks", metavar="[TASK]...", nargs=-1)
+@click.option("--file", "files", multiple=True, metavar="PATH", help="What has changed.")
+@click.option("--plan", is_flag=True, help="Run nothing; show the tasks and the nearest tests.")
+@click.option("--last", is_flag=True, help="Run nothing; show how the newest run stands now.")
+@click.option("--id", "verification_id", metavar="ID", help="The same for this run.")
+@click.option("--release", is_flag=True, help="Check that HEAD is fit to release.")
+@click.option("--timeout-ms", type=click.IntRange(1), help="For each task; default 30 minutes.")
+def verify(
+    tasks: tuple[str, ...],
+    files: tuple[str, ...],
+    plan: bool,
+    last: bool,
+    verification_id: str | None,
+    release: bool,
+    timeout_ms: int | None,
+) -> None:
+    """Run the project's tests, or the TASKs. The exit status is 0 only if they have passed."""
+    is_report = last or verification_id is not None
+    if plan + is_report + release > 1:
+        raise click.UsageError("Choose one of --plan, --release, and --last or --id.")
+    if (is_report and (tasks or files)) or (release and files):
+        raise click.UsageError("--last and --id take no TASK or --file, and --release no --file.")
+    with open_workspace() as ws:
+        if release:
+            gate = ws.verify.release_gate(tasks, timeout_ms=timeout_ms)
+            report(data := to_wire(gate), render.release(data))
+            raise click.exceptions.Exit(not gate.release_ready)
+        named = [ws.fs.relative(file) for file in files]
+        if is_report:
+            found = ws.verify.report(verification_id)
+        elif plan:
+            found = ws.verify.plan(tasks, files=named)
+        else:
+            found = ws.verify.run(tasks, files=named, timeout_ms=timeout_ms)
+    report(data := to_wire(found), render.verification(data))
+    for warning in found.warnings:
+        terminal.warn(warning)
+    raise click.exceptions.Exit(found.status is not Verdict.PASSED)
+
+
+COMMANDS = [verify]

@@ -1,0 +1,148 @@
+"""Tests as evidence, and the release gate."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Annotated, ClassVar, Final, TypeVar
+
+import attrs
+
+from jujucore.config.limits import LONGEST_WAIT_MS
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import digest_of
+from jujucore.policy import Action, Scope
+from jujucore.shapes import Between, camel_case
+from jujucore.tools.call import Call
+from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
+from jujucore.tools.paging import fitting, size_of
+from jujucore.verify import MOST_TASKS, Release, Selection, TaskChoice, Verification
+from jujucore.verify.service import check_has_tasks
+
+R = TypeVar("R")
+
+# With what comes before and after the wait, the call must stay within a client's patience.
+_USUAL_WAIT_MS: Final = 45_000
+
+
+class Mode(StrEnum):
+    PLAN = "plan"
+    RUN = "run"
+    REPORT = "report"
+
+
+@attrs.frozen(kw_only=True)
+class Verifying(Effectful):
+    tasks: Annotated[
+        tuple[TaskChoice, ...], "Default: the project's tests.", Between(0, MOST_TASKS)
+    ] = ()
+    timeout_ms: Annotated[int | None, "For each task; default 30 minutes.", Between(1)] = None
+    wait_ms: Annotated[int | None, "How long to wait; at most 50000.", Between(0)] = None
+
+    def wait(self, usual: int) -> int:
+        return usual if self.wait_ms is None else min(self.wait_ms, LONGEST_WAIT_MS)
+
+    def wait_for_run(self, call: Call) -> int | None:
+        """The owner calls from a command line, whose jobs would end with it."""
+        return None if call.principal.is_owner else self.wait(_USUAL_WAIT_MS)
+
+
+@attrs.frozen(kw_only=True)
+class VerifyChanges(Verifying):
+    milder_action: ClassVar[Action | None] = Action.PLAN
+    needed_scope: ClassVar[Scope | None] = Scope.EXEC
+
+    mode: Mode = Mode.RUN
+    files: Annotated[tuple[str, ...], "What you changed."] = ()
+    source_digest: Annotated[str | None, "A plan's baselineDigest; refuses other files."] = None
+    verification_id: Annotated[str | None, "For report; default your newest."] = None
+
+    def is_milder(self) -> bool:
+        return self.mode is not Mode.RUN
+
+
+@tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
+def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
+    """Run the project's tests and get a verdict, with each failure's file and line. Only `passed`
+    means that tests ran, none failed, and no file has changed since. plan runs nothing, and names
+    the tests nearest to `files`. report says how a run stands now."""
+    verify, by, files = call.ws.verify, call.principal, [call.path(file) for file in args.files]
+    _check_fits_mode(args)
+
+    def answer(done: Callable[[Verification], object]) -> None:
+        if args.mode is Mode.PLAN:
+            found = verify.plan(args.tasks, files=files, source_digest=args.source_digest)
+        else:
+            found = verify.wait(args.verification_id, args.wait(0), by=by)
+        done(_fitted(call, found))
+
+    if args.mode is not Mode.RUN:
+        return Prepared("", str, answer)
+    selection = verify.prepare(
+        args.tasks, files=files, source_digest=args.source_digest, timeout_ms=args.timeout_ms
+    )
+    check_has_tasks(selection)
+
+    def run(chosen: Selection) -> Verification:
+        return _fitted(
+            call, verify.wait(verify.launch(chosen, by=by), args.wait_for_run(call), by=by)
+        )
+
+    return _prepared(call, selection, "", run)
+
+
+@tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
+def release_gate(call: Call, args: Verifying) -> Prepared[Release]:
+    """Check that HEAD is fit to release: a clean tree, no live jobs, and tests passed on this very
+    commit, which it runs if needed. Other changes are refused meanwhile. Gives every blocker, or a
+    manifest. It never tags, pushes or publishes."""
+    verify = call.ws.verify
+    selection = verify.prepare(args.tasks, timeout_ms=args.timeout_ms)
+    heading = "Hold off JUJU's other changes, and check the repository for a release.\n"
+    return _prepared(
+        call,
+        selection,
+        heading,
+        lambda chosen: verify.gate(chosen, args.wait_for_run(call), by=call.principal),
+    )
+
+
+def _check_fits_mode(args: VerifyChanges) -> None:
+    others = ("tasks", "source_digest") if args.mode is Mode.REPORT else ("verification_id",)
+    if stray := next((name for name in others if getattr(args, name)), None):
+        message = f"`{camel_case(stray)}` does not go with the mode {args.mode}."
+        raise JujuError(ErrorCode.INVALID_INPUT, message)
+
+
+def _prepared(
+    call: Call, selection: Selection, heading: str, work: Callable[[Selection], R]
+) -> Prepared[R]:
+    def doing(chosen: Selection, *notes: str) -> Prepared[R]:
+        def commit(done: Callable[[R], object]) -> None:
+            call.warnings += (*chosen.warnings, *notes)
+            done(work(chosen))
+
+        digest = digest_of([heading, [command.digest for command in chosen.commands]])
+        return Prepared(
+            digest, lambda: heading + "".join(each.review() for each in chosen.commands), commit
+        )
+
+    if not (selection.commands and selection.commands[0].sandbox.is_full):
+        return doing(selection)
+    notes = ["This ran without the network, under a standing approval."]
+    standing = doing(selection.offline(), *notes * selection.commands[0].network)
+    return attrs.evolve(doing(selection), standing=standing)
+
+
+def _fitted(call: Call, found: Verification) -> Verification:
+    """The verdict and the counts are always whole. Failures come before the lists of names."""
+    bare = tuple(attrs.evolve(task, failures=()) for task in found.tasks)
+    call.room -= size_of(attrs.evolve(found, tasks=bare, not_run=(), nearest_tests=()))
+    tasks, failing = [], sum(bool(task.failures) for task in found.tasks)
+    for task in found.tasks:
+        kept = fitting(call, task.failures, call.room * 9 // 10 // max(failing, 1))
+        failing -= bool(task.failures)
+        more = task.more_failures + len(task.failures) - len(kept)
+        call.truncated |= bool(more)
+        tasks.append(attrs.evolve(task, failures=kept, more_failures=more))
+    nearest = fitting(call, found.nearest_tests, call.room // 2)
+    not_run = fitting(call, found.not_run, call.room)
+    return attrs.evolve(found, tasks=tuple(tasks), nearest_tests=nearest, not_run=not_run)

@@ -1,0 +1,131 @@
+"""A task's command, with a request for a machine-readable report.
+
+The report's folder is new for each run, and an approval must outlast that. So the command names it
+only as $JUJU_REPORTS.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable
+from typing import Final
+
+import attrs
+
+from jujucore.project import Task
+
+REPORTS: Final = "JUJU_REPORTS"
+#: The files of `reporters`, which that folder holds.
+REPORTERS: Final = ("juju_unittest.py", "juju_node.mjs")
+
+_PYTEST_SETTINGS: Final = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+# They run the rest of their arguments.
+_LAUNCHERS: Final = re.compile(
+    r"\w+=.*|npx|env|cross-env|c8|nyc|yarn|pnpm|exec|uv|poetry|pdm|run|python[\d.]*|coverage|-m"
+)
+_OPTIONS: Final = {
+    "pytest": f'--junitxml="${REPORTS}/pytest.xml"',
+    "jest": f'--json --outputFile="${REPORTS}/jest.json" --testLocationInResults',
+    "vitest": f'--reporter=default --reporter=json --outputFile.json="${REPORTS}/vitest.json"',
+    # In a dry run, it would report every test as passed.
+    "mocha": f'--no-dry-run --reporter=json --reporter-option="output=${REPORTS}/mocha.json"',
+}
+# A script that chooses its own report keeps it.
+_OWN_CHOICE: Final = re.compile(r"--json|--outputFile.*|--test-reporter.*|--")
+_FOR_NODE: Final = (
+    'export NODE_OPTIONS="$NODE_OPTIONS --test-reporter=spec --test-reporter-destination=stdout'
+    f' --test-reporter=\\"${REPORTS}/juju_node.mjs\\"'
+    f' --test-reporter-destination=\\"${REPORTS}/node.tap\\""'
+)
+_FOR_PYTEST: Final = f"export PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS --junitxml='${REPORTS}/pytest.xml'\""
+_FOR_GO: Final = 'export GOFLAGS="$(go env GOFLAGS) -count=1 -v"'
+
+
+@attrs.frozen
+class Request:
+    script: str
+    #: The runner that was asked. Without its report the run has not ended, whatever it prints.
+    runner: str | None = None
+    #: Nothing else runs, so no other output is evidence.
+    is_alone: bool = False
+
+
+def request_for(task: Task, read: Callable[[str], bytes | None]) -> Request:
+    """`read` gives a file of the task's folder."""
+    command, steps = task.command, task.definition.count("\n")
+    if task.task_id.startswith("python:unittest"):
+        return Request(_with_unittest_report(command), "unittest", is_alone=True)
+    if task.task_id.startswith("gradle:"):
+        # Or it would find its tests up to date, and leave their old reports.
+        return Request(f"{command} --rerun-tasks")
+    is_script = task.task_id.startswith("npm:")
+    words, is_alone = _last_command(_script(task) if is_script else command)
+    is_alone &= not is_script or steps == 1
+    runner, first = _runner(words), []
+    has_junit = not any(b"no:junitxml" in (read(name) or b"") for name in _PYTEST_SETTINGS)
+    has_junit &= "no:junitxml" not in command + task.definition
+    if any(map(_OWN_CHOICE.fullmatch, words)) or (runner == "pytest" and not has_junit):
+        runner = None
+    if runner in _OPTIONS:
+        command = f"{command}{task.joint} {_OPTIONS[runner]}"
+    elif runner == "node":
+        first.append(_FOR_NODE)
+    elif runner == "unittest" and not is_script:
+        command = _with_unittest_report(command)
+    elif runner == "go" and is_alone and not is_script:
+        command = command.replace("go test", "go test -json -count=1", 1)
+    else:
+        command += " --no-fail-fast" * task.task_id.startswith("cargo:test")
+        runner = None
+    if not (is_alone := is_alone and runner is not None):
+        first += [_FOR_PYTEST] * has_junit + [_FOR_GO] * (read("go.mod") is not None)
+    return Request("\n".join([*first, command]), runner, is_alone)
+
+
+def _with_unittest_report(command: str) -> str:
+    return command.replace(" -m unittest", f' "${REPORTS}/juju_unittest.py"')
+
+
+def _script(task: Task) -> str:
+    """The text of a package.json script, without its `pre` and `post` steps."""
+    name = shlex.split(task.command)[-1]
+    lines = task.definition.split("\n")[:-1]
+    is_plain = all(
+        line.startswith((f"pre{name}: ", f"{name}: ", f"post{name}: ")) for line in lines
+    )
+    own = (line.removeprefix(f"{name}: ") for line in lines if line.startswith(f"{name}: "))
+    return next(own, "") if is_plain else ""
+
+
+def _last_command(script: str) -> tuple[list[str], bool]:
+    """The words that added arguments would join, and whether they are the whole script."""
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        return [], False
+    joints = [at for at, word in enumerate(words) if word and not word.strip("();<>|&")]
+    if re.search(r"[\n`#]", script) or (joints and words[joints[-1]] not in ("&&", ";")):
+        return [], False
+    return words[joints[-1] + 1 :] if joints else words, not joints
+
+
+def _runner(words: list[str]) -> str | None:
+    names = [word if "=" in word else posixpath.basename(word) for word in words]
+    while names and _LAUNCHERS.fullmatch(names[0]):
+        del names[0]
+    match names:
+        case ["pytest" | "jest" | "vitest" | "mocha" | "unittest" as name, *_]:
+            return name
+        case ["_mocha", *_]:
+            return "mocha"
+        case ["react-scripts", "test", *_]:
+            return "jest"
+        case ["go", "test", *_]:
+            return "go"
+        case ["node", *rest] if "--test" in rest:
+            return None if any(word.startswith("NODE_OPTIONS=") for word in words) else "node"
+        case ["node", *rest] if {"jest", "jest.js"} & set(rest):
+            return "jest"
+    return None

@@ -1,0 +1,218 @@
+"""From an ended job, and all that it left, to the verdict on its task."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Final, TypeAlias
+
+import attrs
+
+from jujucore.config import Limits
+from jujucore.fs import paths
+from jujucore.jobs import Job, JobStatus
+from jujucore.jobs.masking import Masker
+from jujucore.jobs.output import cleaned
+from jujucore.spelling import clipped, counted, well_formed
+from jujucore.verify.records import Started
+from jujucore.verify.reports import Fault, Tally, read_output, read_report, read_summaries
+from jujucore.verify.results import (
+    Counts,
+    Evidence,
+    Failure,
+    TaskKind,
+    TaskResult,
+    Verdict,
+    total,
+)
+
+#: Names and contents. None stands for a file that could not be read.
+Files: TypeAlias = Iterable[tuple[str, bytes | None]]
+
+_LONGEST_NAME: Final = 300
+_OF_ANY_RUNNER: Final = ("junit", "tap")
+_HINTS: Final = {
+    "A port seems to be in use; another job or program may hold it.": re.compile(
+        r"EADDRINUSE|[Aa]ddress already in use"
+    ),
+    "Something was refused permission, which may be the machine's doing.": re.compile(
+        r"EACCES|EPERM|[Pp]ermission denied|Operation not permitted|Read-only file system"
+    ),
+}
+_UNFINISHED: Final = {
+    JobStatus.TIMED_OUT: (Verdict.FAILED, "It ran out of time."),
+    JobStatus.FAILED_TO_START: (Verdict.FAILED, "It could not be started."),
+    JobStatus.CANCELLED: (Verdict.INCOMPLETE, "It was cancelled."),
+    JobStatus.INTERRUPTED_ON_RESTART: (Verdict.INCOMPLETE, "The process that ran it has ended."),
+}
+
+
+@attrs.frozen(slots=False)
+class Judge:
+    root: str
+    #: The project's visible files, and a way to read one.
+    files: Collection[str]
+    read: Callable[[str], bytes | None]
+    secrets: Collection[bytes]
+    limits: Limits
+
+    def verdict(
+        self,
+        task: Started,
+        job: Job,
+        asked_for: Files,
+        left: Files = (),
+        *,
+        is_shared: bool = False,
+    ) -> TaskResult:
+        """`left` are reports in the project; with `is_shared`, another task may have left them."""
+        tallies = self._tallies(task, job, asked_for, left, is_shared)
+        counts = total([Counts(each.passed, each.failed, each.skipped) for each in tallies])
+        faults = [fault for each in tallies for fault in each.faults]
+        is_test = task.result.kind is TaskKind.TEST or any(
+            each.passed or each.failed or each.skipped for each in tallies
+        )
+        flaw = next(self._flaws(task, job, tallies), None) if is_test else None
+        status, reason = _status(job, counts, faults, flaw, is_test)
+        failures = tuple(self._failure(task, f) for f in faults[: self.limits.reported_failures])
+        is_unexplained = status is not Verdict.PASSED and not any(f.line for f in failures)
+        half = self.limits.failure_length // 2
+        ends = "\n".join(filter(None, (s.strip()[-half:] for s in (job.stdout, job.stderr))))
+        words = "\n".join([ends, *(failure.message for failure in failures)])
+        guesses = [hint for hint, sign in _HINTS.items() if sign.search(words)]
+        is_text = any(each.is_text for each in tallies)
+        return attrs.evolve(
+            task.result,
+            kind=TaskKind.TEST if is_test else TaskKind.COMMAND,
+            status=status,
+            exit_code=job.exit_code,
+            tests=counts,
+            failures=failures,
+            more_failures=len(faults) - len(failures),
+            evidence=(Evidence.TEXT if is_text else Evidence.REPORT) if tallies else None,
+            runners=tuple(sorted({each.runner for each in tallies})),
+            reason=reason and self._shown(reason, self.limits.failure_length),
+            output=self._relative(ends) or None if is_unexplained else None,
+            hints=(*job.warnings, *guesses * (status is not Verdict.PASSED)),
+        )
+
+    def _tallies(
+        self, task: Started, job: Job, asked_for: Files, left: Files, is_shared: bool
+    ) -> list[Tally]:
+        found = self._read(asked_for, task.runner)
+        if task.is_alone:
+            found += read_output(job.stdout) if task.runner == "go" else ()
+            return [each for each in found if each.runner == task.runner or each.has_failed]
+        # The same tests may be told of in several ways. A failure counts wherever it is told.
+        told = {each.runner for each in found}
+        found += [e for e in read_output(job.stdout) if e.runner not in told or _is_news(e, found)]
+        in_project = self._read(left, None)
+        for each in in_project if is_shared and not found else ():
+            each.flaw = "lies in the project, where another of these tasks may have put it"
+        found += [each for each in in_project if not found or _is_news(each, found)]
+        for summary in read_summaries(f"{job.stdout}\n{job.stderr}"):
+            found = _with_summary(found, summary)
+        return found
+
+    def _read(self, files: Files, runner: str | None) -> list[Tally]:
+        tallies, room = list[Tally](), self.limits.report_bytes
+        for number, (name, raw) in enumerate(files):
+            if number >= self.limits.report_files or (room := room - len(raw or b"")) < 0:
+                flaw = "is past the limit reportFiles or reportBytes"
+                return [*tallies, Tally(runner or "test", flaw=flaw)]
+            flaw = f"{name} is no ordinary file, or is past the limit reportBytes"
+            if tally := Tally("test", flaw=flaw) if raw is None else read_report(raw):
+                if runner and (tally.runner == "test" or name.startswith(f"{runner}.")):
+                    tally.runner = runner
+                tallies.append(tally)
+        return tallies
+
+    def _flaws(self, task: Started, job: Job, tallies: Sequence[Tally]) -> Iterator[str]:
+        if task.runner and task.runner not in [e.runner for e in tallies if not e.is_text]:
+            yield f"{task.runner} wrote no report, so it did not run to its end."
+        if job.truncated and (not task.is_alone or task.runner == "go"):
+            yield "Some of its output was not kept, past the limit spoolBytes."
+        if not tallies:
+            yield "It exited 0, but left no report or summary that JUJU knows."
+        for each in tallies:
+            if each.flaw:
+                yield f"The {each.runner} {'output' if each.is_text else 'report'} {each.flaw}."
+            for path in filter(None, (self._located(task, name) for name in each.silent_files)):
+                if b"node:test" in (self.read(path) or b""):
+                    yield f"{path} uses node:test, but ended before it reported a test."
+
+    def _failure(self, task: Started, fault: Fault) -> Failure:
+        places = ((self._located(task, path), line) for path, line in fault.places)
+        path, line = next((place for place in places if place[0]), (None, None))
+        message = self._shown(fault.message, self.limits.failure_length)
+        return Failure(
+            self._shown(fault.name, _LONGEST_NAME), path and well_formed(path), line, message
+        )
+
+    def _located(self, task: Started, named: str) -> str | None:
+        inside = posixpath.normpath(posixpath.join(self.root, task.cwd, named))
+        if (path := inside.removeprefix(f"{self.root}/")) in self.files:
+            return path
+        # Go and Java name a file by its package, which is the end of its path.
+        same_name = self._by_name.get(posixpath.basename(named), ())
+        ending = (p for p in same_name if p.endswith(f"/{named}") and paths.is_within(p, task.cwd))
+        return found[0] if len(found := list(islice(ending, 2))) == 1 else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self.files:
+            by_name.setdefault(posixpath.basename(path), []).append(path)
+        return by_name
+
+    def _shown(self, text: str, length: int) -> str:
+        """Masked before it is cut, as a job's output is."""
+        parts: list[bytes] = []
+        masker = Masker(lambda: self.secrets, parts.append)
+        masker.write(well_formed(text).encode())
+        masker.flush()
+        return clipped(self._relative(cleaned(b"".join(parts))).strip(), length)
+
+    def _relative(self, text: str) -> str:
+        return text.replace(f"file://{self.root}/", "").replace(f"{self.root}/", "")
+
+
+def _with_summary(found: list[Tally], summary: Tally) -> list[Tally]:
+    """A report that has the same tests is believed, unless the summary knows worse."""
+    same = [each for each in found if each.runner == summary.runner]
+    if same and summary.runs > sum(each.runs for each in same):
+        # A later run has overwritten an earlier one's report.
+        return [e for e in found if e.runner != summary.runner or _is_news(e, [summary])] + [
+            summary
+        ]
+    if not (twins := same or [each for each in found if each.runner in _OF_ANY_RUNNER]):
+        return [*found, summary]
+    twins[0].flaw = twins[0].flaw or summary.flaw
+    return [*found, summary] if _is_news(summary, found) else found
+
+
+def _is_news(tally: Tally, known: Sequence[Tally]) -> bool:
+    return tally.has_failed and not any(each.has_failed for each in known)
+
+
+def _status(
+    job: Job, counts: Counts, faults: Sequence[Fault], flaw: str | None, is_test: bool
+) -> tuple[Verdict, str | None]:
+    if job.status in _UNFINISHED:
+        status, reason = _UNFINISHED[job.status]
+        return Verdict.FAILED if job.exit_code or counts.failed else status, reason
+    despite = "." if job.exit_code else ", though it exited 0."
+    if counts.failed:
+        return Verdict.FAILED, f"{counted(counts.failed, 'test')} failed{despite}"
+    if faults:
+        return Verdict.FAILED, f"It failed outside any test{despite}"
+    if job.exit_code != 0:
+        return Verdict.FAILED, f"It exited with status {job.exit_code}."
+    if not is_test:
+        return Verdict.PASSED, "It passed as a command, which does not show that any test ran."
+    if flaw:
+        return Verdict.INCOMPLETE, flaw
+    if not counts.passed:
+        return Verdict.INCOMPLETE, "Every test was skipped." if counts.skipped else "No test ran."
+    return Verdict.PASSED, None

@@ -1,0 +1,146 @@
+"""Verifications as rows, which every process can read."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
+
+import attrs
+import cattrs
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import Clock
+from jujucore.policy import Principal
+from jujucore.spelling import clipped
+from jujucore.store import Row, Store
+from jujucore.verify.results import TaskResult
+
+_COLUMNS: Final = "id, principal, run, digest, changed, is_settled"
+
+
+@attrs.frozen
+class Started:
+    """A task of a run, with what is needed to judge it."""
+
+    result: TaskResult
+    cwd: str
+    runner: str | None
+    is_alone: bool
+
+
+@attrs.frozen
+class Run:
+    tasks: tuple[Started, ...]
+    not_run: tuple[str, ...]
+    baseline_digest: str
+    is_whole: bool
+    began_ns: int
+    #: The hashes of the reports that lay in the project then.
+    old_reports: tuple[str, ...]
+    #: HEAD, if the tree was clean; and the digest of the machine's side.
+    commit: str | None
+    environment: str
+
+
+@attrs.frozen
+class Change:
+    """What made a run stale."""
+
+    paths: tuple[str, ...]
+    count: int
+    during_run: bool
+
+
+@attrs.frozen
+class Record:
+    verification_id: str
+    run: Run
+    #: What the files' digest must be for it to be fresh.
+    digest: str
+    change: Change | None
+    #: Its jobs have ended, and have been judged.
+    is_settled: bool
+
+
+class Records:
+    def __init__(self, store: Store, workspace_id: str, clock: Clock) -> None:
+        self._store = store
+        self._workspace_id = workspace_id
+        self._clock = clock
+
+    def add(self, verification_id: str, by: Principal, run: Run, files: bytes, keep: int) -> None:
+        store, mine = self._store, self._workspace_id
+        with store.transaction(durable=False):
+            store.write(
+                "UPDATE verifications SET files = NULL WHERE workspace_id = ?"
+                " AND is_settled AND changed IS NOT NULL AND files IS NOT NULL",
+                mine,
+            )
+            store.insert(
+                "verifications",
+                id=verification_id,
+                workspace_id=mine,
+                principal=by.name,
+                created_at=self._clock(),
+                run=_packed(run),
+                digest=run.baseline_digest,
+                files=files,
+            )
+            store.write(
+                "DELETE FROM verifications WHERE is_settled AND seq IN (SELECT seq FROM"
+                " verifications WHERE workspace_id = ? AND principal = ?"
+                " ORDER BY seq DESC LIMIT -1 OFFSET ?)",
+                *(mine, by.name, keep),
+            )
+
+    def settle(
+        self, verification_id: str, run: Run, digest: str, files: bytes, change: Change | None
+    ) -> None:
+        """The first to judge a run has the last word."""
+        self._store.write(
+            "UPDATE verifications SET is_settled = 1, run = ?, digest = ?, files = ?,"
+            " changed = coalesce(changed, ?) WHERE id = ? AND NOT is_settled",
+            *(_packed(run), digest, files, change and _packed(change), verification_id),
+        )
+
+    def mark_stale(self, verification_id: str, change: Change) -> None:
+        with self._store.transaction(durable=True):
+            sql = "UPDATE verifications SET changed = ? WHERE id = ? AND changed IS NULL"
+            self._store.write(sql, _packed(change), verification_id)
+
+    def get(self, verification_id: str, by: Principal) -> Record:
+        sql = f"SELECT {_COLUMNS} FROM verifications WHERE workspace_id = ? AND id = ?"
+        row = self._store.row(sql, self._workspace_id, str(verification_id))
+        if row is None or not by.sees(row["principal"]):
+            message = f"There is no verification {clipped(str(verification_id))}."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Run one.")
+        return _record(row)
+
+    def newest(self, by: Principal) -> Iterator[Record]:
+        rows: Sequence[Row] = self._store.rows(
+            "SELECT id FROM verifications WHERE workspace_id = ? AND (? OR principal = ?)"
+            " ORDER BY seq DESC",
+            *(self._workspace_id, by.is_owner, by.name),
+        )
+        return (self.get(row["id"], by) for row in rows)
+
+    def files(self, verification_id: str | None = None) -> bytes | None:
+        """One's packed fingerprint; by default the newest that is kept."""
+        row = self._store.row(
+            "SELECT files FROM verifications WHERE workspace_id = ? AND id = coalesce(?, id)"
+            " AND files IS NOT NULL ORDER BY seq DESC LIMIT 1",
+            *(self._workspace_id, verification_id),
+        )
+        return bytes(row["files"]) if row else None
+
+    def sweep(self, older_than: float) -> None:
+        self._store.write("DELETE FROM verifications WHERE created_at < ?", older_than)
+
+
+def _packed(value: Any) -> str:
+    return json.dumps(attrs.asdict(value))
+
+
+def _record(row: Row) -> Record:
+    run = cattrs.structure(json.loads(row["run"]), Run)
+    change = row["changed"] and cattrs.structure(json.loads(row["changed"]), Change)
+    return Record(row["id"], run, row["digest"], change, bool(row["is_settled"]))

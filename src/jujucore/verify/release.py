@@ -1,0 +1,205 @@
+"""The release gate. It looks, and runs tasks; it never tags, pushes or publishes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from enum import StrEnum
+
+import attrs
+
+from jujucore.changes import Changes
+from jujucore.errors import JujuError
+from jujucore.git import Git
+from jujucore.jobs import Backend, Jobs
+from jujucore.marks import digest_of
+from jujucore.policy import Freeze, Principal
+from jujucore.project import Project
+from jujucore.shapes import to_wire
+from jujucore.spelling import counted, some_of
+from jujucore.verify.records import Record, Records
+from jujucore.verify.results import Counts, Evidence, TaskKind, TaskResult, Verdict, Verification
+from jujucore.verify.runs import Runs, job_ids_of
+from jujucore.verify.verdicts import verification_of
+
+
+class Obstacle(StrEnum):
+    NO_COMMIT = "no_commit"
+    DIRTY_TREE = "dirty_tree"
+    GIT_IN_PROGRESS = "git_in_progress"
+    COMMIT_MOVED = "commit_moved"
+    LIVE_JOBS = "live_jobs"
+    UNSETTLED_CHANGESET = "unsettled_changeset"
+    NOT_VERIFIED = "not_verified"
+
+
+@attrs.frozen
+class Blocker:
+    code: Obstacle
+    message: str
+
+
+@attrs.frozen
+class ReleaseEnvironment:
+    juju_version: str
+    system: str
+    machine: str
+    sandbox: Backend
+    #: Where the tasks found the usual programs.
+    programs: Mapping[str, str]
+
+    @property
+    def digest(self) -> str:
+        return digest_of(to_wire(self))
+
+
+@attrs.frozen
+class ReleasedTask:
+    task_id: str
+    command: str
+    recipe_digest: str
+    kind: TaskKind
+    tests: Counts
+    evidence: Evidence | None
+
+
+@attrs.frozen
+class ReleaseManifest:
+    """It holds no id, time or duration, so the same state always gives the same one."""
+
+    commit: str
+    tree_digest: str
+    tasks: tuple[ReleasedTask, ...]
+    environment: ReleaseEnvironment
+
+
+@attrs.frozen
+class Release:
+    release_ready: bool
+    blockers: tuple[Blocker, ...]
+    manifest: ReleaseManifest | None
+    #: The evidence, or the run that fell short.
+    verification_id: str | None = None
+
+
+def environment_of(project: Project) -> ReleaseEnvironment:
+    found = project.environment()
+    return ReleaseEnvironment(
+        found.juju_version, found.system, found.machine, found.sandbox, found.programs
+    )
+
+
+@attrs.frozen
+class Gate:
+    _changes: Changes
+    _jobs: Jobs
+    _git: Git
+    _project: Project
+    _freeze: Freeze
+    _records: Records
+    _runs: Runs
+
+    def check(
+        self,
+        tasks: Sequence[TaskResult],
+        problem: str | None,
+        launch: Callable[[], str],
+        wait_ms: int | None,
+        by: Principal,
+    ) -> Release:
+        with ExitStack() as frozen:
+            frozen.enter_context(self._freeze.hold())
+            commit, blockers = self._state(by)
+            environment = environment_of(self._project)
+            record = self._evidence(tasks, commit, environment, by)
+            if record is None and not (blockers or problem):
+                with self._freeze.exempt():
+                    record = self._finished(self._records.get(launch(), by), wait_ms)
+                if not record.is_settled:
+                    self._runs.close_at_end(record, frozen.pop_all())
+                    message = (
+                        "The tasks are still running, under the freeze. Wait for their report with"
+                        " verify_changes, then ask again."
+                    )
+                    blocker = Blocker(Obstacle.NOT_VERIFIED, message)
+                    return Release(False, (blocker,), None, record.verification_id)
+                # The freeze holds off JUJU, but neither a person nor the tasks themselves.
+                now, blockers = self._state(by)
+                if now != commit:
+                    blockers.append(Blocker(Obstacle.COMMIT_MOVED, "HEAD moved during the run."))
+            found = record and verification_of(*self._runs.checked(record))
+        if not found or found.status is not Verdict.PASSED:
+            unrun = "No run has passed on this commit. One starts when nothing else blocks."
+            message = f"The run is {found.status}. {found.summary}" if found else problem or unrun
+            blockers.append(Blocker(Obstacle.NOT_VERIFIED, message))
+        manifest = _manifest(commit, found, environment) if commit and found else None
+        ready = not blockers
+        verification_id = found.verification_id if found else None
+        return Release(ready, tuple(blockers), manifest if ready else None, verification_id)
+
+    def clean_commit(self) -> str | None:
+        """HEAD, if the files are exactly its own."""
+        commit, blockers = self._repository()
+        return None if blockers else commit
+
+    def _state(self, by: Principal) -> tuple[str | None, list[Blocker]]:
+        commit, blockers = self._repository()
+        return commit, [*blockers, *self._own_work(by)]
+
+    def _repository(self) -> tuple[str | None, list[Blocker]]:
+        try:
+            status, unwatched = self._git.status(), self._git.unwatched()
+        except JujuError as error:
+            return None, [Blocker(Obstacle.NO_COMMIT, error.message)]
+        found = [(Obstacle.NO_COMMIT, "There is no commit yet.")] * (status.head is None)
+        if status.entries or status.warnings:
+            names = some_of([entry.path for entry in status.entries], 10) or "none that is shown"
+            message = " ".join([f"Not committed: {names}.", *status.warnings])
+            found.append((Obstacle.DIRTY_TREE, message))
+        if unwatched:
+            message = f"Git has been told not to look at {some_of(unwatched)}."
+            found.append((Obstacle.DIRTY_TREE, message))
+        if status.in_progress:
+            found.append((Obstacle.GIT_IN_PROGRESS, f"A {status.in_progress} is not finished."))
+        return status.head, [Blocker(*each) for each in found]
+
+    def _own_work(self, by: Principal) -> Iterator[Blocker]:
+        if live := [job for job in self._jobs.list() if not job.status.is_final]:
+            own = some_of([job.job_id for job in live if by.sees(job.principal)])
+            message = f"{counted(len(live), 'job')} not ended{f': {own}' * bool(own)}."
+            yield Blocker(Obstacle.LIVE_JOBS, message)
+        if interrupted := self._changes.interrupted():
+            message = f"{interrupted.changeset_id} is half-written; `juju recover` settles it."
+            yield Blocker(Obstacle.UNSETTLED_CHANGESET, message)
+
+    def _evidence(
+        self,
+        tasks: Sequence[TaskResult],
+        commit: str | None,
+        environment: ReleaseEnvironment,
+        by: Principal,
+    ) -> Record | None:
+        """Only the newest run counts, so that no pass is picked from behind a failure."""
+        wanted = {(task.task_id, task.recipe_digest) for task in tasks}
+        for record in self._records.newest(by) if commit else ():
+            ran = {(task.result.task_id, task.result.recipe_digest) for task in record.run.tasks}
+            if record.run.commit == commit and ran & wanted:
+                record, is_whole = self._runs.checked(self._runs.wait(record, 0))
+                is_same = ran == wanted and record.run.environment == environment.digest
+                has_passed = verification_of(record, is_whole).status is Verdict.PASSED
+                return record if is_same and has_passed else None
+        return None
+
+    def _finished(self, record: Record, wait_ms: int | None) -> Record:
+        try:
+            return self._runs.wait(record, wait_ms)
+        except KeyboardInterrupt:
+            for job_id in job_ids_of(record):
+                self._jobs.cancel(job_id, most=1)
+            raise
+
+
+def _manifest(commit: str, found: Verification, environment: ReleaseEnvironment) -> ReleaseManifest:
+    tasks = tuple(
+        ReleasedTask(t.task_id, t.command, t.recipe_digest, t.kind, t.tests, t.evidence)
+        for t in sorted(found.tasks, key=lambda task: task.task_id)
+    )
+    return ReleaseManifest(commit, found.freshness.baseline_digest, tasks, environment)

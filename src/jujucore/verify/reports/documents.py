@@ -1,0 +1,156 @@
+"""Reports in JSON: Jest's, which Vitest shares; Mocha's; ours for unittest; and Go's events."""
+
+import json
+import re
+from collections import defaultdict
+from typing import Any, Final
+
+from jujucore.verify.reports.tally import (
+    CUT_OFF,
+    Fault,
+    Tally,
+    last_exception,
+    number,
+    places_in,
+    without_stack,
+)
+
+GO_EVENT: Final = re.compile(r'^\{"(?:Time|ImportPath|Action)":.*', re.MULTILINE)
+
+_GO_FRAMING: Final = re.compile(r"[ \t]*+(?:=== [A-Z]+ |--- [A-Z]+: |# |FAIL\b|PASS$)")
+_JEST_SKIPPED: Final = ("pending", "skipped", "todo", "disabled")
+
+
+def parsed(text: str) -> dict[str, Any]:
+    try:
+        return _object(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def read_document(document: dict[str, Any]) -> Tally | None:
+    if "testResults" in document:
+        return _jest(document)
+    if "stats" in document and "failures" in document:
+        return _mocha(document)
+    return _unittest(document) if document.get("runner") == "unittest" else None
+
+
+def read_go_events(text: str) -> Tally:
+    tally = Tally("go")
+    said: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    unfinished, failed = set[tuple[str, str]](), set[tuple[str, str]]()
+    for line in GO_EVENT.findall(text):
+        event = parsed(line)
+        action, package, test = (_text(event.get(key)) for key in ("Action", "Package", "Test"))
+        key = (package or _text(event.get("ImportPath")), test)
+        if action in ("output", "build-output"):
+            said[key].append(output := _text(event.get("Output")))
+            if not test and "\t(cached)" in output:
+                tally.flaw = "repeats an earlier run, from Go's cache"
+        elif action in ("start", "run"):
+            unfinished.add(key)
+        elif action in ("pass", "fail", "skip"):
+            unfinished.discard(key)
+            tally.passed += bool(test) and action == "pass"
+            tally.skipped += bool(test) and action == "skip"
+            lines = said.pop(key, [])
+            if action == "fail":
+                tally.failed += bool(test)
+                # A time-out or a crash is told under the test that never ended.
+                for other in sorted(k for k in unfinished if not test and k[0] == package):
+                    lines += said.pop(other, [])
+                lines = said.get((_text(event.get("FailedBuild")), ""), []) + lines
+                fault = go_fault(package, test, lines)
+                if fault.message or key not in failed:
+                    tally.faults += [fault] * (bool(test) or key not in failed)
+                failed |= {(package, ""), (package, test.rpartition("/")[0])}
+        elif not action:
+            tally.flaw = CUT_OFF
+    tally.flaw = CUT_OFF if unfinished else tally.flaw
+    return tally
+
+
+def go_fault(package: str, test: str, lines: list[str]) -> Fault:
+    message = "\n".join(line.strip() for line in lines if not _GO_FRAMING.match(line))
+    places = sorted(places_in(message), key=lambda place: not place[0].endswith("_test.go"))
+    # A test's log names a file without its folder, which ends the package's path.
+    folders = package.split("/")[-20:]
+    guesses = [
+        ("/".join([*folders[start:], path]), line)
+        for path, line in places[:1]
+        if "/" not in path
+        for start in range(len(folders))
+    ]
+    return Fault(test or package, message, (*guesses, *places))
+
+
+def _jest(document: dict[str, Any]) -> Tally:
+    tally = Tally("jest" if "wasInterrupted" in document else "vitest")
+    for suite in _objects(document["testResults"]):
+        file, failed_before = _text(suite.get("name")), tally.failed
+        for case in _objects(suite.get("assertionResults")):
+            status = case.get("status")
+            if status == "passed":
+                tally.passed += 1
+            elif status in _JEST_SKIPPED:
+                tally.skipped += 1
+                # To Vitest, a pending test is one that has not ended.
+                if (tally.runner, status) == ("vitest", "pending"):
+                    tally.flaw = CUT_OFF
+            else:
+                tally.failed += 1
+                trace = "\n".join(map(_text, _list(case.get("failureMessages"))))
+                declared = (file, number(_object(case.get("location")).get("line")))
+                places = (*(p for p in places_in(trace) if p[0] == file), declared)
+                name = _text(case.get("fullName")).strip()
+                tally.faults.append(Fault(name, without_stack(trace), places))
+        if suite.get("status") == "failed" and tally.failed == failed_before:
+            trace = _text(suite.get("message"))
+            tally.faults.append(
+                Fault(file, without_stack(trace), (*places_in(trace, file), (file, None)))
+            )
+    tally.failed = max(tally.failed, number(document.get("numFailedTests")) or 0)
+    total = tally.passed + tally.failed + tally.skipped
+    if document.get("wasInterrupted") or number(document.get("numTotalTests")) != total:
+        tally.flaw = CUT_OFF
+    elif total and document.get("success") is not True and not tally.has_failed:
+        tally.faults.append(Fault(tally.runner, "The runner says that the run did not succeed."))
+    return tally
+
+
+def _mocha(document: dict[str, Any]) -> Tally:
+    stats = _object(document["stats"])
+    passed, failed, skipped = (number(stats.get(k)) or 0 for k in ("passes", "failures", "pending"))
+    tally = Tally("mocha", passed, failed, skipped, flaw=None if "end" in stats else CUT_OFF)
+    for case in _objects(document["failures"]):
+        error, file = _object(case.get("err")), _text(case.get("file"))
+        places = (*places_in(_text(error.get("stack"))), (file, None))
+        own_first = sorted(places, key=lambda place: not file.endswith(place[0]))
+        name = _text(case.get("fullTitle"))
+        tally.faults.append(Fault(name, _text(error.get("message")), tuple(own_first)))
+    return tally
+
+
+def _unittest(document: dict[str, Any]) -> Tally:
+    passed, skipped = (number(document.get(key)) or 0 for key in ("passed", "skipped"))
+    cases = [(_text(c.get("name")), _text(c.get("trace"))) for c in _objects(document.get("bad"))]
+    faults = [Fault(name, last_exception(trace), places_in(trace)) for name, trace in cases]
+    flaw = None if document.get("ended") is True else CUT_OFF
+    return Tally("unittest", passed, len(faults), skipped, faults, flaw)
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return list(map(_object, _list(value)))
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,117 @@
+"""What a verification says."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Final
+
+import attrs
+
+from jujucore.shapes import Warnings
+
+CANNOT_PROVE: Final = (
+    "ignored and secret files: dependencies, build output, .env",
+    "whatever lies outside the workspace: programs, services, the time",
+    "a file that came and went during the run, or a change that was undone after it, unseen",
+)
+
+
+class Verdict(StrEnum):
+    NOT_RUN = "not_run"
+    RUNNING = "running"
+    PASSED = "passed"
+    FAILED = "failed"
+    STALE = "stale"
+    INCOMPLETE = "incomplete"
+
+
+class TaskKind(StrEnum):
+    TEST = "test"
+    #: Its exit status is all that is known.
+    COMMAND = "command"
+
+
+class Evidence(StrEnum):
+    #: Machine-readable.
+    REPORT = "report"
+    #: Some of it is a summary meant for people, which other output could imitate.
+    TEXT = "text"
+
+
+@attrs.frozen
+class TaskChoice:
+    task_id: str
+    recipe_digest: str | None = None
+
+
+@attrs.frozen
+class Counts:
+    passed: int
+    failed: int
+    skipped: int
+
+
+@attrs.frozen
+class Failure:
+    name: str
+    #: None if the runner names no file of the project.
+    path: str | None
+    line: int | None
+    message: str
+
+
+@attrs.frozen
+class TaskResult:
+    task_id: str
+    command: str
+    recipe_digest: str
+    kind: TaskKind
+    #: Of its own run, whatever has happened to the files.
+    status: Verdict
+    job_id: str | None
+    exit_code: int | None
+    tests: Counts
+    failures: tuple[Failure, ...]
+    #: How many more there are.
+    more_failures: int = 0
+    evidence: Evidence | None = None
+    runners: tuple[str, ...] = ()
+    #: Why it has not passed, or what its pass is worth.
+    reason: str | None = None
+    #: The end of its output, if it has not passed and no failure says why.
+    output: str | None = None
+    #: Guesses about its surroundings. They never change a status.
+    hints: tuple[str, ...] = ()
+
+
+@attrs.frozen
+class Freshness:
+    #: Of the visible files when the run began; in a plan, now.
+    baseline_digest: str
+    #: False if a scan stopped at a limit, or could not enter a folder.
+    complete: bool
+    cannot_prove: tuple[str, ...]
+    #: The first of the paths that made it stale.
+    changed: tuple[str, ...] = ()
+
+
+@attrs.frozen
+class Verification:
+    #: None if nothing was run.
+    verification_id: str | None
+    status: Verdict
+    summary: str
+    tasks: tuple[TaskResult, ...]
+    #: The project's other tasks. One of those that ran may have called them.
+    not_run: tuple[str, ...]
+    freshness: Freshness
+    #: In a plan, the tests that import `files`. Others may break too.
+    nearest_tests: tuple[str, ...] = ()
+    warnings: Warnings = ()
+
+
+def total(counts: Sequence[Counts]) -> Counts:
+    return Counts(
+        sum(each.passed for each in counts),
+        sum(each.failed for each in counts),
+        sum(each.skipped for each in counts),
+    )

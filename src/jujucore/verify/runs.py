@@ -1,0 +1,169 @@
+"""A verification's life: its jobs are started, judged when they end, and its files watched."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Final
+
+import attrs
+
+from jujucore.errors import JujuError
+from jujucore.fs import Kind, Tree, WorkspaceFS
+from jujucore.fs.secrets import Secrets
+from jujucore.jobs import Command, Jobs
+from jujucore.marks import new_id
+from jujucore.policy import OWNER, Principal
+from jujucore.verify.left_reports import hashes_of_reports, new_reports
+from jujucore.verify.records import Change, Record, Records, Run, Started
+from jujucore.verify.results import TaskKind
+from jujucore.verify.scratch import Scratch
+from jujucore.verify.sources import Fingerprint, Sources
+
+_log: Final = logging.getLogger("jujucore")
+
+_NAMED_CHANGES: Final = 20
+
+
+class Runs:
+    def __init__(self, fs: WorkspaceFS, tree: Tree, jobs: Jobs, records: Records) -> None:
+        self.sources = Sources(fs, tree, records.files)
+        self._fs = fs
+        self._tree = tree
+        self._jobs = jobs
+        self._records = records
+        self._settling = threading.Lock()
+        self._followers: list[threading.Thread] = []
+        #: For each run that is followed, what lasts as long as its jobs.
+        self._held: dict[str, ExitStack] = {}
+
+    def start(
+        self, run: Run, files: Fingerprint, commands: Sequence[Command], by: Principal
+    ) -> str:
+        verification_id, fs = new_id("verify"), self._fs
+        scratch, job_ids = Scratch(fs, self._jobs.sandbox, verification_id), []
+        if any(map(_may_leave_reports, run.tasks)):
+            run = attrs.evolve(run, old_reports=tuple(hashes_of_reports(fs, self._tree)))
+        stats = self._tree.snapshot().stats
+        folders = (f"{fs.root}/{p}" for p, stat in stats.items() if stat.kind is Kind.DIRECTORY)
+        above = map(str, (fs.root, *fs.root.parents))
+        try:
+            scratch.make(len(commands), frozenset({*folders, *above}))
+            placed = [
+                attrs.evolve(command, env=scratch.variables(number), title=task.result.command)
+                for number, (command, task) in enumerate(zip(commands, run.tasks, strict=True))
+            ]
+            job_ids = self._jobs.launch(placed, by=by)
+            tasks = tuple(
+                attrs.evolve(task, result=attrs.evolve(task.result, job_id=job_id))
+                for task, job_id in zip(run.tasks, job_ids, strict=True)
+            )
+            run, keep = attrs.evolve(run, tasks=tasks), fs.limits.kept_verifications
+            self._records.add(verification_id, by, run, files.packed(), keep)
+        except BaseException:
+            for job_id in job_ids:
+                with suppress(JujuError):
+                    self._jobs.cancel(job_id, most=1)
+            scratch.remove()
+            raise
+        # A run is judged as it ends, before later changes and reports can be taken for its own.
+        follower = threading.Thread(target=self._follow, args=[verification_id], daemon=True)
+        with self._settling:
+            self._held[verification_id] = ExitStack()
+            follower.start()
+            self._followers = [*filter(threading.Thread.is_alive, self._followers), follower]
+        return verification_id
+
+    def wait(self, record: Record, wait_ms: int | None) -> Record:
+        """Settled, if its jobs end in time."""
+        if record.is_settled:
+            return record
+        deadline = time.monotonic() + (wait_ms or 0) / 1000
+        for job_id in job_ids_of(record):
+            left = None if wait_ms is None else int((deadline - time.monotonic()) * 1000)
+            if not self._jobs.wait(job_id, left, most=1).status.is_final:
+                return record
+        with self._settling:
+            self._held.pop(record.verification_id, ExitStack()).close()
+            if not (record := self._records.get(record.verification_id, OWNER)).is_settled:
+                self._settle(record)
+        return self._records.get(record.verification_id, OWNER)
+
+    def checked(self, record: Record) -> tuple[Record, bool]:
+        """With any change that has come since; and whether the scan for one was whole."""
+        if record.change:
+            return record, True
+        now = self.sources.now()
+        if now.digest != record.digest and record.is_settled:
+            raw = self._records.files(record.verification_id)
+            if change := raw and _change(now.changed_since(Fingerprint.unpacked(raw)), False):
+                self._records.mark_stale(record.verification_id, change)
+            record = self._records.get(record.verification_id, OWNER)
+        return record, now.is_whole
+
+    def close_at_end(self, record: Record, held: ExitStack) -> None:
+        """When the jobs have ended, and before their verdict can be seen."""
+        with self._settling, held:
+            if lasting := self._held.get(record.verification_id):
+                lasting.push(held.pop_all())
+
+    def close(self) -> None:
+        """After the jobs have ended."""
+        for follower in self._followers:
+            follower.join()
+
+    def _follow(self, verification_id: str) -> None:
+        try:
+            self.wait(self._records.get(verification_id, OWNER), None)
+        except JujuError:
+            pass  # Whoever asks next settles it, or hears why that cannot be done.
+        except Exception:
+            _log.exception("%s could not be judged", verification_id)
+        finally:
+            with self._settling:
+                self._held.pop(verification_id, ExitStack()).close()
+
+    def _settle(self, record: Record) -> None:
+        from jujucore.verify.evidence import Judge
+
+        fs, run, verification_id = self._fs, record.run, record.verification_id
+        now, raw = self.sources.now(), self._records.files(verification_id)
+        if raw is None:
+            return  # Another process has settled it.
+        secrets = Secrets.read(fs.root, self._tree.survey().secrets).values
+        judge = Judge(str(fs.root), now.files, self._read, secrets, fs.limits)
+        scratch, tasks = Scratch(fs, self._jobs.sandbox, verification_id), []
+        is_shared = sum(map(_may_leave_reports, run.tasks)) > 1
+        for number, (task, job_id) in enumerate(zip(run.tasks, job_ids_of(record), strict=True)):
+            left = new_reports(fs, self._tree, task.cwd, set(run.old_reports), run.began_ns)
+            result = judge.verdict(
+                task,
+                self._jobs.get(job_id),
+                scratch.reports(number),
+                left if _may_leave_reports(task) else (),
+                is_shared=is_shared,
+            )
+            tasks.append(attrs.evolve(task, result=result))
+        change = _change(now.written_since(Fingerprint.unpacked(raw)), True)
+        is_whole = run.is_whole and now.is_whole
+        run = attrs.evolve(run, tasks=tuple(tasks), is_whole=is_whole, old_reports=())
+        self._records.settle(verification_id, run, now.digest, now.packed(), change)
+        scratch.remove()
+
+    def _read(self, path: str) -> bytes | None:
+        with suppress(JujuError):
+            return self._fs.read_optional(path)
+        return None
+
+
+def job_ids_of(record: Record) -> list[str]:
+    return [task.result.job_id for task in record.run.tasks if task.result.job_id]
+
+
+def _may_leave_reports(task: Started) -> bool:
+    return task.result.kind is TaskKind.TEST and not task.is_alone
+
+
+def _change(paths: Sequence[str], during_run: bool) -> Change | None:
+    return Change(tuple(paths[:_NAMED_CHANGES]), len(paths), during_run) if paths else None
