@@ -82,8 +82,7 @@ class _SimStore(_WatchedStore):
     """SQLite in memory. As in WAL mode, a power cut takes any number of the last lazy commits."""
 
     def __init__(self, path, *, wait_ms):
-        self._sqlite = sqlite3.connect(":memory:", isolation_level=None)
-        self._sqlite.row_factory = sqlite3.Row
+        self._sqlite = _in_memory()
         self._sqlite.execute("PRAGMA page_size = 512")
         #: The whole database after each commit, from the last durable one on.
         self.images = ()
@@ -91,9 +90,10 @@ class _SimStore(_WatchedStore):
 
     def load(self, images):
         self.images = images
+        # Some SQLite versions crash in json_each on a connection whose database was swapped.
+        self._sqlite.close()
+        self._sqlite = _in_memory()
         self._sqlite.deserialize(images[-1])
-        # Setting a flag expires the prepared statements, which would crash on the old schema.
-        self._sqlite.execute("PRAGMA foreign_keys = ON")
 
     def close(self):
         self._sqlite.close()
@@ -105,7 +105,6 @@ class _SimStore(_WatchedStore):
         return 0
 
     def _migrate(self):
-        self._sqlite.execute("PRAGMA foreign_keys = ON")
         self._take_steps()
 
     def _borrow(self):
@@ -113,6 +112,13 @@ class _SimStore(_WatchedStore):
 
     def _give_back(self, db):
         pass
+
+
+def _in_memory():
+    connection = sqlite3.connect(":memory:", isolation_level=None)
+    connection.row_factory = sqlite3.Row
+    connection.execute("PRAGMA foreign_keys = ON")
+    return connection
 
 
 class RealMachine(ExitStack):
