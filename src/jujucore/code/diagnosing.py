@@ -20,6 +20,7 @@ _SEVERITIES: Final = {1: "error", 2: "warning", 3: "information"}
 _HINT: Final = 4
 _LONG_STRING: Final = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
 _LONG: Final = 12
+_NUMBER: Final = re.compile(r"(?<![\w.])\d{3,}(?!\w)")
 
 
 @attrs.frozen(order=True)
@@ -88,16 +89,24 @@ class Diagnosis:
         source = Source.read(self._fs, path)
         if (found := session.diagnostics(source)) is None:
             self._unchecked.append(path)
-        return [self._shown(session, source, d) for d in found or () if d.get("severity") != _HINT]
+        is_wary = bool(found) and session.may_read_secrets
+        due = (each for each in found or () if each.get("severity") != _HINT)
+        return [self._shown(session, source, each, is_wary) for each in due]
 
-    def _shown(self, session: Session, source: Source, found: dict[str, Any]) -> Diagnostic:
+    def _shown(
+        self, session: Session, source: Source, found: dict[str, Any], is_wary: bool
+    ) -> Diagnostic:
+        # The type of a constant spells its value, which may come from a secret file.
+        shortest = 0 if is_wary else _LONG
+
         def unless_foreign(quoted: re.Match[str]) -> str:
-            # The type of a constant spells its value, which may come from a secret file.
-            return quoted[0] if len(quoted[1]) < _LONG or quoted[1] in source.text else '"…"'
+            return quoted[0] if len(quoted[1]) < shortest or quoted[1] in source.text else '"…"'
 
         message = _LONG_STRING.sub(
             unless_foreign, found["message"].replace(f"{self._fs.root}/", "")
         )
+        if is_wary:
+            message = _NUMBER.sub(lambda n: n[0] if n[0] in source.text else "…", message)
         return Diagnostic(
             source.path,
             *source.place(session.offset(source, found["range"]["start"])),

@@ -75,7 +75,7 @@ class Index:
 
     def now(self, seconds: float = float("inf")) -> Catalogue:
         deadline = time.monotonic() + seconds
-        if not self._lock.acquire(timeout=min(seconds, threading.TIMEOUT_MAX)):
+        if not self._lock.acquire(timeout=min(max(seconds, 0), threading.TIMEOUT_MAX)):
             raise JujuError(ErrorCode.BUSY, "The code index is still being built.")
         try:
             snapshot, last = self._tree.snapshot(), self._last

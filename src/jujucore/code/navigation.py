@@ -1,5 +1,6 @@
 """Definitions and references: from a language server, or else from syntax, which says so."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
@@ -59,7 +60,7 @@ class Inquiry:
         self._sources: dict[str, Source | JujuError] = {target.source.path: target.source}
 
     def ask(self, method: str, *, everywhere: bool, **more: object) -> Any:
-        session, (source, offset, _) = self._session, self._target
+        session, (source, offset, *_) = self._session, self._target
         session.open_only([source, *(self._others() if everywhere else ())])
         answer = session.ask(method, source, offset, **more)
         if session.is_at_work and not session.spec.is_built_in:
@@ -96,6 +97,13 @@ class Inquiry:
         return sorted(due, key=lambda each: each.is_plain)[:most]
 
 
+def places_in(answer: Any) -> Iterator[tuple[str, dict[str, int]]]:
+    """The address and position of each location, in any of the protocol's forms."""
+    for each in [answer] if isinstance(answer, dict) else answer or ():
+        span = each.get("range") or each["targetSelectionRange"]
+        yield each.get("uri") or each["targetUri"], span["start"]
+
+
 def files_that_mention(
     files: Files, name: str, extensions: Iterable[str]
 ) -> tuple[list[str], list[str]]:
@@ -125,10 +133,12 @@ class Navigator:
         inquiry, is_all = Inquiry(self._fs, self._files, session, target), method == "references"
         more = {"context": {"includeDeclaration": True}} if is_all else {}
         answer, found = inquiry.ask(method, everywhere=is_all, **more) or [], set()
-        for each in answer if isinstance(answer, list) else [answer]:
-            if source := inquiry.source(each.get("uri") or each["targetUri"]):
-                start = (each.get("range") or each["targetSelectionRange"])["start"]
+        for uri, start in places_in(answer):
+            if source := inquiry.source(uri):
                 found.add(Location.at(source, session.offset(source, start)))
+        if is_all and answer:
+            here = (each for each in found if each.path == target.source.path)
+            target.check_is_one({target.source.offset(each.line, each.column) for each in here})
         if not answer:
             inquiry.gaps.append(f"{session.spec.name} cannot tell what {target.name} means there.")
         hidden = [f"{count} {why}" for why, count in sorted(inquiry.hidden.items())]
@@ -149,7 +159,11 @@ class Navigator:
         paths, unsearched = files_that_mention(
             self._files, target.name, extensions_of(language.family)
         )
+        deadline = time.monotonic() + self._fs.limits.language_server_ms / 1000
         for path in paths:
+            if time.monotonic() > deadline:
+                skipped.append(path)
+                continue
             try:
                 found += self._in_file(path, target.name, only_declared=method == "definition")
             except JujuError:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jujucore.code import parsing
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _PARTS: Final = ("name", "body", "owner")
-_CALLABLE: Final = frozenset({"function", "method", "constructor"})
+_CALLABLE: Final = frozenset({"function", "method", "constructor", "closure"})
 _TYPES: Final = frozenset({"class", "struct", "interface", "enum", "scope"})
 _VALUES: Final = frozenset({"variable", "constant", "field"})
+# Or nesting would make the names grow with the square of a file's size.
+_LONGEST_QUALIFIER: Final = 300
 _NOT_OF_A_NAME: Final = re.compile(
-    r"""(?<!operator)(?<!operator<)<.*>|(?<=\w)\[.+\]$|^[*&]+(?:'\w+ )?(?:mut )?|^["']|["']$"""
-    r"|\.prototype$|^(?:module\.)?exports$|^this$",
+    r"(?<!operator)(?<!operator<)(?!^<=>)<.*>|(?<=\w)\[.+\]$|^[*&]+(?:'\w+ )?(?:mut )?|^dyn "
+    r"""|^:(?=\w)|^["']|["']$|\.prototype$|^(?:module\.)?exports$|^this$""",
     re.DOTALL,
 )
 
@@ -60,12 +63,15 @@ class Parsed:
         self._limits = limits
         # By where each name begins. Of several patterns that fit, the first is the most exact.
         found: dict[int, tuple[int, dict[str, list[Node]]]] = {}
+        closures = []
         for match in parsing.matches(language, self.root, limits):
             if "import" in match[1]:
                 self._importing += match[1]["import"]
+            elif "closure" in match[1]:
+                closures.append(match[1])
             elif match[0] < found.setdefault(at := match[1]["name"][0].start_byte, match)[0]:
                 found[at] = match
-        self.declarations = self._nested([captures for _, captures in found.values()])
+        self.declarations = self._nested([captures for _, captures in found.values()] + closures)
 
     @classmethod
     def read(cls, fs: WorkspaceFS, path: str) -> "Parsed":
@@ -90,7 +96,9 @@ class Parsed:
                 break
             node = above
         first, end = node, _end_of(node)
-        while (before := _previous(first)) and self._leads(before, first):
+        for before in _preceding(node):
+            if not self._leads(before, first):
+                break
             first = before
         end += data[end : end + 1] == b";"
         return node, self.source.offset_of_byte(first.start_byte), self.source.offset_of_byte(end)
@@ -131,7 +139,13 @@ class Parsed:
             # One node may declare several names, none of which lies inside another.
             while around and (around[-1][0].end_byte <= node.start_byte or around[-1][0] == node):
                 around.pop()
+            # Nor does `b` lie in `a`, of `a = b = 1`.
+            if kind == "variable" and around and around[-1][2] in _VALUES:
+                around.pop()
             _, outer_name, outer_kind = around[-1] if around else (None, "", "")
+            if kind == "closure":
+                around.append((node, outer_name, kind))
+                continue
             if kind in _VALUES and outer_kind in _CALLABLE:
                 continue
             name_node = captures["name"][0]
@@ -140,7 +154,7 @@ class Parsed:
             qualified = f"{outer_name}.{own}" if outer_name else own
             if outer_kind in _TYPES or "." in own:
                 kind = {"function": "method", "variable": "field"}.get(kind, kind)
-            around.append((node, qualified, kind))
+            around.append((node, qualified[-_LONGEST_QUALIFIER:], kind))
             if kind != "scope":
                 body = captures["body"][0] if "body" in captures else None
                 name = own.rpartition(".")[2]
@@ -165,9 +179,10 @@ def _end_of(node: "Node") -> int:
     return node.end_byte - (node.end_point[1] == 0 and node.end_byte > node.start_byte)
 
 
-def _previous(node: "Node") -> "Node | None":
-    """A comment before the first statement of a block may lie outside that block."""
-    above = node.parent
-    if node.prev_sibling is None and above and above.start_byte == node.start_byte:
-        return above.prev_sibling
-    return node.prev_sibling
+def _preceding(node: "Node") -> Iterator["Node"]:
+    """Nearest first. A comment before the first statement of a block may lie outside that block."""
+    if above := node.parent:
+        siblings = above.children
+        yield from reversed(siblings[: siblings.index(node)])
+        if above.start_byte == siblings[0].start_byte:
+            yield from _preceding(above)

@@ -69,24 +69,31 @@ def matches(
 
 def flaws(language: Language, text: str, root: "Node") -> list[Flaw]:
     found = list(_errors(root))
-    if not found and (line := language.stricter_check(text)):
+    if not found and (complaint := language.stricter_check(text)):
+        # To a compiler a lone CR may end a line.
+        line = min(complaint[0], text.count("\n") + 1)
         before = text.split("\n", line - 1)[: line - 1]
-        return [Flaw(line, sum(len(each.encode()) + 1 for each in before), "bad indentation")]
+        return [Flaw(line, sum(len(each.encode()) + 1 for each in before), complaint[1])]
     return found
 
 
 def new_flaw(
-    language: Language, read_old: Callable[[], str], new: str, limits: Limits
+    language: Language, read_old: Callable[[], str], new: str, limits: Limits, strict: bool = False
 ) -> Flaw | None:
-    """Grammars lag behind their languages, so only an error that was not there before counts."""
+    """Grammars lag behind their languages, so only an error that was not there before counts.
+
+    With `strict`, so does one on a new line, though another has gone.
+    """
     if not (after := flaws(language, new, parse(language, new.encode(), limits))):
         return None
     before = flaws(language, old := read_old(), parse(language, old.encode(), limits))
-    if len(after) <= len(before):
-        return None
     old_lines, new_lines = old.split("\n"), new.split("\n")
+    kept = {line.strip() for line in old_lines}
+    fresh = next((flaw for flaw in after if new_lines[flaw.line - 1].strip() not in kept), None)
+    if len(after) <= len(before):
+        return fresh if strict else None
     known = {old_lines[flaw.line - 1] for flaw in before}
-    return next((flaw for flaw in after if new_lines[flaw.line - 1] not in known), after[0])
+    return fresh or next((f for f in after if new_lines[f.line - 1] not in known), after[0])
 
 
 def _errors(root: "Node") -> Iterator[Flaw]:

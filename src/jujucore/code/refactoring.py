@@ -2,7 +2,7 @@
 
 import re
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jujucore.changes import Edit
 from jujucore.code import parsing
@@ -14,6 +14,14 @@ from jujucore.fs.text import with_lf
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+_LISTS: Final = (
+    "object",
+    "enum_body",
+    "enum_member_declaration_list",
+    "enum_variant_list",
+    "enumerator_list",
+)
 
 
 class Refactoring(StrEnum):
@@ -44,17 +52,21 @@ def edit_for(
     if operation is Refactoring.REPLACE_BODY:
         slot = _in_body(parsed, declaration, body)
     else:
-        slot = _beside(parsed, declaration, operation, body)
+        slot, body = _with_commas(parsed, declaration, operation, body)
+        body = _first_line_indented(body, slot.indent or "")
     edit = Edit(slot.start, slot.end, slot.lead + _fitted(parsed, slot, body, limits) + slot.tail)
     new = source.text[: edit.start] + edit.text + source.text[edit.end :]
-    if flaw := parsing.new_flaw(parsed.language, lambda: source.text, new, limits):
+    if flaw := parsing.new_flaw(parsed.language, lambda: source.text, new, limits, strict=True):
         shown = new.split("\n")[flaw.line - 1].strip()
         raise JujuError(
             ErrorCode.INVALID_INPUT,
             f"{source.path} would have {flaw.message} at line {flaw.line}: {shown!r:.100}.",
             detail={"line": flaw.line},
         )
-    if slot.holder and not _still_holds(parsed, slot.holder, new.encode(), limits):
+    root = parsing.parse(parsed.language, data := new.encode(), limits)
+    if _swallows(parsed, edit.end, root, data) or (
+        slot.holder and not _still_holds(parsed, slot.holder, root, data)
+    ):
         raise JujuError(
             ErrorCode.INVALID_INPUT,
             f"`body` reaches out of its place at {declaration.qualified_name}.",
@@ -94,6 +106,34 @@ def _interior(declaration: Declaration, blocks: Blocks) -> tuple[int, int]:
         return marks["{"].end_byte, marks["}"].start_byte
     message = f"The {declaration.kind} {declaration.qualified_name} has no block for a body."
     raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Use replace_symbol.")
+
+
+def _with_commas(
+    parsed: Parsed, declaration: Declaration, operation: Refactoring, body: str
+) -> tuple[_Slot, str]:
+    """Among the members of an object or an enum, it is the same whether `body` ends in a comma."""
+    slot, (node, _, end) = _beside(parsed, declaration, operation, body), parsed.extent(declaration)
+    text, bare = parsed.source.text, body.rstrip().removesuffix(",")
+    is_followed = text.startswith(",", end)
+    is_listed = is_followed or (node.parent and node.parent.type in _LISTS and text[end - 1] != ";")
+    if not (is_listed and bare.strip()) or re.search(r"(?://.*|\*/|\n\s*[@#].*)\Z", f"\n{bare}"):
+        return slot, body
+    if operation is Refactoring.REPLACE_SYMBOL:
+        return slot, bare if is_followed else body
+    if operation is Refactoring.INSERT_AFTER and not is_followed:
+        return slot._replace(start=end, lead=f",{text[end : slot.end]}{slot.lead}"), body
+    return slot, f"{bare},"
+
+
+def _first_line_indented(body: str, indent: str) -> str:
+    """Of a declaration that was cut out at its first character, only that line lacks its indent."""
+    first, *rest = body.rstrip().split("\n")
+    rest = [line for line in rest if line.strip()]
+    if not (first[:1].strip() and rest and all(line.startswith(indent) for line in rest)):
+        return body
+    is_deeper = all(line[len(indent)].isspace() for line in rest)
+    is_level = re.match(r"[})\]]|end\b", rest[-1][len(indent) :]) and not first.endswith(":")
+    return indent + body if is_deeper or is_level or first.startswith("@") else body
 
 
 def _beside(parsed: Parsed, declaration: Declaration, operation: Refactoring, body: str) -> _Slot:
@@ -154,9 +194,20 @@ def _is_in_string(root: "Node", byte: int) -> bool:
     return bool(node) and not is_docstring
 
 
-def _still_holds(parsed: Parsed, holder: "Node", data: bytes, limits: Limits) -> bool:
+def _swallows(parsed: Parsed, end: int, root: "Node", data: bytes) -> bool:
+    """Whether the code that follows `end` has become part of a comment."""
+    rest = len(parsed.source.text[end:].lstrip().encode())
+
+    def is_remark(tree: "Node", at: int) -> bool:
+        node = tree.descendant_for_byte_range(at, at + 1)
+        return bool(node and "comment" in node.type)
+
+    was_remark = is_remark(parsed.root, len(parsed.source.data) - rest)
+    return bool(rest) and is_remark(root, len(data) - rest) and not was_remark
+
+
+def _still_holds(parsed: Parsed, holder: "Node", root: "Node", data: bytes) -> bool:
     """Whether it begins where it did, and is followed by what followed it."""
-    root = parsing.parse(parsed.language, data, limits)
     node = root.descendant_for_byte_range(holder.start_byte, holder.start_byte + 1)
     rest = parsed.source.data[holder.end_byte :].strip()
     while node and node.start_byte == holder.start_byte:

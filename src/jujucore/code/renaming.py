@@ -1,5 +1,6 @@
 """A server's rename as splices, refused whole if any of it may not be written."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Final
 
@@ -7,7 +8,7 @@ import attrs
 
 from jujucore.changes import Edit, Splice
 from jujucore.code.languages import language_of
-from jujucore.code.navigation import Inquiry
+from jujucore.code.navigation import Inquiry, places_in
 from jujucore.code.parsing import new_flaw
 from jujucore.code.servers import Session
 from jujucore.code.sources import Source
@@ -20,6 +21,7 @@ from jujucore.fs.text import with_lf
 from jujucore.spelling import clipped, counted, some_of
 
 _OF_DEPENDENCIES: Final = INSTALLED | {"site-packages"}
+_ENDS: Final = ("start", "end")
 
 
 @attrs.frozen(order=True)
@@ -45,11 +47,8 @@ def check_name(target: Target, new_name: str) -> None:
 def rename(
     fs: WorkspaceFS, files: Files, session: Session, target: Target, new_name: str
 ) -> Renaming:
-    inquiry, edits = Inquiry(fs, files, session, target), dict[Source, set[Edit]]()
-    for uri, change in _changes(inquiry.ask("rename", everywhere=True, newName=new_name) or {}):
-        if source := inquiry.source(uri):
-            start, end = (session.offset(source, change["range"][at]) for at in ("start", "end"))
-            edits.setdefault(source, set()).add(Edit(start, end, with_lf(change["newText"])))
+    inquiry = Inquiry(fs, files, session, target)
+    edits = _through_aliases(inquiry, session, target, new_name)
     _check_reach(inquiry, [source.path for source in edits], target)
     if not (edits and session.may_rename(target.source, target.offset)):
         raise JujuError(
@@ -58,6 +57,8 @@ def rename(
             " the project, or be a module or a keyword.",
             recovery="`definition` shows where it is declared; move_path renames a file.",
         )
+    own = edits.get(target.source, ())
+    target.check_is_one({at for e in own for at in range(e.start - len(target.name), e.end + 1)})
     texts = {source.path: _renamed(fs, source, sorted(e), target) for source, e in edits.items()}
     notes = list(inquiry.gaps)
     if taken := [source.path for source in edits if list(mentions(source.text, new_name))]:
@@ -69,6 +70,51 @@ def rename(
         for source in sorted(edits, key=lambda source: source.path)
     )
     return Renaming(tuple(splices), _leftovers(files, target.name, texts, notes), tuple(notes))
+
+
+def _through_aliases(
+    inquiry: Inquiry, session: Session, target: Target, new_name: str
+) -> dict[Source, set[Edit]]:
+    """TypeScript stops at an import or a re-export, and writes `as`. So ask beyond it too."""
+    onward, backward = f"{new_name} as {target.name}", f"{target.name} as {new_name}"
+    texts: dict[tuple[Source, int, int], set[str]] = {}
+    asked = [(target.source, target.offset)]
+    for number, place in enumerate(asked):
+        answer = (
+            session.ask("rename", *place, newName=new_name)
+            if number
+            else inquiry.ask("rename", everywhere=True, newName=new_name)
+        )
+        for uri, change in _changes(answer or {}):
+            if source := inquiry.source(uri):
+                start, end = (session.offset(source, change["range"][at]) for at in _ENDS)
+                texts.setdefault((source, start, end), set()).add(with_lf(change["newText"]))
+                further = [(source, start)] * (change["newText"] == onward)
+                if change["newText"] == backward and not number:
+                    further = _declarations(inquiry, session, target)
+                asked += [each for each in further if each not in asked]
+    edits: dict[Source, set[Edit]] = {}
+    for (source, start, end), each in texts.items():
+        is_met = len(each) > 1 and each <= {new_name, onward, backward}
+        edits.setdefault(source, set()).update(
+            Edit(start, end, text) for text in ({new_name} if is_met else each)
+        )
+    return edits
+
+
+def _declarations(inquiry: Inquiry, session: Session, target: Target) -> list[tuple[Source, int]]:
+    """Those of the project that have the same name. A dependency's name keeps its alias."""
+    found = []
+    for uri, start in places_in(session.ask("definition", target.source, target.offset)):
+        path = session.path(uri)
+        if path and not _is_dependency(path) and (source := inquiry.source(uri)):
+            offset = session.offset(source, start)
+            found += [(source, offset)] * (offset in mentions(source.text, target.name))
+    return found
+
+
+def _is_dependency(path: str) -> bool:
+    return not _OF_DEPENDENCIES.isdisjoint(paths.names_of(path))
 
 
 def _changes(edit: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -83,7 +129,7 @@ def _changes(edit: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _check_reach(inquiry: Inquiry, edited: list[str], target: Target) -> None:
     hidden = inquiry.hidden
-    hidden.update("protected" for p in edited if _OF_DEPENDENCIES.intersection(paths.names_of(p)))
+    hidden.update("protected" for p in edited if _is_dependency(p))
     if hidden:
         raise JujuError(
             ErrorCode.PATH_DENIED,
@@ -115,11 +161,11 @@ def _leftovers(
     files: Files, name: str, texts: Mapping[str, str], notes: list[str]
 ) -> tuple[Leftover, ...]:
     """In every visible text file: comments, strings, documents, and what no server can follow."""
-    search = files.search(whole_word(name), regex=True)
+    word = re.compile(whole_word(name))
+    search = files.search(word.pattern, regex=True)
     notes += [note for note in search.warnings if note.startswith("Not searched")]
     found = {Leftover(m.path, m.line, m.text) for m in search.matches if m.path not in texts}
     for path, text in texts.items():
-        lines = text.split("\n")
-        numbers = {text.count("\n", 0, offset) + 1 for offset in mentions(text, name)}
-        found |= {Leftover(path, line, clipped(lines[line - 1], 300)) for line in numbers}
+        lines = enumerate(text.split("\n"), 1)
+        found |= {Leftover(path, n, clipped(line, 300)) for n, line in lines if word.search(line)}
     return tuple(sorted(found))

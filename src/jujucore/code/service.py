@@ -1,7 +1,7 @@
 """`ws.code`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 import attrs
@@ -33,6 +33,7 @@ from jujucore.installation import Installation
 from jujucore.jobs import Job, Jobs
 from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
+from jujucore.spelling import well_formed
 
 _FOR_EVER: Final = float("inf")
 
@@ -93,11 +94,14 @@ class Code:
             notes = (f"{at.path} has a syntax error, so some may be missing.",) * outline.is_broken
             outlines = [(at.path, outline.headings)]
         if query is not None:
+            _check_text(query=query)
             return Symbols(symbols.ranked(outlines, query), notes)
         return Symbols(tuple(Symbol.of(p, h) for p, each in sorted(outlines) for h in each), notes)
 
     def read_symbol(self, file: str, symbol: str, line: int | None = None) -> SymbolText:
         """A whole declaration, with its decorators and doc comment."""
+        _check_text(symbol=symbol)
+        _check_positive(line=line)
         parsed = self._parsed(file)
         return symbols.text_of(parsed, symbols.the_one(parsed, symbol, line))
 
@@ -162,6 +166,7 @@ class Code:
         """
         deadline, limits, terms = time.monotonic() + seconds, self._fs.limits, _listed(terms or ())
         _check_positive(max_files=max_files, max_bytes=max_bytes)
+        _check_text(goal=goal, **{f"terms[{n}]": term for n, term in enumerate(terms)})
         if not goal.strip():
             raise JujuError(ErrorCode.INVALID_INPUT, "`goal` is empty.")
         limits.check("query_length", sum(map(len, [goal, *terms])), "The length of goal and terms")
@@ -183,6 +188,7 @@ class Code:
     def semantic_search(
         self, query: str, max_results: int = 10, *, seconds: float = _FOR_EVER
     ) -> Passages:
+        _check_text(query=query)
         _check_positive(max_results=max_results)
         return self._embeddings.search(query, max_results, seconds)
 
@@ -236,6 +242,7 @@ class Code:
     def draft_rename(
         self, file: str, new_name: str, symbol: str | None, line: int | None, column: int | None
     ) -> tuple[Draft, tuple[Leftover, ...]]:
+        _check_text(new_name=new_name)
         target = self._target(file, symbol, line, column)
         renaming.check_name(target, new_name)
         found = self._servers.use(
@@ -254,6 +261,8 @@ class Code:
         expected_hash: str,
         line: int | None,
     ) -> Draft:
+        _check_text(symbol=symbol, body=body)
+        _check_positive(line=line)
         operation, parsed = chosen(Refactoring, operation), self._parsed(file)
         path = parsed.source.path
         if parsed.source.hash != expected_hash:
@@ -285,15 +294,23 @@ class Code:
     def _target(
         self, file: str, symbol: str | None, line: int | None, column: int | None
     ) -> Target:
+        _check_text(symbol="" if symbol is None else symbol)
+        _check_positive(line=line, column=column)
         with self._files.suggesting():
             return target_in(Source.read(self._fs, file), symbol, line, column, self._fs.limits)
 
 
 def _listed(files: Sequence[str]) -> Sequence[str]:
-    return [files] if isinstance(files, str) else files
+    return list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+
+
+def _check_text(**texts: object) -> None:
+    for name, text in texts.items():
+        if not isinstance(text, str) or well_formed(text) != text:
+            raise JujuError(ErrorCode.INVALID_INPUT, f"`{name}` must be a string of valid Unicode.")
 
 
 def _check_positive(**numbers: int | None) -> None:
     for name, number in numbers.items():
-        if number is not None and number < 1:
-            raise JujuError(ErrorCode.INVALID_INPUT, f"`{name}` must be at least 1.")
+        if number is not None and not (isinstance(number, int) and number >= 1):
+            raise JujuError(ErrorCode.INVALID_INPUT, f"`{name}` must be a whole number from 1.")

@@ -101,11 +101,14 @@ def the_one(parsed: Parsed, symbol: str, line: int | None = None) -> Declaration
             f"{hint or did_you_mean(near_names(dotted(symbol), sorted(names)))}",
             recovery="`symbols` lists a file's declarations, or finds a name in all files.",
         )
-    candidates = [Symbol.of(path, heading_of(each)) for each in found]
+    raise ambiguous(symbol, [Symbol.of(path, heading_of(each)) for each in found])
+
+
+def ambiguous(symbol: str, candidates: list[Symbol]) -> JujuError:
     listed = some_of([f"{each.qualified_name} (line {each.line})" for each in candidates], 10)
-    raise JujuError(
+    return JujuError(
         ErrorCode.AMBIGUOUS_SYMBOL,
-        f"In {path}, {clipped(symbol)} could be {listed}.",
+        f"In {candidates[0].path}, {clipped(symbol)} could be {listed}.",
         detail={"candidates": to_wire(tuple(candidates[:50]))},
     )
 

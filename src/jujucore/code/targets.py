@@ -1,13 +1,14 @@
 """From a caller's symbol, line and column to one name in a file; and that name's mentions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Final, NamedTuple
 
 from jujucore.code import symbols
 from jujucore.code.languages import language_of
-from jujucore.code.outlines import Parsed, heading_of
+from jujucore.code.outlines import Declaration, Parsed, heading_of
 from jujucore.code.sources import Source
+from jujucore.code.symbols import Symbol
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped
@@ -19,6 +20,13 @@ class Target(NamedTuple):
     source: Source
     offset: int
     name: str
+    #: By their offsets, all the places that the caller's words fit.
+    rivals: tuple[tuple[int, Symbol], ...] = ()
+
+    def check_is_one(self, offsets: Container[int]) -> None:
+        """`offsets` are those in this file that a server takes for the same thing."""
+        if others := [symbol for offset, symbol in self.rivals[1:] if offset not in offsets]:
+            raise symbols.ambiguous(self.name, [self.rivals[0][1], *others])
 
 
 def target_in(
@@ -42,7 +50,7 @@ def target_in(
     if len(declared) != 1:
         message = f"Line {line} of {source.path} does not declare exactly one name."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Add `symbol` or `column`.")
-    return _at(source, source.offset_of_byte(declared[0].name_node.end_byte))
+    return _declared_at(source, declared[0])
 
 
 def mentions(text: str, name: str) -> Iterator[int]:
@@ -56,9 +64,9 @@ def whole_word(name: str) -> str:
 
 def uses(parsed: Parsed, name: str) -> Iterator[int]:
     """The mentions that are code, and not part of a comment or a string."""
-    source, size = parsed.source, len(name.encode())
-    for offset in mentions(source.text, name):
-        at = source.byte_of(offset)
+    text, size, last, at = parsed.source.text, len(name.encode()), 0, 0
+    for offset in mentions(text, name):
+        at, last = at + len(text[last:offset].encode()), offset
         node = parsed.root.descendant_for_byte_range(at, at + size)
         if node and re.search("identifier|constant|variable", node.type):
             yield offset
@@ -71,15 +79,55 @@ def _named(source: Source, parsed: Parsed | None, symbol: str, line: int | None)
         used = [offset for offset in used if source.place(offset)[0] == line]
     declared = symbols.named(parsed, symbol, line) if parsed else []
     is_elsewhere = line is not None and used and all(heading_of(d).line != line for d in declared)
-    if parsed and not is_elsewhere and (declared or not used):
-        name_node = symbols.the_one(parsed, symbol, line).name_node
-        return _at(source, source.offset_of_byte(name_node.end_byte))
+    if parsed and not is_elsewhere:
+        # Overloads, a getter and its setter, or a prototype and its definition may be one thing.
+        if len({each.qualified_name for each in declared}) == 1:
+            rivals = tuple(
+                (_declared_at(source, each).offset, Symbol.of(source.path, heading_of(each)))
+                for each in declared
+            )
+            return _declared_at(source, declared[0])._replace(rivals=rivals)
+        if line is None:
+            used = _qualified(parsed, symbol, used)
+        if declared or not used:
+            return _declared_at(source, symbols.the_one(parsed, symbol, line))
     if not used:
         raise JujuError(ErrorCode.NOT_FOUND, f"{source.path} does not mention {clipped(symbol)}.")
     # Of `a.b`, the `b` that follows an `a.`.
     qualifier = symbols.dotted(symbol).removesuffix(name)
-    exact = [offset for offset in used if source.text.endswith(qualifier, 0, offset)]
-    return Target(source, (exact or used)[0], name)
+    used = [offset for offset in used if source.text.endswith(qualifier, 0, offset)] or used
+    # A name that is first used inside a declaration may mean something else in the next.
+    if (
+        parsed
+        and line is None
+        and any(_holds(d, source.byte_of(used[0])) for d in parsed.declarations)
+    ):
+        lines = ((offset, source.place(offset)[0]) for offset in used)
+        rivals = tuple((at, Symbol(name, name, "use", source.path, n, n)) for at, n in lines)
+        return Target(source, used[0], name, rivals)
+    return Target(source, used[0], name)
+
+
+def _qualified(parsed: Parsed, symbol: str, used: list[int]) -> list[int]:
+    """Of `a.b`: those that follow an `a.`, else those inside `a`."""
+    source, (owner, _, name) = parsed.source, symbols.dotted(symbol).rpartition(".")
+    if not owner:
+        return used
+    if exact := [offset for offset in used if source.text.endswith(f"{owner}.", 0, offset)]:
+        return exact
+    if owners := symbols.named(parsed, owner):
+        spans = [parsed.extent(each)[1:] for each in owners]
+        return [offset for offset in used if any(start <= offset < end for start, end in spans)]
+    # `a` is a module, or is declared elsewhere. Then the `b` of a class here is not meant.
+    return [] if any("." in d.qualified_name for d in symbols.named(parsed, name)) else used
+
+
+def _holds(declaration: Declaration, byte: int) -> bool:
+    return declaration.node.start_byte <= byte < declaration.node.end_byte
+
+
+def _declared_at(source: Source, declaration: Declaration) -> Target:
+    return _at(source, source.offset_of_byte(declaration.name_node.end_byte))
 
 
 def _last_name(symbol: str) -> str:

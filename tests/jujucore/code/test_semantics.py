@@ -78,6 +78,54 @@ def test_what_is_secret_or_outside_is_counted_and_stops_a_rename(project):
     assert (len(messages) > 1, "secret-value" in str(messages)) == (True, False)
 
 
+def test_a_short_secret_is_not_spelt_by_a_diagnostic(project):
+    project.write({"keys.py": "WORD = 'hunter2'\nPIN = 4711\n"})
+    project.write({"a.py": "import keys\nreveal_type(keys.WORD)\nreveal_type(keys.PIN)\n"})
+    for secret in ((), ("keys.py",)):
+        said = str(project.open(secret_globs=secret).code.diagnostics(["a.py"]))
+        assert ("hunter2" in said, "4711" in said) == (not secret, not secret)
+
+
+def test_what_the_project_keeps_from_its_type_checker_is_still_seen(project, ws):
+    project.write({"ty.toml": "[src]\ninclude = ['lib.py']\n", "lib.py": LIB})
+    project.write(dict.fromkeys(["dist/a.py", "tests/a.py", "node_modules/a.py"], f"{USE}nope\n"))
+    found = {each.path for each in ws.code.references("lib.py", "total").locations}
+    assert found == {"dist/a.py", "lib.py", "tests/a.py"}
+    assert [each.line for each in ws.code.diagnostics(["tests/a.py"]).diagnostics] == [4]
+
+
+def test_a_place_is_not_guessed_and_one_thing_is_not_ambiguous(project, ws):
+    own = "    def __init__(self):\n        self.v = x = 1\n"
+    accessors = "    @property\n    def p(self): ...\n    @p.setter\n    def p(self, to): ...\n"
+    project.write({"a.py": f"class A:\n{own}class B:\n{own}{accessors}"})
+    assert places(ws.code.references("a.py", "B.v")) == [("a.py", 6, 14)]
+    assert [line for _, line, _ in places(ws.code.references("a.py", "B.p"))] == [8, 9, 10]
+    for symbol, error in [("x", "AMBIGUOUS_SYMBOL"), ("A.p", "NOT_FOUND"), ("C.p", "NOT_FOUND")]:
+        with refused(error):
+            ws.code.preview_rename("a.py", "other", symbol)
+        with refused(error):
+            ws.code.references("a.py", symbol)
+
+
+@pytest.mark.parametrize("start", ["lib.ts", "index.ts", "use.ts"])
+def test_a_rename_goes_through_re_exports_from_either_end(project, ws, typescript, start):
+    files = {
+        "lib.ts": "export const total = 1;\n",
+        "index.ts": 'export { total } from "./lib";\n',
+        "use.ts": 'import { total, total as t } from "./index";\ntotal + t;\n',
+    }
+    project.write(files)
+    ws.changes.apply(ws.code.preview_rename(start, "sum", "total"))
+    assert project.files() == {n: t.replace("total", "sum").encode() for n, t in files.items()}
+
+
+def test_a_dependency_keeps_its_name_behind_an_alias(project, ws, typescript):
+    project.write({"node_modules/d/index.d.ts": "export const total: 1;\n"})
+    project.write({"a.ts": 'import { total } from "d";\ntotal;\n'})
+    ws.changes.apply(ws.code.preview_rename("a.ts", "sum", "total"))
+    assert project.files()["a.ts"] == b'import { total as sum } from "d";\nsum;\n'
+
+
 def test_bad_places_and_names_are_refused(project, ws):
     project.write({"lib.py": LIB, "a.txt": "a"})
     for place in (

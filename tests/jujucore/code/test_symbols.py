@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from jujucore import Write
@@ -16,8 +18,9 @@ OUTLINES = {
         "enum E { A }\nnamespace N { export function g() { const z = 1; } }\n"
         "abstract class C<T> { x = 1; h = () => {}; #p() {} abstract a(): void }\n"
         "export default function () {}\n",
-        "function f, variable v, interface I, field I.p, method I.m, type T, enum E, module N,"
-        " function N.g, class C, field C.x, method C.h, method C.#p, method C.a, function default",
+        "function f, variable v, interface I, field I.p, method I.m, type T, enum E, constant E.A,"
+        " module N, function N.g, class C, field C.x, method C.h, method C.#p, method C.a,"
+        " function default",
     ),
     "a.tsx": ("export const App = () => <p>hi</p>;\n", "function App"),
     "a.js": (
@@ -64,6 +67,29 @@ OUTLINES = {
         "module M\n  K = 1\n  class A::C\n    def m?; end\n    def self.s; end\n  end\nend\n",
         "module M, constant M.K, class M.A.C, method M.A.C.m?, method M.A.C.s",
     ),
+    "b.py": ("a, b = 1, 2\nx = y = 3\n", "variable a, variable b, variable x, variable y"),
+    "b.ts": (
+        "export const { a, b: c } = o;\nit('x', () => { const z = 1; function f() {} });\n"
+        "const M = memo(() => { const z = 1; });\nenum E { A = 1 }\n",
+        "variable a, variable c, function f, variable M, enum E, constant E.A",
+    ),
+    "b.go": ("package a\nvar f = func() { var z int }\n", "variable f"),
+    "b.rs": ("trait T { type A; }\nimpl dyn T { fn f() {} }", "interface T, type T.A, method T.f"),
+    "B.java": ("@interface B { int v(); }", "interface B, method B.v"),
+    "b.c": (
+        "typedef int (*t)(int);\nint (*v)(int);\nstruct s { int (*f)(void); };\nint m[2][2];\n"
+        "typedef int a[3];\n",
+        "type t, variable v, struct s, field s.f, variable m, type a",
+    ),
+    "b.cpp": (
+        "int A::n = 1;\ntemplate <class T> concept K = true;\nauto l = [] { int z; };\n",
+        "field A.n, type K, variable l",
+    ),
+    "b.cs": (
+        "class C { event A E; public static C operator +(C a, C b) => a; }",
+        "class C, field C.E, method C.+",
+    ),
+    "b.rb": ("def <=>(o); end\nalias :b :a\n", "method <=>, method b"),
 }
 # What lies between the bars is the whole declaration of `f`.
 DECLARATIONS = {
@@ -80,6 +106,9 @@ DECLARATIONS = {
     "a.cpp": "|// Doc.\ntemplate <class T>\nstruct f {};\n|",
     "a.cs": "class C {\n|  /// Doc.\n  [A]\n  void f() {}\n|}\n",
     "a.rb": "class C\n|  # Doc é.\n  def f\n  end\n|end\n",
+    "b.rb": "class C\n|  # Doc.\n  private def f\n  end\n|end\n",
+    "b.c": "|/* Doc. */\ntypedef struct f {\n  int a;\n} t;\n|",
+    "b.cpp": "class C {\n|  friend bool\n  f(C);\n|};\n",
 }
 
 
@@ -163,6 +192,29 @@ def test_odd_files_are_named_and_the_rest_is_found(project):
     ]:
         with refused(error):
             code.symbols(name)
+
+
+def test_deep_nesting_does_not_make_names_ever_longer(project, ws):
+    project.write({"a.js": "function f(){" * 1000 + "}" * 1000})
+    lengths = [len(each.qualified_name) for each in ws.code.symbols("a.js").symbols]
+    assert (len(lengths), max(lengths) < 400) == (1000, True)
+
+
+def test_arguments_of_the_wrong_type_are_refused(project, ws):
+    project.write({"a.py": "def f(): 1\n"})
+    code, known = ws.code, ws.files.read("a.py").hash
+    for method, *arguments in [
+        (code.symbols, None, 3),
+        (code.read_symbol, "a.py", None),
+        (code.references, "a.py", None, "1", 5),
+        (code.analyze_impact, None),
+        (code.context_for_task, None),
+        (code.preview_rename, "a.py", None, "f"),
+        (code.preview_refactor, "a.py", "f", "replace_body", "'\ud800'", known),
+    ]:
+        with refused("INVALID_INPUT"):
+            method(*arguments)
+    assert code.analyze_impact(Path("a.py")).dependents == ()
 
 
 def test_parsing_and_indexing_stop_on_time(project):

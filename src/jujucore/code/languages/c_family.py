@@ -48,15 +48,26 @@ def _declaring(core: str, *more: str) -> str:
 
 def _query(*more: str) -> str:
     function = _declaring("(function_declarator declarator: (_) @name)", *more)
-    plain = _declaring("(identifier) @name", "array_declarator", *more)
-    field = _declaring("(field_identifier) @name", "array_declarator", *more)
+    pointer = _declaring(
+        "(function_declarator (parenthesized_declarator (_ declarator: (_) @name)))"
+    )
+    plain, field, alias = (
+        _declaring(f"({leaf}) @name", "array_declarator", *more)
+        for leaf in ("identifier", "field_identifier", "type_identifier")
+    )
+    table = "(array_declarator declarator: (array_declarator declarator: (identifier) @name))"
     return f"""
+        (declaration declarator: [{table} (init_declarator declarator: {table})]) @variable
+        (declaration declarator: [{pointer} (init_declarator declarator: {pointer})]) @variable
+        (field_declaration declarator: {pointer}) @field
+        (type_definition declarator: {pointer}) @type
+        (type_definition type: (_ body: (_) @body) declarator: {alias}) @type
         (function_definition declarator: {function} body: (_)? @body) @function
-        (declaration declarator: {function}) @function
-        (field_declaration declarator: {function}) @function
+        ((declaration declarator: {function}) @function (#not-match? @name "^[(]"))
+        ((field_declaration declarator: {function}) @function (#not-match? @name "^[(]"))
         (declaration declarator: [{plain} (init_declarator declarator: {plain})]) @variable
         (field_declaration declarator: {field}) @field
-        (type_definition declarator: {_declaring("(type_identifier) @name")}) @type
+        (type_definition declarator: {alias}) @type
         (struct_specifier name: (_) @name body: (_) @body) @struct
         (union_specifier name: (_) @name body: (_) @body) @struct
         (enum_specifier name: (_) @name body: (_) @body) @enum
@@ -72,6 +83,7 @@ C: Final = Language(
     extensions=(".c",),
     grammar="tree_sitter_c.language",
     query=_query(),
+    wrappers=("type_definition",),
     read_import=_read_import,
     resolver=_Includes,
 )
@@ -86,6 +98,9 @@ CPP: Final = attrs.evolve(
         (class_specifier name: (_) @name body: (_) @body) @class
         (namespace_definition name: (_) @name body: (_) @body) @module
         (alias_declaration name: (_) @name) @type
+        (concept_definition name: (_) @name) @type
+        (declaration declarator: (init_declarator declarator: (qualified_identifier) @name)) @field
+        (lambda_expression) @closure
     """,
-    wrappers=("template_declaration",),
+    wrappers=("friend_declaration", "template_declaration", "type_definition"),
 )

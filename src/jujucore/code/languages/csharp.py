@@ -19,6 +19,9 @@ CSHARP: Final = Language(
         (constructor_declaration name: (_) @name body: (_)? @body) @constructor
         (local_function_statement name: (_) @name body: (_)? @body) @function
         (property_declaration name: (_) @name accessors: (_)? @body) @field
+        (event_declaration name: (_) @name accessors: (_)? @body) @field
+        (event_field_declaration (_ (variable_declarator name: (_) @name))) @field
+        (operator_declaration operator: _ @name body: (_)? @body) @method
         (field_declaration (variable_declaration (variable_declarator name: (_) @name))) @field
     """,
 )

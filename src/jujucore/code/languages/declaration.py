@@ -2,8 +2,9 @@
 
 Its query marks each declaration with its kind, such as `@function`, and inside that `@name`. It may
 add `@body`, and `@owner` for a type that a method names and does not stand in. A `@scope` has a
-name that qualifies what it holds, and is no symbol itself. Each `@import` goes to `read_import`,
-and what that gives goes to the `resolver`, which finds the files.
+name that qualifies what it holds, and is no symbol itself. A `@closure` is a function with no name,
+whose variables are local. Each `@import` goes to `read_import`, and what that gives goes to the
+`resolver`, which finds the files.
 """
 
 from collections.abc import Callable, Iterable
@@ -45,5 +46,5 @@ class Language:
     read_import: Callable[["Node"], Iterable[Import]] = lambda _: ()
     #: The same for a whole family.
     resolver: type[Resolver] | None = None
-    #: The line of an error that the grammar lets through.
-    stricter_check: Callable[[str], int | None] = lambda _: None
+    #: The line and message of an error that the grammar lets through.
+    stricter_check: Callable[[str], tuple[int, str] | None] = lambda _: None

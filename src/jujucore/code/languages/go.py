@@ -92,6 +92,7 @@ GO: Final = Language(
         (field_declaration name: (_) @name) @field
         (const_spec (identifier) @name) @constant
         (var_spec name: (identifier) @name) @variable
+        (func_literal) @closure
         (package_clause (package_identifier) @import)
         (import_spec path: (_) @import)
     """,

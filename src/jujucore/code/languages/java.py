@@ -96,6 +96,7 @@ JAVA: Final = Language(
         (enum_declaration name: (_) @name body: (_) @body) @enum
         (enum_constant name: (_) @name) @constant
         (method_declaration name: (_) @name body: (_)? @body) @method
+        (annotation_type_element_declaration name: (_) @name) @method
         (constructor_declaration name: (_) @name body: (_) @body) @constructor
         (compact_constructor_declaration name: (_) @name body: (_) @body) @constructor
         (field_declaration declarator: (variable_declarator name: (_) @name)) @field

@@ -55,9 +55,12 @@ RUBY: Final = Language(
         (method name: (_) @name) @method
         (singleton_method name: (_) @name) @method
         (assignment left: (constant) @name) @constant
+        (alias name: (_) @name) @method
         (program) @import
     """,
     blocks=Blocks.END,
+    # As in `private def`.
+    wrappers=("argument_list", "call"),
     read_import=_read_import,
     resolver=_Requires,
 )

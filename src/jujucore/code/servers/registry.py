@@ -10,12 +10,23 @@ from jujucore.code.languages import extensions_of, language_of
 from jujucore.code.servers.typescript import typescript_program
 from jujucore.config import LanguageServer, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.ignores import INSTALLED
 from jujucore.jobs.environment import trusted_program
 
+_NOT_THE_PROJECTS: Final = INSTALLED | {".git", "site-packages"}
 # Left to itself, it runs `npm install` for a JavaScript project's types.
 _TYPESCRIPT_SETTINGS: Final = {
     "disableAutomaticTypeAcquisition": True,
     "tsserver": {"automaticTypeAcquisition": {"enabled": False}},
+}
+# It would pass over what the project's settings leave unchecked, such as tests, and any `dist`.
+_TY_OPTIONS: Final = {
+    "configuration": {
+        "src": {
+            "include": ["**"],
+            "exclude": ["!**", *(f"**/{name}/" for name in sorted(_NOT_THE_PROJECTS))],
+        }
+    }
 }
 
 
@@ -31,6 +42,8 @@ class Spec:
     finds_unopened: bool = False
     #: Its answer to every question about its configuration.
     settings: Mapping[str, Any] | None = attrs.field(default=None, hash=False)
+    #: What it is told as it starts.
+    options: Mapping[str, Any] | None = attrs.field(default=None, hash=False)
 
 
 def spec_for(path: str, root: Path, state: Path, settings: Settings) -> Spec:
@@ -41,7 +54,13 @@ def spec_for(path: str, root: Path, state: Path, settings: Settings) -> Spec:
     language = language_of(path)
     extensions = extensions_of(family := language.family if language else "")
     if family == "python":
-        return Spec(name="ty", argv=(_ty(), "server"), extensions=extensions, finds_unopened=True)
+        return Spec(
+            name="ty",
+            argv=(_ty(), "server"),
+            extensions=extensions,
+            finds_unopened=True,
+            options=_TY_OPTIONS,
+        )
     if family == "javascript":
         if program := typescript_program(state):
             argv, ours = (str(program.resolve()), "--lsp", "--stdio"), _TYPESCRIPT_SETTINGS

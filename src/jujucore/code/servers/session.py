@@ -12,7 +12,7 @@ from jujucore.code.languages import language_of
 from jujucore.code.servers.connection import Connection, Declined
 from jujucore.code.servers.registry import Spec
 from jujucore.code.sources import Source
-from jujucore.fs import Snapshot
+from jujucore.fs import Kind, Snapshot
 from jujucore.jobs.companion import Companion
 
 _CAPABILITIES: Final = {
@@ -59,6 +59,16 @@ class Session:
     def is_at_work(self) -> bool:
         """Whether it is still indexing, so that its answers may be partial."""
         return bool(self._at_work)
+
+    @property
+    def may_read_secrets(self) -> bool:
+        """Whether the project has code in its language that no tool may show."""
+        snapshot, endings = self.snapshot, self.spec.extensions
+        stats = (snapshot.stats[path] for path in snapshot.ending_in(endings))
+        return any(path.endswith(endings) for path, _ in snapshot.hidden) or any(
+            stat.kind is Kind.SYMLINK or (stat.kind is Kind.FILE and stat.links > 1)
+            for stat in stats
+        )
 
     def begin(self, snapshot: Snapshot, deadline: float) -> None:
         """Before each piece of work."""
@@ -156,6 +166,7 @@ class Session:
             "processId": None,
             "rootUri": uri,
             "capabilities": _CAPABILITIES,
+            "initializationOptions": self.spec.options,
         }
         hello |= {"workspaceFolders": [{"uri": uri, "name": self._root.name}]}
         self._offers = self._connection.request("initialize", hello)["capabilities"]

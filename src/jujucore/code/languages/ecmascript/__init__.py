@@ -19,6 +19,12 @@ _SHARED: Final = f"""
     (variable_declarator name: (identifier) @name value: {_FUNCTION}) @function
     (variable_declarator name: (identifier) @name value: (class body: (_) @body)) @class
     (variable_declarator name: (identifier) @name) @variable
+    (export_statement (_ (variable_declarator name: [
+        (object_pattern (shorthand_property_identifier_pattern) @name)
+        (object_pattern (pair_pattern value: (identifier) @name))
+        (array_pattern (identifier) @name)
+    ]) @variable))
+    [(arrow_function) (function_expression) (generator_function)] @closure
     (assignment_expression
         left: (member_expression object: (_) @owner property: (_) @name)
         right: {_FUNCTION}) @function
@@ -58,6 +64,8 @@ TYPESCRIPT: Final = attrs.evolve(
         (abstract_class_declaration name: (_) @name body: (_) @body) @class
         (interface_declaration name: (_) @name body: (_) @body) @interface
         (enum_declaration name: (_) @name body: (_) @body) @enum
+        (enum_body name: (_) @name @constant)
+        (enum_assignment name: (_) @name) @constant
         (type_alias_declaration name: (_) @name) @type
         (internal_module name: (_) @name body: (_) @body) @module
         (module name: (_) @name body: (_) @body) @module

@@ -1,4 +1,5 @@
 import ast
+import re
 import warnings
 from contextlib import suppress
 from typing import Final
@@ -6,15 +7,23 @@ from typing import Final
 from jujucore.code.languages.declaration import Blocks, Language
 from jujucore.code.languages.python.modules import Modules, read_import
 
+# What only a newer Python than this one may read: type parameters, freer f-strings, t-strings,
+# `except A, B`, lazy imports and unpacking in comprehensions.
+_NEWER: Final = re.compile(
+    r"""\btype \w|\b(?:def|class) \w+ *\[|\b(?i:r?[ft]r?)["']|\bexcept\b.*,|^\s*lazy |[\[({]\*"""
+)
 
-def _misplaced_indent(text: str) -> int | None:
-    """Any other complaint of this Python's may only mean that the project uses a newer one."""
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings():
+
+def _compilers_complaint(text: str) -> tuple[int, str] | None:
+    with suppress(ValueError, RecursionError, MemoryError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             ast.parse(text)
         except IndentationError as error:
-            return error.lineno or 1
+            return error.lineno or 1, "bad indentation"
+        except SyntaxError as error:
+            if not ("f-string" in error.msg or _NEWER.search(error.text or "")):
+                return error.lineno or 1, "invalid syntax"
     return None
 
 
@@ -26,6 +35,7 @@ PYTHON: Final = Language(
         (class_definition name: (_) @name body: (_) @body) @class
         (function_definition name: (_) @name body: (_) @body) @function
         (assignment left: (identifier) @name) @variable
+        (assignment left: (pattern_list (identifier) @name)) @variable
         (type_alias_statement
             left: (type [(identifier) @name (generic_type (identifier) @name)])) @type
         [(module) (import_statement) (import_from_statement)] @import
@@ -34,5 +44,5 @@ PYTHON: Final = Language(
     wrappers=("decorated_definition", "expression_statement"),
     read_import=read_import,
     resolver=Modules,
-    stricter_check=_misplaced_indent,
+    stricter_check=_compilers_complaint,
 )

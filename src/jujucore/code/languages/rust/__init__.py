@@ -19,6 +19,7 @@ RUST: Final = Language(
         (trait_item name: (_) @name body: (_) @body) @interface
         (mod_item name: (_) @name body: (_)? @body) @module
         (type_item name: (_) @name) @type
+        (associated_type name: (_) @name) @type
         (const_item name: (_) @name) @constant
         (static_item name: (_) @name) @variable
         (macro_definition name: (_) @name) @macro
