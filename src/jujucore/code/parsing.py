@@ -71,30 +71,39 @@ def matches(
 
 def flaws(language: Language, text: str, root: "Node") -> list[Flaw]:
     found = list(_errors(root))
-    if not found and (line := language.stricter_check(text)):
+    if not found and (complaint := language.stricter_check(text)):
+        # To a compiler a lone CR may end a line.
+        line = min(complaint[0], text.count("\n") + 1)
         before = text.split("\n", line - 1)[: line - 1]
-        return [Flaw(line, sum(len(each.encode()) + 1 for each in before), "bad indentation")]
+        return [Flaw(line, sum(len(each.encode()) + 1 for each in before), complaint[1])]
     return found
 
 
 def new_flaw(
-    language: Language, read_old: Callable[[], str], new: str, limits: Limits
+    language: Language, read_old: Callable[[], str], new: str, limits: Limits, strict: bool = False
 ) -> Flaw | None:
-    """Grammars lag behind their languages, so only an error that was not there before counts."""
+    """Grammars lag behind their languages, so only an error that was not there before counts.
+
+    With `strict`, so does one on a new line, though another has gone.
+    """
     root, old = parse(language, new.encode(), limits), read_old()
-    if not root.has_error and _skeleton(old) == _skeleton(new):
+    if not (strict or root.has_error) and _skeleton(old) == _skeleton(new):
         return None
     after = flaws(language, new, root)
     before = flaws(language, old, parse(language, old.encode(), limits)) if after else []
-    if len(after) <= len(before):
+    if not after:
         return None
     old_lines, new_lines = old.split("\n"), new.split("\n")
+    kept = {line.strip() for line in old_lines}
+    fresh = next((flaw for flaw in after if new_lines[flaw.line - 1].strip() not in kept), None)
+    if len(after) <= len(before):
+        return fresh if strict else None
     known = {old_lines[flaw.line - 1] for flaw in before}
-    return next((flaw for flaw in after if new_lines[flaw.line - 1] not in known), after[0])
+    return fresh or next((f for f in after if new_lines[f.line - 1] not in known), after[0])
 
 
 def _skeleton(text: str) -> list[str]:
-    """All that a language's stricter check goes by: indentation, and what opens a block."""
+    """Indentation, and what opens a block. While that stays, the stricter check is spared."""
     return _SKELETON.findall(text.rstrip())
 
 
