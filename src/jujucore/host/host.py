@@ -20,6 +20,7 @@ class Host:
         self.workspace = workspace
         self.installation = workspace.installation
         self.closed = threading.Event()
+        self._others: dict[str, Workspace] = {}
         self._leases = 0
         self._closing = False
         self._switching = False
@@ -52,11 +53,10 @@ class Host:
             self._changed.wait_for(lambda: not self._switching)
             if self._closing:
                 raise JujuError(ErrorCode.STALE_WORKSPACE, "The server is closing.")
-            if workspace_id not in (None, self.workspace.workspace_id):
-                message = "`workspaceId` is not the id of a workspace that is served here."
-                raise JujuError(ErrorCode.WORKSPACE_MISMATCH, message)
-            self._leases += 1
             ws = self.workspace
+            if workspace_id is not None and workspace_id != ws.workspace_id:
+                ws = self._other(principal, workspace_id)
+            self._leases += 1
         try:
             yield ws
         finally:
@@ -93,14 +93,25 @@ class Host:
         with self._changed:
             self._closing = True
             self._changed.wait_for(lambda: not self._switching)
-        self.workspace.interrupt()
+        for ws in (self.workspace, *self._others.values()):
+            ws.interrupt()
         with self._changed:
             self._changed.wait_for(lambda: not self._leases)
 
     def close(self) -> None:
         self.drain()
-        self.workspace.close()
+        for ws in (*self._others.values(), self.workspace):
+            ws.close()
         self.closed.set()
+
+    def _other(self, principal: Principal, workspace_id: str) -> Workspace:
+        root, table = self.installation.root_of(workspace_id), self.installation.access.table
+        if root is None or not (principal.is_owner or table.scopes(principal.name, workspace_id)):
+            message = "`workspaceId` is not the id of a workspace that is served here."
+            raise JujuError(ErrorCode.WORKSPACE_MISMATCH, message)
+        if workspace_id not in self._others:
+            self._others[workspace_id] = self.workspace.beside(root)
+        return self._others[workspace_id]
 
     def _drain_for_switch(self, old: Workspace) -> None:
         old.closing.set()

@@ -1,6 +1,6 @@
 """Commands, run as jobs that belong to the workspace: `ws.jobs`."""
 
-from jujucore.jobs.commands import Command, Options, Stdin
+from jujucore.jobs.commands import Command, Options, Priority, Stdin
 from jujucore.jobs.manager import Jobs
 from jujucore.jobs.output import Output
 from jujucore.jobs.records import Job, JobEntry, JobStatus
@@ -15,5 +15,6 @@ __all__ = [
     "Jobs",
     "Options",
     "Output",
+    "Priority",
     "Stdin",
 ]

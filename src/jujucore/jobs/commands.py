@@ -30,6 +30,14 @@ class Stdin(StrEnum):
     PTY = "pty"
 
 
+class Priority(StrEnum):
+    """From the most urgent down."""
+
+    INTERACTIVE = "interactive"
+    PORTFOLIO = "portfolio"
+    SCHEDULED = "scheduled"
+
+
 class Options(TypedDict, total=False):
     cwd: str
     env: Mapping[str, str] | None
@@ -61,6 +69,9 @@ class Command:
     title: str | None = None
     #: For a task, its recipe's digest and the text that defines it.
     recipe: tuple[str, str] = ("", "")
+    priority: Priority = Priority.INTERACTIVE
+    #: Part of a verification, of which a repository runs one at a time.
+    is_heavy: bool = False
 
     @property
     def text(self) -> str:
@@ -70,7 +81,9 @@ class Command:
     @property
     def digest(self) -> str:
         """Of all that decides what it can do."""
-        return digest_of(attrs.asdict(self, filter=attrs.filters.exclude("timeout_ms")))
+        return digest_of(
+            attrs.asdict(self, filter=attrs.filters.exclude("timeout_ms", "priority", "is_heavy"))
+        )
 
     def review(self) -> str:
         """All that a person needs to judge it."""

@@ -95,6 +95,10 @@ class Approvals:
             )
             return self.get(approval_id)
 
+    def propose(self, operation: Operation, digest: str, reason: str, preview: str) -> Approval:
+        """Ask for an approval that, once given, stands until it is dropped."""
+        return self.request(operation, digest, reason, preview, (digest, preview))
+
     def redeem(self, operation: Operation, digest: str) -> str | None:
         """Use up the approval of this call, if there is one, and give its id."""
         with self._store.transaction(durable=True):
@@ -134,6 +138,8 @@ class Approvals:
                     " full sandbox that does not ask for the network.",
                     recovery="Approve it once.",
                 )
+            sql = "SELECT 1 FROM approvals WHERE id = ? AND digest = standing_digest"
+            always = always or self._store.row(sql, approval_id) is not None
             approval = self._answer(
                 approval_id, "approve" + "_always" * always, ApprovalStatus.APPROVED
             )
@@ -218,5 +224,5 @@ def _approval(row: Row) -> Approval:
         preview=row["preview"],
         requested_at=moment(row["requested_at"]),
         expires_at=moment(row["expires_at"]),
-        can_stand=row["standing_digest"] is not None,
+        can_stand=row["standing_digest"] not in (None, row["digest"]),
     )

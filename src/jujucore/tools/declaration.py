@@ -34,6 +34,7 @@ class Gateway(StrEnum):
     REFACTOR = "juju_refactor"
     VERIFY = "juju_verify"
     NOTES = "juju_notes"
+    AUTOMATION = "juju_automation"
     MEDIA = "juju_media"
 
 

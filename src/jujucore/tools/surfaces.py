@@ -28,6 +28,7 @@ _PURPOSES: Final[Mapping[Gateway, str]] = {
     Gateway.REFACTOR: "Change code by its symbols.",
     Gateway.VERIFY: "Find out whether the tests pass.",
     Gateway.NOTES: "Keep notes that outlast this chat.",
+    Gateway.AUTOMATION: "Propose work that runs unattended, once the owner approves.",
     Gateway.MEDIA: "Look at pictures.",
 }
 

@@ -12,7 +12,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.git import Git
 from jujucore.installation import DAY, Installation
-from jujucore.jobs import Command, Jobs
+from jujucore.jobs import Command, Jobs, Priority
 from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.project import Project, Task
 from jujucore.spelling import some_of
@@ -51,8 +51,8 @@ class Selection:
     problem: str | None
     warnings: tuple[str, ...]
 
-    def offline(self) -> "Selection":
-        commands = tuple(attrs.evolve(command, network=False) for command in self.commands)
+    def offline(self, priority: Priority = Priority.INTERACTIVE) -> "Selection":
+        commands = tuple(attrs.evolve(c, network=False, priority=priority) for c in self.commands)
         return attrs.evolve(self, commands=commands)
 
 

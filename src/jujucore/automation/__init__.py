@@ -1,0 +1,1 @@
+"""Work that the owner approves once, and that then runs with nobody there."""
