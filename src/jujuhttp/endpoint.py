@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import AbstractAsyncContextManager
-from typing import Any
+from typing import Any, Final
 
 import anyio
 import attrs
@@ -10,7 +10,7 @@ import mcp_types as types
 from mcp.server import CacheHint, Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from jujucore import Host, Profile, Surface, Toolbox, Trust, __version__
 from jujucore.config import chosen
@@ -19,6 +19,8 @@ from jujucore.policy import Scope as JujuScope
 from jujuhttp.guards import Refusal
 from jujuhttp.oauth.tokens import Tokens
 from jujuhttp.site import Site
+
+_SILENCE_SECONDS: Final = 30
 
 
 @attrs.define
@@ -81,7 +83,9 @@ class Endpoint:
             raise Refusal(503, "temporarily_unavailable", "The server cannot take a call now.")
         self._in_flight[principal.name] += 1
         try:
-            await self._manager.handle_request({**scope, "user": principal}, receive, send)
+            await self._manager.handle_request(
+                {**scope, "user": principal}, _in_time(receive), send
+            )
         finally:
             self._in_flight -= Counter([principal.name])
 
@@ -110,3 +114,18 @@ class Endpoint:
     ) -> types.CallToolResult:
         envelope = await self._toolbox(context).acall(params.name, params.arguments)
         return types.CallToolResult.model_validate(envelope.to_mcp())
+
+
+def _in_time(receive: Receive) -> Receive:
+    """A body that stalls would hold its place among the calls in flight for good."""
+    is_due = True
+
+    async def receive_in_time() -> Message:
+        nonlocal is_due
+        with anyio.move_on_after(_SILENCE_SECONDS if is_due else None):
+            message = await receive()
+            is_due = message.get("more_body", False)
+            return message
+        return {"type": "http.disconnect"}
+
+    return receive_in_time

@@ -102,7 +102,8 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
             await relay.all_answered()
 
     async def stop_on_signal() -> None:
-        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, *hang_up) as signals:
             async for _ in signals:
                 stop()
 

@@ -198,6 +198,7 @@ def main():
     with scratch() as project:
         downloads.django(project.root)
         os.environ["JUJU_CONFIG_DIR"] = str(project.state)
+        project.juju("log")  # The store is made now, and not by the server that is measured.
         kinds = (Juju, CodingTools, Filesystem)
         juju, tools, files = (project.enter_context(kind(project.root)) for kind in kinds)
         for each in (juju, tools):

@@ -94,7 +94,7 @@ def _argument(field: Field) -> Schema:
         schema["description"] = field.doc
     if field.default not in (None, False, (), {}) and "default" not in field.doc.lower():
         schema["default"] = to_wire(field.default)
-    if bounds := field.bounds:
+    if (bounds := field.bounds) and (bounds.low > 1 or bounds.high):
         kinds = {"array": ("minItems", "maxItems"), "string": ("minLength", "maxLength")}
         low, high = kinds.get(schema["type"], ("minimum", "maximum"))
         schema |= {low: bounds.low} | ({} if bounds.high is None else {high: bounds.high})

@@ -72,10 +72,21 @@ def instructions(surface: Surface, profile: Profile, is_remote: bool) -> str:
 
 def listing(tools: Sequence[Tool], surface: Surface) -> list[dict[str, Any]]:
     if surface is Surface.FULL:
-        return [entry_for(tool) for tool in tools if tool.gateway]
+        return _each_thing_once([entry_for(tool) for tool in tools if tool.gateway])
     groups = {gateway: [tool for tool in tools if tool.gateway is gateway] for gateway in Gateway}
     gateways = [_gateway(gateway, members) for gateway, members in groups.items() if members]
     return gateways + [entry_for(tool) for tool in tools if not tool.gateway]
+
+
+def _each_thing_once(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An argument that several tools share is described at the first."""
+    said = set()
+    for entry in entries:
+        for name, schema in entry["inputSchema"]["properties"].items():
+            if (name, schema.get("description")) in said:
+                schema.pop("description", None)
+            said.add((name, schema.get("description")))
+    return entries
 
 
 def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, Any]]:
@@ -128,10 +139,9 @@ def _gateway(gateway: Gateway, tools: Sequence[Tool]) -> dict[str, Any]:
     lines = [_PURPOSES[gateway], "Actions (untyped arguments are strings):"]
     lines += [f"- {signature(tool.name, tool.arguments)}: {tool.summary}" for tool in tools]
     if any(issubclass(tool.arguments, Paged) for tool in tools):
-        lines.append("When a result has a nextCursor, repeat the call with it as args.cursor.")
+        lines.append("A nextCursor goes in args.cursor.")
     schema = input_schema(_GatewayCall)
     schema["properties"]["action"]["enum"] = [tool.name for tool in tools]
-    schema["properties"]["args"] |= {"description": "The action's arguments."}
     return _entry(gateway.value, "\n".join(lines), schema, tools, None)
 
 

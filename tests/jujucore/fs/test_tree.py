@@ -1,10 +1,13 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from jujucore import Workspace
 from jujucore.fs import Kind, OsDisk
+from tests.support import needs, without_privilege
 
 
 def visible(ws, **options):
@@ -137,3 +140,29 @@ def test_a_tree_past_its_limit_says_so_until_it_has_shrunk(project):
     for number in range(1, 5):
         shutil.rmtree(project.root / str(number))
     assert (tree.snapshot().is_whole, tree.snapshot().files) == (True, ["0/a"])
+
+
+def test_a_folder_that_cannot_be_read_is_named_until_it_can(project, ws):
+    project.write({"d/a": ""})
+    with without_privilege():
+        for mode, files, unread in ((0o700, ["d/a"], ()), (0, [], ("d",)), (0o700, ["d/a"], ())):
+            (project.root / "d").chmod(mode)
+            assert (ws.tree.snapshot().files, ws.tree.snapshot().unread) == (files, unread)
+
+
+def test_when_the_watches_are_used_up_it_scans(project):
+    project.write({f"{number}/a": "" for number in range(5)})
+    code = """if True:
+        from jujucore import Workspace
+        open("/proc/sys/user/max_inotify_watches", "w").write("3")
+        with Workspace.open() as ws:
+            ws.files.search("new")
+            for number in range(5):
+                open(f"{number}/a", "w").write("new")
+            print(ws.tree.is_watched, len(ws.files.search("new").matches))
+    """
+    argv = [needs("unshare"), "--user", "--map-root-user", sys.executable, "-c", code]
+    done = subprocess.run(argv, cwd=project.root, capture_output=True, text=True)
+    if "unshare" in done.stderr or "max_inotify_watches" in done.stderr:
+        pytest.skip("this system does not let a user namespace lower the limit")
+    assert done.stdout == "False 5\n", done.stderr

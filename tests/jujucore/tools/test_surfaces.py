@@ -5,6 +5,7 @@ import jsonschema
 import pytest
 
 from jujucore import Surface, Toolbox
+from jujucore.shapes import compact_json
 from jujucore.tools.catalog import CATALOG
 from tests.support import Tools
 
@@ -154,3 +155,10 @@ def test_discover_finds_a_tool_by_its_job(ws):
     assert (
         len(tools.ok("juju_discover")["tools"]) == sum(not t.feature for t in CATALOG.values()) - 1
     )
+
+
+def test_the_lists_keep_to_their_budgets(ws):
+    compact, full = (Toolbox(ws, surface=surface).list() for surface in ("compact", "full"))
+    bare = [{key: tool[key] for key in tool if key != "outputSchema"} for tool in full]
+    for listed, budget in ((compact, 16_000), (bare, 36_000), (full, 90_000)):
+        assert len(compact_json(listed).encode()) <= budget
