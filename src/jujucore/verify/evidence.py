@@ -17,6 +17,7 @@ from jujucore.jobs.output import cleaned
 from jujucore.spelling import clipped, counted, well_formed
 from jujucore.verify.records import Started
 from jujucore.verify.reports import Fault, Tally, read_output, read_report, read_summaries
+from jujucore.verify.reports.tally import CUT_OFF
 from jujucore.verify.results import (
     Counts,
     Evidence,
@@ -124,6 +125,8 @@ class Judge:
             flaw = f"{name} is no ordinary file, or is past the limit reportBytes"
             if tally := Tally("test", flaw=flaw) if raw is None else read_report(raw):
                 if runner and (tally.runner == "test" or name.startswith(f"{runner}.")):
+                    # Only the totals at its end mark TAP as node's.
+                    tally.flaw = CUT_OFF if tally.runner == "tap" else tally.flaw
                     tally.runner = runner
                 tallies.append(tally)
         return tallies

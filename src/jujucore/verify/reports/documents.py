@@ -39,7 +39,8 @@ def read_document(document: dict[str, Any]) -> Tally | None:
 def read_go_events(text: str) -> Tally:
     tally = Tally("go")
     said: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    unfinished, failed = set[tuple[str, str]](), set[tuple[str, str]]()
+    unfinished: defaultdict[str, set[str]] = defaultdict(set)
+    failed, is_cut = set[tuple[str, str]](), False
     for line in GO_EVENT.findall(text):
         event = parsed(line)
         action, package, test = (_text(event.get(key)) for key in ("Action", "Package", "Test"))
@@ -49,25 +50,26 @@ def read_go_events(text: str) -> Tally:
             if not test and "\t(cached)" in output:
                 tally.flaw = "repeats an earlier run, from Go's cache"
         elif action in ("start", "run"):
-            unfinished.add(key)
+            unfinished[package].add(test)
         elif action in ("pass", "fail", "skip"):
-            unfinished.discard(key)
+            unfinished[package].discard(test)
             tally.passed += bool(test) and action == "pass"
             tally.skipped += bool(test) and action == "skip"
             lines = said.pop(key, [])
             if action == "fail":
                 tally.failed += bool(test)
                 # A time-out or a crash is told under the test that never ended.
-                for other in sorted(k for k in unfinished if not test and k[0] == package):
-                    lines += said.pop(other, [])
-                lines = said.get((_text(event.get("FailedBuild")), ""), []) + lines
+                for other in () if test else sorted(unfinished.pop(package)):
+                    lines += said.pop((package, other), [])
+                lines = said.pop((_text(event.get("FailedBuild")), ""), []) + lines
                 fault = go_fault(package, test, lines)
-                if fault.message or key not in failed:
-                    tally.faults += [fault] * (bool(test) or key not in failed)
+                # A package or a test that fails only through its tests has nothing to add.
+                if key not in failed or (test and fault.message):
+                    tally.faults.append(fault)
                 failed |= {(package, ""), (package, test.rpartition("/")[0])}
         elif not action:
-            tally.flaw = CUT_OFF
-    tally.flaw = CUT_OFF if unfinished else tally.flaw
+            is_cut = True
+    tally.flaw = CUT_OFF if is_cut or any(unfinished.values()) else tally.flaw
     return tally
 
 
