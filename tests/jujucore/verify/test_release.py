@@ -7,7 +7,7 @@ import pytest
 from jujucore import Create, Toolbox
 from tests.support import Tools, refused
 
-UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../go" ]; do sleep 0.02; done; {ok}'
+UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../may-end" ]; do sleep 0.02; done; {ok}'
 HOLDING = """
 import sys
 from jujucore import Workspace
@@ -93,7 +93,7 @@ def test_the_freeze_lasts_as_long_as_the_tasks(project, ws, tools, tasks):
     assert tools.error("write_file", path="b", content="").code == "BUSY"
     assert asking.error("run_command", command="true").code == "BUSY"
     assert tools.ok("write_file", path="b", content="", dryRun=True)["planId"]
-    (ws.jobs.sandbox.temp / "go").touch()
+    (ws.jobs.sandbox.temp / "may-end").touch()
     report = {"mode": "report", "verificationId": waiting["verificationId"], "waitMs": 20_000}
     assert tools.ok("verify_changes", **report)["status"] == "passed"
     assert tools.ok("release_gate")["releaseReady"]

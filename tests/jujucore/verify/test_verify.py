@@ -14,7 +14,7 @@ from tests.support import Tools, eventually, refused
 
 JUNIT = "<testsuite><testcase name='a'/></testsuite>"
 OWN_PYTHON = (str(Path(sys.executable).parent),)
-UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../go" ]; do sleep 0.02; done; {ok}'
+UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../may-end" ]; do sleep 0.02; done; {ok}'
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_tasks_run_at_once_and_any_process_can_ask_later(project, ws, tasks):
     (project.base / "beside").mkdir()
     with ws.beside(project.base / "beside") as beside, refused("NOT_FOUND"):
         beside.verify.report(started)
-    (ws.jobs.sandbox.temp / "go").touch()
+    (ws.jobs.sandbox.temp / "may-end").touch()
     assert later.verify.wait(started, by=mine).summary == "2 tests passed."
 
 
