@@ -134,6 +134,23 @@ def test_what_starts_programs_outside_is_read_only(project):
     assert "sandbox" in job.warnings[0]
 
 
+def test_all_may_be_readable(project, home):
+    key = put(home / ".ssh/id")
+    jobs = project.sandboxed("bubblewrap", sandbox_readable=("/",)).jobs
+    assert jobs.run(f"touch a /tmp/a && echo >/dev/null && ! cat {key}").succeeded
+
+
+@pytest.mark.parametrize("is_folder", [True, False])
+def test_a_name_in_the_temp_folder_does_not_block_a_mount(project, is_folder):
+    making = tempfile.TemporaryDirectory if is_folder else tempfile.NamedTemporaryFile
+    with (made := making(dir="/tmp")):
+        top = Path(made.name)
+        seen = put(top / "a" if is_folder else top)
+        jobs = project.sandboxed("bubblewrap", sandbox_readable=(str(top),)).jobs
+        put(jobs.sandbox.temp / top.name / ("" if is_folder else "a"), "mine")
+        assert jobs.run(f"cat {seen}; grep -rh mine /tmp/moved*").stdout == "MARKmine\n"
+
+
 def test_jujus_own_environment_is_read_only(project, monkeypatch):
     project.write({".venv/pyvenv.cfg": "", ".venv/lib/a.py": ""})
     monkeypatch.setattr(sys, "prefix", str(project.root / ".venv"))

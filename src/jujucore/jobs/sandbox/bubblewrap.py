@@ -3,7 +3,8 @@
 import os
 import stat
 import subprocess
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Final
@@ -13,8 +14,11 @@ import attrs
 from jujucore.jobs.environment import shell
 from jujucore.jobs.sandbox import landlock
 from jujucore.jobs.sandbox.confinement import Access, Confinement
+from jujucore.marks import new_id
 
+_ROOT: Final = Path("/")
 _TMP: Final = Path("/tmp")
+_MAKING_MOUNT_POINTS: Final = threading.Lock()
 _ALWAYS: Final = (
     *("--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -94,17 +98,16 @@ class Bubblewrap:
 
 def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
     access = dict(confinement.access)
+    if access.get(_ROOT) is Access.READ:
+        # It is so already, and a second mount would cover /dev, /proc and /tmp.
+        del access[_ROOT]
     if access.get(_TMP) is Access.NONE:
         del access[_TMP]
         yield "--bind", str(confinement.temp), str(_TMP)
         # Commands write in the temp folder, so the way to a mount inside it is made elsewhere.
         for top in {Path(*path.parts[:3]) for path in access if _TMP in path.parents}:
             access.setdefault(top, Access.NONE)
-            if (
-                stale := confinement.temp / top.name
-            ).is_symlink() or stale.is_dir() != top.is_dir():
-                with suppress(OSError):
-                    stale.unlink()
+            _make_mount_point(confinement.temp / top.name, is_folder=top.is_dir())
     emptied = []
     for path, level in sorted(access.items()):
         if level is not Access.NONE:
@@ -115,6 +118,18 @@ def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
         else:
             yield "--ro-bind", os.devnull, str(path)
     yield from (("--remount-ro", path) for path in emptied)
+
+
+def _make_mount_point(path: Path, *, is_folder: bool) -> None:
+    """Now, or a running job could take the name first. What is in the way is moved aside."""
+    make: Callable[[], None] = path.mkdir if is_folder else lambda: path.touch(exist_ok=False)
+    with _MAKING_MOUNT_POINTS, suppress(OSError):
+        try:
+            make()
+        except FileExistsError:
+            if stat.S_IFMT(path.lstat().st_mode) != (stat.S_IFDIR if is_folder else stat.S_IFREG):
+                path.rename(path.with_name(new_id("moved")))
+                make()
 
 
 def _pinned(path: str) -> int:
