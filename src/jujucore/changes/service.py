@@ -107,6 +107,9 @@ class Changes:
         records = self._journal.newest(None if path == paths.ROOT else path, bound, limit)
         return [self._recorded(record, diffs=False) for record in records]
 
+    def newest_id(self) -> str | None:
+        return next((record.changeset_id for record in self._journal.newest(None, None, 1)), None)
+
     def interrupted(self, *, wait: bool = True) -> Interrupted | None:
         """The half-written changeset that holds off all others, if there is one.
 

@@ -19,6 +19,8 @@ REPORTS: Final = "JUJU_REPORTS"
 REPORTERS: Final = ("juju_unittest.py", "juju_node.mjs")
 
 _PYTEST_SETTINGS: Final = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_WRAPPERS: Final = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",)}
+_MOST_SCRIPTS: Final = 8
 # They run the rest of their arguments.
 _LAUNCHERS: Final = re.compile(
     r"\w+=.*|npx|env|cross-env|c8|nyc|yarn|pnpm|exec|uv|poetry|pdm|run|python[\d.]*|coverage|-m"
@@ -39,6 +41,13 @@ _FOR_NODE: Final = (
 )
 _FOR_PYTEST: Final = f"export PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS --junitxml='${REPORTS}/pytest.xml'\""
 _FOR_GO: Final = 'export GOFLAGS="$(go env GOFLAGS) -count=1 -v"'
+# Cargo goes by modification times, so it misses a source that is put back with an old one.
+_FOR_CARGO: Final = (
+    "find . -name target -prune -o -name '*.rs' -cnewer target/debug/deps"
+    " ! -newer target/debug/deps -print 2>/dev/null | grep -q . &&"
+    " cargo tree -q --workspace --depth 0 --prefix none |"
+    ' while read -r name _; do [ -z "$name" ] || cargo clean -q -p "$name"; done'
+)
 
 
 @attrs.frozen
@@ -62,7 +71,8 @@ def request_for(task: Task, read: Callable[[str], bytes | None]) -> Request:
     words, is_alone = _last_command(_script(task) if is_script else command)
     is_alone &= not is_script or steps == 1
     runner, first = _runner(words), []
-    has_junit = not any(b"no:junitxml" in (read(name) or b"") for name in _PYTEST_SETTINGS)
+    settings = (*_PYTEST_SETTINGS, *_scripts_behind(task))
+    has_junit = not any(b"no:junitxml" in (read(name) or b"") for name in settings)
     has_junit &= "no:junitxml" not in command + task.definition
     if any(map(_OWN_CHOICE.fullmatch, words)) or (runner == "pytest" and not has_junit):
         runner = None
@@ -79,7 +89,15 @@ def request_for(task: Task, read: Callable[[str], bytes | None]) -> Request:
         runner = None
     if not (is_alone := is_alone and runner is not None):
         first += [_FOR_PYTEST] * has_junit + [_FOR_GO] * (read("go.mod") is not None)
+    first += [_FOR_CARGO] * ("cargo test" in task.command + task.definition)
     return Request("\n".join([*first, command]), runner, is_alone)
+
+
+def _scripts_behind(task: Task) -> list[str]:
+    """The files in which a wrapper may give the runner its options."""
+    words = dict.fromkeys(re.findall(r"[\w./-]++", f"{task.command}\n{task.definition}"))
+    scripts = [word for word in words if word.endswith(".sh") or word.startswith("./")]
+    return [*(name for word in words for name in _WRAPPERS.get(word, ())), *scripts[:_MOST_SCRIPTS]]
 
 
 def _with_unittest_report(command: str) -> str:

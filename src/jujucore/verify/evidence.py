@@ -137,7 +137,10 @@ class Judge:
         if job.truncated and (not task.is_alone or task.runner == "go"):
             yield "Some of its output was not kept, past the limit spoolBytes."
         if not tallies:
-            yield "It exited 0, but left no report or summary that JUJU knows."
+            yield (
+                "It exited 0, but left no new report or summary that JUJU knows."
+                " It can print TAP, or write JUnit XML into $JUJU_REPORTS."
+            )
         for each in tallies:
             if each.flaw:
                 yield f"The {each.runner} {'output' if each.is_text else 'report'} {each.flaw}."

@@ -1,5 +1,6 @@
 """Reports that a runner leaves in the project, as Maven and Gradle do. Only new ones count."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Final
@@ -13,12 +14,22 @@ _HOLDERS: Final = frozenset(
     {"build", "target", "out", "reports", "test-reports", "test-results"}
     | {"surefire-reports", "failsafe-reports"}
 )
+_OUTPUT: Final = re.compile(
+    r"""(?:(?<!>)>|\btee | -o |--[\w-]{0,30}(?:out|xml|destination)[\w-]{0,30}[= ])"""
+    r""" *+["']?([\w./-]++)"""
+)
 # File systems round a time down, and the kernel's clock for files lags.
 _GRAIN_NS: Final = 2 * 10**9
 
 
-def hashes_of_reports(fs: WorkspaceFS, tree: Tree) -> list[str]:
-    return [hash_of(raw) for _, raw, _ in _reports(fs, tree, paths.ROOT) if raw]
+def marks_of_reports(fs: WorkspaceFS, tree: Tree, recipes: str) -> list[str]:
+    """One that a recipe plainly writes is known by its time too, as it may come out the same."""
+    outputs = {paths.split(word)[1] for word in _OUTPUT.findall(recipes)}
+    return [
+        _marks(raw, mtime_ns)[paths.split(path)[1] in outputs]
+        for path, raw, mtime_ns in _reports(fs, tree, paths.ROOT)
+        if raw
+    ]
 
 
 def new_reports(
@@ -26,8 +37,14 @@ def new_reports(
 ) -> Iterator[tuple[str, bytes | None]]:
     """Neither touching nor copying an old report makes it new."""
     for path, raw, mtime_ns in _reports(fs, tree, folder):
-        if mtime_ns > began_ns - _GRAIN_NS and (raw is None or (raw and hash_of(raw) not in old)):
+        if mtime_ns > began_ns - _GRAIN_NS and (
+            raw is None or (raw and not any(mark in old for mark in _marks(raw, mtime_ns)))
+        ):
             yield path, raw
+
+
+def _marks(raw: bytes, mtime_ns: int) -> tuple[str, str]:
+    return (content := hash_of(raw)), f"{content} {mtime_ns}"
 
 
 def _reports(fs: WorkspaceFS, tree: Tree, folder: str) -> Iterator[tuple[str, bytes | None, int]]:

@@ -34,11 +34,13 @@ class Run:
     baseline_digest: str
     is_whole: bool
     began_ns: int
-    #: The hashes of the reports that lay in the project then.
+    #: The marks of the reports that lay in the project then.
     old_reports: tuple[str, ...]
     #: HEAD, if the tree was clean; and the digest of the machine's side.
     commit: str | None
     environment: str
+    #: The newest changeset when it began.
+    changeset_id: str | None = None
 
 
 @attrs.frozen

@@ -11,7 +11,7 @@ from jujucore.shapes import Warnings
 CANNOT_PROVE: Final = (
     "ignored and secret files: dependencies, build output, .env",
     "whatever lies outside the workspace: programs, services, the time",
-    "a file that came and went during the run, or a change that was undone after it, unseen",
+    "a file that came and went during the run, or an outside change undone after it, unseen",
 )
 
 

@@ -5,17 +5,19 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from itertools import takewhile
 from typing import Final
 
 import attrs
 
+from jujucore.changes import Changes, Source
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Tree, WorkspaceFS
 from jujucore.fs.secrets import Secrets
 from jujucore.jobs import Command, Jobs
 from jujucore.marks import new_id
 from jujucore.policy import OWNER, Principal
-from jujucore.verify.left_reports import hashes_of_reports, new_reports
+from jujucore.verify.left_reports import marks_of_reports, new_reports
 from jujucore.verify.records import Change, Record, Records, Run, Started
 from jujucore.verify.results import TaskKind
 from jujucore.verify.scratch import Scratch
@@ -24,13 +26,17 @@ from jujucore.verify.sources import Fingerprint, Sources
 _log: Final = logging.getLogger("jujucore")
 
 _NAMED_CHANGES: Final = 20
+_MOST_CHANGESETS: Final = 50
 
 
 class Runs:
-    def __init__(self, fs: WorkspaceFS, tree: Tree, jobs: Jobs, records: Records) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, tree: Tree, changes: Changes, jobs: Jobs, records: Records
+    ) -> None:
         self.sources = Sources(fs, tree, records.files)
         self._fs = fs
         self._tree = tree
+        self._changes = changes
         self._jobs = jobs
         self._records = records
         self._settling = threading.Lock()
@@ -44,7 +50,9 @@ class Runs:
         verification_id, fs = new_id("verify"), self._fs
         scratch, job_ids = Scratch(fs, self._jobs.sandbox, verification_id), []
         if any(map(_may_leave_reports, run.tasks)):
-            run = attrs.evolve(run, old_reports=tuple(hashes_of_reports(fs, self._tree)))
+            recipes = "\n".join(text for c in commands for text in (str(c.asked), *c.recipe))
+            run = attrs.evolve(run, old_reports=tuple(marks_of_reports(fs, self._tree, recipes)))
+        run = attrs.evolve(run, changeset_id=self._changes.newest_id())
         stats = self._tree.snapshot().stats
         folders = (f"{fs.root}/{p}" for p, stat in stats.items() if stat.kind is Kind.DIRECTORY)
         above = map(str, (fs.root, *fs.root.parents))
@@ -100,6 +108,9 @@ class Runs:
             if change := raw and _change(now.changed_since(Fingerprint.unpacked(raw)), False):
                 self._records.mark_stale(record.verification_id, change)
             record = self._records.get(record.verification_id, OWNER)
+        elif record.is_settled and (change := _change(self._edited(record.run, now), False)):
+            self._records.mark_stale(record.verification_id, change)
+            record = attrs.evolve(record, change=change)
         return record, now.is_whole
 
     def close_at_end(self, record: Record, held: ExitStack) -> None:
@@ -112,6 +123,18 @@ class Runs:
         """After the jobs have ended."""
         for follower in self._followers:
             follower.join()
+
+    def _edited(self, run: Run, now: Fingerprint) -> list[str]:
+        """What JUJU itself has changed since, and put back.
+
+        A command's changeset does not count, as it may tell of writes from before the run.
+        """
+        if self._changes.newest_id() == run.changeset_id:
+            return []
+        history = self._changes.history(limit=_MOST_CHANGESETS)
+        later = takewhile(lambda each: each.changeset_id != run.changeset_id, history)
+        edits = (each for each in later if each.source is not Source.COMMAND)
+        return sorted({file.path for each in edits for file in each.files} & now.files.keys())
 
     def _follow(self, verification_id: str) -> None:
         try:

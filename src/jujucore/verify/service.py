@@ -78,7 +78,7 @@ class Verify:
         self._tests_near = tests_near
         self._clock = installation.clock
         self._records = Records(installation.store, workspace_id, installation.clock)
-        self._runs = Runs(fs, tree, jobs, self._records)
+        self._runs = Runs(fs, tree, changes, jobs, self._records)
         self._gate = Gate(changes, jobs, git, project, freeze, self._records, self._runs)
 
     def plan(

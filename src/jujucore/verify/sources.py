@@ -21,8 +21,15 @@ from jujucore.marks import hash_of, hash_of_chunks
 
 #: Where runners leave their reports when nobody has told them otherwise.
 USUAL_REPORT: Final = re.compile(
-    r"(?:^|/)(?:(?:junit[^/]*|TEST-[^/]*|(?:test[-_]?)?(?:report|results))\.xml|[^/]*\.tap"
-    r"|(?:(?:surefire|failsafe|test)-reports|test-results)/(?:[^/]+/)?[^/]*\.xml)$"
+    r"(?:^|/)(?:(?:junit[^/]*|TEST-[^/]*|pytest|test[-_]output)\.xml|[^/]*\.tap"
+    r"|(?:[^/]*[-_.]|test)?(?:report|results|junit|xunit)\.xml"
+    r"|(?:(?:surefire-|failsafe-|test-)?reports|test-results)/(?:[^/]+/)?[^/]*\.xml)$"
+)
+# A project's own data can have such a name too.
+_TEST_DATA: Final = re.compile(r"(?:^|/)(?:_*fixtures_*|(?:test[-_]?)?data|resources)/")
+_REPORT_START: Final = re.compile(
+    rb"\A\Z|<(?:testsuite|coverage|checkstyle)|^(?:TAP version |1\.\.\d|(?:not )?ok\b)",
+    re.MULTILINE,
 )
 _CACHE: Final = re.compile(
     r"(?:^|/)(?:\.coverage(?:\.[^/]*)?|\.(?:eslint|stylelint)cache|\.testmondata[^/]*|lcov\.info"
@@ -116,11 +123,17 @@ class Sources:
 
     def _caches_among(self, found: Iterable[str]) -> set[str]:
         """What test runs write, unless git tracks it."""
-        named = {path for path in found if _CACHE.search(path) or USUAL_REPORT.search(path)}
+        named = {path for path in found if _CACHE.search(path) or self._is_report(path)}
         if named and (repository := Repository.around(self._fs.root)):
             root = self._fs.root.relative_to(repository.top)
             return {path for path in named if not repository.tracks(bytes(root / path))}
         return named
+
+    def _is_report(self, path: str) -> bool:
+        if USUAL_REPORT.search(path) and not _TEST_DATA.search(path):
+            with suppress(JujuError), self._fs.open(path) as file:
+                return bool(_REPORT_START.search(file.head))
+        return False
 
     def _look(
         self,

@@ -1,6 +1,7 @@
 import json
 import os
 import py_compile
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,9 +10,23 @@ import pytest
 from jujucore import Create, ReplaceExact, TaskChoice, Toolbox
 from jujucore.policy import Principal, Scope
 from jujucore.verify.scratch import BYTECODE
-from tests.runs import CASES, UT_OK, check, unittest_
-from tests.support import Tools, eventually, refused
+from tests.runs import (
+    CASES,
+    PY_BAD,
+    PY_OK,
+    PYTEST,
+    RS_BAD,
+    RS_OK,
+    UT_OK,
+    cargo,
+    check,
+    make,
+    pytest_,
+    unittest_,
+)
+from tests.support import Tools, eventually, needs, refused
 
+REAL_ENVIRONMENT = dict(os.environ)
 JUNIT = "<testsuite><testcase name='a'/></testsuite>"
 OWN_PYTHON = (str(Path(sys.executable).parent),)
 UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../may-end" ]; do sleep 0.02; done; {ok}'
@@ -30,6 +45,63 @@ def test_a_real_runner_is_asked_for_a_report_outside_the_project(project, name, 
     assert (found.status, task.evidence) == (CASES[name].status, "report")
     assert ws.tree.snapshot().files == sorted(CASES[name].files)
     assert not list(ws.jobs.sandbox.temp.glob("verify_*"))
+
+
+def test_a_quiet_failure_is_not_hidden_by_a_later_run(project):
+    project.write(make(f"{PYTEST} -q -k bad; {PYTEST} -q -k ok", pytest_(PY_BAD + PY_OK, "-q")))
+    found = project.open(job_path=OWN_PYTHON).verify.run()
+    assert (found.status, found.tasks[0].failures[0].line) == ("failed", 2)
+
+
+@pytest.mark.parametrize(("command", "file"), [("make test", "Makefile"), ("sh ./t.sh", "t.sh")])
+def test_a_wrapper_that_turns_junit_off_is_not_asked_for_it(project, ws, tasks, command, file):
+    tasks(command)
+    assert "--junitxml" in ws.verify.prepare().commands[0].asked
+    project.write({file: "test:\n\tpytest -p no:junitxml\n"})
+    assert "--junitxml" not in ws.verify.prepare().commands[0].asked
+
+
+def test_a_report_that_comes_out_the_same_counts_when_it_is_written(project, ws, tasks):
+    tasks("[ -e off ] || {ok} > results.tap")
+    assert [ws.verify.run().status for _ in range(2)] == ["passed", "passed"]
+    project.write({"off": ""})
+    assert ws.verify.run().status == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"), [("results.xml", "<prices/>"), ("tests/fixtures/junit.xml", JUNIT)]
+)
+def test_data_that_is_named_like_a_report_is_watched(project, ws, tasks, path, text):
+    tasks()
+    project.write({path: text})
+    assert ws.verify.run().status == "passed"
+    project.write({path: text + " "})
+    assert ws.verify.report().freshness.changed == (path,)
+
+
+def test_an_edit_that_is_undone_unseen_makes_it_stale(project, ws, tasks):
+    tasks("{ok}; [ -e Cargo.lock ] || touch Cargo.lock")
+    project.write({".gitignore": "*.log\n"})
+    ws.changes.make([ReplaceExact("lib.py", find="1", replace="2")])
+    ws.verify.run()
+    ws.changes.make([Create("a.log", content="")])
+    assert ws.verify.report().status == "passed"
+    edit = ws.changes.make([ReplaceExact("lib.py", find="2", replace="3")])
+    ws.changes.rollback(edit.changeset_id)
+    assert (project.root / "lib.py").read_text() == "x = 2\n"
+    assert ws.verify.report().freshness.changed == ("lib.py",)
+    assert ws.verify.run().status == "passed"
+
+
+def test_cargo_rebuilds_a_source_that_is_put_back_with_an_old_time(project):
+    needs("rustc")
+    asked = ["rustc", "--print", "sysroot"]
+    sysroot = subprocess.check_output(asked, env=REAL_ENVIRONMENT, text=True).strip()
+    project.write({**cargo(RS_OK), "lib.bak": RS_BAD})
+    ws = project.open(job_path=(f"{sysroot}/bin",))
+    assert ws.verify.run().status == "passed"
+    (project.root / "lib.bak").replace(project.root / "src/lib.rs")
+    assert ws.verify.run().tasks[0].tests.failed == 1
 
 
 def test_old_bytecode_is_never_run(project):
@@ -64,6 +136,7 @@ def test_old_bytecode_is_never_run(project):
         ('{ok}; mkfifo "$JUJU_REPORTS/a.xml"', "incomplete"),
         ('{ok}; truncate -s 1G "$JUJU_REPORTS/a.xml"', "incomplete"),
         ('rm -r "$JUJU_REPORTS"; ln -s "$PWD" "$JUJU_REPORTS"', "incomplete"),
+        (f'mkdir reports; echo "{JUNIT} " >reports/unit.xml', "passed"),
         ("touch junit.xml", "incomplete"),
         ("cp junit.xml report.xml", "incomplete"),
         ("sed -i.pyc s/\\'a/\\'b/ junit.xml; rm *.pyc", "passed"),

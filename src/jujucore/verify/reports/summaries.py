@@ -47,6 +47,9 @@ def _pytest(text: str) -> Tally:
     is_short = collected > tally.passed + failed + skipped
     if begun > len(ends) or is_short or _all(r"^!++ _pytest\.outcomes\.Exit", text):
         tally.flaw = CUT_OFF
+    # With -qq there are no totals, and a later run overwrites the report of one that failed.
+    listed = text.partition("= short test summary info =")[2]
+    tally.failed = failed = failed or len(_all(r"^(?:FAILED|ERROR) [^\s:]{1,1000}\.py\b", listed))
     for (name,), body in _sections(r"^_{3,}+ (\S.*) _{3,}+$", text) if failed else ():
         message = "\n".join(_all(r"^E {1,7}(.*)", body))
         tally.faults.append(Fault(name, message, places_in(body)))
