@@ -35,7 +35,10 @@ class Gateway(StrEnum):
     VERIFY = "juju_verify"
     NOTES = "juju_notes"
     AUTOMATION = "juju_automation"
+    WEB = "juju_web"
+    BROWSER = "juju_browser"
     MEDIA = "juju_media"
+    DESKTOP = "juju_desktop"
 
 
 @attrs.frozen(kw_only=True)

@@ -29,7 +29,10 @@ _PURPOSES: Final[Mapping[Gateway, str]] = {
     Gateway.VERIFY: "Find out whether the tests pass.",
     Gateway.NOTES: "Keep notes that outlast this chat.",
     Gateway.AUTOMATION: "Propose work that runs unattended, once the owner approves.",
-    Gateway.MEDIA: "Look at pictures.",
+    Gateway.WEB: "Read web pages.",
+    Gateway.BROWSER: "Use a real browser, one observed step at a time.",
+    Gateway.MEDIA: "Look at pictures and other media.",
+    Gateway.DESKTOP: "See and use the desktop, with the owner's consent.",
 }
 
 _SHORT_PATH: Final = """\

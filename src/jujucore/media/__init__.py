@@ -1,0 +1,1 @@
+"""Looking into pictures, sound and film."""
