@@ -51,6 +51,8 @@ class _Top(Group):
         options = (arg for arg in args if arg not in ("-h", "--help", "--version", "--debug"))
         first = next(options, None)
         is_bare = first.startswith("-") if first else args in ([], ["--debug"])
+        # A shell that completes the first word has given no arguments yet.
+        is_bare = is_bare and not (ctx.resilient_parsing and not args)
         return super().parse_args(ctx, ["start", *args] if is_bare else args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
+from click.shell_completion import ShellComplete
 
 from jujucli.app import juju
 from jujucore import Toolbox, __version__
@@ -113,6 +114,15 @@ def test_help_and_version_work_anywhere(project):
     assert "--expected-count INTEGER" in project.juju("call", "edit_file", "--help", cwd="/").stdout
     assert "expectedCount: integer" in project.juju("tools", "edit_file", cwd="/").stdout
     assert all(command.help for command in juju.commands.values())
+
+
+@pytest.mark.parametrize(
+    ("words", "begun", "offered"),
+    [([], "sta", ["start", "status"]), (["call"], "glob", ["glob_files"])],
+)
+def test_a_shell_completes_commands(words, begun, offered):
+    found = ShellComplete(juju, {}, "juju", "_JUJU_COMPLETE").get_completions(words, begun)
+    assert [each.value for each in found] == offered
 
 
 def test_a_job_is_waited_for_and_its_failure_is_status_1(project):

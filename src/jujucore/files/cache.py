@@ -30,9 +30,12 @@ class TextCache:
             for revision in list(self.contents) if is_total else map(old.revisions.get, changed):
                 self._room += len(self.contents.pop(revision or 0, b""))
 
-    def take(self, file: OpenFile, revision: int, charsets: Charsets) -> None:
+    def take(self, file: OpenFile, snapshot: Snapshot, charsets: Charsets) -> None:
         """Only a small file in which ASCII text is stored as ASCII bytes, or one that is binary."""
-        data = file.head
+        # Another file may have this path for a moment, while folders are moved.
+        if file.stat != snapshot.stats.get(file.path):
+            return
+        data, revision = file.head, snapshot.revisions[file.path]
         if b"\0" in data or data.startswith((b"\xff\xfe", b"\xfe\xff")):
             if not _is_binary(file, charsets):
                 return
@@ -40,7 +43,10 @@ class TextCache:
         elif len(data) != file.stat.size or len(data) > self._room:
             return
         with self._lock:
-            is_current = self._snapshot.revisions.get(file.path) == revision
+            # Whether a file is binary hangs on others too.
+            is_current = snapshot is self._snapshot or (
+                data and self._snapshot.revisions.get(file.path) == revision
+            )
             if is_current and revision not in self.contents:
                 self.contents[revision] = data
                 self._room -= len(data)

@@ -85,7 +85,8 @@ class Search:
             snapshot = None
         if snapshot:
             cache.follow(snapshot)
-        self._cache, self._revisions = cache, snapshot.revisions if snapshot else {}
+        self._cache, self._snapshot = cache, snapshot
+        self._revisions = snapshot.revisions if snapshot else {}
         self._charsets = Charsets(fs, snapshot.stats if snapshot else None)
         self._any_file = False
         self._skipped: list[str] = []
@@ -133,9 +134,9 @@ class Search:
         with os_errors(f"read {path}"):
             folder, name = reach(path)
             with folder.file(name) as file:
-                if revision := self._revisions.get(path):
-                    self._cache.take(file, revision, self._charsets)
-                data = self._cache.contents.get(revision or 0)
+                if self._snapshot:
+                    self._cache.take(file, self._snapshot, self._charsets)
+                data = self._cache.contents.get(self._revisions.get(path, 0))
                 if data is None and len(file.head) == file.stat.size and b"\0" not in file.head:
                     data = file.head
                 if data is None:

@@ -9,7 +9,7 @@ from typing import Final
 
 _TOKEN: Final = re.compile(
     r"""(?P<repeat>(?:[*+?]|\{\d*,?\d*\})[?+]?)
-    |(?P<other>\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\[\]\\])*\]|\\[AbBdDnsSwWZ]|[.^$])
+    |(?P<other>\[\^?+\]?+(?:\\.|\[:\^?\w+:\]|[^\[\]\\])*\]|\\[AbBdDnsSwWZ]|[.^$])
     |(?P<plain>\\[^\w\s]|\\\ |[^\\\[\](){}|])
     |(?P<look>\(\?<?[=!])
     |(?P<open>\((?:\?:|\?P?<\w+>|(?![?*])))
@@ -51,7 +51,8 @@ class Sieve:
             return False
         for run, table, is_ascii_only in self._runs:
             if (is_ascii_only or data.isascii()) and not holds(data.translate(table), run):
-                return False
+                # An escape may shift to other characters, as in ISO-2022.
+                return not is_ascii_only and b"\x1b" in data
         return True
 
     def _holds_needle(self, data: bytes) -> bool:

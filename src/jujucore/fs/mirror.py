@@ -7,8 +7,9 @@ lost, it looks everywhere. Both are the same `_look`, so they cannot come to dif
 import itertools
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from typing import Final, NamedTuple
 
 import attrs
 
@@ -19,11 +20,13 @@ from jujucore.fs.handles import Folder
 from jujucore.fs.ignores import CACHES, MARKERS, Ignores, is_made_by_a_tool
 from jujucore.fs.os_disk import OsDisk
 from jujucore.fs.paths import ROOT
-from jujucore.fs.rules import PathRules
+from jujucore.fs.rules import IGNORE_FILE, PathRules
 from jujucore.fs.snapshots import Snapshot, is_young
 from jujucore.fs.walks import Entry
 from jujucore.fs.watcher import Watcher
 from jujucore.fs.workspace_fs import WorkspaceFS
+
+_RULE_FILES: Final = (".gitignore", IGNORE_FILE)
 
 
 @attrs.define
@@ -35,13 +38,18 @@ class _Place:
     ignores: Ignores | None = None
     #: The folder's stat, if its entries are the same for as long as that is.
     settled: Stat | None = None
-    found: dict[str, Kind] = attrs.Factory(dict)
+    #: The entries that were last judged. None if they must be judged again.
+    found: dict[str, Kind] | None = None
     visible: dict[str, Kind] = attrs.Factory(dict)
     hangs_on_index: bool = False
 
 
-class _PastLimit(Exception):
-    pass
+class _LeftOut(NamedTuple):
+    """What one folder keeps out of sight."""
+
+    ignored: tuple[Entry, ...] = ()
+    hidden: tuple[Entry, ...] = ()
+    unread: tuple[str, ...] = ()
 
 
 class Mirror:
@@ -55,14 +63,16 @@ class Mirror:
         self._stats: dict[str, Stat] = {}
         self._revisions: dict[str, int] = {}
         self._next_revision = itertools.count(1)
-        #: By folder, what is left out there: the ignored, the hidden, and itself if unread.
-        self._left_out: dict[str, tuple[list[Entry], list[Entry], list[str]]] = {}
+        self._left_out: dict[str, _LeftOut] = {}
         self._young: set[str] = set()
         #: Files with other names, through which they can change with no event here.
         self._linked: set[str] = set()
+        #: Files that were found with several names, and whose others have yet to be looked for.
+        self._newly_linked: set[tuple[int, int]] = set()
         self._repository_tops: set[str] = set()
         self._snapshot: Snapshot | None = None
         self._is_whole = False
+        self._began_ns, self._deadline = 0, 0.0
 
     @property
     def is_watched(self) -> bool:
@@ -75,21 +85,26 @@ class Mirror:
     def now(self, seconds: float) -> Snapshot:
         with self._lock, os_errors("list the workspace"):
             self._began_ns, self._deadline = time.time_ns(), time.monotonic() + seconds
-            was_whole, self._is_whole = self._is_whole, False
-            with suppress(_PastLimit):
+            was_whole, self._is_whole = self._is_whole, True
+            try:
                 self._refresh(was_whole)
-                self._is_whole = True
+            except BaseException:
+                self._is_whole = False
+                raise
             if self._snapshot is None or self._snapshot.is_whole != self._is_whole:
-                left_out = self._left_out.values()
-                self._snapshot = Snapshot(
-                    self._stats.copy(),
-                    self._revisions.copy(),
-                    tuple(sorted(entry for ignored, _, _ in left_out for entry in ignored)),
-                    tuple(sorted(entry for _, hidden, _ in left_out for entry in hidden)),
-                    tuple(sorted(path for _, _, unread in left_out for path in unread)),
-                    self._is_whole,
-                )
+                self._snapshot = self._as_snapshot()
             return self._snapshot
+
+    def _as_snapshot(self) -> Snapshot:
+        left_out = self._left_out.values()
+        return Snapshot(
+            self._stats.copy(),
+            self._revisions.copy(),
+            tuple(sorted(entry for each in left_out for entry in each.ignored)),
+            tuple(sorted(entry for each in left_out for entry in each.hidden)),
+            tuple(sorted(path for each in left_out for path in each.unread)),
+            self._is_whole,
+        )
 
     def _refresh(self, was_whole: bool) -> None:
         if self._may_watch and self._watcher is None:
@@ -105,10 +120,16 @@ class Mirror:
         if touched is None or above != self._places[ROOT].inherited:
             with self._fs.folder() as root:
                 self._look(root, above, None)
+            self._mark_linked()
             return
         # Git's own rules lie where nothing watches.
-        for path in (*self._repository_tops, *unsettled):
-            touched.setdefault(path, set())
+        self._look_where(dict.fromkeys((*self._repository_tops, *unsettled), ()) | touched)
+        self._mark_linked()
+        self._look_where({paths.split(p)[0]: () for p in self._linked if p.endswith(_RULE_FILES)})
+        self._restat_linked()
+
+    def _look_where(self, touched: Mapping[str, Collection[str]]) -> None:
+        """In these folders, outermost first, at these names."""
         for path in sorted(touched, key=lambda path: (path != ROOT, path)):
             if place := self._places.get(path):
                 try:
@@ -118,17 +139,18 @@ class Mirror:
                     if path == ROOT:
                         raise
                     self._look_from_above(path)
-        self._restat_linked()
 
     def _unsettled_by_indexes(self) -> list[str]:
+        """The folders that must be judged again, if git's index has changed."""
         tops = (self._places.get(path) for path in (ROOT, *self._repository_tops))
         repositories = (place.ignores.repository for place in tops if place and place.ignores)
-        if not [each for each in repositories if each and each.forget_changed_index()]:
+        changed = [each for each in repositories if each and each.forget_changed_index()]
+        if not changed:
             return []
-        found = [path for path, place in self._places.items() if place.hangs_on_index]
-        for path in found:
-            self._places[path].found, self._places[path].settled = {}, None
-        return found
+        unsettled = [path for path, place in self._places.items() if place.hangs_on_index]
+        for path in unsettled:
+            self._places[path].found = None
+        return unsettled
 
     def _look_from_above(self, path: str) -> None:
         parent, name = paths.split(path)
@@ -137,14 +159,18 @@ class Mirror:
 
     def _look(self, folder: Folder, inherited: Ignores, touched: Collection[str] | None) -> None:
         """At what is new here and the `touched` names; with None, at all below."""
-        path, limits = folder.path, self._fs.limits
-        is_full = path not in self._places and len(self._stats) > limits.tree_entries
-        if is_full or time.monotonic() > self._deadline:
-            raise _PastLimit
+        path = folder.path
+        if path != ROOT and self._is_past_limit(path):
+            # What was known of it may be stale, so the snapshot goes without.
+            self._is_whole = False
+            self._drop(path)
+            return
         stat = folder.disk.fstat(folder.handle)
         self._watch(folder, stat)
         place = self._places.get(path) or self._places.setdefault(path, _Place(inherited))
-        found = place.found if stat == place.settled and not self._watcher else folder.entries()
+        found = place.found
+        if found is None or self._watcher or stat != place.settled:
+            found = folder.entries()
         place.inherited = inherited
         place.settled = None if is_young(stat, self._began_ns) else stat
         if path != ROOT and not found.keys().isdisjoint(MARKERS):
@@ -153,10 +179,11 @@ class Mirror:
             return
         if path != ROOT:
             self._keep(path, stat)
-        was_visible, ignores = (
-            place.visible,
-            inherited.reading(folder, found, limits.manifest_bytes),
-        )
+        for name in touched or ():
+            if found.get(name) is Kind.FILE and name not in place.visible:
+                self._notice_links(_stat_of(folder, name))
+        was_visible = place.visible
+        ignores = inherited.reading(folder, found, self._fs.limits.manifest_bytes)
         if ignores != place.ignores:
             place.ignores, touched = ignores, None
             self._judge(path, place, found)
@@ -169,24 +196,25 @@ class Mirror:
             if touched is None or is_touched or was_visible.get(name) is not kind:
                 self._look_at(folder, place, name, is_touched)
 
+    def _is_past_limit(self, path: str) -> bool:
+        is_full = path not in self._places and len(self._stats) > self._fs.limits.tree_entries
+        return is_full or time.monotonic() > self._deadline
+
     def _judge(self, path: str, place: _Place, found: dict[str, Kind]) -> None:
+        """Sort a folder's entries into the hidden, the ignored and the visible."""
         assert self._rules
         assert place.ignores
         hidden, ignores = self._rules.hidden_among(path, found), place.ignores.ignores
-        rest = (
-            {name: kind for name, kind in found.items() if name not in hidden} if hidden else found
-        )
+        rest = _without(found, hidden)
         ignored = {name for name, kind in rest.items() if ignores(name, kind is Kind.DIRECTORY)}
         place.found, place.hangs_on_index = found, place.ignores.hangs_on_index(rest)
-        place.visible = (
-            {n: kind for n, kind in rest.items() if n not in ignored} if ignored else rest
-        )
-        (self._repository_tops.add if ".git" in found else self._repository_tops.discard)(path)
+        place.visible = _without(rest, ignored)
+        _mark(self._repository_tops, path, ".git" in found)
 
-        def entries(names: Collection[str]) -> list[Entry]:
-            return [Entry(paths.join(path, name), found[name]) for name in sorted(names)]
+        def entries(names: Collection[str]) -> tuple[Entry, ...]:
+            return tuple([Entry(paths.join(path, name), found[name]) for name in sorted(names)])
 
-        self._leave_out(path, entries(ignored - CACHES), entries(hidden), [])
+        self._leave_out(path, _LeftOut(entries(ignored - CACHES), entries(hidden)))
 
     def _look_at(self, folder: Folder, place: _Place, name: str, is_touched: bool) -> None:
         path = paths.join(folder.path, name)
@@ -218,13 +246,22 @@ class Mirror:
         if stat is None or stat.kind is Kind.DIRECTORY:
             self._drop(path)
         elif is_touched or stat != self._stats.get(path) or path in self._young:
-            if is_touched and stat.links > 1 and path not in self._linked:
-                twins = (p for p, other in self._stats.items() if other.inode == stat.inode)
-                self._linked.update(twins)
+            if stat.links > 1 and stat != self._stats.get(path):
+                self._notice_links(stat)
             self._stats[path], self._revisions[path] = stat, next(self._next_revision)
             self._snapshot = None
-            (self._young.add if is_young(stat, self._began_ns) else self._young.discard)(path)
-            (self._linked.add if stat.links > 1 else self._linked.discard)(path)
+            _mark(self._young, path, is_young(stat, self._began_ns))
+            _mark(self._linked, path, stat.links > 1)
+
+    def _notice_links(self, stat: Stat | None) -> None:
+        if stat and stat.links > 1:
+            self._newly_linked.add(stat.identity)
+
+    def _mark_linked(self) -> None:
+        """A new name for a file makes no event where its old names are."""
+        if new := self._newly_linked:
+            self._linked.update(path for path, stat in self._stats.items() if stat.identity in new)
+            new.clear()
 
     def _restat_linked(self) -> None:
         with self._fs.neighbours() as reach:
@@ -240,16 +277,15 @@ class Mirror:
         """Nothing inside is visible: a tool has made the folder, or it cannot be read."""
         for name in place.visible:
             self._drop(paths.join(path, name))
-        place.ignores, place.settled, place.found, place.visible = None, None, {}, {}
+        place.ignores, place.settled, place.found, place.visible = None, None, None, {}
         self._repository_tops.discard(path)
         if ignored and self._stats.pop(path, None) is not None:
             self._snapshot = None
-        self._leave_out(path, [Entry(path, Kind.DIRECTORY)] * ignored, [], [path] * (not ignored))
+        entry = Entry(path, Kind.DIRECTORY)
+        self._leave_out(path, _LeftOut(ignored=(entry,)) if ignored else _LeftOut(unread=(path,)))
 
-    def _leave_out(
-        self, path: str, ignored: list[Entry], hidden: list[Entry], unread: list[str]
-    ) -> None:
-        now = (ignored, hidden, unread) if ignored or hidden or unread else None
+    def _leave_out(self, path: str, left_out: _LeftOut) -> None:
+        now = left_out if any(left_out) else None
         if self._left_out.get(path) == now:
             return
         self._snapshot = None
@@ -267,7 +303,7 @@ class Mirror:
         if place := self._places.pop(path, None):
             for name in place.visible:
                 self._drop(f"{path}/{name}")
-            self._leave_out(path, [], [], [])
+            self._leave_out(path, _LeftOut())
             if self._watcher:
                 self._watcher.remove(path)
 
@@ -283,6 +319,17 @@ class Mirror:
         watcher, self._watcher, self._may_watch = self._watcher, None, False
         if watcher:
             watcher.close()
+
+
+def _without(found: dict[str, Kind], names: Collection[str]) -> dict[str, Kind]:
+    return {name: kind for name, kind in found.items() if name not in names} if names else found
+
+
+def _mark(marked: set[str], path: str, holds: bool) -> None:
+    if holds:
+        marked.add(path)
+    else:
+        marked.discard(path)
 
 
 def _stat_of(folder: Folder, name: str) -> Stat | None:

@@ -31,7 +31,7 @@ class Snapshot:
     hidden: tuple[Entry, ...] = ()
     #: Folders that could not be read, or lie too deep.
     unread: tuple[str, ...] = ()
-    #: False if it stopped at a limit.
+    #: False if folders are missing from it, because of a limit.
     is_whole: bool = True
     _by_ending: dict[tuple[str, ...], list[str]] = attrs.field(factory=dict, init=False)
 

@@ -14,6 +14,9 @@ from jujucore.fs.syscalls import checked, libc
 
 # MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE and DELETE.
 _EVENTS: Final = 0x3CE
+_MODIFY_OR_ATTRIB: Final = 0x6
+_CREATE: Final = 0x100
+_DELETE: Final = 0x200
 _UNMOUNT_OR_OVERFLOW: Final = 0x6000
 _HEAD: Final = struct.Struct("iIII")
 # On any other, such as NFS, FUSE or WSL's 9p, files can change without this kernel's knowing.
@@ -70,17 +73,26 @@ class Watcher:
                 libc.inotify_rm_watch(self._descriptor, watch)
 
     def drain(self) -> dict[str, set[str]] | None:
-        """For each folder in which something happened, the names. None if events were lost."""
+        """By folder, the names to which something happened. None if it could be anywhere."""
         # Only what is queued now, so that a writer that never rests cannot hold up the call.
         (size,) = struct.unpack("i", fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)))
         events, at = os.read(self._descriptor, size) if size else b"", 0
         touched: dict[str, set[str]] = {}
+        # For each name that is new, whether its file has been changed.
+        new: dict[tuple[int, str], bool] = {}
         while at < len(events):
             watch, mask, _, length = _HEAD.unpack_from(events, at)
             if mask & _UNMOUNT_OR_OVERFLOW:
                 return None
             at += _HEAD.size + length
             name = os.fsdecode(events[at - length : at].rstrip(b"\0"))
+            if mask & _CREATE:
+                new[watch, name] = False
+            elif mask & _MODIFY_OR_ATTRIB and (watch, name) in new:
+                new[watch, name] = True
+            elif mask & _DELETE and new.get((watch, name)):
+                # It may have been a hard link to any file, and nothing is left to tell to which.
+                return None
             for path in self._paths.get(watch, ()):
                 touched.setdefault(path, set()).add(name)
         return touched

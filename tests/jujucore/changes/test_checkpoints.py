@@ -207,3 +207,11 @@ def test_the_quota_spares_what_a_running_job_needs_and_time_does_not(project, cl
     assert eventually(
         lambda: ws.changes.sweep() or not ws.installation.store.rows("SELECT * FROM contents")
     )
+
+
+def test_a_change_is_recorded_even_if_the_tree_outgrows_its_limit(project):
+    project.write({"z/kept": "old"})
+    ws = project.open(limits={"tree_entries": 5})
+    job = ws.jobs.run("echo new >z/kept; for n in 1 2 3 4 5 6 7; do mkdir a$n; touch a$n/x; done")
+    assert "modify z/kept" in changed(ws, job)
+    assert any("too large" in warning for warning in job.warnings)
