@@ -12,7 +12,7 @@ COMMANDS: Final = {
     "Serve a project": {
         "start": ("serving", "Serve over HTTP, with the console. Bare `juju` does this."),
         "stdio": ("serving", "Serve on standard input and output."),
-        "status": ("live", "List the running servers."),
+        "status": ("live", "List the running servers, and each workspace's queue."),
         "console": ("live", "Print a new link to the console."),
         "switch": ("live", "Make a running server serve another folder."),
         "stop": ("live", "Stop this folder's servers."),

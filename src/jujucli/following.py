@@ -36,7 +36,10 @@ class Streamer:
         self._offsets = {"stdout": 0, "stderr": 0}
 
     def to_end(self) -> "Job":
+        told = None
         while not (job := self._jobs.wait(self._job_id, _POLL_MS, most=1)).status.is_final:
+            if job.waiting_for not in (None, told):
+                terminal.note(f"{job.job_id} waits for {(told := job.waiting_for)}.")
             self.so_far()
         self.so_far()
         return job

@@ -62,7 +62,15 @@ def changesets(data: Data) -> Iterator[str]:
 
 def jobs(data: Data) -> Iterable[str]:
     columns = ("jobId", "createdAt", "principal", "status", "exitCode", "command")
-    return table([["" if job[c] is None else job[c] for c in columns] for job in data["jobs"]])
+    return job_table(data["jobs"], columns)
+
+
+def job_table(jobs: Iterable[Data], columns: Iterable[str]) -> Iterable[str]:
+    def cells(job: Data) -> list[object]:
+        wait = f"waits for {job['waitingFor']}" if job.get("waitingFor") else ""
+        return [*("" if job[c] is None else job[c] for c in columns), wait]
+
+    return table([cells(job) for job in jobs])
 
 
 def verification(data: Data) -> Iterator[str]:

@@ -1,27 +1,44 @@
-"""Servers that are running now."""
+"""Servers and jobs that are running now."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from jujucli import terminal
+from jujucli import render, terminal
 from jujucli.base import command, report, root, wants_json
 from jujucli.terminal import word
 from jujucore import ErrorCode, JujuError, __version__
 from jujucore.config import machine
 from jujucore.host import LiveServer, ServerStatus
+from jujucore.installation import STORE_FILE, Installation
 from jujucore.shapes import to_wire
 from jujucore.spelling import some_of, well_formed
 
 
 @command("status")
-def status() -> None:
-    """List this installation's running servers, in any folder."""
+@click.option("--queues", "only_queues", is_flag=True, help="Only the queues, also as JSON.")
+def status(only_queues: bool) -> None:
+    """List this installation's running servers, in any folder, and each workspace's queue."""
+    if only_queues:
+        report(queues := _queues(), _queue_lines(queues))
+        if not queues and not wants_json():
+            terminal.note("No job is running or queued.")
+        return
+    try:
+        queues = _queues()
+    except JujuError as error:
+        # A server must still be found, to be stopped, when the store or settings have gone bad.
+        terminal.warn(f"The queues cannot be shown. {error.message}")
+        queues = []
     servers = LiveServer.all()
     known = [server.status for server in servers if server.status]
-    listed = [to_wire(each) | {"installedVersion": __version__} for each in known]
-    report(listed, (line for each in known for line in _lines(each)))
+    jobs = {queue["workspaceId"]: queue["jobs"] for queue in queues}
+    listed = [
+        to_wire(each) | {"installedVersion": __version__, "queue": jobs.get(each.workspace_id, [])}
+        for each in known
+    ]
+    report(listed, [*(line for each in known for line in _lines(each)), *_queue_lines(queues)])
     if not servers and not wants_json():
         terminal.note("No server is running.")
     _fail_for([f"{server.server_id} does not answer." for server in servers if not server.status])
@@ -100,6 +117,23 @@ def _fail_for(problems: list[str]) -> None:
         terminal.warn(problem)
     if problems:
         raise click.exceptions.Exit(1)
+
+
+def _queues() -> list[render.Data]:
+    from jujucore.jobs.overview import queues
+
+    if not (machine.state_folder() / STORE_FILE).exists():
+        return []
+    with Installation() as installation:
+        return [to_wire(queue) for queue in queues(installation)]
+
+
+def _queue_lines(queues: list[render.Data]) -> Iterator[str]:
+    for queue in queues:
+        jobs, columns = queue["jobs"], ("jobId", "principal", "priority", "status", "command")
+        queued = sum(job["status"] == "queued" for job in jobs)
+        yield f"{word(queue['root'], bold=True)}  {len(jobs) - queued} running, {queued} queued"
+        yield from (f"    {line}" for line in render.job_table(jobs, columns))
 
 
 def _lines(server: ServerStatus) -> Iterator[str]:

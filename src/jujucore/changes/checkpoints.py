@@ -4,8 +4,9 @@ Nobody knows beforehand what a command will touch, so every visible file is kept
 time that costs only a copy of those that have changed.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from jujucore.changes.baseline import Seen
 from jujucore.changes.capturing import Capturer
@@ -19,6 +20,9 @@ from jujucore.fs.secrets import Secrets
 from jujucore.fs.tree import stamp_of
 from jujucore.spelling import counted, some_of
 from jujucore.store import FileLock
+
+#: Raises unless the caller still holds the job. It is asked inside each transaction.
+Confirm: TypeAlias = Callable[[], None]
 
 
 class Sight(NamedTuple):
@@ -52,14 +56,16 @@ class Checkpoints:
         self._last: _Taken | None = None
         self._own: dict[str, _Taken] = {}
 
-    def open(self, job_id: str, principal: str, warnings: list[str]) -> Sight | None:
+    def open(
+        self, job_id: str, principal: str, warnings: list[str], confirm: Confirm
+    ) -> Sight | None:
         """Never fails: without a checkpoint there is a warning."""
         sight = None
         try:
             with self._lock.hold(self._fs.limits.lock_wait_ms):
                 sight = Sight.of(self._fs, self._tree)
                 if sight.survey.is_whole:
-                    self._open(job_id, principal, sight, warnings)
+                    self._open(job_id, principal, sight, warnings, confirm)
                     return sight
                 cause = "The tree is past the limit checkpointFiles or checkpointMs."
         except JujuError as error:
@@ -68,7 +74,13 @@ class Checkpoints:
         return sight
 
     def close(
-        self, job_id: str, warnings: list[str], began: Sight | None, *, until: float | None = None
+        self,
+        job_id: str,
+        warnings: list[str],
+        began: Sight | None,
+        confirm: Confirm,
+        *,
+        until: float | None = None,
     ) -> tuple[str | None, Sight | None]:
         """The changeset's id, if anything changed. What is newer than `until` is left out."""
         taken = self._own.pop(job_id, None)
@@ -84,14 +96,17 @@ class Checkpoints:
                         )
                         now = sight.survey.snapshot
                         doubtful = now.differences(taken.snapshot) if taken else {*old, *now.stats}
-                        return self._close(job_id, comparison, doubtful, warnings), sight
+                        return self._close(job_id, comparison, doubtful, warnings, confirm), sight
         except JujuError as error:
             warnings.append(f"What this command did could not be recorded. {error.message}")
-            with suppress(JujuError):
+            with suppress(JujuError), self._history.store.transaction(durable=False):
+                confirm()
                 self._baseline.close(job_id)
         return None, None
 
-    def _open(self, job_id: str, principal: str, sight: Sight, warnings: list[str]) -> None:
+    def _open(
+        self, job_id: str, principal: str, sight: Sight, warnings: list[str], confirm: Confirm
+    ) -> None:
         history, survey, last = self._history, sight.survey, self._last
         if last and last.number == self._baseline.newest_number():
             old, doubtful = last.seen, last.not_kept | survey.snapshot.differences(last.snapshot)
@@ -114,6 +129,7 @@ class Checkpoints:
         last_seq, now = history.journal.last_seq(), history.clock()
         # After a power cut, a command's work must not be all that is left of a file.
         with history.store.transaction(durable=capturer.has_stored):
+            confirm()
             number = self._baseline.open(job_id, principal, last_seq, survey, updates, now)
             kept = hashes_of(seen.node for seen in updates.values() if seen)
             history.contents.keep_for_changeset(kept, max(last_seq, 1), now)
@@ -133,7 +149,12 @@ class Checkpoints:
                 )
 
     def _close(
-        self, job_id: str, comparison: Comparison, doubtful: set[str], warnings: list[str]
+        self,
+        job_id: str,
+        comparison: Comparison,
+        doubtful: set[str],
+        warnings: list[str],
+        confirm: Confirm,
     ) -> str | None:
         history, steps = self._history, comparison.steps(doubtful)
         warnings += comparison.notes()
@@ -141,6 +162,7 @@ class Checkpoints:
             warnings.append(f"The changeset may hold the work of {some_of(others)}, still running.")
         changeset_id = None
         with history.store.transaction(durable=bool(steps)):
+            confirm()
             if steps:
                 record = history.begin(
                     Draft(steps, Source.COMMAND), comparison.checkpoint.principal

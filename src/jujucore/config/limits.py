@@ -72,8 +72,14 @@ class Limits:
     command_bytes: Annotated[int, "A shell command.", _SOME] = 8 * MIB
     argv_bytes: Annotated[int, "A program's arguments, or a caller's `env`.", _SOME] = 120 * KIB
     input_bytes: Annotated[int, "All that is sent to one job's input.", _SOME] = 64 * MIB
-    running_jobs: Annotated[int, "Jobs at once, in one process and workspace.", _SOME] = 16
+    running_jobs: Annotated[int, "Jobs at once in one workspace.", _SOME] = 16
     queued_jobs: Annotated[int, "Jobs that wait for their turn there.", Between(0)] = 64
+    all_running_jobs: Annotated[int, "Jobs at once in all workspaces.", _SOME] = 64
+    running_checks: Annotated[int, "Verifications at once; one to a repository.", _SOME] = 8
+    interactive_slots: Annotated[int, "Of each, kept for interactive work.", Between(0)] = 1
+    aging_ms: Annotated[int, "The wait that lifts a job by one class.", _LIFE] = MINUTE_MS
+    load_percent: Annotated[int, "Load per core past which background jobs wait.", _SOME] = 400
+    free_memory_bytes: Annotated[int, "Free memory below which they wait.", Between(0)] = GIB // 2
     job_timeout_ms: Annotated[int, "A job's life, by default.", _LIFE] = 30 * MINUTE_MS
     job_grace_ms: Annotated[int, "From SIGTERM to SIGKILL.", _WAIT] = 3000
     spool_bytes: Annotated[int, "Output kept of a job's stream.", Between(KIB)] = 32 * MIB

@@ -1,12 +1,14 @@
-"""What JUJU takes from the process's environment and the owner's home folder."""
+"""What JUJU takes from the process's environment, the owner's home folder and the machine."""
 
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 import platformdirs
 
@@ -22,6 +24,23 @@ _SHARED_FOLDERS: Final = (
 _KERNEL_FOLDERS: Final = ("/proc", "/sys")
 _HOME_PARENTS: Final = ("/home", "/Users")
 _SHARED_IN_HOME: Final = (".config", ".local", ".local/share", "Desktop", "Documents", "Downloads")
+
+
+class Pressure(NamedTuple):
+    #: The last minute's load average, for each core.
+    load_percent: float = 0
+    #: None where the system does not say.
+    free_bytes: int | None = None
+
+
+def pressure() -> Pressure:
+    load, free = 0.0, None
+    with suppress(OSError):
+        load = 100 * os.getloadavg()[0] / (os.cpu_count() or 1)
+    with suppress(OSError):
+        if found := re.search(rb"MemAvailable:\s*(\d+) kB", Path("/proc/meminfo").read_bytes()):
+            free = int(found[1]) * 1024
+    return Pressure(load, free)
 
 
 def environment() -> Mapping[str, str]:

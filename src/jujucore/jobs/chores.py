@@ -19,11 +19,11 @@ def run_chore(around: Surroundings, ticket: Ticket, chore: Chore, timeout_ms: in
     pulse, folder = Pulse(around.records, ticket), around.folder / ticket.job_id
     if not pulse.gets_its_turn():
         return Outcome(JobStatus.CANCELLED)
-    around.records.start(ticket.job_id, timeout_ms)
     deadline = time.monotonic() + timeout_ms / 1000
     out, errors = (SpoolWriter(folder, name, around.fs.limits.spool_bytes) for name in STREAMS)
     try:
         with closing(chore):
+            around.records.start(ticket.claim, timeout_ms)
             for line in chore:
                 out.write(f"{line}\n".encode(errors="replace") if line else b"")
                 if pulse.is_cancelled() or time.monotonic() > deadline:

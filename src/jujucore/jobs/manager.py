@@ -5,8 +5,8 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Final, Unpack
 
@@ -23,8 +23,8 @@ from jujucore.jobs.feed import Feed
 from jujucore.jobs.output import Output, Watch, output_from, readable
 from jujucore.jobs.pulse import HEARTBEAT_SECONDS
 from jujucore.jobs.queue import Queue, Ticket
-from jujucore.jobs.records import Job, JobEntry, JobRecords, JobStatus, Outcome
-from jujucore.jobs.sandbox import Backend, Sandbox
+from jujucore.jobs.records import Job, JobEntry, JobRecords, JobStatus, Outcome, Request
+from jujucore.jobs.sandbox import Sandbox
 from jujucore.jobs.spool import Spool
 from jujucore.jobs.supervisor import STREAMS, Supervisor, Surroundings
 from jujucore.policy import OWNER, Freeze, Principal
@@ -50,12 +50,11 @@ class Jobs:
     ) -> None:
         state, settings = installation.folder, installation.settings
         self.sandbox = Sandbox(fs, settings, state, state / "temp" / workspace_id)
-        self._freeze = freeze
         self._limits = fs.limits
         self._folder = state / "jobs"
         self._clock = installation.clock
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
-        self._queue = Queue(fs.limits)
+        self._queue = Queue(installation, self._records, freeze, fs.limits)
         self._around = Surroundings(
             fs, tree, settings, self.sandbox, checkpoints, self._records, self._folder
         )
@@ -161,28 +160,22 @@ class Jobs:
     def launch(
         self, prepared: Sequence[Command], *, in_turn: bool = False, by: Principal = OWNER
     ) -> builtins.list[str]:
-        """Start or queue a job for each, and give their ids."""
-        tickets = self._queue.admit(len(prepared), in_turn=in_turn)
-        for done, (ticket, command) in enumerate(zip(tickets, prepared, strict=True)):
-            try:
-                run = Supervisor(self._around, ticket, command, by.name).run
-                self._hand_over(ticket, (command.text, command.stdin, command.sandbox), by, run)
-            except BaseException:
-                for each in tickets:
-                    each.cancel()
-                for each in tickets[done:]:
-                    self._queue.leave(each)
-                raise
+        """Start or queue a job for each, and give their ids. The heavy ones are one check."""
+        requests = [Request(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy) for c in prepared]
+        tickets = self._queue.admit(requests, by, in_turn=in_turn)
+        self._hand_over(
+            tickets,
+            (
+                Supervisor(self._around, *pair, by.name).run
+                for pair in zip(tickets, prepared, strict=True)
+            ),
+        )
         return [ticket.job_id for ticket in tickets]
 
     def launch_chore(self, title: str, chore: Chore, *, by: Principal = OWNER) -> str:
-        (ticket,) = self._queue.admit(1, in_turn=False)
+        (ticket,) = self._queue.admit([Request(title)], by, in_turn=False)
         run = partial(run_chore, self._around, ticket, chore, self._limits.job_timeout_ms)
-        try:
-            self._hand_over(ticket, (title, Stdin.CLOSED, Backend.NONE), by, run)
-        except BaseException:
-            self._queue.leave(ticket)
-            raise
+        self._hand_over([ticket], [run])
         return ticket.job_id
 
     def entry(self, job_id: str, *, by: Principal = OWNER) -> JobEntry:
@@ -223,28 +216,28 @@ class Jobs:
                             path
                         ) if path.is_dir() and not path.is_symlink() else path.unlink()
 
-    def _hand_over(
-        self,
-        ticket: Ticket,
-        what: tuple[str, Stdin, Backend],
-        by: Principal,
-        run: Callable[[], Outcome],
-    ) -> None:
-        with self._freeze.admitted(), ExitStack() as held:
-            with os_errors("make a place for the job's output"):
-                (self._folder / ticket.job_id).mkdir(mode=0o700)
-            if (lock := locks.try_lock(self._folder / ticket.job_id / "lock")) is not None:
-                held.callback(locks.release, lock)
-            status = JobStatus.RUNNING if ticket.called.is_set() else JobStatus.QUEUED
-            self._records.add(ticket.job_id, *what, by, status)
-            work = (ticket, run, held.pop_all())
-            threading.Thread(target=self._run, args=work, name=ticket.job_id, daemon=True).start()
+    def _hand_over(self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], Outcome]]) -> None:
+        started = 0
+        try:
+            for ticket, run in zip(tickets, runs, strict=True):
+                work = (ticket, run)
+                threading.Thread(
+                    target=self._run, args=work, name=ticket.job_id, daemon=True
+                ).start()
+                started += 1
+        except BaseException:
+            for ticket in tickets:
+                ticket.cancel()
+            for ticket in tickets[started:]:
+                with suppress(JujuError):
+                    self._records.end(ticket.claim, Outcome(JobStatus.CANCELLED))
+                self._queue.leave(ticket)
+            raise
 
-    def _run(self, ticket: Ticket, run: Callable[[], Outcome], lock: ExitStack) -> None:
+    def _run(self, ticket: Ticket, run: Callable[[], Outcome]) -> None:
         # If the end cannot be recorded, the free lock makes readers call the job interrupted.
         try:
-            with lock:
-                self._records.end(ticket.job_id, outcome := run())
+            self._records.end(ticket.claim, outcome := run())
             if outcome.spool_bytes > min(_LARGE_SPOOL, self._limits.all_spools_bytes // 100):
                 self._remove_folders(self._records.take_spools_past(self._limits.all_spools_bytes))
         except Exception:
@@ -278,11 +271,13 @@ class Jobs:
             (entry.heartbeat_at or entry.created_at).timestamp() + 1,
             builtins.list[str](),
         )
+        claim = self._records.take_over(entry.job_id)
+        confirm = partial(self._records.confirm, claim)
         changeset_id, _ = self._around.checkpoints.close(
-            entry.job_id, warnings, None, until=last_seen + 2 * HEARTBEAT_SECONDS
+            entry.job_id, warnings, None, confirm, until=last_seen + 2 * HEARTBEAT_SECONDS
         )
         folder = self._folder / entry.job_id
         (folder / "input").unlink(missing_ok=True)
         size = sum(path.stat().st_size for path in folder.iterdir())
         outcome = Outcome(JobStatus.INTERRUPTED_ON_RESTART, None, changeset_id, warnings, size)
-        self._records.end(entry.job_id, outcome, at=last_seen)
+        self._records.end(claim, outcome, at=last_seen)

@@ -25,18 +25,17 @@ class Pulse:
 
     def gets_its_turn(self) -> bool:
         """Wait for it. False if the job is cancelled first."""
-        while not self._ticket.called.wait(_LOOK_SECONDS):
-            self.is_cancelled()
+        self._ticket.called.wait()
         return not self.is_cancelled()
 
     def is_cancelled(self) -> bool:
         if self.is_due:
-            now, job_id = time.monotonic(), self._ticket.job_id
+            now, claim = time.monotonic(), self._ticket.claim
             self._next_look = now + _LOOK_SECONDS
             with suppress(JujuError):
-                if self._records.is_cancel_requested(job_id):
+                if not self._records.is_wanted(claim):
                     self._ticket.cancel()
                 if now >= self._next_beat:
                     self._next_beat = now + HEARTBEAT_SECONDS
-                    self._records.beat(job_id)
+                    self._records.beat(claim)
         return self._ticket.cancelled.is_set()

@@ -1,24 +1,51 @@
-"""This process's jobs in one workspace: which run, and which wait for their turn."""
+"""One opening's part in the queue that all workspaces and processes share.
 
+Nobody is in charge. Each reads the same rows, makes the same choice, and starts only its own jobs.
+"""
+
+import shutil
 import threading
+import time
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Final
 
 import attrs
 
-from jujucore.config import Limits
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.config import Limits, machine
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.installation import Installation
+from jujucore.jobs.board import Board
+from jujucore.jobs.commands import Priority
+from jujucore.jobs.fairness import Check, Entry, Wait, choose
+from jujucore.jobs.records import Claim, JobRecords, Request
 from jujucore.marks import new_id
+from jujucore.policy import Freeze, Principal
+from jujucore.store import locks
+
+_GLANCE_SECONDS: Final = 0.02
+# For what changes no row: a death, a thaw, the load, the time.
+_REVIEW_SECONDS: Final = 0.25
+# How long a slot is kept for another process's job.
+_PATIENCE_SECONDS: Final = 0.5
 
 
 @attrs.define(eq=False)
 class Ticket:
     #: The job that must end first.
-    follows: "Ticket | None" = None
+    follows: "Ticket | None"
+    #: The work of the freeze's own holder.
+    is_exempt: bool
     job_id: str = attrs.Factory(lambda: new_id("job"))
+    lock: ExitStack = attrs.Factory(ExitStack)
     #: Set when it may run, or need no longer wait.
     called: threading.Event = attrs.Factory(threading.Event)
     cancelled: threading.Event = attrs.Factory(threading.Event)
     ended: threading.Event = attrs.Factory(threading.Event)
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.job_id)
 
     def cancel(self) -> None:
         self.cancelled.set()
@@ -26,11 +53,26 @@ class Ticket:
 
 
 class Queue:
-    def __init__(self, limits: Limits) -> None:
+    """While any of its jobs wait, one thread watches the rows for all of them."""
+
+    def __init__(
+        self, installation: Installation, records: JobRecords, freeze: Freeze, limits: Limits
+    ) -> None:
         self.is_closed = False
+        self._store, self._clock = installation.store, installation.clock
+        self._folder = installation.folder / "jobs"
+        self._board = Board(self._store, self._folder)
+        self._records = records
+        self._freeze = freeze
         self._limits = limits
+        self._holder = new_id("holder")
         self._tickets: dict[str, Ticket] = {}
+        self._waiting: list[Ticket] = []
+        self._is_watching = False
         self._guard = threading.Lock()
+        self._stirred = threading.Event()
+        #: Since when each job of another holder has been free to start.
+        self._offered: dict[str, float] = {}
 
     def get(self, job_id: str) -> Ticket | None:
         return self._tickets.get(job_id)
@@ -38,29 +80,36 @@ class Queue:
     def job_ids(self) -> list[str]:
         return list(self._tickets)
 
-    def admit(self, count: int, *, in_turn: bool) -> Sequence[Ticket]:
-        """All of them, or none."""
+    def admit(self, requests: Sequence[Request], by: Principal, *, in_turn: bool) -> list[Ticket]:
+        """All of them, or none. Each must `leave`."""
+        tickets: list[Ticket] = []
+        for _ in requests:
+            earlier = tickets[-1] if in_turn and tickets else None
+            tickets.append(Ticket(earlier, self._freeze.is_exempt))
         with self._guard:
             if self.is_closed:
                 raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closing.")
-            if len(self._tickets) + count > self._limits.running_jobs + self._limits.queued_jobs:
-                raise JujuError(
-                    ErrorCode.BUSY,
-                    f"{len(self._tickets)} jobs are running or queued, and {count} more would pass"
-                    " the limits runningJobs and queuedJobs.",
-                    recovery="Wait for one with job_wait, or end one with job_cancel.",
-                )
-            tickets = [Ticket()]
-            while len(tickets) < count:
-                tickets.append(Ticket(tickets[-1] if in_turn else None))
             self._tickets |= {ticket.job_id: ticket for ticket in tickets}
-            self._call_next()
+        try:
+            with self._freeze.admitted(), self._store.transaction(durable=False):
+                self._enter(tickets, requests, by)
+                called = self._advance(tickets, is_frozen=False)
+            for ticket in called:
+                ticket.called.set()
+            self._watch([ticket for ticket in tickets if ticket not in called])
+        except BaseException:
+            for ticket in tickets:
+                ticket.cancel()
+                self.leave(ticket)
+                shutil.rmtree(self._folder / ticket.job_id, ignore_errors=True)
+            raise
         return tickets
 
     def leave(self, ticket: Ticket) -> None:
+        ticket.lock.close()
         with self._guard:
             self._tickets.pop(ticket.job_id).ended.set()
-            self._call_next()
+        self._stirred.set()
 
     def close(self) -> None:
         """Cancel them all, and wait for their end."""
@@ -72,14 +121,112 @@ class Queue:
         for ticket in tickets:
             ticket.ended.wait()
 
-    def _call_next(self) -> None:
-        running = sum(ticket.called.is_set() for ticket in self._tickets.values())
-        for ticket in self._tickets.values():
-            earlier = ticket.follows
-            if ticket.called.is_set() or (earlier and not earlier.ended.is_set()):
-                continue
-            if earlier and earlier.cancelled.is_set():
+    def _enter(self, tickets: list[Ticket], requests: Sequence[Request], by: Principal) -> None:
+        most = self._limits.running_jobs + self._limits.queued_jobs - len(tickets)
+        if len(here := self._ids_here()) > most:
+            self._board.drop_dead(here)
+            if (count := len(self._ids_here())) > most:
+                raise JujuError(
+                    ErrorCode.BUSY,
+                    f"{count} jobs are running or queued, and {len(tickets)} more would pass"
+                    " the limits runningJobs and queuedJobs.",
+                    recovery="Wait for one with job_wait, or end one with job_cancel.",
+                )
+        for ticket, request in zip(tickets, requests, strict=True):
+            with os_errors("make a place for the job's output"):
+                (self._folder / ticket.job_id).mkdir(mode=0o700)
+            if (lock := locks.try_lock(self._folder / ticket.job_id / "lock")) is not None:
+                ticket.lock.callback(locks.release, lock)
+            check = Check(self._freeze.repository, tickets[0].job_id) if request.is_heavy else None
+            follows = ticket.follows.job_id if ticket.follows else None
+            self._records.add(ticket.claim, request, by, self._holder, follows, check)
+
+    def _ids_here(self) -> list[str]:
+        return self._board.job_ids(self._records.workspace_id)
+
+    def _advance(self, tickets: list[Ticket], *, is_frozen: bool) -> list[Ticket]:
+        """In a transaction: note what each waits for, and give those that now have a slot."""
+        entries, verdicts = self._choose(tickets, is_frozen=is_frozen)
+        mine, called = {ticket.job_id: ticket for ticket in tickets}, []
+        for job_id, wait in verdicts.items():
+            if (ticket := mine.get(job_id)) and wait is None:
+                self._board.call(ticket.claim, entries[job_id].lane, self._clock())
+                called.append(ticket)
+            elif ticket and wait and wait != entries[job_id].waiting_for:
+                self._board.explain(ticket.claim, wait)
+        return called
+
+    def _choose(
+        self, tickets: list[Ticket], *, is_frozen: bool
+    ) -> tuple[dict[str, Entry], dict[str, Wait | None]]:
+        stored = {entry.job_id: entry for entry in self._board.entries()}
+        known = dict(stored)
+        for ticket in tickets:
+            entry, earlier = stored.get(ticket.job_id), ticket.follows
+            if not entry or entry.is_cancel_requested or (earlier and earlier.cancelled.is_set()):
                 ticket.cancel()
-            elif running < self._limits.running_jobs:
+                known.pop(ticket.job_id, None)
+            else:
+                is_held = is_frozen and not ticket.is_exempt
+                known[entry.job_id] = entry._replace(waiting_for=Wait.FREEZE if is_held else None)
+        entries = list(known.values())
+        classes = [entry.priority for entry in entries if not entry.is_running]
+        # A lone interactive job, the usual case, is spared both readings.
+        pressure = machine.pressure() if {*classes} - {Priority.INTERACTIVE} else machine.Pressure()
+        turns = self._board.turns() if len(classes) > 1 else {}
+        return stored, choose(entries, turns, self._limits, pressure, self._clock())
+
+    def _watch(self, tickets: list[Ticket]) -> None:
+        if not tickets:
+            return
+        with self._guard:
+            self._waiting += tickets
+            if not self._is_watching:
+                threading.Thread(target=self._keep_watch, name="queue", daemon=True).start()
+                self._is_watching = True
+        self._stirred.set()
+
+    def _still_waiting(self) -> list[Ticket]:
+        with self._guard:
+            self._waiting = [ticket for ticket in self._waiting if not ticket.called.is_set()]
+            self._is_watching = bool(self._waiting)
+            return list(self._waiting)
+
+    def _keep_watch(self) -> None:
+        seen, next_review, self._offered = None, 0.0, {}
+        while tickets := self._still_waiting():
+            # A busy or broken store may mend, and until then the jobs can still be cancelled.
+            with suppress(JujuError):
+                if is_due := time.monotonic() >= next_review:
+                    next_review = time.monotonic() + _REVIEW_SECONDS
+                    self._board.drop_dead(
+                        e.job_id for e in self._board.entries() if e.job_id not in self._tickets
+                    )
+                if (state := (self._board.stamp(), tickets)) != seen or is_due:
+                    self._look(tickets)
+                    seen = state
+            self._stirred.wait(_GLANCE_SECONDS)
+            self._stirred.clear()
+
+    def _look(self, tickets: list[Ticket]) -> None:
+        """It takes the store's write lock only if there is something to write."""
+        is_frozen, now = self._freeze.is_held, time.monotonic()
+        entries, verdicts = self._choose(tickets, is_frozen=is_frozen)
+        self._offered = {
+            job_id: self._offered.get(job_id, now)
+            for job_id, wait in verdicts.items()
+            if wait is None and job_id not in self._tickets
+        }
+        absent = {
+            entries[job_id].holder
+            for job_id, since in self._offered.items()
+            if now - since >= _PATIENCE_SECONDS
+        }
+        ids = [ticket.job_id for ticket in tickets if ticket.job_id in verdicts]
+        if absent or any(not verdicts[i] or verdicts[i] != entries[i].waiting_for for i in ids):
+            with self._store.transaction(durable=False):
+                for holder in absent:
+                    self._board.pass_over(holder)
+                called = self._advance(tickets, is_frozen=is_frozen)
+            for ticket in called:
                 ticket.called.set()
-                running += 1

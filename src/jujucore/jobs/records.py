@@ -4,20 +4,39 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Final
+from typing import Final, NamedTuple
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.commands import Stdin
+from jujucore.jobs.commands import Priority, Stdin
+from jujucore.jobs.fairness import Check
 from jujucore.jobs.sandbox import Backend
 from jujucore.marks import Clock, moment
-from jujucore.policy import Principal
+from jujucore.policy import OWNER, Principal
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row, Store
 
 _COMMAND_SHOWN: Final = 200
+
+#: The condition on each write by a job's holder. It takes a `Claim`.
+HELD: Final = "id = ? AND attempt = ? AND ended_at IS NULL"
+
+
+class Claim(NamedTuple):
+    """With the job's lock, the right to write its row and to publish its changeset."""
+
+    job_id: str
+    attempt: int = 1
+
+
+class Request(NamedTuple):
+    text: str
+    stdin: Stdin = Stdin.CLOSED
+    sandbox: Backend = Backend.NONE
+    priority: Priority = Priority.INTERACTIVE
+    is_heavy: bool = False
 
 
 class JobStatus(StrEnum):
@@ -53,6 +72,8 @@ class Job:
     #: After a wait for some text: whether it came.
     found: bool | None = None
     warnings: Warnings = ()
+    #: While it is queued.
+    waiting_for: str | None = None
 
     @property
     def succeeded(self) -> bool:
@@ -75,6 +96,7 @@ class JobEntry:
     #: When its process last said that it lives, and when its time is up. None until it starts.
     heartbeat_at: datetime | None
     deadline_at: datetime | None
+    waiting_for: str | None = None
 
 
 @attrs.frozen
@@ -89,56 +111,74 @@ class Outcome:
 class JobRecords:
     def __init__(self, store: Store, workspace_id: str, clock: Clock) -> None:
         self._store = store
-        self._workspace_id = workspace_id
+        self.workspace_id = workspace_id
         self._clock = clock
 
     def add(
         self,
-        job_id: str,
-        text: str,
-        stdin: Stdin,
-        sandbox: Backend,
+        claim: Claim,
+        request: Request,
         by: Principal,
-        status: JobStatus,
+        holder: str,
+        follows: str | None,
+        check: Check | None,
     ) -> None:
         self._store.insert(
             "jobs",
-            id=job_id,
-            workspace_id=self._workspace_id,
+            id=claim.job_id,
+            workspace_id=self.workspace_id,
             principal=by.name,
-            command=clipped(text, _COMMAND_SHOWN),
-            stdin=stdin.value,
-            sandbox=sandbox.value,
-            status=status.value,
+            command=clipped(request.text, _COMMAND_SHOWN),
+            stdin=request.stdin.value,
+            sandbox=request.sandbox.value,
+            status=JobStatus.QUEUED.value,
+            priority=request.priority.value,
+            follows=follows,
+            repository=check and check.repository,
+            check_id=check and check.check_id,
+            holder=holder,
+            attempt=claim.attempt,
             created_at=self._clock(),
         )
 
-    def start(self, job_id: str, timeout_ms: int) -> None:
-        self._store.write(
-            "UPDATE jobs SET status = 'running', started_at = ?1, heartbeat_at = ?1,"
-            " deadline_at = ?2 WHERE id = ?3",
-            *(now := self._clock(), now + min(timeout_ms / 1000, 10**10), job_id),
-        )
+    def take_over(self, job_id: str) -> Claim:
+        """For whoever has found the job's lock free, and holds it. Earlier claims are void."""
+        with self._store.transaction(durable=False):
+            sql = "UPDATE jobs SET holder = NULL, attempt = attempt + 1 WHERE id = ?"
+            self._store.write(sql, job_id)
+            return Claim(job_id, self._row(job_id, OWNER)["attempt"])
 
-    def beat(self, job_id: str) -> None:
-        self._store.write("UPDATE jobs SET heartbeat_at = ? WHERE id = ?", self._clock(), job_id)
+    def confirm(self, claim: Claim) -> None:
+        if not self._store.row(f"SELECT 1 FROM jobs WHERE {HELD}", *claim):
+            raise _replaced(claim)
 
-    def end(self, job_id: str, outcome: Outcome, *, at: float | None = None) -> None:
+    def start(self, claim: Claim, timeout_ms: int) -> None:
+        if not self._store.write(
+            f"UPDATE jobs SET started_at = ?, heartbeat_at = ?, deadline_at = ? WHERE {HELD}",
+            *(now := self._clock(), now, now + min(timeout_ms / 1000, 10**10), *claim),
+        ):
+            raise _replaced(claim)
+
+    def beat(self, claim: Claim) -> None:
+        self._store.write(f"UPDATE jobs SET heartbeat_at = ? WHERE {HELD}", self._clock(), *claim)
+
+    def end(self, claim: Claim, outcome: Outcome, *, at: float | None = None) -> None:
         warnings = json.dumps([well_formed(warning) for warning in outcome.warnings])
         self._store.write(
             "UPDATE jobs SET status = ?, exit_code = ?, changeset_id = ?, warnings = ?,"
-            " spool_bytes = ?, ended_at = ? WHERE id = ? AND ended_at IS NULL",
+            f" spool_bytes = ?, ended_at = ?, waiting_for = NULL WHERE {HELD}",
             *(outcome.status.value, outcome.exit_code, outcome.changeset_id, warnings),
-            *(outcome.spool_bytes, at or self._clock(), job_id),
+            *(outcome.spool_bytes, at or self._clock(), *claim),
         )
 
     def request_cancel(self, job_id: str) -> None:
         sql = "UPDATE jobs SET cancel_requested_at = ? WHERE id = ?"
         self._store.write(sql, self._clock(), job_id)
 
-    def is_cancel_requested(self, job_id: str) -> bool:
-        sql = "SELECT 1 FROM jobs WHERE id = ? AND cancel_requested_at IS NOT NULL"
-        return self._store.row(sql, job_id) is not None
+    def is_wanted(self, claim: Claim) -> bool:
+        """False once it is asked to stop, or is another's."""
+        sql = f"SELECT 1 FROM jobs WHERE {HELD} AND cancel_requested_at IS NULL"
+        return self._store.row(sql, *claim) is not None
 
     def get(self, job_id: str, by: Principal) -> Job:
         """Without its output."""
@@ -154,6 +194,7 @@ class JobRecords:
             stdout="",
             stderr="",
             warnings=tuple(json.loads(row["warnings"])),
+            waiting_for=row["waiting_for"],
         )
 
     def entry(self, job_id: str, by: Principal) -> JobEntry:
@@ -163,14 +204,14 @@ class JobRecords:
         rows = self._store.rows(
             "SELECT * FROM jobs WHERE workspace_id = ? AND seq < ? AND (? OR principal = ?)"
             " ORDER BY seq DESC LIMIT ?",
-            *(self._workspace_id, self._row(before, by)["seq"] if before else 2**62),
+            *(self.workspace_id, self._row(before, by)["seq"] if before else 2**62),
             *(by.is_owner, by.name, limit or -1),
         )
         return [_entry(row) for row in rows]
 
     def not_ended(self) -> list[str]:
         sql = "SELECT id FROM jobs WHERE workspace_id = ? AND ended_at IS NULL"
-        return [row["id"] for row in self._store.rows(sql, self._workspace_id)]
+        return [row["id"] for row in self._store.rows(sql, self.workspace_id)]
 
     def take_old(self, older_than: float) -> list[str]:
         """Remove the rows of jobs that ended so long ago, in any workspace, and give their ids."""
@@ -186,7 +227,7 @@ class JobRecords:
             " sum(spool_bytes) OVER (ORDER BY ended_at DESC, seq DESC) AS sum"
             " FROM jobs WHERE workspace_id = ? AND spool_bytes > 0)"
             " WHERE sum > ? AND sum > spool_bytes",
-            *(self._workspace_id, most_bytes),
+            *(self.workspace_id, most_bytes),
         )
         note = "Its output is no longer kept, past the limit allSpoolsBytes."
         self._store.write_many(
@@ -198,11 +239,15 @@ class JobRecords:
 
     def _row(self, job_id: str, by: Principal) -> Row:
         sql = "SELECT * FROM jobs WHERE workspace_id = ? AND id = ?"
-        row = self._store.row(sql, self._workspace_id, str(job_id))
+        row = self._store.row(sql, self.workspace_id, str(job_id))
         if row is None or not by.sees(row["principal"]):
             message = f"There is no job {clipped(str(job_id))}."
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery="job_list shows yours.")
         return row
+
+
+def _replaced(claim: Claim) -> JujuError:
+    return JujuError(ErrorCode.STALE_WORKSPACE, f"Another process has taken over {claim.job_id}.")
 
 
 def _entry(row: Row) -> JobEntry:
@@ -218,4 +263,5 @@ def _entry(row: Row) -> JobEntry:
         created_at=moment(row["created_at"]),
         heartbeat_at=row["heartbeat_at"] and moment(row["heartbeat_at"]),
         deadline_at=row["deadline_at"] and moment(row["deadline_at"]),
+        waiting_for=row["waiting_for"],
     )

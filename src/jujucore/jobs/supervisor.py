@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -76,8 +77,9 @@ class Supervisor:
         if not self._pulse.gets_its_turn():
             return Outcome(JobStatus.CANCELLED)
         around, command, began = self._around, self._command, None
+        confirm = partial(around.records.confirm, self._ticket.claim)
         if command.checkpoint:
-            began = around.checkpoints.open(self._job_id, self._principal, self._warnings)
+            began = around.checkpoints.open(self._job_id, self._principal, self._warnings, confirm)
         guarded, started = None, time.monotonic()
         try:
             began = began or Sight.of(self._fs, around.tree)
@@ -87,7 +89,7 @@ class Supervisor:
             status, exit_code = JobStatus.FAILED_TO_START, None
             cause = error.strerror if isinstance(error, OSError) else error
             self._warnings.append(f"The command could not be started: {cause}")
-        changeset_id, ended = around.checkpoints.close(self._job_id, self._warnings, began)
+        changeset_id, ended = around.checkpoints.close(self._job_id, self._warnings, began, confirm)
         is_long = status is not JobStatus.EXITED or time.monotonic() - started > _LONG_SECONDS
         if changeset_id and is_long:
             self._warnings.append(
@@ -111,7 +113,7 @@ class Supervisor:
         confinement = self._confine(sight.survey, env)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
-        around.records.start(self._job_id, command.timeout_ms)
+        around.records.start(self._ticket.claim, command.timeout_ms)
         values = CurrentValues(self._fs.root, sight.survey.secrets, sight.secrets)
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000

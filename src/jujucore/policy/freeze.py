@@ -30,7 +30,11 @@ class Freeze:
 
     @property
     def is_held(self) -> bool:
-        return _is_taken(self._path(".freeze"))
+        return locks.is_taken(self._path(".freeze"))
+
+    @property
+    def is_exempt(self) -> bool:
+        return getattr(self._thread, "is_exempt", False)
 
     def check(self) -> None:
         if self.is_held:
@@ -42,7 +46,7 @@ class Freeze:
         path, deadline = self._path(".freeze"), time.monotonic() + self._wait_seconds
         # Those who only ask take the lock for an instant.
         while (lock := locks.try_lock(path)) is None:
-            if _is_taken(path) or time.monotonic() > deadline:
+            if locks.is_taken(path) or time.monotonic() > deadline:
                 raise _frozen()
             time.sleep(_POLL_SECONDS)
         try:
@@ -59,12 +63,12 @@ class Freeze:
     def admitted(self) -> Iterator[None]:
         """Around work that a freeze holds off: `BUSY` under one, and none begins meanwhile."""
         with ExitStack() as held:
-            if not getattr(self._thread, "is_exempt", False):
+            if not self.is_exempt:
                 path = self._path(".work")
                 if (lock := locks.try_lock(path, shared=True)) is None:
                     raise _frozen()
                 held.callback(locks.release, lock)
-                if _is_taken(path.with_suffix(".freeze")):
+                if locks.is_taken(path.with_suffix(".freeze")):
                     raise _frozen()
                 held.enter_context(self.exempt())
             yield
@@ -72,7 +76,7 @@ class Freeze:
     @contextmanager
     def exempt(self) -> Iterator[None]:
         """For the holder's own work, on this thread."""
-        before, self._thread.is_exempt = getattr(self._thread, "is_exempt", False), True
+        before, self._thread.is_exempt = self.is_exempt, True
         try:
             yield
         finally:
@@ -83,18 +87,17 @@ class Freeze:
         return self._fs.limits.lock_wait_ms / 1000
 
     def _path(self, suffix: str) -> Path:
+        return self._folder / f"{self.repository}{suffix}"
+
+    @property
+    def repository(self) -> str:
+        """A name that all its worktrees share. A folder outside any repository has its own."""
         device, inode = self._fs.identity
         if repository := Repository.around(self._fs.root):
             with suppress(OSError):
                 shared = os.stat(repository.folders[1])
                 device, inode = shared.st_dev, shared.st_ino
-        return self._folder / f"{device}-{inode}{suffix}"
-
-
-def _is_taken(path: Path) -> bool:
-    if (lock := locks.try_lock(path, shared=True)) is not None:
-        locks.release(lock)
-    return lock is None
+        return f"{device}-{inode}"
 
 
 def _frozen() -> JujuError:

@@ -68,6 +68,13 @@ def try_lock(path: Path, *, shared: bool = False) -> int | None:
     return descriptor
 
 
+def is_taken(path: Path) -> bool:
+    """Whether somebody holds it exclusively."""
+    if (lock := try_lock(path, shared=True)) is not None:
+        release(lock)
+    return lock is None
+
+
 def release(descriptor: int) -> None:
     # Closing alone is not enough while a child that another thread has just forked holds a copy.
     fcntl.flock(descriptor, fcntl.LOCK_UN)

@@ -268,6 +268,14 @@ CREATE TABLE verifications (
 );
 CREATE INDEX verifications_by_workspace ON verifications (workspace_id, seq);
 
+CREATE TABLE queue_turns (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    priority TEXT NOT NULL,
+    at REAL NOT NULL,
+    UNIQUE (workspace_id, priority)
+);
+
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -277,6 +285,14 @@ CREATE TABLE jobs (
     stdin TEXT NOT NULL,
     sandbox TEXT NOT NULL,
     status TEXT NOT NULL,
+    priority TEXT NOT NULL,
+    follows TEXT,
+    repository TEXT,
+    check_id TEXT,
+    waiting_for TEXT,
+    holder TEXT,
+    attempt INTEGER NOT NULL,
+    called_at REAL,
     exit_code INTEGER,
     changeset_id TEXT,
     warnings TEXT NOT NULL DEFAULT '[]',

@@ -51,7 +51,9 @@ class Runs:
         try:
             scratch.make(len(commands), frozenset({*folders, *above}))
             placed = [
-                attrs.evolve(command, env=scratch.variables(number), title=task.result.command)
+                attrs.evolve(
+                    command, env=scratch.variables(number), title=task.result.command, is_heavy=True
+                )
                 for number, (command, task) in enumerate(zip(commands, run.tasks, strict=True))
             ]
             job_ids = self._jobs.launch(placed, by=by)

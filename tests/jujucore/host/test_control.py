@@ -33,6 +33,7 @@ def test_status_stop_and_kill_reach_both_kinds_of_server(project):
     stdio.call("run_command", command=f"sleep {mark}", waitMs=0)
     found = {each["transport"]: each for each in statuses(project)}
     assert (found["stdio"]["pid"], found["stdio"]["jobs"]) == (stdio.process.pid, 1)
+    assert (found["stdio"]["queue"][0]["command"], found["http"]["queue"]) == (f"sleep {mark}", [])
     assert (found["http"]["root"], found["http"]["url"]) == (str(other), site.resource)
     assert found["http"]["version"] == found["http"]["installedVersion"] == __version__
     sockets = list(project.state.glob("sockets/*"))

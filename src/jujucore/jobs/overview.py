@@ -1,0 +1,45 @@
+"""Each workspace's queue, for the owner. It opens no workspace, and writes nothing."""
+
+import os
+
+import attrs
+
+from jujucore.installation import Installation
+from jujucore.jobs.board import LIVE, Board
+from jujucore.jobs.commands import Priority
+from jujucore.jobs.records import JobStatus
+from jujucore.spelling import well_formed
+
+
+@attrs.frozen
+class Place:
+    job_id: str
+    status: JobStatus
+    priority: Priority
+    principal: str
+    command: str
+    waiting_for: str | None
+
+
+@attrs.frozen
+class WorkspaceQueue:
+    workspace_id: str
+    root: str
+    #: Oldest first.
+    jobs: tuple[Place, ...]
+
+
+def queues(installation: Installation) -> list[WorkspaceQueue]:
+    """Of the workspaces in which a live process runs or has queued a job."""
+    board = Board(installation.store, installation.folder / "jobs")
+    places: dict[str, list[Place]] = {}
+    for row in installation.store.rows(f"SELECT * FROM {LIVE} ORDER BY seq"):
+        if board.is_alive(row["id"]):
+            state = JobStatus(row["status"]), Priority(row["priority"])
+            place = Place(row["id"], *state, row["principal"], row["command"], row["waiting_for"])
+            places.setdefault(row["workspace_id"], []).append(place)
+    found = (
+        WorkspaceQueue(key, well_formed(os.fspath(installation.root_of(key) or "")), tuple(jobs))
+        for key, jobs in places.items()
+    )
+    return sorted(found, key=lambda queue: queue.root)
