@@ -66,6 +66,9 @@ class Changes:
 
     def apply(self, plan: Plan | str, plan_hash: str | None = None) -> Changeset:
         """Apply a plan, or the plan with this id and hash: all of it, or nothing."""
+        if not isinstance(plan, Plan | str):
+            message = f"A {type(plan).__name__} is not a plan."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="`make` takes operations.")
         plan_id = plan.plan_id if isinstance(plan, Plan) else plan
         plan_hash = plan.plan_hash if isinstance(plan, Plan) else plan_hash
         with self.exclusive():
