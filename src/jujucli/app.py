@@ -24,6 +24,7 @@ COMMANDS: Final = {
         "deny": ("owner", "Refuse a call that waits."),
         "approvals": ("owner", "List or drop the commands that are approved for always."),
         "auth": ("auth", "Answer logins, and manage remote clients."),
+        "grant": ("granting", "Open more folders to a client, for a while."),
     },
     "See and undo what happened": {
         "log": ("history", "List the changesets."),

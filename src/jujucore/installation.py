@@ -12,7 +12,7 @@ from jujucore.config import Settings, Trust, load_settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Folder, OsDisk
 from jujucore.marks import Clock
-from jujucore.policy import Approvals, Audit, Receipts
+from jujucore.policy import Approvals, Audit, Policy, Receipts
 from jujucore.store import Store
 
 STORE_FILE: Final = "juju.sqlite"
@@ -41,7 +41,7 @@ class Installation:
         self.approvals = Approvals(self.store, self.audit, self.settings.limits, clock)
         self.receipts = Receipts(self.store, clock)
         self.access = Access(
-            self.store, self.audit, self.approvals, self.settings, self.folder, clock
+            self.store, self.audit, self.approvals, self.settings, self.folder, self.register, clock
         )
         try:
             self._secret = self._read_secret()
@@ -71,10 +71,14 @@ class Installation:
         workspace_id = self.workspace_id(root)
         if self.root_of(workspace_id) is None:
             self.store.write(
-                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0, 0)",
+                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0, 0, 0)",
                 *(workspace_id, os.fsencode(root), Trust.INSPECT.value, self.clock()),
             )
         return workspace_id
+
+    def policy(self, workspace_id: str) -> Policy:
+        """The owner's controls over a workspace, which need not be open."""
+        return Policy(workspace_id, self.store, self.approvals, self.audit)
 
     def root_of(self, workspace_id: str) -> Path | None:
         row = self.store.row("SELECT root FROM workspaces WHERE id = ?", workspace_id)
@@ -115,6 +119,7 @@ class Installation:
         self.receipts.sweep(now - limits.receipt_days * DAY)
         self.approvals.sweep(now - DAY)
         self.access.sweep()
+        self.access.table.sweep(now - limits.receipt_days * DAY)
         self.store.shrink()
 
     def _read_secret(self) -> bytes:

@@ -1,20 +1,20 @@
 """`Workspace`: opens a root, wires its capabilities, and closes them."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from jujucore.config import Settings, load_settings, machine
-from jujucore.errors import JujuError
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.installation import Installation
 from jujucore.marks import new_id
-from jujucore.policy import Freeze, Policy
+from jujucore.policy import Freeze
 
 if TYPE_CHECKING:
     from jujucore.changes import Changes
@@ -57,13 +57,21 @@ class Workspace:
         self.fs = fs
         self.installation = installation
         self.workspace_id = installation.register(fs.root)
+        worktree = installation.access.worktrees.find(self.workspace_id)
+        #: Of the workspace that this one is a worktree of.
+        self.parent_id = worktree.parent_id if worktree else None
+        if self.parent_id:
+            fs.parent = WorkspaceFS(
+                installation.root_of(self.parent_id) or "",
+                settings=installation.settings,
+                config_dir=installation.folder,
+                allow_unsafe_root=True,  # Only its .juju.json is read.
+            )
         #: New with each opening, so that a client can tell that the server has restarted.
         self.epoch = new_id("ep")
         self.tree = Tree(fs, watch=installation.settings.watch)
         self.files = Files(fs, self.tree)
-        self.policy = Policy(
-            self.workspace_id, installation.store, installation.approvals, installation.audit
-        )
+        self.policy = installation.policy(self.workspace_id)
         self.freeze = Freeze(fs, installation.folder / "locks")
         self.closing = threading.Event()
         self._owned = ExitStack()
@@ -134,9 +142,10 @@ class Workspace:
 
     @_OnFirstUse
     def git(self) -> "Git":
-        from jujucore.git import Git
+        from jujucore.git import Git, Worktrees
 
-        return Git(self.fs, self.files, self.jobs, self.installation.settings)
+        parts = (self.fs, self.installation, self.workspace_id, self.freeze, self._at_rest)
+        return Git(self.fs, self.files, self.jobs, self.installation.settings, Worktrees(*parts))
 
     @_OnFirstUse
     def project(self) -> "Project":
@@ -176,10 +185,19 @@ class Workspace:
             opened.pop_all()
         return workspace
 
+    def own_jobs(self) -> list[str]:
+        """As `jobs.own()`, but it loads nothing."""
+        return self.jobs.own() if "jobs" in vars(self) else []
+
+    def close_with(self, closing: Callable[[], object]) -> None:
+        """Call it at the close of this workspace or its last successor, before the store's."""
+        self._owned.callback(closing)
+
     def hand_over(self, successor: "Workspace") -> None:
         """Close, and leave the installation for the successor to close."""
         self._release_root()
-        successor._owned = self._owned.pop_all()
+        successor._owned, its_own = self._owned.pop_all(), successor._owned
+        successor._owned.enter_context(its_own)
 
     def interrupt(self) -> None:
         """End this process's jobs, and wake the calls that wait. Commits run on to their end."""
@@ -191,13 +209,24 @@ class Workspace:
                 made.close()
 
     def close(self) -> None:
-        self._release_root()
-        self._owned.close()
+        with self._owned:
+            self._release_root()
 
     def _release_root(self) -> None:
         self.interrupt()
         self.tree.close()
         self.fs.close()
+        if self.fs.parent:
+            self.fs.parent.close()
+
+    @contextmanager
+    def _at_rest(self, root: Path) -> Iterator[None]:
+        with self.beside(root) as other, other.changes.exclusive():
+            if self.installation.has_work_under_way(other.workspace_id):
+                recovery = "Let its jobs end, or end them with job_cancel."
+                message = "A job or an unfinished change is under way in the worktree."
+                raise JujuError(ErrorCode.BUSY, message, recovery=recovery)
+            yield
 
     def sweep_if_due(self) -> None:
         """Drop what is past its keeping, at most once an hour."""

@@ -165,3 +165,17 @@ def test_clients_are_added_and_deleted_and_settings_changed(project, site, page)
 def test_without_the_capability_it_says_how_to_get_one(site, page):
     page.goto(site.console_link.partition("#")[0])
     expect(page.get_by_role("alert")).to_contain_text("juju console")
+
+
+def test_a_folder_is_granted_and_revoked(project, site, page):
+    (other := project.base / "other").mkdir()
+    page.goto(site.console_link)
+    go(page, "Grants")
+    for label, text in {"Folder": str(other), "Client": "local", "Reason": MARKUP}.items():
+        page.get_by_label(label, exact=True).fill(text)
+    press(page, "Grant")
+    expect(page.get_by_role("article")).to_contain_text(MARKUP)
+    picture(page, "grants")
+    press(page, "Revoke")
+    expect(page.get_by_text("Nothing is granted")).to_be_visible()
+    assert site.access.grants.all() == []

@@ -21,7 +21,7 @@ from jujucli.base import (
 )
 from jujucli.following import Streamer, cancelling, forward_input, say_how_it_ended
 from jujucli.terminal import show, word
-from jujucore import Envelope, Surface, Toolbox, Workspace
+from jujucore import Envelope, Host, Surface, Toolbox, Workspace
 from jujucore.config.documents import parse_json
 from jujucore.policy import OWNER
 from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list
@@ -128,7 +128,11 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
     arguments = _arguments(tool, as_json, options)
     if issubclass(tool.arguments, Bounded) and not wants_json():
         arguments.setdefault("maxBytes", _AS_LARGE_AS_ALLOWED)
-    with open_workspace() as ws:
+    named = arguments.get("workspaceId")
+    with (
+        Host(open_workspace()) as host,
+        host.lease(OWNER, named if isinstance(named, str) else None) as ws,
+    ):
         toolbox = Toolbox(ws, principal=OWNER)
         if tool.gateway is Gateway.RUN and "wait_ms" in options:
             return _run_to_end(ws, toolbox, tool, arguments)

@@ -50,8 +50,8 @@ def trust(mode: str | None) -> None:
 def approve(approval_id: str | None, always: bool) -> None:
     """Let a waiting call through, once.
 
-    An ID works from any folder. With none, go through this workspace's waiting calls, showing
-    each diff or command; with --json, only list them.
+    An ID works from any folder. With none, go through the calls that wait here, in granted
+    folders and in their worktrees, showing each diff or command; with --json, only list them.
     """
     with Installation() as installation:
         if approval_id is None:
@@ -105,7 +105,8 @@ def audit(operation_id: str | None, limit: int) -> None:
 def _go_through(installation: Installation, always: bool) -> None:
     here = installation.workspace_id(machine.real_path(root()))
     waiting = installation.approvals.pending()
-    ours = [approval for approval in waiting if approval.workspace_id == here]
+    near = installation.access.grants.around(here)
+    ours = [approval for approval in waiting if approval.workspace_id in near]
     if wants_json():
         terminal.print_json(to_wire(tuple(ours)))
         return
@@ -125,7 +126,7 @@ def _go_through(installation: Installation, always: bool) -> None:
                 terminal.warn(error.message)
     if not ours:
         terminal.note("Nothing is waiting here.")
-    for other, number in Counter(a.workspace_id for a in waiting if a.workspace_id != here).items():
+    for other, number in Counter(a.workspace_id for a in waiting if a not in ours).items():
         place = word(installation.root_of(other))
         show(f"{counted(number, 'call')} waiting in {place}; name it with --root.", err=True)
 

@@ -2,10 +2,12 @@
 
 from jujucore.access.clients import Client, ClientKind, Clients
 from jujucore.access.consent import Asked, Consent, LoginRequest, RequestStatus
+from jujucore.access.grants import Grants
 from jujucore.access.logins import Login, Logins
 from jujucore.access.profiles import ProfileCaps
 from jujucore.access.service import Access, ClientSummary
-from jujucore.access.table import AccessTable
+from jujucore.access.table import AccessTable, Entry, Validity
+from jujucore.access.worktrees import Worktree
 
 __all__ = [
     "Access",
@@ -16,9 +18,13 @@ __all__ = [
     "ClientSummary",
     "Clients",
     "Consent",
+    "Entry",
+    "Grants",
     "Login",
     "LoginRequest",
     "Logins",
     "ProfileCaps",
     "RequestStatus",
+    "Validity",
+    "Worktree",
 ]

@@ -1,16 +1,18 @@
-"""`installation.access`: the owner's controls over remote clients."""
+"""`installation.access`: the owner's controls over clients."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import attrs
 
 from jujucore.access.clients import Client, Clients
 from jujucore.access.consent import Consent
+from jujucore.access.grants import Grants
 from jujucore.access.logins import Logins
 from jujucore.access.profiles import ProfileCaps
 from jujucore.access.redirects import origin_of
 from jujucore.access.table import AccessTable
+from jujucore.access.worktrees import WorktreeTable
 from jujucore.config import Settings
 from jujucore.config.settings import SETTINGS_FILE
 from jujucore.errors import ErrorCode, JujuError
@@ -37,6 +39,7 @@ class Access:
         approvals: Approvals,
         settings: Settings,
         folder: Path,
+        register: Callable[[Path], str],
         clock: Clock,
     ) -> None:
         limits = settings.limits
@@ -44,6 +47,9 @@ class Access:
         self.logins = Logins(store, limits, clock)
         self.table = AccessTable(store, audit, clock)
         self.consent = Consent(store, self.clients, self.logins, self.table, audit, limits, clock)
+        self.worktrees = WorktreeTable(store)
+        tables = (self.table, self.worktrees, self.clients)
+        self.grants = Grants(store, *tables, approvals, limits, folder, register, clock)
         self.profiles = ProfileCaps(folder)
         self._store = store
         self._audit = audit
@@ -104,8 +110,8 @@ class Access:
                 message = f"The logins or access of {client_id} have changed. It was not deleted."
                 raise JujuError(ErrorCode.STALE_WORKSPACE, message, recovery="Look at it again.")
             self.revoke(client_id, workspace_id)
-            for each in self.table.workspaces(client_id):
-                self.table.set(client_id, each, ())
+            for each in self.table.entries(client_id):
+                self.table.set(client_id, each.workspace_id, ())
             self._approvals.standing.drop_all(client_id)
             self.clients.remove(client_id)
             self._audit.record_decision(workspace_id, "delete_client", client_id)

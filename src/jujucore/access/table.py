@@ -1,11 +1,48 @@
 """Who may use which workspace, for what, until when. It is read on every call."""
 
+import math
+import os
 from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Final
+
+import attrs
 
 from jujucore.access.scopes import scopes_in
-from jujucore.marks import Clock
+from jujucore.fs.births import birthmark
+from jujucore.marks import Clock, moment
 from jujucore.policy import Audit, Scope
-from jujucore.store import Store
+from jujucore.store import Row, Store
+
+_LAST_SECOND: Final = 2**37
+
+
+class Validity(StrEnum):
+    LIVE = "live"
+    EXPIRED = "expired"
+    #: Moved, removed or replaced.
+    FOLDER_GONE = "folder_gone"
+    MALFORMED = "malformed"
+
+
+@attrs.frozen
+class Entry:
+    """One that expires is a grant. One that does not is what a login gives."""
+
+    principal: str
+    workspace_id: str
+    root: str
+    status: Validity
+    scopes: tuple[Scope, ...] = ()
+    granted_at: datetime | None = None
+    expires_at: datetime | None = None
+    reason: str = ""
+
+    @property
+    def is_grant(self) -> bool:
+        return self.expires_at is not None or self.status is Validity.MALFORMED
 
 
 class AccessTable:
@@ -14,27 +51,83 @@ class AccessTable:
         self._audit = audit
         self._clock = clock
 
+    def live(self, principal: str, workspace_id: str) -> Entry | None:
+        found = self._entries("principal = ? AND workspace_id = ?", principal, workspace_id)
+        return next((each for each in found if each.status is Validity.LIVE), None)
+
     def scopes(self, principal: str, workspace_id: str) -> tuple[Scope, ...]:
-        row = self._store.row(
-            "SELECT scopes FROM access WHERE principal = ? AND workspace_id = ?"
-            " AND (expires_at IS NULL OR expires_at > ?)",
-            *(principal, workspace_id, self._clock()),
-        )
-        return scopes_in(row["scopes"]) if row else ()
+        entry = self.live(principal, workspace_id)
+        return entry.scopes if entry else ()
+
+    def entries(self, principal: str | None = None) -> list[Entry]:
+        """Oldest first, live or not."""
+        return self._entries("principal = coalesce(?, principal)", principal)
 
     def workspaces(self, principal: str) -> list[str]:
-        rows = self._store.rows("SELECT workspace_id FROM access WHERE principal = ?", principal)
-        return [row[0] for row in rows if self.scopes(principal, row[0])]
+        return [e.workspace_id for e in self.entries(principal) if e.status is Validity.LIVE]
 
     def set(
-        self, principal: str, workspace_id: str, scopes: Iterable[Scope], until: float | None = None
+        self,
+        principal: str,
+        workspace_id: str,
+        scopes: Iterable[Scope],
+        until: float | None = None,
+        reason: str = "",
     ) -> None:
-        """No scopes is no access."""
+        """No scopes is no access. With `until`, it holds only for the folder that is there now."""
         text = " ".join(scopes)
         with self._store.transaction(durable=True):
             sql = "DELETE FROM access WHERE principal = ? AND workspace_id = ?"
             self._store.write(sql, principal, workspace_id)
             if text:
-                sql = "INSERT INTO access VALUES (?, ?, ?, ?, ?)"
-                self._store.write(sql, principal, workspace_id, text, self._clock(), until)
-            self._audit.record_decision(workspace_id, "access", f"{principal}: {text or 'none'}")
+                place = self._store.row("SELECT root FROM workspaces WHERE id = ?", workspace_id)
+                self._store.insert(
+                    "access",
+                    principal=principal,
+                    workspace_id=workspace_id,
+                    scopes=text,
+                    granted_at=self._clock(),
+                    expires_at=until,
+                    birthmark=birthmark(Path(_root(place))) if place and until else None,
+                    reason=reason,
+                )
+            subject = f"{principal}: {text or 'none'}"
+            subject += f" until {moment(until):%FT%TZ}" if until else ""
+            self._audit.record_decision(workspace_id, "access", subject)
+
+    def sweep(self, older_than: float) -> None:
+        self._store.write("DELETE FROM access WHERE expires_at < ?", older_than)
+
+    def _entries(self, where: str, *parameters: object) -> list[Entry]:
+        sql = "SELECT a.*, w.root FROM access a JOIN workspaces w ON w.id = a.workspace_id"
+        rows = self._store.rows(f"{sql} WHERE {where} ORDER BY a.rowid", *parameters)
+        return [self._entry(row) for row in rows]
+
+    def _entry(self, row: Row) -> Entry:
+        who, until = (str(row["principal"]), row["workspace_id"], _root(row)), row["expires_at"]
+        if not _is_well_formed(row):
+            return Entry(*who, Validity.MALFORMED)
+        status = Validity.LIVE
+        if until is not None and until <= self._clock():
+            status = Validity.EXPIRED
+        elif until is not None and birthmark(Path(_root(row))) != row["birthmark"]:
+            status = Validity.FOLDER_GONE
+        times = moment(row["granted_at"]), None if until is None else moment(until)
+        return Entry(*who, status, scopes_in(row["scopes"]), *times, str(row["reason"]))
+
+
+def _root(row: Row) -> str:
+    return os.fsdecode(row["root"])
+
+
+def _is_well_formed(row: Row) -> bool:
+    """SQLite keeps whatever it is given, and sorts any text after every number."""
+    scopes, since, until = row["scopes"], row["granted_at"], row["expires_at"]
+    times = [since] if until is None else [since, until]
+    return (
+        isinstance(scopes, str)
+        and 0 < len(scopes_in(scopes)) == len(set(scopes.split()))
+        and all(isinstance(time, float) and 0 <= time < _LAST_SECOND for time in times)
+        and since <= (math.inf if until is None else until)
+        and (until is None) == (row["birthmark"] is None)
+    )

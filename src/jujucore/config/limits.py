@@ -58,6 +58,13 @@ class Limits:
     plan_ms: Annotated[int, "A plan's life.", _LIFE] = 60 * MINUTE_MS
     approval_ms: Annotated[int, "An approval's life, asked or granted.", _LIFE] = 30 * MINUTE_MS
     pending_approvals: Annotated[int, "One client's unanswered requests.", _SOME] = 100
+    grant_ms: Annotated[int, "A grant's life, by default.", _LIFE] = 8 * 60 * MINUTE_MS
+    longest_grant_ms: Annotated[int, "And at most.", _LIFE] = 90 * 24 * 60 * MINUTE_MS
+    grant_reason_length: Annotated[int, "Characters in a grant's reason.", _SOME] = 500
+    client_grants: Annotated[int, "Folders that are open to one client.", _SOME] = 100
+    worktrees: Annotated[int, "Worktrees of one workspace.", _SOME] = 32
+    open_workspaces: Annotated[int, "Those kept open beside the served one.", _SOME] = 32
+    workspace_idle_ms: Annotated[int, "One is kept open unused.", _LIFE] = 5 * MINUTE_MS
     http_calls: Annotated[int, "HTTP calls in flight.", _SOME] = 96
     client_calls: Annotated[int, "Of those, one client's.", _SOME] = 64
     logins_per_minute: Annotated[int, "Logins and registrations; failed tokens.", _SOME] = 120

@@ -16,16 +16,16 @@ from jujucore.shapes import Between, Mismatch, camel_case, from_wire
 SETTINGS_FILE: Final = "config.toml"
 
 
-def _places() -> Any:
-    def check(_: object, field: "attrs.Attribute[Any]", places: tuple[str, ...]) -> None:
-        for place in places:
+def _places(default: tuple[()] | None = ()) -> Any:
+    def check(_: object, field: "attrs.Attribute[Any]", places: Any) -> None:
+        for place in [places] if isinstance(places, str) else places or ():
             if not place.startswith(("/", "~/")) or "\0" in place:
                 problem = (
                     f"`{camel_case(field.name)}` has {place!r}, which must begin with / or ~/."
                 )
                 raise JujuError(ErrorCode.CONFIG_INVALID, problem)
 
-    return attrs.field(default=(), validator=check)
+    return attrs.field(default=default, validator=check)
 
 
 @attrs.frozen(kw_only=True)
@@ -56,6 +56,7 @@ class Settings:
     sandbox_writable: Annotated[tuple[str, ...], "More that commands may write."] = _places()
     sandbox_readable: Annotated[tuple[str, ...], "Hidden places that they may read."] = _places()
     sandbox_hidden: Annotated[tuple[str, ...], "More that they may not see."] = _places()
+    worktree_folder: Annotated[str | None, "Else beside the state folder."] = _places(None)
     checkpoints: Annotated[bool, "Whether what commands do can be undone."] = True
     watch: Annotated[bool, "Whether inotify may stand in for scanning the files."] = True
     language_servers: Annotated[Mapping[str, LanguageServer], "A table for each, by name."] = (

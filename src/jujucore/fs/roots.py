@@ -2,11 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import Final
 
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import PathRules
+
+_OPENED: Final[set[Path]] = set()
 
 
 def checked_root(typed: str | os.PathLike[str], state_folder: Path, allow_unsafe: bool) -> Path:
@@ -30,6 +33,16 @@ def checked_root(typed: str | os.PathLike[str], state_folder: Path, allow_unsafe
             "Name the project's folder with --root, or insist with --allow-unsafe-root.",
         )
     return root
+
+
+def note_opened(root: Path) -> None:
+    if not machine.is_broad(root):
+        _OPENED.add(root)
+
+
+def is_in_a_workspace(path: Path) -> bool:
+    """In any that this process has opened, where one of its clients may have written."""
+    return not _OPENED.isdisjoint(path.parents)
 
 
 def state_within(root: Path, state_folder: Path) -> list[str]:

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import attrs
 
-from jujucore.config import HINTS_FILE, Hints, Settings, machine, parse_hints
+from jujucore.config import HINTS_FILE, Hints, Settings, machine, parse_hints, stricter
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import paths, roots
 from jujucore.fs.disk import Disk, Handle, Kind, Stat
@@ -42,6 +42,8 @@ class Narrowing:
     hints: Hints
     rules: PathRules
     problem: str | None = None
+    #: The globs behind `rules`.
+    secrets: frozenset[str] = frozenset()
 
 
 class WorkspaceFS:
@@ -63,6 +65,10 @@ class WorkspaceFS:
         settings = settings or Settings()
         state_folder = machine.state_folder(config_dir)
         self.root: Path = roots.checked_root(root, state_folder, allow_unsafe_root)
+        roots.note_opened(self.root)
+        #: Of a worktree: the workspace whose narrowing holds here too.
+        self.parent: WorkspaceFS | None = None
+        self._joined: tuple[tuple[Narrowing, Narrowing], Narrowing] | None = None
         self.limits = settings.limits
         self.disk: Disk = disk or OsDisk()
         self._spellings = (self.root, machine.typed_path(root), machine.as_shell_shows(self.root))
@@ -215,6 +221,26 @@ class WorkspaceFS:
     @property
     def narrowing(self) -> Narrowing:
         """Read on every use, so that a secret named in .juju.json is one from then on."""
+        if self.parent is None:
+            return self._own_narrowing()
+        both, known = (self._own_narrowing(), self.parent.narrowing), self._joined
+        if known is None or known[0] != both:
+            self._joined = known = both, self._within(*both)
+        return known[1]
+
+    def _within(self, own: Narrowing, outer: Narrowing) -> Narrowing:
+        def strictest(one: Any, other: Any) -> Any:
+            return stricter(one, other) if one else other
+
+        hints = attrs.evolve(
+            own.hints,
+            trust=strictest(own.hints.trust, outer.hints.trust),
+            profile=strictest(own.hints.profile, outer.hints.profile),
+            secret_globs=(*own.hints.secret_globs, *outer.secrets),
+        )
+        return attrs.evolve(self._narrowed(own.raw, hints), problem=own.problem or outer.problem)
+
+    def _own_narrowing(self) -> Narrowing:
         try:
             raw = self._read_hints()
             if raw == self._narrowing.raw:
@@ -233,7 +259,8 @@ class WorkspaceFS:
         secrets = {*self._secret_globs, *hints.secret_globs}
         # A leading slash may mean the root, as in .gitignore, or begin an absolute path.
         secrets |= {f"/{self.relative(glob)}" for glob in secrets if glob.startswith("/")}
-        return Narrowing(raw, hints, PathRules(secrets, self._hidden, self._read_only))
+        rules = PathRules(secrets, self._hidden, self._read_only)
+        return Narrowing(raw, hints, rules, secrets=frozenset(secrets))
 
     def _read_hints(self) -> bytes | None:
         root = Folder(self.disk, self._root_handle(), ROOT)

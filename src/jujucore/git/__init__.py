@@ -5,15 +5,19 @@ from jujucore.git.history import Blame, BlamedLine, Commit
 from jujucore.git.patches import Diff
 from jujucore.git.service import Git, Shown
 from jujucore.git.status import Status, StatusEntry
+from jujucore.git.worktrees import Created, Removed, Worktrees
 
 __all__ = [
     "Blame",
     "BlamedLine",
     "Commit",
     "Committed",
+    "Created",
     "Diff",
     "Git",
+    "Removed",
     "Shown",
     "Status",
     "StatusEntry",
+    "Worktrees",
 ]

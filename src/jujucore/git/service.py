@@ -21,6 +21,7 @@ from jujucore.git.preview import preview
 from jujucore.git.program import Checkout
 from jujucore.git.selection import Selection, select
 from jujucore.git.status import Status, dirty_submodules, status, unwatched
+from jujucore.git.worktrees import Worktrees
 from jujucore.jobs import Command, Job, Jobs
 from jujucore.marks import digest_of
 from jujucore.shapes import Warnings
@@ -48,7 +49,10 @@ class PreparedCommit:
 class Git:
     """A path inside a submodule is answered by the submodule."""
 
-    def __init__(self, fs: WorkspaceFS, files: Files, jobs: Jobs, settings: Settings) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, files: Files, jobs: Jobs, settings: Settings, worktrees: Worktrees
+    ) -> None:
+        self.worktrees = worktrees
         self._fs = fs
         self._files = files
         self._jobs = jobs

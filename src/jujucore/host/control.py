@@ -135,7 +135,7 @@ class ControlSocket(ExitStack):
             workspace_id=ws.workspace_id,
             workspace_epoch=ws.epoch,
             trust_mode=trust,
-            jobs=len(ws.jobs.own()),
+            jobs=len(self._host.jobs()),
             url=served.url(),
         )
         return to_wire(status)

@@ -1,29 +1,39 @@
 """`Host`: which workspace a call means, and keeping it open for as long as the call runs."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
+import attrs
+
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.births import birthmark
 from jujucore.fs.workspace_fs import PathLike
+from jujucore.host.doors import Door, Doors
+from jujucore.host.pool import Pool
+from jujucore.marks import new_id
 from jujucore.policy import Principal
 from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
 
 
 class Host:
-    """Closing a host closes its workspace, once every call has returned."""
+    """Closing a host closes its workspaces, once every call has returned."""
 
     def __init__(self, workspace: Workspace) -> None:
-        #: The one that a call means when it names none.
+        #: The served one, which a call means when it names none.
         self.workspace = workspace
         self.installation = workspace.installation
         self.closed = threading.Event()
-        self._others: dict[str, Workspace] = {}
-        self._leases = 0
+        self._pool = Pool(self.installation.settings.limits)
+        self._salt = new_id("host")
+        #: By the id that was served or named when each began.
+        self._leases = Counter[str]()
         self._closing = False
         self._switching = False
+        self._is_pool_tied = False
         self._changed = threading.Condition()
 
     def __enter__(self) -> Self:
@@ -36,48 +46,63 @@ class Host:
     def is_ready(self) -> bool:
         return not (self._closing or self._switching)
 
-    def workspaces(self, principal: Principal) -> list[Workspace]:
-        """Those that the principal may use."""
-        return [ws for ws in [self.workspace] if self.standing(principal, ws).scopes]
+    def workspaces(self, principal: Principal) -> list[Door]:
+        """Those that the principal may use. None is opened for it."""
+        return self._doors.all(principal)
 
     def standing(self, principal: Principal, ws: Workspace) -> Principal:
-        """A remote client has there only the scopes that both its login and its access give."""
-        if not principal.is_remote:
-            return principal
-        allowed = self.installation.access.table.scopes(principal.name, ws.workspace_id)
-        return Principal(principal.name, principal.scopes.intersection(allowed), is_remote=True)
+        """It has there only the scopes that both it and its access have."""
+        door = self._doors.to(principal, ws.workspace_id)
+        return attrs.evolve(principal, scopes=principal.scopes & (door.scopes if door else set()))
+
+    def serves(self, ws: Workspace) -> bool:
+        """Whether it is the served folder or a worktree of that, and no granted one."""
+        return self.workspace.workspace_id in (ws.workspace_id, ws.parent_id)
+
+    def jobs(self) -> list[str]:
+        """The ids of those that this process runs or has queued, in any workspace."""
+        return [job for ws in (self.workspace, *self._pool.open_ones()) for job in ws.own_jobs()]
 
     @contextmanager
     def lease(self, principal: Principal, workspace_id: str | None) -> Iterator[Workspace]:
+        """With no id, the served one; or for a client with no access to that, its first grant."""
         with self._changed:
             self._changed.wait_for(lambda: not self._switching)
             if self._closing:
                 raise JujuError(ErrorCode.STALE_WORKSPACE, "The server is closing.")
-            ws = self.workspace
-            if workspace_id is not None and workspace_id != ws.workspace_id:
-                ws = self._other(principal, workspace_id)
-            self._leases += 1
+            served, doors = self.workspace, self._doors
+            self._leases[counted := workspace_id or served.workspace_id] += 1
         try:
-            yield ws
+            with ExitStack() as held:
+                if workspace_id is None:
+                    yield self._first(principal, doors, served, held)
+                elif door := doors.to(principal, workspace_id):
+                    yield self._enter(door, served, held)
+                else:
+                    raise _mismatch()
         finally:
             with self._changed:
-                self._leases -= 1
+                self._leases -= Counter([counted])
                 self._changed.notify_all()
 
     def switch(self, root: PathLike) -> Workspace:
-        """Serve another folder, once the calls in flight have ended. Refused while jobs run."""
+        """Serve another folder, once this one's calls have ended. Refused while its jobs run."""
         with self._changed:
             if not self.is_ready:
                 raise JujuError(ErrorCode.BUSY, "The server is closing, or switching already.")
             self._switching, old = True, self.workspace
         try:
-            _check_idle(old)
+            self._check_idle()
             new = old.beside(root)
             try:
                 self._drain_for_switch(old)
             except BaseException:
                 new.close()
                 raise
+            # If it is open as a grant, its jobs and its clients' epoch go on.
+            if known := self._pool.give_up(self._epoch_of(new)):
+                new.close()
+                new = known
             self.workspace = new
             old.hand_over(new)
             self.installation.approvals.deny_open(workspace_id=old.workspace_id)
@@ -93,41 +118,82 @@ class Host:
         with self._changed:
             self._closing = True
             self._changed.wait_for(lambda: not self._switching)
-        for ws in (self.workspace, *self._others.values()):
-            ws.interrupt()
-        with self._changed:
-            self._changed.wait_for(lambda: not self._leases)
+        self.workspace.interrupt()
+        while True:
+            self._pool.interrupt()  # Again, for one that was still being opened.
+            with self._changed:
+                if self._changed.wait_for(lambda: not self._leases, timeout=1):
+                    return
 
     def close(self) -> None:
         self.drain()
-        for ws in (*self._others.values(), self.workspace):
-            ws.close()
+        self.workspace.close()
         self.closed.set()
 
-    def _other(self, principal: Principal, workspace_id: str) -> Workspace:
-        root, table = self.installation.root_of(workspace_id), self.installation.access.table
-        if root is None or not (principal.is_owner or table.scopes(principal.name, workspace_id)):
-            message = "`workspaceId` is not the id of a workspace that is served here."
-            raise JujuError(ErrorCode.WORKSPACE_MISMATCH, message)
-        if workspace_id not in self._others:
-            self._others[workspace_id] = self.workspace.beside(root)
-        return self._others[workspace_id]
+    @property
+    def _doors(self) -> Doors:
+        return Doors(self.installation, self.workspace, self._salt)
+
+    def _epoch_of(self, ws: Workspace) -> str:
+        return self._doors.epoch(ws.workspace_id, birthmark(ws.root))
+
+    def _first(
+        self, principal: Principal, doors: Doors, served: Workspace, held: ExitStack
+    ) -> Workspace:
+        if not doors.to(principal, served.workspace_id):
+            for door in doors.all(principal):
+                with suppress(JujuError):
+                    return self._enter(door, served, held)
+        return served
+
+    def _enter(self, door: Door, served: Workspace, held: ExitStack) -> Workspace:
+        if door.workspace_id == served.workspace_id:
+            return served
+        with self._changed:
+            # Nobody closes the host that `Toolbox(ws)` makes, so the pool ends with the workspace.
+            if not self._is_pool_tied:
+                self.workspace.close_with(self._pool.close)
+                self._is_pool_tied = True
+        return held.enter_context(self._pool.hold(door.epoch, lambda: self._open(door)))
+
+    def _open(self, door: Door) -> Workspace:
+        try:
+            ws = self.workspace.beside(door.root)
+        except JujuError as error:
+            # These would name the root.
+            if error.code in (ErrorCode.NOT_FOUND, ErrorCode.PATH_DENIED):
+                raise _mismatch() from None
+            raise
+        if self._epoch_of(ws) != door.epoch:
+            ws.close()
+            raise _mismatch()
+        ws.epoch = door.epoch
+        return ws
 
     def _drain_for_switch(self, old: Workspace) -> None:
         old.closing.set()
         try:
             with self._changed:
-                seconds = old.fs.limits.lock_wait_ms / 1000
-                is_drained = self._changed.wait_for(lambda: not self._leases, seconds)
-            _check_idle(old)
+                seconds, here = old.fs.limits.lock_wait_ms / 1000, old.workspace_id
+                is_drained = self._changed.wait_for(lambda: not self._leases[here], seconds)
+            self._check_idle()
             if not is_drained:
                 raise JujuError(ErrorCode.BUSY, "Calls are still running here.")
         except JujuError:
             old.closing.clear()
             raise
 
+    def _check_idle(self) -> None:
+        leaving = filter(self.serves, (self.workspace, *self._pool.open_ones()))
+        if job_ids := [job_id for ws in leaving for job_id in ws.own_jobs()]:
+            recovery = "Let them end, or cancel them with `juju jobs ID --cancel`."
+            message = f"Jobs are running: {some_of(job_ids)}."
+            raise JujuError(ErrorCode.BUSY, message, recovery=recovery)
 
-def _check_idle(ws: Workspace) -> None:
-    if job_ids := ws.jobs.own():
-        recovery = "Let them end, or cancel them with `juju jobs ID --cancel`."
-        raise JujuError(ErrorCode.BUSY, f"Jobs are running: {some_of(job_ids)}.", recovery=recovery)
+
+def _mismatch() -> JujuError:
+    return JujuError(
+        ErrorCode.WORKSPACE_MISMATCH,
+        "`workspaceId` is not the id of a workspace that is served here.",
+        recovery="project_overview, with no id, lists yours. The owner can grant others.",
+    )

@@ -9,7 +9,7 @@ from typing import Final
 
 from jujucore.config import Limits, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs import Kind, WorkspaceFS, paths, roots
 from jujucore.fs.paths import ROOT
 from jujucore.spelling import clipped
 
@@ -81,11 +81,11 @@ def check_callers_variables(env: Mapping[str, str], limits: Limits) -> None:
 
 
 def trusted_program(name: str, root: Path, settings: Settings) -> str | None:
-    """For what JUJU runs itself: never one that the project could have put there."""
+    """For what JUJU runs itself: never one that a project could have put there."""
     for folder in _own_path(settings):
         if found := shutil.which(name, path=folder):
             places = (Path(found), machine.real_path(folder), machine.real_path(found))
-            if not any(place.is_relative_to(root) for place in places):
+            if not any(p.is_relative_to(root) or roots.is_in_a_workspace(p) for p in places):
                 return found
     return None
 

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Final
 
@@ -28,6 +28,7 @@ from jujucore.jobs.records import JobRecords, JobStatus, Outcome
 from jujucore.jobs.sandbox import Backend, Confinement, Sandbox
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
 from jujucore.jobs.spool import Spool, SpoolWriter
+from jujucore.policy.refs import refs_locked
 from jujucore.spelling import clipped, some_of
 
 STREAMS: Final = ("stdout", "stderr")
@@ -82,9 +83,12 @@ class Supervisor:
         try:
             began = began or Sight.of(self._fs, around.tree)
             guarded = self._guarded(began.survey)
-            status, exit_code = self._run_process(began)
+            with self._turn_at_refs():
+                status, exit_code = self._run_process(began)
         except (OSError, JujuError, _NotStarted) as error:
-            status, exit_code = JobStatus.FAILED_TO_START, None
+            is_cancelled = command.commits and self._is_cancelled()
+            status = JobStatus.CANCELLED if is_cancelled else JobStatus.FAILED_TO_START
+            exit_code = None
             cause = error.strerror if isinstance(error, OSError) else error
             self._warnings.append(f"The command could not be started: {cause}")
         changeset_id, ended = around.checkpoints.close(self._job_id, self._warnings, began)
@@ -139,6 +143,13 @@ class Supervisor:
         exit_code = 137 if process.exit_code is None else process.exit_code
         self._remark(process, status, exit_code, env["PATH"])
         return status, exit_code
+
+    def _turn_at_refs(self) -> AbstractContextManager[None]:
+        command, state = self._command, self._around.folder.parent
+        if not command.commits:
+            return nullcontext()
+        place = self._fs.root / command.cwd
+        return refs_locked(state, place, command.timeout_ms, self._is_cancelled)
 
     def _check_program(self, path: str) -> None:
         """Inside a sandbox, a missing program would be just another exit status."""

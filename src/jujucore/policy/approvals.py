@@ -157,10 +157,11 @@ class Approvals:
         return self._answer(approval_id, "deny", ApprovalStatus.DENIED)
 
     def deny_open(self, *, workspace_id: str | None = None, principal: str | None = None) -> None:
-        """All of a workspace's or a principal's that are waiting, or approved and not yet used."""
+        """A workspace's, a principal's, or its own there, that wait or are approved and unused."""
+        assert workspace_id is not None or principal is not None
         self._store.write(
             "UPDATE approvals SET status = 'denied' WHERE status IN ('pending', 'approved')"
-            " AND (workspace_id = ? OR principal = ?)",
+            " AND workspace_id = coalesce(?, workspace_id) AND principal = coalesce(?, principal)",
             *(workspace_id, principal),
         )
 

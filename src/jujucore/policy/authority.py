@@ -49,6 +49,8 @@ PROFILES: Final[Mapping[Profile, frozenset[Action]]] = {
     Profile.BUILDER: frozenset(Action),
 }
 
+ALLOWED_IF_DISABLED: Final = frozenset({Action.READ, Action.CANCEL})
+
 _ALLOW, _ASK = Decision.ALLOW, Decision.ASK
 TRUST_MATRIX: Final[Mapping[Action, Mapping[Trust, Decision]]] = {
     Action.READ: {Trust.INSPECT: _ALLOW, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},

@@ -1,5 +1,7 @@
 """`ws.policy`: the owner's controls over one workspace."""
 
+from typing import Final
+
 from jujucore.config import Trust, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.policy.approvals import Approval, Approvals
@@ -8,6 +10,8 @@ from jujucore.policy.authority import OWNER, Principal
 from jujucore.policy.standing import StandingApproval
 from jujucore.spelling import clipped
 from jujucore.store import Store
+
+_PARENT: Final = "(SELECT parent_id FROM worktrees WHERE workspace_id = ?1)"
 
 
 class Policy:
@@ -19,20 +23,40 @@ class Policy:
 
     @property
     def trust(self) -> Trust:
-        """The saved mode. Read anew each time, so a change counts in every process at once."""
-        row = self._store.row("SELECT trust FROM workspaces WHERE id = ?", self._workspace_id)
+        """The saved mode, or a worktree's parent's. Read anew, so a change counts at once."""
+        sql = f"SELECT trust FROM workspaces WHERE id = coalesce({_PARENT}, ?1)"
+        row = self._store.row(sql, self._workspace_id)
         return Trust(row["trust"]) if row and row["trust"] in list(Trust) else Trust.INSPECT
 
     def set_trust(self, mode: Trust | str) -> None:
         """Save a mode. A change lapses every approval that is still open."""
         trust = chosen(Trust, mode)
         with self._store.transaction(durable=True):
-            if self._store.write(
-                "UPDATE workspaces SET trust = ?, policy_version = policy_version + 1"
-                " WHERE id = ? AND trust != ?",
-                *(trust.value, self._workspace_id, trust.value),
-            ):
-                self._audit.record_decision(self._workspace_id, "trust", trust.value)
+            if self._store.rows(f"SELECT {_PARENT}", self._workspace_id)[0][0]:
+                message = "A worktree has its parent's trust mode."
+                raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Set it there.")
+            self._decide("trust", trust.value, "trust", trust.value)
+
+    @property
+    def is_disabled(self) -> bool:
+        """Whether tools may only read here, and cancel. A worktree is with its parent."""
+        sql = f"SELECT 1 FROM workspaces WHERE id IN (?1, {_PARENT}) AND is_disabled != 0"
+        return self._store.row(sql, self._workspace_id) is not None
+
+    def set_disabled(self, is_disabled: bool) -> None:
+        """A change lapses every approval that is still open. Running jobs go on."""
+        with self._store.transaction(durable=True):
+            subject = "disabled" if is_disabled else "enabled"
+            self._decide("is_disabled", int(is_disabled), "workspace", subject)
+
+    def check_enabled(self) -> None:
+        if self.is_disabled:
+            raise JujuError(
+                ErrorCode.FORBIDDEN,
+                "The owner has disabled this workspace: it can be read, and takes no new work.",
+                recovery="The owner can run `juju grant enable`.",
+                detail={"reason": "disabled"},
+            )
 
     def pending(self) -> list[Approval]:
         """The calls that wait for an answer, oldest first."""
@@ -69,3 +93,13 @@ class Policy:
         if operation_id is not None and before is None and not events:
             raise JujuError(ErrorCode.NOT_FOUND, f"There is no operation {clipped(operation_id)}.")
         return events
+
+    def _decide(self, column: str, value: object, decision: str, subject: str) -> None:
+        sql = f"UPDATE workspaces SET {column} = ?2 WHERE id = ?1 AND {column} != ?2"
+        if self._store.write(sql, self._workspace_id, value):
+            self._store.write(
+                "UPDATE workspaces SET policy_version = policy_version + 1"
+                " WHERE id = ?1 OR id IN (SELECT workspace_id FROM worktrees WHERE parent_id = ?1)",
+                self._workspace_id,
+            )
+            self._audit.record_decision(self._workspace_id, decision, subject)

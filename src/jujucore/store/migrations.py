@@ -22,7 +22,8 @@ CREATE TABLE workspaces (
     swept_at REAL NOT NULL,
     stored_bytes INTEGER NOT NULL,
     checkpoint_at REAL NOT NULL,
-    checkpoint_number INTEGER NOT NULL
+    checkpoint_number INTEGER NOT NULL,
+    is_disabled INTEGER NOT NULL
 );
 
 CREATE TABLE audit (
@@ -74,7 +75,20 @@ CREATE TABLE access (
     scopes TEXT NOT NULL,
     granted_at REAL NOT NULL,
     expires_at REAL,
+    birthmark TEXT,
+    reason TEXT NOT NULL,
     PRIMARY KEY (principal, workspace_id)
+);
+
+CREATE TABLE worktrees (
+    workspace_id TEXT PRIMARY KEY REFERENCES workspaces,
+    parent_id TEXT NOT NULL REFERENCES workspaces,
+    name TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    principal TEXT NOT NULL,
+    folder BLOB NOT NULL,
+    birthmark TEXT NOT NULL,
+    UNIQUE (parent_id, name)
 );
 
 CREATE TABLE clients (

@@ -17,6 +17,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import Host
 from jujucore.marks import digest_of
 from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
+from jujucore.policy.authority import ALLOWED_IF_DISABLED
 from jujucore.shapes import Mismatch, compact_json, from_wire, to_wire
 from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
@@ -59,20 +60,22 @@ class Caller:
     trust: Trust | None
     profile: Profile | None
 
-    def trust_in(self, ws: Workspace) -> Trust:
+    def trust_in(self, host: Host, ws: Workspace) -> Trust:
         if self.principal.is_owner:
             return Trust.TRUSTED
-        return stricter(self.trust or ws.policy.trust, ws.fs.narrowing.hints.trust)
+        of_this_run = self.trust if host.serves(ws) else None
+        return stricter(of_this_run or ws.policy.trust, ws.fs.narrowing.hints.trust)
 
-    def profile_in(self, ws: Workspace) -> Profile:
+    def profile_in(self, ws: Workspace, *, narrowed: bool = True) -> Profile:
         if self.principal.is_owner:
             return Profile.BUILDER
         chosen = self.profile or ws.installation.settings.profile
         capped = stricter(chosen, ws.installation.access.profiles.of(self.principal.name))
-        return stricter(capped, ws.fs.narrowing.hints.profile)
+        return stricter(capped, ws.fs.narrowing.hints.profile) if narrowed else capped
 
-    def usable(self, ws: Workspace) -> Sequence[Tool]:
-        profile, enabled = self.profile_in(ws), (None, *ws.installation.settings.features)
+    def usable(self, ws: Workspace, *, narrowed: bool = True) -> Sequence[Tool]:
+        profile = self.profile_in(ws, narrowed=narrowed)
+        enabled = (None, *ws.installation.settings.features)
         return [t for t in CATALOG.values() if t.feature in enabled and self.may_use(t, profile)]
 
     def may_use(self, tool: Tool, profile: Profile) -> bool:
@@ -139,12 +142,14 @@ class Invocation:
         action = tool.action_for(args)
         self._require(tool, action, profile)
 
-        trust, usable = partial(caller.trust_in, ws), partial(caller.usable, ws)
+        trust, usable = partial(caller.trust_in, self._host, ws), partial(caller.usable, ws)
         call = Call(self._host, ws, caller.principal, trust, profile, usable)
         self._open_page(call, args)
         key = args.idempotency_key if isinstance(args, Effectful) and action.has_effects else None
         if key and self._replays_if_settled(ws, key):
             return
+        if action not in ALLOWED_IF_DISABLED:
+            ws.policy.check_enabled()
         with ExitStack() as held:
             if action is Action.MUTATE:
                 # From the first look at a file to its rewriting, or two writers could both succeed.

@@ -52,19 +52,23 @@ class Toolbox:
     @property
     def trust(self) -> Trust:
         """The mode in force now."""
-        return self._caller.trust_in(self._host.workspace)
+        return self._caller.trust_in(self._host, self._host.workspace)
 
     @property
     def profile(self) -> Profile:
         return self._caller.profile_in(self._host.workspace)
 
     def list(self) -> builtins.list[dict[str, Any]]:
-        """The tools that this caller may use, as MCP's tools/list has them."""
-        with self._host.lease(self._caller.principal, None) as ws:
-            caller = attrs.evolve(
-                self._caller, principal=self._host.standing(self._caller.principal, ws)
-            )
-            return surfaces.listing(caller.usable(ws), self.surface)
+        """The tools that this caller may use in some workspace, as MCP's tools/list has them."""
+        principal, names = self._caller.principal, set[str]()
+        with self._host.lease(principal, None) as ws:
+            for door in self._host.workspaces(principal):
+                there = attrs.evolve(principal, scopes=principal.scopes & door.scopes)
+                # Only an open one's .juju.json is known. Another's counts when it is called.
+                is_known = ws.workspace_id in (door.workspace_id, door.parent_id)
+                usable = attrs.evolve(self._caller, principal=there).usable(ws, narrowed=is_known)
+                names.update(tool.name for tool in usable)
+        return surfaces.listing([t for t in CATALOG.values() if t.name in names], self.surface)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
         """A failure is an envelope too, never an exception."""

@@ -8,7 +8,7 @@ import attrs
 
 from jujucore import ErrorCode, JujuError, Workspace, __version__
 from jujucore.access.scopes import named_scopes
-from jujucore.policy import OWNER
+from jujucore.policy import OWNER, Policy
 from jujucore.shapes import Between, Mismatch, from_wire, to_wire
 from jujuhttp.endpoint import Modes
 from jujuhttp.site import Site
@@ -33,6 +33,9 @@ class Order:
     redirect_uris: tuple[str, ...] = ()
     always: bool = False
     with_secret: bool = False
+    read_only: bool = False
+    duration: str | None = None
+    reason: str = ""
 
 
 class Api:
@@ -53,6 +56,7 @@ class Api:
                 "job": lambda: self._job(ws, asked.id),
                 "audit": lambda: self._with_names(ws.policy.audit(limit=asked.limit)),
                 "clients": lambda: tuple(self._access.summaries(ws.workspace_id)),
+                "grants": self._grants,
                 "standing": lambda: self._with_names(ws.policy.standing()),
             }
             return to_wire(_named(readers, name)())
@@ -74,8 +78,8 @@ class Api:
     def _actions(self, ws: Workspace, order: Order) -> dict[str, Callable[[], object]]:
         access, here = self._access, ws.workspace_id
         return {
-            "approve": lambda: ws.policy.approve(order.id, always=order.always),
-            "deny": lambda: ws.policy.deny(order.id),
+            "approve": lambda: self._asked(ws, order.id).approve(order.id, always=order.always),
+            "deny": lambda: self._asked(ws, order.id).deny(order.id),
             "drop": lambda: ws.policy.drop(order.id),
             "approve-login": lambda: access.consent.approve(order.id, named_scopes(order.scopes)),
             "deny-login": lambda: access.consent.deny(order.id),
@@ -86,6 +90,8 @@ class Api:
             "public-url": lambda: self._set_public_url(here, order.value),
             "add-client": lambda: self._add_client(order),
             "access": lambda: access.allow(order.id, here, named_scopes(order.scopes)),
+            "grant": lambda: self._grant(order),
+            "revoke-grant": lambda: len(access.grants.revoke(order.value, order.id)),
             "revoke": lambda: access.revoke(order.id, here),
             "delete-client": lambda: access.delete(order.id, here, order.value),
         }
@@ -110,12 +116,43 @@ class Api:
             "trustMode": trust,
             "sandbox": ws.jobs.sandbox.backend,
             "problems": [p for p in (problem, self._access.profiles.problem) if p],
-            "approvals": self._with_names(ws.policy.pending()),
+            "approvals": self._waiting(ws),
             "logins": [
                 to_wire(each) | {"root": str(root_of(each.workspace_id))} for each in logins
             ],
             "interrupted": to_wire(interrupted),
         }
+
+    def _waiting(self, ws: Workspace) -> list[dict[str, Any]]:
+        installation, near = self._host.installation, self._access.grants.around(ws.workspace_id)
+        waiting = [each for each in installation.approvals.pending() if each.workspace_id in near]
+        return [
+            row | {"root": str(installation.root_of(row["workspaceId"]))}
+            for row in self._with_names(waiting)
+        ]
+
+    def _asked(self, ws: Workspace, approval_id: str) -> Policy:
+        """That of the workspace in which the approval waits, if this server can reach it."""
+        installation = self._host.installation
+        where = installation.approvals.get(approval_id).workspace_id
+        is_near = where in self._access.grants.around(ws.workspace_id)
+        return installation.policy(where) if is_near else ws.policy
+
+    def _grants(self) -> list[dict[str, Any]]:
+        rows = self._with_names(self._access.grants.all())
+        for row in rows:
+            policy = self._host.installation.policy(row["workspaceId"])
+            row |= {"trustMode": policy.trust, "disabled": policy.is_disabled}
+        return rows
+
+    def _grant(self, order: Order) -> object:
+        return self._access.grants.add(
+            order.value,
+            order.id,
+            read_only=order.read_only,
+            duration=order.duration,
+            reason=order.reason,
+        )
 
     def _history(self, ws: Workspace, limit: int) -> list[dict[str, Any]]:
         whole = ws.changes.history(limit=limit)

@@ -150,7 +150,7 @@ def _needs(root: Path, environment: Mapping[str, str]) -> set[Path]:
     found = {machine.home(), machine.python_environment()[0], *machine.python_sources()}
     found |= set(machine.real_paths(places.SYSTEM_NEEDS))
     if repository := Repository.around(root.parent):
-        found.add(repository.top)
+        found |= {repository.top, *repository.folders * repository.is_vouched_for()}
     # A command can make the project's own folders lead anywhere.
     for folder in environment["PATH"].split(os.pathsep):
         if not Path(folder).is_relative_to(root):

@@ -7,7 +7,7 @@ import attrs
 
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.fs.paths import ROOT
-from jujucore.git import Blame, Commit, Committed, Diff, Shown, Status
+from jujucore.git import Blame, Commit, Committed, Created, Diff, Removed, Shown, Status
 from jujucore.policy import Action
 from jujucore.shapes import Between
 from jujucore.tools.call import Call
@@ -126,3 +126,40 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
         done(attrs.evolve(committed, paths=listed))
 
     return Prepared(prepared.digest, lambda: git.review(prepared, args.message), commit)
+
+
+@attrs.frozen(kw_only=True)
+class WorktreeRemove(Effectful):
+    name: str
+
+
+@attrs.frozen(kw_only=True)
+class WorktreeCreate(WorktreeRemove):
+    base: Annotated[str | None, "Default HEAD."] = None
+
+
+@tool(Gateway.COMMIT, Action.EXECUTE)
+def worktree_create(call: Call, args: WorktreeCreate) -> Prepared[Created]:
+    """Make a git worktree on its own branch. Work in it by its workspaceId."""
+    worktrees = call.ws.git.worktrees
+    prepared = worktrees.prepare(args.name, args.base)
+
+    def commit(done: Callable[[Created], object]) -> None:
+        done(worktrees.make(prepared, by=call.principal))
+
+    return Prepared(prepared.digest, prepared.review, commit)
+
+
+@tool(Gateway.COMMIT, Action.EXECUTE)
+def worktree_remove(call: Call, args: WorktreeRemove) -> Prepared[Removed]:
+    """Remove a clean worktree; its branch stays."""
+    worktrees = call.ws.git.worktrees
+    found = worktrees.named(args.name, by=call.principal)
+    dropped = "".join(f"{path}\n" for path in worktrees.check_removable(found))
+    review = f"Remove the worktree {found.name}. The branch {found.branch} stays.\n"
+    review += dropped and f"These ignored paths go with it:\n{dropped}"
+
+    def commit(done: Callable[[Removed], object]) -> None:
+        done(worktrees.remove(args.name, by=call.principal))
+
+    return Prepared(found.workspace_id, lambda: review, commit)

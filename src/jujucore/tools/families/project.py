@@ -13,6 +13,7 @@ from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.paths import ROOT
 from jujucore.policy import Action, ApprovalStatus, AuditEvent, decide
+from jujucore.policy.authority import ALLOWED_IF_DISABLED
 from jujucore.project import Environment, Summary
 from jujucore.shapes import Between, fields_of
 from jujucore.spelling import clipped
@@ -30,6 +31,10 @@ _POLL_SECONDS: Final = 0.1
 class WorkspaceName:
     workspace_id: str
     name: str
+    workspace_epoch: str
+    #: Of a worktree.
+    parent_id: str | None = None
+    expires_at: datetime | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -71,8 +76,8 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         top_level=tuple(e.path + "/" * (e.type == "directory") for e in islice(top, _MOST_LISTED)),
         capabilities={action.value: _standing(call, action) for action in Action},
         workspaces=tuple(
-            WorkspaceName(each.workspace_id, each.root.name)
-            for each in call.host.workspaces(call.principal)
+            WorkspaceName(d.workspace_id, d.name, d.epoch, d.parent_id, d.expires_at)
+            for d in call.host.workspaces(call.principal)
         ),
         limits={field.wire_name: getattr(limits, field.name) for field in fields_of(type(limits))},
     )
@@ -93,7 +98,8 @@ def _needs_recovery(call: Call) -> bool:
 
 def _standing(call: Call, action: Action) -> str:
     is_forbidden = call.principal.refusal(action, call.profile)
-    return "forbidden" if is_forbidden else decide(action, call.trust()).value
+    is_stopped = action not in ALLOWED_IF_DISABLED and call.ws.policy.is_disabled
+    return "forbidden" if is_forbidden or is_stopped else decide(action, call.trust()).value
 
 
 @attrs.frozen(kw_only=True)

@@ -2,10 +2,11 @@
 
 import { el, fill, live, notify, tag } from "./dom.js";
 import { audit, history, jobs } from "./activity.js";
+import { grants } from "./grants.js";
 import { inbox } from "./inbox.js";
 import { clients, settings } from "./settings.js";
 
-const VIEWS = { inbox, history, jobs, audit, clients, settings };
+const VIEWS = { inbox, history, jobs, audit, clients, grants, settings };
 const POLL_MS = 1000;
 
 const main = document.querySelector("main");

@@ -6,10 +6,10 @@ const ALWAYS =
   "It then runs without asking, in the sandbox and without the network. " +
   "A client that can edit can change what it does.";
 
-export function inbox(api) {
+export function inbox(api, { root }) {
   const [recoveries, approvals, logins, nothing] = [1, 2, 3, 4].map(() => el("div.stack"));
   const showRecoveries = live(recoveries, (each) => recoveryCard(api, each));
-  const showApprovals = live(approvals, (each) => approvalCard(api, each));
+  const showApprovals = live(approvals, (each) => approvalCard(api, each, root));
   const showLogins = live(logins, (each) => loginCard(api, each));
   const showNothing = live(nothing, (text) => el("p.empty", text));
   const update = (state) => {
@@ -28,7 +28,7 @@ export function scopeBoxes(offered, ticked) {
   return [boxes, () => boxes.filter((box) => box.control.checked).map((box) => box.control.value)];
 }
 
-function approvalCard(api, { approvalId: id, ...call }) {
+function approvalCard(api, { approvalId: id, ...call }, served) {
   const answer = (action, done, always = false) => api.post(action, { id, always }).then(() => notify(done));
   const forAlways = async () =>
     (await ask("Approve this command for always?", "Approve", el("p", ALWAYS))) && answer("approve", "Approved for always.", true);
@@ -36,6 +36,7 @@ function approvalCard(api, { approvalId: id, ...call }) {
     "article.card.urgent.stack",
     el("div.row", el("h2.grow", el("bdi", call.clientName), " asks for ", call.tool), el("code.faint", id), time(call.requestedAt)),
     el("p.faint", `It needs you, as ${call.reason}.`),
+    call.root !== served && facts({ Workspace: el("code", call.root) }),
     diff(call.preview),
     el(
       "div.row",

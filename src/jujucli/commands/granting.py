@@ -1,0 +1,108 @@
+"""Opening more folders to a client, for a while."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import click
+
+from jujucli import render, terminal
+from jujucli.base import Command, Group, json_option, report, wants_json
+from jujucli.terminal import word
+from jujucore import Installation, Workspace
+from jujucore.access import Entry
+from jujucore.policy import Scope
+from jujucore.shapes import to_wire
+
+_folder = click.argument("folder", metavar="DIR")
+
+
+@click.group(cls=Group)
+def grant() -> None:
+    """Open more folders to a client, for a while."""
+
+
+def _command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
+    return grant.command(name, cls=Command, shared=[json_option()])
+
+
+@_command("add")
+@_folder
+@click.option("--client", required=True, metavar="ID", help="A client's id; `local` on stdio.")
+@click.option("--read-only", is_flag=True, help="Only the scope juju:read.")
+@click.option("--for", "duration", metavar="TIME", help="As 90s, 30m, 2h or 7d; default 8h.")
+@click.option("--reason", default="", help="A note for yourself.")
+def add(folder: str, client: str, read_only: bool, duration: str | None, reason: str) -> None:
+    """Open DIR to a client. It counts at once, also for running servers.
+
+    DIR keeps its own trust mode: see `juju trust --root DIR`.
+    """
+    with Installation() as installation:
+        access = installation.access
+        made = access.grants.add(
+            folder, client, read_only=read_only, duration=duration, reason=reason
+        )
+        report(to_wire(made), _lines(installation, [made]))
+        if client != "local" and not access.clients.find(client):
+            terminal.warn(
+                f"No client has the id {client}, so this is for a script of that name."
+                " `juju auth clients --all` lists the ids."
+            )
+
+
+@_command("list")
+def list_() -> None:
+    """List the grants of every folder, with those that have lapsed."""
+    with Installation() as installation:
+        grants = installation.access.grants.all()
+        report(to_wire(tuple(grants)), _lines(installation, grants))
+    if not grants and not wants_json():
+        terminal.note("Nothing is granted.")
+
+
+@_command("revoke")
+@_folder
+@click.option("--client", metavar="ID", help="Only this one's; default everyone's.")
+def revoke(folder: str, client: str | None) -> None:
+    """End the grants of DIR, and with them the access to its worktrees."""
+    with Installation() as installation:
+        ended = installation.access.grants.revoke(folder, client)
+    lines = (f"Revoked {word(each.root)} from {word(each.principal)}." for each in ended)
+    report(to_wire(tuple(ended)), lines)
+
+
+@_command("disable")
+@_folder
+def disable(folder: str) -> None:
+    """Stop new plans, changes and jobs in DIR. Its files and history stay readable."""
+    _set_disabled(folder, True)
+
+
+@_command("enable")
+@_folder
+def enable(folder: str) -> None:
+    """Allow new work in DIR again."""
+    _set_disabled(folder, False)
+
+
+def _set_disabled(folder: str, is_disabled: bool) -> None:
+    with Workspace.open(folder) as ws:
+        ws.policy.set_disabled(is_disabled)
+        now = ws.policy.is_disabled
+    state = "takes no new work from tools" if now else "takes new work"
+    report({"workspaceId": ws.workspace_id, "disabled": now}, [f"{word(ws.root)} {state}."])
+    if now != is_disabled:
+        terminal.warn("It is a worktree, and its parent is disabled.")
+
+
+def _lines(installation: Installation, grants: Sequence[Entry]) -> Iterator[str]:
+    def row(each: Entry) -> list[object]:
+        policy = installation.policy(each.workspace_id)
+        how = "read-only" if each.scopes == (Scope.READ,) else f"trust {policy.trust}"
+        until = f"until {each.expires_at.astimezone():%F %R}" if each.expires_at else ""
+        status = each.status + ", disabled" * policy.is_disabled
+        return [each.workspace_id, each.root, each.principal, how, status, until, each.reason]
+
+    return render.table([row(each) for each in grants])
+
+
+COMMANDS = [grant]

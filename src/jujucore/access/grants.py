@@ -1,0 +1,123 @@
+"""`installation.access.grants`: one more folder, for one principal, for a while."""
+
+import os
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Final
+
+import attrs
+
+from jujucore.access.clients import Clients
+from jujucore.access.table import AccessTable, Entry, Validity
+from jujucore.access.worktrees import WorktreeTable
+from jujucore.config import Limits, machine
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import roots
+from jujucore.fs.births import birthmark
+from jujucore.fs.workspace_fs import PathLike
+from jujucore.marks import Clock
+from jujucore.policy import Approvals, Principal, Scope
+from jujucore.spelling import clipped, well_formed
+from jujucore.store import Store
+
+_SECONDS: Final = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600}
+_REMOTE_PREFIXES: Final = ("client_", "https://")
+
+
+@attrs.frozen
+class Grants:
+    _store: Store
+    _table: AccessTable
+    _worktrees: WorktreeTable
+    _clients: Clients
+    _approvals: Approvals
+    _limits: Limits
+    _state_folder: Path
+    _register: Callable[[Path], str]
+    _clock: Clock
+
+    def add(
+        self,
+        folder: PathLike,
+        client: str,
+        *,
+        read_only: bool = False,
+        duration: str | timedelta | None = None,
+        reason: str = "",
+    ) -> Entry:
+        """It replaces what the client had there. `client` is `local`, an id or a script's name."""
+        name, limits = Principal.client(client).name, self._limits
+        milliseconds = limits.grant_ms if duration is None else _milliseconds(duration)
+        limits.check("longest_grant_ms", milliseconds, "The grant's life in milliseconds")
+        limits.check("grant_reason_length", len(reason), "The reason's length")
+        root = self._checked(folder)
+        with self._store.transaction(durable=True):
+            if name.startswith(_REMOTE_PREFIXES):
+                self._clients.mark_used(self._clients.get(name).client_id)
+            workspace_id = self._register(root)
+            others = set(self._table.workspaces(name)) - {workspace_id}
+            limits.check("client_grants", len(others) + 1, "The number of its workspaces")
+            scopes = [Scope.READ] if read_only else list(Scope)
+            until = self._clock() + milliseconds / 1000
+            self._table.set(name, workspace_id, scopes, until, well_formed(reason))
+            return next(e for e in self._table.entries(name) if e.workspace_id == workspace_id)
+
+    def all(self) -> list[Entry]:
+        """Oldest first, with those that have lapsed."""
+        return [entry for entry in self._table.entries() if entry.is_grant]
+
+    def revoke(self, folder: PathLike, client: str | None = None) -> list[Entry]:
+        """One client's or everyone's. `folder` need not exist, and may be a workspace's id."""
+        typed, name = os.fspath(folder), client and Principal.client(client).name
+        places = {os.path.abspath(machine.typed_path(typed))}
+        places |= set() if "\0" in typed else {str(machine.real_path(typed))}
+        with self._store.transaction(durable=True):
+            ended = [
+                grant
+                for grant in self.all()
+                if (grant.root in places or grant.workspace_id == typed)
+                and name in (None, grant.principal)
+            ]
+            for grant in ended:
+                self._table.set(grant.principal, grant.workspace_id, ())
+                for workspace_id in self._with_worktrees([grant.workspace_id]):
+                    self._approvals.deny_open(workspace_id=workspace_id, principal=grant.principal)
+        if not ended:
+            message = f"There is no such grant of {clipped(typed)}."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju grant list` lists them.")
+        return ended
+
+    def around(self, workspace_id: str) -> list[str]:
+        """What its server can reach: it, all that is granted, and their worktrees."""
+        granted = (grant.workspace_id for grant in self.all() if grant.status is Validity.LIVE)
+        return self._with_worktrees([workspace_id, *granted])
+
+    def _with_worktrees(self, parents: list[str]) -> list[str]:
+        made = (each.workspace_id for parent in parents for each in self._worktrees.of(parent))
+        return list(dict.fromkeys([*parents, *made]))
+
+    def _checked(self, folder: PathLike) -> Path:
+        try:
+            root = roots.checked_root(folder, self._state_folder, allow_unsafe=False)
+        except JujuError as error:
+            recovery = "Name the folder of one project."
+            raise JujuError(
+                error.code, error.message, recovery=recovery, detail=error.detail
+            ) from None
+        if birthmark(root) is None:
+            raise JujuError(ErrorCode.IO_ERROR, f"{root} cannot be opened.")
+        return root
+
+
+def _milliseconds(duration: str | timedelta) -> int:
+    if isinstance(duration, timedelta):
+        seconds = int(duration.total_seconds())
+    else:
+        found = re.fullmatch(r"([0-9]{1,12})([smhd])", str(duration).strip())
+        seconds = int(found[1]) * _SECONDS[found[2]] if found else 0
+    if seconds < 1:
+        message = f"{clipped(str(duration))!r} is not a length of time."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Write 90s, 30m, 2h or 7d.")
+    return seconds * 1000

@@ -1,0 +1,88 @@
+"""Which workspaces a principal may enter from a served one. It opens none, and keeps nothing."""
+
+from datetime import datetime
+from pathlib import Path
+
+import attrs
+
+from jujucore.access.worktrees import Worktree, joint_birthmark
+from jujucore.fs.births import birthmark
+from jujucore.installation import Installation
+from jujucore.policy import Principal, Scope
+from jujucore.workspace import Workspace
+
+
+@attrs.frozen
+class Door:
+    workspace_id: str
+    name: str
+    root: Path
+    epoch: str
+    scopes: frozenset[Scope]
+    expires_at: datetime | None = None
+    #: Of a worktree.
+    parent_id: str | None = None
+
+
+@attrs.frozen
+class Doors:
+    _installation: Installation
+    _served: Workspace
+    #: The host's. An epoch is made from it, and so outlasts the closing of an idle workspace.
+    _salt: str
+
+    def all(self, principal: Principal) -> list[Door]:
+        """The served one first, if it is among them."""
+        access, here = self._installation.access, self._served.workspace_id
+        if principal.is_owner:
+            known = access.grants.around(here)
+        else:
+            known = [here, *access.table.workspaces(principal.name)]
+            known += [w.workspace_id for parent in known for w in access.worktrees.of(parent)]
+        return [door for each in dict.fromkeys(known) if (door := self.to(principal, each))]
+
+    def to(self, principal: Principal, workspace_id: str) -> Door | None:
+        """None, whatever the reason."""
+        served, installation = self._served, self._installation
+        if not (workspace_id.isascii() and (given := self._given(principal, workspace_id))):
+            return None
+        if workspace_id == served.workspace_id:
+            return Door(workspace_id, served.root.name, served.root, served.epoch, *given)
+        root = installation.root_of(workspace_id)
+        if root is None or installation.workspace_id(root) != workspace_id:
+            return None
+        worktree, mark = installation.access.worktrees.find(workspace_id), birthmark(root)
+        if mark is None or (worktree and not self._is_intact(worktree)):
+            return None
+        name, parent_id = (worktree.name, worktree.parent_id) if worktree else (root.name, None)
+        return Door(workspace_id, name, root, self.epoch(workspace_id, mark), *given, parent_id)
+
+    def epoch(self, workspace_id: str, mark: str | None) -> str:
+        message = f"{self._salt} {workspace_id} {mark}".encode()
+        return f"ep_{self._installation.sign('epoch', message)[:12]}"
+
+    def _is_intact(self, worktree: Worktree) -> bool:
+        parent_root = self._installation.root_of(worktree.parent_id)
+        return worktree.birthmark == joint_birthmark(worktree.root, parent_root)
+
+    def _given(
+        self, principal: Principal, workspace_id: str
+    ) -> tuple[frozenset[Scope], datetime | None] | None:
+        if given := self._given_directly(principal, workspace_id):
+            return given
+        worktree = self._installation.access.worktrees.find(workspace_id)
+        if worktree and worktree.principal == principal.name:
+            return self._given_directly(principal, worktree.parent_id)
+        return None
+
+    def _given_directly(
+        self, principal: Principal, workspace_id: str
+    ) -> tuple[frozenset[Scope], datetime | None] | None:
+        is_served = workspace_id == self._served.workspace_id
+        if principal.is_owner or (is_served and not principal.is_remote):
+            return frozenset(Scope), None
+        entry = self._installation.access.table.live(principal.name, workspace_id)
+        # A login lets a client into a folder only while that is the one being served.
+        if entry and (is_served or entry.is_grant or not principal.is_remote):
+            return frozenset(entry.scopes), entry.expires_at
+        return None
