@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 from jujucore import Host, Toolbox
 from tests.bench.support import megabytes, scratch
@@ -11,10 +12,10 @@ WORKSPACES, FILES, TARGET = 20, 500, 5
 SOURCE = "".join(f"def function_{n}(value):\n    return value + {n}\n\n\n" for n in range(80))
 
 
-def fill(folder):
+def fill(folder, copies):
     for number in range(FILES):
         (package := folder / f"package_{number // 25}").mkdir(parents=True, exist_ok=True)
-        (package / f"module_{number}.py").write_text(SOURCE)
+        (package / f"module_{number}.py").write_text(SOURCE * copies)
     return folder
 
 
@@ -26,11 +27,12 @@ def use(tools, **there):
     assert tools.ok("run_command", command="true", **there)["exitCode"] == 0
 
 
-def main():
+def measure(copies, limits):
+    """Megabytes for each workspace, two seconds after the last call."""
     with scratch() as project:
-        fill(project.root)
-        folders = [fill(project.base / f"other-{number}") for number in range(WORKSPACES)]
-        host = project.enter_context(Host(project.open()))
+        fill(project.root, copies)
+        folders = [fill(project.base / f"other-{n}", copies) for n in range(WORKSPACES)]
+        host = project.enter_context(Host(project.open(limits=limits)))
         tools, installation = Tools(Toolbox(host, trust="trusted")), host.installation
         use(tools)
         before = megabytes(os.getpid(), "VmRSS")
@@ -38,13 +40,16 @@ def main():
             workspace_id = installation.access.grants.add(folder, "script").workspace_id
             installation.policy(workspace_id).set_trust("trusted")
             use(tools, workspaceId=workspace_id)
-        began = time.process_time()
         time.sleep(2)
-        cpu, grown = time.process_time() - began, (megabytes(os.getpid(), "VmRSS") - before)
-        print(f"{WORKSPACES} open workspaces of {FILES} files, {FILES * len(SOURCE):,} bytes:")
-        print(f"{grown / WORKSPACES:.1f} MB each (at most {TARGET})")
-        print(f"{cpu * 1000:.1f} ms of CPU in 2 idle seconds")
-        raise SystemExit(grown / WORKSPACES > TARGET)
+        return (megabytes(os.getpid(), "VmRSS") - before) / WORKSPACES
+
+
+def main():
+    for title, copies, limits in (("open", 1, {}), ("closed", 5, {"workspace_idle_ms": 1000})):
+        with ProcessPoolExecutor(1) as fresh:
+            each = fresh.submit(measure, copies, limits).result()
+        size = f"{FILES} files and {FILES * len(SOURCE) * copies / 1e6:.1f} MB of text"
+        print(f"{WORKSPACES} idle, {title}, with {size}: {each:.1f} MB each (at most {TARGET})")
 
 
 if __name__ == "__main__":

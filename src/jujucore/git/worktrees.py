@@ -36,14 +36,11 @@ _NAME: Final = re.compile(r"(?!.*(?:\.\.|\.$|\.lock$))[A-Za-z0-9][A-Za-z0-9._-]{
 class Created:
     workspace_id: str
     branch: str
-    head: str
     warnings: Warnings = ()
 
 
 @attrs.frozen
 class Removed:
-    #: It stays.
-    branch: str
     warnings: Warnings = ()
 
 
@@ -96,8 +93,7 @@ class Worktrees:
                 checkout.run(["worktree", "remove", "--force", str(worktree.folder)])
             self._installation.access.worktrees.remove(worktree.workspace_id)
         self._installation.approvals.deny_open(workspace_id=worktree.workspace_id)
-        notes = [f"Ignored files went with it: {some_of(dropped)}."] if dropped else []
-        return Removed(worktree.branch, tuple(notes))
+        return Removed((f"Ignored files went with it: {some_of(dropped)}.",) if dropped else ())
 
     # The same in steps.
 
@@ -151,7 +147,7 @@ class Worktrees:
             )
             undo.pop_all()
         notes += [f"{branch} was there, and goes on as it was left."] * (not prepared.is_branch_new)
-        return Created(workspace_id, branch, prepared.head, tuple(notes))
+        return Created(workspace_id, branch, tuple(notes))
 
     def named(self, name: str, *, by: Principal = OWNER) -> Worktree:
         """One of this workspace's, or this workspace itself."""

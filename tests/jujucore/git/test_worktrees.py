@@ -41,7 +41,7 @@ def test_work_in_a_worktree_is_committed_apart_and_outlives_it(project, backend)
     job = tools.ok("run_command", command=command, workspaceEpoch=entry["workspaceEpoch"], **there)
     assert (job["stdout"], job["sandbox"]) == ("juju/one\n", backend)
     commit = tools.ok("git_commit", message="Add b", paths=["b"], **there)["hash"]
-    assert tools.ok("worktree_remove", name="one", **there) == {"branch": "juju/one"}
+    tools.ok("worktree_remove", name="one", **there)
     assert (root.exists(), project.files()) == (False, before)
     assert project.git("rev-parse", "juju/one").decode().strip() == commit
     assert tools.error("list_files", **there).code == "WORKSPACE_MISMATCH"
@@ -214,5 +214,5 @@ def test_juju_call_reaches_a_worktree(project, ws):
 def test_the_two_tools_are_small(ws):
     both = [tool for tool in Toolbox(ws).list() if tool["name"].startswith("worktree_")]
     assert len(both) == 2
-    parts = [[tool["description"], tool["inputSchema"]] for tool in both]
-    assert len(compact_json(parts)) < 900
+    parts = [tool[key] for tool in both for key in ("description", "inputSchema", "outputSchema")]
+    assert sum(len(compact_json(part)) for part in parts) < 900

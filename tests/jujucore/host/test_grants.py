@@ -66,26 +66,32 @@ def link(folder):
     folder.symlink_to(folder.rename(folder.with_name("moved")))
 
 
-@pytest.mark.parametrize("was_open", [False, True])
 @pytest.mark.parametrize(
     "ending",
     [
-        *("expired", "revoked", "moved", "replaced", "linked", "principal = 'another'"),
+        *(
+            "expired",
+            "revoked",
+            "moved",
+            "replaced",
+            "replaced while open",
+            "linked",
+            "principal = 'another'",
+        ),
         *("expires_at = 'never'", "expires_at = NULL", "expires_at = 9e999", "birthmark = NULL"),
         *("scopes = 'juju:read all'", "granted_at = expires_at + 1"),
     ],
 )
-def test_an_ended_grant_is_like_one_that_never_was(
-    ws, tools, grants, other, clock, ending, was_open
-):
+def test_an_ended_grant_is_like_one_that_never_was(ws, tools, grants, other, clock, ending):
     workspace_id = grants.add(other, "script", duration="2h").workspace_id
-    if was_open:
+    if ending != "replaced":  # Only the inode of a folder that is not open is used again.
         tools.ok("list_files", workspaceId=workspace_id)
     {
         "expired": lambda: clock.advance(minutes=120),
         "revoked": lambda: grants.revoke(other),
         "moved": lambda: other.rename(other.with_name("moved")),
         "replaced": lambda: replace(other),
+        "replaced while open": lambda: replace(other),
         "linked": lambda: link(other),
     }.get(ending, lambda: ws.installation.store.write(f"UPDATE access SET {ending}"))()
 

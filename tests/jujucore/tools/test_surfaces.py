@@ -90,9 +90,8 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert call("git_log")["commits"][0]["subject"] == "Start"
     assert call("git_show", ref="HEAD", path="Makefile")["content"] == "test:\n"
     assert call("git_blame", path="Makefile")["commits"]
-    assert (
-        call("worktree_create", name="a")["branch"] == call("worktree_remove", name="a")["branch"]
-    )
+    assert call("worktree_create", name="a")["branch"] == "juju/a"
+    assert call("worktree_remove", name="a") == {}
     assert call("git_diff")["diff"] == ""
     assert call("job_wait", jobId=job["jobId"], waitMs=0)["status"] == "running"
     assert call("job_cancel", jobId=job["jobId"])["status"] == "cancelled"

@@ -135,12 +135,12 @@ class WorktreeRemove(Effectful):
 
 @attrs.frozen(kw_only=True)
 class WorktreeCreate(WorktreeRemove):
-    base: Annotated[str | None, "Default HEAD."] = None
+    base: str | None = None
 
 
 @tool(Gateway.COMMIT, Action.EXECUTE)
 def worktree_create(call: Call, args: WorktreeCreate) -> Prepared[Created]:
-    """Make a git worktree on its own branch. Work in it by its workspaceId."""
+    """Make a git worktree, as a new workspace."""
     worktrees = call.ws.git.worktrees
     prepared = worktrees.prepare(args.name, args.base)
 
@@ -152,7 +152,7 @@ def worktree_create(call: Call, args: WorktreeCreate) -> Prepared[Created]:
 
 @tool(Gateway.COMMIT, Action.EXECUTE)
 def worktree_remove(call: Call, args: WorktreeRemove) -> Prepared[Removed]:
-    """Remove a clean worktree; its branch stays."""
+    """Remove a clean worktree."""
     worktrees = call.ws.git.worktrees
     found = worktrees.named(args.name, by=call.principal)
     dropped = "".join(f"{path}\n" for path in worktrees.check_removable(found))
