@@ -140,7 +140,7 @@ class WorktreeCreate(WorktreeRemove):
 
 @tool(Gateway.COMMIT, Action.EXECUTE)
 def worktree_create(call: Call, args: WorktreeCreate) -> Prepared[Created]:
-    """Make a git worktree, as a new workspace."""
+    """Make a git worktree to work in."""
     worktrees = call.ws.git.worktrees
     prepared = worktrees.prepare(args.name, args.base)
 
@@ -152,7 +152,7 @@ def worktree_create(call: Call, args: WorktreeCreate) -> Prepared[Created]:
 
 @tool(Gateway.COMMIT, Action.EXECUTE)
 def worktree_remove(call: Call, args: WorktreeRemove) -> Prepared[Removed]:
-    """Remove a clean worktree."""
+    """Remove a worktree."""
     worktrees = call.ws.git.worktrees
     found = worktrees.named(args.name, by=call.principal)
     dropped = "".join(f"{path}\n" for path in worktrees.check_removable(found))
