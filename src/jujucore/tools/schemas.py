@@ -3,7 +3,6 @@
 Schemas keep to what every client handles: an object at the root, no `$ref`, no list of types.
 """
 
-import inspect
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from types import NoneType
@@ -39,8 +38,8 @@ def input_schema(cls: type) -> Schema:
     properties = {field.wire_name: _argument(field) for field in fields_of(cls)}
     required = [field.wire_name for field in fields_of(cls) if field.required]
     if tag := tag_of(cls):
-        purpose = {"type": "string", "enum": [tag], "description": inspect.getdoc(cls)}
-        properties, required = {"op": purpose, **properties}, ["op", *required]
+        properties = {"op": {"type": "string", "enum": [tag]}, **properties}
+        required = ["op", *required]
     return {
         "type": "object",
         "properties": properties,
@@ -94,10 +93,12 @@ def _argument(field: Field) -> Schema:
         schema["description"] = field.doc
     if field.default not in (None, False, (), {}) and "default" not in field.doc.lower():
         schema["default"] = to_wire(field.default)
-    if (bounds := field.bounds) and (bounds.low > 1 or bounds.high):
+    if bounds := field.bounds:
         kinds = {"array": ("minItems", "maxItems"), "string": ("minLength", "maxLength")}
         low, high = kinds.get(schema["type"], ("minimum", "maximum"))
-        schema |= {low: bounds.low} | ({} if bounds.high is None else {high: bounds.high})
+        # A lower bound of 0 or 1 goes without saying.
+        schema |= {low: bounds.low} if bounds.low > 1 else {}
+        schema |= {} if bounds.high is None else {high: bounds.high}
     return schema
 
 

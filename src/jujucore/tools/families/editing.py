@@ -34,7 +34,7 @@ from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, to
 
 R = TypeVar("R")
 
-ExpectedHash = Annotated[str | None, "The hash from read_files; refuses if the file has changed."]
+ExpectedHash = Annotated[str | None, "From read_files; refuses a changed file."]
 Encoding = Annotated[str | None, "Only if detection gets it wrong."]
 
 
@@ -42,7 +42,7 @@ Encoding = Annotated[str | None, "Only if detection gets it wrong."]
 class Editing(Effectful):
     milder_action: ClassVar[Action | None] = Action.PLAN
 
-    dry_run: Annotated[bool, "Change nothing; give a plan for apply_changes."] = False
+    dry_run: Annotated[bool, "Only give a plan for apply_changes."] = False
 
     def is_milder(self) -> bool:
         return self.dry_run
@@ -88,7 +88,7 @@ class EditFile(Editing):
 @tool(Gateway.EDIT, Action.MUTATE)
 def edit_file(call: Call, args: EditFile) -> Prepared[Changed]:
     """Replace exact text in a file. It never guesses: unless `find` occurs exactly expectedCount
-    times, nothing changes. Returns the diff, and a changesetId for rollback_changes."""
+    times, nothing changes. Returns the diff."""
     replacement = ReplaceExact(
         args.path,
         args.find,
@@ -131,7 +131,7 @@ class MakeFolder(Editing):
 
 @tool(Gateway.EDIT, Action.MUTATE)
 def make_directory(call: Call, args: MakeFolder) -> Prepared[Changed]:
-    """Make a folder and its parents. write_file does not need it."""
+    """Make a folder and its parents."""
     return _edit(call, args, MakeDirectory(args.path))
 
 
@@ -176,7 +176,7 @@ def replace_in_files(call: Call, args: ReplaceEverywhere) -> Prepared[Changed]:
 class PreviewChanges(Bounded):
     operations: Annotated[
         tuple[Create | ReplaceFile | ReplaceExact | Delete | Move, ...],
-        "Applied in order; several may touch one file.",
+        "In order; several may touch one file. create never overwrites.",
         Between(1),
     ]
 

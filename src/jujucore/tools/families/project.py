@@ -122,7 +122,7 @@ def environment_info(call: Call, args: Arguments) -> Environment:
 @attrs.frozen(kw_only=True)
 class AskApproval(Arguments):
     approval_id: str
-    wait_ms: Annotated[int, "How long to wait for an answer; at most 50000.", Between(0)] = 0
+    wait_ms: Annotated[int, "How long to wait; at most 50000.", Between(0)] = 0
 
 
 @attrs.frozen
@@ -135,8 +135,7 @@ class ApprovalState:
 
 @tool(Gateway.PROJECT, Action.READ, waits=True)
 def approval_status(call: Call, args: AskApproval) -> ApprovalState:
-    """See whether the owner has answered a request for approval. The status is pending, approved,
-    denied, used or expired. Once it is approved, repeat the original call unchanged."""
+    """See whether the owner has answered a request. Once it is approved, repeat that call unchanged."""
     deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
     while True:
         approval = call.ws.policy.approval(args.approval_id, by=call.principal)

@@ -14,7 +14,7 @@ from jujucore.tools.declaration import Gateway, Paged, tool
 from jujucore.tools.paging import page_of_scan, scan_start
 from jujucore.tools.text_pages import Texts, page_of_texts
 
-IncludeIgnored = Annotated[bool, "Also what .gitignore hides, node_modules and the like."]
+IncludeIgnored = Annotated[bool, "Also git-ignored files and node_modules."]
 
 
 @attrs.frozen(kw_only=True)
@@ -26,7 +26,7 @@ class ListFiles(Paged):
 
 @tool(Gateway.READ, Action.READ)
 def list_files(call: Call, args: ListFiles) -> Listing:
-    """List a folder's files and subfolders, with sizes. Secret files are never listed."""
+    """List a folder's files and subfolders, with sizes."""
     scan = call.ws.files.scan_list(
         call.path(args.path),
         depth=args.depth,
