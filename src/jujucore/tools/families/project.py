@@ -135,7 +135,7 @@ class ApprovalState:
 
 @tool(Gateway.PROJECT, Action.READ, waits=True)
 def approval_status(call: Call, args: AskApproval) -> ApprovalState:
-    """See whether the owner has answered a request. Once it is approved, repeat that call unchanged."""
+    """See whether the owner has answered. Once approved, repeat the call as it was."""
     deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
     while True:
         approval = call.ws.policy.approval(args.approval_id, by=call.principal)

@@ -91,8 +91,8 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
 
 @tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
 def release_gate(call: Call, args: Verifying) -> Prepared[Release]:
-    """Check that HEAD is fit to release: a clean tree, no live jobs, and passed tests, which it runs
-    if needed. Gives every blocker, or a manifest. It never tags or publishes."""
+    """Check that HEAD is fit to release: a clean tree, no live jobs, and passed tests, which it
+    runs if needed. Gives every blocker, or a manifest. It never tags or publishes."""
     verify = call.ws.verify
     selection = verify.prepare(args.tasks, timeout_ms=args.timeout_ms)
     heading = "Hold off JUJU's other changes, and check the repository for a release.\n"
