@@ -35,6 +35,7 @@ COMMANDS: Final = {
     },
     "Use the tools yourself": {
         "verify": ("verifying", "Run the tests, and say whether they have passed."),
+        "portfolio": ("portfolios", "Change, verify and release several projects together."),
         "tools": ("calling", "List the tools, or explain one."),
         "call": ("calling", "Call a tool as the owner."),
     },

@@ -8,6 +8,7 @@ if sys.platform == "win32":
     raise ImportError("JUJU does not run on native Windows; install it inside WSL.")
 
 if TYPE_CHECKING:
+    from jujucore.automation.portfolios import Blueprint, Portfolio, Step
     from jujucore.changes import (
         Changeset,
         Create,
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from jujucore.workspace import Workspace
 
 __all__ = [
+    "Blueprint",
     "Changeset",
     "Create",
     "Delete",
@@ -55,12 +57,14 @@ __all__ = [
     "Move",
     "Patch",
     "Plan",
+    "Portfolio",
     "Profile",
     "Release",
     "ReplaceExact",
     "ReplaceFile",
     "ReplaceInFiles",
     "Settings",
+    "Step",
     "Surface",
     "TaskChoice",
     "Todo",
@@ -79,7 +83,7 @@ __all__ = [
 # A script or a command pays only for the parts that it uses. The cheapest come first.
 _HOMES = (
     *("version", "errors", "config", "fs", "files", "installation", "workspace", "host", "tools"),
-    *("changes", "jobs", "notes", "verify"),
+    *("changes", "jobs", "notes", "verify", "automation.portfolios"),
 )
 
 if not TYPE_CHECKING:

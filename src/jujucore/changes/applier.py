@@ -50,7 +50,13 @@ class Applier:
         self._check_writable(steps)
         return attrs.evolve(draft, steps=tuple(steps))
 
-    def apply(self, draft: Draft, principal: str, also: Callable[[str, list[str]], None]) -> None:
+    def apply(
+        self,
+        draft: Draft,
+        principal: str,
+        begun: Callable[[str], object],
+        also: Callable[[str, list[str]], None],
+    ) -> None:
         """Apply a draft that has just been verified.
 
         `also` gets the changeset's id and any warnings, inside the verdict's commit.
@@ -60,6 +66,7 @@ class Applier:
         record = self._history.begin(draft, principal)
         writer = Writer(self._fs, self._contents, record.changeset_id)
         try:
+            begun(record.changeset_id)
             writer.write(draft.steps)
         except BaseException as error:
             self._fail(record, draft.steps, writer.touched, error)

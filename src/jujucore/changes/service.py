@@ -96,6 +96,11 @@ class Changes:
     def get(self, changeset_id: str, *, diffs: bool = True) -> Changeset:
         return self._recorded(self._journal.get(changeset_id), diffs)
 
+    def digest(self, changeset_id: str) -> str:
+        """Of its steps. It changes if a recovery keeps only some of them."""
+        record = self._journal.get(changeset_id)
+        return Draft(tuple(self._journal.steps(record)), record.source).digest
+
     def history(
         self, path: str | None = None, *, limit: int | None = None, before: str | None = None
     ) -> list[Changeset]:
@@ -179,9 +184,13 @@ class Changes:
         draft: Draft,
         *,
         by: Principal = OWNER,
+        begun: Callable[[str], object] = lambda _: None,
         also: Callable[[Changeset], object] = lambda _: None,
     ) -> Changeset:
-        """`also` runs in the transaction that records the changeset as committed."""
+        """`begun` gets the changeset's id before any file is touched.
+
+        `also` runs in the transaction that records the changeset as committed.
+        """
         with self._freeze.admitted(), self._locked():
             draft = self._applier.verified(draft)
             now, files = moment(self._clock()), self._files_of(draft)
@@ -196,7 +205,7 @@ class Changes:
                 also(made)
 
             if draft.steps:
-                self._applier.apply(draft, by.name, committed)
+                self._applier.apply(draft, by.name, begun, committed)
             else:
                 self._plans.mark_used(draft, None)
                 committed(None, [])

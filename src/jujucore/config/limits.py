@@ -89,6 +89,9 @@ class Limits:
     failure_length: Annotated[int, "Characters in one's message.", Between(20)] = 1500
     hashed_file_bytes: Annotated[int, "A file that freshness knows by hash.", _SOME] = 256 * MIB
     kept_verifications: Annotated[int, "One client's, in each workspace.", _SOME] = 100
+    portfolio_steps: Annotated[int, "Steps in a portfolio.", _SOME] = 200
+    portfolio_bytes: Annotated[int, "A portfolio, with its patches.", _SOME] = 16 * MIB
+    open_portfolios: Annotated[int, "One client's that have not ended.", _SOME] = 50
     git_ms: Annotated[int, "One run of git that only reads.", _WAIT] = 40_000
     git_bytes: Annotated[int, "Its output.", _SOME] = 64 * MIB
     source_bytes: Annotated[int, "A file that is parsed.", _SOME] = 2 * MIB

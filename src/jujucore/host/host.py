@@ -3,13 +3,16 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.policy import Principal
 from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
+
+if TYPE_CHECKING:
+    from jujucore.automation.portfolios import Portfolios
 
 
 class Host:
@@ -25,6 +28,7 @@ class Host:
         self._closing = False
         self._switching = False
         self._changed = threading.Condition()
+        self._portfolios: Portfolios | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -35,6 +39,16 @@ class Host:
     @property
     def is_ready(self) -> bool:
         return not (self._closing or self._switching)
+
+    @property
+    def portfolios(self) -> "Portfolios":
+        from jujucore.automation.portfolios import Portfolios
+
+        with self._changed:
+            self._portfolios = self._portfolios or Portfolios(
+                self.installation, self.lease, self.standing, lambda: self.is_ready
+            )
+            return self._portfolios
 
     def workspaces(self, principal: Principal) -> list[Workspace]:
         """Those that the principal may use."""
@@ -100,6 +114,8 @@ class Host:
 
     def close(self) -> None:
         self.drain()
+        if self._portfolios:
+            self._portfolios.close()
         for ws in (*self._others.values(), self.workspace):
             ws.close()
         self.closed.set()

@@ -32,6 +32,11 @@ class Freeze:
     def is_held(self) -> bool:
         return _is_taken(self._path(".freeze"))
 
+    @property
+    def key(self) -> str:
+        """The same for all workspaces that share this freeze."""
+        return self._path("").name
+
     def check(self) -> None:
         if self.is_held:
             raise _frozen()

@@ -63,6 +63,14 @@ class StandingApprovals:
             self._audit.record_decision(row["workspace_id"], "drop", approval_id)
         return _standing(row)
 
+    def retire(self, approval_id: str) -> None:
+        """What it was asked for is over, be it answered or not."""
+        self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
+        self._store.write(
+            "UPDATE approvals SET status = iif(status = 'approved', 'used', 'denied') WHERE id = ?",
+            approval_id,
+        )
+
     def drop_all(self, principal: str) -> None:
         self._store.write("DELETE FROM standing_approvals WHERE principal = ?", principal)
 

@@ -254,6 +254,16 @@ CREATE TABLE embeddings (
     PRIMARY KEY (workspace_id, key)
 );
 
+CREATE TABLE portfolios (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    ended_at REAL,
+    state TEXT NOT NULL,
+    proposal TEXT NOT NULL
+);
+
 CREATE TABLE verifications (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,

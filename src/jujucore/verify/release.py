@@ -104,9 +104,11 @@ class Gate:
         launch: Callable[[], str],
         wait_ms: int | None,
         by: Principal,
+        is_frozen: bool,
     ) -> Release:
         with ExitStack() as frozen:
-            frozen.enter_context(self._freeze.hold())
+            if not is_frozen:
+                frozen.enter_context(self._freeze.hold())
             commit, blockers = self._state(by)
             environment = environment_of(self._project)
             record = self._evidence(tasks, commit, environment, by)

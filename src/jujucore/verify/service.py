@@ -189,13 +189,25 @@ class Verify:
         return self._runs.start(run, files, selection.commands, by)
 
     def gate(
-        self, selection: Selection, wait_ms: int | None = None, *, by: Principal = OWNER
+        self,
+        selection: Selection,
+        wait_ms: int | None = None,
+        *,
+        by: Principal = OWNER,
+        is_frozen: bool = False,
     ) -> Release:
-        """If the tasks outlast `wait_ms` they go on, and so does the freeze."""
+        """If the tasks outlast `wait_ms` they go on, and so does the freeze.
+
+        With `is_frozen`, the caller holds the freeze.
+        """
         tasks = [task.result for task in selection.tasks]
         return self._gate.check(
-            tasks, selection.problem, lambda: self.launch(selection, by=by), wait_ms, by
+            tasks, selection.problem, lambda: self.launch(selection, by=by), wait_ms, by, is_frozen
         )
+
+    def tree_digest(self) -> str:
+        """Of the visible files, as they are now."""
+        return self._runs.sources.now().digest
 
     def close(self) -> None:
         self._runs.close()

@@ -1,0 +1,192 @@
+"""`juju portfolio`: run steps across several projects, and settle what waits for the owner."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Final
+
+import click
+
+from jujucli import render, terminal
+from jujucli.base import Command, Group, json_option, report, wants_json
+from jujucli.terminal import word
+from jujucore import Host, Installation, Workspace
+from jujucore.automation.portfolios import (
+    Choice,
+    Fate,
+    Portfolio,
+    Portfolios,
+    PortfolioStatus,
+    StepStatus,
+)
+from jujucore.automation.portfolios.loading import load
+from jujucore.automation.portfolios.records import Records
+from jujucore.policy import OWNER
+from jujucore.shapes import to_wire
+
+_COLOURS: Final = {"succeeded": "green", "failed": "red", "running": "cyan", "pending": None}
+
+
+@click.group("portfolio", cls=Group)
+def portfolio() -> None:
+    """Change, verify and release several projects together. It works from any folder."""
+
+
+def _subcommand(name: str) -> Callable[[Callable[..., Any]], click.Command]:
+    return portfolio.command(name, cls=Command, shared=[json_option()])
+
+
+@_subcommand("run")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Run nothing; show the diffs and commands.")
+def run(file: Path, dry_run: bool) -> None:
+    """Run a TOML or JSON portfolio. The exit status is 0 only if every step has succeeded."""
+    with Installation() as installation:
+        blueprint = load(file, installation)
+        roots = [installation.root_of(place) for place in blueprint.steps[0].places]
+    with _hosted(roots) as portfolios:
+        if dry_run:
+            preview = portfolios.preview(blueprint)
+            report({"preview": preview}, render.diff(preview))
+        else:
+            _follow(portfolios, portfolios.start(blueprint))
+
+
+@_subcommand("list")
+def list_portfolios() -> None:
+    """List the portfolios, newest first."""
+    with Installation() as installation:
+        records = Records(installation)
+        found = [records.get(each) for each in records.ids(OWNER)]
+    rows = [(p.portfolio_id, p.status, _done(p), p.principal, p.name) for p in found]
+    report([to_wire(each) for each in found], render.table(rows))
+
+
+@_subcommand("show")
+@click.argument("portfolio_id", metavar="ID")
+def show(portfolio_id: str) -> None:
+    """Show how a portfolio's steps and changes stand."""
+    with Installation() as installation:
+        found = (records := Records(installation)).get(portfolio_id)
+        is_left = found.status.is_moving and not records.is_driven(portfolio_id)
+    heading = f"{word(found.name, bold=True)}, by {word(found.principal)}"
+    report(to_wire(found), [heading, *_lines(found).values(), *_ending(found)])
+    if is_left:
+        terminal.warn(f"Nothing is running it. `juju portfolio resume {portfolio_id}` does.")
+
+
+@_subcommand("resume")
+@click.argument("portfolio_id", metavar="ID")
+def resume(portfolio_id: str) -> None:
+    """Go on with one that was interrupted or is paused. No finished step is repeated."""
+    with _hosting(portfolio_id) as portfolios:
+        _follow(portfolios, portfolios.resume(portfolio_id))
+
+
+@_subcommand("settle")
+@click.argument("portfolio_id", metavar="ID")
+@click.option("--keep", is_flag=True, help="Take things as they stand, and go on.")
+@click.option("--repeat", is_flag=True, help="Run again a task that was cut off.")
+def settle(portfolio_id: str, keep: bool, repeat: bool) -> None:
+    """Answer a rollback that waits, a task that was cut off, or a stale milestone."""
+    if keep == repeat:
+        raise click.UsageError("Choose one of --keep and --repeat.")
+    with _hosting(portfolio_id) as portfolios:
+        _follow(portfolios, portfolios.settle(portfolio_id, Choice.KEEP if keep else Choice.REPEAT))
+
+
+@_subcommand("cancel")
+@click.argument("portfolio_id", metavar="ID")
+def cancel(portfolio_id: str) -> None:
+    """End its jobs and start no more steps. It is rolled back if it declares so."""
+    with _hosting(portfolio_id) as portfolios:
+        _follow(portfolios, portfolios.cancel(portfolio_id), lambda status: status.is_final)
+
+
+@contextmanager
+def _hosted(roots: Sequence[Path | None]) -> Iterator[Portfolios]:
+    root = next((root for root in roots if root and root.is_dir()), ".")
+    with Host(Workspace.open(root)) as host:
+        yield host.portfolios
+
+
+@contextmanager
+def _hosting(portfolio_id: str) -> Iterator[Portfolios]:
+    with Installation() as installation:
+        steps = Records(installation).get(portfolio_id).steps
+        roots = [installation.root_of(place) for step in steps for place in step.workspaces]
+    with _hosted(roots) as portfolios:
+        yield portfolios
+
+
+def _follow(
+    portfolios: Portfolios,
+    found: Portfolio,
+    is_wanted: Callable[[PortfolioStatus], bool] = lambda s: s is PortfolioStatus.SUCCEEDED,
+) -> None:
+    """Print a line whenever a step or a change moves; with --json, on stderr."""
+    shown, portfolio_id = dict[str, str](), found.portfolio_id
+
+    def tell(now: Portfolio) -> None:
+        quiet = {s.id for s in now.steps if s.status is StepStatus.PENDING and not s.reason}
+        quiet |= {c.changeset_id for c in now.changes if c.fate is Fate.STANDING}
+        for key, line in _lines(now).items():
+            if key not in quiet and shown.get(key) != line:
+                shown[key] = line
+                terminal.show(line, err=wants_json())
+
+    terminal.show(f"{word(found.name, bold=True)} ({portfolio_id})", err=wants_json())
+    try:
+        if found.status is not PortfolioStatus.PROPOSED:
+            found = portfolios.wait(portfolio_id, on_change=tell)
+    except KeyboardInterrupt:
+        terminal.note(f"Interrupted. `juju portfolio resume {portfolio_id}` goes on from here.")
+        raise
+    report(to_wire(found), _ending(found))
+    raise click.exceptions.Exit(not is_wanted(found.status))
+
+
+def _lines(found: Portfolio) -> dict[str, str]:
+    """By step, then by changeset in the order of a rollback."""
+    width = max(len(step.id) for step in found.steps)
+
+    def line(status: str, name: str, *details: str | None) -> str:
+        label = word(f"{status:9}", fg=_COLOURS.get(status, "yellow"))
+        detail = " ".join(" ".join(filter(None, details)).split())
+        return f"  {label} {word(name.ljust(width))}  {word(detail)}".rstrip()
+
+    return {
+        **{s.id: line(s.status, s.id, s.evidence, s.reason, *s.notes) for s in found.steps},
+        **{
+            c.changeset_id: line(c.fate, c.step, c.changeset_id, c.reason)
+            for c in found.changes[::-1]
+        },
+    }
+
+
+def _ending(found: Portfolio) -> Iterator[str]:
+    for manifest in (step.manifest for step in found.steps if step.manifest):
+        yield f"Release manifest {manifest.digest}"
+        rows = [("", each.name, each.manifest.commit) for each in manifest.repositories]
+        yield from (f"  {row}" for row in render.table(rows))
+    status = word(found.status, fg=_COLOURS.get(found.status, "yellow"), bold=True)
+    yield f"{status}: {_done(found)} succeeded. {word(found.cancelled or '')}".rstrip()
+    settle = f"juju portfolio settle {found.portfolio_id}"
+    if found.status is PortfolioStatus.PROPOSED:
+        yield f"It starts after `juju approve {found.approval_id}`."
+    if found.status is not PortfolioStatus.PAUSED:
+        return
+    if any(step.status is StepStatus.UNCERTAIN for step in found.steps):
+        yield f"`{settle} --repeat` runs the task again, and `--keep` counts it as done."
+    if any(change.fate is Fate.BLOCKED for change in found.changes):
+        yield f"`{settle} --keep` leaves that change in place, and rolls back the rest."
+    if any(step.stale for step in found.steps):
+        yield f"`{settle} --keep` goes on from the files as they are, and verifies them again."
+    yield f"If you mend the cause, `juju portfolio resume {found.portfolio_id}` looks again."
+
+
+def _done(found: Portfolio) -> str:
+    return f"{sum(s.status is StepStatus.SUCCEEDED for s in found.steps)}/{len(found.steps)} steps"
+
+
+COMMANDS = [portfolio]

@@ -1,0 +1,97 @@
+"""Patch and plan steps, and the rollback of a portfolio's changesets."""
+
+from contextlib import suppress
+
+from jujucore.automation.portfolios.acting import launch_files_in
+from jujucore.automation.portfolios.blueprints import Step
+from jujucore.automation.portfolios.states import Change, Fate, StepState, StepStatus
+from jujucore.automation.portfolios.work import Work
+from jujucore.changes import Draft, Patch, Status
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.policy import Action
+from jujucore.spelling import some_of
+from jujucore.workspace import Workspace
+
+
+def apply(work: Work, step: Step, ws: Workspace) -> None:
+    def begun(changeset_id: str) -> None:
+        fields = {"evidence": changeset_id, "begun": ws.changes.digest(changeset_id)}
+        work.update(
+            lambda p: p.with_step(step.id, None, **fields).with_change(step.id, changeset_id)
+        )
+
+    with ws.changes.exclusive():
+        draft = _draft(work, step, ws)
+        try:
+            made = ws.changes.commit(draft, by=work.by, begun=begun)
+        except JujuError:
+            state = work.now().step(step.id)
+            if state.evidence and ws.changes.get(state.evidence).status is Status.FAILED:
+                _forget(work, state, None)
+            raise
+        digests = {ws.workspace_id: ws.verify.tree_digest()}
+        work.mark(
+            step.id, StepStatus.SUCCEEDED, begun=None, tree_digests=digests, notes=made.warnings
+        )
+
+
+def look_into(work: Work, state: StepState, ws: Workspace) -> None:
+    """The step was cut off. Once recovery has judged its changeset, that tells how it went."""
+    changeset_id = state.evidence or ""
+    with ws.changes.exclusive():
+        status = ws.changes.get(changeset_id, diffs=False).status
+        if status is Status.FAILED:
+            _forget(work, state, StepStatus.PENDING)
+        elif status is Status.COMMITTED and ws.changes.digest(changeset_id) == state.begun:
+            digest = ""  # Stale from the start, if its files have been worked on since.
+            with suppress(JujuError):
+                ws.changes.draft_rollback(changeset_id)
+                digest = ws.verify.tree_digest()
+            digests = {ws.workspace_id: digest}
+            work.mark(state.id, StepStatus.SUCCEEDED, begun=None, tree_digests=digests)
+        else:
+            reason = f"{changeset_id} was interrupted, and then undone or kept only in part."
+            work.mark(state.id, StepStatus.FAILED, begun=None, reason=reason)
+
+
+def undo(work: Work, change: Change) -> None:
+    """The applier refuses to touch a file that has changed since, and the owner then decides."""
+    changeset_id, place = change.changeset_id, change.workspace_id
+    try:
+        with (
+            work.audited(place, "rollback", change.step),
+            work.doors.enter(work.proposal.actor, place, Action.MUTATE) as ws,
+            ws.changes.exclusive(),
+        ):
+            status = ws.changes.get(changeset_id, diffs=False).status
+            if status is Status.COMMITTED:
+                ws.changes.commit(ws.changes.draft_rollback(changeset_id), by=work.by)
+    except JujuError as error:
+        if work.doors.will_pass(error):
+            raise
+        reason = error.message
+        work.update(lambda portfolio: portfolio.with_fate(changeset_id, Fate.BLOCKED, reason))
+        return
+    if status is Status.FAILED:
+        work.update(lambda portfolio: portfolio.without_change(changeset_id))
+    else:
+        work.update(lambda portfolio: portfolio.with_fate(changeset_id, Fate.UNDONE))
+
+
+def _draft(work: Work, step: Step, ws: Workspace) -> Draft:
+    if step.patch:
+        draft = ws.changes.draft([Patch(step.patch)])
+    else:
+        draft = ws.changes.draft_of_plan(step.plan_id or "", step.plan_hash or "", by=work.by)
+    if (pins := work.proposal.pins) is not None:
+        named = pins[step.id][ws.workspace_id].launch_files
+        if others := [path for path in launch_files_in(ws, draft) if path not in named]:
+            message = f"The approval did not name {some_of(others)}, from which programs start."
+            raise JujuError(ErrorCode.FORBIDDEN, message)
+    return draft
+
+
+def _forget(work: Work, state: StepState, status: StepStatus | None) -> None:
+    """Its changeset has changed nothing."""
+    fields = {"evidence": None, "begun": None}
+    work.update(lambda p: p.with_step(state.id, status, **fields).without_change(state.evidence))

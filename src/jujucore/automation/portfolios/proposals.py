@@ -1,0 +1,132 @@
+"""A blueprint, tried against its workspaces: what an approval binds, and what the owner reads."""
+
+from collections.abc import Mapping, Sequence
+from typing import Final
+
+import attrs
+
+from jujucore.automation.portfolios.acting import Actor, Doors, action_of, launch_files_in
+from jujucore.automation.portfolios.blueprints import (
+    Blueprint,
+    OnFailure,
+    Step,
+    StepOp,
+    ancestors,
+    invalid,
+)
+from jujucore.changes import Patch
+from jujucore.errors import JujuError
+from jujucore.marks import digest_of
+from jujucore.shapes import to_wire
+from jujucore.spelling import some_of
+from jujucore.verify import TaskChoice
+from jujucore.workspace import Workspace
+
+_IF_ONE_FAILS: Final = {
+    OnFailure.KEEP: "what has succeeded is kept",
+    OnFailure.ROLLBACK: "all of its changesets are rolled back",
+}
+
+
+@attrs.frozen
+class Pin:
+    """What the owner was shown of a step in one workspace, beyond the step's own words."""
+
+    tasks: tuple[TaskChoice, ...] = ()
+    launch_files: tuple[str, ...] = ()
+
+
+@attrs.frozen
+class Proposal:
+    blueprint: Blueprint
+    actor: Actor
+    #: By step and workspace. None if the owner started it, and so nothing needs to be bound.
+    pins: Mapping[str, Mapping[str, Pin]] | None
+
+    @property
+    def digest(self) -> str:
+        pins = [to_wire(pin) for each in (self.pins or {}).values() for pin in each.values()]
+        return digest_of(["portfolio", to_wire(self.blueprint), pins])
+
+    @property
+    def launch_files(self) -> list[str]:
+        pins = (pin for each in (self.pins or {}).values() for pin in each.values())
+        return sorted({path for pin in pins for path in pin.launch_files})
+
+    def step(self, step_id: str) -> Step:
+        return next(step for step in self.blueprint.steps if step.id == step_id)
+
+    def tasks(self, step: Step, workspace_id: str) -> tuple[TaskChoice, ...]:
+        return _named(step) if self.pins is None else self.pins[step.id][workspace_id].tasks
+
+
+def tried(blueprint: Blueprint, actor: Actor, doors: Doors, *, binds: bool) -> tuple[Proposal, str]:
+    """The proposal and its preview. Whatever is sure to fail is refused now."""
+    before, pins = ancestors(blueprint.steps), dict[str, dict[str, Pin]]()
+    parts = [
+        f"Portfolio {blueprint.name!r}. If a step fails, {_IF_ONE_FAILS[blueprint.on_failure]}."
+    ]
+    for step in blueprint.steps:
+        writers = [s for s in blueprint.steps if s.id in before[step.id] and not s.op.is_check]
+        for place in step.places:
+            earlier = [writer for writer in writers if writer.workspace == place]
+            try:
+                with doors.enter(actor, place, action_of(step)) as ws:
+                    _check_undoable(ws, step, blueprint.on_failure)
+                    # The owner's earlier steps may well make the task, or change its recipe.
+                    if binds or not earlier or step.op is StepOp.PATCH:
+                        pin, shown = _tried(ws, step, earlier, actor)
+                        pins.setdefault(step.id, {})[place] = pin
+                        parts.append(f"{_heading(ws, step)}\n{shown.rstrip()}")
+            except JujuError as error:
+                error.message = f"Step {step.id}: {error.message}"
+                raise
+    proposal = Proposal(blueprint, actor, pins if binds else None)
+    parts.append("Whoever can edit these projects can change what their tasks do.")
+    if names := ", ".join(map(repr, proposal.launch_files)):
+        parts.append(f"warning: it changes {names}, from which editors and clients start programs.")
+    return proposal, "\n\n".join(parts) + "\n"
+
+
+def _tried(ws: Workspace, step: Step, earlier: Sequence[Step], actor: Actor) -> tuple[Pin, str]:
+    if step.op is StepOp.PATCH:
+        return _tried_patch(ws, step, earlier)
+    if step.op is StepOp.PLAN:
+        plan = (step.plan_id or "", step.plan_hash or "")
+        draft = ws.changes.draft_of_plan(*plan, by=actor.principal)
+        return Pin(launch_files=launch_files_in(ws, draft)), ws.changes.review(draft)
+    if step.op is StepOp.TASK:
+        command = actor.command(ws, step, *_named(step))
+        return Pin((TaskChoice(step.task or "", command.recipe[0]),)), command.review()
+    selection = actor.selection(ws, step, _named(step))
+    tasks = tuple(TaskChoice(t.result.task_id, t.result.recipe_digest) for t in selection.tasks)
+    return Pin(tasks), "".join(command.review() for command in selection.commands)
+
+
+def _tried_patch(ws: Workspace, step: Step, earlier: Sequence[Step]) -> tuple[Pin, str]:
+    patches = [each for each in (*earlier, step) if each.patch]
+    try:
+        draft = ws.changes.draft([Patch(each.patch or "") for each in patches])
+    except JujuError:
+        if all(each.patch for each in earlier):
+            raise
+        return Pin(), f"This patch is for files as earlier steps will leave them:\n{step.patch}"
+    others = some_of([each.id for each in patches[:-1]])
+    shown = f"Together with {others}:\n" * bool(others) + ws.changes.review(draft)
+    return Pin(launch_files=launch_files_in(ws, draft)), shown
+
+
+def _named(step: Step) -> tuple[TaskChoice, ...]:
+    return tuple(map(TaskChoice, (step.task,) if step.task else step.tasks))
+
+
+def _heading(ws: Workspace, step: Step) -> str:
+    after = f", after {', '.join(step.after)}" * bool(step.after)
+    holding = f", holding {', '.join(map(repr, step.resources))}" * bool(step.resources)
+    return f"== {step.id}: {step.op} in {str(ws.root)!r}{after}{holding}"
+
+
+def _check_undoable(ws: Workspace, step: Step, on_failure: OnFailure) -> None:
+    is_promised = step.op is StepOp.TASK and on_failure is OnFailure.ROLLBACK
+    if is_promised and not ws.installation.settings.checkpoints:
+        raise invalid("A task cannot be rolled back while the setting `checkpoints` is off.")

@@ -1,0 +1,114 @@
+"""Portfolios as rows. Each change to one is a transaction that also heeds the owner's answer."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Final, TypeAlias
+
+import attrs
+from cattrs.preconf.json import make_converter
+
+from jujucore.automation.portfolios.deciding import concluded
+from jujucore.automation.portfolios.proposals import Proposal
+from jujucore.automation.portfolios.states import Portfolio
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.installation import DAY, Installation
+from jujucore.policy import OWNER, ApprovalStatus, Principal
+from jujucore.spelling import clipped
+from jujucore.store import locks
+
+Move: TypeAlias = Callable[[Portfolio], Portfolio]
+
+_JSON: Final = make_converter()
+
+
+class Records:
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._store = installation.store
+        self._approvals = installation.approvals
+
+    def add(self, portfolio: Portfolio, proposal: Proposal, workspace_id: str) -> None:
+        self._store.insert(
+            "portfolios",
+            id=portfolio.portfolio_id,
+            workspace_id=workspace_id,
+            principal=portfolio.principal,
+            state=_JSON.dumps(portfolio),
+            proposal=_JSON.dumps(proposal),
+        )
+
+    def get(self, portfolio_id: str, by: Principal = OWNER) -> Portfolio:
+        """As it stands, given what has become of its approval."""
+        return self._heeding(self._stored(portfolio_id, by))
+
+    def proposal(self, portfolio_id: str) -> Proposal:
+        (row,) = self._store.rows("SELECT proposal FROM portfolios WHERE id = ?", portfolio_id)
+        return _JSON.structure(json.loads(row["proposal"]), Proposal)
+
+    def ids(self, by: Principal, *, only_open: bool = False) -> list[str]:
+        """Newest first."""
+        rows = self._store.rows(
+            "SELECT id FROM portfolios WHERE (? OR principal = ?) AND (? OR ended_at IS NULL)"
+            " ORDER BY seq DESC",
+            *(by.is_owner, by.name, not only_open),
+        )
+        return [row["id"] for row in rows]
+
+    def update(self, portfolio_id: str, move: Move = lambda portfolio: portfolio) -> Portfolio:
+        with self._store.transaction(durable=True):
+            old = self._stored(portfolio_id, OWNER)
+            if old.status.is_final or (new := concluded(move(self._heeding(old)))) == old:
+                return old
+            ended_at = self._installation.clock() if new.status.is_final else None
+            sql = "UPDATE portfolios SET state = ?, ended_at = ? WHERE id = ?"
+            self._store.write(sql, _JSON.dumps(new), ended_at, portfolio_id)
+            if new.status.is_final and new.approval_id:
+                self._approvals.standing.retire(new.approval_id)
+        return new
+
+    def lock_of(self, portfolio_id: str) -> Path:
+        return self._installation.folder / "locks" / f"{portfolio_id}.lock"
+
+    def is_driven(self, portfolio_id: str) -> bool:
+        if (lock := locks.try_lock(self.lock_of(portfolio_id))) is not None:
+            locks.release(lock)
+        return lock is None
+
+    def sweep(self) -> None:
+        oldest = self._installation.clock() - self._installation.settings.limits.history_days * DAY
+        for row in self._store.rows("SELECT id FROM portfolios WHERE ended_at < ?", oldest):
+            self._store.write("DELETE FROM portfolios WHERE id = ?", row["id"])
+            with suppress(OSError):
+                self.lock_of(row["id"]).unlink()
+
+    def _stored(self, portfolio_id: str, by: Principal) -> Portfolio:
+        sql = "SELECT principal, state FROM portfolios WHERE id = ?"
+        row = self._store.row(sql, str(portfolio_id))
+        if row is None or not by.sees(row["principal"]):
+            message = f"There is no portfolio {clipped(str(portfolio_id))}."
+            recovery = "portfolio_status, or `juju portfolio list`, lists them."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
+        return _JSON.loads(row["state"], Portfolio)
+
+    def _heeding(self, portfolio: Portfolio) -> Portfolio:
+        approval_id = portfolio.approval_id
+        if approval_id is None or portfolio.cancelled or portfolio.status.is_final:
+            return portfolio
+        stands = self._approvals.standing.has(approval_id)
+        try:
+            answer = self._approvals.get(approval_id).status
+        except JujuError as error:
+            if error.code is not ErrorCode.NOT_FOUND:
+                raise
+            answer = ApprovalStatus.EXPIRED
+        # Outside a transaction, the approval may have been given between the two looks.
+        if stands or self._approvals.standing.has(approval_id):
+            return concluded(attrs.evolve(portfolio, is_approved=True))
+        if answer is ApprovalStatus.PENDING:
+            return portfolio
+        if answer is ApprovalStatus.USED:
+            return self._stored(portfolio.portfolio_id, OWNER)  # It has ended meanwhile.
+        what = "was taken back" if portfolio.is_approved else f"is {answer}"
+        return concluded(attrs.evolve(portfolio, cancelled=f"Its approval {what}."))
