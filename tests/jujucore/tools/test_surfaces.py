@@ -4,7 +4,7 @@ import re
 import jsonschema
 import pytest
 
-from jujucore import Surface, Toolbox
+from jujucore import Host, Surface, Toolbox
 from jujucore.tools.catalog import CATALOG
 from tests.support import Tools
 
@@ -117,6 +117,28 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     change = {"operation": "replace_body", "body": "1", "expectedHash": known}
     assert call("preview_refactor", **place, **change)["planId"]
     assert called == {tool.name for tool in CATALOG.values() if not tool.feature}
+
+
+@pytest.mark.parametrize("surface", Surface)
+def test_the_portfolio_tools_answer_as_their_schemas_say(project, surface):
+    ws = project.open(features=("automation",))
+    toolbox = Toolbox(project.enter_context(Host(ws)), surface=surface)
+    listed = {tool["name"]: tool for tool in toolbox.list()}
+
+    def call(name, /, **arguments):
+        if surface is Surface.COMPACT:
+            name, arguments = "juju_automation", {"action": name, "args": arguments}
+        jsonschema.validate(arguments, listed[name]["inputSchema"])
+        envelope = toolbox.call(name, arguments)
+        jsonschema.validate(envelope.to_dict(), listed[name]["outputSchema"])
+        return envelope.data
+
+    patch = "--- /dev/null\n+++ a\n@@\n+1\n"
+    step = {"id": "a", "op": "patch", "workspace": ws.workspace_id, "patch": patch}
+    asked = call("portfolio_propose", name="a", steps=[step])
+    assert call("portfolio_status", portfolioId=asked["portfolioId"])["portfolios"] == [asked]
+    assert call("portfolio_cancel", portfolioId=asked["portfolioId"])["status"] == "cancelled"
+    assert ws.policy.pending() == []
 
 
 @pytest.mark.parametrize(

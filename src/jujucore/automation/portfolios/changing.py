@@ -69,7 +69,7 @@ def undo(work: Work, change: Change) -> None:
     except JujuError as error:
         if work.doors.will_pass(error):
             raise
-        reason = error.message
+        reason = work.reason_for(error)
         work.update(lambda portfolio: portfolio.with_fate(changeset_id, Fate.BLOCKED, reason))
         return
     if status is Status.FAILED:

@@ -97,7 +97,7 @@ class Driver:
             return not work.pauses(step.id)
         except JujuError as error:
             if not work.doors.will_pass(error):
-                self._mark_waiting(step, StepStatus.PAUSED, reason=error.message)
+                self._mark_waiting(step, StepStatus.PAUSED, reason=work.reason_for(error))
             return False
 
     def _waits(self, step: Step, reason: str) -> bool:
@@ -166,4 +166,4 @@ class Driver:
             status = StepStatus.PAUSED
         else:
             status = StepStatus.FAILED
-        work.mark(step.id, status, reason=error.message)
+        work.mark(step.id, status, reason=work.reason_for(error))

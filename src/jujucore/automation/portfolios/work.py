@@ -45,6 +45,14 @@ class Work:
     def mark(self, step_id: str, status: StepStatus | None = None, **fields: Any) -> None:
         self.update(lambda portfolio: portfolio.with_step(step_id, status, **fields))
 
+    def reason_for(self, error: JujuError) -> str:
+        """A folder that cannot be opened is named by its path, which no client may learn."""
+        message = error.message
+        for place in {place for step in self.proposal.blueprint.steps for place in step.places}:
+            if not self.by.is_owner and (root := self.installation.root_of(place)):
+                message = message.replace(str(root), place)
+        return message
+
     def is_leaving(self, ws: Workspace) -> bool:
         """Whether it is this process that ends the portfolio's jobs, by closing."""
         return self.closing.is_set() or ws.closing.is_set()
