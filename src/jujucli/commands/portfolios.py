@@ -17,6 +17,8 @@ from jujucore.automation.portfolios import (
     Portfolio,
     Portfolios,
     PortfolioStatus,
+    StepOp,
+    StepState,
     StepStatus,
 )
 from jujucore.automation.portfolios.loading import load
@@ -128,7 +130,7 @@ def _follow(
     shown, portfolio_id = dict[str, str](), found.portfolio_id
 
     def tell(now: Portfolio) -> None:
-        quiet = {s.id for s in now.steps if s.status is StepStatus.PENDING and not s.reason}
+        quiet = {step.id for step in now.steps if not _is_news(step)}
         quiet |= {c.changeset_id for c in now.changes if c.fate is Fate.STANDING}
         for key, line in _lines(now).items():
             if key not in quiet and shown.get(key) != line:
@@ -144,6 +146,13 @@ def _follow(
         raise
     report(to_wire(found), _ending(found))
     raise click.exceptions.Exit(not is_wanted(found.status))
+
+
+def _is_news(step: StepState) -> bool:
+    """A step that has just started will have its job or changeset in a moment."""
+    if step.status is StepStatus.RUNNING:
+        return bool(step.evidence) or step.op is StepOp.RELEASE
+    return step.status is not StepStatus.PENDING or bool(step.reason)
 
 
 def _lines(found: Portfolio) -> dict[str, str]:
