@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import attrs
 
@@ -17,6 +17,9 @@ from jujucore.marks import new_id
 from jujucore.policy import Principal
 from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
+
+if TYPE_CHECKING:
+    from jujucore.automation.portfolios import Portfolios
 
 
 class Host:
@@ -35,6 +38,7 @@ class Host:
         self._switching = False
         self._is_pool_tied = False
         self._changed = threading.Condition()
+        self._portfolios: Portfolios | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -45,6 +49,16 @@ class Host:
     @property
     def is_ready(self) -> bool:
         return not (self._closing or self._switching)
+
+    @property
+    def portfolios(self) -> "Portfolios":
+        from jujucore.automation.portfolios import Portfolios
+
+        with self._changed:
+            self._portfolios = self._portfolios or Portfolios(
+                self.installation, self.lease, self.standing, lambda: self.is_ready
+            )
+            return self._portfolios
 
     def workspaces(self, principal: Principal) -> list[Door]:
         """Those that the principal may use. None is opened for it."""
@@ -127,6 +141,8 @@ class Host:
 
     def close(self) -> None:
         self.drain()
+        if self._portfolios:
+            self._portfolios.close()
         self.workspace.close()
         self.closed.set()
 

@@ -36,6 +36,11 @@ class Freeze:
     def is_exempt(self) -> bool:
         return getattr(self._thread, "is_exempt", False)
 
+    @property
+    def key(self) -> str:
+        """The same for all workspaces that share this freeze."""
+        return self._path("").name
+
     def check(self) -> None:
         if self.is_held:
             raise _frozen()
