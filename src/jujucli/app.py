@@ -35,6 +35,7 @@ COMMANDS: Final = {
     },
     "Use the tools yourself": {
         "verify": ("verifying", "Run the tests, and say whether they have passed."),
+        "schedule": ("scheduling", "Run a task or a verification unattended."),
         "tools": ("calling", "List the tools, or explain one."),
         "call": ("calling", "Call a tool as the owner."),
     },

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Final
 
+import anyio
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
@@ -54,8 +55,14 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        async with endpoint.running():
-            yield
+        site.host.schedules.hold_clients_to(modes.profile)
+        site.host.runner.start()
+        try:
+            async with endpoint.running():
+                yield
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(site.host.runner.close)
 
     def check(headers: Headers) -> None:
         if site.public_url is None and is_forwarded(headers):

@@ -39,6 +39,13 @@ def semantic(model: str | None) -> None:
         _enable(installation, Feature.SEMANTIC, {"semanticModel": name} if name else {})
 
 
+@setup.command(cls=Command)
+def automation() -> None:
+    """Let clients propose schedules and portfolios, each of which still needs your approval."""
+    with Installation() as installation:
+        _enable(installation, Feature.AUTOMATION, {})
+
+
 def _enable(installation: Installation, feature: Feature, more: dict[str, str]) -> None:
     features = [each.value for each in dict.fromkeys([*installation.settings.features, feature])]
     save_settings(installation.folder, {"features": features, **more})

@@ -89,6 +89,12 @@ class Limits:
     failure_length: Annotated[int, "Characters in one's message.", Between(20)] = 1500
     hashed_file_bytes: Annotated[int, "A file that freshness knows by hash.", _SOME] = 256 * MIB
     kept_verifications: Annotated[int, "One client's, in each workspace.", _SOME] = 100
+    schedules: Annotated[int, "One client's open schedules; and its ended ones.", _SOME] = 100
+    schedule_workspaces: Annotated[int, "Workspaces in one schedule.", _SOME] = 50
+    schedule_runs: Annotated[int, "Runs kept of it in each; and skipped slots.", _SOME] = 200
+    schedule_findings: Annotated[int, "Findings kept of it in each.", _SOME] = 50
+    schedule_late_ms: Annotated[int, "A slot may still be taken.", _LIFE] = 5 * MINUTE_MS
+    schedule_days: Annotated[int, "An ended schedule is kept.", _DAYS] = 30
     git_ms: Annotated[int, "One run of git that only reads.", _WAIT] = 40_000
     git_bytes: Annotated[int, "Its output.", _SOME] = 64 * MIB
     source_bytes: Annotated[int, "A file that is parsed.", _SOME] = 2 * MIB

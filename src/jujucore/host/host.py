@@ -3,13 +3,18 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
+from jujucore.automation.runner import Runner
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.policy import Principal
 from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
+
+if TYPE_CHECKING:
+    from jujucore.automation.schedules import Schedules
 
 
 class Host:
@@ -25,6 +30,20 @@ class Host:
         self._closing = False
         self._switching = False
         self._changed = threading.Condition()
+
+    @cached_property
+    def schedules(self) -> "Schedules":
+        from jujucore.automation.schedules import Schedules
+
+        def served() -> str:
+            return self.workspace.workspace_id
+
+        return Schedules(self.installation, self.lease, self.standing, served)
+
+    @cached_property
+    def runner(self) -> Runner:
+        """Moves unattended work along, from its `start` until the host is drained."""
+        return Runner([self.schedules], lambda: self.is_ready)
 
     def __enter__(self) -> Self:
         return self
@@ -90,6 +109,9 @@ class Host:
 
     def drain(self) -> None:
         """Take no more calls, cut short those that wait, and let the rest finish."""
+        for name in ("runner", "schedules"):  # While their runs can still be reached.
+            if made := vars(self).get(name):
+                made.close()
         with self._changed:
             self._closing = True
             self._changed.wait_for(lambda: not self._switching)

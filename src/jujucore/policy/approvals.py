@@ -156,6 +156,11 @@ class Approvals:
             raise JujuError(ErrorCode.INVALID_INPUT, f"{approval_id} stands.", recovery=recovery)
         return self._answer(approval_id, "deny", ApprovalStatus.DENIED)
 
+    def retract(self, approval_id: str) -> None:
+        """Whoever proposed no longer wants it, be it waiting or standing."""
+        self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
+        self._store.write("UPDATE approvals SET status = 'used' WHERE id = ?", approval_id)
+
     def deny_open(self, *, workspace_id: str | None = None, principal: str | None = None) -> None:
         """All of a workspace's or a principal's that are waiting, or approved and not yet used."""
         self._store.write(

@@ -147,6 +147,58 @@ CREATE TABLE small_contents (
     data BLOB NOT NULL
 );
 
+CREATE TABLE schedules (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    status TEXT NOT NULL,
+    terms TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    approval_id TEXT NOT NULL,
+    preview TEXT NOT NULL,
+    began REAL NOT NULL DEFAULT 0,
+    ended_at REAL
+);
+CREATE TABLE schedule_targets (
+    schedule_id TEXT NOT NULL REFERENCES schedules (id) ON DELETE CASCADE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    progress TEXT NOT NULL,
+    turn INTEGER NOT NULL DEFAULT 0,
+    wake_at REAL,
+    PRIMARY KEY (schedule_id, workspace_id)
+);
+CREATE TABLE schedule_runs (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    schedule_id TEXT NOT NULL REFERENCES schedules (id) ON DELETE CASCADE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    slot TEXT NOT NULL,
+    at REAL NOT NULL,
+    holder TEXT,
+    status TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    reason TEXT,
+    job_id TEXT,
+    verification_id TEXT,
+    tree_digest TEXT,
+    UNIQUE (schedule_id, workspace_id, slot)
+);
+CREATE UNIQUE INDEX schedule_runs_under_way ON schedule_runs (workspace_id, schedule_id)
+    WHERE status = 'running';
+CREATE TABLE schedule_findings (
+    id TEXT PRIMARY KEY,
+    schedule_id TEXT NOT NULL REFERENCES schedules (id) ON DELETE CASCADE,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    kind TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    first_at REAL NOT NULL,
+    last_at REAL NOT NULL,
+    todo_id TEXT,
+    UNIQUE (schedule_id, workspace_id, kind)
+);
+
 CREATE TABLE todos (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,

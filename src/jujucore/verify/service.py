@@ -135,6 +135,10 @@ class Verify:
             self._jobs.cancel(job_id, by=by, most=1)
         return self.report(verification_id, by=by)
 
+    def fingerprint(self) -> Fingerprint:
+        """The visible files by their content. Its digest is the one that evidence binds to."""
+        return self._runs.sources.now()
+
     def release_gate(self, tasks: Tasks = (), *, timeout_ms: int | None = None) -> Release:
         """Whether HEAD is fit to release. It runs the tasks if they have not passed on it yet."""
         return self.gate(self.prepare(tasks, timeout_ms=timeout_ms))

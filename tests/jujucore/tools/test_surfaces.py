@@ -119,6 +119,22 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert called == {tool.name for tool in CATALOG.values() if not tool.feature}
 
 
+def test_the_schedule_tools_answer_as_their_schemas_say(project):
+    project.write({"Makefile": "test:\n"})
+    toolbox = Toolbox(project.open(features=("automation",)))
+    listed = {tool["name"]: tool for tool in toolbox.list()}
+
+    def call(name, /, **arguments):
+        envelope = toolbox.call(name, arguments)
+        jsonschema.validate(arguments, listed[name]["inputSchema"])
+        jsonschema.validate(envelope.to_dict(), listed[name]["outputSchema"])
+        return envelope.data
+
+    made = call("schedule_propose", name="Tests", verify=True, cron="0 3 * * *")["scheduleId"]
+    assert call("schedule_list")["schedules"][0]["spec"]["cron"] == "0 3 * * *"
+    assert call("schedule_cancel", scheduleId=made)["status"] == "cancelled"
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "says"),
     [

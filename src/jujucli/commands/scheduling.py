@@ -1,0 +1,239 @@
+"""Schedules, as the owner handles them."""
+
+import logging
+import re
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Final
+
+import click
+
+from jujucli import render, terminal
+from jujucli.base import Group, command, open_workspace, report, wants_json
+from jujucli.terminal import word
+from jujucore import Host
+from jujucore.automation.schedules import Run, RunStatus, Schedule, ScheduleSpec
+from jujucore.automation.schedules.review import UNITS, when
+from jujucore.shapes import to_wire
+
+_ID: Final = click.argument("schedule_id", metavar="ID")
+_PART: Final = r"(\d{1,12})(ms|[smhd])"
+
+
+def _ms(_: click.Context, __: click.Parameter, typed: str | None) -> int | None:
+    if typed is None:
+        return None
+    if not re.fullmatch(f"(?:{_PART})+|0", typed):
+        raise click.BadParameter("Write it as 90s, 15m, 1h30m or 7d.")
+    return sum(int(number) * UNITS[unit] for number, unit in re.findall(_PART, typed))
+
+
+def _span(option: str, about: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(f"--{option}", f"{option}_ms", metavar="TIME", callback=_ms, help=about)
+
+
+@click.group(cls=Group)
+def schedule() -> None:
+    """Run a task or a verification unattended."""
+
+
+@command("add")
+@click.argument("name")
+@click.option("--task", "tasks", multiple=True, metavar="ID", help="The recipe to run.")
+@click.option("--arg", "args", multiple=True, help="Added to its command.")
+@click.option("--verify", is_flag=True, help="Verify the tasks; by default the project's tests.")
+@click.option("--in", "folders", multiple=True, metavar="DIR", help="Run there; default here.")
+@_span("every", "At this interval, such as 15m.")
+@click.option("--cron", metavar="FIELDS", help="At these times, such as '30 2 * * *'.")
+@click.option("--at", "dates", multiple=True, metavar="DATE", help="At this ISO 8601 time.")
+@click.option("--time-zone", metavar="ZONE", help="For --cron and --at; default UTC.")
+@click.option("--watch", multiple=True, metavar="GLOB", help="When these files change.")
+@click.option("--on-commit", is_flag=True, help="At each new commit.")
+@click.option("--after", metavar="ID", help="When that schedule, or any `verification`, passes.")
+@_span("cooldown", "The least time between starts.")
+@click.option("--daily-budget", type=int, help="Starts in 24 hours; default 100.")
+@_span("backoff", "The wait after a failure, which doubles; default 1m.")
+@click.option("--max-failures", type=int, help="In a row, to pause it; default 3.")
+@click.option("--require-clean", is_flag=True, help="Skip while there is uncommitted work.")
+@_span("timeout", "For each task; default 30m.")
+@click.option("--approve", is_flag=True, help="Approve it at once.")
+def add(folders: Sequence[str], approve: bool, **given: Any) -> None:
+    """Propose a schedule. With no trigger, it runs only at `juju schedule trigger`."""
+    with Host(open_workspace()) as host:
+        ids = []
+        for folder in folders:
+            with host.workspace.beside(folder) as other:
+                ids.append(other.workspace_id)
+        chosen = {name: value for name, value in given.items() if value is not None}
+        made = host.schedules.propose(ScheduleSpec(workspaces=tuple(ids), **chosen))
+        for warning in made.warnings:
+            terminal.warn(warning)
+        if approve and not made.status.is_active:
+            host.installation.approvals.approve(made.approval_id)
+        made = host.schedules.get(made.schedule_id)
+    report(to_wire(made), [*_preview(made), _standing(made)])
+
+
+@command("list")
+def list_() -> None:
+    """List the schedules of all workspaces, newest first."""
+    with Host(open_workspace()) as host:
+        found = host.schedules.list()
+        rows = [
+            [each.schedule_id, each.spec.name, each.principal, each.status, when(each.spec), *row]
+            for each in found
+            for row in _targets(host, each)
+        ]
+    _report_rows(found, rows, "There are no schedules.")
+
+
+@command("show")
+@_ID
+@click.option("-n", "--limit", type=click.IntRange(1, 10**9), default=20, help="How many runs.")
+def show(schedule_id: str, limit: int) -> None:
+    """Show what was approved, and what became of the newest slots."""
+    with Host(open_workspace()) as host:
+        found, runs = host.schedules.get(schedule_id), host.schedules.runs(schedule_id, limit=limit)
+        lines = [*_preview(found), _standing(found), *render.table([*_targets(host, found)])]
+        lines += ["", *_runs(host, runs)] * bool(runs)
+    report({**to_wire(found), "preview": found.preview, "runs": to_wire(tuple(runs))}, lines)
+
+
+@command("enable")
+@_ID
+def enable(schedule_id: str) -> None:
+    """Leave shadow mode, and really run."""
+    with Host(open_workspace()) as host:
+        found = host.schedules.enable(schedule_id)
+    report(to_wire(found), [_standing(found)])
+
+
+@command("resume")
+@_ID
+def resume(schedule_id: str) -> None:
+    """End a pause or a backoff."""
+    with Host(open_workspace()) as host:
+        found = host.schedules.resume(schedule_id)
+    for warning in found.warnings:
+        terminal.warn(warning)
+    report(to_wire(found), [_standing(found)])
+
+
+@command("trigger")
+@_ID
+def trigger(schedule_id: str) -> None:
+    """Take a slot now, and wait for its end. Exits with 1 if it fails or is skipped."""
+    with Host(open_workspace()) as host:
+        runs = host.schedules.trigger(schedule_id)
+        report(to_wire(tuple(runs)), _runs(host, runs))
+    if any(run.status not in (RunStatus.PASSED, RunStatus.SHADOW) for run in runs):
+        raise click.exceptions.Exit(1)
+
+
+@command("cancel")
+@_ID
+def cancel(schedule_id: str) -> None:
+    """End a schedule for good, and stop its run."""
+    with Host(open_workspace()) as host:
+        host.schedules.cancel(schedule_id)
+    report({"scheduleId": schedule_id}, [f"{word(schedule_id)} has ended."])
+
+
+@command("findings")
+@click.argument("schedule_id", metavar="[ID]", required=False)
+def findings(schedule_id: str | None) -> None:
+    """List the failures, grouped by kind."""
+    with Host(open_workspace()) as host:
+        found = host.schedules.findings(schedule_id)
+        rows = [
+            [
+                *(each.finding_id, each.schedule_id, _folder(host, each.workspace_id)),
+                *(f"{each.count}x", to_wire(each.last_at), each.todo_id or "", each.summary),
+            ]
+            for each in found
+        ]
+    _report_rows(found, rows, "There are no findings.")
+
+
+@command("promote")
+@click.argument("finding_id", metavar="FINDING")
+def promote(finding_id: str) -> None:
+    """Make a finding a todo."""
+    with Host(open_workspace()) as host:
+        found = host.schedules.promote(finding_id)
+    report(to_wire(found), [f"{found.finding_id} is {found.todo_id}."])
+
+
+@command("run", prints_data=False)
+def run() -> None:
+    """Run the schedules of all workspaces until interrupted, as an HTTP server also does."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda *_: stopping.set())
+    log = logging.getLogger("jujucore.schedules")
+    log.setLevel(logging.INFO)
+    log.addHandler(_Printer())
+    log.propagate = False
+    with Host(open_workspace()) as host, host.runner:
+        terminal.note("Running schedules. Ctrl-C stops.")
+        stopping.wait()
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        terminal.show(word(record.getMessage()))
+
+
+def _report_rows(found: Sequence[object], rows: Sequence[Sequence[object]], if_none: str) -> None:
+    report(to_wire(tuple(found)), render.table(rows))
+    if not found and not wants_json():
+        terminal.note(if_none)
+
+
+def _preview(found: Schedule) -> Iterable[str]:
+    return (f"│ {terminal.text(line)}" for line in found.preview.rstrip("\n").split("\n"))
+
+
+def _standing(found: Schedule) -> str:
+    then = {
+        "proposed": f" `juju approve {found.approval_id}` starts it in shadow mode.",
+        "shadow": f" `juju schedule enable {found.schedule_id}` lets it run.",
+        "enabled": " It runs while `juju start` or `juju schedule run` is up.",
+    }
+    status = "in shadow mode" if found.status == "shadow" else found.status
+    return f"{word(found.schedule_id, fg='yellow')} is {status}.{then.get(found.status, '')}"
+
+
+def _folder(host: Host, workspace_id: str) -> str:
+    root = host.installation.root_of(workspace_id)
+    return root.name if root else workspace_id
+
+
+def _targets(host: Host, found: Schedule) -> Iterator[list[str]]:
+    for target in found.targets:
+        coming = f"next {to_wire(target.next_at)}" if target.next_at else ""
+        yield [
+            _folder(host, target.workspace_id),
+            f"paused: {target.paused}" if target.paused else coming,
+            f"last {target.last_run.status}" if target.last_run else "",
+        ]
+
+
+def _runs(host: Host, runs: Sequence[Run]) -> Iterator[str]:
+    return render.table(
+        [
+            [
+                *(to_wire(each.at), _folder(host, each.workspace_id), each.status),
+                *(each.reason or each.job_id or each.verification_id or "", each.summary),
+            ]
+            for each in runs
+        ]
+    )
+
+
+for _each in (add, list_, show, enable, resume, trigger, cancel, findings, promote, run):
+    schedule.add_command(_each)
+
+COMMANDS = [schedule]

@@ -1,0 +1,25 @@
+"""Recipes and verifications that run by themselves, once approved: `host.schedules`."""
+
+from jujucore.automation.schedules.results import (
+    Finding,
+    Reason,
+    Run,
+    RunStatus,
+    Schedule,
+    ScheduleStatus,
+    Target,
+)
+from jujucore.automation.schedules.service import Schedules
+from jujucore.automation.schedules.spec import ScheduleSpec
+
+__all__ = [
+    "Finding",
+    "Reason",
+    "Run",
+    "RunStatus",
+    "Schedule",
+    "ScheduleSpec",
+    "ScheduleStatus",
+    "Schedules",
+    "Target",
+]

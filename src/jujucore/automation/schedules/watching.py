@@ -1,0 +1,72 @@
+"""What a watching trigger sees now, as a mark. A mark that differs from the last makes a slot."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+import attrs
+
+from jujucore.automation.schedules.entering import Door
+from jujucore.automation.schedules.records import Records, Terms
+from jujucore.automation.schedules.spec import VERIFICATION
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.globs import Glob
+from jujucore.fs.repository import Repository
+from jujucore.verify import Verdict
+from jujucore.verify.sources import Fingerprint
+from jujucore.workspace import Workspace
+
+
+@attrs.frozen
+class Watcher:
+    records: Records
+    door: Door
+
+    def mark(self, ws: Workspace, terms: Terms, last: str = "") -> str:
+        """`last` if there is nothing to see."""
+        spec = terms.spec
+        if spec.watch:
+            files = ws.verify.fingerprint()
+            return _digest(files, spec.watch) if files.is_whole else last
+        if spec.on_commit:
+            repository = Repository.around(ws.root)
+            return (repository and repository.head()[1]) or ws.git.status().head or last
+        if spec.after == VERIFICATION:
+            return _verified_digest(ws, terms) or last
+        if spec.after and (found := self._milestone(ws, spec.after)):
+            return found[1]
+        return last
+
+    def is_stale(self, ws: Workspace, terms: Terms) -> bool:
+        """Whether the files have changed since the milestone that it follows."""
+        after = terms.spec.after
+        if after is None or after == VERIFICATION or not (found := self._milestone(ws, after)):
+            return False
+        source_id, _, digest = found
+        with self.door.as_owner(source_id) as source:
+            return source.verify.fingerprint().digest != digest
+
+    def _milestone(self, ws: Workspace, schedule_id: str) -> tuple[str, str, str] | None:
+        """Its workspace, run and tree digest: in this workspace, or else the schedule's first."""
+        with suppress(JujuError):  # That schedule may have been swept.
+            places = self.records.get(schedule_id).terms.places
+            source_id = ws.workspace_id if ws.workspace_id in places else next(iter(places))
+            if milestone := self.records.progress(schedule_id, source_id)[0].milestone:
+                return source_id, *milestone
+        return None
+
+
+def _verified_digest(ws: Workspace, terms: Terms) -> str | None:
+    try:
+        newest = ws.verify.report(by=terms.actor)
+    except JujuError as error:
+        if error.code is ErrorCode.NOT_FOUND:
+            return None
+        raise
+    return newest.freshness.baseline_digest if newest.status is Verdict.PASSED else None
+
+
+# A fingerprint stays the same object until a file changes.
+@lru_cache(maxsize=16)
+def _digest(files: Fingerprint, globs: tuple[str, ...]) -> str:
+    watched = Glob(*globs, *(f"{glob}/**" for glob in globs), any_depth=True).select(files.files)
+    return Fingerprint({path: files.files[path] for path in watched}).digest
