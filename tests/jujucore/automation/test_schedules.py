@@ -7,7 +7,7 @@ import pytest
 
 from jujucore import Host, Profile, Toolbox
 from jujucore.automation.runner import Runner
-from jujucore.automation.schedules import ScheduleSpec
+from jujucore.automation.schedules import Schedules, ScheduleSpec
 from jujucore.policy import OWNER, Principal, Scope
 from tests.support import JUJU, Tools, eventually, needs, refused
 
@@ -285,6 +285,25 @@ def test_workspaces_have_separate_outcomes_and_a_broken_one_stops_no_other(bench
     assert [target.last_run.status for target in listed.targets] == ["skipped", "failed", "passed"]
     assert (bench.runs, caplog.text.count(f"{damaged} could not go on")) == (1, 1)
     bench.schedules.cancel(damaged)
+
+
+def test_a_tick_never_waits_for_a_workspace_that_is_stuck(bench, clock):
+    host, stuck, freed = bench.host, bench.other("stuck"), threading.Event()
+    made = bench.start(enable=False, every_ms=HOUR_MS, workspaces=(stuck, bench.ws.workspace_id))
+
+    def reach(principal, workspace_id):
+        if workspace_id == stuck:
+            freed.wait(60)
+        return host.lease(principal, workspace_id)
+
+    schedules = Schedules(host.installation, reach, host.standing, lambda: bench.ws.workspace_id)
+    clock.advance(minutes=60)
+    schedules.tick()
+    assert eventually(lambda: schedules.runs(made))
+    assert [run.workspace_id for run in schedules.runs(made)] == [bench.ws.workspace_id]
+    freed.set()
+    schedules.close()
+    assert len(schedules.runs(made)) == 2
 
 
 def test_the_runner_is_quiet_until_ready_and_outlives_a_failing_part():
