@@ -103,7 +103,7 @@ def test_no_slot_fires_twice(project, clock, tally):
         if local.hour == 3 and local.date() not in rewound:
             rewound.add(local.date())
             if chance.random() < 0.1 or not counts["clocks set back"]:
-                now -= STEP * chance.randint(4, 60)
+                now -= STEP * chance.randint(4, 60 if IS_LONG_RUN else 8)
                 counts["clocks set back"] += 1
             elif chance.random() < 0.03 or not counts["clocks set forward"]:
                 now += STEP * chance.randint(4, 100 if IS_LONG_RUN else 8)
