@@ -105,6 +105,12 @@ class Limits:
     portfolio_steps: Annotated[int, "Steps in a portfolio.", _SOME] = 200
     portfolio_bytes: Annotated[int, "A portfolio, with its patches.", _SOME] = 16 * MIB
     open_portfolios: Annotated[int, "One client's that have not ended.", _SOME] = 50
+    schedules: Annotated[int, "One client's open schedules; and its ended ones.", _SOME] = 100
+    schedule_workspaces: Annotated[int, "Workspaces in one schedule.", _SOME] = 50
+    schedule_runs: Annotated[int, "Runs kept of it in each; and skipped slots.", _SOME] = 200
+    schedule_findings: Annotated[int, "Findings kept of it in each.", _SOME] = 50
+    schedule_late_ms: Annotated[int, "A slot may still be taken.", _LIFE] = 5 * MINUTE_MS
+    schedule_days: Annotated[int, "An ended schedule is kept.", _DAYS] = 30
     git_ms: Annotated[int, "One run of git that only reads.", _WAIT] = 40_000
     git_bytes: Annotated[int, "Its output.", _SOME] = 64 * MIB
     source_bytes: Annotated[int, "A file that is parsed.", _SOME] = 2 * MIB

@@ -4,10 +4,12 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import attrs
 
+from jujucore.automation.runner import Runner
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.births import birthmark
 from jujucore.fs.workspace_fs import PathLike
@@ -20,6 +22,7 @@ from jujucore.workspace import Workspace
 
 if TYPE_CHECKING:
     from jujucore.automation.portfolios import Portfolios
+    from jujucore.automation.schedules import Schedules
 
 
 class Host:
@@ -39,6 +42,20 @@ class Host:
         self._is_pool_tied = False
         self._changed = threading.Condition()
         self._portfolios: Portfolios | None = None
+
+    @cached_property
+    def schedules(self) -> "Schedules":
+        from jujucore.automation.schedules import Schedules
+
+        def served() -> str:
+            return self.workspace.workspace_id
+
+        return Schedules(self.installation, self.lease, self.standing, served)
+
+    @cached_property
+    def runner(self) -> Runner:
+        """Moves unattended work along, from its `start` until the host is drained."""
+        return Runner([self.schedules], lambda: self.is_ready)
 
     def __enter__(self) -> Self:
         return self
@@ -129,6 +146,9 @@ class Host:
 
     def drain(self) -> None:
         """Take no more calls, cut short those that wait, and let the rest finish."""
+        for name in ("runner", "schedules"):  # While their runs can still be reached.
+            if made := vars(self).get(name):
+                made.close()
         with self._changed:
             self._closing = True
             self._changed.wait_for(lambda: not self._switching)

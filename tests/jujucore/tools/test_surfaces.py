@@ -144,6 +144,22 @@ def test_the_portfolio_tools_answer_as_their_schemas_say(project, surface):
     assert ws.policy.pending() == []
 
 
+def test_the_schedule_tools_answer_as_their_schemas_say(project):
+    project.write({"Makefile": "test:\n"})
+    toolbox = Toolbox(project.open(features=("automation",)))
+    listed = {tool["name"]: tool for tool in toolbox.list()}
+
+    def call(name, /, **arguments):
+        envelope = toolbox.call(name, arguments)
+        jsonschema.validate(arguments, listed[name]["inputSchema"])
+        jsonschema.validate(envelope.to_dict(), listed[name]["outputSchema"])
+        return envelope.data
+
+    made = call("schedule_propose", name="Tests", verify=True, cron="0 3 * * *")["scheduleId"]
+    assert call("schedule_list")["schedules"][0]["spec"]["cron"] == "0 3 * * *"
+    assert call("schedule_cancel", scheduleId=made)["status"] == "cancelled"
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "says"),
     [
