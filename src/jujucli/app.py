@@ -23,6 +23,7 @@ COMMANDS: Final = {
         "approve": ("owner", "Look at the calls that wait, and allow them."),
         "deny": ("owner", "Refuse a call that waits."),
         "approvals": ("owner", "List or drop the commands that are approved for always."),
+        "desktop": ("desktop", "Let clients see or control your desktop, or stop them."),
         "auth": ("auth", "Answer logins, and manage remote clients."),
     },
     "See and undo what happened": {

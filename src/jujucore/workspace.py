@@ -19,6 +19,7 @@ from jujucore.policy import Freeze, Policy
 if TYPE_CHECKING:
     from jujucore.changes import Changes
     from jujucore.code.service import Code
+    from jujucore.desktop import Desktop
     from jujucore.git import Git
     from jujucore.jobs import Jobs
     from jujucore.notes import Notes
@@ -137,6 +138,12 @@ class Workspace:
         from jujucore.git import Git
 
         return Git(self.fs, self.files, self.jobs, self.installation.settings)
+
+    @_OnFirstUse
+    def desktop(self) -> "Desktop":
+        from jujucore.desktop import Desktop
+
+        return Desktop(self.root, self.installation, self.workspace_id, self.closing)
 
     @_OnFirstUse
     def project(self) -> "Project":

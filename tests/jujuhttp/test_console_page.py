@@ -165,3 +165,15 @@ def test_clients_are_added_and_deleted_and_settings_changed(project, site, page)
 def test_without_the_capability_it_says_how_to_get_one(site, page):
     page.goto(site.console_link.partition("#")[0])
     expect(page.get_by_role("alert")).to_contain_text("juju console")
+
+
+def test_the_desktops_consent_is_shown_and_switched_off(project, site, page):
+    consent = project.open().desktop.consent
+    consent.allow(for_ms=600_000)
+    page.goto(site.console_link)
+    go(page, "Settings")
+    expect(page.get_by_text("Clients may see and control it until")).to_be_visible()
+    picture(page, "desktop")
+    press(page, "Switch off")
+    expect(page.get_by_text("Clients can neither see nor control it")).to_be_visible()
+    assert consent.current().mode == "off"

@@ -9,7 +9,7 @@ from jujucli.base import Command, Group
 from jujucore import Installation
 from jujucore.code.embeddings import install_model
 from jujucore.code.servers import install_typescript
-from jujucore.config import Feature
+from jujucore.config import Feature, machine
 from jujucore.config.editing import save_settings
 
 
@@ -37,6 +37,21 @@ def semantic(model: str | None) -> None:
         terminal.note(f"Getting {terminal.word(name or installation.settings.semantic_model)}…")
         install_model(name or installation.settings.semantic_model, installation.folder)
         _enable(installation, Feature.SEMANTIC, {"semanticModel": name} if name else {})
+
+
+@setup.command(cls=Command)
+def desktop() -> None:
+    """Check that the desktop can be reached, and enable its tools. It gives no consent."""
+    from jujucore.desktop.backend import find_backend
+
+    with Installation() as installation:
+        # The current folder may be a project, whose programs are never run.
+        here = installation.folder if machine.is_broad(Path.cwd()) else Path.cwd()
+        backend = find_backend(here, installation.settings)
+        width, height = backend.scene().screen
+        terminal.note(f"Found {backend.name}, with a screen of {width} by {height}.")
+        _enable(installation, Feature.DESKTOP, {})
+    terminal.show("The tools work in a project once you run `juju desktop allow` there.")
 
 
 def _enable(installation: Installation, feature: Feature, more: dict[str, str]) -> None:

@@ -96,6 +96,15 @@ class Limits:
     language_server_ms: Annotated[int, "One question to a language server.", _WAIT] = 40_000
     language_server_idle_ms: Annotated[int, "One is kept unused.", _LIFE] = 15 * MINUTE_MS
     opened_files: Annotated[int, "Files opened in one for a question.", _SOME] = 1000
+    desktop_consent_ms: Annotated[int, "A temporary consent.", _LIFE] = 7 * 24 * 60 * MINUTE_MS
+    desktop_snapshot_ms: Annotated[int, "A snapshot can be acted on.", _LIFE] = 3 * MINUTE_MS
+    desktop_ms: Annotated[int, "One desktop program; one list or tree.", _WAIT] = 10_000
+    desktop_hold_ms: Annotated[int, "Keys stay down in game_step.", _WAIT] = 10_000
+    desktop_settle_ms: Annotated[int, "From an action to its picture.", _WAIT] = 250
+    desktop_pixels: Annotated[int, "That picture's longer side.", Between(100)] = 1568
+    desktop_elements: Annotated[int, "Windows or elements listed.", _SOME] = 2000
+    desktop_text_length: Annotated[int, "Characters typed, or read of one.", Between(20)] = 2000
+    desktop_keys: Annotated[int, "Keys down together.", _SOME] = 8
     index_days: Annotated[int, "A file's outline is kept.", _DAYS] = 30
     history_bytes: Annotated[int, "Contents kept for undo, in each workspace.", _SOME] = 2 * GIB
     history_days: Annotated[int, "Contents are kept for undo.", _DAYS] = 30

@@ -131,6 +131,29 @@ CREATE TABLE receipts (
     PRIMARY KEY (workspace_id, principal, tool, key)
 );
 
+CREATE TABLE desktop_consents (
+    workspace_id TEXT PRIMARY KEY REFERENCES workspaces,
+    mode TEXT NOT NULL CHECK (mode IN ('view', 'control')),
+    revision TEXT NOT NULL,
+    expires_at REAL
+);
+CREATE TABLE desktop_snapshots (
+    id TEXT PRIMARY KEY,
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    revision TEXT NOT NULL,
+    expires_at REAL NOT NULL,
+    screen_width INTEGER NOT NULL,
+    screen_height INTEGER NOT NULL,
+    picture_width INTEGER NOT NULL,
+    picture_height INTEGER NOT NULL,
+    focus TEXT NOT NULL,
+    action TEXT,
+    state TEXT CHECK (state IN ('started', 'done')),
+    acted_at REAL
+);
+CREATE INDEX desktop_snapshots_by_age ON desktop_snapshots (expires_at);
+
 CREATE TABLE contents (
     id INTEGER PRIMARY KEY,
     workspace_id TEXT NOT NULL REFERENCES workspaces,

@@ -9,7 +9,7 @@ from jujucore.tools.declaration import Gateway, Tool
 
 _FAMILIES: Final = (
     *("reading", "project", "history", "editing", "running", "following", "git", "code"),
-    *("meaning", "notes", "verifying", "media", "discover"),
+    *("meaning", "notes", "verifying", "media", "desktop", "discover"),
 )
 _ORDER: Final = [*Gateway, None]
 

@@ -53,6 +53,7 @@ class Api:
                 "job": lambda: self._job(ws, asked.id),
                 "audit": lambda: self._with_names(ws.policy.audit(limit=asked.limit)),
                 "clients": lambda: tuple(self._access.summaries(ws.workspace_id)),
+                "desktop": lambda: ws.desktop.consent.current(),
                 "standing": lambda: self._with_names(ws.policy.standing()),
             }
             return to_wire(_named(readers, name)())
@@ -83,6 +84,7 @@ class Api:
             "cancel": lambda: ws.jobs.cancel(order.id, most=1),
             "recover": lambda: self._recover(ws, order),
             "trust": lambda: self._set_trust(ws, order.value),
+            "revoke-desktop": lambda: ws.desktop.consent.revoke(),
             "public-url": lambda: self._set_public_url(here, order.value),
             "add-client": lambda: self._add_client(order),
             "access": lambda: access.allow(order.id, here, named_scopes(order.scopes)),

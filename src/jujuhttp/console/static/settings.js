@@ -1,6 +1,6 @@
 // What the owner sets: who may come in, how far they are trusted, and where.
 
-import { ask, block, button, counted, el, facts, field, form, live, notify, tag } from "./dom.js";
+import { ask, block, button, counted, el, facts, field, form, live, notify, tag, time } from "./dom.js";
 import { scopeBoxes } from "./inbox.js";
 
 const SCOPES = ["juju:read", "juju:write", "juju:exec"];
@@ -42,19 +42,38 @@ export function settings(api, first) {
   const showStanding = live(standing, (each) =>
     el("div.stack", block(each.preview), el("div.row", el("bdi.faint.grow", each.clientName), button("Drop", () => api.post("drop", { id: each.approvalId }), "danger"))),
   );
+  const [desktopSection, updateDesktop] = desktop(api);
   let inForce = null;
   const update = async (state) => {
     if (inForce !== state.trustMode) for (const { control } of radios) control.checked = control.value === state.trustMode;
     inForce = state.trustMode;
     showStanding(await api.get("standing"));
+    await updateDesktop();
   };
   const nodes = [
     section("Trust mode", "For this workspace, from the next call. Its .juju.json can hold it lower.", trust),
+    desktopSection,
     publicUrl(api, first),
     switching(api),
     section("Approved for always", "Commands that run without asking, in the sandbox and without the network.", standing),
   ];
   return [nodes, update];
+}
+
+function desktop(api) {
+  const node = el("div.stack");
+  const switchOff = () => api.post("revoke-desktop", {}).then(() => notify("Switched off."));
+  const show = live(node, ({ mode, expiresAt }) =>
+    mode === "off"
+      ? el("p", "Off. Clients can neither see nor control it.")
+      : el(
+          "div.row",
+          el("span.grow", `Clients may ${mode === "view" ? "see" : "see and control"} it until `, expiresAt ? time(expiresAt) : "you switch it off", "."),
+          button("Switch off", switchOff, "danger"),
+        ),
+  );
+  const about = ["Only ", el("code", "juju desktop allow"), " switches it on. Whoever controls the desktop can also click Approve."];
+  return [section("Desktop", about, node), async () => show([await api.get("desktop")])];
 }
 
 function publicUrl(api, state) {

@@ -1,0 +1,123 @@
+"""What a caller may ask the mouse and keyboard to do."""
+
+import json
+import re
+from enum import StrEnum
+from typing import Annotated, Final
+
+import attrs
+
+from jujucore.config import Limits
+from jujucore.desktop.keys import chord
+from jujucore.desktop.sights import Size
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import Between, Mismatch, from_wire, to_wire
+
+
+class Kind(StrEnum):
+    CLICK = "click"
+    TYPE = "type"
+    KEY = "key"
+    SCROLL = "scroll"
+    DRAG = "drag"
+
+
+class Button(StrEnum):
+    LEFT = "left"
+    MIDDLE = "middle"
+    RIGHT = "right"
+
+
+class Direction(StrEnum):
+    UP = "up"
+    DOWN = "down"
+    LEFT = "left"
+    RIGHT = "right"
+
+
+#: The fields that each kind needs, and those that it also takes.
+_FIELDS: Final = {
+    Kind.CLICK: (("x", "y"), ("button", "count")),
+    Kind.TYPE: (("text",), ()),
+    Kind.KEY: (("keys",), ("count",)),
+    Kind.SCROLL: (("x", "y", "direction"), ("count",)),
+    Kind.DRAG: (("x", "y", "toX", "toY"), ("button",)),
+}
+_NOT_TYPABLE: Final = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Gesture:
+    action: Kind
+    x: Annotated[int | None, "In the snapshot's picture; for click, scroll, drag."] = None
+    y: int | None = None
+    to_x: Annotated[int | None, "Where a drag ends."] = None
+    to_y: int | None = None
+    text: Annotated[str | None, "Typed into the focused field.", Between(1)] = None
+    keys: Annotated[tuple[str, ...] | None, 'Down together: ["ctrl","s"].'] = None
+    button: Button | None = None
+    direction: Direction | None = None
+    count: Annotated[int | None, "Clicks, presses or notches; default 1.", Between(1, 50)] = None
+
+    @property
+    def name(self) -> str:
+        return str(self.action)
+
+    def check(self, picture: Size, limits: Limits) -> None:
+        given = to_wire(self)
+        try:
+            from_wire(given, Gesture)
+        except Mismatch as mismatch:
+            raise _invalid(str(mismatch)) from None
+        needed, optional = _FIELDS[self.action]
+        if missing := [name for name in needed if name not in given]:
+            raise _invalid(f"{self.action} needs `{'`, `'.join(missing)}`.")
+        if surplus := [name for name in given if name not in ("action", *needed, *optional)]:
+            raise _invalid(f"{self.action} takes no `{'`, `'.join(surplus)}`.")
+        for x, y in self.points():
+            if not (0 <= x < picture.width and 0 <= y < picture.height):
+                raise _invalid(
+                    f"({x}, {y}) is outside the picture of {picture.width} by {picture.height}."
+                )
+        if self.keys is not None:
+            _check_keys(self.keys, limits)
+        if self.text is not None:
+            limits.check("desktop_text_length", len(self.text), "The text's length")
+            if _NOT_TYPABLE.search(self.text):
+                raise _invalid("`text` may hold no control character but tab and line feed.")
+
+    def points(self) -> list[tuple[int, int]]:
+        pairs = ((self.x, self.y), (self.to_x, self.to_y))
+        return [(x, y) for x, y in pairs if x is not None and y is not None]
+
+    def describe(self) -> str:
+        _, *fields = to_wire(self).items()
+        shown = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in fields)
+        return " ".join([self.name, *shown])
+
+
+@attrs.frozen
+class Hold:
+    """Keys that stay down for a time."""
+
+    keys: tuple[str, ...]
+    duration_ms: int
+
+    name = "hold"
+
+    def check(self, _: Size, limits: Limits) -> None:
+        _check_keys(self.keys, limits)
+        if self.duration_ms < 1:
+            raise _invalid("`durationMs` must be at least 1.")
+        limits.check("desktop_hold_ms", self.duration_ms, "`durationMs`")
+
+    def describe(self) -> str:
+        return f"hold {'+'.join(key.name for key in chord(self.keys))} for {self.duration_ms} ms"
+
+
+def _check_keys(names: tuple[str, ...], limits: Limits) -> None:
+    limits.check("desktop_keys", len(chord(names)), "The number of keys")
+
+
+def _invalid(message: str) -> JujuError:
+    return JujuError(ErrorCode.INVALID_INPUT, message)

@@ -1,0 +1,110 @@
+"""What an action must know of the look that it follows. A spent snapshot is its action's receipt.
+
+No picture and no text of the screen is stored.
+"""
+
+import attrs
+
+from jujucore.desktop.consent import Consent
+from jujucore.desktop.sights import Receipt, Size
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.installation import DAY, Installation
+from jujucore.marks import moment, new_id
+from jujucore.policy import Principal
+from jujucore.shapes import to_wire
+from jujucore.spelling import clipped
+from jujucore.store import Row
+
+
+@attrs.frozen
+class Snapshot:
+    snapshot_id: str
+    expires_at: float
+    screen: Size
+    picture: Size
+    #: Stands for the display and its focused window.
+    focus: str
+
+
+class Snapshots:
+    def __init__(self, installation: Installation, workspace_id: str) -> None:
+        self._store = installation.store
+        self._clock = installation.clock
+        self._limits = installation.settings.limits
+        self._workspace_id = workspace_id
+
+    def add(self, by: Principal, consent: Consent, screen: Size, focus: str) -> Snapshot:
+        now, limits = self._clock(), self._limits
+        picture = screen.within(limits.desktop_pixels)
+        made = Snapshot(
+            new_id("snap"), now + limits.desktop_snapshot_ms / 1000, screen, picture, focus
+        )
+        with self._store.transaction(durable=False):
+            self._store.write(
+                "DELETE FROM desktop_snapshots WHERE expires_at < ?",
+                now - limits.receipt_days * DAY,
+            )
+            self._store.write(
+                "INSERT INTO desktop_snapshots"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
+                *(made.snapshot_id, self._workspace_id, by.name, consent.revision),
+                *(made.expires_at, *screen, *picture, focus),
+            )
+        return made
+
+    def usable(self, snapshot_id: str, by: Principal, consent: Consent) -> Snapshot:
+        row = self._row(snapshot_id, by)
+        if row["state"]:
+            raise _spent(_receipt(row))
+        if row["revision"] != consent.revision:
+            raise stale("consent", "The owner's consent has changed since this snapshot.")
+        if row["expires_at"] <= self._clock():
+            raise stale("expired", "This snapshot is older than the limit desktopSnapshotMs.")
+        screen = Size(row["screen_width"], row["screen_height"])
+        picture = Size(row["picture_width"], row["picture_height"])
+        return Snapshot(snapshot_id, row["expires_at"], screen, picture, row["focus"])
+
+    def spend(self, snapshot_id: str, by: Principal, consent: Consent, action: str) -> None:
+        with self._store.transaction(durable=True):
+            self.usable(snapshot_id, by, consent)
+            self._store.write(
+                "UPDATE desktop_snapshots SET action = ?, state = 'started', acted_at = ?"
+                " WHERE id = ?",
+                *(action, self._clock(), snapshot_id),
+            )
+
+    def settle(self, snapshot_id: str, by: Principal) -> Receipt:
+        self._store.write("UPDATE desktop_snapshots SET state = 'done' WHERE id = ?", snapshot_id)
+        return _receipt(self._row(snapshot_id, by))
+
+    def _row(self, snapshot_id: str, by: Principal) -> Row:
+        sql = "SELECT * FROM desktop_snapshots WHERE id = ? AND workspace_id = ?"
+        row = self._store.row(sql, snapshot_id, self._workspace_id)
+        if row is None or not by.sees(row["principal"]):
+            message = f"There is no snapshot {clipped(snapshot_id)}."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="desktop_capture gives one.")
+        return row
+
+
+def stale(reason: str, message: str, recovery: str = "Look again, and decide anew.") -> JujuError:
+    return JujuError(
+        ErrorCode.PLAN_INVALID,
+        f"{message} Nothing was done.",
+        recovery=recovery,
+        detail={"reason": reason},
+    )
+
+
+def _spent(receipt: Receipt) -> JujuError:
+    is_done = receipt.state == "done"
+    outcome = "was done" if is_done else "is under way, or was cut off"
+    return JujuError(
+        ErrorCode.PLAN_INVALID if is_done else ErrorCode.RECOVERY_REQUIRED,
+        f"This snapshot is spent: its {receipt.action} {outcome}. Nothing was done again.",
+        recovery="Look again to see what came of it, and act on the new snapshot.",
+        detail={"reason": "spent", "receipt": to_wire(receipt)},
+    )
+
+
+def _receipt(row: Row) -> Receipt:
+    return Receipt(row["id"], row["action"], row["state"], moment(row["acted_at"]))
