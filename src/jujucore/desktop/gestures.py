@@ -43,6 +43,8 @@ _FIELDS: Final = {
     Kind.SCROLL: (("x", "y", "direction"), ("count",)),
     Kind.DRAG: (("x", "y", "toX", "toY"), ("button",)),
 }
+#: How much longer it takes to type a character that the keyboard may lack.
+_SLOWER: Final = 10
 _NOT_TYPABLE: Final = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -82,7 +84,9 @@ class Gesture:
         if self.keys is not None:
             _check_keys(self.keys, limits)
         if self.text is not None:
-            limits.check("desktop_text_length", len(self.text), "The text's length")
+            length = sum(1 if each.isascii() else _SLOWER for each in self.text)
+            what = f"The text's length, at {_SLOWER} for a character beyond ASCII,"
+            limits.check("desktop_text_length", length, what)
             if _NOT_TYPABLE.search(self.text):
                 raise _invalid("`text` may hold no control character but tab and line feed.")
 

@@ -23,8 +23,9 @@ from jujucore.policy import OWNER, Principal
 from jujucore.store.locks import FileLock
 
 _LARGEST_PNG: Final = MIB
+_READ_IT_BACK: Final = "A busy program can miss characters beyond ASCII. Read the text back."
 #: Characters typed between two looks at the consent.
-_TYPED_AT_ONCE: Final = 50
+_TYPED_AT_ONCE: Final = 20
 
 
 class Desktop:
@@ -99,7 +100,10 @@ class Desktop:
                 receipt = self._snapshots.settle(snapshot_id, by)
                 if isinstance(step, Gesture):
                     self._closing.wait(self._limits.desktop_settle_ms / 1000)
-                return attrs.evolve(self.capture(by=by), receipt=receipt)
+                frame = self.capture(by=by)
+                is_unsure = isinstance(step, Gesture) and not (step.text or "").isascii()
+                warnings = (*frame.warnings, *[_READ_IT_BACK] * is_unsure)
+                return attrs.evolve(frame, receipt=receipt, warnings=warnings)
             except JujuError as error:
                 message = f"{error.message} The {step.name} {outcome}, and its snapshot is spent."
                 raise JujuError(

@@ -1,8 +1,10 @@
 """X11: mss for pictures, and xdotool for windows and input."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import groupby
 from typing import TYPE_CHECKING, Final
 
 from jujucore.config import Limits
@@ -21,6 +23,12 @@ if TYPE_CHECKING:
 _BUTTONS: Final = {Button.LEFT: 1, Button.MIDDLE: 2, Button.RIGHT: 3}
 _WHEEL: Final = {Direction.UP: 4, Direction.DOWN: 5, Direction.LEFT: 6, Direction.RIGHT: 7}
 _DRAG_STEPS: Final = 8
+#: For a character that the keyboard lacks, xdotool maps a spare key. The program must read that
+#: mapping before it is taken back.
+_SPARE_KEY_MS: Final = 160
+_BOX: Final = re.compile(
+    r"^(?:X=|Y=|WIDTH=|HEIGHT=|  (?:Absolute .*|Width|Height): +)(-?\d+)$", re.M
+)
 
 
 class X11:
@@ -56,9 +64,7 @@ class X11:
             if len(found) == self._limits.desktop_elements or time.monotonic() > deadline:
                 return found, False
             # A window that has closed meanwhile gives no answer.
-            if place := self._ask("getwindowgeometry", "--shell", window_id):
-                numbers = dict(line.split("=") for line in place.split())
-                box = Box(*(int(numbers[name]) for name in ("X", "Y", "WIDTH", "HEIGHT")))
+            if box := self._box(window_id):
                 title = self._clipped(self._ask("getwindowname", window_id))
                 found.append(Window(window_id, title, box, window_id == focused))
         return found, True
@@ -84,7 +90,14 @@ class X11:
 
     def type(self, text: str) -> None:
         # xdotool would send the key Linefeed, which most programs ignore.
-        self._programs.run(self._argv("type", "--file", "-"), text=text.replace("\n", "\r"))
+        for is_ascii, run in groupby(text.replace("\n", "\r"), str.isascii):
+            if is_ascii:
+                self._programs.run(self._argv("type", "--file", "-"), text="".join(run))
+            else:
+                # X takes a spare key's letter for a small one, unless Shift is down.
+                names = (f"{'Shift_L+' * (c != c.lower())}U{ord(c):04X}" for c in run)
+                script = "".join(f"key --delay {_SPARE_KEY_MS} {name}\n" for name in names)
+                self._programs.run(self._argv("-"), text=script)
 
     def press(self, keys: Sequence[Key], count: int) -> None:
         self._do("key", *["+".join(key.keysym for key in keys)] * count)
@@ -97,6 +110,13 @@ class X11:
     def _focused(self) -> str:
         """Only with a window manager can xdotool tell which top window holds the focus."""
         return self._ask("getwindowfocus") or self._ask("getwindowfocus", "-f")
+
+    def _box(self, window_id: str) -> Box | None:
+        argv = self._argv("getwindowgeometry", "--shell", window_id)
+        with suppress(JujuError):  # xdotool counts a title bar twice, so it is the second choice.
+            argv = [self._programs.find("xwininfo"), "-id", window_id]
+        numbers = _BOX.findall(self._programs.run(argv, may_fail=True))
+        return Box(*map(int, numbers[-4:])) if len(numbers) >= 4 else None
 
     def _argv(self, *words: object) -> list[str]:
         return [self._xdotool, *map(str, words)]

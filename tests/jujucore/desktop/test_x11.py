@@ -146,6 +146,14 @@ def test_lines_and_chords_arrive(hands):
     act(hands, action="key", keys=["backspace"])
     assert eventually(lambda: notes() is None)
 
+    def types_a_letter_that_the_keyboard_lacks():
+        typed = hands.call("desktop_action", snapshotId=look(hands), action="type", text="É")
+        assert "Read the text back" in typed.warnings[-1]
+        return notes()
+
+    # As the warning says, a busy program can miss one.
+    assert set(eventually(types_a_letter_that_the_keyboard_lacks)) == {"É"}
+
 
 def test_bad_input_moves_nothing_and_spends_nothing(hands, screen):
     snapshot = look(hands)
