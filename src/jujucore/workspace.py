@@ -19,6 +19,7 @@ from jujucore.policy import Freeze
 if TYPE_CHECKING:
     from jujucore.changes import Changes
     from jujucore.code.service import Code
+    from jujucore.desktop import Desktop
     from jujucore.git import Git
     from jujucore.jobs import Jobs
     from jujucore.notes import Notes
@@ -146,6 +147,12 @@ class Workspace:
 
         parts = (self.fs, self.installation, self.workspace_id, self.freeze, self._at_rest)
         return Git(self.fs, self.files, self.jobs, self.installation.settings, Worktrees(*parts))
+
+    @_OnFirstUse
+    def desktop(self) -> "Desktop":
+        from jujucore.desktop import Desktop
+
+        return Desktop(self.root, self.installation, self.workspace_id, self.closing)
 
     @_OnFirstUse
     def project(self) -> "Project":

@@ -179,3 +179,15 @@ def test_a_folder_is_granted_and_revoked(project, site, page):
     press(page, "Revoke")
     expect(page.get_by_text("Nothing is granted")).to_be_visible()
     assert site.access.grants.all() == []
+
+
+def test_the_desktops_consent_is_shown_and_switched_off(project, site, page):
+    consent = project.open().desktop.consent
+    consent.allow(for_ms=600_000)
+    page.goto(site.console_link)
+    go(page, "Settings")
+    expect(page.get_by_text("Clients may see and control it until")).to_be_visible()
+    picture(page, "desktop")
+    press(page, "Switch off")
+    expect(page.get_by_text("Clients can neither see nor control it")).to_be_visible()
+    assert consent.current().mode == "off"
