@@ -123,6 +123,10 @@ def test_a_job_is_followed_and_cancelled_and_all_text_stays_text(project, page):
     press(page, "Cancel")
     expect(page.locator("summary")).to_contain_text("cancelled")
     assert running(mark) == 0
+    login.call("run_commands", commands=["sleep 99", "true"], waitMs=0)
+    go(page, "History")
+    go(page, "Jobs")
+    expect(page.locator("summary").first).to_contain_text("waits for the command before it")
 
 
 def test_clients_are_added_and_deleted_and_settings_changed(project, site, page):

@@ -100,7 +100,7 @@ class AccessTable:
 
     def _entries(self, where: str, *parameters: object) -> list[Entry]:
         sql = "SELECT a.*, w.root FROM access a JOIN workspaces w ON w.id = a.workspace_id"
-        rows = self._store.rows(f"{sql} WHERE {where} ORDER BY a.rowid", *parameters)
+        rows = self._store.lenient_rows(f"{sql} WHERE {where} ORDER BY a.rowid", *parameters)
         return [self._entry(row) for row in rows]
 
     def _entry(self, row: Row) -> Entry:

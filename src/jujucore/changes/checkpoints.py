@@ -23,6 +23,8 @@ from jujucore.store import FileLock
 
 #: Raises unless the caller still holds the job. It is asked inside each transaction.
 Confirm: TypeAlias = Callable[[], None]
+#: Gives the job its changeset's id, in the transaction that makes the changeset.
+Publish: TypeAlias = Callable[[str], None]
 
 
 class Sight(NamedTuple):
@@ -79,6 +81,7 @@ class Checkpoints:
         warnings: list[str],
         began: Sight | None,
         confirm: Confirm,
+        publish: Publish,
         *,
         until: float | None = None,
     ) -> tuple[str | None, Sight | None]:
@@ -96,7 +99,8 @@ class Checkpoints:
                         )
                         now = sight.survey.snapshot
                         doubtful = now.differences(taken.snapshot) if taken else {*old, *now.stats}
-                        return self._close(job_id, comparison, doubtful, warnings, confirm), sight
+                        made = self._close(job_id, comparison, doubtful, warnings, confirm, publish)
+                        return made, sight
         except JujuError as error:
             warnings.append(f"What this command did could not be recorded. {error.message}")
             with suppress(JujuError), self._history.store.transaction(durable=False):
@@ -155,6 +159,7 @@ class Checkpoints:
         doubtful: set[str],
         warnings: list[str],
         confirm: Confirm,
+        publish: Publish,
     ) -> str | None:
         history, steps = self._history, comparison.steps(doubtful)
         warnings += comparison.notes()
@@ -168,6 +173,7 @@ class Checkpoints:
                     Draft(steps, Source.COMMAND), comparison.checkpoint.principal
                 )
                 changeset_id = history.journal.conclude(record, Status.COMMITTED).changeset_id
+                publish(changeset_id)
             self._baseline.close(job_id)
         with suppress(JujuError):
             history.keep_to_quota()

@@ -8,7 +8,7 @@ from jujucore.errors import JujuError
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.fairness import Check, Entry, Lane, Turn, Wait
 from jujucore.jobs.records import HELD, Claim
-from jujucore.store import Store, locks
+from jujucore.store import Row, Store, locks
 
 _KNOWN_CLASS: Final = f"priority IN ({', '.join(repr(each.value) for each in Priority)})"
 _DUE: Final = "coalesce(deadline_at, called_at)"
@@ -27,7 +27,7 @@ class Board:
 
     def entries(self) -> list[Entry]:
         """Oldest first."""
-        rows = self._store.rows(
+        rows = self._readable(
             f"SELECT id, workspace_id, priority, status, created_at, {_DUE} AS due_at, follows,"
             f" repository, check_id, waiting_for, holder, cancel_requested_at FROM {LIVE}"
             " ORDER BY seq"
@@ -51,7 +51,11 @@ class Board:
 
     def job_ids(self, workspace_id: str) -> list[str]:
         sql = f"SELECT id FROM {LIVE} AND workspace_id = ?"
-        return [row["id"] for row in self._store.rows(sql, workspace_id)]
+        return [row["id"] for row in self._readable(sql, workspace_id)]
+
+    def job_ids_beside(self, workspace_id: str, repository: str) -> list[str]:
+        sql = f"SELECT id FROM {LIVE} AND workspace_id != ? AND repository = ?"
+        return [row["id"] for row in self._readable(sql, workspace_id, repository)]
 
     def stamp(self) -> object:
         """Cheap, and another once a job has come, started, gone or been asked to."""
@@ -59,7 +63,7 @@ class Board:
         return self._store.row(f"SELECT {sums} FROM {LIVE}")
 
     def turns(self) -> dict[Lane, Turn]:
-        rows = self._store.rows(
+        rows = self._readable(
             "SELECT workspace_id, priority, CAST(number AS INTEGER), CAST(at AS REAL)"
             f" FROM queue_turns WHERE {_KNOWN_CLASS}"
             " AND workspace_id IN (SELECT workspace_id FROM jobs WHERE ended_at IS NULL)"
@@ -102,3 +106,7 @@ class Board:
         except JujuError:
             # A shortage of descriptors says nothing about the holder.
             return (self._folder / str(job_id)).is_dir()
+
+    def _readable(self, sql: str, *parameters: object) -> list[Row]:
+        rows = self._store.lenient_rows(sql, *parameters)
+        return [row for row in rows if "\ufffd" not in str(tuple(row))]

@@ -158,15 +158,23 @@ class Jobs:
         return commands.prepare(around.fs, around.settings, self.sandbox, command, options)
 
     def launch(
-        self, prepared: Sequence[Command], *, in_turn: bool = False, by: Principal = OWNER
+        self,
+        prepared: Sequence[Command],
+        *,
+        in_turn: bool = False,
+        by: Principal = OWNER,
+        at_turn: Callable[[], None] | None = None,
     ) -> builtins.list[str]:
-        """Start or queue a job for each, and give their ids. The heavy ones are one check."""
+        """Start or queue a job for each, and give their ids. The heavy ones are one check.
+
+        Each calls `at_turn` once it has its slot, and does not start if that raises.
+        """
         requests = [Request(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy) for c in prepared]
         tickets = self._queue.admit(requests, by, in_turn=in_turn)
         self._hand_over(
             tickets,
             (
-                Supervisor(self._around, *pair, by.name).run
+                Supervisor(self._around, *pair, by.name, at_turn).run
                 for pair in zip(tickets, prepared, strict=True)
             ),
         )
@@ -195,6 +203,10 @@ class Jobs:
     def own(self) -> builtins.list[str]:
         """The ids of the jobs that this process runs or has queued."""
         return self._queue.job_ids()
+
+    def count_in_other_checkouts(self) -> int:
+        """The live jobs of the other workspaces in this one's repository."""
+        return self._queue.count_in_other_checkouts()
 
     def notice_interrupted(self) -> None:
         for job_id in self._records.not_ended():
@@ -273,11 +285,10 @@ class Jobs:
         )
         claim = self._records.take_over(entry.job_id)
         confirm = partial(self._records.confirm, claim)
-        changeset_id, _ = self._around.checkpoints.close(
-            entry.job_id, warnings, None, confirm, until=last_seen + 2 * HEARTBEAT_SECONDS
-        )
+        publish, until = partial(self._records.publish, claim), last_seen + 2 * HEARTBEAT_SECONDS
+        self._around.checkpoints.close(entry.job_id, warnings, None, confirm, publish, until=until)
         folder = self._folder / entry.job_id
         (folder / "input").unlink(missing_ok=True)
         size = sum(path.stat().st_size for path in folder.iterdir())
-        outcome = Outcome(JobStatus.INTERRUPTED_ON_RESTART, None, changeset_id, warnings, size)
+        outcome = Outcome(JobStatus.INTERRUPTED_ON_RESTART, None, warnings, size)
         self._records.end(claim, outcome, at=last_seen)

@@ -33,7 +33,7 @@ def queues(installation: Installation) -> list[WorkspaceQueue]:
     """Of the workspaces in which a live process runs or has queued a job."""
     board = Board(installation.store, installation.folder / "jobs")
     places: dict[str, list[Place]] = {}
-    for row in installation.store.rows(f"SELECT * FROM {LIVE} ORDER BY seq"):
+    for row in installation.store.lenient_rows(f"SELECT * FROM {LIVE} ORDER BY seq"):
         if board.is_alive(row["id"]):
             state = JobStatus(row["status"]), Priority(row["priority"])
             place = Place(row["id"], *state, row["principal"], row["command"], row["waiting_for"])

@@ -17,7 +17,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.installation import Installation
 from jujucore.jobs.board import Board
 from jujucore.jobs.commands import Priority
-from jujucore.jobs.fairness import Check, Entry, Wait, choose
+from jujucore.jobs.fairness import Entry, Wait, choose
 from jujucore.jobs.records import Claim, JobRecords, Request
 from jujucore.marks import new_id
 from jujucore.policy import Freeze, Principal
@@ -80,6 +80,10 @@ class Queue:
     def job_ids(self) -> list[str]:
         return list(self._tickets)
 
+    def count_in_other_checkouts(self) -> int:
+        job_ids = self._board.job_ids_beside(self._records.workspace_id, self._freeze.repository)
+        return sum(map(self._board.is_alive, job_ids))
+
     def admit(self, requests: Sequence[Request], by: Principal, *, in_turn: bool) -> list[Ticket]:
         """All of them, or none. Each must `leave`."""
         tickets: list[Ticket] = []
@@ -132,14 +136,17 @@ class Queue:
                     " the limits runningJobs and queuedJobs.",
                     recovery="Wait for one with job_wait, or end one with job_cancel.",
                 )
+        repository = self._freeze.repository
         for ticket, request in zip(tickets, requests, strict=True):
             with os_errors("make a place for the job's output"):
                 (self._folder / ticket.job_id).mkdir(mode=0o700)
             if (lock := locks.try_lock(self._folder / ticket.job_id / "lock")) is not None:
                 ticket.lock.callback(locks.release, lock)
-            check = Check(self._freeze.repository, tickets[0].job_id) if request.is_heavy else None
+            check_id = tickets[0].job_id if request.is_heavy else None
             follows = ticket.follows.job_id if ticket.follows else None
-            self._records.add(ticket.claim, request, by, self._holder, follows, check)
+            self._records.add(
+                ticket.claim, request, by, self._holder, follows, repository, check_id
+            )
 
     def _ids_here(self) -> list[str]:
         return self._board.job_ids(self._records.workspace_id)

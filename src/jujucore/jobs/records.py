@@ -10,7 +10,6 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.jobs.commands import Priority, Stdin
-from jujucore.jobs.fairness import Check
 from jujucore.jobs.sandbox import Backend
 from jujucore.marks import Clock, moment
 from jujucore.policy import OWNER, Principal
@@ -103,7 +102,6 @@ class JobEntry:
 class Outcome:
     status: JobStatus
     exit_code: int | None = None
-    changeset_id: str | None = None
     warnings: Sequence[str] = ()
     spool_bytes: int = 0
 
@@ -121,7 +119,8 @@ class JobRecords:
         by: Principal,
         holder: str,
         follows: str | None,
-        check: Check | None,
+        repository: str,
+        check_id: str | None,
     ) -> None:
         self._store.insert(
             "jobs",
@@ -134,8 +133,8 @@ class JobRecords:
             status=JobStatus.QUEUED.value,
             priority=request.priority.value,
             follows=follows,
-            repository=check and check.repository,
-            check_id=check and check.check_id,
+            repository=repository,
+            check_id=check_id,
             holder=holder,
             attempt=claim.attempt,
             created_at=self._clock(),
@@ -162,12 +161,15 @@ class JobRecords:
     def beat(self, claim: Claim) -> None:
         self._store.write(f"UPDATE jobs SET heartbeat_at = ? WHERE {HELD}", self._clock(), *claim)
 
+    def publish(self, claim: Claim, changeset_id: str) -> None:
+        self._store.write(f"UPDATE jobs SET changeset_id = ? WHERE {HELD}", changeset_id, *claim)
+
     def end(self, claim: Claim, outcome: Outcome, *, at: float | None = None) -> None:
         warnings = json.dumps([well_formed(warning) for warning in outcome.warnings])
         self._store.write(
-            "UPDATE jobs SET status = ?, exit_code = ?, changeset_id = ?, warnings = ?,"
+            "UPDATE jobs SET status = ?, exit_code = ?, warnings = ?,"
             f" spool_bytes = ?, ended_at = ?, waiting_for = NULL WHERE {HELD}",
-            *(outcome.status.value, outcome.exit_code, outcome.changeset_id, warnings),
+            *(outcome.status.value, outcome.exit_code, warnings),
             *(outcome.spool_bytes, at or self._clock(), *claim),
         )
 
@@ -216,7 +218,7 @@ class JobRecords:
     def take_old(self, older_than: float) -> list[str]:
         """Remove the rows of jobs that ended so long ago, in any workspace, and give their ids."""
         with self._store.transaction(durable=False):
-            rows = self._store.rows("SELECT id FROM jobs WHERE ended_at < ?", older_than)
+            rows = self._store.lenient_rows("SELECT id FROM jobs WHERE ended_at < ?", older_than)
             self._store.write("DELETE FROM jobs WHERE ended_at < ?", older_than)
         return [row["id"] for row in rows]
 

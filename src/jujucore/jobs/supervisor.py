@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -59,7 +59,12 @@ class _NotStarted(Exception):
 
 class Supervisor:
     def __init__(
-        self, around: Surroundings, ticket: Ticket, command: Command, principal: str
+        self,
+        around: Surroundings,
+        ticket: Ticket,
+        command: Command,
+        principal: str,
+        at_turn: Callable[[], None] | None,
     ) -> None:
         self._around = around
         self._fs = around.fs
@@ -67,6 +72,7 @@ class Supervisor:
         self._job_id = ticket.job_id
         self._command = command
         self._principal = principal
+        self._at_turn = at_turn
         self._folder = around.folder / ticket.job_id
         self._warnings: list[str] = []
         self._mounted: tuple[Confinement, dict[Path, int]] | None = None
@@ -83,6 +89,8 @@ class Supervisor:
             began = around.checkpoints.open(self._job_id, self._principal, self._warnings, confirm)
         guarded, started = None, time.monotonic()
         try:
+            if self._at_turn:
+                self._at_turn()
             began = began or Sight.of(self._fs, around.tree)
             guarded = self._guarded(began.survey)
             with self._turn_at_refs():
@@ -93,7 +101,10 @@ class Supervisor:
             exit_code = None
             cause = error.strerror if isinstance(error, OSError) else error
             self._warnings.append(f"The command could not be started: {cause}")
-        changeset_id, ended = around.checkpoints.close(self._job_id, self._warnings, began, confirm)
+        publish = partial(around.records.publish, self._ticket.claim)
+        changeset_id, ended = around.checkpoints.close(
+            self._job_id, self._warnings, began, confirm, publish
+        )
         is_long = status is not JobStatus.EXITED or time.monotonic() - started > _LONG_SECONDS
         if changeset_id and is_long:
             self._warnings.append(
@@ -108,7 +119,7 @@ class Supervisor:
                 )
                 self._report_planted(guarded, self._guarded(survey))
         size = sum(spool.size for spool in self._spools.values())
-        return Outcome(status, exit_code, changeset_id, self._warnings, size)
+        return Outcome(status, exit_code, self._warnings, size)
 
     def _run_process(self, sight: Sight) -> tuple[JobStatus, int | None]:
         around, command, limits = self._around, self._command, self._fs.limits

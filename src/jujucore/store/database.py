@@ -82,6 +82,18 @@ class Store:
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
         return self._using(lambda connection: connection.execute(sql, parameters).fetchall())
 
+    def lenient_rows(self, sql: str, *parameters: Any) -> list[Row]:
+        """For a table in which one damaged row must not fail the rest: bad UTF-8 gives U+FFFD."""
+
+        def read(connection: Connection) -> list[Row]:
+            connection.text_factory = lambda raw: raw.decode(errors="replace")
+            try:
+                return connection.execute(sql, parameters).fetchall()
+            finally:
+                connection.text_factory = str
+
+        return self._using(read)
+
     def row(self, sql: str, *parameters: Any) -> Row | None:
         return next(iter(self.rows(sql, *parameters)), None)
 

@@ -33,14 +33,15 @@ class Run:
     not_run: tuple[str, ...]
     baseline_digest: str
     is_whole: bool
-    began_ns: int
-    #: The marks of the reports that lay in the project then.
-    old_reports: tuple[str, ...]
     #: HEAD, if the tree was clean; and the digest of the machine's side.
     commit: str | None
     environment: str
-    #: The newest changeset when it began.
+    #: The newest changeset when it was launched.
     changeset_id: str | None = None
+    #: When it left the queue, if a task of it may leave reports in the project.
+    began_ns: int | None = None
+    #: The marks of the reports that lay there then.
+    old_reports: tuple[str, ...] = ()
 
 
 @attrs.frozen
@@ -94,6 +95,10 @@ class Records:
                 *(mine, by.name, keep),
             )
 
+    def begin(self, verification_id: str, run: Run) -> None:
+        sql = "UPDATE verifications SET run = ? WHERE id = ? AND NOT is_settled"
+        self._store.write(sql, _packed(run), verification_id)
+
     def settle(
         self, verification_id: str, run: Run, digest: str, files: bytes, change: Change | None
     ) -> None:
@@ -124,6 +129,10 @@ class Records:
             *(self._workspace_id, by.is_owner, by.name),
         )
         return (self.get(row["id"], by) for row in rows)
+
+    def unsettled_ids(self) -> list[str]:
+        sql = "SELECT id FROM verifications WHERE workspace_id = ? AND NOT is_settled"
+        return [row["id"] for row in self._store.rows(sql, self._workspace_id)]
 
     def files(self, verification_id: str | None = None) -> bytes | None:
         """One's packed fingerprint; by default the newest that is kept."""

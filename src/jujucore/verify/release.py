@@ -168,6 +168,9 @@ class Gate:
             own = some_of([job.job_id for job in live if by.sees(job.principal)])
             message = f"{counted(len(live), 'job')} not ended{f': {own}' * bool(own)}."
             yield Blocker(Obstacle.LIVE_JOBS, message)
+        if beside := self._jobs.count_in_other_checkouts():
+            message = f"{counted(beside, 'job')} not ended elsewhere in this repository."
+            yield Blocker(Obstacle.LIVE_JOBS, f"{message} `juju status` shows where.")
         if interrupted := self._changes.interrupted():
             message = f"{interrupted.changeset_id} is half-written; `juju recover` settles it."
             yield Blocker(Obstacle.UNSETTLED_CHANGESET, message)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import cache, partial
 from itertools import takewhile
 from typing import Final
 
@@ -49,9 +50,12 @@ class Runs:
     ) -> str:
         verification_id, fs = new_id("verify"), self._fs
         scratch, job_ids = Scratch(fs, self._jobs.sandbox, verification_id), []
-        if any(map(_may_leave_reports, run.tasks)):
-            recipes = "\n".join(text for c in commands for text in (str(c.asked), *c.recipe))
-            run = attrs.evolve(run, old_reports=tuple(marks_of_reports(fs, self._tree, recipes)))
+        recording, begin = threading.Lock(), cache(partial(self._begin, verification_id, commands))
+
+        def at_turn() -> None:
+            with recording:
+                begin()
+
         run = attrs.evolve(run, changeset_id=self._changes.newest_id())
         stats = self._tree.snapshot().stats
         folders = (f"{fs.root}/{p}" for p, stat in stats.items() if stat.kind is Kind.DIRECTORY)
@@ -64,13 +68,14 @@ class Runs:
                 )
                 for number, (command, task) in enumerate(zip(commands, run.tasks, strict=True))
             ]
-            job_ids = self._jobs.launch(placed, by=by)
-            tasks = tuple(
-                attrs.evolve(task, result=attrs.evolve(task.result, job_id=job_id))
-                for task, job_id in zip(run.tasks, job_ids, strict=True)
-            )
-            run, keep = attrs.evolve(run, tasks=tasks), fs.limits.kept_verifications
-            self._records.add(verification_id, by, run, files.packed(), keep)
+            with recording:
+                job_ids = self._jobs.launch(placed, by=by, at_turn=at_turn)
+                tasks = tuple(
+                    attrs.evolve(task, result=attrs.evolve(task.result, job_id=job_id))
+                    for task, job_id in zip(run.tasks, job_ids, strict=True)
+                )
+                run, keep = attrs.evolve(run, tasks=tasks), fs.limits.kept_verifications
+                self._records.add(verification_id, by, run, files.packed(), keep)
         except BaseException:
             for job_id in job_ids:
                 with suppress(JujuError):
@@ -126,6 +131,18 @@ class Runs:
         for follower in self._followers:
             follower.join()
 
+    def _begin(self, verification_id: str, commands: Sequence[Command]) -> None:
+        """As a run leaves the queue, so that it and the one ahead each keep their own reports."""
+        for earlier in set(self._records.unsettled_ids()) - {verification_id}:
+            with suppress(JujuError):
+                self.wait(self._records.get(earlier, OWNER), 0)
+        run = self._records.get(verification_id, OWNER).run
+        if any(map(_may_leave_reports, run.tasks)):
+            recipes = "\n".join(text for c in commands for text in (str(c.asked), *c.recipe))
+            began_ns, marks = time.time_ns(), marks_of_reports(self._fs, self._tree, recipes)
+            run = attrs.evolve(run, began_ns=began_ns, old_reports=tuple(marks))
+            self._records.begin(verification_id, run)
+
     def _edited(self, run: Run, now: Fingerprint) -> list[str]:
         """What JUJU itself has changed since, and put back.
 
@@ -161,12 +178,13 @@ class Runs:
         scratch, tasks = Scratch(fs, self._jobs.sandbox, verification_id), []
         is_shared = sum(map(_may_leave_reports, run.tasks)) > 1
         for number, (task, job_id) in enumerate(zip(run.tasks, job_ids_of(record), strict=True)):
-            left = new_reports(fs, self._tree, task.cwd, set(run.old_reports), run.began_ns)
             result = judge.verdict(
                 task,
                 self._jobs.get(job_id),
                 scratch.reports(number),
-                left if _may_leave_reports(task) else (),
+                new_reports(fs, self._tree, task.cwd, set(run.old_reports), run.began_ns)
+                if run.began_ns and _may_leave_reports(task)
+                else (),
                 is_shared=is_shared,
             )
             tasks.append(attrs.evolve(task, result=result))

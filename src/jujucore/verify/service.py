@@ -1,6 +1,5 @@
 """`ws.verify`."""
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Final, TypeAlias
@@ -177,7 +176,7 @@ class Verify:
     def launch(self, selection: Selection, *, by: Principal = OWNER) -> str:
         """Start the jobs, and give the verification's id. Any process can then ask about it."""
         check_has_tasks(selection)
-        began_ns, files = time.time_ns(), self._files_as(selection.source_digest)
+        files = self._files_as(selection.source_digest)
         for task in selection.tasks:
             self._project.task(task.result.task_id, task.result.recipe_digest)
         run = Run(
@@ -185,8 +184,6 @@ class Verify:
             not_run=selection.not_run,
             baseline_digest=files.digest,
             is_whole=files.is_whole,
-            began_ns=began_ns,
-            old_reports=(),
             commit=self._gate.clean_commit(),
             environment=environment_of(self._project).digest,
         )

@@ -4,9 +4,10 @@ import shutil
 import pytest
 
 from jujucore import Toolbox
+from jujucore.jobs.fairness import Wait
 from jujucore.policy.refs import refs_locked
 from jujucore.shapes import compact_json
-from tests.support import Tools, refused
+from tests.support import Tools, eventually, refused
 
 WRITE = {"path": "b", "content": "x"}
 
@@ -162,6 +163,24 @@ def test_checkouts_share_the_freeze_and_the_lock_on_refs(project):
         assert not ws.jobs.wait(job_id, 300).status.is_final
         assert ws.jobs.cancel(cancelled).status == "cancelled"
     assert ws.git.committed(prepared, ws.jobs.wait(job_id)).hash
+
+
+def test_checkouts_take_turns_at_checks_and_a_release_sees_them_all(project):
+    project.commit({".juju.json": '{"tasks": {"test": "sleep 99"}}'})
+    tools = Tools(Toolbox(ws := project.open(), trust="trusted"))
+    there, _ = made(ws, tools)
+    first = tools.ok("verify_changes", mode="run", waitMs=0, **there)["verificationId"]
+    blocker, _ = tools.ok("release_gate", waitMs=0)["blockers"]
+    assert (blocker["code"], "1 job" in blocker["message"]) == ("live_jobs", True)
+    tools.ok("verify_changes", mode="run", waitMs=0)
+    (job,) = ws.jobs.list()
+    assert job.waiting_for == Wait.REPOSITORY_CHECK
+    with ws.freeze.hold():
+        assert tools.error("run_command", command="true", **there).code == "BUSY"
+        report = tools.ok("verify_changes", mode="report", verificationId=first, waitMs=0, **there)
+        tools.ok("job_cancel", jobId=report["tasks"][0]["jobId"], **there)
+        assert eventually(lambda: ws.jobs.entry(job.job_id).waiting_for == Wait.FREEZE)
+    assert eventually(lambda: ws.jobs.entry(job.job_id).status == "running")
 
 
 def test_removal_loses_no_work(project, ws, tools):

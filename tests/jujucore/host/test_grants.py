@@ -80,6 +80,7 @@ def link(folder):
         ),
         *("expires_at = 'never'", "expires_at = NULL", "expires_at = 9e999", "birthmark = NULL"),
         *("scopes = 'juju:read all'", "granted_at = expires_at + 1"),
+        "scopes = CAST(x'ff' AS TEXT)",
     ],
 )
 def test_an_ended_grant_is_like_one_that_never_was(ws, tools, grants, other, clock, ending):

@@ -13,6 +13,7 @@ from jujucore import Toolbox
 from jujucore.jobs import Priority
 from jujucore.jobs.fairness import Wait
 from jujucore.jobs.overview import queues
+from jujucore.jobs.records import JobRecords
 from tests.support import Tools, eventually, refused
 
 ONE_SLOT = {"all_running_jobs": 1}
@@ -207,6 +208,24 @@ def test_an_unreadable_row_holds_up_no_other_workspace(project, beside, column):
     ws.installation.store.write(f"UPDATE jobs SET {column} = 'nonsense'")
     assert ran(other, other.jobs.start("true"))
     assert queues(ws.installation) == []
+
+
+@pytest.mark.parametrize("column", ["command", "holder"])
+def test_a_row_that_is_not_utf8_holds_up_no_other_workspace(ws, beside, column):
+    other = beside(ws)
+    ws.jobs.start("sleep 99")
+    ws.installation.store.write(f"UPDATE jobs SET {column} = CAST(x'ff' AS TEXT)")
+    assert ran(other, other.jobs.start("true"))
+    assert [queue.root for queue in queues(ws.installation)] == [str(ws.root)]
+
+
+def test_a_holder_that_dies_before_the_end_has_named_its_changeset(ws, monkeypatch):
+    with monkeypatch.context() as dying:
+        dying.setattr(JobRecords, "end", lambda *_: None)
+        job_id = ws.jobs.start("echo >made").job_id
+        assert eventually(lambda: not ws.jobs.own())
+    job, (changeset,) = ws.jobs.get(job_id), ws.changes.history()
+    assert (job.status, job.changeset_id) == ("interrupted_on_restart", changeset.changeset_id)
 
 
 def test_a_workspace_whose_root_is_gone_holds_up_no_other(project, beside):

@@ -9,6 +9,7 @@ import pytest
 
 from jujucore import Create, ReplaceExact, TaskChoice, Toolbox
 from jujucore.policy import Principal, Scope
+from jujucore.verify.runs import Runs
 from jujucore.verify.scratch import BYTECODE
 from tests.runs import (
     CASES,
@@ -160,6 +161,21 @@ def test_reports_in_a_build_folder_count_with_their_places(project, ws, tasks):
     assert (found.name, found.path, found.line) == (
         *("a.b.CartTest.t", "src/test/java/a/b/CartTest.java", 9),
     )
+
+
+@pytest.mark.parametrize("writer", [0, 1])
+def test_runs_in_a_queue_keep_their_reports_apart(project, tasks, monkeypatch, writer):
+    commands = ["true", "true"]
+    commands[writer] = f'echo "{JUNIT}" >junit.xml'
+    tasks(commands[0], **{"test-more": commands[1]})
+    ws = project.open(limits={"running_jobs": 1})
+    # As when the first run's process is slow to judge it.
+    monkeypatch.setattr(Runs, "_follow", lambda *_: None)
+    ahead = ws.jobs.start("sleep 99")
+    runs = [ws.verify.launch(ws.verify.prepare([t])) for t in ("project:test", "project:test-more")]
+    ws.jobs.cancel(ahead.job_id)
+    found = {run: ws.verify.wait(run, 20_000).status for run in reversed(runs)}
+    assert (found[runs[writer]], found[runs[1 - writer]]) == ("passed", "incomplete")
 
 
 def test_one_task_cannot_pass_on_anothers_report(ws, tasks):

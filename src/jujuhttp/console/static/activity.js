@@ -42,7 +42,13 @@ export function jobs(api) {
     empty: "No command has been run yet.",
     id: (job) => job.jobId,
     isLive,
-    summary: (job) => [outcome(job), el("code.grow", job.command), el("bdi.faint", job.clientName), time(job.createdAt)],
+    summary: (job) => [
+      outcome(job),
+      el("code.grow", job.command),
+      job.waitingFor && el("span.faint", `waits for ${job.waitingFor}`),
+      el("bdi.faint", job.clientName),
+      time(job.createdAt),
+    ],
     detail: "job",
     head: (job) =>
       el(
@@ -110,7 +116,7 @@ function foldedList(api, name, how) {
     return node;
   };
 
-  const show = live(list, row, (item) => `${how.id(item)} ${item.status}`);
+  const show = live(list, row, (item) => `${how.id(item)} ${item.status} ${item.waitingFor}`);
   const [more, update] = paged(api, name, async (items) => {
     show(items);
     showEmpty(items.length ? [] : [how.empty]);
