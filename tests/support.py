@@ -20,6 +20,11 @@ from jujucore import Installation, JujuError, Limits, Settings, Workspace, Works
 REPOSITORY = Path(__file__).parent.parent
 IS_LONG_RUN = os.environ.get("JUJU_FUZZ") == "long"
 JUJU = str(Path(sys.executable).parent / "juju")
+#: One black pixel.
+PNG = bytes.fromhex(
+    "89504e470d0a1a0a0000000d4948445200000001000000010100000000376ef924"
+    "0000000a49444154789c636000000002000148afa4710000000049454e44ae426082"
+)
 
 _CRASHING = """
 import os, pickle, sys

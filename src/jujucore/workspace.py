@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from jujucore.code.service import Code
     from jujucore.git import Git
     from jujucore.jobs import Jobs
+    from jujucore.media.service import Media
     from jujucore.notes import Notes
     from jujucore.project import Project
     from jujucore.verify import Verify
@@ -137,6 +138,12 @@ class Workspace:
         from jujucore.git import Git
 
         return Git(self.fs, self.files, self.jobs, self.installation.settings)
+
+    @_OnFirstUse
+    def media(self) -> "Media":
+        from jujucore.media.service import Media
+
+        return Media(self.fs, self.installation.settings, lambda: self.jobs.errands)
 
     @_OnFirstUse
     def project(self) -> "Project":

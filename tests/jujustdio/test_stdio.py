@@ -8,9 +8,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support import JUJU, eventually, new_mark, running
-
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
+from tests.support import JUJU, PNG, eventually, new_mark, running
 
 
 @pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])

@@ -1,5 +1,6 @@
 """`juju tools` and `juju call`, both made from the tools' own declarations."""
 
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -23,6 +24,7 @@ from jujucli.following import Streamer, cancelling, forward_input, say_how_it_en
 from jujucli.terminal import show, word
 from jujucore import Envelope, Surface, Toolbox, Workspace
 from jujucore.config.documents import parse_json
+from jujucore.errors import os_errors
 from jujucore.policy import OWNER
 from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list
 from jujucore.spelling import did_you_mean, near_names
@@ -86,10 +88,16 @@ class _ToolGroup(Group):
             metavar="JSON|@FILE|-",
             help="The arguments as one JSON object; options go on top.",
         )
+        output = click.Option(
+            ["--output", "save_as"],
+            type=click.Path(dir_okay=False, writable=True, path_type=Path),
+            metavar="FILE",
+            help="Save the picture or sound there.",
+        )
         return Command(
             tool.name,
             callback=partial(_call, tool),
-            params=[*map(_option, fields_of(tool.arguments)), whole],
+            params=[*map(_option, fields_of(tool.arguments)), whole, *[output] * tool.has_media],
             shared=[*workspace_options(), json_option()],
             help=tool.description,
             short_help=tool.summary,
@@ -124,12 +132,14 @@ def _option(field: Field) -> click.Option:
     return click.Option(names, metavar="JSON", **about)
 
 
-def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
+def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **options: Any) -> None:
     arguments = _arguments(tool, as_json, options)
     if issubclass(tool.arguments, Bounded) and not wants_json():
         arguments.setdefault("maxBytes", _AS_LARGE_AS_ALLOWED)
     with open_workspace() as ws:
         toolbox = Toolbox(ws, principal=OWNER)
+        if save_as:
+            _check_output(save_as, ws.root / str(arguments.get("path", "")))
         if tool.gateway is Gateway.RUN and "wait_ms" in options:
             return _run_to_end(ws, toolbox, tool, arguments)
         envelope = toolbox.call(tool.name, arguments)
@@ -137,6 +147,10 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
             return _follow(ws, job_ids)
     if not envelope.ok:
         fail(envelope)
+    if save_as:
+        _save(envelope, save_as)
+    elif envelope.media and not wants_json():
+        terminal.note(f"To save the {envelope.media.mime_type}, add: --output FILE")
     if wants_json():
         terminal.print_json(envelope.to_dict())
     elif arguments.get("filesOnly") is True:
@@ -148,6 +162,21 @@ def _call(tool: Tool, as_json: str | None, **options: Any) -> None:
         has_passed = envelope.data.get("status") == "passed" or envelope.data.get("releaseReady")
         raise click.exceptions.Exit(not has_passed)
     return None
+
+
+def _check_output(file: Path, source: Path) -> None:
+    if not file.parent.is_dir():
+        raise click.BadParameter("its folder does not exist", param_hint="--output")
+    if os.path.realpath(file) == os.path.realpath(source):
+        raise click.BadParameter("it is the file that is being read", param_hint="--output")
+
+
+def _save(envelope: Envelope, file: Path) -> None:
+    if not (media := envelope.media):
+        return terminal.warn("The call gave no picture or sound, so nothing was saved.")
+    with os_errors(f"write {file}"):
+        file.write_bytes(media.data)
+    return terminal.note(f"Saved {word(file)} ({media.mime_type}).")
 
 
 def _goes_on(envelope: Envelope) -> bool:

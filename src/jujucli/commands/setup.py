@@ -39,6 +39,18 @@ def semantic(model: str | None) -> None:
         _enable(installation, Feature.SEMANTIC, {"semanticModel": name} if name else {})
 
 
+@setup.command(cls=Command)
+def media() -> None:
+    """Enable the tools for video, sound and OCR, and say what they lack."""
+    from jujucore.media.programs import INSTALL, Programs
+
+    with Installation() as installation:
+        # No workspace is open, so there is none whose programs must be passed over.
+        for name in Programs(installation.folder, installation.settings).missing():
+            terminal.warn(f"{name} is missing. To install it: {INSTALL[name]}.")
+        _enable(installation, Feature.MEDIA, {})
+
+
 def _enable(installation: Installation, feature: Feature, more: dict[str, str]) -> None:
     features = [each.value for each in dict.fromkeys([*installation.settings.features, feature])]
     save_settings(installation.folder, {"features": features, **more})

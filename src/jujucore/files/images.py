@@ -29,12 +29,15 @@ class Image:
     warnings: Warnings = ()
 
 
+def mime_type_of(data: bytes) -> str | None:
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, data, re.S)), None)
+
+
 def read_image(fs: WorkspaceFS, path: PathLike) -> Image:
     located = fs.existing(path)
     data = fs.read_bytes(located.path, limit="image_bytes")
-    for mime_type, signature in _SIGNATURES.items():
-        if re.match(signature, data, re.DOTALL):
-            return Image(located.path, mime_type, len(data), hash_of(data), data, located.warnings)
+    if mime_type := mime_type_of(data):
+        return Image(located.path, mime_type, len(data), hash_of(data), data, located.warnings)
     raise JujuError(
         ErrorCode.UNSUPPORTED_ENCODING,
         f"{located.path} is not a PNG, JPEG, GIF or WebP image.",

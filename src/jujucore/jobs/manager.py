@@ -19,6 +19,7 @@ from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
 from jujucore.jobs.chores import Chore, run_chore
 from jujucore.jobs.commands import Command, Options, Stdin
+from jujucore.jobs.errands import Errands
 from jujucore.jobs.feed import Feed
 from jujucore.jobs.output import Output, Watch, output_from, readable
 from jujucore.jobs.pulse import HEARTBEAT_SECONDS
@@ -53,6 +54,7 @@ class Jobs:
         self._freeze = freeze
         self._limits = fs.limits
         self._folder = state / "jobs"
+        self.errands = Errands(self.sandbox, fs.limits)
         self._clock = installation.clock
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
         self._queue = Queue(fs.limits)
@@ -209,9 +211,11 @@ class Jobs:
 
     def close(self) -> None:
         """End this process's jobs, and start no more."""
+        self.errands.close()
         self._queue.close()
 
     def sweep(self) -> None:
+        self.errands.sweep()
         oldest = self._clock() - self._limits.receipt_days * DAY
         self._remove_folders(self._records.take_old(oldest))
         self._remove_folders(self._records.take_spools_past(self._limits.all_spools_bytes))

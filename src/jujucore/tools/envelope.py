@@ -40,7 +40,7 @@ class Envelope:
     warnings: tuple[str, ...] = ()
     truncated: bool = False
     next_cursor: str | None = None
-    #: A picture that goes beside the JSON.
+    #: A picture or sound that goes beside the JSON.
     media: Media | None = None
 
     @property
@@ -54,9 +54,8 @@ class Envelope:
         if self.media is None:
             return {"content": [text], "structuredContent": wire, "isError": not self.ok}
         data = base64.b64encode(self.media.data).decode()
-        return {
-            "content": [text, {"type": "image", "data": data, "mimeType": self.media.mime_type}]
-        }
+        kind = "audio" if self.media.mime_type.startswith("audio/") else "image"
+        return {"content": [text, {"type": kind, "data": data, "mimeType": self.media.mime_type}]}
 
     def to_dict(self) -> dict[str, Any]:
         """As on the wire. The data comes last, so a client that cuts long text keeps the rest."""

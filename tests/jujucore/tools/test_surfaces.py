@@ -7,9 +7,7 @@ import pytest
 from jujucore import Surface, Toolbox
 from jujucore.shapes import compact_json
 from jujucore.tools.catalog import CATALOG
-from tests.support import Tools
-
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
+from tests.support import PNG, Tools
 
 
 @pytest.mark.parametrize("surface", Surface)

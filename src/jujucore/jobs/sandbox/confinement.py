@@ -107,6 +107,16 @@ class Planner:
         access |= {path: Access.READ for path in programs if usual.above(path) is Access.NONE}
         return attrs.evolve(usual, access=dict(sorted(access.items())))
 
+    def for_errand(self, files: Path, temp: Path, programs: Iterable[Path]) -> Confinement:
+        """No network, no workspace, and a temp folder of its own. `files` can be read."""
+        hidden = [*_sockets(), *_credentials(), *machine.real_paths(self._settings.sandbox_hidden)]
+        hidden += [self._fs.root, self._state, *machine.usual_state_folders()]
+        access = dict.fromkeys(machine.real_paths([*places.SYSTEM_NEEDS, *programs]), Access.READ)
+        access |= dict.fromkeys(hidden, Access.NONE) | {files: Access.READ}
+        table = Confinement(access, temp, network=False)
+        needed = (p for p in sorted(access) if access[p] is not table.above(p) and p.exists())
+        return attrs.evolve(table, access={path: access[path] for path in needed})
+
     @cached_property
     def _caches(self) -> list[Path]:
         """Those of installed programs are made now, as the program could not make them inside."""

@@ -1,0 +1,182 @@
+"""Short runs of JUJU's own programs on bytes that may be hostile, for a call that only reads.
+
+They have a keeper and a sandbox like jobs, but slots of their own and no record, so neither
+long jobs nor a release freeze hold them up.
+"""
+
+import os
+import shutil
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Final
+
+import attrs
+
+from jujucore.config import Limits
+from jujucore.config.limits import KIB
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.jobs.commands import Stdin
+from jujucore.jobs.feed import Feed
+from jujucore.jobs.process import Process
+from jujucore.jobs.sandbox import Backend, Confinement, Sandbox
+
+_PREFIX: Final = "errand-"
+_ABANDONED_SECONDS: Final = 600
+_ERROR_BYTES: Final = 4 * KIB
+# No file can grow, and no core is dumped. Not every system can bound memory.
+_RATIONED: Final = 'ulimit -c 0; ulimit -f 0; ulimit -d "$0" 2>/dev/null; exec "$@"'
+
+
+@attrs.frozen
+class Done:
+    exit_code: int
+    output: bytes
+    #: The beginning of stderr.
+    errors: str
+
+
+@attrs.define
+class _Kept:
+    most: int
+    data: bytearray = attrs.Factory(bytearray)
+
+    def write(self, data: bytes) -> None:
+        if len(self.data) <= self.most:
+            self.data += data
+
+
+class Errands:
+    def __init__(self, sandbox: Sandbox, limits: Limits) -> None:
+        self._sandbox = sandbox
+        self._limits = limits
+        self._closing = threading.Event()
+        self._changed = threading.Condition()
+        self._running = 0
+
+    @contextmanager
+    def begin(self) -> Iterator["Errand"]:
+        """Wait for a slot. The wait, and all that is done inside, share one deadline."""
+        deadline = time.monotonic() + self._limits.media_ms / 1000
+        self._sandbox.network_for(None)  # Raises if the sandbox is less than the owner demands.
+        self.sweep()
+        with (
+            self._slot(),
+            os_errors("work on a private copy"),
+            TemporaryDirectory(prefix=_PREFIX, dir=self._sandbox.temp.parent) as folder,
+        ):
+            yield Errand(self._sandbox, self._limits, Path(folder), deadline, self._closing)
+
+    def close(self) -> None:
+        """End those that run, and begin no more."""
+        with self._changed:
+            self._closing.set()
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: not self._running)
+
+    def sweep(self) -> None:
+        """Remove what a killed process has left."""
+        for folder in self._sandbox.temp.parent.glob(f"{_PREFIX}*"):
+            with suppress(OSError):
+                if folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    shutil.rmtree(folder)
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        limits = self._limits
+        with self._changed:
+            if not self._changed.wait_for(
+                lambda: self._running < limits.media_calls or self._closing.is_set(),
+                limits.media_ms / 1000,
+            ):
+                raise JujuError(ErrorCode.BUSY, "Other calls fill the limit mediaCalls.")
+            _check_open(self._closing)
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+
+class Errand:
+    """A folder that no job can reach, and programs that can read it and answer on stdout."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        limits: Limits,
+        folder: Path,
+        deadline: float,
+        closing: threading.Event,
+    ) -> None:
+        self._sandbox = sandbox
+        self._limits = limits
+        self._files, self._temp = folder / "files", folder / "temp"
+        self._deadline = deadline
+        self._closing = closing
+        self._files.mkdir()
+        self._temp.mkdir()
+
+    def put(self, name: str, chunks: Iterable[bytes]) -> str:
+        """Programs find it by this name."""
+        with (self._files / name).open("wb") as file:
+            for chunk in chunks:
+                self._check()
+                file.write(chunk)
+        return name
+
+    def run(
+        self, argv: Sequence[str], *, needs: Iterable[Path] = (), env: Mapping[str, str] = {}
+    ) -> Done:
+        """`needs` are the folders that the program is made of, besides its own."""
+        self._check()
+        shown = [Path(argv[0]).parent, Path(argv[0]).resolve().parent, *needs]
+        confinement = self._sandbox.planner.for_errand(self._files, self._temp, shown)
+        # Starting bubblewrap restricts the thread for good, so it gets one of its own.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(self._run, argv, confinement, env).result()
+            except KeyboardInterrupt:
+                self._deadline = 0
+                raise
+
+    def _run(self, argv: Sequence[str], confinement: Confinement, more: Mapping[str, str]) -> Done:
+        sandbox, limits, name = self._sandbox, self._limits, Path(argv[0]).name
+        env = {"PATH": os.defpath, "LC_ALL": "C", **more}
+        command = ["/bin/sh", "-c", _RATIONED, str(limits.media_memory_bytes // KIB), *argv]
+        output, errors = _Kept(limits.media_output_bytes), _Kept(_ERROR_BYTES)
+
+        def launcher(line: int, passed: list[int], held: ExitStack) -> list[str]:
+            return sandbox.argv(
+                command, confinement, self._files, env, {}, line=line, passed=passed, held=held
+            )
+
+        sinks = {"stdout": output, "stderr": errors}
+        with Process(sinks, Feed(self._files.parent), Stdin.CLOSED) as process:
+            process.start(launcher, env, is_bubblewrap=sandbox.backend is Backend.BUBBLEWRAP)
+            while process.is_running and len(output.data) <= output.most:
+                process.pump()
+                self._check()
+        limits.check("media_output_bytes", len(output.data), f"The output of {name} so far")
+        if not process.has_started:
+            message = f"Could not start {name}: {process.failure or 'the sandbox failed'}."
+            raise JujuError(ErrorCode.IO_ERROR, message)
+        exit_code = 137 if process.exit_code is None else process.exit_code
+        return Done(exit_code, bytes(output.data), errors.data.decode(errors="replace"))
+
+    def _check(self) -> None:
+        _check_open(self._closing)
+        if time.monotonic() >= self._deadline:
+            message = f"The work took past the limit mediaMs of {self._limits.media_ms:,}."
+            raise JujuError(ErrorCode.TIMEOUT, message)
+
+
+def _check_open(closing: threading.Event) -> None:
+    if closing.is_set():
+        raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closing.")
