@@ -1,12 +1,9 @@
-"""Lengths of time, as people type them."""
-
-import re
-from typing import Final
+"""A length of time as an option."""
 
 import click
 
-_UNIT_MS: Final = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
-_PART: Final = r"([0-9]{1,9})([smhd])"
+from jujucore import JujuError
+from jujucore.config.durations import milliseconds
 
 
 class Duration(click.ParamType[int]):
@@ -17,8 +14,7 @@ class Duration(click.ParamType[int]):
     def convert(
         self, value: object, param: click.Parameter | None, ctx: click.Context | None
     ) -> int:
-        typed = str(value).strip().lower()
-        total = sum(int(number) * _UNIT_MS[unit] for number, unit in re.findall(_PART, typed))
-        if not (total and re.fullmatch(f"(?:{_PART})+", typed)):
-            self.fail(f"{value!r} is not a time such as 90s, 10m, 1h30m or 7d.", param, ctx)
-        return total
+        try:
+            return milliseconds(str(value))
+        except JujuError as error:
+            self.fail(f"{error.message} {error.recovery}", param, ctx)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from jujucore.desktop import Desktop
     from jujucore.git import Git
     from jujucore.jobs import Jobs
+    from jujucore.media.service import Media
     from jujucore.notes import Notes
     from jujucore.project import Project
     from jujucore.verify import Verify
@@ -153,6 +154,12 @@ class Workspace:
         from jujucore.desktop import Desktop
 
         return Desktop(self.root, self.installation, self.workspace_id, self.closing)
+
+    @_OnFirstUse
+    def media(self) -> "Media":
+        from jujucore.media.service import Media
+
+        return Media(self.fs, self.installation.settings, lambda: self.jobs.errands)
 
     @_OnFirstUse
     def project(self) -> "Project":

@@ -61,6 +61,18 @@ def desktop() -> None:
     terminal.show("The tools work in a project once you run `juju desktop allow` there.")
 
 
+@setup.command(cls=Command)
+def media() -> None:
+    """Enable the tools for video, sound and OCR, and say what they lack."""
+    from jujucore.media.programs import INSTALL, Programs
+
+    with Installation() as installation:
+        # No workspace is open, so there is none whose programs must be passed over.
+        for name in Programs(installation.folder, installation.settings).missing():
+            terminal.warn(f"{name} is missing. To install it: {INSTALL[name]}.")
+        _enable(installation, Feature.MEDIA, {})
+
+
 def _enable(installation: Installation, feature: Feature, more: dict[str, str]) -> None:
     features = [each.value for each in dict.fromkeys([*installation.settings.features, feature])]
     save_settings(installation.folder, {"features": features, **more})

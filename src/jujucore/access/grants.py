@@ -1,7 +1,6 @@
 """`installation.access.grants`: one more folder, for one principal, for a while."""
 
 import os
-import re
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +12,7 @@ from jujucore.access.clients import Clients
 from jujucore.access.table import AccessTable, Entry, Validity
 from jujucore.access.worktrees import WorktreeTable
 from jujucore.config import Limits, machine
+from jujucore.config.durations import milliseconds
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import roots
 from jujucore.fs.births import birthmark
@@ -22,7 +22,6 @@ from jujucore.policy import Approvals, Principal, Scope
 from jujucore.spelling import clipped, well_formed
 from jujucore.store import Store
 
-_SECONDS: Final = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600}
 _REMOTE_PREFIXES: Final = ("client_", "https://")
 
 
@@ -49,7 +48,7 @@ class Grants:
     ) -> Entry:
         """It replaces what the client had there. `client` is `local`, an id or a script's name."""
         name, limits = Principal.client(client).name, self._limits
-        milliseconds = limits.grant_ms if duration is None else _milliseconds(duration)
+        milliseconds = limits.grant_ms if duration is None else milliseconds(duration)
         limits.check("longest_grant_ms", milliseconds, "The grant's life in milliseconds")
         limits.check("grant_reason_length", len(reason), "The reason's length")
         root = self._checked(folder)
@@ -109,15 +108,3 @@ class Grants:
         if birthmark(root) is None:
             raise JujuError(ErrorCode.IO_ERROR, f"{root} cannot be opened.")
         return root
-
-
-def _milliseconds(duration: str | timedelta) -> int:
-    if isinstance(duration, timedelta):
-        seconds = int(duration.total_seconds())
-    else:
-        found = re.fullmatch(r"([0-9]{1,12})([smhd])", str(duration).strip())
-        seconds = int(found[1]) * _SECONDS[found[2]] if found else 0
-    if seconds < 1:
-        message = f"{clipped(str(duration))!r} is not a length of time."
-        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Write 90s, 30m, 2h or 7d.")
-    return seconds * 1000
