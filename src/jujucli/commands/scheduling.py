@@ -1,7 +1,6 @@
 """Schedules, as the owner handles them."""
 
 import logging
-import re
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,22 +10,20 @@ import click
 
 from jujucli import render, terminal
 from jujucli.base import Group, command, open_workspace, report, wants_json
+from jujucli.durations import Duration
 from jujucli.terminal import word
 from jujucore import Host
 from jujucore.automation.schedules import Run, RunStatus, Schedule, ScheduleSpec
-from jujucore.automation.schedules.review import UNITS, when
+from jujucore.automation.schedules.review import when
 from jujucore.shapes import to_wire
 
 _ID: Final = click.argument("schedule_id", metavar="ID")
-_PART: Final = r"(\d{1,12})(ms|[smhd])"
 
 
-def _ms(_: click.Context, __: click.Parameter, typed: str | None) -> int | None:
+def _ms(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
     if typed is None:
         return None
-    if not re.fullmatch(f"(?:{_PART})+|0", typed):
-        raise click.BadParameter("Write it as 90s, 15m, 1h30m or 7d.")
-    return sum(int(number) * UNITS[unit] for number, unit in re.findall(_PART, typed))
+    return 0 if typed == "0" else Duration().convert(typed, option, context)
 
 
 def _span(option: str, about: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

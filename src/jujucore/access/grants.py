@@ -48,8 +48,8 @@ class Grants:
     ) -> Entry:
         """It replaces what the client had there. `client` is `local`, an id or a script's name."""
         name, limits = Principal.client(client).name, self._limits
-        milliseconds = limits.grant_ms if duration is None else milliseconds(duration)
-        limits.check("longest_grant_ms", milliseconds, "The grant's life in milliseconds")
+        ms = limits.grant_ms if duration is None else milliseconds(duration)
+        limits.check("longest_grant_ms", ms, "The grant's life in milliseconds")
         limits.check("grant_reason_length", len(reason), "The reason's length")
         root = self._checked(folder)
         with self._store.transaction(durable=True):
@@ -59,7 +59,7 @@ class Grants:
             others = set(self._table.workspaces(name)) - {workspace_id}
             limits.check("client_grants", len(others) + 1, "The number of its workspaces")
             scopes = [Scope.READ] if read_only else list(Scope)
-            until = self._clock() + milliseconds / 1000
+            until = self._clock() + ms / 1000
             self._table.set(name, workspace_id, scopes, until, well_formed(reason))
             return next(e for e in self._table.entries(name) if e.workspace_id == workspace_id)
 
