@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
-from jujucore.config import Settings, load_settings, machine
+from jujucore.config import Profile, Settings, load_settings, machine, stricter
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.installation import Installation
 from jujucore.marks import new_id
-from jujucore.policy import Freeze
+from jujucore.policy import Freeze, Principal
 
 if TYPE_CHECKING:
     from jujucore.changes import Changes
@@ -184,6 +184,16 @@ class Workspace:
             workspace = Workspace(opened.enter_context(fs), installation)
             opened.pop_all()
         return workspace
+
+    def profile_of(
+        self, principal: Principal, chosen: Profile | None = None, *, narrowed: bool = True
+    ) -> Profile:
+        """Here and now. `chosen` replaces the saved setting; `narrowed` heeds `.juju.json`."""
+        if principal.is_owner:
+            return Profile.BUILDER
+        cap = self.installation.access.profiles.of(principal.name)
+        capped = stricter(chosen or self.installation.settings.profile, cap)
+        return stricter(capped, self.fs.narrowing.hints.profile) if narrowed else capped
 
     def own_jobs(self) -> list[str]:
         """As `jobs.own()`, but it loads nothing."""

@@ -55,7 +55,7 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        site.host.schedules.hold_clients_to(modes.profile)
+        site.host.hold_clients_to(modes.profile)
         site.host.runner.start()
         try:
             async with endpoint.running():

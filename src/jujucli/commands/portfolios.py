@@ -115,8 +115,10 @@ def _hosted(roots: Sequence[Path | None]) -> Iterator[Portfolios]:
 @contextmanager
 def _hosting(portfolio_id: str) -> Iterator[Portfolios]:
     with Installation() as installation:
-        steps = Records(installation).get(portfolio_id).steps
-        roots = [installation.root_of(place) for step in steps for place in step.workspaces]
+        steps = (records := Records(installation)).get(portfolio_id).steps
+        # A client's login counts only for the served folder.
+        places = [records.home(portfolio_id), *(p for step in steps for p in step.workspaces)]
+        roots = [*map(installation.root_of, places)]
     with _hosted(roots) as portfolios:
         yield portfolios
 
@@ -142,7 +144,10 @@ def _follow(
         if found.status is not PortfolioStatus.PROPOSED:
             found = portfolios.wait(portfolio_id, on_change=tell)
     except KeyboardInterrupt:
-        terminal.note(f"Interrupted. `juju portfolio resume {portfolio_id}` goes on from here.")
+        terminal.note(
+            f"Interrupted. `juju portfolio resume {portfolio_id}` goes on from here, and so does a"
+            f" running server. `juju portfolio cancel {portfolio_id}` stops it for good."
+        )
         raise
     report(to_wire(found), _ending(found))
     raise click.exceptions.Exit(not is_wanted(found.status))

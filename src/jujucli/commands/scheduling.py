@@ -167,7 +167,7 @@ def promote(finding_id: str) -> None:
 
 @command("run", prints_data=False)
 def run() -> None:
-    """Run the schedules of all workspaces until interrupted, as an HTTP server also does."""
+    """Run all schedules and waiting portfolios until interrupted, as an HTTP server also does."""
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.

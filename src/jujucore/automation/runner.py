@@ -3,26 +3,34 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from typing import Final, Protocol, Self
+from typing import Final, Self
+
+import attrs
 
 _log: Final = logging.getLogger("jujucore")
 
 TICK_SECONDS: Final = 1.0
 
 
-class Ticking(Protocol):
-    def tick(self) -> None:
-        """Set going whatever is due. It never blocks."""
+@attrs.frozen
+class Part:
+    #: Sets going whatever is due. It never blocks.
+    tick: Callable[[], None]
+    #: Cheap, so that nothing is loaded or parsed while there is nothing to do.
+    has_work: Callable[[], object] = lambda: True
+    #: Ends what the ticks began. Workspaces can still be reached.
+    close: Callable[[], None] = lambda: None
 
-    def close(self) -> None:
-        """Wait for what the ticks began. Workspaces can still be reached."""
+    def turn(self) -> None:
+        if self.has_work():
+            self.tick()
 
 
 class Runner:
     """One thread, which ticks each part in turn whenever `is_ready` says so."""
 
     def __init__(
-        self, parts: Sequence[Ticking], is_ready: Callable[[], bool], seconds: float = TICK_SECONDS
+        self, parts: Sequence[Part], is_ready: Callable[[], bool], seconds: float = TICK_SECONDS
     ) -> None:
         self._parts = parts
         self._is_ready = is_ready
@@ -58,7 +66,7 @@ class Runner:
         while not self._stopping.is_set():
             for part in self._parts:
                 if self._is_ready():
-                    _guarded(part.tick)
+                    _guarded(part.turn)
             self._stopping.wait(self._seconds)
 
 

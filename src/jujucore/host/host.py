@@ -2,14 +2,16 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import attrs
 
-from jujucore.automation.runner import Runner
+from jujucore.automation.reach import Reach
+from jujucore.automation.runner import Part, Runner
+from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.births import birthmark
 from jujucore.fs.workspace_fs import PathLike
@@ -41,21 +43,36 @@ class Host:
         self._switching = False
         self._is_pool_tied = False
         self._changed = threading.Condition()
+        self._schedules: Schedules | None = None
         self._portfolios: Portfolios | None = None
+        self._reach = Reach(
+            *(self.installation, self.lease, self.standing),
+            *(lambda: self.workspace.workspace_id, lambda: self.is_ready),
+        )
 
-    @cached_property
+    @property
     def schedules(self) -> "Schedules":
         from jujucore.automation.schedules import Schedules
 
-        def served() -> str:
-            return self.workspace.workspace_id
-
-        return Schedules(self.installation, self.lease, self.standing, served)
+        with self._changed:
+            self._schedules = self._schedules or Schedules(self._reach)
+            return self._schedules
 
     @cached_property
     def runner(self) -> Runner:
         """Moves unattended work along, from its `start` until the host is drained."""
-        return Runner([self.schedules], lambda: self.is_ready)
+
+        def finds(rows: str) -> Callable[[], object]:
+            return partial(self.installation.store.row, f"SELECT 1 FROM {rows} LIMIT 1")
+
+        schedules = Part(lambda: self.schedules.tick(), finds("schedules"), self._close_schedules)
+        # Steps end with their workspaces' jobs, in `close`.
+        steps = Part(lambda: self.portfolios.tick(), finds("portfolios WHERE ended_at IS NULL"))
+        return Runner([schedules, steps], lambda: self.is_ready)
+
+    def hold_clients_to(self, profile: Profile | None) -> None:
+        """A server's `--profile` counts for the unattended work that it does."""
+        self._reach.profile = profile
 
     def __enter__(self) -> Self:
         return self
@@ -72,9 +89,7 @@ class Host:
         from jujucore.automation.portfolios import Portfolios
 
         with self._changed:
-            self._portfolios = self._portfolios or Portfolios(
-                self.installation, self.lease, self.standing, lambda: self.is_ready
-            )
+            self._portfolios = self._portfolios or Portfolios(self._reach)
             return self._portfolios
 
     def workspaces(self, principal: Principal) -> list[Door]:
@@ -146,9 +161,9 @@ class Host:
 
     def drain(self) -> None:
         """Take no more calls, cut short those that wait, and let the rest finish."""
-        for name in ("runner", "schedules"):  # While their runs can still be reached.
-            if made := vars(self).get(name):
-                made.close()
+        if runner := vars(self).get("runner"):
+            runner.close()
+        self._close_schedules()  # While their runs can still be reached.
         with self._changed:
             self._closing = True
             self._changed.wait_for(lambda: not self._switching)
@@ -169,6 +184,10 @@ class Host:
     @property
     def _doors(self) -> Doors:
         return Doors(self.installation, self.workspace, self._salt)
+
+    def _close_schedules(self) -> None:
+        if self._schedules:
+            self._schedules.close()
 
     def _epoch_of(self, ws: Workspace) -> str:
         return self._doors.epoch(ws.workspace_id, birthmark(ws.root))

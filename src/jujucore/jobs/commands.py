@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from typing import Final, TypedDict
@@ -72,6 +72,8 @@ class Command:
     priority: Priority = Priority.INTERACTIVE
     #: Part of a verification, of which a repository runs one at a time.
     is_heavy: bool = False
+    #: Called once it has its turn. If that raises, it does not start.
+    recheck: Callable[[], object] | None = attrs.field(default=None, eq=False)
 
     @property
     def text(self) -> str:
@@ -81,9 +83,8 @@ class Command:
     @property
     def digest(self) -> str:
         """Of all that decides what it can do."""
-        return digest_of(
-            attrs.asdict(self, filter=attrs.filters.exclude("timeout_ms", "priority", "is_heavy"))
-        )
+        others = attrs.filters.exclude("timeout_ms", "priority", "is_heavy", "recheck")
+        return digest_of(attrs.asdict(self, filter=others))
 
     def review(self) -> str:
         """All that a person needs to judge it."""

@@ -156,6 +156,8 @@ class Supervisor:
     def _check_program(self, path: str) -> None:
         """Inside a sandbox, a missing program would be just another exit status."""
         asked, script = self._command.asked, self._command.script
+        if self._command.recheck:
+            self._command.recheck()
         if script:
             check_script(self._fs, *script)
         if isinstance(asked, str):

@@ -67,11 +67,7 @@ class Caller:
         return stricter(of_this_run or ws.policy.trust, ws.fs.narrowing.hints.trust)
 
     def profile_in(self, ws: Workspace, *, narrowed: bool = True) -> Profile:
-        if self.principal.is_owner:
-            return Profile.BUILDER
-        chosen = self.profile or ws.installation.settings.profile
-        capped = stricter(chosen, ws.installation.access.profiles.of(self.principal.name))
-        return stricter(capped, ws.fs.narrowing.hints.profile) if narrowed else capped
+        return ws.profile_of(self.principal, self.profile, narrowed=narrowed)
 
     def usable(self, ws: Workspace, *, narrowed: bool = True) -> Sequence[Tool]:
         profile = self.profile_in(ws, narrowed=narrowed)

@@ -26,9 +26,9 @@ class World:
         self.portfolios, self.installation = self.host.portfolios, self.host.installation
         self.ids = {name: self.installation.register(project.root / name) for name in "abc"}
 
-    def new_host(self):
+    def new_host(self, at="a"):
         first = self.project.open(features=("automation",), **self.settings)
-        return self.project.enter_context(Host(first.beside(self.project.root / "a")))
+        return self.project.enter_context(Host(first.beside(self.project.root / at)))
 
     def patch(self, name, at, *after, old="old", new="new", **more):
         text = f"--- a.txt\n+++ a.txt\n@@\n-{old}\n+{new}\n"
@@ -61,7 +61,8 @@ class World:
 
     def grant(self, names, scopes=tuple(Scope)):
         for name in names:
-            self.installation.access.table.set(CLIENT.name, self.ids[name], scopes)
+            until = self.installation.clock() + 3600
+            self.installation.access.table.set(CLIENT.name, self.ids[name], scopes, until)
 
     def propose(self, *steps, **options):
         return self.portfolios.propose(Blueprint("test", steps, **options), by=CLIENT)
@@ -155,7 +156,9 @@ def test_a_rollback_waits_rather_than_touch_newer_work(world, project, answer):
         assert (world.wait(portfolio_id).status, world.texts()) == ("rolled_back", ["old"] * 3)
 
 
-def test_steps_run_together_unless_they_claim_one_resource_even_from_another_host(world):
+def test_steps_run_together_unless_they_claim_one_resource_even_from_another_host(project):
+    # On a busy machine, the queue would let only one of them run.
+    world = World(project, limits={"load_percent": 10**6, "free_memory_bytes": 0})
     first = world.start(
         world.task("x", "a", "count", resources=["db"]), world.task("y", "b", "count")
     )
@@ -292,6 +295,59 @@ def test_a_workspace_that_is_gone_pauses_its_step_and_keeps_its_path(world, proj
     world.installation.approvals.approve(found.approval_id)
     step = world.new_host().portfolios.wait(found.portfolio_id).step("x")
     assert (step.status, str(project.root) in step.reason) == ("paused", False)
+
+
+def test_a_runner_loads_nothing_until_there_is_work(world):
+    host = world.new_host()
+    for part in host.runner._parts:
+        part.turn()
+    assert (host._schedules, host._portfolios) == (None, None)
+
+
+def test_a_runner_anywhere_takes_on_a_local_clients_portfolio_and_stops_at_once(sandboxed):
+    world, blueprint = sandboxed, Blueprint("n", (sandboxed.task("t", "a", "count"),))
+    found = world.portfolios.propose(blueprint, by=Principal("local"))
+    world.installation.approvals.approve(found.approval_id)
+    (elsewhere := world.new_host("c")).runner.start()
+    world.held("a")
+    elsewhere.close()
+    assert statuses(world.wait(found.portfolio_id)) == {"t": "uncertain"}
+
+
+def test_a_login_counts_only_where_its_folder_is_served(world):
+    world.installation.access.table.set(CLIENT.name, world.ids["a"], Scope)
+    found = world.propose(world.patch("x", "a"))
+    world.installation.approvals.approve(found.approval_id)
+    elsewhere = world.new_host("c").portfolios
+    elsewhere.tick()
+    assert not elsewhere._threads
+    assert statuses(elsewhere.wait(found.portfolio_id)) == {"x": "paused"}
+    elsewhere.close()
+    world.portfolios.resume(found.portfolio_id)
+    assert world.wait(found.portfolio_id).status == "succeeded"
+
+
+@pytest.mark.parametrize("by", [CLIENT, Principal(CLIENT.name)])
+def test_an_expired_grant_stops_a_step_whoever_drives_it(world, clock, by):
+    world.grant("b")
+    found = world.portfolios.propose(Blueprint("n", (world.patch("x", "b"),)), by=by)
+    world.installation.approvals.approve(found.approval_id)
+    clock.advance(minutes=61)
+    found = world.new_host("b").portfolios.wait(found.portfolio_id)
+    assert (statuses(found), world.texts()) == ({"x": "failed"}, ["old"] * 3)
+
+
+def test_a_disabled_workspace_pauses_its_step(world):
+    world.grant("b")
+    found = world.propose(world.patch("x", "b"))
+    with world.host.lease(OWNER, world.ids["b"]) as ws:
+        world.installation.approvals.approve(found.approval_id)
+        ws.policy.set_disabled(True)
+        step = world.wait(found.portfolio_id).step("x")
+        assert (step.status, "disabled" in step.reason, world.texts()[1]) == ("paused", True, "old")
+        ws.policy.set_disabled(False)
+    world.portfolios.resume(found.portfolio_id)
+    assert world.wait(found.portfolio_id).status == "succeeded"
 
 
 def test_dropping_the_approval_stops_it(sandboxed):

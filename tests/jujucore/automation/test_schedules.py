@@ -3,10 +3,11 @@ import shutil
 import subprocess
 import threading
 
+import attrs
 import pytest
 
 from jujucore import Host, Profile, Toolbox
-from jujucore.automation.runner import Runner
+from jujucore.automation.runner import Part, Runner
 from jujucore.automation.schedules import Schedules, ScheduleSpec
 from jujucore.policy import OWNER, Principal, Scope
 from tests.support import JUJU, Tools, eventually, needs, refused
@@ -159,12 +160,53 @@ def test_each_slot_is_checked_against_present_authority(bench, project):
         table.set("remote", here, scopes)
         assert bench.step(60) == ["no_access"]
     table.set("remote", here, Scope)
-    bench.schedules.hold_clients_to(Profile.REVIEW)
+    bench.host.hold_clients_to(Profile.REVIEW)
     assert bench.step(60) == ["no_access"]
-    bench.schedules.hold_clients_to(None)
+    bench.host.hold_clients_to(None)
     assert bench.step(60) == ["shadow"]
     (project.state / "principals.toml").write_text('default = "review"')
     assert bench.step(60) == ["no_access"]
+
+
+def test_a_slot_needs_a_live_grant_and_an_enabled_workspace(bench, clock):
+    table, there = bench.ws.installation.access.table, bench.other("other")
+    for by in (Principal("remote", is_remote=True), Principal("local")):
+        table.set(by.name, there, Scope, clock() + 5400)
+        bench.start(by, enable=False, every_ms=HOUR_MS, workspaces=(there,))
+    assert (bench.step(60), bench.step(60)) == (["shadow"] * 2, ["no_access"] * 2)
+    table.set("local", there, Scope, clock() + 86400)
+    assert sorted(bench.step(60)) == ["no_access", "shadow"]
+    with bench.host.lease(OWNER, there) as ws:
+        ws.policy.set_disabled(True)
+    assert bench.step(60) == ["no_access"] * 2
+
+
+def test_a_slot_that_rests_on_a_login_is_left_to_that_folders_server(bench, project):
+    bench.ws.installation.access.table.set("remote", bench.ws.workspace_id, Scope)
+    bench.start(Principal("remote", is_remote=True), enable=False, every_ms=HOUR_MS)
+    bench.other("other")
+    elsewhere = project.enter_context(Host(bench.ws.beside(project.base / "other")))
+    project.clock.advance(minutes=60)
+    assert (elsewhere.schedules.advance(), bench.step()) == ([], ["shadow"])
+
+
+@pytest.mark.parametrize(
+    ("verify", "reason"),
+    [(False, "recipe_changed"), (True, "recipe_changed"), (False, "no_access")],
+)
+def test_a_run_is_checked_again_after_the_queue(bench, project, monkeypatch, verify, reason):
+    made, launch = bench.start(verify=verify), bench.ws.jobs.launch
+
+    def late(commands, **options):
+        if reason == "no_access":
+            bench.ws.policy.set_disabled(True)
+        else:
+            project.write({"Makefile": "go:\n\techo ran >> log\n"})
+        return launch(commands, **options)
+
+    monkeypatch.setattr(bench.ws.jobs, "launch", late)
+    assert (bench.schedules.trigger(made)[0].status, bench.runs) == ("failed", 0)
+    assert bench.schedules.trigger(made)[0].reason == reason
 
 
 def test_revoking_a_clients_logins_stops_its_runs(bench):
@@ -296,7 +338,7 @@ def test_a_tick_never_waits_for_a_workspace_that_is_stuck(bench, clock):
             freed.wait(60)
         return host.lease(principal, workspace_id)
 
-    schedules = Schedules(host.installation, reach, host.standing, lambda: bench.ws.workspace_id)
+    schedules = Schedules(attrs.evolve(host._reach, lease=reach))
     clock.advance(minutes=60)
     schedules.tick()
     assert eventually(lambda: schedules.runs(made))
@@ -307,7 +349,7 @@ def test_a_tick_never_waits_for_a_workspace_that_is_stuck(bench, clock):
 
 
 def test_the_runner_is_quiet_until_ready_and_outlives_a_failing_part():
-    class Part:
+    class Broken:
         ticks = closes = 0
 
         def tick(self):
@@ -317,8 +359,9 @@ def test_the_runner_is_quiet_until_ready_and_outlives_a_failing_part():
         def close(self):
             self.closes += 1
 
-    parts, ready, asked = [Part(), Part()], threading.Event(), threading.Event()
-    with Runner(parts, lambda: asked.set() or ready.is_set(), 0.005):
+    parts, ready, asked = [Broken(), Broken()], threading.Event(), threading.Event()
+    both = [Part(part.tick, close=part.close) for part in parts]
+    with Runner(both, lambda: asked.set() or ready.is_set(), 0.005):
         assert asked.wait(20)
         assert parts[0].ticks == 0
         ready.set()

@@ -60,14 +60,14 @@ def undo(work: Work, change: Change) -> None:
     try:
         with (
             work.audited(place, "rollback", change.step),
-            work.doors.enter(work.proposal.actor, place, Action.MUTATE) as ws,
+            work.reach.enter(work.proposal.actor.mandate, place, Action.MUTATE) as ws,
             ws.changes.exclusive(),
         ):
             status = ws.changes.get(changeset_id, diffs=False).status
             if status is Status.COMMITTED:
                 ws.changes.commit(ws.changes.draft_rollback(changeset_id), by=work.by)
     except JujuError as error:
-        if work.doors.will_pass(error):
+        if work.reach.will_pass(error):
             raise
         reason = work.reason_for(error)
         work.update(lambda portfolio: portfolio.with_fate(changeset_id, Fate.BLOCKED, reason))

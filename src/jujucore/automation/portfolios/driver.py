@@ -15,7 +15,6 @@ from jujucore.automation.portfolios.states import Portfolio, PortfolioStatus, St
 from jujucore.automation.portfolios.work import Work
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import digest_of
-from jujucore.policy import OWNER
 from jujucore.store import locks
 
 _log: Final = logging.getLogger("jujucore")
@@ -37,7 +36,7 @@ class Driver:
         work = self._work
         try:
             work.update(restarted)
-            while not work.closing.is_set() and work.doors.is_ready():
+            while not work.closing.is_set() and work.reach.is_ready():
                 self._stirred.clear()
                 self._threads = {name: t for name, t in self._threads.items() if t.is_alive()}
                 if not (portfolio := work.now()).status.is_moving:
@@ -86,7 +85,11 @@ class Driver:
         work = self._work
         try:
             for place in step.places:
-                with work.doors.reach(OWNER, place) as ws:
+                if work.reach.is_for_another(work.proposal.actor.mandate, place):
+                    message = f"Its client's login counts only while {place} is being served."
+                    raise JujuError(ErrorCode.FORBIDDEN, message)
+                with work.reach.as_owner(place) as ws:
+                    ws.policy.check_enabled()
                     if ws.freeze.is_held:
                         return self._waits(step, "It waits for a release freeze to end.")
             for name in sorted(set(step.resources)):
@@ -96,7 +99,7 @@ class Driver:
                 held.callback(locks.release, lock)
             return not work.pauses(step.id)
         except JujuError as error:
-            if not work.doors.will_pass(error):
+            if not work.reach.will_pass(error):
                 self._mark_waiting(step, StepStatus.PAUSED, reason=work.reason_for(error))
             return False
 
@@ -133,7 +136,7 @@ class Driver:
 
     def _perform(self, step: Step) -> None:
         work = self._work
-        enter = partial(work.doors.enter, work.proposal.actor, action=action_of(step))
+        enter = partial(work.reach.enter, work.proposal.actor.mandate, action=action_of(step))
         with ExitStack() as held:
             for place in step.places:
                 held.enter_context(work.audited(place, step.op, step.id))
@@ -152,14 +155,14 @@ class Driver:
         """As the owner, since what has happened must be known even if access has ended."""
         work, (place,) = self._work, step.places
         look_into = tasks.look_into if step.op is StepOp.TASK else changing.look_into
-        with work.audited(place, "resume", step.id), work.doors.reach(OWNER, place) as ws:
+        with work.audited(place, "resume", step.id), work.reach.as_owner(place) as ws:
             look_into(work, work.now().step(step.id), ws)
 
     def _stumble(self, step: Step, error: JujuError) -> None:
         work, state = self._work, self._work.now().step(step.id)
         if state.status is not StepStatus.RUNNING:
             return
-        if work.doors.will_pass(error):
+        if work.reach.will_pass(error):
             self._not_before[step.id] = time.monotonic() + _RETRY_SECONDS
             status = None if state.begun else StepStatus.PENDING
         elif state.begun or error.code is ErrorCode.RECOVERY_REQUIRED:

@@ -5,7 +5,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.portfolios.acting import Actor, Doors, action_of, launch_files_in
+from jujucore.automation.portfolios.acting import Actor, action_of, launch_files_in
 from jujucore.automation.portfolios.blueprints import (
     Blueprint,
     OnFailure,
@@ -14,6 +14,7 @@ from jujucore.automation.portfolios.blueprints import (
     ancestors,
     invalid,
 )
+from jujucore.automation.reach import Reach
 from jujucore.changes import Patch
 from jujucore.errors import JujuError
 from jujucore.marks import digest_of
@@ -60,7 +61,7 @@ class Proposal:
         return _named(step) if self.pins is None else self.pins[step.id][workspace_id].tasks
 
 
-def tried(blueprint: Blueprint, actor: Actor, doors: Doors, *, binds: bool) -> tuple[Proposal, str]:
+def tried(blueprint: Blueprint, actor: Actor, reach: Reach, *, binds: bool) -> tuple[Proposal, str]:
     """The proposal and its preview. Whatever is sure to fail is refused now."""
     before, pins = ancestors(blueprint.steps), dict[str, dict[str, Pin]]()
     parts = [
@@ -71,7 +72,7 @@ def tried(blueprint: Blueprint, actor: Actor, doors: Doors, *, binds: bool) -> t
         for place in step.places:
             earlier = [writer for writer in writers if writer.workspace == place]
             try:
-                with doors.enter(actor, place, action_of(step)) as ws:
+                with reach.enter(actor.mandate, place, action_of(step)) as ws:
                     _check_undoable(ws, step, blueprint.on_failure)
                     # The owner's earlier steps may well make the task, or change its recipe.
                     if binds or not earlier or step.op is StepOp.PATCH:

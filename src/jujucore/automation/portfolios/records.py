@@ -47,6 +47,11 @@ class Records:
         (row,) = self._store.rows("SELECT proposal FROM portfolios WHERE id = ?", portfolio_id)
         return _JSON.structure(json.loads(row["proposal"]), Proposal)
 
+    def home(self, portfolio_id: str) -> str:
+        """The workspace that it was proposed in."""
+        (row,) = self._store.rows("SELECT workspace_id FROM portfolios WHERE id = ?", portfolio_id)
+        return str(row["workspace_id"])
+
     def ids(self, by: Principal, *, only_open: bool = False) -> list[str]:
         """Newest first."""
         rows = self._store.rows(

@@ -11,7 +11,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.portfolios.acting import Actor, Doors
+from jujucore.automation.portfolios.acting import Actor, tree_digest
 from jujucore.automation.portfolios.blueprints import Blueprint, checked
 from jujucore.automation.portfolios.deciding import concluded, resumed
 from jujucore.automation.portfolios.driver import Driver
@@ -30,12 +30,10 @@ from jujucore.automation.reach import Reach
 from jujucore.config import Profile, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.installation import Installation
 from jujucore.marks import new_id
 from jujucore.policy import OWNER, Operation, Principal
 from jujucore.spelling import some_of
 from jujucore.store import locks
-from jujucore.workspace import Workspace
 
 _log: Final = logging.getLogger("jujucore")
 
@@ -56,19 +54,14 @@ class Choice(StrEnum):
 class Portfolios:
     """All state is in the store. Whichever process holds a portfolio's lock drives it."""
 
-    def __init__(
-        self,
-        installation: Installation,
-        reach: Reach,
-        standing: Callable[[Principal, Workspace], Principal],
-        is_ready: Callable[[], bool],
-    ) -> None:
-        self._installation = installation
+    def __init__(self, reach: Reach) -> None:
+        self._installation = installation = reach.installation
         self._limits = installation.settings.limits
-        self._doors = Doors(reach, standing, is_ready)
+        self._reach = reach
         self._records = Records(installation)
         self._closing = threading.Event()
         self._guard = threading.Lock()
+        self._troubled: set[str] = set()
         self._threads: dict[tuple[str, str], threading.Thread] = {}
 
     def read(self, file: PathLike) -> Blueprint:
@@ -77,7 +70,7 @@ class Portfolios:
 
     def preview(self, blueprint: Blueprint) -> str:
         """Every diff and command. Nothing is changed or started."""
-        return tried(checked(blueprint, self._limits), Actor(OWNER), self._doors, binds=False)[1]
+        return tried(checked(blueprint, self._limits), Actor(), self._reach, binds=False)[1]
 
     def run(self, blueprint: Blueprint) -> Portfolio:
         """As the owner, until it has ended or is paused."""
@@ -86,7 +79,7 @@ class Portfolios:
     def start(self, blueprint: Blueprint) -> Portfolio:
         """As the owner, who needs no approval."""
         blueprint = checked(blueprint, self._limits)
-        proposal, _ = tried(blueprint, Actor(OWNER), self._doors, binds=False)
+        proposal, _ = tried(blueprint, Actor(), self._reach, binds=False)
         home = blueprint.steps[0].places[0]
         with self._installation.store.transaction(durable=True):
             portfolio = self._add(proposal, home, None)
@@ -107,7 +100,9 @@ class Portfolios:
         To propose what is open already gives that portfolio.
         """
         blueprint, installation = checked(blueprint, self._limits), self._installation
-        proposal, preview = tried(blueprint, Actor(by, profile), self._doors, binds=True)
+        places = (place for step in blueprint.steps for place in step.places)
+        actor = Actor(self._reach.mandate(by, profile, places))
+        proposal, preview = tried(blueprint, actor, self._reach, binds=True)
         home = workspace_id or blueprint.steps[0].places[0]
         reason = "a portfolio runs all of its steps with nobody there"
         if names := some_of(proposal.launch_files):
@@ -148,7 +143,7 @@ class Portfolios:
             left = deadline - time.monotonic()
             if left <= 0 or self._closing.wait(min(left, _POLL_SECONDS)):
                 return portfolio
-            if not self._doors.is_ready():
+            if not self._reach.is_ready():
                 return portfolio
 
     def watch(self, portfolio_id: str, *, by: Principal = OWNER) -> None:
@@ -205,9 +200,14 @@ class Portfolios:
     def tick(self) -> None:
         """Take on each approved or interrupted portfolio that nobody drives. It does not wait."""
         for portfolio_id in self._records.ids(OWNER, only_open=True):
-            status = self.get(portfolio_id).status
-            if status.is_moving or status.is_final:
-                self._advance(portfolio_id)
+            try:
+                status = self.get(portfolio_id).status
+                if status.is_final or (status.is_moving and self._is_ours(portfolio_id)):
+                    self._advance(portfolio_id)
+            except Exception:
+                if portfolio_id not in self._troubled:
+                    self._troubled.add(portfolio_id)
+                    _log.exception("%s could not be taken on", portfolio_id)
 
     def close(self) -> None:
         """End this process's steps. Their portfolios can be resumed."""
@@ -215,6 +215,16 @@ class Portfolios:
             self._closing.set()
         for thread in self._threads.values():
             thread.join()
+
+    def _is_ours(self, portfolio_id: str) -> bool:
+        """Not if this process would refuse steps that the one which took the proposal allows."""
+        proposal, reach = self._records.proposal(portfolio_id), self._reach
+        mandate = proposal.actor.mandate
+        places = {place for step in proposal.blueprint.steps for place in step.places}
+        is_held_back = (
+            reach.profile not in (None, Profile.BUILDER) and not mandate.principal.is_owner
+        )
+        return not (is_held_back or any(reach.is_for_another(mandate, each) for each in places))
 
     def _add(self, proposal: Proposal, home: str, approval_id: str | None) -> Portfolio:
         blueprint, by = proposal.blueprint, proposal.actor.principal
@@ -244,7 +254,7 @@ class Portfolios:
 
     def _kept(self, portfolio: Portfolio, uncertain: builtins.list[StepState]) -> Portfolio:
         def digests(step: StepState) -> dict[str, str]:
-            return {place: self._doors.tree_digest(place) for place in step.workspaces}
+            return {place: tree_digest(self._reach, place) for place in step.workspaces}
 
         for change in portfolio.changes:
             if change.fate is Fate.BLOCKED:
@@ -270,7 +280,7 @@ class Portfolios:
             if (lock := locks.try_lock(self._records.lock_of(portfolio_id))) is None:
                 return
             try:
-                shared = (self._records, self._doors, self._installation, self._closing)
+                shared = (self._records, self._reach, self._installation, self._closing)
                 Driver(Work(portfolio_id, self._records.proposal(portfolio_id), *shared)).run()
             finally:
                 locks.release(lock)

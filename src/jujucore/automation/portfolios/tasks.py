@@ -82,6 +82,6 @@ def _changeset_of(ws: Workspace, job: Job) -> str | None:
 
 def _why(job: Job) -> str:
     if job.status is not JobStatus.EXITED:
-        return f"Its job ended as {job.status}."
+        return " ".join((f"Its job ended as {job.status}.", *job.warnings[:1]))
     last_words = (job.stderr.strip() or job.stdout.strip())[-_LAST_WORDS:]
     return f"It exited with status {job.exit_code}. {last_words}".rstrip()

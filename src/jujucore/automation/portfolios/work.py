@@ -7,11 +7,12 @@ from typing import Any, Final, TypeVar
 
 import attrs
 
-from jujucore.automation.portfolios.acting import Doors
+from jujucore.automation.portfolios.acting import tree_digest
 from jujucore.automation.portfolios.deciding import builds_on, stale
 from jujucore.automation.portfolios.proposals import Proposal
 from jujucore.automation.portfolios.records import Move, Records
 from jujucore.automation.portfolios.states import Portfolio, StepStatus
+from jujucore.automation.reach import Reach
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.policy import Operation, Phase, Principal
@@ -28,7 +29,7 @@ class Work:
     portfolio_id: str
     proposal: Proposal
     records: Records
-    doors: Doors
+    reach: Reach
     installation: Installation
     closing: threading.Event
 
@@ -69,7 +70,7 @@ class Work:
         while True:
             portfolio = self.now()
             places = {place for _, place in builds_on(portfolio, step_id)}
-            digests = {place: self.doors.tree_digest(place) for place in places}
+            digests = {place: tree_digest(self.reach, place) for place in places}
             if not (names := stale(portfolio, step_id, digests)):
                 return False
             # A step that has begun or ended during the look may be what changed the files.

@@ -9,9 +9,9 @@ from typing import Final
 
 import attrs
 
+from jujucore.automation.reach import Reach
 from jujucore.automation.schedules import deciding, triggers, work
 from jujucore.automation.schedules.deciding import Decision, Progress, skip
-from jujucore.automation.schedules.entering import Door
 from jujucore.automation.schedules.holders import Holder
 from jujucore.automation.schedules.records import Record, Records
 from jujucore.automation.schedules.results import Reason, Run, RunStatus, ScheduleStatus
@@ -20,7 +20,7 @@ from jujucore.automation.schedules.work import Ending, Work
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.marks import moment, new_id
-from jujucore.policy import Operation, Phase
+from jujucore.policy import Action, Operation, Phase
 from jujucore.spelling import counted
 from jujucore.workspace import Workspace
 
@@ -43,12 +43,12 @@ class _Slot:
 
 
 class Engine:
-    def __init__(self, installation: Installation, records: Records, door: Door) -> None:
-        self.watcher = Watcher(records, door)
+    def __init__(self, installation: Installation, records: Records, reach: Reach) -> None:
+        self.watcher = Watcher(records, reach)
         self._store, self._audit = installation.store, installation.audit
         self._clock, self._limits = installation.clock, installation.settings.limits
         self._records = records
-        self._door = door
+        self._reach = reach
         self._holder = Holder(installation.folder / "locks")
         # Held from a claim until its job is on record, so that no thread takes it for lost.
         self._turns = defaultdict[str, threading.Lock](threading.Lock)
@@ -78,6 +78,8 @@ class Engine:
             runs = self._follow(record, workspace_id, stop=record.status.is_final)
             progress, turn = self._records.progress(schedule_id, workspace_id)
             if not record.status.is_active or progress.paused:
+                return runs
+            if self._reach.is_for_another(record.terms.mandate, workspace_id):
                 return runs
             if record.terms.spec.is_watching:
                 return runs + self._watch(record, workspace_id, progress, turn)
@@ -128,7 +130,7 @@ class Engine:
     def _watch(self, record: Record, workspace_id: str, progress: Progress, turn: int) -> list[Run]:
         name, last = f"event-{turn}", progress.mark.removeprefix(_BLIND)
         try:
-            with self._door.enter(record.terms, workspace_id) as ws:
+            with self._reach.enter(record.terms.mandate, workspace_id, Action.EXECUTE) as ws:
                 mark = self.watcher.mark(ws, record.terms, last)
         except JujuError as error:
             if progress.mark != last:
@@ -153,7 +155,9 @@ class Engine:
         terms = record.terms
         with ExitStack() as held:
             try:
-                ws = held.enter_context(self._door.enter(terms, workspace_id))
+                ws = held.enter_context(
+                    self._reach.enter(terms.mandate, workspace_id, Action.EXECUTE)
+                )
                 ready = work.ready(ws, terms.spec, terms.places[workspace_id].recipes)
                 is_due = isinstance(ready, Work) and slot.turn is not None
                 if is_due and self.watcher.is_stale(ws, terms):
@@ -232,7 +236,7 @@ class Engine:
             return []
         mark, ending = None, None
         if run.holder == self._holder.name:
-            with self._losing(record, run), self._door.as_owner(workspace_id) as ws:
+            with self._losing(record, run), self._reach.as_owner(workspace_id) as ws:
                 if stop:
                     work.stop(ws, run)
                 if (ending := work.ending(ws, run)) and record.terms.spec.watch:
@@ -288,7 +292,7 @@ class Engine:
         name, schedule_id = record.terms.spec.name, record.schedule_id
         so_many = counted(failures, "failure")
         try:
-            with self._door.as_owner(run.workspace_id) as ws:
+            with self._reach.as_owner(run.workspace_id) as ws:
                 ws.notes.handoffs.write(
                     f"The schedule {name!r} has paused after {so_many} in a row.",
                     blockers=[run.summary],

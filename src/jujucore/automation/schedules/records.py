@@ -8,6 +8,7 @@ from typing import Any, Final
 import attrs
 import cattrs
 
+from jujucore.automation.reach import Mandate
 from jujucore.automation.schedules.deciding import Progress
 from jujucore.automation.schedules.results import Finding, Reason, Run, RunStatus, ScheduleStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
@@ -29,10 +30,6 @@ class Place:
 
     #: Each task's id and recipe digest.
     recipes: tuple[tuple[str, str], ...]
-    #: The principal is a local one that was started on this folder, and so needs no access row.
-    is_its_own: bool
-    #: The principal came in by the access table, and must still have its row there.
-    needs_access: bool
 
 
 @attrs.frozen
@@ -45,12 +42,17 @@ class Terms:
     profile: Profile
     spec: ScheduleSpec
     places: Mapping[str, Place]
-    #: It was logged in, and its runs stop while it has no login.
+    is_remote: bool
+    own: tuple[str, ...]
     needs_login: bool
 
     @property
     def actor(self) -> Principal:
-        return Principal(self.principal, frozenset(self.scopes))
+        return Principal(self.principal, frozenset(self.scopes), self.is_remote)
+
+    @property
+    def mandate(self) -> Mandate:
+        return Mandate(self.actor, self.profile, self.own, self.needs_login)
 
 
 @attrs.frozen

@@ -13,7 +13,6 @@ from jujucore.automation.reach import Reach
 from jujucore.automation.schedules import review, triggers, work
 from jujucore.automation.schedules.deciding import Progress
 from jujucore.automation.schedules.engine import Engine
-from jujucore.automation.schedules.entering import Door
 from jujucore.automation.schedules.records import Place, Record, Records, Terms
 from jujucore.automation.schedules.results import (
     Finding,
@@ -28,7 +27,6 @@ from jujucore.automation.schedules.spec import VERIFICATION, ScheduleSpec, check
 from jujucore.automation.schedules.ticking import Ticker
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.installation import Installation
 from jujucore.marks import digest_of, moment, new_id
 from jujucore.policy import OWNER, Action, Operation, Phase, Principal
 from jujucore.spelling import clipped
@@ -43,19 +41,12 @@ _POLL_SECONDS: Final = 0.02
 class Schedules:
     """The methods that take no `by` are the owner's alone, and no tool leads to them."""
 
-    def __init__(
-        self,
-        installation: Installation,
-        reach: Reach,
-        standing: Callable[[Principal, Workspace], Principal],
-        served: Callable[[], str],
-    ) -> None:
-        self._installation = installation
+    def __init__(self, reach: Reach) -> None:
+        self._installation = installation = reach.installation
         self._store, self._limits = installation.store, installation.settings.limits
-        self._served = served
-        self._door = Door(reach, standing)
+        self._reach = reach
         self._records = Records(installation)
-        self._engine = Engine(installation, self._records, self._door)
+        self._engine = Engine(installation, self._records, self._reach)
         self._ticker = Ticker(self._engine, self._records)
 
     def propose(
@@ -67,15 +58,18 @@ class Schedules:
         profile: Profile = Profile.BUILDER,
     ) -> Schedule:
         """Ask for the owner's approval, in `workspace_id`. A repeat gives the same schedule."""
-        home, spec = workspace_id or self._served(), self._checked(spec, by)
+        home, spec = workspace_id or self._reach.served(), self._checked(spec, by)
         with ExitStack() as held:
             opened = [
                 self._open(held, by, each) for each in dict.fromkeys(spec.workspaces or [home])
             ]
             works = [(ws, work.prepare(ws, spec)) for ws in opened]
-            places = {ws.workspace_id: self._place(by, ws, ready) for ws, ready in works}
-            has_login = by.is_remote and self._installation.access.logins.count(by.name) > 0
-            terms = Terms(by.name, tuple(sorted(by.scopes)), profile, spec, places, has_login)
+            places = {ws.workspace_id: Place(ready.recipes) for ws, ready in works}
+            mandate = self._reach.mandate(by, profile, places)
+            terms = Terms(
+                *(by.name, tuple(sorted(by.scopes)), profile, spec, places),
+                *(by.is_remote, mandate.own, mandate.needs_login),
+            )
             for ws in opened * (spec.require_clean or spec.on_commit):
                 ws.git.status()  # Refuses a folder that is in no repository.
             marks = {ws.workspace_id: self._engine.watcher.mark(ws, terms) for ws in opened}
@@ -176,7 +170,7 @@ class Schedules:
             recovery = "`juju schedule findings` lists them."
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
         name = self._records.get(finding.schedule_id).terms.spec.name
-        with self._door.as_owner(finding.workspace_id) as ws:
+        with self._reach.as_owner(finding.workspace_id) as ws:
             if any(todo.id == finding.todo_id for todo in ws.notes.todos.list()):
                 return finding
             text = f"Mend the schedule {name!r}. {finding.summary}"
@@ -187,10 +181,6 @@ class Schedules:
         return attrs.evolve(finding, todo_id=todo.id)
 
     # For whoever keeps the time.
-
-    def hold_clients_to(self, profile: Profile | None) -> None:
-        """A server's `--profile` counts for the slots that it takes."""
-        self._door.profile = profile
 
     def tick(self) -> None:
         """Take the due slots and judge the ended runs, on other threads."""
@@ -218,22 +208,16 @@ class Schedules:
         return spec
 
     def _open(self, held: ExitStack, by: Principal, workspace_id: str) -> Workspace:
-        ws = held.enter_context(self._door.reach(by, workspace_id))
-        if refusal := self._door.standing(by, ws).refusal(Action.PLAN, Profile.BUILDER):
+        ws = held.enter_context(self._reach.lease(by, workspace_id))
+        if refusal := self._reach.standing(by, ws).refusal(Action.PLAN, Profile.BUILDER):
             message = f"Proposing for {workspace_id} is forbidden: {refusal}."
             raise JujuError(ErrorCode.FORBIDDEN, message)
         return ws
 
-    def _place(self, by: Principal, ws: Workspace, ready: work.Work) -> Place:
-        if by.is_owner or (not by.is_remote and ws.workspace_id == self._served()):
-            return Place(ready.recipes, is_its_own=True, needs_access=False)
-        has_row = bool(self._installation.access.table.scopes(by.name, ws.workspace_id))
-        return Place(ready.recipes, is_its_own=False, needs_access=by.is_remote or has_row)
-
     def _doubts(self, terms: Terms, ws: Workspace) -> Iterator[str]:
         start = f"As things stand, each slot in {ws.workspace_id} would be skipped."
         try:
-            with self._door.enter(terms, ws.workspace_id):
+            with self._reach.enter(terms.mandate, ws.workspace_id, Action.EXECUTE):
                 if lacking := work.lacking_sandbox(ws):
                     yield f"{start} {lacking.summary}"
         except JujuError as error:
@@ -243,7 +227,7 @@ class Schedules:
         progress, _ = self._records.progress(record.schedule_id, workspace_id)
         try:
             if progress.paused is Reason.RECIPE_CHANGED:
-                with self._door.as_owner(workspace_id) as ws:
+                with self._reach.as_owner(workspace_id) as ws:
                     work.prepare(ws, record.terms.spec, record.terms.places[workspace_id].recipes)
         except JujuError as error:
             return error.message

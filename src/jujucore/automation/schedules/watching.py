@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import attrs
 
-from jujucore.automation.schedules.entering import Door
+from jujucore.automation.reach import Reach
 from jujucore.automation.schedules.records import Records, Terms
 from jujucore.automation.schedules.spec import VERIFICATION
 from jujucore.errors import ErrorCode, JujuError
@@ -19,7 +19,7 @@ from jujucore.workspace import Workspace
 @attrs.frozen
 class Watcher:
     records: Records
-    door: Door
+    reach: Reach
 
     def mark(self, ws: Workspace, terms: Terms, last: str = "") -> str:
         """`last` if there is nothing to see."""
@@ -42,7 +42,7 @@ class Watcher:
         if after is None or after == VERIFICATION or not (found := self._milestone(ws, after)):
             return False
         source_id, _, digest = found
-        with self.door.as_owner(source_id) as source:
+        with self.reach.as_owner(source_id) as source:
             return source.verify.fingerprint().digest != digest
 
     def _milestone(self, ws: Workspace, schedule_id: str) -> tuple[str, str, str] | None:

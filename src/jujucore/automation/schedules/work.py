@@ -5,6 +5,7 @@ from typing import Final
 
 import attrs
 
+from jujucore.automation.recipes import selection_of, task_command
 from jujucore.automation.schedules.deciding import Decision, skip
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
@@ -14,7 +15,6 @@ from jujucore.marks import digest_of
 from jujucore.policy import Principal
 from jujucore.spelling import some_of
 from jujucore.verify import Selection, TaskChoice, Verdict
-from jujucore.verify.service import check_has_tasks
 from jujucore.workspace import Workspace
 
 _OUTPUT_BYTES: Final = 2000
@@ -42,18 +42,12 @@ def prepare(ws: Workspace, spec: ScheduleSpec, recipes: Sequence[tuple[str, str]
     """With `recipes`, exactly those. It starts nothing."""
     choices = [TaskChoice(*recipe) for recipe in recipes] or [*map(TaskChoice, spec.tasks)]
     if spec.verify:
-        chosen = ws.verify.prepare(choices, timeout_ms=spec.timeout_ms).offline(Priority.SCHEDULED)
-        check_has_tasks(chosen)
+        chosen = selection_of(ws, choices, spec.timeout_ms).offline(Priority.SCHEDULED)
         found = tuple((task.result.task_id, task.result.recipe_digest) for task in chosen.tasks)
         return Work(found, chosen.commands, chosen)
-    task = ws.project.task(choices[0].task_id, choices[0].recipe_digest)
-    command = attrs.evolve(
-        ws.jobs.prepare(task.command_with(spec.args), cwd=task.cwd, timeout_ms=spec.timeout_ms),
-        recipe=(task.recipe_digest, task.definition),
-        network=False,
-        priority=Priority.SCHEDULED,
-    )
-    return Work(((task.task_id, task.recipe_digest),), (command,))
+    command = task_command(ws, choices[0], spec.args, spec.timeout_ms)
+    command = attrs.evolve(command, network=False, priority=Priority.SCHEDULED)
+    return Work(((choices[0].task_id, command.recipe[0]),), (command,))
 
 
 def lacking_sandbox(ws: Workspace) -> Decision | None:
@@ -116,7 +110,8 @@ def _of_job(ws: Workspace, job: Job) -> Ending:
         return Ending(RunStatus.CANCELLED, _STOPPED + changes)
     is_exit = job.status is JobStatus.EXITED
     how = f"exited with {job.exit_code}" if is_exit else job.status.replace("_", " ")
-    last = " / ".join((job.stderr.strip() or job.stdout.strip()).split("\n")[-2:])
+    said = job.stderr.strip() or job.stdout.strip() or " ".join(job.warnings)
+    last = " / ".join(said.split("\n")[-2:])
     return Ending(RunStatus.FAILED, f"It {how}.{changes} {last}".strip(), how)
 
 
