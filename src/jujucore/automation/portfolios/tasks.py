@@ -7,7 +7,6 @@ import attrs
 from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.states import StepState, StepStatus
 from jujucore.automation.portfolios.work import Work
-from jujucore.changes import Source
 from jujucore.errors import JujuError
 from jujucore.jobs import Job, JobStatus
 from jujucore.marks import new_id
@@ -15,7 +14,6 @@ from jujucore.workspace import Workspace
 
 _CUT_OFF: Final = "It was cut off, and may have done all of its work, some or none."
 _LAST_WORDS: Final = 300
-_RECENT_CHANGESETS: Final = 1000
 
 
 def run(work: Work, step: Step, ws: Workspace) -> None:
@@ -61,23 +59,8 @@ def _see_out(work: Work, step_id: str, ws: Workspace, job_id: str, *, was_cut_of
         status, fields["reason"] = StepStatus.UNCERTAIN, _CUT_OFF
     else:
         status, fields["reason"] = StepStatus.FAILED, _why(job)
-    made = _changeset_of(ws, job)
+    made = job.changeset_id
     work.update(lambda p: p.with_step(step_id, status, **fields).with_change(step_id, made))
-
-
-def _changeset_of(ws: Workspace, job: Job) -> str | None:
-    """A process may die after it has recorded a job's changeset, and before the job's end."""
-    if job.changeset_id or job.status is not JobStatus.INTERRUPTED_ON_RESTART:
-        return job.changeset_id
-    entry, claimed = ws.jobs.entry(job.job_id), {each.changeset_id for each in ws.jobs.list()}
-    unclaimed = (
-        each.changeset_id
-        for each in reversed(ws.changes.history(limit=_RECENT_CHANGESETS))
-        if (each.source, each.principal) == (Source.COMMAND, entry.principal)
-        and each.created_at >= entry.created_at
-        and each.changeset_id not in claimed
-    )
-    return next(unclaimed, None)
 
 
 def _why(job: Job) -> str:
