@@ -97,7 +97,7 @@ class Filesystem(Contender):
 
 class Bare(Contender):
     def argv(self):
-        return [sys.executable, Path(__file__).with_name("bare_server.py")]
+        return [sys.executable, "-P", Path(__file__).with_name("bare_server.py")]
 
 
 class Ripgrep:

@@ -53,7 +53,7 @@ def trivial_call():
         login = site.login()
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        argv = [sys.executable, Path(__file__).with_name("bare_server.py"), str(port)]
+        argv = [sys.executable, "-P", Path(__file__).with_name("bare_server.py"), str(port)]
         project.callback(project.enter_context(subprocess.Popen(argv)).terminate)
         assert eventually(lambda: is_listening(port))
         caller, here = Caller(site.port, login.token), login.here()
