@@ -115,6 +115,7 @@ class Installation:
         self.receipts.sweep(now - limits.receipt_days * DAY)
         self.approvals.sweep(now - DAY)
         self.access.sweep()
+        self.store.write("DELETE FROM fetched_pages WHERE expires_at <= ?", now)
         self.store.shrink()
 
     def _read_secret(self) -> bytes:

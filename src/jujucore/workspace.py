@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from jujucore.notes import Notes
     from jujucore.project import Project
     from jujucore.verify import Verify
+    from jujucore.web.browser import Browser
+    from jujucore.web.service import Web
+    from jujucore.web.workflows import Workflows
 
 T = TypeVar("T")
 
@@ -139,6 +142,26 @@ class Workspace:
         return Git(self.fs, self.files, self.jobs, self.installation.settings)
 
     @_OnFirstUse
+    def web(self) -> "Web":
+        from jujucore.web.service import Web
+
+        return Web(self.installation, self.workspace_id)
+
+    @_OnFirstUse
+    def browser(self) -> "Browser":
+        from jujucore.web.browser import Browser
+
+        return Browser(self.installation, self.root)
+
+    @_OnFirstUse
+    def workflows(self) -> "Workflows":
+        from jujucore.notes.redacting import Redactor
+        from jujucore.web.workflows import Workflows
+
+        redactor = partial(Redactor, self.fs, self.tree)
+        return Workflows(self.installation, self.workspace_id, self.browser, redactor)
+
+    @_OnFirstUse
     def project(self) -> "Project":
         from jujucore.project import Project
 
@@ -186,7 +209,7 @@ class Workspace:
         self.closing.set()
         with self._wiring:
             self._is_interrupted = True
-        for name in ("jobs", "code", "verify"):
+        for name in ("jobs", "code", "verify", "browser"):
             if made := vars(self).get(name):
                 made.close()
 

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust, __version__
 from jujucore.host import ControlSocket, Served
+from jujucore.web import claim_port
 from jujuhttp.app import public_app
 from jujuhttp.console import Console
 from jujuhttp.endpoint import Modes
@@ -46,6 +47,8 @@ def serve(
     with ExitStack() as held:
         listeners = [_listen(port, "--port", held), _listen(console_port, "--console-port", held)]
         port, console_port = (listener.getsockname()[1] for listener in listeners)
+        for own in (port, console_port):
+            held.enter_context(claim_port(host.installation.folder, own))
         site = Site(host, port, public_url)
         console = Console(site, modes, console_port)
         server = _Server(_by_port(public_app(site, modes), console.app(), console_port), host)

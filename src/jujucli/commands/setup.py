@@ -11,6 +11,7 @@ from jujucore.code.embeddings import install_model
 from jujucore.code.servers import install_typescript
 from jujucore.config import Feature
 from jujucore.config.editing import save_settings
+from jujucore.web.browser import find_chromium
 
 
 @click.group(cls=Group)
@@ -25,6 +26,22 @@ def typescript() -> None:
         terminal.note("Installing TypeScript 7 with npm…")
         program = install_typescript(installation.folder)
     terminal.show(f"Installed {terminal.word(program)}.")
+
+
+@setup.command(cls=Command)
+def web() -> None:
+    """Enable fetch_url."""
+    with Installation() as installation:
+        _enable(installation, Feature.WEB, {})
+
+
+@setup.command(cls=Command)
+def browser() -> None:
+    """Check for Playwright and Chromium, and enable the browser and workflows."""
+    with Installation() as installation:
+        program = find_chromium(installation.settings, installation.folder)
+        terminal.note(f"Found {terminal.word(program)}.")
+        _enable(installation, Feature.BROWSER, {})
 
 
 @setup.command(cls=Command)

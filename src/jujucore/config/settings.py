@@ -1,5 +1,6 @@
 """The owner's settings: config.toml in the state folder."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Final
@@ -28,6 +29,13 @@ def _places() -> Any:
     return attrs.field(default=(), validator=check)
 
 
+def _check_origins(_: object, __: object, origins: tuple[str, ...]) -> None:
+    for origin in origins:
+        if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?/?", origin):
+            problem = f"`webOrigins` has {origin!r}, which is not like https://host:port."
+            raise JujuError(ErrorCode.CONFIG_INVALID, problem)
+
+
 @attrs.frozen(kw_only=True)
 class LanguageServer:
     command: Annotated[tuple[str, ...], "Its program and arguments.", Between(1)]
@@ -52,7 +60,11 @@ class Settings:
     sandbox: Annotated[SandboxMode, "`strict` also hides secrets and the network."] = (
         SandboxMode.AUTO
     )
-    network: Annotated[bool, "Whether commands may use the network."] = True
+    network: Annotated[bool, "Whether commands and the web tools may use it."] = True
+    web_origins: Annotated[tuple[str, ...], "More that fetch_url and the browser may reach."] = (
+        attrs.field(default=(), validator=_check_origins)
+    )
+    browser_program: Annotated[str | None, "Chromium's path, if it is not found."] = None
     sandbox_writable: Annotated[tuple[str, ...], "More that commands may write."] = _places()
     sandbox_readable: Annotated[tuple[str, ...], "Hidden places that they may read."] = _places()
     sandbox_hidden: Annotated[tuple[str, ...], "More that they may not see."] = _places()

@@ -170,6 +170,23 @@ CREATE TABLE handoffs (
 );
 CREATE INDEX handoffs_by_workspace ON handoffs (workspace_id, seq);
 
+CREATE TABLE workflows (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    name TEXT NOT NULL,
+    workflow TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, principal, name)
+);
+
+CREATE TABLE fetched_pages (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    principal TEXT NOT NULL,
+    url TEXT NOT NULL,
+    expires_at REAL NOT NULL,
+    page TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, principal, url)
+);
+
 CREATE TABLE memories (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     home TEXT NOT NULL,

@@ -10,6 +10,7 @@ from jujucore.tools.declaration import Gateway, Tool
 _FAMILIES: Final = (
     *("reading", "project", "history", "editing", "running", "following", "git", "code"),
     *("meaning", "notes", "verifying", "media", "discover"),
+    *("web", "browser", "workflows"),
 )
 _ORDER: Final = [*Gateway, None]
 

@@ -64,7 +64,8 @@ class Bounded(Arguments):
     max_bytes: Annotated[int | None, "Result size; default 24000.", Between(1)] = None
 
 
-@attrs.frozen(kw_only=True)
+# Without slots, so that a tool can be both this and `Effectful`.
+@attrs.frozen(kw_only=True, slots=False)
 class Paged(Bounded):
     cursor: Annotated[str | None, "The previous page's nextCursor."] = None
 
@@ -93,6 +94,8 @@ class Prepared(Generic[R]):
     must_ask: str | None = None
     #: The same work in the form that a standing approval may cover, if it has one.
     standing: "Prepared[R] | None" = None
+    #: What the owner is asked about, if that is neither changing files nor running commands.
+    doing: str | None = None
 
 
 @attrs.frozen

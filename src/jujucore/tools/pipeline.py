@@ -142,6 +142,8 @@ class Invocation:
         trust, usable = partial(caller.trust_in, ws), partial(caller.usable, ws)
         call = Call(self._host, ws, caller.principal, trust, profile, usable)
         self._open_page(call, args)
+        if call.resume_at is not None and action.has_effects:
+            action = Action.READ  # A later page shows more of what the first call did.
         key = args.idempotency_key if isinstance(args, Effectful) and action.has_effects else None
         if key and self._replays_if_settled(ws, key):
             return
@@ -221,7 +223,8 @@ class Invocation:
         note = f"This is the result of {receipt['operationId']}; nothing was done again."
         warnings = (*receipt["warnings"], note)
         data = without_secrets(ws.fs.rules, receipt["data"])
-        self._conclude(data=data, warnings=warnings, truncated=receipt["truncated"])
+        paging = {"truncated": receipt["truncated"], "next_cursor": receipt.get("nextCursor")}
+        self._conclude(data=data, warnings=warnings, **paging)
         return True
 
     def _carry_out(self, call: Call, action: Action, outcome: object, key: str | None) -> None:
@@ -332,7 +335,7 @@ def _reason_to_ask(call: Call, action: Action, prepared: Prepared[Any]) -> str |
     if prepared.must_ask or decide(action, trust) is Decision.ALLOW:
         return prepared.must_ask
     doing = "changing files" if action is Action.MUTATE else "running commands"
-    return f"the trust mode {trust} asks before {doing}"
+    return f"the trust mode {trust} asks before {prepared.doing or doing}"
 
 
 def _subject(fields: Mapping[str, Any]) -> str | None:

@@ -1,5 +1,7 @@
-"""Fetching from addresses that a stranger chose."""
+"""Addresses that a stranger chose: `ws.web`, `ws.browser` and `ws.workflows`."""
 
-from jujucore.web.fetching import fetch_public, public_address
+from jujucore.web.addresses import public_address
+from jujucore.web.fetching import fetch_public
+from jujucore.web.own_ports import claim_port
 
-__all__ = ["fetch_public", "public_address"]
+__all__ = ["claim_port", "fetch_public", "public_address"]

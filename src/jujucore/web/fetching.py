@@ -1,64 +1,140 @@
-"""An https GET that reaches only the public internet, bounded in size and time."""
+"""A GET that connects to the very address that was checked, bounded in size and time."""
 
 import http.client
-import ipaddress
 import socket
 import ssl
+import string
 import threading
-from collections.abc import Callable
+import time
+import zlib
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import Final
-from urllib.parse import urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
+import attrs
+
+from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped
+from jujucore.version import __version__
+from jujucore.web.addresses import Origin, Reach, public_address
 
-Resolver = Callable[[str], list[str]]
+_REDIRECTS: Final = (301, 302, 303, 307, 308)
+_FOR_PAGES: Final = {
+    "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
+    "Accept-Encoding": "gzip",
+}
+_GZIP_OR_ZLIB: Final = 32 + zlib.MAX_WBITS
+_FAULTS: Final = (OSError, ValueError, http.client.HTTPException, zlib.error)
 
-_NAT64: Final = ipaddress.ip_network("64:ff9b::/96")
 
-
-def _resolve(host: str) -> list[str]:
-    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
-
-
-def public_address(host: str, resolve: Resolver = _resolve) -> str:
-    """One to connect to, if all of the host's addresses are public."""
-    addresses = resolve(host)
-    if not addresses or not all(map(_is_public, addresses)):
-        raise JujuError(ErrorCode.FORBIDDEN, f"{clipped(host)} is not a public address.")
-    return min(addresses, key=lambda address: ":" in address)
+@attrs.frozen
+class Answer:
+    url: str
+    status: int
+    headers: http.client.HTTPMessage
+    #: Decompressed. It has one byte more than was asked for if the whole is longer.
+    body: bytes
 
 
 def fetch_public(
     url: str, *, most_bytes: int, seconds: float, locate: Callable[[str], str] = public_address
 ) -> bytes:
-    """It connects to the very address that it checked, and follows no redirect."""
+    """A JSON document from a public https address. It follows no redirect."""
     try:
-        parts = urlsplit(url)
-        if parts.scheme != "https" or not parts.hostname:
+        if urlsplit(url).scheme != "https":
             raise ValueError("it is not https")
-        plain = socket.create_connection((locate(parts.hostname), parts.port or 443), seconds)
-        with plain, closing(http.client.HTTPConnection(parts.netloc)) as connection:
-            # A time-out on each read would let a server go on for ever, a byte at a time.
-            timer = threading.Timer(seconds, _hang_up, [plain])
-            timer.start()
-            try:
+        addresses, headers = [locate(Origin.of(url).host)], {"Accept": "application/json"}
+        answer = _get(url, addresses, headers, most_bytes, time.monotonic() + seconds)
+        if answer.status != 200:
+            raise ValueError(f"status {answer.status}")
+        if len(answer.body) > most_bytes:
+            raise ValueError("it is too long")
+    except _FAULTS as error:
+        raise _failure(url, error) from None
+    return answer.body
+
+
+def fetch_following(url: str, reach: Reach, limits: Limits, deadline: float) -> Answer:
+    """The rule is asked again at each redirect."""
+    redirects = 0
+    while True:
+        addresses = reach.addresses(Origin.of(url))
+        try:
+            answer = _get(url, addresses, _FOR_PAGES, limits.fetch_bytes, deadline)
+            if answer.status not in _REDIRECTS or not (onward := answer.headers["Location"]):
+                limits.check("fetch_bytes", len(answer.body), "The size of the page so far")
+                return answer
+            url = urljoin(url, quote(onward, string.punctuation, "latin-1"))
+        except TimeoutError:
+            raise out_of_time(url, limits) from None
+        except _FAULTS as error:
+            raise _failure(url, error) from None
+        limits.check("fetch_redirects", redirects := redirects + 1, "The number of redirects")
+
+
+def out_of_time(url: str, limits: Limits) -> JujuError:
+    message = f"{clipped(url)} took past the limit fetchMs of {limits.fetch_ms:,}."
+    return JujuError(ErrorCode.TIMEOUT, message, recovery="Try later, or another address.")
+
+
+def _get(
+    url: str, addresses: Sequence[str], headers: dict[str, str], most_bytes: int, deadline: float
+) -> Answer:
+    origin, parts = Origin.of(url), urlsplit(url)
+    target = quote((parts.path or "/") + f"?{parts.query}" * bool(parts.query), string.punctuation)
+    headers = {"Host": origin.authority, "User-Agent": f"juju-mcp/{__version__}", **headers}
+    with (
+        _connect(addresses, origin.port, deadline) as plain,
+        closing(http.client.HTTPConnection(origin.host, origin.port)) as connection,
+    ):
+        # A time-out on each read would let a server go on for ever, a byte at a time.
+        timer = threading.Timer(_left(deadline), _hang_up, [plain])
+        timer.start()
+        try:
+            connection.sock = plain.dup()
+            if origin.scheme == "https":
                 context = ssl.create_default_context()
-                connection.sock = context.wrap_socket(plain.dup(), server_hostname=parts.hostname)
-                target = parts._replace(scheme="", netloc="").geturl() or "/"
-                connection.request("GET", target, headers={"Accept": "application/json"})
-                with connection.getresponse() as response:
-                    body = response.read(most_bytes + 1)
-            finally:
-                timer.cancel()
-        if response.status != 200 or len(body) > most_bytes:
-            raise ValueError(
-                f"status {response.status}" if response.status != 200 else "it is too long"
-            )
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise JujuError(ErrorCode.IO_ERROR, f"Could not fetch {clipped(url)}: {error}.") from None
+                connection.sock = context.wrap_socket(connection.sock, server_hostname=origin.host)
+            connection.request("GET", target, headers=headers)
+            with connection.getresponse() as response:
+                body = b"" if response.status in _REDIRECTS else _body(response, most_bytes)
+        finally:
+            timer.cancel()
+            _left(deadline)  # Our own hanging up looks like the end of the page, or like a fault.
+    return Answer(url, response.status, response.headers, body)
+
+
+def _connect(addresses: Sequence[str], port: int, deadline: float) -> socket.socket:
+    for address in addresses[:-1]:
+        with suppress(OSError):
+            connection = socket.create_connection((address, port), _left(deadline) / 2)
+            connection.settimeout(None)
+            return connection
+    return socket.create_connection((addresses[-1], port), _left(deadline))
+
+
+def _body(response: http.client.HTTPResponse, most_bytes: int) -> bytes:
+    if len(body := response.read(most_bytes + 1)) > most_bytes:
+        return body
+    if response.length:
+        raise ValueError("the answer was cut short")
+    coding = response.headers.get("Content-Encoding", "identity").lower()
+    if coding == "identity" or not body:
+        return body
+    if coding not in ("gzip", "x-gzip", "deflate"):
+        raise ValueError(f"it is compressed as {clipped(coding, 20)!r}")
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+    if len(body := inflater.decompress(body, most_bytes + 1)) <= most_bytes and not inflater.eof:
+        raise ValueError("the answer was cut short")
     return body
+
+
+def _left(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise TimeoutError("time ran out")
+    return seconds
 
 
 def _hang_up(connection: socket.socket) -> None:
@@ -66,12 +142,6 @@ def _hang_up(connection: socket.socket) -> None:
         connection.shutdown(socket.SHUT_RDWR)
 
 
-def _is_public(text: str) -> bool:
-    address = ipaddress.ip_address(text.partition("%")[0])
-    if isinstance(address, ipaddress.IPv6Address):
-        inner = ipaddress.IPv4Address(address.packed[12:]) if address in _NAT64 else None
-        if inner := inner or address.ipv4_mapped or address.sixtofour:
-            return _is_public(str(inner))
-        if address.is_site_local or address.teredo:
-            return False
-    return address.is_global and not (address.is_multicast or address.is_reserved)
+def _failure(url: str, error: Exception) -> JujuError:
+    message = f"Could not fetch {clipped(url)}: {clipped(str(error), 200)}."
+    return JujuError(ErrorCode.IO_ERROR, message, recovery="Check the address, or try later.")

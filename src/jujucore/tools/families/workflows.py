@@ -1,0 +1,121 @@
+"""Saved browser and desktop steps."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Final
+
+import attrs
+
+from jujucore.config import Feature
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.marks import digest_of
+from jujucore.policy import Action
+from jujucore.shapes import Between, Mismatch, fields_of, from_wire, to_wire
+from jujucore.tools.call import Call
+from jujucore.tools.catalog import CATALOG
+from jujucore.tools.declaration import Arguments, Effectful, Gateway, Paged, Prepared, Tool, tool
+from jujucore.tools.paging import page_of_list
+from jujucore.web.browser import Move
+from jujucore.web.workflows import Step, StepTool, Workflow, parameters_in
+
+# The argument by which each tool names what it acts on.
+_ACTS_ON: Final = {StepTool.BROWSER: "observationId", StepTool.DESKTOP: "snapshotId"}
+
+
+@attrs.frozen(kw_only=True)
+class WorkflowSave(Arguments):
+    name: str
+    steps: Annotated[tuple[Step, ...], "Calls as you made them. [] deletes it."]
+    description: str = ""
+
+
+@tool(Gateway.BROWSER, Action.PLAN, feature=Feature.BROWSER)
+def workflow_save(call: Call, args: WorkflowSave) -> Workflow:
+    """Save steps to replay later. {{name}} in an argument is a parameter. Refs are stored as role
+    and name, and passwords become parameters."""
+    if not args.steps:
+        deleted = call.ws.workflows.delete(args.name, by=call.principal)
+        return attrs.evolve(deleted, warnings=("The workflow was deleted.",))
+    for index, step in enumerate(args.steps):
+        _check(call, step, f"steps[{index}].args")
+    return call.ws.workflows.save(args.name, args.steps, args.description, by=call.principal)
+
+
+@attrs.frozen(kw_only=True)
+class WorkflowSearch(Paged):
+    query: Annotated[str, "Words; none lists all."] = ""
+
+
+@attrs.frozen
+class Found:
+    workflows: tuple[Workflow, ...]
+
+
+@tool(Gateway.BROWSER, Action.READ, feature=Feature.BROWSER)
+def workflow_search(call: Call, args: WorkflowSearch) -> Found:
+    """Find your saved workflows, with their steps and parameters."""
+    return Found(page_of_list(call, call.ws.workflows.search(args.query, by=call.principal)))
+
+
+@attrs.frozen(kw_only=True)
+class WorkflowStep(Effectful):
+    name: str
+    step: Annotated[int, "From 1.", Between(1)]
+    observation_id: Annotated[str | None, "The latest, for a browser step."] = None
+    snapshot_id: Annotated[str | None, "The latest, for a desktop step."] = None
+    parameters: Mapping[str, str] | None = None
+
+
+@attrs.frozen
+class Replayed:
+    next_step: int | None
+    tool: StepTool
+    #: The data that the tool gave.
+    result: Mapping[str, Any]
+
+
+@tool(Gateway.BROWSER, Action.EXECUTE, waits=True, has_media=True, feature=Feature.BROWSER)
+def workflow_step(call: Call, args: WorkflowStep) -> Prepared[Replayed]:
+    """Replay one saved step, checked and approved as the tool that it stands for. Look at the
+    result before the next."""
+    workflow = call.ws.workflows.get(args.name, by=call.principal)
+    step = workflow.step(args.step, args.parameters)
+    stood_for, field = _tool_of(call, step), _ACTS_ON[step.tool]
+    given = {**step.args, field: to_wire(args).get(field)}
+    prepared: Prepared[Any] = stood_for.prepare(call, _parsed(stood_for, given))
+    next_step = args.step + 1 if args.step < len(workflow.steps) else None
+
+    def commit(done: Callable[[Replayed], object]) -> object:
+        def hand_on(result: object) -> object:
+            call.warnings += getattr(result, "warnings", ())
+            return done(Replayed(next_step, step.tool, to_wire(result)))
+
+        return prepared.commit(hand_on)
+
+    # The workflow may be saved anew between an approval and its use.
+    digest = digest_of([step.tool, given, prepared.digest])
+    return Prepared(digest, prepared.preview, commit, prepared.must_ask, doing=prepared.doing)
+
+
+def _tool_of(call: Call, step: Step) -> Tool:
+    is_browser = step.tool is StepTool.BROWSER
+    call.ws.installation.settings.require(Feature.BROWSER if is_browser else Feature.DESKTOP)
+    return CATALOG[step.tool]
+
+
+def _check(call: Call, step: Step, at: str) -> None:
+    """As far as it can be before its parameters are known."""
+    stood_for = _tool_of(call, step)
+    numbers = [f.wire_name for f in fields_of(stood_for.arguments) if f.type in (int, int | None)]
+    stand_ins = {name: 1 for name in numbers if parameters_in(step.args.get(name))}
+    parsed = _parsed(stood_for, {**step.args, **stand_ins, _ACTS_ON[step.tool]: "any"}, at)
+    if isinstance(parsed, Move):
+        parsed.check()
+
+
+def _parsed(stood_for: Tool, given: Mapping[str, Any], at: str = "") -> Arguments:
+    try:
+        return from_wire(given, stood_for.arguments, lenient=True)
+    except Mismatch as mismatch:
+        mismatch = mismatch.inside(at) if at else mismatch
+        detail = {"field": mismatch.at}
+        raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail=detail) from None

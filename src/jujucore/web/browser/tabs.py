@@ -1,0 +1,168 @@
+"""A session's pages, and what happens on them between two observations."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import Final
+
+from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Error, Page, Request
+from playwright.async_api import Response as Reply
+
+from jujucore.config import Limits
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.spelling import clipped
+from jujucore.web.browser.observations import Passwords
+from jujucore.web.browser.proxy import Proxy
+
+_LONGEST_EVENT: Final = 600
+_MOST_PENDING: Final = 1000
+_QUIET_SECONDS: Final = 0.1
+_SETTLE_SECONDS: Final = 3
+
+
+class Events:
+    """The first few different lines, each with its count."""
+
+    def __init__(self, most: int, passwords: Passwords) -> None:
+        self._most = most
+        self._passwords = passwords
+        self._counts = Counter[str]()
+        self._dropped = 0
+
+    def add(self, line: str) -> None:
+        line = clipped(self._passwords.hide(line), _LONGEST_EVENT)
+        if line in self._counts or len(self._counts) < self._most:
+            self._counts[line] += 1
+        else:
+            self._dropped += 1
+
+    def take(self) -> tuple[str, ...]:
+        lines = [line + f" ({n:,} times)" * (n > 1) for line, n in self._counts.items()]
+        lines += [f"And {self._dropped:,} more."] * bool(self._dropped)
+        self._counts, self._dropped = Counter(), 0
+        return tuple(lines)
+
+
+class Tabs:
+    """The newest page is the one that is observed and acted on."""
+
+    def __init__(
+        self, context: BrowserContext, proxy: Proxy, limits: Limits, passwords: Passwords
+    ) -> None:
+        self._context = context
+        self._proxy = proxy
+        self._limits = limits
+        self._pending: set[Request] = set()
+        self._stirred_at = 0.0
+        self.errors, self.failures, self.dialogs = (
+            Events(limits.browser_events, passwords) for _ in range(3)
+        )
+        self.accepts_dialogs = False
+        #: Grows whenever another document comes to the front.
+        self.documents = 0
+        context.on("page", self._opened)
+        context.on("dialog", self._answer)
+        context.on("console", self._logged)
+        context.on("weberror", lambda event: self._thrown(event.error))
+        context.on("request", self._began)
+        context.on("requestfinished", self._ended)
+        context.on("requestfailed", self._failed)
+        context.on("response", self._answered)
+
+    @property
+    def pages(self) -> list[Page]:
+        return self._context.pages[: self._limits.browser_pages]
+
+    @property
+    def front(self) -> Page:
+        if not self.pages:
+            message = "The page has closed itself."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Call browser_open.")
+        return self.pages[-1]
+
+    async def reset(self) -> Page:
+        """One page, without pop-ups."""
+        for page in self._context.pages[1:]:
+            await page.close()
+        if not self.pages:
+            page = await self._context.new_page()
+            # Or a reload might not show the file that was just changed.
+            devtools = await self._context.new_cdp_session(page)
+            await devtools.send("Network.enable")
+            await devtools.send("Network.setCacheDisabled", {"cacheDisabled": True})
+        return self.front
+
+    def begin_step(self, *, accept_dialogs: bool = False) -> None:
+        self._pending.clear()
+        self.accepts_dialogs = accept_dialogs
+
+    async def settle(self) -> None:
+        """Wait, though not for long, until the requests that the step caused have ended."""
+        self._stirred_at = began = time.monotonic()
+        longest = min(_SETTLE_SECONDS, self._limits.browser_step_ms / 5000)
+        while (now := time.monotonic()) < began + longest:
+            if not self._pending and now > self._stirred_at + _QUIET_SECONDS:
+                break
+            await asyncio.sleep(0.02)
+        self.accepts_dialogs = False
+        for popup in self.pages[1:]:
+            if popup.url.startswith("chrome-error:"):
+                await popup.close()
+
+    async def _opened(self, page: Page) -> None:
+        if page not in self.pages:
+            limit = self._limits.browser_pages
+            self.failures.add(f"A pop-up was closed, past the limit browserPages of {limit}.")
+            with suppress(Error):
+                await page.close()
+            return
+        self._turned(page)
+        page.on("domcontentloaded", self._turned)
+        page.on("close", self._turned)
+        page.on("download", lambda file: self.failures.add(f"{file.url}: Downloads are off."))
+        page.on("filechooser", lambda _: self.dialogs.add("file chooser (dismissed)"))
+        page.on(
+            "websocket",
+            lambda line: line.on("socketerror", lambda why: self._note("WS", line.url, why)),
+        )
+
+    def _turned(self, page: Page) -> None:
+        self._stirred_at = time.monotonic()
+        self.documents += page not in self.pages[:-1]
+
+    async def _answer(self, dialog: Dialog) -> None:
+        accepts = self.accepts_dialogs or dialog.type in ("alert", "beforeunload")
+        verdict = "accepted" if accepts else "dismissed"
+        self.dialogs.add(f"{dialog.type} ({verdict}): {dialog.message}")
+        with suppress(Error):
+            await (dialog.accept(dialog.default_value) if accepts else dialog.dismiss())
+
+    def _logged(self, message: ConsoleMessage) -> None:
+        # What could not be loaded is among the failed requests.
+        if message.type in ("error", "assert") and not message.text.startswith("Failed to load r"):
+            url, line = message.location["url"], message.location["lineNumber"] + 1
+            self.errors.add(message.text + f" ({url}:{line})" * bool(url))
+
+    def _thrown(self, error: Error) -> None:
+        self.errors.add(error.stack or f"{error.name or 'Uncaught'}: {error.message}")
+
+    def _began(self, request: Request) -> None:
+        if request.resource_type != "eventsource" and len(self._pending) < _MOST_PENDING:
+            self._pending.add(request)
+
+    def _ended(self, request: Request) -> None:
+        self._pending.discard(request)
+        self._stirred_at = time.monotonic()
+
+    def _failed(self, request: Request) -> None:
+        self._ended(request)
+        if request.failure != "net::ERR_ABORTED":
+            self._note(request.method, request.url, request.failure or "")
+
+    def _answered(self, reply: Reply) -> None:
+        if reply.status >= 400:
+            self.failures.add(f"{reply.request.method} {reply.url}: {reply.status}")
+
+    def _note(self, method: str, url: str, why: str) -> None:
+        self.failures.add(f"{method} {url}: {self._proxy.fault(url) or why}")

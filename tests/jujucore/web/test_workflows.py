@@ -1,0 +1,67 @@
+import pytest
+
+from jujucore import Toolbox
+from jujucore.web.workflows import Step
+from tests.support import Tools, refused
+
+TOKEN = "ghp_" + "a1" * 18
+
+
+@pytest.fixture
+def ws(project):
+    return project.open(features=("browser",), limits={"workflows": 2})
+
+
+def browsing(**args):
+    return [{"tool": "browser_action", "args": args}]
+
+
+def test_workflows_are_their_clients_own_to_search_replace_and_delete(ws, tools):
+    def found(tools, **query):
+        return [each["name"] for each in tools.ok("workflow_search", **query)["workflows"]]
+
+    steps = browsing(action="click", role="link", name="Checkout")
+    tools.ok("workflow_save", name="buy", steps=steps)
+    tools.ok("workflow_save", name="pay", description="At the checkout", steps=browsing(action="wait"))
+    assert (found(tools, query="CHECKOUT"), found(tools, query="x")) == (["pay", "buy"], [])
+    other = Tools(Toolbox(ws, principal="other", trust="trusted"))
+    assert (found(other), other.error("workflow_step", name="buy", step=1).code) == ([], "NOT_FOUND")
+    assert tools.error("workflow_save", name="third", steps=steps).code == "LIMIT_EXCEEDED"
+    tools.ok("workflow_save", name="pay", steps=browsing(action="scroll", pixels="{{far}}"))
+    tools.ok("workflow_save", name="buy", steps=[])
+    assert found(tools) == ["pay"]
+    for arguments, says in [
+        ({"step": 2}, "has 1 step"),
+        ({"step": 1}, "needs the parameter `far`"),
+        ({"step": 1, "parameters": {"farr": "1"}}, "Did you mean far"),
+        ({"step": 1, "parameters": {"far": "1"}}, "`observationId` is required"),
+    ]:
+        assert says in tools.error("workflow_step", name="pay", **arguments).message
+
+
+@pytest.mark.parametrize(
+    ("steps", "code"),
+    [
+        ([{"tool": "run_command", "args": {}}], "INVALID_INPUT"),
+        ([{"tool": "desktop_action", "args": {}}], "NOT_SUPPORTED"),
+        (browsing(action="click"), "INVALID_INPUT"),
+        (browsing(action="wait", txt="a"), "INVALID_INPUT"),
+        (browsing(action="click", ref="e1"), "NOT_FOUND"),
+    ],
+)
+def test_a_step_that_could_not_be_replayed_is_not_saved(tools, steps, code):
+    assert tools.error("workflow_save", name="a", steps=steps).code == code
+
+
+def test_secrets_become_parameters_and_values_stay_text(project, ws):
+    project.write({".env": "KEY=from-the-env-file-1\n"})
+    texts = [TOKEN, "use from-the-env-file-1", "hello {{secret}}"]
+    steps = [Step("desktop_action", {"snapshotId": "s", "text": text}) for text in texts]
+    steps += [Step("browser_action", {"action": "type", "name": "Password", "text": "plain"})]
+    assert len(ws.workflows.save("a", steps).warnings) == 3
+    saved = ws.workflows.get("a")
+    assert saved.parameters == ("secret2", "secret3", "secret", "password")
+    assert saved.steps[0].args == {"text": "{{secret2}}"}
+    assert saved.step(3, {"secret": r'\1 "{{password}}'}).args == {"text": r'hello \1 "{{password}}'}
+    with refused("INVALID_INPUT", "secret"):
+        ws.workflows.save(TOKEN, steps)
