@@ -8,6 +8,7 @@ from jujucore import Surface, Toolbox
 from jujucore.shapes import compact_json
 from jujucore.tools.catalog import CATALOG
 from tests.support import Tools
+from tests.web import listening
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
 
@@ -24,6 +25,32 @@ def test_schemas_suit_real_clients(ws, surface):
         assert len(text) < 4000
         assert 10 < len(tool["description"]) < 2000
         assert re.fullmatch("[a-z0-9_]{1,40}", tool["name"])
+
+
+def test_the_web_tools_answer_as_their_schemas_say(project):
+    server = project.enter_context(listening(lambda _: (200, [], b"a")))
+    ws = project.open(features=("web", "browser"), web_origins=(server.url,))
+    for surface in Surface:
+        test_schemas_suit_real_clients(ws, surface)
+    toolbox = Toolbox(ws, trust="trusted")
+    listed, seen = {tool["name"]: tool for tool in toolbox.list()}, {"observationId": "obs_1"}
+    steps = [{"tool": "browser_action", "args": {"action": "wait"}}]
+    # Those that need a page have no output schema, and meet a real one in tests/jujucore/web.
+    for name, arguments, code in [
+        ("fetch_url", {"url": server.url}, None),
+        ("workflow_save", {"name": "a", "steps": steps}, None),
+        ("workflow_search", {}, None),
+        ("browser_close", {}, None),
+        ("browser_open", {"url": "about:blank"}, "INVALID_INPUT"),
+        ("browser_observe", {}, "NOT_FOUND"),
+        ("browser_action", {**seen, "action": "wait"}, "NOT_FOUND"),
+        ("workflow_step", {**seen, "name": "a", "step": 1}, "NOT_FOUND"),
+    ]:
+        jsonschema.validate(arguments, listed[name]["inputSchema"])
+        envelope = toolbox.call(name, arguments)
+        assert (envelope.error and envelope.error.code) == code
+        assert ("outputSchema" in listed[name]) == (code is None)
+        jsonschema.validate(envelope.to_dict(), listed[name].get("outputSchema", {}))
 
 
 def test_a_gateway_is_annotated_as_its_most_dangerous_action(ws):

@@ -180,7 +180,12 @@ def test_a_demonstration_is_replayed_under_approval_and_no_password_is_kept(shar
     del visit.steps[3]
     saved = tools.ok("workflow_save", name="log in", steps=visit.steps)
     assert saved["parameters"] == ["user", "password"]
-    assert saved["steps"][3]["args"] == {"action": "click", "role": "button", "name": "Go", "nth": 1}
+    assert saved["steps"][3]["args"] == {
+        "action": "click",
+        "role": "button",
+        "name": "Go",
+        "nth": 1,
+    }
 
     def step(number, seen):
         values = {"user": "bob", "password": "an0ther one"}
@@ -202,14 +207,16 @@ def test_a_demonstration_is_replayed_under_approval_and_no_password_is_kept(shar
     assert not re.search(b"c0rrect|an0ther", stored)
 
 
-def test_an_approval_does_not_cover_a_step_that_was_saved_anew(shared):
+def test_a_step_that_was_saved_anew_needs_approval_and_closing_does_not(shared):
     seen = shared.tools.ok("browser_open", url=serving(shared, {"/": FORM}).url)
     careful, asked = Tools(Toolbox(shared.ws)), {"observationId": seen["observationId"]}
     for name in ("Show", "Ask"):
         args = {"action": "click", "role": "button", "name": name}
         careful.ok("workflow_save", name="w", steps=[{"tool": "browser_action", "args": args}])
         error = careful.error("workflow_step", name="w", step=1, **asked)
+        assert error.code == "APPROVAL_REQUIRED"
         shared.ws.policy.approve(error.detail["approvalId"])
+    assert [careful.ok("browser_close")["wasOpen"] for _ in range(2)] == [True, False]
 
 
 def test_a_page_that_loops_ends_in_a_typed_error_and_leaves_no_process(project):

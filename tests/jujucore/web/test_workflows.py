@@ -22,10 +22,15 @@ def test_workflows_are_their_clients_own_to_search_replace_and_delete(ws, tools)
 
     steps = browsing(action="click", role="link", name="Checkout")
     tools.ok("workflow_save", name="buy", steps=steps)
-    tools.ok("workflow_save", name="pay", description="At the checkout", steps=browsing(action="wait"))
+    tools.ok(
+        "workflow_save", name="pay", description="At the checkout", steps=browsing(action="wait")
+    )
     assert (found(tools, query="CHECKOUT"), found(tools, query="x")) == (["pay", "buy"], [])
     other = Tools(Toolbox(ws, principal="other", trust="trusted"))
-    assert (found(other), other.error("workflow_step", name="buy", step=1).code) == ([], "NOT_FOUND")
+    assert (found(other), other.error("workflow_step", name="buy", step=1).code) == (
+        [],
+        "NOT_FOUND",
+    )
     assert tools.error("workflow_save", name="third", steps=steps).code == "LIMIT_EXCEEDED"
     tools.ok("workflow_save", name="pay", steps=browsing(action="scroll", pixels="{{far}}"))
     tools.ok("workflow_save", name="buy", steps=[])
@@ -62,6 +67,8 @@ def test_secrets_become_parameters_and_values_stay_text(project, ws):
     saved = ws.workflows.get("a")
     assert saved.parameters == ("secret2", "secret3", "secret", "password")
     assert saved.steps[0].args == {"text": "{{secret2}}"}
-    assert saved.step(3, {"secret": r'\1 "{{password}}'}).args == {"text": r'hello \1 "{{password}}'}
+    assert saved.step(3, {"secret": r'\1 "{{password}}'}).args == {
+        "text": r'hello \1 "{{password}}'
+    }
     with refused("INVALID_INPUT", "secret"):
         ws.workflows.save(TOKEN, steps)
