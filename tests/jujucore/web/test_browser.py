@@ -1,4 +1,4 @@
-"""Real Chromium, on the tests' own loopback servers. JUJU_SCREENSHOTS names a folder for pictures."""
+"""Real Chromium, on the tests' own servers. JUJU_SCREENSHOTS names a folder for pictures."""
 
 import base64
 import json

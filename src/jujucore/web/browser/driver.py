@@ -1,6 +1,7 @@
 """Looking at the front page, and acting on it. All of this runs on its session's thread."""
 
 import asyncio
+from contextlib import suppress
 from typing import Final
 
 from playwright.async_api import Error, Frame, Locator, Page, Request
@@ -119,26 +120,33 @@ class Driver:
 
     async def _go(self, page: Page, url: str | None) -> None:
         hops: list[str] = []
+        arrived = asyncio.Event()
 
         def note(request: Request) -> None:
             if request.is_navigation_request():
                 hops.append(request.url)
 
+        def arrive(_: Page) -> None:
+            arrived.set()
+
         page.on("request", note)
+        page.on("domcontentloaded", arrive)
         try:
             if url:
                 await page.goto(url, wait_until="domcontentloaded")
             else:
                 await page.reload(wait_until="domcontentloaded")
         except Error as error:
-            if "net::" in error.message:
+            if "net::" in error.message and "ERR_ABORTED" not in error.message:
                 # The browser's own error page is on its way, and would interrupt the next step.
-                await self.tabs.settle()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(arrived.wait(), self._limits.browser_step_ms / 4000)
                 if hops and (fault := self._proxy.fault(hops[-1])):
                     raise fault from None
             raise
         finally:
             page.remove_listener("request", note)
+            page.remove_listener("domcontentloaded", arrive)
 
     async def _observe(self, screenshot: bool) -> Observation:
         tabs = self.tabs
