@@ -120,6 +120,7 @@ class Installation:
         self.approvals.sweep(now - DAY)
         self.access.sweep()
         self.access.table.sweep(now - limits.receipt_days * DAY)
+        self.store.write("DELETE FROM fetched_pages WHERE expires_at <= ?", now)
         self.store.shrink()
 
     def _read_secret(self) -> bytes:

@@ -9,8 +9,8 @@ from jujucore.tools.declaration import Gateway, Tool
 
 _FAMILIES: Final = (
     *("reading", "project", "history", "editing", "running", "following", "git", "code"),
-    *("meaning", "notes", "verifying", "scheduling", "portfolios", "media", "desktop"),
-    "discover",
+    *("meaning", "notes", "verifying", "scheduling", "portfolios", "web", "browser", "workflows"),
+    *("media", "desktop", "discover"),
 )
 _ORDER: Final = [*Gateway, None]
 
