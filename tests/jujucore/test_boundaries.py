@@ -48,6 +48,22 @@ def test_a_read_from_the_command_line_loads_nothing_heavy(project):
     assert not loaded & {"jujucore.changes.steps", "jujucore.jobs.manager"}
 
 
+def test_a_feature_that_is_off_is_never_loaded(project):
+    project.open()
+    script = """
+import sys
+from jujucore import Toolbox, Workspace
+tools = Toolbox(Workspace.open(), surface="compact")
+assert tools.list() and tools.call("juju_read", {"action": "list_files"}).ok
+print(*sys.modules)
+"""
+    argv = [sys.executable, "-c", script]
+    done = subprocess.run(argv, cwd=project.root, capture_output=True, text=True, check=True)
+    optional = r"PIL|numpy|playwright|mss|bs4|jujucore\.(web|desktop|automation\.(sched|portf))"
+    assert "jujucore.tools.families.git" in done.stdout
+    assert not [name for name in done.stdout.split() if re.match(optional, name)]
+
+
 def test_every_error_code_is_explained():
     assert set(EXPLANATIONS) == set(ErrorCode)
 

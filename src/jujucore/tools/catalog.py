@@ -5,13 +5,23 @@ from functools import cache
 from importlib import import_module
 from typing import Final
 
+from jujucore.config import Feature
 from jujucore.tools.declaration import Gateway, Tool
 
-_FAMILIES: Final = (
+_ALWAYS: Final = (
     *("reading", "project", "history", "editing", "running", "following", "git", "code"),
-    *("meaning", "notes", "verifying", "scheduling", "portfolios", "web", "browser", "workflows"),
-    *("media", "desktop", "discover"),
+    *("notes", "verifying", "media", "discover"),
 )
+#: These have no tool outside their feature, and are not even loaded while it is off.
+_OPTIONAL: Final = {
+    "meaning": Feature.SEMANTIC,
+    "scheduling": Feature.AUTOMATION,
+    "portfolios": Feature.AUTOMATION,
+    "web": Feature.WEB,
+    "browser": Feature.BROWSER,
+    "workflows": Feature.BROWSER,
+    "desktop": Feature.DESKTOP,
+}
 _ORDER: Final = [*Gateway, None]
 
 
@@ -19,16 +29,16 @@ class _Catalog(Mapping[str, Tool]):
     """To find one tool, it loads the families only up to that tool's."""
 
     def __getitem__(self, name: str) -> Tool:
-        for family in _FAMILIES:
+        for family in (*_ALWAYS, *_OPTIONAL):
             if tool := _declared_in(family).get(name):
                 return tool
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_names())
+        return (tool.name for tool in enabled(tuple(Feature)))
 
     def __len__(self) -> int:
-        return len(_names())
+        return len(enabled(tuple(Feature)))
 
 
 @cache
@@ -38,9 +48,11 @@ def _declared_in(family: str) -> dict[str, Tool]:
 
 
 @cache
-def _names() -> list[str]:
-    tools = (tool for family in _FAMILIES for tool in _declared_in(family).values())
-    return [tool.name for tool in sorted(tools, key=lambda tool: _ORDER.index(tool.gateway))]
+def enabled(features: tuple[Feature, ...]) -> tuple[Tool, ...]:
+    families = [*_ALWAYS, *(name for name, needed in _OPTIONAL.items() if needed in features)]
+    tools = [tool for family in families for tool in _declared_in(family).values()]
+    tools.sort(key=lambda tool: _ORDER.index(tool.gateway))
+    return tuple(tool for tool in tools if tool.feature in (None, *features))
 
 
 CATALOG: Final[Mapping[str, Tool]] = _Catalog()

@@ -21,7 +21,7 @@ from jujucore.policy.authority import ALLOWED_IF_DISABLED
 from jujucore.shapes import Mismatch, compact_json, from_wire, to_wire
 from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
-from jujucore.tools.catalog import CATALOG
+from jujucore.tools.catalog import enabled
 from jujucore.tools.cursors import make_cursor, read_cursor
 from jujucore.tools.declaration import (
     DELIVERY,
@@ -71,8 +71,8 @@ class Caller:
 
     def usable(self, ws: Workspace, *, narrowed: bool = True) -> Sequence[Tool]:
         profile = self.profile_in(ws, narrowed=narrowed)
-        enabled = (None, *ws.installation.settings.features)
-        return [t for t in CATALOG.values() if t.feature in enabled and self.may_use(t, profile)]
+        tools = enabled(ws.installation.settings.features)
+        return [tool for tool in tools if self.may_use(tool, profile)]
 
     def may_use(self, tool: Tool, profile: Profile) -> bool:
         scope = tool.arguments.needed_scope

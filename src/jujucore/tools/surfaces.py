@@ -1,7 +1,6 @@
 """The two ways of listing tools, and the way back from a gateway's call to the tool's."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any, Final
 
 import attrs
@@ -94,25 +93,23 @@ def _each_thing_once(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, Any]]:
     """The tool that a call means, and the arguments for it."""
-    if name in CATALOG:
-        return CATALOG[name], _in_own_words(CATALOG[name], arguments)
     if name not in list(Gateway):
+        if tool := CATALOG.get(name):
+            return tool, _in_own_words(tool, arguments)
         near = did_you_mean(near_names(name, [*CATALOG, *Gateway]))
         message = f"There is no tool {clipped(name)}.{near}"
         raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Use a name from tools/list.")
-    members = _actions_of(name)
-    recovery = f"Call {name} as {{action, args: {{...}}}}. Its actions: {', '.join(members)}."
     try:
         call = from_wire(arguments, _GatewayCall, lenient=True)
     except Mismatch as mismatch:
         is_inner = mismatch.at in DELIVERY and mismatch.problem.startswith("is unknown")
         problem = f"`{mismatch.at}` goes inside `args`." if is_inner else str(mismatch)
-        raise JujuError(ErrorCode.INVALID_INPUT, problem, recovery=recovery) from None
-    if call.action not in members:
-        home = CATALOG[call.action].gateway if call.action in CATALOG else None
-        hint = f" It belongs to {home}." if home else did_you_mean(near_names(call.action, members))
-        message = f"{clipped(call.action)} is not an action of {name}.{hint}"
-        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery)
+        raise _miscalled(name, problem) from None
+    home = CATALOG[call.action].gateway if call.action in CATALOG else None
+    if home != name:
+        near = did_you_mean(near_names(call.action, _actions_of(name)))
+        hint = f" It belongs to {home}." if home else near
+        raise _miscalled(name, f"{clipped(call.action)} is not an action of {name}.{hint}")
     beside = {"workspaceId": call.workspace_id, "workspaceEpoch": call.workspace_epoch}
     given = {key: value for key, value in beside.items() if value is not None}
     if any(call.args.get(key) not in (None, value) for key, value in given.items()):
@@ -121,7 +118,12 @@ def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, A
     return route(call.action, {**call.args, **given})
 
 
-@cache
+def _miscalled(gateway: str, problem: str) -> JujuError:
+    actions = ", ".join(_actions_of(gateway))
+    recovery = f"Call {gateway} as {{action, args: {{...}}}}. Its actions: {actions}."
+    return JujuError(ErrorCode.INVALID_INPUT, problem, recovery=recovery)
+
+
 def _actions_of(gateway: str) -> list[str]:
     return [tool.name for tool in CATALOG.values() if tool.gateway == gateway]
 

@@ -11,7 +11,8 @@ from jujucore.config import Profile, Surface, Trust, chosen
 from jujucore.host import Host
 from jujucore.policy import Principal
 from jujucore.tools import surfaces
-from jujucore.tools.catalog import CATALOG
+from jujucore.tools.catalog import CATALOG, enabled
+from jujucore.tools.declaration import Gateway
 from jujucore.tools.envelope import Envelope
 from jujucore.tools.pipeline import Caller, Invocation
 from jujucore.workspace import Workspace
@@ -68,7 +69,8 @@ class Toolbox:
                 is_known = ws.workspace_id in (door.workspace_id, door.parent_id)
                 usable = attrs.evolve(self._caller, principal=there).usable(ws, narrowed=is_known)
                 names.update(tool.name for tool in usable)
-        return surfaces.listing([t for t in CATALOG.values() if t.name in names], self.surface)
+            tools = enabled(ws.installation.settings.features)
+        return surfaces.listing([tool for tool in tools if tool.name in names], self.surface)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
         """A failure is an envelope too, never an exception."""
@@ -80,8 +82,8 @@ class Toolbox:
         from anyio import to_thread
 
         # Calls that wait, for a job, the owner or the write lock, must leave threads for reads.
-        action = arguments.get("action") if isinstance(arguments, Mapping) else None
-        tool = CATALOG.get(str(name)) or CATALOG.get(str(action))
+        is_gateway = name in list(Gateway) and isinstance(arguments, Mapping)
+        tool = CATALOG.get(str(arguments.get("action") if arguments and is_gateway else name))
         limiter = _waiting_limiter() if tool and (tool.waits or tool.action.has_effects) else None
         return await to_thread.run_sync(self.call, name, arguments, limiter=limiter)
 

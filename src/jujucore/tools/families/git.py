@@ -113,8 +113,8 @@ class GitCommit(Effectful):
 
 @tool(Gateway.COMMIT, Action.EXECUTE, waits=True)
 def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
-    """Commit the changes in the named paths, new files too, and nothing else. Secret files are left
-    out. The repository's hooks run, in the sandbox. There is no push."""
+    """Commit the changes in the named paths, new files too, and nothing else. Secrets are left
+    out. Hooks run in the sandbox. There is no push."""
     git, jobs = call.ws.git, call.ws.jobs
     prepared = git.prepare_commit(args.message, [call.path(path) for path in args.paths])
 

@@ -49,10 +49,9 @@ class RunCommand(Running):
 
 @tool(Gateway.RUN, Action.EXECUTE, waits=True)
 def run_command(call: Call, args: RunCommand) -> Prepared[Job]:
-    """Run a shell command in the sandbox, and get its exit code and output. A failing command is
-    still `ok`: look at exitCode. If it outlasts waitMs it goes on, and job_wait follows it. Its
-    children end with it, so start a server in the foreground with waitMs 0. rollback_changes
-    undoes its changesetId."""
+    """Run a shell command in the sandbox. A failing command is still `ok`: look at exitCode. If it
+    outlasts waitMs it goes on, and job_wait follows it. Its children end with it, so start a server
+    in the foreground with waitMs 0. rollback_changes undoes its changesetId."""
     return _one(call, args, call.ws.jobs.prepare(args.command, **args.options(call)))
 
 
