@@ -11,4 +11,4 @@ def main() -> None:
     gc.set_threshold(100_000, 10, 10)
     from jujucli.app import juju
 
-    juju(prog_name="juju")
+    juju(prog_name="juju-mcp" if sys.argv[0].endswith("juju-mcp") else "juju")

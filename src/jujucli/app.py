@@ -9,6 +9,14 @@ from jujucli.base import Group
 
 #: By purpose: each command's module and summary.
 COMMANDS: Final = {
+    "Set up": {
+        "init": ("installing", "Set a project up: a few questions."),
+        "install": ("installing", "Make a client start JUJU, or stop doing so."),
+        "doctor": ("doctor", "Check the set-up, and say how to mend it."),
+        "config": ("configuring", "Show or change the settings."),
+        "setup": ("setup", "Install or enable an optional part."),
+        "completion": ("completion", "Print the completion script for a shell."),
+    },
     "Serve a project": {
         "start": ("serving", "Serve over HTTP, with the console. Bare `juju` does this."),
         "stdio": ("serving", "Serve on standard input and output."),
@@ -42,9 +50,6 @@ COMMANDS: Final = {
         "tools": ("calling", "List the tools, or explain one."),
         "call": ("calling", "Call a tool as the owner."),
     },
-    "Set up": {
-        "setup": ("setup", "Install or enable an optional part."),
-    },
 }
 _MODULES: Final = {name: module for each in COMMANDS.values() for name, (module, _) in each.items()}
 
@@ -72,7 +77,7 @@ class _Top(Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for purpose, commands in COMMANDS.items():
             with formatter.section(purpose):
-                formatter.write_dl([(f"{name:9}", about) for name, (_, about) in commands.items()])
+                formatter.write_dl([(f"{name:10}", about) for name, (_, about) in commands.items()])
 
 
 @click.group(cls=_Top, context_settings={"help_option_names": ["-h", "--help"]})

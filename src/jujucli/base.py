@@ -1,11 +1,13 @@
 """What all commands share: common options, and how a failure ends the program."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Final, NoReturn
 
 import click
 
 from jujucli import terminal
+from jujucli.progress import progress
 from jujucore import JujuError, __version__
 
 if TYPE_CHECKING:
@@ -67,10 +69,21 @@ class Command(click.Command):
             ),
         ]
 
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from jujucli.examples import EXAMPLES
+
+        program, _, name = ctx.command_path.partition(" ")
+        if examples := EXAMPLES.get(name):
+            with formatter.section("Examples"):
+                for example in examples:
+                    formatter.write(f"  {example.replace('juju', program, 1)}\n")
+
     def invoke(self, ctx: click.Context) -> Any:
         terminal.send_log_to_stderr(with_tracebacks=_DEBUG in ctx.meta)
         try:
-            return super().invoke(ctx)
+            shows_progress = terminal.is_interactive() and not isinstance(self, Group)
+            with progress.meanwhile() if shows_progress else nullcontext():
+                return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
@@ -119,11 +132,14 @@ def root() -> str:
     return str(click.get_current_context().meta.get(_ROOT, "."))
 
 
+def allows_unsafe_root() -> bool:
+    return _ALLOW_UNSAFE in click.get_current_context().meta
+
+
 def open_workspace() -> "Workspace":
     from jujucore import Workspace
 
-    allow_unsafe_root = _ALLOW_UNSAFE in click.get_current_context().meta
-    workspace = Workspace.open(root(), allow_unsafe_root=allow_unsafe_root)
+    workspace = Workspace.open(root(), allow_unsafe_root=allows_unsafe_root())
     if problem := workspace.fs.narrowing.problem:
         terminal.warn(problem)
     return workspace

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from jujucli import terminal
+from jujucli.progress import progress
 from jujucli.terminal import show, text
 from jujucore import JujuError, Workspace
 
@@ -73,4 +74,5 @@ def forward_input(ws: Workspace, job_id: str) -> None:
                 ws.jobs.send(job_id, data.decode(errors="surrogateescape"))
             ws.jobs.send(job_id, "", close=True)
 
+    progress.end()  # It would write over what is being typed.
     threading.Thread(target=forward, daemon=True).start()

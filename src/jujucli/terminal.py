@@ -9,6 +9,8 @@ from typing import Any, Final
 
 import click
 
+from jujucli.progress import progress
+
 # Control characters, line and paragraph separators, what reorders or hides text, and surrogates.
 _ACTIVE: Final = (
     "\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff"
@@ -35,7 +37,28 @@ def show(safe: str, *, err: bool = False, end: str = "\n") -> None:
     # A stream that cannot encode a character gets its escape, and not an exception.
     encoding = stream.encoding or "utf-8"
     writable = (safe + end).encode(encoding, "backslashreplace").decode(encoding)
-    click.echo(writable, stream, nl=False, color=stream.isatty() and not is_plain)
+    if writable:
+        with progress.aside(ends_line=writable.endswith("\n") or not stream.isatty()):
+            click.echo(writable, stream, nl=False, color=stream.isatty() and not is_plain)
+
+
+def ask(safe: str) -> str | None:
+    """None at the end of the input."""
+    show(f"{safe} ", err=True, end="")
+    typed = sys.stdin.readline()
+    # Only what is typed on a terminal brings its own line feed to the screen.
+    with progress.aside(ends_line=True):
+        if not (typed and sys.stdin.isatty()):
+            show("", err=True)
+    return typed.strip() if typed else None
+
+
+def confirm(safe: str) -> bool:
+    return (ask(f"{safe} [y/N]") or "").lower() in ("y", "yes")
+
+
+def is_interactive() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def print_json(value: object) -> None:

@@ -13,9 +13,11 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Folder, OsDisk
 from jujucore.marks import Clock
 from jujucore.policy import Approvals, Audit, Policy, Receipts
+from jujucore.remotes import Remotes
 from jujucore.store import Store
 
 STORE_FILE: Final = "juju.sqlite"
+KEY_FILE: Final = "signing-key.pem"
 DAY: Final = 24 * 3600
 
 _SUBFOLDERS: Final = ("contents", "jobs", "locks", "sockets", "temp")
@@ -40,6 +42,7 @@ class Installation:
         self.audit = Audit(self.store, clock)
         self.approvals = Approvals(self.store, self.audit, self.settings.limits, clock)
         self.receipts = Receipts(self.store, clock)
+        self.remotes = Remotes(self.store)
         self.access = Access(
             self.store, self.audit, self.approvals, self.settings, self.folder, self.register, clock
         )
@@ -57,6 +60,12 @@ class Installation:
 
     def close(self) -> None:
         self.store.close()
+
+    @property
+    def key_id(self) -> str | None:
+        """Of the key that signs access tokens, once an HTTP server has made it."""
+        found: str | None = self.store.rows("SELECT key_id FROM installation")[0][0]
+        return found
 
     def sign(self, purpose: str, message: bytes) -> str:
         """Sixteen hex digits that only this installation can make."""
@@ -95,10 +104,14 @@ class Installation:
             )
         )
 
+    def roots(self) -> dict[str, Path]:
+        """Of every workspace that was ever opened, by id."""
+        rows = self.store.rows("SELECT id, root FROM workspaces")
+        return {row["id"]: Path(os.fsdecode(row["root"])) for row in rows}
+
     def abandoned(self) -> list[str]:
         """The ids of workspaces whose folder is gone, so that nobody will open them to sweep."""
-        rows = self.store.rows("SELECT id, root FROM workspaces")
-        return [row["id"] for row in rows if not os.path.lexists(row["root"])]
+        return [name for name, root in self.roots().items() if not os.path.lexists(root)]
 
     def claim_sweep(self, workspace_id: str) -> bool:
         """True for one caller an hour, who is then to drop what is past its keeping."""

@@ -82,11 +82,12 @@ class Workspace:
         self._owned = ExitStack()
         self._minute_of_last_look = 0.0
         self._wiring, self._is_interrupted = threading.RLock(), False
-        # Neither may keep the project from being read. A mutation tries the first again.
+        # None of this may keep the project from being read. A mutation looks for a crash again.
         with suppress(JujuError):
             if installation.has_work_under_way(self.workspace_id):
                 self.changes.interrupted(wait=False)
                 self.jobs.notice_interrupted()
+            installation.remotes.note(self.workspace_id, fs.root)
         self.sweep_if_due()
 
     @classmethod

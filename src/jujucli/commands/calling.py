@@ -21,6 +21,7 @@ from jujucli.base import (
     workspace_options,
 )
 from jujucli.following import Streamer, cancelling, forward_input, say_how_it_ended
+from jujucli.progress import progress
 from jujucli.terminal import show, word
 from jujucore import Envelope, Host, Surface, Toolbox, Workspace
 from jujucore.config.documents import parse_json
@@ -108,12 +109,7 @@ class _ToolGroup(Group):
     cls=_ToolGroup, shared=[*workspace_options(), json_option()], subcommand_metavar="TOOL ..."
 )
 def call() -> None:
-    """Call a tool as the owner.
-
-    \b
-      juju call search_code --query TODO --glob '*.py'
-      juju call edit_file --path a.py --find 'x = 1' --replace 'x = 2'
-    """
+    """Call a tool as the owner."""
 
 
 def _option(field: Field) -> click.Option:
@@ -134,6 +130,7 @@ def _option(field: Field) -> click.Option:
 
 def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **options: Any) -> None:
     arguments = _arguments(tool, as_json, options)
+    progress.say(f"Running {tool.name}")
     if issubclass(tool.arguments, Bounded) and not wants_json():
         arguments.setdefault("maxBytes", _AS_LARGE_AS_ALLOWED)
     named = arguments.get("workspaceId")
@@ -249,7 +246,8 @@ def _arguments(tool: Tool, as_json: str | None, options: dict[str, Any]) -> dict
 def _read_json(source: str) -> dict[str, Any]:
     try:
         if source == "-":
-            raw = sys.stdin.buffer.read()
+            with progress.aside(ends_line=True):
+                raw = sys.stdin.buffer.read()
         elif source.startswith("@"):
             raw = Path(source[1:]).read_bytes()
         else:

@@ -45,8 +45,8 @@ def allow(view_only: bool, for_ms: int | None, persist: bool, yes: bool) -> None
         raise click.UsageError("Choose one of --for and --persist.")
     with open_workspace() as ws:
         terminal.note(_SEEING if view_only else f"{_SEEING}\n{_CONTROLLING}")
-        if sys.stdin.isatty() and not yes:
-            click.confirm("Allow it?", abort=True, err=True)
+        if sys.stdin.isatty() and not (yes or terminal.confirm("Allow it?")):
+            raise click.Abort
         length = None if persist else for_ms or _USUAL_MS
         ws.desktop.consent.allow(for_ms=length, view_only=view_only)
         _report(ws)

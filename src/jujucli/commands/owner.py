@@ -1,6 +1,5 @@
 """The owner's controls: trust, approvals and the audit trail."""
 
-import sys
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -17,7 +16,7 @@ from jujucore.policy import Approval
 from jujucore.shapes import to_wire
 from jujucore.spelling import counted
 
-_MEANINGS: Final[Mapping[Trust, str]] = {
+TRUST_MEANINGS: Final[Mapping[Trust, str]] = {
     Trust.INSPECT: "clients read freely, and ask before changing files or running commands",
     Trust.EDIT: "clients change files freely, and ask before running commands",
     Trust.TRUSTED: "clients change files and run commands without asking",
@@ -39,7 +38,7 @@ def trust(mode: str | None) -> None:
         if mode:
             ws.policy.set_trust(mode)
         saved, cap = ws.policy.trust, ws.fs.narrowing.hints.trust
-    report({"trustMode": saved.value}, [f"{saved}: {_MEANINGS[saved]}"])
+    report({"trustMode": saved.value}, [f"{saved}: {TRUST_MEANINGS[saved]}"])
     if stricter(saved, cap) is not saved:
         terminal.warn(f"This project's .juju.json holds clients to {cap}.")
 
@@ -133,24 +132,11 @@ def _go_through(installation: Installation, always: bool) -> None:
 
 def _ask(can_stand: bool) -> str:
     """Enter alone skips, and the end of the input quits: neither ever approves."""
+    answers = ["yes", "no", "skip", "quit", *["always"] * can_stand]
     while True:
-        show(f"Approve? [y]es, {'[a]lways, ' * can_stand}[n]o, [S]kip, [q]uit: ", err=True, end="")
-        typed = sys.stdin.readline()
-        if not typed:
-            show("", err=True)
-            return "q"
-        answer = typed.strip().lower() or "s"
-        if answer in (
-            "y",
-            "yes",
-            "n",
-            "no",
-            "s",
-            "skip",
-            "q",
-            "quit",
-            *("a", "always") * can_stand,
-        ):
+        typed = terminal.ask(f"Approve? [y]es, {'[a]lways, ' * can_stand}[n]o, [S]kip, [q]uit:")
+        answer = "q" if typed is None else typed.lower() or "s"
+        if any(answer in (each, each[0]) for each in answers):
             return answer[0]
 
 

@@ -10,7 +10,9 @@ import click
 
 from jujucli import terminal
 from jujucli.base import command, open_workspace
+from jujucli.progress import progress
 from jujucore import Host, Profile, Surface, Trust
+from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 
 _PORT = click.IntRange(0, 65535)
 
@@ -59,6 +61,7 @@ def _modes(
 
 
 def _host() -> Host:
+    progress.end()
     host = Host(open_workspace())
     terminal.show(f"Serving {terminal.word(host.workspace.root)}", err=True)
     if problem := host.installation.access.profiles.problem:
@@ -72,8 +75,10 @@ def _is_logged() -> bool:
 
 
 @command("start", prints_data=False)
-@click.option("--port", type=_PORT, default=21730, show_default=True, help="For clients.")
-@click.option("--console-port", type=_PORT, default=21731, show_default=True, help="For you.")
+@click.option("--port", type=_PORT, default=MCP_PORT, show_default=True, help="For clients.")
+@click.option(
+    "--console-port", type=_PORT, default=CONSOLE_PORT, show_default=True, help="For you."
+)
 @click.option("--public-url", metavar="URL", help="The https address of your tunnel.")
 @_with_modes
 def start(port: int, console_port: int, public_url: str | None, **chosen: Any) -> None:

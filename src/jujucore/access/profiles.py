@@ -28,6 +28,10 @@ class ProfileCaps:
         return caps.principals.get(principal, caps.default)
 
     @property
+    def named(self) -> list[str]:
+        return list(self._read()[0].principals)
+
+    @property
     def problem(self) -> str | None:
         return self._read()[1]
 

@@ -60,7 +60,7 @@ class Access:
     @property
     def public_url(self) -> str | None:
         """As the owner last set it in the console, or else in config.toml."""
-        saved = self._store.rows("SELECT public_url FROM installation")[0][0]
+        saved = self.console_url
         if saved or not self._settings.public_url:
             return origin_of(saved) if saved else None
         try:
@@ -68,6 +68,14 @@ class Access:
         except JujuError as error:
             message = f"`publicUrl` in {self._folder / SETTINGS_FILE}: {error.message}"
             raise JujuError(ErrorCode.CONFIG_INVALID, message, recovery=error.recovery) from None
+
+    @property
+    def console_url(self) -> str | None:
+        saved: str | None = self._store.rows("SELECT public_url FROM installation")[0][0]
+        return saved
+
+    def forget_console_url(self) -> None:
+        self._store.write("UPDATE installation SET public_url = NULL")
 
     def set_public_url(self, url: str | None, workspace_id: str) -> None:
         origin = origin_of(url) if url else None

@@ -84,6 +84,17 @@ def state_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
     return folder
 
 
+def settings_folder() -> Path:
+    """Where programs keep their settings."""
+    return platformdirs.user_config_path()
+
+
+def home_state_folder() -> Path:
+    """The state folder of a process that has inherited no variable but HOME."""
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".config"
+    return home() / usual / "juju-mcp"
+
+
 def usual_state_folders() -> list[Path]:
     """Where another JUJU of the owner's may keep its state."""
     named = [os.environ.get("JUJU_CONFIG_DIR"), platformdirs.user_config_dir("juju-mcp")]

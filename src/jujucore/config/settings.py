@@ -15,6 +15,8 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.shapes import Between, Mismatch, camel_case, from_wire
 
 SETTINGS_FILE: Final = "config.toml"
+MCP_PORT: Final = 21730
+CONSOLE_PORT: Final = 21731
 
 
 def _places(default: tuple[()] | None = ()) -> Any:

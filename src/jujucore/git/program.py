@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Final
 
 from jujucore.config import Settings, machine
@@ -68,7 +69,7 @@ class Checkout:
         self.repository = repository
         #: Of `folder`, from the working tree's top.
         self.prefix = self._cwd.relative_to(repository.top).as_posix()
-        self.program = _program(fs, settings)
+        self.program = find_git(fs.root, settings)
 
     def inner(self, folder: str) -> "Checkout":
         return Checkout(self.fs, self._settings, folder)
@@ -220,8 +221,8 @@ class Checkout:
         return bytes(streams[0]), bytes(streams[1])
 
 
-def _program(fs: WorkspaceFS, settings: Settings) -> str:
-    program = trusted_program("git", fs.root, settings)
+def find_git(root: Path, settings: Settings) -> str:
+    program = trusted_program("git", root, settings)
     if program is None or _version(program) < _OLDEST:
         raise JujuError(
             ErrorCode.NOT_SUPPORTED,

@@ -111,6 +111,12 @@ class Store:
         values = list(columns.values())
         return self._using(lambda connection: connection.execute(sql, values).lastrowid or 0)
 
+    def check_whole(self) -> int:
+        """Read every page and index, and give the format version."""
+        if self.rows("PRAGMA integrity_check(1)")[0][0] != "ok":
+            raise self._damaged("it fails SQLite's integrity check")
+        return self._using(self._version)
+
     def shrink(self) -> None:
         """Give back to the disk some of the space that deleted rows have left."""
         # Only a script is run to its end; `execute` would free a single page.

@@ -4,16 +4,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Final
 
+from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.store import locks
-
-_DEFAULTS: Final = (21730, 21731)
 
 
 @contextmanager
 def claim_port(state_folder: Path, port: int) -> Iterator[None]:
-    # Only `is_own_port` holds it exclusively, and for an instant.
+    # Only `is_served` holds it exclusively, and for an instant.
     while (lock := locks.try_lock(_path(state_folder, port), shared=True)) is None:
         time.sleep(0.001)
     try:
@@ -23,8 +21,10 @@ def claim_port(state_folder: Path, port: int) -> Iterator[None]:
 
 
 def is_own_port(state_folder: Path, port: int) -> bool:
-    if port in _DEFAULTS:
-        return True
+    return port in (MCP_PORT, CONSOLE_PORT) or is_served(state_folder, port)
+
+
+def is_served(state_folder: Path, port: int) -> bool:
     if not (path := _path(state_folder, port)).exists():
         return False
     if (lock := locks.try_lock(path)) is not None:

@@ -1,0 +1,104 @@
+"""`juju config`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+import click
+
+from jujucli import terminal
+from jujucli.base import (
+    Command,
+    Group,
+    json_option,
+    open_workspace,
+    report,
+    root,
+    workspace_options,
+)
+from jujucli.terminal import word
+from jujucore import Installation
+from jujucore.config import machine
+from jujucore.setup import configuring
+from jujucore.setup.configuring import Setting
+from jujucore.shapes import to_wire
+
+
+def _keys(_: click.Context, __: click.Parameter, begun: str) -> list[str]:
+    return [key for key in configuring.declared() if key.startswith(begun)]
+
+
+@click.group(cls=Group, shared=[*workspace_options(), json_option()], invoke_without_command=True)
+@click.option("--changed", is_flag=True, help="Leave out those that have their defaults.")
+@click.pass_context
+def config(context: click.Context, changed: bool) -> None:
+    """Show every setting that is in force, and where it comes from; or change one."""
+    if context.invoked_subcommand is None:
+        found = [each for each in _effective() if not (changed and each.source == "default")]
+        report(to_wire(tuple(found)), _lines(found))
+
+
+@config.command(cls=Command, shared=[*workspace_options(), json_option()])
+@click.argument("key", shell_complete=_keys)
+def get(key: str) -> None:
+    """Print one setting's value."""
+    found = {each.key: each for each in _effective()}
+    setting = found[configuring.full_key(key, list(found))]
+    plain = setting.value if isinstance(setting.value, str) else _as_text(setting.value)
+    report(to_wire(setting), [word(plain)])
+
+
+@config.command("set", cls=Command, shared=[*workspace_options(), json_option()])
+@click.argument("key", shell_complete=_keys)
+@click.argument("values", metavar="VALUE...", nargs=-1, required=True)
+def set_one(key: str, values: tuple[str, ...]) -> None:
+    """Change a setting in config.toml, and keep the rest of that file.
+
+    Several values make a list. A size may be written 64MiB, and a time 10m.
+    """
+    setting = configuring.change(machine.state_folder(), key, values)
+    _report_change(setting, _lines([setting]))
+
+
+@config.command(cls=Command, shared=[*workspace_options(), json_option()])
+@click.argument("key", shell_complete=_keys)
+def unset(key: str) -> None:
+    """Take a setting out of config.toml, so that it has its default."""
+    key = configuring.reset(machine.state_folder(), key)
+    _report_change({"key": key}, iter([f"Unset {word(key)}."]))
+
+
+@config.command(cls=Command, shared=[*workspace_options(), json_option()])
+@click.argument("name", metavar="NAME", type=click.Choice(list(configuring.PRESETS)))
+@click.option("--remove", is_flag=True, help="Put those limits back to their defaults.")
+def preset(name: str, remove: bool) -> None:
+    """Raise several limits at once. NAME is large-inputs: for huge files, patches and commands."""
+    changed = configuring.apply_preset(machine.state_folder(), name, remove=remove)
+    _report_change(tuple(changed), _lines(changed))
+
+
+def _effective() -> list[Setting]:
+    """Outside any project, as in the home folder, only the owner's own."""
+    with ExitStack() as held:
+        if root() == "." and machine.is_broad(machine.real_path(".")):
+            return configuring.effective(held.enter_context(Installation()), None)
+        ws = held.enter_context(open_workspace())
+        return configuring.effective(ws.installation, ws)
+
+
+def _report_change(value: object, lines: Iterator[str]) -> None:
+    report(to_wire(value), lines)
+    terminal.note("Servers that are running have it once they restart.")
+
+
+def _lines(settings: Sequence[Setting]) -> Iterator[str]:
+    for each in settings:
+        line = word(f"{each.key} = {_as_text(each.value)}").ljust(46)
+        yield f"{word(line, bold=each.source != 'default')}  {word(f'# {each.source}', dim=True)}"
+
+
+def _as_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+COMMANDS = [config]

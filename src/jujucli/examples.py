@@ -1,0 +1,63 @@
+"""What each command's `--help` ends with."""
+
+from typing import Final
+
+EXAMPLES: Final = {
+    "": [
+        "juju init                  # set this project up",
+        "juju install claude-code   # or another client",
+        "juju approve               # answer what waits",
+        "juju undo                  # take back the newest change",
+    ],
+    "init": ["juju init", "juju init --trust edit --client claude-code --yes"],
+    "install": [
+        "juju install claude-code --trust edit",
+        "juju install cursor --user",
+        "juju install claude-desktop --name juju-shop",
+        "juju install claude-code --remove",
+    ],
+    "doctor": ["juju doctor", "juju doctor --json"],
+    "config": [
+        "juju config --changed",
+        "juju config set sandbox strict",
+        "juju config set secretGlobs '*.vault' 'private/**'",
+        "juju config set limits.jobTimeoutMs 2h",
+        "juju config unset sandbox",
+        "juju config preset large-inputs",
+    ],
+    "setup": ["juju setup web", "juju setup typescript"],
+    "completion": [
+        'eval "$(juju completion bash)"   # in ~/.bashrc',
+        'eval "$(juju completion zsh)"    # in ~/.zshrc, after compinit',
+        "juju completion fish | source    # in ~/.config/fish/config.fish",
+    ],
+    "start": ["juju start --trust edit", "juju start --public-url https://juju.example.com"],
+    "stdio": ["juju stdio --root ~/shop --trust edit", "juju stdio --profile readonly"],
+    "status": ["juju status", "juju status --queues"],
+    "console": ["juju console"],
+    "switch": ["juju switch ../library"],
+    "stop": ["juju stop", "juju stop --root ../library"],
+    "kill": ["juju kill"],
+    "trust": ["juju trust", "juju trust edit"],
+    "approve": ["juju approve", "juju approve apr_3f2a9c1b7d40 --always"],
+    "deny": ["juju deny apr_3f2a9c1b7d40"],
+    "approvals": ["juju approvals", "juju approvals --drop apr_3f2a9c1b7d40"],
+    "desktop": ["juju desktop allow --view-only --for 30m", "juju desktop revoke"],
+    "auth": ["juju auth pending", "juju auth clients", "juju auth revoke client_3f2a9c1b7d40"],
+    "grant": ["juju grant add ../library --client local --for 2h", "juju grant list"],
+    "log": ["juju log", "juju log src/app.py -n 5"],
+    "show": ["juju show cs_3f2a9c1b7d40"],
+    "undo": ["juju undo", "juju undo cs_3f2a9c1b7d40"],
+    "recover": ["juju recover", "juju recover --revert"],
+    "jobs": ["juju jobs", "juju jobs job_3f2a9c1b7d40 --cancel"],
+    "audit": ["juju audit -n 20"],
+    "verify": ["juju verify", "juju verify --plan --file src/app.py", "juju verify --release"],
+    "schedule": ["juju schedule add Nightly --verify --cron '30 2 * * *'", "juju schedule list"],
+    "portfolio": ["juju portfolio run change.toml", "juju portfolio list"],
+    "tools": ["juju tools", "juju tools edit_file"],
+    "call": [
+        "juju call search_code --query TODO --glob '*.py'",
+        "juju call edit_file --path app.py --find 'x = 1' --replace 'x = 2'",
+        "juju call run_command --command 'make test'",
+    ],
+}

@@ -1,0 +1,1 @@
+"""Getting JUJU ready: settings, optional features, clients' files, and the doctor."""

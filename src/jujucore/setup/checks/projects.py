@@ -1,0 +1,115 @@
+"""The workspace, and what is known of the others."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from jujucore.config import HINTS_FILE
+from jujucore.fs.repository import Repository
+from jujucore.installation import Installation
+from jujucore.remotes import PUSH, remotes_at
+from jujucore.setup.clients import CLIENTS
+from jujucore.setup.findings import Health, Result
+from jujucore.setup.installing import installed
+from jujucore.spelling import some_of
+from jujucore.workspace import Workspace
+
+
+def workspace(ws: Workspace) -> Iterator[Result]:
+    yield Result(Health.OK, f"{ws.root}, trust {ws.policy.trust}")
+    if problem := ws.fs.narrowing.problem:
+        yield Result(Health.FAULT, problem, f"Correct {HINTS_FILE}, or remove it.")
+    if not os.access(ws.root, os.W_OK):
+        yield Result(Health.WARNING, "You cannot write there.", "Mend its permissions to edit.")
+
+
+def recovery(installation: Installation, ws: Workspace | None) -> Iterator[Result]:
+    waiting = []
+    for workspace_id, root in installation.roots().items():
+        if not (root.is_dir() and installation.has_work_under_way(workspace_id)):
+            continue
+        with Workspace.open(root, settings=installation.settings, allow_unsafe_root=True) as other:
+            waiting += [(root, found)] if (found := other.changes.interrupted()) else []
+    for root, found in waiting:
+        where = "" if ws and root == ws.root else f" --root {shlex.quote(str(root))}"
+        detail = (
+            f"{found.changeset_id} was cut off in {root}, which takes no changes until settled."
+        )
+        yield Result(Health.FAULT, detail, f"Run: juju recover{where}")
+    if not waiting:
+        yield Result(Health.OK, "no change was cut off")
+
+
+def remotes(ws: Workspace) -> Iterator[Result]:
+    now, known = remotes_at(ws.root), ws.installation.remotes.known(ws.workspace_id)
+    fetched = {name: place for name, place in now.items() if not name.endswith(PUSH)}
+    troubles = [*_changed(known, now), *_duplicates(ws, fetched)]
+    yield from troubles
+    if fetched and not troubles:
+        yield Result(Health.OK, ", ".join(f"{name} is {place}" for name, place in fetched.items()))
+
+
+def clients(ws: Workspace | None) -> Iterator[Result]:
+    working, is_broken = [], False
+    for key, client in CLIENTS.items():
+        for scope in [ws, None] if ws and client.project_file else [None]:
+            for name, entry in installed(client, scope).items():
+                if gone := _missing_part(entry["command"], entry["args"]):
+                    user = " --user" * bool(client.project_file and not scope)
+                    mend = (
+                        f"In the project, run: juju install {key}{user} --name {shlex.quote(name)}"
+                    )
+                    yield Result(Health.FAULT, f"{client.title} is set to use {gone}.", mend)
+                    is_broken = True
+                else:
+                    working.append(client.title)
+    if working:
+        yield Result(Health.OK, ", ".join(dict.fromkeys(working)))
+    elif not is_broken:
+        yield Result(Health.OFF, "None starts JUJU here.", "`juju install CLIENT` sets one up.")
+
+
+def _changed(known: dict[str, str], now: dict[str, str]) -> Iterator[Result]:
+    for name, was in known.items():
+        plain = name.removesuffix(PUSH)
+        is_said_already = name != plain and (was, now.get(name)) == (
+            known.get(plain),
+            now.get(plain),
+        )
+        if now.get(name) != was and not is_said_already:
+            detail = f"{name} was {was}, and is now {now.get(name, 'gone')}."
+            yield Result(
+                Health.WARNING, detail, "If that is right, run: juju doctor --accept-remotes"
+            )
+
+
+def _duplicates(ws: Workspace, fetched: dict[str, str]) -> Iterator[Result]:
+    ours = _repository_of(ws.root)
+    clones = {
+        root: set(remotes_at(root).values())
+        for root in ws.installation.roots().values()
+        if root.is_dir() and _repository_of(root) != ours
+    }
+    for place in dict.fromkeys(fetched.values()):
+        if len(names := [name for name in fetched if fetched[name] == place]) > 1:
+            detail = f"{' and '.join(names)} are the same: {place}."
+            yield Result(Health.WARNING, detail, "Drop one with `git remote remove`.")
+        if others := [root for root, places in clones.items() if place in places]:
+            detail = f"{place} is also cloned in {some_of(others)}."
+            mend = "Clones do not share a release freeze. Where that matters, use a git worktree."
+            yield Result(Health.WARNING, detail, mend)
+
+
+def _repository_of(root: Path) -> Path | None:
+    repository = Repository.around(root)
+    return repository.folders[-1] if repository else None
+
+
+def _missing_part(command: str, args: list[object]) -> str | None:
+    if "$" not in command and not shutil.which(command):
+        return f"the program {command}, which is not there"
+    root = str(args[args.index("--root") + 1]) if "--root" in args[:-1] else ""
+    is_gone = root.startswith("/") and not os.path.isdir(root)
+    return f"the folder {root}, which is not there" if is_gone else None

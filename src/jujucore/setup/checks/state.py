@@ -1,0 +1,62 @@
+"""The state folder, and what is in it."""
+
+import os
+import shlex
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+from jujucore.access.profiles import PRINCIPALS_FILE
+from jujucore.config.limits import MIB
+from jujucore.installation import KEY_FILE, STORE_FILE, Installation
+from jujucore.setup.findings import Health, Result
+from jujucore.spelling import counted, did_you_mean, near_names
+
+_LITTLE_SPACE: Final = 200 * MIB
+
+
+def folder(path: Path) -> Iterator[Result]:
+    if not path.exists():
+        yield Result(Health.OK, f"{path} is new")
+        return
+    found = path.stat()
+    if found.st_uid != os.geteuid():
+        mend = f"Run JUJU as that user, or: sudo chown -R {os.geteuid()} {shlex.quote(str(path))}"
+        yield Result(Health.FAULT, f"{path} belongs to another user.", mend)
+    elif (mode := stat.S_IMODE(found.st_mode)) & 0o077:
+        mend = "JUJU makes it 700 whenever it starts. Look for what has changed it."
+        yield Result(Health.WARNING, f"{path} was open to others, with mode {mode:o}.", mend)
+    else:
+        yield Result(Health.OK, str(path))
+    for file, health in ((path / STORE_FILE, Health.WARNING), (path / KEY_FILE, Health.FAULT)):
+        if file.exists() and (mode := stat.S_IMODE(file.stat().st_mode)) & 0o077:
+            mend = f"Run: chmod 600 {shlex.quote(str(file))}"
+            yield Result(health, f"{file.name} has mode {mode:o}.", mend)
+    if (free := shutil.disk_usage(path).free) < _LITTLE_SPACE:
+        mend = "Free some space: a change that cannot be journaled is refused."
+        yield Result(Health.WARNING, f"Its disk has {free // MIB} MiB left.", mend)
+
+
+def store(installation: Installation) -> Iterator[Result]:
+    version = installation.store.check_whole()
+    size = installation.store.path.stat().st_size / MIB
+    yield Result(Health.OK, f"format {version}, {size:,.1f} MiB, sound")
+
+
+def principals(installation: Installation) -> Iterator[Result]:
+    caps, path = installation.access.profiles, installation.folder / PRINCIPALS_FILE
+    if problem := caps.problem:
+        yield Result(Health.FAULT, problem, f"Correct {path}, or remove it.")
+        return
+    clients = [client.client_id for client in installation.access.clients.all()]
+    named, known = caps.named, ["local", "script", *clients]
+    yield Result(
+        Health.OK, f"{counted(len(clients), 'remote client')}, {len(named)} capped by name"
+    )
+    for name in named:
+        # A script may call itself anything, so only a near miss is taken for a slip.
+        if name not in known and ((near := near_names(name, known, 1)) or "client_" in name):
+            detail = f"{PRINCIPALS_FILE} names {name}, which is no client.{did_you_mean(near)}"
+            yield Result(Health.WARNING, detail, "`juju auth clients` lists the ids.")

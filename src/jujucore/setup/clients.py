@@ -1,0 +1,124 @@
+"""The MCP clients that can start JUJU, where each lists its servers, and the entry for JUJU."""
+
+import sys
+import sysconfig
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Final
+
+import attrs
+
+from jujucore.config import Trust, machine
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.spelling import clipped, did_you_mean, near_names
+
+
+@attrs.frozen(kw_only=True)
+class Client:
+    title: str
+    #: Its file in a project, if it knows of projects.
+    project_file: str | None
+    #: Its file for all projects: below home if it has a dot first, else with programs' settings.
+    user_file: str
+    #: A variable that names another folder for that file.
+    moved_by: str | None = None
+    table: str = "mcpServers"
+    #: What an entry needs besides its command.
+    extra: Mapping[str, str] = attrs.Factory(dict)
+    #: Its word for the open folder. A client without one starts the server in that folder.
+    open_folder: str | None = None
+    then: str
+
+    @property
+    def user_path(self) -> Path:
+        is_hidden = self.user_file.startswith(".")
+        if folder := machine.environment().get(self.moved_by or ""):
+            return machine.typed_path(folder) / Path(self.user_file).name
+        return (machine.home() if is_hidden else machine.settings_folder()) / self.user_file
+
+
+CLIENTS: Final = {
+    "claude-code": Client(
+        title="Claude Code",
+        project_file=".mcp.json",
+        user_file=".claude.json",
+        moved_by="CLAUDE_CONFIG_DIR",
+        then="Start `claude` in the project, and accept the server if it asks.",
+    ),
+    "claude-desktop": Client(
+        title="Claude Desktop",
+        project_file=None,
+        user_file="Claude/claude_desktop_config.json",
+        then="Quit Claude Desktop, and start it again.",
+    ),
+    "codex": Client(
+        title="Codex",
+        project_file=".codex/config.toml",
+        user_file=".codex/config.toml",
+        moved_by="CODEX_HOME",
+        table="mcp_servers",
+        then="Start `codex` in the project. It reads a project's file once you trust the project.",
+    ),
+    "cursor": Client(
+        title="Cursor",
+        project_file=".cursor/mcp.json",
+        user_file=".cursor/mcp.json",
+        open_folder="${workspaceFolder}",
+        then="Open the project in Cursor, and enable the server in its MCP settings.",
+    ),
+    "vscode": Client(
+        title="VS Code",
+        project_file=".vscode/mcp.json",
+        user_file="Code/User/mcp.json",
+        table="servers",
+        extra={"type": "stdio"},
+        open_folder="${workspaceFolder}",
+        then="Open the project in VS Code, and start the server from `MCP: List Servers`.",
+    ),
+    "gemini": Client(
+        title="Gemini CLI",
+        project_file=".gemini/settings.json",
+        user_file=".gemini/settings.json",
+        then="Start `gemini` in the project, and trust the folder if it asks.",
+    ),
+}
+
+
+def client_named(typed: str) -> str:
+    """Its key, from that or its title in any spelling."""
+    for name, client in CLIENTS.items():
+        if _letters(typed) in (_letters(name), _letters(client.title)):
+            return name
+    message = f"There is no client {clipped(typed)}.{did_you_mean(near_names(typed, CLIENTS))}"
+    raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=f"Name one of {', '.join(CLIENTS)}.")
+
+
+def entry_for(
+    client: Client, root: Path | None, trust: Trust | None, state_folder: Path
+) -> dict[str, Any]:
+    """A GUI has neither the shell's PATH nor its variables, so nothing here depends on them."""
+    script = Path(sysconfig.get_path("scripts"), "juju")
+    command, *args = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "jujucli"]
+    is_usual = state_folder == machine.real_path(machine.home_state_folder())
+    env = {} if is_usual else {"JUJU_CONFIG_DIR": str(state_folder)}
+    for path in (command, str(root or ""), *env.values()):
+        if "$" in path or not path.isprintable():
+            message = f"{client.title} would misread the path {path!r}."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Rename that folder.")
+    folder = str(root) if root else client.open_folder
+    args += ["stdio", *(["--root", folder] if folder else [])]
+    args += ["--trust", trust.value] if trust else []
+    return {**client.extra, "command": command, "args": args, **({"env": env} if env else {})}
+
+
+def starts_juju(entry: object) -> bool:
+    match entry:
+        case {"command": str(command), "args": list(args)} if "stdio" in args:
+            return not {"juju", "juju-mcp", "jujucli"}.isdisjoint(
+                map(str, [Path(command).name, *args])
+            )
+    return False
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

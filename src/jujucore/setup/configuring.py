@@ -1,0 +1,169 @@
+"""The settings that are in force, where each comes from, and changing them by name."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Final
+
+import attrs
+
+from jujucore.access.redirects import origin_of
+from jujucore.config import HINTS_FILE, LanguageServer, Limits, Settings, machine, stricter
+from jujucore.config.documents import parse_toml
+from jujucore.config.durations import milliseconds
+from jujucore.config.editing import read_if_there, save_settings
+from jujucore.config.limits import GIB, KIB, MIB
+from jujucore.config.settings import SETTINGS_FILE
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.installation import Installation
+from jujucore.shapes import Field, Mismatch, fields_of, from_wire, is_list, is_mapping, to_wire
+from jujucore.spelling import clipped, did_you_mean, near_names
+from jujucore.workspace import Workspace
+
+#: Each raises the limits that it names, and lowers none.
+PRESETS: Final = {
+    "large-inputs": {
+        "messageBytes": 512 * MIB,
+        "requestBytes": 256 * MIB,
+        "fileBytes": 256 * MIB,
+        "planBytes": GIB,
+        "commandBytes": 64 * MIB,
+        "inputBytes": 256 * MIB,
+        "checkpointFileBytes": 128 * MIB,
+    },
+}
+_DEFAULT: Final = "default"
+_UNITS: Final = {"k": 10**3, "m": 10**6, "g": 10**9, "ki": KIB, "mi": MIB, "gi": GIB}
+
+
+@attrs.frozen
+class Setting:
+    key: str
+    value: Any
+    source: str
+
+
+def effective(installation: Installation, ws: Workspace | None) -> list[Setting]:
+    """As a process that starts now would have them; with `ws`, for that workspace's clients."""
+    settings, written = installation.settings, dict(_written(installation.folder))
+    found = {
+        key: Setting(key, to_wire(value), SETTINGS_FILE if key in written else _DEFAULT)
+        for key, value in _values(settings)
+    }
+    if url := installation.access.console_url:
+        found["publicUrl"] = Setting("publicUrl", url, "the console")
+    moved = "JUJU_CONFIG_DIR" if machine.environment().get("JUJU_CONFIG_DIR") else _DEFAULT
+    first = [Setting("stateFolder", str(installation.folder), moved)]
+    if ws:
+        hints, trust = ws.fs.narrowing.hints, ws.policy.trust
+        first.append(Setting("trust", trust.value, "juju trust"))
+        if stricter(trust, hints.trust) is not trust:
+            first[-1] = Setting("trust", to_wire(hints.trust), HINTS_FILE)
+        if stricter(settings.profile, hints.profile) is not settings.profile:
+            found["profile"] = Setting("profile", to_wire(hints.profile), HINTS_FILE)
+        if hints.secret_globs:
+            source = f"{SETTINGS_FILE} and {HINTS_FILE}" if settings.secret_globs else HINTS_FILE
+            globs = [*settings.secret_globs, *hints.secret_globs]
+            found["secretGlobs"] = Setting("secretGlobs", globs, source)
+    return [*first, *found.values()]
+
+
+def change(state_folder: Path, key: str, typed: Sequence[str]) -> Setting:
+    """Several values make a list. A size may be `64MiB`, and a time `10m`."""
+    key, field = _declared(key)
+    value = _value(key, field, typed)
+    if key == "publicUrl":
+        value = origin_of(value)
+    save_settings(state_folder, {key: value})
+    _outrank_console(state_folder, key)
+    return Setting(key, value, SETTINGS_FILE)
+
+
+def reset(state_folder: Path, key: str) -> str:
+    """It also takes a key that is no setting, as that is what makes a file invalid."""
+    is_written = any(f"{each}.".startswith(f"{key}.") for each, _ in _written(state_folder))
+    key = key if is_written else _declared(key)[0]
+    save_settings(state_folder, {key: None})
+    _outrank_console(state_folder, key)
+    return key
+
+
+def apply_preset(state_folder: Path, name: str, *, remove: bool = False) -> list[Setting]:
+    """With `remove`, the limits that still have its values go back to their defaults."""
+    written, values = dict(_written(state_folder)), {}
+    for key, value in ((f"limits.{limit}", value) for limit, value in PRESETS[name].items()):
+        if remove and written.get(key) == value:
+            values[key] = Setting(key, _declared(key)[1].default, _DEFAULT)
+        elif not remove and not (isinstance(written.get(key), int) and written[key] > value):
+            values[key] = Setting(key, value, SETTINGS_FILE)
+    save_settings(state_folder, {key: None if remove else values[key].value for key in values})
+    return list(values.values())
+
+
+def declared() -> dict[str, Field]:
+    fields = {field.wire_name: field for field in fields_of(Settings) if field.type is not Limits}
+    return fields | {f"limits.{field.wire_name}": field for field in fields_of(Limits)}
+
+
+def full_key(key: str, known: Sequence[str]) -> str:
+    """A limit may go without its `limits.`"""
+    if found := next((each for each in (key, f"limits.{key}") if each in known), None):
+        return found
+    short = {each.removeprefix("limits."): each for each in known}
+    near = did_you_mean([short[name] for name in near_names(key.removeprefix("limits."), short)])
+    message = f"There is no setting {clipped(key)}.{near}"
+    raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="`juju config` lists them.")
+
+
+def _declared(key: str) -> tuple[str, Field]:
+    elsewhere = {"trust": "Run `juju trust MODE`.", "stateFolder": "Set JUJU_CONFIG_DIR."}
+    if key in elsewhere:
+        message = f"`{key}` is not kept in {SETTINGS_FILE}."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=elsewhere[key])
+    fields = declared()
+    if server := re.match(r"languageServers\.[^.]+", key):
+        fields |= {f"{server[0]}.{field.wire_name}": field for field in fields_of(LanguageServer)}
+        fields[server[0]] = fields["languageServers"]
+    return (key := full_key(key, list(fields))), fields[key]
+
+
+def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
+    if len(typed) != 1 and not is_list(field.type):
+        raise JujuError(ErrorCode.INVALID_INPUT, f"`{key}` takes one value.")
+    given: object = typed[0] if len(typed) == 1 else list(typed)
+    if key.endswith("Bytes") and (size := re.fullmatch(r"(\d+) ?([kmg]i?)b", typed[0].lower())):
+        given = int(size[1]) * _UNITS[size[2]]
+    elif key.endswith("Ms") and not typed[0].isdigit():
+        given = milliseconds(typed[0])
+    kind = LanguageServer if is_mapping(field.type) and "." in key else field.type
+    holder = attrs.make_class("Holder", {"value": attrs.field(type=kind)})
+    try:
+        return to_wire(from_wire({"value": given}, holder, lenient=True))["value"]
+    except Mismatch as mismatch:
+        problem = Mismatch(mismatch.problem, at=key + mismatch.at.removeprefix("value"))
+        raise JujuError(ErrorCode.INVALID_INPUT, str(problem)) from None
+
+
+def _outrank_console(state_folder: Path, key: str) -> None:
+    """What was set there would hide the change."""
+    if key == "publicUrl":
+        with Installation(state_folder) as installation:
+            installation.access.forget_console_url()
+
+
+def _values(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    if attrs.has(type(value)):
+        value = {field.wire_name: getattr(value, field.name) for field in fields_of(type(value))}
+    if isinstance(value, Mapping) and (value or not key):
+        for name, inner in value.items():
+            yield from _values(inner, f"{key}.{name}" if key else name)
+    else:
+        yield key, value
+
+
+def _written(state_folder: Path) -> Iterator[tuple[str, Any]]:
+    path = state_folder / SETTINGS_FILE
+    try:
+        return _values(parse_toml(read_if_there(path) or b""))
+    except ValueError as error:
+        raise JujuError(ErrorCode.CONFIG_INVALID, f"{path} is not valid: {error}.") from None

@@ -1,0 +1,83 @@
+"""`juju doctor`: tries what can be tried, and gives each trouble with its mend."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+
+from jujucore.config import Settings, load_settings, machine
+from jujucore.config.settings import CONSOLE_PORT, MCP_PORT, SETTINGS_FILE
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs import WorkspaceFS
+from jujucore.host import LiveServer
+from jujucore.installation import Installation
+from jujucore.setup.checks import programs, projects, servers, state
+from jujucore.setup.findings import Finding, Health, Result
+from jujucore.workspace import Workspace
+
+
+def examine(
+    root: str | os.PathLike[str] | None = None,
+    *,
+    allow_unsafe_root: bool = False,
+    ports: tuple[int, int] = (MCP_PORT, CONSOLE_PORT),
+) -> Iterator[Finding]:
+    """With no `root`, the current folder, if that can be a workspace.
+
+    Only what depends on a thing that has failed is left out.
+    """
+    folder, settings = machine.state_folder(), Settings()
+    # Opening it would mend its mode, and hide that it has been open to others.
+    yield from _run("state folder", partial(state.folder, folder))
+    try:
+        settings = load_settings(folder)
+        source = SETTINGS_FILE if (folder / SETTINGS_FILE).exists() else "all are the defaults"
+        yield Finding("settings", Health.OK, source)
+    except JujuError as error:
+        yield _fault("settings", error)
+
+    with ExitStack() as held:
+        installation = ws = None
+        try:
+            installation = held.enter_context(Installation(folder, settings=settings))
+            yield from _run("store", partial(state.store, installation))
+            yield from _run("principals", partial(state.principals, installation))
+            fs = WorkspaceFS(root or ".", settings=settings, allow_unsafe_root=allow_unsafe_root)
+            ws = held.enter_context(Workspace(held.enter_context(fs), installation))
+        except JujuError as error:
+            if installation and root is None and error.code is ErrorCode.PATH_DENIED:
+                yield Finding("workspace", Health.OFF, error.message, error.recovery)
+            else:
+                yield _fault("workspace" if installation else "store", error)
+        if ws:
+            yield from _run("workspace", partial(projects.workspace, ws))
+        if installation:
+            yield from _run("recovery", partial(projects.recovery, installation, ws))
+
+        here = ws.root if ws else folder
+        yield from _run("sandbox", partial(programs.sandbox, settings))
+        yield from _run("git", partial(programs.git, here, settings, ws))
+        if ws:
+            yield from _run("remotes", partial(projects.remotes, ws))
+        yield from _run("language servers", partial(programs.languages, here, settings, folder, ws))
+        yield from _run("features", partial(programs.features, settings, folder))
+        yield from _run("clients", partial(projects.clients, ws))
+
+        live = LiveServer.all(folder)
+        yield from _run("servers", partial(servers.running, live))
+        yield from _run("ports", partial(servers.ports, ports, folder))
+        if installation:
+            yield from _run("public URL", partial(servers.public_urls, installation, live))
+
+
+def _run(name: str, check: Callable[[], Iterable[Result]]) -> Iterator[Finding]:
+    try:
+        with os_errors(f"check the {name}"):
+            for result in check():
+                yield Finding(name, *result)
+    except JujuError as error:
+        yield _fault(name, error)
+
+
+def _fault(name: str, error: JujuError) -> Finding:
+    return Finding(name, *Result.of(error))

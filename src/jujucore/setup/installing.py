@@ -1,0 +1,171 @@
+"""Adding JUJU to a client's list of servers, or taking it out, and nothing else in that file."""
+
+import json
+import re
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import Any, Final
+
+import attrs
+import tomlkit
+
+from jujucore.changes import Create, Delete, ReplaceFile
+from jujucore.changes.diffs import unified
+from jujucore.config import Trust, machine
+from jujucore.config.documents import parse_json, parse_toml, text_of
+from jujucore.config.editing import read_if_there, rewrite
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.setup.clients import Client, entry_for, starts_juju
+from jujucore.setup.json_members import with_member
+from jujucore.workspace import Workspace
+
+NAME: Final = "juju"
+
+
+@attrs.frozen
+class Edit:
+    """A change to a client's file that has not been made yet."""
+
+    path: Path
+    #: Empty if the file is right already, or cannot be changed.
+    diff: str
+    #: Writes it, unless the file has changed meanwhile.
+    apply: Callable[[], object]
+    #: Why it must be done by hand, if it must.
+    obstacle: str | None = None
+    #: What is to be added then.
+    snippet: str = ""
+
+
+@attrs.frozen
+class _File:
+    path: Path
+    #: With LF for CRLF.
+    text: str
+    #: Given None, it may remove the file.
+    save: Callable[[str | None], object]
+
+
+def plan_install(
+    client: Client, ws: Workspace | None, *, trust: Trust | None = None, name: str = NAME
+) -> Edit:
+    """For that workspace, or with None for whichever project the client has open."""
+    state_folder = ws.installation.folder if ws else machine.state_folder()
+    return _plan(client, ws, name, entry_for(client, ws.root if ws else None, trust, state_folder))
+
+
+def plan_removal(client: Client, ws: Workspace | None, *, name: str = NAME) -> Edit:
+    return _plan(client, ws, name, None)
+
+
+def installed(client: Client, ws: Workspace | None) -> dict[str, dict[str, Any]]:
+    """JUJU's entries, by name. None are known in a file that cannot be understood."""
+    try:
+        file = _file(client, ws)
+        servers = _parsed(file.path, file.text, client.table).get(client.table, {})
+    except (JujuError, ValueError):
+        return {}
+    return {name: entry for name, entry in servers.items() if starts_juju(entry)}
+
+
+def _plan(client: Client, ws: Workspace | None, name: str, entry: dict[str, Any] | None) -> Edit:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,30}", name):
+        message = "A server's name has up to 30 letters, digits, dashes and underscores."
+        raise JujuError(ErrorCode.INVALID_INPUT, message)
+    path = _path(client, ws)
+    try:
+        file = _file(client, ws)
+        new = _edited(file, client.table, name, entry)
+    except ValueError as error:
+        snippet = _with_entry(path, "", [client.table, name], entry) if entry else ""
+        return Edit(path, "", lambda: None, str(error), snippet)
+    if new == file.text:
+        return Edit(path, "", lambda: None)
+    diff = unified(file.text, new or "", (file.text and path.name) or None, new and path.name)
+    return Edit(path, diff, partial(file.save, new))
+
+
+def _edited(file: _File, table: str, name: str, entry: dict[str, Any] | None) -> str | None:
+    """None if nothing is left in it. Raises `ValueError` if the rest could not be kept."""
+    before = _parsed(file.path, file.text, table)
+    wanted = deepcopy(before)
+    servers, names = wanted.setdefault(table, {}), [table, name]
+    old = servers.pop(name, None)
+    if old is not None and not starts_juju(old):
+        message = f"The server {name} in {file.path} does not start JUJU, so it was left alone."
+        raise JujuError(ErrorCode.ALREADY_EXISTS, message, recovery="Choose another --name.")
+    if entry:
+        servers[name] = entry = _merged(old or {}, entry)
+    elif not servers:
+        del wanted[table], names[1]
+    if entry == old:
+        return file.text
+    new = _with_entry(file.path, file.text, names, entry)
+    if _parsed(file.path, new, table) != wanted:
+        raise ValueError("its layout could not be kept")
+    return None if new.strip() in ("", "{}") else new
+
+
+def _merged(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """What the owner has added to the entry stays."""
+    has_env = isinstance(old.get("env"), dict)
+    return old | new | ({"env": old["env"] | new.get("env", {})} if has_env else {})
+
+
+def _parsed(path: Path, text: str, table: str) -> dict[str, Any]:
+    parse, kind = (parse_toml, "TOML") if path.suffix == ".toml" else (parse_json, "plain JSON")
+    try:
+        document = parse(text.encode()) if text.strip() else {}
+    except ValueError as error:
+        has_comments = path.suffix == ".json" and re.search(r"(?m)(^|\s)/[/*]", text)
+        raise ValueError(
+            "it has comments" if has_comments else f"it is not {kind}: {error}"
+        ) from None
+    if not (isinstance(document, dict) and isinstance(document.get(table, {}), dict)):
+        raise ValueError(f"`{table}` is not a table of servers in it")
+    return document
+
+
+def _with_entry(path: Path, text: str, names: list[str], entry: dict[str, Any] | None) -> str:
+    if path.suffix == ".json":
+        return with_member(text if text.strip() else json.dumps({}) + "\n", names, entry)
+    document = tomlkit.parse(text)
+    servers = document.setdefault(names[0], tomlkit.table(is_super_table=True))
+    if entry is None:
+        (servers if names[1:] else document).pop(names[-1])
+        return tomlkit.dumps(document).rstrip("\n") + "\n"
+    own = servers.setdefault(names[1], {})
+    own.update({key: value for key, value in entry.items() if own.get(key) != value})
+    return tomlkit.dumps(document)
+
+
+def _path(client: Client, ws: Workspace | None) -> Path:
+    return ws.root / client.project_file if ws and client.project_file else client.user_path
+
+
+def _file(client: Client, ws: Workspace | None) -> _File:
+    if ws and client.project_file:
+        return _in_project(ws, client.project_file)
+    path = client.user_path
+    old = read_if_there(path)
+    nothing = "{}\n" if path.suffix == ".json" else ""
+    text = text_of(old or b"").replace("\r\n", "\n")
+    return _File(path, text, lambda new: rewrite(path, old, new or nothing))
+
+
+def _in_project(ws: Workspace, path: str) -> _File:
+    """It came with the repository, so it gets the path policy; and the change can be undone."""
+    try:
+        old = ws.files.read(path)
+    except JujuError as error:
+        if error.code is not ErrorCode.NOT_FOUND:
+            raise ValueError(error.message.rstrip(".")) from None
+        return _File(ws.root / path, "", lambda new: ws.changes.make([Create(path, new or "")]))
+
+    def save(new: str | None) -> object:
+        replace = ReplaceFile(path, new or "", expected_hash=old.hash)
+        return ws.changes.make([replace if new else Delete(path, expected_hash=old.hash)])
+
+    return _File(ws.root / path, old.content, save)

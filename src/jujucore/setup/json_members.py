@@ -1,0 +1,68 @@
+"""Changing one member of a JSON text, and no byte of the others."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+_SPACE: Final = re.compile(r"[ \t\r\n]*")
+_DECODER: Final = json.JSONDecoder()
+
+
+class _Member(NamedTuple):
+    name: str
+    start: int
+    value_start: int
+    end: int
+
+
+def with_member(text: str, names: Sequence[str], value: object) -> str:
+    """`text` is valid JSON, with an object at each of the names that it has. None removes."""
+    indented = re.search(r"\n([ \t]+)\S", text)
+    step = indented[1] if indented else "  "
+    opening, depth = _skip(text, 0), 1
+    while True:
+        members, closing = _members(text, opening)
+        found = next((each for each in members if each.name == names[depth - 1]), None)
+        if found is None or depth == len(names):
+            break
+        opening, depth = found.value_start, depth + 1
+
+    if value is None:
+        return _without(text, members, found, opening, closing) if found else text
+    for name in reversed(names[depth:]):
+        value = {name: value}
+    margin = "\n" + step * depth
+    written = json.dumps(value, indent=step, ensure_ascii=False).replace("\n", margin)
+    if found:
+        return text[: found.value_start] + written + text[found.end :]
+    added = f"{margin}{json.dumps(names[depth - 1], ensure_ascii=False)}: {written}"
+    if members:
+        return f"{text[: members[-1].end]},{added}{text[members[-1].end :]}"
+    return f"{text[: opening + 1]}{added}\n{step * (depth - 1)}{text[closing:]}"
+
+
+def _without(text: str, members: list[_Member], gone: _Member, opening: int, closing: int) -> str:
+    if place := members.index(gone):
+        return text[: members[place - 1].end] + text[gone.end :]
+    if len(members) > 1:
+        return text[: gone.start] + text[members[1].start :]
+    return text[: opening + 1] + text[closing:]
+
+
+def _members(text: str, opening: int) -> tuple[list[_Member], int]:
+    """Of the object that opens there, and where it closes."""
+    members, at = [], _skip(text, opening + 1)
+    while text[at] != "}":
+        name, colon = _DECODER.raw_decode(text, at)
+        value_start = _skip(text, _skip(text, colon) + 1)
+        _, end = _DECODER.raw_decode(text, value_start)
+        members.append(_Member(name, at, value_start, end))
+        at = _skip(text, end)
+        at = _skip(text, at + 1) if text[at] == "," else at
+    return members, at
+
+
+def _skip(text: str, at: int) -> int:
+    space = _SPACE.match(text, at)
+    return space.end() if space else at
