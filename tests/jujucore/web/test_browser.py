@@ -20,6 +20,8 @@ from jujucore.web.browser import Move
 from tests.support import JUJU, Project, Tools, eventually, needs, refused
 from tests.web import listening
 
+pytestmark = pytest.mark.xdist_group("browser")
+
 PASSWORD = "c0rrect h&rse"
 FORM = """<title>Form</title><form action=/done>
 <label>User <input name=user></label> <label>Key <input name=key type=password></label>
@@ -222,9 +224,10 @@ def test_a_step_that_was_saved_anew_needs_approval_and_closing_does_not(shared):
 def test_a_page_that_loops_ends_in_a_typed_error_and_leaves_no_process(project):
     needs("chromium")
     server = serving(project, {"/": "<button onclick='for (;;);'>Loop</button>"})
-    browser = project.open(features=("browser",), limits={"browser_step_ms": 3000}).browser
-    before = set(descendants(os.getpid()))
-    seen = browser.open(server.url)
+    ws, before = project.open(features=("browser",)), set(descendants(os.getpid()))
+    seen = (browser := ws.browser).open(server.url)
+    # Only now, so that a busy machine has time to load the page.
+    object.__setattr__(ws.installation.settings.limits, "browser_step_ms", 600)
     started = set(descendants(os.getpid())) - before
     with refused("TIMEOUT", "browserStepMs"):
         browser.act(seen.observation_id, Move(action="click", role="button", name="Loop"))

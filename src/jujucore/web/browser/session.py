@@ -97,7 +97,6 @@ class Session:
                 held.push_async_callback(lambda: asyncio.wait_for(browser.close(), _CLOSE_SECONDS))
                 browser.on("disconnected", lambda _: self._ending.set())
                 context = await browser.new_context(accept_downloads=False)
-                context.set_default_timeout(self._limits.browser_step_ms / 2)
                 tabs = Tabs(context, self.proxy, self._limits, self._passwords)
                 await tabs.reset()
             self._used_at = time.monotonic()

@@ -94,6 +94,7 @@ class Tabs:
         return self.front
 
     def begin_step(self, *, accept_dialogs: bool = False) -> None:
+        self._context.set_default_timeout(self._limits.browser_step_ms / 2)
         self._pending.clear()
         self.accepts_dialogs = accept_dialogs
 
@@ -102,7 +103,7 @@ class Tabs:
         self._stirred_at = began = time.monotonic()
         longest = min(_SETTLE_SECONDS, self._limits.browser_step_ms / 5000)
         while (now := time.monotonic()) < began + longest:
-            if not self._pending and now > self._stirred_at + _QUIET_SECONDS:
+            if now > self._stirred_at + _QUIET_SECONDS and all(map(_is_orphan, self._pending)):
                 break
             await asyncio.sleep(0.02)
         self.accepts_dialogs = False
@@ -166,3 +167,11 @@ class Tabs:
 
     def _note(self, method: str, url: str, why: str) -> None:
         self.failures.add(f"{method} {url}: {self._proxy.fault(url) or why}")
+
+
+def _is_orphan(request: Request) -> bool:
+    """One whose page has closed is never said to end."""
+    try:
+        return request.frame.page.is_closed()
+    except Error:  # It is a worker's, or its pop-up has no page yet.
+        return False
