@@ -1,11 +1,13 @@
 import os
 import select
 import socket
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import eventually, new_mark, refused, running
+from jujucore.jobs.keeper import descendants
+from tests.support import eventually, needs, new_mark, refused, running
 
 
 def stand_in(folder, script):
@@ -56,6 +58,23 @@ def test_a_file_that_is_damaged_or_past_a_limit_is_refused(project, media, sampl
         project.open(limits={"media_bytes": 100}).media.probe("clip.mp4")
     with refused("LIMIT_EXCEEDED", "mediaPixels"):
         project.open(limits={"media_pixels": 50_000}).media.frame("clip.mp4")
+
+
+def test_a_small_file_that_takes_hours_and_a_huge_one_end_within_their_limits(project):
+    needs("ffmpeg")
+    # Each frame paints one pixel of a vast canvas, and the last needs all those before it.
+    canvas = b"GIF89a" + struct.pack("<HH", 4000, 4000) + bytes.fromhex("800000 000000 ffffff")
+    frame = bytes.fromhex("21f904 04 0a00 00 00  2c 0000 0000 0100 0100 00  02 02 4401 00")
+    project.write({"long.gif": canvas + frame * 20_000 + b";", "huge.mp4": b""})
+    os.truncate(project.root / "huge.mp4", 2**36)
+    media, before = project.open(limits={"media_ms": 800}).media, set(descendants(os.getpid()))
+    with refused("TIMEOUT", "mediaMs"):
+        media.frame("long.gif", 1_999_000)
+    for read in (media.probe, media.read_image):
+        with refused("FILE_TOO_LARGE"):
+            read("huge.mp4")
+    assert eventually(lambda: set(descendants(os.getpid())) <= before)
+    assert not list(project.state.glob("temp/errand-*"))
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
