@@ -65,7 +65,11 @@ class Gesture:
     def name(self) -> str:
         return str(self.action)
 
-    def check(self, picture: Size, limits: Limits) -> None:
+    def alone(self) -> "Gesture":
+        """Without the fields that a subclass adds."""
+        return Gesture(**{name: getattr(self, name) for name in attrs.fields_dict(Gesture)})
+
+    def check_fields(self) -> None:
         given = to_wire(self)
         try:
             from_wire(given, Gesture)
@@ -76,6 +80,9 @@ class Gesture:
             raise _invalid(f"{self.action} needs `{'`, `'.join(missing)}`.")
         if surplus := [name for name in given if name not in ("action", *needed, *optional)]:
             raise _invalid(f"{self.action} takes no `{'`, `'.join(surplus)}`.")
+
+    def check(self, picture: Size, limits: Limits) -> None:
+        self.check_fields()
         for x, y in self.points():
             if not (0 <= x < picture.width and 0 <= y < picture.height):
                 raise _invalid(

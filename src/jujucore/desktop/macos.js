@@ -81,7 +81,7 @@ const VERBS = {
       const text = isPassword ? "" : clipped(attempt(() => element.value()), length);
       const name = clipped(attempt(() => element.name()), length);
       const states = attempt(() => element.focused()) ? ["focused"] : [];
-      if (depth > DEEPEST || !add({ depth, role, name, text, states, box: attempt(() => box(element)) })) return false;
+      if (depth > DEEPEST || !add({ depth, role: isPassword ? "password text" : role, name, text, states, box: attempt(() => box(element)) })) return false;
       return isPassword || element.uiElements().every((child) => walk(add, child, depth + 1));
     };
     return collect(most, ms, (add, window) => !(window.name() ?? "").toLowerCase().includes(title) || walk(add, window, 0));

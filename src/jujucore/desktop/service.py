@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import threading
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final
@@ -17,6 +19,7 @@ from jujucore.desktop.keys import chord
 from jujucore.desktop.sights import Accessibility, Frame, Size, Status, Windows
 from jujucore.desktop.snapshots import Snapshot, Snapshots, stale
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.secrets import MASK
 from jujucore.installation import Installation
 from jujucore.marks import moment
 from jujucore.policy import OWNER, Principal
@@ -26,6 +29,10 @@ _LARGEST_PNG: Final = MIB
 _READ_IT_BACK: Final = "A busy program can miss characters beyond ASCII. Read the text back."
 #: Characters typed between two looks at the consent.
 _TYPED_AT_ONCE: Final = 20
+#: Typing waits no longer to learn whether it goes into a password field.
+_PASSWORD_LOOK_MS: Final = 2000
+#: What is typed before the focus moves on.
+_FIRST_FIELD: Final = re.compile(r"[^\t\n]+")
 
 
 class Desktop:
@@ -38,6 +45,7 @@ class Desktop:
         self._limits = installation.settings.limits
         self._closing = closing
         self._snapshots = Snapshots(installation, workspace_id)
+        self._passwords = deque[tuple[str, str]](maxlen=self._limits.workflow_steps)
         # All workspaces share one mouse and one keyboard.
         self._hands = FileLock(installation.folder / "locks" / "desktop")
 
@@ -81,6 +89,8 @@ class Desktop:
     def preview(self, snapshot_id: str, step: Gesture | Hold, *, by: Principal = OWNER) -> str:
         """Say what `act` would do, or raise as it would."""
         *_, snapshot, title = self._check(snapshot_id, step, by)
+        if isinstance(step, Gesture):
+            step = self._without_password(step, title or "", by)
         window = json.dumps(title, ensure_ascii=False) if title else "no named window"
         return (
             f"On your desktop: {step.describe()}\n"
@@ -109,6 +119,26 @@ class Desktop:
                 raise JujuError(
                     error.code, message, recovery=error.recovery, detail=error.detail
                 ) from error
+
+    def typed_passwords(self, *, by: Principal = OWNER) -> list[str]:
+        """Those that `preview` saw lately. They are only ever in memory."""
+        return [text for name, text in list(self._passwords) if name == by.name]
+
+    def _without_password(self, gesture: Gesture, title: str, by: Principal) -> Gesture:
+        first = _FIRST_FIELD.match(text := gesture.text or "")
+        if not first or first[0] == MASK.decode() or not self._is_at_password(title):
+            return gesture
+        self._passwords.append((by.name, first[0]))
+        return attrs.evolve(gesture, text=MASK.decode() + text[first.end() :])
+
+    def _is_at_password(self, title: str) -> bool:
+        most = min(self._limits.desktop_ms, _PASSWORD_LOOK_MS)
+        hurried = attrs.evolve(self._settings, limits=attrs.evolve(self._limits, desktop_ms=most))
+        try:
+            found, _ = find_backend(self._root, hurried).elements(title)
+        except JujuError:
+            return False  # Typing needs no accessibility tree.
+        return any(each.role == "password text" and "focused" in each.states for each in found)
 
     def _backend(self) -> Backend:
         return find_backend(self._root, self._settings)

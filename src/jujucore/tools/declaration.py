@@ -5,7 +5,7 @@ reference page. Its action class gives the scope, the trust decision and the MCP
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar, Final, Generic, TypeVar, get_args
 
@@ -15,6 +15,7 @@ from jujucore.config import Feature
 from jujucore.policy import Action, Scope
 from jujucore.shapes import Between, fields_of
 from jujucore.tools.call import Call
+from jujucore.workspace import Workspace
 
 R = TypeVar("R")
 
@@ -112,6 +113,13 @@ class Tool:
     waits: bool = False
     has_media: bool = False
     feature: Feature | None = None
+    #: Another feature that is enough.
+    or_feature: Feature | None = None
+    #: Raises if the data of an earlier call may no longer be shown.
+    check_replay: Callable[[Workspace, Mapping[str, Any]], object] | None = None
+
+    def is_enabled(self, features: Collection[Feature]) -> bool:
+        return self.feature is None or self.feature in features or self.or_feature in features
 
     @property
     def summary(self) -> str:
@@ -133,6 +141,8 @@ def tool(
     waits: bool = False,
     has_media: bool = False,
     feature: Feature | None = None,
+    or_feature: Feature | None = None,
+    check_replay: Callable[[Workspace, Mapping[str, Any]], object] | None = None,
 ) -> Callable[[Callable[[Call, Any], Any]], Tool]:
     """Make a tool of `def name(call, args: Arguments) -> Result`. The docstring is for models."""
 
@@ -154,6 +164,8 @@ def tool(
             waits,
             has_media,
             feature,
+            or_feature,
+            check_replay,
         )
 
     return declare

@@ -71,8 +71,8 @@ class Caller:
 
     def usable(self, ws: Workspace, *, narrowed: bool = True) -> Sequence[Tool]:
         profile = self.profile_in(ws, narrowed=narrowed)
-        enabled = (None, *ws.installation.settings.features)
-        return [t for t in CATALOG.values() if t.feature in enabled and self.may_use(t, profile)]
+        features = ws.installation.settings.features
+        return [t for t in CATALOG.values() if t.is_enabled(features) and self.may_use(t, profile)]
 
     def may_use(self, tool: Tool, profile: Profile) -> bool:
         scope = tool.arguments.needed_scope
@@ -125,7 +125,7 @@ class Invocation:
         profile = caller.profile_in(ws)
         if not caller.may_use(tool, profile):
             self._require(tool, tool.actions[-1], profile)
-        if tool.feature:
+        if tool.feature and not tool.is_enabled(self._installation.settings.features):
             self._installation.settings.require(tool.feature)
         args = self._parse(tool, given)
         is_named = args.workspace_id is not None and args.workspace_epoch is not None
@@ -219,6 +219,8 @@ class Invocation:
         receipt = self._installation.receipts.replay(self._operation, key)
         if receipt is None:
             return False
+        if check := CATALOG[self._operation.tool].check_replay:
+            check(ws, receipt["data"])
         from jujucore.tools.change_pages import without_secrets
 
         note = f"This is the result of {receipt['operationId']}; nothing was done again."

@@ -18,7 +18,7 @@ from jujucore.policy import OWNER, Principal
 from jujucore.shapes import Warnings, compact_json, from_wire, to_wire
 from jujucore.spelling import clipped, counted, did_you_mean, near_names
 from jujucore.web.browser import Browser
-from jujucore.web.browser.observations import is_named_like_a_password
+from jujucore.web.browser.observations import HIDDEN, Passwords, is_named_like_a_password
 
 _PARAMETER: Final = re.compile(r"\{\{([A-Za-z_]\w*)\}\}", re.ASCII)
 # They belong to one call, and mean nothing at a replay.
@@ -82,9 +82,18 @@ class Workflows:
         self._redactor = redactor
 
     def save(
-        self, name: str, steps: Sequence[Step], description: str = "", *, by: Principal = OWNER
+        self,
+        name: str,
+        steps: Sequence[Step],
+        description: str = "",
+        *,
+        passwords: Sequence[str] = (),
+        by: Principal = OWNER,
     ) -> Workflow:
-        """It replaces one of that name. A text that holds a secret becomes a parameter."""
+        """It replaces one of that name. A text that holds a secret becomes a parameter.
+
+        `passwords` are those that the browser has not seen.
+        """
         limits, own = self._limits, (self._workspace_id, by.name)
         limits.check("memory_name_length", len(checked_text(name, "name")), "The name's length")
         limits.check("workflow_steps", len(steps), "The number of steps")
@@ -92,7 +101,7 @@ class Workflows:
         limits.check("workflow_bytes", len(whole.encode()), "The workflow's size")
         if not steps:
             raise _invalid("A workflow needs a step.")
-        secrets = _Secrets(self._browser, self._redactor(), by, parameters_in(whole))
+        secrets = _Secrets(self._browser, self._redactor(), by, parameters_in(whole), passwords)
         if secrets.are_in(name):
             raise _invalid("`name` holds a secret.")
         kept = tuple(self._lasting(step, secrets, by) for step in steps)
@@ -139,6 +148,16 @@ class Workflows:
         found = [each for each in saved if not sought or score(each)]
         return tuple(sorted(found, key=score, reverse=True))
 
+    def masked(self, parameters: Mapping[str, str], *, by: Principal = OWNER) -> dict[str, str]:
+        """For the owner's eyes. A secret's tabs and line feeds still show, since they act."""
+        secrets = _Secrets(self._browser, self._redactor(), by)
+        return {
+            name: re.sub(r"[^\t\n]+", HIDDEN, value)
+            if is_named_like_a_password(name) or name.startswith("secret") or secrets.are_in(value)
+            else value
+            for name, value in parameters.items()
+        }
+
     def _lasting(self, step: Step, secrets: "_Secrets", by: Principal) -> Step:
         args = {k: v for k, v in step.args.items() if k not in _FLEETING and v is not None}
         if step.tool == StepTool.BROWSER:
@@ -159,18 +178,25 @@ class _Secrets:
     """For one save. It puts a parameter in the place of each secret."""
 
     def __init__(
-        self, browser: Browser, redact: Redactor, by: Principal, taken: Sequence[str]
+        self,
+        browser: Browser,
+        redact: Redactor,
+        by: Principal,
+        taken: Sequence[str] = (),
+        passwords: Sequence[str] = (),
     ) -> None:
         self._browser = browser
         self._redact = redact
         self._by = by
         self._taken = taken
+        self._passwords = Passwords(len(passwords))
+        self._passwords.add(passwords)
         self._names: dict[str, str] = {}
 
     def are_in(self, text: str) -> bool:
         literal = _PARAMETER.sub(" ", text)
         is_known = text in self._names or self._browser.holds_password(literal, self._by)
-        return is_known or self._redact(literal) != literal
+        return is_known or self._passwords.hide(self._redact(literal)) != literal
 
     def kept_out(self, text: str) -> str:
         return self.parameter_for(text, "secret") if self.are_in(text) else text

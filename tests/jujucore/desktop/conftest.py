@@ -19,14 +19,15 @@ SESSION = (
     *("DBUS_SESSION_BUS_ADDRESS", "AT_SPI_BUS_ADDRESS"),
 )
 SYSTEM_PYTHON = "/usr/bin/python3"
+HAS_GTK = "import gi; gi.require_version('Gtk', '3.0')"
 
 
 class Screen(ExitStack):
     def open(self):
         for program in ("Xvfb", "dbus-daemon", "xdotool", "/usr/libexec/at-spi-bus-launcher"):
             needs(program)
-        if subprocess.run([needs(SYSTEM_PYTHON), "-c", "import gi"]).returncode:
-            needs("python3-gi")
+        if subprocess.run([needs(SYSTEM_PYTHON), "-c", HAS_GTK]).returncode:
+            needs("python3-gi with gir1.2-gtk-3.0")
         # A socket's path must be short.
         folder = self.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
         self.env = {"PATH": os.environ["PATH"], "HOME": folder, "XDG_RUNTIME_DIR": folder}

@@ -58,6 +58,17 @@ def test_a_step_that_could_not_be_replayed_is_not_saved(tools, steps, code):
     assert tools.error("workflow_save", name="a", steps=steps).code == code
 
 
+def test_either_feature_brings_the_tools_but_only_its_own_steps(project):
+    off, on = (Tools(Toolbox(project.open(features=each))) for each in [("web",), ("desktop",)])
+    for tools, count in [(off, 0), (on, 3)]:
+        assert sum(tool["name"].startswith("workflow") for tool in tools.toolbox.list()) == count
+    assert off.error("workflow_search").code == "NOT_SUPPORTED"
+    error = on.error("workflow_save", name="a", steps=browsing(action="wait"))
+    assert "juju setup browser" in error.recovery
+    steps = [{"tool": "desktop_action", "args": {"action": "click", "x": "{{x}}"}}]
+    assert "needs `y`" in on.error("workflow_save", name="a", steps=steps).message
+
+
 def test_secrets_become_parameters_and_values_stay_text(project, ws):
     project.write({".env": "KEY=from-the-env-file-1\n"})
     texts = [TOKEN, "use from-the-env-file-1", "hello {{secret}}"]
@@ -70,5 +81,7 @@ def test_secrets_become_parameters_and_values_stay_text(project, ws):
     assert saved.step(3, {"secret": r'\1 "{{password}}'}).args == {
         "text": r'hello \1 "{{password}}'
     }
+    masked = ws.workflows.masked({"a": TOKEN, "b": "plain", "secret2": "one\ntwo"})
+    assert masked == {"a": "[secret]", "b": "plain", "secret2": "[secret]\n[secret]"}
     with refused("INVALID_INPUT", "secret"):
         ws.workflows.save(TOKEN, steps)

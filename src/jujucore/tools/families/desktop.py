@@ -1,12 +1,14 @@
 """The owner's screen, mouse and keyboard."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, TypeVar
 
 import attrs
 
 from jujucore.config import Feature
 from jujucore.desktop import Accessibility, Frame, Gesture, Hold, Status, Windows
+from jujucore.desktop.consent import Mode
 from jujucore.policy import Action
 from jujucore.shapes import Between
 from jujucore.tools.call import Call
@@ -16,10 +18,16 @@ from jujucore.tools.paging import fitting, size_of
 
 R = TypeVar("R")
 
-_gives_text = tool(Gateway.DESKTOP, Action.EXECUTE, waits=True, feature=Feature.DESKTOP)
-_gives_frame = tool(
-    Gateway.DESKTOP, Action.EXECUTE, waits=True, has_media=True, feature=Feature.DESKTOP
+_with_consent = partial(
+    tool,
+    Gateway.DESKTOP,
+    Action.EXECUTE,
+    waits=True,
+    feature=Feature.DESKTOP,
+    check_replay=lambda ws, _: ws.desktop.consent.require(Mode.VIEW),
 )
+_gives_text = _with_consent()
+_gives_frame = _with_consent(has_media=True)
 
 
 @tool(Gateway.DESKTOP, Action.READ, feature=Feature.DESKTOP)
@@ -78,8 +86,7 @@ class DesktopAction(Gesture, Effectful):
 @_gives_frame
 def desktop_action(call: Call, args: DesktopAction) -> Prepared[Frame]:
     """Click, type, press keys, scroll or drag, once for each snapshot, and see the next."""
-    gesture = Gesture(**{name: getattr(args, name) for name in attrs.fields_dict(Gesture)})
-    return _acting(call, args.snapshot_id, gesture)
+    return _acting(call, args.snapshot_id, args.alone())
 
 
 @attrs.frozen(kw_only=True)

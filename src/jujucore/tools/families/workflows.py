@@ -1,11 +1,13 @@
 """Saved browser and desktop steps."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, Final
 
 import attrs
 
 from jujucore.config import Feature
+from jujucore.desktop import Gesture
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import digest_of
 from jujucore.policy import Action
@@ -16,9 +18,12 @@ from jujucore.tools.declaration import Arguments, Effectful, Gateway, Paged, Pre
 from jujucore.tools.paging import page_of_list
 from jujucore.web.browser import Move
 from jujucore.web.workflows import Step, StepTool, Workflow, parameters_in
+from jujucore.workspace import Workspace
 
 # The argument by which each tool names what it acts on.
 _ACTS_ON: Final = {StepTool.BROWSER: "observationId", StepTool.DESKTOP: "snapshotId"}
+
+_workflow_tool = partial(tool, Gateway.BROWSER, feature=Feature.BROWSER, or_feature=Feature.DESKTOP)
 
 
 @attrs.frozen(kw_only=True)
@@ -28,7 +33,7 @@ class WorkflowSave(Arguments):
     description: str = ""
 
 
-@tool(Gateway.BROWSER, Action.PLAN, feature=Feature.BROWSER)
+@_workflow_tool(Action.PLAN)
 def workflow_save(call: Call, args: WorkflowSave) -> Workflow:
     """Save steps to replay later. {{name}} in an argument is a parameter. Refs are stored as role
     and name, and passwords become parameters."""
@@ -37,7 +42,10 @@ def workflow_save(call: Call, args: WorkflowSave) -> Workflow:
         return attrs.evolve(deleted, warnings=("The workflow was deleted.",))
     for index, step in enumerate(args.steps):
         _check(call, step, f"steps[{index}].args")
-    return call.ws.workflows.save(args.name, args.steps, args.description, by=call.principal)
+    typed = call.ws.desktop.typed_passwords(by=call.principal)
+    return call.ws.workflows.save(
+        args.name, args.steps, args.description, passwords=typed, by=call.principal
+    )
 
 
 @attrs.frozen(kw_only=True)
@@ -50,7 +58,7 @@ class Found:
     workflows: tuple[Workflow, ...]
 
 
-@tool(Gateway.BROWSER, Action.READ, feature=Feature.BROWSER)
+@_workflow_tool(Action.READ)
 def workflow_search(call: Call, args: WorkflowSearch) -> Found:
     """Find your saved workflows, with their steps and parameters."""
     return Found(page_of_list(call, call.ws.workflows.search(args.query, by=call.principal)))
@@ -73,7 +81,12 @@ class Replayed:
     result: Mapping[str, Any]
 
 
-@tool(Gateway.BROWSER, Action.EXECUTE, waits=True, has_media=True, feature=Feature.BROWSER)
+def _check_replay(ws: Workspace, data: Mapping[str, Any]) -> None:
+    if check := CATALOG[data["tool"]].check_replay:
+        check(ws, data["result"])
+
+
+@_workflow_tool(Action.EXECUTE, waits=True, has_media=True, check_replay=_check_replay)
 def workflow_step(call: Call, args: WorkflowStep) -> Prepared[Replayed]:
     """Replay one saved step, checked and approved as the tool that it stands for. Look at the
     result before the next."""
@@ -84,6 +97,14 @@ def workflow_step(call: Call, args: WorkflowStep) -> Prepared[Replayed]:
     prepared: Prepared[Any] = stood_for.prepare(call, _parsed(stood_for, given))
     next_step = args.step + 1 if args.step < len(workflow.steps) else None
 
+    def preview() -> str:
+        masked = call.ws.workflows.masked(args.parameters or {}, by=call.principal)
+        text = workflow.step(args.step, masked).args.get("text")
+        if text == given.get("text"):
+            return prepared.preview()
+        shown: Prepared[Any] = stood_for.prepare(call, _parsed(stood_for, given | {"text": text}))
+        return shown.preview()
+
     def commit(done: Callable[[Replayed], object]) -> object:
         def hand_on(result: object) -> object:
             call.warnings += getattr(result, "warnings", ())
@@ -93,7 +114,7 @@ def workflow_step(call: Call, args: WorkflowStep) -> Prepared[Replayed]:
 
     # The workflow may be saved anew between an approval and its use.
     digest = digest_of([step.tool, given, prepared.digest])
-    return Prepared(digest, prepared.preview, commit, prepared.must_ask, doing=prepared.doing)
+    return Prepared(digest, preview, commit, prepared.must_ask, doing=prepared.doing)
 
 
 def _tool_of(call: Call, step: Step) -> Tool:
@@ -110,6 +131,8 @@ def _check(call: Call, step: Step, at: str) -> None:
     parsed = _parsed(stood_for, {**step.args, **stand_ins, _ACTS_ON[step.tool]: "any"}, at)
     if isinstance(parsed, Move):
         parsed.check()
+    elif isinstance(parsed, Gesture):
+        parsed.alone().check_fields()
 
 
 def _parsed(stood_for: Tool, given: Mapping[str, Any], at: str = "") -> Arguments:
