@@ -8,7 +8,7 @@ run: .venv/.installed
 	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

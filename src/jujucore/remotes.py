@@ -37,7 +37,7 @@ def remotes_at(root: Path) -> dict[str, str]:
     """By name, each also with `PUSH`, since a push can go elsewhere."""
     repository = Repository.around(root)
     settings = repository.settings if repository else {}
-    found = {}
+    found: dict[str, str] = {}
     for key, url in settings.items():
         if remote := re.fullmatch(r'remote "(.+)"\.url', key):
             name, pushed_to = well_formed(remote[1]), settings.get(f"{key[:-3]}pushurl", url)

@@ -76,5 +76,5 @@ def _require_libraries(*names: str) -> None:
         raise JujuError(
             ErrorCode.NOT_SUPPORTED,
             f"The desktop needs Python libraries that are missing: {', '.join(missing)}.",
-            recovery="Ask the owner to install JUJU with its extra, as `juju-mcp[desktop]`.",
+            recovery="The owner can run `juju setup desktop`, which says how to install them.",
         )

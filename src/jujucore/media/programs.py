@@ -10,7 +10,7 @@ from jujucore.jobs.environment import trusted_program
 
 _FFMPEG: Final = "`apt install ffmpeg` or `brew install ffmpeg`"
 INSTALL: Final = {
-    "Pillow": "`pip install 'juju-mcp[media]'`",
+    "Pillow": "`juju setup media`, which says how to install it",
     "ffmpeg": _FFMPEG,
     "ffprobe": _FFMPEG,
     "tesseract": "`apt install tesseract-ocr` or `brew install tesseract`",

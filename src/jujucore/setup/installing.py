@@ -83,7 +83,8 @@ def _plan(client: Client, ws: Workspace | None, name: str, entry: dict[str, Any]
         return Edit(path, "", lambda: None, str(error), snippet)
     if new == file.text:
         return Edit(path, "", lambda: None)
-    diff = unified(file.text, new or "", (file.text and path.name) or None, new and path.name)
+    label = client.project_file if ws and client.project_file else client.user_file
+    diff = unified(file.text, new or "", label if file.text else None, label if new else None)
     return Edit(path, diff, partial(file.save, new))
 
 

@@ -12,15 +12,15 @@ _ALWAYS: Final = (
     *("reading", "project", "history", "editing", "running", "following", "git", "code"),
     *("notes", "verifying", "media", "discover"),
 )
-#: These have no tool outside their feature, and are not even loaded while it is off.
+#: These have no tool outside their features, and are not even loaded while those are off.
 _OPTIONAL: Final = {
-    "meaning": Feature.SEMANTIC,
-    "scheduling": Feature.AUTOMATION,
-    "portfolios": Feature.AUTOMATION,
-    "web": Feature.WEB,
-    "browser": Feature.BROWSER,
-    "workflows": Feature.BROWSER,
-    "desktop": Feature.DESKTOP,
+    "meaning": {Feature.SEMANTIC},
+    "scheduling": {Feature.AUTOMATION},
+    "portfolios": {Feature.AUTOMATION},
+    "web": {Feature.WEB},
+    "browser": {Feature.BROWSER},
+    "workflows": {Feature.BROWSER, Feature.DESKTOP},
+    "desktop": {Feature.DESKTOP},
 }
 _ORDER: Final = [*Gateway, None]
 
@@ -49,10 +49,10 @@ def _declared_in(family: str) -> dict[str, Tool]:
 
 @cache
 def enabled(features: tuple[Feature, ...]) -> tuple[Tool, ...]:
-    families = [*_ALWAYS, *(name for name, needed in _OPTIONAL.items() if needed in features)]
+    families = [*_ALWAYS, *(name for name, served in _OPTIONAL.items() if served & {*features})]
     tools = [tool for family in families for tool in _declared_in(family).values()]
     tools.sort(key=lambda tool: _ORDER.index(tool.gateway))
-    return tuple(tool for tool in tools if tool.feature in (None, *features))
+    return tuple(tool for tool in tools if tool.is_enabled(features))
 
 
 CATALOG: Final[Mapping[str, Tool]] = _Catalog()

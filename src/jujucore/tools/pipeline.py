@@ -21,7 +21,7 @@ from jujucore.policy.authority import ALLOWED_IF_DISABLED
 from jujucore.shapes import Mismatch, compact_json, from_wire, to_wire
 from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
-from jujucore.tools.catalog import enabled
+from jujucore.tools.catalog import CATALOG, enabled
 from jujucore.tools.cursors import make_cursor, read_cursor
 from jujucore.tools.declaration import (
     DELIVERY,
@@ -125,7 +125,7 @@ class Invocation:
         profile = caller.profile_in(ws)
         if not caller.may_use(tool, profile):
             self._require(tool, tool.actions[-1], profile)
-        if tool.feature:
+        if tool.feature and not tool.is_enabled(self._installation.settings.features):
             self._installation.settings.require(tool.feature)
         args = self._parse(tool, given)
         is_named = args.workspace_id is not None and args.workspace_epoch is not None
@@ -219,6 +219,8 @@ class Invocation:
         receipt = self._installation.receipts.replay(self._operation, key)
         if receipt is None:
             return False
+        if check := CATALOG[self._operation.tool].check_replay:
+            check(ws, receipt["data"])
         from jujucore.tools.change_pages import without_secrets
 
         note = f"This is the result of {receipt['operationId']}; nothing was done again."

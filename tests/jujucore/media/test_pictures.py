@@ -93,9 +93,9 @@ def test_with_nothing_installed_a_picture_is_sent_as_it_is(project, tools, monke
     small, large = (tools.call("read_image", path=name) for name in ("small.png", "wide.png"))
     assert (small.media.data, small.warnings, small.data["originalWidth"]) == (PNG, (), 1)
     assert large.media.data == wide
-    assert "juju-mcp[media]" in large.warnings[0]
+    assert "juju setup media" in large.warnings[0]
     error = tools.error("read_image", path="wide.png", crop=[0, 0, 1, 1])
-    assert (error.code, "juju-mcp[media]" in error.recovery) == ("NOT_SUPPORTED", True)
+    assert (error.code, "juju setup media" in error.recovery) == ("NOT_SUPPORTED", True)
 
 
 def test_the_owner_can_save_what_a_call_returns(project):

@@ -85,7 +85,7 @@ def languages(
             found = _version(spec.argv[:1]) if spec.is_built_in else spec.argv[0]
             yield Result(Health.OK, f"{name}: {found}")
         except JujuError as error:
-            yield Result.of(error, if_missing, name)
+            yield Result.of(error, if_missing)
 
 
 def features(settings: Settings, state: Path) -> Iterator[Result]:

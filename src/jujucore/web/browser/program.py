@@ -16,7 +16,7 @@ _MAC_APPS: Final = ("Chromium", "Google Chrome", "Microsoft Edge")
 def find_chromium(settings: Settings, root: Path) -> str:
     """Raises `NOT_SUPPORTED` unless Playwright is there too."""
     if find_spec("playwright") is None:
-        recovery = "The owner can run `pip install 'juju-mcp[browser]'`."
+        recovery = "The owner can run `juju setup browser`, which says how to install it."
         raise JujuError(ErrorCode.NOT_SUPPORTED, "Playwright is not installed.", recovery=recovery)
     found = [trusted_program(name, root, settings) for name in _NAMES]
     found += [f"/Applications/{app}.app/Contents/MacOS/{app}" for app in _MAC_APPS]
