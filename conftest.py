@@ -22,7 +22,14 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("JUJU_CONFIG_DIR", str(tmp_path / "state"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    for name in ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "NO_COLOR", "PYTHONDONTWRITEBYTECODE"):
+    for name in (
+        "XDG_CONFIG_HOME",
+        "GIT_CONFIG_GLOBAL",
+        "NO_COLOR",
+        "PYTHONDONTWRITEBYTECODE",
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+    ):
         monkeypatch.delenv(name, raising=False)
     return folder
 

@@ -82,7 +82,9 @@ class _ToolGroup(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(CATALOG)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if ctx.resilient_parsing and cmd_name not in CATALOG:
+            return None
         tool = _find(cmd_name)
         whole = click.Option(
             ["--args", "as_json"],

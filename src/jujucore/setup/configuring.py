@@ -130,7 +130,8 @@ def _declared(key: str) -> tuple[str, Field]:
 def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
     if len(typed) != 1 and not is_list(field.type):
         raise JujuError(ErrorCode.INVALID_INPUT, f"`{key}` takes one value.")
-    given: object = typed[0] if len(typed) == 1 else list(typed)
+    is_whole = len(typed) == 1 and (typed[0].startswith("[") or not is_list(field.type))
+    given: object = typed[0] if is_whole else list(typed)
     if key.endswith("Bytes") and (size := re.fullmatch(r"(\d+) ?([kmg]i?)b", typed[0].lower())):
         given = int(size[1]) * _UNITS[size[2]]
     elif key.endswith("Ms") and not typed[0].isdigit():

@@ -36,7 +36,7 @@ def sandbox(settings: Settings) -> Iterator[Result]:
         said = clipped(" ".join([job.stderr.strip(), *job.warnings]), 300)
         mend = "Check `sandboxWritable`, `sandboxHidden` and `jobPath` with `juju config`."
         yield Result(Health.FAULT, f"A trial command did not run under {job.sandbox}. {said}", mend)
-    elif settings.sandbox is SandboxMode.OFF:
+    elif settings.sandbox == SandboxMode.OFF:
         detail = "It is off: commands have all of your rights."
         yield Result(Health.WARNING, detail, "Run: juju config unset sandbox")
     elif job.sandbox == Backend.NONE:

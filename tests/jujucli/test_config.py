@@ -1,0 +1,117 @@
+"""`juju config`."""
+
+import json
+
+import pytest
+
+from jujucore import Limits, Settings
+from jujucore.config import load_settings
+from jujucore.shapes import fields_of
+
+
+def effective(project, **options):
+    listed = json.loads(project.cli("config", "--json", **options).stdout)
+    return {each["key"]: (each["value"], each["source"]) for each in listed}
+
+
+def test_every_setting_is_shown_with_its_source(project):
+    project.configure('network = true\nsecretGlobs = ["a"]\n[limits]\nreadPaths = 7\n')
+    project.write({".juju.json": '{"trust": "edit", "profile": "review", "secretGlobs": ["b"]}'})
+    ws = project.open()
+    ws.policy.set_trust("trusted")
+    ws.installation.access.set_public_url("https://a.example", ws.workspace_id)
+
+    found = effective(project)
+
+    assert len(found) == len(fields_of(Settings)) + len(fields_of(Limits)) + 1
+    assert {key: each for key, each in found.items() if each[1] != "default"} == {
+        "stateFolder": (str(project.state), "JUJU_CONFIG_DIR"),
+        "trust": ("edit", ".juju.json"),
+        "profile": ("review", ".juju.json"),
+        "secretGlobs": (["a", "b"], "config.toml and .juju.json"),
+        "network": (True, "config.toml"),
+        "publicUrl": ("https://a.example", "the console"),
+        "limits.readPaths": (7, "config.toml"),
+    }
+    assert project.cli("config", "get", "readPaths").stdout == "7\n"
+    assert project.cli("config", "--changed").stdout.count("\n") == 7
+
+
+def test_it_works_outside_any_project(project, home):
+    assert "trust" not in (found := effective(project, cwd=home))
+    assert found["sandbox"] == ("auto", "default")
+
+
+@pytest.mark.parametrize(
+    ("typed", "key", "value"),
+    [
+        (["sandbox", "strict"], "sandbox", "strict"),
+        (["network", "false"], "network", False),
+        (["semanticModel", "7"], "semanticModel", "7"),
+        (["features", "web"], "features", ["web"]),
+        (["features", "[]"], "features", []),
+        (["secretGlobs", "*.vault", 'a"b'], "secretGlobs", ["*.vault", 'a"b']),
+        (["fileBytes", "2MiB"], "limits.fileBytes", 2 << 20),
+        (["limits.jobTimeoutMs", "2h"], "limits.jobTimeoutMs", 7_200_000),
+        (["publicUrl", "https://A.example/mcp"], "publicUrl", "https://a.example"),
+        (
+            ["languageServers.go", '{"command": "gopls", "extensions": ".go"}'],
+            "languageServers.go.command",
+            ["gopls"],
+        ),
+    ],
+)
+def test_one_is_set_and_the_rest_of_the_file_is_kept(project, typed, key, value):
+    saved = "\ufeff# Café\r\nwatch = false  # Mine.\r\n".encode()
+    project.configure(saved)
+    assert project.cli("config", "set", *typed).returncode == 0
+    assert effective(project)[key] == (value, "config.toml")
+    assert (project.state / "config.toml").read_bytes().startswith(saved)
+    project.cli("config", "unset", typed[0])
+    assert (project.state / "config.toml").read_bytes().rstrip() == saved.rstrip()
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        (["sandbx", "off"], "Did you mean sandbox"),
+        (["file_bytes", "1"], "Did you mean limits.fileBytes"),
+        (["sandbox", "of"], "Did you mean off"),
+        (["sandbox", "off", "auto"], "one value"),
+        (["readPaths", "0"], "at least 1"),
+        (["readPaths", "many"], "`limits.readPaths` must be a whole number"),
+        (["jobPath", "bin"], "must begin with /"),
+        (["publicUrl", "http://a.example"], "https"),
+        (["trust", "edit"], "juju trust"),
+    ],
+)
+def test_a_wrong_one_is_refused_and_nothing_is_written(project, typed, said):
+    done = project.cli("config", "set", *typed)
+    assert (done.returncode, (project.state / "config.toml").exists()) == (1, False)
+    assert said in done.stderr
+
+
+def test_an_invalid_file_can_be_mended(project):
+    project.configure("sandbx = 1\nwatch = false\n")
+    assert "Did you mean `sandbox`" in project.cli("config").stderr
+    assert project.cli("config", "unset", "sandbx").returncode == 0
+    assert load_settings(project.state) == Settings(watch=False)
+
+
+def test_a_public_url_that_is_set_outranks_the_consoles_older_one(project, ws):
+    ws.installation.access.set_public_url("https://old.example", ws.workspace_id)
+    project.cli("config", "set", "publicUrl", "https://new.example")
+    assert effective(project)["publicUrl"] == ("https://new.example", "config.toml")
+
+
+def test_the_preset_lets_a_large_input_through_and_lowers_nothing(project):
+    project.configure(saved := f"[limits]\nplanBytes = {2**40}\n")
+    large = json.dumps({"path": "large", "content": "x" * (Limits().request_bytes + 1)})
+    assert "requestBytes" in project.cli("call", "write_file", "--args", large).stderr
+
+    project.cli("config", "preset", "large-inputs")
+    assert project.cli("call", "write_file", "--args", large, "--max-bytes", "999").returncode == 0
+    assert load_settings(project.state).limits.plan_bytes == 2**40
+
+    project.cli("config", "preset", "large-inputs", "--remove")
+    assert (project.state / "config.toml").read_text() == saved
