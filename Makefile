@@ -2,7 +2,7 @@ PYTHON ?= python3
 ROOT ?= .
 BIN := .venv/bin
 
-.PHONY: run test lint fuzz bench interop docs
+.PHONY: run test lint fuzz bench interop installs docs
 
 run: .venv/.installed
 	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
@@ -27,6 +27,10 @@ bench: .venv/.installed-dev
 interop: .venv/.installed-dev
 	npm install --prefix tests/interop --no-package-lock --no-audit --no-fund --silent
 	$(BIN)/pytest -n auto -rP tests/interop/check_*.py $(ARGS)
+
+# From a wheel and from git, by pip and by uv. The file says how to choose Pythons and a user.
+installs: .venv/.installed-dev
+	$(BIN)/pytest tests/installs/check_installs.py $(ARGS)
 
 docs: .venv/.installed-dev
 	$(BIN)/python docs/generate.py
