@@ -309,3 +309,9 @@ def test_the_seatbelt_profile_follows_the_table_and_takes_paths_as_data():
     ]
     assert [rule for rule in rules if rule in in_order] == in_order
     assert ["(remote ip)" in argv[2] for argv in (online, offline)] == [False, True]
+
+
+def test_a_python_without_memfd_create_still_gets_bubblewrap(project, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    job = project.sandboxed("bubblewrap").jobs.run("echo $A", env={"A": "b"})
+    assert (job.stdout, job.sandbox) == ("b\n", "bubblewrap")
