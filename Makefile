@@ -2,7 +2,7 @@ PYTHON ?= python3
 ROOT ?= .
 BIN := .venv/bin
 
-.PHONY: run test lint fuzz bench interop installs docs
+.PHONY: run test lint fuzz bench interop installs docs pin
 
 run: .venv/.installed
 	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
@@ -33,7 +33,11 @@ installs: .venv/.installed-dev
 	$(BIN)/pytest tests/installs/check_installs.py $(ARGS)
 
 docs: .venv/.installed-dev
-	$(BIN)/python docs/generate.py
+	$(BIN)/python -m docs.generate
+
+# Adds what is new to the record of the public surface. It refuses a removal or a narrowing.
+pin: .venv/.installed-dev
+	$(BIN)/python -m tests.compatibility.surface
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "JUJU needs Python 3.11 or newer: make PYTHON=python3.11")'

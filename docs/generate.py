@@ -1,10 +1,13 @@
 """Writes docs/reference from the declarations in the source. Run it with `make docs`."""
 
+import inspect
 import json
+import textwrap
 from pathlib import Path
 
 import click
 
+from docs import public
 from jujucli.app import juju
 from jujucore import ErrorCode, Limits, Profile, Settings, Surface, Trust
 from jujucore.access.profiles import Caps
@@ -15,7 +18,7 @@ from jujucore.jobs.environment import INHERITED
 from jujucore.jobs.sandbox import places
 from jujucore.policy import Action
 from jujucore.policy.authority import PROFILES, SCOPES, TRUST_MATRIX
-from jujucore.shapes import fields_of, to_wire
+from jujucore.shapes import fields_of, is_enum, to_wire
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import DELIVERY
 from jujucore.tools.schemas import type_name
@@ -85,7 +88,7 @@ def commands_of(parent):
         command = parent.command.get_command(parent, name)
         context = click.Context(command, parent, info_name=name)
         yield f"## {context.command_path}"
-        yield f"```\n{command.get_help(context)}\n```"
+        yield f"```text\n{command.get_help(context)}\n```"
         if isinstance(command, click.Group) and command.commands:
             yield from commands_of(context)
 
@@ -161,6 +164,51 @@ def policy_page():
     )
 
 
+def library_page():
+    yield "# Library reference"
+    yield (
+        "All that is [promised](../compatibility.md). `ws` is a `Workspace`, `tools` a `Toolbox` and"
+        " `host` a `Host`; [the guide](../library.md) shows them at work."
+    )
+    with public.live_host() as host:
+        imported, members = public.imported(), public.members(host)
+    owners = {}
+    for name, value in (imported | members).items():
+        owner, _, member = name.rpartition(".")
+        owners.setdefault(owner, []).append(declaration(member, value))
+    for owner, lines in owners.items():
+        yield f"## {owner}"
+        yield "```text\n{}\n```".format("\n".join(lines))
+    yield "## Results"
+    methods = filter(callable, members.values())
+    pending = [*public.RESULTS, *(inspect.signature(each).return_annotation for each in methods)]
+    fields = {}
+    while pending:
+        for cls in (cls for cls in public.classes_in(pending.pop()) if cls not in fields):
+            fields[cls] = public.attributes(cls)
+            pending += fields[cls].values()
+    rows = sorted([f"`{cls.__name__}`", code(names)] for cls, names in fields.items())
+    yield table(["Value", "Has"], rows)
+
+
+def declaration(name, value):
+    if is_enum(value):
+        return f"{name}: {', '.join(member.name for member in value)}"
+    if not callable(value) or value in public.RESULTS:
+        return name
+    if value in (Limits, Settings):
+        return f"{name}(*, ...)  # The settings' keys, in snake_case."
+    parts = []
+    for each in public.parameters(value):
+        if each.kind is each.KEYWORD_ONLY and "*" not in parts:
+            parts.append("*")
+        default = "" if each.default is each.empty else f" = {public.default_of(each) or '...'}"
+        parts.append(f"{each.name}: {public.spelled(each.annotation)}{default}".replace(" ", "\0"))
+    result = public.spelled(inspect.signature(value).return_annotation)
+    line = f"{name}({', '.join(parts)})" + f" -> {result}" * (not isinstance(value, type))
+    return textwrap.fill(line, 100, subsequent_indent="    ").replace("\0", " ")
+
+
 def errors_page():
     yield "# Error codes"
     yield "An error's own `recovery` is often more exact than the next step here."
@@ -173,6 +221,7 @@ def errors_page():
 
 def pages():
     markdown = {
+        "library.md": library_page,
         "tools.md": tools_page,
         "cli.md": cli_page,
         "settings.md": settings_page,

@@ -9,6 +9,7 @@ if sys.platform == "win32":
 
 if TYPE_CHECKING:
     from jujucore.automation.portfolios import Blueprint, Portfolio, Step
+    from jujucore.automation.schedules import ScheduleSpec
     from jujucore.changes import (
         Changeset,
         Create,
@@ -63,6 +64,7 @@ __all__ = [
     "ReplaceExact",
     "ReplaceFile",
     "ReplaceInFiles",
+    "ScheduleSpec",
     "Settings",
     "Step",
     "Surface",
@@ -83,7 +85,7 @@ __all__ = [
 # A script or a command pays only for the parts that it uses. The cheapest come first.
 _HOMES = (
     *("version", "errors", "config", "fs", "files", "installation", "workspace", "host", "tools"),
-    *("changes", "jobs", "notes", "verify", "automation.portfolios"),
+    *("changes", "jobs", "notes", "verify", "automation.portfolios", "automation.schedules"),
 )
 
 if not TYPE_CHECKING:

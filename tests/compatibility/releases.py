@@ -1,0 +1,86 @@
+"""Makes releases/VERSION.tar.gz: a project and its state folder, as this version leaves them.
+
+Run it once for each release, with `python -m tests.compatibility.releases`. Its key and tokens open
+nothing else.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+import sys
+import tarfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from jujucore import Create, Delete, Host, ReplaceExact, ScheduleSpec, Toolbox, __version__
+from tests.support import Clock, Project
+from tests.web import Site
+
+FOLDER = Path(__file__).with_name("releases")
+#: A workspace's id is made from its path, so the project must be unpacked where it was made.
+PLACE = Path("/tmp/juju-release")
+PUBLIC_URL = "https://juju.example.com"
+APP = b"\xef\xbb\xbfx = 1\r\n"
+#: Past the size that the store holds itself.
+LARGE = b"data\n" * 300_000
+SETTINGS = 'features = ["automation"]\nsecretGlobs = ["*.vault"]\n\n[limits]\nreadPaths = 7\n'
+
+
+@contextmanager
+def the_place():
+    lock = os.open(PLACE.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(PLACE, ignore_errors=True)
+        PLACE.mkdir(0o700)
+        yield PLACE
+    finally:
+        shutil.rmtree(PLACE, ignore_errors=True)
+        os.close(lock)
+
+
+def use(project):
+    """Leave something of each kind, and tell what."""
+    project.write({"app.py": APP, "large.txt": LARGE, ".juju.json": '{"tasks": {"lint": "true"}}'})
+    project.configure(SETTINGS)
+    ws = project.open()
+    ws.policy.set_trust("edit")
+    ws.changes.make([ReplaceExact("app.py", "x = 1", "x = 2"), Delete("large.txt")])
+    job = ws.jobs.run("echo made > made.txt; echo done")
+    ws.notes.todos.add("Port the parser")
+    ws.notes.handoffs.write("The parser is next.")
+    ws.notes.memory.write("deploy", "Déployer avec make.")
+    schedule = Host(ws).schedules.propose(
+        ScheduleSpec(name="Nightly", tasks=("project:lint",), cron="0 2 * * *")
+    )
+    ws.policy.approve(schedule.approval_id)
+    tools = Toolbox(ws)
+    ws.policy.approve(tools.call("run_command", {"command": "true"}).error.detail["approvalId"])
+    login = Site.in_thread(project, public_url=PUBLIC_URL).login(scope="juju:read juju:write")
+    (project.state / "principals.toml").write_text(f'[principals]\n{login.client_id} = "review"\n')
+    return {
+        "workspaceId": ws.workspace_id,
+        "jobId": job.job_id,
+        "planId": (plan := ws.changes.preview([Create("planned.txt", "planned\n")])).plan_id,
+        "planHash": plan.plan_hash,
+        "verificationId": ws.verify.run(["project:lint"]).verification_id,
+        "clientId": login.client_id,
+        "tokens": login.tokens,
+        "time": project.clock(),
+    }
+
+
+def _without_owner(entry):
+    return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
+
+
+if __name__ == "__main__":
+    if (target := FOLDER / f"{__version__}.tar.gz").exists():
+        sys.exit(f"{target.name} exists. What a release has stored is never made again.")
+    with the_place() as place:
+        os.environ["JUJU_CONFIG_DIR"] = str(place / "state")
+        with Project(place, Clock()) as project:
+            (place / "facts.json").write_text(json.dumps(use(project)))
+        with tarfile.open(target, "w:gz") as archive:
+            archive.add(place, ".", filter=_without_owner)

@@ -1,0 +1,208 @@
+"""All that a program can be written against, as data; and what would break such a program.
+
+An entry `takes` arguments and `gives` fields. `make pin` writes them to surface.json.
+"""
+
+import inspect
+import json
+import sys
+from enum import Enum
+from pathlib import Path
+from typing import get_args
+
+import attrs
+import click
+
+import jujuhttp
+from docs import public
+from jujucli.app import juju
+from jujucore import Envelope, Settings
+from jujucore.access.profiles import Caps
+from jujucore.config import Hints
+from jujucore.shapes import alternatives, fields_of, is_enum, is_list, is_mapping, tag_of, to_wire
+from jujucore.tools.catalog import CATALOG
+from jujucore.tools.schemas import type_name
+
+PINNED = Path(__file__).with_name("surface.json")
+
+
+def current():
+    with public.live_host() as host:
+        library = public.imported() | public.members(host)
+        found = {f"python {name}": _python(value) for name, value in library.items()}
+        found |= _routes(jujuhttp.create_app(host))
+    found |= _commands(click.Context(juju, info_name="juju"))
+    for tool in CATALOG.values():
+        gives = [*_wire_fields(tool.result), f"gateway {tool.gateway}", f"action {tool.action}"]
+        found[f"tool {tool.name}"] = {"takes": _wire_arguments(tool.arguments), "gives": gives}
+    found["tool envelope"] = {"gives": list(Envelope().to_dict())}
+    for name, cls in {
+        "config.toml": Settings,
+        "principals.toml": Caps,
+        ".juju.json": Hints,
+    }.items():
+        found[f"file {name}"] = {"takes": _wire_arguments(cls)}
+    return json.loads(json.dumps(found))
+
+
+def breaks(old, new):
+    """Each way in which a program that was written against `old` could fail on `new`."""
+    for name, before in old.items():
+        if name not in new:
+            yield f"{name} is gone"
+            continue
+        lost = set(before.get("gives", ())) - set(new[name].get("gives", ()))
+        yield from (f"{name} no longer gives {field}" for field in sorted(lost))
+        took, takes = before.get("takes", {}), new[name].get("takes", {})
+        for key in took | takes:
+            # Inside an argument that is new itself, anything may be required.
+            holder = key.rpartition(".")[0]
+            if key in took or not holder or holder in took:
+                problem = _narrowing(
+                    took.get(key), takes.get(key), is_limit=key.startswith("limits.")
+                )
+                yield from [f"{name}: {key} {problem}"] if problem else []
+
+
+def _narrowing(old, new, is_limit):
+    if old is None:
+        return "is new and required" if new.get("required") else None
+    if new is None:
+        return "is gone"
+    if new.get("required") and not old.get("required"):
+        return "is now required"
+    if old.get("position") not in (None, new.get("position")):
+        return "has moved"
+    if lost := sorted(set(old["accepts"]) - set(new["accepts"])):
+        return f"no longer accepts {', '.join(lost)}"
+    if new.get("low", -(2**99)) > old.get("low", -(2**99)):
+        return "has a higher minimum"
+    if new.get("high", 2**99) < old.get("high", 2**99):
+        return "has a lower maximum"
+    was, now = old.get("default"), new.get("default")
+    if not old.get("required") and was != now and not (is_limit and now > was):
+        return "has another default"
+    return None
+
+
+def _python(value):
+    if isinstance(value, type) and issubclass(value, Enum):
+        return {"gives": [f"{each.name} = {each.value}" for each in value]}
+    if not callable(value):
+        return {}
+    # Only their fields are promised, so that those can gain required ones.
+    if value in public.RESULTS:
+        return {"gives": _attributes(value)}
+    takes = {}
+    for position, each in enumerate(public.parameters(value)):
+        takes[each.name] = _argument(
+            accepts=[part.strip() for part in public.spelled(each.annotation).split("|")],
+            required=each.default is each.empty,
+            default=public.default_of(each),
+            position=None if each.kind is each.KEYWORD_ONLY else position,
+        )
+    result = value if isinstance(value, type) else inspect.signature(value).return_annotation
+    return {"takes": takes, "gives": _attributes(result)}
+
+
+def _attributes(annotation, above=()):
+    found = []
+    for cls in (cls for cls in public.classes_in(annotation) if cls not in above):
+        for name, kind in public.attributes(cls).items():
+            found += [name, *(f"{name}.{inner}" for inner in _attributes(kind, (*above, cls)))]
+    return found
+
+
+def _commands(context):
+    command, takes = context.command, {}
+    arguments = [each for each in command.params if isinstance(each, click.Argument)]
+    for each in command.params:
+        is_many = each.multiple or each.nargs == -1
+        kinds = getattr(each.type, "choices", [each.type.name])
+        described = _argument(
+            accepts=[
+                *kinds,
+                *["several"] * is_many,
+                *["no value"] * getattr(each, "is_flag", False),
+            ],
+            required=each.required,
+            default=each.default if isinstance(each.default, int | str) else None,
+            low=getattr(each.type, "min", None),
+            high=getattr(each.type, "max", None),
+        )
+        names = [f"argument {arguments.index(each)}"] if each in arguments else each.opts
+        takes |= dict.fromkeys([*names, *each.secondary_opts], described)
+    found = {context.command_path: {"takes": takes}}
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            inner = command.get_command(context, name)
+            found |= _commands(click.Context(inner, context, info_name=name))
+    if context.command_path.startswith("juju call "):
+        return {context.command_path: {"gives": list(takes)}}  # The tool's entry has the rest.
+    return found
+
+
+def _routes(app):
+    while not hasattr(app, "routes"):
+        app = next(each for each in vars(app).values() if callable(each) and vars(each))
+    return {f"route {each.path}": {"gives": sorted(each.methods or ["any"])} for each in app.routes}
+
+
+def _wire_arguments(cls, prefix=""):
+    found = {}
+    for field in fields_of(cls):
+        name, kinds = prefix + field.wire_name, _innermost(field.type)
+        words = [word for kind in kinds for word in _words(kind)]
+        found[name] = _argument(
+            accepts=[
+                f"{word}[]" if is_list(alternatives(field.type)[0]) else word for word in words
+            ],
+            required=field.required,
+            default=None if attrs.has(type(field.default)) else to_wire(field.default),
+            low=field.bounds and field.bounds.low,
+            high=field.bounds and field.bounds.high,
+        )
+        for kind in filter(attrs.has, kinds):
+            holder = f"{name}[{tag_of(kind)}]" if tag_of(kind) else name
+            found.setdefault(holder, {"accepts": []})
+            found |= _wire_arguments(kind, f"{holder}.")
+    return found
+
+
+def _wire_fields(cls, above=()):
+    for field in fields_of(cls):
+        yield field.wire_name
+        for kind in _innermost(field.type):
+            if attrs.has(kind) and kind not in above:
+                yield from (
+                    f"{field.wire_name}.{each}" for each in _wire_fields(kind, (*above, cls))
+                )
+            else:
+                yield from (f"{field.wire_name}: {word}" for word in _words(kind))
+
+
+def _innermost(kind):
+    found = []
+    for each in alternatives(kind):
+        inner = get_args(each)[is_mapping(each)] if is_list(each) or is_mapping(each) else None
+        found += _innermost(inner) if inner else [each]
+    return found
+
+
+def _words(kind):
+    if is_enum(kind):
+        return [member.value for member in kind]
+    return ["object" if attrs.has(kind) else type_name(kind)]
+
+
+def _argument(**facts):
+    return {name: fact for name, fact in facts.items() if fact is not None and fact is not False}
+
+
+if __name__ == "__main__":
+    now = current()
+    if PINNED.exists() and (broken := list(breaks(json.loads(PINNED.read_text()), now))):
+        sys.exit("\n".join(["Nothing was pinned, as programs would break:", *broken]))
+    # One entry on each line keeps the file's diffs telling.
+    lines = (f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in sorted(now.items()))
+    PINNED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,0 +1,71 @@
+"""What a release has stored opens, whole, in this version."""
+
+import json
+import subprocess
+
+import pytest
+
+from jujucore import Host, Toolbox, __version__
+from jujucore.config import load_settings
+from tests.compatibility.releases import APP, FOLDER, LARGE, PLACE, PUBLIC_URL, the_place
+from tests.support import Project, needs
+from tests.web import Login, Site
+
+RELEASES = sorted(FOLDER.glob("*.tar.gz"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".tar.gz"))
+def stored(request, clock, monkeypatch):
+    """The project, a minute after the release last used it."""
+    if PLACE.resolve() != PLACE:
+        pytest.skip(f"{PLACE.parent} is a link here, so the project would have another path")
+    with the_place() as place:
+        unpack = [needs("tar"), "-xzpf", request.param, "--no-same-owner", "-C", place]
+        subprocess.run(unpack, check=True)
+        monkeypatch.setenv("JUJU_CONFIG_DIR", str(place / "state"))
+        with Project(place, clock) as project:
+            project.facts = json.loads((place / "facts.json").read_text())
+            clock.now = project.facts["time"] + 60
+            yield project
+
+
+def test_this_version_has_its_state_folder():
+    assert FOLDER / f"{__version__}.tar.gz" in RELEASES
+
+
+def test_its_changesets_can_be_undone(stored):
+    ws = stored.open()
+    assert stored.files()["app.py"] == APP.replace(b"1", b"2")
+
+    assert [file.path for file in ws.changes.undo().files] == ["made.txt"]
+    ws.changes.undo()
+
+    assert (stored.files()["app.py"], stored.files()["large.txt"]) == (APP, LARGE)
+    assert "made.txt" not in stored.files()
+
+
+def test_its_logins_are_kept_with_their_caps(stored):
+    site = Site.in_thread(stored, public_url=PUBLIC_URL)
+    login = Login(site, stored.facts["clientId"], stored.facts["tokens"])
+    assert login.call("read_files", paths=["made.txt"])["data"]["files"][0]["content"] == "made\n"
+    assert login.call("write_file", path="a", content="")["error"]["code"] == "FORBIDDEN"
+
+    stored.clock.advance(days=30)
+    assert not login.is_in
+    assert Login(site, login.client_id, login.refresh().json()).is_in
+
+
+def test_all_else_is_there(stored):
+    ws, facts = stored.open(), stored.facts
+    assert (ws.workspace_id, ws.policy.trust) == (facts["workspaceId"], "edit")
+    assert load_settings(stored.state).limits.read_paths == 7
+    assert ws.jobs.output(facts["jobId"]).text == "done\n"
+    assert ws.verify.report(facts["verificationId"]).status == "passed"
+    assert [todo.content for todo in ws.notes.todos.list()] == ["Port the parser"]
+    assert ws.notes.handoffs.newest().summary == "The parser is next."
+    assert [memory.name for memory in ws.notes.memory.search("deployer").memories] == ["deploy"]
+    assert [schedule.name for schedule in Host(ws).schedules.list()] == ["Nightly"]
+    assert "APPROVAL_REQUIRED" in [event.code for event in ws.policy.audit()]
+    assert Toolbox(ws).call("run_command", {"command": "true"}).ok
+    ws.changes.apply(facts["planId"], facts["planHash"])
+    assert stored.files()["planned.txt"] == b"planned\n"
