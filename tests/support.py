@@ -186,9 +186,9 @@ class Tools:
 class Server:
     """A stdio server, spoken to in raw lines."""
 
-    def __init__(self, argv, cwd):
+    def __init__(self, argv, cwd, popen=subprocess.Popen):
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe)
+        self.process = popen(argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe)
         self._buffer, self._id = bytearray(), 0
         hello = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
         self.hello = self.request("initialize", protocolVersion="2025-06-18", **hello)["result"]

@@ -63,15 +63,13 @@ class Site(ExitStack):
         return site
 
     @classmethod
-    def in_process(cls, project, *options):
+    def in_process(cls, project, *options, popen=subprocess.Popen):
         site, banner = project.enter_context(cls()), ""
         argv = [JUJU, "--port", "0", "--console-port", "0", *options]
-        site.process = site.enter_context(
-            subprocess.Popen(argv, cwd=project.root, stderr=subprocess.PIPE, text=True)
-        )
+        site.process = site.enter_context(popen(argv, cwd=project.root, stderr=subprocess.PIPE))
         site.callback(site.process.terminate)
         while "Console" not in banner:
-            line = site.process.stderr.readline()
+            line = site.process.stderr.readline().decode()
             assert line, banner
             banner += line
         site._connect(project, banner)

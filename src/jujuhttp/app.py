@@ -15,10 +15,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust
-from jujuhttp.endpoint import Endpoint, Modes
-from jujuhttp.guards import Guard, Refusal, check_host_and_origin, is_forwarded
+from jujuhttp.endpoint import Endpoint
+from jujuhttp.guards import Guard, check_host_and_origin, is_forwarded
+from jujuhttp.modes import Modes
 from jujuhttp.oauth import Fetcher, oauth_routes
 from jujuhttp.oauth.tokens import Tokens
+from jujuhttp.refusal import Refusal
 from jujuhttp.site import MCP_PORT, Site
 
 _log: Final = logging.getLogger("jujuhttp")
@@ -48,8 +50,8 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
     async def health(_: Request) -> Response:
         return JSONResponse({"ok": True})
 
-    async def ready(_: Request) -> Response:
-        if not site.host.is_ready:
+    def ready(_: Request) -> Response:
+        if not (site.host.is_ready and site.host.has_root):
             raise Refusal(503, "temporarily_unavailable", "The server is not ready.")
         return JSONResponse({"ok": True})
 
@@ -69,7 +71,8 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
             description = (
                 "This server takes no forwarded requests until its owner sets a public URL."
             )
-            raise Refusal(401, "setup_required", description, {"WWW-Authenticate": "Bearer"})
+            challenge = {"WWW-Authenticate": 'Bearer realm="juju"'}
+            raise Refusal(401, "setup_required", description, challenge)
         check_host_and_origin(headers, site.hosts(), site.origins())
 
     app = Starlette(
@@ -82,7 +85,7 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
         exception_handlers={Refusal: _refused, JujuError: _refused},
         lifespan=lifespan,
     )
-    # Its redirects would be built from the Host header.
+    # Starlette would build such a redirect from the Host header.
     app.router.redirect_slashes = False
     if not site.settings.allowed_origins:
         return Guard(app, check)

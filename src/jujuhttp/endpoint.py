@@ -2,47 +2,24 @@
 
 from collections import Counter
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Final
+from typing import Any
 
 import anyio
-import attrs
 import mcp_types as types
 from mcp.server import CacheHint, Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from jujucore import Host, Profile, Surface, Toolbox, Trust, __version__
-from jujucore.config import chosen
+from jujucore import Toolbox, __version__
 from jujucore.policy import Principal
 from jujucore.policy import Scope as JujuScope
-from jujuhttp.guards import Refusal
+from jujuhttp.bounds import unless_stalled
+from jujuhttp.guards import credentials
+from jujuhttp.modes import Modes
 from jujuhttp.oauth.tokens import Tokens
+from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site
-
-_SILENCE_SECONDS: Final = 30
-
-
-@attrs.define
-class Modes:
-    """Those chosen for this run. None means the saved setting."""
-
-    trust: Trust | None
-    profile: Profile | None
-    surface: Surface
-
-    @classmethod
-    def of(cls, host: Host, trust: str | None, profile: str | None, surface: str | None) -> "Modes":
-        return cls(
-            chosen(Trust, trust) if trust else None,
-            chosen(Profile, profile) if profile else None,
-            chosen(Surface, surface or host.installation.settings.tool_surface or Surface.COMPACT),
-        )
-
-    def toolbox(self, host: Host, principal: Principal | str = "local") -> Toolbox:
-        return Toolbox(
-            host, principal=principal, trust=self.trust, profile=self.profile, surface=self.surface
-        )
 
 
 class Endpoint:
@@ -61,7 +38,7 @@ class Endpoint:
             cache_hints={"tools/list": CacheHint(0, "private")},
         )
         server.middleware.clear()  # The SDK's tracing. JUJU has no telemetry.
-        # With a plain JSON answer, the SDK lets a call run on when its connection drops.
+        # Plain JSON, as closing an event stream would have to cancel its call.
         self._manager = StreamableHTTPSessionManager(
             server,
             stateless=True,
@@ -84,20 +61,21 @@ class Endpoint:
         self._in_flight[principal.name] += 1
         try:
             await self._manager.handle_request(
-                {**scope, "user": principal}, _in_time(receive), send
+                {**scope, "user": principal}, unless_stalled(receive), send
             )
         finally:
             self._in_flight -= Counter([principal.name])
 
     def _authenticate(self, headers: Headers) -> Principal:
-        kind, _, token = headers.get("authorization", "").partition(" ")
-        if principal := kind.lower() == "bearer" and self._tokens.verify(token.strip()):
+        token = credentials(headers, "Bearer")
+        if token and (principal := self._tokens.verify(token)):
             return principal
         metadata = f"{self._site.issuer}/.well-known/oauth-protected-resource/mcp"
-        parts = ['error="invalid_token"'] * bool(token)
-        parts += [f'resource_metadata="{metadata}"', f'scope="{" ".join(JujuScope)}"']
-        challenge = {"WWW-Authenticate": f"Bearer {', '.join(parts)}"}
-        raise Refusal(401, "invalid_token", "Log in to use this server.", challenge)
+        how = f'resource_metadata="{metadata}", scope="{" ".join(JujuScope)}"'
+        # By RFC 6750, a caller that brought no token is told of no error in it.
+        error = "invalid_token" if token else "login_required"
+        challenge = f'Bearer error="{error}", {how}' if token else f"Bearer {how}"
+        raise Refusal(401, error, "Log in to use this server.", {"WWW-Authenticate": challenge})
 
     def _toolbox(self, context: ServerRequestContext[Any]) -> Toolbox:
         assert context.request is not None
@@ -114,18 +92,3 @@ class Endpoint:
     ) -> types.CallToolResult:
         envelope = await self._toolbox(context).acall(params.name, params.arguments)
         return types.CallToolResult.model_validate(envelope.to_mcp())
-
-
-def _in_time(receive: Receive) -> Receive:
-    """A body that stalls would hold its place among the calls in flight for good."""
-    is_due = True
-
-    async def receive_in_time() -> Message:
-        nonlocal is_due
-        with anyio.move_on_after(_SILENCE_SECONDS if is_due else None):
-            message = await receive()
-            is_due = message.get("more_body", False)
-            return message
-        return {"type": "http.disconnect"}
-
-    return receive_in_time

@@ -1,29 +1,21 @@
-"""The two listeners on uvicorn, from the banner to the last call."""
+"""`serve`: the two listeners, the control socket and the banner."""
 
 import errno
-import signal
 import socket
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Final
+from collections.abc import Callable
+from contextlib import ExitStack
 
-import anyio
-import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust, __version__
-from jujucore.host import ControlSocket, Served
+from jujucore.host import ControlSocket, FrontEnd
 from jujucore.web import claim_port
 from jujuhttp.app import public_app
 from jujuhttp.console import Console
-from jujuhttp.endpoint import Modes
+from jujuhttp.lifecycle import DrainingServer
+from jujuhttp.modes import Modes
 from jujuhttp.site import CONSOLE_PORT, MCP_PORT, Site
-
-# For calls in flight to end by themselves, before the jobs that they wait for are ended.
-_LAST_CALLS_SECONDS: Final = 1.5
-_LAST_ANSWERS_SECONDS: Final = 2
 
 
 def serve(
@@ -51,75 +43,19 @@ def serve(
             held.enter_context(claim_port(host.installation.folder, own))
         site = Site(host, port, public_url)
         console = Console(site, modes, console_port)
-        server = _Server(_by_port(public_app(site, modes), console.app(), console_port), host)
-        served = Served(
+        server = DrainingServer(
+            _by_port(public_app(site, modes), console.app(), console_port), host
+        )
+        front_end = FrontEnd(
             "http",
             server.stop,
             lambda: modes.toolbox(host).trust,
             lambda: site.resource,
             console.link,
         )
-        held.enter_context(ControlSocket(host, served))
+        held.enter_context(ControlSocket(host, front_end))
         link = console.link() if announce_link else "`juju console` prints its link"
         server.run_on(listeners, lambda: announce(_banner(site, modes, link)))
-
-
-class _Server(uvicorn.Server):
-    def __init__(self, app: ASGIApp, host: Host) -> None:
-        config = uvicorn.Config(
-            app,
-            ws="none",
-            lifespan="on",
-            log_config=None,
-            log_level="error",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,
-        )
-        super().__init__(config)
-        self._host = host
-        self._when_up: Callable[[], object] = lambda: None
-
-    def run_on(self, listeners: list[socket.socket], when_up: Callable[[], object]) -> None:
-        self._when_up = when_up
-        self.run(listeners)
-
-    def stop(self) -> None:
-        self.should_exit = True
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        self._when_up()
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        async def drain() -> None:
-            with anyio.move_on_after(_LAST_CALLS_SECONDS):
-                await closed.wait()
-            await anyio.to_thread.run_sync(self._host.drain)
-            with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
-                await closed.wait()
-            for connection in list(self.server_state.connections):
-                connection.transport.abort()
-
-        closed = anyio.Event()
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(drain)
-            await super().shutdown(sockets)
-            closed.set()
-
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """uvicorn's own would raise the signal again, before the store is closed."""
-        with ExitStack() as held:
-            if threading.current_thread() is threading.main_thread():
-                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                    if (number, signal.getsignal(number)) == (signal.SIGHUP, signal.SIG_IGN):
-                        continue  # As under nohup.
-                    held.callback(
-                        signal.signal, number, signal.signal(number, lambda *_: self.stop())
-                    )
-            yield
 
 
 def _listen(port: int, option: str, held: ExitStack) -> socket.socket:
@@ -150,15 +86,13 @@ def _by_port(public: ASGIApp, console: ASGIApp, console_port: int) -> ASGIApp:
 
 
 def _banner(site: Site, modes: Modes, link: str) -> str:
-    toolbox, reach = (
-        modes.toolbox(site.host),
-        " (this machine only; for a tunnel, set --public-url)",
-    )
-    tunnel = f" (point the tunnel at http://127.0.0.1:{site.port})"
+    toolbox, note = modes.toolbox(site.host), "this machine only; for a tunnel, set --public-url"
+    if site.public_url:
+        note = f"point the tunnel at http://127.0.0.1:{site.port}"
     return "\n".join(
         [
             f"juju {__version__} on HTTP, with the {modes.surface} surface",
-            f"  URL      {site.resource}{tunnel if site.public_url else reach}",
+            f"  URL      {site.resource} ({note})",
             f"  Trust    {toolbox.trust}, profile {toolbox.profile}",
             f"  Sandbox  {site.host.workspace.jobs.sandbox.backend}",
             f"  Console  {link}",

@@ -27,8 +27,9 @@ class Site:
         return f"{self.issuer}/mcp"
 
     def is_resource(self, named: str) -> bool:
-        """Some clients name the origin, or add a slash."""
-        return named.rstrip("/") in (self.resource, self.issuer)
+        """Some clients name the origin, add a slash, or keep the capitals that were typed."""
+        origin = named.rstrip("/").removesuffix("/mcp")
+        return origin.isascii() and origin.lower() == self.issuer
 
     def hosts(self) -> set[str]:
         """A tunnel may pass on the public name, or put ours in its place."""

@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version__
-from jujucore.host import ControlSocket, Served
+from jujucore.host import ControlSocket, FrontEnd
 from jujucore.shapes import compact_json
 from jujucore.tools import ErrorInfo
 from jujustdio.inlet import Inlet, Rejected, private_stdin
@@ -102,7 +102,8 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
             await relay.all_answered()
 
     async def stop_on_signal() -> None:
-        hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
+        is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        hang_up = [] if is_under_nohup else [signal.SIGHUP]
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, *hang_up) as signals:
             async for _ in signals:
                 stop()
@@ -112,8 +113,8 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
         outlet.hurry()
 
     loop = asyncio.get_running_loop()
-    served = Served("stdio", lambda: loop.call_soon_threadsafe(stop), lambda: toolbox.trust)
-    with private_stdin() as wire_in, private_stdout() as wire_out, ControlSocket(host, served):
+    front_end = FrontEnd("stdio", lambda: loop.call_soon_threadsafe(stop), lambda: toolbox.trust)
+    with private_stdin() as wire_in, private_stdout() as wire_out, ControlSocket(host, front_end):
         inlet, outlet = Inlet(wire_in, host.workspace.fs.limits, reject), Outlet(wire_out)
         # The SDK only iterates over the one, and writes to and flushes the other.
         streams = (cast("anyio.AsyncFile[str]", stream) for stream in (inlet, outlet))

@@ -1,6 +1,9 @@
 import pytest
 
+from tests import forked
 from tests.web import Site
+
+project = forked.project
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.web import Site
 
 WRITE = {"path": "a", "content": "x"}
@@ -53,6 +55,20 @@ def test_revoking_counts_at_once_and_takes_back_what_was_under_way(project, site
     assert site.exchange(login.client_id, code).status_code == 400
     assert project.open().policy.approval(approval_id).status == "denied"
     assert site.login(login.client_id).is_in
+
+
+@pytest.mark.parametrize("how", [["revoke"], ["delete-client"], ["access", "--scopes", "read"]])
+def test_a_queued_job_does_not_start_once_its_client_may_not_run_it(project, how):
+    site = Site.in_thread(project, trust="trusted", limits={"running_jobs": 1})
+    login, other, jobs = site.login(), site.login(), site.host.workspace.jobs
+    jobs.start("until [ -e go ]; do sleep 0.01; done")
+    queued = [
+        each.call("run_command", command="true", waitMs=0)["data"]["jobId"]
+        for each in (login, other)
+    ]
+    assert project.juju("auth", *how, login.client_id).returncode == 0
+    project.write({"go": ""})
+    assert [jobs.wait(job_id).status for job_id in queued] == ["cancelled", "exited"]
 
 
 def test_a_deleted_client_is_gone_and_its_history_is_not(project):

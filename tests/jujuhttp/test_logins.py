@@ -38,7 +38,8 @@ def test_the_page_and_the_owner_see_the_same_and_only_its_browser_goes_on(projec
     for shown in (waiting.text, said):
         assert pending["id"] in shown
         assert pending["phrase"] in shown
-    assert all(fact in said for fact in (CALLBACK, "juju:read juju:write", str(project.root)))
+        assert CALLBACK in shown
+    assert all(fact in said for fact in ("juju:read juju:write", str(project.root)))
     assert ("\x1b" in said, "<b>" in waiting.text, "<script" in waiting.text) == (False,) * 3
     assert str(project.root) not in waiting.text
     assert site.http.post(page).status_code == 405
@@ -58,6 +59,7 @@ def test_a_denied_login_goes_back_and_an_old_one_lapses(project, site, client, c
     assert project.juju("auth", "deny", denied.rpartition("/")[2]).returncode == 0
     assert query_of(site.http.get(denied)) == {
         "error": "access_denied",
+        "error_description": "The owner has denied this login.",
         "state": "s",
         "iss": site.url,
     }
@@ -69,6 +71,7 @@ def test_a_denied_login_goes_back_and_an_old_one_lapses(project, site, client, c
 def test_a_bad_request_goes_back_to_its_client_with_the_issuer(site, client):
     for given, error in [
         ({"response_type": "token"}, "unsupported_response_type"),
+        ({"response_type": ""}, "invalid_request"),
         ({"code_challenge_method": "plain"}, "invalid_request"),
         ({"code_challenge": ""}, "invalid_request"),
         ({"resource": "https://other.example/mcp"}, "invalid_target"),
@@ -77,6 +80,33 @@ def test_a_bad_request_goes_back_to_its_client_with_the_issuer(site, client):
         answer = query_of(site.begin(client, **given))
         assert (answer["error"], answer["iss"]) == (error, site.url)
     assert site.access.consent.pending() == []
+
+
+def test_a_refusal_sends_a_browser_to_the_web_only_for_a_client_that_the_owner_knows(site):
+    callback = {"redirect_uri": "https://a.example/cb"}
+    client = site.register(redirect_uris=[*callback.values()]).json()["client_id"]
+
+    def refusals():
+        page = site.begin(client, **callback).headers["Location"]
+        site.access.consent.deny(page.rpartition("/")[2])
+        return site.begin(client, scope="admin", **callback), site.http.get(page)
+
+    for page, error in zip(refusals(), ("invalid_scope", "access_denied"), strict=True):
+        assert "Location" not in page.headers
+        assert f'<a href="https://a.example/cb?error={error}&amp;' in page.text
+    site.login(client, **callback)
+    assert [query_of(each)["error"] for each in refusals()] == ["invalid_scope", "access_denied"]
+
+
+def test_the_resource_may_be_named_as_clients_spell_it(site, client):
+    for resource in (site.url, f"{site.resource}/", site.resource.replace("http", "HTTP")):
+        assert site.login(client, resource=resource).is_in
+    assert query_of(site.begin(client, resource=f"{site.url}/MCP"))["error"] == "invalid_target"
+
+
+def test_a_preview_of_the_link_begins_no_login(site, client):
+    assert site.http.head(site.begin(client).request.url).status_code == 405
+    assert len(site.access.consent.pending()) == 1
 
 
 def test_a_callback_is_exact_but_for_the_port_on_loopback(site):
@@ -112,7 +142,9 @@ def test_a_static_client_with_a_secret_must_give_it(project, site):
     client, secret = (json.loads(made.stdout)[name] for name in ("clientId", "clientSecret"))
     code = site.code(client)
     for wrong in ({}, {"client_secret": "x"}, {"auth": (client, "x")}):
-        assert site.exchange(client, code, **wrong).json()["error"] == "invalid_client"
+        answer = site.exchange(client, code, **wrong)
+        assert (answer.status_code, answer.json()["error"]) == (401, "invalid_client")
+        assert answer.headers["WWW-Authenticate"].startswith("Basic ")
     assert site.exchange(client, code, auth=(client, secret)).status_code == 200
 
 
@@ -124,6 +156,8 @@ def test_registration_takes_only_safe_callbacks(site):
         *("https://a.example/#x", "https://*.a.example/", "https://a@b.example/", "https://a/\n"),
     ):
         assert site.register(redirect_uris=[uri]).json()["error"] == "invalid_redirect_uri", uri
+    description = site.register(redirect_uris=['é"\\' * 50]).json()["error_description"]
+    assert (description.isascii(), {'"', "\\"} & set(description)) == (True, set())
     for body in (b"[", b"[]", b'{"redirect_uris": [1]}', b"\xff", b"[" * 60_000):
         assert site.http.post("/register", content=body).status_code == 400
     assert site.http.post("/register", content=bytes(70_000)).status_code == 413

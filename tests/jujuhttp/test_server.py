@@ -58,6 +58,14 @@ def test_health_reveals_nothing(site):
         assert (answer.json(), answer.headers.get("Server")) == ({"ok": True}, None)
 
 
+def test_it_is_alive_but_not_ready_while_its_folder_is_gone(project, site):
+    moved = project.root.rename(project.base / "moved")
+    project.root.mkdir()
+    assert [site.http.get(path).status_code for path in ("/healthz", "/ready")] == [200, 503]
+    assert site.order("switch", value=str(moved)).status_code == 200
+    assert site.http.get("/ready").status_code == 200
+
+
 def test_what_is_forwarded_is_locked_out_until_there_is_a_public_url(site):
     token = site.login().token
     for header in ("X-Forwarded-For", "X-Forwarded-Host", "Forwarded", "CF-Connecting-IP"):
@@ -163,11 +171,12 @@ def test_a_dropped_connection_ends_neither_a_commit_nor_a_job(project):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_shutdown_answers_the_calls_in_flight_and_ends_the_jobs(project, number):
-    site, mark = Site.in_process(project, "--bypass"), new_mark()
+    project.constants = {"jujuhttp.lifecycle._LAST_CALLS_SECONDS": 0.05}
+    site, mark = Site.in_process(project, "--bypass", popen=project.popen), new_mark()
     login = site.login()
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(login.call, "run_command", command=f"sleep {mark}")
         assert eventually(lambda: running(mark))
         site.process.send_signal(number)
         assert call.result()["data"]["status"] == "cancelled"
-    assert (site.process.wait(30), site.process.stderr.read(), running(mark)) == (0, "", 0)
+    assert (site.process.wait(30), site.process.stderr.read(), running(mark)) == (0, b"", 0)

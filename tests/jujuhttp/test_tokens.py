@@ -99,6 +99,26 @@ def test_a_used_refresh_token_has_a_grace_and_then_ends_its_family(site, clock):
     assert bystander.is_in
 
 
+@pytest.mark.parametrize("kept", [0, 1])
+def test_of_the_tokens_from_parallel_refreshes_any_one_goes_on_and_only_one(site, clock, kept):
+    login = site.login()
+    twins = [login.refresh().json()["refresh_token"] for _ in range(2)]
+    login.tokens["refresh_token"] = twins.pop(kept)
+    for _ in range(2):
+        clock.advance(minutes=60)
+        login.tokens = login.refresh().json()
+    assert site.post(login.tokens["access_token"]).status_code == 200
+    assert login.refresh(refresh_token=twins[0]).json()["error"] == "invalid_grant"
+    assert site.post(login.tokens["access_token"]).status_code == 401
+
+
+def test_only_a_caller_that_brought_a_token_hears_that_it_is_invalid(site):
+    for headers in ({}, {"Authorization": "Basic YTpi"}):
+        answer = site.http.post("/mcp", headers=headers)
+        assert answer.headers["WWW-Authenticate"].startswith("Bearer resource_metadata=")
+        assert (answer.status_code, "invalid_token" in answer.text) == (401, False)
+
+
 def test_a_refresh_is_for_its_client_its_resource_and_its_scopes(site):
     login, other = site.login(scope="juju:read juju:write"), site.login()
     assert login.refresh(client_id=other.client_id).json()["error"] == "invalid_grant"
@@ -110,9 +130,13 @@ def test_a_refresh_is_for_its_client_its_resource_and_its_scopes(site):
 @pytest.mark.parametrize("kind", ["access_token", "refresh_token"])
 def test_a_client_revokes_only_its_own_login(site, kind):
     login, other = site.login(), site.login()
-    for client_id, stays in ((other.client_id, True), (login.client_id, False)):
+    for client_id, status, stays in [
+        (other.client_id, 400, True),
+        (login.client_id, 200, False),
+        (login.client_id, 200, False),
+    ]:
         form = {"client_id": client_id, "token": login.tokens[kind]}
-        assert site.http.post("/revoke", data=form).status_code == 200
+        assert site.http.post("/revoke", data=form).status_code == status
         assert login.is_in is stays
     assert login.refresh().status_code == 400
 
@@ -143,4 +167,14 @@ def test_the_key_is_made_once_and_again_only_by_the_owner(project, damage):
     with refused("STORE_ERROR", "signing key"):
         create_app(host)
     assert project.juju("auth", "new-key").returncode == 0
-    assert Site.in_thread(project).login().is_in
+    create_app(host)
+    assert key.read_bytes() != made
+
+
+def test_a_new_key_voids_access_tokens_and_keeps_logins(project, site):
+    login = site.login()
+    site.close()
+    assert project.juju("auth", "new-key").returncode == 0
+    login.site = Site.in_thread(project, port=site.port)
+    assert not login.is_in
+    assert login.site.post(login.refresh().json()["access_token"]).status_code == 200

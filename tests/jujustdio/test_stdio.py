@@ -10,6 +10,11 @@ from mcp import Client, StdioServerParameters
 
 from tests.support import JUJU, PNG, eventually, new_mark, running
 
+SHORT_WAITS = {
+    "jujustdio.server._LAST_CALLS_SECONDS": 0.05,
+    "jujustdio.outlet._PATIENCE_SECONDS": 0.1,
+}
+
 
 @pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
 def test_the_sdks_client_in_both_eras(project, mode, version):
@@ -98,6 +103,7 @@ def test_bad_messages_change_nothing_and_never_end_the_server(project):
 
 @pytest.mark.parametrize("ending", ["stdin closes", "SIGTERM", "the client is gone"])
 def test_the_end_is_clean_and_takes_the_jobs_along(project, ending):
+    project.constants = SHORT_WAITS
     server = project.serve("--trust", "trusted")
     command = {"command": f"sleep {(mark := new_mark())}"}
     server.send("tools/call", name="run_command", arguments=command)
@@ -126,6 +132,7 @@ def test_a_cancelled_call_neither_ends_its_job_nor_blocks_others(project):
 
 @pytest.mark.parametrize("ending", ["stdin closes", "SIGTERM"])
 def test_a_client_that_has_stopped_reading_does_not_hold_up_the_end(project, ending):
+    project.constants = SHORT_WAITS
     project.write({"big": "x" * 500_000})
     server = project.serve()
     server.send("tools/call", name="read_files", arguments={"paths": "big", "maxBytes": 10**6})

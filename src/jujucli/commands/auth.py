@@ -122,10 +122,8 @@ def delete_client(client_id: str) -> None:
 @command("new-key")
 def new_key() -> None:
     """Replace the key that signs access tokens. Clients refresh theirs once servers restart."""
-    from jujuhttp.oauth.keys import signing_key
-
     with Installation() as installation:
-        key_id, _ = signing_key(installation, anew=True)
+        key_id, _ = installation.access.signing_key(anew=True)
     report({"keyId": key_id}, [f"The signing key is now {key_id}. Restart running servers."])
 
 

@@ -1,7 +1,7 @@
 """Remote clients, their logins, and who may use which workspace until when."""
 
 from jujucore.access.clients import Client, ClientKind, Clients
-from jujucore.access.consent import Asked, Consent, LoginRequest, RequestStatus
+from jujucore.access.consent import Consent, LoginRequest, LoginTerms, RequestStatus
 from jujucore.access.grants import Grants
 from jujucore.access.logins import Login, Logins
 from jujucore.access.profiles import ProfileCaps
@@ -12,7 +12,6 @@ from jujucore.access.worktrees import Worktree
 __all__ = [
     "Access",
     "AccessTable",
-    "Asked",
     "Client",
     "ClientKind",
     "ClientSummary",
@@ -22,6 +21,7 @@ __all__ = [
     "Grants",
     "Login",
     "LoginRequest",
+    "LoginTerms",
     "Logins",
     "ProfileCaps",
     "RequestStatus",

@@ -9,7 +9,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.access.redirects import check_redirect
+from jujucore.access.redirects import check_redirect, is_on_the_web
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import Clock, hash_of_secret, moment, new_id, new_secret
@@ -17,6 +17,7 @@ from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row, Store
 
 _MOST_REDIRECTS: Final = 10
+_DOCUMENT_FRESH_SECONDS: Final = 3600
 _UNUSED: Final = (
     "kind != 'static' AND used_at IS NULL"
     " AND id NOT IN (SELECT client_id FROM login_requests WHERE status = 'pending')"
@@ -101,11 +102,24 @@ class Clients:
             row[0] is None or hmac.compare_digest(row[0], hash_of_secret(secret or ""))
         )
 
+    def is_fresh(self, client: Client) -> bool:
+        """Whether its metadata document need not be fetched again yet."""
+        return self._clock() - client.registered_at.timestamp() <= _DOCUMENT_FRESH_SECONDS
+
+    def may_redirect(self, client_id: str, redirect_uri: str) -> bool:
+        """Whether a browser may be sent there with no approval of this login.
+
+        Anyone can register a web address, and would then have an open redirect (RFC 9700, 4.11.2).
+        """
+        sql = "SELECT 1 FROM clients WHERE id = ? AND (kind = 'static' OR used_at IS NOT NULL)"
+        return not is_on_the_web(redirect_uri) or self._store.row(sql, client_id) is not None
+
     def mark_used(self, client_id: str) -> None:
+        """The owner has given it something, so it no longer expires."""
         self._store.write("UPDATE clients SET used_at = ? WHERE id = ?", self._clock(), client_id)
 
     def remove(self, client_id: str) -> None:
-        """With its logins and requests."""
+        """Its logins and login requests go with it."""
         self._store.write("DELETE FROM clients WHERE id = ?", client_id)
 
     def sweep(self) -> None:
@@ -113,7 +127,7 @@ class Clients:
         self._store.write(f"DELETE FROM clients WHERE {_UNUSED} AND registered_at < ?", oldest)
 
     def _make_room(self) -> None:
-        """The oldest go. To refuse the newest would let a stranger shut everyone out."""
+        """Drop the oldest unused ones. Refusing new ones would let a stranger shut all out."""
         self.sweep()
         self._store.write(
             f"DELETE FROM clients WHERE id IN (SELECT id FROM clients WHERE {_UNUSED}"

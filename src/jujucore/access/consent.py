@@ -34,7 +34,7 @@ _WORDS: Final = (
 
 
 class RequestStatus(StrEnum):
-    """A request goes from the top down, but for `DENIED`, which is final."""
+    """A pending request is denied, for good, or goes through the other three in order."""
 
     PENDING = "pending"
     DENIED = "denied"
@@ -44,8 +44,8 @@ class RequestStatus(StrEnum):
 
 
 @attrs.frozen
-class Asked:
-    """What a client sent, once it has been checked."""
+class LoginTerms:
+    """What a client asks for, once the form of it has been checked."""
 
     client_id: str
     redirect_uri: str
@@ -90,8 +90,8 @@ class Consent:
         self._limits = limits
         self._clock = clock
 
-    def request(self, asked: Asked, workspace_id: str) -> tuple[str, str]:
-        """Its id, and the secret by which its browser is known."""
+    def request(self, terms: LoginTerms, workspace_id: str) -> tuple[str, str]:
+        """The new request's id, and the secret by which the browser that made it is known."""
         request_id, browser = new_id("req"), new_secret()
         with self._store.transaction(durable=False):
             self.sweep()
@@ -100,7 +100,7 @@ class Consent:
                 raise JujuError(ErrorCode.BUSY, message)
             self._store.insert(
                 "login_requests",
-                **attrs.asdict(asked) | {"scopes": " ".join(asked.scopes)},
+                **attrs.asdict(terms) | {"scopes": " ".join(terms.scopes)},
                 id=request_id,
                 workspace_id=workspace_id,
                 phrase=" ".join(secrets.choice(_WORDS) for _ in range(3)),
@@ -155,28 +155,30 @@ class Consent:
         self, code: str, verifier: str, client_id: str, redirect_uri: str | None, resource: str
     ) -> tuple[Login, str] | None:
         """A login and its refresh token. Any attempt uses the code up."""
-        digest = hashlib.sha256(verifier.encode(errors="replace")).digest()
-        challenge = base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
-        if not self._rows("code_hash = ?", code_hash := hash_of_secret(code)):
-            return None
+        code_hash = hash_of_secret(code)
+        if not self._rows("code_hash = ?", code_hash):
+            return None  # A stranger's guess takes no write lock.
         with self._store.transaction(durable=True):
-            for row in self._rows("code_hash = ?", code_hash):
-                is_right = hmac.compare_digest(challenge, row["challenge"]) and (
-                    (client_id, redirect_uri or row["redirect_uri"], resource)
-                    == (row["client_id"], row["redirect_uri"], row["resource"])
-                )
-                started = None
-                if is_right and row["status"] == RequestStatus.CODE_GIVEN:
-                    started = self._logins.start(client_id, scopes_in(row["scopes"]), resource)
-                elif is_right and row["login_id"]:
-                    self._logins.end(row["login_id"])  # One of its two users is not the client.
-                self._store.write(
-                    "UPDATE login_requests SET status = 'code_used',"
-                    " login_id = coalesce(?, login_id) WHERE id = ?",
-                    *(started[0].login_id if started else None, row["id"]),
-                )
-                return started
-        return None
+            if not (rows := self._rows("code_hash = ?", code_hash)):
+                return None
+            row, started = rows[0], None
+            is_its_client = (
+                hmac.compare_digest(_challenge_of(verifier), row["challenge"])
+                and (client_id, resource) == (row["client_id"], row["resource"])
+                and redirect_uri in (None, row["redirect_uri"])  # OAuth 2.1 no longer sends it.
+            )
+            if is_its_client and row["status"] == RequestStatus.CODE_GIVEN:
+                started = self._logins.start(client_id, scopes_in(row["scopes"]), resource)
+            elif is_its_client and row["login_id"]:
+                self._logins.end(row["login_id"])  # The code came twice, so one may be a thief.
+            self._store.write(
+                "UPDATE login_requests SET status = ?, login_id = coalesce(?, login_id)"
+                " WHERE id = ?",
+                RequestStatus.CODE_USED.value,
+                started[0].login_id if started else None,
+                row["id"],
+            )
+            return started
 
     def withdraw_all(self, client_id: str) -> None:
         self._store.write("DELETE FROM login_requests WHERE client_id = ?", client_id)
@@ -202,6 +204,12 @@ class Consent:
             f" WHERE expires_at > ? AND {where} ORDER BY r.rowid",
             *(self._clock(), *parameters),
         )
+
+
+def _challenge_of(verifier: str) -> str:
+    """PKCE's S256, from RFC 7636."""
+    digest = hashlib.sha256(verifier.encode(errors="replace")).digest()
+    return base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
 
 
 def _request(row: Row) -> LoginRequest:

@@ -68,7 +68,7 @@ class Grants:
         return [entry for entry in self._table.entries() if entry.is_grant]
 
     def revoke(self, folder: PathLike, client: str | None = None) -> list[Entry]:
-        """One client's or everyone's. `folder` need not exist, and may be a workspace's id."""
+        """End one client's grant, or all. `folder` may be gone, or be a workspace's id."""
         typed, name = os.fspath(folder), client and Principal.client(client).name
         places = {os.path.abspath(machine.typed_path(typed))}
         places |= set() if "\0" in typed else {str(machine.real_path(typed))}
@@ -89,7 +89,7 @@ class Grants:
         return ended
 
     def around(self, workspace_id: str) -> list[str]:
-        """What its server can reach: it, all that is granted, and their worktrees."""
+        """The ids that a server on this workspace can reach: its own, granted ones, worktrees."""
         granted = (grant.workspace_id for grant in self.all() if grant.status is Validity.LIVE)
         return self._with_worktrees([workspace_id, *granted])
 

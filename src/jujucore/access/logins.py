@@ -22,6 +22,10 @@ class Login:
     #: It holds only for the address at which it was made.
     resource: str
 
+    def scopes_among(self, asked: str) -> tuple[Scope, ...]:
+        """For a refresh. Clients repeat what they first asked for, which may be more than this."""
+        return tuple(scope for scope in scopes_in(asked) or self.scopes if scope in self.scopes)
+
 
 class Logins:
     def __init__(self, store: Store, limits: Limits, clock: Clock) -> None:
@@ -58,23 +62,22 @@ class Logins:
     def rotate(self, refresh_token: str) -> str | None:
         """The next token. Clients refresh in parallel, so a used one is good for a short while.
 
-        After that, whoever brings it may be a thief, and the whole login ends.
+        After that, whoever brings it may be a thief, and the whole login ends. Using one of the
+        tokens that parallel refreshes gave uses them all, so that only one chain can go on.
         """
-        now, token_hash = self._clock(), hash_of_secret(refresh_token)
         with self._store.transaction(durable=True):
             if (login := self.of_token(refresh_token)) is None:
                 return None
-            ((used_at,),) = self._store.rows(
-                "UPDATE refresh_tokens SET used_at = coalesce(used_at, ?) WHERE hash = ?"
-                " RETURNING used_at",
-                *(now, token_hash),
-            )
-            if now - used_at > self._limits.refresh_grace_ms / 1000:
+            now, sql = self._clock(), "SELECT used_at FROM refresh_tokens WHERE hash = ?"
+            used_at = self._store.rows(sql, hash_of_secret(refresh_token))[0][0]
+            if used_at is None:
+                sql = "UPDATE refresh_tokens SET used_at = ? WHERE login_id = ? AND used_at IS NULL"
+                self._store.write(sql, now, login.login_id)
+            elif now - used_at > self._limits.refresh_grace_ms / 1000:
                 self.end(login.login_id)
                 return None
-            self._store.write(
-                "UPDATE logins SET refreshed_at = ? WHERE id = ?", now, login.login_id
-            )
+            sql = "UPDATE logins SET refreshed_at = ? WHERE id = ?"
+            self._store.write(sql, now, login.login_id)
             return self._new_token(login)
 
     def end(self, login_id: str) -> None:

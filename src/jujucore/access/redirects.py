@@ -9,7 +9,9 @@ from jujucore.spelling import clipped
 
 LOOPBACK_HOSTS: Final = ("127.0.0.1", "localhost", "[::1]")
 
+_LONGEST: Final = 1000
 _HOST: Final = r"(?:[a-z0-9-]+(?:\.[a-z0-9-]+)*\.?|\[[0-9a-f:]+\])(?::\d{1,5})?"
+# A path and a query, in the characters of a URI but for `#` and `*`.
 _REST: Final = r"(?:[/?][!$-)+-;=?-\[\]_a-z~]*)?"
 _WEB: Final = re.compile(rf"https://{_HOST}{_REST}", re.IGNORECASE | re.ASCII)
 _LOOPBACK: Final = re.compile(
@@ -22,7 +24,7 @@ _APP: Final = re.compile(
 
 
 def check_redirect(uri: str) -> None:
-    if len(uri) > 1000 or not _parts(uri, _WEB, _LOOPBACK, _APP):
+    if len(uri) > _LONGEST or not _parts(uri, _WEB, _LOOPBACK, _APP):
         raise JujuError(
             ErrorCode.INVALID_INPUT,
             f"{clipped(uri)!r} cannot be a redirect URI.",
@@ -33,6 +35,11 @@ def check_redirect(uri: str) -> None:
 def is_registered(uri: str, registered: tuple[str, ...]) -> bool:
     """Exactly, but for the port on loopback, which a program cannot know beforehand."""
     return _without_port(uri) in map(_without_port, registered)
+
+
+def is_on_the_web(uri: str) -> bool:
+    """As against a program on the browser's own machine."""
+    return bool(_WEB.fullmatch(uri))
 
 
 def origin_of(url: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -10,6 +11,7 @@ from jujucore.access.consent import Consent
 from jujucore.access.grants import Grants
 from jujucore.access.logins import Logins
 from jujucore.access.profiles import ProfileCaps
+from jujucore.access.queued import cancel_queued_jobs
 from jujucore.access.redirects import origin_of
 from jujucore.access.table import AccessTable
 from jujucore.access.worktrees import WorktreeTable
@@ -20,6 +22,9 @@ from jujucore.marks import Clock, digest_of
 from jujucore.policy import Approvals, Audit, Scope
 from jujucore.store import Store
 
+if TYPE_CHECKING:
+    from jujucore.access.keys import SigningKey
+
 
 @attrs.frozen
 class ClientSummary(Client):
@@ -27,7 +32,7 @@ class ClientSummary(Client):
     scopes: tuple[Scope, ...]
     logins: int
     workspaces: int
-    #: Of all that deleting it would end.
+    #: Of its logins and access, so that `delete` can tell if they changed since they were shown.
     digest: str
 
 
@@ -56,6 +61,7 @@ class Access:
         self._approvals = approvals
         self._settings = settings
         self._folder = folder
+        self._clock = clock
 
     @property
     def public_url(self) -> str | None:
@@ -74,6 +80,12 @@ class Access:
         with self._store.transaction(durable=True):
             self._store.write("UPDATE installation SET public_url = ?", origin)
             self._audit.record_decision(workspace_id, "public_url", origin or "none")
+
+    def signing_key(self, *, anew: bool = False) -> "SigningKey":
+        """The key for access tokens. Those that an earlier one signed are void after `anew`."""
+        from jujucore.access.keys import load_key
+
+        return load_key(self._store, self._folder, anew=anew)
 
     def summaries(self, workspace_id: str) -> list[ClientSummary]:
         return [self.summary(client.client_id, workspace_id) for client in self.clients.all()]
@@ -100,6 +112,7 @@ class Access:
         with self._store.transaction(durable=True):
             self.consent.withdraw_all(self.clients.get(client_id).client_id)
             self._approvals.deny_open(principal=client_id)
+            cancel_queued_jobs(self._store, self._clock(), client_id)
             self._audit.record_decision(workspace_id, "revoke", client_id)
             return self.logins.end_all(client_id)
 

@@ -10,12 +10,14 @@ from typing import Final
 
 import attrs
 
+from jujucore.access.queued import cancel_queued_jobs
 from jujucore.access.scopes import scopes_in
 from jujucore.fs.births import birthmark
 from jujucore.marks import Clock, moment
 from jujucore.policy import Audit, Scope
 from jujucore.store import Row, Store
 
+# In the year 6325. A much later time could not become a `datetime`.
 _LAST_SECOND: Final = 2**37
 
 
@@ -29,7 +31,7 @@ class Validity(StrEnum):
 
 @attrs.frozen
 class Entry:
-    """One that expires is a grant. One that does not is what a login gives."""
+    """One principal's access to one workspace. A grant expires; what a login gives does not."""
 
     principal: str
     workspace_id: str
@@ -77,6 +79,11 @@ class AccessTable:
         """No scopes is no access. With `until`, it holds only for the folder that is there now."""
         text = " ".join(scopes)
         with self._store.transaction(durable=True):
+            if (
+                Scope.EXEC in self.scopes(principal, workspace_id)
+                and Scope.EXEC not in text.split()
+            ):
+                cancel_queued_jobs(self._store, self._clock(), principal, workspace_id)
             sql = "DELETE FROM access WHERE principal = ? AND workspace_id = ?"
             self._store.write(sql, principal, workspace_id)
             if text:

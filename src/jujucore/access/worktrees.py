@@ -17,9 +17,9 @@ class Worktree:
     name: str
     branch: str
     principal: str
-    #: The checkout's top.
+    #: The top of the checkout.
     folder: Path
-    #: The workspace's, which lies as far below that as its parent's does in its own checkout.
+    #: The workspace's root: below `folder` if the parent is a subfolder of its repository.
     root: Path
     #: Of its root and its parent's, so that it lapses when either is replaced.
     birthmark: str

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
@@ -14,14 +15,21 @@ from jujucore.workspace import Workspace
 
 @attrs.frozen
 class Door:
+    """A workspace that a principal may enter, and with which scopes until when."""
+
     workspace_id: str
     name: str
     root: Path
     epoch: str
     scopes: frozenset[Scope]
     expires_at: datetime | None = None
-    #: Of a worktree.
+    #: Set for a worktree.
     parent_id: str | None = None
+
+
+class _Given(NamedTuple):
+    scopes: frozenset[Scope]
+    expires_at: datetime | None
 
 
 @attrs.frozen
@@ -32,7 +40,7 @@ class Doors:
     _salt: str
 
     def all(self, principal: Principal) -> list[Door]:
-        """The served one first, if it is among them."""
+        """The served workspace comes first, if the principal may enter it."""
         access, here = self._installation.access, self._served.workspace_id
         if principal.is_owner:
             known = access.grants.around(here)
@@ -42,7 +50,7 @@ class Doors:
         return [door for each in dict.fromkeys(known) if (door := self.to(principal, each))]
 
     def to(self, principal: Principal, workspace_id: str) -> Door | None:
-        """None, whatever the reason."""
+        """None if there is no way in. It says no more, so that ids cannot be probed."""
         served, installation = self._served, self._installation
         if not (workspace_id.isascii() and (given := self._given(principal, workspace_id))):
             return None
@@ -65,9 +73,7 @@ class Doors:
         parent_root = self._installation.root_of(worktree.parent_id)
         return worktree.birthmark == joint_birthmark(worktree.root, parent_root)
 
-    def _given(
-        self, principal: Principal, workspace_id: str
-    ) -> tuple[frozenset[Scope], datetime | None] | None:
+    def _given(self, principal: Principal, workspace_id: str) -> _Given | None:
         if given := self._given_directly(principal, workspace_id):
             return given
         worktree = self._installation.access.worktrees.find(workspace_id)
@@ -75,14 +81,12 @@ class Doors:
             return self._given_directly(principal, worktree.parent_id)
         return None
 
-    def _given_directly(
-        self, principal: Principal, workspace_id: str
-    ) -> tuple[frozenset[Scope], datetime | None] | None:
+    def _given_directly(self, principal: Principal, workspace_id: str) -> _Given | None:
         is_served = workspace_id == self._served.workspace_id
         if principal.is_owner or (is_served and not principal.is_remote):
-            return frozenset(Scope), None
+            return _Given(frozenset(Scope), None)
         entry = self._installation.access.table.live(principal.name, workspace_id)
         # A login lets a client into a folder only while that is the one being served.
         if entry and (is_served or entry.is_grant or not principal.is_remote):
-            return frozenset(entry.scopes), entry.expires_at
+            return _Given(frozenset(entry.scopes), entry.expires_at)
         return None

@@ -2,21 +2,21 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import attrs
 
 from jujucore.automation.reach import Reach
-from jujucore.automation.runner import Part, Runner
+from jujucore.automation.runner import Runner
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.births import birthmark
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.host.doors import Door, Doors
 from jujucore.host.pool import Pool
+from jujucore.host.unattended import Unattended
 from jujucore.marks import new_id
 from jujucore.policy import Principal
 from jujucore.spelling import some_of
@@ -37,42 +37,20 @@ class Host:
         self.closed = threading.Event()
         self._pool = Pool(self.installation.settings.limits)
         self._salt = new_id("host")
-        #: By the id that was served or named when each began.
+        #: Calls in flight, by the id of the workspace that each named, or that was served then.
         self._leases = Counter[str]()
         self._closing = False
         self._switching = False
-        self._is_pool_tied = False
+        self._pool_will_close = False
         self._changed = threading.Condition()
-        self._schedules: Schedules | None = None
-        self._portfolios: Portfolios | None = None
         self._reach = Reach(
-            *(self.installation, self.lease, self.standing),
-            *(lambda: self.workspace.workspace_id, lambda: self.is_ready),
+            self.installation,
+            self.lease,
+            self.principal_in,
+            lambda: self.workspace.workspace_id,
+            lambda: self.is_ready,
         )
-
-    @property
-    def schedules(self) -> "Schedules":
-        from jujucore.automation.schedules import Schedules
-
-        with self._changed:
-            self._schedules = self._schedules or Schedules(self._reach)
-            return self._schedules
-
-    @cached_property
-    def runner(self) -> Runner:
-        """Moves unattended work along, from its `start` until the host is drained."""
-
-        def finds(rows: str) -> Callable[[], object]:
-            return partial(self.installation.store.row, f"SELECT 1 FROM {rows} LIMIT 1")
-
-        schedules = Part(lambda: self.schedules.tick(), finds("schedules"), self._close_schedules)
-        # Steps end with their workspaces' jobs, in `close`.
-        steps = Part(lambda: self.portfolios.tick(), finds("portfolios WHERE ended_at IS NULL"))
-        return Runner([schedules, steps], lambda: self.is_ready)
-
-    def hold_clients_to(self, profile: Profile | None) -> None:
-        """A server's `--profile` counts for the unattended work that it does."""
-        self._reach.profile = profile
+        self._unattended = Unattended(self._reach)
 
     def __enter__(self) -> Self:
         return self
@@ -81,23 +59,42 @@ class Host:
         self.close()
 
     @property
-    def is_ready(self) -> bool:
-        return not (self._closing or self._switching)
+    def schedules(self) -> "Schedules":
+        return self._unattended.schedules
 
     @property
     def portfolios(self) -> "Portfolios":
-        from jujucore.automation.portfolios import Portfolios
+        return self._unattended.portfolios
 
-        with self._changed:
-            self._portfolios = self._portfolios or Portfolios(self._reach)
-            return self._portfolios
+    @property
+    def runner(self) -> Runner:
+        """Moves schedules and portfolios along, from its `start` until the host is drained."""
+        return self._unattended.runner
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it takes calls. One for a granted folder needs no `has_root`."""
+        return not (self._closing or self._switching)
+
+    @property
+    def has_root(self) -> bool:
+        """False once the served folder has been moved, removed or replaced."""
+        try:
+            self.workspace.fs.locate(".")
+        except JujuError:
+            return False
+        return True
+
+    def hold_clients_to(self, profile: Profile | None) -> None:
+        """Make a server's `--profile` count for the unattended work that it does."""
+        self._reach.profile = profile
 
     def workspaces(self, principal: Principal) -> list[Door]:
         """Those that the principal may use. None is opened for it."""
         return self._doors.all(principal)
 
-    def standing(self, principal: Principal, ws: Workspace) -> Principal:
-        """It has there only the scopes that both it and its access have."""
+    def principal_in(self, principal: Principal, ws: Workspace) -> Principal:
+        """The principal, with only those of its scopes that its access to the workspace gives."""
         door = self._doors.to(principal, ws.workspace_id)
         return attrs.evolve(principal, scopes=principal.scopes & (door.scopes if door else set()))
 
@@ -121,7 +118,7 @@ class Host:
         try:
             with ExitStack() as held:
                 if workspace_id is None:
-                    yield self._first(principal, doors, served, held)
+                    yield self._enter_default(principal, doors, served, held)
                 elif door := doors.to(principal, workspace_id):
                     yield self._enter(door, served, held)
                 else:
@@ -161,23 +158,20 @@ class Host:
 
     def drain(self) -> None:
         """Take no more calls, cut short those that wait, and let the rest finish."""
-        if runner := vars(self).get("runner"):
-            runner.close()
-        self._close_schedules()  # While their runs can still be reached.
+        self._unattended.stop()
         with self._changed:
             self._closing = True
             self._changed.wait_for(lambda: not self._switching)
         self.workspace.interrupt()
         while True:
-            self._pool.interrupt()  # Again, for one that was still being opened.
+            self._pool.interrupt()  # In each round, as one may have opened since the last.
             with self._changed:
                 if self._changed.wait_for(lambda: not self._leases, timeout=1):
                     return
 
     def close(self) -> None:
         self.drain()
-        if self._portfolios:
-            self._portfolios.close()
+        self._unattended.close()
         self.workspace.close()
         self.closed.set()
 
@@ -185,14 +179,10 @@ class Host:
     def _doors(self) -> Doors:
         return Doors(self.installation, self.workspace, self._salt)
 
-    def _close_schedules(self) -> None:
-        if self._schedules:
-            self._schedules.close()
-
     def _epoch_of(self, ws: Workspace) -> str:
         return self._doors.epoch(ws.workspace_id, birthmark(ws.root))
 
-    def _first(
+    def _enter_default(
         self, principal: Principal, doors: Doors, served: Workspace, held: ExitStack
     ) -> Workspace:
         if not doors.to(principal, served.workspace_id):
@@ -206,16 +196,16 @@ class Host:
             return served
         with self._changed:
             # Nobody closes the host that `Toolbox(ws)` makes, so the pool ends with the workspace.
-            if not self._is_pool_tied:
+            if not self._pool_will_close:
                 self.workspace.close_with(self._pool.close)
-                self._is_pool_tied = True
+                self._pool_will_close = True
         return held.enter_context(self._pool.hold(door.epoch, lambda: self._open(door)))
 
     def _open(self, door: Door) -> Workspace:
         try:
             ws = self.workspace.beside(door.root)
         except JujuError as error:
-            # These would name the root.
+            # Their messages name the root, which a refusal must not reveal.
             if error.code in (ErrorCode.NOT_FOUND, ErrorCode.PATH_DENIED):
                 raise _mismatch() from None
             raise

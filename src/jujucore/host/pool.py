@@ -21,7 +21,7 @@ _LOOKS_PER_IDLE_TIME: Final = 4
 @attrs.define(eq=False)
 class _Seat:
     ws: Workspace | None = None
-    #: Its own, so that a slow opening holds up no call to another.
+    #: One for each seat, so that a slow opening holds up no call to another workspace.
     opening: threading.Lock = attrs.Factory(threading.Lock)
     leases: int = 0
     used_at: float = attrs.Factory(time.monotonic)
@@ -39,7 +39,7 @@ class Pool:
         self._seats: dict[str, _Seat] = {}
         self._guard = threading.Lock()
         self._closed = threading.Event()
-        self._keeper: threading.Thread | None = None
+        self._sweeper: threading.Thread | None = None
 
     def open_ones(self) -> list[Workspace]:
         with self._guard:
@@ -50,10 +50,10 @@ class Pool:
         with self._guard:
             seat = self._seats.setdefault(epoch, _Seat())
             seat.leases += 1
-            if self._keeper is None:
-                keeper = threading.Thread(target=self._keep, name="workspaces", daemon=True)
-                keeper.start()
-                self._keeper = keeper
+            if self._sweeper is None:
+                sweeper = threading.Thread(target=self._sweep, name="workspaces", daemon=True)
+                sweeper.start()
+                self._sweeper = sweeper
         try:
             with seat.opening:
                 is_new, seat.ws = seat.ws is None, seat.ws or open_()
@@ -65,14 +65,14 @@ class Pool:
                 seat.leases, seat.used_at = seat.leases - 1, time.monotonic()
 
     def give_up(self, epoch: str) -> Workspace | None:
-        """With its jobs and calls in flight. It is the caller's to close."""
+        """Hand an open workspace, with its jobs and calls, to the caller, who must close it."""
         with self._guard:
             seat = self._seats.pop(epoch, _Seat())
         with seat.opening:
             return seat.ws
 
     def interrupt(self) -> None:
-        """All at once, as each may take its time to end a job."""
+        """Interrupt all in parallel, as each may take its time to end a job."""
         work = ((ws.interrupt, ws) for ws in self.open_ones())
         threads = [threading.Thread(target=_attempt, args=each) for each in work]
         for thread in threads:
@@ -82,19 +82,19 @@ class Pool:
 
     def close(self) -> None:
         self._closed.set()
-        if keeper := self._keeper:
-            keeper.join()
+        if sweeper := self._sweeper:
+            sweeper.join()
         with self._guard:
             seats, self._seats = self._seats, {}
         _close(list(seats.values()))
 
-    def _keep(self) -> None:
+    def _sweep(self) -> None:
         while not self._closed.wait(self._limits.workspace_idle_ms / 1000 / _LOOKS_PER_IDLE_TIME):
             if self._close_idle():
                 gc.collect()  # A workspace is full of cycles, and an idle process never collects.
 
     def _close_idle(self) -> bool:
-        """Those that have been idle for long, and the least used of those past the limit."""
+        """Close the long idle, and the least recently used past the limit. True if any closed."""
         now, limits, leaving = time.monotonic(), self._limits, []
         with self._guard:
             for epoch, seat in sorted(self._seats.items(), key=lambda pair: pair[1].used_at):

@@ -53,7 +53,7 @@ _CURRENT: Final = """
                 AND (expires_at <= ? OR a.policy_version != w.policy_version),
             'expired',
             status
-        ) AS now
+        ) AS status_now
         FROM approvals a JOIN workspaces w ON w.id = a.workspace_id
     )
 """
@@ -125,7 +125,7 @@ class Approvals:
 
     def pending(self, workspace_id: str | None = None) -> list[Approval]:
         """Oldest first."""
-        where = "now = 'pending' AND workspace_id = coalesce(?, workspace_id)"
+        where = "status_now = 'pending' AND workspace_id = coalesce(?, workspace_id)"
         return self._select(where, workspace_id)
 
     def approve(self, approval_id: str, *, always: bool = False) -> Approval:
@@ -138,14 +138,12 @@ class Approvals:
                     " full sandbox that does not ask for the network.",
                     recovery="Approve it once.",
                 )
-            sql = "SELECT 1 FROM approvals WHERE id = ? AND digest = standing_digest"
-            always = always or self._store.row(sql, approval_id) is not None
-            approval = self._answer(
-                approval_id, "approve" + "_always" * always, ApprovalStatus.APPROVED
-            )
+            always = always or self._is_proposal(approval_id)
+            decision = "approve_always" if always else "approve"
+            approval = self._answer(approval_id, decision, ApprovalStatus.APPROVED)
             if always:
                 self.standing.add(approval_id)
-                # It is then no longer good for one run with the network.
+                # The call as it was asked may have had the network, which `always` does not give.
                 self._store.write("UPDATE approvals SET digest = '' WHERE id = ?", approval_id)
         return approval
 
@@ -157,12 +155,15 @@ class Approvals:
         return self._answer(approval_id, "deny", ApprovalStatus.DENIED)
 
     def retract(self, approval_id: str) -> None:
-        """Whoever proposed no longer wants it, be it waiting or standing."""
+        """Close a proposal, waiting or standing, once what it asked for is over or cancelled."""
         self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
-        self._store.write("UPDATE approvals SET status = 'used' WHERE id = ?", approval_id)
+        self._store.write(
+            "UPDATE approvals SET status = iif(status = 'approved', 'used', 'denied') WHERE id = ?",
+            approval_id,
+        )
 
     def deny_open(self, *, workspace_id: str | None = None, principal: str | None = None) -> None:
-        """A workspace's, a principal's, or its own there, that wait or are approved and unused."""
+        """Deny what waits or is approved and unused: in a workspace, of a principal, or both."""
         assert workspace_id is not None or principal is not None
         self._store.write(
             "UPDATE approvals SET status = 'denied' WHERE status IN ('pending', 'approved')"
@@ -172,6 +173,10 @@ class Approvals:
 
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM approvals WHERE expires_at < ?", older_than)
+
+    def _is_proposal(self, approval_id: str) -> bool:
+        sql = "SELECT 1 FROM approvals WHERE id = ? AND digest = standing_digest"
+        return self._store.row(sql, approval_id) is not None
 
     def _answer(self, approval_id: str, decision: str, status: ApprovalStatus) -> Approval:
         with self._store.transaction(durable=True):
@@ -200,7 +205,7 @@ class Approvals:
     def _check_room(self, operation: Operation) -> None:
         (waiting,) = self._store.rows(
             f"SELECT count(*) FROM ({_CURRENT})"
-            " WHERE now = 'pending' AND workspace_id = ? AND principal = ?",
+            " WHERE status_now = 'pending' AND workspace_id = ? AND principal = ?",
             *(self._clock(), operation.workspace_id, operation.principal.name),
         )[0]
         if waiting >= self._limits.pending_approvals:
@@ -225,7 +230,7 @@ def _approval(row: Row) -> Approval:
         workspace_id=row["workspace_id"],
         principal=row["principal"],
         tool=row["tool"],
-        status=ApprovalStatus(row["now"]),
+        status=ApprovalStatus(row["status_now"]),
         reason=row["reason"],
         preview=row["preview"],
         requested_at=moment(row["requested_at"]),

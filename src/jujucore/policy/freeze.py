@@ -4,24 +4,20 @@ It is an `flock`, so it holds across processes and ends with its holder. All the
 repository, and all the workspaces inside one, share it.
 """
 
-import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
-from jujucore.fs.repository import Repository
+from jujucore.policy.repository_locks import lock_name, wait_for_lock
 from jujucore.store import locks
-
-_POLL_SECONDS: Final = 0.002
 
 
 class Freeze:
-    """`.freeze` is held by the freezer alone. Work in flight shares `.work`, and is waited for."""
+    """Two lock files: the freezer holds `.freeze`, and waits until no work holds `.work`."""
 
     def __init__(self, fs: WorkspaceFS, folder: Path) -> None:
         self._fs = fs
@@ -37,9 +33,12 @@ class Freeze:
         return getattr(self._thread, "is_exempt", False)
 
     @property
-    def key(self) -> str:
-        """The same for all workspaces that share this freeze."""
-        return self._path("").name
+    def repository(self) -> str:
+        """A name that is the same for all workspaces that share this freeze."""
+        try:
+            return lock_name(self._fs.root)
+        except OSError:  # The root is gone, and jobs that began in it must still end.
+            return "{}-{}".format(*self._fs.identity)
 
     def check(self) -> None:
         if self.is_held:
@@ -48,17 +47,14 @@ class Freeze:
     @contextmanager
     def hold(self) -> Iterator[None]:
         """Begins when the work in flight has ended. `BUSY` if another holds it."""
-        path, deadline = self._path(".freeze"), time.monotonic() + self._wait_seconds
-        # Those who only ask take the lock for an instant.
-        while (lock := locks.try_lock(path)) is None:
-            if locks.is_taken(path) or time.monotonic() > deadline:
-                raise _frozen()
-            time.sleep(_POLL_SECONDS)
+        path = self._path(".freeze")
+        deadline = time.monotonic() + self._fs.limits.lock_wait_ms / 1000
+        # `is_held` takes the lock for an instant, and only that is worth waiting for.
+        if (lock := wait_for_lock(path, deadline, lambda: locks.is_taken(path))) is None:
+            raise _frozen()
         try:
-            while (drained := locks.try_lock(path.with_suffix(".work"))) is None:
-                if time.monotonic() > deadline:
-                    raise JujuError(ErrorCode.BUSY, "A change is still being written.")
-                time.sleep(_POLL_SECONDS)
+            if (drained := wait_for_lock(path.with_suffix(".work"), deadline)) is None:
+                raise JujuError(ErrorCode.BUSY, "A change is still being written.")
             locks.release(drained)
             yield
         finally:
@@ -87,22 +83,8 @@ class Freeze:
         finally:
             self._thread.is_exempt = before
 
-    @property
-    def _wait_seconds(self) -> float:
-        return self._fs.limits.lock_wait_ms / 1000
-
     def _path(self, suffix: str) -> Path:
         return self._folder / f"{self.repository}{suffix}"
-
-    @property
-    def repository(self) -> str:
-        """A name that all its worktrees share. A folder outside any repository has its own."""
-        device, inode = self._fs.identity
-        if repository := Repository.around(self._fs.root):
-            with suppress(OSError):
-                shared = os.stat(repository.folders[1])
-                device, inode = shared.st_dev, shared.st_ino
-        return f"{device}-{inode}"
 
 
 def _frozen() -> JujuError:

@@ -1,4 +1,4 @@
-"""The owner's yes to one exact command, for as long as it stays the same."""
+"""The owner's lasting yes to one exact command, schedule or portfolio."""
 
 from datetime import datetime
 
@@ -13,7 +13,7 @@ from jujucore.store import Row, Store
 
 @attrs.frozen
 class StandingApproval:
-    #: That of the request which it came from.
+    #: The id of the request that it came from.
     approval_id: str
     workspace_id: str
     principal: str
@@ -62,14 +62,6 @@ class StandingApprovals:
             self._store.write("UPDATE approvals SET status = 'denied' WHERE id = ?", approval_id)
             self._audit.record_decision(row["workspace_id"], "drop", approval_id)
         return _standing(row)
-
-    def retire(self, approval_id: str) -> None:
-        """What it was asked for is over, be it answered or not."""
-        self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
-        self._store.write(
-            "UPDATE approvals SET status = iif(status = 'approved', 'used', 'denied') WHERE id = ?",
-            approval_id,
-        )
 
     def drop_all(self, principal: str) -> None:
         self._store.write("DELETE FROM standing_approvals WHERE principal = ?", principal)

@@ -39,7 +39,7 @@ class Policy:
 
     @property
     def is_disabled(self) -> bool:
-        """Whether tools may only read here, and cancel. A worktree is with its parent."""
+        """Whether tools may only read and cancel here. Disabling a parent covers its worktrees."""
         sql = f"SELECT 1 FROM workspaces WHERE id IN (?1, {_PARENT}) AND is_disabled != 0"
         return self._store.row(sql, self._workspace_id) is not None
 
@@ -69,7 +69,7 @@ class Policy:
         return self._approvals.approve(self.approval(approval_id).approval_id, always=always)
 
     def standing(self) -> list[StandingApproval]:
-        """The commands that were approved for always."""
+        """The commands, schedules and portfolios whose approval lasts until it is dropped."""
         return self._approvals.standing.of(self._workspace_id)
 
     def drop(self, approval_id: str) -> StandingApproval:

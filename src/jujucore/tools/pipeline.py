@@ -163,7 +163,7 @@ class Invocation:
         wanted = workspace_id if isinstance(workspace_id, str) else None
         ws = lease.enter_context(self._host.lease(self._caller.principal, wanted))
         self._operation.workspace_id = ws.workspace_id
-        principal = self._host.standing(self._caller.principal, ws)
+        principal = self._host.principal_in(self._caller.principal, ws)
         self._caller = Caller(principal, self._caller.trust, self._caller.profile)
         if not principal.scopes:
             recovery = "Log in again, or ask the owner to run `juju auth access` there."

@@ -1,4 +1,4 @@
-"""Who gets into the console, and that an answer is to the question that was on screen."""
+"""The console's routes, and who gets in."""
 
 from collections.abc import Callable, Iterator, Mapping
 from importlib import resources
@@ -16,9 +16,12 @@ from jujucore import ErrorCode, JujuError
 from jujucore.config.documents import parse_json
 from jujucore.marks import hash_of_secret, new_secret
 from jujucore.shapes import compact_json
-from jujuhttp.console.api import Api
-from jujuhttp.endpoint import Modes
-from jujuhttp.guards import Guard, Refusal, check_host_and_origin, is_forwarded, small_body
+from jujuhttp.bounds import small_body
+from jujuhttp.console.actions import Actions
+from jujuhttp.console.views import Views
+from jujuhttp.guards import Guard, check_host_and_origin, credentials, is_forwarded
+from jujuhttp.modes import Modes
+from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site, loopback_hosts
 
 _TYPES: Final = {
@@ -35,7 +38,8 @@ _STATUSES: Final = {
 
 class Console:
     def __init__(self, site: Site, modes: Modes, port: int) -> None:
-        self._api = Api(site, modes)
+        self._views = Views(site, modes)
+        self._actions = Actions(site, modes)
         self._port = port
         self._clock = site.host.installation.clock
         self._seconds = site.limits.console_ms / 1000
@@ -65,16 +69,16 @@ class Console:
         check_host_and_origin(headers, hosts, {f"http://{host}" for host in hosts})
 
     async def _call(self, request: Request) -> Response:
-        capability = request.headers.get("authorization", "").removeprefix("Bearer ")
+        capability = credentials(request.headers, "Bearer") or ""
         if self._capabilities.get(hash_of_secret(capability), 0) <= self._clock():
-            raise Refusal(
-                401, "capability", "This link has expired. `juju console` gives a new one."
-            )
-        work: Callable[[str, Mapping[str, Any]], Any] = self._api.read
+            description = "This link has expired. `juju console` gives a new one."
+            challenge = {"WWW-Authenticate": 'Bearer realm="juju console"'}
+            raise Refusal(401, "capability", description, challenge)
+        work: Callable[[str, Mapping[str, Any]], Any] = self._views.read
         given: Any = dict(request.query_params)
         if request.method == "POST":
             try:
-                work, given = self._api.act, parse_json(await small_body(request))
+                work, given = self._actions.act, parse_json(await small_body(request))
             except ValueError:
                 given = None
             if not isinstance(given, dict):

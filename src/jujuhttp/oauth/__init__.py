@@ -2,7 +2,7 @@
 
 from starlette.routing import Route
 
-from jujuhttp.guards import Rate
+from jujuhttp.bounds import Rate
 from jujuhttp.oauth.authorizing import Authorizing
 from jujuhttp.oauth.discovery import discovery_routes
 from jujuhttp.oauth.granting import Granting

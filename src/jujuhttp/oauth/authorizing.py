@@ -8,14 +8,16 @@ import anyio
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from jujucore.access import Asked, Client, RequestStatus
+from jujucore.access import Client, LoginTerms, RequestStatus
 from jujucore.access.redirects import is_registered
 from jujucore.access.scopes import scopes_in
 from jujucore.policy import Scope
-from jujuhttp.guards import Rate, Refusal, is_forwarded
+from jujuhttp.bounds import Rate
+from jujuhttp.guards import is_forwarded
 from jujuhttp.oauth import pages
-from jujuhttp.oauth.forms import parameters
+from jujuhttp.oauth.forms import check_resource, parameters
 from jujuhttp.oauth.registering import Registering
+from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site, loopback_hosts
 
 _COOKIE: Final = "juju_login"
@@ -31,6 +33,7 @@ class Authorizing:
         self._registering = registering
 
     async def begin(self, request: Request) -> Response:
+        _refuse_head(request)
         # Until the client and its callback are known to belong together, nothing is sent there.
         try:
             self._attempts.take()
@@ -40,15 +43,13 @@ class Authorizing:
         except Refusal as refusal:
             return pages.problem(refusal.status, refusal.description, refusal.headers)
         try:
-            asked = self._asked(client, redirect_uri, given)
+            terms = self._terms(client, redirect_uri, given)
         except Refusal as refusal:
             state = given.get("state", "")[:_LONGEST_STATE]
-            return self._back(
-                redirect_uri, state, error=refusal.error, error_description=refusal.description
-            )
+            return self._turn_away(client.client_id, redirect_uri, state, refusal)
         workspace_id = self._site.host.workspace.workspace_id
         request_id, browser = await anyio.to_thread.run_sync(
-            self._consent.request, asked, workspace_id
+            self._consent.request, terms, workspace_id
         )
         is_local_name = request.headers["host"].lower() in loopback_hosts(self._site.port)
         response = RedirectResponse(page := f"/authorize/{request_id}", 303)
@@ -64,8 +65,7 @@ class Authorizing:
         return response
 
     def wait(self, request: Request) -> Response:
-        if request.method == "HEAD":  # It would use up the one redirect that carries the code.
-            raise Refusal(405, "invalid_request", "This page is for a browser.", {"Allow": "GET"})
+        _refuse_head(request)
         visit = self._consent.visit(
             request.path_params["request_id"], request.cookies.get(_COOKIE, "")
         )
@@ -73,30 +73,30 @@ class Authorizing:
             return pages.problem(404, "This login has expired, or was begun in another browser.")
         login, code = visit
         if code:
-            return self._back(login.redirect_uri, login.state, code=code)
+            return RedirectResponse(self._callback(login.redirect_uri, login.state, code=code), 303)
         if login.status is RequestStatus.DENIED:
-            return self._back(login.redirect_uri, login.state, error="access_denied")
+            denial = Refusal(403, "access_denied", "The owner has denied this login.")
+            return self._turn_away(login.client_id, login.redirect_uri, login.state, denial)
         if login.status is RequestStatus.PENDING:
             return pages.waiting(login)
         return pages.problem(410, "This login is complete. You can close this page.")
 
-    def _asked(self, client: Client, redirect_uri: str, given: dict[str, str]) -> Asked:
-        if given.get("response_type") != "code":
+    def _terms(self, client: Client, redirect_uri: str, given: dict[str, str]) -> LoginTerms:
+        if "response_type" not in given:
+            raise Refusal(400, "invalid_request", "response_type is missing.")
+        if given["response_type"] != "code":
             raise Refusal(400, "unsupported_response_type", "response_type must be code.")
         challenge = given.get("code_challenge", "")
         if given.get("code_challenge_method") != "S256" or not _CHALLENGE.fullmatch(challenge):
             raise Refusal(400, "invalid_request", "PKCE with S256 is required.")
         if len(given.get("state", "")) > _LONGEST_STATE:
             raise Refusal(400, "invalid_request", "state is too long.")
-        if not self._site.is_resource(given.get("resource", self._site.resource)):
-            raise Refusal(
-                400, "invalid_target", f"The only resource here is {self._site.resource}."
-            )
+        check_resource(self._site, given)
         named = set(given.get("scope", "").split()) - {"offline_access"}
         scopes = scopes_in(" ".join(named)) if named else tuple(Scope)
         if not scopes:
             raise Refusal(400, "invalid_scope", f"The scopes here are {' '.join(Scope)}.")
-        return Asked(
+        return LoginTerms(
             client.client_id,
             redirect_uri,
             scopes,
@@ -105,17 +105,32 @@ class Authorizing:
             given.get("state"),
         )
 
-    def _back(self, redirect_uri: str, state: str | None, **answer: str) -> Response:
-        query = urlencode(
-            {**answer, **({"state": state} if state else {}), "iss": self._site.issuer}
+    def _turn_away(
+        self, client_id: str, redirect_uri: str, state: str | None, why: Refusal
+    ) -> Response:
+        back = self._callback(
+            redirect_uri, state, error=why.error, error_description=why.description
         )
-        return RedirectResponse(f"{redirect_uri}{'&' if '?' in redirect_uri else '?'}{query}", 303)
+        if self._site.access.clients.may_redirect(client_id, redirect_uri):
+            return RedirectResponse(back, 303)
+        return pages.problem(why.status, why.description, back=back)
+
+    def _callback(self, redirect_uri: str, state: str | None, **answer: str) -> str:
+        """With the issuer, by RFC 9207."""
+        query = {**answer, **({"state": state} if state else {}), "iss": self._site.issuer}
+        return f"{redirect_uri}{'&' if '?' in redirect_uri else '?'}{urlencode(query)}"
+
+
+def _refuse_head(request: Request) -> None:
+    """Starlette runs a GET route for HEAD too, which would begin a login or use up its code."""
+    if request.method == "HEAD":
+        raise Refusal(405, "invalid_request", "This page is for a browser.", {"Allow": "GET"})
 
 
 def _redirect_uri(client: Client, named: str | None) -> str:
     if named is None and len(client.redirect_uris) == 1:
         return client.redirect_uris[0]
-    if named is None or len(named) > 1000 or not is_registered(named, client.redirect_uris):
+    if named is None or not is_registered(named, client.redirect_uris):
         raise Refusal(
             400, "invalid_request", "The callback is not one that this client registered."
         )

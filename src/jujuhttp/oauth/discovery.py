@@ -53,6 +53,7 @@ def discovery_routes(site: Site, tokens: Tokens) -> list[Route]:
 
     return [
         route("oauth-authorization-server", server),
+        # For MCP clients that look only here. RFC 9728 would have this one name the origin.
         route("oauth-protected-resource", resource),
         route("oauth-protected-resource/mcp", resource),
         route("jwks.json", tokens.public_keys),

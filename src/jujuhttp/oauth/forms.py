@@ -2,7 +2,8 @@
 
 from urllib.parse import parse_qsl
 
-from jujuhttp.guards import Refusal
+from jujuhttp.refusal import Refusal
+from jujuhttp.site import Site
 
 
 def parameters(encoded: bytes) -> dict[str, str]:
@@ -15,3 +16,9 @@ def parameters(encoded: bytes) -> dict[str, str]:
     if any(found[name] != value for name, value in pairs):
         raise Refusal(400, "invalid_request", "A parameter is given twice.")
     return found
+
+
+def check_resource(site: Site, given: dict[str, str]) -> None:
+    """RFC 8707. Older clients name none, and there is only one."""
+    if not site.is_resource(given.get("resource", site.resource)):
+        raise Refusal(400, "invalid_target", f"The only resource here is {site.resource}.")

@@ -11,11 +11,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from jujucore.access import Login
-from jujucore.access.scopes import scopes_in
 from jujucore.policy import Scope
-from jujuhttp.guards import Rate, Refusal, small_body
-from jujuhttp.oauth.forms import parameters
+from jujuhttp.bounds import Rate, small_body
+from jujuhttp.guards import credentials
+from jujuhttp.oauth.discovery import GRANT_TYPES
+from jujuhttp.oauth.forms import check_resource, parameters
 from jujuhttp.oauth.tokens import Tokens
+from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site
 
 _VERIFIER: Final = re.compile(r"[A-Za-z0-9._~-]{43,128}")
@@ -50,8 +52,7 @@ class Granting:
 
     def _client_id(self, request: Request, form: _Form) -> str:
         client_id, secret = form.get("client_id", ""), form.get("client_secret")
-        kind, _, encoded = request.headers.get("authorization", "").partition(" ")
-        if kind.lower() == "basic":
+        if (encoded := credentials(request.headers, "Basic")) is not None:
             try:
                 client_id, secret = map(
                     unquote_plus, base64.b64decode(encoded).decode().split(":", 1)
@@ -59,17 +60,14 @@ class Granting:
             except ValueError:
                 client_id = ""
         if not self._access.clients.is_authentic(client_id, secret):
-            challenge = {"WWW-Authenticate": 'Basic realm="juju"'} if encoded else {}
+            challenge = {"WWW-Authenticate": 'Basic realm="juju"'}
             raise Refusal(
                 401, "invalid_client", "The client is not known, or its secret is wrong.", challenge
             )
         return client_id
 
     def _grant(self, client_id: str, form: _Form) -> dict[str, Any]:
-        if not self._site.is_resource(form.get("resource", self._site.resource)):
-            raise Refusal(
-                400, "invalid_target", f"The only resource here is {self._site.resource}."
-            )
+        check_resource(self._site, form)
         match form:
             case {"grant_type": "authorization_code", "code": code, "code_verifier": verifier}:
                 login, refresh_token = self._for_code(
@@ -80,7 +78,7 @@ class Granting:
                 login, scopes, refresh_token = self._for_refresh(
                     client_id, old, form.get("scope", "")
                 )
-            case {"grant_type": kind} if kind not in ("authorization_code", "refresh_token"):
+            case {"grant_type": kind} if kind not in GRANT_TYPES:
                 raise Refusal(400, "unsupported_grant_type", "That grant type is not offered.")
             case _:
                 raise Refusal(400, "invalid_request", "A parameter is missing.")
@@ -108,9 +106,7 @@ class Granting:
     ) -> tuple[Login, tuple[Scope, ...], str]:
         login = self._access.logins.of_token(old)
         if login and (login.client_id, login.resource) == (client_id, self._site.resource):
-            # Clients repeat what they first asked for, though the owner may have given less.
-            wanted = scopes_in(asked) or login.scopes
-            if not (scopes := tuple(scope for scope in login.scopes if scope in wanted)):
+            if not (scopes := login.scopes_among(asked)):
                 raise Refusal(400, "invalid_scope", "The login has none of those scopes.")
             if new := self._access.logins.rotate(old):
                 return login, scopes, new
@@ -124,6 +120,8 @@ class Granting:
             raise Refusal(400, "invalid_request", "token is missing.")
         found = self._tokens.login_of(form["token"])
         login = found[0] if found else self._access.logins.of_token(form["token"])
-        if login and login.client_id == client_id:
+        if login and login.client_id != client_id:
+            raise Refusal(400, "invalid_grant", "The token is not yours.")
+        if login:
             self._access.logins.end(login.login_id)
         return {}

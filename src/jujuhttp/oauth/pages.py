@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping
 from html import escape
 from typing import Final
+from urllib.parse import urlsplit
 
 from starlette.responses import HTMLResponse
 
@@ -32,6 +33,7 @@ This page then goes on by itself.</p>
 <dt>Check phrase</dt><dd class="phrase">{escape(login.phrase)}</dd>
 <dt>Request</dt><dd>{escape(login.id)}</dd>
 <dt>Client</dt><dd>{escape(login.client_name)}</dd>
+<dt>Callback</dt><dd>{escape(login.redirect_uri)}</dd>
 <dt>Asks for</dt><dd>{escape(" ".join(login.scopes))}</dd>
 </dl>"""
     return _page(
@@ -40,9 +42,13 @@ This page then goes on by itself.</p>
 
 
 def problem(
-    status: int, description: str, headers: Mapping[str, str] | None = None
+    status: int, description: str, headers: Mapping[str, str] | None = None, *, back: str = ""
 ) -> HTMLResponse:
-    return _page(status, "This login cannot go on", f"<p>{escape(description)}</p>", headers or {})
+    """`back` is a callback to which the browser goes only if its user chooses to."""
+    body = f"<p>{escape(description)}</p>"
+    if back:
+        body += f'<p><a href="{escape(back)}">Go back to {escape(urlsplit(back).netloc)}</a></p>'
+    return _page(status, "This login cannot go on", body, headers or {})
 
 
 def _page(

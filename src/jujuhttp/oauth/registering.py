@@ -11,10 +11,11 @@ from starlette.responses import JSONResponse, Response
 
 from jujucore import ErrorCode, JujuError
 from jujucore.access import Client, ClientKind
-from jujucore.config.documents import parse_json
+from jujucore.access.metadata import ClientMetadata, is_document_url
 from jujucore.web import fetch_public
-from jujuhttp.guards import Rate, Refusal, small_body
+from jujuhttp.bounds import Rate, small_body
 from jujuhttp.oauth.discovery import AUTH_METHODS, GRANT_TYPES
+from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site
 
 #: From an https URL to the document there. It raises `JujuError`.
@@ -22,10 +23,8 @@ Fetcher = Callable[[str], bytes]
 
 _DOCUMENT_BYTES: Final = 16 * 1024
 _DOCUMENT_SECONDS: Final = 5
-_FRESH_SECONDS: Final = 3600
-_DOCUMENT_URL: Final = re.compile(
-    r"https://[a-z0-9.-]+(?::\d{1,5})?(?:/(?!\.\.?(?:/|$))[\w.~%-]+)+/?", re.ASCII
-)
+# RFC 6749 allows only printable ASCII in a description, and no quote or backslash.
+_UNFIT_FOR_DESCRIPTION: Final = re.compile(r'[^ -~]|["\\]')
 
 
 class Registering:
@@ -44,7 +43,7 @@ class Registering:
             raise Refusal(403, "access_denied", "The owner has switched registration off.")
         self._attempts.take()
         metadata = _metadata(await small_body(request))
-        method = metadata.get("token_endpoint_auth_method") or "client_secret_basic"
+        method = metadata.auth_method or "client_secret_basic"
         if method not in AUTH_METHODS:
             description = f"token_endpoint_auth_method must be one of {', '.join(AUTH_METHODS)}."
             raise Refusal(400, "invalid_client_metadata", description)
@@ -65,13 +64,12 @@ class Registering:
     async def client(self, client_id: str) -> Client:
         """The one that asks to log in."""
         known = self._clients.find(client_id)
-        if len(client_id) <= 200 and _DOCUMENT_URL.fullmatch(client_id):
+        if is_document_url(client_id):
             if not self._site.settings.client_documents:
                 raise Refusal(
                     400, "invalid_client", "The owner has switched metadata documents off."
                 )
-            now = self._site.host.installation.clock()
-            if known is None or now - known.registered_at.timestamp() > _FRESH_SECONDS:
+            if known is None or not self._clients.is_fresh(known):
                 return await anyio.to_thread.run_sync(
                     self._from_document, client_id, limiter=self._fetching
                 )
@@ -85,43 +83,29 @@ class Registering:
         try:
             metadata = _metadata(self._fetch(url))
         except JujuError:
-            # Why not would tell a stranger which names and ports exist around this machine.
+            # The cause would tell a stranger which names and ports exist around this machine.
             raise Refusal(
                 400, "invalid_client", "The client's document could not be fetched."
             ) from None
-        offered = metadata.get("token_endpoint_auth_methods_supported")
-        methods = [
-            metadata.get("token_endpoint_auth_method", "none"),
-            *(offered if isinstance(offered, list) else []),
-        ]
-        if metadata.get("client_id") != url or "none" not in methods:
+        if not metadata.is_document_for(url):
             description = (
                 "The client's document must name its own address, and allow the method none."
             )
             raise Refusal(400, "invalid_client", description)
         return self._add(metadata, kind=ClientKind.DOCUMENT, document_url=url)[0]
 
-    def _add(self, metadata: dict[str, Any], **how: Any) -> tuple[Client, str | None]:
+    def _add(self, metadata: ClientMetadata, **how: Any) -> tuple[Client, str | None]:
         try:
-            return self._clients.add(
-                metadata.get("client_name") or "", metadata["redirect_uris"], **how
-            )
+            return self._clients.add(metadata.name, metadata.redirect_uris, **how)
         except JujuError as error:
-            if error.code is ErrorCode.INVALID_INPUT:
-                raise Refusal(
-                    400, "invalid_redirect_uri", f"{error.message} {error.recovery}"
-                ) from None
-            raise
+            if error.code is not ErrorCode.INVALID_INPUT:
+                raise
+            description = _UNFIT_FOR_DESCRIPTION.sub("?", f"{error.message} {error.recovery}")
+            raise Refusal(400, "invalid_redirect_uri", description) from None
 
 
-def _metadata(raw: bytes) -> dict[str, Any]:
-    try:
-        found = parse_json(raw)
-    except ValueError:
-        found = None
-    match found:
-        case {"redirect_uris": list(uris)} if all(isinstance(uri, str) for uri in uris):
-            if isinstance(found.get("client_name") or "", str):
-                return dict(found)
+def _metadata(raw: bytes) -> ClientMetadata:
+    if metadata := ClientMetadata.parse(raw):
+        return metadata
     description = "The metadata must be a JSON object with redirect_uris, a list of strings."
     raise Refusal(400, "invalid_client_metadata", description)

@@ -11,7 +11,6 @@ from jujucore.access import Login
 from jujucore.access.scopes import scopes_in
 from jujucore.marks import new_id
 from jujucore.policy import Principal, Scope
-from jujuhttp.oauth.keys import signing_key
 from jujuhttp.site import Site
 
 _TYPE: Final = "at+jwt"
@@ -23,9 +22,9 @@ class Tokens:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._clock = site.host.installation.clock
-        self._key_id, self._key = signing_key(site.host.installation)
+        self._key_id, self._key = site.access.signing_key()
         self._public = self._key.public_key()
-        # Only a good signature is remembered, since a bad one raises.
+        # A bad token raises, and so cannot push good ones out of the cache.
         self._signed = lru_cache(maxsize=1024)(self._decode)
 
     @property
@@ -69,6 +68,7 @@ class Tokens:
         return Principal(login.client_id, scopes, is_remote=True)
 
     def _decode(self, token: str, issuer: str, resource: str) -> dict[str, Any]:
+        # `verify` checks the expiry, on the installation's clock and outside the cache.
         required = ["iss", "aud", "exp", "client_id", "sid", "scope"]
         decoded = jwt.decode_complete(
             token,

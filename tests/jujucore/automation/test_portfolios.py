@@ -301,7 +301,7 @@ def test_a_runner_loads_nothing_until_there_is_work(world):
     host = world.new_host()
     for part in host.runner._parts:
         part.turn()
-    assert (host._schedules, host._portfolios) == (None, None)
+    assert (host._unattended._schedules, host._unattended._portfolios) == (None, None)
 
 
 def test_a_runner_anywhere_takes_on_a_local_clients_portfolio_and_stops_at_once(sandboxed):

@@ -11,9 +11,10 @@ from contextlib import suppress
 import pytest
 
 from jujucore import Host, JujuError, Toolbox, __version__
-from jujucore.host import ControlSocket, LiveServer, Served
+from jujucore.host import ControlSocket, FrontEnd, LiveServer
 from jujucore.policy import OWNER
-from tests.support import Project, Tools, eventually, new_mark, refused, running
+from tests.forked import ForkingProject
+from tests.support import Tools, eventually, new_mark, refused, running
 from tests.web import Site
 
 
@@ -29,7 +30,8 @@ def other_folder(project):
 
 def test_status_stop_and_kill_reach_both_kinds_of_server(project):
     other, mark = other_folder(project), new_mark()
-    stdio, site = project.serve("--bypass"), Site.in_process(project, "--root", str(other))
+    stdio = project.serve("--bypass")
+    site = Site.in_process(project, "--root", str(other), popen=project.popen)
     stdio.call("run_command", command=f"sleep {mark}", waitMs=0)
     found = {each["transport"]: each for each in statuses(project)}
     assert (found["stdio"]["pid"], found["stdio"]["jobs"]) == (stdio.process.pid, 1)
@@ -53,11 +55,13 @@ def test_a_dead_servers_socket_is_swept_and_a_mute_one_is_not_called_stopped(pro
     dead.process.kill()
     dead.process.wait()
     stuck.process.send_signal(signal.SIGSTOP)
+    project.constants["jujucore.host.live.ANSWER_SECONDS"] = 0.1
     try:
         with ThreadPoolExecutor() as pool:
             killed, stopped = pool.map(project.juju, ["kill", "stop"])
     finally:
         stuck.process.send_signal(signal.SIGCONT)
+    project.constants.clear()
     assert (killed.returncode, killed.stdout) == (1, "")
     assert "was not stopped" in killed.stderr
     assert (stopped.returncode, "did not answer" in stopped.stderr) == (1, True)
@@ -66,7 +70,7 @@ def test_a_dead_servers_socket_is_swept_and_a_mute_one_is_not_called_stopped(pro
 
 def test_a_state_folder_with_a_long_path_and_nonsense_on_the_socket(tmp_path, monkeypatch):
     (base := tmp_path / ("long" * 40)).mkdir()
-    with Project(base) as project:
+    with ForkingProject(base) as project:
         monkeypatch.setenv("JUJU_CONFIG_DIR", str(project.state))
         server = project.serve()
         monkeypatch.chdir(project.state / "sockets")
@@ -123,7 +127,7 @@ def test_one_servers_jobs_keep_all_of_a_folders_servers_from_switching(project):
     other, jobs = other_folder(project), {}
     for _ in range(2):
         host = project.enter_context(Host(project.open()))
-        project.enter_context(ControlSocket(host, Served("stdio", host.drain, lambda: "edit")))
+        project.enter_context(ControlSocket(host, FrontEnd("stdio", host.drain, lambda: "edit")))
         jobs[host.workspace.epoch] = host.workspace.jobs
     jobs[LiveServer.all()[-1].status.workspace_epoch].start(["sleep", "99"])
     assert "Jobs are running" in project.juju("switch", str(other)).stderr

@@ -10,6 +10,7 @@ from jujucore.policy import OWNER
 from tests.support import Tools, eventually, new_mark, refused, running, snapshot
 
 WRITE = {"path": "a", "content": "x"}
+SLEEP = "echo up; exec sleep 99"
 
 
 @pytest.fixture
@@ -124,6 +125,23 @@ def test_revoking_takes_back_that_clients_approvals_there_alone(ws, grants, othe
     assert waiting == [("one", False), ("two", True), ("two", False)]
 
 
+def test_revoking_cancels_queued_jobs_there_and_lets_a_running_one_end(project, other):
+    ws = project.open(limits={"running_jobs": 1})
+    tools, grants = Tools(Toolbox(ws)), ws.installation.access.grants
+    there = grants.add(other, "script").workspace_id
+    ws.installation.policy(there).set_trust("trusted")
+    begun, queued = (
+        tools.ok("run_command", command=command, waitMs=0, workspaceId=there)["jobId"]
+        for command in ("touch began; until [ -e go ]; do sleep 0.01; done", "touch ran")
+    )
+    assert eventually((other / "began").exists)
+    grants.revoke(other)
+    (other / "go").touch()
+    with ws.beside(other) as owners:
+        assert [owners.jobs.wait(job).status for job in (begun, queued)] == ["exited", "cancelled"]
+    assert not (other / "ran").exists()
+
+
 def test_a_grant_is_bounded_and_bad_ones_are_refused(project, grants, other, home):
     for duration, seconds in {
         "90s": 90,
@@ -152,7 +170,8 @@ def test_a_grant_is_bounded_and_bad_ones_are_refused(project, grants, other, hom
 
 def test_a_disabled_workspace_is_read_and_takes_no_new_work(ws, tools):
     changeset_id = tools.ok("write_file", **WRITE)["changesetId"]
-    job_id = tools.ok("run_command", command="sleep 99", waitMs=0)["jobId"]
+    job_id = tools.ok("run_command", command=SLEEP, waitMs=0)["jobId"]
+    ws.jobs.wait(job_id, until="up")
     ws.policy.set_disabled(True)
     for error in (
         tools.error("write_file", **WRITE, dryRun=True),
@@ -231,7 +250,7 @@ def test_jobs_anywhere_count_and_end_at_the_close_even_if_broken(ws, grants, oth
 def test_switching_to_a_granted_folder_keeps_its_jobs_and_epoch(project, ws, grants, other):
     host = project.enter_context(Host(ws))
     with host.lease(OWNER, grants.add(other, "script").workspace_id) as there:
-        job = there.jobs.start("sleep 99")
+        job = there.jobs.wait(there.jobs.start(SLEEP).job_id, until="up")
         assert host.switch(other) is there
     tools = Tools(Toolbox(host))
     assert listed(tools) == ["other"]

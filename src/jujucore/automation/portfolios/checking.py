@@ -33,7 +33,7 @@ def release(work: Work, step: Step, *places: Workspace) -> None:
         return ws.verify.gate(selection, 0, by=work.by, is_frozen=True)
 
     with ExitStack() as frozen:
-        freezes = {ws.freeze.key: ws.freeze for ws in places}
+        freezes = {ws.freeze.repository: ws.freeze for ws in places}
         for key in sorted(freezes):
             frozen.enter_context(freezes[key].hold())
         if work.pauses(step.id):

@@ -1,35 +1,40 @@
 """The key that signs access tokens. It is made once, and again only when the owner says so."""
 
 import os
-from typing import Final
+from pathlib import Path
+from typing import Final, NamedTuple
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from jujucore import ErrorCode, Installation, JujuError
-from jujucore.errors import os_errors
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, OsDisk
 from jujucore.marks import hash_of
+from jujucore.store import Store
 
 KEY_FILE: Final = "signing-key.pem"
 
 
-def signing_key(
-    installation: Installation, *, anew: bool = False
-) -> tuple[str, ec.EllipticCurvePrivateKey]:
-    """Its id, and the key. The store remembers the id, and so knows when the file is lost."""
-    store, path = installation.store, installation.folder / KEY_FILE
+class SigningKey(NamedTuple):
+    key_id: str
+    private: ec.EllipticCurvePrivateKey
+
+
+def load_key(store: Store, state_folder: Path, *, anew: bool) -> SigningKey:
+    """The store remembers the key's id, and so knows when the file is lost or swapped."""
+    path = state_folder / KEY_FILE
     with store.transaction(durable=True):
         known = store.rows("SELECT key_id FROM installation")[0][0]
         if anew or (known is None and not path.exists()):
-            _write_new(installation)
+            _write_new(state_folder)
         try:
             if path.stat().st_mode & 0o077:
                 raise ValueError("others may read it")
             key = serialization.load_pem_private_key(path.read_bytes(), None)
             if not (isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name == "secp256r1"):
                 raise ValueError("it is not a P-256 key")
-            key_id = hash_of(repr(key.public_key().public_numbers().x).encode())[7:23]
+            digest = hash_of(repr(key.public_key().public_numbers().x).encode())
+            key_id = digest.removeprefix("sha256:")[:16]
             if not anew and known not in (None, key_id):
                 raise ValueError("it is not the key that was made here")
         except (OSError, ValueError, TypeError) as error:
@@ -40,17 +45,17 @@ def signing_key(
                 recovery="Restore it with mode 0600, or make another with `juju auth new-key`.",
             ) from None
         store.write("UPDATE installation SET key_id = ?", key_id)
-    return key_id, key
+    return SigningKey(key_id, key)
 
 
-def _write_new(installation: Installation) -> None:
+def _write_new(state_folder: Path) -> None:
     pem = ec.generate_private_key(ec.SECP256R1()).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     disk, temporary = OsDisk(), f"{KEY_FILE}.{os.urandom(4).hex()}"
     with (
         os_errors("write the signing key"),
-        Folder(disk, disk.open_root(installation.folder), ".") as state,
+        Folder(disk, disk.open_root(state_folder), ".") as state,
     ):
         with state.create(temporary, 0o600) as file:
             file.write([pem])

@@ -1,0 +1,56 @@
+"""What a client says of itself: when it registers (RFC 7591), or in a document at its own id."""
+
+import re
+from typing import Final, Self
+
+import attrs
+
+from jujucore.config.documents import parse_json
+
+_LONGEST_URL: Final = 200
+# https with a path, and with no login, dot segment, query or fragment.
+_DOCUMENT_URL: Final = re.compile(
+    r"https://[a-z0-9.-]+(?::\d{1,5})?(?:/(?!\.\.?(?:/|$))[\w.~%-]+)+/?", re.ASCII
+)
+
+
+def is_document_url(client_id: str) -> bool:
+    return len(client_id) <= _LONGEST_URL and bool(_DOCUMENT_URL.fullmatch(client_id))
+
+
+@attrs.frozen
+class ClientMetadata:
+    """All of it is the client's own claim."""
+
+    name: str
+    redirect_uris: tuple[str, ...]
+    client_id: object
+    #: How it wants to prove itself at the token endpoint, and how else it can.
+    auth_method: object
+    other_auth_methods: tuple[object, ...]
+
+    @classmethod
+    def parse(cls, raw: bytes) -> Self | None:
+        """None unless it is a JSON object with a list of callbacks, and any name is text."""
+        try:
+            found = parse_json(raw)
+        except ValueError:
+            return None
+        if not isinstance(found, dict):
+            return None
+        name, uris = found.get("client_name") or "", found.get("redirect_uris")
+        if not (isinstance(uris, list) and all(isinstance(text, str) for text in (name, *uris))):
+            return None
+        others = found.get("token_endpoint_auth_methods_supported")
+        return cls(
+            name,
+            tuple(uris),
+            found.get("client_id"),
+            found.get("token_endpoint_auth_method"),
+            tuple(others) if isinstance(others, list) else (),
+        )
+
+    def is_document_for(self, url: str) -> bool:
+        """It must name its own address. Being public, it can have no secret: PKCE must do."""
+        needs_no_secret = self.auth_method in (None, "none") or "none" in self.other_auth_methods
+        return self.client_id == url and needs_no_secret

@@ -1,0 +1,29 @@
+"""The trust mode, profile and surface that a server was started with."""
+
+import attrs
+
+from jujucore import Host, Profile, Surface, Toolbox, Trust
+from jujucore.config import chosen
+from jujucore.policy import Principal
+
+
+@attrs.define
+class Modes:
+    """None means the saved setting."""
+
+    trust: Trust | None
+    profile: Profile | None
+    surface: Surface
+
+    @classmethod
+    def of(cls, host: Host, trust: str | None, profile: str | None, surface: str | None) -> "Modes":
+        return cls(
+            chosen(Trust, trust) if trust else None,
+            chosen(Profile, profile) if profile else None,
+            chosen(Surface, surface or host.installation.settings.tool_surface or Surface.COMPACT),
+        )
+
+    def toolbox(self, host: Host, principal: Principal | str = "local") -> Toolbox:
+        return Toolbox(
+            host, principal=principal, trust=self.trust, profile=self.profile, surface=self.surface
+        )

@@ -1,0 +1,1 @@
+from tests.forked import project  # noqa: F401
