@@ -19,7 +19,10 @@ from tests.support import JUJU, Project, Server
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    [__name__, "jujucli.app", "jujucore.changes", "jujucore.jobs", "jujuhttp", "jujustdio"]
+    [
+        *(__name__, "jujucli.app", "jujuhttp", "jujustdio", "sqlite_utils"),
+        *(f"jujucore.{name}" for name in ("code.service", "git", "notes", "verify")),
+    ]
 )
 
 

@@ -49,9 +49,9 @@ def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
 
 
-def go(page, section):
-    page.get_by_role("link", name=section).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(section)
+def go(page, link, section=None):
+    page.get_by_role("link", name=link).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(section or link)
 
 
 def test_an_edit_is_approved_by_keyboard_then_seen_in_history_and_undone(project, site, page):
@@ -75,7 +75,7 @@ def test_an_edit_is_approved_by_keyboard_then_seen_in_history_and_undone(project
     assert login.call("edit_file", **edit)["ok"]
 
     page.reload()
-    go(page, "History")
+    go(page, "cart.py", "History")
     page.get_by_text("cart.py").click()
     expect(page.locator(".removed")).to_have_text("-    return sum(prices[1:])")
     picture(page, "history")

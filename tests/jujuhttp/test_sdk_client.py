@@ -10,11 +10,14 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.support import IS_LONG_RUN
 from tests.web import Site, certificate, proxy
 
 
-@pytest.mark.parametrize("mode", ["legacy", "auto"])
-@pytest.mark.parametrize("tunnelled", [False, True], ids=["loopback", "tunnel"])
+@pytest.mark.parametrize(
+    ("mode", "tunnelled"),
+    [("legacy", False), ("auto", True), *[("legacy", True), ("auto", False)] * IS_LONG_RUN],
+)
 def test_it_logs_in_edits_refreshes_and_survives_a_restart(project, clock, mode, tunnelled):
     pem = certificate(project.base / "tunnel.pem")
     tunnel = project.enter_context(proxy(pem))

@@ -4,17 +4,19 @@ import { block, button, diff, el, fill, live, notify, tag, time, warnings } from
 
 const PAGE = 40;
 
+export const changesetSummary = ({ files, fileCount, ...each }) => [
+  tag(each.undoes ? "undo" : each.source),
+  el("code.grow", files.map((file) => file.path).join(", "), fileCount > files.length && ` and ${fileCount - files.length} more`),
+  each.status !== "committed" && tag(each.status, "wary"),
+  el("bdi.faint", each.clientName),
+  time(each.createdAt),
+];
+
 export function history(api) {
   return foldedList(api, "history", {
     empty: "No file has been changed through JUJU yet.",
     id: (each) => each.changesetId,
-    summary: ({ files, fileCount, ...each }) => [
-      tag(each.undoes ? "undo" : each.source),
-      el("code.grow", files.map((file) => file.path).join(", "), fileCount > files.length && ` and ${fileCount - files.length} more`),
-      each.status !== "committed" && tag(each.status, "wary"),
-      el("bdi.faint", each.clientName),
-      time(each.createdAt),
-    ],
+    summary: changesetSummary,
     detail: "changeset",
     body: ({ changesetId: id, undoable = true, ...each }) => {
       const undo = async () => notify(["Undone.", ...(await api.post("undo", { id }))].join(" "));
