@@ -12,8 +12,6 @@ from tests.web import Site, listening
 
 MARKUP = "<img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-# The page asks the server for news once a second.
-IMPATIENT = "const wait = setTimeout; setTimeout = (go, ms) => wait(go, ms === 1000 ? 200 : ms);"
 SOURCE = "def total(prices):\n    return sum(prices[1:])\n"
 
 expect.set_options(timeout=20_000)
@@ -29,7 +27,6 @@ def chromium():
 @pytest.fixture
 def page(chromium):
     with chromium.new_context(viewport={"width": 1100, "height": 720}) as context:
-        context.add_init_script(IMPATIENT)
         faults = []
         context.on("weberror", lambda event: faults.append(event.error))
         context.on("dialog", faults.append)
