@@ -1,6 +1,6 @@
 """`juju portfolio`: run steps across several projects, and settle what waits for the owner."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final
@@ -17,13 +17,11 @@ from jujucore.automation.portfolios import (
     Portfolio,
     Portfolios,
     PortfolioStatus,
+    Register,
     StepOp,
     StepState,
     StepStatus,
 )
-from jujucore.automation.portfolios.loading import load
-from jujucore.automation.portfolios.records import Records
-from jujucore.policy import OWNER
 from jujucore.shapes import to_wire
 
 _COLOURS: Final = {"succeeded": "green", "failed": "red", "running": "cyan", "pending": None}
@@ -44,9 +42,9 @@ def _subcommand(name: str) -> Callable[[Callable[..., Any]], click.Command]:
 def run(file: Path, dry_run: bool) -> None:
     """Run a TOML or JSON portfolio. The exit status is 0 only if every step has succeeded."""
     with Installation() as installation:
-        blueprint = load(file, installation)
-        roots = [installation.root_of(place) for place in blueprint.steps[0].places]
-    with _hosted(roots) as portfolios:
+        blueprint = (register := Register(installation)).read(file)
+        folder = register.folder_to_serve(blueprint)
+    with _hosted(folder) as portfolios:
         if dry_run:
             preview = portfolios.preview(blueprint)
             report({"preview": preview}, render.diff(preview))
@@ -58,8 +56,7 @@ def run(file: Path, dry_run: bool) -> None:
 def list_portfolios() -> None:
     """List the portfolios, newest first."""
     with Installation() as installation:
-        records = Records(installation)
-        found = [records.get(each) for each in records.ids(OWNER)]
+        found = Register(installation).list()
     rows = [(p.portfolio_id, p.status, _done(p), p.principal, p.name) for p in found]
     report([to_wire(each) for each in found], render.table(rows))
 
@@ -69,8 +66,8 @@ def list_portfolios() -> None:
 def show(portfolio_id: str) -> None:
     """Show how a portfolio's steps and changes stand."""
     with Installation() as installation:
-        found = (records := Records(installation)).get(portfolio_id)
-        is_left = found.status.is_moving and not records.is_driven(portfolio_id)
+        found = (register := Register(installation)).get(portfolio_id)
+        is_left = found.status.is_moving and not register.is_driven(portfolio_id)
     heading = f"{word(found.name, bold=True)}, by {word(found.principal)}"
     report(to_wire(found), [heading, *_lines(found).values(), *_ending(found)])
     if is_left:
@@ -106,20 +103,16 @@ def cancel(portfolio_id: str) -> None:
 
 
 @contextmanager
-def _hosted(roots: Sequence[Path | None]) -> Iterator[Portfolios]:
-    root = next((root for root in roots if root and root.is_dir()), ".")
-    with Host(Workspace.open(root)) as host:
+def _hosted(folder: Path | None) -> Iterator[Portfolios]:
+    with Host(Workspace.open(folder or ".")) as host:
         yield host.portfolios
 
 
 @contextmanager
 def _hosting(portfolio_id: str) -> Iterator[Portfolios]:
     with Installation() as installation:
-        steps = (records := Records(installation)).get(portfolio_id).steps
-        # A client's login counts only for the served folder.
-        places = [records.home(portfolio_id), *(p for step in steps for p in step.workspaces)]
-        roots = [*map(installation.root_of, places)]
-    with _hosted(roots) as portfolios:
+        folder = Register(installation).folder_to_serve(portfolio_id)
+    with _hosted(folder) as portfolios:
         yield portfolios
 
 

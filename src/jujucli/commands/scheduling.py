@@ -13,8 +13,7 @@ from jujucli.base import Group, command, open_workspace, report, wants_json
 from jujucli.durations import Duration
 from jujucli.terminal import word
 from jujucore import Host
-from jujucore.automation.schedules import Run, RunStatus, Schedule, ScheduleSpec
-from jujucore.automation.schedules.review import when
+from jujucore.automation.schedules import Run, RunStatus, Schedule, ScheduleSpec, when
 from jujucore.shapes import to_wire
 
 _ID: Final = click.argument("schedule_id", metavar="ID")

@@ -4,6 +4,7 @@ import click
 
 from jujucli import render, terminal
 from jujucli.base import command, open_workspace, report
+from jujucli.durations import Duration
 from jujucore.shapes import to_wire
 from jujucore.verify import Verdict
 
@@ -15,7 +16,9 @@ from jujucore.verify import Verdict
 @click.option("--last", is_flag=True, help="Run nothing; show how the newest run stands now.")
 @click.option("--id", "verification_id", metavar="ID", help="The same for this run.")
 @click.option("--release", is_flag=True, help="Check that HEAD is fit to release.")
-@click.option("--timeout-ms", type=click.IntRange(1), help="For each task; default 30 minutes.")
+@click.option(
+    "--timeout", "timeout_ms", type=Duration(), metavar="TIME", help="For each task; default 30m."
+)
 def verify(
     tasks: tuple[str, ...],
     files: tuple[str, ...],

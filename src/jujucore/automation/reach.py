@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Final
 
 import attrs
 
@@ -10,6 +11,9 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.policy import OWNER, Action, Principal
 from jujucore.workspace import Workspace
+
+#: How `Reach.enter` says that the principal may not be there.
+NO_ACCESS: Final = (ErrorCode.FORBIDDEN, ErrorCode.WORKSPACE_MISMATCH)
 
 
 @attrs.frozen
@@ -26,11 +30,12 @@ class Mandate:
 
 @attrs.define
 class Reach:
-    """What a host hands in."""
+    """A host hands in its own methods, since it stands in a higher layer."""
 
     installation: Installation
     #: It raises once access has ended.
     lease: Callable[[Principal, str], AbstractContextManager[Workspace]]
+    #: The principal, with only the scopes that it has in that workspace.
     standing: Callable[[Principal, Workspace], Principal]
     #: The id of the served workspace.
     served: Callable[[], str]
@@ -68,8 +73,12 @@ class Reach:
         """To see work to its end, whatever has become of its principal."""
         return self.lease(OWNER, workspace_id)
 
-    def is_for_another(self, mandate: Mandate, workspace_id: str) -> bool:
-        """Whether a login is its only way in, which counts only for that folder's own server."""
+    def tree_digest(self, workspace_id: str) -> str:
+        with self.as_owner(workspace_id) as ws:
+            return ws.verify.tree_digest()
+
+    def is_for_another_server(self, mandate: Mandate, workspace_id: str) -> bool:
+        """A login without a grant counts only in a process that serves that folder."""
         access, name = self.installation.access, mandate.principal.name
         if not mandate.principal.is_remote:
             return False

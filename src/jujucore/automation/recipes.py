@@ -1,37 +1,40 @@
-"""Commands that are held to their recipes, however long they wait in the queue."""
+"""A project's tasks as commands that are held to their recipes, however long they are queued."""
 
 from collections.abc import Sequence
 
 import attrs
 
-from jujucore.jobs import Command
+from jujucore.jobs import Command, Priority
 from jujucore.verify import Selection, TaskChoice
-from jujucore.verify.service import check_has_tasks
 from jujucore.workspace import Workspace
 
 
-def task_command(
-    ws: Workspace, choice: TaskChoice, args: Sequence[str], timeout_ms: int | None
-) -> Command:
-    task = ws.project.task(choice.task_id, choice.recipe_digest)
-    command = ws.jobs.prepare(task.command_with(args), cwd=task.cwd, timeout_ms=timeout_ms)
-    command = attrs.evolve(command, recipe=(task.recipe_digest, task.definition))
-    return _held(ws, command, task.task_id, task.recipe_digest)
+@attrs.frozen(kw_only=True)
+class Recipes:
+    """It prepares commands, and starts none."""
 
+    ws: Workspace
+    priority: Priority
+    is_offline: bool
+    timeout_ms: int | None
 
-def selection_of(ws: Workspace, choices: Sequence[TaskChoice], timeout_ms: int | None) -> Selection:
-    selection = ws.verify.prepare(choices, timeout_ms=timeout_ms)
-    check_has_tasks(selection)
-    commands = (
-        _held(ws, command, task.result.task_id, task.result.recipe_digest)
-        for task, command in zip(selection.tasks, selection.commands, strict=True)
-    )
-    return attrs.evolve(selection, commands=tuple(commands))
+    def command(self, choice: TaskChoice, args: Sequence[str]) -> Command:
+        ws = self.ws
+        task = ws.project.task(choice.task_id, choice.recipe_digest)
+        command = ws.jobs.prepare(task.command_with(args), cwd=task.cwd, timeout_ms=self.timeout_ms)
+        command = attrs.evolve(command, recipe=(task.recipe_digest, task.definition))
+        return self._held(command, TaskChoice(task.task_id, task.recipe_digest))
 
+    def selection(self, choices: Sequence[TaskChoice]) -> Selection:
+        selection = self.ws.verify.prepare(choices, timeout_ms=self.timeout_ms)
+        selection.check_has_tasks()
+        commands = tuple(map(self._held, selection.commands, selection.choices))
+        return attrs.evolve(selection, commands=commands)
 
-def _held(ws: Workspace, command: Command, task_id: str, recipe_digest: str) -> Command:
-    def recheck() -> None:
-        ws.policy.check_enabled()
-        ws.project.task(task_id, recipe_digest)
+    def _held(self, command: Command, choice: TaskChoice) -> Command:
+        def recheck() -> None:
+            self.ws.policy.check_enabled()
+            self.ws.project.task(choice.task_id, choice.recipe_digest)
 
-    return attrs.evolve(command, recheck=recheck)
+        network = command.network and not self.is_offline
+        return attrs.evolve(command, network=network, priority=self.priority, recheck=recheck)

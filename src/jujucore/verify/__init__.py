@@ -2,13 +2,16 @@
 
 from jujucore.verify.release import Blocker, Release, ReleaseManifest
 from jujucore.verify.results import Counts, Failure, TaskChoice, TaskResult, Verdict, Verification
-from jujucore.verify.service import MOST_TASKS, Selection, Verify
+from jujucore.verify.selection import MOST_TASKS, Selection
+from jujucore.verify.service import Verify
+from jujucore.verify.sources import Fingerprint
 
 __all__ = [
     "MOST_TASKS",
     "Blocker",
     "Counts",
     "Failure",
+    "Fingerprint",
     "Release",
     "ReleaseManifest",
     "Selection",

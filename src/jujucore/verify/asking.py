@@ -18,8 +18,19 @@ REPORTS: Final = "JUJU_REPORTS"
 #: The files of `reporters`, which that folder holds.
 REPORTERS: Final = ("juju_unittest.py", "juju_node.mjs")
 
-_PYTEST_SETTINGS: Final = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
-_WRAPPERS: Final = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",)}
+_PYTEST_SETTINGS: Final = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
+_WRAPPERS: Final = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+}
 _MOST_SCRIPTS: Final = 8
 # They run the rest of their arguments.
 _LAUNCHERS: Final = re.compile(

@@ -1,11 +1,10 @@
 """Verifications as rows, which every process can read."""
 
-import json
 from collections.abc import Iterator, Sequence
-from typing import Any, Final
+from typing import Final
 
 import attrs
-import cattrs
+from cattrs.preconf.json import make_converter
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import Clock
@@ -14,6 +13,7 @@ from jujucore.spelling import clipped
 from jujucore.store import Row, Store
 from jujucore.verify.results import TaskResult
 
+_JSON: Final = make_converter()
 _COLUMNS: Final = "id, principal, run, digest, changed, is_settled"
 
 
@@ -33,8 +33,9 @@ class Run:
     not_run: tuple[str, ...]
     baseline_digest: str
     is_whole: bool
-    #: HEAD, if the tree was clean; and the digest of the machine's side.
+    #: HEAD, if the tree was clean.
     commit: str | None
+    #: The digest of its `ReleaseEnvironment`.
     environment: str
     #: The newest changeset when it was launched.
     changeset_id: str | None = None
@@ -84,7 +85,7 @@ class Records:
                 workspace_id=mine,
                 principal=by.name,
                 created_at=self._clock(),
-                run=_packed(run),
+                run=_JSON.dumps(run),
                 digest=run.baseline_digest,
                 files=files,
             )
@@ -97,7 +98,7 @@ class Records:
 
     def begin(self, verification_id: str, run: Run) -> None:
         sql = "UPDATE verifications SET run = ? WHERE id = ? AND NOT is_settled"
-        self._store.write(sql, _packed(run), verification_id)
+        self._store.write(sql, _JSON.dumps(run), verification_id)
 
     def settle(
         self, verification_id: str, run: Run, digest: str, files: bytes, change: Change | None
@@ -106,13 +107,13 @@ class Records:
         self._store.write(
             "UPDATE verifications SET is_settled = 1, run = ?, digest = ?, files = ?,"
             " changed = coalesce(changed, ?) WHERE id = ? AND NOT is_settled",
-            *(_packed(run), digest, files, change and _packed(change), verification_id),
+            *(_JSON.dumps(run), digest, files, change and _JSON.dumps(change), verification_id),
         )
 
     def mark_stale(self, verification_id: str, change: Change) -> None:
         with self._store.transaction(durable=True):
             sql = "UPDATE verifications SET changed = ? WHERE id = ? AND changed IS NULL"
-            self._store.write(sql, _packed(change), verification_id)
+            self._store.write(sql, _JSON.dumps(change), verification_id)
 
     def get(self, verification_id: str, by: Principal) -> Record:
         sql = f"SELECT {_COLUMNS} FROM verifications WHERE workspace_id = ? AND id = ?"
@@ -147,11 +148,7 @@ class Records:
         self._store.write("DELETE FROM verifications WHERE created_at < ?", older_than)
 
 
-def _packed(value: Any) -> str:
-    return json.dumps(attrs.asdict(value))
-
-
 def _record(row: Row) -> Record:
-    run = cattrs.structure(json.loads(row["run"]), Run)
-    change = row["changed"] and cattrs.structure(json.loads(row["changed"]), Change)
+    run = _JSON.loads(row["run"], Run)
+    change = row["changed"] and _JSON.loads(row["changed"], Change)
     return Record(row["id"], run, row["digest"], change, bool(row["is_settled"]))

@@ -1,6 +1,6 @@
 """The release gate. It looks, and runs tasks; it never tags, pushes or publishes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from enum import StrEnum
 
@@ -16,8 +16,9 @@ from jujucore.project import Project
 from jujucore.shapes import to_wire
 from jujucore.spelling import counted, some_of
 from jujucore.verify.records import Record, Records
-from jujucore.verify.results import Counts, Evidence, TaskKind, TaskResult, Verdict, Verification
-from jujucore.verify.runs import Runs, job_ids_of
+from jujucore.verify.results import Counts, Evidence, TaskKind, Verdict, Verification
+from jujucore.verify.runs import Runs
+from jujucore.verify.selection import Selection
 from jujucore.verify.verdicts import verification_of
 
 
@@ -99,8 +100,7 @@ class Gate:
 
     def check(
         self,
-        tasks: Sequence[TaskResult],
-        problem: str | None,
+        selection: Selection,
         launch: Callable[[], str],
         wait_ms: int | None,
         by: Principal,
@@ -111,10 +111,10 @@ class Gate:
                 frozen.enter_context(self._freeze.hold())
             commit, blockers = self._state(by)
             environment = environment_of(self._project)
-            record = self._evidence(tasks, commit, environment, by)
-            if record is None and not (blockers or problem):
+            record = self._evidence(selection, commit, environment, by)
+            if record is None and not (blockers or selection.problem):
                 with self._freeze.exempt():
-                    record = self._finished(self._records.get(launch(), by), wait_ms)
+                    record = self._runs.finish(self._records.get(launch(), by), wait_ms)
                 if not record.is_settled:
                     self._runs.close_at_end(record, frozen.pop_all())
                     message = (
@@ -130,7 +130,8 @@ class Gate:
             found = record and verification_of(*self._runs.checked(record))
         if not found or found.status is not Verdict.PASSED:
             unrun = "No run has passed on this commit. One starts when nothing else blocks."
-            message = f"The run is {found.status}. {found.summary}" if found else problem or unrun
+            unrun = selection.problem or unrun
+            message = f"The run is {found.status}. {found.summary}" if found else unrun
             blockers.append(Blocker(Obstacle.NOT_VERIFIED, message))
         manifest = _manifest(commit, found, environment) if commit and found else None
         ready = not blockers
@@ -177,13 +178,13 @@ class Gate:
 
     def _evidence(
         self,
-        tasks: Sequence[TaskResult],
+        selection: Selection,
         commit: str | None,
         environment: ReleaseEnvironment,
         by: Principal,
     ) -> Record | None:
         """Only the newest run counts, so that no pass is picked from behind a failure."""
-        wanted = {(task.task_id, task.recipe_digest) for task in tasks}
+        wanted = {(task.task_id, task.recipe_digest) for task in selection.choices}
         for record in self._records.newest(by) if commit else ():
             ran = {(task.result.task_id, task.result.recipe_digest) for task in record.run.tasks}
             if record.run.commit == commit and ran & wanted:
@@ -192,14 +193,6 @@ class Gate:
                 has_passed = verification_of(record, is_whole).status is Verdict.PASSED
                 return record if is_same and has_passed else None
         return None
-
-    def _finished(self, record: Record, wait_ms: int | None) -> Record:
-        try:
-            return self._runs.wait(record, wait_ms)
-        except KeyboardInterrupt:
-            for job_id in job_ids_of(record):
-                self._jobs.cancel(job_id, most=1)
-            raise
 
 
 def _manifest(commit: str, found: Verification, environment: ReleaseEnvironment) -> ReleaseManifest:

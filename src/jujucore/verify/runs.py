@@ -95,7 +95,7 @@ class Runs:
         if record.is_settled:
             return record
         deadline = time.monotonic() + (wait_ms or 0) / 1000
-        for job_id in job_ids_of(record):
+        for job_id in _job_ids_of(record):
             left = None if wait_ms is None else int((deadline - time.monotonic()) * 1000)
             if not self._jobs.wait(job_id, left, most=1).status.is_final:
                 return record
@@ -104,6 +104,18 @@ class Runs:
             if not (record := self._records.get(record.verification_id, OWNER)).is_settled:
                 self._settle(record)
         return self._records.get(record.verification_id, OWNER)
+
+    def finish(self, record: Record, wait_ms: int | None) -> Record:
+        """As `wait`, for whoever has started it: Ctrl-C cancels its jobs."""
+        try:
+            return self.wait(record, wait_ms)
+        except KeyboardInterrupt:
+            self.cancel(record, OWNER)
+            raise
+
+    def cancel(self, record: Record, by: Principal) -> None:
+        for job_id in () if record.is_settled else _job_ids_of(record):
+            self._jobs.cancel(job_id, by=by, most=1)
 
     def checked(self, record: Record) -> tuple[Record, bool]:
         """With any change that has come since; and whether the scan for one was whole."""
@@ -177,7 +189,7 @@ class Runs:
         judge = Judge(str(fs.root), now.files, self._read, secrets, fs.limits)
         scratch, tasks = Scratch(fs, self._jobs.sandbox, verification_id), []
         is_shared = sum(map(_may_leave_reports, run.tasks)) > 1
-        for number, (task, job_id) in enumerate(zip(run.tasks, job_ids_of(record), strict=True)):
+        for number, (task, job_id) in enumerate(zip(run.tasks, _job_ids_of(record), strict=True)):
             result = judge.verdict(
                 task,
                 self._jobs.get(job_id),
@@ -200,7 +212,7 @@ class Runs:
         return None
 
 
-def job_ids_of(record: Record) -> list[str]:
+def _job_ids_of(record: Record) -> list[str]:
     return [task.result.job_id for task in record.run.tasks if task.result.job_id]
 
 

@@ -1,58 +1,31 @@
 """`ws.verify`."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Final, TypeAlias
+from functools import partial
 
 import attrs
 
 from jujucore.changes import Changes
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs import Tree, WorkspaceFS
 from jujucore.git import Git
 from jujucore.installation import DAY, Installation
-from jujucore.jobs import Command, Jobs, Priority
+from jujucore.jobs import Jobs
 from jujucore.policy import OWNER, Freeze, Principal
-from jujucore.project import Project, Task
+from jujucore.project import Project
 from jujucore.spelling import some_of
-from jujucore.verify.asking import request_for
-from jujucore.verify.choosing import is_test, usual_tests
-from jujucore.verify.records import Records, Run, Started
+from jujucore.verify.records import Records, Run
 from jujucore.verify.release import Gate, Release, environment_of
 from jujucore.verify.results import (
     CANNOT_PROVE,
-    Counts,
     Freshness,
-    TaskChoice,
-    TaskKind,
-    TaskResult,
     Verdict,
     Verification,
 )
-from jujucore.verify.runs import Runs, job_ids_of
+from jujucore.verify.runs import Runs
+from jujucore.verify.selection import Selection, Selector, Tasks
 from jujucore.verify.sources import Fingerprint
 from jujucore.verify.verdicts import verification_of
-
-Tasks: TypeAlias = Sequence[str | TaskChoice]
-
-MOST_TASKS: Final = 4
-
-
-@attrs.frozen
-class Selection:
-    """Tasks that have all been checked, and are ready to start."""
-
-    tasks: tuple[Started, ...]
-    commands: tuple[Command, ...]
-    not_run: tuple[str, ...]
-    source_digest: str | None
-    #: Why there are no tasks.
-    problem: str | None
-    warnings: tuple[str, ...]
-
-    def offline(self, priority: Priority = Priority.INTERACTIVE) -> "Selection":
-        commands = tuple(attrs.evolve(c, network=False, priority=priority) for c in self.commands)
-        return attrs.evolve(self, commands=commands)
 
 
 class Verify:
@@ -72,12 +45,12 @@ class Verify:
         tests_near: Callable[[Sequence[str]], Sequence[str]],
     ) -> None:
         self._fs = fs
-        self._jobs = jobs
         self._project = project
         self._tests_near = tests_near
         self._clock = installation.clock
         self._records = Records(installation.store, workspace_id, installation.clock)
         self._runs = Runs(fs, tree, changes, jobs, self._records)
+        self._selector = Selector(fs, jobs, project, self._runs.sources)
         self._gate = Gate(changes, jobs, git, project, freeze, self._records, self._runs)
 
     def plan(
@@ -85,7 +58,7 @@ class Verify:
     ) -> Verification:
         """What `run` would do, and the tests nearest to `files`. It starts nothing."""
         plan = self._not_run(self.prepare(tasks, files=files, source_digest=source_digest))
-        if not (present := [path for path in self._located(files) if self._fs.peek(path)]):
+        if not (present := [path for path in self._selector.located(files) if self._fs.peek(path)]):
             return plan
         note = " The nearest tests are found by static imports, and are not enough by themselves."
         nearest = tuple(self._tests_near(present))
@@ -105,12 +78,8 @@ class Verify:
         )
         if chosen.problem:
             return self._not_run(chosen)
-        verification_id = self.launch(chosen)
-        try:
-            return attrs.evolve(self.wait(verification_id), warnings=chosen.warnings)
-        except KeyboardInterrupt:
-            self.cancel(verification_id)
-            raise
+        record = self._runs.finish(self._records.get(self.launch(chosen), OWNER), None)
+        return attrs.evolve(verification_of(*self._runs.checked(record)), warnings=chosen.warnings)
 
     def report(self, verification_id: str | None = None, *, by: Principal = OWNER) -> Verification:
         """As it stands now; by default the newest."""
@@ -129,14 +98,8 @@ class Verify:
         return verification_of(*self._runs.checked(self._runs.wait(record, wait_ms)))
 
     def cancel(self, verification_id: str, *, by: Principal = OWNER) -> Verification:
-        record = self._records.get(verification_id, by)
-        for job_id in () if record.is_settled else job_ids_of(record):
-            self._jobs.cancel(job_id, by=by, most=1)
+        self._runs.cancel(self._records.get(verification_id, by), by)
         return self.report(verification_id, by=by)
-
-    def fingerprint(self) -> Fingerprint:
-        """The visible files by their content. Its digest is the one that evidence binds to."""
-        return self._runs.sources.now()
 
     def release_gate(self, tasks: Tasks = (), *, timeout_ms: int | None = None) -> Release:
         """Whether HEAD is fit to release. It runs the tasks if they have not passed on it yet."""
@@ -152,33 +115,14 @@ class Verify:
         source_digest: str | None = None,
         timeout_ms: int | None = None,
     ) -> Selection:
-        located, known = self._located(files), self._project.summary().tasks
-        chosen, problem = self._named(tasks) or usual_tests(known, located), None
-        if len(chosen) > MOST_TASKS:
-            ids = some_of([task.task_id for task in chosen], 10)
-            chosen, problem = [], f"There are too many test tasks to run them all: {ids}."
-        elif not chosen:
-            others = f" It has {some_of([task.task_id for task in known], 10)}." * bool(known)
-            problem = f"The project has no test task that JUJU knows.{others}"
-        visible = self._files_as(source_digest).files if located or source_digest else {}
-        unseen = [p for p in located if p not in visible and not self._fs.locate(p).is_folder]
-        note = f"Missing, or ignored and so not watched: {some_of(unseen)}."
-        pairs, ids_run = [self._ready(task, timeout_ms) for task in chosen], {*chosen}
-        return Selection(
-            tasks=tuple(task for task, _ in pairs),
-            commands=tuple(command for _, command in pairs),
-            not_run=tuple(task.task_id for task in known if task not in ids_run),
-            source_digest=source_digest,
-            problem=problem,
-            warnings=(note,) * bool(unseen),
-        )
+        return self._selector.select(tasks, files, source_digest, timeout_ms)
 
     def launch(self, selection: Selection, *, by: Principal = OWNER) -> str:
         """Start the jobs, and give the verification's id. Any process can then ask about it."""
-        check_has_tasks(selection)
-        files = self._files_as(selection.source_digest)
-        for task in selection.tasks:
-            self._project.task(task.result.task_id, task.result.recipe_digest)
+        selection.check_has_tasks()
+        files = self._selector.files_as(selection.source_digest)
+        for choice in selection.choices:
+            self._project.task(choice.task_id, choice.recipe_digest)
         run = Run(
             tasks=selection.tasks,
             not_run=selection.not_run,
@@ -201,14 +145,16 @@ class Verify:
 
         With `is_frozen`, the caller holds the freeze.
         """
-        tasks = [task.result for task in selection.tasks]
-        return self._gate.check(
-            tasks, selection.problem, lambda: self.launch(selection, by=by), wait_ms, by, is_frozen
-        )
+        launch = partial(self.launch, selection, by=by)
+        return self._gate.check(selection, launch, wait_ms, by, is_frozen)
+
+    def fingerprint(self) -> Fingerprint:
+        """The visible files by their content, as they are now."""
+        return self._runs.sources.now()
 
     def tree_digest(self) -> str:
-        """Of the visible files, as they are now."""
-        return self._runs.sources.now().digest
+        """The digest that evidence binds to."""
+        return self.fingerprint().digest
 
     def close(self) -> None:
         self._runs.close()
@@ -216,53 +162,8 @@ class Verify:
     def sweep(self) -> None:
         self._records.sweep(self._clock() - self._fs.limits.receipt_days * DAY)
 
-    def _named(self, tasks: Tasks) -> list[Task]:
-        listed = [tasks] if isinstance(tasks, str | TaskChoice) else list(tasks or ())
-        choices = [TaskChoice(each) if isinstance(each, str) else each for each in listed]
-        if not all(isinstance(choice, TaskChoice) for choice in choices):
-            raise JujuError(ErrorCode.INVALID_INPUT, "A task is an id, or a TaskChoice.")
-        if len(choices) > MOST_TASKS or len({c.task_id for c in choices}) < len(choices):
-            message = f"Name at most {MOST_TASKS} tasks, and each only once."
-            raise JujuError(ErrorCode.INVALID_INPUT, message)
-        return [self._project.task(choice.task_id, choice.recipe_digest) for choice in choices]
-
-    def _located(self, files: Sequence[str]) -> list[str]:
-        """A file that a change has deleted may be named too."""
-        listed = [files] if isinstance(files, str) else list(files or ())
-        self._fs.limits.check("read_paths", len(listed), "The number of files")
-        return [self._fs.locate(path).path for path in listed]
-
-    def _files_as(self, source_digest: str | None) -> Fingerprint:
-        files = self._runs.sources.now()
-        if source_digest not in (None, files.digest):
-            message = "The files are no longer as `sourceDigest` has them. Nothing was run."
-            raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Plan again.")
-        return files
-
-    def _ready(self, task: Task, timeout_ms: int | None) -> tuple[Started, Command]:
-        def read(name: str) -> bytes | None:
-            with suppress(JujuError):
-                return self._fs.read_optional(paths.join(task.cwd, name))
-            return None
-
-        request = request_for(task, read)
-        command = self._jobs.prepare(request.script, cwd=task.cwd, timeout_ms=timeout_ms)
-        result = TaskResult(
-            task_id=task.task_id,
-            command=task.command,
-            recipe_digest=task.recipe_digest,
-            kind=TaskKind.TEST if request.runner or is_test(task) else TaskKind.COMMAND,
-            status=Verdict.NOT_RUN,
-            job_id=None,
-            exit_code=None,
-            tests=Counts(0, 0, 0),
-            failures=(),
-        )
-        started = Started(result, task.cwd, request.runner, request.is_alone)
-        return started, attrs.evolve(command, recipe=(task.recipe_digest, task.definition))
-
     def _not_run(self, selection: Selection) -> Verification:
-        files, tasks = self._runs.sources.now(), tuple(task.result for task in selection.tasks)
+        files, tasks = self.fingerprint(), tuple(task.result for task in selection.tasks)
         ids = [task.task_id for task in tasks]
         return Verification(
             verification_id=None,
@@ -273,9 +174,3 @@ class Verify:
             freshness=Freshness(files.digest, files.is_whole, CANNOT_PROVE),
             warnings=selection.warnings,
         )
-
-
-def check_has_tasks(selection: Selection) -> None:
-    if selection.problem:
-        recovery = f"Name up to {MOST_TASKS} tasks. The owner can define `test` in .juju.json."
-        raise JujuError(ErrorCode.NOT_FOUND, selection.problem, recovery=recovery)

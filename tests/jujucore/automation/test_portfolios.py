@@ -320,7 +320,7 @@ def test_a_login_counts_only_where_its_folder_is_served(world):
     world.installation.approvals.approve(found.approval_id)
     elsewhere = world.new_host("c").portfolios
     elsewhere.tick()
-    assert not elsewhere._threads
+    assert not elsewhere._crew._threads
     assert statuses(elsewhere.wait(found.portfolio_id)) == {"x": "paused"}
     elsewhere.close()
     world.portfolios.resume(found.portfolio_id)

@@ -225,7 +225,7 @@ def test_revoking_a_clients_logins_stops_its_runs(bench):
 def test_a_run_needs_a_full_sandbox_and_has_no_network(bench, project, monkeypatch):
     launched, launch = [], bench.ws.jobs.launch
     monkeypatch.setattr(
-        bench.ws.jobs, "launch", lambda each, by: launched.extend(each) or launch(each, by=by)
+        bench.ws.jobs, "launch", lambda each, **more: launched.extend(each) or launch(each, **more)
     )
     for verify in (False, True):
         made = bench.start(verify=verify)

@@ -1,9 +1,11 @@
 """Steps across workspaces, approved once and undone together: `host.portfolios`."""
 
 from jujucore.automation.portfolios.blueprints import Blueprint, OnFailure, Step, StepOp
-from jujucore.automation.portfolios.service import Choice, Portfolios
+from jujucore.automation.portfolios.register import Register
+from jujucore.automation.portfolios.service import Portfolios
 from jujucore.automation.portfolios.states import (
     Change,
+    Choice,
     Fate,
     Manifest,
     Portfolio,
@@ -22,6 +24,7 @@ __all__ = [
     "Portfolio",
     "PortfolioStatus",
     "Portfolios",
+    "Register",
     "Step",
     "StepOp",
     "StepState",

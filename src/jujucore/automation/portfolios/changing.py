@@ -60,7 +60,7 @@ def undo(work: Work, change: Change) -> None:
     try:
         with (
             work.audited(place, "rollback", change.step),
-            work.reach.enter(work.proposal.actor.mandate, place, Action.MUTATE) as ws,
+            work.reach.enter(work.proposal.mandate, place, Action.MUTATE) as ws,
             ws.changes.exclusive(),
         ):
             status = ws.changes.get(changeset_id, diffs=False).status

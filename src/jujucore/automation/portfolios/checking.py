@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
+from jujucore.automation.endings import verification_failure
 from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.states import Manifest, Released, StepStatus
 from jujucore.automation.portfolios.work import Work
@@ -14,35 +15,33 @@ from jujucore.workspace import Workspace
 
 
 def verify(work: Work, step: Step, ws: Workspace) -> None:
-    selection = work.proposal.actor.selection(ws, step, work.proposal.tasks(step, ws.workspace_id))
-    verification_id = ws.verify.launch(selection, by=work.by)
+    verification_id = ws.verify.launch(work.selection(ws, step), by=work.by)
     work.mark(step.id, evidence=verification_id)
     _awaited(work, ws, verification_id)
-    # In this order, a pass vouches for the digest.
+    # The digest is taken first: if the report then says `passed`, these files are what passed.
     digests, found = {ws.workspace_id: ws.verify.tree_digest()}, ws.verify.report(verification_id)
     if found.status is Verdict.PASSED:
         work.mark(step.id, StepStatus.SUCCEEDED, reason=found.summary, tree_digests=digests)
     else:
-        _fall_short(work, step, [ws], _told(found))
+        _fall_short(work, step, [ws], verification_failure(found))
 
 
 def release(work: Work, step: Step, *places: Workspace) -> None:
     def gate(ws: Workspace) -> Release:
-        tasks = work.proposal.tasks(step, ws.workspace_id)
-        selection = work.proposal.actor.selection(ws, step, tasks)
-        return ws.verify.gate(selection, 0, by=work.by, is_frozen=True)
+        return ws.verify.gate(work.selection(ws, step), 0, by=work.by, is_frozen=True)
 
     with ExitStack() as frozen:
         freezes = {ws.freeze.key: ws.freeze for ws in places}
         for key in sorted(freezes):
             frozen.enter_context(freezes[key].hold())
-        if work.pauses(step.id):
+        if work.pause_if_stale(step.id):
             return
         problems = []
         for ws in places:
             if verification_id := gate(ws).verification_id:
                 found = _awaited(work, ws, verification_id)
-                problems += [f"{ws.root.name}: {_told(found)}"] * (found.status != Verdict.PASSED)
+                if found.status is not Verdict.PASSED:
+                    problems.append(f"{ws.root.name}: {verification_failure(found)}")
         # The freeze does not hold off a person, so all are looked at again once every run is over.
         released, digests = [], {}
         for ws in () if problems else places:
@@ -54,7 +53,7 @@ def release(work: Work, step: Step, *places: Workspace) -> None:
                 ws.verify.cancel(answer.verification_id)
         if problems:
             _fall_short(work, step, places, " ".join(problems))
-        elif not work.pauses(step.id):
+        elif not work.pause_if_stale(step.id):
             released.sort(key=lambda each: (each.name, each.manifest.commit))
             manifest = Manifest(digest_of([to_wire(each) for each in released]), tuple(released))
             work.mark(step.id, StepStatus.SUCCEEDED, manifest=manifest, tree_digests=digests)
@@ -78,8 +77,3 @@ def _fall_short(work: Work, step: Step, places: Sequence[Workspace], reason: str
         work.mark(step.id, StepStatus.PENDING, evidence=None)
     else:
         work.mark(step.id, StepStatus.FAILED, reason=reason)
-
-
-def _told(found: Verification) -> str:
-    first = next((failure for task in found.tasks for failure in task.failures), None)
-    return found.summary + (f" The first is {first.name}." if first else "")

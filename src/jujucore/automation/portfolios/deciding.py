@@ -1,6 +1,6 @@
 """What follows from how a portfolio stands. Nothing here reads or writes anything."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Final
 
 import attrs
@@ -8,6 +8,7 @@ import attrs
 from jujucore.automation.portfolios.blueprints import OnFailure, StepOp, ancestors
 from jujucore.automation.portfolios.states import (
     Change,
+    Choice,
     Fate,
     Portfolio,
     PortfolioStatus,
@@ -51,6 +52,31 @@ def resumed(portfolio: Portfolio) -> Portfolio:
     for change in portfolio.changes:
         if change.fate is Fate.BLOCKED:
             portfolio = portfolio.with_fate(change.changeset_id, Fate.STANDING)
+    return portfolio
+
+
+def settled(portfolio: Portfolio, choice: Choice, digest_in: Callable[[str], str]) -> Portfolio:
+    """With the owner's answer to all that waits. `digest_in` gives a workspace's tree digest."""
+    uncertain = [step for step in portfolio.steps if step.status is StepStatus.UNCERTAIN]
+    if choice is Choice.REPEAT:
+        for step in uncertain:
+            portfolio = portfolio.with_step(step.id, StepStatus.PENDING)
+        return portfolio
+
+    def digests(step: StepState) -> dict[str, str]:
+        return {place: digest_in(place) for place in step.workspaces}
+
+    for change in portfolio.changes:
+        if change.fate is Fate.BLOCKED:
+            portfolio = portfolio.with_fate(change.changeset_id, Fate.KEPT, change.reason)
+    for step in uncertain:
+        fields = {"reason": "The owner counts it as done.", "tree_digests": digests(step)}
+        portfolio = portfolio.with_step(step.id, StepStatus.SUCCEEDED, **fields)
+    for step_id in sorted({name for step in portfolio.steps for name in step.stale}):
+        if not (step := portfolio.step(step_id)).op.is_check:
+            portfolio = portfolio.with_step(step_id, tree_digests=digests(step))
+        elif step.status is StepStatus.SUCCEEDED:
+            portfolio = portfolio.with_step(step_id, StepStatus.PENDING, manifest=None)
     return portfolio
 
 

@@ -49,7 +49,7 @@ class Driver:
         finally:
             for thread in self._threads.values():
                 thread.join()
-        work.update(lambda portfolio: portfolio)
+        work.records.update(work.portfolio_id)  # Stores an end that only its approval has brought.
 
     def _undo_one(self, portfolio: Portfolio) -> None:
         try:
@@ -82,10 +82,11 @@ class Driver:
                     thread.start()
 
     def _is_clear(self, step: Step, held: ExitStack) -> bool:
-        work = self._work
+        """Whether it can start. `held` then has its resources."""
+        work, lock_folder = self._work, self._work.reach.installation.folder / "locks"
         try:
             for place in step.places:
-                if work.reach.is_for_another(work.proposal.actor.mandate, place):
+                if work.reach.is_for_another_server(work.proposal.mandate, place):
                     message = f"Its client's login counts only while {place} is being served."
                     raise JujuError(ErrorCode.FORBIDDEN, message)
                 with work.reach.as_owner(place) as ws:
@@ -94,10 +95,10 @@ class Driver:
                         return self._waits(step, "It waits for a release freeze to end.")
             for name in sorted(set(step.resources)):
                 file = f"resource-{digest_of(name).removeprefix('sha256:')}.lock"
-                if (lock := locks.try_lock(work.installation.folder / "locks" / file)) is None:
+                if (lock := locks.try_lock(lock_folder / file)) is None:
                     return self._waits(step, f"It waits for the resource {name!r}.")
                 held.callback(locks.release, lock)
-            return not work.pauses(step.id)
+            return not work.pause_if_stale(step.id)
         except JujuError as error:
             if not work.reach.will_pass(error):
                 self._mark_waiting(step, StepStatus.PAUSED, reason=work.reason_for(error))
@@ -136,7 +137,7 @@ class Driver:
 
     def _perform(self, step: Step) -> None:
         work = self._work
-        enter = partial(work.reach.enter, work.proposal.actor.mandate, action=action_of(step))
+        enter = partial(work.reach.enter, work.proposal.mandate, action=action_of(step))
         with ExitStack() as held:
             for place in step.places:
                 held.enter_context(work.audited(place, step.op, step.id))

@@ -5,7 +5,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.portfolios.acting import Actor, action_of, launch_files_in
+from jujucore.automation.portfolios.acting import action_of, launch_files_in, recipes_for
 from jujucore.automation.portfolios.blueprints import (
     Blueprint,
     OnFailure,
@@ -14,10 +14,11 @@ from jujucore.automation.portfolios.blueprints import (
     ancestors,
     invalid,
 )
-from jujucore.automation.reach import Reach
+from jujucore.automation.reach import Mandate, Reach
 from jujucore.changes import Patch
 from jujucore.errors import JujuError
 from jujucore.marks import digest_of
+from jujucore.policy import Principal
 from jujucore.shapes import to_wire
 from jujucore.spelling import some_of
 from jujucore.verify import TaskChoice
@@ -40,7 +41,7 @@ class Pin:
 @attrs.frozen
 class Proposal:
     blueprint: Blueprint
-    actor: Actor
+    mandate: Mandate
     #: By step and workspace. None if the owner started it, and so nothing needs to be bound.
     pins: Mapping[str, Mapping[str, Pin]] | None
 
@@ -48,6 +49,10 @@ class Proposal:
     def digest(self) -> str:
         pins = [to_wire(pin) for each in (self.pins or {}).values() for pin in each.values()]
         return digest_of(["portfolio", to_wire(self.blueprint), pins])
+
+    @property
+    def places(self) -> set[str]:
+        return {place for step in self.blueprint.steps for place in step.places}
 
     @property
     def launch_files(self) -> list[str]:
@@ -61,8 +66,13 @@ class Proposal:
         return _named(step) if self.pins is None else self.pins[step.id][workspace_id].tasks
 
 
-def tried(blueprint: Blueprint, actor: Actor, reach: Reach, *, binds: bool) -> tuple[Proposal, str]:
-    """The proposal and its preview. Whatever is sure to fail is refused now."""
+def tried(
+    blueprint: Blueprint, mandate: Mandate, reach: Reach, *, binds: bool
+) -> tuple[Proposal, str]:
+    """The proposal and its preview. Whatever is sure to fail is refused now.
+
+    With `binds`, each step is pinned to the recipes and launch files that the preview shows.
+    """
     before, pins = ancestors(blueprint.steps), dict[str, dict[str, Pin]]()
     parts = [
         f"Portfolio {blueprint.name!r}. If a step fails, {_IF_ONE_FAILS[blueprint.on_failure]}."
@@ -72,36 +82,35 @@ def tried(blueprint: Blueprint, actor: Actor, reach: Reach, *, binds: bool) -> t
         for place in step.places:
             earlier = [writer for writer in writers if writer.workspace == place]
             try:
-                with reach.enter(actor.mandate, place, action_of(step)) as ws:
+                with reach.enter(mandate, place, action_of(step)) as ws:
                     _check_undoable(ws, step, blueprint.on_failure)
                     # The owner's earlier steps may well make the task, or change its recipe.
                     if binds or not earlier or step.op is StepOp.PATCH:
-                        pin, shown = _tried(ws, step, earlier, actor)
+                        pin, shown = _tried(ws, step, earlier, mandate.principal)
                         pins.setdefault(step.id, {})[place] = pin
                         parts.append(f"{_heading(ws, step)}\n{shown.rstrip()}")
             except JujuError as error:
                 error.message = f"Step {step.id}: {error.message}"
                 raise
-    proposal = Proposal(blueprint, actor, pins if binds else None)
+    proposal = Proposal(blueprint, mandate, pins if binds else None)
     parts.append("Whoever can edit these projects can change what their tasks do.")
     if names := ", ".join(map(repr, proposal.launch_files)):
         parts.append(f"warning: it changes {names}, from which editors and clients start programs.")
     return proposal, "\n\n".join(parts) + "\n"
 
 
-def _tried(ws: Workspace, step: Step, earlier: Sequence[Step], actor: Actor) -> tuple[Pin, str]:
+def _tried(ws: Workspace, step: Step, earlier: Sequence[Step], by: Principal) -> tuple[Pin, str]:
     if step.op is StepOp.PATCH:
         return _tried_patch(ws, step, earlier)
     if step.op is StepOp.PLAN:
         plan = (step.plan_id or "", step.plan_hash or "")
-        draft = ws.changes.draft_of_plan(*plan, by=actor.principal)
+        draft = ws.changes.draft_of_plan(*plan, by=by)
         return Pin(launch_files=launch_files_in(ws, draft)), ws.changes.review(draft)
     if step.op is StepOp.TASK:
-        command = actor.command(ws, step, *_named(step))
+        command = recipes_for(by, ws, step).command(_named(step)[0], step.args)
         return Pin((TaskChoice(step.task or "", command.recipe[0]),)), command.review()
-    selection = actor.selection(ws, step, _named(step))
-    tasks = tuple(TaskChoice(t.result.task_id, t.result.recipe_digest) for t in selection.tasks)
-    return Pin(tasks), "".join(command.review() for command in selection.commands)
+    selection = recipes_for(by, ws, step).selection(_named(step))
+    return Pin(selection.choices), "".join(command.review() for command in selection.commands)
 
 
 def _tried_patch(ws: Workspace, step: Step, earlier: Sequence[Step]) -> tuple[Pin, str]:

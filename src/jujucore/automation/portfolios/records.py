@@ -1,33 +1,28 @@
 """Portfolios as rows. Each change to one is a transaction that also heeds the owner's answer."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Final, TypeAlias
+from typing import TypeAlias
 
 import attrs
-from cattrs.preconf.json import make_converter
 
 from jujucore.automation.portfolios.deciding import concluded
 from jujucore.automation.portfolios.proposals import Proposal
 from jujucore.automation.portfolios.states import Portfolio
+from jujucore.automation.rows import JSON, answer_to, ids_in
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import DAY, Installation
 from jujucore.policy import OWNER, ApprovalStatus, Principal
 from jujucore.spelling import clipped
-from jujucore.store import locks
 
 Move: TypeAlias = Callable[[Portfolio], Portfolio]
-
-_JSON: Final = make_converter()
 
 
 class Records:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._store = installation.store
-        self._approvals = installation.approvals
 
     def add(self, portfolio: Portfolio, proposal: Proposal, workspace_id: str) -> None:
         self._store.insert(
@@ -35,8 +30,8 @@ class Records:
             id=portfolio.portfolio_id,
             workspace_id=workspace_id,
             principal=portfolio.principal,
-            state=_JSON.dumps(portfolio),
-            proposal=_JSON.dumps(proposal),
+            state=JSON.dumps(portfolio),
+            proposal=JSON.dumps(proposal),
         )
 
     def get(self, portfolio_id: str, by: Principal = OWNER) -> Portfolio:
@@ -45,7 +40,7 @@ class Records:
 
     def proposal(self, portfolio_id: str) -> Proposal:
         (row,) = self._store.rows("SELECT proposal FROM portfolios WHERE id = ?", portfolio_id)
-        return _JSON.structure(json.loads(row["proposal"]), Proposal)
+        return JSON.loads(row["proposal"], Proposal)
 
     def home(self, portfolio_id: str) -> str:
         """The workspace that it was proposed in."""
@@ -53,13 +48,7 @@ class Records:
         return str(row["workspace_id"])
 
     def ids(self, by: Principal, *, only_open: bool = False) -> list[str]:
-        """Newest first."""
-        rows = self._store.rows(
-            "SELECT id FROM portfolios WHERE (? OR principal = ?) AND (? OR ended_at IS NULL)"
-            " ORDER BY seq DESC",
-            *(by.is_owner, by.name, not only_open),
-        )
-        return [row["id"] for row in rows]
+        return ids_in(self._store, "portfolios", by, only_open=only_open)
 
     def update(self, portfolio_id: str, move: Move = lambda portfolio: portfolio) -> Portfolio:
         with self._store.transaction(durable=True):
@@ -68,18 +57,13 @@ class Records:
                 return old
             ended_at = self._installation.clock() if new.status.is_final else None
             sql = "UPDATE portfolios SET state = ?, ended_at = ? WHERE id = ?"
-            self._store.write(sql, _JSON.dumps(new), ended_at, portfolio_id)
+            self._store.write(sql, JSON.dumps(new), ended_at, portfolio_id)
             if new.status.is_final and new.approval_id:
-                self._approvals.standing.retire(new.approval_id)
+                self._installation.approvals.standing.retire(new.approval_id)
         return new
 
     def lock_of(self, portfolio_id: str) -> Path:
         return self._installation.folder / "locks" / f"{portfolio_id}.lock"
-
-    def is_driven(self, portfolio_id: str) -> bool:
-        if (lock := locks.try_lock(self.lock_of(portfolio_id))) is not None:
-            locks.release(lock)
-        return lock is None
 
     def sweep(self) -> None:
         oldest = self._installation.clock() - self._installation.settings.limits.history_days * DAY
@@ -95,21 +79,14 @@ class Records:
             message = f"There is no portfolio {clipped(str(portfolio_id))}."
             recovery = "portfolio_status, or `juju portfolio list`, lists them."
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
-        return _JSON.loads(row["state"], Portfolio)
+        return JSON.loads(row["state"], Portfolio)
 
     def _heeding(self, portfolio: Portfolio) -> Portfolio:
         approval_id = portfolio.approval_id
         if approval_id is None or portfolio.cancelled or portfolio.status.is_final:
             return portfolio
-        stands = self._approvals.standing.has(approval_id)
-        try:
-            answer = self._approvals.get(approval_id).status
-        except JujuError as error:
-            if error.code is not ErrorCode.NOT_FOUND:
-                raise
-            answer = ApprovalStatus.EXPIRED
-        # Outside a transaction, the approval may have been given between the two looks.
-        if stands or self._approvals.standing.has(approval_id):
+        answer = answer_to(self._installation, approval_id, portfolio.digest)
+        if answer is ApprovalStatus.APPROVED:
             return concluded(attrs.evolve(portfolio, is_approved=True))
         if answer is ApprovalStatus.PENDING:
             return portfolio

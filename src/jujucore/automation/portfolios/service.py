@@ -2,34 +2,29 @@
 
 import builtins
 import logging
-import threading
 import time
 from collections.abc import Callable
-from enum import StrEnum
-from pathlib import Path
 from typing import Final
 
 import attrs
 
-from jujucore.automation.portfolios.acting import Actor, tree_digest
+from jujucore.automation.crew import Crew
 from jujucore.automation.portfolios.blueprints import Blueprint, checked
-from jujucore.automation.portfolios.deciding import concluded, resumed
+from jujucore.automation.portfolios.deciding import concluded, resumed, settled
 from jujucore.automation.portfolios.driver import Driver
-from jujucore.automation.portfolios.loading import load
 from jujucore.automation.portfolios.proposals import Proposal, tried
-from jujucore.automation.portfolios.records import Records
+from jujucore.automation.portfolios.register import Register
 from jujucore.automation.portfolios.states import (
-    Fate,
+    Choice,
     Portfolio,
     PortfolioStatus,
     StepState,
     StepStatus,
 )
 from jujucore.automation.portfolios.work import Work
-from jujucore.automation.reach import Reach
+from jujucore.automation.reach import Mandate, Reach
 from jujucore.config import Profile, chosen
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.workspace_fs import PathLike
 from jujucore.marks import new_id
 from jujucore.policy import OWNER, Operation, Principal
 from jujucore.spelling import some_of
@@ -41,36 +36,18 @@ _POLL_SECONDS: Final = 0.03
 _WATCH_SECONDS: Final = 0.25
 
 
-class Choice(StrEnum):
-    """The owner's answer to a portfolio that is paused."""
-
-    #: Take things as they stand: a change that cannot be undone, a task that was cut off, or files
-    #: that have moved on from a milestone. A stale verification is run again.
-    KEEP = "keep"
-    #: Run again a task that was cut off.
-    REPEAT = "repeat"
-
-
-class Portfolios:
+class Portfolios(Register):
     """All state is in the store. Whichever process holds a portfolio's lock drives it."""
 
     def __init__(self, reach: Reach) -> None:
-        self._installation = installation = reach.installation
-        self._limits = installation.settings.limits
+        super().__init__(reach.installation)
+        self._limits = reach.installation.settings.limits
         self._reach = reach
-        self._records = Records(installation)
-        self._closing = threading.Event()
-        self._guard = threading.Lock()
-        self._troubled: set[str] = set()
-        self._threads: dict[tuple[str, str], threading.Thread] = {}
-
-    def read(self, file: PathLike) -> Blueprint:
-        """From TOML, or JSON if its name says so. The folders that it names become workspaces."""
-        return load(Path(file), self._installation)
+        self._crew = Crew()
 
     def preview(self, blueprint: Blueprint) -> str:
         """Every diff and command. Nothing is changed or started."""
-        return tried(checked(blueprint, self._limits), Actor(), self._reach, binds=False)[1]
+        return tried(checked(blueprint, self._limits), Mandate(OWNER), self._reach, binds=False)[1]
 
     def run(self, blueprint: Blueprint) -> Portfolio:
         """As the owner, until it has ended or is paused."""
@@ -79,12 +56,12 @@ class Portfolios:
     def start(self, blueprint: Blueprint) -> Portfolio:
         """As the owner, who needs no approval."""
         blueprint = checked(blueprint, self._limits)
-        proposal, _ = tried(blueprint, Actor(), self._reach, binds=False)
+        proposal, _ = tried(blueprint, Mandate(OWNER), self._reach, binds=False)
         home = blueprint.steps[0].places[0]
         with self._installation.store.transaction(durable=True):
             portfolio = self._add(proposal, home, None)
             self._installation.audit.record_decision(home, "portfolio", portfolio.portfolio_id)
-        self._advance(portfolio.portfolio_id)
+        self._drive(portfolio.portfolio_id)
         return portfolio
 
     def propose(
@@ -101,8 +78,8 @@ class Portfolios:
         """
         blueprint, installation = checked(blueprint, self._limits), self._installation
         places = (place for step in blueprint.steps for place in step.places)
-        actor = Actor(self._reach.mandate(by, profile, places))
-        proposal, preview = tried(blueprint, actor, self._reach, binds=True)
+        mandate = self._reach.mandate(by, profile, places)
+        proposal, preview = tried(blueprint, mandate, self._reach, binds=True)
         home = workspace_id or blueprint.steps[0].places[0]
         reason = "a portfolio runs all of its steps with nobody there"
         if names := some_of(proposal.launch_files):
@@ -114,13 +91,6 @@ class Portfolios:
             operation = Operation(home, by, "portfolio_propose", installation.clock())
             approval = installation.approvals.propose(operation, proposal.digest, reason, preview)
             return self._add(proposal, home, approval.approval_id)
-
-    def get(self, portfolio_id: str, *, by: Principal = OWNER) -> Portfolio:
-        return self._records.get(portfolio_id, by)
-
-    def list(self, *, by: Principal = OWNER) -> builtins.list[Portfolio]:
-        """Newest first."""
-        return [self.get(each) for each in self._records.ids(by)]
 
     def wait(
         self,
@@ -137,11 +107,11 @@ class Portfolios:
             if (portfolio := self.get(portfolio_id, by=by)) != seen:
                 on_change(seen := portfolio)
             if portfolio.status.is_moving:
-                self._advance(portfolio_id)
+                self._drive(portfolio_id)
             elif portfolio.status is not PortfolioStatus.PROPOSED:
                 return portfolio
             left = deadline - time.monotonic()
-            if left <= 0 or self._closing.wait(min(left, _POLL_SECONDS)):
+            if left <= 0 or self._crew.closing.wait(min(left, _POLL_SECONDS)):
                 return portfolio
             if not self._reach.is_ready():
                 return portfolio
@@ -152,8 +122,8 @@ class Portfolios:
         def keep_up() -> None:
             while not (portfolio := self.get(portfolio_id)).status.is_final:
                 if portfolio.status.is_moving:
-                    self._advance(portfolio_id)
-                if self._closing.wait(_WATCH_SECONDS):
+                    self._drive(portfolio_id)
+                if self._crew.closing.wait(_WATCH_SECONDS):
                     return
 
         if not self.get(portfolio_id, by=by).status.is_final:
@@ -177,14 +147,7 @@ class Portfolios:
     def settle(self, portfolio_id: str, choice: Choice | str) -> Portfolio:
         """Answer all that waits for the owner. `wait` or `tick` then takes it on."""
         choice, seen = chosen(Choice, choice), self.get(portfolio_id)
-        uncertain = [step for step in seen.steps if step.status is StepStatus.UNCERTAIN]
-        settled = seen
-        if choice is Choice.REPEAT:
-            for step in uncertain:
-                settled = settled.with_step(step.id, StepStatus.PENDING)
-        else:
-            settled = self._kept(seen, uncertain)
-        if settled == seen:
+        if (answered := settled(seen, choice, self._reach.tree_digest)) == seen:
             message = f"Nothing in {portfolio_id} waits for the answer `{choice}`."
             recovery = f"`juju portfolio show {portfolio_id}` says how it stands."
             raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery)
@@ -193,41 +156,32 @@ class Portfolios:
             if portfolio != seen:
                 raise JujuError(ErrorCode.BUSY, f"{portfolio_id} has just moved on.")
             self._note(choice, portfolio_id)
-            return resumed(settled)
+            return resumed(answered)
 
         return self._records.update(portfolio_id, move)
 
     def tick(self) -> None:
         """Take on each approved or interrupted portfolio that nobody drives. It does not wait."""
         for portfolio_id in self._records.ids(OWNER, only_open=True):
-            try:
+            with self._crew.logging_once(f"{portfolio_id} could not be taken on"):
                 status = self.get(portfolio_id).status
                 if status.is_final or (status.is_moving and self._is_ours(portfolio_id)):
-                    self._advance(portfolio_id)
-            except Exception:
-                if portfolio_id not in self._troubled:
-                    self._troubled.add(portfolio_id)
-                    _log.exception("%s could not be taken on", portfolio_id)
+                    self._drive(portfolio_id)
 
     def close(self) -> None:
         """End this process's steps. Their portfolios can be resumed."""
-        with self._guard:
-            self._closing.set()
-        for thread in self._threads.values():
-            thread.join()
+        self._crew.close()
 
     def _is_ours(self, portfolio_id: str) -> bool:
         """Not if this process would refuse steps that the one which took the proposal allows."""
         proposal, reach = self._records.proposal(portfolio_id), self._reach
-        mandate = proposal.actor.mandate
-        places = {place for step in proposal.blueprint.steps for place in step.places}
-        is_held_back = (
-            reach.profile not in (None, Profile.BUILDER) and not mandate.principal.is_owner
-        )
-        return not (is_held_back or any(reach.is_for_another(mandate, each) for each in places))
+        mandate = proposal.mandate
+        if reach.profile not in (None, Profile.BUILDER) and not mandate.principal.is_owner:
+            return False
+        return not any(reach.is_for_another_server(mandate, each) for each in proposal.places)
 
     def _add(self, proposal: Proposal, home: str, approval_id: str | None) -> Portfolio:
-        blueprint, by = proposal.blueprint, proposal.actor.principal
+        blueprint, by = proposal.blueprint, proposal.mandate.principal
         self._records.sweep()
         count = len(self._open_of(by)) + 1
         self._limits.check("open_portfolios", count, "The number of open portfolios")
@@ -252,36 +206,19 @@ class Portfolios:
         found = map(self._records.update, self._records.ids(by, only_open=True))
         return [each for each in found if each.principal == by.name and not each.status.is_final]
 
-    def _kept(self, portfolio: Portfolio, uncertain: builtins.list[StepState]) -> Portfolio:
-        def digests(step: StepState) -> dict[str, str]:
-            return {place: tree_digest(self._reach, place) for place in step.workspaces}
-
-        for change in portfolio.changes:
-            if change.fate is Fate.BLOCKED:
-                portfolio = portfolio.with_fate(change.changeset_id, Fate.KEPT, change.reason)
-        for step in uncertain:
-            fields = {"reason": "The owner counts it as done.", "tree_digests": digests(step)}
-            portfolio = portfolio.with_step(step.id, StepStatus.SUCCEEDED, **fields)
-        for step in map(
-            portfolio.step, sorted({name for s in portfolio.steps for name in s.stale})
-        ):
-            if not step.op.is_check:
-                portfolio = portfolio.with_step(step.id, tree_digests=digests(step))
-            elif step.status is StepStatus.SUCCEEDED:
-                portfolio = portfolio.with_step(step.id, StepStatus.PENDING, manifest=None)
-        return portfolio
-
     def _note(self, decision: str, portfolio_id: str) -> None:
-        home = self.get(portfolio_id).steps[0].workspaces[0]
+        home = self._records.home(portfolio_id)
         self._installation.audit.record_decision(home, f"portfolio:{decision}", portfolio_id)
 
-    def _advance(self, portfolio_id: str) -> None:
+    def _drive(self, portfolio_id: str) -> None:
+        """On another thread, unless somebody drives it already."""
+
         def drive() -> None:
             if (lock := locks.try_lock(self._records.lock_of(portfolio_id))) is None:
                 return
             try:
-                shared = (self._records, self._reach, self._installation, self._closing)
-                Driver(Work(portfolio_id, self._records.proposal(portfolio_id), *shared)).run()
+                proposal, closing = self._records.proposal(portfolio_id), self._crew.closing
+                Driver(Work(portfolio_id, proposal, self._records, self._reach, closing)).run()
             finally:
                 locks.release(lock)
 
@@ -295,13 +232,6 @@ class Portfolios:
                 # A workspace that is closed without its host takes the store with it.
                 if getattr(error, "code", None) is not ErrorCode.STALE_WORKSPACE:
                     _log.exception("%s could not go on", portfolio_id)
-                    self._closing.wait(self._limits.store_wait_ms / 1000)
+                    self._crew.closing.wait(self._limits.store_wait_ms / 1000)
 
-        with self._guard:
-            if self._closing.is_set():
-                return
-            self._threads = {key: each for key, each in self._threads.items() if each.is_alive()}
-            if (role, portfolio_id) not in self._threads:
-                thread = threading.Thread(target=run, name=f"{role} {portfolio_id}", daemon=True)
-                self._threads[role, portfolio_id] = thread
-                thread.start()
+        self._crew.start(f"{role} {portfolio_id}", run)

@@ -60,6 +60,16 @@ class PortfolioStatus(StrEnum):
         return not self.is_moving and self not in (PortfolioStatus.PROPOSED, PortfolioStatus.PAUSED)
 
 
+class Choice(StrEnum):
+    """The owner's answer to a portfolio that is paused."""
+
+    #: Take things as they stand: a change that cannot be undone, a task that was cut off, or files
+    #: that have moved on from a milestone. A stale verification is run again.
+    KEEP = "keep"
+    #: Run again a task that was cut off.
+    REPEAT = "repeat"
+
+
 class Fate(StrEnum):
     STANDING = "standing"
     UNDONE = "undone"

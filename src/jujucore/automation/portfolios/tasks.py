@@ -4,6 +4,7 @@ from typing import Any, Final
 
 import attrs
 
+from jujucore.automation import endings
 from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.states import StepState, StepStatus
 from jujucore.automation.portfolios.work import Work
@@ -13,11 +14,10 @@ from jujucore.marks import new_id
 from jujucore.workspace import Workspace
 
 _CUT_OFF: Final = "It was cut off, and may have done all of its work, some or none."
-_LAST_WORDS: Final = 300
 
 
 def run(work: Work, step: Step, ws: Workspace) -> None:
-    command = work.proposal.actor.command(ws, step, *work.proposal.tasks(step, ws.workspace_id))
+    command = work.command(ws, step)
     # The job's title is how it is found again, should this process die before it has the id.
     label = f"[{work.portfolio_id} {step.id} {new_id('try')}]"
     work.mark(step.id, begun=label, evidence=None)
@@ -42,7 +42,7 @@ def look_into(work: Work, state: StepState, ws: Workspace) -> None:
 
 def _see_out(work: Work, step_id: str, ws: Workspace, job_id: str, *, was_cut_off: bool) -> None:
     def ended(wait_ms: int) -> Job | None:
-        job = ws.jobs.wait(job_id, wait_ms, most=_LAST_WORDS)
+        job = ws.jobs.wait(job_id, wait_ms, most=endings.OUTPUT_BYTES)
         return job if job.status.is_final else None
 
     job = work.follow(ended, lambda: ws.jobs.cancel(job_id, most=1))
@@ -58,13 +58,6 @@ def _see_out(work: Work, step_id: str, ws: Workspace, job_id: str, *, was_cut_of
     ):
         status, fields["reason"] = StepStatus.UNCERTAIN, _CUT_OFF
     else:
-        status, fields["reason"] = StepStatus.FAILED, _why(job)
+        status, fields["reason"] = StepStatus.FAILED, endings.job_failure(job)
     made = job.changeset_id
     work.update(lambda p: p.with_step(step_id, status, **fields).with_change(step_id, made))
-
-
-def _why(job: Job) -> str:
-    if job.status is not JobStatus.EXITED:
-        return " ".join((f"Its job ended as {job.status}.", *job.warnings[:1]))
-    last_words = (job.stderr.strip() or job.stdout.strip())[-_LAST_WORDS:]
-    return f"It exited with status {job.exit_code}. {last_words}".rstrip()

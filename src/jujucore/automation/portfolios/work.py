@@ -1,4 +1,4 @@
-"""What all that is done for one portfolio shares."""
+"""One portfolio while it is being driven: what its driver and each of its steps work with."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,16 +7,18 @@ from typing import Any, Final, TypeVar
 
 import attrs
 
-from jujucore.automation.portfolios.acting import tree_digest
+from jujucore.automation.portfolios.acting import recipes_for
+from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.deciding import builds_on, stale
 from jujucore.automation.portfolios.proposals import Proposal
 from jujucore.automation.portfolios.records import Move, Records
 from jujucore.automation.portfolios.states import Portfolio, StepStatus
-from jujucore.automation.reach import Reach
-from jujucore.errors import ErrorCode, JujuError
-from jujucore.installation import Installation
+from jujucore.automation.reach import NO_ACCESS, Reach
+from jujucore.errors import JujuError
+from jujucore.jobs import Command
 from jujucore.policy import Operation, Phase, Principal
 from jujucore.spelling import some_of
+from jujucore.verify import Selection
 from jujucore.workspace import Workspace
 
 T = TypeVar("T")
@@ -30,12 +32,11 @@ class Work:
     proposal: Proposal
     records: Records
     reach: Reach
-    installation: Installation
     closing: threading.Event
 
     @property
     def by(self) -> Principal:
-        return self.proposal.actor.principal
+        return self.proposal.mandate.principal
 
     def now(self) -> Portfolio:
         return self.records.get(self.portfolio_id)
@@ -46,11 +47,18 @@ class Work:
     def mark(self, step_id: str, status: StepStatus | None = None, **fields: Any) -> None:
         self.update(lambda portfolio: portfolio.with_step(step_id, status, **fields))
 
+    def command(self, ws: Workspace, step: Step) -> Command:
+        (task,) = self.proposal.tasks(step, ws.workspace_id)
+        return recipes_for(self.by, ws, step).command(task, step.args)
+
+    def selection(self, ws: Workspace, step: Step) -> Selection:
+        return recipes_for(self.by, ws, step).selection(self.proposal.tasks(step, ws.workspace_id))
+
     def reason_for(self, error: JujuError) -> str:
         """A folder that cannot be opened is named by its path, which no client may learn."""
         message = error.message
-        for place in {place for step in self.proposal.blueprint.steps for place in step.places}:
-            if not self.by.is_owner and (root := self.installation.root_of(place)):
+        for place in self.proposal.places:
+            if not self.by.is_owner and (root := self.reach.installation.root_of(place)):
                 message = message.replace(str(root), place)
         return message
 
@@ -59,18 +67,18 @@ class Work:
         return self.closing.is_set() or ws.closing.is_set()
 
     def follow(self, wait: Callable[[int], T | None], cancel: Callable[[], object]) -> T:
-        """`wait` gives None until a job has ended, which it is made to when the portfolio stops."""
+        """Call `wait` until it gives something, and `cancel` once the portfolio is to stop."""
         while (ended := wait(_WAIT_MS)) is None:
             if self.closing.is_set() or self.now().cancelled:
                 cancel()
         return ended
 
-    def pauses(self, step_id: str) -> bool:
-        """Pause the step if a milestone that it builds on is stale."""
+    def pause_if_stale(self, step_id: str) -> bool:
+        """Whether a milestone that the step builds on is stale, which pauses it."""
         while True:
             portfolio = self.now()
             places = {place for _, place in builds_on(portfolio, step_id)}
-            digests = {place: tree_digest(self.reach, place) for place in places}
+            digests = {place: self.reach.tree_digest(place) for place in places}
             if not (names := stale(portfolio, step_id, digests)):
                 return False
             # A step that has begun or ended during the look may be what changed the files.
@@ -89,15 +97,16 @@ class Work:
 
     @contextmanager
     def audited(self, workspace_id: str, what: str, step_id: str) -> Iterator[None]:
-        audit, subject = self.installation.audit, f"{self.portfolio_id}/{step_id}"
-        operation = Operation(workspace_id, self.by, f"portfolio:{what}", self.installation.clock())
+        audit, subject = self.reach.installation.audit, f"{self.portfolio_id}/{step_id}"
+        operation = Operation(
+            workspace_id, self.by, f"portfolio:{what}", self.reach.installation.clock()
+        )
         operation.input_digest = self.now().digest
         audit.record(operation, Phase.INTENT, subject=subject)
         try:
             yield
         except JujuError as error:
-            is_denial = error.code in (ErrorCode.FORBIDDEN, ErrorCode.WORKSPACE_MISMATCH)
-            phase = Phase.DENIED if is_denial else Phase.FAILED
+            phase = Phase.DENIED if error.code in NO_ACCESS else Phase.FAILED
             audit.record(operation, phase, code=error.code, subject=subject)
             raise
         status = self.now().step(step_id).status

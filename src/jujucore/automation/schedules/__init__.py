@@ -9,6 +9,7 @@ from jujucore.automation.schedules.results import (
     ScheduleStatus,
     Target,
 )
+from jujucore.automation.schedules.review import when
 from jujucore.automation.schedules.service import Schedules
 from jujucore.automation.schedules.spec import ScheduleSpec
 
@@ -22,4 +23,5 @@ __all__ = [
     "ScheduleStatus",
     "Schedules",
     "Target",
+    "when",
 ]

@@ -1,58 +1,46 @@
-"""Schedules, their runs and their findings as rows, which every process can read."""
+"""Schedules, and how far each has come in each workspace, as rows."""
 
 import json
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Final
+from typing import Final
 
 import attrs
 import cattrs
 
 from jujucore.automation.reach import Mandate
+from jujucore.automation.rows import JSON, answer_to, approved_at, ids_in
+from jujucore.automation.schedules import triggers
 from jujucore.automation.schedules.deciding import Progress
-from jujucore.automation.schedules.results import Finding, Reason, Run, RunStatus, ScheduleStatus
+from jujucore.automation.schedules.results import ScheduleStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
-from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import DAY, Installation
-from jujucore.marks import digest_of, moment, new_id
-from jujucore.policy import OWNER, ApprovalStatus, Principal, Scope
+from jujucore.marks import digest_of
+from jujucore.policy import OWNER, ApprovalStatus, Principal
 from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row
+from jujucore.verify import TaskChoice
 
-_SUMMARY_LENGTH: Final = 600
-_HERE: Final = "schedule_id = ? AND workspace_id = ?"
-
-
-@attrs.frozen
-class Place:
-    """A workspace of a schedule."""
-
-    #: Each task's id and recipe digest.
-    recipes: tuple[tuple[str, str], ...]
+HERE: Final = "schedule_id = ? AND workspace_id = ?"
 
 
 @attrs.frozen
 class Terms:
-    """All that the digest covers."""
+    """All that the owner's approval covers."""
 
-    principal: str
-    #: The most that it could do when it proposed.
-    scopes: tuple[Scope, ...]
-    profile: Profile
+    mandate: Mandate
     spec: ScheduleSpec
-    places: Mapping[str, Place]
-    is_remote: bool
-    own: tuple[str, ...]
-    needs_login: bool
+    #: By workspace, each task with its recipe's digest.
+    places: Mapping[str, tuple[TaskChoice, ...]]
 
     @property
-    def actor(self) -> Principal:
-        return Principal(self.principal, frozenset(self.scopes), self.is_remote)
+    def principal(self) -> Principal:
+        return self.mandate.principal
 
     @property
-    def mandate(self) -> Mandate:
-        return Mandate(self.actor, self.profile, self.own, self.needs_login)
+    def digest(self) -> str:
+        return digest_of(JSON.unstructure(self))
 
 
 @attrs.frozen
@@ -71,7 +59,7 @@ class Record:
 class Records:
     def __init__(self, installation: Installation) -> None:
         self._store = installation.store
-        self._approvals = installation.approvals
+        self._installation = installation
         self._limits = installation.settings.limits
         self._clock = installation.clock
 
@@ -80,9 +68,9 @@ class Records:
             "schedules",
             id=record.schedule_id,
             workspace_id=record.workspace_id,
-            principal=record.terms.principal,
+            principal=record.terms.principal.name,
             status=record.status.value,
-            terms=_packed(record.terms),
+            terms=JSON.dumps(record.terms),
             digest=record.digest,
             approval_id=record.approval_id,
             preview=well_formed(record.preview),
@@ -92,9 +80,26 @@ class Records:
                 "schedule_targets",
                 schedule_id=record.schedule_id,
                 workspace_id=workspace_id,
-                progress=_packed(Progress(mark=mark)),
+                progress=JSON.dumps(Progress(mark=mark)),
                 wake_at=0,
             )
+
+    def current(self, schedule_id: str, by: Principal = OWNER) -> Record:
+        """Brought up to date with the owner's answer."""
+        record = self.get(schedule_id, by)
+        if self._status_by_answer(record) is record.status:
+            return record
+        with self._store.transaction(durable=True):
+            record = self.get(schedule_id)
+            if (status := self._status_by_answer(record)) is not record.status:
+                began = approved_at(self._store, record.approval_id, record.digest)
+                self.set_status(schedule_id, status, began)
+                record = self.get(schedule_id)
+                first = triggers.slot_after(record.terms.spec, record.began, record.began)
+                for workspace_id in record.terms.places:
+                    progress, _ = self.progress(schedule_id, workspace_id)
+                    self.save(record, workspace_id, attrs.evolve(progress, next_at=first))
+        return record
 
     def get(self, schedule_id: str, by: Principal = OWNER) -> Record:
         row = self._row(schedule_id, by)
@@ -108,24 +113,7 @@ class Records:
         return Record(row["id"], row["workspace_id"], status, terms, *facts)
 
     def ids(self, by: Principal, *, only_open: bool = False) -> list[str]:
-        """Newest first."""
-        sql = "SELECT id FROM schedules WHERE (? OR principal = ?) AND (? OR ended_at IS NULL)"
-        rows = self._store.rows(f"{sql} ORDER BY seq DESC", by.is_owner, by.name, not only_open)
-        return [row["id"] for row in rows]
-
-    def approved_at(self, record: Record) -> float | None:
-        """When the owner approved this very digest, if that still stands."""
-        sql = "SELECT granted_at FROM standing_approvals WHERE id = ? AND digest = ?"
-        row = self._store.row(sql, record.approval_id, record.digest)
-        return row[0] if row else None
-
-    def is_asking(self, record: Record) -> bool:
-        try:
-            return self._approvals.get(record.approval_id).status is ApprovalStatus.PENDING
-        except JujuError as error:
-            if error.code is ErrorCode.NOT_FOUND:
-                return False
-            raise
+        return ids_in(self._store, "schedules", by, only_open=only_open)
 
     def set_status(
         self, schedule_id: str, status: ScheduleStatus, began: float | None = None
@@ -157,10 +145,10 @@ class Records:
 
     def progress(self, schedule_id: str, workspace_id: str) -> tuple[Progress, int]:
         """With its turn, which is higher after each change."""
-        sql = f"SELECT progress, turn FROM schedule_targets WHERE {_HERE}"
+        sql = f"SELECT progress, turn FROM schedule_targets WHERE {HERE}"
         try:
             ((packed, turn),) = self._store.rows(sql, schedule_id, workspace_id)
-            return cattrs.structure(json.loads(packed), Progress), turn
+            return JSON.loads(packed, Progress), turn
         except (ValueError, cattrs.BaseValidationError):
             raise _damaged(schedule_id) from None
 
@@ -168,82 +156,14 @@ class Records:
         wake_at = 0 if record.terms.spec.is_watching else progress.next_at
         is_asleep = progress.paused or record.status.is_final
         self._store.write(
-            f"UPDATE schedule_targets SET progress = ?, wake_at = ?, turn = turn + 1 WHERE {_HERE}",
-            *(_packed(progress), None if is_asleep else wake_at, record.schedule_id, workspace_id),
+            f"UPDATE schedule_targets SET progress = ?, wake_at = ?, turn = turn + 1 WHERE {HERE}",
+            *(
+                JSON.dumps(progress),
+                None if is_asleep else wake_at,
+                record.schedule_id,
+                workspace_id,
+            ),
         )
-
-    def claim(self, schedule_id: str, run: Run) -> None:
-        """The row is unique to its slot, so that a second claim fails with its transaction."""
-        self._store.insert(
-            "schedule_runs",
-            id=run.run_id,
-            schedule_id=schedule_id,
-            workspace_id=run.workspace_id,
-            slot=run.slot,
-            at=run.at.timestamp(),
-            holder=run.holder,
-            **_changing(run),
-        )
-        # Counted apart, so that skipped slots never push out the runs that happened.
-        self._store.write(
-            "DELETE FROM schedule_runs WHERE status != 'running' AND seq IN (SELECT seq FROM"
-            f" schedule_runs WHERE {_HERE} AND (holder IS NULL) = ?"
-            " ORDER BY seq DESC LIMIT -1 OFFSET ?)",
-            *(schedule_id, run.workspace_id, run.holder is None, self._limits.schedule_runs),
-        )
-
-    def update(self, run: Run) -> bool:
-        """False if it has ended already: the first to judge a run has the last word."""
-        values = _changing(run)
-        sql = f"UPDATE schedule_runs SET {', '.join(f'{name} = ?' for name in values)}"
-        where = "WHERE id = ? AND status = 'running'"
-        return bool(self._store.write(f"{sql} {where}", *values.values(), run.run_id))
-
-    def running(self, schedule_id: str, workspace_id: str) -> Run | None:
-        sql = f"SELECT * FROM schedule_runs WHERE {_HERE} AND status = 'running'"
-        row = self._store.row(sql, schedule_id, workspace_id)
-        return _run(row) if row else None
-
-    def run(self, run_id: str) -> Run:
-        if row := self._store.row("SELECT * FROM schedule_runs WHERE id = ?", run_id):
-            return _run(row)
-        raise JujuError(ErrorCode.NOT_FOUND, f"{run_id} is no longer kept.")
-
-    def runs(self, schedule_id: str, workspace_id: str | None, limit: int | None) -> list[Run]:
-        rows = self._store.rows(
-            "SELECT * FROM schedule_runs WHERE schedule_id = ?"
-            " AND workspace_id = coalesce(?, workspace_id) ORDER BY seq DESC LIMIT coalesce(?, -1)",
-            *(schedule_id, workspace_id, limit),
-        )
-        return [*map(_run, rows)]
-
-    def note_failure(self, schedule_id: str, run: Run, kind: str) -> str:
-        """Add it to the finding of its kind, and give that one's id."""
-        here, now = (schedule_id, run.workspace_id), self._clock()
-        ((finding_id,),) = self._store.rows(
-            "INSERT INTO schedule_findings VALUES (?, ?, ?, ?, ?, 1, ?, ?, NULL)"
-            " ON CONFLICT (schedule_id, workspace_id, kind) DO UPDATE SET count = count + 1,"
-            " summary = excluded.summary, last_at = excluded.last_at RETURNING id",
-            *(new_id("find"), *here, kind, _short(run.summary), now, now),
-        )
-        self._store.write(
-            f"DELETE FROM schedule_findings WHERE id IN (SELECT id FROM schedule_findings WHERE"
-            f" {_HERE} ORDER BY id = ? DESC, last_at DESC LIMIT -1 OFFSET ?)",
-            *(*here, finding_id, self._limits.schedule_findings),
-        )
-        return str(finding_id)
-
-    def findings(self, by: Principal, schedule_id: str | None = None) -> list[Finding]:
-        rows = self._store.rows(
-            "SELECT f.* FROM schedule_findings f JOIN schedules s ON s.id = schedule_id"
-            " WHERE (? OR principal = ?) AND s.id = coalesce(?, s.id) ORDER BY last_at DESC",
-            *(by.is_owner, by.name, schedule_id),
-        )
-        return [*map(_finding, rows)]
-
-    def set_todo(self, finding_id: str, todo_id: str) -> None:
-        sql = "UPDATE schedule_findings SET todo_id = ? WHERE id = ?"
-        self._store.write(sql, todo_id, finding_id)
 
     def sweep(self) -> None:
         """Drop the ended schedules that are old, or past their principal's number."""
@@ -254,6 +174,16 @@ class Records:
             *(self._clock() - self._limits.schedule_days * DAY, self._limits.schedules),
         )
 
+    def _status_by_answer(self, record: Record) -> ScheduleStatus:
+        if record.status.is_final:
+            return record.status
+        answer = answer_to(self._installation, record.approval_id, record.digest)
+        is_new = record.status is ScheduleStatus.PROPOSED
+        if answer is ApprovalStatus.APPROVED:
+            return ScheduleStatus.SHADOW if is_new else record.status
+        is_waiting = is_new and answer is ApprovalStatus.PENDING
+        return record.status if is_waiting else ScheduleStatus.LAPSED
+
     def _row(self, schedule_id: str, by: Principal) -> Row:
         row = self._store.row("SELECT * FROM schedules WHERE id = ?", str(schedule_id))
         if row is None or not by.sees(row["principal"]):
@@ -262,61 +192,13 @@ class Records:
         return row
 
 
-def _packed(value: Any) -> str:
-    return json.dumps(attrs.asdict(value))
-
-
 @lru_cache(maxsize=256)
 def _terms(packed: str) -> tuple[Terms, str]:
     plain = json.loads(packed)
-    return cattrs.structure(plain, Terms), digest_of(plain)
+    return JSON.structure(plain, Terms), digest_of(plain)
 
 
 def _damaged(schedule_id: str) -> JujuError:
     message = f"The record of {schedule_id} is damaged, so it does not run."
     recovery = "Cancel it, and propose it again."
     return JujuError(ErrorCode.STORE_ERROR, message, recovery=recovery, detail={"isDamaged": True})
-
-
-def _short(summary: str) -> str:
-    return clipped(well_formed(summary), _SUMMARY_LENGTH)
-
-
-def _changing(run: Run) -> dict[str, str | None]:
-    return {
-        "status": run.status.value,
-        "summary": _short(run.summary),
-        "reason": run.reason and run.reason.value,
-        "job_id": run.job_id,
-        "verification_id": run.verification_id,
-        "tree_digest": run.tree_digest,
-    }
-
-
-def _run(row: Row) -> Run:
-    return Run(
-        run_id=row["id"],
-        workspace_id=row["workspace_id"],
-        slot=row["slot"],
-        at=moment(row["at"]),
-        status=RunStatus(row["status"]),
-        summary=row["summary"],
-        reason=row["reason"] and Reason(row["reason"]),
-        job_id=row["job_id"],
-        verification_id=row["verification_id"],
-        tree_digest=row["tree_digest"],
-        holder=row["holder"],
-    )
-
-
-def _finding(row: Row) -> Finding:
-    return Finding(
-        finding_id=row["id"],
-        schedule_id=row["schedule_id"],
-        workspace_id=row["workspace_id"],
-        summary=row["summary"],
-        count=row["count"],
-        first_at=moment(row["first_at"]),
-        last_at=moment(row["last_at"]),
-        todo_id=row["todo_id"],
-    )

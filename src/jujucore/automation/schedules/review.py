@@ -8,7 +8,7 @@ from jujucore.automation.schedules.work import Work
 from jujucore.spelling import counted
 from jujucore.workspace import Workspace
 
-UNITS: Final = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
+_UNITS: Final = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _CAUTION: Final = (
     "Whoever can edit the project can change what a recipe does. A changed recipe pauses the"
     " schedule; a change to the scripts and code that it runs does not.\n"
@@ -17,6 +17,7 @@ _CAUTION: Final = (
 
 
 def when(spec: ScheduleSpec) -> str:
+    """Its trigger, in words."""
     if spec.every_ms:
         return f"every {_span(spec.every_ms)}"
     if spec.cron or spec.dates:
@@ -46,14 +47,15 @@ def preview(
         )
         yield f"Digest {digest}"
         for ws, work in works:
-            for (task_id, recipe), command in zip(work.recipes, work.commands, strict=True):
+            for task, command in zip(work.tasks, work.commands, strict=True):
                 yield f"\nIn {str(ws.root)!r} ({ws.workspace_id}):"
-                yield f"{task_id}, recipe {recipe}, for {_span(command.timeout_ms)} at most"
+                longest = _span(command.timeout_ms)
+                yield f"{task.task_id}, recipe {task.recipe_digest}, for {longest} at most"
                 yield command.review().rstrip("\n")
 
     return "\n".join(lines()) + "\n"
 
 
 def _span(ms: int) -> str:
-    unit = next(unit for unit, size in UNITS.items() if ms % size == 0)
-    return f"{ms // UNITS[unit]}{unit}" if ms else "0s"
+    unit = next(unit for unit, size in _UNITS.items() if ms % size == 0)
+    return f"{ms // _UNITS[unit]}{unit}" if ms else "0s"

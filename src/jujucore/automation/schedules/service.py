@@ -13,7 +13,8 @@ from jujucore.automation.reach import Reach
 from jujucore.automation.schedules import review, triggers, work
 from jujucore.automation.schedules.deciding import Progress
 from jujucore.automation.schedules.engine import Engine
-from jujucore.automation.schedules.records import Place, Record, Records, Terms
+from jujucore.automation.schedules.history import History
+from jujucore.automation.schedules.records import Record, Records, Terms
 from jujucore.automation.schedules.results import (
     Finding,
     Reason,
@@ -25,9 +26,10 @@ from jujucore.automation.schedules.results import (
 )
 from jujucore.automation.schedules.spec import VERIFICATION, ScheduleSpec, checked, invalid
 from jujucore.automation.schedules.ticking import Ticker
+from jujucore.automation.schedules.watching import Watcher
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import digest_of, moment, new_id
+from jujucore.marks import moment, new_id
 from jujucore.policy import OWNER, Action, Operation, Phase, Principal
 from jujucore.spelling import clipped
 from jujucore.workspace import Workspace
@@ -46,7 +48,9 @@ class Schedules:
         self._store, self._limits = installation.store, installation.settings.limits
         self._reach = reach
         self._records = Records(installation)
-        self._engine = Engine(installation, self._records, self._reach)
+        self._history = History(installation)
+        self._watcher = Watcher(self._records, reach)
+        self._engine = Engine(self._records, self._history, self._watcher, reach)
         self._ticker = Ticker(self._engine, self._records)
 
     def propose(
@@ -64,59 +68,62 @@ class Schedules:
                 self._open(held, by, each) for each in dict.fromkeys(spec.workspaces or [home])
             ]
             works = [(ws, work.prepare(ws, spec)) for ws in opened]
-            places = {ws.workspace_id: Place(ready.recipes) for ws, ready in works}
-            mandate = self._reach.mandate(by, profile, places)
-            terms = Terms(
-                *(by.name, tuple(sorted(by.scopes)), profile, spec, places),
-                *(by.is_remote, mandate.own, mandate.needs_login),
-            )
-            for ws in opened * (spec.require_clean or spec.on_commit):
-                ws.git.status()  # Refuses a folder that is in no repository.
-            marks = {ws.workspace_id: self._engine.watcher.mark(ws, terms) for ws in opened}
-            digest = digest_of(attrs.asdict(terms))
+            places = {ws.workspace_id: ready.tasks for ws, ready in works}
+            terms = Terms(self._reach.mandate(by, profile, places), spec, places)
+            if spec.require_clean or spec.on_commit:
+                for ws in opened:
+                    ws.git.status()  # Refuses a folder that is in no repository.
+            marks = {ws.workspace_id: self._watcher.mark(ws, terms) for ws in opened}
+            digest = terms.digest
             preview = review.preview(spec, by.name, digest, works)
             warnings = tuple(dict.fromkeys(w for ws in opened for w in self._doubts(terms, ws)))
         operation = Operation(home, by, "schedule_propose", self._installation.clock())
         with self._store.transaction(durable=True):
-            others = [each for each in self._open_records(by) if each.terms.principal == by.name]
+            others = self._open_of(by)
             record = next((each for each in others if each.digest == digest), None)
             if record is None:
                 self._limits.check("schedules", len(others) + 1, "The number of schedules")
                 asked = self._installation.approvals.propose(operation, digest, _WHY, preview)
                 record = Record(
-                    *(new_id("sch"), home, ScheduleStatus.PROPOSED, terms),
-                    *(digest, asked.approval_id, preview, 0),
+                    schedule_id=new_id("sch"),
+                    workspace_id=home,
+                    status=ScheduleStatus.PROPOSED,
+                    terms=terms,
+                    digest=digest,
+                    approval_id=asked.approval_id,
+                    preview=preview,
+                    began=0,
                 )
                 self._records.add(record, marks)
                 self._records.sweep()
         return attrs.evolve(self._shown(record), warnings=warnings)
 
     def get(self, schedule_id: str, *, by: Principal = OWNER) -> Schedule:
-        return self._shown(self._current(schedule_id, by))
+        return self._shown(self._records.current(schedule_id, by))
 
     def list(self, *, by: Principal = OWNER) -> builtins.list[Schedule]:
         """Those of all workspaces, newest first."""
-        return [*map(self._shown, self._sound(self._records.ids(by)))]
+        return [*map(self._shown, self._undamaged(self._records.ids(by)))]
 
     def runs(
         self, schedule_id: str, *, limit: int | None = None, by: Principal = OWNER
     ) -> builtins.list[Run]:
         """Newest first, with the slots that were skipped."""
-        return self._records.runs(self._records.get(schedule_id, by).schedule_id, None, limit)
+        return self._history.runs(self._records.get(schedule_id, by).schedule_id, None, limit)
 
     def findings(
         self, schedule_id: str | None = None, *, by: Principal = OWNER
     ) -> builtins.list[Finding]:
         if schedule_id is not None:
             self._records.get(schedule_id, by)
-        return self._records.findings(by, schedule_id)
+        return self._history.findings(by, schedule_id)
 
     def cancel(self, schedule_id: str, *, by: Principal = OWNER) -> None:
         """For good. A run that is under way is stopped by its holder, at its next tick."""
         with self._store.transaction(durable=True):
             if found := self._records.end(schedule_id, by):
                 workspace_id, approval_id = found
-                self._installation.approvals.retract(approval_id)
+                self._installation.approvals.standing.retire(approval_id)
                 operation = Operation(workspace_id, by, "unschedule", self._installation.clock())
                 self._installation.audit.record(operation, Phase.SUCCEEDED, subject=schedule_id)
 
@@ -176,11 +183,11 @@ class Schedules:
             text = f"Mend the schedule {name!r}. {finding.summary}"
             todo = ws.notes.todos.add(clipped(text, self._limits.todo_length))
         with self._store.transaction(durable=True):
-            self._records.set_todo(finding_id, todo.id)
+            self._history.set_todo(finding_id, todo.id)
             self._installation.audit.record_decision(finding.workspace_id, "promote", finding_id)
         return attrs.evolve(finding, todo_id=todo.id)
 
-    # For whoever keeps the time.
+    # For the runner.
 
     def tick(self) -> None:
         """Take the due slots and judge the ended runs, on other threads."""
@@ -202,7 +209,9 @@ class Schedules:
             self._limits.check("path_length", len(glob), "A glob's length")
             if glob.startswith("/") or ".." in glob.split("/"):
                 raise invalid(f"The glob {clipped(glob)!r} must be relative, and hold no `..`.")
-        follows = spec.after and spec.after != VERIFICATION and self._current(spec.after, by)
+        follows = (
+            spec.after and spec.after != VERIFICATION and self._records.current(spec.after, by)
+        )
         if follows and follows.status.is_final:
             raise invalid(f"{spec.after} is {follows.status}, and will never pass.")
         return spec
@@ -228,7 +237,7 @@ class Schedules:
         try:
             if progress.paused is Reason.RECIPE_CHANGED:
                 with self._reach.as_owner(workspace_id) as ws:
-                    work.prepare(ws, record.terms.spec, record.terms.places[workspace_id].recipes)
+                    work.prepare(ws, record.terms.spec, record.terms.places[workspace_id])
         except JujuError as error:
             return error.message
         return None
@@ -245,14 +254,11 @@ class Schedules:
         while run.status is RunStatus.RUNNING:
             time.sleep(_POLL_SECONDS)
             self._engine.follow(schedule_id, run.workspace_id)
-            run = self._records.run(run.run_id)
+            run = self._history.run(run.run_id)
         return run
 
-    def _current(self, schedule_id: str, by: Principal) -> Record:
-        return self._engine.current(self._records.get(schedule_id, by).schedule_id)
-
     def _active(self, schedule_id: str) -> Record:
-        record = self._current(schedule_id, OWNER)
+        record = self._records.current(schedule_id, OWNER)
         if not record.status.is_active:
             approve = f"Approve it first, with `juju approve {record.approval_id}`."
             recovery = "Propose it again." if record.status.is_final else approve
@@ -260,14 +266,14 @@ class Schedules:
             raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery)
         return record
 
-    def _open_records(self, by: Principal) -> Iterator[Record]:
-        found = self._sound(self._records.ids(by, only_open=True))
-        return (record for record in found if not record.status.is_final)
+    def _open_of(self, by: Principal) -> builtins.list[Record]:
+        found = self._undamaged(self._records.ids(by, only_open=True))
+        return [r for r in found if r.terms.principal.name == by.name and not r.status.is_final]
 
-    def _sound(self, schedule_ids: builtins.list[str]) -> Iterator[Record]:
+    def _undamaged(self, schedule_ids: builtins.list[str]) -> Iterator[Record]:
         for schedule_id in schedule_ids:
             try:
-                yield self._engine.current(schedule_id)
+                yield self._records.current(schedule_id)
             except JujuError as error:
                 if not error.detail.get("isDamaged"):
                     raise
@@ -282,11 +288,16 @@ class Schedules:
                 progress.failures,
                 progress.paused,
                 None if next_at is None else moment(next_at),
-                next(iter(self._records.runs(record.schedule_id, workspace_id, 1)), None),
+                next(iter(self._history.runs(record.schedule_id, workspace_id, 1)), None),
             )
 
         return Schedule(
-            *(record.schedule_id, record.terms.principal, record.status, record.digest),
-            *(record.approval_id, record.terms.spec, tuple(map(target, record.terms.places))),
+            schedule_id=record.schedule_id,
+            principal=record.terms.principal.name,
+            status=record.status,
+            digest=record.digest,
+            approval_id=record.approval_id,
+            spec=record.terms.spec,
+            targets=tuple(map(target, record.terms.places)),
             preview=record.preview,
         )

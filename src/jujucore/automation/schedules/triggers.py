@@ -1,12 +1,13 @@
 """Which slots are due. Nothing here reads a clock, a file or the store."""
 
 import math
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import attrs
 
 from jujucore.automation.schedules.spec import ScheduleSpec, invalid
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import moment
 from jujucore.spelling import clipped
 
@@ -38,7 +39,7 @@ def slot_after(spec: ScheduleSpec, began: float, after: float) -> float | None:
     if spec.cron:
         from cronsim import CronSim
 
-        # In an hour that is repeated, it begins with times of the first pass.
+        # Started in the second pass of a repeated hour, it gives times of the first.
         times = CronSim(spec.cron, datetime.fromtimestamp(math.floor(after), _zone(spec)))
         return next((at for time in times if (at := time.timestamp()) > after), None)
     return min((at for at in _dates(spec) if at > after), default=None)
@@ -61,11 +62,15 @@ def check_times(spec: ScheduleSpec, now: float) -> None:
         raise invalid("None of its times lies in the future.")
 
 
-def _zone(spec: ScheduleSpec) -> ZoneInfo:
+def _zone(spec: ScheduleSpec) -> tzinfo:
+    if spec.time_zone == "UTC":
+        return UTC  # Also on a machine that has no time zone database.
     try:
         return ZoneInfo(spec.time_zone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise invalid(f"{spec.time_zone!r} is not a time zone, such as Europe/Oslo.") from None
+        message = f"{spec.time_zone!r} is not a time zone that this machine knows."
+        recovery = "Write one such as Europe/Oslo. If it knows none, install its package tzdata."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery) from None
 
 
 def _dates(spec: ScheduleSpec) -> list[int]:

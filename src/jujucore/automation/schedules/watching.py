@@ -11,8 +11,7 @@ from jujucore.automation.schedules.spec import VERIFICATION
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.globs import Glob
 from jujucore.fs.repository import Repository
-from jujucore.verify import Verdict
-from jujucore.verify.sources import Fingerprint
+from jujucore.verify import Fingerprint, Verdict
 from jujucore.workspace import Workspace
 
 
@@ -42,8 +41,7 @@ class Watcher:
         if after is None or after == VERIFICATION or not (found := self._milestone(ws, after)):
             return False
         source_id, _, digest = found
-        with self.reach.as_owner(source_id) as source:
-            return source.verify.fingerprint().digest != digest
+        return self.reach.tree_digest(source_id) != digest
 
     def _milestone(self, ws: Workspace, schedule_id: str) -> tuple[str, str, str] | None:
         """Its workspace, run and tree digest: in this workspace, or else the schedule's first."""
@@ -57,7 +55,7 @@ class Watcher:
 
 def _verified_digest(ws: Workspace, terms: Terms) -> str | None:
     try:
-        newest = ws.verify.report(by=terms.actor)
+        newest = ws.verify.report(by=terms.principal)
     except JujuError as error:
         if error.code is ErrorCode.NOT_FOUND:
             return None

@@ -5,7 +5,8 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.recipes import selection_of, task_command
+from jujucore.automation import endings
+from jujucore.automation.recipes import Recipes
 from jujucore.automation.schedules.deciding import Decision, skip
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
@@ -17,13 +18,13 @@ from jujucore.spelling import some_of
 from jujucore.verify import Selection, TaskChoice, Verdict
 from jujucore.workspace import Workspace
 
-_OUTPUT_BYTES: Final = 2000
 _STOPPED: Final = "It was stopped before its end."
 
 
 @attrs.frozen
 class Work:
-    recipes: tuple[tuple[str, str], ...]
+    #: Each with its recipe's digest, and each with a command.
+    tasks: tuple[TaskChoice, ...]
     commands: tuple[Command, ...]
     selection: Selection | None = None
 
@@ -38,16 +39,17 @@ class Ending:
     reason: Reason | None = None
 
 
-def prepare(ws: Workspace, spec: ScheduleSpec, recipes: Sequence[tuple[str, str]] = ()) -> Work:
-    """With `recipes`, exactly those. It starts nothing."""
-    choices = [TaskChoice(*recipe) for recipe in recipes] or [*map(TaskChoice, spec.tasks)]
+def prepare(ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice] = ()) -> Work:
+    """With `approved`, exactly those recipes. It starts nothing."""
+    choices = approved or [*map(TaskChoice, spec.tasks)]
+    recipes = Recipes(
+        ws=ws, priority=Priority.SCHEDULED, is_offline=True, timeout_ms=spec.timeout_ms
+    )
     if spec.verify:
-        chosen = selection_of(ws, choices, spec.timeout_ms).offline(Priority.SCHEDULED)
-        found = tuple((task.result.task_id, task.result.recipe_digest) for task in chosen.tasks)
-        return Work(found, chosen.commands, chosen)
-    command = task_command(ws, choices[0], spec.args, spec.timeout_ms)
-    command = attrs.evolve(command, network=False, priority=Priority.SCHEDULED)
-    return Work(((choices[0].task_id, command.recipe[0]),), (command,))
+        selection = recipes.selection(choices)
+        return Work(selection.choices, selection.commands, selection)
+    command = recipes.command(choices[0], spec.args)
+    return Work((TaskChoice(choices[0].task_id, command.recipe[0]),), (command,))
 
 
 def lacking_sandbox(ws: Workspace) -> Decision | None:
@@ -56,12 +58,12 @@ def lacking_sandbox(ws: Workspace) -> Decision | None:
     return skip(Reason.NO_SANDBOX, f"Unattended runs need a full sandbox, and this is {backend}.")
 
 
-def ready(ws: Workspace, spec: ScheduleSpec, recipes: Sequence[tuple[str, str]]) -> Work | Decision:
+def ready(ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice]) -> Work | Decision:
     """The work, or what the workspace has against it."""
     if lacking := lacking_sandbox(ws):
         return lacking
     try:
-        work = prepare(ws, spec, recipes)
+        work = prepare(ws, spec, approved)
     except JujuError as error:
         if error.code not in (ErrorCode.FILE_CHANGED, ErrorCode.NOT_FOUND):
             raise
@@ -90,7 +92,7 @@ def ending(ws: Workspace, run: Run) -> Ending | None:
     """None while it runs."""
     if run.verification_id:
         return _of_verification(ws, run.verification_id)
-    job = ws.jobs.get(run.job_id, most=_OUTPUT_BYTES) if run.job_id else None
+    job = ws.jobs.get(run.job_id, most=endings.OUTPUT_BYTES) if run.job_id else None
     if job is None or job.status is JobStatus.INTERRUPTED_ON_RESTART:
         return uncertain()
     return _of_job(ws, job) if job.status.is_final else None
@@ -104,20 +106,17 @@ def uncertain() -> Ending:
 def _of_job(ws: Workspace, job: Job) -> Ending:
     changes = f" It made {job.changeset_id}." * bool(job.changeset_id)
     if job.succeeded:
-        digest = ws.verify.fingerprint().digest
-        return Ending(RunStatus.PASSED, f"It exited with 0.{changes}", tree_digest=digest)
+        digest = ws.verify.tree_digest()
+        return Ending(RunStatus.PASSED, endings.how_it_ended(job) + changes, tree_digest=digest)
     if job.status is JobStatus.CANCELLED:
         return Ending(RunStatus.CANCELLED, _STOPPED + changes)
-    is_exit = job.status is JobStatus.EXITED
-    how = f"exited with {job.exit_code}" if is_exit else job.status.replace("_", " ")
-    said = job.stderr.strip() or job.stdout.strip() or " ".join(job.warnings)
-    last = " / ".join(said.split("\n")[-2:])
-    return Ending(RunStatus.FAILED, f"It {how}.{changes} {last}".strip(), how)
+    summary = f"{endings.job_failure(job)}{changes}"
+    return Ending(RunStatus.FAILED, summary, endings.how_it_ended(job))
 
 
 def _of_verification(ws: Workspace, verification_id: str) -> Ending | None:
     # Taken first: if the report then says `passed`, these files are the ones that passed.
-    digest, found = ws.verify.fingerprint().digest, ws.verify.report(verification_id)
+    digest, found = ws.verify.tree_digest(), ws.verify.report(verification_id)
     statuses = [ws.jobs.entry(task.job_id).status for task in found.tasks if task.job_id]
     if found.status is Verdict.RUNNING or any(t.status is Verdict.RUNNING for t in found.tasks):
         return None
@@ -127,6 +126,5 @@ def _of_verification(ws: Workspace, verification_id: str) -> Ending | None:
         return Ending(RunStatus.PASSED, found.summary, tree_digest=digest)
     if found.status is Verdict.STALE:
         return Ending(RunStatus.STALE, found.summary)
-    names = sorted(failure.name for task in found.tasks for failure in task.failures)
-    kind = digest_of([names, [task.status for task in found.tasks]])
-    return Ending(RunStatus.FAILED, f"{found.summary} {some_of(names)}".strip(), kind)
+    kind = digest_of([endings.failed_tests(found), [task.status for task in found.tasks]])
+    return Ending(RunStatus.FAILED, endings.verification_failure(found), kind)

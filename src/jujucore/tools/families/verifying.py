@@ -15,7 +15,6 @@ from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.paging import fitting, size_of
 from jujucore.verify import MOST_TASKS, Release, Selection, TaskChoice, Verification
-from jujucore.verify.service import check_has_tasks
 
 R = TypeVar("R")
 
@@ -79,7 +78,7 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     selection = verify.prepare(
         args.tasks, files=files, source_digest=args.source_digest, timeout_ms=args.timeout_ms
     )
-    check_has_tasks(selection)
+    selection.check_has_tasks()
 
     def run(chosen: Selection) -> Verification:
         return _fitted(

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any, Final
 
 from jujucore.verify.reports.tally import (
+    CACHED,
     CUT_OFF,
     Fault,
     Tally,
@@ -48,7 +49,7 @@ def read_go_events(text: str) -> Tally:
         if action in ("output", "build-output"):
             said[key].append(output := _text(event.get("Output")))
             if not test and "\t(cached)" in output:
-                tally.flaw = "repeats an earlier run, from Go's cache"
+                tally.flaw = CACHED
         elif action in ("start", "run"):
             unfinished[package].add(test)
         elif action in ("pass", "fail", "skip"):

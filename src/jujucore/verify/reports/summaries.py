@@ -12,6 +12,7 @@ from typing import Final
 
 from jujucore.verify.reports.documents import go_fault
 from jujucore.verify.reports.tally import (
+    CACHED,
     CUT_OFF,
     Fault,
     Tally,
@@ -127,7 +128,7 @@ def _go(text: str) -> Tally:
     ended = Counter(_all(r"^ *+--- (PASS|FAIL|SKIP): ", text) if packages else ())
     tally = Tally("go", ended["PASS"], ended["FAIL"], ended["SKIP"], runs=len(packages))
     if any("(cached)" in rest for _, _, rest in packages):
-        tally.flaw = "repeats an earlier run, from Go's cache"
+        tally.flaw = CACHED
     elif packages and len(_all(r"^=== RUN ", text)) > ended.total():
         tally.flaw = CUT_OFF
     failed = [package for verdict, package, _ in packages if verdict == "FAIL"]

@@ -11,6 +11,7 @@ import attrs
 Place: TypeAlias = tuple[str, int | None]
 
 CUT_OFF: Final = "stops before the end of the run"
+CACHED: Final = "repeats an earlier run, from Go's cache"
 MALFORMED: Final = "is cut off or malformed"
 
 _MOST_PLACES: Final = 200
