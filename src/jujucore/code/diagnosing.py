@@ -18,7 +18,13 @@ from jujucore.spelling import clipped, some_of
 
 _SEVERITIES: Final = {1: "error", 2: "warning", 3: "information"}
 _HINT: Final = 4
-_LONG_STRING: Final = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
+_OF_ONE_FILE: Final = (
+    ErrorCode.FILE_TOO_LARGE,
+    ErrorCode.PATH_DENIED,
+    ErrorCode.UNSUPPORTED_ENCODING,
+)
+_QUOTED: Final = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
+#: A quoted value of this length is shown only if the file itself has it.
 _LONG: Final = 12
 _NUMBER: Final = re.compile(r"(?<![\w.])\d{3,}(?!\w)")
 
@@ -62,10 +68,7 @@ class Diagnosis:
             try:
                 found = self._of(path)
             except JujuError as error:
-                is_of_file = error.code in (ErrorCode.FILE_TOO_LARGE, ErrorCode.PATH_DENIED)
-                if self._is_named or not (
-                    is_of_file or error.code is ErrorCode.UNSUPPORTED_ENCODING
-                ):
+                if self._is_named or error.code not in _OF_ONE_FILE:
                     raise
                 self._unchecked.append(path)
                 continue
@@ -102,9 +105,7 @@ class Diagnosis:
         def unless_foreign(quoted: re.Match[str]) -> str:
             return quoted[0] if len(quoted[1]) < shortest or quoted[1] in source.text else '"…"'
 
-        message = _LONG_STRING.sub(
-            unless_foreign, found["message"].replace(f"{self._fs.root}/", "")
-        )
+        message = _QUOTED.sub(unless_foreign, found["message"].replace(f"{self._fs.root}/", ""))
         if is_wary:
             message = _NUMBER.sub(lambda n: n[0] if n[0] in source.text else "…", message)
         return Diagnostic(

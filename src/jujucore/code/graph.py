@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from jujucore.code.index import Catalogue
 from jujucore.code.languages import Import, Language, language_of
 from jujucore.code.languages.imports import Layout, Miss, Resolver
 from jujucore.code.sources import Source
-from jujucore.errors import JujuError
 from jujucore.fs import WorkspaceFS
 
 
@@ -81,6 +79,5 @@ class Graph:
         return self._resolvers.get(family)
 
     def _read(self, path: str) -> str:
-        with suppress(JujuError):
-            return Source.read(self._fs, path, limit="manifest_bytes").text
-        return ""
+        source = Source.read_optional(self._fs, path, limit="manifest_bytes")
+        return source.text if source else ""

@@ -10,14 +10,13 @@ from typing import Any, Final, NamedTuple
 
 import attrs
 
+from jujucore.code.caching import edition_of, holding, key_of
 from jujucore.code.languages import Import, Language, language_of
 from jujucore.code.outlines import Heading, Outline, Parsed
-from jujucore.code.sources import Source
-from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.code.sources import Source, reading_many
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Snapshot, Tree, WorkspaceFS
-from jujucore.fs.editorconfig import Charsets
 from jujucore.installation import DAY, Installation
-from jujucore.marks import digest_of
 from jujucore.spelling import counted, some_of
 from jujucore.version import __version__
 
@@ -75,9 +74,7 @@ class Index:
 
     def now(self, seconds: float = float("inf")) -> Catalogue:
         deadline = time.monotonic() + seconds
-        if not self._lock.acquire(timeout=min(max(seconds, 0), threading.TIMEOUT_MAX)):
-            raise JujuError(ErrorCode.BUSY, "The code index is still being built.")
-        try:
+        with holding(self._lock, deadline, "The code index is still being built."):
             snapshot, last = self._tree.snapshot(), self._last
             if snapshot is not last.snapshot or self._pending:
                 due = self._pending.union(
@@ -92,8 +89,6 @@ class Index:
                 self._pending = set(waiting)
                 self._last = Catalogue(snapshot, files, skipped, len(waiting))
             return self._last
-        finally:
-            self._lock.release()
 
     def sweep(self) -> None:
         oldest = self._clock() - self._fs.limits.index_days * DAY
@@ -106,15 +101,12 @@ class Index:
         skipped: dict[str, str],
         deadline: float,
     ) -> None:
-        charsets, new = Charsets(self._fs), dict[str, Outline]()
-        with self._fs.neighbours() as reach:
+        new: dict[str, Outline] = {}
+        with reading_many(self._fs) as read:
             while waiting and time.monotonic() < deadline:
                 path = waiting.pop()
                 try:
-                    with os_errors(f"read {path}"):
-                        folder, name = reach(path)
-                        with folder.file(name) as file:
-                            files[path] = self._indexed(Source.of(self._fs, file, charsets), new)
+                    files[path] = self._indexed(read(path), new)
                 except JujuError as error:
                     if error.code is ErrorCode.STALE_WORKSPACE:
                         raise
@@ -128,7 +120,7 @@ class Index:
     def _indexed(self, source: Source, new: dict[str, Outline]) -> Indexed:
         language = language_of(source.path)
         assert language
-        key = f"{_edition(language)} {source.hash[7:39]}"
+        key = key_of(_edition(language), source.hash)
         sql = "SELECT outline FROM outlines WHERE workspace_id = ? AND key = ?"
         if row := self._store.row(sql, self._workspace_id, key):
             return Indexed(source.hash, language, _unpacked(*json.loads(row[0])))
@@ -152,7 +144,7 @@ class Index:
 @cache
 def _edition(language: Language) -> str:
     """Another query, or another JUJU, may find other things in the same text."""
-    return digest_of([__version__, language.grammar, language.query])[7:15]
+    return edition_of(__version__, language.grammar, language.query)
 
 
 def _unpacked(headings: Iterable[Any], imports: Iterable[Any], is_broken: bool) -> Outline:

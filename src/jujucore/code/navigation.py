@@ -18,7 +18,7 @@ from jujucore.fs import WorkspaceFS
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, some_of
 
-SYNTAX: Final = "syntax"
+_SYNTAX: Final = "syntax"
 
 
 @attrs.frozen(order=True)
@@ -86,7 +86,7 @@ class Inquiry:
     def _others(self) -> list[Source]:
         """Those that mention the name, and that the server might miss or misread by itself."""
         spec, most = self._session.spec, self._fs.limits.opened_files
-        found, notes = files_that_mention(self._files, self._target.name, spec.extensions)
+        found, notes = _files_that_mention(self._files, self._target.name, spec.extensions)
         self.gaps += notes
         sources = [each for path in found if isinstance(each := self._read(path), Source)]
         if unread := [path for path in found if not isinstance(self._sources[path], Source)]:
@@ -104,7 +104,7 @@ def places_in(answer: Any) -> Iterator[tuple[str, dict[str, int]]]:
         yield each.get("uri") or each["targetUri"], span["start"]
 
 
-def files_that_mention(
+def _files_that_mention(
     files: Files, name: str, extensions: Iterable[str]
 ) -> tuple[list[str], list[str]]:
     """And notes on those that could not be searched."""
@@ -156,7 +156,7 @@ class Navigator:
     ) -> Locations:
         notes = [f"These only have the same name. {lack.message} {lack.recovery}"]
         found, skipped = list[Location](), list[str]()
-        paths, unsearched = files_that_mention(
+        paths, unsearched = _files_that_mention(
             self._files, target.name, extensions_of(language.family)
         )
         deadline = time.monotonic() + self._fs.limits.language_server_ms / 1000
@@ -169,7 +169,7 @@ class Navigator:
             except JujuError:
                 skipped.append(path)
         notes += [*unsearched, *[f"Not parsed: {some_of(skipped)}."] * bool(skipped)]
-        return Locations(SYNTAX, False, 0, tuple(found), tuple(notes))
+        return Locations(_SYNTAX, False, 0, tuple(found), tuple(notes))
 
     def _in_file(self, path: str, name: str, *, only_declared: bool) -> Iterator[Location]:
         parsed = Parsed.read(self._fs, path)

@@ -111,7 +111,7 @@ class Parsed:
             for each in self.language.read_import(node):
                 found.setdefault(each if each.target is None else each[1:], each)
                 if time.monotonic() > deadline:
-                    raise JujuError(ErrorCode.TIMEOUT, "Parsing ran past the limit parseMs.")
+                    raise parsing.too_slow(self._limits)
         return tuple(sorted(found.values(), key=lambda each: each.line))
 
     def _leads(self, before: "Node", node: "Node") -> bool:

@@ -51,7 +51,7 @@ def parse(language: Language, data: bytes, limits: Limits) -> "Node":
             progress_callback=lambda *_: time.monotonic() > deadline,
         )
     except ValueError:
-        raise _too_slow(limits) from None
+        raise too_slow(limits) from None
     return tree.root_node
 
 
@@ -65,7 +65,7 @@ def matches(
     cursor = tree_sitter.QueryCursor(_query(language))
     found = cursor.matches(root, progress_callback=lambda _: time.monotonic() > deadline)
     if time.monotonic() > deadline:
-        raise _too_slow(limits)
+        raise too_slow(limits)
     return found
 
 
@@ -89,10 +89,9 @@ def new_flaw(
     root, old = parse(language, new.encode(), limits), read_old()
     if not (strict or root.has_error) and _skeleton(old) == _skeleton(new):
         return None
-    after = flaws(language, new, root)
-    before = flaws(language, old, parse(language, old.encode(), limits)) if after else []
-    if not after:
+    if not (after := flaws(language, new, root)):
         return None
+    before = flaws(language, old, parse(language, old.encode(), limits))
     old_lines, new_lines = old.split("\n"), new.split("\n")
     kept = {line.strip() for line in old_lines}
     fresh = next((flaw for flaw in after if new_lines[flaw.line - 1].strip() not in kept), None)
@@ -118,6 +117,6 @@ def _errors(root: "Node") -> Iterator[Flaw]:
             yield Flaw(node.start_point[0] + 1, node.start_byte, message)
 
 
-def _too_slow(limits: Limits) -> JujuError:
+def too_slow(limits: Limits) -> JujuError:
     message = f"Parsing ran past the limit parseMs of {limits.parse_ms:,}."
     return JujuError(ErrorCode.TIMEOUT, message, recovery="Use read_files and edit_file.")

@@ -1,14 +1,15 @@
 """`ws.code`."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 import attrs
 
 from jujucore.changes import Changes, Draft, Plan, Splice
 from jujucore.code import refactoring, renaming, symbols
-from jujucore.code.context import MAX_FILES, Finder, Goal, Opinion, TaskContext
+from jujucore.code.arguments import check_positive, check_text, listed
+from jujucore.code.context import MAX_FILES, Finder, Goal, TaskContext
 from jujucore.code.diagnosing import Diagnosis, Diagnostic, Diagnostics
 from jujucore.code.embeddings import Embeddings, Passages
 from jujucore.code.graph import Graph
@@ -33,7 +34,6 @@ from jujucore.installation import Installation
 from jujucore.jobs import Job, Jobs
 from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
-from jujucore.spelling import well_formed
 
 _FOR_EVER: Final = float("inf")
 
@@ -94,14 +94,14 @@ class Code:
             notes = (f"{at.path} has a syntax error, so some may be missing.",) * outline.is_broken
             outlines = [(at.path, outline.headings)]
         if query is not None:
-            _check_text(query=query)
+            check_text(query=query)
             return Symbols(symbols.ranked(outlines, query), notes)
         return Symbols(tuple(Symbol.of(p, h) for p, each in sorted(outlines) for h in each), notes)
 
     def read_symbol(self, file: str, symbol: str, line: int | None = None) -> SymbolText:
         """A whole declaration, with its decorators and doc comment."""
-        _check_text(symbol=symbol)
-        _check_positive(line=line)
+        check_text(symbol=symbol)
+        check_positive(line=line)
         parsed = self._parsed(file)
         return symbols.text_of(parsed, symbols.the_one(parsed, symbol, line))
 
@@ -138,7 +138,7 @@ class Code:
         seconds: float = _FOR_EVER,
     ) -> Impact:
         """What imports these files or folders, directly or through others."""
-        _check_positive(max_results=max_results, max_depth=max_depth)
+        check_positive(max_results=max_results, max_depth=max_depth)
         if not (places := self._existing(files)):
             raise JujuError(ErrorCode.INVALID_INPUT, "`files` is empty.")
         graph = self._graph(seconds)
@@ -156,40 +156,32 @@ class Code:
         files: Sequence[str] = (),
         max_files: int = MAX_FILES,
         max_bytes: int | None = None,
-        opinions: Sequence[Opinion] = (),
         seconds: float = _FOR_EVER,
     ) -> TaskContext:
         """The files to read for a goal, in `max_bytes` of JSON; by default the limit pageBytes.
 
         `terms` count double. Named files come first, and a named folder's are preferred.
-        `opinions` are other rankings to blend in.
         """
-        deadline, limits, terms = time.monotonic() + seconds, self._fs.limits, _listed(terms or ())
-        _check_positive(max_files=max_files, max_bytes=max_bytes)
-        _check_text(goal=goal, **{f"terms[{n}]": term for n, term in enumerate(terms)})
+        deadline, limits, terms = time.monotonic() + seconds, self._fs.limits, listed(terms or ())
+        check_positive(max_files=max_files, max_bytes=max_bytes)
+        check_text(goal=goal, **{f"terms[{n}]": term for n, term in enumerate(terms)})
         if not goal.strip():
             raise JujuError(ErrorCode.INVALID_INPUT, "`goal` is empty.")
         limits.check("query_length", sum(map(len, [goal, *terms])), "The length of goal and terms")
         places = self._existing(files or ())
         graph = self._graph(seconds)
         folders = [at.path for at in places if at.is_folder]
-        inside = {
-            path: (0.5, f"in {folder}/")
-            for folder in folders
-            for path in graph.catalogue.snapshot.files
-            if paths.is_within(path, folder)
-        }
         named = list(dict.fromkeys(at.path for at in places if not at.is_folder))
         room = max_bytes or limits.page_bytes
         return self._finder.find(
-            graph, Goal.of(goal, terms), named, [inside, *opinions], max_files, room, deadline
+            graph, Goal.of(goal, terms), named, folders, max_files, room, deadline
         )
 
     def semantic_search(
         self, query: str, max_results: int = 10, *, seconds: float = _FOR_EVER
     ) -> Passages:
-        _check_text(query=query)
-        _check_positive(max_results=max_results)
+        check_text(query=query)
+        check_positive(max_results=max_results)
         return self._embeddings.search(query, max_results, seconds)
 
     def index_embeddings(self, *, background: bool = False, by: Principal = OWNER) -> Job:
@@ -220,13 +212,13 @@ class Code:
         draft = self.draft_refactor(file, symbol, operation, body, expected_hash, line)
         return self._changes.save(draft)
 
-    # The same in steps.
+    # The same in steps, for tools, which page and ask the owner in between.
 
     def scan_diagnostics(
         self, files: Sequence[str] | None, start: Position = START
     ) -> Scan[Diagnostic]:
         with self._files.suggesting():
-            places = [self._fs.existing(each) for each in _listed(files or [ROOT])]
+            places = [self._fs.existing(each) for each in listed(files or [ROOT])]
         wanted = {at.path for at in places if not at.is_folder}
         endings = tuple(
             e for each in self._settings.language_servers.values() for e in each.endings
@@ -242,7 +234,7 @@ class Code:
     def draft_rename(
         self, file: str, new_name: str, symbol: str | None, line: int | None, column: int | None
     ) -> tuple[Draft, tuple[Leftover, ...]]:
-        _check_text(new_name=new_name)
+        check_text(new_name=new_name)
         target = self._target(file, symbol, line, column)
         renaming.check_name(target, new_name)
         found = self._servers.use(
@@ -261,8 +253,8 @@ class Code:
         expected_hash: str,
         line: int | None,
     ) -> Draft:
-        _check_text(symbol=symbol, body=body)
-        _check_positive(line=line)
+        check_text(symbol=symbol, body=body)
+        check_positive(line=line)
         operation, parsed = chosen(Refactoring, operation), self._parsed(file)
         path = parsed.source.path
         if parsed.source.hash != expected_hash:
@@ -283,7 +275,7 @@ class Code:
         return graph
 
     def _existing(self, files: Sequence[str]) -> list[Located]:
-        self._fs.limits.check("read_paths", len(files := _listed(files)), "The number of files")
+        self._fs.limits.check("read_paths", len(files := listed(files)), "The number of files")
         with self._files.suggesting():
             return [self._fs.existing(each) for each in files]
 
@@ -294,23 +286,7 @@ class Code:
     def _target(
         self, file: str, symbol: str | None, line: int | None, column: int | None
     ) -> Target:
-        _check_text(symbol="" if symbol is None else symbol)
-        _check_positive(line=line, column=column)
+        check_text(symbol="" if symbol is None else symbol)
+        check_positive(line=line, column=column)
         with self._files.suggesting():
             return target_in(Source.read(self._fs, file), symbol, line, column, self._fs.limits)
-
-
-def _listed(files: Sequence[str]) -> Sequence[str]:
-    return list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
-
-
-def _check_text(**texts: object) -> None:
-    for name, text in texts.items():
-        if not isinstance(text, str) or well_formed(text) != text:
-            raise JujuError(ErrorCode.INVALID_INPUT, f"`{name}` must be a string of valid Unicode.")
-
-
-def _check_positive(**numbers: int | None) -> None:
-    for name, number in numbers.items():
-        if number is not None and not (isinstance(number, int) and number >= 1):
-            raise JujuError(ErrorCode.INVALID_INPUT, f"`{name}` must be a whole number from 1.")

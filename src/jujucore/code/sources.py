@@ -1,10 +1,12 @@
 """A file's text as callers see it, and the three ways of naming a place in it."""
 
 from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import accumulate
 
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import OpenFile, WorkspaceFS
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import UTF8, detect
@@ -29,15 +31,16 @@ class Source:
     @classmethod
     def read(cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes") -> "Source":
         with fs.open(path) as file:
-            return cls.of(fs, file, Charsets(fs), limit)
+            return _source_of(fs, file, Charsets(fs), limit)
 
     @classmethod
-    def of(
-        cls, fs: WorkspaceFS, file: OpenFile, charsets: Charsets, limit: str = "source_bytes"
-    ) -> "Source":
-        what = f"The size of {file.path}"
-        fs.limits.check(limit, file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
-        return cls(file.path, file.read(), charsets)
+    def read_optional(
+        cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes"
+    ) -> "Source | None":
+        """None if it is gone, too large, not text, or may not be read."""
+        with suppress(JujuError):
+            return cls.read(fs, path, limit=limit)
+        return None
 
     @cached_property
     def data(self) -> bytes:
@@ -71,3 +74,23 @@ class Source:
 
     def byte_of(self, offset: int) -> int:
         return offset if len(self.data) == len(self.text) else len(self.text[:offset].encode())
+
+
+@contextmanager
+def reading_many(fs: WorkspaceFS) -> Iterator[Callable[[str], Source]]:
+    """As `Source.read` for the tree's own paths, but faster when they come in order."""
+    charsets = Charsets(fs)
+    with fs.neighbours() as reach:
+
+        def read(path: str) -> Source:
+            with os_errors(f"read {path}"):
+                folder, name = reach(path)
+                with folder.file(name) as file:
+                    return _source_of(fs, file, charsets, "source_bytes")
+
+        yield read
+
+
+def _source_of(fs: WorkspaceFS, file: OpenFile, charsets: Charsets, limit: str) -> Source:
+    fs.limits.check(limit, file.stat.size, f"The size of {file.path}", ErrorCode.FILE_TOO_LARGE)
+    return Source(file.path, file.read(), charsets)

@@ -116,7 +116,7 @@ def ambiguous(symbol: str, candidates: list[Symbol]) -> JujuError:
 def text_of(parsed: Parsed, declaration: Declaration) -> SymbolText:
     source, (_, start, end) = parsed.source, parsed.extent(declaration)
     lines = source.place(start)[0], source.place(end)[0]
-    start, end = with_own_lines(source, start, end)
+    start, end = _with_own_lines(source, start, end)
     broken = f"{source.path} has a syntax error, so this may not be the whole declaration."
     return SymbolText(
         source.path,
@@ -129,7 +129,7 @@ def text_of(parsed: Parsed, declaration: Declaration) -> SymbolText:
     )
 
 
-def with_own_lines(source: Source, start: int, end: int) -> tuple[int, int]:
+def _with_own_lines(source: Source, start: int, end: int) -> tuple[int, int]:
     """Widened to the start and end of their lines, where nothing else stands there."""
     text = source.text
     begin, stop = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)

@@ -74,12 +74,11 @@ def test_a_test_leads_to_the_file_that_it_is_named_for(project, ws):
     }
 
 
-def test_terms_files_and_opinions_steer(project, find):
+def test_terms_files_and_folders_steer(project, find):
     assert find("ไม่ทำงาน") == []
     assert find("ไม่ทำงาน", terms=["parseInvoice"]) == ["shop/parsers.ts"]
     assert find("ไม่ทำงาน", files=["shop/tokens.py"]) == ["shop/tokens.py", "shop/clock.py"]
     assert find("ไม่ทำงาน", files=["docs"]) == ["docs/tokens.md"]
-    assert find("ไม่ทำงาน", opinions=[{"shop/c.py": (1, "close"), ".env": (1, "")}]) == ["shop/c.py"]
     project.write({"node_modules/x.js": ""})
     assert find("replicas", files=["node_modules/x.js"]) == ["node_modules/x.js", "deploy.yaml"]
 

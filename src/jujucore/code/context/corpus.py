@@ -5,17 +5,15 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Final, NamedTuple
 
 from jujucore.code.categories import Category, category_of, stem_of
 from jujucore.code.context.words import terms_of, words_of
 from jujucore.code.index import Catalogue
 from jujucore.code.languages import language_of
-from jujucore.code.sources import Source
+from jujucore.code.sources import Source, reading_many
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Snapshot, WorkspaceFS
-from jujucore.fs.editorconfig import Charsets
 from jujucore.spelling import counted
 
 #: Of eight bytes each.
@@ -77,17 +75,12 @@ class Corpus:
             ((order.index(category_of(path)), path) for path in due.intersection(snapshot.files)),
             reverse=True,
         )
-        charsets = Charsets(self._fs)
-        with self._fs.neighbours() as reach:
+        with reading_many(self._fs) as read:
             while waiting and room > 0 and time.monotonic() < deadline:
                 category, path = waiting.pop()
                 try:
-                    with suppress(OSError):
-                        folder, name = reach(path)
-                        with folder.file(name) as file:
-                            text = Source.of(self._fs, file, charsets).text
-                        documents[path] = _document(catalogue, path, order[category], text)
-                        room -= len(documents[path].text)
+                    documents[path] = _document(catalogue, path, order[category], read(path).text)
+                    room -= len(documents[path].text)
                 except JujuError as error:
                     if error.code is ErrorCode.STALE_WORKSPACE:
                         raise

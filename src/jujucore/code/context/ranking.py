@@ -2,32 +2,33 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Final, TypeAlias
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Final
 
 import attrs
 
 from jujucore.code.categories import Category, is_test, stem_of, subject_of
 from jujucore.code.context.corpus import Bag, Document
 from jujucore.code.context.goals import Goal
-from jujucore.code.context.passages import Passages
+from jujucore.code.context.stretches import Stretches
 from jujucore.code.graph import Graph
 from jujucore.code.sources import Source
+from jujucore.fs import paths
 from jujucore.spelling import clipped, some_of
 
-#: Another ranking's view: for some paths, a score from 0 to 1 and the reason for it.
-Opinion: TypeAlias = Mapping[str, tuple[float, str]]
-
+# BM25's own two: how soon repeats stop counting, and how much a long text is discounted.
 _K1: Final = 1.2
 _B: Final = 0.75
+# What each signal is worth, beside the text's 1.
 _NAMES: Final = 0.5
 _PATH: Final = 1.0
 _DECLARED: Final = 2.0
 _PHRASE: Final = 2.0
-_PASSAGE: Final = 1.0
+_STRETCH: Final = 1.0
 _NEIGHBOUR: Final = 0.15
 _SIZE: Final = 0.05
 _TESTED: Final = 0.15
+_IN_NAMED_FOLDER: Final = 0.5
 _PRIORS: Final = {
     Category.SOURCE: 1.0,
     Category.CONFIG: 0.6,
@@ -82,9 +83,10 @@ class Ranking:
         holders = Counter(term for counts in self._counts.values() for term in counts)
         weights = goal.weights(holders.keys())
         self._weights = {term: weights[term] * self._rarity(n) for term, n in holders.items()}
-        self.passages = Passages(self._weights)
+        self.stretches = Stretches(self._weights)
 
-    def ranked(self, named: Collection[str], opinions: Iterable[Opinion]) -> list[Candidate]:
+    def ranked(self, named: Collection[str], folders: Sequence[str]) -> list[Candidate]:
+        """The `named` files come first, and those in the `folders` are preferred."""
         self._field("path", _PATH, 0, lambda each: each.path)
         self._field("symbols", _NAMES, _B, lambda each: each.names)
         self._field("text", 1, _B, lambda each: each.text)
@@ -96,9 +98,9 @@ class Ranking:
         self._tested()
         self._closer_look()
         top = max((each.evidence for each in self._found.values()), default=0) or 1
-        for opinion in opinions:
-            for path in opinion.keys() & self._documents.keys():
-                self._candidate(path).add(top * opinion[path][0], opinion[path][1])
+        inside = {p: each for each in folders for p in self._documents if paths.is_within(p, each)}
+        for path, folder in inside.items():
+            self._candidate(path).add(top * _IN_NAMED_FOLDER, f"in {folder}/")
         self._neighbours(top)
         return self._best()
 
@@ -191,9 +193,9 @@ class Ranking:
             if room > 0 and (source := self._read(candidate.path)):
                 room -= len(source.text)
                 read.append((candidate, source))
-                passage = self.passages.best(source.lines)
-                candidate.add(_PASSAGE * passage.score)
-                candidate.line = passage.line
+                stretch = self.stretches.best(source.lines)
+                candidate.add(_STRETCH * stretch.score)
+                candidate.line = stretch.line
         for phrase in self._goal.phrases:
             holders = [(each, source) for each, source in read if phrase in source.text]
             score = _PHRASE * math.log((len(read) + 1) / (len(holders) + 0.5))

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
+from jujucore.code.caching import edition_of
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import digest_of
 from jujucore.spelling import clipped
 
 if TYPE_CHECKING:
@@ -60,8 +60,9 @@ class Model:
             tokenizer = Tokenizer.from_file(folder / _TOKENIZER)
             tokenizer.truncation, tokenizer.padding = Truncation(max_length=_MOST_TOKENS), None
             self._tokenizer = tokenizer.compile()
+            stat = weights.stat()
             #: Vectors of two models cannot be compared.
-            self.edition = digest_of([str(weights), weights.stat()[6:9:2]])[7:15]
+            self.edition = edition_of(str(weights), stat.st_size, int(stat.st_mtime))
 
     def embed(self, texts: Sequence[str]) -> "NDArray[numpy.float32]":
         """A row of length 1 for each. One at a time, as padding costs more than a batch saves."""
@@ -84,7 +85,7 @@ def _as_errors(problem: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        recovery = "The owner can install JUJU with its extra: pip install '.[semantic]'."
+        recovery = "The owner can run `pip install 'juju-mcp[semantic]'`."
         message = f"Semantic search needs {error.name}."
         raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery=recovery) from None
     except Exception as error:  # These libraries share no narrower class.

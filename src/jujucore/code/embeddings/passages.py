@@ -37,7 +37,7 @@ def spans_of(source: Source, outline: Outline) -> Iterator[Span]:
             start, size = following, 0
 
 
-def words_of(source: Source, span: Span) -> str:
+def prose_of(source: Source, span: Span) -> str:
     """The model was trained on prose, and would spend its tokens on punctuation."""
     lines = source.lines[span.start_line - 1 : span.end_line]
     return as_words(f"{span.symbol or ''} {' '.join(lines)}")

@@ -4,14 +4,14 @@ import heapq
 import json
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Final
 
 import attrs
 
+from jujucore.code.caching import key_of
 from jujucore.code.embeddings.model import Model, folder_of
-from jujucore.code.embeddings.passages import Span, as_words, spans_of, words_of
+from jujucore.code.embeddings.passages import Span, as_words, prose_of, spans_of
 from jujucore.code.index import Catalogue, Index
 from jujucore.code.sources import Source
 from jujucore.errors import ErrorCode, JujuError
@@ -25,6 +25,7 @@ from jujucore.spelling import clipped, counted
 _CATCHING_UP_SECONDS: Final = 3
 _PROGRESS_SECONDS: Final = 2
 _ROWS_AT_ONCE: Final = 500
+_EXCERPT_LENGTH: Final = 1500
 
 
 @attrs.frozen
@@ -57,13 +58,13 @@ class Embeddings:
         self._workspace_id = workspace_id
 
     @cached_property
-    def model(self) -> Model:
+    def _model(self) -> Model:
         installation = self._installation
         return Model(folder_of(installation.settings.semantic_model, installation.folder))
 
     def builder(self) -> Chore:
         """A missing model is an error now, and not a job that fails."""
-        _ = self.model
+        _ = self._model
         return self._building()
 
     def _building(self) -> Chore:
@@ -95,14 +96,14 @@ class Embeddings:
             if time.monotonic() > deadline:
                 break
         lacking = len(self._due(catalogue)) + catalogue.pending
-        note = f"{counted(lacking, 'file')} have no vectors yet; index_embeddings makes them."
-        best = heapq.nlargest(most, self.scored(catalogue, query), key=lambda each: each[0])
+        note = f"No vectors yet for {counted(lacking, 'file')}; index_embeddings makes them."
+        best = heapq.nlargest(most, self._scored(catalogue, query), key=lambda each: each[0])
         found = tuple(filter(None, (self._passage(*each) for each in best)))
         return Passages(not lacking, found, (*catalogue.warnings, *[note] * bool(lacking)))
 
-    def scored(self, catalogue: Catalogue, query: str) -> Iterator[tuple[float, str, Span]]:
+    def _scored(self, catalogue: Catalogue, query: str) -> Iterator[tuple[float, str, Span]]:
         """Every passage. The vectors stay in the store, so memory does not grow with them."""
-        (wanted,) = self.model.embed([as_words(query)])
+        (wanted,) = self._model.embed([as_words(query)])
         import numpy
 
         paths: dict[str, list[str]] = {}
@@ -120,7 +121,7 @@ class Embeddings:
                         yield score, path, Span(*span)
 
     def _key(self, content_hash: str) -> str:
-        return f"{self.model.edition} {content_hash[7:39]}"
+        return key_of(self._model.edition, content_hash)
 
     def _due(self, catalogue: Catalogue) -> list[str]:
         sql = "SELECT key FROM embeddings WHERE workspace_id = ?"
@@ -129,13 +130,11 @@ class Embeddings:
 
     def _embedding(self, catalogue: Catalogue, path: str) -> Iterator[None]:
         """A file that has changed meanwhile is left for the next time."""
-        source, indexed = None, catalogue.files[path]
-        with suppress(JujuError):
-            source = Source.read(self._fs, path)
+        source, indexed = Source.read_optional(self._fs, path), catalogue.files[path]
         if source and source.hash == indexed.hash:
             spans, vectors = list(spans_of(source, indexed.outline)), b""
             for span in spans:
-                vectors += self.model.embed([words_of(source, span)]).astype("<f2").tobytes()
+                vectors += self._model.embed([prose_of(source, span)]).astype("<f2").tobytes()
                 yield None
             self._store.write(
                 "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, ?)",
@@ -143,7 +142,7 @@ class Embeddings:
             )
 
     def _passage(self, score: float, path: str, span: Span) -> Passage | None:
-        with suppress(JujuError):
-            lines = Source.read(self._fs, path).lines[span.start_line - 1 : span.end_line]
-            return Passage(path, *span, round(score, 3), clipped("\n".join(lines).rstrip(), 1500))
-        return None
+        if (source := Source.read_optional(self._fs, path)) is None:
+            return None
+        text = "\n".join(source.lines[span.start_line - 1 : span.end_line]).rstrip()
+        return Passage(path, *span, round(score, 3), clipped(text, _EXCERPT_LENGTH))

@@ -91,7 +91,6 @@ C: Final = Language(
 CPP: Final = attrs.evolve(
     C,
     name="cpp",
-    protocol_name="cpp",
     extensions=(".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx"),
     grammar="tree_sitter_cpp.language",
     query=f"""{_query("reference_declarator")}

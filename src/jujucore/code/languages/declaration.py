@@ -36,8 +36,6 @@ class Language:
     query: str
     #: Languages of one family can name each other's symbols.
     family: str = attrs.Factory(lambda self: self.name, takes_self=True)
-    #: The language server protocol's name for it.
-    protocol_name: str = attrs.Factory(lambda self: self.name, takes_self=True)
     blocks: Blocks = Blocks.BRACES
     #: Nodes that belong to a declaration which they hold, if they hold no other.
     wrappers: tuple[str, ...] = ()

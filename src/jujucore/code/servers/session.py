@@ -14,6 +14,7 @@ from jujucore.code.servers.registry import Spec
 from jujucore.code.sources import Source
 from jujucore.fs import Kind, Snapshot
 from jujucore.jobs.companion import Companion
+from jujucore.project import languages as by_suffix
 
 _CAPABILITIES: Final = {
     "general": {"positionEncodings": ["utf-32", "utf-8", "utf-16"]},
@@ -27,6 +28,8 @@ _CAPABILITIES: Final = {
     "textDocument": {
         "definition": {},
         "diagnostic": {},
+        # Without it, typescript-language-server for one sends no diagnostics.
+        "publishDiagnostics": {},
         "references": {},
         "rename": {"prepareSupport": True},
     },
@@ -35,9 +38,18 @@ _UNITS: Final = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 # ContentModified and ServerCancelled, by which a server asks to be asked again.
 _ASK_AGAIN: Final = (-32801, -32802)
+_ASK_AGAIN_SECONDS: Final = 0.05
 # A server that indexes in the background says so only once it has begun.
 _QUIET_SECONDS: Final = 0.3
 _PUSH_SECONDS: Final = 5
+#: By suffix, where the protocol's name for a language is not the one that JUJU counts it under.
+_LANGUAGE_IDS: Final = {
+    "jsx": "javascriptreact",
+    "tsx": "typescriptreact",
+    "less": "less",
+    "scss": "scss",
+    **dict.fromkeys(["bash", "sh", "zsh"], "shellscript"),
+}
 
 
 class Session:
@@ -93,10 +105,8 @@ class Session:
                 self._close(path)
         for path, source in wanted.items():
             if path not in self._opened:
-                language = language_of(path)
-                name = language.protocol_name if language else path.rpartition(".")[2]
                 document = {"uri": self.uri(path), "version": next(self._versions)}
-                document |= {"languageId": name + "react" * path.endswith(".jsx")}
+                document |= {"languageId": _language_id(path)}
                 # The protocol would take a lone CR for the end of a line.
                 document |= {"text": source.text.replace("\r", " ")}
                 self._tell("textDocument/didOpen", {"textDocument": document})
@@ -116,7 +126,7 @@ class Session:
             except Declined as error:
                 if error.code not in _ASK_AGAIN:
                     raise
-                self._connection.wait_until(bool, 0.05)
+                self._connection.wait_until(lambda: False, _ASK_AGAIN_SECONDS)
 
     def may_rename(self, source: Source, offset: int) -> bool:
         """Asked only for the edits, ty would rename the uses of what is declared in a library."""
@@ -160,15 +170,18 @@ class Session:
     def _unit(self) -> tuple[str, int]:
         return _UNITS[(self._offers or {}).get("positionEncoding", "utf-16")]
 
+    @property
+    def _folders(self) -> list[dict[str, str]]:
+        return [{"uri": self._root.as_uri(), "name": self._root.name}]
+
     def _initialize(self) -> None:
-        uri = self._root.as_uri()
-        hello: dict[str, object] = {
+        hello = {
             "processId": None,
-            "rootUri": uri,
+            "rootUri": self._root.as_uri(),
+            "workspaceFolders": self._folders,
             "capabilities": _CAPABILITIES,
             "initializationOptions": self.spec.options,
         }
-        hello |= {"workspaceFolders": [{"uri": uri, "name": self._root.name}]}
         self._offers = self._connection.request("initialize", hello)["capabilities"]
         self._tell("initialized", {})
 
@@ -194,6 +207,8 @@ class Session:
         match method, params:
             case "workspace/configuration", {"items": list(items)}:
                 return [self.spec.settings] * len(items)
+            case "workspace/workspaceFolders", _:
+                return self._folders
             case "workspace/applyEdit", _:
                 return {"applied": False}
             case "$/progress", {"token": token, "value": {"kind": "begin" | "end" as kind}}:
@@ -202,3 +217,9 @@ class Session:
                 if self.path(uri) in self._opened:
                     self._pushed[self.path(uri)] = found
         return None
+
+
+def _language_id(path: str) -> str:
+    suffix, language = path.rpartition(".")[2].lower(), language_of(path)
+    name = language.name if language else by_suffix.language_of(path)
+    return _LANGUAGE_IDS.get(suffix) or name or suffix

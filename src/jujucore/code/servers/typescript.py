@@ -11,6 +11,7 @@ from jujucore.spelling import clipped
 
 _FOLDER: Final = "typescript"
 _PROGRAM: Final = "node_modules/@typescript/typescript-*/lib/tsc"
+_WHAT: Final = ("--ignore-scripts", "--no-audit", "typescript@7")
 
 
 def typescript_program(state: Path) -> Path | None:
@@ -25,16 +26,8 @@ def install_typescript(state: Path) -> Path:
         raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery="Install Node.js.")
     with os_errors("install TypeScript"), tempfile.TemporaryDirectory(dir=state) as scratch:
         (new := Path(scratch, _FOLDER)).mkdir()
-        argv = [
-            npm,
-            "install",
-            "--prefix",
-            str(new),
-            "--ignore-scripts",
-            "--no-audit",
-            "typescript@7",
-        ]
-        done = subprocess.run(argv, cwd=new, input="", capture_output=True, text=True)
+        argv = [npm, "install", "--prefix", str(new), *_WHAT]
+        done = subprocess.run(argv, cwd=new, input="", capture_output=True, errors="replace")
         if done.returncode or not (program := typescript_program(Path(scratch))):
             said = clipped(done.stderr.strip(), 500) or "it has no program for this system"
             message = f"npm could not install TypeScript 7: {said}"

@@ -57,7 +57,6 @@ JAVASCRIPT: Final = Language(
 TYPESCRIPT: Final = attrs.evolve(
     JAVASCRIPT,
     name="typescript",
-    protocol_name="typescript",
     extensions=(".ts", ".mts", ".cts"),
     grammar="tree_sitter_typescript.language_typescript",
     query=f"""{_SHARED}
@@ -81,7 +80,6 @@ TYPESCRIPT: Final = attrs.evolve(
 TSX: Final = attrs.evolve(
     TYPESCRIPT,
     name="tsx",
-    protocol_name="typescriptreact",
     extensions=(".tsx",),
     grammar="tree_sitter_typescript.language_tsx",
 )

@@ -1,5 +1,6 @@
 import ast
 import re
+import threading
 import warnings
 from contextlib import suppress
 from typing import Final
@@ -12,10 +13,12 @@ from jujucore.code.languages.python.modules import Modules, read_import
 _NEWER: Final = re.compile(
     r"""\btype \w|\b(?:def|class) \w+ *\[|\b(?i:r?[ft]r?)["']|\bexcept\b.*,|^\s*lazy |[\[({]\*"""
 )
+# `catch_warnings` swaps the whole process's filters, and two at once would leave ours in place.
+_MUTING: Final = threading.Lock()
 
 
 def _compilers_complaint(text: str) -> tuple[int, str] | None:
-    with suppress(ValueError, RecursionError, MemoryError), warnings.catch_warnings():
+    with suppress(ValueError, RecursionError, MemoryError), _MUTING, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             ast.parse(text)

@@ -11,18 +11,18 @@ _LINES: Final = 30
 _LONGEST_LINE: Final = 1000
 
 
-class Passage(NamedTuple):
+class Stretch(NamedTuple):
     score: float
     #: The line in it that has the most of the goal.
     line: int
 
 
-class Passages:
+class Stretches:
     def __init__(self, weights: Mapping[int, float]) -> None:
         self._weights = weights
         self._wanted: dict[str, list[int]] = {}
 
-    def best(self, lines: Sequence[str]) -> Passage:
+    def best(self, lines: Sequence[str]) -> Stretch:
         weights, wanted = self._weights, self._wanted
         hits: list[tuple[int, set[int]]] = []
         for number, line in enumerate(lines, 1):
@@ -47,7 +47,7 @@ class Passages:
             if score > best + 1e-9:
                 best, span = score, slice(first, last + 1)
         richest = max(hits[span], key=lambda hit: sum(weights[t] for t in hit[1]), default=(1,))
-        return Passage(best, richest[0])
+        return Stretch(best, richest[0])
 
 
 def _gain(count: int) -> float:
