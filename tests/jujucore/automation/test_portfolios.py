@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from jujucore import Blueprint, Create, Host, Step, Toolbox
+from jujucore.automation.portfolios import Register
 from jujucore.policy import OWNER, Principal, Scope
 from tests.support import Tools, eventually, refused
 
@@ -391,11 +392,30 @@ def test_the_command_line_shows_progress_and_the_outcome(world, project):
     project.write(
         {"p.json": json.dumps({"name": "n\x1b[2J", "onFailure": "rollback", "steps": steps})}
     )
-    done = project.juju("portfolio", "run", "p.json")
+    done = project.cli("portfolio", "run", "p.json")
     assert done.returncode == 1, done.stderr
     assert all(
         part in done.stdout for part in ("succeeded x", "failed    t", "undone    x", "rolled_back")
     )
     assert "\x1b" not in done.stdout
-    (listed,) = json.loads(project.juju("portfolio", "list", "--json").stdout)
+    (listed,) = json.loads(project.cli("portfolio", "list", "--json").stdout)
     assert (listed["status"], world.texts()[0]) == ("rolled_back", "old")
+    shown = project.cli("portfolio", "show", listed["portfolioId"])
+    assert ("rolled_back" in shown.stdout, shown.stderr) == (True, "")
+
+
+def test_the_register_says_who_drives_it_and_where_to_go_on(world, project):
+    register, portfolio_id = (
+        Register(world.installation),
+        world.start(world.task("t", "b", "count")),
+    )
+    world.held("b")
+    assert register.is_driven(portfolio_id)
+    assert register.folder_to_serve(portfolio_id) == project.root / "b"
+    world.let_go("b")
+    assert world.wait(portfolio_id).status == "succeeded"
+    assert eventually(lambda: not register.is_driven(portfolio_id))
+    shutil.rmtree(project.root / "b")
+    assert register.folder_to_serve(portfolio_id) is None
+    with refused("NOT_FOUND"):
+        register.is_driven("../pf_0")

@@ -1,3 +1,5 @@
+import sys
+import zoneinfo
 from datetime import datetime
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from jujucore.automation.schedules import RunStatus, ScheduleSpec
 from jujucore.automation.schedules.deciding import Progress, after_end
 from jujucore.automation.schedules.triggers import Due, due, slot_after, time_name
+from tests.support import refused
 
 
 def at(text):
@@ -53,3 +56,14 @@ def test_backoff_doubles_up_to_a_day_and_a_pass_ends_it():
         waits.append(progress.backoff_until)
     assert waits == [30_000, 60_000, 86_400]
     assert after_end(spec, Progress(failures=2, backoff_until=9), RunStatus.PASSED, 0) == Progress()
+
+
+def test_utc_needs_no_time_zone_database(monkeypatch, request):
+    for name in ("tzdata", "tzdata.zoneinfo", "tzdata.zoneinfo.Asia"):
+        monkeypatch.setitem(sys.modules, name, None)
+    request.addfinalizer(zoneinfo.reset_tzpath)
+    zoneinfo.reset_tzpath([])
+    zoneinfo.ZoneInfo.clear_cache()
+    assert slot_after(ScheduleSpec(name="a", cron="0 * * * *"), 0, 1) == 3600
+    with refused("INVALID_INPUT", "this machine knows"):
+        slot_after(ScheduleSpec(name="a", cron="0 * * * *", time_zone="Asia/Tokyo"), 0, 1)

@@ -370,14 +370,14 @@ def test_the_runner_is_quiet_until_ready_and_outlives_a_failing_part():
 
 
 def test_from_the_command_line_through_a_kill_and_a_stop(project):
-    project.write({**FILES, "go.sh": "echo ran >> log; sleep 60"})
+    project.git_init({**FILES, "go.sh": "echo ran >> log; sleep 60"})
     bench = Bench(project)
-    options = ["--task", "make:go", "--watch", "a", "--backoff", "0", "--approve", "--json"]
-    made = json.loads(project.juju("schedule", "add", "Job", *options).stdout)["scheduleId"]
+    options = ["--task", "make:go", "--on-commit", "--backoff", "0", "--approve", "--json"]
+    made = json.loads(project.cli("schedule", "add", "Job", *options).stdout)["scheduleId"]
     bench.schedules.enable(made)
     ways = [("schedule", "run"), ("start", "--port", "0", "--console-port", "0")]
     for number, way in enumerate(ways, 1):
-        project.write({"a": str(number)})
+        project.commit({"a": str(number)})
         with subprocess.Popen([JUJU, *way], cwd=project.root, stderr=subprocess.DEVNULL) as process:
             try:
                 assert eventually(lambda number=number: bench.runs == number)
@@ -385,4 +385,4 @@ def test_from_the_command_line_through_a_kill_and_a_stop(project):
                 process.kill() if number == 1 else process.terminate()
         assert bench.step() == ["uncertain"] * (number == 1)
     assert [run.status for run in bench.schedules.runs(made)] == ["cancelled", "uncertain"]
-    assert "It is not repeated." in project.juju("schedule", "show", made).stdout
+    assert "It is not repeated." in project.cli("schedule", "show", made).stdout

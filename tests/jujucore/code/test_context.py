@@ -30,9 +30,8 @@ def find(project, ws):
     return lambda goal, **more: [each.path for each in ws.code.context_for_task(goal, **more).files]
 
 
-@pytest.mark.parametrize(
-    ("goal", "path"),
-    [
+def test_a_goal_finds_its_file(find):
+    wanted = [
         ("parsing of invoices is slow", "shop/parsers.ts"),
         ("แก้refreshTokenหลังรีสตาร์ท", "shop/tokens.py"),
         ("修复parseInvoice的错误", "shop/parsers.ts"),
@@ -43,10 +42,8 @@ def find(project, ws):
         ("भुगतान ठीक करें", "shop/d.py"),
         ("more replicas", "deploy.yaml"),
         ('File "/srv/app/shop/login.py", in refresh_token', "shop/login.py"),
-    ],
-)
-def test_a_goal_finds_its_file(find, goal, path):
-    assert find(goal)[0] == path
+    ]
+    assert [(goal, find(goal)[0]) for goal, _ in wanted] == wanted
 
 
 def test_a_declaration_comes_before_uses_and_those_before_tests_and_docs(project, ws):

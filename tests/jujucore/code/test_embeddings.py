@@ -6,6 +6,8 @@ from jujucore import Settings, Toolbox
 from jujucore.code.embeddings import install_model
 from tests.support import Tools, refused
 
+pytestmark = pytest.mark.xdist_group("model")
+
 FILES = {
     "a.py": 'def pause(n):\n    """Wait longer after each failed request."""\n    sleep(2**n)\n',
     "b.go": "// Adds the tax to the amount on an invoice.\nfunc Gross(net int) {}\n",
@@ -29,15 +31,15 @@ def test_it_is_unlisted_until_it_is_set_up(project, tools, model):
 
     project.write(FILES)
     project.configure("# Mine.\r\nprofile = 'review'\r\n\r\n[limits]\r\nreadPaths = 9\r\n")
-    assert project.juju("setup", "semantic", "--model", str(project.root)).returncode == 1
-    assert project.juju("setup", "semantic", "--model", str(model)).returncode == 0
+    assert project.cli("setup", "semantic", "--model", str(project.root)).returncode == 1
+    assert project.cli("setup", "semantic", "--model", str(model)).returncode == 0
     assert (
         (project.state / "config.toml")
         .read_bytes()
         .startswith(b"# Mine.\r\nprofile = 'review'\r\n")
     )
-    assert "3 of 3" in project.juju("call", "index_embeddings").stdout
-    assert project.juju("call", "semantic_search", "--query", "price with VAT").stdout.startswith(
+    assert "3 of 3" in project.cli("call", "index_embeddings").stdout
+    assert project.cli("call", "semantic_search", "--query", "price with VAT").stdout.startswith(
         "b.go:1"
     )
 
@@ -67,7 +69,7 @@ def test_it_finds_by_meaning_and_embeds_only_what_is_new(project, model):
 
 
 def test_the_job_has_a_heartbeat_and_a_deadline_and_can_be_cancelled(project, model):
-    project.write({f"{n}.py": f"value_{n} = 'some words to take in'\n" * 300 for n in range(200)})
+    project.write({"long.py": f"# {'some words to take in ' * 60}\n" * 1000})
     ws = enabled(project, model)
     job = ws.jobs.wait(ws.code.index_embeddings(background=True).job_id, until="to embed")
     assert ws.jobs.list()[0].deadline_at > ws.jobs.list()[0].heartbeat_at

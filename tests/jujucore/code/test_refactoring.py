@@ -1,7 +1,5 @@
 import re
 
-import pytest
-
 from tests.support import refused
 
 # A method `f` between two others. `|` marks its lines' indentation, with OLD as its body.
@@ -39,126 +37,133 @@ def refactor(project, ws, name, operation, body, symbol="f"):
     return project.files()[name].decode()
 
 
-@pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("body", ["a();\nb();", "\n  a();\n  b();"])
-def test_a_body_is_replaced_at_its_indentation(project, ws, name, body):
-    project.write({name: "\ufeff" + source(name, "é();").replace("\n", "\r\n")})
-    wanted = "\ufeff" + source(name, "a();", "b();").replace("\n", "\r\n")
-    assert refactor(project, ws, name, "replace_body", body) == wanted
+def test_a_body_is_replaced_at_its_indentation(project, ws, subtests):
+    for name in FILES:
+        with subtests.test(name):
+            wanted = "\ufeff" + source(name, "a();", "b();").replace("\n", "\r\n")
+            for body in ("a();\nb();", "\n  a();\n  b();"):
+                project.write({name: "\ufeff" + source(name, "é();").replace("\n", "\r\n")})
+                assert refactor(project, ws, name, "replace_body", body) == wanted
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_a_body_may_neither_escape_nor_break_the_file(project, ws, name):
-    project.write({name: source(name, "old();")})
-    with refused("INVALID_INPUT", "reaches out"):
-        refactor(project, ws, name, "replace_body", ESCAPES.get(name, "a(); } void h() { b();"))
-    with refused("INVALID_INPUT", "would have"):
-        refactor(project, ws, name, "replace_body", "a(;")
+def test_a_body_may_neither_escape_nor_break_the_file(project, ws, subtests):
+    for name in FILES:
+        with subtests.test(name):
+            project.write({name: source(name, "old();")})
+            with refused("INVALID_INPUT", "reaches out"):
+                refactor(
+                    project, ws, name, "replace_body", ESCAPES.get(name, "a(); } void h() { b();")
+                )
+            with refused("INVALID_INPUT", "would have"):
+                refactor(project, ws, name, "replace_body", "a(;")
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_what_read_symbol_gives_goes_back_unchanged_and_can_stand_beside(project, ws, name):
-    project.write({name: (text := source(name, "old();"))})
-    content = ws.code.read_symbol(name, "f").content
-    assert refactor(project, ws, name, "replace_symbol", content) == text
-    for operation, twin in (("insert_before", "e"), ("insert_after", "h")):
-        renamed = re.sub(r"\bf\b", twin, content)
-        refactor(project, ws, name, operation, renamed)
-        assert ws.code.read_symbol(name, twin).content == renamed
-    assert [s.name for s in ws.code.symbols(name).symbols if s.name != "C"] == list("efhg")
+def test_what_read_symbol_gives_goes_back_unchanged_and_can_stand_beside(project, ws, subtests):
+    for name in FILES:
+        with subtests.test(name):
+            project.write({name: (text := source(name, "old();"))})
+            content = ws.code.read_symbol(name, "f").content
+            assert refactor(project, ws, name, "replace_symbol", content) == text
+            for operation, twin in (("insert_before", "e"), ("insert_after", "h")):
+                renamed = re.sub(r"\bf\b", twin, content)
+                refactor(project, ws, name, operation, renamed)
+                assert ws.code.read_symbol(name, twin).content == renamed
+            assert [s.name for s in ws.code.symbols(name).symbols if s.name != "C"] == list("efhg")
 
 
-@pytest.mark.parametrize(
-    ("name", "before", "operation", "body", "after"),
-    [
-        ("a.py", "def f(): 1\n", "replace_body", "return 2", "def f():\n    return 2\n"),
-        ("a.py", "def f(): 1\n", "insert_before", "@cache", "@cache\ndef f(): 1\n"),
-        ("a.py", "f = 1  # One.\n", "insert_after", "g = 2", "f = 1  # One.\ng = 2\n"),
-        (
-            "a.py",
-            "def f(): 1",
-            "replace_body",
-            "'a\\\nb'\nx = '''\n1'''",
-            "def f():\n    'a\\\n    b'\n    x = '''\n1'''",
-        ),
-        (
-            "a.js",
-            "function f() {}",
-            "replace_body",
-            "x = `\n1`;",
-            "function f() {\n    x = `\n1`;\n}",
-        ),
-        (
-            "a.js",
-            "o = {\n  f() {},\n}",
-            "insert_before",
-            "g() {}",
-            "o = {\n  g() {},\n  f() {},\n}",
-        ),
-        ("a.js", "o = {\n  f() {}\n}", "insert_after", "g() {}", "o = {\n  f() {},\n  g() {}\n}"),
-        ("a.js", "o = {\n  f() {},\n}", "replace_symbol", "g() {},", "o = {\n  g() {},\n}"),
-        (
-            "a.js",
-            "class C {\n  f() {}\n}",
-            "replace_symbol",
-            "f() {\n    a();\n  }",
-            "class C {\n  f() {\n    a();\n  }\n}",
-        ),
-        (
-            "a.py",
-            "class C:\n  def f(): 1\n",
-            "replace_symbol",
-            "@d\n  def f():\n    2",
-            "class C:\n  @d\n  def f():\n    2\n",
-        ),
-        ("a.py", "def f(): 1\n", "replace_symbol", "def f[T](): 1", "def f[T](): 1\n"),
-        ("a.py", "f = 1\n", "replace_symbol", 'f = f"{a["b"]}"', 'f = f"{a["b"]}"\n'),
-        (
-            "a.c",
-            "typedef struct {} f;",
-            "replace_body",
-            "int a;",
-            "typedef struct {\n    int a;\n} f;",
-        ),
-        ("a.rb", "def f\nend\n", "replace_body", "1", "def f\n    1\nend\n"),
-        ("a.rs", "enum E {\n  f,\n}", "insert_after", "g,", "enum E {\n  f,\n  g,\n}"),
-        (
-            "a.ts",
-            "let a = (1 2);\nfunction f() {}",
-            "replace_body",
-            "",
-            "let a = (1 2);\nfunction f() {\n}",
-        ),
-    ],
-)
-def test_small_cases(project, ws, name, before, operation, body, after):
-    project.write({name: before})
-    assert refactor(project, ws, name, operation, body) == after
+SMALL_CASES = [
+    ("a.py", "def f(): 1\n", "replace_body", "return 2", "def f():\n    return 2\n"),
+    ("a.py", "def f(): 1\n", "insert_before", "@cache", "@cache\ndef f(): 1\n"),
+    ("a.py", "f = 1  # One.\n", "insert_after", "g = 2", "f = 1  # One.\ng = 2\n"),
+    (
+        "a.py",
+        "def f(): 1",
+        "replace_body",
+        "'a\\\nb'\nx = '''\n1'''",
+        "def f():\n    'a\\\n    b'\n    x = '''\n1'''",
+    ),
+    (
+        "a.js",
+        "function f() {}",
+        "replace_body",
+        "x = `\n1`;",
+        "function f() {\n    x = `\n1`;\n}",
+    ),
+    (
+        "a.js",
+        "o = {\n  f() {},\n}",
+        "insert_before",
+        "g() {}",
+        "o = {\n  g() {},\n  f() {},\n}",
+    ),
+    ("a.js", "o = {\n  f() {}\n}", "insert_after", "g() {}", "o = {\n  f() {},\n  g() {}\n}"),
+    ("a.js", "o = {\n  f() {},\n}", "replace_symbol", "g() {},", "o = {\n  g() {},\n}"),
+    (
+        "a.js",
+        "class C {\n  f() {}\n}",
+        "replace_symbol",
+        "f() {\n    a();\n  }",
+        "class C {\n  f() {\n    a();\n  }\n}",
+    ),
+    (
+        "a.py",
+        "class C:\n  def f(): 1\n",
+        "replace_symbol",
+        "@d\n  def f():\n    2",
+        "class C:\n  @d\n  def f():\n    2\n",
+    ),
+    ("a.py", "def f(): 1\n", "replace_symbol", "def f[T](): 1", "def f[T](): 1\n"),
+    ("a.py", "f = 1\n", "replace_symbol", 'f = f"{a["b"]}"', 'f = f"{a["b"]}"\n'),
+    (
+        "a.c",
+        "typedef struct {} f;",
+        "replace_body",
+        "int a;",
+        "typedef struct {\n    int a;\n} f;",
+    ),
+    ("a.rb", "def f\nend\n", "replace_body", "1", "def f\n    1\nend\n"),
+    ("a.rs", "enum E {\n  f,\n}", "insert_after", "g,", "enum E {\n  f,\n  g,\n}"),
+    (
+        "a.ts",
+        "let a = (1 2);\nfunction f() {}",
+        "replace_body",
+        "",
+        "let a = (1 2);\nfunction f() {\n}",
+    ),
+]
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "operation", "body"),
-    [
-        ("a.ts", "const f = () => 1;", "replace_body", "2"),
-        ("a.ts", "const f = () => ({ a: 1 });", "replace_body", "b: 2"),
-        ("a.ts", "class C {\n  f() {}\n}", "replace_symbol", "f() {} } class D { g() {}"),
-        ("a.ts", "class C {\n  f() {}\n}", "insert_after", "} class D {"),
-        ("a.py", "class C:\n    def f(): 1\n    x = 1\n", "insert_after", "  y = 1\nclass D:"),
-        ("a.py", "def f(): 1\n", "replace_body", ""),
-        ("a.py", "def f(): 1\n", "replace_body", "x = 1\n    y = 2"),
-        ("a.py", "def f(): 1\n", "replace_body", "try:\n    x"),
-        ("a.py", "def f(): 1\n", "replace_body", "x =\ny"),
-        ("a.py", "def f(): 1\n", "replace_body", "g(a=1, 2)"),
-        ("a.js", "function f() {} function g() {}", "replace_symbol", "function f() {} //"),
-        ("a.ts", "function f() { (3 4) }", "replace_body", "(5 6)"),
-        ("a.py", "def f(): 1\n", "insert_after", " "),
-        ("a.py", "def f(): 1\n", "rewrite", "1"),
-    ],
-)
-def test_refusals(project, ws, name, text, operation, body):
-    project.write({name: text})
-    with refused("INVALID_INPUT"):
-        refactor(project, ws, name, operation, body)
+def test_small_cases(project, ws, subtests):
+    for name, before, operation, body, after in SMALL_CASES:
+        with subtests.test(name, operation=operation, body=body):
+            project.write({name: before})
+            assert refactor(project, ws, name, operation, body) == after
+
+
+REFUSALS = [
+    ("a.ts", "const f = () => 1;", "replace_body", "2"),
+    ("a.ts", "const f = () => ({ a: 1 });", "replace_body", "b: 2"),
+    ("a.ts", "class C {\n  f() {}\n}", "replace_symbol", "f() {} } class D { g() {}"),
+    ("a.ts", "class C {\n  f() {}\n}", "insert_after", "} class D {"),
+    ("a.py", "class C:\n    def f(): 1\n    x = 1\n", "insert_after", "  y = 1\nclass D:"),
+    ("a.py", "def f(): 1\n", "replace_body", ""),
+    ("a.py", "def f(): 1\n", "replace_body", "x = 1\n    y = 2"),
+    ("a.py", "def f(): 1\n", "replace_body", "try:\n    x"),
+    ("a.py", "def f(): 1\n", "replace_body", "x =\ny"),
+    ("a.py", "def f(): 1\n", "replace_body", "g(a=1, 2)"),
+    ("a.js", "function f() {} function g() {}", "replace_symbol", "function f() {} //"),
+    ("a.ts", "function f() { (3 4) }", "replace_body", "(5 6)"),
+    ("a.py", "def f(): 1\n", "insert_after", " "),
+    ("a.py", "def f(): 1\n", "rewrite", "1"),
+]
+
+
+def test_refusals(project, ws, subtests):
+    for name, text, operation, body in REFUSALS:
+        with subtests.test(name, operation=operation, body=body):
+            project.write({name: text})
+            with refused("INVALID_INPUT"):
+                refactor(project, ws, name, operation, body)
 
 
 def test_the_hash_must_hold_and_the_plan_is_an_ordinary_one(project, tools):

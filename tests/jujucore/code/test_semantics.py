@@ -108,6 +108,7 @@ def test_a_place_is_not_guessed_and_one_thing_is_not_ambiguous(project, ws):
 
 
 @pytest.mark.parametrize("start", ["lib.ts", "index.ts", "use.ts"])
+@pytest.mark.xdist_group("typescript")
 def test_a_rename_goes_through_re_exports_from_either_end(project, ws, typescript, start):
     files = {
         "lib.ts": "export const total = 1;\n",
@@ -119,6 +120,7 @@ def test_a_rename_goes_through_re_exports_from_either_end(project, ws, typescrip
     assert project.files() == {n: t.replace("total", "sum").encode() for n, t in files.items()}
 
 
+@pytest.mark.xdist_group("typescript")
 def test_a_dependency_keeps_its_name_behind_an_alias(project, ws, typescript):
     project.write({"node_modules/d/index.d.ts": "export const total: 1;\n"})
     project.write({"a.ts": 'import { total } from "d";\ntotal;\n'})
@@ -182,6 +184,7 @@ def test_without_a_server_syntax_answers_and_says_so(project, ws):
 
 
 @pytest.mark.parametrize("configured", [True, False])
+@pytest.mark.xdist_group("typescript")
 def test_typescript_renames_in_unopened_files_and_runs_nothing(project, ws, typescript, configured):
     plugins = {"compilerOptions": {"plugins": [{"name": "planted"}]}}
     project.write(TS | ({"tsconfig.json": json.dumps(plugins)} if configured else {}))

@@ -1,3 +1,6 @@
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -233,3 +236,18 @@ def test_any_edit_that_brings_in_a_syntax_error_is_warned_of(project, tools, ws)
         )
     assert not tools.call("edit_file", path="old.ts", find="b", replace="c").warnings
     assert "b.rs now has a syntax error" in ws.changes.make([Write("b.rs", "fn {")]).warnings[0]
+
+
+def test_checking_python_on_several_threads_leaves_the_callers_warnings_on():
+    check, before, pace = (
+        language_of("a.py").stricter_check,
+        warnings.filters[:],
+        sys.getswitchinterval(),
+    )
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert set(threads.map(check, ["x = '\\d'\n" * 20] * 400)) == {None}
+    finally:
+        sys.setswitchinterval(pace)
+    assert warnings.filters == before

@@ -11,6 +11,7 @@ from jujucore import Create, ReplaceExact, TaskChoice, Toolbox
 from jujucore.policy import Principal, Scope
 from jujucore.verify.runs import Runs
 from jujucore.verify.scratch import BYTECODE
+from tests.killing import killed_after
 from tests.runs import (
     CASES,
     PY_BAD,
@@ -54,7 +55,15 @@ def test_a_quiet_failure_is_not_hidden_by_a_later_run(project):
     assert (found.status, found.tasks[0].failures[0].line) == ("failed", 2)
 
 
-@pytest.mark.parametrize(("command", "file"), [("make test", "Makefile"), ("sh ./t.sh", "t.sh")])
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("make test", "Makefile"),
+        ("just test", "Justfile"),
+        ("sh ./t.sh", "t.sh"),
+        ("pytest", ".pytest.ini"),
+    ],
+)
 def test_a_wrapper_that_turns_junit_off_is_not_asked_for_it(project, ws, tasks, command, file):
     tasks(command)
     assert "--junitxml" in ws.verify.prepare().commands[0].asked
@@ -270,9 +279,8 @@ def test_tasks_run_at_once_and_any_process_can_ask_later(project, ws, tasks):
 
 def test_a_run_whose_process_is_killed_does_not_pass(project, tasks):
     tasks("{ok}; sleep 99")
-    server = project.serve("--trust", "trusted")
-    assert server.call("verify_changes", mode="run", waitMs=200)["data"]["status"] == "running"
-    server.process.kill()
+    with killed_after(project, "ws.verify.wait(ws.verify.launch(ws.verify.prepare()), 200)"):
+        assert project.open().verify.report().status == "running"
     assert project.open().verify.wait(None).status == "incomplete"
 
 
@@ -349,10 +357,10 @@ def test_only_so_many_are_kept(project, clock, tasks):
 
 def test_the_command_line_exits_0_only_on_a_pass(project, tasks):
     tasks(unit="printf '1..1\\nnot ok 1 - \\a\\n# at lib.py line 1.\\n'", e2e="sleep 0.2")
-    passed, failed = project.juju("verify"), project.juju("verify", "project:unit")
+    passed, failed = project.cli("verify", "--timeout", "5m"), project.cli("verify", "project:unit")
     assert (passed.returncode, "passed: 1 test passed." in passed.stdout) == (0, True)
     assert (failed.returncode, "lib.py:1  \\x07" in failed.stdout) == (1, True)
-    called = project.juju(
+    called = project.cli(
         "call", "verify_changes", "--tasks", '[{"taskId": "project:e2e"}]', "--wait-ms", "0"
     )
     assert (called.returncode, "incomplete: project:e2e" in called.stdout) == (1, True)

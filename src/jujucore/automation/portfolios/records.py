@@ -59,7 +59,7 @@ class Records:
             sql = "UPDATE portfolios SET state = ?, ended_at = ? WHERE id = ?"
             self._store.write(sql, JSON.dumps(new), ended_at, portfolio_id)
             if new.status.is_final and new.approval_id:
-                self._installation.approvals.standing.retire(new.approval_id)
+                self._installation.approvals.retract(new.approval_id)
         return new
 
     def lock_of(self, portfolio_id: str) -> Path:

@@ -123,7 +123,7 @@ class Schedules:
         with self._store.transaction(durable=True):
             if found := self._records.end(schedule_id, by):
                 workspace_id, approval_id = found
-                self._installation.approvals.standing.retire(approval_id)
+                self._installation.approvals.retract(approval_id)
                 operation = Operation(workspace_id, by, "unschedule", self._installation.clock())
                 self._installation.audit.record(operation, Phase.SUCCEEDED, subject=schedule_id)
 
