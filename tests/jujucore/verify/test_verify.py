@@ -31,6 +31,8 @@ from tests.support import Tools, eventually, needs, refused
 REAL_ENVIRONMENT = dict(os.environ)
 JUNIT = "<testsuite><testcase name='a'/></testsuite>"
 OWN_PYTHON = (str(Path(sys.executable).parent),)
+# Each new workspace compiles all that pytest imports, and our own plugins are much of that.
+LEAN = "--disable-plugin-autoload"
 UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../may-end" ]; do sleep 0.02; done; {ok}'
 
 
@@ -41,6 +43,8 @@ UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../may-end" ]; do sleep 0.02; done; {ok
 def test_a_real_runner_is_asked_for_a_report_outside_the_project(project, name, sandbox):
     project.state = project.base / "with a space"
     project.write(CASES[name].files)
+    if "pytest.ini" in CASES[name].files:
+        project.write({"pytest.ini": f"[pytest]\naddopts = {LEAN}\n"})
     ws = project.sandboxed(sandbox, job_path=OWN_PYTHON)
     (task,) = (found := ws.verify.run()).tasks
     check(CASES[name], task)
@@ -50,7 +54,9 @@ def test_a_real_runner_is_asked_for_a_report_outside_the_project(project, name, 
 
 
 def test_a_quiet_failure_is_not_hidden_by_a_later_run(project):
-    project.write(make(f"{PYTEST} -q -k bad; {PYTEST} -q -k ok", pytest_(PY_BAD + PY_OK, "-q")))
+    project.write(
+        make(f"{PYTEST} -q -k bad; {PYTEST} -q -k ok", pytest_(PY_BAD + PY_OK, f"-q {LEAN}"))
+    )
     found = project.open(job_path=OWN_PYTHON).verify.run()
     assert (found.status, found.tasks[0].failures[0].line) == ("failed", 2)
 
