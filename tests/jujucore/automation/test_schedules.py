@@ -10,7 +10,7 @@ from jujucore import Host, Profile, Toolbox
 from jujucore.automation.runner import Part, Runner
 from jujucore.automation.schedules import Schedules, ScheduleSpec
 from jujucore.policy import OWNER, Principal, Scope
-from tests.support import JUJU, Tools, eventually, needs, refused
+from tests.support import JUJU, REPOSITORY, Tools, eventually, needs, refused
 
 HOUR_MS = 3_600_000
 MAKEFILE = "go:\n\t@sh go.sh\n"
@@ -92,6 +92,15 @@ def test_nothing_runs_before_approval_and_enabling_even_when_trusted(bench):
     ]
     bench.ws.policy.drop(approval.approval_id)
     assert (bench.step(60), bench.schedules.get(made["scheduleId"]).status) == ([], "lapsed")
+
+
+def test_the_manuals_script_runs(project, monkeypatch):
+    project.write({"Makefile": "test:\n"})
+    monkeypatch.chdir(project.root)
+    page = (REPOSITORY / "docs/schedules.md").read_text()
+    exec(page.partition("```python\n")[2].partition("```")[0], {})
+    with Host(project.open()) as host:
+        assert [each.status for each in host.schedules.list()] == ["enabled"]
 
 
 def test_an_unanswered_proposal_lapses_and_is_swept(bench, clock):
@@ -225,7 +234,7 @@ def test_revoking_a_clients_logins_stops_its_runs(bench):
 def test_a_run_needs_a_full_sandbox_and_has_no_network(bench, project, monkeypatch):
     launched, launch = [], bench.ws.jobs.launch
     monkeypatch.setattr(
-        bench.ws.jobs, "launch", lambda each, by: launched.extend(each) or launch(each, by=by)
+        bench.ws.jobs, "launch", lambda each, **more: launched.extend(each) or launch(each, **more)
     )
     for verify in (False, True):
         made = bench.start(verify=verify)
@@ -370,14 +379,14 @@ def test_the_runner_is_quiet_until_ready_and_outlives_a_failing_part():
 
 
 def test_from_the_command_line_through_a_kill_and_a_stop(project):
-    project.write({**FILES, "go.sh": "echo ran >> log; sleep 60"})
+    project.git_init({**FILES, "go.sh": "echo ran >> log; sleep 60"})
     bench = Bench(project)
-    options = ["--task", "make:go", "--watch", "a", "--backoff", "0", "--approve", "--json"]
-    made = json.loads(project.juju("schedule", "add", "Job", *options).stdout)["scheduleId"]
+    options = ["--task", "make:go", "--on-commit", "--backoff", "0", "--approve", "--json"]
+    made = json.loads(project.cli("schedule", "add", "Job", *options).stdout)["scheduleId"]
     bench.schedules.enable(made)
     ways = [("schedule", "run"), ("start", "--port", "0", "--console-port", "0")]
     for number, way in enumerate(ways, 1):
-        project.write({"a": str(number)})
+        project.commit({"a": str(number)})
         with subprocess.Popen([JUJU, *way], cwd=project.root, stderr=subprocess.DEVNULL) as process:
             try:
                 assert eventually(lambda number=number: bench.runs == number)
@@ -385,4 +394,4 @@ def test_from_the_command_line_through_a_kill_and_a_stop(project):
                 process.kill() if number == 1 else process.terminate()
         assert bench.step() == ["uncertain"] * (number == 1)
     assert [run.status for run in bench.schedules.runs(made)] == ["cancelled", "uncertain"]
-    assert "It is not repeated." in project.juju("schedule", "show", made).stdout
+    assert "It is not repeated." in project.cli("schedule", "show", made).stdout

@@ -30,9 +30,8 @@ def find(project, ws):
     return lambda goal, **more: [each.path for each in ws.code.context_for_task(goal, **more).files]
 
 
-@pytest.mark.parametrize(
-    ("goal", "path"),
-    [
+def test_a_goal_finds_its_file(find):
+    wanted = [
         ("parsing of invoices is slow", "shop/parsers.ts"),
         ("แก้refreshTokenหลังรีสตาร์ท", "shop/tokens.py"),
         ("修复parseInvoice的错误", "shop/parsers.ts"),
@@ -43,10 +42,8 @@ def find(project, ws):
         ("भुगतान ठीक करें", "shop/d.py"),
         ("more replicas", "deploy.yaml"),
         ('File "/srv/app/shop/login.py", in refresh_token', "shop/login.py"),
-    ],
-)
-def test_a_goal_finds_its_file(find, goal, path):
-    assert find(goal)[0] == path
+    ]
+    assert [(goal, find(goal)[0]) for goal, _ in wanted] == wanted
 
 
 def test_a_declaration_comes_before_uses_and_those_before_tests_and_docs(project, ws):
@@ -74,12 +71,11 @@ def test_a_test_leads_to_the_file_that_it_is_named_for(project, ws):
     }
 
 
-def test_terms_files_and_opinions_steer(project, find):
+def test_terms_files_and_folders_steer(project, find):
     assert find("ไม่ทำงาน") == []
     assert find("ไม่ทำงาน", terms=["parseInvoice"]) == ["shop/parsers.ts"]
     assert find("ไม่ทำงาน", files=["shop/tokens.py"]) == ["shop/tokens.py", "shop/clock.py"]
     assert find("ไม่ทำงาน", files=["docs"]) == ["docs/tokens.md"]
-    assert find("ไม่ทำงาน", opinions=[{"shop/c.py": (1, "close"), ".env": (1, "")}]) == ["shop/c.py"]
     project.write({"node_modules/x.js": ""})
     assert find("replicas", files=["node_modules/x.js"]) == ["node_modules/x.js", "deploy.yaml"]
 
