@@ -167,8 +167,8 @@ def policy_page():
 def library_page():
     yield "# Library reference"
     yield (
-        "All that is [promised](../compatibility.md). `ws` is a `Workspace`, `tools` a `Toolbox` and"
-        " `host` a `Host`; [the guide](../library.md) shows them at work."
+        "All that is [promised](../compatibility.md). `ws` is a `Workspace`, `tools` a `Toolbox`"
+        " and `host` a `Host`; [the guide](../library.md) shows them at work."
     )
     with public.live_host() as host:
         imported, members = public.imported(), public.members(host)
@@ -193,7 +193,7 @@ def library_page():
 
 def declaration(name, value):
     if is_enum(value):
-        return f"{name}: {', '.join(member.name for member in value)}"
+        return _wrapped(f"{name}: {', '.join(member.name for member in value)}")
     if not callable(value) or value in public.RESULTS:
         return name
     if value in (Limits, Settings):
@@ -206,7 +206,12 @@ def declaration(name, value):
         parts.append(f"{each.name}: {public.spelled(each.annotation)}{default}".replace(" ", "\0"))
     result = public.spelled(inspect.signature(value).return_annotation)
     line = f"{name}({', '.join(parts)})" + f" -> {result}" * (not isinstance(value, type))
-    return textwrap.fill(line, 100, subsequent_indent="    ").replace("\0", " ")
+    return _wrapped(line)
+
+
+def _wrapped(line):
+    filled = textwrap.fill(line, 100, subsequent_indent="    ", break_long_words=False)
+    return filled.replace("\0", " ")
 
 
 def errors_page():

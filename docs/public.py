@@ -9,6 +9,7 @@ from functools import reduce
 from importlib import import_module
 
 import attrs
+from starlette.types import ASGIApp
 
 import jujucore
 from jujucore import Host, Settings, Toolbox, Workspace
@@ -40,9 +41,9 @@ MEMBERS = {
     "ws.desktop.consent": "allow revoke",
     "tools": "list call acall instructions",
     "host": "workspace switch close",
-    "host.runner": "start",
+    "host.runner": "start close",
     "host.schedules": "propose get list runs findings enable resume trigger cancel promote",
-    "host.portfolios": "read preview run start wait get list resume settle cancel",
+    "host.portfolios": "read preview run start wait get list is_driven resume settle cancel",
 }
 #: Besides those that `jujucore.__all__` names.
 IMPORTS = {
@@ -51,14 +52,14 @@ IMPORTS = {
     "jujuhttp": "create_app serve",
     "jujustdio": "serve",
 }
-#: Classes that JUJU makes and a script only reads. They may gain fields anywhere.
+#: Classes that JUJU makes, and whose constructors are therefore not promised.
 RESULTS = [
-    getattr(jujucore, name)
-    for name in "Changeset Envelope FileChange FileText Handoff Job Match Memory Plan Portfolio"
-    " Release Todo Verification".split()
+    *(jujucore.Changeset, jujucore.Envelope, jujucore.FileChange, jujucore.FileText, jujucore.Job),
+    *(jujucore.Handoff, jujucore.Match, jujucore.Memory, jujucore.Plan, jujucore.Portfolio),
+    *(jujucore.Release, jujucore.Schedule, jujucore.Todo, jujucore.Verification, Workspace),
 ]
 #: Keyword arguments by which the tools act for a client, page and keep time, or tests stand in.
-NOT_PUBLIC = {"by", "clock", "disk", "fetch", "most", "opinions", "seconds"}
+NOT_PUBLIC = {"by", "clock", "disk", "fetch", "most", "seconds"}
 
 
 def imported():
@@ -135,5 +136,8 @@ def spelled(annotation):
     """Without the modules that its classes happen to live in."""
     if typing.get_origin(annotation) is typing.Annotated:
         annotation = typing.get_args(annotation)[0]
+    if annotation == ASGIApp:
+        return "ASGIApp"
     text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
-    return re.sub(r"\b(?:[a-z_]\w*\.)+", "", text).replace("NoneType", "None")
+    text = re.sub(r"\b(?:[a-z_]\w*\.)+", "", text).replace("NoneType", "None")
+    return text.replace("Splice | ", "").replace(" | Principal", "")

@@ -9,7 +9,7 @@ if sys.platform == "win32":
 
 if TYPE_CHECKING:
     from jujucore.automation.portfolios import Blueprint, Portfolio, Step
-    from jujucore.automation.schedules import ScheduleSpec
+    from jujucore.automation.schedules import Schedule, ScheduleSpec
     from jujucore.changes import (
         Changeset,
         Create,
@@ -64,6 +64,7 @@ __all__ = [
     "ReplaceExact",
     "ReplaceFile",
     "ReplaceInFiles",
+    "Schedule",
     "ScheduleSpec",
     "Settings",
     "Step",

@@ -22,6 +22,7 @@ class ErrorCode(StrEnum):
     RECOVERY_REQUIRED = "RECOVERY_REQUIRED"
     PARTIAL_RECOVERY_REQUIRED = "PARTIAL_RECOVERY_REQUIRED"
     IDEMPOTENCY_CONFLICT = "IDEMPOTENCY_CONFLICT"
+    AUTH_REQUIRED = "AUTH_REQUIRED"
     FORBIDDEN = "FORBIDDEN"
     APPROVAL_REQUIRED = "APPROVAL_REQUIRED"
     WORKSPACE_MISMATCH = "WORKSPACE_MISMATCH"
@@ -90,6 +91,10 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
     ErrorCode.IDEMPOTENCY_CONFLICT: (
         "The idempotency key was used with other arguments.",
         "Use a new key for a new call.",
+    ),
+    ErrorCode.AUTH_REQUIRED: (
+        "Over HTTP, the `code` in the body of a 401: there is no valid login.",
+        "Log in, as the WWW-Authenticate header says.",
     ),
     ErrorCode.FORBIDDEN: (
         "The caller's scopes or profile do not allow the action.",

@@ -17,7 +17,6 @@ from jujucore.remotes import Remotes
 from jujucore.store import Store
 
 STORE_FILE: Final = "juju.sqlite"
-KEY_FILE: Final = "signing-key.pem"
 DAY: Final = 24 * 3600
 
 _SUBFOLDERS: Final = ("contents", "jobs", "locks", "sockets", "temp")
@@ -60,12 +59,6 @@ class Installation:
 
     def close(self) -> None:
         self.store.close()
-
-    @property
-    def key_id(self) -> str | None:
-        """Of the key that signs access tokens, once an HTTP server has made it."""
-        found: str | None = self.store.rows("SELECT key_id FROM installation")[0][0]
-        return found
 
     def sign(self, purpose: str, message: bytes) -> str:
         """Sixteen hex digits that only this installation can make."""

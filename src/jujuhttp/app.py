@@ -15,13 +15,14 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust
+from jujucore.config.settings import MCP_PORT
 from jujuhttp.endpoint import Endpoint
 from jujuhttp.guards import Guard, check_host_and_origin, is_forwarded
 from jujuhttp.modes import Modes
 from jujuhttp.oauth import Fetcher, oauth_routes
 from jujuhttp.oauth.tokens import Tokens
 from jujuhttp.refusal import Refusal
-from jujuhttp.site import MCP_PORT, Site
+from jujuhttp.site import Site
 
 _log: Final = logging.getLogger("jujuhttp")
 

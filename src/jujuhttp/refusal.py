@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from starlette.responses import JSONResponse
 
+from jujucore import ErrorCode
 from jujucore.spelling import well_formed
 
 
@@ -23,4 +24,6 @@ class Refusal(Exception):
 
     def response(self) -> JSONResponse:
         body = {"error": self.error, "error_description": well_formed(self.description)}
+        if self.status == 401:
+            body["code"] = ErrorCode.AUTH_REQUIRED
         return JSONResponse(body, self.status, self.headers)

@@ -9,13 +9,14 @@ from contextlib import ExitStack
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust, __version__
+from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.web import claim_port
 from jujuhttp.app import public_app
 from jujuhttp.console import Console
 from jujuhttp.lifecycle import DrainingServer
 from jujuhttp.modes import Modes
-from jujuhttp.site import CONSOLE_PORT, MCP_PORT, Site
+from jujuhttp.site import Site
 
 
 def serve(

@@ -1,12 +1,7 @@
 """The server's own address. It comes from the owner, and never from a request."""
 
-from typing import Final
-
 from jujucore import Host
 from jujucore.access.redirects import LOOPBACK_HOSTS, origin_of
-
-MCP_PORT: Final = 21730
-CONSOLE_PORT: Final = 21731
 
 
 class Site:

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from jujucore import Create, Settings
+from jujucore import Create, Installation, Settings
 from jujucore.host import LiveServer
 from jujucore.setup.checks import programs, servers
 from tests.support import needs
@@ -68,13 +68,13 @@ def test_several_faults_are_all_found_in_one_run(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, found = doctor(project, f"--port={taken.getsockname()[1]}")
 
-    faults = ["state folder", "principals", "workspace", "recovery", "language servers", "features"]
+    faults = ["signing key", "principals", "workspace", "recovery", "language servers", "features"]
     assert status == 1
     assert troubles(found) == {(check, "fault") for check in [*faults, "clients"]} | {
         ("state folder", "warning"),
         ("ports", "warning"),
     }
-    assert "chmod 600" in found["state folder", "fault"]
+    assert "mode 0600" in found["signing key", "fault"]
 
 
 def test_from_the_home_folder_it_still_sees_a_projects_interrupted_change(project, home):
@@ -177,9 +177,8 @@ def test_the_public_url_must_lead_to_this_juju(project, tls):
         assert f"{tunnel.url} leads to this JUJU" in found["public URL", "ok"]
         assert f"{site.port} is JUJU's" in found["ports", "ok"]
 
-        installation = site.host.installation
-        installation.store.write("UPDATE installation SET key_id = 'another'")
-        (other,) = servers.public_urls(installation, LiveServer.all())
+        with Installation(project.base / "another") as installation:
+            (other,) = servers.public_urls(installation, LiveServer.all())
         assert (other.health, "another server" in other.detail) == ("fault", True)
 
 

@@ -72,6 +72,7 @@ def test_what_is_forwarded_is_locked_out_until_there_is_a_public_url(site):
         answers = [site.http.get(path, headers={header: "x"}) for path in ROUTES]
         answers.append(site.post(token, headers={header: "x", "Host": "tunnel.example"}))
         assert {(a.status_code, a.json()["error"]) for a in answers} == {(401, "setup_required")}
+        assert {a.json()["code"] for a in answers} == {"AUTH_REQUIRED"}
 
 
 def test_one_guard_covers_every_route_and_no_header_sets_the_issuer(project):

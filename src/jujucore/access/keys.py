@@ -62,3 +62,8 @@ def _write_new(state_folder: Path) -> None:
             disk.sync_file(file.handle)
         disk.rename(state.handle, temporary, state.handle, KEY_FILE)
         state.sync()
+
+
+def was_made(store: Store, state_folder: Path) -> bool:
+    known = store.rows("SELECT key_id FROM installation")[0][0]
+    return known is not None or (state_folder / KEY_FILE).exists()

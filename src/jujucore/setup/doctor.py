@@ -41,6 +41,7 @@ def examine(
         try:
             installation = held.enter_context(Installation(folder, settings=settings))
             yield from _run("store", partial(state.store, installation))
+            yield from _run("signing key", partial(state.signing_key, installation))
             yield from _run("principals", partial(state.principals, installation))
             fs = WorkspaceFS(root or ".", settings=settings, allow_unsafe_root=allow_unsafe_root)
             ws = held.enter_context(Workspace(held.enter_context(fs), installation))

@@ -85,7 +85,7 @@ def _as_errors(problem: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        recovery = "The owner can run `pip install 'juju-mcp[semantic]'`."
+        recovery = "The owner can run `juju setup semantic`, which says how to install it."
         message = f"Semantic search needs {error.name}."
         raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery=recovery) from None
     except Exception as error:  # These libraries share no narrower class.

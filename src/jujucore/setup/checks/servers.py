@@ -50,7 +50,7 @@ def public_urls(installation: Installation, live: Sequence[LiveServer]) -> Itera
     served = [(each.status.url or "").removesuffix("/mcp") for each in live if each.status]
     urls = [url for url in dict.fromkeys(served) if url.startswith("https:")]
     for url in urls:
-        yield _metadata(url, installation.key_id)
+        yield _metadata(url, installation.access.signing_key().key_id)
     if urls:
         return
     if saved := installation.access.public_url:
@@ -71,7 +71,7 @@ def _why_not_free(port: int) -> str | None:
     return None
 
 
-def _metadata(url: str, key_id: str | None) -> Result:
+def _metadata(url: str, key_id: str) -> Result:
     """The way that a client goes, from the resource to its issuer's keys."""
     try:
         resource = _document(url, "oauth-protected-resource/mcp").get("resource")

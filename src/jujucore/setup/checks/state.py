@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
+from jujucore.access import keys
 from jujucore.access.profiles import PRINCIPALS_FILE
 from jujucore.config.limits import MIB
-from jujucore.installation import KEY_FILE, STORE_FILE, Installation
+from jujucore.installation import STORE_FILE, Installation
 from jujucore.setup.findings import Health, Result
 from jujucore.spelling import counted, did_you_mean, near_names
 
@@ -30,10 +31,9 @@ def folder(path: Path) -> Iterator[Result]:
         yield Result(Health.WARNING, f"{path} was open to others, with mode {mode:o}.", mend)
     else:
         yield Result(Health.OK, str(path))
-    for file, health in ((path / STORE_FILE, Health.WARNING), (path / KEY_FILE, Health.FAULT)):
-        if file.exists() and (mode := stat.S_IMODE(file.stat().st_mode)) & 0o077:
-            mend = f"Run: chmod 600 {shlex.quote(str(file))}"
-            yield Result(health, f"{file.name} has mode {mode:o}.", mend)
+    if (file := path / STORE_FILE).exists() and (mode := stat.S_IMODE(file.stat().st_mode)) & 0o077:
+        mend = f"Run: chmod 600 {shlex.quote(str(file))}"
+        yield Result(Health.WARNING, f"{file.name} has mode {mode:o}.", mend)
     if (free := shutil.disk_usage(path).free) < _LITTLE_SPACE:
         mend = "Free some space: a change that cannot be journaled is refused."
         yield Result(Health.WARNING, f"Its disk has {free // MIB} MiB left.", mend)
@@ -43,6 +43,11 @@ def store(installation: Installation) -> Iterator[Result]:
     version = installation.store.check_whole()
     size = installation.store.path.stat().st_size / MIB
     yield Result(Health.OK, f"format {version}, {size:,.1f} MiB, sound")
+
+
+def signing_key(installation: Installation) -> Iterator[Result]:
+    if keys.was_made(installation.store, installation.folder):
+        yield Result(Health.OK, installation.access.signing_key().key_id)
 
 
 def principals(installation: Installation) -> Iterator[Result]:
