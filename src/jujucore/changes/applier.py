@@ -12,8 +12,9 @@ import attrs
 from jujucore.changes.contents import HashMismatch
 from jujucore.changes.history import History
 from jujucore.changes.journal import Record, Status
+from jujucore.changes.on_disk import content_at, drifted, names_in, node_at
 from jujucore.changes.recovery import Recovery
-from jujucore.changes.steps import Draft, Step, content_at, drifted, hashes_of, names_in, snapshot
+from jujucore.changes.steps import Draft, Step, hashes_of
 from jujucore.changes.writer import SyncFailed, Writer
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
@@ -35,7 +36,7 @@ class Applier:
         rules, steps, changed = self._fs.rules, [], []
         for step in draft.steps:
             rules.check(step.path, write=True)
-            now = snapshot(self._fs, step.path)
+            now = node_at(self._fs, step.path)
             if now and now.is_folder and step.after and step.after.is_folder and not step.before:
                 continue  # Somebody has made the same folder, which is no conflict.
             steps.append(step)
@@ -43,7 +44,7 @@ class Applier:
                 changed.append(step.path)
         for path, content_hash in draft.unchanged.items():
             rules.check(path)
-            if hashes_of([snapshot(self._fs, path)]) != {content_hash}:
+            if hashes_of([node_at(self._fs, path)]) != {content_hash}:
                 changed.append(path)
         if changed := changed or self._surroundings_changed(steps):
             raise drifted(changed, "the preview" if draft.plan_id else "it was read")

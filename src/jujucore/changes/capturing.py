@@ -4,11 +4,16 @@ import time
 from typing import Final
 
 from jujucore.changes.contents import Contents
-from jujucore.changes.steps import Meta, Node, read_content, snapshot
+from jujucore.changes.on_disk import node_at, read_content
+from jujucore.changes.steps import Meta, Node
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Kind, Stat, WorkspaceFS, paths
 from jujucore.fs.secrets import Secrets
 from jujucore.marks import hash_of
+
+#: Reasons to leave a file out that say nothing about the file itself.
+NO_ROOM: Final = "past the limit historyBytes"
+NO_TIME: Final = "past the limit checkpointMs"
 
 _BATCH_BYTES: Final = 8 * 1024 * 1024
 
@@ -28,15 +33,18 @@ class Capturer:
 
     def capture(self, path: str, stat: Stat, *, is_new: bool = False) -> Node | None:
         """What is there, with its content on the way to the store; None if it is left out."""
-        node, content, reason = None, b"", self._refusal(stat)
+        if reason := self._refusal(stat):
+            self.leave_out(path, reason)
+            return None
         try:
-            node, content = (node, content) if reason else self._read(path, stat)
+            node, content = self._read(path, stat)
         except JujuError:
-            reason = "unreadable"
+            self.leave_out(path, "unreadable")
+            return None
         # A file that was there already stays undoable, even if it has a key written into it.
-        is_copy = is_new and any(key in content for key in self._secrets.keys)
-        if reason or is_copy or (node and node.hash in self._secrets.hashes):
-            self.leave_out(path, reason or "a copy of a secret file")
+        holds_key = is_new and any(key in content for key in self._secrets.keys)
+        if holds_key or (node and node.hash in self._secrets.hashes):
+            self.leave_out(path, "a copy of a secret file")
             return None
         if node and node.hash:
             self._batch[node.hash] = content
@@ -61,12 +69,12 @@ class Capturer:
         if stat.size > self._fs.limits.checkpoint_file_bytes:
             return "past the limit checkpointFileBytes"
         if stat.size > self._room:
-            return "past the limit historyBytes"
-        return "past the limit checkpointMs" if time.monotonic() > self._deadline else None
+            return NO_ROOM
+        return NO_TIME if time.monotonic() > self._deadline else None
 
     def _read(self, path: str, stat: Stat) -> tuple[Node | None, bytes]:
         if stat.kind is not Kind.FILE:
-            node = snapshot(self._fs, path)
+            node = node_at(self._fs, path)
             return node, read_content(self._fs, path, node) if node and node.hash else b""
         parent, name = paths.split(path)
         with (

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
 from jujucore.changes.baseline import Seen
-from jujucore.changes.capturing import Capturer
+from jujucore.changes.capturing import NO_ROOM, NO_TIME, Capturer
 from jujucore.changes.comparing import Comparison
 from jujucore.changes.history import History
 from jujucore.changes.journal import Status
@@ -146,7 +146,7 @@ class Checkpoints:
                     del old[path]
         not_kept = {path for path in due if not old[path].packed}
         self._last = self._own[job_id] = _Taken(number, survey.snapshot, old, not_kept)
-        for reason in ("past the limit historyBytes", "past the limit checkpointMs"):
+        for reason in (NO_ROOM, NO_TIME):
             if missed := capturer.left_out.get(reason):
                 warnings.append(
                     f"Changes to {counted(len(missed), 'file')} cannot be undone: {reason}."

@@ -93,7 +93,7 @@ class Comparison:
         after = self._capturer.capture(path, stat, is_new=is_new) if stat else None
         if stat and not after:
             return None
-        if is_new and stat and after and self._has_come_from_beyond(stat, after):
+        if is_new and stat and after and self._was_moved_into_sight(stat, after):
             self._capturer.leave_out(path, "it may be the only copy of a file that was not kept")
             return None
         if before and after and _is_folder_with_new_mode(before, after) and not others:
@@ -124,7 +124,7 @@ class Comparison:
         """Then it may have been there all along, and have only come into sight."""
         return any(each in self.checkpoint.unseen for each in (path, *paths.parents(path)))
 
-    def _has_come_from_beyond(self, stat: Stat, node: Node) -> bool:
+    def _was_moved_into_sight(self, stat: Stat, node: Node) -> bool:
         """`mv` and `gzip` keep a file's time. An undo could remove this, but not put it back."""
         is_older = node.size > 0 and stat.mtime_ns < self.checkpoint.began_ns - _TICK_NS
         return is_older and bool(self._drained) and node.hash not in self._old_hashes

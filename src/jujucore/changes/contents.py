@@ -5,7 +5,7 @@ import json
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Final
@@ -66,10 +66,12 @@ class Contents:
         new = {key: contents[key] for key in sorted(self.missing(contents))}
         small = {key: content for key, content in new.items() if len(content) <= _LARGEST_ROW}
         # Files are written outside the transaction, which holds up every other process.
-        for batch, together in ((new.keys() - small.keys(), False), (small, bool(small))):
-            with self._store.transaction(durable=False) if together else nullcontext():
-                for key in sorted(batch):
-                    self.put(key, len(new[key]), [new[key]])
+        for key in sorted(new.keys() - small.keys()):
+            self.put(key, len(new[key]), [new[key]])
+        if small:
+            with self._store.transaction(durable=False):
+                for key, content in small.items():
+                    self.put(key, len(content), [content])
         return bool(new)
 
     def keep_for_changeset(self, hashes: Iterable[str], seq: int, now: float) -> None:

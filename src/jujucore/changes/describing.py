@@ -11,7 +11,7 @@ from jujucore.changes.steps import Draft, Node, Step
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import TextForm, detect
+from jujucore.fs.encodings import TextForm, form_of
 from jujucore.fs.text import with_lf
 
 WITHHELD: Final = "(not shown: the path is secret or protected)\n"
@@ -119,10 +119,10 @@ class Describer:
         """The encoding that the caller named counts only where the bytes do not tell."""
         form = None
         with suppress(JujuError):
-            form = detect(path, lambda: [raw], configured=self._charsets.of(path))
+            form = form_of(path, raw, configured=self._charsets.of(path))
         if step.encoding and (form is None or form.guessed):
             with suppress(JujuError):
-                form = detect(path, lambda: [raw], named=step.encoding)
+                form = form_of(path, raw, named=step.encoding)
         return form
 
 
@@ -133,7 +133,7 @@ def _mode_note(before: Node | None, after: Node | None) -> str:
 
 
 def _text(form: TextForm, raw: bytes) -> str:
-    return with_lf("".join(form.decoded([raw])))
+    return with_lf(form.decode(raw))
 
 
 def _name(form: TextForm) -> str:
@@ -145,5 +145,5 @@ def _shows_ascii(form: TextForm) -> bool:
 
 
 def _printable(raw: bytes) -> str:
-    """A shell drops NULs, so they part nothing."""
+    """Runs of legible characters. A shell drops NULs, so these do not end a run."""
     return "".join(f"{run.decode()}\n" for run in _PRINTABLE_RUN.findall(raw.replace(b"\0", b"")))

@@ -87,9 +87,8 @@ class Journal:
             if only is not None:
                 self._store.write("DELETE FROM steps WHERE changeset = ?", record.seq)
                 self._add_steps(record.seq, only)
-                if (
-                    record.undoes
-                ):  # Half an undo has not undone its target, and is a change like any.
+                # Half an undo has not undone its target, and is a change like any other.
+                if record.undoes:
                     sql = "UPDATE changesets SET undoes = NULL, source = ? WHERE seq = ?"
                     self._store.write(sql, Source.DIRECT.value, record.seq)
             elif status is Status.COMMITTED:

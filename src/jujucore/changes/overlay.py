@@ -6,16 +6,8 @@ from functools import partial
 
 import attrs
 
-from jujucore.changes.steps import (
-    Draft,
-    Node,
-    Source,
-    Step,
-    hashes_of,
-    names_in,
-    read_content,
-    snapshot,
-)
+from jujucore.changes.on_disk import names_in, node_at, read_content
+from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of
 from jujucore.changes.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
@@ -105,7 +97,7 @@ class Overlay:
 
     def on_disk(self, path: str) -> Node | None:
         if path not in self._before:
-            self._before[path] = snapshot(self.fs, path)
+            self._before[path] = node_at(self.fs, path)
         return self._before[path]
 
     def existing(self, path: str) -> Node:

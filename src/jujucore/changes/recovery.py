@@ -13,8 +13,9 @@ import attrs
 
 from jujucore.changes.contents import Contents
 from jujucore.changes.journal import Journal, Record, Status
+from jujucore.changes.on_disk import node_at
 from jujucore.changes.restoring import inverse, is_unfinished, restore, with_current_meta
-from jujucore.changes.steps import Node, Step, same_content, snapshot
+from jujucore.changes.steps import Node, Step, same_content
 from jujucore.changes.writer import Writer, is_under
 from jujucore.config import RecoveryMode
 from jujucore.errors import ErrorCode, JujuError
@@ -101,8 +102,8 @@ class Recovery:
         goals = inverse(steps) if settlement is Settlement.REVERT else steps
         if settlement is Settlement.KEEP:
             goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(self._look(s), s.after)]
-        self._lead(record, steps, goals)
-        self._part_links(record, steps)
+        self._bring_to(record, steps, goals)
+        self._separate_links(record, steps)
         # The changeset becomes what really happened, so that it can still be undone.
         held = [kept for step in steps if (kept := _as_it_stands(step, self._look(step)))]
         only_new_folders = all(not s.before and s.after and s.after.is_folder for s in held)
@@ -115,13 +116,13 @@ class Recovery:
     def take_back(self, record: Record, steps: Sequence[Step], touched: set[str]) -> list[str]:
         """Revert what this process has just written, and list the paths that would not go back."""
         goals = [step for step in inverse(steps) if step.path in touched]
-        self._lead(record, steps, goals)
+        self._bring_to(record, steps, goals)
         written = [step for step in steps if step.path in touched]
         return [s.path for s in written if state_of(s, self._look(s)) is not State.BEFORE]
 
     def _judge(self, record: Record) -> Record:
         steps = self._journal.steps(record)
-        self._lead(record, steps, [])
+        self._bring_to(record, steps, [])
         states = [file.state for file in self.describe(record, steps).files]
         return self._journal.conclude(record, verdict(states))
 
@@ -136,7 +137,7 @@ class Recovery:
                 return True
         return False
 
-    def _part_links(self, record: Record, steps: Sequence[Step]) -> None:
+    def _separate_links(self, record: Record, steps: Sequence[Step]) -> None:
         """Half a move leaves one file under two names, and the path policy would refuse both."""
         copies = []
         for step in (step for step in steps if step.moved_from):
@@ -146,7 +147,7 @@ class Recovery:
                 copies.append(Step(step.path, now, now))
         Writer(self._fs, self._contents, record.changeset_id).write(copies)
 
-    def _lead(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
+    def _bring_to(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
         """Bring all but foreign paths to their goals, and make what is then seen durable."""
         writer = Writer(self._fs, self._contents, record.changeset_id)
         writer.discard_staged(steps)
@@ -166,7 +167,7 @@ class Recovery:
     def _look(self, step: Step) -> Node | None:
         try:
             # A crash between the two halves of a move leaves one file under both names.
-            return snapshot(self._fs, step.path, linked_ok=True)
+            return node_at(self._fs, step.path, linked_ok=True)
         except JujuError as error:
             is_unreadable = error.detail.get("errno") in ("EACCES", "EPERM")
             if is_unreadable or error.code in (ErrorCode.PATH_DENIED, ErrorCode.FILE_TOO_LARGE):

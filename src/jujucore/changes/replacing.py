@@ -11,7 +11,7 @@ from jujucore.changes.overlay import Overlay
 from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files, Query
-from jujucore.files.listing import PathFilter
+from jujucore.files.candidates import PathFilter
 from jujucore.files.patterns import compile_regex, timed_out
 from jujucore.fs import Entry, Kind, paths
 from jujucore.fs.text import with_lf

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from jujucore.changes.steps import Node, Step, drifted, names_in, same_content, snapshot
+from jujucore.changes.on_disk import drifted, names_in, node_at
+from jujucore.changes.steps import Node, Step, same_content
 from jujucore.changes.writer import UNFINISHED_FOLDER
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
@@ -53,7 +54,7 @@ def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[Step]) -> Restoratio
     rules, steps = fs.rules, {step.path: step for step in inverse(done)}
     for path in steps:
         rules.check(path, write=True)
-    now = {path: snapshot(fs, path) for path in steps}
+    now = {path: node_at(fs, path) for path in steps}
     changed = [path for path, step in steps.items() if not _is_as_left(step, now[path])]
     if not changed:
         restoration = restore(fs, with_current_meta(list(steps.values()), now), now)

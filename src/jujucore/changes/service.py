@@ -10,13 +10,14 @@ from jujucore.changes.checkpoints import Checkpoints
 from jujucore.changes.describing import Describer
 from jujucore.changes.history import History
 from jujucore.changes.journal import Record, Status
+from jujucore.changes.on_disk import read_content
 from jujucore.changes.operations import FileOperation
 from jujucore.changes.overlay import Inspector, Overlay
 from jujucore.changes.planner import plan
 from jujucore.changes.recovery import Interrupted, Recovery, Settlement
 from jujucore.changes.restoring import undo
 from jujucore.changes.results import Changeset, FileChange, Op, Plan
-from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of, read_content
+from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of
 from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
@@ -50,11 +51,9 @@ class Changes:
         self._installation = installation
         self._lock = FileLock(installation.folder / "locks" / "{}-{}.lock".format(*fs.identity))
         self._history = history = History(installation, fs.disk, workspace_id)
-        self._journal, self._contents, self._plans = (
-            history.journal,
-            history.contents,
-            history.plans,
-        )
+        self._journal = history.journal
+        self._contents = history.contents
+        self._plans = history.plans
         self._recovery = Recovery(fs, self._journal, self._contents, installation.settings.recovery)
         self._applier = Applier(fs, history, self._recovery)
         self.checkpoints = Checkpoints(fs, tree, history, self._lock)
@@ -139,7 +138,7 @@ class Changes:
             audit.record_decision(self._workspace_id, settlement, record.changeset_id)
             return self._recovery.settle(record, settlement)
 
-    # The same in two steps. Hold `exclusive()` from the draft to its commit.
+    # For tools, which put an approval between a draft and its commit. Hold `exclusive()` for both.
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

@@ -32,7 +32,7 @@ class Document:
         self.path = path
         self.form = form
         self._raw = raw
-        self.source = "".join(form.decoded([raw]))
+        self.source = form.decode(raw)
         #: As callers see it: no BOM, and LF for CRLF.
         self.content = with_lf(self.source)
         self.eol = Eol.of(self.content.count("\n"), len(self.source) - len(self.content))
@@ -105,7 +105,7 @@ class Document:
             parts += [self.source[at : edit.start], edit.text]
             at = edit.end
         try:
-            if "".join(self.form.decoded([result])) == "".join(parts) + self.source[at:]:
+            if self.form.decode(result) == "".join(parts) + self.source[at:]:
                 return
         except UnicodeError:
             pass

@@ -1,18 +1,15 @@
 """Every change is a set of steps: for each path, what was there and what is to be."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any
 
 import attrs
 
-from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Disk, Kind, WorkspaceFS, paths
+from jujucore.fs import Disk, Kind
 from jujucore.fs.disk import Handle
-from jujucore.marks import digest_of, hash_of, hash_of_chunks
-from jujucore.spelling import some_of
+from jujucore.marks import digest_of
 
 
 class Source(StrEnum):
@@ -117,62 +114,6 @@ def same_content(one: Node | None, other: Node | None) -> bool:
 
 def hashes_of(nodes: Iterable[Node | None]) -> set[str]:
     return {node.hash for node in nodes if node and node.hash}
-
-
-def snapshot(fs: WorkspaceFS, path: str, *, linked_ok: bool = False) -> Node | None:
-    """What is at a path that the rules allow, by reading all of it. No cache is believed."""
-    stat = fs.peek(path)
-    if stat is None:
-        return None
-    if stat.kind is Kind.SPECIAL:
-        raise paths.denied(path, paths.Denial.SPECIAL)
-    parent, name = paths.split(path)
-    with os_errors(f"read {path}"), fs.folder(parent) as folder:
-        if stat.kind is Kind.SYMLINK:
-            target = fs.disk.read_link(folder.handle, name)
-            return Node(Kind.SYMLINK, hash_of(target), len(target))
-        if stat.kind is Kind.DIRECTORY:
-            with folder.folder(name) as inner:
-                return Node(Kind.DIRECTORY, meta=Meta.of(fs.disk, inner.handle))
-        with folder.file(name, linked_ok=linked_ok) as file:
-            what = f"To be undoable, {path} must be kept, and its size"
-            fs.limits.check("changeset_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
-            file_hash = hash_of_chunks(file.chunks())
-            return Node(Kind.FILE, file_hash, file.stat.size, Meta.of(fs.disk, file.handle))
-
-
-@contextmanager
-def content_at(fs: WorkspaceFS, path: str, node: Node) -> Iterator[Iterable[bytes]]:
-    """The chunks of what should be `node`. The caller checks them against its hash."""
-    parent, name = paths.split(path)
-    with os_errors(f"read {path}"), fs.folder(parent) as folder:
-        if node.kind is Kind.SYMLINK:
-            yield [fs.disk.read_link(folder.handle, name)]
-        else:
-            with folder.file(name) as file:
-                yield file.chunks()
-
-
-def read_content(fs: WorkspaceFS, path: str, node: Node) -> bytes:
-    with content_at(fs, path, node) as chunks:
-        content = b"".join(chunks)
-    if hash_of(content) != node.hash:
-        raise drifted([path])
-    return content
-
-
-def names_in(fs: WorkspaceFS, folder_path: str) -> list[str]:
-    """The paths of all that a folder holds, hidden or not."""
-    with os_errors(f"list {folder_path}"), fs.folder(folder_path) as folder:
-        return [paths.join(folder_path, name) for name in sorted(folder.entries())]
-
-
-def drifted(
-    changed: list[str], since: str = "it was read", recovery: str | None = None
-) -> JujuError:
-    message = f"Changed since {since}: {some_of(changed, 20)}. Nothing was written."
-    detail = {"paths": changed[:200]}
-    return JujuError(ErrorCode.FILE_CHANGED, message, recovery=recovery, detail=detail)
 
 
 def step_to_json(step: Step) -> str:

@@ -11,7 +11,7 @@ from jujucore.changes.splicing import Document, Edit
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import UTF8, TextForm, declared_in, detect, named_form
+from jujucore.fs.encodings import UTF8, TextForm, declared_in, form_of, named_form
 from jujucore.fs.text import Eol, lines_of, with_lf
 from jujucore.spelling import clipped, counted, some_of
 
@@ -35,7 +35,7 @@ class TextEditor:
         self._warnings = warnings
 
     def open(self, path: str, raw: bytes, encoding: str | None = None) -> Document:
-        form = detect(path, lambda: [raw], named=encoding, configured=self._charsets.of(path))
+        form = form_of(path, raw, named=encoding, configured=self._charsets.of(path))
         return Document(path, raw, form)
 
     def is_text(self, path: str, raw: bytes) -> bool:
@@ -124,7 +124,7 @@ class TextEditor:
         if form.guessed or (form.encoding == UTF8.encoding and b"\0" not in result):
             return
         try:
-            detected = detect(path, lambda: [result], configured=self._charsets.of(path))
+            detected = form_of(path, result, configured=self._charsets.of(path))
         except JujuError:
             self._warnings.append(f"{path} now counts as binary, and cannot be read as it is.")
         else:

@@ -16,7 +16,8 @@ from typing import Final
 
 from jujucore.changes.bytecode import Bytecode
 from jujucore.changes.contents import Contents
-from jujucore.changes.steps import Meta, Node, Step, drifted, same_content, snapshot
+from jujucore.changes.on_disk import drifted, node_at
+from jujucore.changes.steps import Meta, Node, Step, same_content
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.disk import Handle
@@ -165,7 +166,7 @@ class Writer:
             remove(folder.handle, name)
 
     def _check_unchanged(self, step: Step) -> None:
-        if not same_content(snapshot(self._fs, step.path, linked_ok=True), step.before):
+        if not same_content(node_at(self._fs, step.path, linked_ok=True), step.before):
             raise drifted([step.path], "the change began")
 
     @contextmanager

@@ -43,7 +43,7 @@ class TextCache:
         elif len(data) != file.stat.size or len(data) > self._room:
             return
         with self._lock:
-            # Whether a file is binary hangs on others too.
+            # Whether a file is binary depends on .editorconfig too, so that needs the same tree.
             is_current = snapshot is self._snapshot or (
                 data and self._snapshot.revisions.get(file.path) == revision
             )

@@ -62,21 +62,21 @@ def read_text(
     located = fs.existing(path)
     with fs.open_located(located) as file:
         text = TextFile(file, Charsets(fs), encoding)
-        survey = text.survey()
-        if resume and not survey.hash.startswith(resume.hash):
+        measures = text.measure()
+        if resume and not measures.hash.startswith(resume.hash):
             message = f"{located.path} has changed since the previous page."
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it from the start.")
-        first, last = _range(located.path, *lines, survey.total_lines)
+        first, last = _range(located.path, *lines, measures.total_lines)
         first, offset = (resume.line, resume.offset) if resume else (first, 0)
         content = _extract(text.pieces(), first, last, offset, most + 1)
     whole = FileText(
         path=located.path,
-        hash=survey.hash,
+        hash=measures.hash,
         start_line=first,
         end_line=last,
-        total_lines=survey.total_lines,
+        total_lines=measures.total_lines,
         encoding=text.form.encoding,
-        eol=survey.eol,
+        eol=measures.eol,
         content=content,
         start_column=offset + 1,
         warnings=located.warnings + text.form.warnings(located.path),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Final, Generic, NamedTuple, TypeVar
 
 import attrs
 
@@ -18,7 +18,7 @@ class Position(NamedTuple):
     line: int = 0
 
 
-START = Position()
+START: Final = Position()
 
 
 @attrs.frozen

@@ -8,12 +8,12 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.files.cache import TextCache
-from jujucore.files.listing import Candidates, PathFilter
+from jujucore.files.candidates import Candidates, PathFilter
 from jujucore.files.patterns import Query, compile_pattern, line_around, timed_out
 from jujucore.files.scans import Position
 from jujucore.fs import Folder, Located, Tree, WorkspaceFS, paths
 from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
-from jujucore.fs.encodings import UTF8, detect
+from jujucore.fs.encodings import UTF8, form_of
 from jujucore.fs.text import TextFile, with_lf
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, some_of
@@ -149,8 +149,8 @@ class Search:
         form = UTF8
         # An escape may shift to other characters, as in ISO-2022.
         if not data.isascii() or b"\x1b" in data:
-            form = detect(path, lambda: [data], configured=self._charsets.of(path))
-        text = with_lf(data.decode() if form is UTF8 else "".join(form.decoded([data])))
+            form = form_of(path, data, configured=self._charsets.of(path))
+        text = with_lf(data.decode() if form is UTF8 else form.decode(data))
         return self._in_text(path, iter([text]), form.guessed, first_line)
 
     def _in_text(self, path: str, pieces: Iterator[str], is_guess: bool, first_line: int) -> _Steps:

@@ -66,6 +66,10 @@ class TextForm:
             skip = 0
         yield decode(b"", True)
 
+    def decode(self, raw: bytes) -> str:
+        """A whole file's text, without the BOM."""
+        return "".join(self.decoded([raw]))
+
     def encode(self, text: str, path: str) -> bytes:
         """Without the BOM."""
         try:
@@ -139,6 +143,13 @@ def detect(
             detail={"binary": True},
         )
     return TextForm("cp1252", _marked(head).bom, guessed=True)
+
+
+def form_of(
+    path: str, raw: bytes, *, named: str | None = None, configured: str | None = None
+) -> TextForm:
+    """The same, for a file that is in memory."""
+    return detect(path, lambda: [raw], named=named, configured=configured)
 
 
 def declared_in(path: str, head: bytes) -> TextForm | None:

@@ -30,7 +30,7 @@ _RULE_FILES: Final = (".gitignore", IGNORE_FILE)
 
 
 @attrs.define
-class _Place:
+class _KnownFolder:
     """A folder that is not ignored by name."""
 
     inherited: Ignores
@@ -59,7 +59,7 @@ class Mirror:
         self._may_watch = watch and isinstance(fs.disk, OsDisk)
         self._watcher: Watcher | None = None
         self._rules: PathRules | None = None
-        self._places: dict[str, _Place] = {}
+        self._known: dict[str, _KnownFolder] = {}
         self._stats: dict[str, Stat] = {}
         self._revisions: dict[str, int] = {}
         self._next_revision = itertools.count(1)
@@ -114,10 +114,10 @@ class Mirror:
         rules, above = self._fs.rules, Ignores.above(self._fs.root)
         if rules is not self._rules or not was_whole:
             self._rules, touched = rules, None
-            for each in self._places.values():
+            for each in self._known.values():
                 each.ignores = None
         unsettled = self._unsettled_by_indexes()
-        if touched is None or above != self._places[ROOT].inherited:
+        if touched is None or above != self._known[ROOT].inherited:
             with self._fs.folder() as root:
                 self._look(root, above, None)
             self._mark_linked()
@@ -131,10 +131,10 @@ class Mirror:
     def _look_where(self, touched: Mapping[str, Collection[str]]) -> None:
         """In these folders, outermost first, at these names."""
         for path in sorted(touched, key=lambda path: (path != ROOT, path)):
-            if place := self._places.get(path):
+            if known := self._known.get(path):
                 try:
                     with self._fs.folder(path) as folder:
-                        self._look(folder, place.inherited, touched[path])
+                        self._look(folder, known.inherited, touched[path])
                 except (OSError, JujuError):
                     if path == ROOT:
                         raise
@@ -142,20 +142,20 @@ class Mirror:
 
     def _unsettled_by_indexes(self) -> list[str]:
         """The folders that must be judged again, if git's index has changed."""
-        tops = (self._places.get(path) for path in (ROOT, *self._repository_tops))
-        repositories = (place.ignores.repository for place in tops if place and place.ignores)
+        tops = (self._known.get(path) for path in (ROOT, *self._repository_tops))
+        repositories = (known.ignores.repository for known in tops if known and known.ignores)
         changed = [each for each in repositories if each and each.forget_changed_index()]
         if not changed:
             return []
-        unsettled = [path for path, place in self._places.items() if place.hangs_on_index]
+        unsettled = [path for path, known in self._known.items() if known.hangs_on_index]
         for path in unsettled:
-            self._places[path].found = None
+            self._known[path].found = None
         return unsettled
 
     def _look_from_above(self, path: str) -> None:
         parent, name = paths.split(path)
         with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
-            self._look(folder, self._places[parent].inherited, [name])
+            self._look(folder, self._known[parent].inherited, [name])
 
     def _look(self, folder: Folder, inherited: Ignores, touched: Collection[str] | None) -> None:
         """At what is new here and the `touched` names; with None, at all below."""
@@ -167,48 +167,48 @@ class Mirror:
             return
         stat = folder.disk.fstat(folder.handle)
         self._watch(folder, stat)
-        place = self._places.get(path) or self._places.setdefault(path, _Place(inherited))
-        found = place.found
-        if found is None or self._watcher or stat != place.settled:
+        known = self._known.get(path) or self._known.setdefault(path, _KnownFolder(inherited))
+        found = known.found
+        if found is None or self._watcher or stat != known.settled:
             found = folder.entries()
-        place.inherited = inherited
-        place.settled = None if is_young(stat, self._began_ns) else stat
+        known.inherited = inherited
+        known.settled = None if is_young(stat, self._began_ns) else stat
         if path != ROOT and not found.keys().isdisjoint(MARKERS):
             # It stays watched, as it comes into sight again when its marker goes.
-            self._shut(path, place, ignored=True)
+            self._shut(path, known, ignored=True)
             return
         if path != ROOT:
             self._keep(path, stat)
         for name in touched or ():
-            if found.get(name) is Kind.FILE and name not in place.visible:
+            if found.get(name) is Kind.FILE and name not in known.visible:
                 self._notice_links(_stat_of(folder, name))
-        was_visible = place.visible
+        was_visible = known.visible
         ignores = inherited.reading(folder, found, self._fs.limits.manifest_bytes)
-        if ignores != place.ignores:
-            place.ignores, touched = ignores, None
-            self._judge(path, place, found)
-        elif found != place.found:
-            self._judge(path, place, found)
-        for name in was_visible.keys() - place.visible.keys() if was_visible else ():
+        if ignores != known.ignores:
+            known.ignores, touched = ignores, None
+            self._judge(path, known, found)
+        elif found != known.found:
+            self._judge(path, known, found)
+        for name in was_visible.keys() - known.visible.keys() if was_visible else ():
             self._drop(paths.join(path, name))
-        for name, kind in place.visible.items():
+        for name, kind in known.visible.items():
             is_touched = touched is not None and name in touched
             if touched is None or is_touched or was_visible.get(name) is not kind:
-                self._look_at(folder, place, name, is_touched)
+                self._look_at(folder, known, name, is_touched)
 
     def _is_past_limit(self, path: str) -> bool:
-        is_full = path not in self._places and len(self._stats) > self._fs.limits.tree_entries
+        is_full = path not in self._known and len(self._stats) > self._fs.limits.tree_entries
         return is_full or time.monotonic() > self._deadline
 
-    def _judge(self, path: str, place: _Place, found: dict[str, Kind]) -> None:
+    def _judge(self, path: str, known: _KnownFolder, found: dict[str, Kind]) -> None:
         """Sort a folder's entries into the hidden, the ignored and the visible."""
         assert self._rules
-        assert place.ignores
-        hidden, ignores = self._rules.hidden_among(path, found), place.ignores.ignores
+        assert known.ignores
+        hidden, ignores = self._rules.hidden_among(path, found), known.ignores.ignores
         rest = _without(found, hidden)
         ignored = {name for name, kind in rest.items() if ignores(name, kind is Kind.DIRECTORY)}
-        place.found, place.hangs_on_index = found, place.ignores.hangs_on_index(rest)
-        place.visible = _without(rest, ignored)
+        known.found, known.hangs_on_index = found, known.ignores.hangs_on_index(rest)
+        known.visible = _without(rest, ignored)
         _mark(self._repository_tops, path, ".git" in found)
 
         def entries(names: Collection[str]) -> tuple[Entry, ...]:
@@ -216,15 +216,15 @@ class Mirror:
 
         self._leave_out(path, _LeftOut(entries(ignored - CACHES), entries(hidden)))
 
-    def _look_at(self, folder: Folder, place: _Place, name: str, is_touched: bool) -> None:
+    def _look_at(self, folder: Folder, known: _KnownFolder, name: str, is_touched: bool) -> None:
         path = paths.join(folder.path, name)
-        if place.visible[name] is not Kind.DIRECTORY:
-            if path in self._places:
+        if known.visible[name] is not Kind.DIRECTORY:
+            if path in self._known:
                 self._drop(path)
             self._restat(folder, name, path, is_touched)
             return
-        assert place.ignores
-        inherited = place.ignores.inside(name)
+        assert known.ignores
+        inherited = known.ignores.inside(name)
         if path in self._revisions:
             self._drop(path)
         try:
@@ -235,7 +235,7 @@ class Mirror:
         except (OSError, JujuError):
             pass
         stat, is_ignored = _stat_of(folder, name), is_made_by_a_tool(folder, name)
-        self._shut(path, self._places.setdefault(path, _Place(inherited)), ignored=is_ignored)
+        self._shut(path, self._known.setdefault(path, _KnownFolder(inherited)), ignored=is_ignored)
         if stat is None or stat.kind is not Kind.DIRECTORY:
             self._drop(path)
         elif not is_ignored:
@@ -273,11 +273,11 @@ class Mirror:
         if self._stats.get(path) != stat:
             self._stats[path], self._snapshot = stat, None
 
-    def _shut(self, path: str, place: _Place, *, ignored: bool) -> None:
+    def _shut(self, path: str, known: _KnownFolder, *, ignored: bool) -> None:
         """Nothing inside is visible: a tool has made the folder, or it cannot be read."""
-        for name in place.visible:
+        for name in known.visible:
             self._drop(paths.join(path, name))
-        place.ignores, place.settled, place.found, place.visible = None, None, None, {}
+        known.ignores, known.settled, known.found, known.visible = None, None, None, {}
         self._repository_tops.discard(path)
         if ignored and self._stats.pop(path, None) is not None:
             self._snapshot = None
@@ -300,8 +300,8 @@ class Mirror:
         self._revisions.pop(path, None)
         for marked in (self._young, self._linked, self._repository_tops):
             marked.discard(path)
-        if place := self._places.pop(path, None):
-            for name in place.visible:
+        if known := self._known.pop(path, None):
+            for name in known.visible:
                 self._drop(f"{path}/{name}")
             self._leave_out(path, _LeftOut())
             if self._watcher:

@@ -23,7 +23,7 @@ class Eol(StrEnum):
 
 
 @attrs.frozen
-class Survey:
+class Measures:
     hash: str
     total_lines: int
     eol: Eol
@@ -41,14 +41,14 @@ class TextFile:
     def pieces(self) -> Iterator[str]:
         return map(with_lf, self._source())
 
-    def survey(self) -> Survey:
+    def measure(self) -> Measures:
         file_hash = hash_of_chunks(self._file.chunks())
         line_feeds, crlfs, last = 0, 0, "\n"
         for piece in self._source():
             line_feeds += piece.count("\n")
             crlfs += piece.count("\r\n") if "\r" in piece else 0
             last = piece[-1]
-        return Survey(file_hash, line_feeds + (last != "\n"), Eol.of(line_feeds, crlfs))
+        return Measures(file_hash, line_feeds + (last != "\n"), Eol.of(line_feeds, crlfs))
 
     def _source(self) -> Iterator[str]:
         """Pieces that are not empty and never part a CR from its LF."""

@@ -95,10 +95,8 @@ class Tree:
         deadline = time.monotonic() + limits.checkpoint_ms / 1000
         now = self._mirror.now(limits.checkpoint_ms / 1000)
         is_whole = now.is_whole and len(now.stats) <= limits.checkpoint_files
-        hidden, rules = (
-            [*now.hidden, *self._hidden_in_ignored(now.ignored, deadline)],
-            self._fs.rules,
-        )
+        hidden = [*now.hidden, *self._hidden_in_ignored(now.ignored, deadline)]
+        rules = self._fs.rules
         secrets = list(self._with_contents(e for e in hidden if rules.is_secret(e.path)))
         unseen = self._stat_all([*(entry.path for entry in now.ignored), *now.unread, *secrets])
         repositories = tuple(path for path, _ in hidden if paths.split(path)[1] == ".git")

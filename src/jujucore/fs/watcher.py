@@ -12,12 +12,11 @@ from typing import Final, Self
 from jujucore.fs.disk import Handle
 from jujucore.fs.syscalls import checked, libc
 
-# MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE and DELETE.
-_EVENTS: Final = 0x3CE
-_MODIFY_OR_ATTRIB: Final = 0x6
-_CREATE: Final = 0x100
-_DELETE: Final = 0x200
-_UNMOUNT_OR_OVERFLOW: Final = 0x6000
+# The bits of inotify(7).
+_MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
+_MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x40, 0x80, 0x100, 0x200
+_UNMOUNT, _OVERFLOW = 0x2000, 0x4000
+_EVENTS: Final = _MODIFY | _ATTRIB | _CLOSE_WRITE | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
 _HEAD: Final = struct.Struct("iIII")
 # On any other, such as NFS, FUSE or WSL's 9p, files can change without this kernel's knowing.
 _LOCAL_FILE_SYSTEMS: Final = {
@@ -82,13 +81,13 @@ class Watcher:
         new: dict[tuple[int, str], bool] = {}
         while at < len(events):
             watch, mask, _, length = _HEAD.unpack_from(events, at)
-            if mask & _UNMOUNT_OR_OVERFLOW:
+            if mask & (_UNMOUNT | _OVERFLOW):
                 return None
             at += _HEAD.size + length
             name = os.fsdecode(events[at - length : at].rstrip(b"\0"))
             if mask & _CREATE:
                 new[watch, name] = False
-            elif mask & _MODIFY_OR_ATTRIB and (watch, name) in new:
+            elif mask & (_MODIFY | _ATTRIB) and (watch, name) in new:
                 new[watch, name] = True
             elif mask & _DELETE and new.get((watch, name)):
                 # It may have been a hard link to any file, and nothing is left to tell to which.

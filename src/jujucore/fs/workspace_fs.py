@@ -4,15 +4,16 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import attrs
 
-from jujucore.config import HINTS_FILE, Hints, Settings, machine, parse_hints, stricter
+from jujucore.config import HINTS_FILE, Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import paths, roots
 from jujucore.fs.disk import Disk, Handle, Kind, Stat
 from jujucore.fs.handles import Folder, OpenFile, check_ordinary
+from jujucore.fs.narrowing import Narrower, Narrowing
 from jujucore.fs.os_disk import OsDisk
 from jujucore.fs.paths import ROOT, Denial
 from jujucore.fs.rules import PathRules
@@ -32,18 +33,6 @@ class Located:
     @property
     def is_folder(self) -> bool:
         return self.stat is not None and self.stat.kind is Kind.DIRECTORY
-
-
-@attrs.frozen
-class Narrowing:
-    """What .juju.json says now. With a `problem`, it says nothing."""
-
-    raw: bytes | None
-    hints: Hints
-    rules: PathRules
-    problem: str | None = None
-    #: The globs behind `rules`.
-    secrets: frozenset[str] = frozenset()
 
 
 class WorkspaceFS:
@@ -68,14 +57,16 @@ class WorkspaceFS:
         roots.note_opened(self.root)
         #: Of a worktree: the workspace whose narrowing holds here too.
         self.parent: WorkspaceFS | None = None
-        self._joined: tuple[tuple[Narrowing, Narrowing], Narrowing] | None = None
         self.limits = settings.limits
         self.disk: Disk = disk or OsDisk()
         self._spellings = (self.root, machine.typed_path(root), machine.as_shell_shows(self.root))
-        self._secret_globs = settings.secret_globs
-        self._hidden = roots.state_within(self.root, state_folder)
-        self._read_only = roots.own_code_within(self.root)
-        self._unnarrowed = self._narrowing = self._narrowed(None, Hints())
+        self._narrower = Narrower(
+            self._read_hints,
+            self.relative,
+            settings.secret_globs,
+            hidden=roots.state_within(self.root, state_folder),
+            read_only=roots.own_code_within(self.root),
+        )
         with os_errors("open the workspace's folder"):
             self._handle: Handle | None = self.disk.open_root(self.root)
             self.identity = self.disk.fstat(self._handle).identity
@@ -221,46 +212,7 @@ class WorkspaceFS:
     @property
     def narrowing(self) -> Narrowing:
         """Read on every use, so that a secret named in .juju.json is one from then on."""
-        if self.parent is None:
-            return self._own_narrowing()
-        both, known = (self._own_narrowing(), self.parent.narrowing), self._joined
-        if known is None or known[0] != both:
-            self._joined = known = both, self._within(*both)
-        return known[1]
-
-    def _within(self, own: Narrowing, outer: Narrowing) -> Narrowing:
-        def strictest(one: Any, other: Any) -> Any:
-            return stricter(one, other) if one else other
-
-        hints = attrs.evolve(
-            own.hints,
-            trust=strictest(own.hints.trust, outer.hints.trust),
-            profile=strictest(own.hints.profile, outer.hints.profile),
-            secret_globs=(*own.hints.secret_globs, *outer.secrets),
-        )
-        return attrs.evolve(self._narrowed(own.raw, hints), problem=own.problem or outer.problem)
-
-    def _own_narrowing(self) -> Narrowing:
-        try:
-            raw = self._read_hints()
-            if raw == self._narrowing.raw:
-                return self._narrowing
-            self._narrowing = now = self._narrowed(raw, parse_hints(raw or b"{}"))
-        except JujuError as error:
-            if error.code is ErrorCode.STALE_WORKSPACE:
-                raise
-            problem = f"{HINTS_FILE} is ignored, as it is not valid: {error.message}"
-            # A file that merely cannot be read just now takes back none of its secrets.
-            last = self._narrowing if error.code is ErrorCode.IO_ERROR else self._unnarrowed
-            return attrs.evolve(last, problem=problem)
-        return now
-
-    def _narrowed(self, raw: bytes | None, hints: Hints) -> Narrowing:
-        secrets = {*self._secret_globs, *hints.secret_globs}
-        # A leading slash may mean the root, as in .gitignore, or begin an absolute path.
-        secrets |= {f"/{self.relative(glob)}" for glob in secrets if glob.startswith("/")}
-        rules = PathRules(secrets, self._hidden, self._read_only)
-        return Narrowing(raw, hints, rules, secrets=frozenset(secrets))
+        return self._narrower.now(self.parent.narrowing if self.parent else None)
 
     def _read_hints(self) -> bytes | None:
         root = Folder(self.disk, self._root_handle(), ROOT)

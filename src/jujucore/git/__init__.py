@@ -1,8 +1,8 @@
 """`ws.git`: the git program, kept to the workspace and away from its secrets."""
 
 from jujucore.git.committing import Committed
+from jujucore.git.diffs import Diff
 from jujucore.git.history import Blame, BlamedLine, Commit
-from jujucore.git.patches import Diff
 from jujucore.git.service import Git, Shown
 from jujucore.git.status import Status, StatusEntry
 from jujucore.git.worktrees import Created, Removed, Worktrees

@@ -6,8 +6,8 @@ from typing import Final
 from jujucore.changes.diffs import quoted, unified
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.fs.encodings import detect
-from jujucore.git.patches import patch
+from jujucore.fs.encodings import form_of
+from jujucore.git.diffs import patch
 from jujucore.git.program import Checkout
 from jujucore.git.selection import Selection
 from jujucore.spelling import well_formed
@@ -38,6 +38,6 @@ def _new_file(fs: WorkspaceFS, path: str, room: int) -> str:
         if stat and stat.size > room:
             return f"{quoted(path)} is not shown: its {stat.size:,} bytes do not fit here.\n"
         raw = fs.read_bytes(path)
-        return unified("", "".join(detect(path, lambda: [raw]).decoded([raw])), None, path)
+        return unified("", form_of(path, raw).decode(raw), None, path)
     except JujuError:
         return f"{quoted(path)} is not shown: it cannot be read as text.\n"

@@ -5,18 +5,18 @@ from contextlib import suppress
 
 import attrs
 
-from jujucore.changes.steps import snapshot
+from jujucore.changes.on_disk import node_at
 from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.fs.encodings import detect
+from jujucore.fs.encodings import form_of
 from jujucore.fs.paths import ROOT
 from jujucore.fs.text import with_lf
 from jujucore.git import committing, history
 from jujucore.git.committing import Committed
+from jujucore.git.diffs import Diff, patch
 from jujucore.git.history import Blame, Commit
-from jujucore.git.patches import Diff, patch
 from jujucore.git.preview import preview
 from jujucore.git.program import Checkout
 from jujucore.git.selection import Selection, select
@@ -115,7 +115,7 @@ class Git:
             if listed[1:2] == [b"blob"]:
                 raw = checkout.run(["cat-file", "blob", listed[2].decode()])
                 with suppress(JujuError):
-                    content = with_lf("".join(detect(wanted[0], lambda: [raw]).decoded([raw])))
+                    content = with_lf(form_of(wanted[0], raw).decode(raw))
         if not (is_there or found.diff):
             raise JujuError(ErrorCode.NOT_FOUND, f"{wanted[0]} is not in {commit_id[:12]}.")
         return Shown(commit, found.diff, content, found.warnings)
@@ -138,7 +138,7 @@ class Git:
         (job_id,) = self._jobs.launch([prepared.command])
         return self.committed(prepared, self._jobs.finish(job_id))
 
-    # The same in steps.
+    # For the tool, which puts an approval between preparing a commit and making it.
 
     def prepare_commit(self, message: str, paths: Sequence[str]) -> PreparedCommit:
         if not (message.strip() and paths) or "\0" in message:
@@ -172,7 +172,7 @@ class Git:
         if self._fs.peek(paths.join(path, ".git")):
             return Checkout(self._fs, self._settings, path).resolve("HEAD")
         with suppress(JujuError):
-            node = snapshot(self._fs, path)
+            node = node_at(self._fs, path)
             return node and [node.hash, node.is_executable]
         return self._fs.peek(path)
 

@@ -95,7 +95,7 @@ class Worktrees:
         self._installation.approvals.deny_open(workspace_id=worktree.workspace_id)
         return Removed((f"Ignored files went with it: {some_of(dropped)}.",) if dropped else ())
 
-    # The same in steps.
+    # For the tools, which put an approval between the checks and the work.
 
     def prepare(self, name: str, base: str | None = None) -> PreparedWorktree:
         if not _NAME.fullmatch(name):

@@ -1,10 +1,10 @@
 """Commands, run as jobs that belong to the workspace: `ws.jobs`."""
 
 from jujucore.jobs.commands import Command, Options, Priority, Stdin
-from jujucore.jobs.manager import Jobs
 from jujucore.jobs.output import Output
-from jujucore.jobs.records import Job, JobEntry, JobStatus
+from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.sandbox import Backend
+from jujucore.jobs.service import Jobs
 
 __all__ = [
     "Backend",

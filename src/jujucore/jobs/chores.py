@@ -7,23 +7,24 @@ from contextlib import closing
 from jujucore.errors import JujuError
 from jujucore.jobs.pulse import Pulse
 from jujucore.jobs.queue import Ticket
-from jujucore.jobs.records import JobStatus, Outcome
-from jujucore.jobs.spool import SpoolWriter
-from jujucore.jobs.supervisor import STREAMS, Surroundings
+from jujucore.jobs.records import Outcome
+from jujucore.jobs.results import JobStatus
+from jujucore.jobs.shared import Shared
+from jujucore.jobs.spool import STREAMS, SpoolWriter
 
 #: It yields often: a line of progress, or None. It is stopped at a yield.
 Chore = Generator[str | None, None, None]
 
 
-def run_chore(around: Surroundings, ticket: Ticket, chore: Chore, timeout_ms: int) -> Outcome:
-    pulse, folder = Pulse(around.records, ticket), around.folder / ticket.job_id
+def run_chore(shared: Shared, ticket: Ticket, chore: Chore, timeout_ms: int) -> Outcome:
+    pulse, folder = Pulse(shared.records, ticket), shared.folder / ticket.job_id
     if not pulse.gets_its_turn():
         return Outcome(JobStatus.CANCELLED)
     deadline = time.monotonic() + timeout_ms / 1000
-    out, errors = (SpoolWriter(folder, name, around.fs.limits.spool_bytes) for name in STREAMS)
+    out, errors = (SpoolWriter(folder, name, shared.fs.limits.spool_bytes) for name in STREAMS)
     try:
         with closing(chore):
-            around.records.start(ticket.claim, timeout_ms)
+            shared.records.start(ticket.claim, timeout_ms)
             for line in chore:
                 out.write(f"{line}\n".encode(errors="replace") if line else b"")
                 if pulse.is_cancelled() or time.monotonic() > deadline:

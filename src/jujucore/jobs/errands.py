@@ -167,8 +167,8 @@ class Errand:
         if not process.has_started:
             message = f"Could not start {name}: {process.failure or 'the sandbox failed'}."
             raise JujuError(ErrorCode.IO_ERROR, message)
-        exit_code = 137 if process.exit_code is None else process.exit_code
-        return Done(exit_code, bytes(output.data), errors.data.decode(errors="replace"))
+        said = errors.data.decode(errors="replace")
+        return Done(process.final_exit_code, bytes(output.data), said)
 
     def _check(self) -> None:
         _check_open(self._closing)

@@ -30,7 +30,7 @@ class Wait(StrEnum):
 
 
 class Check(NamedTuple):
-    """The jobs of one verification have one."""
+    """What the jobs of one verification have in common."""
 
     repository: str
     check_id: str

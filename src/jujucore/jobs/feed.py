@@ -35,14 +35,18 @@ class Feed:
 
     @contextmanager
     def into(self, descriptor: int, *, is_terminal: bool) -> Iterator[None]:
-        """Takes over the descriptor. What was sent may be a password, and is not kept."""
+        """Takes over the descriptor."""
         self._descriptor, self._is_terminal = descriptor, is_terminal
         os.set_blocking(descriptor, False)
         try:
             yield
         finally:
             self._close()
-            self._text.unlink(missing_ok=True)
+            self.discard()
+
+    def discard(self) -> None:
+        """What was sent may be a password, and is not kept."""
+        self._text.unlink(missing_ok=True)
 
     def pump(self) -> None:
         if self._descriptor is None:

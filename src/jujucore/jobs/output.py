@@ -2,14 +2,13 @@
 
 import codecs
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.spool import Ends, Spool
+from jujucore.jobs.spool import STREAMS, Ends, Spool
 
 _ESCAPES: Final = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[ -/]*+[0-~])"
@@ -37,12 +36,12 @@ class Output:
 class Watch:
     """Looks for a text in a job's streams as they grow, without reading anything twice."""
 
-    def __init__(self, folder: Path, streams: Iterable[str], text: str) -> None:
+    def __init__(self, folder: Path, text: str) -> None:
         if not text:
             raise JujuError(ErrorCode.INVALID_INPUT, "`until` is empty.")
         self._folder = folder
         self._text = text
-        self._offsets = dict.fromkeys(streams, 0)
+        self._offsets = dict.fromkeys(STREAMS, 0)
 
     def has_come(self) -> bool:
         # Room for the text to span two reads, with colour codes inside it.

@@ -7,12 +7,12 @@ import attrs
 from jujucore.installation import Installation
 from jujucore.jobs.board import LIVE, Board
 from jujucore.jobs.commands import Priority
-from jujucore.jobs.records import JobStatus
+from jujucore.jobs.results import JobStatus
 from jujucore.spelling import well_formed
 
 
 @attrs.frozen
-class Place:
+class LiveJob:
     job_id: str
     status: JobStatus
     priority: Priority
@@ -26,20 +26,20 @@ class WorkspaceQueue:
     workspace_id: str
     root: str
     #: Oldest first.
-    jobs: tuple[Place, ...]
+    jobs: tuple[LiveJob, ...]
 
 
 def queues(installation: Installation) -> list[WorkspaceQueue]:
     """Of the workspaces in which a live process runs or has queued a job."""
     board = Board(installation.store, installation.folder / "jobs")
-    places: dict[str, list[Place]] = {}
+    live: dict[str, list[LiveJob]] = {}
     for row in installation.store.lenient_rows(f"SELECT * FROM {LIVE} ORDER BY seq"):
         if board.is_alive(row["id"]):
             state = JobStatus(row["status"]), Priority(row["priority"])
-            place = Place(row["id"], *state, row["principal"], row["command"], row["waiting_for"])
-            places.setdefault(row["workspace_id"], []).append(place)
+            job = LiveJob(row["id"], *state, row["principal"], row["command"], row["waiting_for"])
+            live.setdefault(row["workspace_id"], []).append(job)
     found = (
         WorkspaceQueue(key, well_formed(os.fspath(installation.root_of(key) or "")), tuple(jobs))
-        for key, jobs in places.items()
+        for key, jobs in live.items()
     )
     return sorted(found, key=lambda queue: queue.root)

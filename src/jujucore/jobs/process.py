@@ -14,6 +14,7 @@ from typing import Final, Protocol
 from jujucore.jobs import keeper
 from jujucore.jobs.commands import Stdin
 from jujucore.jobs.feed import Feed
+from jujucore.jobs.spool import STREAMS
 
 _TICK: Final = 0.05
 # Enough for the likes of `tee` at the end of a process substitution to write their last.
@@ -70,6 +71,11 @@ class Process(ExitStack):
     @property
     def is_running(self) -> bool:
         return self.exit_code is None and self._has_keeper
+
+    @property
+    def final_exit_code(self) -> int:
+        """Once it has been left. A command whose keeper told of no end was killed with it."""
+        return 128 + signal.SIGKILL if self.exit_code is None else self.exit_code
 
     def pump(self) -> None:
         """Move input and output along, waiting a tick at most."""
@@ -132,7 +138,7 @@ class Process(ExitStack):
             streams[0], ours = os.pipe()
             theirs.callback(os.close, streams[0])
             self.enter_context(self._feed.into(ours, is_terminal=False))
-        for name in ("stdout", "stderr"):
+        for name in STREAMS:
             ours, far_end = os.pipe()
             self._read_from(ours, name)
             theirs.callback(os.close, far_end)

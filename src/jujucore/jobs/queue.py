@@ -24,7 +24,7 @@ from jujucore.policy import Freeze, Principal
 from jujucore.store import locks
 
 _GLANCE_SECONDS: Final = 0.02
-# For what changes no row: a death, a thaw, the load, the time.
+# For what changes no row: a holder's death, a freeze's end, the load, the time.
 _REVIEW_SECONDS: Final = 0.25
 # How long a slot is kept for another process's job.
 _PATIENCE_SECONDS: Final = 0.5

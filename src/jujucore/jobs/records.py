@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
-from enum import StrEnum
 from typing import Final, NamedTuple
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.jobs.commands import Priority, Stdin
+from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.sandbox import Backend
 from jujucore.marks import Clock, moment
 from jujucore.policy import OWNER, Principal
-from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row, Store
 
@@ -36,66 +34,6 @@ class Request(NamedTuple):
     sandbox: Backend = Backend.NONE
     priority: Priority = Priority.INTERACTIVE
     is_heavy: bool = False
-
-
-class JobStatus(StrEnum):
-    """A job goes from `QUEUED` or `RUNNING` on down; every other status is final."""
-
-    QUEUED = "queued"
-    RUNNING = "running"
-    EXITED = "exited"
-    TIMED_OUT = "timed_out"
-    CANCELLED = "cancelled"
-    FAILED_TO_START = "failed_to_start"
-    INTERRUPTED_ON_RESTART = "interrupted_on_restart"
-
-    @property
-    def is_final(self) -> bool:
-        return self not in (JobStatus.QUEUED, JobStatus.RUNNING)
-
-
-@attrs.frozen
-class Job:
-    job_id: str
-    status: JobStatus
-    #: As a shell gives it: 128 plus the number of the signal that ended it.
-    exit_code: int | None
-    duration_ms: int
-    sandbox: Backend
-    #: Of what changed among the visible files while it ran.
-    changeset_id: str | None
-    stdout: str = attrs.field(repr=False)
-    stderr: str = attrs.field(repr=False)
-    #: Some of the output's middle is left out.
-    truncated: bool = False
-    #: After a wait for some text: whether it came.
-    found: bool | None = None
-    warnings: Warnings = ()
-    #: While it is queued.
-    waiting_for: str | None = None
-
-    @property
-    def succeeded(self) -> bool:
-        return self.status is JobStatus.EXITED and self.exit_code == 0
-
-
-@attrs.frozen
-class JobEntry:
-    """A job in a list, without its output."""
-
-    job_id: str
-    status: JobStatus
-    exit_code: int | None
-    principal: str
-    command: str
-    stdin: Stdin
-    sandbox: Backend
-    changeset_id: str | None
-    created_at: datetime
-    #: When its process last said that it lives, and when its time is up. None until it starts.
-    heartbeat_at: datetime | None
-    deadline_at: datetime | None
-    waiting_for: str | None = None
 
 
 @attrs.frozen

@@ -11,6 +11,8 @@ from typing import Final
 
 import attrs
 
+STREAMS: Final = ("stdout", "stderr")
+
 _SEGMENTS: Final = 8
 
 

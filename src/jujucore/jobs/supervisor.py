@@ -10,12 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Final
 
-import attrs
-
-from jujucore.changes.checkpoints import Checkpoints, Sight
-from jujucore.config import SandboxMode, Settings
+from jujucore.changes.checkpoints import Sight
+from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
-from jujucore.fs import Survey, Tree, WorkspaceFS
+from jujucore.fs import Survey
 from jujucore.jobs.commands import Command, Stdin, check_script
 from jujucore.jobs.environment import job_environment, shell
 from jujucore.jobs.feed import Feed
@@ -25,32 +23,21 @@ from jujucore.jobs.output import cleaned
 from jujucore.jobs.process import Process
 from jujucore.jobs.pulse import Pulse
 from jujucore.jobs.queue import Ticket
-from jujucore.jobs.records import JobRecords, JobStatus, Outcome
-from jujucore.jobs.sandbox import Backend, Confinement, Sandbox
+from jujucore.jobs.records import Outcome
+from jujucore.jobs.results import JobStatus
+from jujucore.jobs.sandbox import Backend, Confinement
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
-from jujucore.jobs.spool import Spool, SpoolWriter
+from jujucore.jobs.shared import Shared
+from jujucore.jobs.spool import STREAMS, Spool, SpoolWriter
 from jujucore.policy.refs import refs_locked
 from jujucore.spelling import clipped, some_of
 
-STREAMS: Final = ("stdout", "stderr")
-
+# In a job that runs longer, a person may well have saved something.
 _LONG_SECONDS: Final = 60
+_START_SECONDS: Final = 5
+_LAST_WORDS_BYTES: Final = 4000
 # The kernel refuses an argument of 128 KiB, and the list of processes shows every one.
 _LONGEST_IN_ARGV: Final = 16 * 1024
-
-
-@attrs.frozen
-class Surroundings:
-    """What all of a workspace's jobs share."""
-
-    fs: WorkspaceFS
-    tree: Tree
-    settings: Settings
-    sandbox: Sandbox
-    checkpoints: Checkpoints
-    records: JobRecords
-    #: Holds a folder for each job.
-    folder: Path
 
 
 class _NotStarted(Exception):
@@ -60,40 +47,40 @@ class _NotStarted(Exception):
 class Supervisor:
     def __init__(
         self,
-        around: Surroundings,
+        shared: Shared,
         ticket: Ticket,
         command: Command,
         principal: str,
         at_turn: Callable[[], None] | None,
     ) -> None:
-        self._around = around
-        self._fs = around.fs
+        self._shared = shared
+        self._fs = shared.fs
         self._ticket = ticket
         self._job_id = ticket.job_id
         self._command = command
         self._principal = principal
         self._at_turn = at_turn
-        self._folder = around.folder / ticket.job_id
+        self._folder = shared.folder / ticket.job_id
         self._warnings: list[str] = []
         self._mounted: tuple[Confinement, dict[Path, int]] | None = None
-        self._pulse = Pulse(around.records, ticket)
+        self._pulse = Pulse(shared.records, ticket)
         cap = self._fs.limits.spool_bytes
         self._spools = {stream: SpoolWriter(self._folder, stream, cap) for stream in STREAMS}
 
     def run(self) -> Outcome:
         if not self._pulse.gets_its_turn():
             return Outcome(JobStatus.CANCELLED)
-        around, command, began = self._around, self._command, None
-        confirm = partial(around.records.confirm, self._ticket.claim)
+        shared, command, began = self._shared, self._command, None
+        confirm = partial(shared.records.confirm, self._ticket.claim)
         if command.checkpoint:
-            began = around.checkpoints.open(self._job_id, self._principal, self._warnings, confirm)
+            began = shared.checkpoints.open(self._job_id, self._principal, self._warnings, confirm)
         guarded, started = None, time.monotonic()
         try:
             if self._at_turn:
                 self._at_turn()
-            began = began or Sight.of(self._fs, around.tree)
+            began = began or Sight.of(self._fs, shared.tree)
             guarded = self._guarded(began.survey)
-            with self._turn_at_refs():
+            with self._refs_locked_for_commit():
                 status, exit_code = self._run_process(began)
         except (OSError, JujuError, _NotStarted) as error:
             is_cancelled = command.commits and self._is_cancelled()
@@ -101,8 +88,8 @@ class Supervisor:
             exit_code = None
             cause = error.strerror if isinstance(error, OSError) else error
             self._warnings.append(f"The command could not be started: {cause}")
-        publish = partial(around.records.publish, self._ticket.claim)
-        changeset_id, ended = around.checkpoints.close(
+        publish = partial(shared.records.publish, self._ticket.claim)
+        changeset_id, ended = shared.checkpoints.close(
             self._job_id, self._warnings, began, confirm, publish
         )
         is_long = status is not JobStatus.EXITED or time.monotonic() - started > _LONG_SECONDS
@@ -115,20 +102,20 @@ class Supervisor:
             with suppress(JujuError):
                 is_huge = not began.survey.is_whole
                 survey = (
-                    ended.survey if ended else began.survey if is_huge else around.tree.survey()
+                    ended.survey if ended else began.survey if is_huge else shared.tree.survey()
                 )
                 self._report_planted(guarded, self._guarded(survey))
         size = sum(spool.size for spool in self._spools.values())
         return Outcome(status, exit_code, self._warnings, size)
 
     def _run_process(self, sight: Sight) -> tuple[JobStatus, int | None]:
-        around, command, limits = self._around, self._command, self._fs.limits
-        env = job_environment(self._fs, command.cwd, around.settings, around.sandbox.temp_inside())
+        shared, command, limits = self._shared, self._command, self._fs.limits
+        env = job_environment(self._fs, command.cwd, shared.settings, shared.sandbox.temp_inside())
         self._check_program(env["PATH"])
         confinement = self._confine(sight.survey, env)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
-        around.records.start(self._ticket.claim, command.timeout_ms)
+        shared.records.start(self._ticket.claim, command.timeout_ms)
         values = CurrentValues(self._fs.root, sight.survey.secrets, sight.secrets)
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000
@@ -142,7 +129,7 @@ class Supervisor:
                 process.pump()
                 # Before it has started, there would be nothing to receive the signal.
                 is_due = process.is_running and (
-                    process.has_started or time.monotonic() > deadline + 5
+                    process.has_started or time.monotonic() > deadline + _START_SECONDS
                 )
                 if is_due and self._is_cancelled():
                     status = JobStatus.CANCELLED
@@ -153,12 +140,12 @@ class Supervisor:
             masker.flush()
         if not process.has_started:
             raise _NotStarted(f"{process.failure or 'the sandbox failed; see stderr'}.")
-        exit_code = 137 if process.exit_code is None else process.exit_code
-        self._remark(process, status, exit_code, env["PATH"])
+        exit_code = process.final_exit_code
+        self._add_warnings(process, status, exit_code, env["PATH"])
         return status, exit_code
 
-    def _turn_at_refs(self) -> AbstractContextManager[None]:
-        command, state = self._command, self._around.folder.parent
+    def _refs_locked_for_commit(self) -> AbstractContextManager[None]:
+        command, state = self._command, self._shared.folder.parent
         if not command.commits:
             return nullcontext()
         place = self._fs.root / command.cwd
@@ -180,7 +167,7 @@ class Supervisor:
             raise _NotStarted(f"{name} is missing, or not executable.")
 
     def _confine(self, survey: Survey, env: Mapping[str, str]) -> Confinement:
-        command, is_strict = self._command, self._around.settings.sandbox == SandboxMode.STRICT
+        command, is_strict = self._command, self._shared.settings.sandbox == SandboxMode.STRICT
         if not survey.is_whole:
             cause = "The tree is past the limit checkpointFiles or checkpointMs"
             if is_strict:
@@ -188,7 +175,7 @@ class Supervisor:
             self._warnings.append(
                 f"{cause}, so some secrets may go unmasked, and some launch files unguarded."
             )
-        confinement = self._around.sandbox.planner.confinement(
+        confinement = self._shared.sandbox.planner.confinement(
             survey, env, network=command.network, commits=command.commits
         )
         if is_strict and command.sandbox is Backend.BUBBLEWRAP:
@@ -203,7 +190,7 @@ class Supervisor:
         passed: list[int],
         held: ExitStack,
     ) -> list[str]:
-        command, sandbox = self._command, self._around.sandbox
+        command, sandbox = self._command, self._shared.sandbox
         argv = (
             [shell(), "-c", command.asked]
             if isinstance(command.asked, str)
@@ -228,7 +215,7 @@ class Supervisor:
             held=held,
         )
 
-    def _remark(self, process: Process, status: JobStatus, exit_code: int, path: str) -> None:
+    def _add_warnings(self, process: Process, status: JobStatus, exit_code: int, path: str) -> None:
         if process.left_others:
             self._warnings.append(
                 "The command left processes running, and they were ended with it."
@@ -242,7 +229,8 @@ class Supervisor:
             ]
             # A command that succeeds may well print an old log, but not on stderr.
             spools = spools if exit_code else [Spool(self._folder, "stderr")]
-            last_words = "".join(cleaned(s.read(max(s.total - 4000, 0), 4000)) for s in spools)
+            ends = (s.read(max(s.total - _LAST_WORDS_BYTES, 0), _LAST_WORDS_BYTES) for s in spools)
+            last_words = "".join(map(cleaned, ends))
             self._warnings += hints(self._command, exit_code, last_words, self._shown(path))
 
     def _guarded(self, survey: Survey) -> dict[Path, tuple[int, ...]]:

@@ -89,7 +89,7 @@ class Bubblewrap:
         # In a file, the caller's variables are not on show in the list of processes.
         listed = passing(file := getattr(os, "memfd_create")("bwrap"))  # noqa: B009
         os.pwrite(file, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
-        # That would also take from a set-user-id bubblewrap what it needs.
+        # Landlock needs no_new_privs, under which a set-user-id bubblewrap could not work.
         if not os.stat(self.program).st_mode & stat.S_ISUID:
             landlock.bar_abstract_sockets()
         keeper = _KEEPER.format(line=line, errors=next(n for n in range(3, 999) if n not in passed))

@@ -19,7 +19,8 @@ from jujucore.jobs import keeper
 from jujucore.jobs.environment import trusted_program
 from jujucore.jobs.sandbox import landlock, seatbelt
 from jujucore.jobs.sandbox.bubblewrap import Bubblewrap
-from jujucore.jobs.sandbox.confinement import Confinement, Planner
+from jujucore.jobs.sandbox.confinement import Confinement
+from jujucore.jobs.sandbox.planning import Planner
 
 _INSTALL: Final = "The owner can install bubblewrap, and allow it user namespaces."
 

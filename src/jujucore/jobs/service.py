@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Final, Unpack
 
 import attrs
@@ -24,16 +25,20 @@ from jujucore.jobs.feed import Feed
 from jujucore.jobs.output import Output, Watch, output_from, readable
 from jujucore.jobs.pulse import HEARTBEAT_SECONDS
 from jujucore.jobs.queue import Queue, Ticket
-from jujucore.jobs.records import Job, JobEntry, JobRecords, JobStatus, Outcome, Request
+from jujucore.jobs.records import JobRecords, Outcome, Request
+from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.sandbox import Sandbox
-from jujucore.jobs.spool import Spool
-from jujucore.jobs.supervisor import STREAMS, Supervisor, Surroundings
+from jujucore.jobs.shared import Shared
+from jujucore.jobs.spool import STREAMS, Spool
+from jujucore.jobs.supervisor import Supervisor
 from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.store import locks
 
 _log: Final = logging.getLogger("jujucore")
 
 _POLL_SECONDS: Final = 0.05
+_CANCEL_WAIT_MS: Final = 45_000
+# A job with less output than this leaves allSpoolsBytes to the hourly sweep.
 _LARGE_SPOOL: Final = 256 * 1024
 
 
@@ -57,7 +62,7 @@ class Jobs:
         self._clock = installation.clock
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
         self._queue = Queue(installation, self._records, freeze, fs.limits)
-        self._around = Surroundings(
+        self._shared = Shared(
             fs, tree, settings, self.sandbox, checkpoints, self._records, self._folder
         )
 
@@ -126,7 +131,7 @@ class Jobs:
     ) -> Job:
         """The job once it has ended or has printed `until`, or as it is after `wait_ms`."""
         deadline = float("inf") if wait_ms is None else time.monotonic() + wait_ms / 1000
-        watch = None if until is None else Watch(self._folder / job_id, STREAMS, until)
+        watch = None if until is None else Watch(self._folder / job_id, until)
         while True:
             is_over = self._current(job_id, by).status.is_final
             found = watch.has_come() if watch else None
@@ -151,13 +156,13 @@ class Jobs:
                 own.cancel()
             else:
                 self._records.request_cancel(job_id)
-        return self.wait(job_id, 45_000, by=by, most=most)
+        return self.wait(job_id, _CANCEL_WAIT_MS, by=by, most=most)
 
-    # The same in two steps.
+    # For tools and JUJU's own work, which put an approval between preparing and launching.
 
     def prepare(self, command: str | Sequence[str], **options: Unpack[Options]) -> Command:
-        around = self._around
-        return commands.prepare(around.fs, around.settings, self.sandbox, command, options)
+        shared = self._shared
+        return commands.prepare(shared.fs, shared.settings, self.sandbox, command, options)
 
     def launch(
         self,
@@ -176,7 +181,7 @@ class Jobs:
         self._hand_over(
             tickets,
             (
-                Supervisor(self._around, *pair, by.name, at_turn).run
+                Supervisor(self._shared, *pair, by.name, at_turn).run
                 for pair in zip(tickets, prepared, strict=True)
             ),
         )
@@ -184,7 +189,7 @@ class Jobs:
 
     def launch_chore(self, title: str, chore: Chore, *, by: Principal = OWNER) -> str:
         (ticket,) = self._queue.admit([Request(title)], by, in_turn=False)
-        run = partial(run_chore, self._around, ticket, chore, self._limits.job_timeout_ms)
+        run = partial(run_chore, self._shared, ticket, chore, self._limits.job_timeout_ms)
         self._hand_over([ticket], [run])
         return ticket.job_id
 
@@ -228,9 +233,8 @@ class Jobs:
             for path in self.sandbox.temp.glob("*"):
                 with suppress(OSError):
                     if path.lstat().st_mtime < oldest:
-                        shutil.rmtree(
-                            path
-                        ) if path.is_dir() and not path.is_symlink() else path.unlink()
+                        is_folder = path.is_dir() and not path.is_symlink()
+                        (shutil.rmtree if is_folder else Path.unlink)(path)
 
     def _hand_over(self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], Outcome]]) -> None:
         started = 0
@@ -274,25 +278,23 @@ class Jobs:
         if (lock := locks.try_lock(self._folder / job_id / "lock")) is None:
             return job
         try:
-            self._bury(self._records.entry(job_id, by))
+            self._record_interrupted(self._records.entry(job_id, by))
         finally:
             locks.release(lock)
         return self._records.get(job_id, by)
 
-    def _bury(self, entry: JobEntry) -> None:
+    def _record_interrupted(self, entry: JobEntry) -> None:
         """Record the end of a job whose process has died, and what it had done by then."""
         if entry.status.is_final:
             return
-        last_seen, warnings = (
-            (entry.heartbeat_at or entry.created_at).timestamp() + 1,
-            builtins.list[str](),
-        )
+        last_seen = (entry.heartbeat_at or entry.created_at).timestamp() + 1
+        warnings: builtins.list[str] = []
         claim = self._records.take_over(entry.job_id)
         confirm = partial(self._records.confirm, claim)
         publish, until = partial(self._records.publish, claim), last_seen + 2 * HEARTBEAT_SECONDS
-        self._around.checkpoints.close(entry.job_id, warnings, None, confirm, publish, until=until)
+        self._shared.checkpoints.close(entry.job_id, warnings, None, confirm, publish, until=until)
         folder = self._folder / entry.job_id
-        (folder / "input").unlink(missing_ok=True)
+        Feed(folder).discard()
         size = sum(path.stat().st_size for path in folder.iterdir())
         outcome = Outcome(JobStatus.INTERRUPTED_ON_RESTART, None, warnings, size)
         self._records.end(claim, outcome, at=last_seen)

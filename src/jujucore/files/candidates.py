@@ -1,0 +1,71 @@
+"""The files that a glob or a search has to look at."""
+
+from collections.abc import Iterator
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.scans import left_out
+from jujucore.fs import Entry, Kind, Located, Tree, WorkspaceFS, paths
+from jujucore.fs.globs import Glob
+
+
+class PathFilter:
+    """A glob, read from a folder."""
+
+    def __init__(self, fs: WorkspaceFS, folder: str, pattern: str, *, any_depth: bool) -> None:
+        fs.limits.check("path_length", len(pattern), "The glob's length")
+        if not pattern:
+            raise JujuError(ErrorCode.INVALID_INPUT, "The glob is empty.")
+        if pattern.startswith(("/", "~/")) or ".." in pattern.split("/"):
+            raise paths.denied(pattern, paths.Denial.OUTSIDE)
+        self._folder = folder
+        self._glob = Glob(pattern, any_depth=any_depth)
+
+    def enters(self, folder: str) -> bool:
+        return self._glob.reaches(paths.below(folder, self._folder))
+
+    def select(self, found: list[str]) -> list[str]:
+        return self._glob.select(found, 0 if self._folder == paths.ROOT else len(self._folder) + 1)
+
+    def accepts(self, entry: Entry) -> bool:
+        """For a folder, whether it could hold a match."""
+        if entry.kind is Kind.DIRECTORY:
+            return self.enters(entry.path)
+        return self._glob.matches(paths.below(entry.path, self._folder))
+
+
+class Candidates:
+    """The files below a folder that pass a filter: from memory if they can be, or by a walk."""
+
+    def __init__(
+        self, tree: Tree, at: Located, wanted: PathFilter | None, include_ignored: bool, start: str
+    ) -> None:
+        self.snapshot = (
+            tree.snapshot_with(at.path) if at.is_folder and not include_ignored else None
+        )
+        self._at, self._wanted, self._start = at, wanted, start
+        enter = wanted.enters if wanted else None
+        self._walk = tree.walk(at.path, include_ignored=include_ignored, enter=enter, start=start)
+
+    def __iter__(self) -> Iterator[str]:
+        """A walk also gives its folders, ending in a slash, so that a caller can stop on time."""
+        if self.snapshot:
+            found = self.snapshot.files_in(self._at.path, self._start)
+            return iter(self._wanted.select(found) if self._wanted else found)
+        return (
+            entry.key
+            for entry in (self._walk if self._at.is_folder else [Entry(self._at.path, Kind.FILE)])
+            if entry.kind is Kind.DIRECTORY or (entry.kind is Kind.FILE and self._accepts(entry))
+        )
+
+    def warnings(self) -> tuple[str, ...]:
+        """On what was left out that the filter would have let through."""
+        source = self.snapshot or self._walk
+        unread = [Entry(path, Kind.DIRECTORY) for path in source.unread]
+        unread, ignored = (
+            [e for e in found if paths.is_within(e.path, self._at.path) and self._accepts(e)]
+            for found in (unread, source.ignored)
+        )
+        return self._at.warnings + left_out([entry.path for entry in unread], ignored)
+
+    def _accepts(self, entry: Entry) -> bool:
+        return self._wanted is None or self._wanted.accepts(entry)

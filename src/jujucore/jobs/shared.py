@@ -1,0 +1,23 @@
+"""What all of a workspace's jobs share."""
+
+from pathlib import Path
+
+import attrs
+
+from jujucore.changes.checkpoints import Checkpoints
+from jujucore.config import Settings
+from jujucore.fs import Tree, WorkspaceFS
+from jujucore.jobs.records import JobRecords
+from jujucore.jobs.sandbox import Sandbox
+
+
+@attrs.frozen
+class Shared:
+    fs: WorkspaceFS
+    tree: Tree
+    settings: Settings
+    sandbox: Sandbox
+    checkpoints: Checkpoints
+    records: JobRecords
+    #: Holds a folder for each job.
+    folder: Path
