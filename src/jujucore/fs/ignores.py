@@ -13,10 +13,12 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.errors import JujuError
+from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
+from jujucore.fs.git_config import git_settings, user_excludes
 from jujucore.fs.globs import translate
 from jujucore.fs.handles import Folder
-from jujucore.fs.repository import Repository, git_settings, read_plain, user_excludes
+from jujucore.fs.repository import Repository
 from jujucore.fs.rules import IGNORE_FILE
 
 # fmt: off

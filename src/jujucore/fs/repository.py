@@ -6,21 +6,18 @@ Nothing of them is passed on but ignore decisions, and the branch and commit.
 
 import os
 import re
-import stat
-import struct
 from bisect import bisect_left
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Final
 
 from jujucore.config import machine
+from jujucore.fs.by_path import read_plain
+from jujucore.fs.git_config import git_settings, user_excludes
+from jujucore.fs.git_index import tracked_paths
 
-_LARGEST_FILE: Final = 256 * 1024 * 1024
 _COMMIT: Final = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_SECTION: Final = re.compile(r"\s*\[([^\]]*)\]")
-_SETTING: Final = re.compile(r'\s*([A-Za-z][\w-]*)\s*(?:=\s*(?:"([^"]*)"|([^#;]*)))?')
 
 
 class Repository:
@@ -65,6 +62,11 @@ class Repository:
     def ignores_case(self) -> bool:
         return self._settings.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
 
+    @property
+    def has_reftable(self) -> bool:
+        """Whether its refs are in tables that only git can read, and not in files."""
+        return self._settings.get("extensions.refstorage") == "reftable"
+
     def excludes(self) -> list[bytes]:
         """The ignore files that hold for the whole tree, weakest first."""
         return [user_excludes(self._settings, self.top), read_plain(self._shared / "info/exclude")]
@@ -105,9 +107,7 @@ class Repository:
     def _tracked(self) -> list[bytes]:
         self._index_stamp = self._stamp_of_index()
         hash_size = 32 if self._settings.get("extensions.objectformat") == "sha256" else 20
-        with suppress(ValueError, IndexError, struct.error):
-            return sorted(_index_paths(read_plain(self._own / "index"), hash_size))
-        return []
+        return tracked_paths(self._own, hash_size)
 
     def _packed(self, ref: str) -> str:
         for line in os.fsdecode(read_plain(self._shared / "packed-refs")).split("\n"):
@@ -117,58 +117,5 @@ class Repository:
         return ""
 
 
-def git_settings(*more: Path) -> dict[str, str]:
-    """The owner's git settings, then those in `more`, by "section.key". Includes are not read."""
-    settings = {}
-    for path in [*machine.git_user_files()[0], *more]:
-        section = ""
-        for line in os.fsdecode(read_plain(path)).split("\n"):
-            if header := _SECTION.match(line):
-                section = header[1].strip().lower()
-            elif found := _SETTING.match(line):
-                value = "true" if "=" not in line else found[2] or found[3] or ""
-                settings[f"{section}.{found[1].lower()}"] = value.strip()
-    return settings
-
-
-def user_excludes(settings: dict[str, str], top: Path) -> bytes:
-    chosen = settings.get("core.excludesfile")
-    if chosen is None:
-        return read_plain(machine.git_user_files()[1])
-    return read_plain(machine.typed_path(chosen) if chosen.startswith("~") else top / chosen)
-
-
-def read_plain(path: Path, largest: int = _LARGEST_FILE) -> bytes:
-    """A regular file's bytes; nothing for anything else."""
-    with suppress(OSError, ValueError):
-        found = path.stat()
-        if stat.S_ISREG(found.st_mode) and found.st_size <= largest:
-            return path.read_bytes()
-    return b""
-
-
 def _first_line(path: Path) -> str:
     return os.fsdecode(read_plain(path).partition(b"\n")[0].strip()[:4096])
-
-
-def _index_paths(index: bytes, hash_size: int) -> Iterator[bytes]:
-    """The paths in an index of version 2, 3 or 4, as gitformat-index(5) lays it out."""
-    signature, version, count = struct.unpack_from(">4sII", index)
-    if signature != b"DIRC" or version not in (2, 3, 4):
-        return
-    at, path = 12, b""
-    for _ in range(count):
-        start, at = at, at + 40 + hash_size
-        is_extended = index[at] & 0x40
-        at += 4 if is_extended else 2
-        kept = b""
-        if version == 4:
-            dropped = index[at] & 0x7F
-            while index[at] & 0x80:
-                at += 1
-                dropped = (dropped + 1) << 7 | index[at] & 0x7F
-            kept, at = path[: len(path) - dropped], at + 1
-        end = index.index(b"\0", at)
-        path = kept + index[at:end]
-        at = end + 1 if version == 4 else start + (end - start + 8) // 8 * 8
-        yield path

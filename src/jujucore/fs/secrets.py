@@ -9,7 +9,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.fs.repository import read_plain
+from jujucore.fs.by_path import read_plain
 from jujucore.marks import hash_of
 
 MASK: Final = b"[secret]"

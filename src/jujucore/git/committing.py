@@ -10,8 +10,8 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
-from jujucore.git.program import Checkout
-from jujucore.git.selection import UNFINISHED, Change, Selection
+from jujucore.git.checkout import Checkout
+from jujucore.git.selection import CONCLUDED_BY_A_COMMIT, Change, Selection
 from jujucore.jobs import Job
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, some_of
@@ -28,7 +28,7 @@ copy() {{ clear && {{ [ ! -e "$index" ] || command -p cp -p "$index" "$GIT_INDEX
 trap 'clear "$index.lock"' EXIT
 trap 'exit 1' HUP INT TERM
 [ "$(git rev-parse --quiet --verify HEAD)" = {head} ] || exit 72
-for name in {unfinished}; do [ ! -e "${{index%/*}}/$name" ] || exit 72; done
+for name in {unfinished}; do {is_kept} && exit 72; done
 copy && git read-tree --reset {base} &&
     {known} | git update-index --index-info &&
     {from_disk} | git update-index --add --stdin || exit 1
@@ -46,6 +46,8 @@ copy && {{
 git update-index -q --unmerged --refresh >/dev/null
 command -p mv -f "$GIT_INDEX_FILE" "$index"
 """
+_IS_FILE: Final = '[ -e "${index%/*}/$name" ]'
+_IS_REF: Final = 'git rev-parse --quiet --verify "$name" >/dev/null'
 _REFUSALS: Final[dict[int | None, tuple[ErrorCode, str, str]]] = {
     71: (
         ErrorCode.BUSY,
@@ -80,12 +82,13 @@ def script(checkout: Checkout, selection: Selection, message: str) -> str:
     def entry(change: Change, held: str | None) -> str:
         return f"{held or '0 ' + '0' * len(base)}\t{name(change)}"
 
-    git = f'git() {{ {shlex.quote(checkout.program)} "$@"; }}'
+    git = f'git() {{ {shlex.quote(checkout.program.path)} "$@"; }}'
     return git + _SCRIPT.format(
         top="../" * len(paths.names_of(checkout.prefix)) or ".",
         head=shlex.quote(selection.head or ""),
         base=base,
-        unfinished=" ".join(UNFINISHED),
+        unfinished=" ".join(CONCLUDED_BY_A_COMMIT),
+        is_kept=_IS_REF if checkout.repository.has_reftable else _IS_FILE,
         known=_printed(entry(c, c.after) for c in changes if not c.from_disk),
         from_disk=_printed(name(c) for c in changes if c.from_disk),
         restored=_printed(entry(c, None if c.letter == "D" else c.before) for c in changes),
@@ -115,10 +118,10 @@ def outcome(checkout: Checkout, job: Job, selection: Selection) -> Committed:
     if made is None:
         raise _refusal(job)
     options = ["-r", "-z", "--name-only", "--ignore-submodules=none"]
-    listed = checkout.run(
+    listed = checkout.names(
         ["diff-tree", *options, selection.head or checkout.empty_tree(), made[0], "--"]
     )
-    held = [checkout.from_top(name) for name in os.fsdecode(listed).split("\0") if name]
+    held = [checkout.from_top(name) for name in listed]
     expected = set(chosen)
     if added := [path or "a secret or outside file" for path in held if path not in expected]:
         warnings.append(f"TELL THE OWNER: a hook added to the commit: {some_of(added)}.")

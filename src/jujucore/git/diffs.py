@@ -9,14 +9,18 @@ import attrs
 
 from jujucore.changes.patches import names
 from jujucore.fs.encodings import TextForm
-from jujucore.git.program import Checkout
+from jujucore.git.checkout import Checkout
 from jujucore.git.status import linked_note, withheld_note
+from jujucore.git.wide import WideDiffs
 from jujucore.shapes import Warnings
 
 # Each of them overrides a setting that would run a program, or change what is parsed below.
+_COMPARING: Final = (
+    *("--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"),
+    *("--relative", "--find-renames"),
+)
 _OPTIONS: Final = (
-    *("--patch", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short"),
-    *("--ignore-submodules=dirty", "--relative", "--find-renames"),
+    *(*_COMPARING, "--patch", "--no-color", "--submodule=short"),
     *("--src-prefix=a/", "--dst-prefix=b/"),
 )
 # No line of a file can pass for one of these, as each has a mark in front.
@@ -40,17 +44,33 @@ def patch(
     ]
     options = [*_OPTIONS, *(prefixes if checkout.folder != "." else ())]
     argv = [command[0], *options, *command[1:], "--", *checkout.pathspecs(wanted)]
-    kept, withheld, linked = [], set(), set()
-    for section in filter(bytes.strip, _SECTION.split(checkout.run(argv, reads_files=True))):
-        found = _paths(checkout, os.fsdecode(section.partition(b"\n@@")[0]))
-        if not (found and all(found)):
-            withheld.add(section.partition(b"\n")[0])
-        elif of_disk and (links := {p for p in found if p and checkout.is_hard_link(p)}):
+    sections = list(filter(bytes.strip, _SECTION.split(checkout.run(argv, reads_files=True))))
+    headers = [os.fsdecode(section.partition(b"\n@@")[0]) for section in sections]
+    # Git pairs the two ends of a rename only if it is asked about both.
+    is_partial = bool(wanted) and checkout.folder not in wanted
+    may_be_renamed = is_partial and any("\nnew file mode " in header for header in headers)
+    renamed = renamed_secrets(checkout, command) if may_be_renamed else set()
+    wide, kept, withheld, linked = WideDiffs(checkout, of_disk=of_disk), [], set(), set()
+    for section, header in zip(sections, headers, strict=True):
+        found = _paths(checkout, header)
+        shown = [path for path in found if path and path not in renamed]
+        if not found or shown != found:
+            withheld.add(header.partition("\n")[0])
+        elif of_disk and (links := set(filter(checkout.is_hard_link, shown))):
             linked |= links
         else:
-            kept.append(section)
-    warnings = (*withheld_note(len(withheld)), *linked_note(sorted(linked)))
-    return Diff("".join(map(_text, kept)), warnings)
+            kept.append(wide.as_text(_text(section), shown[0], shown[-1]))
+    warnings = (*withheld_note(len(withheld)), *linked_note(sorted(linked)), *wide.warnings())
+    return Diff("".join(kept), warnings)
+
+
+def renamed_secrets(checkout: Checkout, command: Sequence[str]) -> set[str]:
+    """The new paths of the secret files that git takes for renamed, in the diff of `command`."""
+    options = [*_COMPARING, "--diff-filter=R", "--name-status", "-z"]
+    argv = [command[0], *options, *command[1:], "--", *checkout.pathspecs([])]
+    listed = checkout.names(argv, reads_files=True)
+    moves = zip(listed[1::3], listed[2::3], strict=True)
+    return {path for old, new in moves if not checkout.shown(old) and (path := checkout.shown(new))}
 
 
 def _text(section: bytes) -> str:

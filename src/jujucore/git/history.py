@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
-from jujucore.git.program import Checkout
+from jujucore.git.checkout import Checkout
 from jujucore.marks import moment
 from jujucore.spelling import clipped
 

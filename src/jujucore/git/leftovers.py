@@ -5,8 +5,8 @@ from pathlib import Path
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.paths import ROOT
-from jujucore.git.program import Checkout
-from jujucore.git.status import status
+from jujucore.git.checkout import Checkout
+from jujucore.git.status import status, submodules, unwatched
 from jujucore.spelling import some_of
 
 
@@ -22,10 +22,8 @@ def listed_worktrees(checkout: Checkout) -> dict[str, dict[str, str]]:
 
 def ignored(inside: Checkout) -> list[str]:
     """A folder stands for all that it holds."""
-    return [
-        name.rstrip("/")
-        for name in _names(inside, "--others", "--ignored", "--exclude-standard", "--directory")
-    ]
+    options = ["--others", "--ignored", "--exclude-standard", "--directory"]
+    return [name.rstrip("/") for name in inside.names(["ls-files", "-z", *options])]
 
 
 def check_nothing_is_lost(repository: Checkout, folder: Path, inside: Checkout | None) -> None:
@@ -55,19 +53,12 @@ def _check_files(inside: Checkout) -> None:
     if now.warnings or not all(map(inside.rules.allows, ignored(inside))):
         raise _refused("holds secret files that git does not", "The owner must take them away.")
     # A sparse checkout marks what it leaves out in the same way.
-    marked = (entry[2:] for entry in _names(inside, "-v") if entry[0] != "H")
-    if any(map(inside.fs.peek, marked)):
+    if any(map(inside.fs.peek, unwatched(inside, []))):
         problem = "has files whose changes git is told to overlook"
         raise _refused(problem, "Clear their marks with `git update-index`.")
-    for entry in _names(inside, "--stage"):
-        path = inside.repository.top / entry.partition("\t")[2]
-        if entry.startswith("160000 ") and any(path.glob("*")):
-            recovery = "Push what they hold, and run `git submodule deinit --all`."
-            raise _refused("has submodules, whose commits may be nowhere else", recovery)
-
-
-def _names(inside: Checkout, *options: str) -> list[str]:
-    return list(filter(None, os.fsdecode(inside.run(["ls-files", "-z", *options])).split("\0")))
+    if any(any((inside.repository.top / name).glob("*")) for name in submodules(inside, [])):
+        recovery = "Push what they hold, and run `git submodule deinit --all`."
+        raise _refused("has submodules, whose commits may be nowhere else", recovery)
 
 
 def _refused(problem: str, recovery: str) -> JujuError:

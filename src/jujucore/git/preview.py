@@ -7,8 +7,8 @@ from jujucore.changes.diffs import quoted, unified
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.encodings import form_of
+from jujucore.git.checkout import Checkout
 from jujucore.git.diffs import patch
-from jujucore.git.program import Checkout
 from jujucore.git.selection import Selection
 from jujucore.spelling import well_formed
 

@@ -1,19 +1,18 @@
-"""Running git to read. It runs nothing that a repository configures, and writes nothing."""
+"""Running git outside the sandbox, so that it runs nothing that a repository configures."""
 
 import os
-import posixpath
 import re
 import selectors
 import subprocess
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.fs.paths import ROOT
+from jujucore.fs import WorkspaceFS
 from jujucore.fs.repository import Repository
 from jujucore.jobs.environment import trusted_program
 from jujucore.spelling import clipped
@@ -44,114 +43,14 @@ _SETTINGS: Final = {
 }
 
 
-class Checkout:
-    """The part of one working tree that lies in the workspace, below its `folder`."""
-
-    def __init__(self, fs: WorkspaceFS, settings: Settings, folder: str = ROOT) -> None:
-        self.fs = fs
-        self.folder = folder
-        self.rules = fs.rules
-        self._settings = settings
-        self._cwd = fs.root / folder
-        repository = Repository.around(self._cwd)
-        if repository is None:
-            recovery = "`git init` makes one; change_history has JUJU's own changes."
-            raise JujuError(ErrorCode.NOT_FOUND, "This is not a git repository.", recovery=recovery)
-        # A command can write a `.git` that points at a repository which the sandbox hides from it.
-        if not repository.is_vouched_for():
-            raise JujuError(
-                ErrorCode.PATH_DENIED,
-                "`.git` points outside the workspace, to a repository that does not point back.",
-                recovery="The owner can run `git worktree repair`, or set its core.worktree.",
-                detail={"reason": "outside"},
-            )
-        self.repository = repository
-        #: Of `folder`, from the working tree's top.
-        self.prefix = self._cwd.relative_to(repository.top).as_posix()
-        self.program = _program(fs, settings)
-
-    def inner(self, folder: str) -> "Checkout":
-        return Checkout(self.fs, self._settings, folder)
-
-    def pathspecs(self, wanted: Iterable[str]) -> list[str]:
-        """For workspace paths; with none, for all of this part."""
-        inside = (paths.below(path, self.folder) if path != self.folder else "" for path in wanted)
-        return [f":(literal){path or '.'}" for path in inside] or ["."]
-
-    def from_top(self, path: str) -> str | None:
-        """The workspace path for one that git gives from the top; None if it is not to be shown."""
-        path = path.rstrip("/")
-        return (
-            self.shown(paths.below(path, self.prefix))
-            if paths.is_within(path, self.prefix)
-            else None
-        )
-
-    def to_top(self, path: str) -> str:
-        inside = ROOT if path == self.folder else paths.below(path, self.folder)
-        return posixpath.normpath(paths.join(self.prefix, inside))
-
-    def is_hard_link(self, path: str) -> bool:
-        stat = self.fs.peek(path)
-        return stat is not None and stat.kind is Kind.FILE and stat.links > 1
-
-    def check_has_files(self) -> None:
-        """A folder that holds a bare repository beside its worktrees is not one of them."""
-        own, shared = self.repository.folders
-        asked = ["config", "--type=bool", "core.bare"]
-        if own == shared and self.run(asked, may_fail=True) == b"true\n":
-            raise JujuError(
-                ErrorCode.NOT_FOUND,
-                "This git repository is bare: it has no working tree here.",
-                recovery="Name a path in one of its worktrees. git_log and git_show work here.",
-            )
-
-    def empty_tree(self) -> str:
-        """What stands for HEAD before the first commit."""
-        return self.run(["hash-object", "-t", "tree", "--stdin"]).decode().strip()
-
-    def shown(self, path: str) -> str | None:
-        """The same, for one that git gives from `folder`."""
-        path = posixpath.normpath(paths.join(self.folder, path))
-        return path if not path.startswith("../") and self.rules.allows(path) else None
-
-    def commit(self, ref: str) -> str:
-        """The id of the commit that a caller's ref names."""
-        if not re.fullmatch(r"[^-\s:\0][^:\0\n]{0,500}", ref) or ".." in ref:
-            recovery = "Name one commit, branch or tag, such as HEAD~1; a file goes in `path`."
-            raise JujuError(
-                ErrorCode.INVALID_INPUT, f"{clipped(ref)!r} is not a ref.", recovery=recovery
-            )
-        try:
-            found = self.resolve(ref)
-        except JujuError as error:
-            # Git dies of a missing upstream, or of a reflog that is too short.
-            if error.code is not ErrorCode.IO_ERROR or "@{" not in ref:
-                raise
-            found = None
-        if found is None:
-            recovery = "git_log lists commits."
-            raise JujuError(
-                ErrorCode.NOT_FOUND, f"There is no ref {clipped(ref)}.", recovery=recovery
-            )
-        if commit := self.resolve(f"{found}^{{commit}}"):
-            return commit
-        raise JujuError(ErrorCode.INVALID_INPUT, f"{clipped(ref)} is not a commit.")
-
-    def range(self, typed: str) -> str:
-        """One commit, or two around `..` or `...`."""
-        first, *rest = re.split(r"(\.\.\.?)", typed, maxsplit=1)
-        return (
-            self.commit(first or "HEAD") + rest[0] + self.commit(rest[1] or "HEAD")
-            if rest
-            else self.commit(first)
-        )
-
-    def resolve(self, name: str) -> str | None:
-        found = self.run(
-            ["rev-parse", "--verify", "--quiet", "--end-of-options", name], may_fail=True
-        )
-        return found.decode().strip() if re.fullmatch(rb"[0-9a-f]+\n", found) else None
+class Program:
+    def __init__(
+        self, fs: WorkspaceFS, settings: Settings, repository: Repository, cwd: Path
+    ) -> None:
+        self.path = _find(fs, settings)
+        self._limits = fs.limits
+        self._repository = repository
+        self._cwd = cwd
 
     def run(
         self, arguments: Sequence[str], *, reads_files: bool = False, may_fail: bool = False
@@ -163,7 +62,7 @@ class Checkout:
         env["GIT_CONFIG_COUNT"] = str(len(settings))
         for number, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        argv = [self.program, "--no-pager", *self._whereabouts, *arguments]
+        argv = [self.path, "--no-pager", *self._whereabouts, *arguments]
         pipe = subprocess.PIPE
         with (
             os_errors("run git"),
@@ -177,7 +76,7 @@ class Checkout:
                 git.kill()
                 raise
         if git.returncode and not (may_fail and git.returncode == 1):
-            said = errors.decode(errors="replace").replace(str(self.repository.top), "…").strip()
+            said = errors.decode(errors="replace").replace(str(self._repository.top), "…").strip()
             recovery = "The owner should look at the repository."
             raise JujuError(
                 ErrorCode.IO_ERROR, f"git failed: {clipped(said, 500)}", recovery=recovery
@@ -186,12 +85,12 @@ class Checkout:
 
     @cached_property
     def _whereabouts(self) -> list[str]:
-        top = self.repository.top
+        top = self._repository.top
         # On its way up, git would stop at a folder that is laid out like a bare repository.
         # Otherwise it is left to search, as only then does it check who owns what it finds.
-        on_the_way = {self.prefix, *paths.parents(self.prefix)} - {ROOT}
-        is_misled = any(os.path.lexists(top / folder / "HEAD") for folder in on_the_way)
-        return [f"--work-tree={top}", *[f"--git-dir={self.repository.folders[0]}"] * is_misled]
+        on_the_way = (up for up in (self._cwd, *self._cwd.parents) if top in up.parents)
+        is_misled = any(os.path.lexists(folder / "HEAD") for folder in on_the_way)
+        return [f"--work-tree={top}", *[f"--git-dir={self._repository.folders[0]}"] * is_misled]
 
     @cached_property
     def _blank_filters(self) -> dict[str, str]:
@@ -203,7 +102,7 @@ class Checkout:
         return {f"{name}.{key}": value for name in names for key, value in blank.items()}
 
     def _collect(self, git: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
-        limits, streams = self.fs.limits, (bytearray(), bytearray())
+        limits, streams = self._limits, (bytearray(), bytearray())
         deadline = time.monotonic() + limits.git_ms / 1000
         with selectors.PollSelector() as pipes:
             for pipe, stream in zip((git.stdout, git.stderr), streams, strict=True):
@@ -211,18 +110,19 @@ class Checkout:
                 pipes.register(pipe, selectors.EVENT_READ, stream)
             while pipes.get_map():
                 if (left := deadline - time.monotonic()) <= 0:
-                    message = f"git ran past the limit gitMs of {limits.git_ms:,}."
-                    raise JujuError(ErrorCode.TIMEOUT, message, recovery="Name fewer paths.")
+                    raise _timed_out(limits.git_ms, "Name fewer paths.")
                 for key, _ in pipes.select(left):
                     data = os.read(key.fd, 1 << 20)
-                    key.data.extend(data) if data else pipes.unregister(key.fd)
+                    key.data.extend(data)
+                    if not data:
+                        pipes.unregister(key.fd)
                     limits.check("git_bytes", len(key.data), "The size of git's answer")
         return bytes(streams[0]), bytes(streams[1])
 
 
-def _program(fs: WorkspaceFS, settings: Settings) -> str:
+def _find(fs: WorkspaceFS, settings: Settings) -> str:
     program = trusted_program("git", fs.root, settings)
-    if program is None or _version(program) < _OLDEST:
+    if program is None or _version(program, fs.limits.git_ms) < _OLDEST:
         raise JujuError(
             ErrorCode.NOT_SUPPORTED,
             "There is no git {}.{} or newer outside the workspace.".format(*_OLDEST),
@@ -232,9 +132,16 @@ def _program(fs: WorkspaceFS, settings: Settings) -> str:
 
 
 @cache
-def _version(program: str) -> tuple[int, ...]:
-    with os_errors("run git"):
-        said = subprocess.run(
-            [program, "--version"], input=b"", capture_output=True, cwd="/"
-        ).stdout
-    return tuple(map(int, re.findall(rb"\d+", said)[:2]))
+def _version(program: str, git_ms: int) -> tuple[int, ...]:
+    argv, seconds = [program, "--version"], git_ms / 1000
+    try:
+        with os_errors("run git"):
+            done = subprocess.run(argv, input=b"", capture_output=True, cwd="/", timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise _timed_out(git_ms, "The owner should try `git --version`.") from None
+    return tuple(map(int, re.findall(rb"\d+", done.stdout)[:2]))
+
+
+def _timed_out(git_ms: int, recovery: str) -> JujuError:
+    message = f"git ran past the limit gitMs of {git_ms:,}."
+    return JujuError(ErrorCode.TIMEOUT, message, recovery=recovery)

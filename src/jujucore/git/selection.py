@@ -1,6 +1,5 @@
 """Which changes a commit of named paths takes."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Final
 
@@ -8,16 +7,13 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, paths
-from jujucore.git.program import Checkout
+from jujucore.git.checkout import Checkout
+from jujucore.git.diffs import renamed_secrets
 from jujucore.git.status import Record, dirty_submodules, linked_note, records, withheld_note
 from jujucore.spelling import some_of
 
-#: While git keeps one of these files, any commit concludes that work.
-UNFINISHED: Final = {
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
+#: While git keeps one of these, any commit concludes that work.
+CONCLUDED_BY_A_COMMIT: Final = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _NAMES_AT_ONCE: Final = 200
 
 
@@ -48,6 +44,9 @@ def select(checkout: Checkout, wanted: Sequence[str]) -> Selection:
     _check_no_file_is_in_the_way(checkout, wanted)
     facts, found = records(checkout, wanted, renames=False)
     shown = [(path, record) for record in found if (path := checkout.from_top(record.name))]
+    if any(record.kind == "1" and record.fields[0].startswith("A") for _, record in shown):
+        renamed = renamed_secrets(checkout, ["diff", "--cached"])
+        shown = [(path, record) for path, record in shown if path not in renamed]
     _check_settled(checkout, [path for path, record in shown if record.kind == "u"])
     changes = _changes(checkout, shown)
     linked = {c.path for c in changes if c.letter != "D" and checkout.is_hard_link(c.path)}
@@ -72,8 +71,8 @@ def _check_no_file_is_in_the_way(checkout: Checkout, wanted: Sequence[str]) -> N
     unnamed = {up for up in above if {up, *paths.parents(up)}.isdisjoint(wanted)}
     if not (unnamed and checkout.resolve("HEAD")):
         return
-    listed = checkout.run(["ls-tree", "-z", "HEAD", "--", *checkout.pathspecs(unnamed)])
-    lines = (line.partition("\t") for line in os.fsdecode(listed).split("\0"))
+    listed = checkout.names(["ls-tree", "-z", "HEAD", "--", *checkout.pathspecs(unnamed)])
+    lines = (line.partition("\t") for line in listed)
     files = {paths.join(checkout.folder, name) for kind, _, name in lines if " blob " in kind}
     if in_the_way := unnamed & files:
         raise JujuError(
@@ -84,8 +83,7 @@ def _check_no_file_is_in_the_way(checkout: Checkout, wanted: Sequence[str]) -> N
 
 
 def _check_settled(checkout: Checkout, conflicts: Sequence[str]) -> None:
-    own = checkout.repository.folders[0]
-    during = next((work for name, work in UNFINISHED.items() if (own / name).exists()), None)
+    during = checkout.unfinished(CONCLUDED_BY_A_COMMIT)
     if conflicts or during:
         state = f" These are in conflict: {some_of(conflicts)}." if conflicts else ""
         raise JujuError(

@@ -14,11 +14,11 @@ from jujucore.fs.encodings import form_of
 from jujucore.fs.paths import ROOT
 from jujucore.fs.text import with_lf
 from jujucore.git import committing, history
+from jujucore.git.checkout import Checkout
 from jujucore.git.committing import Committed
 from jujucore.git.diffs import Diff, patch
 from jujucore.git.history import Blame, Commit
 from jujucore.git.preview import preview
-from jujucore.git.program import Checkout
 from jujucore.git.selection import Selection, select
 from jujucore.git.status import Status, dirty_submodules, status, unwatched
 from jujucore.git.worktrees import Worktrees
@@ -63,7 +63,8 @@ class Git:
 
     def unwatched(self) -> list[str]:
         """The files whose changes `status` cannot show: assume-unchanged and skip-worktree."""
-        return unwatched(*self._at([ROOT]))
+        checkout, wanted = self._at([ROOT])
+        return [checkout.shown(name) or "a secret file" for name in unwatched(checkout, wanted)]
 
     def diff(
         self, paths: Sequence[str] = (), *, staged: bool = False, base: str | None = None
@@ -103,16 +104,16 @@ class Git:
         checkout, wanted = self._at([path])
         commit_id = checkout.commit(ref)
         commit = history.commits(checkout, ["-1", commit_id, "--"], in_full=True)[0]
-        found = patch(
-            checkout, ["show", "--format=", "--diff-merges=first-parent", commit_id], wanted
-        )
+        command = ["show", "--format=", "--diff-merges=first-parent", commit_id]
+        found = patch(checkout, command, wanted)
         content, is_there = None, wanted[0] == checkout.folder
         if not is_there:
             listed = checkout.run(
                 ["ls-tree", "-z", commit_id, "--", *checkout.pathspecs(wanted)]
             ).split()
             is_there = bool(listed)
-            if listed[1:2] == [b"blob"]:
+            # The only file that its diff can have left out is this one.
+            if listed[1:2] == [b"blob"] and (found.diff or not found.warnings):
                 raw = checkout.run(["cat-file", "blob", listed[2].decode()])
                 with suppress(JujuError):
                     content = with_lf(form_of(wanted[0], raw).decode(raw))

@@ -1,6 +1,5 @@
 """What differs between HEAD, the index and the working tree."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
@@ -9,20 +8,12 @@ import attrs
 
 from jujucore.errors import JujuError
 from jujucore.fs import paths
-from jujucore.git.program import Checkout
+from jujucore.git.checkout import Checkout
 from jujucore.shapes import Warnings
 from jujucore.spelling import counted, some_of
 
 # In a record of `--porcelain=v2`, how many fields come before the path.
 _FIELDS: Final = {"1": 8, "2": 9, "u": 10, "?": 1}
-_IN_PROGRESS: Final = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "BISECT_LOG": "bisect",
-}
 
 
 @attrs.frozen
@@ -69,9 +60,9 @@ def records(
     # To look inside a submodule, git would run there under that one's settings.
     options = ["--porcelain=v2", "-z", "--branch", "-uall", "--ignore-submodules=dirty"]
     options += ["--renames" if renames else "--no-renames", "--", *checkout.pathspecs(wanted)]
-    lines = iter(os.fsdecode(checkout.run(["status", *options], reads_files=True)).split("\0"))
+    lines = iter(checkout.names(["status", *options], reads_files=True))
     facts, found = {}, []
-    for line in filter(None, lines):
+    for line in lines:
         if line.startswith("# "):
             key, _, facts[key] = line[2:].partition(" ")
         else:
@@ -87,7 +78,6 @@ def status(checkout: Checkout, wanted: Sequence[str]) -> Status:
     ahead, behind = (
         (abs(int(n)) for n in facts["branch.ab"].split()) if "branch.ab" in facts else (None, None)
     )
-    own = checkout.repository.folders[0]
     return Status(
         branch=None if facts["branch.head"] == "(detached)" else facts["branch.head"],
         head=None if facts["branch.oid"] == "(initial)" else facts["branch.oid"],
@@ -95,15 +85,21 @@ def status(checkout: Checkout, wanted: Sequence[str]) -> Status:
         upstream=facts.get("branch.upstream"),
         ahead=ahead,
         behind=behind,
-        in_progress=next((v for name, v in _IN_PROGRESS.items() if (own / name).exists()), None),
+        in_progress=checkout.unfinished(),
         warnings=withheld_note(withheld),
     )
 
 
 def unwatched(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
-    listed = checkout.run(["ls-files", "-v", "-z", "--", *checkout.pathspecs(wanted)])
-    marked = (line[2:] for line in listed.split(b"\0") if line[:1].islower() or line[:1] == b"S")
-    return [checkout.shown(os.fsdecode(name)) or "a secret file" for name in marked]
+    """Those marked assume-unchanged or skip-worktree, named from the checkout's folder."""
+    listed = checkout.names(["ls-files", "-v", "-z", "--", *checkout.pathspecs(wanted)])
+    return [line[2:] for line in listed if line[0].islower() or line[0] == "S"]
+
+
+def submodules(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
+    """Named from the checkout's folder."""
+    listed = checkout.names(["ls-files", "--stage", "-z", "--", *checkout.pathspecs(wanted)])
+    return sorted({line.partition("\t")[2] for line in listed if line.startswith("160000 ")})
 
 
 def withheld_note(count: int) -> tuple[str, ...]:
@@ -119,10 +115,8 @@ def dirty_submodules(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
     """Those with changes that are not committed in them."""
     if not (checkout.repository.top / ".gitmodules").exists():
         return []
-    listed = checkout.run(["ls-files", "--stage", "-z", "--", *checkout.pathspecs(wanted)])
-    links = (line.partition(b"\t")[2] for line in listed.split(b"\0") if line[:6] == b"160000")
     dirty = []
-    for path in filter(None, (checkout.shown(os.fsdecode(link)) for link in sorted(set(links)))):
+    for path in filter(None, map(checkout.shown, submodules(checkout, wanted))):
         with suppress(JujuError):
             is_there = checkout.fs.peek(paths.join(path, ".git"))
             if is_there and status(checkout.inner(path), []).entries:

@@ -20,8 +20,8 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.births import birthmark
 from jujucore.fs.paths import ROOT
+from jujucore.git.checkout import Checkout
 from jujucore.git.leftovers import check_nothing_is_lost, ignored, listed_worktrees
-from jujucore.git.program import Checkout
 from jujucore.installation import Installation
 from jujucore.marks import digest_of, new_id
 from jujucore.policy import OWNER, Freeze, Principal

@@ -15,6 +15,8 @@ Connection: TypeAlias = sqlite3.Connection
 Row: TypeAlias = sqlite3.Row
 _T = TypeVar("_T")
 
+# The first with RETURNING, and with ON CONFLICT that names no columns.
+_OLDEST_SQLITE: Final = (3, 35)
 _APPLICATION_ID: Final = int.from_bytes(b"JUJU")
 # A full check reads every page. In a larger store, damage is found by the query that meets it.
 _CHECKED_WHOLE_UP_TO: Final = 8 * 1024 * 1024
@@ -33,6 +35,13 @@ class Store:
     """Safe to share between threads and processes. Every failure is a `STORE_ERROR`."""
 
     def __init__(self, path: Path, *, wait_ms: int) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            oldest = ".".join(map(str, _OLDEST_SQLITE))
+            raise JujuError(
+                ErrorCode.NOT_SUPPORTED,
+                f"This Python has SQLite {sqlite3.sqlite_version}, but JUJU needs {oldest}.",
+                recovery="Install JUJU with a newer Python, such as one from `uv python install`.",
+            )
         self.path = path
         self._wait = wait_ms / 1000
         self._idle: list[Connection] = []
@@ -220,7 +229,7 @@ class Store:
                 db.execute("PRAGMA journal_mode = WAL").fetchall()
                 return
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if not _is_busy(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
 
@@ -240,7 +249,7 @@ class Store:
         except sqlite3.Error as error:
             if type(error) is sqlite3.DatabaseError:
                 raise self._damaged(str(error)) from error
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            if _is_busy(error):
                 raise JujuError(
                     ErrorCode.STORE_ERROR,
                     f"Another program has held {self.path} past the limit storeWaitMs.",
@@ -248,3 +257,8 @@ class Store:
                     detail={"storeIsLocked": True},
                 ) from error
             raise JujuError(ErrorCode.STORE_ERROR, f"{self.path} failed: {error}.") from error
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    """Python gives the extended code, such as SQLITE_BUSY_RECOVERY, whose low byte is the kind."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

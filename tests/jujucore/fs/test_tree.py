@@ -166,3 +166,29 @@ def test_when_the_watches_are_used_up_it_scans(project):
     if "unshare" in done.stderr or "max_inotify_watches" in done.stderr:
         pytest.skip("this system does not let a user namespace lower the limit")
     assert done.stdout == "False 5\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "\ufeff[core]\nexcludesFile = ~/mine\n",
+        "[core] excludesFile = ~/mine\n",
+        "[include]\npath = .gitconfig.local\n",
+    ],
+    ids=["BOM", "one line", "included"],
+)
+def test_the_owners_ignore_file_is_found_as_git_finds_it(project, ws, home, settings):
+    (home / ".gitconfig").write_text(settings)
+    (home / ".gitconfig.local").write_text("[core]\nexcludesFile = ~/mine\n")
+    (home / "mine").write_text("*.log\n")
+    project.git_init()
+    project.write({"a": "", "a.log": ""})
+    assert project.git("ls-files", "-o", "--exclude-standard") == b"a\n"
+    assert ws.files.glob("*").paths == ("a",)
+
+
+def test_a_file_that_is_tracked_in_a_split_index_is_not_ignored(project, ws):
+    project.git_init({"kept.log": ""})
+    project.write({".gitignore": "*.log", "other.log": ""})
+    project.git("update-index", "--split-index")
+    assert ws.files.glob("*.log").paths == ("kept.log",)

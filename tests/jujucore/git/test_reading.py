@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from jujucore import Toolbox
+from jujucore import Patch, Toolbox
 from tests.support import Tools, refused
 
 
@@ -237,3 +237,64 @@ def test_other_encodings(project, ws):
     assert ws.git.diff().diff.endswith(" é\n+ñ\n")
     assert [line.text for line in ws.git.blame("old").lines] == ["é", "ñ"]
     assert [line.text for line in ws.git.blame("wide").lines] == ["é", "b"]
+
+
+def test_a_secret_that_git_has_renamed_is_left_out_even_if_only_its_new_name_is_asked_for(
+    project, ws
+):
+    project.git_init({".env": "".join(f"MARK{n}\n" for n in range(9)), "old": "plain\n"})
+    assert ws.jobs.run("git mv .env x && git mv old new").succeeded
+    for found in (ws.git.diff(["x"], staged=True), ws.git.diff(["x", "new"], base="HEAD")):
+        assert ("MARK" in found.diff, found.warnings) == (False, ("Left out: 1 secret file.",))
+    assert "+plain" in found.diff
+    with refused("INVALID_INPUT", "nothing to commit.*1 secret file"):
+        ws.git.commit("Rename", ["x"])
+    assert ws.git.commit("Rename", ["."]).paths == ("new", "old")
+
+    project.git("commit", "-qm", "By the owner")
+    shown = ws.git.show("HEAD", "x")
+    assert (shown.diff, shown.content) == ("", None)
+
+
+def test_utf_16_is_compared_as_text_and_its_diff_applies(project, ws):
+    old, new = ("é\r\n1\r\n".encode("utf-16"), "é\r\n2\r\n".encode("utf-16"))
+    project.git_init({"a.rc": old, "gone.rc": old, "b.bin": b"\0\1", ".gitattributes": "c -diff"})
+    project.commit({"c": "1"})
+    project.write({"a.rc": new, "b.bin": b"\0\2", "c": "2"})
+    (project.root / "gone.rc").unlink()
+    found, patch = ws.git.diff(), ws.git.diff(["a.rc"]).diff
+    assert patch.endswith("--- a/a.rc\n+++ b/a.rc\n@@ -1,2 +1,2 @@\n é\r\n-1\r\n+2\r\n")
+    assert "+++ /dev/null\n@@ -1,2 +0,0 @@" in found.diff
+    assert found.diff.count("Binary files") == 2
+    assert found.warnings[0].endswith("binary: a.rc, gone.rc.")
+    assert "+é\r\n+1\r\n" in ws.git.show("HEAD~1", "a.rc").diff
+
+    project.git("checkout", "a.rc")
+    ws.changes.make([Patch(patch)])
+    assert project.files()["a.rc"] == new
+
+
+@pytest.mark.parametrize("refs", ["files", "reftable"])
+def test_a_revert_that_is_under_way_is_seen_however_refs_are_stored(project, ws, monkeypatch, refs):
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", refs)
+    project.git_init({"a": "1"})
+    if refs == "reftable" and not (project.root / ".git/reftable").exists():
+        pytest.skip("git has reftable from 2.45 on")
+    project.commit({"a": "2"})
+    project.write({"b": ""})
+    prepared = ws.git.prepare_commit("m", ["b"])
+    project.git("revert", "--no-commit", "HEAD")
+    assert ws.git.status().in_progress == "revert"
+    with refused("INVALID_INPUT", "during a revert"):
+        ws.git.commit("m", ["b"])
+    with refused("FILE_CHANGED"):
+        ws.git.committed(prepared, ws.jobs.finish(*ws.jobs.launch([prepared.command])))
+
+
+def test_a_git_that_never_answers_times_out(project):
+    project.git_init()
+    project.write({"../bin/git": "#!/bin/sh\nexec sleep 60\n"})
+    (project.base / "bin/git").chmod(0o755)
+    ws = project.open(job_path=(str(project.base / "bin"),), limits={"git_ms": 50})
+    with refused("TIMEOUT", "gitMs"):
+        ws.git.status()

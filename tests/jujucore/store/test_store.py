@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -109,3 +110,31 @@ def test_a_lock_is_reentrant_and_holds_off_others(tmp_path, same_object):
         thread.join()
     with other.hold(20):
         assert outcomes == ["held off"]
+
+
+def test_every_kind_of_busy_counts_as_a_locked_store(tmp_path):
+    connect = partial(sqlite3.connect, tmp_path / "s", isolation_level=None)
+    with closing(Store(tmp_path / "s", wait_ms=100)) as store, closing(connect()) as other:
+        other.execute("BEGIN")
+        other.execute("SELECT * FROM installation").fetchall()
+        store.write("UPDATE installation SET key_id = 'newer'")
+        with refused("STORE_ERROR") as caught, store._errors():
+            other.execute("UPDATE installation SET key_id = 'older'")
+    assert caught.value.__cause__.sqlite_errorname == "SQLITE_BUSY_SNAPSHOT"
+    assert caught.value.detail == {"storeIsLocked": True}
+
+
+def test_a_sqlite_that_is_too_old_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with refused("NOT_SUPPORTED", "needs 3.35"):
+        Store(tmp_path / "s", wait_ms=100)
+    assert not (tmp_path / "s").exists()
+
+
+def test_no_key_can_be_null(ws):
+    nullable = ws.installation.store.rows(
+        "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+        " WHERE t.type = 'table' AND t.name NOT LIKE 'memory_words%'"
+        " AND c.pk AND NOT c.\"notnull\" AND c.type != 'INTEGER'"
+    )
+    assert list(map(tuple, nullable)) == []

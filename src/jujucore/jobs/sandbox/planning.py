@@ -13,7 +13,8 @@ import attrs
 
 from jujucore.config import SandboxMode, Settings, machine
 from jujucore.fs import Survey, WorkspaceFS
-from jujucore.fs.repository import Repository, read_plain
+from jujucore.fs.by_path import read_plain
+from jujucore.fs.repository import Repository
 from jujucore.jobs.sandbox import places
 from jujucore.jobs.sandbox.confinement import Access, Confinement
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository

@@ -1,0 +1,17 @@
+"""Reading a file by its path: for git's files and secret ones, which no tool may reach."""
+
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+_LARGEST_FILE: Final = 256 * 1024 * 1024
+
+
+def read_plain(path: Path, largest: int = _LARGEST_FILE) -> bytes:
+    """A regular file's bytes; nothing for anything else."""
+    with suppress(OSError, ValueError):
+        found = path.stat()
+        if stat.S_ISREG(found.st_mode) and found.st_size <= largest:
+            return path.read_bytes()
+    return b""
