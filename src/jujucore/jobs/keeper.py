@@ -127,9 +127,10 @@ def _keep(line: int, source: int) -> None:
     os.set_blocking(wake, False)
     for number in (signal.SIGCHLD, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    # Before `started` is said, since SIGTERM may follow that at once.
+    signal.set_wakeup_fd(wake)
     if (child := _start(source, line)) is None:
         return
-    signal.set_wakeup_fd(wake)
 
     def send(number: int) -> bool:
         return signal_all(descendants(os.getpid()) if sys.platform == "linux" else [-child], number)

@@ -11,8 +11,13 @@ from tests.support import Tools, eventually, new_mark, refused, running
 
 
 @pytest.fixture(params=["bubblewrap", "landlock", "none"])
-def jobs(request, project):
-    return project.sandboxed(request.param, limits={"job_grace_ms": 1000}).jobs
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def jobs(project, backend):
+    return project.sandboxed(backend, limits={"job_grace_ms": 1000}).jobs
 
 
 def test_a_shell_command_and_a_program(project, jobs):
@@ -105,13 +110,18 @@ def test_neither_the_project_nor_a_callers_env_reaches_the_keeper(project, jobs)
     assert not (project.root / "ran").exists()
 
 
-def test_a_time_out_ends_all_even_what_ignores_term_or_leaves_the_group(jobs):
+def test_a_time_out_ends_all_even_what_ignores_term_or_leaves_the_group(project, backend):
+    jobs = project.sandboxed(backend, limits={"job_grace_ms": 100}).jobs
     sleep = f"sleep {(mark := new_mark())}"
     job = jobs.run(
         f"trap '' TERM; echo began; timeout 99 {sleep} & setsid {sleep}; exit", timeout_ms=700
     )
     assert (job.status, job.stdout, job.exit_code) == ("timed_out", "began\n", 137)
     assert not running(mark)
+
+
+def test_a_job_that_is_ended_the_moment_it_starts_still_gets_its_term(jobs):
+    assert [jobs.run("sleep 99", timeout_ms=1).exit_code for _ in range(6)] == [143] * 6
 
 
 def test_what_is_left_running_ends_with_its_job_and_gets_to_clean_up(jobs):

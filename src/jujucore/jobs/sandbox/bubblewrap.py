@@ -27,12 +27,12 @@ _ALWAYS: Final = (
 _LEFT_TO_ROOT: Final = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 
 # It does what `keeper.py` does, without the cost of starting Python. Its own stderr is dropped, or
-# the shell would announce a child that a signal has ended.
+# the shell would announce a child that a signal has ended. The subshell says `started`, since a
+# SIGTERM that came before it is there would reach only the trap.
 _KEEPER: Final = """
 trap : INT TERM HUP QUIT USR1 USR2
 exec {errors}>&2 2>/dev/null
-echo started >&{line} || exit
-(exec "$@" 2>&{errors} {errors}>&- {line}>&-)
+(echo started >&{line} || exit; exec "$@" 2>&{errors} {errors}>&- {line}>&-)
 status=$?
 kill -0 -1 && left=left
 echo "ended $status $left" >&{line}
