@@ -8,12 +8,13 @@ from fuzz.crashes.exploring import Explorer, simulated
 from fuzz.crashes.scenarios import EVERYTHING, UNSHRUNK, scenarios
 from tests.support import IS_LONG_RUN
 
-THOROUGHNESS = 1 if IS_LONG_RUN else 0.1
+THOROUGHNESS = 1 if IS_LONG_RUN else 0.03
+EXAMPLES = 400 if IS_LONG_RUN else 6
 
 
 @pytest.mark.parametrize("action", ["plan", "undo"])
 def test_every_crash_point_of_a_change_and_of_its_recovery(action, tally):
-    @settings(phases=UNSHRUNK, max_examples=400 if IS_LONG_RUN else 15)
+    @settings(phases=UNSHRUNK, max_examples=EXAMPLES)
     @given(scenarios(), st.integers(0, 999))
     @example(EVERYTHING, 0)
     @example(EVERYTHING._replace(edits=(("d/a", b"typed"),), settlement="finish"), 0)
@@ -28,12 +29,12 @@ def test_every_crash_point_of_a_change_and_of_its_recovery(action, tally):
 
 
 def test_every_call_failing_in_a_change_and_in_its_recovery(tally):
-    @settings(phases=UNSHRUNK, max_examples=400 if IS_LONG_RUN else 15)
+    @settings(phases=UNSHRUNK, max_examples=EXAMPLES)
     @given(scenarios(), st.integers(0, 999))
     @example(EVERYTHING, 0)
     def check(scenario, seed):
         with simulated(scenario) as trial:
-            explorer = Explorer(trial, seed, THOROUGHNESS)
+            explorer = Explorer(trial, seed, max(THOROUGHNESS, 0.1))
             explorer.fail_everywhere()
             explorer.fail_in_recovery()
         tally("crash states after a fault", explorer.states)

@@ -1,14 +1,12 @@
 """For any encoding and line endings, an edit leaves other bytes alone, and undo restores all."""
 
 import codecs
-import tempfile
-from pathlib import Path
 
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from fuzz.scratch import scratch_project
 from jujucore import ReplaceExact, Write
-from tests.support import Project
 
 UNICODE = "é日😀\x0c\u2028\x85"
 # For each form: the codec, how the file begins, its characters, and bytes that stand for a
@@ -50,7 +48,7 @@ def raw(units):
 
 
 def changed_then_undone(original, operation):
-    with tempfile.TemporaryDirectory() as base, Project(Path(base)) as project:
+    with scratch_project() as project:
         project.write({"f.py": original})
         ws = project.open()
         old = ws.files.read("f.py").content

@@ -1,14 +1,12 @@
 """For any nested rule sets, the files that we show are the files that git shows."""
 
 import os
-import tempfile
-from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fuzz.scratch import scratch_project
 from jujucore.fs import Kind, Tree, WorkspaceFS
-from tests.support import Project
 
 FOLDERS = ["", "a/", "b/", "a/b/", "a/a/", "a/b/c/", "é/"]
 NAMES = ["k.log", "K.LOG", "ab", "x", "é.txt", "#x", "!x", "s ", "a b", "[x]", "*", "-"]
@@ -54,8 +52,8 @@ places = st.sampled_from([".git/info/exclude", *(f"{folder}.gitignore" for folde
     st.lists(st.sampled_from(FILES), max_size=2),
 )
 def test_the_tree_agrees_with_git(rule_sets, tracked):
-    with tempfile.TemporaryDirectory() as base, Project(Path(base)) as project:
-        project.git("init", "-q")
+    with scratch_project() as project:
+        project.git("init", "-q", "--template=")
         project.write(dict.fromkeys(FILES, "") | rule_sets)
         if tracked:
             project.git("--literal-pathspecs", "add", "-f", "--", *tracked)

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 
 from fuzz.crashes.invariants import Trial
 from fuzz.crashes.machines import CHANGES, RealMachine, Watcher
@@ -41,7 +41,7 @@ def was_killed(trial, steps):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_kill_at_each_step(tally):
-    @settings(phases=UNSHRUNK, max_examples=80 if IS_LONG_RUN else 1)
+    @settings(phases=UNSHRUNK if IS_LONG_RUN else [Phase.explicit], max_examples=80)
     @given(scenarios())
     @example(EVERYTHING)
     def check(scenario):

@@ -1,15 +1,15 @@
 """Any run of edits, moves, deletions, outside edits, undos and restarts agrees with a dict."""
 
-import tempfile
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from fuzz.scratch import scratch_project
 from jujucore import Delete, JujuError, Move, ReplaceExact, Write
-from tests.support import Project, refused
+from tests.support import refused
 
 FILES = st.sampled_from(["a", "b", "d/a", "d/b", "e/a", "e/b"])
 TEXTS = st.sampled_from([b"1", b"2", b"1 2", b""])
@@ -18,16 +18,15 @@ TEXTS = st.sampled_from([b"1", b"2", b"1 2", b""])
 class Workspace(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.base = tempfile.TemporaryDirectory()
-        self.project = Project(Path(self.base.name))
+        self.held = ExitStack()
+        self.project = self.held.enter_context(scratch_project())
         self.changes = self.project.open().changes
         self.files = {}
         #: For each changeset: what it made of each path, and which one it undid.
         self.steps, self.undid, self.undone = {}, {}, set()
 
     def teardown(self):
-        self.project.close()
-        self.base.cleanup()
+        self.held.close()
 
     def change(self, operation, updates):
         """With no updates, the operation must be refused."""

@@ -2,14 +2,13 @@
 
 import contextlib
 import shutil
-import tempfile
-from pathlib import Path
 
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from fuzz.scratch import scratch_project
 from jujucore import JujuError, Patch
-from tests.support import Project, snapshot
+from tests.support import IS_LONG_RUN, snapshot
 
 # Lines that repeat, and lines that look like parts of a patch.
 LINES = ["a", "a", "b", "", " ", "\tc", "é", "-- x", "++ y", "@@ -1 +1 @@", "\\ z", "```", "- "]
@@ -48,9 +47,9 @@ def lay_out(project, files):
 @settings(max_examples=settings().max_examples * 3 // 5)
 @given(two_trees(), st.sampled_from(["-U0", "-U1", "-U3"]), st.sampled_from(["-M1%", "-C1%", "-B"]))
 def test_a_git_diff_gives_the_new_tree_byte_for_byte_and_rolls_back(trees, context, detection):
-    with tempfile.TemporaryDirectory() as base, Project(Path(base)) as project:
-        git = ["--git-dir", f"{base}/git", "--work-tree", "."]
-        project.git(*git, "init")
+    with scratch_project() as project:
+        git = ["--git-dir", f"{project.base}/git", "--work-tree", "."]
+        project.git(*git, "init", "--template=")
         ids, snapshots = [], []
         for files in reversed(trees):
             lay_out(project, files)
@@ -91,7 +90,7 @@ def test_any_text_gives_a_plan_or_a_juju_error(project, ws):
     project.write({"f": "a\nb", "d/e": "a\n"})
     before = project.snapshot()
 
-    @settings(max_examples=settings().max_examples * 10)
+    @settings(max_examples=settings().max_examples * (10 if IS_LONG_RUN else 5))
     @given(
         st.sampled_from(SKELETONS),
         st.lists(st.sampled_from(PIECES) | st.sampled_from(PIECES) | st.text(st.characters())),

@@ -2,15 +2,15 @@
 
 import json
 import os
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fuzz.scratch import examples, scratch_project
 from jujucore import Toolbox
-from tests.support import Project, snapshot
+from tests.support import snapshot
 
 MARK = "ONLY-THE-OWNER-SEES-THIS"
 GUARDED = [".env", "id_rsa", ".ssh/key", ".git/config", "a/.ENV.local", "b/c/x.pem"]
@@ -80,9 +80,10 @@ def plant(project, kind, place, target):
                 os.mkfifo(path)
 
 
+@settings(max_examples=examples(quick=40))
 @given(st.lists(things, max_size=8), st.lists(st.tuples(paths, paths), min_size=1, max_size=4))
 def test_nothing_outside_or_secret_is_read_or_changed(tree, pairs):
-    with tempfile.TemporaryDirectory() as base, Project(Path(base)) as project:
+    with scratch_project() as project:
         project.write(dict.fromkeys([*GUARDED, "../outside/f", f"../outside/{MARK}"], MARK))
         for thing in tree:
             plant(project, *thing)
@@ -91,12 +92,14 @@ def test_nothing_outside_or_secret_is_read_or_changed(tree, pairs):
             inside = project.snapshot()
             kept = {name: inside.get(name) for name in GUARDED}
             closed = [snapshot(project.root / name) for name in ("../outside", ".git", ".ssh")]
-            return kept, closed, sorted(os.listdir(base))
+            return kept, closed, sorted(os.listdir(project.base))
 
         toolbox = Toolbox(project.open(), trust="trusted")
         before, whole, made = guarded(), project.snapshot(), []
         for pair in pairs:
-            for name, arguments in calls(*(path.replace("{base}", base) for path in pair)):
+            for name, arguments in calls(
+                *(path.replace("{base}", str(project.base)) for path in pair)
+            ):
                 envelope = toolbox.call(name, arguments)
                 assert "SEES-THIS" not in json.dumps(envelope.to_dict()), name
                 assert envelope.ok or envelope.error.code not in ("INTERNAL_ERROR", "IO_ERROR")

@@ -1,14 +1,11 @@
 """The cache and the needles only save time: they change no answer."""
 
-import tempfile
-from pathlib import Path
-
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from fuzz.scratch import scratch_project
 from jujucore import JujuError, Limits
 from jujucore.files.patterns import Query, compile_pattern
-from tests.support import Project
 
 # fmt: off
 PARTS = [
@@ -44,7 +41,7 @@ def test_a_file_that_matches_holds_a_needle(source, text, ignore_case):
 )
 @example([("x", "a".encode("utf-16-le")), (".editorconfig", b"[*]\ncharset = utf-16le")])
 def test_a_search_from_memory_equals_one_from_disk(writes):
-    with tempfile.TemporaryDirectory() as base, Project(Path(base)) as project:
+    with scratch_project() as project:
         files = project.open().files
         for path, content in writes:
             project.write({path: content})

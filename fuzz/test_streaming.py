@@ -1,22 +1,25 @@
-"""Where chunks and windows happen to end makes no difference to a read or a search."""
+"""Reads and searches go a chunk at a time, and where the chunks end makes no difference."""
 
 import re
-import tempfile
-from pathlib import Path
+import subprocess
+import sys
 from unittest import mock
 
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fuzz.scratch import examples, scratch_project
 from jujucore import Toolbox
 from jujucore.files import searching
 from jujucore.fs import handles
-from tests.support import Project, Tools
+from tests.support import IS_LONG_RUN, Tools
 
 lines = st.lists(st.text("ab é😀", max_size=8), min_size=1, max_size=60)
 patterns = st.sampled_from(["ab", "^a", "b$", "^$", r"a\s+b", "[^a]b", "(?<=é)a", "a(?!.)", "😀+"])
 
 
+@settings(max_examples=examples(quick=50))
 @given(
     lines,
     st.sampled_from(["\n", "\r\n"]),
@@ -28,8 +31,7 @@ def test_any_chunk_size_gives_the_same_answers(lines, ending, encoding, pattern,
     first = data.draw(st.integers(1, len(lines)))
     last = data.draw(st.integers(first, len(lines)))
     with (
-        tempfile.TemporaryDirectory() as base,
-        Project(Path(base)) as project,
+        scratch_project() as project,
         mock.patch.object(handles, "CHUNK_BYTES", data.draw(st.integers(4, 50))),
         mock.patch.object(searching, "_MARGIN", 20),
     ):
@@ -49,3 +51,36 @@ def test_any_chunk_size_gives_the_same_answers(lines, ending, encoding, pattern,
         for n, line in enumerate(lines)
         if (found := re.search(pattern, line))
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize("ending", [b"\r\n", b"  "], ids=["lines", "one line"])
+def test_a_large_file_needs_little_memory(project, ending):
+    file_mb, most_mb = (500, 100) if IS_LONG_RUN else (60, 50)
+    block = ("é and 😀".encode().ljust(98, b".") + ending) * 10_000
+    log = project.root / "big.log"
+    with log.open("wb") as file:
+        file.writelines([block] * file_mb)
+        file.write(b"NEEDLE\nend\n")
+    project.open()
+    script = """
+import re
+from jujucore import Toolbox, Workspace
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1024
+with Workspace.open(".") as ws:
+    tools, before = Toolbox(ws), peak()
+    tail = tools.call("read_files", {"paths": "big.log", "startLine": -1}).data["files"][0]
+    query = {"query": "NEE.LE", "regex": True, "context": 2}
+    (hit,) = tools.call("search_code", query).data["matches"]
+    print(tail["content"], hit["after"][0], tail["totalLines"] - hit["line"], peak() - before)
+"""
+    try:
+        output = subprocess.check_output(
+            [sys.executable, "-c", script], cwd=project.root, text=True
+        )
+    finally:
+        log.unlink()
+    *answers, extra_mb = output.split()
+    assert answers == ["end", "end", "1"]
+    assert int(extra_mb) < most_mb

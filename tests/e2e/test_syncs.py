@@ -23,6 +23,7 @@ with Workspace.open() as ws:
 
 
 def traced(project, calls):
+    project.open()
     log = project.base / "trace"
     options = ["-fy", "-o", log, "-e", "trace=fsync,fdatasync,/^rename,/access"]
     argv = [needs("strace"), *options, sys.executable, "-c", SCRIPT % (calls,)]

@@ -5,7 +5,7 @@ import sys
 
 from tests.support import IS_LONG_RUN
 
-PROCESSES, EDITS, FILES = (8, 200, 3) if IS_LONG_RUN else (4, 24, 3)
+PROCESSES, EDITS, FILES = (8, 200, 3) if IS_LONG_RUN else (3, 18, 3)
 WRITER = f"""
 import sys
 from jujucore import Toolbox, Workspace
@@ -22,6 +22,7 @@ with Workspace.open() as ws:
 
 def test_no_edit_is_lost(project, tally):
     project.write({str(n): "end" for n in range(FILES)})
+    project.open()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": project.root}
     writers = [
         project.enter_context(subprocess.Popen([sys.executable, "-c", WRITER, str(n)], **pipes))

@@ -40,11 +40,7 @@ def test_a_running_process_notices_before_its_next_change_and_can_still_read(pro
     tools.ok("write_file", path="x", content="")
 
 
-@pytest.mark.parametrize(
-    ("choice", "a", "c"),
-    [("--revert", b"old", b"old"), ("--finish", b"new", b"new"), ("--keep", b"new", b"old")],
-)
-def test_the_owner_sees_each_file_and_a_foreign_one_stays(project, choice, a, c):
+def test_the_owner_sees_each_file_and_auto_leaves_a_foreign_one_to_them(project):
     project.write(OLD)
     project.crash(REWRITE, renames=1)
     project.write({"b": "typed"})
@@ -57,10 +53,20 @@ def test_the_owner_sees_each_file_and_a_foreign_one_stays(project, choice, a, c)
     ]
     assert json.loads(project.juju("recover", "--json").stdout)["files"][1]["state"] == "foreign"
 
+
+@pytest.mark.parametrize(
+    ("choice", "a", "c"),
+    [("--revert", b"old", b"old"), ("--finish", b"new", b"new"), ("--keep", b"new", b"old")],
+)
+def test_a_foreign_file_stays_whatever_the_owner_chooses(project, choice, a, c):
+    project.write(OLD)
+    project.crash(REWRITE, renames=1)
+    project.write({"b": "typed"})
     settled = project.juju("recover", choice)
     assert (settled.returncode, project.files()) == (0, {"a": a, "b": b"typed", "c": c})
     assert "left as it is: b" in settled.stderr
-    project.juju("undo")
+    if choice != "--revert":
+        project.open().changes.undo()
     assert project.files() == OLD | {"b": b"typed"}
 
 

@@ -87,19 +87,21 @@ def test_an_open_plan_keeps_its_contents_and_an_expired_one_frees_them(project, 
 
 def test_in_time_all_is_swept_and_the_space_is_given_back(project, ws, clock):
     tools = Toolbox(ws, trust="edit")
-    for n in range(20):
-        arguments = {"path": "a", "content": f"{n}\n" * 100_000, "idempotencyKey": str(n)}
+    store = ws.installation.store
+    empty = store.row("PRAGMA page_count")[0]
+    for n in range(3):
+        arguments = {"path": "a", "content": str(n) * 200_000, "idempotencyKey": str(n)}
         assert tools.call("write_file", arguments).ok
     ws.changes.preview([Create("b", "")])
     delete_new_file(project, ws, 2 * MIB)
     (project.state / "contents" / f"{ws.workspace_id}-partial").write_text("left by a crash")
+    assert store.row("PRAGMA page_count")[0] > empty + 100
     clock.advance(days=366)
     ws.sweep_if_due()
-    store = ws.installation.store
     for table in ("plans", "receipts", "audit", "changesets", "steps", "small_contents"):
         assert store.rows(f"SELECT * FROM {table}") == [], table
     assert stored(project, ws) == 0
-    assert store.row("PRAGMA page_count")[0] < 100
+    assert store.row("PRAGMA page_count")[0] < empty + 10
 
 
 def test_the_contents_of_a_project_that_is_gone_age_too(project, ws, clock):

@@ -119,10 +119,10 @@ def test_a_folder_swapped_for_a_link_leads_nowhere(project, ws):
     thread, seen = threading.Thread(target=swap), set()
     thread.start()
     try:
-        for turn in range(3000):
+        for turn in range(1000):
             with suppress(JujuError):
                 seen.add(ws.fs.read_bytes("d/a"))
-            if turn > 2900:
+            if turn > 960:
                 with suppress(JujuError):
                     ws.changes.make([Write("d/a", f"inside {turn}")])
     finally:

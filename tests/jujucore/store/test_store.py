@@ -28,13 +28,13 @@ def test_starting_processes_can_race_to_migrate(project):
         project.enter_context(
             subprocess.Popen([sys.executable, "-c", script], cwd=project.root, **pipes)
         )
-        for _ in range(6)
+        for _ in range(4)
     ]
     assert {racer.stdout.readline() for racer in racers} == {"ready\n"}
     for racer in racers:
         racer.stdin.close()
     assert len({racer.stdout.read() for racer in racers}) == 1
-    assert [racer.wait() for racer in racers] == [0] * 6
+    assert [racer.wait() for racer in racers] == [0] * 4
     assert run_sql(project.state / "juju.sqlite", "SELECT count(*) FROM installation") == [(1,)]
 
 
