@@ -1,7 +1,7 @@
 """What git has on file about a working tree, read as data. The git program is never run here.
 
 These files lie in `.git` or above the root, where no tool may reach, so they are opened by path.
-Nothing of them is passed on but ignore decisions, and the branch and commit.
+Nothing of them reaches a client but ignore decisions, and the branch and commit.
 """
 
 import os
@@ -26,7 +26,7 @@ class Repository:
         self._own = git_folder
         # A linked worktree has its own index and HEAD, and shares the rest.
         self._shared = git_folder / _first_line(git_folder / "commondir")
-        self._settings = git_settings(self._shared / "config")
+        self.settings = git_settings(self._shared / "config")
         self.identity = (top, git_folder)
         self._index_stamp: object = None
 
@@ -53,23 +53,23 @@ class Repository:
         if own.is_relative_to(self.top):
             return own == shared
         if own == shared:
-            named = self._settings.get("core.worktree")
+            named = self.settings.get("core.worktree")
             return named is not None and machine.real_path(own / named) == self.top
         back = machine.real_path(own / _first_line(own / "gitdir"))
         return back == self.top / ".git" and own.parent.parent == shared
 
     @property
     def ignores_case(self) -> bool:
-        return self._settings.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
+        return self.settings.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
 
     @property
     def has_reftable(self) -> bool:
         """Whether its refs are in tables that only git can read, and not in files."""
-        return self._settings.get("extensions.refstorage") == "reftable"
+        return self.settings.get("extensions.refstorage") == "reftable"
 
     def excludes(self) -> list[bytes]:
         """The ignore files that hold for the whole tree, weakest first."""
-        return [user_excludes(self._settings, self.top), read_plain(self._shared / "info/exclude")]
+        return [user_excludes(self.settings, self.top), read_plain(self._shared / "info/exclude")]
 
     def head(self) -> tuple[str | None, str | None]:
         """The branch, unless detached, and the commit, unless there is none yet."""
@@ -106,7 +106,7 @@ class Repository:
     @cached_property
     def _tracked(self) -> list[bytes]:
         self._index_stamp = self._stamp_of_index()
-        hash_size = 32 if self._settings.get("extensions.objectformat") == "sha256" else 20
+        hash_size = 32 if self.settings.get("extensions.objectformat") == "sha256" else 20
         return tracked_paths(self._own, hash_size)
 
     def _packed(self, ref: str) -> str:

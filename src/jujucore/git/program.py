@@ -47,7 +47,7 @@ class Program:
     def __init__(
         self, fs: WorkspaceFS, settings: Settings, repository: Repository, cwd: Path
     ) -> None:
-        self.path = _find(fs, settings)
+        self.path = find_git(fs.root, settings)
         self._limits = fs.limits
         self._repository = repository
         self._cwd = cwd
@@ -120,9 +120,9 @@ class Program:
         return bytes(streams[0]), bytes(streams[1])
 
 
-def _find(fs: WorkspaceFS, settings: Settings) -> str:
-    program = trusted_program("git", fs.root, settings)
-    if program is None or _version(program, fs.limits.git_ms) < _OLDEST:
+def find_git(root: Path, settings: Settings) -> str:
+    program = trusted_program("git", root, settings)
+    if program is None or _version(program, settings.limits.git_ms) < _OLDEST:
         raise JujuError(
             ErrorCode.NOT_SUPPORTED,
             "There is no git {}.{} or newer outside the workspace.".format(*_OLDEST),

@@ -24,6 +24,13 @@ CREATE TABLE workspaces (
     is_disabled INTEGER NOT NULL
 );
 
+CREATE TABLE remotes (
+    workspace_id TEXT NOT NULL REFERENCES workspaces,
+    name TEXT NOT NULL,
+    place TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, name)
+) WITHOUT ROWID;
+
 -- jujucore.policy
 
 CREATE TABLE audit (

@@ -3,6 +3,7 @@
 import os
 import stat
 import subprocess
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
@@ -87,7 +88,7 @@ class Bubblewrap:
         for name, value in env.items():
             options += ["--setenv", name, value]
         # In a file, the caller's variables are not on show in the list of processes.
-        listed = passing(file := getattr(os, "memfd_create")("bwrap"))  # noqa: B009
+        listed = passing(file := _nameless_file())
         os.pwrite(file, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
         # Landlock needs no_new_privs, under which a set-user-id bubblewrap could not work.
         if not os.stat(self.program).st_mode & stat.S_ISUID:
@@ -138,3 +139,11 @@ def _pinned(path: str) -> int:
         os.close(descriptor)
         raise OSError(0, "a path was replaced while the sandbox was being set up")
     return descriptor
+
+
+def _nameless_file() -> int:
+    # A Python built against an old C library, as conda's is, has no memfd_create.
+    if in_memory := getattr(os, "memfd_create", None):
+        return int(in_memory("bwrap"))
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
