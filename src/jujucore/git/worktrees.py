@@ -20,8 +20,8 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.births import birthmark
 from jujucore.fs.paths import ROOT
+from jujucore.git.checkout import Checkout
 from jujucore.git.leftovers import check_nothing_is_lost, ignored, listed_worktrees
-from jujucore.git.program import Checkout
 from jujucore.installation import Installation
 from jujucore.marks import digest_of, new_id
 from jujucore.policy import OWNER, Freeze, Principal
@@ -95,7 +95,7 @@ class Worktrees:
         self._installation.approvals.deny_open(workspace_id=worktree.workspace_id)
         return Removed((f"Ignored files went with it: {some_of(dropped)}.",) if dropped else ())
 
-    # The same in steps.
+    # For the tools, which put an approval between the checks and the work.
 
     def prepare(self, name: str, base: str | None = None) -> PreparedWorktree:
         if not _NAME.fullmatch(name):

@@ -28,12 +28,12 @@ _ALWAYS: Final = (
 _LEFT_TO_ROOT: Final = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 
 # It does what `keeper.py` does, without the cost of starting Python. Its own stderr is dropped, or
-# the shell would announce a child that a signal has ended.
+# the shell would announce a child that a signal has ended. The subshell says `started`, since a
+# SIGTERM that came before it is there would reach only the trap.
 _KEEPER: Final = """
 trap : INT TERM HUP QUIT USR1 USR2
 exec {errors}>&2 2>/dev/null
-echo started >&{line} || exit
-(exec "$@" 2>&{errors} {errors}>&- {line}>&-)
+(echo started >&{line} || exit; exec "$@" 2>&{errors} {errors}>&- {line}>&-)
 status=$?
 kill -0 -1 && left=left
 echo "ended $status $left" >&{line}
@@ -90,7 +90,7 @@ class Bubblewrap:
         # In a file, the caller's variables are not on show in the list of processes.
         listed = passing(file := _nameless_file())
         os.pwrite(file, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
-        # That would also take from a set-user-id bubblewrap what it needs.
+        # Landlock needs no_new_privs, under which a set-user-id bubblewrap could not work.
         if not os.stat(self.program).st_mode & stat.S_ISUID:
             landlock.bar_abstract_sockets()
         keeper = _KEEPER.format(line=line, errors=next(n for n in range(3, 999) if n not in passed))
