@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from jujucore import Toolbox, Trust
-from tests.support import Clock, Project, Tools
+from tests.forked import ForkingProject
+from tests.support import Clock, Tools
 
 _ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=100, derandomize=True, **_ALWAYS)
@@ -41,7 +42,7 @@ def clock():
 
 @pytest.fixture
 def project(tmp_path, clock):
-    with Project(tmp_path, clock) as made:
+    with ForkingProject(tmp_path, clock) as made:
         yield made
 
 

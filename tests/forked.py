@@ -11,17 +11,19 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
-
-import pytest
+from pkgutil import iter_modules
 
 import jujucli
+from jujucli import commands
+from jujucore.tools import families
 from tests.support import JUJU, Project, Server
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        *(__name__, "jujucli.app", "jujuhttp", "jujustdio", "sqlite_utils"),
-        *(f"jujucore.{name}" for name in ("code.service", "git", "notes", "verify")),
+        *(__name__, "jujucli.app", "jujuhttp", "jujustdio", "sqlite_utils", "tomlkit"),
+        *(f"jujucore.tools.families.{each.name}" for each in iter_modules(families.__path__)),
+        *(f"jujucli.commands.{each.name}" for each in iter_modules(commands.__path__)),
     ]
 )
 
@@ -108,10 +110,3 @@ class ForkingProject(Project):
 
     def serve(self, *options):
         return self.enter_context(Server([JUJU, "stdio", *options], self.root, self.popen))
-
-
-@pytest.fixture
-def project(tmp_path, clock):
-    """A folder's conftest.py imports this in place of the usual one."""
-    with ForkingProject(tmp_path, clock) as made:
-        yield made

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import logging
 import os
 import pickle
 import select
@@ -11,13 +10,11 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from jujucli.app import juju
 from jujucore import Installation, JujuError, Limits, Settings, Workspace, WorkspaceFS
 
 REPOSITORY = Path(__file__).parent.parent
@@ -103,16 +100,6 @@ class Project(ExitStack):
             text=True,
             timeout=120,
         )
-
-    def cli(self, *arguments, stdin="", cwd=None):
-        """As `juju`, but in this process, which is far quicker."""
-        logging_before = logging.root.handlers[:]
-        with chdir(cwd or self.root):
-            done = CliRunner().invoke(juju, arguments, stdin, prog_name="juju")
-        logging.root.handlers[:] = logging_before
-        if not isinstance(done.exception, SystemExit | None):
-            raise done.exception
-        return subprocess.CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
 
     def sandboxed(self, backend, **settings):
         """A workspace whose jobs get this sandbox. Without it the test is skipped, except in CI."""

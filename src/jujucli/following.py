@@ -25,7 +25,7 @@ def cancelling(ws: Workspace, job_ids: Sequence[str]) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         for job_id in reversed(job_ids):
-            ws.jobs.cancel(job_id, most=1)
+            ws.jobs.cancel(job_id, max_bytes=1)
 
 
 class Streamer:
@@ -38,7 +38,7 @@ class Streamer:
 
     def to_end(self) -> "Job":
         told = None
-        while not (job := self._jobs.wait(self._job_id, _POLL_MS, most=1)).status.is_final:
+        while not (job := self._jobs.wait(self._job_id, _POLL_MS, max_bytes=1)).status.is_final:
             if job.waiting_for not in (None, told):
                 terminal.note(f"{job.job_id} waits for {(told := job.waiting_for)}.")
             self.so_far()
@@ -50,7 +50,7 @@ class Streamer:
             has_more = True
             while has_more:
                 offset = self._offsets[stream]
-                part = self._jobs.output(self._job_id, stream, offset, most=1 << 20)
+                part = self._jobs.output(self._job_id, stream, offset, max_bytes=1 << 20)
                 self._offsets[stream], has_more = part.next_offset, part.has_more
                 show(text(part.text), err=stream == "stderr", end="")
                 if offset < part.truncated_before_offset <= part.next_offset:

@@ -10,7 +10,7 @@ from jujucore.shapes import fields_of
 
 
 def effective(project, **options):
-    listed = json.loads(project.cli("config", "--json", **options).stdout)
+    listed = json.loads(project.juju("config", "--json", **options).stdout)
     return {each["key"]: (each["value"], each["source"]) for each in listed}
 
 
@@ -33,8 +33,8 @@ def test_every_setting_is_shown_with_its_source(project):
         "publicUrl": ("https://a.example", "the console"),
         "limits.readPaths": (7, "config.toml"),
     }
-    assert project.cli("config", "get", "readPaths").stdout == "7\n"
-    assert project.cli("config", "--changed").stdout.count("\n") == 7
+    assert project.juju("config", "get", "readPaths").stdout == "7\n"
+    assert project.juju("config", "--changed").stdout.count("\n") == 7
 
 
 def test_it_works_outside_any_project(project, home):
@@ -64,10 +64,10 @@ def test_it_works_outside_any_project(project, home):
 def test_one_is_set_and_the_rest_of_the_file_is_kept(project, typed, key, value):
     saved = "\ufeff# Café\r\nwatch = false  # Mine.\r\n".encode()
     project.configure(saved)
-    assert project.cli("config", "set", *typed).returncode == 0
+    assert project.juju("config", "set", *typed).returncode == 0
     assert effective(project)[key] == (value, "config.toml")
     assert (project.state / "config.toml").read_bytes().startswith(saved)
-    project.cli("config", "unset", typed[0])
+    project.juju("config", "unset", typed[0])
     assert (project.state / "config.toml").read_bytes().rstrip() == saved.rstrip()
 
 
@@ -86,32 +86,32 @@ def test_one_is_set_and_the_rest_of_the_file_is_kept(project, typed, key, value)
     ],
 )
 def test_a_wrong_one_is_refused_and_nothing_is_written(project, typed, said):
-    done = project.cli("config", "set", *typed)
+    done = project.juju("config", "set", *typed)
     assert (done.returncode, (project.state / "config.toml").exists()) == (1, False)
     assert said in done.stderr
 
 
 def test_an_invalid_file_can_be_mended(project):
     project.configure("sandbx = 1\nwatch = false\n")
-    assert "Did you mean `sandbox`" in project.cli("config").stderr
-    assert project.cli("config", "unset", "sandbx").returncode == 0
+    assert "Did you mean `sandbox`" in project.juju("config").stderr
+    assert project.juju("config", "unset", "sandbx").returncode == 0
     assert load_settings(project.state) == Settings(watch=False)
 
 
 def test_a_public_url_that_is_set_outranks_the_consoles_older_one(project, ws):
     ws.installation.access.set_public_url("https://old.example", ws.workspace_id)
-    project.cli("config", "set", "publicUrl", "https://new.example")
+    project.juju("config", "set", "publicUrl", "https://new.example")
     assert effective(project)["publicUrl"] == ("https://new.example", "config.toml")
 
 
 def test_the_preset_lets_a_large_input_through_and_lowers_nothing(project):
     project.configure(saved := f"[limits]\nplanBytes = {2**40}\n")
     large = json.dumps({"path": "large", "content": "x" * (Limits().request_bytes + 1)})
-    assert "requestBytes" in project.cli("call", "write_file", "--args", large).stderr
+    assert "requestBytes" in project.juju("call", "write_file", "--args", large).stderr
 
-    project.cli("config", "preset", "large-inputs")
-    assert project.cli("call", "write_file", "--args", large, "--max-bytes", "999").returncode == 0
+    project.juju("config", "preset", "large-inputs")
+    assert project.juju("call", "write_file", "--args", large, "--max-bytes", "999").returncode == 0
     assert load_settings(project.state).limits.plan_bytes == 2**40
 
-    project.cli("config", "preset", "large-inputs", "--remove")
+    project.juju("config", "preset", "large-inputs", "--remove")
     assert (project.state / "config.toml").read_text() == saved

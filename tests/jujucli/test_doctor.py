@@ -23,7 +23,7 @@ def free_port():
 def doctor(project, *options, **more):
     """Its exit status, and the findings by check and health."""
     ports = [f"--port={free_port()}", f"--console-port={free_port()}"]
-    done = project.cli("doctor", "--json", *ports, *options, **more)
+    done = project.juju("doctor", "--json", *ports, *options, **more)
     found = {}
     for each in json.loads(done.stdout)["findings"]:
         assert each.get("mend") or each["health"] in ("ok", "off")
@@ -39,7 +39,7 @@ def troubles(found):
 def test_a_sound_set_up_passes_and_is_left_as_it_was(project):
     project.sandboxed("bubblewrap")
     project.git_init({"a.py": ""})
-    project.cli("install", "cursor", "-y")
+    project.juju("install", "cursor", "-y")
     before = project.snapshot()
 
     status, found = doctor(project)
@@ -83,7 +83,7 @@ def test_from_the_home_folder_it_still_sees_a_projects_interrupted_change(projec
     assert (status, "--root" in found["workspace", "off"]) == (1, True)
 
     _, *mend = shlex.split(found["recovery", "fault"].partition("Run: ")[2])
-    assert project.cli(*mend, "--revert", cwd=home).returncode == 0
+    assert project.juju(*mend, "--revert", cwd=home).returncode == 0
     assert doctor(project, cwd=home)[0] == 0
 
 
@@ -98,13 +98,13 @@ def test_bad_settings_and_a_damaged_store_do_not_end_the_examination(project):
 
 
 def test_damage_that_opening_does_not_notice_is_found(project):
-    project.cli("call", "list_files")
+    project.juju("call", "list_files")
     with closing(sqlite3.connect(project.state / "juju.sqlite")) as db:
         db.executescript(
             "CREATE INDEX lying ON audit (tool); PRAGMA writable_schema = ON;"
             "UPDATE sqlite_master SET sql = replace(sql, 'tool', 'phase') WHERE name = 'lying'"
         )
-    assert project.cli("log").returncode == 0
+    assert project.juju("log").returncode == 0
     assert "integrity" in doctor(project)[1]["store", "fault"]
 
 
@@ -129,7 +129,7 @@ def test_the_sandbox_is_judged_by_what_a_command_can_do(project, tmp_path, monke
 def test_a_changed_remote_is_reported_until_it_is_accepted(project):
     project.git_init()
     project.git("remote", "add", "origin", "https://me:hunter2@example.com/a/b.git")
-    project.cli("log")
+    project.juju("log")
     project.git("remote", "set-url", "origin", "git@Example.com:a/b")
     assert "example.com/a/b" in doctor(project)[1]["remotes", "ok"]
 
@@ -148,7 +148,7 @@ def test_duplicate_remotes_and_clones_are_reported_but_worktrees_are_not(project
     project.git_init(cwd="../clone")
     project.git("remote", "add", "origin", "git@example.com:a/b.git", cwd="../clone")
     for other in ("tree", "clone"):
-        project.cli("log", cwd=project.base / other)
+        project.juju("log", cwd=project.base / other)
 
     said = doctor(project)[1]["remotes", "warning"]
 

@@ -20,7 +20,7 @@ NAMES = [name for group in COMMANDS.values() for name in group]
 @pytest.mark.parametrize("name", ["", *NAMES])
 def test_help_ends_with_examples_that_can_be_parsed(project, name):
     project.write({"change.toml": ""})
-    shown = project.cli(*name.split(), "--help").stdout.partition("\nExamples:\n")[2]
+    shown = project.juju(*name.split(), "--help").stdout.partition("\nExamples:\n")[2]
     assert shown.split("\n") == [*(f"  {example}" for example in EXAMPLES[name]), ""]
     for example in EXAMPLES[name]:
         command, args = juju, shlex.split(re.search(r"juju ([^#|)]*)", example)[1])

@@ -32,7 +32,7 @@ def test_each_client_gets_an_entry_in_its_own_files(
     project, home, client, in_project, in_home, table
 ):
     parse = tomllib.loads if client == "codex" else json.loads
-    assert project.cli("install", client, "--yes", "--trust", "edit").returncode == 0
+    assert project.juju("install", client, "--yes", "--trust", "edit").returncode == 0
     entry = parse((project.root / in_project).read_text())[table]["juju"]
     assert entry == {
         **({"type": "stdio"} if client == "vscode" else {}),
@@ -41,17 +41,17 @@ def test_each_client_gets_an_entry_in_its_own_files(
         "env": {"JUJU_CONFIG_DIR": str(project.state)},
     }
 
-    assert project.cli("install", client, "--yes", "--user", cwd=home).returncode == 0
+    assert project.juju("install", client, "--yes", "--user", cwd=home).returncode == 0
     folder = ["--root", "${workspaceFolder}"] if client in ("cursor", "vscode") else []
     assert parse((home / in_home).read_text())[table]["juju"]["args"] == ["stdio", *folder]
 
-    project.cli("install", client, "--yes", "--remove")
-    project.cli("install", client, "--yes", "--remove", "--user")
+    project.juju("install", client, "--yes", "--remove")
+    project.juju("install", client, "--yes", "--remove", "--user")
     assert (project.files(), parse((home / in_home).read_text())) == ({}, {})
 
 
 def test_the_entry_works_for_a_gui_that_starts_in_the_top_folder_with_no_variables(project, home):
-    project.cli("install", "claude-desktop", "--yes", "--trust", "edit")
+    project.juju("install", "claude-desktop", "--yes", "--trust", "edit")
     file = home / ".config/Claude/claude_desktop_config.json"
     entry = json.loads(file.read_text())["mcpServers"]["juju"]
     variables = [f"{name}={value}" for name, value in {"HOME": home, **entry["env"]}.items()]
@@ -63,7 +63,7 @@ def test_the_entry_works_for_a_gui_that_starts_in_the_top_folder_with_no_variabl
 
 
 def test_a_gui_that_names_no_root_is_told_of_the_option(project):
-    done = project.cli("stdio", cwd="/")
+    done = project.juju("stdio", cwd="/")
     assert (done.returncode, "--root" in done.stderr, done.stdout) == (1, True, "")
 
 
@@ -82,12 +82,12 @@ def test_the_rest_of_the_file_keeps_every_byte(project, home, saved, user):
     file.write_bytes(saved)
     file.chmod(0o640)
 
-    project.cli("install", "claude-code", "-y", *user)
+    project.juju("install", "claude-code", "-y", *user)
     now = json.loads(file.read_bytes())
     assert now["mcpServers"].pop("juju")["command"] == JUJU
     assert now == {"mcpServers": {}} | json.loads(saved)
 
-    project.cli("install", "claude-code", "-y", "--remove", *user)
+    project.juju("install", "claude-code", "-y", "--remove", *user)
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (saved, 0o640)
 
 
@@ -97,10 +97,10 @@ def test_codexs_comments_stay_and_so_does_a_link_to_the_file(project, home):
     (home / ".codex").mkdir()
     (home / ".codex/config.toml").symlink_to("../dotfile")
 
-    project.cli("install", "codex", "-y", "--user")
+    project.juju("install", "codex", "-y", "--user")
     assert set(tomllib.loads((home / "dotfile").read_text())["mcp_servers"]) == {"juju", "other"}
 
-    project.cli("install", "codex", "-y", "--user", "--remove")
+    project.juju("install", "codex", "-y", "--user", "--remove")
     assert (home / ".codex/config.toml").is_symlink()
     assert (home / "dotfile").read_text() == saved
 
@@ -115,7 +115,7 @@ def test_codexs_comments_stay_and_so_does_a_link_to_the_file(project, home):
 )
 def test_a_file_that_could_not_be_kept_gets_a_snippet(project, saved, cause):
     project.write({".vscode/mcp.json": saved})
-    done = project.cli("install", "vscode", "-y")
+    done = project.juju("install", "vscode", "-y")
     assert (done.returncode, cause in done.stderr) == (1, True)
     assert json.loads(done.stdout)["servers"]["juju"]["command"] == JUJU
     assert project.files() == {".vscode/mcp.json": saved.encode()}
@@ -124,7 +124,7 @@ def test_a_file_that_could_not_be_kept_gets_a_snippet(project, saved, cause):
 def test_a_link_that_came_with_the_project_is_not_followed(project, home):
     (home / "target").write_text("{}")
     (project.root / ".mcp.json").symlink_to(home / "target")
-    assert project.cli("install", "claude-code", "-y").returncode == 1
+    assert project.juju("install", "claude-code", "-y").returncode == 1
     assert (home / "target").read_text() == "{}"
 
 
@@ -138,7 +138,7 @@ def test_a_link_that_came_with_the_project_is_not_followed(project, home):
     ],
 )
 def test_the_change_is_shown_and_needs_a_yes(project, options, typed, status, is_written):
-    done = project.cli("install", "cursor", *options, stdin=typed)
+    done = project.juju("install", "cursor", *options, stdin=typed)
     assert '+    "juju": {' in done.stdout
     assert (done.returncode, bool(project.files())) == (status, is_written)
 
@@ -148,12 +148,12 @@ def test_installing_again_keeps_the_owners_additions_and_can_be_undone(project):
     project.write({".mcp.json": json.dumps({"mcpServers": {"juju": old}})})
     before = project.files()
 
-    project.cli("install", "claude-code", "-y")
+    project.juju("install", "claude-code", "-y")
     entry = json.loads(project.files()[".mcp.json"])["mcpServers"]["juju"]
     assert (entry["command"], entry["env"]["A"], entry["timeout"]) == (JUJU, "b", 5)
-    assert "nothing to change" in project.cli("install", "claude-code", "-y").stderr
+    assert "nothing to change" in project.juju("install", "claude-code", "-y").stderr
 
-    project.cli("undo")
+    project.juju("undo")
     assert project.files() == before
 
 
@@ -161,7 +161,7 @@ def test_installing_again_keeps_the_owners_additions_and_can_be_undone(project):
 def test_another_server_of_the_same_name_is_left_alone(project, options):
     project.write({".mcp.json": '{"mcpServers": {"juju": {"url": "https://example.com"}}}'})
     before = project.files()
-    done = project.cli("install", "claude-code", "-y", *options)
+    done = project.juju("install", "claude-code", "-y", *options)
     assert (done.returncode, "--name" in done.stderr, project.files()) == (1, True, before)
 
 
@@ -178,7 +178,7 @@ def test_a_file_that_changes_while_the_owner_looks_is_not_overwritten(ws, client
 
 def test_a_root_that_a_client_would_expand_is_refused(project):
     (project.root / "${HOME}").mkdir()
-    done = project.cli("install", "cursor", "-y", "--root", "${HOME}")
+    done = project.juju("install", "cursor", "-y", "--root", "${HOME}")
     assert (done.returncode, "misread" in done.stderr) == (1, True)
 
 
@@ -197,7 +197,7 @@ def test_one_member_of_any_json_can_be_changed(document, outer, inner, value, in
 
 
 def test_init_asks_until_it_understands(project):
-    done = project.cli("init", stdin="edti\nEdit\nclod\nClaude Code, codex\ny\nn\n")
+    done = project.juju("init", stdin="edti\nEdit\nclod\nClaude Code, codex\ny\nn\n")
     assert ("Type one of" in done.stderr, "no client clod" in done.stderr) == (True, True)
     assert (project.open().policy.trust, list(project.files())) == ("edit", [".mcp.json"])
 
@@ -209,8 +209,8 @@ def test_init_takes_flags_and_with_no_answers_changes_nothing(project):
         "--feature=web",
         "--public-url=https://a.example/",
     ]
-    assert project.cli("init", *flags).returncode == 0
-    assert project.cli("init").returncode == 0
+    assert project.juju("init", *flags).returncode == 0
+    assert project.juju("init").returncode == 0
     assert (project.open().policy.trust, list(project.files())) == ("trusted", [".cursor/mcp.json"])
     saved = tomllib.loads((project.state / "config.toml").read_text())
     assert saved == {"publicUrl": "https://a.example", "features": ["web"]}

@@ -3,10 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests import forked
 from tests.web import Site
-
-project = forked.project
 
 
 @pytest.fixture(autouse=True)

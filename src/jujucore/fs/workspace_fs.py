@@ -122,8 +122,8 @@ class WorkspaceFS:
         with os_errors(f"open {located.path}"), self.folder(folder_path) as folder:
             return folder.file(name)
 
-    def read_bytes(self, typed: PathLike, *, limit: str = "file_bytes") -> bytes:
-        with self.open(typed) as file:
+    def read_bytes(self, path: PathLike, *, limit: str = "file_bytes") -> bytes:
+        with self.open(path) as file:
             what = f"The size of {file.path}"
             self.limits.check(limit, file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
             return file.read()

@@ -81,12 +81,12 @@ class Jobs:
             self.cancel(job_id)
             raise
 
-    def get(self, job_id: str, *, by: Principal = OWNER, most: int | None = None) -> Job:
-        """The job as it is now, with up to `most` bytes from each end of each stream."""
+    def get(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
+        """The job as it is now, with up to `max_bytes` bytes from each end of each stream."""
         job = self._current(job_id, by)
         with os_errors("read the job's output"):
-            most = most or self._limits.spool_bytes
-            out, err = (Spool(self._folder / job_id, name).ends(most) for name in STREAMS)
+            max_bytes = max_bytes or self._limits.spool_bytes
+            out, err = (Spool(self._folder / job_id, name).ends(max_bytes) for name in STREAMS)
         return attrs.evolve(
             job,
             stdout=readable(out, is_over=job.status.is_final),
@@ -109,7 +109,7 @@ class Jobs:
         *,
         raw: bool = False,
         by: Principal = OWNER,
-        most: int | None = None,
+        max_bytes: int | None = None,
     ) -> Output:
         """A stream from `offset` on. With `raw` it keeps its colour codes and redrawn lines."""
         if stream not in STREAMS or offset < 0:
@@ -117,8 +117,11 @@ class Jobs:
             raise JujuError(ErrorCode.INVALID_INPUT, message)
         is_over = self._current(job_id, by).status.is_final
         with os_errors("read the job's output"):
-            spool, most = Spool(self._folder / job_id, stream), most or self._limits.spool_bytes
-            return output_from(spool, offset, most, is_over=is_over, raw=raw)
+            spool, max_bytes = (
+                Spool(self._folder / job_id, stream),
+                max_bytes or self._limits.spool_bytes,
+            )
+            return output_from(spool, offset, max_bytes, is_over=is_over, raw=raw)
 
     def wait(
         self,
@@ -127,7 +130,7 @@ class Jobs:
         *,
         until: str | None = None,
         by: Principal = OWNER,
-        most: int | None = None,
+        max_bytes: int | None = None,
     ) -> Job:
         """The job once it has ended or has printed `until`, or as it is after `wait_ms`."""
         deadline = float("inf") if wait_ms is None else time.monotonic() + wait_ms / 1000
@@ -137,7 +140,7 @@ class Jobs:
             found = watch.has_come() if watch else None
             left, own = deadline - time.monotonic(), self._queue.get(job_id)
             if is_over or found or left <= 0 or (self._queue.is_closed and not own):
-                return attrs.evolve(self.get(job_id, by=by, most=most), found=found)
+                return attrs.evolve(self.get(job_id, by=by, max_bytes=max_bytes), found=found)
             if own:
                 own.ended.wait(min(left, _POLL_SECONDS if watch else 60))
             else:
@@ -149,14 +152,14 @@ class Jobs:
         with os_errors("pass on the input"):
             feed.send(data, close=close)
 
-    def cancel(self, job_id: str, *, by: Principal = OWNER, most: int | None = None) -> Job:
+    def cancel(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
         """End a job and its children, whichever process runs it."""
         if not self._current(job_id, by).status.is_final:
             if own := self._queue.get(job_id):
                 own.cancel()
             else:
                 self._records.request_cancel(job_id)
-        return self.wait(job_id, _CANCEL_WAIT_MS, by=by, most=most)
+        return self.wait(job_id, _CANCEL_WAIT_MS, by=by, max_bytes=max_bytes)
 
     # For tools and JUJU's own work, which put an approval between preparing and launching.
 

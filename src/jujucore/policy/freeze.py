@@ -12,7 +12,7 @@ from pathlib import Path
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
-from jujucore.policy.repository_locks import lock_name, wait_for_lock
+from jujucore.policy.repository_locks import lock_name
 from jujucore.store import locks
 
 
@@ -50,10 +50,10 @@ class Freeze:
         path = self._path(".freeze")
         deadline = time.monotonic() + self._fs.limits.lock_wait_ms / 1000
         # `is_held` takes the lock for an instant, and only that is worth waiting for.
-        if (lock := wait_for_lock(path, deadline, lambda: locks.is_taken(path))) is None:
+        if (lock := locks.wait_for_lock(path, deadline, lambda: locks.is_taken(path))) is None:
             raise _frozen()
         try:
-            if (drained := wait_for_lock(path.with_suffix(".work"), deadline)) is None:
+            if (drained := locks.wait_for_lock(path.with_suffix(".work"), deadline)) is None:
                 raise JujuError(ErrorCode.BUSY, "A change is still being written.")
             locks.release(drained)
             yield

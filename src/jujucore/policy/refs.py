@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.policy.repository_locks import lock_name, wait_for_lock
+from jujucore.policy.repository_locks import lock_name
 from jujucore.store import locks
 
 
@@ -17,7 +17,7 @@ def refs_locked(
     """Around a commit, or the making or removal of a worktree, in the repository at `place`."""
     with os_errors("find the repository"):
         path = state_folder / "locks" / f"{lock_name(place)}.refs"
-    if (lock := wait_for_lock(path, time.monotonic() + wait_ms / 1000, gives_up)) is None:
+    if (lock := locks.wait_for_lock(path, time.monotonic() + wait_ms / 1000, gives_up)) is None:
         raise JujuError(ErrorCode.BUSY, "Another commit or worktree is being made here.")
     try:
         yield

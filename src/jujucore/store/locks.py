@@ -4,7 +4,7 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -81,13 +81,22 @@ def release(descriptor: int) -> None:
     os.close(descriptor)
 
 
-def _take(path: Path, deadline: float) -> int:
+def wait_for_lock(
+    path: Path, deadline: float, gives_up: Callable[[], bool] = lambda: False
+) -> int | None:
+    """As `try_lock`, but it keeps trying."""
     pause = 0.0005
     while (descriptor := try_lock(path)) is None:
-        if time.monotonic() >= deadline:
-            raise _busy()
+        if gives_up() or time.monotonic() >= deadline:
+            return None
         time.sleep(pause)
         pause = min(pause * 1.2, 0.005)
+    return descriptor
+
+
+def _take(path: Path, deadline: float) -> int:
+    if (descriptor := wait_for_lock(path, deadline)) is None:
+        raise _busy()
     return descriptor
 
 

@@ -37,7 +37,7 @@ def fitted_jobs(call: Call, jobs: Sequence[Job]) -> tuple[Job, ...]:
 def _fitted(call: Call, known: Job, room: int) -> Job:
     most = max(room * _READ_FACTOR, _LEAST_BYTES)
     while True:
-        job = call.ws.jobs.get(known.job_id, by=call.principal, most=most)
+        job = call.ws.jobs.get(known.job_id, by=call.principal, max_bytes=most)
         if (size := size_of(job)) <= room or most <= _LEAST_BYTES:
             return attrs.evolve(job, found=known.found)
         most = max(min(most, size // 2) * room // size * 19 // 20, _LEAST_BYTES)

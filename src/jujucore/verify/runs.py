@@ -79,7 +79,7 @@ class Runs:
         except BaseException:
             for job_id in job_ids:
                 with suppress(JujuError):
-                    self._jobs.cancel(job_id, most=1)
+                    self._jobs.cancel(job_id, max_bytes=1)
             scratch.remove()
             raise
         # A run is judged as it ends, before later changes and reports can be taken for its own.
@@ -97,7 +97,7 @@ class Runs:
         deadline = time.monotonic() + (wait_ms or 0) / 1000
         for job_id in _job_ids_of(record):
             left = None if wait_ms is None else int((deadline - time.monotonic()) * 1000)
-            if not self._jobs.wait(job_id, left, most=1).status.is_final:
+            if not self._jobs.wait(job_id, left, max_bytes=1).status.is_final:
                 return record
         with self._settling:
             self._held.pop(record.verification_id, ExitStack()).close()
@@ -115,7 +115,7 @@ class Runs:
 
     def cancel(self, record: Record, by: Principal) -> None:
         for job_id in () if record.is_settled else _job_ids_of(record):
-            self._jobs.cancel(job_id, by=by, most=1)
+            self._jobs.cancel(job_id, by=by, max_bytes=1)
 
     def checked(self, record: Record) -> tuple[Record, bool]:
         """With any change that has come since; and whether the scan for one was whole."""

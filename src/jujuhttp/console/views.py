@@ -101,5 +101,5 @@ class Views:
         return [row | {"clientName": names[row["principal"]]} for row in rows]
 
     def _job(self, ws: Workspace, job_id: str) -> dict[str, Any]:
-        job = ws.jobs.get(job_id, most=_OUTPUT_BYTES)
+        job = ws.jobs.get(job_id, max_bytes=_OUTPUT_BYTES)
         return {**to_wire(job), "warnings": job.warnings}

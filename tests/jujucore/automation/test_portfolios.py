@@ -392,15 +392,15 @@ def test_the_command_line_shows_progress_and_the_outcome(world, project):
     project.write(
         {"p.json": json.dumps({"name": "n\x1b[2J", "onFailure": "rollback", "steps": steps})}
     )
-    done = project.cli("portfolio", "run", "p.json")
+    done = project.juju("portfolio", "run", "p.json")
     assert done.returncode == 1, done.stderr
     assert all(
         part in done.stdout for part in ("succeeded x", "failed    t", "undone    x", "rolled_back")
     )
     assert "\x1b" not in done.stdout
-    (listed,) = json.loads(project.cli("portfolio", "list", "--json").stdout)
+    (listed,) = json.loads(project.juju("portfolio", "list", "--json").stdout)
     assert (listed["status"], world.texts()[0]) == ("rolled_back", "old")
-    shown = project.cli("portfolio", "show", listed["portfolioId"])
+    shown = project.juju("portfolio", "show", listed["portfolioId"])
     assert ("rolled_back" in shown.stdout, shown.stderr) == (True, "")
 
 

@@ -382,7 +382,7 @@ def test_from_the_command_line_through_a_kill_and_a_stop(project):
     project.git_init({**FILES, "go.sh": "echo ran >> log; sleep 60"})
     bench = Bench(project)
     options = ["--task", "make:go", "--on-commit", "--backoff", "0", "--approve", "--json"]
-    made = json.loads(project.cli("schedule", "add", "Job", *options).stdout)["scheduleId"]
+    made = json.loads(project.juju("schedule", "add", "Job", *options).stdout)["scheduleId"]
     bench.schedules.enable(made)
     ways = [("schedule", "run"), ("start", "--port", "0", "--console-port", "0")]
     for number, way in enumerate(ways, 1):
@@ -394,4 +394,4 @@ def test_from_the_command_line_through_a_kill_and_a_stop(project):
                 process.kill() if number == 1 else process.terminate()
         assert bench.step() == ["uncertain"] * (number == 1)
     assert [run.status for run in bench.schedules.runs(made)] == ["cancelled", "uncertain"]
-    assert "It is not repeated." in project.cli("schedule", "show", made).stdout
+    assert "It is not repeated." in project.juju("schedule", "show", made).stdout

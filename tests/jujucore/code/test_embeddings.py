@@ -31,15 +31,15 @@ def test_it_is_unlisted_until_it_is_set_up(project, tools, model):
 
     project.write(FILES)
     project.configure("# Mine.\r\nprofile = 'review'\r\n\r\n[limits]\r\nreadPaths = 9\r\n")
-    assert project.cli("setup", "semantic", "--model", str(project.root)).returncode == 1
-    assert project.cli("setup", "semantic", "--model", str(model)).returncode == 0
+    assert project.juju("setup", "semantic", "--model", str(project.root)).returncode == 1
+    assert project.juju("setup", "semantic", "--model", str(model)).returncode == 0
     assert (
         (project.state / "config.toml")
         .read_bytes()
         .startswith(b"# Mine.\r\nprofile = 'review'\r\n")
     )
-    assert "3 of 3" in project.cli("call", "index_embeddings").stdout
-    assert project.cli("call", "semantic_search", "--query", "price with VAT").stdout.startswith(
+    assert "3 of 3" in project.juju("call", "index_embeddings").stdout
+    assert project.juju("call", "semantic_search", "--query", "price with VAT").stdout.startswith(
         "b.go:1"
     )
 

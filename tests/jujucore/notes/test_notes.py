@@ -158,4 +158,4 @@ def test_the_command_line_prints_notes_as_inert_text(project, ws):
         "handoff_read": "owner\n    one\n    two\\x1b[2J\n  next: three\n",
         "memory_read --name a": "\n    one\n    two\\x1b[2J\n",
     }.items():
-        assert project.cli("call", *call.split()).stdout.endswith(ending)
+        assert project.juju("call", *call.split()).stdout.endswith(ending)

@@ -62,7 +62,9 @@ def release(work: Work, step: Step, *places: Workspace) -> None:
 def _awaited(work: Work, ws: Workspace, verification_id: str) -> Verification:
     def ended(wait_ms: int) -> Verification | None:
         # Asking for the verdict scans the tree, which is too much for every poll.
-        if not all(ws.jobs.wait(job_id, wait_ms, most=1).status.is_final for job_id in job_ids):
+        if not all(
+            ws.jobs.wait(job_id, wait_ms, max_bytes=1).status.is_final for job_id in job_ids
+        ):
             return None
         return ws.verify.wait(verification_id)
 

@@ -42,10 +42,10 @@ def look_into(work: Work, state: StepState, ws: Workspace) -> None:
 
 def _see_out(work: Work, step_id: str, ws: Workspace, job_id: str, *, was_cut_off: bool) -> None:
     def ended(wait_ms: int) -> Job | None:
-        job = ws.jobs.wait(job_id, wait_ms, most=endings.OUTPUT_BYTES)
+        job = ws.jobs.wait(job_id, wait_ms, max_bytes=endings.OUTPUT_BYTES)
         return job if job.status.is_final else None
 
-    job = work.follow(ended, lambda: ws.jobs.cancel(job_id, most=1))
+    job = work.follow(ended, lambda: ws.jobs.cancel(job_id, max_bytes=1))
     is_cancelled = job.status is JobStatus.CANCELLED
     fields: dict[str, Any] = {"begun": None, "evidence": job_id, "notes": job.warnings}
     if job.succeeded:

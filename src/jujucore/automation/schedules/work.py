@@ -85,14 +85,14 @@ def stop(ws: Workspace, run: Run) -> None:
     if run.verification_id:
         ws.verify.cancel(run.verification_id)
     elif run.job_id:
-        ws.jobs.cancel(run.job_id, most=1)
+        ws.jobs.cancel(run.job_id, max_bytes=1)
 
 
 def ending(ws: Workspace, run: Run) -> Ending | None:
     """None while it runs."""
     if run.verification_id:
         return _of_verification(ws, run.verification_id)
-    job = ws.jobs.get(run.job_id, most=endings.OUTPUT_BYTES) if run.job_id else None
+    job = ws.jobs.get(run.job_id, max_bytes=endings.OUTPUT_BYTES) if run.job_id else None
     if job is None or job.status is JobStatus.INTERRUPTED_ON_RESTART:
         return uncertain()
     return _of_job(ws, job) if job.status.is_final else None

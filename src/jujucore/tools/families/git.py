@@ -120,7 +120,9 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
 
     def commit(done: Callable[[Committed], object]) -> None:
         (job_id,) = jobs.launch([prepared.command], by=call.principal)
-        committed = git.committed(prepared, jobs.wait(job_id, LONGEST_WAIT_MS - 5000, most=8000))
+        committed = git.committed(
+            prepared, jobs.wait(job_id, LONGEST_WAIT_MS - 5000, max_bytes=8000)
+        )
         listed = fill_page(call, enumerate(committed.paths))
         call.truncated, call.continue_at = len(listed) < len(committed.paths), None
         done(attrs.evolve(committed, paths=listed))

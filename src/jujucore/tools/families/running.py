@@ -125,7 +125,7 @@ def job_input(call: Call, args: JobInput) -> Prepared[Job]:
 
     def commit(done: Callable[[Job], object]) -> None:
         jobs.send(args.job_id, args.text, close=args.close, by=by)
-        done(fitted_jobs(call, [jobs.get(args.job_id, by=by, most=1)])[0])
+        done(fitted_jobs(call, [jobs.get(args.job_id, by=by, max_bytes=1)])[0])
 
     heading = f"Type into {entry.job_id}, {entry.command!r} (sandbox: {entry.sandbox}):"
     return Prepared(digest_of(args.job_id), lambda: f"{heading}\n{args.text}\n", commit)
@@ -142,7 +142,7 @@ def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
     job_id = call.ws.jobs.entry(args.job_id, by=call.principal).job_id
 
     def commit(done: Callable[[Job], object]) -> None:
-        done(fitted_jobs(call, [call.ws.jobs.cancel(job_id, by=call.principal, most=1)])[0])
+        done(fitted_jobs(call, [call.ws.jobs.cancel(job_id, by=call.principal, max_bytes=1)])[0])
 
     return Prepared(digest_of(job_id), lambda: f"Cancel {job_id}\n", commit)
 
@@ -165,7 +165,7 @@ def _prepared(
         def commit(done: Callable[[R], object]) -> None:
             deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
             waited = [
-                jobs.wait(job_id, int((deadline - time.monotonic()) * 1000), most=1)
+                jobs.wait(job_id, int((deadline - time.monotonic()) * 1000), max_bytes=1)
                 for job_id in jobs.launch(commands, in_turn=in_turn, by=call.principal)
             ]
             call.warnings += notes

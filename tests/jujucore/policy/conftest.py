@@ -1,1 +1,0 @@
-from tests.forked import project  # noqa: F401
