@@ -32,7 +32,7 @@ MEMBERS = {
     "ws.notes.memory": "write read list search rename archive restore delete",
     "ws.policy": "trust set_trust pending approval approve deny standing drop audit",
     "ws.installation.access.grants": "add all revoke",
-    "ws.fs": "root read_bytes close",
+    "ws.fs": "root locate open read_bytes close",
     "ws.media": "read_image probe frame contact_sheet audio subtitles ocr",
     "ws.web": "fetch",
     "ws.browser": "open observe act end",

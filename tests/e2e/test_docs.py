@@ -1,16 +1,26 @@
 """The manual is true: its examples run, and its reference is current."""
 
 import re
-import runpy
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import REPOSITORY
+from docs import generate
+from tests.manual import SHOP, Reader, blocks
+from tests.support import REPOSITORY, needs
+from tests.web import listening
 
 DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
+PLAIN = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("architecture", "clients", "code", "impact", "library")),
+    *(f"docs/{name}.md" for name in ("notes", "schedules", "tools", "troubleshooting")),
+    *("docs/verification.md", "docs/reference/settings.md"),
+]
+#: The desktop's page is followed among its own tests, which have a screen.
+NEED_MORE = ["desktop", "media", "portfolios", "web", "workspaces"]
 
 
 @pytest.mark.parametrize("example", sorted((DOCS / "examples").glob("*.py")), ids=lambda p: p.name)
@@ -19,22 +29,62 @@ def test_an_example_runs(example, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/notes.md"])
-def test_a_pages_python_runs(project, page):
-    project.write({"app.py": "x = 1  # TODO\n"})
-    blocks = re.findall(r"```python\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
-    assert blocks
-    for block in blocks:
-        subprocess.run([sys.executable, "-c", block], cwd=project.root, check=True)
+def test_every_pages_examples_are_followed_by_a_test():
+    with_examples = {page.relative_to(REPOSITORY).as_posix() for page in PAGES if blocks(page)}
+    assert with_examples == {*PLAIN, *(f"docs/{name}.md" for name in NEED_MORE)}
+
+
+@pytest.fixture
+def shop(project):
+    project.git_init(SHOP)
+    return project
+
+
+@pytest.mark.parametrize("page", PLAIN)
+def test_a_pages_examples_run(shop, page):
+    Reader(shop, replacing={"/path/to/project": str(shop.root)}).follow(page)
+
+
+def test_the_examples_with_several_projects_run(shop):
+    for name in ("library", "docs", "prices", "shop"):
+        shop.git_init(SHOP, cwd=f"../{name}")
+    (shop.base / "prices.diff").write_text(
+        "--- /dev/null\n+++ b/rebate.py\n@@ -0,0 +1 @@\n+x = 1\n"
+    )
+    added = shop.juju("auth", "add-client", "--name=A", "--redirect-uri=https://example.com/cb")
+
+    Reader(shop, added.stdout).follow("docs/workspaces.md")
+    Reader(shop).follow("docs/portfolios.md")
+
+    assert (shop.base / "prices/rebate.py").read_text() == "x = 1\n"
+
+
+def test_the_media_examples_run(shop):
+    for name, source in {"demo.mp4": "d=1:r=12", "shot.png": "d=1:r=1:s=900x700"}.items():
+        argv = [needs("ffmpeg"), "-v", "error", "-f", "lavfi", "-i", f"testsrc={source}", name]
+        subprocess.run(argv, cwd=shop.root, check=True)
+    shop.configure('features = ["media"]')
+    Reader(shop).follow("docs/media.md")
+    assert {"sheet.png", "corner.png"} <= shop.files().keys()
+
+
+def test_the_web_examples_run(shop, capsys):
+    needs("chromium")
+    page = (200, [("Content-Type", "text/html")], b"<h1>Shop</h1><button>Buy</button>")
+    with listening(lambda _: page) as server:
+        shop.configure(f'webOrigins = ["{server.url}"]')
+        ours = dict.fromkeys(["https://example.com", "http://localhost:5173"], server.url)
+        Reader(shop, replacing=ours).follow("docs/web.md")
+    assert "# Shop" in capsys.readouterr().out
 
 
 def test_the_reference_is_current():
-    generated = runpy.run_path(str(DOCS / "generate.py"))["pages"]()
+    generated = generate.pages()
     on_disk = {path.name: path.read_text() for path in (DOCS / "reference").iterdir()}
     assert on_disk == generated, "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    targets = re.findall(r'(?:\]\(|src=")(?!http|#)([^)#"]+)', page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -141,3 +141,14 @@ def check_the_extras(user, juju, python):
     user.env["PATH"] += f":{user.home}/venv/bin"
     user.run("sh", "-c", mend)
     assert "extra `media`" not in user.run(juju, "doctor", status=1)
+
+
+def test_make_run_needs_nothing_else_in_a_fresh_clone(user):
+    clone = user.home / "juju"
+    subprocess.run([needs("git"), "clone", "-q", "--no-local", REPOSITORY, clone], check=True)
+    user.take()
+    variables = [f"ROOT={user.project}", f"PYTHON={PYTHONS[0]}", "ARGS=--port 0 --console-port 0"]
+    with user.start(needs("make"), "-C", clone, "run", *variables) as make:
+        assert any("Console" in line for line in make.stdout)
+        assert str(user.project) in user.run(clone / ".venv/bin/juju", "stop")
+    assert make.returncode == 0

@@ -158,7 +158,7 @@ def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **option
         terminal.print_json(envelope.to_dict())
     elif arguments.get("filesOnly") is True:
         found = [match["path"] for match in envelope.data["matches"]]
-        _print(attrs.evolve(envelope, data={"paths": found}))
+        _print(attrs.evolve(envelope, data={"paths": found}), "glob_files")
     else:
         _print(envelope, tool.name)
     if tool.gateway is Gateway.VERIFY and arguments.get("mode") in (None, "run"):
@@ -262,7 +262,7 @@ def _read_json(source: str) -> dict[str, Any]:
     return arguments
 
 
-def _print(envelope: Envelope, tool: str = "") -> None:
+def _print(envelope: Envelope, tool: str) -> None:
     show("".join(f"{line}\n" for line in render.result(envelope.data, tool)), end="")
     for warning in envelope.warnings:
         terminal.warn(warning)

@@ -92,9 +92,9 @@ class WorkspaceFS:
                     return PurePosixPath(typed).relative_to(root).as_posix()
         return typed
 
-    def locate(self, typed: PathLike, *, write: bool = False) -> Located:
+    def locate(self, path: PathLike, *, write: bool = False) -> Located:
         """Apply the whole path policy. The path need not exist."""
-        path, rules = paths.normalize(typed, self.limits), self.rules
+        path, rules = paths.normalize(path, self.limits), self.rules
         rules.check(path, write=write)
         real, stat, blocker = self._trace(path, twin_ok=True)
         if real != path:
@@ -112,8 +112,8 @@ class WorkspaceFS:
             raise self.not_found(located.path)
         return located
 
-    def open(self, typed: PathLike) -> OpenFile:
-        return self.open_located(self.existing(typed))
+    def open(self, path: PathLike) -> OpenFile:
+        return self.open_located(self.existing(path))
 
     def open_located(self, located: Located) -> OpenFile:
         if located.is_folder:

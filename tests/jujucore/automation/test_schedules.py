@@ -10,7 +10,7 @@ from jujucore import Host, Profile, Toolbox
 from jujucore.automation.runner import Part, Runner
 from jujucore.automation.schedules import Schedules, ScheduleSpec
 from jujucore.policy import OWNER, Principal, Scope
-from tests.support import JUJU, REPOSITORY, Tools, eventually, needs, refused
+from tests.support import JUJU, Tools, eventually, needs, refused
 
 HOUR_MS = 3_600_000
 MAKEFILE = "go:\n\t@sh go.sh\n"
@@ -92,15 +92,6 @@ def test_nothing_runs_before_approval_and_enabling_even_when_trusted(bench):
     ]
     bench.ws.policy.drop(approval.approval_id)
     assert (bench.step(60), bench.schedules.get(made["scheduleId"]).status) == ([], "lapsed")
-
-
-def test_the_manuals_script_runs(project, monkeypatch):
-    project.write({"Makefile": "test:\n"})
-    monkeypatch.chdir(project.root)
-    page = (REPOSITORY / "docs/schedules.md").read_text()
-    exec(page.partition("```python\n")[2].partition("```")[0], {})
-    with Host(project.open()) as host:
-        assert [each.status for each in host.schedules.list()] == ["enabled"]
 
 
 def test_an_unanswered_proposal_lapses_and_is_swept(bench, clock):

@@ -21,6 +21,7 @@ from jujucore import Toolbox
 from jujucore.desktop import Gesture, Hold, Kind
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.schemas import output_schema
+from tests.manual import Reader
 from tests.support import JUJU, Tools, eventually, refused
 
 pytestmark = pytest.mark.xdist_group("screen")
@@ -303,3 +304,8 @@ def test_what_is_large_or_hangs_ends_within_its_limit(project, hands, screen, mo
         project.open(limits={"desktop_ms": 50}).desktop.capture()
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={project.base}/none")
     assert "accessibility bus" in hands.error("desktop_accessibility").message
+
+
+def test_the_manuals_examples_run(project, screen):
+    Reader(project).follow("docs/desktop.md")
+    assert project.open().desktop.status().consent == "off"

@@ -1,11 +1,10 @@
 """The code tools' results for people, with places as editors can follow them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Final, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final
 
+from jujucli.render.plain import ByTool, Data
 from jujucli.terminal import text, word
-
-Data: TypeAlias = Mapping[str, Any]
 
 
 def place(item: Data) -> str:
@@ -35,7 +34,7 @@ def _impact(data: Data) -> Iterator[str]:
     yield from (f"Limitation: {word(each)}" for each in data["limitations"])
 
 
-BY_TOOL: Final[Mapping[str, Callable[[Data], Iterable[str]]]] = {
+BY_TOOL: Final[ByTool] = {
     "symbols": _listing("symbols", "kind", "qualifiedName"),
     "read_symbol": lambda data: map(text, data["content"].removesuffix("\n").split("\n")),
     "definition": _listing("locations", "text"),
