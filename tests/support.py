@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from jujucli import render
 from jujucore import Installation, JujuError, Limits, Settings, Workspace, WorkspaceFS
 
 REPOSITORY = Path(__file__).parent.parent
@@ -161,7 +162,11 @@ class Tools:
         self.toolbox = toolbox
 
     def call(self, name, /, **arguments):
-        return self.toolbox.call(name, arguments)
+        envelope = self.toolbox.call(name, arguments)
+        if envelope.ok:
+            # Whatever a tool gives, `juju call` can print.
+            list(render.result(envelope.data, name))
+        return envelope
 
     def ok(self, name, /, **arguments):
         envelope = self.call(name, **arguments)

@@ -5,7 +5,7 @@ from typing import Final
 
 from jujucli.render import changes, code, files, git, notes, running, verifying
 from jujucli.render.changes import changed, changesets, events
-from jujucli.render.plain import Data, diff, outline, table
+from jujucli.render.plain import ByTool, Data, diff, outline, table
 from jujucli.render.running import job_table, jobs
 from jujucli.render.verifying import release, verification
 
@@ -23,7 +23,7 @@ __all__ = [
     "verification",
 ]
 
-_BY_TOOL: Final = {
+_BY_TOOL: Final[ByTool] = {
     tool: render
     for module in (changes, code, files, git, notes, running, verifying)
     for tool, render in module.BY_TOOL.items()

@@ -4,6 +4,7 @@ import re
 import jsonschema
 import pytest
 
+from jujucli import render
 from jujucore import Host, Surface, Toolbox
 from jujucore.shapes import compact_json
 from jujucore.tools.catalog import CATALOG
@@ -68,7 +69,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     listed, called = {tool["name"]: tool for tool in toolbox.list()}, set()
 
     def call(name, /, **arguments):
-        called.add(name)
+        called.add(tool := name)
         if surface is Surface.COMPACT and (gateway := CATALOG[name].gateway):
             name, arguments = gateway, {"action": name, "args": arguments}
         envelope = toolbox.call(name, arguments)
@@ -79,6 +80,8 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
                 jsonschema.validate(
                     json.loads(json.dumps(each.to_dict())), entry.get("outputSchema", {})
                 )
+        if envelope.ok:
+            list(render.result(envelope.data, tool))
         return envelope.data if envelope.ok else envelope.error.detail
 
     for name in ("project_overview", "read_instructions", "environment_info", "list_files"):
