@@ -123,11 +123,11 @@ def tag_of(cls: type) -> str | None:
 
 
 def is_list(kind: Any) -> bool:
-    return _origin(kind) is tuple
+    return get_origin(kind) is tuple
 
 
 def is_mapping(kind: Any) -> bool:
-    return _origin(kind) is Mapping
+    return get_origin(kind) is Mapping
 
 
 def is_enum(kind: Any) -> bool:
@@ -159,12 +159,8 @@ def compact_json(value: object) -> str:
     return well_formed(_COMPACT.encode(value))
 
 
-def _origin(kind: Any) -> object:
-    return get_origin(kind)
-
-
 def _is_union(kind: Any) -> bool:
-    return _origin(kind) in (Union, UnionType)
+    return get_origin(kind) in (Union, UnionType)
 
 
 def _annotations(kind: Any) -> tuple[Any, ...]:
@@ -323,8 +319,10 @@ def _choice(value: Any, choices: Iterable[str]) -> str:
     names = list(choices)
     if isinstance(value, str) and value in names:
         return value
-    hint = did_you_mean(near_names(value, names, 1)) if isinstance(value, str) else ""
-    raise Mismatch(f"must be one of {', '.join(names)}.{hint}")
+    if not isinstance(value, str):
+        raise Mismatch(f"must be one of {', '.join(names)}.")
+    hint = did_you_mean(near_names(value, names, 1))
+    raise Mismatch(f"must be one of {', '.join(names)}, not {clipped(value)!a}.{hint}")
 
 
 def _bounded(value: Any, field: Field) -> Any:

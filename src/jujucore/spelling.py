@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -20,6 +20,12 @@ def near_names(typed: str, known: Iterable[str], most: int = 3) -> list[str]:
             name for name in by_letters if len(name) > 2 and (wanted in name or name in wanted)
         ]
     return [name for letters in close for name in by_letters[letters]][:most]
+
+
+def miswritten(name: str, present: Collection[str]) -> str | None:
+    """If `name` is missing, the one that stands in its place: in another case, or padded."""
+    twins = (each for each in present if each.strip().casefold() == name.casefold())
+    return None if name in present else next(twins, None)
 
 
 def did_you_mean(names: Sequence[str]) -> str:

@@ -35,7 +35,7 @@ class Sample:
         ({"name": "a", "steps": [{"op": "delete"}]}, "`steps[0].path` is required."),
         (
             {"name": "a", "steps": [{"op": "delet"}]},
-            "`steps[0].op` must be one of create, delete. Did you mean delete?",
+            "`steps[0].op` must be one of create, delete, not 'delet'. Did you mean delete?",
         ),
     ],
 )

@@ -6,9 +6,10 @@ from typing import Annotated, Final
 
 import attrs
 
-from jujucore.config import Profile
-from jujucore.config.documents import parse_toml
+from jujucore.config import Profile, stricter
+from jujucore.config.documents import parse_toml, read_named
 from jujucore.shapes import Mismatch, from_wire
+from jujucore.spelling import miswritten
 
 PRINCIPALS_FILE: Final = "principals.toml"
 
@@ -25,7 +26,10 @@ class ProfileCaps:
 
     def of(self, principal: str) -> Profile | None:
         caps, _ = self._read()
-        return caps.principals.get(principal, caps.default)
+        if principal in caps.principals or not (twin := miswritten(principal, caps.principals)):
+            return caps.principals.get(principal, caps.default)
+        # It may be a slip of the owner's, or another client's id, so it can only narrow.
+        return stricter(caps.principals[twin], caps.default)
 
     @property
     def problem(self) -> str | None:
@@ -33,7 +37,7 @@ class ProfileCaps:
 
     def _read(self) -> tuple[Caps, str | None]:
         try:
-            return from_wire(parse_toml(self._path.read_bytes()), Caps), None
+            return from_wire(parse_toml(read_named(self._path)), Caps), None
         except (OSError, ValueError, Mismatch) as error:
             if isinstance(error, FileNotFoundError) and not self._path.is_symlink():
                 return Caps(), None

@@ -2,15 +2,34 @@
 
 import codecs
 import json
+import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
-from jujucore.spelling import clipped
+from jujucore.spelling import clipped, miswritten
 
 T = TypeVar("T")
+
+
+def read_named(path: Path) -> bytes:
+    """Raises `ValueError` if it is there under a miswritten name, and so would pass for absent."""
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        if twin := miswritten(path.name, os.listdir(path.parent)):
+            raise ValueError(f"it is saved as {twin!a}; rename it") from None
+        raise
+
+
+def check_keys(table: Mapping[str, Any], *keys: str) -> None:
+    """For another program's file, where unknown keys are no fault. Raises `ValueError`."""
+    for key in keys:
+        if twin := miswritten(key, table):
+            raise ValueError(f"the key {twin!a} must be written {key!a}")
 
 
 def parse_toml(raw: bytes) -> dict[str, Any]:
@@ -30,6 +49,8 @@ def _parsed(raw: bytes, parse: Callable[[str], T]) -> T:
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     except ValueError as error:
+        if "\0" in text:
+            raise ValueError("it holds NULs, as wide encodings do; save it as UTF-8") from None
         # Escaped, the line gives away a no-break space or a curly quote.
         number = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")[int(number[1]) - 1 :] if number else []

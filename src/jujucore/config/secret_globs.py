@@ -8,6 +8,7 @@ from jujucore.errors import ErrorCode, JujuError
 
 _FAULTS: Final = {
     r"^[./\s]*$": "it names no file",
+    r"^\s|\s$": "it begins or ends with a space",
     r"^[~!]|(?:^|/)\.\.(?:/|$)": "it must lie inside the workspace, and not be negated",
     r"\\(?![][*?{}])": "folders are parted by /",
     r"(?<!\\)\[[^]]*$|(?<!\\)\{[^}]*$": "a bracket is not closed",

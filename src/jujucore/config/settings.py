@@ -7,7 +7,7 @@ from typing import Annotated, Any, Final
 
 import attrs
 
-from jujucore.config.documents import parse_toml
+from jujucore.config.documents import parse_toml, read_named
 from jujucore.config.limits import Limits
 from jujucore.config.modes import Feature, Profile, RecoveryMode, SandboxMode, Surface
 from jujucore.config.secret_globs import check_secret_globs
@@ -20,10 +20,9 @@ SETTINGS_FILE: Final = "config.toml"
 def _places(default: tuple[()] | None = ()) -> Any:
     def check(_: object, field: "attrs.Attribute[Any]", places: Any) -> None:
         for place in [places] if isinstance(places, str) else places or ():
-            if not place.startswith(("/", "~/")) or "\0" in place:
-                problem = (
-                    f"`{camel_case(field.name)}` has {place!r}, which must begin with / or ~/."
-                )
+            if not place.startswith(("/", "~/")) or "\0" in place or place[-1].isspace():
+                rule = "must begin with / or ~/, and not end in a space"
+                problem = f"`{camel_case(field.name)}` has {place!r}, which {rule}."
                 raise JujuError(ErrorCode.CONFIG_INVALID, problem)
 
     return attrs.field(default=default, validator=check)
@@ -98,7 +97,7 @@ def load_settings(state_folder: Path) -> Settings:
     """The defaults if there is no file. A file that cannot be understood is never skipped."""
     path = state_folder / SETTINGS_FILE
     try:
-        return from_wire(parse_toml(path.read_bytes()), Settings)
+        return from_wire(parse_toml(read_named(path)), Settings)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not path.is_symlink():
             return Settings()

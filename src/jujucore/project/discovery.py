@@ -1,22 +1,24 @@
 """Finding the manifests and tasks of the root and of a monorepo's sub-projects."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
 import attrs
 
+from jujucore.config import HINTS_FILE
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.project.manifests import Manifest, Place, Task
 from jujucore.project.python_tests import PYTHON_PROJECT, python_tests
 from jujucore.project.recipes import READERS
-from jujucore.spelling import clipped, did_you_mean, near_names
+from jujucore.spelling import clipped, did_you_mean, miswritten, near_names
 
 _DEEPEST: Final = 4
 _MOST_SUB_PROJECTS: Final = 100
 _MARKS: Final = frozenset({*READERS, *PYTHON_PROJECT})
+_EXACTLY_NAMED: Final = (HINTS_FILE, "package.json", "pyproject.toml", "tsconfig.json")
 
 
 @attrs.define
@@ -26,13 +28,17 @@ class Discovered:
     warnings: list[str] = attrs.Factory(list)
 
 
-def discover(fs: WorkspaceFS, tree: Tree, files: Iterable[str]) -> Discovered:
+def discover(fs: WorkspaceFS, tree: Tree, files: Sequence[str]) -> Discovered:
     """The root's come first. `files` are the visible ones, and links."""
     holders = {paths.split(path)[0] for path in files if paths.split(path)[1] in _MARKS}
     shallow = (folder for folder in holders - {ROOT} if folder.count("/") < _DEEPEST)
     folders, found = sorted(shallow, key=lambda folder: (folder.count("/"), folder)), Discovered()
     for folder in [ROOT, *folders[:_MOST_SUB_PROJECTS]]:
         _read(Place(fs, tree, folder), found)
+    at_root = [path for path in files if "/" not in path]
+    for name in _EXACTLY_NAMED:
+        if twin := miswritten(name, at_root):
+            found.warnings.append(f"{twin!a} is not read, as its name is not {name}.")
     if len(folders) > _MOST_SUB_PROJECTS:
         found.warnings.append(
             f"Only {_MOST_SUB_PROJECTS} of {len(folders)} sub-projects were read."
@@ -61,7 +67,7 @@ def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
 
 
 def _read(place: Place, into: Discovered) -> None:
-    found: list[Manifest | Task] = []
+    found: list[Manifest | Task | str] = []
     if place.folder == ROOT:
         own = place.fs.narrowing.hints.tasks
         found += (place.task(f"project:{name}", command) for name, command in own.items())
@@ -76,5 +82,7 @@ def _read(place: Place, into: Discovered) -> None:
     for each in found:
         if isinstance(each, Manifest):
             into.manifests.append(each)
+        elif isinstance(each, str):
+            into.warnings.append(each)
         else:
             into.tasks.setdefault(each.task_id, each)

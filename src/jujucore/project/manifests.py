@@ -1,6 +1,5 @@
 """Manifests and tasks, and the folder that they are read from."""
 
-import codecs
 import os
 import posixpath
 import shlex
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Final
 
 import attrs
 
+from jujucore.config.documents import text_of
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Tree, WorkspaceFS, paths
 from jujucore.fs.globs import Glob
@@ -67,11 +67,12 @@ class Place:
         return self.fs.peek(self.path(name)) is not None
 
     def read(self, name: str) -> bytes:
-        """Nothing, if there is no such file that may be read."""
-        with suppress(JujuError, OSError):
-            path = self._target(self.path(name))
-            return (self.fs.read_optional(path) or b"").removeprefix(codecs.BOM_UTF8)
-        return b""
+        """As UTF-8, if a BOM names its encoding. Nothing, if no such file may be read."""
+        raw = b""
+        with suppress(JujuError, OSError, ValueError):
+            raw = self.fs.read_optional(self._target(self.path(name))) or b""
+            return text_of(raw).encode()
+        return raw
 
     def matching(self, pattern: str) -> list[str]:
         """The names that a pattern stands for. One without wildcards stands for itself."""

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, product
 from typing import Any, Final, TypeAlias
 
-from jujucore.config.documents import parse_json, parse_toml
+from jujucore.config.documents import check_keys, parse_json, parse_toml
+from jujucore.fs.paths import ROOT
 from jujucore.project import justfiles
 from jujucore.project.makefiles import makefile
 from jujucore.project.manifests import Manifest, Place, Task
 
-Found: TypeAlias = Iterator[Manifest | Task]
+#: A text is a warning.
+Found: TypeAlias = Iterator[Manifest | Task | str]
 
 _MAKEFILES: Final = ("GNUmakefile", "makefile", "Makefile")
 _TOX_SECTION: Final = re.compile(rb"^\[(?:testenv:|(?:tool\.tox\.)?env\.)([\w-]+)\]", re.MULTILINE)
@@ -19,6 +21,7 @@ _TOX_LIST: Final = re.compile(
     rb"^env_?list[ \t]*=[ \t]*(\[[^\]]*\]|[^\n]*(?:\n[ \t][^\n]*)*)", re.MULTILINE
 )
 _MOST_TOX_ENVIRONMENTS: Final = 100
+_INSTALLED: Final = ("node_modules", ".pnp.cjs")
 _LOCK_FILES: Final = {
     "pnpm-lock.yaml": "pnpm",
     "pnpm-workspace.yaml": "pnpm",
@@ -31,6 +34,8 @@ _LOCK_FILES: Final = {
 
 def _pyproject(place: Place, name: str, raw: bytes) -> Found:
     document = parse_toml(raw)
+    check_keys(document, "project", "tool")
+    check_keys(_table(document, "project"), "name", "version")
     yield place.manifest(name, _table(document, "project") or _table(document, "tool", "poetry"))
     if _table(document, "tool", "tox") and not (place.has("tox.ini") or place.has("tox.toml")):
         yield from _tox_tasks(place, raw)
@@ -69,8 +74,12 @@ def _package_json(place: Place, name: str, raw: bytes) -> Found:
     document = parse_json(raw)
     if not isinstance(document, dict):
         raise ValueError("it is not a JSON object")
+    check_keys(document, "name", "version", "scripts", "packageManager")
     yield place.manifest(name, document)
     manager, scripts = _package_manager(place), _table(document, "scripts")
+    needs_packages = _table(document, "dependencies") or _table(document, "devDependencies")
+    if place.folder == ROOT and scripts and needs_packages and not any(map(place.has, _INSTALLED)):
+        yield f"There is no node_modules, so the npm: tasks may need `{manager} install` first."
     for script in scripts:
         if isinstance(scripts[script], str) and script[:1] not in "-":
             steps = (step for step in (f"pre{script}", script, f"post{script}") if step in scripts)

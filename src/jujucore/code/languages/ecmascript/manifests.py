@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple
 import attrs
 
 from jujucore.code.languages.imports import Layout, folder_of, joined, strings, table
+from jujucore.config.documents import check_keys
 from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.globs import Glob
@@ -76,6 +77,8 @@ def _leaves(value: object) -> Iterator[str]:
 
 class Manifests:
     def __init__(self, layout: Layout) -> None:
+        #: Why each of the files that could not be understood was passed over.
+        self.problems: dict[str, str] = {}
         self._layout = layout
         self._json = cache(self._parsed)
         self._options = cache(self._with_references)
@@ -123,11 +126,16 @@ class Manifests:
         }
 
     def _parsed(self, path: str) -> Mapping[str, Any]:
-        text = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", self._layout.read(path)))
+        # A comment leaves its line ends, so that a fault's line is the file's.
+        text = _COMMENT.sub(lambda m: m[1] or "\n" * m[0].count("\n"), self._layout.read(path))
         try:
-            return table(json.loads(text))
-        except (ValueError, RecursionError):
+            fields = table(json.loads(_TRAILING_COMMA.sub(r"\1", text.rstrip()) or "{}"))
+            check_keys(fields, "compilerOptions", "extends", "references")
+            check_keys(table(fields, "compilerOptions"), "paths", *_FOLDERS)
+        except (ValueError, RecursionError) as error:
+            self.problems[path] = f"{path} could not be understood: {error}."
             return {}
+        return fields
 
     def _with_references(self, path: str) -> list[Options]:
         references = self._json(path).get("references")

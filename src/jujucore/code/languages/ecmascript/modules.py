@@ -72,7 +72,8 @@ class Modules(Resolver):
         return self._from_folder(folder_of(path), target.partition("?")[0])
 
     def caveat(self, path: str) -> str | None:
-        return self._unread
+        notes = [*self._manifests.problems.values()][:3]
+        return " ".join(filter(None, [*notes, self._unread])) or None
 
     @cached_property
     def _unread(self) -> str | None:
