@@ -17,6 +17,7 @@ PYTHON_PROJECT: Final = (*_MAY_NAME_PYTEST, *_PYTEST_SETTINGS)
 _PYTEST_SIGNS: Final = (*_PYTEST_SETTINGS, "conftest.py", "tests/conftest.py")
 _REQUIREMENTS: Final = ("requirements.txt", "requirements-dev.txt")
 _DEEPEST: Final = 4
+_FROM_SRC: Final = 'PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"'
 _TEST_FILE: Final = re.compile(r"test_.*\.py|.*_test\.py|tests\.py")
 _FOR_PYTEST: Final = re.compile(
     rb"^(?:[ \t]*(?:import|from) pytest\b|(?:async )?def test|class Test\w*(?:\((?:object)?\))?:)",
@@ -45,7 +46,11 @@ def python_tests(place: Place) -> Iterator[Task]:
 
 
 def _python(place: Place) -> str:
-    return "python" if virtual_environment(place.fs, place.folder) else "python3"
+    """With no environment to lead to src/, tests would import an installed copy, or nothing."""
+    if virtual_environment(place.fs, place.folder):
+        return "python"
+    has_src = not place.has("src/__init__.py") and place.matching("src/*/__init__.py")
+    return f"{_FROM_SRC} python3" if has_src else "python3"
 
 
 def _tests(place: Place) -> Mapping[str, bytes]:

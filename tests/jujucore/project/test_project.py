@@ -2,6 +2,9 @@ import codecs
 
 import pytest
 
+from jujucore import Toolbox
+from jujucore.config.settings import LanguageServer
+
 
 def commands(ws):
     return {task.task_id: task.command for task in ws.project.summary().tasks}
@@ -110,3 +113,25 @@ def test_the_environment_gives_names_and_no_values(tools, monkeypatch):
     data = tools.ok("environment_info")
     assert "LOGNAME" in data["variables"]
     assert "MARK" not in str(data)
+
+
+def test_tests_import_the_code_in_src_and_not_an_installed_copy(project, ws):
+    """`this` is in the standard library, and stands for a copy that is installed."""
+    case = CASE.replace("pass", "__import__('this').ours")
+    project.write({"src/this/__init__.py": "ours = 1", "tests/test_a.py": case})
+    assert ws.verify.run().status == "passed"
+    project.write({".venv/pyvenv.cfg": ""})
+    assert commands(ws) == {"python:unittest": "python -m unittest discover -s tests"}
+
+
+def test_the_overview_says_what_is_not_installed(project, tools):
+    manifest = '{"scripts": {"test": "tap"}, "devDependencies": {"tap": "1"}}'
+    project.write({"package.json": manifest, "yarn.lock": "", "a.js": ""})
+    server, packages = tools.call("project_overview").warnings
+    assert "`yarn install`" in packages
+    assert "`juju setup typescript`" in server
+    project.write({"node_modules/tap/a.js": ""})
+    registered = {"ts": LanguageServer(command=("/bin/true",), extensions=("ts",))}
+    assert (
+        Toolbox(project.open(language_servers=registered)).call("project_overview").warnings == ()
+    )

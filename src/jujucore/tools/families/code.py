@@ -12,20 +12,14 @@ from jujucore.code.navigation import Locations
 from jujucore.code.refactoring import Refactoring
 from jujucore.code.service import RenamePlan
 from jujucore.code.symbols import Symbols, SymbolText
-from jujucore.errors import ErrorCode, JujuError
 from jujucore.policy import Action
 from jujucore.shapes import Between
 from jujucore.spelling import counted
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import saved_plan
 from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
-from jujucore.tools.paging import (
-    fitting,
-    fitting_length,
-    page_of_list,
-    page_of_scan,
-    scan_start,
-)
+from jujucore.tools.paging import fitting, page_of_list, page_of_scan, scan_start, size_of
+from jujucore.tools.text_pages import page_of_strings
 
 SymbolName = Annotated[str, "Such as parse or Cart.total."]
 Line = Annotated[int | None, "Picks one of several.", Between(1)]
@@ -59,14 +53,8 @@ class ReadSymbol(Paged):
 def read_symbol(call: Call, args: ReadSymbol) -> SymbolText:
     """Read one whole declaration, with its decorators and doc comment."""
     found = call.ws.code.read_symbol(call.path(args.file), args.symbol, args.line)
-    begun, start = call.resume_at or (found.hash[7:19], 0)
-    if not found.hash.startswith(begun, 7):
-        message = f"{found.path} has changed since the previous page."
-        raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it from the start.")
-    end = start + max(fitting_length(found.content[start:], call.room - 300), 1)
-    if end < len(found.content):
-        call.continue_at = [begun, end]
-    return attrs.evolve(found, content=found.content[start:end])
+    call.room -= size_of(attrs.evolve(found, content=""))
+    return attrs.evolve(found, content=page_of_strings(call, [found.content])[0])
 
 
 @attrs.frozen(kw_only=True)

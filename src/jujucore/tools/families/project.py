@@ -65,6 +65,8 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         call.warnings.append(
             f"Only the first {_MOST_LISTED} tasks, manifests and top-level names are listed."
         )
+    if not {"javascript", "typescript"}.isdisjoint(summary.languages):
+        call.warnings += _without_typescript(call)
     limits, manifests = ws.fs.limits, summary.manifests[:_MOST_LISTED]
     summary = attrs.evolve(summary, tasks=tuple(tasks[:_MOST_LISTED]), manifests=manifests)
     return Overview(
@@ -81,6 +83,17 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         ),
         limits={field.wire_name: getattr(limits, field.name) for field in fields_of(type(limits))},
     )
+
+
+def _without_typescript(call: Call) -> Iterator[str]:
+    """Said at the start, so that no call is spent on finding it out."""
+    from jujucore.code.servers.registry import spec_for
+
+    installation = call.ws.installation
+    try:
+        spec_for("any.ts", call.ws.root, installation.folder, installation.settings)
+    except JujuError as error:
+        yield f"{error.message} {error.recovery} Till then, rename JS and TS with replace_in_files."
 
 
 def _needs_recovery(call: Call) -> bool:
@@ -158,7 +171,7 @@ class Events:
 
 @tool(Gateway.PROJECT, Action.READ)
 def operation_log(call: Call, args: OperationLog) -> Events:
-    """See how your earlier calls ended, newest first. Useful when an answer was lost."""
+    """See how your earlier calls ended, newest first, if an answer was lost."""
 
     def events() -> Iterator[tuple[Any, AuditEvent]]:
         before, policy = call.resume_at, call.ws.policy

@@ -56,7 +56,7 @@ def glob_files(call: Call, args: GlobFiles) -> GlobResult:
 
 @attrs.frozen(kw_only=True)
 class ReadFiles(Paged):
-    paths: Annotated[tuple[str, ...], "One or more files.", Between(1)]
+    paths: Annotated[tuple[str, ...], Between(1)]
     start_line: Annotated[int | None, "From 1; -20 is the last 20 lines."] = None
     end_line: Annotated[int | None, "Inclusive."] = None
     encoding: Annotated[str | None, "Only if detection gets it wrong."] = None
@@ -78,7 +78,7 @@ class SearchCode(Paged):
     ignore_case: bool = False
     path: Annotated[str, "A folder or file; default the root."] = ROOT
     glob: Annotated[str | None, "Only these files, such as *.py or src/**."] = None
-    context: Annotated[int, "Lines around each match, to 20.", Between(0, MOST_CONTEXT)] = 0
+    context: Annotated[int, "Lines around each match.", Between(0, MOST_CONTEXT)] = 0
     files_only: Annotated[bool, "Only each file's first match."] = False
     max_results: Annotated[int | None, "In all, over every page.", Between(1)] = None
     include_ignored: IncludeIgnored = False

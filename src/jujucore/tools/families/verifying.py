@@ -51,7 +51,7 @@ class VerifyChanges(Verifying):
     needed_scope: ClassVar[Scope | None] = Scope.EXEC
 
     mode: Mode = Mode.RUN
-    files: Annotated[tuple[str, ...], "What you changed."] = ()
+    files: Annotated[tuple[str, ...], "What you changed; picks the sub-project."] = ()
     source_digest: Annotated[str | None, "A plan's baselineDigest; refuses other files."] = None
     verification_id: Annotated[str | None, "For report; default your newest."] = None
 
@@ -61,9 +61,9 @@ class VerifyChanges(Verifying):
 
 @tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
 def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
-    """Run the project's tests and get a verdict, with each failure's file and line. Only `passed`
-    means that tests ran, none failed, and no file has changed since. plan runs nothing, and names
-    the tests nearest to `files`. report says how a run stands now."""
+    """Run the project's tests and get a verdict with each failure's line; for a few, use run_task.
+    Only `passed` means that tests ran, none failed, and no file has changed since. plan runs
+    nothing, and names the tests nearest to `files`. report says how a run stands now."""
     verify, by, files = call.ws.verify, call.principal, [call.path(file) for file in args.files]
     _check_fits_mode(args)
 
