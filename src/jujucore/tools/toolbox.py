@@ -83,7 +83,8 @@ class Toolbox:
 
         # Calls that wait, for a job, the owner or the write lock, must leave threads for reads.
         is_gateway = name in list(Gateway) and isinstance(arguments, Mapping)
-        tool = CATALOG.get(str(arguments.get("action") if arguments and is_gateway else name))
+        meant = arguments.get("action") if arguments and is_gateway else name
+        tool = CATALOG.get(meant) if isinstance(meant, str) else None
         limiter = _waiting_limiter() if tool and (tool.waits or tool.action.has_effects) else None
         return await to_thread.run_sync(self.call, name, arguments, limiter=limiter)
 
