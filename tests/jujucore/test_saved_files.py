@@ -208,3 +208,11 @@ def test_a_name_in_capitals_is_not_taken_for_no_file(project, name):
     else:
         with told(repr(under)):
             saved(project, name, raw, under=under)
+
+
+@pytest.mark.parametrize(
+    ("name", "lead"), [("tsconfig.json", ""), ("a.py", "# coding: cp1252\n")], ids=["json", "py"]
+)
+def test_code_may_be_in_a_legacy_encoding(project, name, lead):
+    found = saved(project, name, (lead + SAMPLES[name].text).encode("cp1252"))
+    assert found == (([("A", 2), ("A.f", 3)], [(4, 17)]) if lead else ["b.ts"])

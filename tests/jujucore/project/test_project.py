@@ -131,7 +131,7 @@ def test_the_overview_says_what_is_not_installed(project, tools):
     assert "`yarn install`" in packages
     assert "`juju setup typescript`" in server
     project.write({"node_modules/tap/a.js": ""})
-    registered = {"ts": LanguageServer(command=("/bin/true",), extensions=("ts",))}
+    registered = {"ts": LanguageServer(command=("/bin/sh",), extensions=("ts",))}
     assert (
         Toolbox(project.open(language_servers=registered)).call("project_overview").warnings == ()
     )
