@@ -64,7 +64,7 @@ def test_all_else_is_there(stored):
     assert [todo.content for todo in ws.notes.todos.list()] == ["Port the parser"]
     assert ws.notes.handoffs.newest().summary == "The parser is next."
     assert [memory.name for memory in ws.notes.memory.search("deployer").memories] == ["deploy"]
-    assert [schedule.name for schedule in Host(ws).schedules.list()] == ["Nightly"]
+    assert [schedule.spec.name for schedule in Host(ws).schedules.list()] == ["Nightly"]
     assert "APPROVAL_REQUIRED" in [event.code for event in ws.policy.audit()]
     assert Toolbox(ws).call("run_command", {"command": "true"}).ok
     ws.changes.apply(facts["planId"], facts["planHash"])

@@ -100,6 +100,8 @@ def request_for(task: Task, read: Callable[[str], bytes | None]) -> Request:
         runner = None
     if not (is_alone := is_alone and runner is not None):
         first += [_FOR_PYTEST] * has_junit + [_FOR_GO] * (read("go.mod") is not None)
+    # Its older versions print TAP only when they are told to.
+    first += ["export TAP=1"] * bool(is_script and re.search(r"\btap\s", f"{task.definition} "))
     first += [_FOR_CARGO] * ("cargo test" in task.command + task.definition)
     return Request("\n".join([*first, command]), runner, is_alone)
 

@@ -365,7 +365,7 @@ def test_the_command_line_exits_0_only_on_a_pass(project, tasks):
     tasks(unit="printf '1..1\\nnot ok 1 - \\a\\n# at lib.py line 1.\\n'", e2e="sleep 0.2")
     passed, failed = (
         project.juju("verify", "--timeout", "5m"),
-        project.cli("verify", "project:unit"),
+        project.juju("verify", "project:unit"),
     )
     assert (passed.returncode, "passed: 1 test passed." in passed.stdout) == (0, True)
     assert (failed.returncode, "lib.py:1  \\x07" in failed.stdout) == (1, True)
