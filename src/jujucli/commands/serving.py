@@ -1,9 +1,11 @@
 """Starting a server."""
 
+import gc
 import os
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -69,6 +71,17 @@ def _host() -> Host:
     return host
 
 
+@contextmanager
+def _loading_the_sdk() -> Iterator[None]:
+    """It takes a second, which no other command should pay. All that it makes is there to stay."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _is_logged() -> bool:
     """A log may lie in the project, as nohup.out does, where any client could read it."""
     return not (sys.stderr.isatty() or stat.S_ISFIFO(os.fstat(sys.stderr.fileno()).st_mode))
@@ -86,8 +99,8 @@ def start(port: int, console_port: int, public_url: str | None, **chosen: Any) -
     modes = _modes(**chosen)
     modes["announce_link"] = not _is_logged()
     with _host() as host:
-        # The SDK takes a second to import, which no other command should pay.
-        from jujuhttp import serve
+        with _loading_the_sdk():
+            from jujuhttp import serve
 
         serve(host, port=port, console_port=console_port, public_url=public_url, **modes)
 
@@ -98,7 +111,8 @@ def stdio(**chosen: Any) -> None:
     """Serve MCP on standard input and output."""
     modes = _modes(**chosen)
     with _host() as host:
-        from jujustdio import serve
+        with _loading_the_sdk():
+            from jujustdio import serve
 
         serve(host, **modes)
 

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import attrs
 
-from jujucore.changes import Edit, Splice
+from jujucore.changes import Edit, Plan, Splice
 from jujucore.code.languages import language_of
 from jujucore.code.navigation import Inquiry, places_in
 from jujucore.code.parsing import new_flaw
@@ -29,6 +29,12 @@ class Leftover:
     path: str
     line: int
     text: str
+
+
+@attrs.frozen
+class RenamePlan(Plan):
+    #: The lines, in any text file, on which the old name still stands.
+    leftovers: tuple[Leftover, ...] = attrs.field(kw_only=True)
 
 
 @attrs.frozen

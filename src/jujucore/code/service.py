@@ -19,7 +19,7 @@ from jujucore.code.languages import language_of
 from jujucore.code.navigation import Locations, Navigator
 from jujucore.code.outlines import Parsed
 from jujucore.code.refactoring import Refactoring
-from jujucore.code.renaming import Leftover
+from jujucore.code.renaming import Leftover, RenamePlan
 from jujucore.code.servers import Servers
 from jujucore.code.sources import Source
 from jujucore.code.symbols import Symbol, Symbols, SymbolText
@@ -36,12 +36,6 @@ from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
 
 _FOR_EVER: Final = float("inf")
-
-
-@attrs.frozen
-class RenamePlan(Plan):
-    #: The lines, in any text file, on which the old name still stands.
-    leftovers: tuple[Leftover, ...] = attrs.field(kw_only=True)
 
 
 class Code:

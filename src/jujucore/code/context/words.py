@@ -14,9 +14,9 @@ _FIRST_SYLLABIC: Final = "\u3040"
 # Accents and vowel signs, which `\w` leaves out.
 _MARKS: Final = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0980-\u0dff"
 _LETTERS: Final = rf"(?:[^\W{_UNSPACED}]++|[{_MARKS}])++"
-_WORD: Final = re.compile(rf"[{_UNSPACED}]{{1,200}}|{_LETTERS}(?:-{_LETTERS})*+")
+# Compiled when it is first needed, as that is slow.
+_WORD: Final = rf"[{_UNSPACED}]{{1,200}}|{_LETTERS}(?:-{_LETTERS})*+"
 _ASCII_WORD: Final = re.compile(r"\w++(?:-\w++)*+", re.ASCII)
-_IS_UNSPACED: Final = re.compile(f"[{_UNSPACED}]")
 _ACCENT: Final = re.compile("[\u0300-\u036f]")
 _PART: Final = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^A-Z\d_-]+|\d+")
 _ENDING: Final = re.compile(r"(?<=...)(?:(?<=[ts])ions?|ings?|ed|(?<=[^s])s|ly|ments?|[eo]rs?)$")
@@ -24,11 +24,11 @@ _LONGEST: Final = 80
 
 
 def words_of(text: str) -> list[str]:
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+    return _ASCII_WORD.findall(text) if text.isascii() else re.findall(_WORD, text)
 
 
 def is_unspaced(word: str) -> bool:
-    return not word.isascii() and bool(_IS_UNSPACED.match(word))
+    return not word.isascii() and bool(re.match(f"[{_UNSPACED}]", word))
 
 
 @lru_cache(maxsize=20_000)

@@ -10,7 +10,7 @@ from jujucore.code.diagnosing import Diagnostics
 from jujucore.code.impact import Impact
 from jujucore.code.navigation import Locations
 from jujucore.code.refactoring import Refactoring
-from jujucore.code.service import RenamePlan
+from jujucore.code.renaming import RenamePlan
 from jujucore.code.symbols import Symbols, SymbolText
 from jujucore.policy import Action
 from jujucore.shapes import Between
