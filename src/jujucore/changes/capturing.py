@@ -15,7 +15,7 @@ from jujucore.marks import hash_of
 NO_ROOM: Final = "past the limit historyBytes"
 NO_TIME: Final = "past the limit checkpointMs"
 
-_BATCH_BYTES: Final = 8 * 1024 * 1024
+_BATCH_BYTES: Final = 2 * 1024 * 1024
 
 
 class Capturer:
