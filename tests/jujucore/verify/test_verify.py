@@ -9,6 +9,7 @@ import pytest
 
 from jujucore import Create, ReplaceExact, TaskChoice, Toolbox
 from jujucore.policy import Principal, Scope
+from jujucore.verify.asking import request_for
 from jujucore.verify.runs import Runs
 from jujucore.verify.scratch import BYTECODE
 from tests.killing import killed_after
@@ -373,3 +374,10 @@ def test_the_command_line_exits_0_only_on_a_pass(project, tasks):
         "call", "verify_changes", "--tasks", '[{"taskId": "project:e2e"}]', "--wait-ms", "0"
     )
     assert (called.returncode, "incomplete: project:e2e" in called.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(("script", "is_told"), [("tap test/*.js", True), ("tape a.js", False)])
+def test_node_tap_is_told_to_print_tap(project, ws, script, is_told):
+    project.write({"package.json": json.dumps({"scripts": {"test": script}})})
+    request = request_for(ws.project.task("npm:test"), lambda _: None)
+    assert request.script.startswith("export TAP=1\n") == is_told
