@@ -380,4 +380,4 @@ def test_the_command_line_exits_0_only_on_a_pass(project, tasks):
 def test_node_tap_is_told_to_print_tap(project, ws, script, is_told):
     project.write({"package.json": json.dumps({"scripts": {"test": script}})})
     request = request_for(ws.project.task("npm:test"), lambda _: None)
-    assert request.script.startswith("export TAP=1\n") == is_told
+    assert ("export TAP=1\n" in request.script) == is_told

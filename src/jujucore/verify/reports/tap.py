@@ -23,9 +23,17 @@ def read_tap(text: str) -> Tally:
     tally, lines = Tally("tap"), text.split("\n")
     planned, seen, plans = 0, 0, 0
     last_depth, failed_before = 0, {0: 0}
+    # A group may also come before its tests, which then stand in braces.
+    braced: list[tuple[int, int, Fault | None]] = []
     for at, line, details in _with_details(lines):
         if plan := _PLAN.match(line):
             planned, plans = planned + int(plan[1]), plans + 1
+        elif line.startswith(" ") and _PLAN.match(line.lstrip()):
+            last_depth = len(line) - len(line.lstrip())  # What follows is a group, if an empty one.
+        elif line.strip() == "}" and braced:
+            last_depth, failed_until_then, fault = braced.pop()
+            if fault and tally.failed == failed_until_then:
+                _fail(tally, fault)
         elif line.lstrip().startswith("Bail out!"):
             tally.faults.append(Fault("Bail out!", line.partition("!")[2].strip()))
         elif line.startswith("# duration_ms "):
@@ -40,15 +48,19 @@ def read_tap(text: str) -> Tally:
             is_explained = has_children and tally.failed > failed_before.get(depth, 0)
             if _DIRECTIVE.search(name):
                 tally.skipped += not is_group
+            elif name.endswith(" {") or (details and _has_brace_after_block(lines, at)):
+                fault = _fault(name, details, []) if point[2] else None
+                braced.append((depth, tally.failed, fault))
             elif point[2] and not is_explained:
-                tally.failed += 1
-                tally.faults.append(_fault(name, details, lines[at + 1 : at + 50]))
+                _fail(tally, _fault(name, details, lines[at + 1 : at + 50]))
             elif "duration_ms" in details and not (depth or is_group) and _is_a_file(name):
                 tally.silent_files.append(name)
             elif not point[2]:
                 tally.passed += not is_group
             failed_before = {d: n for d, n in failed_before.items() if d < depth}
             failed_before[depth] = tally.failed
+    for fault in filter(None, (fault for _, _, fault in braced)):
+        _fail(tally, fault)
     if not plans or seen != planned:
         tally.flaw = f"plans {planned} tests and has {seen}" if plans else CUT_OFF
     tally.runs = max(plans, 1)
@@ -66,6 +78,16 @@ def take_nodes_totals(tally: Tally, text: str, mark: str) -> None:
     tally.passed = max(total("pass") - len(tally.silent_files), 0)
     tally.failed = total("fail|cancelled")
     tally.skipped = total("skipped|todo") + len(tally.silent_files)
+
+
+def _fail(tally: Tally, fault: Fault) -> None:
+    tally.failed += 1
+    tally.faults.append(fault)
+
+
+def _has_brace_after_block(lines: list[str], at: int) -> bool:
+    ends = (n for n in range(at, min(at + 200, len(lines) - 1)) if lines[n].strip() == "...")
+    return lines[next(ends, at - 1) + 1].strip() == "{"
 
 
 def _is_a_file(name: str) -> bool:
