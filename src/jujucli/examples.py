@@ -22,6 +22,7 @@ EXAMPLES: Final = {
         "juju config set sandbox strict",
         "juju config set secretGlobs '*.vault' 'private/**'",
         "juju config set limits.jobTimeoutMs 2h",
+        """juju config set languageServers.go '{"command": ["gopls"], "extensions": [".go"]}'""",
         "juju config unset sandbox",
         "juju config preset large-inputs",
     ],

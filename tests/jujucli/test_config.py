@@ -47,6 +47,8 @@ def test_it_works_outside_any_project(project, home):
     [
         (["sandbox", "strict"], "sandbox", "strict"),
         (["network", "false"], "network", False),
+        (["checkpoints", "No"], "checkpoints", False),
+        (["fileBytes", "1.5KiB"], "limits.fileBytes", 1536),
         (["semanticModel", "7"], "semanticModel", "7"),
         (["features", "web"], "features", ["web"]),
         (["features", "[]"], "features", []),
@@ -80,7 +82,9 @@ def test_one_is_set_and_the_rest_of_the_file_is_kept(project, typed, key, value)
         (["sandbox", "off", "auto"], "one value"),
         (["readPaths", "0"], "at least 1"),
         (["readPaths", "many"], "`limits.readPaths` must be a whole number"),
-        (["jobPath", "bin"], "must begin with /"),
+        (["jobPath", "bin"], "not end in a space.\nhint: Nothing was changed."),
+        (["fileBytes", "64M"], "not a size"),
+        (["network", "never"], "neither true nor false"),
         (["publicUrl", "http://a.example"], "https"),
         (["trust", "edit"], "juju trust"),
     ],
@@ -92,10 +96,33 @@ def test_a_wrong_one_is_refused_and_nothing_is_written(project, typed, said):
 
 
 def test_an_invalid_file_can_be_mended(project):
-    project.configure("sandbx = 1\nwatch = false\n")
+    project.configure("sandbx = 1\nwatch = false\nwrong = 2\n")
     assert "Did you mean `sandbox`" in project.juju("config").stderr
     assert project.juju("config", "unset", "sandbx").returncode == 0
+    assert project.juju("config", "unset", "wrong").returncode == 0
     assert load_settings(project.state) == Settings(watch=False)
+
+
+def test_a_file_under_a_miswritten_name_is_not_hidden_by_a_new_one(project):
+    project.configure('sandbox = "strict"\n')
+    (project.state / "config.toml").rename(project.state / "config.toml ")
+    done = project.juju("config", "set", "watch", "false")
+    assert ("rename it" in done.stderr, (project.state / "config.toml").exists()) == (True, False)
+
+
+def test_a_read_only_file_is_left_alone(project):
+    project.configure("")
+    (file := project.state / "config.toml").chmod(0o444)
+    done = project.juju("config", "set", "watch", "false")
+    assert (done.returncode, "read-only" in done.stderr, file.read_text()) == (1, True, "")
+
+
+def test_a_table_is_got_whole_and_leaves_its_comments_when_it_goes(project):
+    rest = '# Go.\n[languageServers.go]\ncommand = ["gopls"]\nextensions = [".go"]\n'
+    project.configure(f"[limits]\nreadPaths = 7\n\n{rest}")
+    assert json.loads(project.juju("config", "get", "limits").stdout)["readPaths"] == 7
+    project.juju("config", "unset", "readPaths")
+    assert (project.state / "config.toml").read_text() == rest
 
 
 def test_a_public_url_that_is_set_outranks_the_consoles_older_one(project, ws):

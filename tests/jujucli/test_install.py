@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jujucore.config import machine
 from jujucore.setup.clients import CLIENTS
 from jujucore.setup.installing import plan_install
 from jujucore.setup.json_members import with_member
@@ -92,13 +93,14 @@ def test_the_rest_of_the_file_keeps_every_byte(project, home, saved, user):
 
 
 def test_codexs_comments_stay_and_so_does_a_link_to_the_file(project, home):
-    saved = '# Mine.\nmodel = "x"  # Fast.\n\n[mcp_servers.other]\ncommand = "y"\n\n[tui]\na = 1\n'
+    saved = '# Mine.\nmodel = "x"  # Fast.\n\n[mcp_servers.other]\ncommand = "y"\n\n# UI.\n[tui]\n'
     (home / "dotfile").write_text(saved)
     (home / ".codex").mkdir()
     (home / ".codex/config.toml").symlink_to("../dotfile")
 
     project.juju("install", "codex", "-y", "--user")
     assert set(tomllib.loads((home / "dotfile").read_text())["mcp_servers"]) == {"juju", "other"}
+    assert (home / "dotfile").read_text().startswith(saved)
 
     project.juju("install", "codex", "-y", "--user", "--remove")
     assert (home / ".codex/config.toml").is_symlink()
@@ -157,6 +159,65 @@ def test_installing_again_keeps_the_owners_additions_and_can_be_undone(project):
     assert project.files() == before
 
 
+def test_installing_again_keeps_added_options_and_drops_a_stale_state_folder(
+    project, home, monkeypatch
+):
+    monkeypatch.setenv("JUJU_CONFIG_DIR", str(machine.home_state_folder()))
+    args = ["stdio", "--root=/old", "--profile", "readonly", "--trust", "trusted", "--bypass"]
+    old = {"command": "juju", "args": args, "env": {"JUJU_CONFIG_DIR": "/old"}}
+    project.write({".mcp.json": json.dumps({"mcpServers": {"juju": old}})})
+
+    project.juju("install", "claude-code", "-y")
+
+    entry = json.loads(project.files()[".mcp.json"])["mcpServers"]["juju"]
+    assert entry["args"] == ["stdio", "--root", str(project.root), "--profile", "readonly"]
+    assert entry["env"] == {}
+
+
+def test_claude_desktops_entry_for_another_project_is_not_taken_over(project):
+    (other := project.base / "other").mkdir()
+    project.juju("install", "claude-desktop", "-y", cwd=other)
+    done = project.juju("install", "claude-desktop", "-y")
+    assert (done.returncode, f"serves {other}" in done.stderr) == (1, True)
+
+    other.rmdir()
+    assert project.juju("install", "claude-desktop", "-y").returncode == 0
+
+
+def test_a_root_that_was_insisted_on_is_insisted_on_in_the_entry(project, home):
+    project.juju("install", "claude-code", "-y", "--allow-unsafe-root", cwd=home)
+    entry = json.loads((home / ".mcp.json").read_text())["mcpServers"]["juju"]
+    with Server([entry["command"], *entry["args"]], "/") as server:
+        assert server.call("list_files")["ok"]
+
+
+def test_a_root_for_all_projects_is_wrong_usage(project):
+    assert project.juju("install", "cursor", "--user", "--root", project.root).returncode == 2
+
+
+def test_a_read_only_file_gets_a_snippet(project, home):
+    (file := home / ".claude.json").write_text("{}")
+    file.chmod(0o444)
+    done = project.juju("install", "claude-code", "-y", "--user")
+    assert (done.returncode, "read-only" in done.stderr, file.read_text()) == (1, True, "{}")
+    assert "juju" in json.loads(done.stdout)["mcpServers"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_under_sudo_the_file_keeps_its_owner(project, home):
+    (file := home / ".claude.json").write_text("{}")
+    os.chown(file, 1234, 1234)
+    assert project.juju("install", "claude-code", "-y", "--user").returncode == 0
+    assert (file.stat().st_uid, file.stat().st_gid) == (1234, 1234)
+
+
+def test_removing_keeps_the_comment_that_heads_the_next_table(project):
+    ours, rest = '[mcp_servers.juju]\ncommand = "juju"\nargs = ["stdio"]\n\n', "# Mine.\n[tui]\n"
+    project.write({".codex/config.toml": ours + rest})
+    project.juju("install", "codex", "-y", "--remove")
+    assert project.files() == {".codex/config.toml": rest.encode()}
+
+
 @pytest.mark.parametrize("options", [[], ["--remove"]])
 def test_another_server_of_the_same_name_is_left_alone(project, options):
     project.write({".mcp.json": '{"mcpServers": {"juju": {"url": "https://example.com"}}}'})
@@ -197,7 +258,7 @@ def test_one_member_of_any_json_can_be_changed(document, outer, inner, value, in
 
 
 def test_init_asks_until_it_understands(project):
-    done = project.juju("init", stdin="edti\nEdit\nclod\nClaude Code, codex\ny\nn\n")
+    done = project.juju("init", stdin="edti\nEdit\nclod\nClaude Code codex,\ny\nn\n")
     assert ("Type one of" in done.stderr, "no client clod" in done.stderr) == (True, True)
     assert (project.open().policy.trust, list(project.files())) == ("edit", [".mcp.json"])
 

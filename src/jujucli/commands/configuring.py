@@ -28,6 +28,10 @@ def _keys(_: click.Context, __: click.Parameter, begun: str) -> list[str]:
     return [key for key in configuring.declared() if key.startswith(begun)]
 
 
+def _choices(context: click.Context, _: click.Parameter, begun: str) -> list[str]:
+    return [each for each in configuring.choices(context.params["key"]) if each.startswith(begun)]
+
+
 @click.group(cls=Group, shared=[*workspace_options(), json_option()], invoke_without_command=True)
 @click.option("--changed", is_flag=True, help="Leave out those that have their defaults.")
 @click.pass_context
@@ -42,19 +46,19 @@ def config(context: click.Context, changed: bool) -> None:
 @click.argument("key", shell_complete=_keys)
 def get(key: str) -> None:
     """Print one setting's value."""
-    found = {each.key: each for each in _effective()}
-    setting = found[configuring.full_key(key, list(found))]
+    setting = configuring.look_up(_effective(), key)
     plain = setting.value if isinstance(setting.value, str) else _as_text(setting.value)
     report(to_wire(setting), [word(plain)])
 
 
 @config.command("set", cls=Command, shared=[*workspace_options(), json_option()])
 @click.argument("key", shell_complete=_keys)
-@click.argument("values", metavar="VALUE...", nargs=-1, required=True)
+@click.argument("values", metavar="VALUE...", nargs=-1, required=True, shell_complete=_choices)
 def set_one(key: str, values: tuple[str, ...]) -> None:
     """Change a setting in config.toml, and keep the rest of that file.
 
-    Several values make a list. A size may be written 64MiB, and a time 10m.
+    Several values make a list; put -- before them if one begins with a dash. A size may be written
+    64MiB, and a time 10m. A new language server is set whole, as JSON.
     """
     setting = configuring.change(machine.state_folder(), key, values)
     _report_change(setting, _lines([setting]))

@@ -1,5 +1,6 @@
 """The first minute: `juju init` and `juju install`."""
 
+import re
 import sys
 from contextlib import nullcontext
 from typing import Final
@@ -7,7 +8,7 @@ from typing import Final
 import click
 
 from jujucli import render, terminal
-from jujucli.base import command, open_workspace, wants_json
+from jujucli.base import allows_unsafe_root, command, open_workspace, root, wants_json
 from jujucli.commands.owner import TRUST_MEANINGS
 from jujucli.commands.setup import switch_on
 from jujucli.terminal import show, word
@@ -55,12 +56,15 @@ def install(
     client = CLIENTS[client_name]
     if remove and trust:
         raise click.UsageError("--trust does not go with --remove.")
+    if user and client.project_file and root() != ".":
+        raise click.UsageError("--root does not go with --user, which is for all projects.")
     is_for_all = user if client.project_file else remove
     with nullcontext() if is_for_all else open_workspace() as ws:
         if remove:
             edit = plan_removal(client, ws, name=name)
         else:
-            edit = plan_install(client, ws, trust=Trust(trust) if trust else None, name=name)
+            mode, is_unsafe = Trust(trust) if trust else None, allows_unsafe_root()
+            edit = plan_install(client, ws, trust=mode, name=name, allow_unsafe_root=is_unsafe)
         is_written = _carry_out(edit, yes=yes, dry_run=dry_run)
         if wants_json():
             parts = {"path": str(edit.path), "diff": edit.diff, "snippet": edit.snippet}
@@ -115,7 +119,7 @@ def init(
 
 
 def _set_up(client: Client, ws: Workspace, yes: bool) -> bool:
-    edit = plan_install(client, ws)
+    edit = plan_install(client, ws, allow_unsafe_root=allows_unsafe_root())
     if is_written := _carry_out(edit, yes=yes, dry_run=False):
         terminal.note(client.then)
     return is_written or not (edit.diff or edit.obstacle)
@@ -161,7 +165,7 @@ def _ask_clients() -> tuple[str, ...]:
     terminal.note(f"\nWhich clients should start JUJU here? Any of: {' '.join(CLIENTS)}")
     while answer := terminal.ask("Clients [none]:"):
         try:
-            names = answer.split(",") if "," in answer else answer.split()
+            names = re.findall(r"(?i)(?:claude|vs) (?:code|desktop)\b|gemini cli|[^\s,]+", answer)
             return () if answer.lower() == "none" else tuple(map(client_named, names))
         except JujuError as error:
             terminal.note(error.message)

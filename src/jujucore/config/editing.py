@@ -5,11 +5,13 @@ import fcntl
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, Final
 
-from jujucore.config.documents import parse_toml, text_of
+from jujucore.config.documents import parse_toml, read_named, text_of
 from jujucore.config.settings import SETTINGS_FILE, Settings
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.shapes import Mismatch, from_wire
@@ -22,34 +24,63 @@ _MARKS: Final = {
 
 
 def save_settings(state_folder: Path, values: dict[str, Any]) -> None:
-    """By dotted key; None removes one. Nothing is written unless the whole file is then valid."""
+    """By dotted key; None removes one. An invalid file is written only to take something out."""
     import tomlkit
 
     path = state_folder / SETTINGS_FILE
-    old = read_if_there(path)
+    only_removes = all(value is None for value in values.values())
     try:
-        document = tomlkit.parse(text_of(old or b"").replace("\r\n", "\n"))
+        old = read_if_there(path, read_named)
+        was_valid = _problem(text := text_of(old or b"").replace("\r\n", "\n")) is None
+        document = tomlkit.parse(text)
         for key, value in values.items():
             _set(document, key.split("."), value)
-        new = tomlkit.dumps(document)
-        from_wire(parse_toml(new.encode()), Settings)
-    except (ValueError, TypeError, Mismatch, JujuError) as error:
-        message = f"{path} would not be valid, and was not changed: {error}"
+    except (ValueError, TypeError) as error:
+        message = f"{path} is not valid, and was not changed: {error}"
         raise JujuError(ErrorCode.CONFIG_INVALID, message) from None
-    rewrite(path, old, new)
+    new = tomlkit.dumps(document)
+    new = with_comments_of(text, new) if only_removes else new
+    if (problem := _problem(new)) and was_valid:
+        raise JujuError(ErrorCode.INVALID_INPUT, problem, recovery="Nothing was changed.")
+    if problem and not only_removes:
+        message = f"{path} would not be valid, and was not changed: {problem}"
+        raise JujuError(ErrorCode.CONFIG_INVALID, message)
+    if new != text:
+        rewrite(path, old, new)
 
 
-def read_if_there(path: Path) -> bytes | None:
+def with_comments_of(old: str, new: str) -> str:
+    """tomlkit removes a table with the comments below it, though they may head the next one."""
+    before, after, lines = old.split("\n"), new.split("\n"), []
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        if kind != "equal":
+            lines += [line for line in before[start:end] if line.lstrip().startswith("#")]
+        lines += after[new_start:new_end]
+    return "\n".join(lines)
+
+
+def read_if_there(path: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> bytes | None:
     with os_errors(f"read {path}"), suppress(FileNotFoundError):
-        return path.read_bytes()
+        return read(path)
     return None
 
 
+def is_read_only(path: Path) -> bool:
+    """A rename would replace it all the same, as would anything that root does."""
+    with os_errors(f"read {path}"):
+        return path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
+
+
 def rewrite(path: Path, old: bytes | None, text: str) -> None:
-    """In one step, if it still holds `old`, whose encoding, line ends and mode it keeps.
+    """In one step, if it still holds `old`, whose encoding, line ends, mode and owner it keeps.
 
     A link is followed, as many people keep such files in a repository of their own.
     """
+    if is_read_only(path):
+        message = f"{path} is read-only, and was left as it is."
+        raise JujuError(
+            ErrorCode.IO_ERROR, message, recovery="Make it writable, or edit it yourself."
+        )
     mark = next((mark for mark in _MARKS if (old or b"").startswith(mark)), b"")
     ending = "\r\n" if "\r\n" in text_of(old or b"") else "\n"
     new = mark + text.replace("\n", ending).encode(_MARKS.get(mark, "utf-8"))
@@ -67,9 +98,19 @@ def rewrite(path: Path, old: bytes | None, text: str) -> None:
             message = f"{path} has changed meanwhile, and was left as it is."
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Run the command again.")
         if old is not None:
+            with suppress(PermissionError):
+                os.chown(file.name, (found := path.stat()).st_uid, found.st_gid)
             shutil.copymode(path, file.name)
         os.replace(file.name, path)
         os.fsync(folder)
+
+
+def _problem(text: str) -> str | None:
+    try:
+        from_wire(parse_toml(text.encode()), Settings)
+    except (ValueError, Mismatch, JujuError) as error:
+        return str(error)
+    return None
 
 
 def _set(table: Any, names: list[str], value: object) -> None:

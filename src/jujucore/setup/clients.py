@@ -12,6 +12,12 @@ from jujucore.config import Trust, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped, did_you_mean, near_names
 
+_STATE: Final = "JUJU_CONFIG_DIR"
+#: The options that `entry_for` decides, with the number of words in each.
+_DECIDED: Final = {"--root": 2, "--trust": 2} | dict.fromkeys(
+    ["--allow-unsafe-root", "--bypass", "--allow", "--all"], 1
+)
+
 
 @attrs.frozen(kw_only=True)
 class Client:
@@ -94,13 +100,13 @@ def client_named(typed: str) -> str:
 
 
 def entry_for(
-    client: Client, root: Path | None, trust: Trust | None, state_folder: Path
+    client: Client, root: Path | None, trust: Trust | None, state_folder: Path, is_unsafe: bool
 ) -> dict[str, Any]:
     """A GUI has neither the shell's PATH nor its variables, so nothing here depends on them."""
     script = Path(sysconfig.get_path("scripts"), "juju")
     command, *args = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "jujucli"]
     is_usual = state_folder == machine.real_path(machine.home_state_folder())
-    env = {} if is_usual else {"JUJU_CONFIG_DIR": str(state_folder)}
+    env = {} if is_usual else {_STATE: str(state_folder)}
     for path in (command, str(root or ""), *env.values()):
         if "$" in path or not path.isprintable():
             message = f"{client.title} would misread the path {path!r}."
@@ -108,6 +114,7 @@ def entry_for(
     folder = str(root) if root else client.open_folder
     args += ["stdio", *(["--root", folder] if folder else [])]
     args += ["--trust", trust.value] if trust else []
+    args += ["--allow-unsafe-root"] if is_unsafe else []
     return {**client.extra, "command": command, "args": args, **({"env": env} if env else {})}
 
 
@@ -118,6 +125,47 @@ def starts_juju(entry: object) -> bool:
                 map(str, [Path(command).name, *args])
             )
     return False
+
+
+def renewed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """What the owner has added stays: keys, variables, and options such as `--profile`."""
+    args = old["args"][old["args"].index("stdio") + 1 :]
+    added: list[object] = []
+    while args:
+        name, equals, _ = str(args[0]).partition("=")
+        added += [] if name in _DECIDED else args[:1]
+        args = args[1 if equals else _DECIDED.get(name, 1) :]
+    entry = old | new | {"args": [*new["args"], *added]}
+    if isinstance(old.get("env"), dict):
+        kept = {name: value for name, value in old["env"].items() if name != _STATE}
+        entry["env"] = kept | new.get("env", {})
+    return entry
+
+
+def option_of(entry: dict[str, Any], name: str) -> str | None:
+    words = [str(arg) for arg in entry["args"]]
+    for word, following in zip(words, [*words[1:], None], strict=True):
+        if word.partition("=")[0] == name:
+            return word.partition("=")[2] or following
+    return None
+
+
+def root_of(entry: dict[str, Any]) -> Path | None:
+    """None if it depends on the folder that the client has open."""
+    root = option_of(entry, "--root") or ""
+    return machine.real_path(root) if _is_fixed(root) else None
+
+
+def state_folder_of(entry: dict[str, Any]) -> Path | None:
+    """As a GUI would start it. None if that depends on the client."""
+    match entry:
+        case {"env": {"JUJU_CONFIG_DIR": str(folder)}}:
+            return machine.real_path(folder) if _is_fixed(folder) else None
+    return machine.real_path(machine.home_state_folder())
+
+
+def _is_fixed(path: str) -> bool:
+    return path.startswith(("/", "~/")) and "$" not in path and path.isprintable()
 
 
 def _letters(name: str) -> str:

@@ -3,20 +3,30 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, get_args
 
 import attrs
 
 from jujucore.access.redirects import origin_of
 from jujucore.config import HINTS_FILE, LanguageServer, Limits, Settings, machine, stricter
-from jujucore.config.documents import parse_toml
+from jujucore.config.documents import parse_toml, read_named
 from jujucore.config.durations import milliseconds
 from jujucore.config.editing import read_if_there, save_settings
 from jujucore.config.limits import GIB, KIB, MIB
 from jujucore.config.settings import SETTINGS_FILE
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
-from jujucore.shapes import Field, Mismatch, fields_of, from_wire, is_list, is_mapping, to_wire
+from jujucore.shapes import (
+    Field,
+    Mismatch,
+    alternatives,
+    fields_of,
+    from_wire,
+    is_enum,
+    is_list,
+    is_mapping,
+    to_wire,
+)
 from jujucore.spelling import clipped, did_you_mean, near_names
 from jujucore.workspace import Workspace
 
@@ -34,6 +44,14 @@ PRESETS: Final = {
 }
 _DEFAULT: Final = "default"
 _UNITS: Final = {"k": 10**3, "m": 10**6, "g": 10**9, "ki": KIB, "mi": MIB, "gi": GIB}
+_SWITCHES: Final = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "false": False,
+    "no": False,
+    "off": False,
+}
 
 
 @attrs.frozen
@@ -66,6 +84,16 @@ def effective(installation: Installation, ws: Workspace | None) -> list[Setting]
             globs = [*settings.secret_globs, *hints.secret_globs]
             found["secretGlobs"] = Setting("secretGlobs", globs, source)
     return [*first, *found.values()]
+
+
+def look_up(settings: Sequence[Setting], key: str) -> Setting:
+    """One of them, or all that a table such as `limits` holds."""
+    if inside := [each for each in settings if each.key.startswith(f"{key}.")]:
+        table = {each.key.removeprefix(f"{key}."): each.value for each in inside}
+        is_written = any(each.source != _DEFAULT for each in inside)
+        return Setting(key, table, SETTINGS_FILE if is_written else _DEFAULT)
+    by_key = {each.key: each for each in settings}
+    return by_key[_full_key(key, list(by_key))]
 
 
 def change(state_folder: Path, key: str, typed: Sequence[str]) -> Setting:
@@ -105,7 +133,15 @@ def declared() -> dict[str, Field]:
     return fields | {f"limits.{field.wire_name}": field for field in fields_of(Limits)}
 
 
-def full_key(key: str, known: Sequence[str]) -> str:
+def choices(key: str) -> list[str]:
+    """The values of a setting that has only a few."""
+    if (field := declared().get(key)) is None:
+        return []
+    kind = get_args(field.type)[0] if is_list(field.type) else alternatives(field.type)[0]
+    return ["true", "false"] if kind is bool else [*map(str, kind)] if is_enum(kind) else []
+
+
+def _full_key(key: str, known: Sequence[str]) -> str:
     """A limit may go without its `limits.`"""
     if found := next((each for each in (key, f"limits.{key}") if each in known), None):
         return found
@@ -124,7 +160,7 @@ def _declared(key: str) -> tuple[str, Field]:
     if server := re.match(r"languageServers\.[^.]+", key):
         fields |= {f"{server[0]}.{field.wire_name}": field for field in fields_of(LanguageServer)}
         fields[server[0]] = fields["languageServers"]
-    return (key := full_key(key, list(fields))), fields[key]
+    return (key := _full_key(key, list(fields))), fields[key]
 
 
 def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
@@ -132,8 +168,10 @@ def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
         raise JujuError(ErrorCode.INVALID_INPUT, f"`{key}` takes one value.")
     is_whole = len(typed) == 1 and (typed[0].startswith("[") or not is_list(field.type))
     given: object = typed[0] if is_whole else list(typed)
-    if key.endswith("Bytes") and (size := re.fullmatch(r"(\d+) ?([kmg]i?)b", typed[0].lower())):
-        given = int(size[1]) * _UNITS[size[2]]
+    if field.type is bool:
+        given = _switch(typed[0])
+    elif key.endswith("Bytes") and not typed[0].isdigit():
+        given = _size(typed[0])
     elif key.endswith("Ms") and not typed[0].isdigit():
         given = milliseconds(typed[0])
     kind = LanguageServer if is_mapping(field.type) and "." in key else field.type
@@ -143,6 +181,20 @@ def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
     except Mismatch as mismatch:
         problem = Mismatch(mismatch.problem, at=key + mismatch.at.removeprefix("value"))
         raise JujuError(ErrorCode.INVALID_INPUT, str(problem)) from None
+
+
+def _switch(typed: str) -> bool:
+    if typed.lower() not in _SWITCHES:
+        message = f"{clipped(typed)!r} is neither true nor false."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Write one of those.")
+    return _SWITCHES[typed.lower()]
+
+
+def _size(typed: str) -> int:
+    if not (size := re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([kmg]i?)b", typed.lower())):
+        message = f"{clipped(typed)!r} is not a size."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Write 4096, 500kB or 1.5GiB.")
+    return round(float(size[1]) * _UNITS[size[2]])
 
 
 def _outrank_console(state_folder: Path, key: str) -> None:
@@ -165,6 +217,6 @@ def _values(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def _written(state_folder: Path) -> Iterator[tuple[str, Any]]:
     path = state_folder / SETTINGS_FILE
     try:
-        return _values(parse_toml(read_if_there(path) or b""))
+        return _values(parse_toml(read_if_there(path, read_named) or b""))
     except ValueError as error:
         raise JujuError(ErrorCode.CONFIG_INVALID, f"{path} is not valid: {error}.") from None

@@ -1,9 +1,10 @@
 """Adding JUJU to a client's list of servers, or taking it out, and nothing else in that file."""
 
 import json
+import os
 import re
 from collections.abc import Callable
-from copy import deepcopy
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Final
@@ -15,13 +16,14 @@ from jujucore.changes import Create, Delete, ReplaceFile
 from jujucore.changes.diffs import unified
 from jujucore.config import Trust, machine
 from jujucore.config.documents import parse_json, parse_toml, text_of
-from jujucore.config.editing import read_if_there, rewrite
+from jujucore.config.editing import is_read_only, read_if_there, rewrite, with_comments_of
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.setup.clients import Client, entry_for, starts_juju
+from jujucore.setup.clients import Client, entry_for, renewed, root_of, starts_juju
 from jujucore.setup.json_members import with_member
 from jujucore.workspace import Workspace
 
 NAME: Final = "juju"
+HAS_COMMENTS: Final = "it has comments"
 
 
 @attrs.frozen
@@ -49,11 +51,17 @@ class _File:
 
 
 def plan_install(
-    client: Client, ws: Workspace | None, *, trust: Trust | None = None, name: str = NAME
+    client: Client,
+    ws: Workspace | None,
+    *,
+    trust: Trust | None = None,
+    name: str = NAME,
+    allow_unsafe_root: bool = False,
 ) -> Edit:
     """For that workspace, or with None for whichever project the client has open."""
     state_folder = ws.installation.folder if ws else machine.state_folder()
-    return _plan(client, ws, name, entry_for(client, ws.root if ws else None, trust, state_folder))
+    entry = entry_for(client, ws.root if ws else None, trust, state_folder, allow_unsafe_root)
+    return _plan(client, ws, name, entry)
 
 
 def plan_removal(client: Client, ws: Workspace | None, *, name: str = NAME) -> Edit:
@@ -61,12 +69,14 @@ def plan_removal(client: Client, ws: Workspace | None, *, name: str = NAME) -> E
 
 
 def installed(client: Client, ws: Workspace | None) -> dict[str, dict[str, Any]]:
-    """JUJU's entries, by name. None are known in a file that cannot be understood."""
+    """JUJU's entries, by name. Raises `ValueError` if it may have some, but is not understood."""
     try:
         file = _file(client, ws)
-        servers = _parsed(file.path, file.text, client.table).get(client.table, {})
     except (JujuError, ValueError):
         return {}
+    if NAME not in file.text:
+        return {}
+    servers = _parsed(file.path, file.text, client.table).get(client.table, {})
     return {name: entry for name, entry in servers.items() if starts_juju(entry)}
 
 
@@ -77,7 +87,9 @@ def _plan(client: Client, ws: Workspace | None, name: str, entry: dict[str, Any]
     path = _path(client, ws)
     try:
         file = _file(client, ws)
-        new = _edited(file, client.table, name, entry)
+        new = _edited(file, client, name, entry)
+        if new != file.text and path == client.user_path and is_read_only(path):
+            raise ValueError("it is read-only")
     except ValueError as error:
         snippet = _with_entry(path, "", [client.table, name], entry) if entry else ""
         return Edit(path, "", lambda: None, str(error), snippet)
@@ -88,17 +100,17 @@ def _plan(client: Client, ws: Workspace | None, name: str, entry: dict[str, Any]
     return Edit(path, diff, partial(file.save, new))
 
 
-def _edited(file: _File, table: str, name: str, entry: dict[str, Any] | None) -> str | None:
+def _edited(file: _File, client: Client, name: str, entry: dict[str, Any] | None) -> str | None:
     """None if nothing is left in it. Raises `ValueError` if the rest could not be kept."""
-    before = _parsed(file.path, file.text, table)
-    wanted = deepcopy(before)
+    table = client.table
+    wanted = _parsed(file.path, file.text, table)
     servers, names = wanted.setdefault(table, {}), [table, name]
     old = servers.pop(name, None)
-    if old is not None and not starts_juju(old):
-        message = f"The server {name} in {file.path} does not start JUJU, so it was left alone."
-        raise JujuError(ErrorCode.ALREADY_EXISTS, message, recovery="Choose another --name.")
+    if old is not None:
+        root = root_of(entry) if entry and not client.project_file else None
+        _check_is_ours(file.path, name, old, root)
     if entry:
-        servers[name] = entry = _merged(old or {}, entry)
+        servers[name] = entry = renewed(old, entry) if old else entry
     elif not servers:
         del wanted[table], names[1]
     if entry == old:
@@ -109,10 +121,16 @@ def _edited(file: _File, table: str, name: str, entry: dict[str, Any] | None) ->
     return None if new.strip() in ("", "{}") else new
 
 
-def _merged(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """What the owner has added to the entry stays."""
-    has_env = isinstance(old.get("env"), dict)
-    return old | new | ({"env": old["env"] | new.get("env", {})} if has_env else {})
+def _check_is_ours(path: Path, name: str, old: Any, root: Path | None) -> None:
+    """With `root`, in a file that all projects share: it must not be another one's either."""
+    if not starts_juju(old):
+        cause = "does not start JUJU"
+    elif root and (other := root_of(old)) and other != root and os.path.isdir(other):
+        cause = f"serves {other}"
+    else:
+        return
+    message = f"The server {name} in {path} {cause}, so it was left alone."
+    raise JujuError(ErrorCode.ALREADY_EXISTS, message, recovery="Choose another --name.")
 
 
 def _parsed(path: Path, text: str, table: str) -> dict[str, Any]:
@@ -121,9 +139,7 @@ def _parsed(path: Path, text: str, table: str) -> dict[str, Any]:
         document = parse(text.encode()) if text.strip() else {}
     except ValueError as error:
         has_comments = path.suffix == ".json" and re.search(r"(?m)(^|\s)/[/*]", text)
-        raise ValueError(
-            "it has comments" if has_comments else f"it is not {kind}: {error}"
-        ) from None
+        raise ValueError(HAS_COMMENTS if has_comments else f"it is not {kind}: {error}") from None
     if not (isinstance(document, dict) and isinstance(document.get(table, {}), dict)):
         raise ValueError(f"`{table}` is not a table of servers in it")
     return document
@@ -136,7 +152,13 @@ def _with_entry(path: Path, text: str, names: list[str], entry: dict[str, Any] |
     servers = document.setdefault(names[0], tomlkit.table(is_super_table=True))
     if entry is None:
         (servers if names[1:] else document).pop(names[-1])
-        return tomlkit.dumps(document).rstrip("\n") + "\n"
+        return with_comments_of(text, tomlkit.dumps(document)).rstrip("\n") + "\n"
+    if text.strip() and names[1] not in servers:
+        # tomlkit would put it beside the other servers, between a table and the comment above it.
+        with suppress(ValueError):  # An inline table cannot be added to.
+            longer = text.rstrip("\n") + "\n\n" + _with_entry(path, "", names, entry)
+            parse_toml(longer.encode())
+            return longer
     own = servers.setdefault(names[1], {})
     own.update({key: value for key, value in entry.items() if own.get(key) != value})
     return tomlkit.dumps(document)
