@@ -1,17 +1,20 @@
 """`juju doctor` finds each trouble, and its mend works."""
 
 import json
+import os
 import shlex
 import socket
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
 from jujucore import Create, Installation, Settings
 from jujucore.host import LiveServer
-from jujucore.setup.checks import programs, servers
-from tests.support import needs
+from jujucore.setup.checks import entries, programs, servers, state
+from jujucore.setup.doctor import examine
+from tests.support import JUJU, needs, without_privilege
 from tests.web import Site, certificate, listening, proxy
 
 
@@ -95,6 +98,71 @@ def test_bad_settings_and_a_damaged_store_do_not_end_the_examination(project):
     assert "Did you mean `sandbox`" in found["settings", "fault"]
     assert "backup" in found["store", "fault"]
     assert (project.state / "juju.sqlite").read_bytes() == b"rubbish" * 999
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"), [(".", 0), (".", 0o500), ("jobs", 0o500), ("juju.sqlite", 0o400)]
+)
+def test_a_state_folder_that_shuts_its_owner_out_is_a_fault_until_mended(project, name, mode):
+    Installation(project.state).close()
+    (project.state / name).chmod(mode)
+    with without_privilege():
+        (found,) = examine(project.root)
+    assert (found.check, found.health) == ("state folder", "fault")
+
+    subprocess.run(shlex.split(found.mend.removeprefix("Run: ")), check=True)
+    assert [each.health for each in state.folder(project.state)] == ["ok"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_what_another_user_has_left_is_a_fault_and_nothing_is_made_there(project):
+    Installation(project.state).close()
+    (project.state / "temp").rmdir()
+    os.chown(project.state / "locks", 1234, 1234)
+    (found,) = examine(project.root)
+    assert (found.health, "locks belongs to another user" in found.detail) == ("fault", True)
+    assert not (project.state / "temp").exists()
+
+
+@pytest.mark.parametrize(("name", "said"), [("file", "not a folder"), ("", "other things live")])
+def test_a_state_folder_that_cannot_be_one_is_a_finding(project, home, monkeypatch, name, said):
+    (home / "file").touch()
+    monkeypatch.setenv("JUJU_CONFIG_DIR", str(home / name))
+    (found,) = examine(project.root)
+    assert (found.health, said in found.detail) == ("fault", True)
+
+
+def test_a_place_in_the_settings_that_is_not_there_is_pointed_out(project):
+    _, found = state.settings(Settings(sandbox_hidden=("/", "~/privte")), project.state)
+    assert (found.health, found.detail.endswith(": ~/privte.")) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    ("change", "health", "said"),
+    [
+        ({"command": "/gone/juju"}, "fault", "the program /gone/juju"),
+        ({"root": "/gone"}, "fault", "the folder /gone"),
+        ({"root": "/usr"}, "warning", "work on /usr"),
+        ({"env": {"JUJU_CONFIG_DIR": "/other"}}, "warning", "state folder /other"),
+    ],
+)
+def test_a_wrong_entry_has_a_mend_that_keeps_its_trust_mode(project, ws, change, health, said):
+    args = ["stdio", f"--root={change.get('root', project.root)}", "--trust", "inspect"]
+    entry = {"command": JUJU, "args": args, "env": {"JUJU_CONFIG_DIR": str(project.state)}}
+    project.write({".mcp.json": json.dumps({"mcpServers": {"juju": entry | change}})})
+    (found,) = entries.clients(ws, project.state)
+    assert (found.health, said in found.detail) == (health, True)
+
+    project.juju(*shlex.split(found.mend.partition("run: juju ")[2]), "--yes")
+    assert [each.health for each in entries.clients(ws, project.state)] == ["ok"]
+    assert b"inspect" in project.files()[".mcp.json"]
+
+
+@pytest.mark.parametrize(("text", "health"), [('{"juju",}', "warning"), ("// juju\n{}", "off")])
+def test_a_clients_file_that_is_not_understood_is_said_to_be_unchecked(project, ws, text, health):
+    project.write({".vscode/mcp.json": text})
+    (found,) = entries.clients(ws, project.state)
+    assert (found.health, "was not checked" in found.detail) == (health, True)
 
 
 def test_damage_that_opening_does_not_notice_is_found(project):

@@ -19,8 +19,10 @@ _PORT: Final = click.IntRange(1, 65535)
 
 
 @command("doctor")
-@click.option("--port", type=_PORT, default=MCP_PORT, show_default=True, help="To look at.")
-@click.option("--console-port", type=_PORT, default=CONSOLE_PORT, show_default=True, help="Too.")
+@click.option("--port", type=_PORT, default=MCP_PORT, show_default=True, help="For clients.")
+@click.option(
+    "--console-port", type=_PORT, default=CONSOLE_PORT, show_default=True, help="For you."
+)
 @click.option("--accept-remotes", is_flag=True, help="Take git's remotes as they are now.")
 def doctor(port: int, console_port: int, accept_remotes: bool) -> None:
     """Check the set-up, and say how to mend what is wrong. The exit status is 1 on a fault."""

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from functools import partial
 
 from jujucore.config import Settings, load_settings, machine
-from jujucore.config.settings import CONSOLE_PORT, MCP_PORT, SETTINGS_FILE
+from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.host import LiveServer
 from jujucore.installation import Installation
-from jujucore.setup.checks import programs, projects, servers, state
+from jujucore.setup.checks import entries, programs, projects, servers, state
 from jujucore.setup.findings import Finding, Health, Result
 from jujucore.workspace import Workspace
 
@@ -26,15 +26,21 @@ def examine(
 
     Only what depends on a thing that has failed is left out.
     """
-    folder, settings = machine.state_folder(), Settings()
+    try:
+        folder, settings = machine.state_folder(), Settings()
+    except JujuError as error:
+        yield _fault("state folder", error)
+        return
     # Opening it would mend its mode, and hide that it has been open to others.
-    yield from _run("state folder", partial(state.folder, folder))
+    yield from (found := list(_run("state folder", partial(state.folder, folder))))
+    if any(each.health is Health.FAULT for each in found):
+        return  # All else rests on it, and opening another user's would leave our files there.
     try:
         settings = load_settings(folder)
-        source = SETTINGS_FILE if (folder / SETTINGS_FILE).exists() else "all are the defaults"
-        yield Finding("settings", Health.OK, source)
+        yield from _run("settings", partial(state.settings, settings, folder))
     except JujuError as error:
-        yield _fault("settings", error)
+        mend = f"{error.recovery} The checks below assume those."
+        yield Finding("settings", Health.FAULT, error.message, mend)
 
     with ExitStack() as held:
         installation = ws = None
@@ -62,7 +68,7 @@ def examine(
             yield from _run("remotes", partial(projects.remotes, ws))
         yield from _run("language servers", partial(programs.languages, here, settings, folder, ws))
         yield from _run("features", partial(programs.features, settings, folder))
-        yield from _run("clients", partial(projects.clients, ws))
+        yield from _run("clients", partial(entries.clients, ws, folder))
 
         live = LiveServer.all(folder)
         yield from _run("servers", partial(servers.running, live))

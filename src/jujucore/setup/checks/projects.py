@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,9 +9,7 @@ from jujucore.config import HINTS_FILE
 from jujucore.fs.repository import Repository
 from jujucore.installation import Installation
 from jujucore.remotes import PUSH, remotes_at
-from jujucore.setup.clients import CLIENTS
 from jujucore.setup.findings import Health, Result
-from jujucore.setup.installing import installed
 from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
 
@@ -51,26 +48,6 @@ def remotes(ws: Workspace) -> Iterator[Result]:
         yield Result(Health.OK, ", ".join(f"{name} is {place}" for name, place in fetched.items()))
 
 
-def clients(ws: Workspace | None) -> Iterator[Result]:
-    working, is_broken = [], False
-    for key, client in CLIENTS.items():
-        for scope in [ws, None] if ws and client.project_file else [None]:
-            for name, entry in installed(client, scope).items():
-                if gone := _missing_part(entry["command"], entry["args"]):
-                    user = " --user" * bool(client.project_file and not scope)
-                    mend = (
-                        f"In the project, run: juju install {key}{user} --name {shlex.quote(name)}"
-                    )
-                    yield Result(Health.FAULT, f"{client.title} is set to use {gone}.", mend)
-                    is_broken = True
-                else:
-                    working.append(client.title)
-    if working:
-        yield Result(Health.OK, ", ".join(dict.fromkeys(working)))
-    elif not is_broken:
-        yield Result(Health.OFF, "None starts JUJU here.", "`juju install CLIENT` sets one up.")
-
-
 def _changed(known: dict[str, str], now: dict[str, str]) -> Iterator[Result]:
     for name, was in known.items():
         plain = name.removesuffix(PUSH)
@@ -105,11 +82,3 @@ def _duplicates(ws: Workspace, fetched: dict[str, str]) -> Iterator[Result]:
 def _repository_of(root: Path) -> Path | None:
     repository = Repository.around(root)
     return repository.folders[-1] if repository else None
-
-
-def _missing_part(command: str, args: list[object]) -> str | None:
-    if "$" not in command and not shutil.which(command):
-        return f"the program {command}, which is not there"
-    root = str(args[args.index("--root") + 1]) if "--root" in args[:-1] else ""
-    is_gone = root.startswith("/") and not os.path.isdir(root)
-    return f"the folder {root}, which is not there" if is_gone else None

@@ -10,10 +10,12 @@ from typing import Final
 
 from jujucore.access import keys
 from jujucore.access.profiles import PRINCIPALS_FILE
+from jujucore.config import Settings, machine
 from jujucore.config.limits import MIB
+from jujucore.config.settings import SETTINGS_FILE
 from jujucore.installation import STORE_FILE, Installation
 from jujucore.setup.findings import Health, Result
-from jujucore.spelling import counted, did_you_mean, near_names
+from jujucore.spelling import counted, did_you_mean, near_names, some_of
 
 _LITTLE_SPACE: Final = 200 * MIB
 
@@ -22,11 +24,13 @@ def folder(path: Path) -> Iterator[Result]:
     if not path.exists():
         yield Result(Health.OK, f"{path} is new")
         return
-    found = path.stat()
-    if found.st_uid != os.geteuid():
-        mend = f"Run JUJU as that user, or: sudo chown -R {os.geteuid()} {shlex.quote(str(path))}"
-        yield Result(Health.FAULT, f"{path} belongs to another user.", mend)
-    elif (mode := stat.S_IMODE(found.st_mode)) & 0o077:
+    if not path.is_dir():
+        yield Result(Health.FAULT, f"{path} is not a folder.", "Move it, or set JUJU_CONFIG_DIR.")
+        return
+    if fault := next(filter(None, (_barred(each, path) for each in _written_in(path))), None):
+        yield fault
+        return
+    if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
         mend = "JUJU makes it 700 whenever it starts. Look for what has changed it."
         yield Result(Health.WARNING, f"{path} was open to others, with mode {mode:o}.", mend)
     else:
@@ -37,6 +41,22 @@ def folder(path: Path) -> Iterator[Result]:
     if (free := shutil.disk_usage(path).free) < _LITTLE_SPACE:
         mend = "Free some space: a change that cannot be journaled is refused."
         yield Result(Health.WARNING, f"Its disk has {free // MIB} MiB left.", mend)
+
+
+def settings(loaded: Settings, path: Path) -> Iterator[Result]:
+    yield Result(
+        Health.OK, SETTINGS_FILE if (path / SETTINGS_FILE).exists() else "all are the defaults"
+    )
+    places = {
+        "jobPath": loaded.job_path,
+        "sandboxWritable": loaded.sandbox_writable,
+        "sandboxReadable": loaded.sandbox_readable,
+        "sandboxHidden": loaded.sandbox_hidden,
+    }
+    for key, named in places.items():
+        if missing := [each for each in named if not machine.real_paths([each])]:
+            detail = f"`{key}` names what is not there: {some_of(missing)}."
+            yield Result(Health.WARNING, detail, f"Correct it with `juju config set {key}`.")
 
 
 def store(installation: Installation) -> Iterator[Result]:
@@ -65,3 +85,29 @@ def principals(installation: Installation) -> Iterator[Result]:
         if name not in known and ((near := near_names(name, known, 1)) or "client_" in name):
             detail = f"{PRINCIPALS_FILE} names {name}, which is no client.{did_you_mean(near)}"
             yield Result(Health.WARNING, detail, "`juju auth clients` lists the ids.")
+
+
+def _written_in(path: Path) -> Iterator[Path]:
+    """What JUJU must be able to write, two levels deep, and each folder before what it holds."""
+    yield path
+    yield from path.glob(f"{STORE_FILE}*")
+    for inner in path.iterdir():
+        # JUJU's are plain words, unlike a volume's `lost+found` or the owner's `.git`.
+        if inner.name.isalpha() and inner.is_dir():
+            yield inner
+            yield from inner.iterdir()
+
+
+def _barred(path: Path, top: Path) -> Result | None:
+    try:
+        found, whole = path.lstat(), shlex.quote(str(top))
+    except FileNotFoundError:  # A live server has removed it since.
+        return None
+    needed = stat.S_IRWXU if stat.S_ISDIR(found.st_mode) else stat.S_IRUSR | stat.S_IWUSR
+    if found.st_uid != os.geteuid():
+        mend = f"Run JUJU as that user, or: sudo chown -R {os.geteuid()} {whole}"
+        return Result(Health.FAULT, f"{path} belongs to another user.", mend)
+    if found.st_mode & needed != needed:
+        detail = f"{path} has mode {stat.S_IMODE(found.st_mode):o}, which shuts you out."
+        return Result(Health.FAULT, detail, f"Run: chmod -R u+rwX {whole}")
+    return None
