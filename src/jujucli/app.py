@@ -1,11 +1,13 @@
 """The top of the command line. It loads a command's module only to run that command."""
 
 from importlib import import_module
+from itertools import pairwise
 from typing import Final
 
 import click
 
 from jujucli.base import Group
+from jujucli.terminal import word
 
 #: By purpose: each command's module and summary.
 COMMANDS: Final = {
@@ -62,6 +64,9 @@ class _Top(Group):
         is_bare = first.startswith("-") if first else args in ([], ["--debug"])
         # A shell that completes the first word has given no arguments yet.
         is_bare = is_bare and not (ctx.resilient_parsing and not args)
+        named = [arg for before, arg in pairwise(args) if arg in _MODULES and before != "--root"]
+        if is_bare and named and not ctx.resilient_parsing:
+            raise click.UsageError(f"Put {word(first)} after the command, {named[0]}.", ctx)
         return super().parse_args(ctx, ["start", *args] if is_bare else args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

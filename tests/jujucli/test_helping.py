@@ -24,7 +24,7 @@ def test_help_ends_with_examples_that_can_be_parsed(project, name):
     assert shown.split("\n") == [*(f"  {example}" for example in EXAMPLES[name]), ""]
     for example in EXAMPLES[name]:
         command, args = juju, shlex.split(re.search(r"juju ([^#|)]*)", example)[1])
-        with click.Context(juju) as top:
+        with click.Context(juju, **juju.context_settings) as top:
             while isinstance(command, click.Group) and args and not args[0].startswith("-"):
                 command = command.get_command(top, args.pop(0))
             assert command.make_context(name, args, top).args == []
@@ -38,11 +38,16 @@ def test_help_ends_with_examples_that_can_be_parsed(project, name):
         ("juju", "call edit_file --fi", ["--find"]),
         ("juju", "call no_such_tool --ro", ["--root"]),
         ("juju-mcp", "config set sandboxW", ["sandboxWritable"]),
+        ("juju", "config set sandbox s", ["strict"]),
+        ("juju", "config set features b", ["browser"]),
+        ("juju", "switch s", ["-o", "dirnames"]),
+        ("juju", "log a", ["-o", "default"]),
     ],
 )
 def test_bash_completes(project, program, typed, offered):
     script = f"""
         eval "$({program} completion bash)"
+        compopt() {{ printf '%s ' "$@"; }}
         COMP_WORDS=({program} {typed}); COMP_CWORD={len(typed.split())}
         $(complete -p {program} | grep -o '_[a-z_]*completion') {program}
         echo "${{COMPREPLY[@]}}"
@@ -50,6 +55,12 @@ def test_bash_completes(project, program, typed, offered):
     env = os.environ | {"PATH": f"{Path(JUJU).parent}:{os.environ['PATH']}"}
     done = subprocess.run([needs("bash"), "-c", script], env=env, capture_output=True, text=True)
     assert (done.stderr, done.stdout.split()) == ("", offered)
+
+
+def test_an_option_before_the_command_is_told_where_it_goes(project):
+    done = project.juju("--root", ".", "log")
+    assert (done.returncode, "Put --root after the command, log." in done.stderr) == (2, True)
+    assert project.juju("--root", "log", "--help").stdout.startswith("Usage: juju start")
 
 
 def test_a_terminal_is_shown_progress_and_it_is_erased_before_the_result(project, monkeypatch):

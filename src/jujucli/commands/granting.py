@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from jujucli import render, terminal
+from jujucli import completing, render, terminal
 from jujucli.base import Command, Group, json_option, report, wants_json
 from jujucli.terminal import word
 from jujucore import Installation, Workspace
@@ -13,7 +13,7 @@ from jujucore.access import Entry
 from jujucore.policy import Scope
 from jujucore.shapes import to_wire
 
-_folder = click.argument("folder", metavar="DIR")
+_folder = click.argument("folder", metavar="DIR", shell_complete=completing.folders)
 
 
 @click.group(cls=Group)

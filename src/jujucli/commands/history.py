@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import click
 
-from jujucli import render, terminal
+from jujucli import completing, render, terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucore.changes import Interrupted, Settlement
 from jujucore.shapes import to_wire
@@ -13,7 +13,7 @@ from jujucore.spelling import some_of
 
 
 @command("log")
-@click.argument("path", required=False)
+@click.argument("path", required=False, shell_complete=completing.files)
 @click.option(
     "-n", "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
 )

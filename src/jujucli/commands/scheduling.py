@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import click
 
-from jujucli import render, terminal
+from jujucli import completing, render, terminal
 from jujucli.base import Group, command, open_workspace, report, wants_json
 from jujucli.durations import Duration
 from jujucli.terminal import word
@@ -39,7 +39,14 @@ def schedule() -> None:
 @click.option("--task", "tasks", multiple=True, metavar="ID", help="The recipe to run.")
 @click.option("--arg", "args", multiple=True, help="Added to its command.")
 @click.option("--verify", is_flag=True, help="Verify the tasks; by default the project's tests.")
-@click.option("--in", "folders", multiple=True, metavar="DIR", help="Run there; default here.")
+@click.option(
+    "--in",
+    "folders",
+    multiple=True,
+    metavar="DIR",
+    shell_complete=completing.folders,
+    help="Run there; default here.",
+)
 @_span("every", "At this interval, such as 15m.")
 @click.option("--cron", metavar="FIELDS", help="At these times, such as '30 2 * * *'.")
 @click.option("--at", "dates", multiple=True, metavar="DATE", help="At this ISO 8601 time.")

@@ -2,7 +2,7 @@
 
 import click
 
-from jujucli import render, terminal
+from jujucli import completing, render, terminal
 from jujucli.base import command, open_workspace, report
 from jujucli.durations import Duration
 from jujucore.shapes import to_wire
@@ -11,7 +11,14 @@ from jujucore.verify import Verdict
 
 @command("verify")
 @click.argument("tasks", metavar="[TASK]...", nargs=-1)
-@click.option("--file", "files", multiple=True, metavar="PATH", help="What has changed.")
+@click.option(
+    "--file",
+    "files",
+    multiple=True,
+    metavar="PATH",
+    shell_complete=completing.files,
+    help="What has changed.",
+)
 @click.option("--plan", is_flag=True, help="Run nothing; show the tasks and the nearest tests.")
 @click.option("--last", is_flag=True, help="Run nothing; show how the newest run stands now.")
 @click.option("--id", "verification_id", metavar="ID", help="The same for this run.")
