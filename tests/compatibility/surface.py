@@ -6,9 +6,11 @@ An entry `takes` arguments and `gives` fields. `make pin` writes them to surface
 import inspect
 import json
 import sys
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import get_args
+from types import NoneType
+from typing import Annotated, get_args, get_origin
 
 import attrs
 import click
@@ -16,14 +18,16 @@ import click
 import jujuhttp
 from docs import public
 from jujucli.app import juju
-from jujucore import Envelope, Settings
+from jujucore import Envelope, ErrorCode, JujuError, Settings
 from jujucore.access.profiles import Caps
 from jujucore.config import Hints
 from jujucore.shapes import alternatives, fields_of, is_enum, is_list, is_mapping, tag_of, to_wire
+from jujucore.tools import ErrorInfo
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.schemas import type_name
 
 PINNED = Path(__file__).with_name("surface.json")
+_OUTLINE = ("never null", "one value", "list", "mapping")
 
 
 def current():
@@ -31,11 +35,16 @@ def current():
         library = public.imported() | public.members(host)
         found = {f"python {name}": _python(value) for name, value in library.items()}
         found |= _routes(jujuhttp.create_app(host))
-    found |= _commands(click.Context(juju, info_name="juju"))
+    # click keeps the help option that it first makes, so all contexts must agree on its names.
+    found |= _commands(click.Context(juju, info_name="juju", **juju.context_settings))
     for tool in CATALOG.values():
         gives = [*_wire_fields(tool.result), f"gateway {tool.gateway}", f"action {tool.action}"]
         found[f"tool {tool.name}"] = {"takes": _wire_arguments(tool.arguments), "gives": gives}
-    found["tool envelope"] = {"gives": list(Envelope().to_dict())}
+    failed = Envelope(error=ErrorInfo.of(error := JujuError(ErrorCode.BUSY, ""))).to_dict()
+    found["tool envelope"] = {"gives": [*failed, *(f"error.{key}" for key in failed["error"])]}
+    found["python jujucore.JujuError"]["gives"] = sorted(
+        name for name in {*dir(error)} - {*dir(Exception)} if not name.startswith("_")
+    )
     for name, cls in {
         "config.toml": Settings,
         "principals.toml": Caps,
@@ -102,7 +111,9 @@ def _python(value):
             position=None if each.kind is each.KEYWORD_ONLY else position,
         )
     result = value if isinstance(value, type) else inspect.signature(value).return_annotation
-    return {"takes": takes, "gives": _attributes(result)}
+    call = "is awaited" if inspect.iscoroutinefunction(value) else "is not awaited"
+    returned = [f"result: {word}" for word in _shape(result)]
+    return {"takes": takes, "gives": [*_attributes(result), call, *returned]}
 
 
 def _attributes(annotation, above=()):
@@ -110,7 +121,30 @@ def _attributes(annotation, above=()):
     for cls in (cls for cls in public.classes_in(annotation) if cls not in above):
         for name, kind in public.attributes(cls).items():
             found += [name, *(f"{name}.{inner}" for inner in _attributes(kind, (*above, cls)))]
+            found += [f"{name}: {word}" for word in _shape(kind)]
     return found
+
+
+def _shape(kind):
+    """What a program may count on in a value. The names of its classes are no part of that."""
+    if get_origin(kind) is Annotated:
+        kind = get_args(kind)[0]
+    if kind is None or isinstance(kind, str):
+        return []
+    words = ["never null"] * (NoneType not in get_args(kind))
+    for each in alternatives(kind):
+        is_many = get_origin(each) in (list, tuple, Sequence, dict, Mapping)
+        words += [] if is_many else ["one value"]
+        base = get_origin(each) or each
+        if is_enum(each):
+            words += [str(member.value) for member in each]
+        elif base in (list, tuple, Sequence):
+            words.append("list")
+        elif base in (dict, Mapping):
+            words.append("mapping")
+        elif base in (str, bytes, int, float, bool, Path):
+            words.append(base.__name__)
+    return words
 
 
 def _commands(context):
@@ -153,6 +187,7 @@ def _wire_arguments(cls, prefix=""):
     for field in fields_of(cls):
         name, kinds = prefix + field.wire_name, _innermost(field.type)
         words = [word for kind in kinds for word in _words(kind)]
+        words += ["mapping"] * any(map(is_mapping, alternatives(field.type)))
         found[name] = _argument(
             accepts=[
                 f"{word}[]" if is_list(alternatives(field.type)[0]) else word for word in words
@@ -172,6 +207,9 @@ def _wire_arguments(cls, prefix=""):
 def _wire_fields(cls, above=()):
     for field in fields_of(cls):
         yield field.wire_name
+        yield from [f"{field.wire_name}: never left out"] * field.required
+        facts = (word for word in _shape(field.type) if word in _OUTLINE)
+        yield from (f"{field.wire_name}: {word}" for word in facts)
         for kind in _innermost(field.type):
             if attrs.has(kind) and kind not in above:
                 yield from (

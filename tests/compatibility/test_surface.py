@@ -3,8 +3,11 @@
 import json
 from copy import deepcopy
 
+import attrs
 import pytest
 
+from jujucore import Profile, Trust
+from tests.compatibility import surface
 from tests.compatibility.surface import PINNED, breaks, current
 
 RELEASED = json.loads(PINNED.read_text())
@@ -47,3 +50,20 @@ def test_a_removal_is_noticed(name):
     assert list(breaks({name: RELEASED[name]}, {})) == [f"{name} is gone"]
     poorer = RELEASED[name] | {"gives": RELEASED[name]["gives"][1:]}
     assert "no longer gives" in next(breaks(RELEASED, RELEASED | {name: poorer}))
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        (str, str | None),
+        (str, tuple[str, ...]),
+        (tuple[str, ...], str),
+        (int, str),
+        (Trust, Profile),
+    ],
+)
+def test_a_field_of_another_type_is_noticed_in_the_library_and_on_the_wire(was, now):
+    before, after = (attrs.make_class("A", {"a": attrs.field(type=kind)}) for kind in (was, now))
+    for describe in (surface._attributes, surface._wire_fields):
+        old, new = ({"a": {"gives": list(describe(cls))}} for cls in (before, after))
+        assert list(breaks(old, new))
