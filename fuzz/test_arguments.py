@@ -163,6 +163,20 @@ def one_oddity(schema, known, name=""):
     }[schema["type"]]
 
 
+def answered(toolbox, name, arguments):
+    """The call ends in time, in a result or a typed error that can be sent."""
+    answers = []
+    work = lambda: answers.append(toolbox.call(name, arguments))  # noqa: E731
+    (thread := threading.Thread(target=work, daemon=True)).start()
+    thread.join(PATIENCE_SECONDS)
+    assert answers, "The call hung, or raised."
+    (envelope,) = answers
+    assert envelope.ok or envelope.error.code != "INTERNAL_ERROR", envelope.error.message
+    sent = json.dumps(envelope.to_dict(), ensure_ascii=False, allow_nan=False).encode()
+    assert envelope.ok or len(sent) < LARGEST_REFUSAL, envelope.error.message[:200]
+    return envelope
+
+
 class Bench:
     def __init__(self, project, monkeypatch):
         self.project, self.contacts = project, []
@@ -206,16 +220,7 @@ class Bench:
     def call(self, name, arguments, through_gateway=False):
         if through_gateway and (gateway := CATALOG[name].gateway):
             name, arguments = gateway.value, {"action": name, "args": arguments}
-        answers = []
-        work = lambda: answers.append(self.toolbox.call(name, arguments))  # noqa: E731
-        (thread := threading.Thread(target=work, daemon=True)).start()
-        thread.join(PATIENCE_SECONDS)
-        assert answers, "The call hung, or raised."
-        (envelope,) = answers
-        assert envelope.ok or envelope.error.code != "INTERNAL_ERROR", envelope.error.message
-        sent = json.dumps(envelope.to_dict(), ensure_ascii=False, allow_nan=False).encode()
-        assert envelope.ok or len(sent) < LARGEST_REFUSAL, envelope.error.message[:200]
-        return envelope
+        return answered(self.toolbox, name, arguments)
 
     def check_nothing_happened(self):
         assert self.contacts == []
