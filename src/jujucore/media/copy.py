@@ -17,8 +17,8 @@ from jujucore.media.headers import header_of
 from jujucore.media.programs import INSTALL, Programs
 from jujucore.media.results import Picture
 
-#: It has no extension, so that only the content says what it is.
-NAME: Final = "input"
+#: The copy's name has no extension, so that only the content says what it is.
+INPUT: Final = "input"
 
 
 @attrs.frozen

@@ -7,8 +7,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Final
 
+import attrs
+
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.media.copy import NAME, Copy
+from jujucore.jobs.errands import Done
+from jujucore.media.copy import INPUT, Copy
 from jujucore.media.results import Chapter, Cue, Probe, Stream
 from jujucore.spelling import clipped
 
@@ -23,6 +26,7 @@ _DEMUXERS: Final = (
 )
 # These have no index, so a seek lands between key frames and must land early.
 _LEAD_MS: Final = {"mpeg": 20_000, "mpegts": 20_000}
+_LATE_START_MS: Final = 500
 # `tpad` holds the last frame of all, and `fps` picks the last one that is due.
 _HELD: Final = "tpad=stop=-1:stop_mode=clone,settb=AVTB,fps=1000:start_time="
 _DRAWN_SUBTITLES: Final = ("dvb_subtitle", "dvd_subtitle", "hdmv_pgs_subtitle", "xsub")
@@ -40,19 +44,16 @@ class Film:
         self._input = (
             *("-v", "error", "-protocol_whitelist", "file"),
             *("-format_whitelist", ",".join(_DEMUXERS), "-threads", "2"),
-            *("-max_pixels", str(copy.limits.media_pixels), "-i", f"file:{NAME}"),
+            *("-max_pixels", str(copy.limits.media_pixels), "-i", f"file:{INPUT}"),
         )
-        answer = self._run(
-            "ffprobe",
-            *self._input,
-            "-show_format",
-            "-show_streams",
-            "-show_chapters",
-            "-of",
-            "json",
-        )
+        answer = self._ffprobe("-show_format", "-show_streams", "-show_chapters", "-of", "json")
         with copy.trusting_nothing():
-            self.probe = _probe(copy, json.loads(answer.decode(errors="replace")))
+            said = json.loads(answer)
+            self.probe = _probe(copy, said)
+            starts_late = _ms(said["format"].get("start_time", "0")) >= _LATE_START_MS
+        # Seeks count from the first frame, but MP4 and Matroska count their duration from zero.
+        if starts_late and self.probe.format not in _LEAD_MS:
+            self.probe = attrs.evolve(self.probe, duration_ms=self._measured_ms())
 
     def stream(self, kind: str, index: int | None) -> Stream:
         found = [stream for stream in self.probe.streams if stream.type == kind]
@@ -66,10 +67,10 @@ class Film:
     @cached_property
     def duration_ms(self) -> int:
         """A recording that was streamed, as a browser's is, does not say, and is measured."""
-        if self.probe.duration_ms is not None:
-            return self.probe.duration_ms
-        entries = ("-show_entries", "packet=pts_time,duration_time", "-of", "csv=p=0")
-        listed = self._run("ffprobe", *self._input, *entries).decode(errors="replace")
+        return self._measured_ms() if self.probe.duration_ms is None else self.probe.duration_ms
+
+    def _measured_ms(self) -> int:
+        listed = self._ffprobe("-show_entries", "packet=pts_time,duration_time", "-of", "csv=p=0")
         spans = [(_ms(at), _ms(length or "0")) for at, length in _PACKET.findall(listed)]
         return max(map(sum, spans)) - min(spans)[0] if spans else 0
 
@@ -89,23 +90,24 @@ class Film:
         # A whole second, since some formats round the time of a seek to a frame.
         seek_ms = max(at_ms - _LEAD_MS.get(self.probe.format, 0), 0) // 1000 * 1000
         held = f"{_HELD}{(at_ms - seek_ms) / 1000},"
-        picture = self._ffmpeg(
+        done = self._ffmpeg(
             *("-map", f"0:{video.index}", "-frames:v", "1", "-filter_threads", "1", "-vf"),
             f"{held if at_ms else ''}scale={width}:{height}",
             *("-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "rawvideo"),
             before=("-noaccurate_seek", *_seek(seek_ms)),
         )
-        if not picture:
+        if not (picture := self._output(done)):
             raise self._copy.unreadable(f"no frame can be decoded at {at_ms:,} ms")
         return self._copy.errand.put(f"frame-{at_ms}", [picture])
 
     def samples(self, audio: Stream, start_ms: int, duration_ms: int) -> bytes:
         """Mono, of 16 bits."""
-        samples = self._ffmpeg(
+        done = self._ffmpeg(
             *("-map", f"0:{audio.index}", "-t", f"{duration_ms}ms"),
             *("-ac", "1", "-ar", str(SAMPLE_RATE), "-f", "s16le"),
             before=_seek(start_ms),
         )
+        samples = self._output(done)
         if not samples and start_ms and start_ms >= self.duration_ms:
             raise self._past_the_end(start_ms)
         if not samples:
@@ -116,7 +118,13 @@ class Film:
         if subtitles.codec in _DRAWN_SUBTITLES:
             message = f"Stream {subtitles.index} holds pictures of subtitles, not text."
             raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery="Choose another `stream`.")
-        output = self._ffmpeg("-map", f"0:{subtitles.index}", "-c:s", "text", "-f", "srt")
+        options = ("-map", f"0:{subtitles.index}", "-c:s", "text", "-f", "srt")
+        done = self._ffmpeg(*options)
+        # ffmpeg leaves out each cue that it cannot decode.
+        if "-sub_charenc" in done.errors:
+            self._copy.warnings.append("It is not UTF-8, and was read as Windows-1252.")
+            done = self._ffmpeg(*options, before=("-sub_charenc", "CP1252"))
+        output = self._output(done)
         _, *parts = _CUE.split(output.decode(errors="replace").replace("\r\n", "\n"))
         rows = (parts[at : at + 9] for at in range(0, len(parts), 9))
         with self._copy.trusting_nothing():
@@ -126,20 +134,26 @@ class Film:
         message = f"{self._copy.path} ends at {self.duration_ms:,} ms, so has nothing at {at_ms:,}."
         return JujuError(ErrorCode.INVALID_INPUT, message)
 
-    def _ffmpeg(self, *options: str, before: tuple[str, ...] = ()) -> bytes:
+    def _ffprobe(self, *options: str) -> str:
+        return self._output(self._run("ffprobe", *self._input, *options)).decode(errors="replace")
+
+    def _ffmpeg(self, *options: str, before: tuple[str, ...] = ()) -> Done:
         return self._run("ffmpeg", "-nostdin", *before, *self._input, *options, "pipe:1")
 
-    def _run(self, name: str, *arguments: str) -> bytes:
+    def _run(self, name: str, *arguments: str) -> Done:
+        return self._copy.errand.run([self._copy.programs.require(name), *arguments])
+
+    def _output(self, done: Done) -> bytes:
+        """A complaint becomes a typed error, or a warning if the program went on."""
         copy = self._copy
-        done = copy.errand.run([copy.programs.require(name), *arguments])
         if "exceeds specified max pixel count" in done.errors:
             raise copy.too_many_pixels()
         if "not on whitelist" in done.errors:
             raise copy.unreadable("it is a playlist, or in another format that is not allowed")
         first = done.errors.strip().partition("\n")[0]
-        said = clipped(re.sub(rf"^(\[.*?\] |file:{NAME}: )+", "", first).rstrip(". "), 160)
+        said = clipped(re.sub(rf"^(\[.*?\] |file:{INPUT}: )+", "", first).rstrip(". "), 160)
         if done.exit_code:
-            raise copy.unreadable(said or f"{name} ended with status {done.exit_code}")
+            raise copy.unreadable(said or f"ffmpeg ended with status {done.exit_code}")
         if said and (warning := f"It may be damaged; ffmpeg says: {said}.") not in copy.warnings:
             copy.warnings.append(warning)
         return done.output

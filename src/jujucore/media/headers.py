@@ -1,4 +1,4 @@
-"""What the bytes of a picture that models take tell without being decoded."""
+"""The size of a PNG, GIF, JPEG or WebP, read without decoding it. Models take these four."""
 
 import re
 import struct

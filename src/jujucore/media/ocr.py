@@ -1,6 +1,6 @@
 """Reading text with tesseract.
 
-It gets only a PNG of the painter's making, since it takes what is no picture for a list of files.
+It gets only a PNG that the painter made: it would take any other input for a list of files to open.
 """
 
 import math
@@ -14,7 +14,7 @@ from jujucore.media.copy import Copy
 from jujucore.media.results import Picture, TextBox
 from jujucore.spelling import clipped, some_of
 
-# A page's layout first; failing that, scattered text.
+# Page segmentation modes: a page's layout first; failing that, scattered text.
 _LAYOUTS: Final = ("3", "11")
 
 

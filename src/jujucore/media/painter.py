@@ -98,6 +98,11 @@ def _to_show(image: "Image", is_jpeg: bool, most_bytes: int) -> bytes:
 
 
 def _paint(orders: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
+    """Fit the first of `files`, or a sheet of them all, to `side` and to so many `bytes`.
+
+    A sheet has `captions` and `columns`. `crop` and `for_ocr` are optional, and no file may have
+    more than `pixels`.
+    """
     opened = [_opened(name, orders["pixels"]) for name in orders["files"]]
     (image, is_jpeg), crop = opened[0], orders.get("crop")
     if captions := orders.get("captions"):

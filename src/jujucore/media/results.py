@@ -27,7 +27,7 @@ class Picture:
 
 
 @attrs.frozen(kw_only=True)
-class Image(Picture):
+class ScaledImage(Picture):
     """`size` and `hash` are the file's."""
 
     size: int

@@ -11,17 +11,17 @@ import attrs
 
 from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import WorkspaceFS
+from jujucore.fs import Located, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.jobs.errands import Errands
 from jujucore.marks import hash_of
 from jujucore.media import painter
-from jujucore.media.copy import NAME, Copy
+from jujucore.media.copy import INPUT, Copy
 from jujucore.media.film import NOTICE, SAMPLE_RATE, Film
 from jujucore.media.headers import header_of
 from jujucore.media.ocr import recognize
 from jujucore.media.programs import INSTALL, Programs
-from jujucore.media.results import Frames, Image, Picture, Probe, Recognized, Sound, Subtitles
+from jujucore.media.results import Frames, Picture, Probe, Recognized, ScaledImage, Sound, Subtitles
 
 _USUAL_FRAMES: Final = 9
 _USUAL_SOUND_MS: Final = 30_000
@@ -38,33 +38,18 @@ class Media:
 
     def read_image(
         self, path: PathLike, *, crop: Sequence[int] | None = None, max_side: int | None = None
-    ) -> Image:
+    ) -> ScaledImage:
         """Upright, and scaled down to fit. `crop` is x, y, width and height in the original."""
         side, box, located = self._side(max_side), _box(crop), self._fs.existing(path)
         data = self._fs.read_bytes(located.path, limit="image_file_bytes")
         about = {"size": len(data), "hash": hash_of(data)}
-        header = header_of(data) if len(data) <= self._limits.image_bytes else None
-        if header and not box and header.width * header.height <= self._limits.media_pixels:
-            is_fit = max(header.width, header.height) <= side and not header.may_be_turned
-            if is_fit or not (max_side or self._programs.find("Pillow")):
-                note = f"It is not scaled or turned upright; that needs {INSTALL['Pillow']}."
-                whole = Picture(
-                    path=located.path,
-                    mime_type=header.mime_type,
-                    width=header.width,
-                    height=header.height,
-                    original_width=header.width,
-                    original_height=header.height,
-                    scale=1.0,
-                    data=data,
-                    warnings=(*located.warnings, *[note] * (not is_fit)),
-                )
-                return Image(**_parts(whole, **about))
+        if not box and (whole := self._undecoded(located, data, max_side)):
+            return ScaledImage(**_parts(whole, **about))
         with self._errands().begin() as errand:
-            errand.put(NAME, [data])
+            errand.put(INPUT, [data])
             warnings = list(located.warnings)
             copy = Copy(located.path, len(data), errand, self._programs, self._limits, warnings)
-            return Image(**_parts(copy.paint([NAME], side, crop=box), **about))
+            return ScaledImage(**_parts(copy.paint([INPUT], side, crop=box), **about))
 
     def probe(self, path: PathLike) -> Probe:
         with self._copy(path) as copy:
@@ -97,7 +82,7 @@ class Media:
         max_side: int | None = None,
         stream: int | None = None,
     ) -> Frames:
-        """The middles of so many equal spans, each under its time."""
+        """Frames from the middles of `count` equal spans, each captioned with its time."""
         side = self._side(max_side)
         _check_numbers(0, startMs=start_ms, endMs=end_ms)
         _check_numbers(1, count=count)
@@ -191,7 +176,7 @@ class Media:
         box = _box(crop)
         _check_numbers(0, atMs=at_ms)
         with self._copy(path) as copy:
-            name = NAME
+            name = INPUT
             if at_ms is not None:
                 film = Film(copy)
                 name = film.frame(film.stream("video", None), at_ms)
@@ -206,6 +191,28 @@ class Media:
             warnings=tuple(copy.warnings),
         )
 
+    def _undecoded(self, located: Located, data: bytes, max_side: int | None) -> Picture | None:
+        """The file as it is, if that will do or nothing is installed to do better."""
+        header = header_of(data) if len(data) <= self._limits.image_bytes else None
+        if not header or header.width * header.height > self._limits.media_pixels:
+            return None
+        is_fit = max(header.width, header.height) <= self._side(max_side)
+        is_fit &= not header.may_be_turned
+        if not is_fit and (max_side or self._programs.find("Pillow")):
+            return None
+        note = f"It is not scaled or turned upright; that needs {INSTALL['Pillow']}."
+        return Picture(
+            path=located.path,
+            mime_type=header.mime_type,
+            width=header.width,
+            height=header.height,
+            original_width=header.width,
+            original_height=header.height,
+            scale=1.0,
+            data=data,
+            warnings=(*located.warnings, *[note] * (not is_fit)),
+        )
+
     @contextmanager
     def _copy(self, path: PathLike) -> Iterator[Copy]:
         located, limits = self._fs.existing(path), self._limits
@@ -213,7 +220,7 @@ class Media:
             size, warnings = file.stat.size, list(located.warnings)
             limits.check("media_bytes", size, f"The size of {file.path}", ErrorCode.FILE_TOO_LARGE)
             with self._errands().begin() as errand:
-                errand.put(NAME, file.chunks())
+                errand.put(INPUT, file.chunks())
                 yield Copy(file.path, size, errand, self._programs, limits, warnings)
 
     def _side(self, asked: int | None) -> int:

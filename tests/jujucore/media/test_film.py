@@ -3,6 +3,7 @@ import io
 import json
 import os
 import struct
+import subprocess
 import wave
 from itertools import pairwise
 
@@ -109,6 +110,21 @@ def test_subtitles_are_paged_and_can_be_narrowed(project, media):
     tools = Tools(Toolbox(project.open(features=("media",))))
     pages = tools.pages("media_subtitles", path="long", startMs=2000, endMs=3000, maxBytes=1400)
     assert [[cue["startMs"] for cue in page.data["cues"]] for page in pages] == [[2000], [3000]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_subtitles_in_another_encoding_lose_no_cue(project, media, samples, encoding):
+    project.write({"saved.srt": samples["words.srt"].decode().encode(encoding)})
+    found = media.subtitles("saved.srt")
+    assert [cue.text for cue in found.cues] == ["Good morning,\nZoë", "Good night"]
+    assert ["Windows-1252" in each for each in found.warnings] == [True] * (encoding == "cp1252")
+
+
+def test_a_recording_whose_clock_starts_late_is_timed_from_its_first_frame(project, media):
+    command = "-v error -i clip.mp4 -map 0:v -vf fps=10 -c:v mpeg4 -output_ts_offset 100 late.mkv"
+    subprocess.run([needs("ffmpeg"), *command.split()], cwd=project.root, check=True)
+    assert media.probe("late.mkv").duration_ms == 2000
+    assert [scene(media.frame("late.mkv", at).data) for at in (500, 1500)] == [1, 2]
 
 
 def test_what_cannot_be_meant_is_refused(project, media):

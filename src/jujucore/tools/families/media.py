@@ -6,7 +6,7 @@ import attrs
 
 from jujucore.config import Feature
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.media.results import Frames, Image, Probe, Recognized, Sound, Subtitles
+from jujucore.media import Frames, Probe, Recognized, ScaledImage, Sound, Subtitles
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Bounded, Gateway, Paged, tool
@@ -25,7 +25,7 @@ class ReadImage(Arguments):
 
 
 @tool(Gateway.MEDIA, Action.READ, waits=True, has_media=True)
-def read_image(call: Call, args: ReadImage) -> Image:
+def read_image(call: Call, args: ReadImage) -> ScaledImage:
     """Look at a picture, scaled down if large."""
     image = call.ws.media.read_image(call.path(args.path), crop=args.crop, max_side=args.max_side)
     call.media = Media(image.mime_type, image.data)
