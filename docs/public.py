@@ -36,7 +36,7 @@ MEMBERS = {
     "ws.media": "read_image probe frame contact_sheet audio subtitles ocr",
     "ws.web": "fetch",
     "ws.browser": "open observe act end",
-    "ws.workflows": "get search delete",
+    "ws.workflows": "save get step search delete",
     "ws.desktop": "status capture windows accessibility act",
     "ws.desktop.consent": "allow revoke",
     "tools": "list call acall instructions",
@@ -47,8 +47,8 @@ MEMBERS = {
 }
 #: Besides those that `jujucore.__all__` names.
 IMPORTS = {
-    "jujucore.desktop": "Gesture Hold Kind",
-    "jujucore.web.browser": "Move Verb",
+    "jujucore.desktop": "Button Direction Gesture GestureKind Hold",
+    "jujucore.web.browser": "Move MoveKind",
     "jujuhttp": "create_app serve",
     "jujustdio": "serve",
 }

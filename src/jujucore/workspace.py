@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from jujucore.notes import Notes
     from jujucore.project import Project
     from jujucore.verify import Verify
+    from jujucore.web import Web
     from jujucore.web.browser import Browser
-    from jujucore.web.service import Web
-    from jujucore.web.workflows import Workflows
+    from jujucore.workflows import Workflows
 
 T = TypeVar("T")
 
@@ -167,7 +167,7 @@ class Workspace:
 
     @_OnFirstUse
     def web(self) -> "Web":
-        from jujucore.web.service import Web
+        from jujucore.web import Web
 
         return Web(self.installation, self.workspace_id)
 
@@ -179,11 +179,11 @@ class Workspace:
 
     @_OnFirstUse
     def workflows(self) -> "Workflows":
-        from jujucore.notes.redacting import Redactor
-        from jujucore.web.workflows import Workflows
+        from jujucore.notes import Redactor
+        from jujucore.workflows import Workflows
 
         redactor = partial(Redactor, self.fs, self.tree)
-        return Workflows(self.installation, self.workspace_id, self.browser, redactor)
+        return Workflows(self.installation, self.workspace_id, self.browser, self.desktop, redactor)
 
     @_OnFirstUse
     def project(self) -> "Project":

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust, __version__
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.host import ControlSocket, FrontEnd
-from jujucore.web import claim_port
+from jujucore.web import claim_port, claim_tunnel
 from jujuhttp.app import public_app
 from jujuhttp.console import Console
 from jujuhttp.lifecycle import DrainingServer
@@ -43,6 +43,8 @@ def serve(
         for own in (port, console_port):
             held.enter_context(claim_port(host.installation.folder, own))
         site = Site(host, port, public_url)
+        if site.public_url:
+            held.enter_context(claim_tunnel(host.installation.folder, site.public_url))
         console = Console(site, modes, console_port)
         server = DrainingServer(
             _by_port(public_app(site, modes), console.app(), console_port), host

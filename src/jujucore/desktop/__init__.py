@@ -1,7 +1,8 @@
 """The owner's screen, mouse and keyboard: `ws.desktop`."""
 
+from jujucore.desktop.backend import find_backend
 from jujucore.desktop.consent import Consent, Mode
-from jujucore.desktop.gestures import Button, Direction, Gesture, Hold, Kind
+from jujucore.desktop.gestures import Button, Direction, Gesture, GestureKind, Hold
 from jujucore.desktop.service import Desktop
 from jujucore.desktop.sights import Accessibility, Frame, Status, Windows
 
@@ -13,9 +14,10 @@ __all__ = [
     "Direction",
     "Frame",
     "Gesture",
+    "GestureKind",
     "Hold",
-    "Kind",
     "Mode",
     "Status",
     "Windows",
+    "find_backend",
 ]

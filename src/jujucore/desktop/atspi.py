@@ -10,7 +10,7 @@ from jeepney.io.blocking import DBusConnection, open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
 from jujucore.config import Limits
-from jujucore.desktop.sights import Box, Element
+from jujucore.desktop.sights import PASSWORD_FIELD, Box, Element
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped
 
@@ -20,6 +20,7 @@ _Node: TypeAlias = tuple[str, str]
 _DESKTOP: Final = ("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
 _NOTHING: Final = "/org/a11y/atspi/null"
 _PREFIX: Final = "org.a11y.atspi."
+# The numbers of AtspiRole, AtspiStateType and AtspiCoordType.
 _PASSWORD_ROLE: Final = 40
 _ACTIVE, _SENSITIVE, _SHOWING = 1, 24, 25
 _STATES: Final = {4: "checked", 7: "editable", 10: "expanded", 12: "focused", 23: "selected"}
@@ -96,12 +97,12 @@ class _Walk:
             is_password = self._call(node, "Accessible", "GetRole") == _PASSWORD_ROLE
             element = self._element(node, depth, states, is_password)
             # Most elements only lay out others.
-            if is_told := bool(not depth or element.name or element.text or element.states):
+            if is_listed := bool(not depth or element.name or element.text or element.states):
                 if len(self._found) == self._limits.desktop_elements:
                     raise _AtLimit
                 self._found.append(element)
             if not is_password:
-                self._visit_children(node, depth + is_told)
+                self._visit_children(node, depth + is_listed)
 
     def _visit_children(self, node: _Node, depth: int) -> None:
         if len(self._above) == _DEEPEST or node in self._above:
@@ -127,8 +128,9 @@ class _Walk:
             box = Box(*self._call(node, "Component", "GetExtents", "u", _ON_SCREEN))
         told = [word for state, word in _STATES.items() if state in states]
         told += ["disabled"] * (_SENSITIVE not in states)
-        role = clipped(self._call(node, "Accessible", "GetRoleName"))
-        return Element(depth, role, name, text if text != name else "", tuple(told), box)
+        # GTK 4 tells a password field only by its role's number, and names it as any other field.
+        role = PASSWORD_FIELD if is_password else self._call(node, "Accessible", "GetRoleName")
+        return Element(depth, clipped(role), name, text if text != name else "", tuple(told), box)
 
     def _children(self, node: _Node) -> Iterator[_Node]:
         """One by one, since a spreadsheet has a billion."""

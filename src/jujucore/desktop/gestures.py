@@ -3,7 +3,7 @@
 import json
 import re
 from enum import StrEnum
-from typing import Annotated, Final
+from typing import Annotated, ClassVar, Final
 
 import attrs
 
@@ -14,7 +14,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.shapes import Between, Mismatch, from_wire, to_wire
 
 
-class Kind(StrEnum):
+class GestureKind(StrEnum):
     CLICK = "click"
     TYPE = "type"
     KEY = "key"
@@ -37,20 +37,21 @@ class Direction(StrEnum):
 
 #: The fields that each kind needs, and those that it also takes.
 _FIELDS: Final = {
-    Kind.CLICK: (("x", "y"), ("button", "count")),
-    Kind.TYPE: (("text",), ()),
-    Kind.KEY: (("keys",), ("count",)),
-    Kind.SCROLL: (("x", "y", "direction"), ("count",)),
-    Kind.DRAG: (("x", "y", "toX", "toY"), ("button",)),
+    GestureKind.CLICK: (("x", "y"), ("button", "count")),
+    GestureKind.TYPE: (("text",), ()),
+    GestureKind.KEY: (("keys",), ("count",)),
+    GestureKind.SCROLL: (("x", "y", "direction"), ("count",)),
+    GestureKind.DRAG: (("x", "y", "toX", "toY"), ("button",)),
 }
 #: How much longer it takes to type a character that the keyboard may lack.
 _SLOWER: Final = 10
 _NOT_TYPABLE: Final = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+# Without slots, so that a tool's arguments can inherit it beside their own base.
 @attrs.frozen(kw_only=True, slots=False)
 class Gesture:
-    action: Kind
+    action: GestureKind
     x: Annotated[int | None, "In the snapshot's picture; for click, scroll, drag."] = None
     y: int | None = None
     to_x: Annotated[int | None, "Where a drag ends."] = None
@@ -60,10 +61,6 @@ class Gesture:
     button: Button | None = None
     direction: Direction | None = None
     count: Annotated[int | None, "Clicks, presses or notches; default 1.", Between(1, 50)] = None
-
-    @property
-    def name(self) -> str:
-        return str(self.action)
 
     def alone(self) -> "Gesture":
         """Without the fields that a subclass adds."""
@@ -104,7 +101,7 @@ class Gesture:
     def describe(self) -> str:
         _, *fields = to_wire(self).items()
         shown = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in fields)
-        return " ".join([self.name, *shown])
+        return " ".join([self.action, *shown])
 
 
 @attrs.frozen
@@ -114,7 +111,7 @@ class Hold:
     keys: tuple[str, ...]
     duration_ms: int
 
-    name = "hold"
+    action: ClassVar[str] = "hold"
 
     def check(self, _: Size, limits: Limits) -> None:
         _check_keys(self.keys, limits)

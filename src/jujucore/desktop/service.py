@@ -14,9 +14,9 @@ import attrs
 from jujucore.config.limits import MIB
 from jujucore.desktop.backend import Backend, Point, find_backend
 from jujucore.desktop.consent import Consent, Consents, Mode
-from jujucore.desktop.gestures import Button, Direction, Gesture, Hold, Kind
+from jujucore.desktop.gestures import Button, Direction, Gesture, GestureKind, Hold
 from jujucore.desktop.keys import chord
-from jujucore.desktop.sights import Accessibility, Frame, Size, Status, Windows
+from jujucore.desktop.sights import PASSWORD_FIELD, Accessibility, Frame, Size, Status, Windows
 from jujucore.desktop.snapshots import Snapshot, Snapshots, stale
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.secrets import MASK
@@ -102,7 +102,7 @@ class Desktop:
         """Spend the snapshot on one step, and give the next frame."""
         with self._hands.hold(self._limits.desktop_ms):
             backend, consent, snapshot, _ = self._check(snapshot_id, step, by)
-            self._snapshots.spend(snapshot_id, by, consent, step.name)
+            self._snapshots.spend(snapshot_id, by, consent, str(step.action))
             outcome = "may have been done in part"
             try:
                 _perform(backend, step, snapshot, lambda: self._go_on(consent))
@@ -115,7 +115,7 @@ class Desktop:
                 warnings = (*frame.warnings, *[_READ_IT_BACK] * is_unsure)
                 return attrs.evolve(frame, receipt=receipt, warnings=warnings)
             except JujuError as error:
-                message = f"{error.message} The {step.name} {outcome}, and its snapshot is spent."
+                message = f"{error.message} The {step.action} {outcome}, and its snapshot is spent."
                 raise JujuError(
                     error.code, message, recovery=error.recovery, detail=error.detail
                 ) from error
@@ -138,7 +138,7 @@ class Desktop:
             found, _ = find_backend(self._root, hurried).elements(title)
         except JujuError:
             return False  # Typing needs no accessibility tree.
-        return any(each.role == "password text" and "focused" in each.states for each in found)
+        return any(each.role == PASSWORD_FIELD and "focused" in each.states for each in found)
 
     def _backend(self) -> Backend:
         return find_backend(self._root, self._settings)
@@ -187,15 +187,15 @@ def _perform(
     points = [_on_screen(point, snapshot.picture, snapshot.screen) for point in step.points()]
     button, count, text = step.button or Button.LEFT, step.count or 1, step.text or ""
     match step.action:
-        case Kind.CLICK:
+        case GestureKind.CLICK:
             backend.click(points[0], button, count)
-        case Kind.SCROLL:
+        case GestureKind.SCROLL:
             backend.scroll(points[0], step.direction or Direction.DOWN, count)
-        case Kind.DRAG:
+        case GestureKind.DRAG:
             backend.drag(points[0], points[1], button)
-        case Kind.KEY:
+        case GestureKind.KEY:
             backend.press(chord(step.keys or ()), count)
-        case Kind.TYPE:
+        case GestureKind.TYPE:
             for start in range(0, len(text), _TYPED_AT_ONCE):
                 go_on()
                 backend.type(text[start : start + _TYPED_AT_ONCE])

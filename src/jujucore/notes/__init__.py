@@ -1,8 +1,11 @@
 """Todos, handoffs and memory, kept outside the project: `ws.notes`."""
 
+from jujucore.notes import words
 from jujucore.notes.handoffs import Handoff
 from jujucore.notes.memory import Memory, MemoryScope
+from jujucore.notes.redacting import Redactor
 from jujucore.notes.service import Notes
+from jujucore.notes.shelf import checked_text
 from jujucore.notes.todos import Todo, TodoChange, TodoStatus, WrittenTodos
 
 __all__ = [
@@ -10,8 +13,11 @@ __all__ = [
     "Memory",
     "MemoryScope",
     "Notes",
+    "Redactor",
     "Todo",
     "TodoChange",
     "TodoStatus",
     "WrittenTodos",
+    "checked_text",
+    "words",
 ]

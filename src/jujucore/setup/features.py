@@ -96,7 +96,7 @@ def _media(settings: Settings, state_folder: Path) -> str:
 
 
 def _desktop(settings: Settings, state_folder: Path) -> str:
-    from jujucore.desktop.backend import find_backend
+    from jujucore.desktop import find_backend
 
     backend = find_backend(_project(state_folder), settings)
     return "{}, with a screen of {} by {}".format(backend.name, *backend.scene().screen)

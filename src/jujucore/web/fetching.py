@@ -18,7 +18,8 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped
 from jujucore.version import __version__
-from jujucore.web.addresses import Origin, Reach, public_address
+from jujucore.web.addresses import Reach, public_address
+from jujucore.web.origins import Origin
 
 _REDIRECTS: Final = (301, 302, 303, 307, 308)
 _FOR_PAGES: Final = {

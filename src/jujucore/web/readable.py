@@ -45,7 +45,8 @@ def _absolute(base: str, link: str) -> str:
 
 def _language(block: Tag) -> str:
     names = (name for tag in (block, block.code) if tag for name in tag.get_attribute_list("class"))
-    return next((name[9:] for name in names if name.startswith("language-")), "")
+    found = (name.removeprefix("language-") for name in names if name.startswith("language-"))
+    return next(found, "")
 
 
 if __name__ == "__main__":

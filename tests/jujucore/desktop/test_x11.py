@@ -18,7 +18,7 @@ from mcp import Client, StdioServerParameters
 from PIL import Image
 
 from jujucore import Toolbox
-from jujucore.desktop import Gesture, Hold, Kind
+from jujucore.desktop import Gesture, GestureKind, Hold, atspi
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.schemas import output_schema
 from tests.manual import Reader
@@ -217,7 +217,7 @@ def test_the_trust_mode_still_asks_and_consent_is_checked_again_at_commit(ws, ha
     snapshot = asking.ok("desktop_action", snapshotId=snapshot, **KEY)["snapshotId"]
     screen.gets(*PRESSED)
 
-    gesture = Gesture(action=Kind.KEY, keys=("F2",))
+    gesture = Gesture(action=GestureKind.KEY, keys=("F2",))
     assert '"Form" has the focus' in ws.desktop.preview(snapshot, gesture)
     ws.desktop.consent.allow(for_ms=None, view_only=True)
     with refused("FORBIDDEN"):
@@ -309,3 +309,15 @@ def test_what_is_large_or_hangs_ends_within_its_limit(project, hands, screen, mo
 def test_the_manuals_examples_run(project, screen):
     Reader(project).follow("docs/desktop.md")
     assert project.open().desktop.status().consent == "off"
+
+
+def test_a_password_field_is_known_by_its_roles_number(hands, monkeypatch):
+    """GTK 4 names it as it does any other field."""
+
+    def as_in_gtk4(walk, node, interface, method, *rest, call=atspi._Walk._call):
+        return "text box" if method == "GetRoleName" else call(walk, node, interface, method, *rest)
+
+    monkeypatch.setattr(atspi._Walk, "_call", as_in_gtk4)
+    elements = hands.ok("desktop_accessibility", title="Form")["elements"]
+    roles = {each.get("name"): each["role"] for each in elements}
+    assert (roles["Name"], roles["Password"]) == ("text box", "password text")

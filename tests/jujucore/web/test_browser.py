@@ -18,7 +18,7 @@ from jujucore import Toolbox
 from jujucore.jobs.keeper import descendants
 from jujucore.web.browser import Move
 from tests.support import JUJU, Project, Tools, eventually, needs, refused
-from tests.web import listening
+from tests.web import certificate, listening
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -56,7 +56,7 @@ def shared(tmp_path_factory):
         yield project
 
 
-def serving(project, pages):
+def serving(project, pages, tls=None):
     def answer(request):
         server.seen.append(request.path)
         page = pages.get(path := request.path.partition("?")[0], "<h1>Done</h1>")
@@ -65,7 +65,7 @@ def serving(project, pages):
         kind = "text/javascript" if path.endswith(".js") else "text/html"
         return 404 if path == "/missing" else 200, [("Content-Type", kind)], page.encode()
 
-    server = project.enter_context(listening(answer))
+    server = project.enter_context(listening(answer, tls))
     server.seen = []
     return server
 
@@ -133,17 +133,18 @@ def test_no_request_leaves_the_allowed_origins(shared):
     pages = {"/": LEAKY.replace("UDP", str(udp.getsockname()[1])), "/worker.js": WORKER}
     pages = {path: page.replace("OTHER", url) for path, page in pages.items()}
     server = serving(shared, pages | {"/out": f"{url}/redirect"})
+    assert shared.tools.error("browser_open", url=f"{server.url}/out").code == "FORBIDDEN"
     visit = Visit(shared.tools, server.url)
     failures = list(visit.seen["failedRequests"])
     for name in ("fetch", "socket", "worker", "peer"):
         if f"{name} failed" not in visit.seen["snapshot"]:
             failures += visit.do("wait", text=f"{name} failed")["failedRequests"]
-    failures += visit.do("click", "Pop")["failedRequests"]
     assert visit.do("click", "File")["url"] == f"{server.url}/"
     for path in ("frame", "redirect", "fetch", "socket"):
         assert f"/{path}: {url} is not an allowed origin." in "\n".join(failures)
     assert visit.error("navigate", url=url).code == "FORBIDDEN"
-    assert visit.error("navigate", url="/out").code == "FORBIDDEN"
+    # It goes last, since a pop-up that comes late makes the observation stale.
+    assert visit.do("click", "Pop")["url"] == f"{server.url}/"
     other.setblocking(False)
     for arrival in (other.accept, lambda: udp.recv(1, socket.MSG_DONTWAIT)):
         with pytest.raises(BlockingIOError):
@@ -234,6 +235,19 @@ def test_a_page_that_loops_ends_in_a_typed_error_and_leaves_no_process(project):
     assert eventually(lambda: not alive(started))
     with refused("NOT_FOUND", "No browser"):
         browser.observe()
+
+
+def test_a_certificate_that_nobody_vouches_for_does_only_on_loopback(project, monkeypatch):
+    needs("chromium")
+    server = serving(project, {}, certificate(project.base / "own.pem"))
+    wiki, resolve = f"https://wiki.invalid:{server.server_port}", socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *a, **k: resolve("127.0.0.1", *a, **k))
+    browser = project.open(features=("browser",), web_origins=(wiki,)).browser
+    assert '"Done"' in browser.open(server.url).snapshot
+    with refused("IO_ERROR", "ERR_CERT_") as refusal:
+        browser.open(f"{wiki}/page")
+    assert "certificate" in refusal.value.recovery
+    assert "/page" not in server.seen
 
 
 def test_an_idle_browser_ends(project):

@@ -4,7 +4,8 @@ import socket
 
 import pytest
 
-from jujucore.web import fetch_public, public_address
+from jujucore.web import fetch_public
+from jujucore.web.addresses import public_address
 from tests.support import refused
 from tests.web import certificate, listening
 

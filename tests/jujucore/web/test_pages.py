@@ -8,9 +8,10 @@ import attrs
 import pytest
 
 from jujucore import Settings, Toolbox
-from jujucore.web.addresses import Origin, Reach
+from jujucore.web.addresses import Reach
 from jujucore.web.fetching import fetch_following
-from jujucore.web.own_ports import is_own_port
+from jujucore.web.origins import Origin
+from jujucore.web.own_addresses import is_own_port
 from tests.support import Tools, refused
 from tests.web import Site, listening
 
@@ -22,7 +23,8 @@ PAGE = """<title>Caf\xe9</title><script>no()</script><nav>Menu</nav><main><h1>Me
 
 def reach(addresses, *listed):
     own = frozenset(map(Origin.of, listed))
-    return Reach(own, {7}.__contains__, Origin.of("https://tunnel.example"), lambda _: addresses)
+    tunnels = {Origin.of("https://tunnel.example")}
+    return Reach(own, {7}.__contains__, tunnels.__contains__, lambda _: addresses)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +76,19 @@ def test_a_servers_ports_are_jujus_own_while_it_lives(project):
                 opening(url)
     assert not is_own_port(project.state, Origin.of(url).port)
     assert all(is_own_port(project.state, port) for port in (21730, 21731))
+
+
+def test_a_tunnel_is_jujus_own_wherever_the_owner_named_it(project):
+    ws = project.open(public_url="https://filed.example")
+    rule = attrs.evolve(Reach.of(ws.installation), resolve=lambda _: [PUBLIC])
+    with Site.in_thread(project, public_url="https://flagged.example"):
+        ws.installation.access.set_public_url("https://saved.example", ws.workspace_id)
+        for name in ("filed", "flagged", "saved"):
+            for url in (f"https://{name}.example", f"http://{name}.example."):
+                with refused("FORBIDDEN", "JUJU's own"):
+                    rule.addresses(Origin.of(url))
+    for url in ("https://flagged.example", "https://saved.example:8443"):
+        assert rule.addresses(Origin.of(url)) == [PUBLIC]
 
 
 @pytest.fixture

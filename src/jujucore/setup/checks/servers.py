@@ -13,8 +13,7 @@ from jujucore.installation import Installation
 from jujucore.setup.findings import Health, Result
 from jujucore.spelling import clipped, counted
 from jujucore.version import __version__
-from jujucore.web import fetch_public
-from jujucore.web.own_ports import is_served
+from jujucore.web import fetch_public, is_served
 
 _POINT_IT: Final = "Point the tunnel at JUJU's port on 127.0.0.1, with no login page of its own."
 

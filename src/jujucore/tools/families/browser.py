@@ -14,8 +14,7 @@ from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.envelope import Media
 from jujucore.tools.paging import fitting, fitting_length, size_of
-from jujucore.web.browser import Move, Observation
-from jujucore.web.browser.service import HEIGHT, WIDTH
+from jujucore.web.browser import HEIGHT, WIDTH, Move, Observation
 
 _observing_tool = tool(
     Gateway.BROWSER, Action.EXECUTE, waits=True, has_media=True, feature=Feature.BROWSER

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import attrs
 
 from jujucore.config import Feature
-from jujucore.desktop import Accessibility, Frame, Gesture, Hold, Status, Windows
-from jujucore.desktop.consent import Mode
+from jujucore.desktop import Accessibility, Frame, Gesture, Hold, Mode, Status, Windows
 from jujucore.policy import Action
 from jujucore.shapes import Between
 from jujucore.tools.call import Call
@@ -17,6 +16,7 @@ from jujucore.tools.envelope import Media
 from jujucore.tools.paging import fitting, size_of
 
 R = TypeVar("R")
+L = TypeVar("L", Windows, Accessibility)
 
 _with_consent = partial(
     tool,
@@ -41,10 +41,7 @@ def desktop_windows(call: Call, args: Effectful) -> Prepared[Windows]:
     """List the visible windows, with a snapshotId."""
 
     def look() -> Windows:
-        found = call.ws.desktop.windows(by=call.principal)
-        kept = fitting(call, found.windows, call.room - size_of(attrs.evolve(found, windows=())))
-        call.truncated |= not found.complete
-        return attrs.evolve(found, windows=kept, complete=not call.truncated)
+        return _fitted(call, call.ws.desktop.windows(by=call.principal), "windows")
 
     return _looking(call, "List the windows on your desktop, with their titles.", look)
 
@@ -70,9 +67,7 @@ def desktop_accessibility(call: Call, args: DesktopAccessibility) -> Prepared[Ac
 
     def look() -> Accessibility:
         found = call.ws.desktop.accessibility(args.title, by=call.principal)
-        kept = fitting(call, found.elements, call.room - size_of(attrs.evolve(found, elements=())))
-        call.truncated |= not found.complete
-        return attrs.evolve(found, elements=kept, complete=not call.truncated)
+        return _fitted(call, found, "elements")
 
     which = f" whose title holds {args.title!r}" * bool(args.title)
     return _looking(call, f"Read the text and controls of your windows{which}.", look)
@@ -103,7 +98,9 @@ def game_step(call: Call, args: GameStep) -> Prepared[Frame]:
 
 
 def _looking(call: Call, preview: str, look: Callable[[], R]) -> Prepared[R]:
-    return Prepared(call.ws.desktop.check_view().revision, lambda: preview, lambda to: to(look()))
+    return Prepared(
+        call.ws.desktop.check_view().revision, lambda: preview, lambda done: done(look())
+    )
 
 
 def _acting(call: Call, snapshot_id: str, step: Gesture | Hold) -> Prepared[Frame]:
@@ -112,8 +109,17 @@ def _acting(call: Call, snapshot_id: str, step: Gesture | Hold) -> Prepared[Fram
     return Prepared(
         snapshot_id,
         lambda: preview,
-        lambda to: to(_shown(call, desktop.act(snapshot_id, step, by=by))),
+        lambda done: done(_shown(call, desktop.act(snapshot_id, step, by=by))),
     )
+
+
+def _fitted(call: Call, found: L, field: str) -> L:
+    """With as much of the list in `field` as there is room for."""
+    listed: dict[str, Any] = {field: ()}
+    room = call.room - size_of(attrs.evolve(found, **listed))
+    listed[field] = fitting(call, getattr(found, field), room)
+    call.truncated |= not found.complete
+    return attrs.evolve(found, **listed, complete=not call.truncated)
 
 
 def _shown(call: Call, frame: Frame) -> Frame:

@@ -11,7 +11,7 @@ from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
 from jujucore.tools.paging import size_of
 from jujucore.tools.text_pages import page_of_strings
-from jujucore.web.service import WebPage
+from jujucore.web import WebPage
 
 
 @attrs.frozen(kw_only=True)

@@ -7,17 +7,15 @@ from typing import Annotated, Any, Final
 import attrs
 
 from jujucore.config import Feature
-from jujucore.desktop import Gesture
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import digest_of
 from jujucore.policy import Action
-from jujucore.shapes import Between, Mismatch, fields_of, from_wire, to_wire
+from jujucore.shapes import Between, Mismatch, from_wire, to_wire
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import Arguments, Effectful, Gateway, Paged, Prepared, Tool, tool
 from jujucore.tools.paging import page_of_list
-from jujucore.web.browser import Move
-from jujucore.web.workflows import Step, StepTool, Workflow, parameters_in
+from jujucore.workflows import StepTool, Workflow, WorkflowStep
 from jujucore.workspace import Workspace
 
 # The argument by which each tool names what it acts on.
@@ -29,7 +27,7 @@ _workflow_tool = partial(tool, Gateway.BROWSER, feature=Feature.BROWSER, or_feat
 @attrs.frozen(kw_only=True)
 class WorkflowSave(Arguments):
     name: str
-    steps: Annotated[tuple[Step, ...], "Calls as you made them. [] deletes it."]
+    steps: Annotated[tuple[WorkflowStep, ...], "Calls as you made them. [] deletes it."]
     description: str = ""
 
 
@@ -40,12 +38,7 @@ def workflow_save(call: Call, args: WorkflowSave) -> Workflow:
     if not args.steps:
         deleted = call.ws.workflows.delete(args.name, by=call.principal)
         return attrs.evolve(deleted, warnings=("The workflow was deleted.",))
-    for index, step in enumerate(args.steps):
-        _check(call, step, f"steps[{index}].args")
-    typed = call.ws.desktop.typed_passwords(by=call.principal)
-    return call.ws.workflows.save(
-        args.name, args.steps, args.description, passwords=typed, by=call.principal
-    )
+    return call.ws.workflows.save(args.name, args.steps, args.description, by=call.principal)
 
 
 @attrs.frozen(kw_only=True)
@@ -65,7 +58,7 @@ def workflow_search(call: Call, args: WorkflowSearch) -> Found:
 
 
 @attrs.frozen(kw_only=True)
-class WorkflowStep(Effectful):
+class WorkflowReplay(Effectful):
     name: str
     step: Annotated[int, "From 1.", Between(1)]
     observation_id: Annotated[str | None, "The latest, for a browser step."] = None
@@ -87,12 +80,13 @@ def _check_replay(ws: Workspace, data: Mapping[str, Any]) -> None:
 
 
 @_workflow_tool(Action.EXECUTE, waits=True, has_media=True, check_replay=_check_replay)
-def workflow_step(call: Call, args: WorkflowStep) -> Prepared[Replayed]:
+def workflow_step(call: Call, args: WorkflowReplay) -> Prepared[Replayed]:
     """Replay one saved step, checked and approved as the tool that it stands for. Look at the
     result before the next."""
     workflow = call.ws.workflows.get(args.name, by=call.principal)
     step = workflow.step(args.step, args.parameters)
-    stood_for, field = _tool_of(call, step), _ACTS_ON[step.tool]
+    call.ws.installation.settings.require(step.tool.feature)
+    stood_for, field = CATALOG[step.tool], _ACTS_ON[step.tool]
     given = {**step.args, field: to_wire(args).get(field)}
     prepared: Prepared[Any] = stood_for.prepare(call, _parsed(stood_for, given))
     next_step = args.step + 1 if args.step < len(workflow.steps) else None
@@ -117,28 +111,9 @@ def workflow_step(call: Call, args: WorkflowStep) -> Prepared[Replayed]:
     return Prepared(digest, preview, commit, prepared.must_ask, doing=prepared.doing)
 
 
-def _tool_of(call: Call, step: Step) -> Tool:
-    is_browser = step.tool is StepTool.BROWSER
-    call.ws.installation.settings.require(Feature.BROWSER if is_browser else Feature.DESKTOP)
-    return CATALOG[step.tool]
-
-
-def _check(call: Call, step: Step, at: str) -> None:
-    """As far as it can be before its parameters are known."""
-    stood_for = _tool_of(call, step)
-    numbers = [f.wire_name for f in fields_of(stood_for.arguments) if f.type in (int, int | None)]
-    stand_ins = {name: 1 for name in numbers if parameters_in(step.args.get(name))}
-    parsed = _parsed(stood_for, {**step.args, **stand_ins, _ACTS_ON[step.tool]: "any"}, at)
-    if isinstance(parsed, Move):
-        parsed.check()
-    elif isinstance(parsed, Gesture):
-        parsed.alone().check_fields()
-
-
-def _parsed(stood_for: Tool, given: Mapping[str, Any], at: str = "") -> Arguments:
+def _parsed(stood_for: Tool, given: Mapping[str, Any]) -> Arguments:
     try:
         return from_wire(given, stood_for.arguments, lenient=True)
     except Mismatch as mismatch:
-        mismatch = mismatch.inside(at) if at else mismatch
         detail = {"field": mismatch.at}
         raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail=detail) from None

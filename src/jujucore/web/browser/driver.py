@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Final
+from typing import Final, NamedTuple
 
 from playwright.async_api import Error, Frame, Locator, Page, Request
 from playwright.async_api import TimeoutError as WaitedInVain
@@ -11,8 +11,9 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import new_id
 from jujucore.spelling import clipped
-from jujucore.web.browser.moves import Move, Verb
-from jujucore.web.browser.observations import Element, Observation, Passwords, Snapshot
+from jujucore.web.browser.moves import Move, MoveKind
+from jujucore.web.browser.observations import Element, Observation, Snapshot
+from jujucore.web.browser.passwords import Passwords
 from jujucore.web.browser.proxy import Proxy
 from jujucore.web.browser.tabs import Tabs
 from jujucore.web.service import UNTRUSTED
@@ -27,13 +28,20 @@ _IS_PASSWORD: Final = """(element, fields) =>
     [element, element.closest("label")?.control].some(each => each?.matches(fields))"""
 
 
+class _Look(NamedTuple):
+    observation_id: str
+    #: `Tabs.documents` at that time.
+    documents: int
+    snapshot: Snapshot
+
+
 class Driver:
     def __init__(self, tabs: Tabs, proxy: Proxy, limits: Limits, passwords: Passwords) -> None:
         self.tabs = tabs
         self._proxy = proxy
         self._limits = limits
         self._passwords = passwords
-        self._latest: tuple[str, int, Snapshot] | None = None
+        self._latest: _Look | None = None
 
     async def open(self, url: str, width: int, height: int) -> None:
         self._latest = None
@@ -54,11 +62,11 @@ class Driver:
         return await self._observe(screenshot)
 
     def snapshot_of(self, observation_id: str) -> Snapshot:
-        if not self._latest or self._latest[0] != observation_id:
+        if not self._latest or self._latest.observation_id != observation_id:
             raise _stale("That is not the latest observation.")
-        if self._latest[1] != self.tabs.documents:
+        if self._latest.documents != self.tabs.documents:
             raise _stale("Another page has loaded since that observation.")
-        return self._latest[2]
+        return self._latest.snapshot
 
     async def is_password(self, ref: str) -> bool:
         if not await (field := self._locator(ref)).count():
@@ -85,13 +93,13 @@ class Driver:
 
     async def _on_element(self, element: Locator, move: Move) -> None:
         match move.action:
-            case Verb.CLICK:
+            case MoveKind.CLICK:
                 await element.click()
-            case Verb.TYPE:
+            case MoveKind.TYPE:
                 await element.fill(move.text or "")
-            case Verb.SELECT:
+            case MoveKind.SELECT:
                 await element.select_option(move.text)
-            case Verb.SCROLL:
+            case MoveKind.SCROLL:
                 await element.scroll_into_view_if_needed()
                 if move.pixels:
                     await element.hover()
@@ -102,18 +110,18 @@ class Driver:
     async def _on_page(self, page: Page, move: Move) -> None:
         longest = self._limits.browser_step_ms // 2
         match move.action:
-            case Verb.KEY:
+            case MoveKind.KEY:
                 await page.keyboard.press(move.key or "")
-            case Verb.SCROLL:
+            case MoveKind.SCROLL:
                 await page.mouse.wheel(0, move.pixels or _USUAL_SCROLL)
-            case Verb.NAVIGATE:
+            case MoveKind.NAVIGATE:
                 await self._go(page, move.url)
-            case Verb.WAIT if move.text:
+            case MoveKind.WAIT if move.text:
                 shown = page.get_by_text(move.text).filter(visible=True).first
                 await shown.wait_for(timeout=min(move.ms or longest, longest))
-            case Verb.WAIT:
+            case MoveKind.WAIT:
                 await asyncio.sleep(min(move.ms or _USUAL_WAIT_MS, longest) / 1000)
-            case Verb.CLOSE_POPUP if len(self.tabs.pages) > 1:
+            case MoveKind.CLOSE_POPUP if len(self.tabs.pages) > 1:
                 await page.close()
             case _:
                 raise JujuError(ErrorCode.INVALID_INPUT, "No pop-up is open.")
@@ -153,9 +161,9 @@ class Driver:
         page, documents = tabs.front, tabs.documents
         snapshot, title = await self._snapshot(page), await page.title()
         picture = await self._picture(page, snapshot) if screenshot else None
-        self._latest = (new_id("obs"), documents, snapshot)
+        self._latest = _Look(new_id("obs"), documents, snapshot)
         return Observation(
-            observation_id=self._latest[0],
+            observation_id=self._latest.observation_id,
             notice=UNTRUSTED,
             url=self.shown(page.url),
             title=self.shown(title),
@@ -189,8 +197,8 @@ class Driver:
             self._passwords.add(value for value in values or () if isinstance(value, str))
 
     async def _picture(self, page: Page, snapshot: Snapshot) -> bytes:
-        telling = map(self._locator, snapshot.telling)
-        in_clear = [each for each in telling if await each.get_attribute("type") != "password"]
+        holders = map(self._locator, snapshot.with_password)
+        in_clear = [each for each in holders if await each.get_attribute("type") != "password"]
         picture = await page.screenshot(mask=in_clear, mask_color="gray")
         self._limits.check("image_bytes", len(picture), "The screenshot's size")
         return picture

@@ -10,7 +10,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.shapes import Between
 
 
-class Verb(StrEnum):
+class MoveKind(StrEnum):
     CLICK = "click"
     TYPE = "type"
     SELECT = "select"
@@ -22,22 +22,22 @@ class Verb(StrEnum):
 
 
 # What each needs, and what more it takes.
-_FIELDS: Final[Mapping[Verb, tuple[set[str], set[str]]]] = {
-    Verb.CLICK: ({"ref"}, set()),
-    Verb.TYPE: ({"ref", "text"}, {"key"}),
-    Verb.SELECT: ({"ref", "text"}, set()),
-    Verb.KEY: ({"key"}, {"ref"}),
-    Verb.SCROLL: (set(), {"ref", "pixels"}),
-    Verb.NAVIGATE: (set(), {"url"}),
-    Verb.WAIT: (set(), {"text", "ms"}),
-    Verb.CLOSE_POPUP: (set(), set()),
+_FIELDS: Final[Mapping[MoveKind, tuple[set[str], set[str]]]] = {
+    MoveKind.CLICK: ({"ref"}, set()),
+    MoveKind.TYPE: ({"ref", "text"}, {"key"}),
+    MoveKind.SELECT: ({"ref", "text"}, set()),
+    MoveKind.KEY: ({"key"}, {"ref"}),
+    MoveKind.SCROLL: (set(), {"ref", "pixels"}),
+    MoveKind.NAVIGATE: (set(), {"url"}),
+    MoveKind.WAIT: (set(), {"text", "ms"}),
+    MoveKind.CLOSE_POPUP: (set(), set()),
 }
 
 
 # Without slots, so that a tool's arguments can inherit it beside their own base.
 @attrs.frozen(kw_only=True, slots=False)
 class Move:
-    action: Verb
+    action: MoveKind
     ref: Annotated[str | None, "The element, such as e7."] = None
     role: Annotated[str | None, "With name, instead of ref."] = None
     name: str | None = None
@@ -51,9 +51,9 @@ class Move:
     ms: Annotated[int | None, "How long to wait.", Between(1)] = None
     accept_dialog: Annotated[bool, "Else a confirm or prompt is dismissed."] = False
 
-    def check(self) -> None:
+    def check_fields(self) -> None:
         if self.action not in _FIELDS:
-            raise _invalid(f"`action` must be one of {', '.join(Verb)}.")
+            raise _invalid(f"`action` must be one of {', '.join(MoveKind)}.")
         if (self.ref and self.role) or (not self.role and (self.name or self.nth)):
             raise _invalid("Name the element by `ref`, or else by `role` and `name`.")
         given = {f for f in ("text", "key", "url", "pixels", "ms") if getattr(self, f) is not None}

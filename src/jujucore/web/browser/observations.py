@@ -1,25 +1,17 @@
 """What a client is shown of a page, with passwords taken out."""
 
-import json
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Final
-from urllib.parse import quote, quote_plus
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.secrets import MASK
 from jujucore.shapes import OFF_WIRE, Warnings, compact_json
 from jujucore.spelling import clipped, did_you_mean, near_names
 from jujucore.web.browser.moves import Move
+from jujucore.web.browser.passwords import Passwords
 
-HIDDEN: Final = MASK.decode()
-
-# A shorter password is hidden only where it stands alone, or no text would be left.
-_SHORTEST_INSIDE: Final = 4
-_LONGEST_SOUGHT: Final = 256
 _LONGEST_LABEL: Final = 200
 _LONGEST_LINK: Final = 300
 _NOT_STATES: Final = frozenset({"role", "name", "text", "children", "baseURI"})
@@ -56,41 +48,6 @@ class Element:
         return f"{self.role} {compact_json(self.name)}" + f" (number {self.nth})" * bool(self.nth)
 
 
-class Passwords:
-    """Those that were seen lately. They are only ever in memory."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._known: dict[str, None] = {}
-        self._pattern: re.Pattern[str] | None = None
-
-    def add(self, values: Iterable[str]) -> None:
-        if new := [value for value in values if value and value not in self._known]:
-            self._known = dict.fromkeys([*self._known, *new][-self._most :])
-            forms = {form for value in self._known for form in _forms(value)}
-            longest_first = sorted(forms, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(_sought, longest_first)))
-
-    def hide(self, text: str) -> str:
-        return self._pattern.sub(HIDDEN, text) if self._pattern else text
-
-
-def _forms(value: str) -> set[str]:
-    """As a snapshot, a script or an address would show it."""
-    sent = quote_plus(value, "*", errors="replace").replace("~", "%7E")
-    escaped = (quote(value, safe, errors="replace") for safe in ("", "!'()*"))
-    return {value, " ".join(value.split()) or value, json.dumps(value)[1:-1], sent, *escaped}
-
-
-def _sought(form: str) -> str:
-    escaped = re.escape(form[:_LONGEST_SOUGHT]) + "(?s:.*)" * (len(form) > _LONGEST_SOUGHT)
-    return escaped if len(form) >= _SHORTEST_INSIDE else rf"(?<!\w){escaped}(?!\w)"
-
-
-def is_named_like_a_password(name: str) -> bool:
-    return bool(re.search(r"(?i)pass(word|phrase|code|wort)|\bpin\b", name))
-
-
 class Snapshot:
     """Playwright's accessibility tree, as indented lines and as the elements that have refs."""
 
@@ -100,8 +57,8 @@ class Snapshot:
         self.elements: dict[str, Element] = {}
         #: The ref of the element that has the focus.
         self.focus: str | None = None
-        #: The refs of those that hold a password.
-        self.telling: set[str] = set()
+        #: The refs of the elements that show a password.
+        self.with_password: set[str] = set()
         self._walk(tree, 0, None)
         self._number_twins()
         self.text = "\n".join(self._lines)
@@ -154,7 +111,7 @@ class Snapshot:
 
     def _shown(self, text: str, ref: str | None) -> str:
         if (shown := self._passwords.hide(text)) != text and ref:
-            self.telling.add(ref)
+            self.with_password.add(ref)
         return " ".join(shown.split())
 
     def _number_twins(self) -> None:

@@ -30,8 +30,10 @@ def find_chromium(settings: Settings, root: Path) -> str:
 
 
 def flags(proxy_port: int) -> list[str]:
-    """They leave it no way to the network but the proxy."""
     return [
+        # A dev server's certificate is its own making, and plain http to it is allowed anyway.
+        "--allow-insecure-localhost",
+        # The rest leave it no way to the network but the proxy.
         f"--proxy-server=socks5://127.0.0.1:{proxy_port}",
         "--proxy-bypass-list=<-loopback>",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

@@ -10,9 +10,13 @@ from contextlib import AsyncExitStack, closing, suppress
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.web.addresses import Origin, Reach, plain_host
+from jujucore.web.addresses import Reach
+from jujucore.web.origins import Origin, plain_host
 
-_CONNECT, _NAME, _TLS_HANDSHAKE = 1, 3, 0x16
+_TLS_HANDSHAKE: Final = 0x16
+# From RFC 1928: the one command that is served, the kinds of address, and our answers.
+_CONNECT: Final = 1
+_NAME: Final = 3
 _ADDRESS_BYTES: Final = {1: 4, 4: 16}
 _NO_LOGIN: Final = b"\5\0"
 _CONNECTED: Final = b"\5\0\0\1" + bytes(6)
@@ -62,6 +66,7 @@ class Proxy:
                 return
             with closing(far[1]):
                 writer.write(_CONNECTED)
+                # SOCKS names no scheme, so the first byte must tell.
                 first = await reader.readexactly(1)
                 scheme = "https" if first[0] == _TLS_HANDSHAKE else "http"
                 if Origin(scheme, host, port) in self.allowed:

@@ -14,16 +14,12 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.policy import OWNER, Principal
 from jujucore.shapes import compact_json
-from jujucore.web.addresses import Origin, Reach
-from jujucore.web.browser.moves import Move, Verb
-from jujucore.web.browser.observations import (
-    HIDDEN,
-    Element,
-    Observation,
-    Passwords,
-    is_named_like_a_password,
-)
+from jujucore.web.addresses import Reach
+from jujucore.web.browser.moves import Move, MoveKind
+from jujucore.web.browser.observations import Element, Observation
+from jujucore.web.browser.passwords import HIDDEN, Passwords, is_named_like_a_password
 from jujucore.web.browser.program import find_chromium
+from jujucore.web.origins import Origin
 
 if TYPE_CHECKING:
     from jujucore.web.browser.driver import Driver
@@ -48,10 +44,10 @@ class Aim:
 
 @attrs.define
 class _Client:
-    """What it has shown outlives its session, so that a workflow can be saved afterwards."""
+    """A principal's passwords and moves outlive its session, to be saved as a workflow."""
 
     passwords: Passwords
-    shown: deque[tuple[str, Element, bool]]
+    aims: deque[Aim]
     session: "Session | None" = None
 
 
@@ -67,7 +63,7 @@ class Browser:
         self._is_closed = False
 
     def check(self, url: str) -> Origin:
-        """What can be refused with no effect."""
+        """Refuse what can be before an approval, and give the origin that it would allow."""
         settings = self._installation.settings
         settings.require(Feature.BROWSER)
         self._limits.check("url_length", len(url), "The length of the address")
@@ -119,7 +115,7 @@ class Browser:
 
     def aim(self, observation_id: str, move: Move, *, by: Principal = OWNER) -> Aim:
         """The half of `act` that has no effects."""
-        move.check()
+        move.check_fields()
         self._limits.check("typed_length", len(move.text or ""), "The length of `text`")
         session = self._session(by)
 
@@ -128,13 +124,13 @@ class Browser:
             element, whole = snapshot.find(move), move
             if move.url:
                 whole = attrs.evolve(move, url=self._allowed(session, here, move.url))
-            spells = bool(re.fullmatch(r"(Shift\+)?(.|Key.|Digit.)", move.key or ""))
+            is_character = bool(re.fullmatch(r"(Shift\+)?(.|Key.|Digit.)", move.key or ""))
             field = element or snapshot.elements.get(snapshot.focus or "")
             is_secret = False
-            if field and (move.action == Verb.TYPE or spells):
+            if field and (move.action == MoveKind.TYPE or is_character):
                 is_secret = await driver.is_password(field.ref)
                 is_secret |= is_named_like_a_password(field.name)
-            if is_secret and spells:
+            if is_secret and is_character:
                 message = "A password is not spelled out by keys, which would show it."
                 raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Use `type`.")
             description = _described(whole, element, is_secret, driver.shown(here))
@@ -151,7 +147,7 @@ class Browser:
             if aim.is_secret:
                 client.passwords.add([aim.move.text or ""])
             if aim.element:
-                client.shown.append((aim.observation_id, aim.element, aim.is_secret))
+                client.aims.append(aim)
             await driver.act(aim.observation_id, aim.move, aim.element)
             return await driver.observe(screenshot=screenshot)
 
@@ -159,9 +155,9 @@ class Browser:
 
     def demonstrated(self, observation_id: str, ref: str, by: Principal) -> tuple[Element, bool]:
         """The element that an earlier move named, and whether it is a password field."""
-        for seen_in, element, is_secret in reversed(list(self._client(by).shown)):
-            if (seen_in, element.ref) == (observation_id, ref):
-                return element, is_secret
+        for aim in reversed(list(self._client(by).aims)):
+            if aim.element and (aim.observation_id, aim.element.ref) == (observation_id, ref):
+                return aim.element, aim.is_secret
         message = "No recent browser_action of yours had that `observationId` and `ref`."
         recovery = "Give the arguments as they were sent, or `role` and `name` instead."
         raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)

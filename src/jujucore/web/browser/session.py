@@ -1,7 +1,7 @@
 """One principal's Chromium, its proxy, and the thread that Playwright is bound to.
 
 Playwright's helper process closes the browser and removes its profile when its pipe to us closes,
-as that does however JUJU dies.
+which happens however JUJU dies.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from jujucore.spelling import clipped
 from jujucore.web.addresses import Reach
 from jujucore.web.browser import program
 from jujucore.web.browser.driver import Driver
-from jujucore.web.browser.observations import Passwords
+from jujucore.web.browser.passwords import Passwords
 from jujucore.web.browser.proxy import Proxy
 from jujucore.web.browser.tabs import Tabs
 
@@ -163,6 +163,8 @@ class Session:
                 await driver.tabs.front.title()  # A page that hangs never gets past this.
             why = "".join(f" {clipped(each, 200)}." for each in re.findall(_OBSTACLE, text)[-1:])
             return JujuError(ErrorCode.TIMEOUT, message + why, recovery=recovery)
+        if "net::ERR_CERT_" in message:
+            recovery = "Check the address. The owner can have Chromium trust its certificate."
         is_misuse = re.search(
             r"Unknown key|Element is not|Cannot type|Malformed|be filled", message
         )

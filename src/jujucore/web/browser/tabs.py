@@ -12,7 +12,7 @@ from playwright.async_api import Response as Reply
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped
-from jujucore.web.browser.observations import Passwords
+from jujucore.web.browser.passwords import Passwords
 from jujucore.web.browser.proxy import Proxy
 
 _LONGEST_EVENT: Final = 600
@@ -58,7 +58,7 @@ class Tabs:
         self.errors, self.failures, self.dialogs = (
             Events(limits.browser_events, passwords) for _ in range(3)
         )
-        self.accepts_dialogs = False
+        self._accepts_dialogs = False
         #: Grows whenever another document comes to the front.
         self.documents = 0
         context.on("page", self._opened)
@@ -96,7 +96,7 @@ class Tabs:
     def begin_step(self, *, accept_dialogs: bool = False) -> None:
         self._context.set_default_timeout(self._limits.browser_step_ms / 2)
         self._pending.clear()
-        self.accepts_dialogs = accept_dialogs
+        self._accepts_dialogs = accept_dialogs
 
     async def settle(self) -> None:
         """Wait, though not for long, until the requests that the step caused have ended."""
@@ -106,7 +106,7 @@ class Tabs:
             if now > self._stirred_at + _QUIET_SECONDS and all(map(_is_orphan, self._pending)):
                 break
             await asyncio.sleep(0.02)
-        self.accepts_dialogs = False
+        self._accepts_dialogs = False
         for popup in self.pages[1:]:
             if popup.url.startswith("chrome-error:"):
                 await popup.close()
@@ -133,15 +133,15 @@ class Tabs:
         self.documents += page not in self.pages[:-1]
 
     async def _answer(self, dialog: Dialog) -> None:
-        accepts = self.accepts_dialogs or dialog.type in ("alert", "beforeunload")
+        accepts = self._accepts_dialogs or dialog.type in ("alert", "beforeunload")
         verdict = "accepted" if accepts else "dismissed"
         self.dialogs.add(f"{dialog.type} ({verdict}): {dialog.message}")
         with suppress(Error):
             await (dialog.accept(dialog.default_value) if accepts else dialog.dismiss())
 
     def _logged(self, message: ConsoleMessage) -> None:
-        # What could not be loaded is among the failed requests.
-        if message.type in ("error", "assert") and not message.text.startswith("Failed to load r"):
+        is_failed_request = message.text.startswith("Failed to load resource")
+        if message.type in ("error", "assert") and not is_failed_request:
             url, line = message.location["url"], message.location["lineNumber"] + 1
             self.errors.add(message.text + f" ({url}:{line})" * bool(url))
 

@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
 from jujucore import Toolbox
-from jujucore.web.workflows import Step
+from jujucore.desktop import Gesture
+from jujucore.policy import OWNER
+from jujucore.web.browser import Move
 from tests.support import Tools, refused
 
 TOKEN = "ghp_" + "a1" * 18
@@ -50,6 +54,10 @@ def test_workflows_are_their_clients_own_to_search_replace_and_delete(ws, tools)
         ([{"tool": "run_command", "args": {}}], "INVALID_INPUT"),
         ([{"tool": "desktop_action", "args": {}}], "NOT_SUPPORTED"),
         (browsing(action="click"), "INVALID_INPUT"),
+        (
+            browsing(action="wait", text=json.loads('{"a":' * 400 + "1" + "}" * 400)),
+            "INVALID_INPUT",
+        ),
         (browsing(action="wait", txt="a"), "INVALID_INPUT"),
         (browsing(action="click", ref="e1"), "NOT_FOUND"),
     ],
@@ -69,19 +77,42 @@ def test_either_feature_brings_the_tools_but_only_its_own_steps(project):
     assert "needs `y`" in on.error("workflow_save", name="a", steps=steps).message
 
 
-def test_secrets_become_parameters_and_values_stay_text(project, ws):
+def test_secrets_become_parameters_and_values_stay_text(project):
+    ws = project.open(features=("browser", "desktop"))
     project.write({".env": "KEY=from-the-env-file-1\n"})
     texts = [TOKEN, "use from-the-env-file-1", "hello {{secret}}"]
-    steps = [Step("desktop_action", {"snapshotId": "s", "text": text}) for text in texts]
-    steps += [Step("browser_action", {"action": "type", "name": "Password", "text": "plain"})]
+    steps = [Gesture(action="type", text=text) for text in texts]
+    steps += [Move(action="type", role="textbox", name="Password", text="plain")]
     assert len(ws.workflows.save("a", steps).warnings) == 3
     saved = ws.workflows.get("a")
     assert saved.parameters == ("secret2", "secret3", "secret", "password")
-    assert saved.steps[0].args == {"text": "{{secret2}}"}
-    assert saved.step(3, {"secret": r'\1 "{{password}}'}).args == {
-        "text": r'hello \1 "{{password}}'
-    }
+    assert saved.steps[0].args == {"action": "type", "text": "{{secret2}}"}
+    assert ws.workflows.step("a", 3, {"secret": r'\1 "{{password}}'}) == Gesture(
+        action="type", text=r'hello \1 "{{password}}'
+    )
     masked = ws.workflows.masked({"a": TOKEN, "b": "plain", "secret2": "one\ntwo"})
     assert masked == {"a": "[secret]", "b": "plain", "secret2": "[secret]\n[secret]"}
     with refused("INVALID_INPUT", "secret"):
         ws.workflows.save(TOKEN, steps)
+
+
+def test_a_script_is_held_to_the_rules_of_the_tool(ws):
+    for step, code, says in [
+        (Move(action="click"), "INVALID_INPUT", "needs `ref`"),
+        (Move(action="wait", ms=-1), "INVALID_INPUT", r"steps\[0\].args.ms"),
+        (Move(action="click", ref="e1"), "NOT_FOUND", "No recent"),
+        (Gesture(action="type", text="a"), "NOT_SUPPORTED", "desktop"),
+        ({"action": "wait"}, "INVALID_INPUT", "Move or a Gesture"),
+    ]:
+        with refused(code, says):
+            ws.workflows.save("a", [step])
+    assert ws.workflows.search() == ()
+
+
+def test_a_script_gets_the_move_that_a_tool_saved(ws):
+    tools = Tools(Toolbox(ws, principal=OWNER))
+    steps = browsing(action="scroll", pixels="{{far}}", screenshot=True, observationId="obs_1")
+    (kept,) = tools.ok("workflow_save", name="a", steps=steps)["steps"]
+    assert kept["args"] == {"action": "scroll", "pixels": "{{far}}", "screenshot": True}
+    move = ws.workflows.step("a", 1, {"far": "30"})
+    assert move == Move(action="scroll", pixels=30)

@@ -1,0 +1,152 @@
+"""`ws.workflows`: saved steps. They are a principal's data, and allow nothing."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Final
+
+import attrs
+
+from jujucore.desktop import Desktop, Gesture
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.installation import Installation
+from jujucore.notes import Redactor, checked_text, words
+from jujucore.policy import OWNER, Principal
+from jujucore.shapes import compact_json, from_wire, to_wire
+from jujucore.spelling import clipped, did_you_mean, near_names, well_formed
+from jujucore.web.browser import HIDDEN, Browser, Move, Passwords, is_named_like_a_password
+from jujucore.workflows.parameters import PARAMETER, parameters_in, with_texts
+from jujucore.workflows.stand_ins import StandIns
+from jujucore.workflows.steps import StepTool, Workflow, WorkflowStep
+
+_OWN: Final = "FROM workflows WHERE workspace_id = ? AND principal = ?"
+
+
+class Workflows:
+    def __init__(
+        self,
+        installation: Installation,
+        workspace_id: str,
+        browser: Browser,
+        desktop: Desktop,
+        redactor: Callable[[], Redactor],
+    ) -> None:
+        self._store = installation.store
+        self._settings = installation.settings
+        self._limits = installation.settings.limits
+        self._workspace_id = workspace_id
+        self._browser = browser
+        self._desktop = desktop
+        self._redactor = redactor
+
+    def save(
+        self,
+        name: str,
+        steps: Sequence[Move | Gesture | WorkflowStep],
+        description: str = "",
+        *,
+        by: Principal = OWNER,
+    ) -> Workflow:
+        """It replaces one of that name. A text that holds a secret becomes a parameter."""
+        limits, own = self._limits, (self._workspace_id, by.name)
+        limits.check("memory_name_length", len(checked_text(name, "name")), "The name's length")
+        limits.check("workflow_steps", len(steps), "The number of steps")
+        if not (calls := list(map(WorkflowStep.of, steps))):
+            raise JujuError(ErrorCode.INVALID_INPUT, "A workflow needs a step.")
+        for index, call in enumerate(calls):
+            self._settings.require(call.tool.feature)
+            call.check(f"steps[{index}].args")
+        description = well_formed(description)
+        whole = compact_json([description, *(call.lasting_args() for call in calls)])
+        limits.check("workflow_bytes", len(whole.encode()), "The workflow's size")
+        stand_ins = StandIns(self._secret_test(by), parameters_in(whole))
+        if stand_ins.is_needed(name):
+            raise JujuError(ErrorCode.INVALID_INPUT, "`name` holds a secret.")
+        kept = tuple(self._lasting(call, stand_ins, by) for call in calls)
+        parameters = parameters_in([step.args for step in kept])
+        description = "" if stand_ins.is_needed(description) else description
+        workflow = Workflow(name, description, parameters, kept)
+        with self._store.transaction(durable=True):
+            others = self._store.rows(f"SELECT name {_OWN} AND name != ?", *own, name)
+            limits.check("workflows", len(others) + 1, "The number of workflows")
+            self._store.write(
+                "INSERT OR REPLACE INTO workflows VALUES (?, ?, ?, ?)",
+                *(*own, name, compact_json(to_wire(workflow))),
+            )
+        return attrs.evolve(workflow, warnings=stand_ins.warnings)
+
+    def get(self, name: str, *, by: Principal = OWNER) -> Workflow:
+        own = (self._workspace_id, by.name)
+        if row := self._store.row(f"SELECT workflow {_OWN} AND name = ?", *own, name):
+            return from_wire(json.loads(row["workflow"]), Workflow)
+        names = (row["name"] for row in self._store.rows(f"SELECT name {_OWN}", *own))
+        message = f"There is no workflow {clipped(name)!r}.{did_you_mean(near_names(name, names))}"
+        raise JujuError(ErrorCode.NOT_FOUND, message, recovery="See workflow_search.")
+
+    def step(
+        self,
+        name: str,
+        number: int,
+        parameters: Mapping[str, str] | None = None,
+        *,
+        by: Principal = OWNER,
+    ) -> Move | Gesture:
+        """Counted from 1, and ready for `ws.browser.act` or `ws.desktop.act`."""
+        return self.get(name, by=by).step(number, parameters).to_act()
+
+    def delete(self, name: str, *, by: Principal = OWNER) -> Workflow:
+        with self._store.transaction(durable=True):
+            workflow = self.get(name, by=by)
+            self._store.write(f"DELETE {_OWN} AND name = ?", self._workspace_id, by.name, name)
+        return workflow
+
+    def search(self, query: str = "", *, by: Principal = OWNER) -> tuple[Workflow, ...]:
+        """Those that have any of the words, best first; with no words, all."""
+        sought = words.sought(query)
+        self._limits.check("query_words", len(sought), "The number of words")
+
+        def score(workflow: Workflow) -> int:
+            values = [value for step in workflow.steps for value in step.args.values()]
+            about = words.count_in(f"{workflow.name} {workflow.description}", sought)
+            return 2 * about + words.count_in(" ".join(map(str, values)), sought)
+
+        rows = self._store.rows(
+            f"SELECT workflow {_OWN} ORDER BY name", self._workspace_id, by.name
+        )
+        saved = (from_wire(json.loads(row["workflow"]), Workflow) for row in rows)
+        found = [each for each in saved if not sought or score(each)]
+        return tuple(sorted(found, key=score, reverse=True))
+
+    def masked(self, parameters: Mapping[str, str], *, by: Principal = OWNER) -> dict[str, str]:
+        """For the owner's eyes. A secret's tabs and line feeds still show, since they act."""
+        holds_secret = self._secret_test(by)
+        return {
+            name: re.sub(r"[^\t\n]+", HIDDEN, value)
+            if is_named_like_a_password(name) or name.startswith("secret") or holds_secret(value)
+            else value
+            for name, value in parameters.items()
+        }
+
+    def _secret_test(self, by: Principal) -> Callable[[str], bool]:
+        """Whether a text holds what looks like a secret, or a password that was typed lately."""
+        redact, typed = self._redactor(), Passwords(self._limits.workflow_steps)
+        typed.add(self._desktop.typed_passwords(by=by))
+        return lambda text: (
+            self._browser.holds_password(text, by) or typed.hide(redact(text)) != text
+        )
+
+    def _lasting(self, step: WorkflowStep, stand_ins: StandIns, by: Principal) -> WorkflowStep:
+        """As it is stored: with a role and name for its ref, and without secrets."""
+        args = step.lasting_args()
+        if step.tool == StepTool.BROWSER:
+            is_password = False
+            if ref := args.pop("ref", None):
+                seen_in = step.args.get("observationId", "")
+                element, is_password = self._browser.demonstrated(seen_in, ref, by)
+                args |= {"role": element.role, "name": element.name}
+                args |= {"nth": element.nth} if element.nth else {}
+            is_password |= is_named_like_a_password(str(args.get("name", "")))
+            text = str(args.get("text", ""))
+            if is_password and args.get("action") == "type" and PARAMETER.sub("", text):
+                args["text"] = stand_ins.instead_of(text, "password")
+        return WorkflowStep(step.tool, with_texts(args, stand_ins.if_needed))

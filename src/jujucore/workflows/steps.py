@@ -1,0 +1,115 @@
+"""A workflow and its steps, which are kept as calls of a tool."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any, Final, Self
+
+import attrs
+
+from jujucore.config import Feature
+from jujucore.desktop import Gesture
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import Mismatch, Warnings, fields_of, from_wire, to_wire
+from jujucore.spelling import clipped, counted, did_you_mean, near_names
+from jujucore.web.browser import Move
+from jujucore.workflows.parameters import PARAMETER, parameters_in, with_texts
+
+# They belong to one call, and mean nothing at a replay.
+_FLEETING: Final = frozenset(
+    {"observationId", "snapshotId", "workspaceId", "workspaceEpoch", "idempotencyKey", "maxBytes"}
+)
+
+
+class StepTool(StrEnum):
+    BROWSER = "browser_action"
+    DESKTOP = "desktop_action"
+
+    @property
+    def feature(self) -> Feature:
+        return Feature.BROWSER if self is StepTool.BROWSER else Feature.DESKTOP
+
+
+@attrs.frozen(kw_only=True)
+class _BrowserCall(Move):
+    screenshot: bool = False
+
+
+def _flat(_: object, __: object, args: Mapping[str, Any]) -> None:
+    """No step takes more than a list of texts, and deep nesting would overflow the stack."""
+    for name, value in args.items():
+        items = value if isinstance(value, list | tuple) else [value]
+        if any(isinstance(item, Mapping | list | tuple) for item in items):
+            raise Mismatch("may hold no object or inner list.", at=f"args.{clipped(name)}")
+
+
+@attrs.frozen
+class WorkflowStep:
+    tool: StepTool
+    args: Mapping[str, Any] = attrs.field(validator=_flat)
+
+    @classmethod
+    def of(cls, step: Move | Gesture | Self) -> Self:
+        if isinstance(step, Move | Gesture):
+            tool = StepTool.BROWSER if isinstance(step, Move) else StepTool.DESKTOP
+            try:
+                return cls(tool, to_wire(step))
+            except Mismatch as mismatch:
+                raise _refusal(mismatch) from None
+        if isinstance(step, cls) and step.tool in tuple(StepTool):
+            return cls(StepTool(step.tool), dict(step.args))
+        raise JujuError(ErrorCode.INVALID_INPUT, "A step must be a Move or a Gesture.")
+
+    def lasting_args(self) -> dict[str, Any]:
+        return {k: v for k, v in self.args.items() if k not in _FLEETING and v is not None}
+
+    def check(self, at: str) -> None:
+        """As far as it can be before its parameters are known. `at` names it in a refusal."""
+        shape = _BrowserCall if self.tool is StepTool.BROWSER else Gesture
+        numbers = [each.wire_name for each in fields_of(shape) if each.type == int | None]
+        stand_ins = {name: 1 for name in numbers if parameters_in(self.args.get(name))}
+        self._parsed(shape, stand_ins, at).check_fields()
+
+    def to_act(self) -> Move | Gesture:
+        if self.tool is StepTool.BROWSER:
+            return self._parsed(Move, {"screenshot": None})
+        return self._parsed(Gesture, {})
+
+    def _parsed(
+        self, shape: type[Move | Gesture], instead: Mapping[str, object], at: str = ""
+    ) -> Move | Gesture:
+        given = attrs.evolve(self, args={**self.args, **instead}).lasting_args()
+        try:
+            return from_wire(given, shape, lenient=True)
+        except Mismatch as mismatch:
+            raise _refusal(mismatch.inside(at) if at else mismatch) from None
+
+
+@attrs.frozen
+class Workflow:
+    name: str
+    description: str
+    parameters: tuple[str, ...]
+    steps: tuple[WorkflowStep, ...]
+    warnings: Warnings = ()
+
+    def step(self, number: int, parameters: Mapping[str, str] | None = None) -> WorkflowStep:
+        """Counted from 1, with its parameters filled in."""
+        given = parameters or {}
+        if not 1 <= number <= len(self.steps):
+            message = f"The workflow has {counted(len(self.steps), 'step')}."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        for name in given.keys() - set(self.parameters):
+            hint = did_you_mean(near_names(name, self.parameters))
+            message = f"The workflow has no parameter `{clipped(name)}`.{hint}"
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        step = self.steps[number - 1]
+        for name in parameters_in(step.args):
+            if not isinstance(given.get(name), str):
+                message = f"Step {number} needs the parameter `{clipped(name)}`, as text."
+                raise JujuError(ErrorCode.INVALID_INPUT, message)
+        filled = with_texts(step.args, lambda text: PARAMETER.sub(lambda at: given[at[1]], text))
+        return WorkflowStep(step.tool, filled)
+
+
+def _refusal(mismatch: Mismatch) -> JujuError:
+    return JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail={"field": mismatch.at})
