@@ -35,9 +35,21 @@ def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> No
         context.exit()
 
 
+def _folders(context: click.Context, parameter: click.Parameter, begun: str) -> list[Any]:
+    from jujucli.completing import folders
+
+    return folders(context, parameter, begun)
+
+
 def workspace_options() -> list[click.Parameter]:
     return [
-        _remembered(_ROOT, "--root", metavar="DIR", help="The workspace; default this folder."),
+        _remembered(
+            _ROOT,
+            "--root",
+            metavar="DIR",
+            help="The workspace; default this folder.",
+            shell_complete=_folders,
+        ),
         _remembered(
             _ALLOW_UNSAFE,
             "--allow-unsafe-root",
@@ -73,7 +85,9 @@ class Command(click.Command):
         from jujucli.examples import EXAMPLES
 
         program, _, name = ctx.command_path.partition(" ")
-        if examples := EXAMPLES.get(name):
+        of_its_group = EXAMPLES.get(name.partition(" ")[0], ())
+        own = [each for each in of_its_group if f"{each} ".startswith(f"juju {name} ")]
+        if examples := EXAMPLES.get(name, own):
             with formatter.section("Examples"):
                 for example in examples:
                     formatter.write(f"  {example.replace('juju', program, 1)}\n")

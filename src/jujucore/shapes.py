@@ -21,6 +21,7 @@ import attrs
 import cattrs
 from cattrs.gen import make_dict_unstructure_fn, override
 
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import clipped, did_you_mean, near_names, well_formed
 
 T = TypeVar("T")
@@ -76,6 +77,10 @@ class Mismatch(Exception):
     def inside(self, step: str) -> "Mismatch":
         joint = "." if self.at and not self.at.startswith("[") else ""
         return Mismatch(self.problem, at=f"{step}{joint}{self.at}")
+
+    def as_error(self) -> JujuError:
+        """For a value that a caller gave."""
+        return JujuError(ErrorCode.INVALID_INPUT, str(self), detail={"field": self.at})
 
     def __str__(self) -> str:
         return f"`{self.at}` {self.problem}" if self.at else f"The value {self.problem}"

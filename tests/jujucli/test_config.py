@@ -86,6 +86,8 @@ def test_one_is_set_and_the_rest_of_the_file_is_kept(project, typed, key, value)
         (["fileBytes", "64M"], "not a size"),
         (["network", "never"], "neither true nor false"),
         (["publicUrl", "http://a.example"], "https"),
+        (["allowedOrigins", "https://a.example/"], "no slash"),
+        (["passEnv", "A=b"], "not like NAME"),
         (["trust", "edit"], "juju trust"),
     ],
 )

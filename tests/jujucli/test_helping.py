@@ -35,6 +35,7 @@ def test_help_ends_with_examples_that_can_be_parsed(project, name):
     [
         ("juju", "in", ["init", "install"]),
         ("juju", "install claude-", ["claude-code", "claude-desktop"]),
+        ("juju", "tools git_b", ["git_blame"]),
         ("juju", "call edit_file --fi", ["--find"]),
         ("juju", "call no_such_tool --ro", ["--root"]),
         ("juju-mcp", "config set sandboxW", ["sandboxWritable"]),
@@ -78,3 +79,8 @@ def test_a_terminal_is_shown_progress_and_it_is_erased_before_the_result(project
             seen += os.read(ours, 999)
     os.close(ours)
     assert re.search(rb" s\)\r\x1b\[Kdone", seen)
+
+
+def test_a_subcommands_help_has_its_share_of_the_examples(project):
+    shown = project.juju("config", "unset", "--help").stdout
+    assert shown.endswith("Examples:\n  juju config unset sandbox\n")

@@ -37,6 +37,10 @@ from jujucore.tools.surfaces import entry_for, listing
 _AS_LARGE_AS_ALLOWED: Final = 2**40
 
 
+def _tool_names(_: click.Context, __: click.Parameter, begun: str) -> list[str]:
+    return [name for name in CATALOG if name.startswith(begun)]
+
+
 def _find(name: str) -> Tool:
     if tool := CATALOG.get(name.replace("-", "_")):
         return tool
@@ -45,7 +49,7 @@ def _find(name: str) -> Tool:
 
 
 @click.command(cls=Command, shared=[*workspace_options(), json_option()])
-@click.argument("name", metavar="[TOOL]", required=False)
+@click.argument("name", metavar="[TOOL]", required=False, shell_complete=_tool_names)
 def tools(name: str | None) -> None:
     """List the tools or a gateway's, or explain one."""
     gateway = name if name in list(Gateway) else None

@@ -18,6 +18,8 @@ SETTINGS_FILE: Final = "config.toml"
 MCP_PORT: Final = 21730
 CONSOLE_PORT: Final = 21731
 
+_HOST: Final = r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?"
+
 
 def _places(default: tuple[()] | None = ()) -> Any:
     def check(_: object, field: "attrs.Attribute[Any]", places: Any) -> None:
@@ -30,11 +32,14 @@ def _places(default: tuple[()] | None = ()) -> Any:
     return attrs.field(default=default, validator=check)
 
 
-def _check_origins(_: object, __: object, origins: tuple[str, ...]) -> None:
-    for origin in origins:
-        if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?/?", origin):
-            problem = f"`webOrigins` has {origin!r}, which is not like https://host:port."
-            raise JujuError(ErrorCode.CONFIG_INVALID, problem)
+def _each_like(pattern: str, example: str) -> Any:
+    def check(_: object, field: "attrs.Attribute[Any]", values: tuple[str, ...]) -> None:
+        for value in values:
+            if not re.fullmatch(pattern, value):
+                problem = f"`{camel_case(field.name)}` has {value!r}, which is not like {example}."
+                raise JujuError(ErrorCode.CONFIG_INVALID, problem)
+
+    return attrs.field(default=(), validator=check)
 
 
 @attrs.frozen(kw_only=True)
@@ -56,14 +61,16 @@ class Settings:
     secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
         default=(), validator=check_secret_globs
     )
-    pass_env: Annotated[tuple[str, ...], "More environment variables that jobs inherit."] = ()
+    pass_env: Annotated[tuple[str, ...], "More environment variables that jobs inherit."] = (
+        _each_like(r"[^\s=\0]+", "NAME")
+    )
     job_path: Annotated[tuple[str, ...], "Folders for a job's PATH, before JUJU's own."] = _places()
     sandbox: Annotated[SandboxMode, "`strict` also hides secrets and the network."] = (
         SandboxMode.AUTO
     )
     network: Annotated[bool, "Whether commands and the web tools may use it."] = True
     web_origins: Annotated[tuple[str, ...], "More that fetch_url and the browser may reach."] = (
-        attrs.field(default=(), validator=_check_origins)
+        _each_like(f"https?://{_HOST}/?", "https://host:port")
     )
     browser_program: Annotated[str | None, "Chromium's path, if it is not found."] = None
     sandbox_writable: Annotated[tuple[str, ...], "More that commands may write."] = _places()
@@ -79,7 +86,9 @@ class Settings:
         "Xenova/all-MiniLM-L6-v2"
     )
     public_url: Annotated[str | None, "The https address of your tunnel."] = None
-    allowed_origins: Annotated[tuple[str, ...], "Web pages that may call the server."] = ()
+    allowed_origins: Annotated[tuple[str, ...], "Web pages that may call the server."] = _each_like(
+        rf"[a-z][a-z0-9+.-]*://{_HOST}", "https://host:port, with no slash at the end"
+    )
     dynamic_clients: Annotated[bool, "Whether clients may register themselves."] = True
     client_documents: Annotated[bool, "Whether their metadata documents are fetched."] = True
     remote_global_memory: Annotated[bool, "Whether remote clients get global memory."] = False

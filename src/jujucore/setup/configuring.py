@@ -180,7 +180,7 @@ def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
         return to_wire(from_wire({"value": given}, holder, lenient=True))["value"]
     except Mismatch as mismatch:
         problem = Mismatch(mismatch.problem, at=key + mismatch.at.removeprefix("value"))
-        raise JujuError(ErrorCode.INVALID_INPUT, str(problem)) from None
+        raise problem.as_error() from None
 
 
 def _switch(typed: str) -> bool:

@@ -195,8 +195,7 @@ class Invocation:
         try:
             args = from_wire(given, tool.arguments, lenient=True)
         except Mismatch as mismatch:
-            detail = {"field": mismatch.at}
-            raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail=detail) from None
+            raise mismatch.as_error() from None
         asked = {name: value for name, value in to_wire(args).items() if name not in DELIVERY}
         self._operation.input_digest = digest_of([tool.name, asked])
         return args

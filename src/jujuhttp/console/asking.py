@@ -13,7 +13,7 @@ def parsed(given: Mapping[str, Any], kind: type[_T]) -> _T:
     try:
         return from_wire(given, kind, lenient=True)
     except Mismatch as mismatch:
-        raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch)) from None
+        raise mismatch.as_error() from None
 
 
 def named(table: Mapping[str, Callable[[], object]], name: str) -> Callable[[], object]:

@@ -13,7 +13,7 @@ import pytest
 
 from jujucore import Toolbox
 from jujucore.jobs.sandbox import Access, Confinement, landlock, seatbelt
-from tests.support import JUJU, Tools, needs, refused, snapshot
+from tests.support import JUJU, Tools, needs, refused, snapshot, without_privilege
 
 REAL_HOME = Path.home()
 PYTHON = shlex.quote(sys.executable)
@@ -315,3 +315,14 @@ def test_a_python_without_memfd_create_still_gets_bubblewrap(project, monkeypatc
     monkeypatch.delattr(os, "memfd_create", raising=False)
     job = project.sandboxed("bubblewrap").jobs.run("echo $A", env={"A": "b"})
     assert (job.stdout, job.sandbox) == ("b\n", "bubblewrap")
+
+
+def test_a_folder_on_the_path_that_cannot_be_entered_stops_no_command(project):
+    (closed := project.base / "closed").mkdir(0)
+    ws = project.sandboxed("bubblewrap")
+    planner, survey = ws.jobs.sandbox.planner, ws.tree.survey(60)
+    with without_privilege():
+        planned = planner.confinement(
+            survey, {"PATH": f"{closed}/a/bin"}, network=True, commits=False
+        )
+    assert planned.access[project.root] is Access.WRITE

@@ -1,6 +1,7 @@
 """The verdicts on recorded runs of real runners, and the readers on any bytes."""
 
 import json
+import textwrap
 
 import attrs
 import pytest
@@ -134,3 +135,19 @@ def test_tap_with_comments_and_blocks():
     )
     assert (tally.passed, tally.failed, tally.skipped, tally.flaw) == (1, 1, 1, None)
     assert tally.faults[0].places == (("t/a.t", 7),)
+
+
+@pytest.mark.parametrize(
+    ("group", "inside", "counts"),
+    [
+        ("ok 1 - t.js # time=1ms {", "ok 1 - a\n1..1", (2, 0, 0)),
+        ("ok 1 - t.js {", "ok 1 - a # SKIP\n    1..0\nok 2 - empty\n1..2", (1, 0, 1)),
+        ("not ok 1 - t.js\n  ---\n  exitCode: 1\n  ...\n{", "not ok 1 - a\n1..1", (1, 1, 0)),
+        ("not ok 1 - t.js\n  ---\n  exitCode: 1\n  ...\n{", "ok 1 - a\n1..1", (2, 1, 0)),
+    ],
+)
+def test_a_tap_group_in_braces_is_no_test_itself(group, inside, counts):
+    tally = read_report(
+        f"1..2\n{group}\n{textwrap.indent(inside, '    ')}\n}}\nok 2 - b\n".encode()
+    )
+    assert ((tally.passed, tally.failed, tally.skipped), tally.flaw) == (counts, None)

@@ -90,7 +90,9 @@ class Planner:
         access = dict.fromkeys(machine.real_paths([*places.SYSTEM_NEEDS, *programs]), Access.READ)
         access |= dict.fromkeys(hidden, Access.NONE) | {files: Access.READ}
         table = Confinement(access, temp, network=False)
-        needed = (p for p in sorted(access) if access[p] is not table.above(p) and p.exists())
+        needed = (
+            p for p in sorted(access) if access[p] is not table.above(p) and os.path.exists(p)
+        )
         return attrs.evolve(table, access={path: access[path] for path in needed})
 
     @cached_property
@@ -141,7 +143,7 @@ def _needs(root: Path, environment: Mapping[str, str]) -> set[Path]:
     for folder in environment["PATH"].split(os.pathsep):
         if not Path(folder).is_relative_to(root):
             real = machine.real_path(folder)
-            found.add(real.parent if (real.parent / "pyvenv.cfg").exists() else real)
+            found.add(real.parent if os.path.exists(real.parent / "pyvenv.cfg") else real)
     return {path for path in found if not path.is_relative_to(root)}
 
 

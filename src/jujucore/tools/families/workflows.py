@@ -7,7 +7,6 @@ from typing import Annotated, Any, Final
 import attrs
 
 from jujucore.config import Feature
-from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import digest_of
 from jujucore.policy import Action
 from jujucore.shapes import Between, Mismatch, from_wire, to_wire
@@ -115,5 +114,4 @@ def _parsed(stood_for: Tool, given: Mapping[str, Any]) -> Arguments:
     try:
         return from_wire(given, stood_for.arguments, lenient=True)
     except Mismatch as mismatch:
-        detail = {"field": mismatch.at}
-        raise JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail=detail) from None
+        raise mismatch.as_error() from None
