@@ -320,7 +320,7 @@ def test_a_python_without_memfd_create_still_gets_bubblewrap(project, monkeypatc
 def test_a_folder_on_the_path_that_cannot_be_entered_stops_no_command(project):
     (closed := project.base / "closed").mkdir(0)
     ws = project.sandboxed("bubblewrap")
-    planner, survey = ws.jobs.sandbox.planner, ws.tree.survey(60)
+    planner, survey = ws.jobs.sandbox.planner, ws.tree.survey()
     with without_privilege():
         planned = planner.confinement(
             survey, {"PATH": f"{closed}/a/bin"}, network=True, commits=False
