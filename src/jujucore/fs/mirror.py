@@ -71,7 +71,7 @@ class Mirror:
         self._newly_linked: set[tuple[int, int]] = set()
         self._repository_tops: set[str] = set()
         self._snapshot: Snapshot | None = None
-        self._is_whole = False
+        self._is_whole = self._must_scan = False
         self._began_ns, self._deadline = 0, 0.0
 
     @property
@@ -81,6 +81,10 @@ class Mirror:
     def close(self) -> None:
         with self._lock:
             self._stop_watching()
+
+    def distrust_events(self) -> None:
+        with self._lock:
+            self._must_scan = True
 
     def now(self, seconds: float) -> Snapshot:
         with self._lock, os_errors("list the workspace"):
@@ -111,6 +115,8 @@ class Mirror:
             self._watcher = Watcher.open()
             self._may_watch, was_whole = self._watcher is not None, False
         touched = self._watcher.drain() if self._watcher else None
+        if self._must_scan:
+            self._must_scan, touched = False, None
         rules, above = self._fs.rules, Ignores.above(self._fs.root)
         if rules is not self._rules or not was_whole:
             self._rules, touched = rules, None

@@ -1,6 +1,6 @@
 """The path rules as they stand: the owner's, narrowed by what .juju.json says now."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import attrs
@@ -30,15 +30,12 @@ class Narrower:
         read_hints: Callable[[], bytes | None],
         relative: Callable[[str], str],
         secret_globs: Sequence[str],
-        *,
-        hidden: Sequence[str],
-        read_only: Sequence[str],
+        rules_with: Callable[[Collection[str]], PathRules],
     ) -> None:
         self._read_hints = read_hints
         self._relative = relative
         self._secret_globs = secret_globs
-        self._hidden = hidden
-        self._read_only = read_only
+        self._rules_with = rules_with
         self._unnarrowed = self._last = self._narrowed(None, Hints())
         self._joined: tuple[tuple[Narrowing, Narrowing], Narrowing] | None = None
 
@@ -82,5 +79,4 @@ class Narrower:
         secrets = {*self._secret_globs, *hints.secret_globs}
         # A leading slash may mean the root, as in .gitignore, or begin an absolute path.
         secrets |= {f"/{self._relative(glob)}" for glob in secrets if glob.startswith("/")}
-        rules = PathRules(secrets, self._hidden, self._read_only)
-        return Narrowing(raw, hints, rules, secrets=frozenset(secrets))
+        return Narrowing(raw, hints, self._rules_with(secrets), secrets=frozenset(secrets))

@@ -1,10 +1,12 @@
 """Which folders may be a workspace, and what in one belongs to JUJU itself."""
 
 import os
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Final
 
-from jujucore.config import machine
+from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import PathRules
@@ -45,8 +47,12 @@ def is_in_a_workspace(path: Path) -> bool:
     return not _OPENED.isdisjoint(path.parents)
 
 
-def state_within(root: Path, state_folder: Path) -> list[str]:
-    return _relative([state_folder], root)
+def rules_for(
+    root: Path, state_folder: Path, settings: Settings
+) -> Callable[[Collection[str]], PathRules]:
+    """A way to make this root's path rules, given its secret globs."""
+    hidden, read_only = _relative([state_folder], root), own_code_within(root)
+    return partial(PathRules, hidden=hidden, read_only=read_only)
 
 
 def own_code_within(root: Path) -> list[str]:

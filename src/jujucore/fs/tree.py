@@ -81,6 +81,10 @@ class Tree:
         """With every write that has ended by now. While nothing changes, it is the same object."""
         return self._mirror.now(self._fs.limits.scan_ms / 1000)
 
+    def rescan(self) -> None:
+        """Make the next snapshot look at every file. inotify misses some writes, as by mmap."""
+        self._mirror.distrust_events()
+
     def snapshot_with(self, folder: str) -> Snapshot | None:
         """A whole one that holds this folder, unless a walk of it would cost less."""
         if self._is_too_large or not (folder == ROOT or self.is_watched):

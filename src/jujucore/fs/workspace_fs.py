@@ -60,13 +60,8 @@ class WorkspaceFS:
         self.limits = settings.limits
         self.disk: Disk = disk or OsDisk()
         self._spellings = (self.root, machine.typed_path(root), machine.as_shell_shows(self.root))
-        self._narrower = Narrower(
-            self._read_hints,
-            self.relative,
-            settings.secret_globs,
-            hidden=roots.state_within(self.root, state_folder),
-            read_only=roots.own_code_within(self.root),
-        )
+        rules = roots.rules_for(self.root, state_folder, settings)
+        self._narrower = Narrower(self._read_hints, self.relative, settings.secret_globs, rules)
         with os_errors("open the workspace's folder"):
             self._handle: Handle | None = self.disk.open_root(self.root)
             self.identity = self.disk.fstat(self._handle).identity

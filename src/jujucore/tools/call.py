@@ -37,6 +37,10 @@ class Call:
         """For work that can answer in part, and go on in the next call."""
         return self.ws.fs.limits.scan_ms / 1000
 
+    def network(self, asked: bool | None) -> bool | None:
+        """A command's `network` option. Below `trusted`, it is offline unless it asks not to be."""
+        return False if asked is None and self.trust() is not Trust.TRUSTED else asked
+
     def path(self, typed: str) -> str:
         """Tracebacks print absolute paths, so a tool takes one that lies inside the root."""
         return self.ws.fs.relative(typed)
