@@ -73,7 +73,7 @@ class Installation:
         workspace_id = self.workspace_id(root)
         if self.root_of(workspace_id) is None:
             self.store.write(
-                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0, 0, 0)",
+                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0, 0, 0, NULL, '{}')",
                 *(workspace_id, os.fsencode(root), Trust.INSPECT.value, self.clock()),
             )
         return workspace_id

@@ -14,6 +14,8 @@ class Phase(StrEnum):
     INTENT = "intent"
     DENIED = "denied"
     FAILED = "failed"
+    #: Some of what the call asked for was done, and some was refused or failed.
+    PARTIAL = "partial"
     SUCCEEDED = "succeeded"
 
 

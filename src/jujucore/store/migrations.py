@@ -4,10 +4,11 @@ A released step is never edited: add the next one.
 """
 
 import os
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
-from jujucore.store import format_1
+from jujucore.store import format_1, format_2
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -20,4 +21,13 @@ def _0001_first_schema(db: "Database") -> None:
     db.execute("INSERT INTO installation (secret) VALUES (?)", [os.urandom(32)])
 
 
-MIGRATIONS: Final[tuple[Callable[["Database"], None], ...]] = (_0001_first_schema,)
+def _0002_identity_and_narrowing(db: "Database") -> None:
+    for statement in format_2.CHANGES.split(";")[:-1]:
+        db.execute(statement)
+    db.execute("UPDATE installation SET upgraded_at = ?", [time.time()])
+
+
+MIGRATIONS: Final[tuple[Callable[["Database"], None], ...]] = (
+    _0001_first_schema,
+    _0002_identity_and_narrowing,
+)

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from jujucore import Toolbox
+from jujucore.policy import OWNER, Operation, Phase
 from tests.support import Tools
 
 
@@ -29,6 +30,12 @@ def test_one_id_runs_through_each_calls_events(ws, tools):
     assert "MARK" not in str(
         [tuple(row) for row in ws.installation.store.rows("SELECT * FROM audit")]
     )
+
+
+@pytest.mark.parametrize("phase", Phase)
+def test_every_phase_is_stored_and_shown(project, ws, clock, phase):
+    ws.installation.audit.record(Operation(ws.workspace_id, OWNER, "read_files", clock()), phase)
+    assert project.juju("audit").stdout.split()[-2:] == ["read_files", phase]
 
 
 def test_the_owners_decisions_are_audited(ws):

@@ -67,7 +67,7 @@ export function jobs(api) {
 }
 
 export function audit(api) {
-  const tones = { succeeded: "good", failed: "bad", denied: "wary" };
+  const tones = { succeeded: "good", failed: "bad", denied: "wary", partial: "wary" };
   const rows = el("tbody");
   const show = live(rows, (event) => {
     const cells = [time(event.at), el("bdi", event.clientName), event.tool, tag(event.phase, tones[event.phase])];
