@@ -16,7 +16,7 @@ SITES = [
     "begin > begin: durable commit",
     "_stage > _stage_file: sync_file",
     "_stage > _ready_to_move: sync_file",
-    "write > _sync: sync_dir",
+    "_write > _sync: sync_dir",
     "apply > conclude: durable commit",
     "sync_all > _sync: sync_dir",
     "_judge > conclude: durable commit",

@@ -11,6 +11,7 @@ import attrs
 
 from jujucore.changes.contents import HashMismatch
 from jujucore.changes.history import History
+from jujucore.changes.installed import check_rules
 from jujucore.changes.journal import Record, Status
 from jujucore.changes.on_disk import content_at, drifted, names_in, node_at
 from jujucore.changes.recovery import Recovery
@@ -18,6 +19,7 @@ from jujucore.changes.steps import Draft, Step, hashes_of
 from jujucore.changes.writer import SyncFailed, Writer
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.spelling import some_of
 
 _NOTHING_WRITTEN: Final = " Nothing was written."
@@ -34,21 +36,23 @@ class Applier:
     def verified(self, draft: Draft) -> Draft:
         """Check today's path rules and every path's state. Any drift refuses the whole draft."""
         rules, steps, changed = self._fs.rules, [], []
-        for step in draft.steps:
-            rules.check(step.path, write=True)
-            now = node_at(self._fs, step.path)
-            if now and now.is_folder and step.after and step.after.is_folder and not step.before:
-                continue  # Somebody has made the same folder, which is no conflict.
-            steps.append(step)
-            if now != step.before:
-                changed.append(step.path)
-        for path, content_hash in draft.unchanged.items():
-            rules.check(path)
-            if hashes_of([node_at(self._fs, path)]) != {content_hash}:
-                changed.append(path)
-        if changed := changed or self._surroundings_changed(steps):
-            raise drifted(changed, "the preview" if draft.plan_id else "it was read")
-        self._check_writable(steps)
+        check_rules(rules, draft.steps)
+        with Cursor(self._fs) as cursor:
+            for step in sorted(draft.steps, key=lambda step: step.path):
+                now = node_at(cursor, step.path, linked_ok=step.carried)
+                makes_folder = step.after and step.after.is_folder and not step.before
+                if makes_folder and now and now.is_folder:
+                    continue  # Somebody has made the same folder, which is no conflict.
+                steps.append(step)
+                if now != step.before:
+                    changed.append(step.path)
+            for path, content_hash in draft.unchanged.items():
+                rules.check(path)
+                if hashes_of([node_at(cursor, path)]) != {content_hash}:
+                    changed.append(path)
+            if changed := changed or _surroundings_changed(cursor, steps):
+                raise drifted(changed, "the preview" if draft.plan_id else "it was read")
+            _check_writable(cursor, steps)
         return attrs.evolve(draft, steps=tuple(steps))
 
     def apply(
@@ -80,39 +84,18 @@ class Applier:
             error.message += f" The files were written, as {record.changeset_id}."
             raise
 
-    def _surroundings_changed(self, steps: Sequence[Step]) -> list[str]:
-        """Folders that a step needs and that are gone, and folders to remove that have grown."""
-        planned = {step.path for step in steps}
-        needed = {paths.split(step.path)[0] for step in steps if step.after} - planned
-        found = {path: self._fs.peek(path) for path in needed}
-        changed = [
-            path for path, stat in found.items() if not stat or stat.kind is not Kind.DIRECTORY
-        ]
-        for step in steps:
-            is_folder = step.before is not None and step.before.is_folder
-            if is_folder and not planned.issuperset(names_in(self._fs, step.path)):
-                changed.append(step.path)
-        return sorted(changed)
-
-    def _check_writable(self, steps: Sequence[Step]) -> None:
-        """Better to refuse now than to get half-way and turn back."""
-        new = {step.path for step in steps if step.adds}
-        for path in sorted({paths.split(step.path)[0] for step in steps} - new):
-            with os_errors(f"write in {path}"), self._fs.folder(path) as folder:
-                if not self._fs.disk.is_writable(folder.handle):
-                    message = f"The folder {path} is not writable.{_NOTHING_WRITTEN}"
-                    recovery, detail = "Try again after `chmod u+w` on it.", {"errno": "EACCES"}
-                    raise JujuError(ErrorCode.IO_ERROR, message, recovery=recovery, detail=detail)
-
     def _back_up(self, steps: Sequence[Step]) -> None:
-        old = {step.before.hash: (step.path, step.before) for step in steps if step.before}
-        for content_hash in sorted(self._contents.missing(filter(None, old))):
-            path, node = old[content_hash]
-            try:
-                with content_at(self._fs, path, node) as chunks:
-                    self._contents.put(content_hash, node.size, chunks)
-            except HashMismatch:
-                raise drifted([path]) from None
+        old = {step.before.hash: step for step in steps if step.before and step.before.hash}
+        missing = [old[content_hash] for content_hash in self._contents.missing(old)]
+        with Cursor(self._fs) as cursor:
+            for step in sorted(missing, key=lambda step: step.path):
+                node = step.before
+                assert node
+                try:
+                    with content_at(cursor, step.path, node, linked_ok=step.carried) as chunks:
+                        self._contents.put(node.hash, node.size, chunks)
+                except HashMismatch:
+                    raise drifted([step.path]) from None
 
     def _fail(
         self, record: Record, steps: Sequence[Step], touched: set[str], cause: BaseException
@@ -138,3 +121,27 @@ class Applier:
             f" certain: {some_of(stuck, 20)}.".lstrip(),
             detail={"changesetId": record.changeset_id, "paths": stuck[:200]},
         ) from cause
+
+
+def _surroundings_changed(cursor: Cursor, steps: Sequence[Step]) -> list[str]:
+    """Folders that a step needs and that are gone, and folders to remove that have grown."""
+    planned = {step.path for step in steps}
+    needed = {paths.split(step.path)[0] for step in steps if step.after} - planned
+    found = {path: cursor.peek(path) for path in sorted(needed)}
+    changed = [path for path, stat in found.items() if not stat or stat.kind is not Kind.DIRECTORY]
+    for step in steps:
+        is_folder = step.before is not None and step.before.is_folder
+        if is_folder and not planned.issuperset(names_in(cursor, step.path)):
+            changed.append(step.path)
+    return sorted(changed)
+
+
+def _check_writable(cursor: Cursor, steps: Sequence[Step]) -> None:
+    """Better to refuse now than to get half-way and turn back."""
+    new = {step.path for step in steps if step.adds}
+    for path in sorted({paths.split(step.path)[0] for step in steps} - new):
+        with os_errors(f"write in {path}"), cursor.folder(path) as folder:
+            if not cursor.disk.is_writable(folder.handle):
+                message = f"The folder {path} is not writable.{_NOTHING_WRITTEN}"
+                recovery, detail = "Try again after `chmod u+w` on it.", {"errno": "EACCES"}
+                raise JujuError(ErrorCode.IO_ERROR, message, recovery=recovery, detail=detail)

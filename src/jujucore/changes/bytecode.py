@@ -9,7 +9,8 @@ from contextlib import suppress
 from typing import Final
 
 from jujucore.errors import JujuError
-from jujucore.fs import Stat, WorkspaceFS, paths
+from jujucore.fs import Stat, paths
+from jujucore.fs.cursor import Cursor
 
 _SECOND_NS: Final = 10**9
 _LOW_32_BITS: Final = 0xFFFFFFFF
@@ -18,7 +19,7 @@ _LOW_32_BITS: Final = 0xFFFFFFFF
 class Bytecode:
     """Lists each `__pycache__` once, so make a new one for each changeset."""
 
-    def __init__(self, fs: WorkspaceFS) -> None:
+    def __init__(self, fs: Cursor) -> None:
         self._fs = fs
         self._caches: dict[str, dict[str, list[str]]] = {}
 

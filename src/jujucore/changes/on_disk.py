@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from jujucore.changes.steps import Meta, Node
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.marks import hash_of, hash_of_chunks
 from jujucore.spelling import some_of
 
 
-def node_at(fs: WorkspaceFS, path: str, *, linked_ok: bool = False) -> Node | None:
+def node_at(fs: WorkspaceFS | Cursor, path: str, *, linked_ok: bool = False) -> Node | None:
     """What is at a path that the rules allow, by reading all of it."""
     stat = fs.peek(path)
     if stat is None:
@@ -32,19 +33,33 @@ def node_at(fs: WorkspaceFS, path: str, *, linked_ok: bool = False) -> Node | No
             return Node(Kind.FILE, file_hash, file.stat.size, Meta.of(fs.disk, file.handle))
 
 
+def whatever_at(cursor: Cursor, path: str) -> Node | None:
+    """The same, but what cannot be read is a special file, which equals nothing that is stored."""
+    try:
+        # A crash between the two halves of a move leaves one file under both names.
+        return node_at(cursor, path, linked_ok=True)
+    except JujuError as error:
+        is_unreadable = error.detail.get("errno") in ("EACCES", "EPERM")
+        if is_unreadable or error.code in (ErrorCode.PATH_DENIED, ErrorCode.FILE_TOO_LARGE):
+            return Node(Kind.SPECIAL)
+        raise
+
+
 @contextmanager
-def content_at(fs: WorkspaceFS, path: str, node: Node) -> Iterator[Iterable[bytes]]:
+def content_at(
+    fs: WorkspaceFS | Cursor, path: str, node: Node, *, linked_ok: bool = False
+) -> Iterator[Iterable[bytes]]:
     """The chunks of what should be `node`. The caller checks them against its hash."""
     parent, name = paths.split(path)
     with os_errors(f"read {path}"), fs.folder(parent) as folder:
         if node.kind is Kind.SYMLINK:
             yield [fs.disk.read_link(folder.handle, name)]
         else:
-            with folder.file(name) as file:
+            with folder.file(name, linked_ok=linked_ok) as file:
                 yield file.chunks()
 
 
-def read_content(fs: WorkspaceFS, path: str, node: Node) -> bytes:
+def read_content(fs: WorkspaceFS | Cursor, path: str, node: Node) -> bytes:
     with content_at(fs, path, node) as chunks:
         content = b"".join(chunks)
     if hash_of(content) != node.hash:
@@ -52,7 +67,7 @@ def read_content(fs: WorkspaceFS, path: str, node: Node) -> bytes:
     return content
 
 
-def names_in(fs: WorkspaceFS, folder_path: str) -> list[str]:
+def names_in(fs: WorkspaceFS | Cursor, folder_path: str) -> list[str]:
     """The paths of all that a folder holds, hidden or not."""
     with os_errors(f"list {folder_path}"), fs.folder(folder_path) as folder:
         return [paths.join(folder_path, name) for name in sorted(folder.entries())]

@@ -6,15 +6,18 @@ from functools import partial
 
 import attrs
 
+from jujucore.changes.installed import CARRIED_PER_FILE
 from jujucore.changes.on_disk import names_in, node_at, read_content
 from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of
 from jujucore.changes.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import is_a_folder
 from jujucore.marks import hash_of
+from jujucore.spelling import counted
 
 #: Gives a warning, if it has one, about a path, a way to read its old bytes, and its new ones.
 Inspector = Callable[[str, Callable[[], bytes], bytes], str | None]
@@ -29,13 +32,17 @@ class Lifted:
     origin: str | None
     #: Its bytes, if they have been written anew.
     content: bytes | None
+    carried: bool
 
 
 class Overlay:
     """Paths are as the disk spells them: `locate` gives one for a caller's."""
 
-    def __init__(self, fs: WorkspaceFS, inspect: Inspector, *, absolute_ok: bool) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, cursor: Cursor, inspect: Inspector, *, absolute_ok: bool
+    ) -> None:
         self.fs = fs
+        self.cursor = cursor
         self.warnings: list[str] = []
         self.editor = TextEditor(Charsets(fs), fs.limits, self.warnings)
         #: Planning holds the workspace's lock, so it must end.
@@ -49,6 +56,7 @@ class Overlay:
         self._by_looks: dict[str, str] = {}
         self._encodings: dict[str, str | None] = {}
         self._contents: dict[str, bytes] = {}
+        self._carried: set[str] = set()
         self._bytes_kept = 0
         self._bytes_new = 0
 
@@ -60,14 +68,17 @@ class Overlay:
                 if before.meta and after.meta and before.meta.mode != after.meta.mode:
                     self.warnings.append(f"The folder {path} keeps its mode, {before.meta.mode:o}.")
             elif before != after:
-                encoding = self._encodings.get(path)
-                steps.append(Step(path, before, after, self._source(path), encoding))
-            elif after:
+                encoding, carried = self._encodings.get(path), path in self._carried
+                steps.append(Step(path, before, after, self._source(path), encoding, carried))
+            elif after and path not in self._carried:
                 unchanged[path] = after.hash
         needed = hashes_of(step.after for step in steps)
         written = ((self.existing(path).hash, raw) for path, raw in self._contents.items())
         contents = {key: raw for key, raw in written if key in needed}
         self.warnings += self._inspected()
+        if unlisted := sum(step.carried and not step.moved_from for step in steps):
+            count = counted(unlisted, "path")
+            self.warnings.append(f"Not listed, but undoable too: {count} in installed folders.")
         if not steps:
             self.warnings.append("Nothing changes: the workspace is already as asked.")
         warnings = tuple(dict.fromkeys(self.warnings))
@@ -95,9 +106,9 @@ class Overlay:
             return Node(Kind.DIRECTORY)
         return self._after[path] if path in self._after else self.on_disk(path)
 
-    def on_disk(self, path: str) -> Node | None:
+    def on_disk(self, path: str, *, linked_ok: bool = False) -> Node | None:
         if path not in self._before:
-            self._before[path] = node_at(self.fs, path)
+            self._before[path] = node_at(self.cursor, path, linked_ok=linked_ok)
         return self._before[path]
 
     def existing(self, path: str) -> Node:
@@ -107,7 +118,7 @@ class Overlay:
 
     def held_by(self, folder: str) -> list[str]:
         was = self.on_disk(folder)
-        held = {*(names_in(self.fs, folder) if was and was.is_folder else ())}
+        held = {*(names_in(self.cursor, folder) if was and was.is_folder else ())}
         held |= self._children.get(folder, set())
         return sorted(path for path in held if self._after.get(path, True))
 
@@ -144,7 +155,7 @@ class Overlay:
         self._hold(path, content)
         self._encodings[path] = encoding
 
-    def put(self, path: str, node: Node | None) -> None:
+    def put(self, path: str, node: Node | None, *, carried: bool = False) -> None:
         """Makes the folders above it, if need be."""
         parent = paths.split(path)[0]
         if node is not None:
@@ -154,23 +165,35 @@ class Overlay:
                 message = f"{parent} is a file, so nothing can be made inside it."
                 raise JujuError(ErrorCode.ALREADY_EXISTS, message)
             self._by_looks[paths.look_alike(path)] = path
+        if not carried:
+            self._carried.discard(path)
+        elif path not in self._after:
+            self._carried.add(path)
         if path not in self._after and (before := self.on_disk(path)):
             self._bytes_kept += before.size
             self._origins[path] = path
         self._after[path] = node
         self._children.setdefault(parent, set()).add(path)
-        self.fs.limits.check("changeset_files", len(self._after), "The number of paths changed")
+        self.check_count(len(self._after), len(self._carried), "The number of paths changed")
         self.fs.limits.check("changeset_bytes", self._bytes_kept, "The size to keep for undo")
 
-    def lift(self, path: str) -> Lifted:
+    def check_count(self, total: int, carried: int, what: str) -> None:
+        if carried:
+            what += f", with {CARRIED_PER_FILE} in an installed folder counted as one,"
+        count = total - carried + carried // CARRIED_PER_FILE
+        self.fs.limits.check("changeset_files", count, what)
+
+    def lift(self, path: str, *, carried: bool = False) -> Lifted:
         """Take one thing away, without what it holds."""
         node, content = self.existing(path), self._contents.get(path)
-        self.put(path, None)
+        # What an earlier operation has written or moved here must stay in sight.
+        carried = path in self._carried or (carried and path not in self._after)
+        self.put(path, None, carried=carried)
         self._hold(path, None)
-        return Lifted(node, self._origins.pop(path, None), content)
+        return Lifted(node, self._origins.pop(path, None), content, carried)
 
     def put_down(self, path: str, lifted: Lifted) -> None:
-        self.put(path, lifted.node)
+        self.put(path, lifted.node, carried=lifted.carried)
         self._hold(path, lifted.content)
         self._origins[path] = lifted.origin
 
@@ -204,6 +227,9 @@ class Overlay:
         for each in (path, *paths.parents(path)):
             if (node := self._after.get(each)) and node.kind is Kind.SYMLINK:
                 raise paths.denied(each, paths.Denial.SYMLINK)
+        if path in self._carried and self._after[path]:
+            message = f"{path} has only just been moved there, with an installed folder."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Apply that move first.")
         return path, warnings
 
     def _twin(self, path: str) -> str:

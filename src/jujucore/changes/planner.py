@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from jujucore.changes import operations as ops
+from jujucore.changes.installed import InstalledFolders
 from jujucore.changes.overlay import Overlay
 from jujucore.changes.patches import apply_patch
 from jujucore.changes.replacing import replace_in_files
@@ -10,6 +11,7 @@ from jujucore.changes.steps import Draft, Node
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, paths
+from jujucore.fs.handles import check_ordinary
 from jujucore.fs.paths import ROOT
 
 
@@ -95,8 +97,8 @@ def _delete(overlay: Overlay, path: str, recursive: bool) -> None:
     if overlay.existing(_not_root(path)).is_folder and not recursive and overlay.held_by(path):
         message = f"{path} is a folder that is not empty."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Set `recursive` to true.")
-    for each in _subtree(overlay, path):
-        overlay.lift(each)
+    for each, carried in _subtree(overlay, path):
+        overlay.lift(each, carried=carried)
 
 
 def _move(overlay: Overlay, path: str, typed: str) -> None:
@@ -110,27 +112,59 @@ def _move(overlay: Overlay, path: str, typed: str) -> None:
     if paths.is_within(destination, path):
         raise JujuError(ErrorCode.INVALID_INPUT, f"{path} cannot be moved into itself.")
     rules = overlay.fs.rules
-    for each in _subtree(overlay, path):
-        new = destination + each[len(path) :]
-        rules.check(new, write=True)
+    for each, carried in _subtree(overlay, path):
+        new, lifted = destination + each[len(path) :], overlay.lift(each, carried=carried)
+        rules.check_entry(new, carried=lifted.carried)
+        if lifted.carried and rules.hides(each) and not rules.hides(new):
+            raise _holds(path, paths.denied(each, paths.Denial.SECRET))
         paths.check_size(new, overlay.fs.limits)
-        overlay.put_down(new, overlay.lift(each))
+        overlay.put_down(new, lifted)
 
 
-def _subtree(overlay: Overlay, top: str) -> list[str]:
-    """A path and all below it, folders first. One that may not be written refuses them all."""
-    rules, found = overlay.fs.rules, [top]
-    for path in found:
+def _subtree(overlay: Overlay, top: str) -> list[tuple[str, bool]]:
+    """A path and all below it, each folder before what it holds, and whether each is carried.
+
+    One that may not be written refuses them all.
+    """
+    rules, installed = overlay.fs.rules, InstalledFolders(overlay.cursor)
+    found, waiting, carried_count = [], [(top, False)], 0
+    while waiting:
+        path, carried = waiting.pop()
         try:
-            rules.check(path, write=True)
+            paths.check_size(path, overlay.fs.limits)
+            rules.check_entry(path, carried=carried)
         except JujuError as error:
-            reason = error.detail["reason"]
-            error.message = f"{top} holds something {reason}, so it cannot be moved or deleted."
-            raise
-        if overlay.existing(path).is_folder:
-            found += overlay.held_by(path)
-            overlay.fs.limits.check("changeset_files", len(found), f"The number of paths in {top}")
+            raise _holds(top, error) from None
+        if carried:
+            _read_carried(overlay, path)
+        found.append((path, carried))
+        if overlay.existing(path).is_folder and (held := overlay.held_by(path)):
+            carries = installed.carries(path)
+            waiting += ((each, carries) for each in reversed(held))
+            carried_count += len(held) if carries else 0
+            total = len(found) + len(waiting)
+            overlay.check_count(total, carried_count, f"The number of paths in {top}")
     return found
+
+
+def _read_carried(overlay: Overlay, path: str) -> None:
+    """It may be hard-linked, unless it is more private than its folder, as no package's file is.
+
+    An undo brings a hard link back as a copy, which can then be read.
+    """
+    node, folder = overlay.on_disk(path, linked_ok=True), overlay.on_disk(paths.split(path)[0])
+    modes = [each.meta.mode & 0o044 for each in (node, folder) if each and each.meta]
+    if len(modes) == 2 and modes[1] and not modes[0] and (stat := overlay.cursor.peek(path)):
+        check_ordinary(path, stat)
+
+
+def _holds(top: str, error: JujuError) -> JujuError:
+    if reason := error.detail.get("reason"):
+        error.message = f"{top} holds something {reason}, so it cannot be moved or deleted."
+    else:
+        error.message = f"{top} holds a path that is too deep or too long. {error.message}"
+        error.recovery = "Move or delete it with a command."
+    return error
 
 
 def _not_root(path: str) -> str:

@@ -13,7 +13,7 @@ import attrs
 
 from jujucore.changes.contents import Contents
 from jujucore.changes.journal import Journal, Record, Status
-from jujucore.changes.on_disk import node_at
+from jujucore.changes.on_disk import whatever_at
 from jujucore.changes.restoring import (
     inverse,
     is_unfinished,
@@ -22,10 +22,11 @@ from jujucore.changes.restoring import (
     with_current_meta,
 )
 from jujucore.changes.steps import Node, Step, same_content
-from jujucore.changes.writer import Writer, is_under
+from jujucore.changes.writer import Writer, under
 from jujucore.config import RecoveryMode
-from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.errors import JujuError
+from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 
 
 class State(StrEnum):
@@ -100,18 +101,21 @@ class Recovery:
 
     def describe(self, record: Record, steps: Sequence[Step] | None = None) -> Interrupted:
         steps = self._journal.steps(record) if steps is None else steps
-        files = (PathState(step.path, state_of(step, self._look(step))) for step in steps)
+        now = self._look(steps)
+        files = (PathState(step.path, state_of(step, now[step.path])) for step in steps)
         return Interrupted(record.changeset_id, record.status, tuple(files))
 
     def settle(self, record: Record, settlement: Settlement) -> Interrupted:
         steps = self._journal.steps(record)
         goals = inverse(steps) if settlement is Settlement.REVERT else steps
         if settlement is Settlement.KEEP:
-            goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(self._look(s), s.after)]
+            now = self._look(steps)
+            goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(now[s.path], s.after)]
         self._bring_to(record, steps, goals)
         self._separate_links(record, steps)
+        now = self._look(steps)
         # The changeset becomes what really happened, so that it can still be undone.
-        held = [kept for step in steps if (kept := _as_it_stands(step, self._look(step)))]
+        held = [kept for step in steps if (kept := _as_it_stands(step, now[step.path]))]
         only_new_folders = all(not s.before and s.after and s.after.is_folder for s in held)
         if settlement is Settlement.REVERT and only_new_folders:
             held = []  # New folders stay if they hold somebody's files, and are then theirs.
@@ -124,7 +128,8 @@ class Recovery:
         goals = [step for step in inverse(steps) if step.path in touched]
         self._bring_to(record, steps, goals)
         written = [step for step in steps if step.path in touched]
-        return [s.path for s in written if state_of(s, self._look(s)) is not State.BEFORE]
+        now = self._look(written)
+        return [s.path for s in written if state_of(s, now[s.path]) is not State.BEFORE]
 
     def _judge(self, record: Record) -> Record:
         steps = self._journal.steps(record)
@@ -143,7 +148,7 @@ class Recovery:
         return False
 
     def _can_revert_whole(self, steps: Sequence[Step]) -> bool:
-        now = {step.path: self._look(step) for step in steps}
+        now = self._look(steps)
         if any(state_of(step, now[step.path]) is State.FOREIGN for step in steps):
             return False
         return not restore(self._fs, inverse(steps), now).blocked
@@ -151,36 +156,32 @@ class Recovery:
     def _separate_links(self, record: Record, steps: Sequence[Step]) -> None:
         """Half a move leaves one file under two names, and the path policy would refuse both."""
         copies = []
-        for step in (step for step in steps if step.moved_from):
-            here, there = self._fs.peek(step.path), self._fs.peek(step.moved_from or "")
-            now = self._look(step) if here and there and here.identity == there.identity else None
-            if now and state_of(step, now) is not State.FOREIGN:
-                copies.append(Step(step.path, now, now))
+        with Cursor(self._fs) as targets, Cursor(self._fs) as sources:
+            for step in (step for step in steps if step.moved_from):
+                here, there = targets.peek(step.path), sources.peek(step.moved_from or "")
+                is_linked = here and there and here.identity == there.identity
+                now = whatever_at(targets, step.path) if is_linked else None
+                if now and state_of(step, now) is not State.FOREIGN:
+                    copies.append(Step(step.path, now, now))
         Writer(self._fs, self._contents, record.changeset_id).write(copies)
 
     def _bring_to(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
         """Bring all but foreign paths to their goals, and make what is then seen durable."""
         writer = Writer(self._fs, self._contents, record.changeset_id)
         writer.discard_staged(steps)
-        now = {goal.path: self._look(goal) for goal in goals}
+        now = self._look(goals)
         states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}
         due = [g for g in with_current_meta(goals, now) if states[g.path] in _STILL_TO_DO]
         # On a disk that ignores case, a foreign file also holds the names that fold to its own.
         taken = {paths.folded_path(p) for p, state in states.items() if state is State.FOREIGN}
-        missed = [goal.path for goal in goals if is_under(goal.path, taken) and goal.after]
+        missed = sorted(under(taken, (goal.path for goal in goals if goal.after)))
         writer.write(restore_around(self._fs, goals, now, due, missed))
         # What a killed process wrote or removed may still be only in the kernel's cache.
         writer.sync_all(steps)
 
-    def _look(self, step: Step) -> Node | None:
-        try:
-            # A crash between the two halves of a move leaves one file under both names.
-            return node_at(self._fs, step.path, linked_ok=True)
-        except JujuError as error:
-            is_unreadable = error.detail.get("errno") in ("EACCES", "EPERM")
-            if is_unreadable or error.code in (ErrorCode.PATH_DENIED, ErrorCode.FILE_TOO_LARGE):
-                return Node(Kind.SPECIAL)
-            raise
+    def _look(self, steps: Sequence[Step]) -> dict[str, Node | None]:
+        with Cursor(self._fs) as cursor:
+            return {path: whatever_at(cursor, path) for path in sorted(s.path for s in steps)}
 
 
 def _as_it_stands(step: Step, now: Node | None) -> Step | None:
@@ -188,6 +189,7 @@ def _as_it_stands(step: Step, now: Node | None) -> Step | None:
         case State.AFTER:
             return step
         case State.BETWEEN:
-            return None if same_content(now, step.before) else Step(step.path, step.before, now)
+            half = Step(step.path, step.before, now, carried=step.carried)
+            return None if same_content(now, step.before) else half
         case _:
             return None

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
+from jujucore.changes.installed import check_rules
 from jujucore.changes.on_disk import drifted, names_in, node_at
 from jujucore.changes.steps import Node, Step, same_content
 from jujucore.changes.writer import UNFINISHED_FOLDER
 from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.fs.paths import ROOT
 
 
@@ -23,7 +25,7 @@ class Restoration:
 def inverse(steps: Sequence[Step]) -> list[Step]:
     moved_to = {step.moved_from: step.path for step in steps if step.moved_from}
     return [
-        Step(step.path, step.after, step.before, moved_to.get(step.path), step.encoding)
+        attrs.evolve(step, before=step.after, after=step.before, moved_from=moved_to.get(step.path))
         for step in steps
     ]
 
@@ -33,18 +35,19 @@ def restore(fs: WorkspaceFS, goals: Sequence[Step], now: Mapping[str, Node | Non
     steps: dict[str, Step] = {}
     kept: list[str] = []
     blocked: list[str] = []
-    for goal in sorted(goals, key=lambda step: step.path, reverse=True):
-        step = attrs.evolve(goal, before=now[goal.path])
-        if _is_done(step):
-            continue
-        removes_folder = step.before and step.before.is_folder and step.removes
-        if removes_folder and not _is_emptied(fs, step.path, steps):
-            (blocked if step.after else kept).append(step.path)
-        else:
-            steps[step.path] = step
-    for step in sorted(steps.values(), key=lambda step: step.path):
-        if step.after and not _make_way(fs, step.path, steps):
-            blocked.append(steps.pop(step.path).path)
+    with Cursor(fs) as cursor:
+        for goal in sorted(goals, key=lambda step: step.path, reverse=True):
+            step = attrs.evolve(goal, before=now[goal.path])
+            if _is_done(step):
+                continue
+            removes_folder = step.before and step.before.is_folder and step.removes
+            if removes_folder and not _is_emptied(cursor, step.path, steps):
+                (blocked if step.after else kept).append(step.path)
+            else:
+                steps[step.path] = step
+        for step in sorted(steps.values(), key=lambda step: step.path):
+            if step.after and not _make_way(cursor, step.path, steps):
+                blocked.append(steps.pop(step.path).path)
     ordered = tuple(steps[path] for path in sorted(steps))
     return Restoration(ordered, sorted(kept), sorted(blocked))
 
@@ -84,10 +87,10 @@ def restore_around(
 
 def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[Step]) -> Restoration:
     """Refused whole, unless every file is as the changeset left it. It may have no steps."""
-    rules, steps = fs.rules, {step.path: step for step in inverse(done)}
-    for path in steps:
-        rules.check(path, write=True)
-    now = {path: node_at(fs, path) for path in steps}
+    steps = {step.path: step for step in inverse(done)}
+    check_rules(fs.rules, done)
+    with Cursor(fs) as cursor:
+        now = {path: node_at(cursor, path, linked_ok=steps[path].carried) for path in sorted(steps)}
     changed = [path for path, step in steps.items() if not _is_as_left(step, now[path])]
     if not changed:
         restoration = restore(fs, with_current_meta(list(steps.values()), now), now)
@@ -137,11 +140,11 @@ def _is_done(step: Step) -> bool:
     return step.after.meta in (None, step.before.meta)
 
 
-def _is_emptied(fs: WorkspaceFS, folder: str, steps: Mapping[str, Step]) -> bool:
+def _is_emptied(fs: Cursor, folder: str, steps: Mapping[str, Step]) -> bool:
     return all(path in steps and steps[path].after is None for path in names_in(fs, folder))
 
 
-def _make_way(fs: WorkspaceFS, path: str, steps: dict[str, Step]) -> bool:
+def _make_way(fs: Cursor, path: str, steps: dict[str, Step]) -> bool:
     """Add steps for the missing folders above a path. False if something else is in their place."""
     if steps[path].adds and _is_held(fs, path, steps):
         return False
@@ -158,12 +161,13 @@ def _make_way(fs: WorkspaceFS, path: str, steps: dict[str, Step]) -> bool:
         else:
             is_folder = parent == ROOT or (stat is not None and stat.kind is Kind.DIRECTORY)
         if is_folder:
-            steps.update({each: Step(each, None, Node(Kind.DIRECTORY)) for each in missing})
+            folder, carried = Node(Kind.DIRECTORY), steps[path].carried
+            steps.update({each: Step(each, None, folder, carried=carried) for each in missing})
         return is_folder
     return True
 
 
-def _is_held(fs: WorkspaceFS, path: str, steps: Mapping[str, Step]) -> bool:
+def _is_held(fs: Cursor, path: str, steps: Mapping[str, Step]) -> bool:
     """Whether something that stays has this path, in another letter case."""
     holder = fs.holder_of(path)
     return holder is not None and not (holder in steps and steps[holder].removes)

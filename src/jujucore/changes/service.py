@@ -9,6 +9,7 @@ from jujucore.changes.applier import Applier
 from jujucore.changes.checkpoints import Checkpoints
 from jujucore.changes.describing import Describer
 from jujucore.changes.history import History
+from jujucore.changes.installed import as_listed, listed
 from jujucore.changes.journal import Record, Status
 from jujucore.changes.on_disk import read_content
 from jujucore.changes.operations import FileOperation
@@ -22,6 +23,7 @@ from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.installation import Installation
 from jujucore.marks import moment
 from jujucore.policy import OWNER, Freeze, Principal
@@ -71,27 +73,26 @@ class Changes:
         plan_id = plan.plan_id if isinstance(plan, Plan) else plan
         plan_hash = plan.plan_hash if isinstance(plan, Plan) else plan_hash
         with self.exclusive():
-            return self.commit(self.draft_of_plan(plan_id, plan_hash or ""))
+            return self._commit_audited("apply", self.draft_of_plan(plan_id, plan_hash or ""))
 
     def make(self, operations: Iterable[FileOperation]) -> Changeset:
         """Preview and apply in one step, which no other JUJU process can come between."""
         with self.exclusive():
-            return self.commit(self.draft(operations))
+            return self._commit_audited("change", self.draft(operations))
 
     def rollback(self, changeset_id: str | None) -> Changeset:
         """Undo a changeset by a new one. None, the id of a change of nothing, undoes nothing."""
         with self.exclusive():
             nothing = Draft((), Source.ROLLBACK)
-            return self.commit(
-                nothing if changeset_id is None else self.draft_rollback(changeset_id)
-            )
+            draft = nothing if changeset_id is None else self.draft_rollback(changeset_id)
+            return self._commit_audited("undo", draft)
 
     def undo(self) -> Changeset:
         """Roll back the newest change that still stands, so each call goes one further back."""
         with self.exclusive():
             for record in self._journal.standing():
                 if (draft := self._undoing(record)).steps:
-                    return self.commit(draft)
+                    return self._commit_audited("undo", draft)
         recovery = "`juju log` shows the history."
         raise JujuError(ErrorCode.NOT_FOUND, "There is nothing to undo.", recovery=recovery)
 
@@ -157,8 +158,9 @@ class Changes:
         """With `absolute_ok`, a path may also be an absolute one inside the root."""
         if not isinstance(operations, Iterable):
             raise JujuError(ErrorCode.INVALID_INPUT, "Pass the operations as a list.")
-        overlay = Overlay(self._fs, self._inspect, absolute_ok=absolute_ok)
-        return plan(overlay, self._files, list(operations))
+        with Cursor(self._fs) as cursor:
+            overlay = Overlay(self._fs, cursor, self._inspect, absolute_ok=absolute_ok)
+            return plan(overlay, self._files, list(operations))
 
     def draft_of_plan(self, plan_id: str, plan_hash: str, *, by: Principal = OWNER) -> Draft:
         return self._applier.verified(self._plans.load(plan_id, plan_hash, by))
@@ -176,7 +178,8 @@ class Changes:
 
     def review(self, draft: Draft) -> str:
         """The text that the owner judges a draft by."""
-        return self._describer(draft).review(draft)
+        with Cursor(self._fs) as cursor:
+            return self._describer(draft, cursor).review(as_listed(draft))
 
     def save(self, draft: Draft, *, by: Principal = OWNER) -> Plan:
         with self._locked():
@@ -231,6 +234,16 @@ class Changes:
         with self._lock.hold(self._fs.limits.lock_wait_ms if wait else 0):
             yield
 
+    def _commit_audited(self, decision: str, draft: Draft) -> Changeset:
+        """Commit a change that no tool call records. Its event shares the verdict's sync."""
+
+        def record(made: Changeset) -> None:
+            if made.changeset_id:
+                audit = self._installation.audit
+                audit.record_decision(self._workspace_id, decision, made.changeset_id)
+
+        return self.commit(draft, also=record)
+
     def _undoing(self, record: Record) -> Draft:
         steps = self._journal.steps(record)
         if not self._is_undoable(steps):
@@ -252,16 +265,17 @@ class Changes:
 
     def _files_of(self, draft: Draft) -> tuple[FileChange, ...]:
         same = (FileChange(path, Op.UNCHANGED, key, "") for path, key in draft.unchanged.items())
-        return (*self._describer(draft).files(draft.steps), *same)
+        with Cursor(self._fs) as cursor:
+            return (*self._describer(draft, cursor).files(listed(draft.steps)), *same)
 
-    def _describer(self, draft: Draft) -> Describer:
-        on_disk = {s.before.hash: (s.path, s.before) for s in draft.steps if s.before}
+    def _describer(self, draft: Draft, cursor: Cursor) -> Describer:
+        on_disk = {s.before.hash: (s.path, s.before) for s in listed(draft.steps) if s.before}
 
         def load(node: Node) -> bytes:
             if node.hash in draft.contents:
                 return draft.contents[node.hash]
             if node.hash in on_disk:
-                return read_content(self._fs, *on_disk[node.hash])
+                return read_content(cursor, *on_disk[node.hash])
             return self._contents.read(node.hash)
 
         return Describer(self._fs, load)
@@ -275,7 +289,7 @@ class Changes:
             source=record.source,
             principal=record.principal,
             created_at=moment(record.created_at),
-            files=tuple(Describer(self._fs, load).files(steps)),
+            files=tuple(Describer(self._fs, load).files(listed(steps))),
             undoes=record.undoes,
             undoable=self._is_undoable(steps),
         )

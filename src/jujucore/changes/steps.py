@@ -72,6 +72,8 @@ class Step:
     moved_from: str | None = None
     #: As the caller named it, for showing the diff.
     encoding: str | None = None
+    #: Whether it only goes along with an installed folder, as `installed.py` describes.
+    carried: bool = False
 
     @property
     def swaps_kind(self) -> bool:
@@ -118,12 +120,13 @@ def hashes_of(nodes: Iterable[Node | None]) -> set[str]:
 
 def step_to_json(step: Step) -> str:
     nodes = [node_to_json(step.before), node_to_json(step.after)]
-    return json.dumps([step.path, *nodes, step.moved_from, step.encoding], separators=(",", ":"))
+    fields = [step.path, *nodes, step.moved_from, step.encoding]
+    return json.dumps([*fields, True] if step.carried else fields, separators=(",", ":"))
 
 
 def step_from_json(text: str) -> Step:
-    path, before, after, moved_from, encoding = json.loads(text)
-    return Step(path, node_from_json(before), node_from_json(after), moved_from, encoding)
+    path, before, after, *rest = json.loads(text)
+    return Step(path, node_from_json(before), node_from_json(after), *rest)
 
 
 def node_to_json(node: Node | None) -> list[Any] | None:

@@ -20,6 +20,7 @@ from jujucore.changes.on_disk import drifted, node_at
 from jujucore.changes.steps import Meta, Node, Step, same_content
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.fs.disk import Handle
 
 #: The mode of a folder that is made again, until it gets its own.
@@ -37,25 +38,37 @@ class Writer:
         #: The paths that may no longer be as they were.
         self.touched: set[str] = set()
         self.warnings: list[str] = []
-        self._fs = fs
+        # A move goes to and fro between two places, so each has a cursor of its own.
+        self._sources, self._targets = Cursor(fs), Cursor(fs)
         self._disk = fs.disk
         self._contents = contents
         self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
-        self._bytecode = Bytecode(fs)
+        self._bytecode = Bytecode(self._targets)
 
     def write(self, steps: Sequence[Step]) -> None:
+        with self._sources, self._targets:
+            self._write(steps)
+
+    def _write(self, steps: Sequence[Step]) -> None:
         additions = sorted((step for step in steps if step.after), key=lambda step: step.path)
         removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
         new_folders = {step.path for step in additions if step.after and step.after.is_folder}
         new_names = {paths.folded_path(step.path) for step in additions if step.adds}
-        in_the_way = [step for step in removals if is_under(step.path, new_names)]
-        leaving = {s.path: s for s in removals if not is_under(s.path, new_names)}
+        blocking = under(new_names, (step.path for step in removals))
+        in_the_way = [step for step in removals if step.path in blocking]
+        leaving = {step.path: step for step in removals if step.path not in blocking}
 
+        # For each new path, the nearest folder above it that exists already.
+        homes: dict[str, str] = {}
         staged = {}
         for number, step in enumerate(additions):
+            parent = paths.split(step.path)[0]
+            homes[step.path] = homes.get(parent, parent)
             if step.path not in new_folders:
-                home = next(up for up in paths.parents(step.path) if up not in new_folders)
-                staged[step.path] = self._stage(step, home, number, leaving)
+                staged[step.path] = self._stage(step, homes[step.path], number, leaving)
+        # What follows the slow part must not go into a folder that has been moved meanwhile.
+        self._sources.close()
+        self._targets.close()
         for step in in_the_way:
             self._remove(step)
         for step in additions:
@@ -74,21 +87,23 @@ class Writer:
     def sync_all(self, steps: Sequence[Step]) -> None:
         """Every folder that the steps lie in, or make."""
         folders = (s.path for s in steps if any(n and n.is_folder for n in (s.before, s.after)))
-        self._sync(_folders_above(steps).union(folders))
+        with self._targets:
+            self._sync(_folders_above(steps).union(folders))
 
     def discard_staged(self, steps: Iterable[Step]) -> None:
         """Remove the changeset's temporary files, whichever process made them."""
-        for path in filter(self._is_folder, sorted(_folders_above(steps))):
-            with os_errors(f"clean up in {path}"), self._fs.folder(path) as folder:
-                for name in folder.entries():
-                    if name.startswith(self._prefix):
-                        self._disk.unlink(folder.handle, name)
+        with self._targets:
+            for path in filter(self._is_folder, sorted(_folders_above(steps))):
+                with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
+                    for name in folder.entries():
+                        if name.startswith(self._prefix):
+                            self._disk.unlink(folder.handle, name)
 
     def _stage(self, step: Step, home: str, number: int, leaving: dict[str, Step]) -> str:
         """The path of a synced file that is ready to be renamed to the step's."""
         assert step.after
         name = f"{self._prefix}{number}.tmp"
-        with os_errors(f"write {step.path}"), self._fs.folder(home) as folder:
+        with os_errors(f"write {step.path}"), self._targets.folder(home) as folder:
             source = leaving.get(step.moved_from or "")
             if source and step.adds and self._ready_to_move(source, step, folder):
                 return source.path
@@ -113,10 +128,11 @@ class Writer:
         if source.before != step.after or not step.after or step.after.kind is not Kind.FILE:
             return False
         parent, name = paths.split(source.path)
-        with self._fs.folder(parent) as folder, folder.file(name, linked_ok=True) as file:
+        with self._sources.folder(parent) as folder, folder.file(name, linked_ok=True) as file:
             if file.stat.device != self._disk.fstat(home.handle).device:
                 return False
-            self._outdate_bytecode(step.path, file.handle)
+            if file.stat.links == 1:
+                self._outdate_bytecode(step.path, file.handle)
             self._disk.sync_file(file.handle)
         return True
 
@@ -126,8 +142,8 @@ class Writer:
         (from_path, from_name), (to_path, to_name) = paths.split(staged), paths.split(step.path)
         with (
             os_errors(f"write {step.path}"),
-            self._fs.folder(from_path) as origin,
-            self._fs.folder(to_path) as target,
+            self._sources.folder(from_path) as origin,
+            self._targets.folder(to_path) as target,
             self._touching(step, source),
         ):
             if step.adds:
@@ -142,7 +158,7 @@ class Writer:
         mode = UNFINISHED_FOLDER if step.after.meta else 0o777
         with (
             os_errors(f"make {step.path}"),
-            self._fs.folder(parent) as folder,
+            self._targets.folder(parent) as folder,
             self._touching(step),
         ):
             self._disk.mkdir(folder.handle, name, mode)
@@ -150,7 +166,7 @@ class Writer:
     def _restore_folder(self, step: Step) -> None:
         assert step.after
         assert step.after.meta
-        with os_errors(f"restore {step.path}"), self._fs.folder(step.path) as folder:
+        with os_errors(f"restore {step.path}"), self._targets.folder(step.path) as folder:
             self._set_meta(folder.handle, step.after.meta, step)
 
     def _remove(self, step: Step) -> None:
@@ -160,13 +176,13 @@ class Writer:
         remove = self._disk.rmdir if step.before.is_folder else self._disk.unlink
         with (
             os_errors(f"delete {step.path}"),
-            self._fs.folder(parent) as folder,
+            self._sources.folder(parent) as folder,
             self._touching(step),
         ):
             remove(folder.handle, name)
 
     def _check_unchanged(self, step: Step) -> None:
-        if not same_content(node_at(self._fs, step.path, linked_ok=True), step.before):
+        if not same_content(node_at(self._sources, step.path, linked_ok=True), step.before):
             raise drifted([step.path], "the change began")
 
     @contextmanager
@@ -213,20 +229,30 @@ class Writer:
     def _sync(self, folders: set[str]) -> None:
         for path in filter(self._is_folder, sorted(folders, reverse=True)):
             try:
-                with os_errors(f"sync the folder {path}"), self._fs.folder(path) as folder:
+                with os_errors(f"sync the folder {path}"), self._targets.folder(path) as folder:
                     folder.sync()
             except JujuError as error:
                 raise SyncFailed(error.code, error.message, detail=error.detail) from error
 
     def _is_folder(self, path: str) -> bool:
-        found = self._fs.peek(path)
+        found = self._targets.peek(path)
         return found is not None and found.kind is Kind.DIRECTORY
 
 
 def _folders_above(steps: Iterable[Step]) -> set[str]:
-    return {parent for step in steps for parent in paths.parents(step.path)}
+    return paths.all_parents(step.path for step in steps)
 
 
-def is_under(path: str, folded_names: set[str]) -> bool:
-    folded = paths.folded_path(path)
-    return folded in folded_names or any(up in folded_names for up in paths.parents(folded))
+def under(folded_names: set[str], candidates: Iterable[str]) -> set[str]:
+    """Those of the paths that a disk which ignores case takes for one of the names, or below it."""
+    known = {paths.ROOT: False} | dict.fromkeys(folded_names, True)
+    found = set()
+    for path in candidates:
+        unknown, folded = [], paths.folded_path(path)
+        while folded not in known:
+            unknown.append(folded)
+            folded = paths.split(folded)[0]
+        known.update(dict.fromkeys(unknown, known[folded]))
+        if known[folded]:
+            found.add(path)
+    return found

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Final
 
@@ -117,6 +117,17 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
+def all_parents(below: Iterable[str]) -> set[str]:
+    """The folders above any of these paths."""
+    found: set[str] = set()
+    for path in below:
+        for parent in parents(path):
+            if parent in found:
+                break
+            found.add(parent)
+    return found
+
+
 def is_within(path: str, folder: str) -> bool:
     return folder in (ROOT, path) or path.startswith(f"{folder}/")
 
@@ -149,4 +160,6 @@ def folded(name: str) -> str:
 
 
 def folded_path(path: str) -> str:
+    if path.isascii() and "./" not in f"{path}/" and " /" not in f"{path}/":
+        return path.lower()
     return "/".join(folded(name) for name in path.split("/"))

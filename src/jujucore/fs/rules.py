@@ -72,6 +72,19 @@ class PathRules:
             names = filter(_may_be_hidden, names)
         return [name for name in names if self._denial(lead + paths.folded(name))]
 
+    def check_entry(self, path: str, *, carried: bool = False) -> None:
+        """Check a write to an entry of a folder that has passed this check itself.
+
+        What is `carried` along with an installed folder is refused only if it is JUJU's own.
+        """
+        folded = paths.folded_path(path)
+        name = folded.rpartition("/")[2]
+        is_own = name.startswith(paths.STAGING_PREFIX) or folded in self._hidden
+        if is_own or any(paths.is_within(folded, folder) for folder in self._read_only):
+            raise paths.denied(path, Denial.PROTECTED)
+        if not carried and (name in _READ_ONLY_NAMES or self.hides(path)):
+            self.check(path, write=True)
+
     def is_secret(self, path: str) -> bool:
         return self._first_denial(path, False) is Denial.SECRET
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from jujucore import Create, Delete, MakeDirectory, Move, Write
@@ -118,3 +120,19 @@ def test_a_damaged_backup_is_never_restored(project, ws, size):
     with refused("STORE_ERROR", "damaged"):
         ws.changes.undo()
     assert project.snapshot() == {}
+
+
+def test_the_owners_own_changes_and_undos_are_audited_once_each(project, ws, tools):
+    def events():
+        return [(e.tool, e.subject) for e in ws.policy.audit() if e.phase == "succeeded"][::-1]
+
+    made = ws.changes.make([Write("a", "1")]).changeset_id
+    applied = ws.changes.apply(ws.changes.preview([Write("a", "2")])).changeset_id
+    undone = json.loads(project.juju("undo", "--json").stdout)["changesetId"]
+    redone = ws.changes.rollback(undone).changeset_id
+    ws.changes.make([Write("a", "2")])
+    by_tool = tools.ok("write_file", path="b", content="")["changesetId"]
+    assert events() == [
+        *(("change", made), ("apply", applied), ("undo", undone), ("undo", redone)),
+        ("write_file", by_tool),
+    ]
