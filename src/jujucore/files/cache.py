@@ -6,7 +6,7 @@ from typing import Final
 from jujucore.errors import JujuError
 from jujucore.fs import OpenFile, Snapshot
 from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
-from jujucore.fs.encodings import detect
+from jujucore.fs.encodings import detect, is_padded_text
 
 #: Stands for a file that holds nothing to find.
 NO_TEXT: Final = b""
@@ -37,7 +37,7 @@ class TextCache:
             return
         data, revision = file.head, snapshot.revisions[file.path]
         if b"\0" in data or data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            if not _is_binary(file, charsets):
+            if is_padded_text(data) or not _is_binary(file, charsets):
                 return
             data = NO_TEXT
         elif len(data) != file.stat.size or len(data) > self._room:

@@ -125,17 +125,19 @@ def detect(
     head = next(iter(chunks()), b"")[:_SNIFFED]
     if named is not None:
         form = named_form(named, head)
-        if _fits(form, chunks) and (form.is_wide or b"\0" not in head):
+        if _fits(form, chunks) and (form.is_wide or not _has_binary_nuls(head)):
             return form
         raise JujuError(
             ErrorCode.UNSUPPORTED_ENCODING,
             f"{path} is not {form.encoding} text.",
             recovery="Name another encoding, or leave `encoding` out to have it detected.",
         )
+    may_be_wide = b"\0" in head or _marked(head).is_wide
+    may_be_narrow = not (_has_binary_nuls(head) or _marked(head).is_wide)
     for form in _candidates(path, head, configured):
-        if form.is_wide == (b"\0" in head or _marked(head).is_wide) and _fits(form, chunks):
+        if (may_be_wide if form.is_wide else may_be_narrow) and _fits(form, chunks):
             return form
-    if b"\0" in head or len(_CONTROLS.findall(head)) * 50 > len(head) or _marked(head).is_wide:
+    if may_be_wide or len(_CONTROLS.findall(head)) * 50 > len(head):
         raise JujuError(
             ErrorCode.UNSUPPORTED_ENCODING,
             f"{path} is binary.",
@@ -172,6 +174,19 @@ def _candidates(path: str, head: bytes, configured: str | None) -> Iterator[Text
     if configured:
         yield named_form(configured, head)
     yield UTF8
+
+
+def _has_binary_nuls(head: bytes) -> bool:
+    """Source code may hold a stray NUL, or one in a string. It still has lines, and little else."""
+    if b"\0" not in head:
+        return False
+    return b"\n" not in head or len(_CONTROLS.findall(head)) > 1 + len(head) // 50
+
+
+def is_padded_text(head: bytes) -> bool:
+    """Whether a file that counts as binary would be text but for its NULs."""
+    rest = head[:_SNIFFED].replace(b"\0", b"")
+    return bool(rest) and not _CONTROLS.search(rest)
 
 
 def _marked(head: bytes) -> TextForm:
