@@ -8,6 +8,7 @@ import attrs
 
 from jujucore.changes.installed import CARRIED_PER_FILE
 from jujucore.changes.on_disk import names_in, node_at, read_content
+from jujucore.changes.splicing import Document
 from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of
 from jujucore.changes.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
@@ -15,6 +16,8 @@ from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.paths import ROOT
+from jujucore.fs.secrets import MASK
+from jujucore.fs.secrets.names import is_doubtful
 from jujucore.fs.workspace_fs import is_a_folder
 from jujucore.marks import hash_of
 from jujucore.spelling import counted
@@ -69,6 +72,8 @@ class Overlay:
                     self.warnings.append(f"The folder {path} keeps its mode, {before.meta.mode:o}.")
             elif before != after:
                 encoding, carried = self._encodings.get(path), path in self._carried
+                if after and after.kind is Kind.FILE and not carried:
+                    self._check_stays_in_sight(path)
                 steps.append(Step(path, before, after, self._source(path), encoding, carried))
             elif after and path not in self._carried:
                 unchanged[path] = after.hash
@@ -124,6 +129,16 @@ class Overlay:
 
     def written_files(self) -> Iterator[str]:
         return (path for path, node in self._after.items() if node and node.kind is Kind.FILE)
+
+    def rewrite_masks(self, unmasked: Callable[[Document, Document], bytes]) -> None:
+        """`unmasked` gets each new text that holds a mask, after the file as it is on disk."""
+        for path, new in list(self._contents.items()):
+            if MASK in new.replace(b"\0", b""):
+                encoding = self._encodings.get(path)
+                sides = (self._old_content(path), new)
+                was, becomes = (self.editor.open_if_text(path, raw, encoding) for raw in sides)
+                if was and becomes:
+                    self.write(path, unmasked(was, becomes), encoding)
 
     def existing_file(self, path: str) -> Node:
         node = self.existing(path)
@@ -200,6 +215,15 @@ class Overlay:
     def check_free(self, path: str, recovery: str | None = None) -> None:
         if self.node(path):
             raise JujuError(ErrorCode.ALREADY_EXISTS, f"{path} exists already.", recovery=recovery)
+
+    def _check_stays_in_sight(self, path: str) -> None:
+        """A file that a change made secret could be neither read nor taken back."""
+        names = self.fs.rules.names if is_doubtful(paths.split(path)[1]) else None
+        if names and names.would_be_secret(path, self.read(path)):
+            error = paths.denied(path, paths.Denial.SECRET)
+            error.message = f"With this content {path} would be a secret file. Nothing was written."
+            error.recovery = "Ask the owner to put the secret there."
+            raise error
 
     def _inspected(self) -> Iterator[str]:
         deadline = time.monotonic() + self.fs.limits.parse_ms / 1000

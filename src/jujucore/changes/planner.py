@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from jujucore.changes import operations as ops
 from jujucore.changes.installed import InstalledFolders
+from jujucore.changes.masks import unmasked
 from jujucore.changes.overlay import Overlay
 from jujucore.changes.patches import apply_patch
 from jujucore.changes.replacing import replace_in_files
@@ -13,6 +14,8 @@ from jujucore.files import Files
 from jujucore.fs import Kind, paths
 from jujucore.fs.handles import check_ordinary
 from jujucore.fs.paths import ROOT
+from jujucore.fs.secrets.names import is_doubtful
+from jujucore.fs.secrets.view import has_mask
 
 
 def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]) -> Draft:
@@ -24,10 +27,15 @@ def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]
             with files.suggesting():
                 _add(overlay, files, operation)
         except JujuError as error:
+            if error.code is ErrorCode.PATCH_FAILED and has_mask(getattr(operation, "text", "")):
+                error.recovery += " A line with [secret] is no context; edit_file can change one."
             if len(operations) > 1:
                 error.message = f"operations[{index}]: {error.message}"
                 error.detail["operation"] = index
             raise
+    overlay.rewrite_masks(
+        lambda old, new: unmasked(files.masked_view(), old, new, overlay.warnings)
+    )
     return overlay.draft()
 
 
@@ -37,7 +45,7 @@ def _add(overlay: Overlay, files: Files, operation: ops.FileOperation) -> None:
             _write(overlay, _as_expected(overlay, operation), operation)
         case ops.ReplaceExact():
             path = _as_expected(overlay, operation)
-            edited = overlay.editor.replace(path, overlay.read(path), operation)
+            edited = overlay.editor.replace(path, overlay.read(path), operation, files.masked_view)
             overlay.write(path, edited, operation.encoding)
         case ops.Splice():
             path = _as_expected(overlay, operation)
@@ -115,7 +123,8 @@ def _move(overlay: Overlay, path: str, typed: str) -> None:
     for each, carried in _subtree(overlay, path):
         new, lifted = destination + each[len(path) :], overlay.lift(each, carried=carried)
         rules.check_entry(new, carried=lifted.carried)
-        if lifted.carried and rules.hides(each) and not rules.hides(new):
+        stays_hidden = rules.hides(new) or is_doubtful(paths.split(new)[1])
+        if lifted.carried and rules.hides(each) and not stays_hidden:
             raise _holds(path, paths.denied(each, paths.Denial.SECRET))
         paths.check_size(new, overlay.fs.limits)
         overlay.put_down(new, lifted)

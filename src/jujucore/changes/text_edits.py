@@ -1,10 +1,11 @@
 """From a file's bytes and an operation on its text to its new bytes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Final
 
+from jujucore.changes.masks import offsets_behind_masks
 from jujucore.changes.nearest import nearest
 from jujucore.changes.operations import ReplaceExact, Write
 from jujucore.changes.splicing import Document, Edit
@@ -12,6 +13,8 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import UTF8, TextForm, declared_in, form_of, named_form
+from jujucore.fs.secrets import masked
+from jujucore.fs.secrets.view import MaskedView, has_mask
 from jujucore.fs.text import Eol, lines_of, with_lf
 from jujucore.spelling import clipped, counted, some_of
 
@@ -39,7 +42,7 @@ class TextEditor:
         return Document(path, raw, form)
 
     def is_text(self, path: str, raw: bytes) -> bool:
-        return self._open_to_overwrite(path, raw, None) is not None
+        return self.open_if_text(path, raw, None) is not None
 
     def create(self, path: str, operation: Write) -> bytes:
         content = operation.content
@@ -52,7 +55,7 @@ class TextEditor:
     def overwrite(self, path: str, raw: bytes, operation: Write) -> bytes:
         if not raw:
             return self.create(path, operation)
-        document = self._open_to_overwrite(path, raw, operation.encoding)
+        document = self.open_if_text(path, raw, operation.encoding)
         if document is None:
             self._warnings.append(f"{path} was binary, and is now text.")
             return self.create(path, operation)
@@ -70,7 +73,9 @@ class TextEditor:
             return raw
         return self.splice(document, [Edit(0, len(document.content), _as_read(document, content))])
 
-    def replace(self, path: str, raw: bytes, operation: ReplaceExact) -> bytes:
+    def replace(
+        self, path: str, raw: bytes, operation: ReplaceExact, view: Callable[[], MaskedView]
+    ) -> bytes:
         if not operation.find:
             recovery = "To add text, replace a neighbouring line with itself and the addition."
             raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.", recovery=recovery)
@@ -82,11 +87,17 @@ class TextEditor:
         if find not in document.content and operation.find in document.content:
             # The file has CR CR LF, which a read shows as CR LF.
             find, replace = operation.find, operation.replace
-        starts = _occurrences(document, find, operation.expected_count)
+        # A caller that was shown masks copies them into `find`.
+        is_masked = has_mask(find) and find not in document.content
+        spans = view().spans(document.content, path) if is_masked else []
+        starts = _occurrences(path, masked(document.content, spans), find, operation.expected_count)
         growth = len(starts) * (len(replace) - len(find))
         self._check_size(path, len(raw) + growth)
         self._warn_of_placeholders(path, find, replace)
-        return self.splice(document, [Edit(at, at + len(find), replace) for at in starts])
+        real = offsets_behind_masks(spans)
+        return self.splice(
+            document, [Edit(real(at), real(at + len(find)), replace) for at in starts]
+        )
 
     def splice(self, document: Document, edits: list[Edit]) -> bytes:
         result = document.edited(edits)
@@ -95,7 +106,7 @@ class TextEditor:
         self._warn_if_misread(document.path, result, document.form)
         return result
 
-    def _open_to_overwrite(self, path: str, raw: bytes, encoding: str | None) -> Document | None:
+    def open_if_text(self, path: str, raw: bytes, encoding: str | None) -> Document | None:
         """A named encoding is the one to write, so the old bytes need not fit it."""
         detected = None
         with suppress(JujuError):
@@ -164,8 +175,7 @@ def _declared(path: str, content: str) -> TextForm | None:
     return declared_in(path, content[:1000].encode("ascii", "replace"))
 
 
-def _occurrences(document: Document, find: str, expected: int) -> list[int]:
-    content = document.content
+def _occurrences(path: str, content: str, find: str, expected: int) -> list[int]:
     apart = content.count(find)
     starts = list(_starts(content, find, max(expected + 1, _MOST_LINES_NAMED)))
     if apart == expected == len(starts):
@@ -176,7 +186,7 @@ def _occurrences(document: Document, find: str, expected: int) -> list[int]:
         near = nearest(content, find)
         if near:
             detail["nearest"] = {"line": near.line, "difference": near.difference}
-        message = f"The text does not occur in {document.path}. {near or 'Nothing is close to it.'}"
+        message = f"The text does not occur in {path}. {near or 'Nothing is close to it.'}"
         recovery = "Copy the text exactly as the file has it now."
         raise JujuError(ErrorCode.AMBIGUOUS_EDIT, message, recovery=recovery, detail=detail)
     detail["lines"] = lines = [content.count("\n", 0, at) + 1 for at in starts[:_MOST_LINES_NAMED]]
@@ -185,7 +195,7 @@ def _occurrences(document: Document, find: str, expected: int) -> list[int]:
     recovery = "Add the lines around it until it is unique"
     raise JujuError(
         ErrorCode.AMBIGUOUS_EDIT,
-        f"The text occurs {counted(found, 'time')} in {document.path}, {problem}"
+        f"The text occurs {counted(found, 'time')} in {path}, {problem}"
         f" (lines: {some_of(lines, 20)}).",
         recovery=f"{recovery}." if overlaps else f"{recovery}, or set expectedCount to {found}.",
         detail=detail,

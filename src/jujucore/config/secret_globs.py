@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import Final
+from typing import Any, Final
+
+import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.shapes import camel_case
 
 _FAULTS: Final = {
     r"^[./\s]*$": "it names no file",
@@ -15,10 +18,11 @@ _FAULTS: Final = {
 }
 
 
-def check_secret_globs(_instance: object, _attribute: object, globs: Iterable[str]) -> None:
+def check_secret_globs(_: object, field: "attrs.Attribute[Any]", globs: Iterable[str]) -> None:
+    key = camel_case(field.name)
     if isinstance(globs, str):
-        raise JujuError(ErrorCode.CONFIG_INVALID, "`secretGlobs` must be a list of globs.")
+        raise JujuError(ErrorCode.CONFIG_INVALID, f"`{key}` must be a list of globs.")
     for glob in globs:
         for fault, reason in _FAULTS.items():
             if re.search(fault, glob):
-                raise JujuError(ErrorCode.CONFIG_INVALID, f"`secretGlobs` has {glob!r}: {reason}.")
+                raise JujuError(ErrorCode.CONFIG_INVALID, f"`{key}` has {glob!r}: {reason}.")

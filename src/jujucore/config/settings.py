@@ -61,6 +61,9 @@ class Settings:
     secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
         default=(), validator=check_secret_globs
     )
+    not_secret_globs: Annotated[tuple[str, ...], "Paths that only look secret, as globs."] = (
+        attrs.field(default=(), validator=check_secret_globs)
+    )
     pass_env: Annotated[tuple[str, ...], "More environment variables that jobs inherit."] = (
         _each_like(r"[^\s=\0]+", "NAME")
     )

@@ -1,17 +1,21 @@
 """Reading a range of a text file, in memory that depends on the range alone."""
 
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated, Final, NamedTuple
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.text import Eol, TextFile
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.shapes import OFF_WIRE, Warnings
 from jujucore.spelling import counted
+
+# A range may begin inside a private key, which is known by its first line.
+_LINES_OF_A_KEY: Final = 300
 
 
 class Place(NamedTuple):
@@ -58,6 +62,7 @@ def read_text(
     encoding: str | None,
     most: int,
     resume: Place | None,
+    view: MaskedView | None,
 ) -> FileText:
     located = fs.existing(path)
     with fs.open_located(located) as file:
@@ -68,7 +73,11 @@ def read_text(
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it from the start.")
         first, last = _range(located.path, *lines, measures.total_lines)
         first, offset = (resume.line, resume.offset) if resume else (first, 0)
-        content = _extract(text.pieces(), first, last, offset, most + 1)
+        pieces, skipped = text.pieces(), 0
+        if view:
+            skipped = max(first - 1 - _LINES_OF_A_KEY, 0)
+            pieces = view.stream(located.path, _without_lines(pieces, skipped))
+        content = _extract(pieces, first - skipped, last - skipped, offset, most + 1)
     whole = FileText(
         path=located.path,
         hash=measures.hash,
@@ -96,6 +105,13 @@ def _range(path: str, start: int | None, end: int | None, total: int) -> tuple[i
     if total and last < first:
         raise JujuError(ErrorCode.INVALID_INPUT, "`endLine` lies before `startLine`.")
     return first, max(last, 0)
+
+
+def _without_lines(pieces: Iterator[str], lines: int) -> Iterator[str]:
+    for piece in pieces:
+        begin, passed = _after_lines(piece, lines)
+        lines -= passed
+        yield piece[begin:]
 
 
 def _extract(pieces: Iterator[str], first: int, last: int, offset: int, most: int) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import Final, NamedTuple
 
 import attrs
@@ -11,9 +12,11 @@ from jujucore.files.cache import TextCache
 from jujucore.files.candidates import Candidates, PathFilter
 from jujucore.files.patterns import Query, compile_pattern, line_around, timed_out
 from jujucore.files.scans import Position
-from jujucore.fs import Folder, Located, Tree, WorkspaceFS, paths
+from jujucore.fs import Folder, Located, OpenFile, Tree, WorkspaceFS, paths
 from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
-from jujucore.fs.encodings import UTF8, form_of
+from jujucore.fs.encodings import UTF8, form_of, is_padded_text
+from jujucore.fs.secrets.shapes import Span
+from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.text import TextFile, with_lf
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, some_of
@@ -68,11 +71,13 @@ class Search:
         at: Located,
         query: Query,
         start: Position,
+        view: MaskedView | None,
     ) -> None:
         if not 0 <= query.context <= MOST_CONTEXT:
             message = f"`context` must be between 0 and {MOST_CONTEXT}."
             raise JujuError(ErrorCode.INVALID_INPUT, message)
         self._fs, self._at, self._query, self._start = fs, at, query, start
+        self._view = view
         self._pattern = compile_pattern(query, fs.limits)
         self._filter = None
         if query.glob is not None:
@@ -91,6 +96,7 @@ class Search:
         self._any_file = False
         self._skipped: list[str] = []
         self._guessed: list[str] = []
+        self._unshown: list[str] = []
 
     def warnings(self) -> tuple[str, ...]:
         notes = list(self._candidates.warnings())
@@ -101,6 +107,8 @@ class Search:
             )
         if self._skipped:
             notes.append(f"Not searched: {some_of(self._skipped)}.")
+        if self._unshown:
+            notes.append(f"Left out as binary, though they match: {some_of(self._unshown)}.")
         if self._guessed:
             notes.append(f"Not UTF-8, so read as Windows-1252: {some_of(self._guessed)}.")
         return tuple(notes)
@@ -140,10 +148,25 @@ class Search:
                 if data is None and len(file.head) == file.stat.size and b"\0" not in file.head:
                     data = file.head
                 if data is None:
-                    text = TextFile(file, self._charsets)
-                    yield from self._in_text(path, text.pieces(), text.form.guessed, first_line)
+                    yield from self._in_file(file, first_line)
                 elif data and self._pattern.may_match(data):
                     yield from self._in_bytes(path, data, first_line)
+
+    def _in_file(self, file: OpenFile, first_line: int) -> _Steps:
+        try:
+            text = TextFile(file, self._charsets)
+        except JujuError as error:
+            if error.detail.get("binary") and self._at.is_folder and self._hides_a_match(file):
+                self._unshown.append(file.path)
+            raise
+        yield from self._in_text(file.path, text.pieces(), text.form.guessed, first_line)
+
+    def _hides_a_match(self, file: OpenFile) -> bool:
+        if not is_padded_text(file.head):
+            return False
+        pieces = (chunk.replace(b"\0", b"").decode(errors="replace") for chunk in file.chunks())
+        windows = _windows(map(with_lf, pieces))
+        return any(any(self._in_window(file.path, window, 0)) for window in windows)
 
     def _in_bytes(self, path: str, data: bytes, first_line: int) -> _Steps:
         form = UTF8
@@ -185,9 +208,22 @@ class Search:
             begin, end = line_around(text, span[0])
             if line >= first_line:
                 column = span[0] - begin + (0 if begin else window.column) + 1
-                context = _context(text, begin, end, self._query.context)
-                yield Match(path, line, column, _shown(text, begin, end, span[0]), *context)
+                shown = partial(self._shown, path, text)
+                before, after = _context(text, begin, end, self._query.context)
+                context = (
+                    tuple(shown(*each, each[0]) for each in side) for side in (before, after)
+                )
+                yield Match(path, line, column, shown(begin, end, span[0]), *context)
             at = end + 1
+
+    def _shown(self, path: str, text: str, begin: int, end: int, at: int) -> str:
+        """A line; of a long one, the part around `at`."""
+        left, right = begin, end
+        if end - begin > _SHOWN_CHARACTERS:
+            left = max(begin, at - _SHOWN_CHARACTERS // 3)
+            right = min(end, left + _SHOWN_CHARACTERS)
+        part = self._view.excerpt(path, text, left, right) if self._view else text[left:right]
+        return ("…" if left > begin else "") + part + ("…" if right < end else "")
 
 
 def _windows(pieces: Iterator[str]) -> Iterator[_Window]:
@@ -205,21 +241,14 @@ def _windows(pieces: Iterator[str]) -> Iterator[_Window]:
     yield _Window(text, start, len(text) + (text[-1:] not in ("", "\n")), line, column)
 
 
-def _shown(text: str, begin: int, end: int, at: int) -> str:
-    if end - begin <= _SHOWN_CHARACTERS:
-        return text[begin:end]
-    left = max(begin, at - _SHOWN_CHARACTERS // 3)
-    right = min(end, left + _SHOWN_CHARACTERS)
-    return "…" * (left > begin) + text[left:right] + "…" * (right < end)
-
-
-def _context(text: str, begin: int, end: int, lines: int) -> tuple[tuple[str, ...], ...]:
-    before: list[str] = []
-    after: list[str] = []
+def _context(text: str, begin: int, end: int, lines: int) -> tuple[list[Span], list[Span]]:
+    """Where the lines before and after this one begin and end."""
+    before: list[Span] = []
+    after: list[Span] = []
     while len(before) < lines and begin > 0:
-        begin, stop = line_around(text, begin - 1)
-        before.append(clipped(text[begin:stop], _SHOWN_CHARACTERS))
+        before.append(line_around(text, begin - 1))
+        begin = before[-1][0]
     while len(after) < lines and end + 1 < len(text):
-        start, end = line_around(text, end + 1)
-        after.append(clipped(text[start:end], _SHOWN_CHARACTERS))
-    return tuple(reversed(before)), tuple(after)
+        after.append(line_around(text, end + 1))
+        end = after[-1][1]
+    return before[::-1], after

@@ -15,6 +15,8 @@ from jujucore.files.scans import START, Position, Scan
 from jujucore.files.searching import Match, Search, SearchResult
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.paths import ROOT
+from jujucore.fs.secrets import Secrets
+from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.spelling import did_you_mean
 
@@ -95,10 +97,11 @@ class Files:
         encoding: str | None = None,
         most: int,
         resume: Place | None = None,
+        view: MaskedView | None = None,
     ) -> FileText:
         """At most `most` characters of a range. Pass the result's `rest` as `resume` to go on."""
         with self.suggesting():
-            return read_text(self._fs, path, (start_line, end_line), encoding, most, resume)
+            return read_text(self._fs, path, (start_line, end_line), encoding, most, resume, view)
 
     @contextmanager
     def suggesting(self) -> Iterator[None]:
@@ -127,6 +130,20 @@ class Files:
         at = self._fs.existing(path)
         return scan_paths(self._fs, self._tree, at, pattern, include_ignored, start)
 
-    def scan_search(self, query: Query, path: PathLike, *, start: Position = START) -> Scan[Match]:
-        search = Search(self._fs, self._tree, self._cache, self._fs.existing(path), query, start)
+    def scan_search(
+        self,
+        query: Query,
+        path: PathLike,
+        *,
+        start: Position = START,
+        view: MaskedView | None = None,
+    ) -> Scan[Match]:
+        at = self._fs.existing(path)
+        search = Search(self._fs, self._tree, self._cache, at, query, start, view)
         return Scan(search.steps(), search.warnings)
+
+    def masked_view(self) -> MaskedView:
+        return self._tree.masked_view()
+
+    def secrets(self) -> Secrets:
+        return self._tree.secrets()

@@ -123,6 +123,11 @@ class Ignores:
     def _path(self) -> Path:
         return Path(os.fsdecode(_raw(self.folder)))
 
+    def _reading_by_path(self) -> "Ignores":
+        has_git = os.path.lexists(self._path / ".git")
+        rules = self._in_repository(Repository.at(self._path)) if has_git else self
+        return rules._with_gitignore(read_plain(self._path / ".gitignore"))
+
     def _git_says(self, path: str, is_folder: bool) -> bool:
         return self.in_ignored_folder or _verdict(self.git, path, is_folder)
 
@@ -142,6 +147,18 @@ class Ignores:
     def _with_gitignore(self, raw: bytes) -> "Ignores":
         runs = _parse(raw, self.repository is not None and self.repository.ignores_case)
         return attrs.evolve(self, git=(_RuleFile(self.folder, runs), *self.git)) if runs else self
+
+
+def is_ignored_by_name(root: Path, path: str) -> bool:
+    """Whether a rule of git's singles out this path, which lies in a folder that is not ignored."""
+    *folders, name = path.split("/")
+    rules = Ignores.above(root)._reading_by_path()
+    for folder in folders:
+        if rules.ignores(folder, True):
+            return False
+        rules = rules.inside(folder)._reading_by_path()
+    key = rules.folder + _key(name)
+    return rules._git_says(key, os.path.isdir(root / path)) and not rules._is_tracked(key)
 
 
 def is_made_by_a_tool(folder: Folder, name: str) -> bool:

@@ -21,6 +21,7 @@ from jujucore.fs.ignores import CACHES, MARKERS, Ignores, is_made_by_a_tool
 from jujucore.fs.os_disk import OsDisk
 from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import IGNORE_FILE, PathRules
+from jujucore.fs.secrets.names import is_doubtful
 from jujucore.fs.snapshots import Snapshot, is_young
 from jujucore.fs.walks import Entry
 from jujucore.fs.watcher import Watcher
@@ -42,6 +43,8 @@ class _KnownFolder:
     found: dict[str, Kind] | None = None
     visible: dict[str, Kind] = attrs.Factory(dict)
     hangs_on_index: bool = False
+    #: Whether some entry is hidden or not by what it holds.
+    hangs_on_contents: bool = False
 
 
 class _LeftOut(NamedTuple):
@@ -87,17 +90,36 @@ class Mirror:
             self._must_scan = True
 
     def now(self, seconds: float) -> Snapshot:
-        with self._lock, os_errors("list the workspace"):
-            self._began_ns, self._deadline = time.time_ns(), time.monotonic() + seconds
-            was_whole, self._is_whole = self._is_whole, True
-            try:
-                self._refresh(was_whole)
-            except BaseException:
-                self._is_whole = False
-                raise
+        with self._lock:
+            self._catch_up(seconds)
             if self._snapshot is None or self._snapshot.is_whole != self._is_whole:
                 self._snapshot = self._as_snapshot()
             return self._snapshot
+
+    @property
+    def follows_events(self) -> bool:
+        """Whether catching up takes no scan."""
+        return self._watcher is not None and self._is_whole
+
+    def left_out(self, seconds: float) -> tuple[list[Entry], list[Entry]]:
+        """What is ignored and what is hidden, at less cost than a snapshot."""
+        with self._lock:
+            is_quiet = self._watcher and self._is_whole and not self._watcher.queued_bytes()
+            if not is_quiet or self._fs.rules is not self._rules:
+                self._catch_up(seconds)
+            left_out = self._left_out.values()
+            ignored = [entry for each in left_out for entry in each.ignored]
+            return ignored, [entry for each in left_out for entry in each.hidden]
+
+    def _catch_up(self, seconds: float) -> None:
+        self._began_ns, self._deadline = time.time_ns(), time.monotonic() + seconds
+        was_whole, self._is_whole = self._is_whole, True
+        try:
+            with os_errors("list the workspace"):
+                self._refresh(was_whole)
+        except BaseException:
+            self._is_whole = False
+            raise
 
     def _as_snapshot(self) -> Snapshot:
         left_out = self._left_out.values()
@@ -193,7 +215,7 @@ class Mirror:
         if ignores != known.ignores:
             known.ignores, touched = ignores, None
             self._judge(path, known, found)
-        elif found != known.found:
+        elif found != known.found or known.hangs_on_contents:
             self._judge(path, known, found)
         for name in was_visible.keys() - known.visible.keys() if was_visible else ():
             self._drop(paths.join(path, name))
@@ -214,6 +236,7 @@ class Mirror:
         rest = _without(found, hidden)
         ignored = {name for name, kind in rest.items() if ignores(name, kind is Kind.DIRECTORY)}
         known.found, known.hangs_on_index = found, known.ignores.hangs_on_index(rest)
+        known.hangs_on_contents = any(map(is_doubtful, found))
         known.visible = _without(rest, ignored)
         _mark(self._repository_tops, path, ".git" in found)
 

@@ -8,8 +8,10 @@ from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs.ignores import is_ignored_by_name
 from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import PathRules
+from jujucore.fs.secrets.names import SecretNames
 
 _OPENED: Final[set[Path]] = set()
 
@@ -52,7 +54,8 @@ def rules_for(
 ) -> Callable[[Collection[str]], PathRules]:
     """A way to make this root's path rules, given its secret globs."""
     hidden, read_only = _relative([state_folder], root), own_code_within(root)
-    return partial(PathRules, hidden=hidden, read_only=read_only)
+    names = SecretNames(root, settings.not_secret_globs, partial(is_ignored_by_name, root))
+    return partial(PathRules, hidden=hidden, read_only=read_only, names=names)
 
 
 def own_code_within(root: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which paths are secret or protected. All of it goes by folded names, never by contents."""
+"""Which paths are secret or protected. Names are compared in their folded form."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,37 +8,19 @@ from jujucore.config import HINTS_FILE
 from jujucore.fs import paths
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import Denial
+from jujucore.fs.secrets.names import SecretNames, is_doubtful, marks_its_entries
 
 IGNORE_FILE: Final = ".jujuignore"
-
-_SSH_KEY: Final = "id_{rsa,dsa,ecdsa,ed25519}"
-# fmt: off
-SECRETS: Final = (
-    ".env", ".env.*", ".env~", "#.env#",
-    _SSH_KEY, f"{_SSH_KEY}[-_]*", f"{_SSH_KEY}.{{bak,old,orig,txt}}", "ssh_host_*_key",
-    "*.{pem,key,p8,p12,pfx,ppk,jks,keystore,kdbx}",
-    ".ssh", ".aws", ".gnupg", ".kube",
-    ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd",
-    ".git-credentials", ".vault-token",
-    "**/.docker/config.json", "**/.cargo/credentials{,.toml}", "**/.config/{gcloud,gh}",
-)
-NOT_SECRETS: Final = (
-    ".env{,.*}.{example,sample,template}", f"{_SSH_KEY}[-_]*.{{pub,c,go,h,js,md,py,rb,rs,sh,ts}}",
-)
-# fmt: on
 
 # "git~1" is the short name of .git on a Windows drive.
 _GIT_NAMES: Final = frozenset({".git", "git~1"})
 _READ_ONLY_NAMES: Final = frozenset({HINTS_FILE, IGNORE_FILE})
-_SECRET_NAME: Final = Glob(*(glob for glob in SECRETS if "/" not in glob))
-_SECRET_PATH: Final = Glob(*(glob for glob in SECRETS if "/" in glob))
-_NOT_SECRET: Final = Glob(*NOT_SECRETS)
 
 
 @lru_cache(maxsize=16_384)
 def _may_be_hidden(name: str) -> bool:
     """By its name alone. Most names come again and again."""
-    return _USUAL.hides(name)
+    return _USUAL.hides(name) or is_doubtful(name)
 
 
 class PathRules:
@@ -49,7 +31,9 @@ class PathRules:
         secret_globs: Iterable[str] = (),
         hidden: Iterable[str] = (),
         read_only: Iterable[str] = (),
+        names: SecretNames | None = None,
     ) -> None:
+        self.names = names or SecretNames()
         self._globs = [Glob(paths.folded_path(glob), any_depth=True) for glob in secret_globs]
         self._hidden = {paths.folded_path(path) for path in hidden}
         self._read_only = [paths.folded_path(path) for path in read_only]
@@ -63,14 +47,14 @@ class PathRules:
 
     def hides(self, path: str) -> bool:
         """Whether an entry of a folder that is itself allowed must stay out of sight."""
-        return self._denial(paths.folded_path(path)) is not None
+        return self._denial(path, paths.folded_path(path)) is not None
 
     def hidden_among(self, folder: str, names: Iterable[str]) -> list[str]:
         """The same for many entries of one folder."""
         lead = "" if folder == paths.ROOT else f"{paths.folded_path(folder)}/"
-        if not (self._globs or self._hidden or "/." in f"/{lead}"):
+        if not (self._globs or self._hidden or "/." in f"/{lead}" or marks_its_entries(folder)):
             names = filter(_may_be_hidden, names)
-        return [name for name in names if self._denial(lead + paths.folded(name))]
+        return [n for n in names if self._denial(paths.join(folder, n), lead + paths.folded(n))]
 
     def check_entry(self, path: str, *, carried: bool = False) -> None:
         """Check a write to an entry of a folder that has passed this check itself.
@@ -89,10 +73,10 @@ class PathRules:
         return self._first_denial(path, False) is Denial.SECRET
 
     def _first_denial(self, path: str, write: bool) -> Denial | None:
-        so_far = paths.ROOT
+        real = so_far = paths.ROOT
         for name in paths.names_of(path):
-            so_far = paths.join(so_far, paths.folded(name))
-            if reason := self._denial(so_far):
+            real, so_far = paths.join(real, name), paths.join(so_far, paths.folded(name))
+            if reason := self._denial(real, so_far):
                 return reason
             if write and paths.folded(name) in _READ_ONLY_NAMES:
                 return Denial.PROTECTED
@@ -100,15 +84,11 @@ class PathRules:
             return Denial.PROTECTED
         return None
 
-    def _denial(self, folded: str) -> Denial | None:
+    def _denial(self, path: str, folded: str) -> Denial | None:
         name = folded.rpartition("/")[2]
         if name in _GIT_NAMES or name.startswith(paths.STAGING_PREFIX) or folded in self._hidden:
             return Denial.PROTECTED
-        if (
-            (_SECRET_NAME.matches(name) and not _NOT_SECRET.matches(name))
-            or ("/." in f"/{folded}" and _SECRET_PATH.matches(folded))
-            or any(glob.matches(folded) for glob in self._globs)
-        ):
+        if any(glob.matches(folded) for glob in self._globs) or self.names.is_secret(path, folded):
             return Denial.SECRET
         return None
 

@@ -1,25 +1,22 @@
 """`Tree`: which visible files exist, and which changed since a snapshot. Nothing else walks."""
 
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, suppress
-from itertools import islice
-from typing import Final
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 
 import attrs
 
 from jujucore.errors import JujuError
 from jujucore.fs import paths
-from jujucore.fs.disk import Kind, Stat
-from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS, is_made_by_a_tool
+from jujucore.fs.disk import Stat
 from jujucore.fs.mirror import Mirror
 from jujucore.fs.paths import ROOT
+from jujucore.fs.secrets import Secrets
+from jujucore.fs.secrets.files import SecretFiles
+from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.snapshots import Snapshot, is_young
-from jujucore.fs.walks import Entry, Walk
+from jujucore.fs.walks import Walk
 from jujucore.fs.workspace_fs import WorkspaceFS
-
-_LOOKED_AT_IF_IGNORED: Final = 5000
 
 
 @attrs.frozen
@@ -53,6 +50,7 @@ class Tree:
     def __init__(self, fs: WorkspaceFS, *, watch: bool = True) -> None:
         self._fs = fs
         self._mirror = Mirror(fs, watch=watch)
+        self._secret_files = SecretFiles(fs, self._mirror)
         self._is_too_large = False
 
     def close(self) -> None:
@@ -96,15 +94,19 @@ class Tree:
     def survey(self) -> Survey:
         """Bounded by the limits checkpointFiles and checkpointMs."""
         limits, began = self._fs.limits, time.time_ns()
-        deadline = time.monotonic() + limits.checkpoint_ms / 1000
         now = self._mirror.now(limits.checkpoint_ms / 1000)
         is_whole = now.is_whole and len(now.stats) <= limits.checkpoint_files
-        hidden = [*now.hidden, *self._hidden_in_ignored(now.ignored, deadline)]
-        rules = self._fs.rules
-        secrets = list(self._with_contents(e for e in hidden if rules.is_secret(e.path)))
+        hidden, secrets = self._secret_files.find(now.ignored, now.hidden)
         unseen = self._stat_all([*(entry.path for entry in now.ignored), *now.unread, *secrets])
         repositories = tuple(path for path, _ in hidden if paths.split(path)[1] == ".git")
         return Survey(now, unseen, tuple(secrets), repositories, began, is_whole)
+
+    def secrets(self) -> Secrets:
+        """What the secret files hold now, and what this process has seen them hold before."""
+        return self._secret_files.values()
+
+    def masked_view(self) -> MaskedView:
+        return MaskedView(self.secrets(), self._fs.rules.names)
 
     def _stat_all(self, found: Iterable[str]) -> dict[str, Stat]:
         stats = {}
@@ -115,31 +117,3 @@ class Tree:
                     if stat := folder.stat(name):
                         stats[path] = stat
         return stats
-
-    def _hidden_in_ignored(self, ignored: Iterable[Entry], deadline: float) -> Iterator[Entry]:
-        """People keep secrets in a folder that they ignore for that very reason."""
-
-        def is_by_hand(path: str) -> bool:
-            parent, name = paths.split(path)
-            if name in CACHES or name in INSTALLED or time.monotonic() > deadline:
-                return False
-            with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
-                return not is_made_by_a_tool(folder, name)
-            return False
-
-        for top, kind in ignored:
-            if kind is Kind.DIRECTORY and is_by_hand(top):
-                inner = self.walk(top, include_ignored=True, enter=is_by_hand)
-                with suppress(JujuError), closing(iter(inner)) as entries:
-                    deque(islice(entries, _LOOKED_AT_IF_IGNORED), maxlen=0)
-                yield from inner.hidden
-
-    def _with_contents(self, secrets: Iterable[Entry]) -> Iterator[str]:
-        for path, kind in secrets:
-            yield path
-            if kind is Kind.DIRECTORY:
-                with suppress(OSError, JujuError), self._fs.folder(path) as folder:
-                    held = islice((found := folder.entries()).items(), _LOOKED_AT_IF_IGNORED)
-                    # A virtual environment may well be named `.env`.
-                    if found.keys().isdisjoint(MARKERS):
-                        yield from self._with_contents(Entry(f"{path}/{n}", k) for n, k in held)

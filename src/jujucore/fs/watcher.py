@@ -71,10 +71,13 @@ class Watcher:
                 del self._paths[watch]
                 libc.inotify_rm_watch(self._descriptor, watch)
 
+    def queued_bytes(self) -> int:
+        return int(struct.unpack("i", fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)))[0])
+
     def drain(self) -> dict[str, set[str]] | None:
         """By folder, the names to which something happened. None if it could be anywhere."""
         # Only what is queued now, so that a writer that never rests cannot hold up the call.
-        (size,) = struct.unpack("i", fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)))
+        size = self.queued_bytes()
         events, at = os.read(self._descriptor, size) if size else b"", 0
         touched: dict[str, set[str]] = {}
         # For each name that is new, whether its file has been changed.

@@ -9,6 +9,7 @@ import attrs
 
 from jujucore.changes.patches import names
 from jujucore.fs.encodings import TextForm
+from jujucore.fs.secrets.names import is_doubtful
 from jujucore.git.checkout import Checkout
 from jujucore.git.status import linked_note, withheld_note
 from jujucore.git.wide import WideDiffs
@@ -25,6 +26,7 @@ _OPTIONS: Final = (
 )
 # No line of a file can pass for one of these, as each has a mark in front.
 _SECTION: Final = re.compile(rb"^(?=diff --|\* Unmerged path )", re.MULTILINE)
+_MARKS: Final = re.compile(rb"\n[-+ ]")
 _MOVED: Final = re.compile(r"^(?:rename|copy) (?:from|to) (.*)", re.MULTILINE)
 
 
@@ -54,7 +56,7 @@ def patch(
     for section, header in zip(sections, headers, strict=True):
         found = _paths(checkout, header)
         shown = [path for path in found if path and path not in renamed]
-        if not found or shown != found:
+        if not found or shown != found or _was_secret(checkout, shown, section):
             withheld.add(header.partition("\n")[0])
         elif of_disk and (links := set(filter(checkout.is_hard_link, shown))):
             linked |= links
@@ -71,6 +73,13 @@ def renamed_secrets(checkout: Checkout, command: Sequence[str]) -> set[str]:
     listed = checkout.names(argv, reads_files=True)
     moves = zip(listed[1::3], listed[2::3], strict=True)
     return {path for old, new in moves if not checkout.shown(old) and (path := checkout.shown(new))}
+
+
+def _was_secret(checkout: Checkout, shown: Sequence[str], section: bytes) -> bool:
+    """An `.npmrc` that has no token now may have had one, and a `.pem` that is gone, a key."""
+    names, hunks = checkout.rules.names, section.partition(b"\n@@")[2]
+    doubtful = [path for path in shown if hunks and is_doubtful(path.rpartition("/")[2])]
+    return any(names.would_be_secret(path, _MARKS.sub(b"\n", hunks)) for path in doubtful)
 
 
 def _text(section: bytes) -> str:

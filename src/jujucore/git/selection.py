@@ -7,6 +7,8 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, paths
+from jujucore.fs.secrets import Secrets
+from jujucore.git import leaks
 from jujucore.git.checkout import Checkout
 from jujucore.git.diffs import renamed_secrets
 from jujucore.git.status import Record, dirty_submodules, linked_note, records, withheld_note
@@ -31,6 +33,11 @@ class Change:
     def letter(self) -> str:
         return "D" if not (self.after or self.from_disk) else "M" if self.before else "A"
 
+    @property
+    def blob(self) -> str | None:
+        """The id of the file's content in the last commit."""
+        return self.before.split()[1] if self.before and self.before.startswith("100") else None
+
 
 @attrs.frozen
 class Selection:
@@ -40,13 +47,16 @@ class Selection:
     warnings: tuple[str, ...]
 
 
-def select(checkout: Checkout, wanted: Sequence[str]) -> Selection:
+def select(checkout: Checkout, wanted: Sequence[str], secrets: Secrets) -> Selection:
     _check_no_file_is_in_the_way(checkout, wanted)
     facts, found = records(checkout, wanted, renames=False)
     shown = [(path, record) for record in found if (path := checkout.from_top(record.name))]
     if any(record.kind == "1" and record.fields[0].startswith("A") for _, record in shown):
         renamed = renamed_secrets(checkout, ["diff", "--cached"])
         shown = [(path, record) for path, record in shown if path not in renamed]
+    new = (path for path, record in shown if record.kind == "?" or record.fields[0][0] == "A")
+    copies = {path for path in new if leaks.is_copy_of_a_secret(checkout, secrets, path)}
+    shown = [(path, record) for path, record in shown if path not in copies]
     _check_settled(checkout, [path for path, record in shown if record.kind == "u"])
     changes = _changes(checkout, shown)
     linked = {c.path for c in changes if c.letter != "D" and checkout.is_hard_link(c.path)}
@@ -62,7 +72,15 @@ def select(checkout: Checkout, wanted: Sequence[str]) -> Selection:
         message = " ".join(["There is nothing to commit.", *warnings])
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="See git_status.")
     head = None if facts["branch.oid"] == "(initial)" else facts["branch.oid"]
-    return Selection(head, tuple(wanted), tuple(changes), warnings)
+    selection = Selection(head, tuple(wanted), tuple(changes), warnings)
+    check_for_secrets(checkout, selection, secrets)
+    return selection
+
+
+def check_for_secrets(checkout: Checkout, selection: Selection, secrets: Secrets) -> None:
+    kept = [change for change in selection.changes if change.letter != "D"]
+    gone = [change.blob for change in selection.changes if change.letter == "D" and change.blob]
+    leaks.check_files(checkout, secrets, [(change.path, change.blob) for change in kept], gone)
 
 
 def _check_no_file_is_in_the_way(checkout: Checkout, wanted: Sequence[str]) -> None:

@@ -13,13 +13,13 @@ from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.encodings import form_of
 from jujucore.fs.paths import ROOT
 from jujucore.fs.text import with_lf
-from jujucore.git import committing, history
+from jujucore.git import committing, history, leaks
 from jujucore.git.checkout import Checkout
 from jujucore.git.committing import Committed
 from jujucore.git.diffs import Diff, patch
 from jujucore.git.history import Blame, Commit
 from jujucore.git.preview import preview
-from jujucore.git.selection import Selection, select
+from jujucore.git.selection import Selection, check_for_secrets, select
 from jujucore.git.status import Status, dirty_submodules, status, unwatched
 from jujucore.git.worktrees import Worktrees
 from jujucore.jobs import Command, Job, Jobs
@@ -117,6 +117,8 @@ class Git:
                 raw = checkout.run(["cat-file", "blob", listed[2].decode()])
                 with suppress(JujuError):
                     content = with_lf(form_of(wanted[0], raw).decode(raw))
+                if checkout.rules.names.would_be_secret(wanted[0], raw):
+                    raise paths.denied(wanted[0], paths.Denial.SECRET)
         if not (is_there or found.diff):
             raise JujuError(ErrorCode.NOT_FOUND, f"{wanted[0]} is not in {commit_id[:12]}.")
         return Shown(commit, found.diff, content, found.warnings)
@@ -141,19 +143,27 @@ class Git:
 
     # For the tool, which puts an approval between preparing a commit and making it.
 
-    def prepare_commit(self, message: str, paths: Sequence[str]) -> PreparedCommit:
+    def prepare_commit(
+        self, message: str, paths: Sequence[str], *, network: bool | None = None
+    ) -> PreparedCommit:
         if not (message.strip() and paths) or "\0" in message:
             raise JujuError(ErrorCode.INVALID_INPUT, "A commit needs a message, and paths.")
         self._fs.limits.check(
             "argv_bytes", len(message.encode(errors="replace")), "The message's size"
         )
         checkout, wanted = self._at(paths, inner_ok=False)
-        selection = select(checkout, wanted)
+        leaks.check_message(self._files.secrets(), message)
+        selection = select(checkout, wanted, self._files.secrets())
         command = self._jobs.prepare(
-            committing.script(checkout, selection, message), cwd=checkout.folder
+            committing.script(checkout, selection, message), cwd=checkout.folder, network=network
         )
         title = f"git commit -m {message.strip().partition(chr(10))[0]!r}"
-        command = attrs.evolve(command, commits=True, title=title)
+
+        def recheck() -> None:
+            # The job may have waited for its turn, and it takes the files as they are then.
+            check_for_secrets(checkout, selection, self._files.secrets())
+
+        command = attrs.evolve(command, commits=True, title=title, recheck=recheck)
         states = [self._state(change.path) for change in selection.changes if change.from_disk]
         return PreparedCommit(
             selection, command, digest_of([selection.head, states, command.digest])

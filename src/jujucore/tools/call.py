@@ -6,6 +6,8 @@ from typing import Any
 import attrs
 
 from jujucore.config import Profile, Trust
+from jujucore.errors import ErrorCode
+from jujucore.fs.secrets.view import MaskedView
 from jujucore.host import Host
 from jujucore.policy import Principal
 from jujucore.tools.envelope import Media
@@ -21,6 +23,8 @@ class Call:
     profile: Profile
     #: The declarations of the tools that this caller may use.
     usable: Callable[[], Sequence[Any]]
+    #: What masks secrets for a client. The owner has none, and is shown files as they are.
+    view: MaskedView | None = None
     #: The bytes of JSON that the data may take.
     room: int = 0
     #: Where the previous page stopped.
@@ -31,6 +35,8 @@ class Call:
     #: Where the next page begins, as a JSON value.
     continue_at: Any = None
     media: Media | None = None
+    #: Why a part of what was asked for was not given, though the call succeeds.
+    partly_failed: ErrorCode | None = None
 
     @property
     def seconds(self) -> float:

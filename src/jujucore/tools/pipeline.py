@@ -14,6 +14,7 @@ import attrs
 
 from jujucore.config import Profile, Trust, stricter
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.secrets.view import MaskedView
 from jujucore.host import Host
 from jujucore.marks import digest_of
 from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
@@ -95,6 +96,7 @@ class Invocation:
         )
         self._envelope = Envelope(operation_id=self._operation.operation_id)
         self._reserved_key: str | None = None
+        self._view: MaskedView | None = None
 
     def run(self, arguments: object) -> Envelope:
         # The lease outlasts the audit of a failure, so that the store is still open for it.
@@ -139,7 +141,8 @@ class Invocation:
         self._require(tool, action, profile)
 
         trust, usable = partial(caller.trust_in, self._host, ws), partial(caller.usable, ws)
-        call = Call(self._host, ws, caller.principal, trust, profile, usable)
+        self._view = None if caller.principal.is_owner else ws.tree.masked_view()
+        call = Call(self._host, ws, caller.principal, trust, profile, usable, self._view)
         self._open_page(call, args)
         if call.resume_at is not None and action.has_effects:
             action = Action.READ  # A later page shows more of what the first call did.
@@ -238,7 +241,7 @@ class Invocation:
             if action.has_effects
             else outcome
         ):
-            allowed.commit(lambda result: self._succeed(call, result))
+            allowed.commit(partial(self._succeed, call, has_run=action is Action.EXECUTE))
 
     def _authorize(
         self, call: Call, action: Action, prepared: Prepared[Any], key: str | None
@@ -282,7 +285,9 @@ class Invocation:
             detail={"approvalId": approval.approval_id, "expiresAt": to_wire(approval.expires_at)},
         )
 
-    def _succeed(self, call: Call, result: object) -> None:
+    def _succeed(self, call: Call, result: object, *, has_run: bool = False) -> None:
+        if has_run and self._view:
+            self._view.secrets = call.ws.tree.secrets()  # The command may have fetched some.
         warnings = list(dict.fromkeys([*call.warnings, *getattr(result, "warnings", ())]))
         if (surplus := len(warnings) - _MOST_WARNINGS) > 1:
             warnings[_MOST_WARNINGS:] = [f"There are {surplus} more warnings."]
@@ -295,22 +300,38 @@ class Invocation:
             truncated=call.truncated or cursor is not None,
             next_cursor=cursor,
             media=call.media,
+            partly_failed=call.partly_failed,
         )
 
-    def _conclude(self, **parts: Any) -> None:
+    def _conclude(self, partly_failed: ErrorCode | None = None, **parts: Any) -> None:
         installation, key = self._installation, self._reserved_key
-        envelope = attrs.evolve(self._envelope, **parts)
+        envelope = self._masked(attrs.evolve(self._envelope, **parts))
+        phase = Phase.PARTIAL if partly_failed else Phase.SUCCEEDED
         try:
             with installation.store.transaction(durable=True) if key else nullcontext():
                 if key:
                     installation.receipts.settle(self._operation, key, envelope.to_dict())
                 subject = _subject(envelope.data)
-                installation.audit.record(self._operation, Phase.SUCCEEDED, subject=subject)
+                installation.audit.record(
+                    self._operation, phase, code=partly_failed, subject=subject
+                )
         except JujuError as error:
             # The work is done, and its caller must hear so.
             note = f"The result could not be recorded: {error.message}"
             envelope = attrs.evolve(envelope, warnings=(*envelope.warnings, note))
         self._envelope = envelope
+
+    def _masked(self, envelope: Envelope) -> Envelope:
+        """The last look at all that a client gets, whichever tool made it."""
+        if self._view is None:
+            return envelope
+        if error := envelope.error:
+            message, detail = self._view.data([error.message, to_wire(error.detail)])
+            envelope = attrs.evolve(
+                envelope, error=attrs.evolve(error, message=message, detail=detail)
+            )
+        data, warnings = self._view.data([envelope.data, envelope.warnings])
+        return attrs.evolve(envelope, data=data, warnings=warnings)
 
     def _fail(self, error: JujuError) -> None:
         self._envelope = Envelope(
@@ -319,6 +340,7 @@ class Invocation:
             operation_id=self._envelope.operation_id,
             error=ErrorInfo.of(error),
         )
+        self._envelope = self._masked(self._envelope)
         installation = self._installation
         phase = Phase.DENIED if error.code in _DENIALS else Phase.FAILED
         if error.detail.get("storeIsLocked"):

@@ -9,6 +9,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import FileText, Place
+from jujucore.fs.secrets.view import has_mask
 from jujucore.marks import hash_of
 from jujucore.shapes import to_wire
 from jujucore.spelling import clipped
@@ -20,6 +21,9 @@ from jujucore.tools.paging import fitting_length, size_of
 _HASH_IN_CURSOR: Final = 19
 # However small the page, it must get somewhere.
 _LEAST_CHARACTERS: Final = 64
+_MASK_NOTE: Final = (
+    "JUJU shows [secret] in place of a secret's value. An edit that keeps the mask keeps the value."
+)
 
 
 @attrs.frozen
@@ -47,7 +51,9 @@ def page_of_texts(
         path, resume = paths[index], Place(*place) if place and index == first else None
         most = max(call.room, _LEAST_CHARACTERS)
         try:
-            text = call.ws.files.excerpt(path, *lines, encoding=encoding, most=most, resume=resume)
+            text = call.ws.files.excerpt(
+                path, *lines, encoding=encoding, most=most, resume=resume, view=call.view
+            )
         except JujuError as error:
             if resume:
                 raise
@@ -65,6 +71,8 @@ def page_of_texts(
         texts.append(text)
         call.room -= size
         call.warnings += text.warnings
+        if call.view and has_mask(text.content):
+            call.warnings.append(_MASK_NOTE)
         if rest := text.rest:
             call.continue_at = [index, rest.hash[:_HASH_IN_CURSOR], rest.line, rest.offset]
             break
@@ -74,11 +82,16 @@ def page_of_texts(
     sizes = list(accumulate(map(size_of, texts))) if errors else []
     if (fitting := max(bisect_right(sizes, room), 1)) < len(sizes):
         texts, call.continue_at = texts[:fitting], [first + fitting]
+    codes = [text.error.code for text in texts if isinstance(text, Unread)]
+    call.partly_failed = (
+        ErrorCode.PATH_DENIED if ErrorCode.PATH_DENIED in codes else next(iter(codes), None)
+    )
     return Texts(tuple(texts))
 
 
 def page_of_strings(call: Call, texts: Sequence[str]) -> list[str]:
     """Of texts that are paged one after the other, each one's part of this page."""
+    texts = list(map(call.view.text, texts)) if call.view else texts
     whole = "".join(texts)
     mark = hash_of(whole.encode(errors="replace"))[:_HASH_IN_CURSOR]
     then, start = call.resume_at or (mark, 0)

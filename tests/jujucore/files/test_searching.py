@@ -131,3 +131,30 @@ def test_a_glob_that_matches_no_file_is_pointed_out(project, ws):
     project.write({"src/a.py": "x"})
     assert "No file matches" in ws.files.search("x", "src", glob="src/*.py").warnings[0]
     assert ws.files.search("y", "src", glob="*.py").warnings == ()
+
+
+def test_source_with_a_stray_nul_is_searched_read_and_replaced_in(project, tools):
+    source = "const pairKey = (a, b) => a + '\0' + b\n"
+    project.write({"keys.js": source, "picture": b"\x89\0\1\2pairKey\n"})
+    for _ in ("from the disk", "from memory"):
+        found = tools.call("search_code", query="pairKey")
+        assert ([m["path"] for m in found.data["matches"]], found.warnings) == (["keys.js"], ())
+    tools.ok("replace_in_files", find="pairKey", replace="keyOf")
+    assert project.files()["keys.js"].decode() == source.replace("pairKey", "keyOf")
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"pairKey='\0'",
+        b"caf\xe9 pairKey \0\n",
+        "pairKey\n".encode("utf-16-le"),
+        bytes(900) + b"pairKey\n",
+    ],
+    ids=["one line", "Latin-1", "UTF-16 with no BOM", "zeroed"],
+)
+def test_text_that_counts_as_binary_is_named_if_it_matches(project, tools, raw):
+    project.write({"odd": raw, "plain": "pairKey other\n"})
+    assert tools.call("search_code", query="other").warnings == ()
+    assert "odd" in tools.call("search_code", query="pairKey").warnings[0]
+    assert "odd" in tools.call("replace_in_files", find="pairKey", replace="").warnings[0]

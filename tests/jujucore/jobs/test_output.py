@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jujucore.jobs.masking import MASK, Masker
+from jujucore.fs.secrets import MASK, Masker
 from tests.support import eventually
 
 LINES = "".join(f"{n} é€😀\n" for n in range(20_000))
@@ -88,7 +88,7 @@ def test_values_from_secret_files_never_reach_the_spool(project):
     project.write(
         {
             ".gitignore": ".env\nprivate/",
-            ".env": f'export A="{secrets[0]}"\r\nDB_PASSWORD={secrets[1]} # mine\r\n'
+            ".env": f'export A_TOKEN="{secrets[0]}"\r\nDB_PASSWORD={secrets[1]} # mine\r\n'
             f"URL=postgres://me:{secrets[2]}@db/x\nDEBUG=true\nPORT=3000\nMODE=development\n",
             "private/deep/prod.json": f'{{"type":"account","private_key":"{secrets[3]}"}}',
             "a.pem": f"-----BEGIN PRIVATE KEY-----\n{secrets[4]}\n-----END PRIVATE KEY-----\n",
@@ -126,7 +126,7 @@ def test_masking_does_not_garble_ordinary_output(project):
     )
     plain = "FAILED tests/test_a.py http://localhost:3000 self.value"
     job = project.open().jobs.run(f"echo {plain}; head -1 .env")
-    assert job.stdout == f"{plain}\n[secret]\n"
+    assert job.stdout == f"{plain}\nDB_PASSWORD=[secret]\n"
 
 
 @given(

@@ -87,7 +87,7 @@ def test_history_and_the_log_page(ws, tools):
         f.path for f in large.files
     ]
 
-    numbers = [event.seq for event in ws.policy.audit()]
+    numbers = [event.seq for event in ws.policy.audit() if event.principal == "script"]
     assert [
         event["seq"] for event in collect(tools, "operation_log", "events", maxBytes=1500)
     ] == numbers

@@ -122,3 +122,12 @@ def test_closing_a_host_ends_waits_and_lets_calls_finish(project):
     caller.join()
     assert answers[0].data["status"] == "cancelled"
     assert toolbox.call("list_files").error.code == "STALE_WORKSPACE"
+
+
+@pytest.mark.parametrize(
+    ("paths", "code"), [(["a", "gone", ".env"], "PATH_DENIED"), (["a", "gone"], "NOT_FOUND")]
+)
+def test_a_read_of_which_a_file_was_refused_is_audited_as_partial(project, ws, tools, paths, code):
+    project.write({"a": ""})
+    (event,) = ws.policy.audit(tools.call("read_files", paths=paths).operation_id)
+    assert (event.phase, event.code) == ("partial", code)

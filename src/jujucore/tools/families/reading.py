@@ -101,5 +101,7 @@ def search_code(call: Call, args: SearchCode) -> Matches:
         files_only=args.files_only,
         include_ignored=args.include_ignored,
     )
-    scan = call.ws.files.scan_search(query, call.path(args.path), start=scan_start(call))
+    scan = call.ws.files.scan_search(
+        query, call.path(args.path), start=scan_start(call), view=call.view
+    )
     return Matches(page_of_scan(call, scan, args.max_results))

@@ -1,0 +1,74 @@
+"""Writing text that came from a masked view, without putting the mask where a value stood."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import Final
+
+from jujucore.changes.splicing import Document, Edit
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.secrets import MASK
+from jujucore.fs.secrets.shapes import Span
+from jujucore.fs.secrets.view import MaskedView
+
+_LONGEST_LEAD: Final = 200
+
+
+def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]) -> bytes:
+    """The new bytes, with the value for each mask that follows the same words as a secret did.
+
+    If a value would be lost while a mask is left whose value cannot be told, it is refused.
+    """
+    path, spans = new.path, view.spans(old.content, new.path)
+    values: dict[str, set[str]] = {}
+    for lead, (start, end) in zip(_leads(old.content, spans), spans, strict=True):
+        values.setdefault(lead, set()).add(old.content[start:end])
+    literal = set(_leads(old.content, _masks(old.content)))
+    masks, edits, unknown = _masks(new.content), [], []
+    for lead, (start, end) in zip(_leads(new.content, masks), masks, strict=True):
+        if len(known := values.get(lead, ())) == 1 and lead not in literal:
+            edits.append(Edit(start, end, min(known)))
+        elif known or lead not in literal:
+            unknown.append(start)
+    result = new.edited(edits)
+    if unknown:
+        line = new.content.count("\n", 0, unknown[0]) + 1
+        place = f"the mask {MASK.decode()} in line {line} of {path}"
+        if len(view.spans(new.form.decode(result), path)) < len(spans):
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                f"This would write {place}, in place of a secret's value. Nothing was written.",
+                recovery="Use edit_file on the text around it, and keep the words in front of it.",
+                detail={"path": path, "line": line},
+            )
+        warnings.append(f"No secret's value is known for {place}, so it is written as it is.")
+    return result
+
+
+def offsets_behind_masks(spans: Sequence[Span]) -> Callable[[int], int]:
+    """Turns an offset in a masked text into one in the text itself."""
+    shifts = list(accumulate((end - start - len(MASK) for start, end in spans), initial=0))
+    mask_ends = [end - shift for (_, end), shift in zip(spans, shifts[1:], strict=True)]
+
+    def offset(at: int) -> int:
+        passed = bisect_right(mask_ends, at)
+        if passed < len(spans) and at > mask_ends[passed] - len(MASK):
+            message = f"`find` begins or ends inside the mask {MASK.decode()}."
+            raise JujuError(ErrorCode.AMBIGUOUS_EDIT, message, recovery="Take in the whole mask.")
+        return at + shifts[passed]
+
+    return offset
+
+
+def _masks(text: str) -> list[Span]:
+    return [found.span() for found in re.finditer(re.escape(MASK.decode()), text)]
+
+
+def _leads(text: str, spans: Sequence[Span]) -> Iterator[str]:
+    """For each secret or mask, what a client sees in front of it on its line."""
+    shown, at = "", 0
+    for start, end in spans:
+        shown = (shown + text[at:start]).rpartition("\n")[2][-_LONGEST_LEAD:]
+        yield shown.lstrip()
+        shown, at = shown + MASK.decode(), end

@@ -1,0 +1,150 @@
+"""Putting a mask in place of each secret, in a text or in a stream."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
+from typing import Final
+
+from jujucore.fs.secrets.shapes import Span, open_key, open_shape, shaped
+from jujucore.fs.secrets.values import Labelled
+from jujucore.spelling import well_formed
+
+MASK: Final = b"[secret]"
+
+# A prompt may well end in a secret's first letters, and must not be held back for that.
+_SHOWN_UNSEEN: Final = 3
+# Enough to hold the name in front of a value.
+_CONTEXT: Final = 200
+_COLOUR: Final = re.compile(rb"\x1b\[[\d;]*+[mK]")
+_WORD_CHARACTER: Final = re.compile(rb"\w")
+_GRAM: Final = 8
+
+
+class _Finder:
+    """Finds any number of values in about the time that it takes to find one.
+
+    It reads the text as 8-byte numbers. Wherever a value of 15 bytes or more stands, one of those
+    numbers is a part of its first 15, so only the few values that match one need a search.
+    """
+
+    def __init__(self, values: Collection[bytes]) -> None:
+        self._sorted = sorted(values)
+        self._longest = max(map(len, values), default=0)
+        self._short = [value for value in values if len(value) < 2 * _GRAM - 1]
+        self._by_gram: dict[int, list[bytes]] = {}
+        for value in values:
+            for at in range(_GRAM if len(value) >= 2 * _GRAM - 1 else 0):
+                self._by_gram.setdefault(_grams(value[at : at + _GRAM])[0], []).append(value)
+        self._grams = frozenset(self._by_gram)
+
+    def spans(self, text: bytes) -> Iterator[Span]:
+        found = self._grams.intersection(_grams(text)) if self._grams else ()
+        for value in {*self._short, *(value for gram in found for value in self._by_gram[gram])}:
+            at = -1
+            while (at := text.find(value, at + 1)) >= 0:
+                if not isinstance(value, Labelled):
+                    yield at, at + len(value)
+                elif not _WORD_CHARACTER.match(text, at + value.span[1]):
+                    yield at + value.span[0], at + value.span[1]
+
+    def open_end(self, text: bytes) -> int:
+        """From where on the end of the text is the first part of a value; else its length."""
+        first = max(len(text) - self._longest + 1, 0)
+        for at in range(text.rfind(b"\n", first) + 1 or first, len(text)):
+            index = bisect_left(self._sorted, end := text[at:])
+            if any(v != end and v.startswith(end) for v in self._sorted[index : index + 2]):
+                return at
+        return len(text)
+
+
+def _grams(text: bytes) -> "memoryview[int]":
+    return memoryview(text)[: len(text) // _GRAM * _GRAM].cast("Q")
+
+
+_finder: Final = lru_cache(maxsize=16)(_Finder)
+
+
+def spans_of(text: bytes, values: Collection[bytes], *, shapes: bool = True) -> list[Span]:
+    """Where the text has one of the values, or a secret by its look, in order and apart."""
+    spans: list[Span] = []
+    found = [*_finder(frozenset(values)).spans(text), *(shaped(text) if shapes else ())]
+    for start, end in sorted(found):
+        if spans and start < spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        else:
+            spans.append((start, end))
+    return spans
+
+
+def text_spans(text: str, values: Collection[bytes], *, shapes: bool = True) -> list[Span]:
+    """The same, counted in characters."""
+    raw = well_formed(text).encode()
+    spans = spans_of(raw, values, shapes=shapes)
+    if len(raw) == len(text):
+        return spans
+    edges, byte, character = [], 0, 0
+    for edge in (edge for span in spans for edge in span):
+        character += len(raw[byte:edge].translate(None, bytes(range(0x80, 0xC0))))
+        edges.append(character)
+        byte = edge
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def masked(text: str, spans: Iterable[Span], start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]`, with a mask for each span that reaches into it."""
+    parts, end = [], len(text) if end is None else end
+    for begins, ends in spans:
+        if begins < end and ends > start:
+            parts += [text[start:begins], MASK.decode()]
+            start = ends
+    return "".join([*parts, text[start:end]])
+
+
+class Masker:
+    """Finds a secret even if it comes in pieces; then up to three of its bytes may get through."""
+
+    def __init__(
+        self,
+        values: Callable[[], Collection[bytes]],
+        write: Callable[[bytes], None],
+        *,
+        shapes: bool = True,
+    ) -> None:
+        self._values = values
+        self._write = write
+        self._shapes = shapes
+        #: The end of the stream so far, and how much of that has been dealt with.
+        self._tail, self._done = b"", 0
+        self._ends_in_mask = False
+
+    def write(self, data: bytes) -> None:
+        values = frozenset(self._values())
+        # `grep --color` would break up the very value that it has found.
+        if b"\x1b" in data:
+            plain = _COLOUR.sub(b"", data)
+            data = plain if self._secrets(plain, values) - self._secrets(data, values) else data
+        text = self._tail + data
+        held = min(_finder(values).open_end(text), open_shape(text))
+        self._emit(text, values, len(text) if len(text) - held <= _SHOWN_UNSEEN else held)
+        key = open_key(text)
+        kept = max(held - _CONTEXT, 0) if key is None else min(key, held)
+        self._tail, self._done = text[kept:], self._done - kept
+
+    def flush(self) -> None:
+        self._emit(self._tail, self._values(), len(self._tail))
+        self._tail, self._done = b"", 0
+
+    def _secrets(self, text: bytes, values: Collection[bytes]) -> set[bytes]:
+        return {text[start:end] for start, end in spans_of(text, values, shapes=self._shapes)}
+
+    def _emit(self, text: bytes, values: Collection[bytes], upto: int) -> None:
+        parts, at = [], self._done
+        for start, end in spans_of(text, values, shapes=self._shapes):
+            if end > at and start < upto:
+                if start >= at or not self._ends_in_mask:
+                    parts += [text[at:start], MASK]
+                at, self._ends_in_mask = end, True
+        self._ends_in_mask &= upto <= at
+        self._done = max(at, upto)
+        self._write(b"".join([*parts, text[at:upto]]))

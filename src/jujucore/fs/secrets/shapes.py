@@ -1,0 +1,141 @@
+"""Secrets that can be told by their look alone, in any text."""
+
+import re
+from collections.abc import Iterator
+from typing import Final, TypeAlias
+
+Span: TypeAlias = tuple[int, int]
+
+#: No private key is longer than this, and so no shape depends on text that lies further back.
+LONGEST_KEY: Final = 16 * 1024
+
+#: Each is how a provider's tokens begin, and how they go on.
+_TOKENS: Final = {
+    rb"AKIA|ASIA": rb"[A-Z0-9]{16}\b",  # AWS
+    rb"gh[opsur]_|npm_|hf_": rb"[A-Za-z0-9]{30,}",
+    rb"github_pat_|glpat-|pypi-AgE|dop_v1_|shpat_": rb"[\w-]{20,}",
+    rb"sk-": rb"(?=[\w-]{0,80}?[A-Za-z0-9]{16})(?=[\w-]{0,80}?\d)[\w-]{20,}",  # OpenAI, Anthropic
+    rb"[rs]k_live_|[rs]k_test_|whsec_": rb"\w{16,}",  # Stripe
+    rb"xox[a-z]-|xapp-": rb"\d[\w-]{10,}",  # Slack
+    rb"AIza": rb"[\w-]{35}",  # Google
+    rb"ya29\.|GOCSPX-": rb"[\w-]{20,}",
+    rb"SG\.": rb"[\w-]{20,}+\.[\w-]{20,}",  # SendGrid
+    rb"(?<![-_])eyJ": rb"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # JSON Web Tokens
+}
+_TOKEN: Final = re.compile(
+    rb"(?<![A-Za-z0-9])(?:%b)" % b"|".join(b"(?:%b)%b" % pair for pair in _TOKENS.items())
+)
+# A regex that begins with a literal is found many times faster than one that begins with a choice.
+_TOKEN_CHARACTERS: Final = bytes(
+    ord("x" if re.match(rb"[\w.-]", bytes([code])) else " ") for code in range(256)
+)
+_LONG_WORD: Final = re.compile(b"x" * 18 + b"+")
+
+_SEPARATOR: Final = rb"""\\?["']?[ \t]{0,40}+(?:: str =|:=|=>|[=:])[ \t]{0,40}+"""
+_VALUE: Final = rb"""(?:\\?["']([^\s"'\\]{16,}+)|([\w+/=.~-]{16,}+)(?![(\[]))"""
+# These are for text in lower case.
+_NAMED: Final = [
+    re.compile(name + _SEPARATOR + _VALUE)
+    for name in (
+        rb"key(?:(?<=apikey)|(?<=api[_-]key)|(?<=(?:access|secret|master)key)"
+        rb"|(?<=(?:access|secret|master)[_-]key)|(?<=(?:private|signing)[_-]key)"
+        rb"|(?<=encryption_key)|(?<=accountkey))(?:_base)?",
+        rb"token(?<!page_token)(?<!pagetoken)(?<!next_token)(?<!nexttoken)(?<!keytoken)",
+        rb"secret",
+        rb"passw(?:or)?d",
+    )
+]
+_CREDENTIALS: Final = [
+    re.compile(rb"bearer ++([\w.~+/-]{16,}+=*+)"),
+    re.compile(rb"hooks\.slack\.com/services/([\w/]{20,}+)"),
+]
+_BASIC: Final = re.compile(rb"""authorization["']?: *["']?basic +([\w+/]{12,}=*)""")
+_IN_ADDRESS: Final = re.compile(rb"""://[^\s:/@]*+:(?=[^\s@]{0,80}?\d)([^\s/@"<>]{8,}+)@""")
+
+_KEY_BEGINS: Final = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----")
+# Between a key's lines may stand quotes, a diff's marks, or the file name that grep prints.
+_KEY_LINE: Final = re.compile(
+    rb"(?:\\.|(?!-----)[^\\]){0,200}?(?:(?<=\\[nr])|(?<![A-Za-z0-9/]))"
+    rb"(\+?[A-Za-z0-9/][A-Za-z0-9+/]{39,}+=*+"
+    rb"|[A-Za-z0-9+/=]{2,}+(?=(?:\\[rn]|[^\w:]){0,8}?(?:\n[^\n]{0,200}?)?-----END))",
+    re.DOTALL,
+)
+_SHORTEST_FIRST_LINE: Final = 20
+_OPEN: Final = re.compile(
+    rb"(?:(?i:key|token|secret|passw(?:or)?d)%b|(?i:bearer|basic) +|(?<![A-Za-z0-9])(?=%b)"
+    rb"|://[^\s:/@]*+:(?=\d*+[A-Za-z]))(\S*+)\Z" % (_SEPARATOR, b"|".join(_TOKENS))
+)
+_LONGEST_OPEN: Final = 4096
+
+_PLACEHOLDER: Final = re.compile(
+    rb"xxxxx|0000000|\*\*\*|\.\.\.|example|placeholder|redacted|^[<%{]|\$[({]|^\$[A-Z_]+$|\[secret\]",
+    re.IGNORECASE,
+)
+_PART: Final = re.compile(rb"[^\s_./:@?&=-]{12,}")
+_DIGITS: Final = re.compile(rb"\d+")
+_TURN: Final = re.compile(rb"[A-Z]+|[a-z]+|\d+|\W")
+_HEX: Final = re.compile(rb"(?i)(?=.*[a-f])(?=.*\d)(?:[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]+){4})")
+
+
+def is_placeholder(value: bytes) -> bool:
+    """Whether this only shows where a secret would go, as `${TOKEN}` and `sk-xxxxxxxx` do."""
+    return bool(_PLACEHOLDER.search(value))
+
+
+def looks_random(value: bytes) -> bool:
+    """Whether this or a part of it mixes digits, letters and cases as no name would."""
+
+    def is_drawn(part: bytes) -> bool:
+        is_jumbled = len(part) >= 16 and len(_TURN.findall(part)) * 2 > len(part)
+        return is_jumbled or len(_DIGITS.findall(part)) > 2 or bool(_HEX.fullmatch(part))
+
+    return bool(_HEX.fullmatch(value)) or any(map(is_drawn, _PART.findall(value)))
+
+
+def shaped(text: bytes) -> Iterator[Span]:
+    """Where the text has a private key, a provider's token, or a drawn value with a secret name."""
+    yield from private_key_lines(text)
+    for start, end in _candidates(text):
+        if not is_placeholder(text[start:end]):
+            yield start, end
+
+
+def private_key_lines(text: bytes) -> Iterator[Span]:
+    at = 0
+    while begins := _KEY_BEGINS.search(text, at):
+        at = begins.end()
+        while at < begins.end() + LONGEST_KEY and (line := _KEY_LINE.match(text, at)):
+            if at == begins.end() and len(line[1]) < _SHORTEST_FIRST_LINE:
+                break
+            at = line.end()
+            yield line.start(1) + line[1].startswith(b"+"), at
+
+
+def open_key(text: bytes) -> int | None:
+    """Where a private key begins that has not ended by the end of the text."""
+    at = text.rfind(b"-----BEGIN ", max(len(text) - LONGEST_KEY, 0))
+    is_open = at >= 0 and _KEY_BEGINS.match(text, at) and text.find(b"-----END ", at) < 0
+    return at if is_open else None
+
+
+def open_shape(text: bytes) -> int:
+    """From where on the end of the text may be the first part of a secret; else its length."""
+    start = max(len(text) - _LONGEST_OPEN, 0)
+    start = text.rfind(b"\n", start) + 1 or start
+    if open_key(text) is not None:
+        return start
+    found = _OPEN.search(text, start)
+    return found.start(1) if found else len(text)
+
+
+def _candidates(text: bytes) -> Iterator[Span]:
+    for word in _LONG_WORD.finditer(text.translate(_TOKEN_CHARACTERS)):
+        yield from (token.span() for token in _TOKEN.finditer(text, *word.span()))
+    lower = text.lower()
+    for shape in (*_NAMED, *_CREDENTIALS):
+        for found in shape.finditer(lower):
+            start, end = found.span(found.lastindex or 0)
+            if looks_random(text[start:end]):
+                yield start, end
+    yield from (found.span(1) for found in _BASIC.finditer(lower))
+    yield from (found.span(1) for found in _IN_ADDRESS.finditer(text) if looks_random(found[1]))

@@ -1,0 +1,230 @@
+"""What a workspace's secret files hold, read only so that it can be kept out of results."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Final, NamedTuple, Self
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+import attrs
+
+from jujucore.errors import JujuError
+from jujucore.fs.by_path import read_plain
+from jujucore.fs.encodings import form_of
+from jujucore.fs.secrets.shapes import is_placeholder, looks_random, private_key_lines, shaped
+from jujucore.marks import hash_of
+
+LARGEST_FILE: Final = 64 * 1024 * 1024
+
+_PEM_BLOCK: Final = re.compile(rb"-----BEGIN [^-\n]++-----(?:[^-]++|-(?!----))*+-----END [^-]*+-+")
+_ASSIGNMENT: Final = re.compile(
+    rb"""(?<![\w.-])(?P<name>[\w.-]++)["']?[ \t]*+[=:][ \t]*+(?:"(?P<double>(?:[^"\\]|\\.)*+)"|"""
+    rb"""'(?P<single>[^']*+)'|(?=[{\[])|(?P<bare>[^\r\n]*?)(?=[ \t]++\#|[\r\n]|\Z))"""
+)
+_ELEMENT: Final = re.compile(rb"<(?P<name>[\w.-]++)>(?P<bare>[^<\n]++)</")
+# In an address, in .netrc, in .pgpass, and inside another value, such as a connection string.
+_PASSWORD: Final = re.compile(
+    rb"""://[^\s:/@]*+:([^\s/]+)@|\bpassword[ \t]++([^\s=:]\S*+)[ \t\r]*+(?=$|machine|login)"""
+    rb"""|^[\w.*-]++:(?:\d++|\*):[^:\s]++:[^:\s]++:(\S++)"""
+    rb"""|[:;?&][\w-]{0,40}?(?i:auth|key|password|pwd|secret|token|sig)=([^\s;&"']++)""",
+    re.MULTILINE,
+)
+_WORD: Final = re.compile(rb"[\w+/.~$-]{16,}+=*+")
+_IN_ADDRESS: Final = re.compile(rb"(?<=[/=])[\w-]{16,}+(?![\w.-])")
+# A file that is one word holds a password, unless that is a command of direnv's.
+_ALONE: Final = re.compile(rb"\A\s*+(?!dotenv|source_|use_)([^\s=:\"'<{\[#]{6,}+=*+)\s*+\Z")
+
+_NAME_PARTS: Final = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_NAME: Final = re.compile(
+    rb"(?:secret|token|password|passwd|passphrase|credential|(?:api|access|private) ?key)s?\b"
+    rb"|\b(?:pass|pwd|pw|pin)\b"
+)
+_MAYBE_SECRET_NAME: Final = re.compile(rb"\b(?:key|auth|salt|pepper|pat|cookie|ident)s?\b")
+# The last word of a name says what the value is: TOKEN_URL is an address, and no token.
+_PLAIN_NAME: Final = re.compile(
+    rb"\b(?:algorithm|days|dir|domain|email|enabled|endpoint|expir\w+|file|header|host|in|issuer"
+    rb"|length|lifetime|method|minutes|mode|name|path|port|prefix|provider|region|scopes?|seconds"
+    rb"|size|strategy|timeout|ttl|type|uri|url|user|username)$"
+)
+_PUBLIC_NAME: Final = re.compile(
+    rb"\b(?:public|publishable)\b|\b(?:arn|commit|digest|hash|ids?|revision|sha|version)$"
+)
+
+# Masking `true`, a path or `your-key-here` would garble output, and hide nothing.
+_NO_SECRET: Final = re.compile(
+    rb".{0,3}|true|false|none|null|(?:~|\.\.?)?/[\w./-]*|https?://[^@?]*"
+    rb"|(?:\D*[\W_])?(?:your|change[\W_]?(?:me|this)|replace[\W_]?me|todo)\D*",
+    re.IGNORECASE,
+)
+# Other text is full of these, so they are masked only beside their name.
+_COMMON: Final = re.compile(
+    rb"[a-z]{0,5}|\d{0,5}|(?:[\W_]|admin|app|db|default|dev(?:elopment)?|django|insecure|jwt|key"
+    rb"|local|minio|my(?:sql)?|pass(?:word)?|postgres|redis|root|secret|super|test(?:ing)?|token"
+    rb"|user){1,8}",
+    re.IGNORECASE,
+)
+_PLAIN_WORDS: Final = re.compile(rb"[A-Za-z_./ -]{0,19}")
+_LIKE_A_PASSWORD: Final = re.compile(
+    rb"(?=.*[A-Za-z])(?=.*\d)(?=.*[!#%^&*$])[^\s{}()]{8,}|(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[^\W_]{10,}"
+)
+_KEY: Final = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
+_PIECE: Final = 16
+_LONGEST_IN_PIECES: Final = 200
+
+
+class Labelled(bytes):
+    """A value that is a secret only beside its name, together with that name."""
+
+    #: Where the value begins and ends in these bytes.
+    span: tuple[int, int]
+
+    @classmethod
+    def of(cls, found: re.Match[bytes], group: int) -> Self:
+        labelled = cls(found[0])
+        labelled.span = (found.start(group) - found.start(), found.end(group) - found.start())
+        return labelled
+
+
+@attrs.frozen
+class Secrets:
+    #: Of the files that are not empty.
+    hashes: frozenset[str] = frozenset()
+    #: With the other forms in which programs print them.
+    values: frozenset[bytes] = attrs.field(default=frozenset(), repr=False)
+
+    @classmethod
+    def read(cls, root: Path, paths: Iterable[str]) -> "Secrets":
+        """By path, since a `.env` is often a link to one that several projects share."""
+        return cls.joined(cls.of(read_plain(root / p, LARGEST_FILE), root.name) for p in paths)
+
+    @classmethod
+    def of(cls, raw: bytes, project_name: str = "") -> "Secrets":
+        """What one secret file holds."""
+        if not raw:
+            return cls()
+        text, encoding = as_utf8(raw)
+        lines = (text[start:end] for start, end in private_key_lines(text))
+        values = {line for line in lines if len(line) >= _PIECE}
+        alone = [word for word in _ALONE.findall(text) if not _COMMON.fullmatch(word)]
+        for value in (*alone, *values_in(text, project_name)):
+            values.update(_forms(value, encoding))
+        return cls(frozenset([hash_of(raw)]), frozenset(values))
+
+    @classmethod
+    def joined(cls, several: Iterable["Secrets"]) -> "Secrets":
+        hashes, values = set[str](), set[bytes]()
+        for each in several:
+            hashes |= each.hashes
+            values |= each.values
+        return cls(frozenset(hashes), frozenset(values))
+
+    def __or__(self, other: "Secrets") -> "Secrets":
+        return self if other is self else Secrets.joined([self, other])
+
+    @cached_property
+    def keys(self) -> frozenset[bytes]:
+        """The values that nothing else would hold by chance."""
+        return frozenset(value for value in self.unlabelled if _KEY.fullmatch(value))
+
+    @cached_property
+    def unlabelled(self) -> frozenset[bytes]:
+        """The values that are secrets wherever they stand."""
+        return frozenset(value for value in self.values if not isinstance(value, Labelled))
+
+
+def as_utf8(raw: bytes) -> tuple[bytes, str]:
+    """A file's text in UTF-8, and its own encoding. A binary file has no text."""
+    with suppress(JujuError):
+        form = form_of("", raw)
+        return form.decode(raw).encode(), form.encoding
+    return b"", "utf-8"
+
+
+def values_in(text: bytes, project_name: str = "") -> Iterator[bytes]:
+    """The values of a secret file that are secret by their name or their look, but for its keys."""
+    text = _PEM_BLOCK.sub(b"", text)
+    yield from (text[start:end] for start, end in shaped(text))
+    settings = [
+        _Setting.of(found) for kind in (_ASSIGNMENT, _ELEMENT) for found in kind.finditer(text)
+    ]
+    # People give a database, its user and its password all the project's name.
+    plain = {
+        project_name.encode(errors="replace"),
+        *(s.value for s in settings if not s.is_telling),
+    }
+    for found in _PASSWORD.finditer(text):
+        yield from _named_secret(found, found.lastindex or 0, plain)
+    for setting in settings:
+        yield from setting.secrets(plain)
+    for line in text.splitlines():
+        if (word := _WORD.fullmatch(line.strip(b" \t\"',-"))) and looks_random(word[0]):
+            yield word[0]
+
+
+class _Setting(NamedTuple):
+    found: re.Match[bytes]
+    #: In lower case, with a space between its words.
+    name: bytes
+    value: bytes
+
+    @classmethod
+    def of(cls, found: re.Match[bytes]) -> "_Setting":
+        name = b" ".join(_NAME_PARTS.findall(found["name"])).lower()
+        return cls(found, name, found[found.lastindex or 0] if found.lastgroup != "name" else b"")
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether the name says that the value is a secret."""
+        if _PLAIN_NAME.search(self.name):
+            return False
+        if _SECRET_NAME.search(self.name):
+            return True
+        is_public = _PUBLIC_NAME.search(self.name) or _PLAIN_WORDS.fullmatch(self.value)
+        return bool(_MAYBE_SECRET_NAME.search(self.name)) and not is_public
+
+    def secrets(self, plain: set[bytes]) -> Iterator[bytes]:
+        value = self.value
+        if value.startswith((b"{", b"[")) and b":" in value:
+            yield from values_in(value.replace(b'\\"', b'"'))
+        elif b"\n" in value or b"\\n" in value:
+            lines = map(bytes.strip, re.split(rb"\n|\\n", value))
+            yield from filter(looks_random, lines)
+        elif b"://" in value:
+            yield from filter(looks_random, _IN_ADDRESS.findall(value))
+        elif value and self.is_telling:
+            yield from _named_secret(self.found, self.found.lastindex or 0, plain)
+        elif not (_PUBLIC_NAME.search(self.name) or is_placeholder(value)):
+            if _LIKE_A_PASSWORD.fullmatch(value) and not _PLAIN_NAME.search(self.name):
+                yield value
+            yield from filter(looks_random, _WORD.findall(value))
+
+
+def _named_secret(found: re.Match[bytes], group: int, plain: set[bytes]) -> Iterator[bytes]:
+    value = found[group].strip()
+    if looks_random(value) and not value.startswith((b"$(", b"${")):
+        yield value
+    elif not (_NO_SECRET.fullmatch(value) or is_placeholder(value)):
+        is_common = _COMMON.fullmatch(value) or value in plain
+        yield Labelled.of(found, group) if is_common else value
+
+
+def _forms(value: bytes, encoding: str) -> Iterator[bytes]:
+    yield value
+    if isinstance(value, Labelled):
+        return
+    text = value.decode(errors="replace")
+    yield text.encode(encoding, "replace")
+    yield json.dumps(text)[1:-1].encode()
+    yield quote_from_bytes(value, safe="").encode()
+    if len(unquoted := unquote_to_bytes(value)) >= 6:
+        yield unquoted
+    if len(value) >= 9:
+        yield base64.b64encode(value[: len(value) // 3 * 3])
+    # A long line is often cut short, by JUJU or by the program that prints it.
+    if len(value) <= _LONGEST_IN_PIECES:
+        starts = (*range(0, len(value) - _PIECE, 4), max(len(value) - _PIECE, 0))
+        yield from filter(looks_random, (value[at : at + _PIECE] for at in starts))

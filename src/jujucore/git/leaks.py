@@ -1,0 +1,101 @@
+"""Keeping the values of secrets out of a commit, whichever file they have got into."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Final
+
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Kind
+from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.encodings import detect
+from jujucore.fs.paths import Denial
+from jujucore.fs.secrets import Secrets, spans_of
+from jujucore.fs.secrets.shapes import LONGEST_KEY
+from jujucore.fs.secrets.values import as_utf8
+from jujucore.git.checkout import Checkout
+from jujucore.marks import hash_of_chunks
+from jujucore.spelling import some_of
+
+# Each costs a run of git.
+_MOST_MOVED: Final = 500
+_RECOVERY: Final = (
+    "Have the program read it from the environment or a secret file, or leave the file out."
+    " If it is no secret, the owner can list the file under notSecretGlobs."
+)
+
+
+def is_copy_of_a_secret(checkout: Checkout, secrets: Secrets, path: str) -> bool:
+    """A template from which `.env` was copied, and that holds no secret, is not such a copy."""
+    stat = checkout.fs.peek(path)
+    if not (secrets.unlabelled and stat and stat.kind is Kind.FILE and stat.links == 1):
+        return False
+    with suppress(JujuError), checkout.fs.open(path) as file:
+        is_same = hash_of_chunks(file.chunks()) in secrets.hashes
+        return is_same and any(_secrets_in(checkout, secrets, path))
+    return False
+
+
+def check_files(
+    checkout: Checkout,
+    secrets: Secrets,
+    files: Sequence[tuple[str, str | None]],
+    deleted: Sequence[str],
+) -> None:
+    """Refuse if a file has gained a secret that the last commit does not have already.
+
+    Each path comes with the id of its committed content. `deleted` has those of the files that the
+    commit removes, since one of them may only have been moved.
+    """
+
+    @cache
+    def committed(blobs: tuple[str, ...]) -> bytes:
+        some = (checkout.run(["cat-file", "blob", blob]) for blob in blobs[:_MOST_MOVED])
+        return b"\n".join(as_utf8(raw)[0] or raw for raw in some)
+
+    places = []
+    for path, blob in files:
+        lines = [
+            line
+            for value, line in _secrets_in(checkout, secrets, path)
+            if value not in committed((blob,) if blob else tuple(deleted))
+        ]
+        if lines:
+            places.append(f"{path}:{lines[0]}")
+    if places:
+        raise _refusal(f"This would commit a secret, at {some_of(places)}.", _RECOVERY)
+
+
+def check_message(secrets: Secrets, message: str) -> None:
+    if spans_of(message.encode(errors="replace"), secrets.unlabelled):
+        raise _refusal("The commit message holds a secret.", "Take it out of the message.")
+
+
+def _secrets_in(checkout: Checkout, secrets: Secrets, path: str) -> Iterator[tuple[bytes, int]]:
+    """Each secret that a working file holds, with its line."""
+    stat = checkout.fs.peek(path)
+    if not (stat and stat.kind is Kind.FILE):
+        return
+    shapes = not checkout.rules.names.is_declared_public(path)
+    with checkout.fs.open(path) as file:
+        chunks: Iterable[bytes] = file.chunks()
+        with suppress(JujuError):
+            form = detect(path, file.chunks, configured=Charsets(checkout.fs).of(path))
+            chunks = (piece.encode() for piece in form.decoded(file.chunks()))
+        text, line = b"", 1
+        for chunk in filter(None, chunks):
+            dropped = max(len(text) - LONGEST_KEY, 0)
+            line += text.count(b"\n", 0, dropped)
+            text, at, below = text[dropped:] + chunk, 0, 0
+            for start, end in spans_of(text, secrets.unlabelled, shapes=shapes):
+                below, at = below + text.count(b"\n", at, start), start
+                yield text[start:end], line + below
+
+
+def _refusal(message: str, recovery: str) -> JujuError:
+    return JujuError(
+        ErrorCode.PATH_DENIED,
+        f"{message} Nothing was committed.",
+        recovery=recovery,
+        detail={"reason": Denial.SECRET.value},
+    )

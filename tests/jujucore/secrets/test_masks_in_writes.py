@@ -1,0 +1,67 @@
+"""A write never puts the mask where a value stood."""
+
+import pytest
+
+from tests.jujucore.secrets.made_up import KEY, PASSWORD, PRIVATE_KEY
+
+STACK = f"db: postgres://me:{PASSWORD}@old/app\napi_key: {KEY}\nworkers: 1\n"
+SHOWN = "db: postgres://me:[secret]@old/app\napi_key: [secret]\nworkers: 1\n"
+
+
+@pytest.fixture(autouse=True)
+def stack(project):
+    project.write({".env": f"DB_PASSWORD={PASSWORD}\n", "stack.yml": STACK})
+
+
+def changed(text):
+    return text.replace("@old", "@new").replace("workers: 1", "workers: 2")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_file_that_is_written_back_keeps_its_values(project, tools, encoding):
+    project.write({"stack.yml": STACK.replace("\n", "\r\n").encode(encoding)})
+    read = tools.call("read_files", paths=["stack.yml"])
+    assert (read.data["files"][0]["content"], "[secret]" in read.warnings[0]) == (SHOWN, True)
+
+    written = tools.call("write_file", path="stack.yml", content=changed(SHOWN))
+
+    assert project.files()["stack.yml"] == changed(STACK).replace("\n", "\r\n").encode(encoding)
+    assert PASSWORD not in str(written)
+
+
+def test_a_patch_that_deletes_and_adds_the_file_keeps_its_values(project, tools):
+    added = "".join(f"+{line}\n" for line in changed(SHOWN).splitlines())
+    files = f"*** Delete File: stack.yml\n*** Add File: stack.yml\n{added}"
+    tools.ok("apply_patch", patch=f"*** Begin Patch\n{files}*** End Patch\n")
+    assert project.files()["stack.yml"].decode() == changed(STACK)
+
+
+def test_an_edit_may_copy_masks_and_may_take_a_secret_out(project, tools):
+    tools.ok("edit_file", path="stack.yml", find=SHOWN, replace=changed(SHOWN))
+    assert project.files()["stack.yml"].decode() == changed(STACK)
+    tools.ok("edit_file", path="stack.yml", find="key: [secret]\nw", replace="key: ${KEY}\nw")
+    assert project.files()["stack.yml"].decode() == changed(STACK).replace(KEY, "${KEY}")
+    error = tools.error("edit_file", path="stack.yml", find="ret]@new", replace="[secret]")
+    assert error.code == "AMBIGUOUS_EDIT"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (STACK, SHOWN.replace("api_key", "other")),
+        (f"token: {KEY}\ntoken: {PASSWORD}\n", "token: [secret]\nb: 1\ntoken: [secret]\n"),
+        (PRIVATE_KEY, "-----BEGIN PRIVATE KEY-----\n[secret]\n-----END PRIVATE KEY-----\n"),
+    ],
+    ids=["renamed", "ambiguous", "key"],
+)
+def test_a_mask_whose_value_cannot_be_told_is_refused(project, tools, old, new):
+    project.write({"stack.yml": old})
+    assert "mask" in tools.error("write_file", path="stack.yml", content=new).message
+    assert project.files()["stack.yml"].decode() == old
+
+
+def test_the_mask_is_ordinary_text_where_no_value_is_lost(project, tools):
+    written = tools.call("write_file", path="notes.md", content="Values show as [secret].\n")
+    assert "written as it is" in written.warnings[0]
+    edited = tools.call("edit_file", path="notes.md", find="[secret].", replace="[secret]!")
+    assert (project.files()["notes.md"], edited.warnings) == (b"Values show as [secret]!\n", ())

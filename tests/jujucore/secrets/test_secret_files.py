@@ -1,0 +1,101 @@
+"""Which files are secret."""
+
+import pytest
+
+from tests.jujucore.secrets.made_up import CERTIFICATE, KEY, PASSWORD, PRIVATE_KEY
+
+
+def served(ws, name):
+    """Whether the file is read, listed and searched. The three must agree."""
+    answers = {
+        ws.fs.rules.allows(name),
+        name in ws.files.glob("**", include_ignored=True).paths,
+        name not in ws.tree.survey().secrets,
+    }
+    assert len(answers) == 1
+    return answers.pop()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [".env-prod", ".env_old", ".dev.vars", "infra/terraform.tfstate.backup", "env/.azure/a.json"],
+)
+def test_some_names_are_enough(project, ws, name):
+    project.write({name: "nothing\n"})
+    assert not ws.fs.rules.allows(name)
+
+
+HARMLESS_AND_SECRET = {
+    ".npmrc": ("//r.example/:_authToken=${NPM_TOKEN}\nalways-auth=true\n", "//r/:_authToken=a1b2"),
+    ".yarnrc.yml": ("nodeLinker: node-modules\n", f'npmAuthToken: "{PASSWORD}"\n'),
+    ".envrc": ("use flake\nexport PORT=3000\n", f"export API_KEY={KEY}\n"),
+    "prod.env": ("NODE_VERSION=20.11.1\n", "DATABASE_URL=postgres://app:hunter2@db/app\n"),
+    "main.tfvars": ('region = "eu-west-1"\n', f'db_password = "{PASSWORD}"\n'),
+    "credentials.json": ('{"password": "Mot de passe"}', '{"user":"me","password":"swordfish"}'),
+    "k8s/db-secret.yaml": ("kind: Secret\n", "data:\n  password: aHVudGVyMg==\n"),
+    "nuget.config": ("<configuration/>", f'<add key="ClearTextPassword" value="{KEY}" />'),
+    "tls/site.pem": (CERTIFICATE, CERTIFICATE + PRIVATE_KEY),
+    "tls/site.crt": (CERTIFICATE, CERTIFICATE + PRIVATE_KEY),
+    "master.key": (CERTIFICATE.replace("CERTIFICATE", "PUBLIC KEY"), b"\x30\x82\x04\xa3\x00"),
+}
+
+
+@pytest.mark.parametrize("watch", [True, False])
+def test_other_names_are_secret_for_as_long_as_the_file_holds_a_secret(project, watch):
+    ws = project.open(watch=watch)
+    for turn in (0, 1, 0):
+        project.write({name: both[turn] for name, both in HARMLESS_AND_SECRET.items()})
+        assert [name for name in HARMLESS_AND_SECRET if served(ws, name) == bool(turn)] == []
+
+
+def test_ignoring_a_file_with_such_a_name_makes_it_secret(project, ws):
+    secret = ["credentials.json", "app/.envrc", "secrets/db.txt"]
+    ordinary = [".npmrc", "ca.pem", "secrets/README.md", "node_modules/a/credentials.json"]
+    project.write(dict.fromkeys([*secret, *ordinary], "pin 4711\n") | {"ca.pem": CERTIFICATE})
+    assert all(served(ws, name) for name in secret)
+
+    ignored = "credentials.json\n.envrc\n.npmrc\n*.pem\nsecrets/*\n!secrets/README.md\n"
+    project.write({".gitignore": ignored})
+
+    assert [name for name in secret + ordinary if served(ws, name)] == ordinary
+
+
+@pytest.mark.parametrize(
+    "name", ["example.env", ".env.dist", ".env-sample", "secrets.example.yaml", "secrets/a.py"]
+)
+def test_templates_and_code_are_not_secret(project, ws, name):
+    project.write({name: "PASSWORD=swordfish\n"})
+    assert served(ws, name)
+
+
+def test_the_owner_can_declare_paths_not_secret_but_a_named_secret_stays_one(project):
+    names = [".env.test", "tests/keys/a.pem", "tests/keys/real.pem", "b.pem"]
+    project.write(dict.fromkeys(names, PRIVATE_KEY))
+    ws = project.open(not_secret_globs=(".env.test", "tests/keys"), secret_globs=("real.pem",))
+    assert [name for name in names if served(ws, name)] == names[:2]
+
+
+def test_a_client_cannot_make_a_file_that_it_could_not_take_back(project, tools):
+    tools.ok("write_file", path=".npmrc", content="save-exact=true\n")
+    project.write({"key.txt": PRIVATE_KEY})
+    before = project.files()
+    for name, arguments in [
+        ("edit_file", {"path": ".npmrc", "find": "save-exact=true", "replace": f"_auth={KEY}"}),
+        ("write_file", {"path": "a.pem", "content": PRIVATE_KEY}),
+        ("move_path", {"path": "key.txt", "destination": "a.pem"}),
+    ]:
+        assert tools.error(name, **arguments).detail["reason"] == "secret"
+    assert project.files() == before
+
+
+def test_git_shows_no_earlier_version_that_was_secret(project, tools):
+    project.git_init({".npmrc": "_authToken=swordfish\n", "prod.env": "PASSWORD=swordfish\n"})
+    project.write({".npmrc": "save-exact=true\n"})
+    (project.root / "prod.env").unlink()
+    answers = [
+        tools.call("git_diff"),
+        tools.call("git_show", ref="HEAD"),
+        tools.call("git_show", ref="HEAD", path=".npmrc"),
+    ]
+    assert "swordfish" not in str(answers)
+    assert "2" in answers[0].warnings[0]
