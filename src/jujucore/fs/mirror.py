@@ -28,6 +28,9 @@ from jujucore.fs.watcher import Watcher
 from jujucore.fs.workspace_fs import WorkspaceFS
 
 _RULE_FILES: Final = (".gitignore", IGNORE_FILE)
+_SMALL_TREE: Final = 1000
+#: In multiples of the time that the last one took.
+_TIME_BETWEEN_SCANS: Final = 100
 
 
 @attrs.define
@@ -75,7 +78,7 @@ class Mirror:
         self._repository_tops: set[str] = set()
         self._snapshot: Snapshot | None = None
         self._is_whole = self._must_scan = False
-        self._began_ns, self._deadline = 0, 0.0
+        self._began_ns, self._deadline, self._next_scan = 0, 0.0, 0.0
 
     @property
     def is_watched(self) -> bool:
@@ -84,6 +87,11 @@ class Mirror:
     def close(self) -> None:
         with self._lock:
             self._stop_watching()
+
+    @property
+    def is_due_for_a_scan(self) -> bool:
+        """Events miss some writes, so a small tree is always due, and a large one now and then."""
+        return len(self._stats) <= _SMALL_TREE or time.monotonic() >= self._next_scan
 
     def distrust_events(self) -> None:
         with self._lock:
@@ -146,8 +154,10 @@ class Mirror:
                 each.ignores = None
         unsettled = self._unsettled_by_indexes()
         if touched is None or above != self._known[ROOT].inherited:
+            began = time.monotonic()
             with self._fs.folder() as root:
                 self._look(root, above, None)
+            self._next_scan = began + _TIME_BETWEEN_SCANS * (time.monotonic() - began)
             self._mark_linked()
             return
         # Git's own rules lie where nothing watches.

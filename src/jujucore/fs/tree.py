@@ -87,6 +87,8 @@ class Tree:
         """A whole one that holds this folder, unless a walk of it would cost less."""
         if self._is_too_large or not (folder == ROOT or self.is_watched):
             return None
+        if self._mirror.is_due_for_a_scan:
+            self.rescan()
         now = self.snapshot()
         self._is_too_large = not now.is_whole
         return now if now.is_whole and (folder == ROOT or folder in now.stats) else None

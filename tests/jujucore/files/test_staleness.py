@@ -10,8 +10,8 @@ from jujucore.files.patterns import Query
 
 
 def assert_current(ws):
+    kept = ws.tree.snapshot()  # Before the search, which scans a tree as small as this.
     found = ws.files.search("e")
-    kept = ws.tree.snapshot()
     walk = ws.tree.walk()
     assert kept.stats == {path: ws.fs.peek(path) for path, _ in walk}
     assert kept.ignored == tuple(sorted(walk.ignored))
@@ -51,6 +51,17 @@ def test_after_writes_by_a_file_that_stays_open_and_by_a_closed_mapping(project,
         with mmap.mmap(file.fileno(), 0) as mapped:
             mapped[:] = b"eel"
     assert_current(ws)
+
+
+def test_a_search_sees_a_write_that_no_event_tells_of(project, ws):
+    project.write({"x": "one", "y": "one"})
+    with open(project.root / "x", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        assert len(ws.files.search("one").matches) == 2
+        mapped[:] = b"eel"
+        os.link(project.root / "y", project.base / "outside")
+        (project.base / "outside").write_text("eel")
+        (project.base / "outside").unlink()
+        assert [match.path for match in ws.files.search("eel").matches] == ["x", "y"]
 
 
 def test_after_folders_were_swapped_during_a_search_and_swapped_back(project, ws, monkeypatch):

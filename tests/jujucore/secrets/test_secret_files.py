@@ -99,3 +99,10 @@ def test_git_shows_no_earlier_version_that_was_secret(project, tools):
     ]
     assert "swordfish" not in str(answers)
     assert "2" in answers[0].warnings[0]
+
+
+def test_a_large_folder_of_data_hides_no_secret_file_beside_it(project, ws):
+    for number in range(1200):
+        (project.root / f"data/images/{number}").mkdir(parents=True)
+    project.write({".gitignore": "data\n", "data/private/.env": ""})
+    assert ws.tree.survey().secrets == ("data/private/.env",)

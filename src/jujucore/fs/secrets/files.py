@@ -13,13 +13,14 @@ from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
-from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS, is_made_by_a_tool
+from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.mirror import Mirror
 from jujucore.fs.secrets.values import LARGEST_FILE, Secrets
-from jujucore.fs.walks import Entry, Walk
+from jujucore.fs.walks import Entry
 from jujucore.fs.workspace_fs import WorkspaceFS
 
-_LOOKED_AT_IF_IGNORED: Final = 5000
+_MOST_IGNORED_FOLDERS: Final = 1000
+_MOST_IN_A_SECRET_FOLDER: Final = 5000
 # Where no events tell of new files, calls in quick succession spend one part in so many on looking.
 _REST_FACTOR: Final = 20
 # A file that is younger can be written again and keep its stat.
@@ -94,30 +95,36 @@ class SecretFiles:
         return None if hash(raw) == known_hash else Secrets.of(raw, self._fs.root.name)
 
     def _hidden_in_ignored(self, ignored: Iterable[Entry], deadline: float) -> Iterator[Entry]:
-        """People keep secrets in a folder that they ignore for that very reason."""
+        """People keep secrets in a folder that they ignore for that very reason.
 
-        def is_by_hand(path: str) -> bool:
-            parent, name = paths.split(path)
-            if name in CACHES or name in INSTALLED or time.monotonic() > deadline:
-                return False
-            with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
-                return not is_made_by_a_tool(folder, name)
-            return False
+        The shallowest folders come first, so that a large one of data does not use up the search.
+        """
+        rules = self._fs.rules
+        waiting = deque(path for path, kind in ignored if kind is Kind.DIRECTORY)
+        for _ in range(len(waiting) + _MOST_IGNORED_FOLDERS):
+            if not waiting or time.monotonic() > deadline:
+                return
+            found = self._entries(path := waiting.popleft())
+            hidden = rules.hidden_among(path, found)
+            yield from (Entry(paths.join(path, name), found.pop(name)) for name in hidden)
+            waiting += (paths.join(path, n) for n in sorted(found) if found[n] is Kind.DIRECTORY)
 
-        for top, kind in ignored:
-            if kind is Kind.DIRECTORY and is_by_hand(top):
-                inner = Walk(self._fs, top, True, is_by_hand, "")
-                with suppress(JujuError):
-                    deque(islice(entries := iter(inner), _LOOKED_AT_IF_IGNORED), maxlen=0)
-                    entries.close()
-                yield from inner.hidden
+    def _entries(self, path: str) -> dict[str, Kind]:
+        """What a folder holds, unless a tool has made it. A virtual environment may be `.env`."""
+        name = paths.split(path)[1]
+        if (
+            name not in CACHES
+            and name not in INSTALLED
+            and path.count("/") < self._fs.limits.path_depth
+        ):
+            with suppress(OSError, JujuError), self._fs.folder(path) as folder:
+                found = folder.entries()
+                return found if found.keys().isdisjoint(MARKERS) else {}
+        return {}
 
     def _with_contents(self, secrets: Iterable[Entry]) -> Iterator[str]:
         for path, kind in secrets:
             yield path
             if kind is Kind.DIRECTORY:
-                with suppress(OSError, JujuError), self._fs.folder(path) as folder:
-                    held = islice((found := folder.entries()).items(), _LOOKED_AT_IF_IGNORED)
-                    # A virtual environment may well be named `.env`.
-                    if found.keys().isdisjoint(MARKERS):
-                        yield from self._with_contents(Entry(f"{path}/{n}", k) for n, k in held)
+                held = islice(self._entries(path).items(), _MOST_IN_A_SECRET_FOLDER)
+                yield from self._with_contents(Entry(f"{path}/{n}", k) for n, k in held)
