@@ -89,8 +89,17 @@ class _Replacer:
         self._regex = compile_regex(self._find) if operation.regex else None
         self._references = len(_REFERENCE.findall(self._replace))
         self._count = 0
-        if self._regex and self._regex.groups and re.search(r"\$\{?\d", self._replace):
-            overlay.warnings.append(r"`$1` is written as it is; a group is `\1` or `\g<name>`.")
+        dollars = re.findall(r"(?<!\$)\$\{?([1-9])(?!\d)", self._replace)
+        if (
+            self._regex
+            and not self._references
+            and any(int(n) <= self._regex.groups for n in dollars)
+        ):
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                f"`replace` has ${dollars[0]}, which would be written as it is.",
+                recovery=r"Write a group as \1 or \g<name>, and a dollar sign as \x24.",
+            )
 
     def edits(self, document: Document) -> list[Edit]:
         _check_time(self._overlay)

@@ -92,3 +92,11 @@ def test_ten_gigabytes_are_refused_before_they_are_made(project, operation):
         assert tracemalloc.get_traced_memory()[1] < 20 * 2**20
     finally:
         tracemalloc.stop()
+
+
+def test_a_group_that_is_written_with_a_dollar_is_refused(project, tools):
+    project.write({"a": "old(x)\n"})
+    call = {"find": r"old\((\w)\)", "regex": True}
+    assert "\\1" in tools.error("replace_in_files", replace="new($1)", **call).recovery
+    tools.ok("replace_in_files", replace=r"new(\x241)", **call)
+    assert project.files() == {"a": b"new($1)\n"}
