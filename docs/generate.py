@@ -13,7 +13,8 @@ from jujucore import ErrorCode, Limits, Profile, Settings, Surface, Trust
 from jujucore.access.profiles import Caps
 from jujucore.config import Hints, LanguageServer
 from jujucore.errors import EXPLANATIONS, RETRYABLE
-from jujucore.fs import ignores, launch_files, rules
+from jujucore.fs import ignores, launch_files
+from jujucore.fs.secrets import names as secret_names
 from jujucore.jobs.environment import INHERITED
 from jujucore.jobs.sandbox import places
 from jujucore.policy import Action
@@ -143,8 +144,17 @@ def policy_page():
     yield table(
         ["Kind", "Names"],
         [
-            ["Secret", code(rules.SECRETS)],
-            ["Not secret, after all", code(rules.NOT_SECRETS)],
+            ["Always secret", code(secret_names.ALWAYS)],
+            [
+                "Secret if git ignores them, or if they hold a secret",
+                code(secret_names.IF_IGNORED_OR_HOLDING),
+            ],
+            ["Secret if they hold a secret", code(secret_names.IF_HOLDING)],
+            [
+                "Secret unless they hold only certificates or public keys",
+                code(secret_names.UNLESS_PUBLIC),
+            ],
+            ["Templates, which are not secret", code(secret_names.NEVER)],
             ["Launch files", code(launch_files.LAUNCH_FILES)],
             ["Folders always ignored", code(sorted(ignores.CACHES | ignores.INSTALLED))],
             ["Folders ignored if they hold", code(ignores.MARKERS)],
