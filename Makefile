@@ -35,10 +35,12 @@ installs: .venv/.installed-dev
 docs: .venv/.installed-dev
 	$(BIN)/python -m docs.generate
 
-# Adds what is new to the record of the public surface. It refuses a removal or a narrowing.
+# At a release: records its interface, and a state folder if its store format is new.
+# It refuses a break for which CHANGELOG.md has no upgrade step.
 pin: .venv/.installed-dev
 	$(BIN)/python -m tests.compatibility.surface
 	$(BIN)/python -m tests.compatibility.outputs
+	$(BIN)/python -m tests.compatibility.releases
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "JUJU needs Python 3.11 or newer: make PYTHON=python3.11")'

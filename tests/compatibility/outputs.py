@@ -1,6 +1,6 @@
 """What a script reads from each command: its exit status, and the fields of its `--json`.
 
-These have no declaration to read, so one tour runs them all. `make pin` writes outputs.json.
+These have no declaration to read, so one tour runs them all. outputs.json has the last release's.
 """
 
 import json

@@ -1,19 +1,19 @@
-"""Makes releases/VERSION.tar.gz: a project and its state folder, as this version leaves them.
+"""Makes releases/format-N.tar.gz: a project and its state folder, as this version leaves them.
 
-Run it once for each release, with `python -m tests.compatibility.releases`. Its key and tokens open
-nothing else.
+`make pin` runs it at a release. A format's archive is made once, by the first release that has the
+format. Its key and tokens open nothing else.
 """
 
 import fcntl
 import json
 import os
 import shutil
-import sys
 import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from jujucore import Create, Delete, Host, ReplaceExact, ScheduleSpec, Toolbox, __version__
+from jujucore import Create, Delete, Host, ReplaceExact, ScheduleSpec, Toolbox
+from jujucore.store.migrations import MIGRATIONS
 from tests.support import Clock, Project
 from tests.web import Site
 
@@ -75,9 +75,11 @@ def _without_owner(entry):
     return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-if __name__ == "__main__":
-    if (target := FOLDER / f"{__version__}.tar.gz").exists():
-        sys.exit(f"{target.name} exists. What a release has stored is never made again.")
+def archive_of(store_format):
+    return FOLDER / f"format-{store_format}.tar.gz"
+
+
+if __name__ == "__main__" and not (target := archive_of(len(MIGRATIONS))).exists():
     with the_place() as place:
         os.environ["JUJU_CONFIG_DIR"] = str(place / "state")
         with Project(place, Clock()) as project:

@@ -1,16 +1,17 @@
 """All that a program can be written against, as data; and what would break such a program.
 
-An entry `takes` arguments and `gives` fields. `make pin` writes them to surface.json.
+An entry `takes` arguments and `gives` fields. surface.json has those of the last release.
 """
 
 import inspect
 import json
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, get_args, get_origin
+from typing import Annotated, NamedTuple, get_args, get_origin
 
 import attrs
 import click
@@ -27,6 +28,7 @@ from jujucore.tools.catalog import CATALOG
 from jujucore.tools.schemas import type_name
 
 PINNED = Path(__file__).with_name("surface.json")
+CHANGELOG = Path(__file__).parents[2] / "CHANGELOG.md"
 _OUTLINE = ("never null", "one value", "list", "mapping")
 
 
@@ -54,23 +56,46 @@ def current():
     return json.loads(json.dumps(found))
 
 
+class Break(NamedTuple):
+    entry: str
+    #: The argument or field, unless the whole entry is gone.
+    part: str
+    problem: str
+
+    def __str__(self):
+        return f"{self.entry}: {self.part} {self.problem}" if self.part else f"{self.entry} is gone"
+
+    def is_named_in(self, step):
+        """Whether the step's code spans name both the command, tool or method and its part."""
+        code = " ".join(re.findall(r"`([^`]+)`", step))
+        names = [self.entry.split(" --")[0].split()[-1], *self.part.partition(":")[0].split()[-1:]]
+        last_words = (re.sub(r"\[.*?\]", "", name).rpartition(".")[2] for name in names)
+        return all(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", code) for word in last_words)
+
+
 def breaks(old, new):
     """Each way in which a program that was written against `old` could fail on `new`."""
     for name, before in old.items():
         if name not in new:
-            yield f"{name} is gone"
+            yield Break(name, "", "is gone")
             continue
         lost = set(before.get("gives", ())) - set(new[name].get("gives", ()))
-        yield from (f"{name} no longer gives {field}" for field in sorted(lost))
+        yield from (Break(name, field, "is no longer given") for field in sorted(lost))
         took, takes = before.get("takes", {}), new[name].get("takes", {})
         for key in took | takes:
             # Inside an argument that is new itself, anything may be required.
-            holder = key.rpartition(".")[0]
-            if key in took or not holder or holder in took:
-                problem = _narrowing(
-                    took.get(key), takes.get(key), is_limit=key.startswith("limits.")
-                )
-                yield from [f"{name}: {key} {problem}"] if problem else []
+            holder, is_limit = key.rpartition(".")[0], key.startswith("limits.")
+            problem = _narrowing(took.get(key), takes.get(key), is_limit)
+            if problem and (key in took or not holder or holder in took):
+                yield Break(name, key, problem)
+
+
+def unexplained(old, new, changelog=None):
+    """The breaks for which the changelog has no upgrade step since the last release."""
+    text = CHANGELOG.read_text() if changelog is None else changelog
+    unreleased = text.partition("\n## Unreleased\n")[2].partition("\n## ")[0]
+    steps = unreleased.partition("### Upgrading\n")[2].partition("\n#")[0].split("\n- ")
+    return [str(each) for each in breaks(old, new) if not any(map(each.is_named_in, steps))]
 
 
 def _narrowing(old, new, is_limit):
@@ -238,8 +263,8 @@ def _argument(**facts):
 
 
 def pin(file, now):
-    if file.exists() and (broken := list(breaks(json.loads(file.read_text()), now))):
-        sys.exit("\n".join(["Nothing was pinned, as programs would break:", *broken]))
+    if file.exists() and (broken := unexplained(json.loads(file.read_text()), now)):
+        sys.exit("\n".join(["Nothing was pinned. CHANGELOG.md has no upgrade step for:", *broken]))
     # One entry on each line keeps the file's diffs telling.
     lines = (f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in sorted(now.items()))
     file.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -15,16 +15,12 @@ def test_each_command_ends_as_it_did_and_prints_all_that_it_did(project, monkeyp
 
     now = current(project)
 
-    assert list(surface.breaks(RELEASED, now)) == []
-    assert [name for name in now if now[name] != RELEASED.get(name)] == [], "run `make pin`"
-
-
-def test_every_command_with_json_is_on_the_tour():
-    commands = json.loads(surface.PINNED.read_text())
+    assert surface.unexplained(RELEASED, now) == []
+    commands = surface.current()
     with_json = {name for name, entry in commands.items() if "--json" in entry.get("takes", ())}
     toured = {
         max((name for name in with_json if f"{line} ".startswith(f"{name} ")), key=len)
-        for line in RELEASED
+        for line in now
         if line.startswith("juju ")
     }
-    assert toured == with_json
+    assert toured == with_json, "every command with --json is to be on the tour"

@@ -5,9 +5,18 @@ import subprocess
 
 import pytest
 
-from jujucore import Host, Toolbox, __version__
+from jujucore import Host, Toolbox
 from jujucore.config import load_settings
-from tests.compatibility.releases import APP, FOLDER, LARGE, PLACE, PUBLIC_URL, the_place
+from jujucore.store.migrations import MIGRATIONS
+from tests.compatibility.releases import (
+    APP,
+    FOLDER,
+    LARGE,
+    PLACE,
+    PUBLIC_URL,
+    archive_of,
+    the_place,
+)
 from tests.support import Project, needs
 from tests.web import Login, Site
 
@@ -29,8 +38,9 @@ def stored(request, clock, monkeypatch):
             yield project
 
 
-def test_this_version_has_its_state_folder():
-    assert FOLDER / f"{__version__}.tar.gz" in RELEASES
+def test_every_format_before_the_newest_has_its_state_folder():
+    """Only the newest can be unreleased, since changes between two releases share one format."""
+    assert {archive_of(number) for number in range(1, len(MIGRATIONS))} <= set(RELEASES)
 
 
 def test_its_changesets_can_be_undone(stored):

@@ -1,4 +1,4 @@
-"""A program that was written against a release keeps working."""
+"""A program that was written against a release keeps working, or has an upgrade step."""
 
 import json
 from copy import deepcopy
@@ -8,15 +8,29 @@ import pytest
 
 from jujucore import Profile, Trust
 from tests.compatibility import surface
-from tests.compatibility.surface import PINNED, breaks, current
+from tests.compatibility.surface import PINNED, breaks, current, unexplained
 
 RELEASED = json.loads(PINNED.read_text())
 
 
-def test_nothing_that_was_released_is_gone_or_narrower_and_all_that_is_new_is_pinned():
-    now = current()
-    assert list(breaks(RELEASED, now)) == []
-    assert [name for name in now if now[name] != RELEASED.get(name)] == [], "run `make pin`"
+def test_nothing_that_was_released_is_gone_or_narrower_without_an_upgrade_step():
+    assert unexplained(RELEASED, current()) == []
+
+
+@pytest.mark.parametrize(
+    ("changelog", "is_explained"),
+    [
+        ("## Unreleased\n\n### Upgrading\n\n- Drop `expectedCount`\n  from `edit_file`.\n", True),
+        ("## Unreleased\n\n### Upgrading\n\n- Drop `expectedCount`.\n- See `edit_file`.\n", False),
+        ("## Unreleased\n\n### Changed\n\n- `edit_file` has no `expectedCount`.\n", False),
+        ("## Unreleased\n\n## 0.1.0\n\n### Upgrading\n\n- `edit_file` `expectedCount`\n", False),
+    ],
+)
+def test_only_an_upgrade_step_since_the_release_explains_a_break(changelog, is_explained):
+    changed = deepcopy(RELEASED["tool edit_file"])
+    del changed["takes"]["expectedCount"]
+    found = unexplained(RELEASED, RELEASED | {"tool edit_file": changed}, f"# Changes\n{changelog}")
+    assert found == ([] if is_explained else ["tool edit_file: expectedCount is gone"])
 
 
 @pytest.mark.parametrize(
@@ -42,14 +56,14 @@ def test_a_narrowing_is_noticed_and_a_widening_is_not(name, argument, change, sa
     before = changed["takes"].pop(argument, {})
     changed["takes"] |= {argument: before | change} if change else {}
     found = list(breaks(RELEASED, RELEASED | {name: changed}))
-    assert [said in each for each in found] == ([True] if said else [])
+    assert [said in str(each) for each in found] == ([True] if said else [])
 
 
 @pytest.mark.parametrize("name", ["route /healthz", "python ws.jobs.run", "tool git_log"])
 def test_a_removal_is_noticed(name):
-    assert list(breaks({name: RELEASED[name]}, {})) == [f"{name} is gone"]
+    assert list(map(str, breaks({name: RELEASED[name]}, {}))) == [f"{name} is gone"]
     poorer = RELEASED[name] | {"gives": RELEASED[name]["gives"][1:]}
-    assert "no longer gives" in next(breaks(RELEASED, RELEASED | {name: poorer}))
+    assert "no longer given" in str(next(breaks(RELEASED, RELEASED | {name: poorer})))
 
 
 @pytest.mark.parametrize(
