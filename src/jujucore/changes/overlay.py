@@ -60,6 +60,7 @@ class Overlay:
         self._encodings: dict[str, str | None] = {}
         self._contents: dict[str, bytes] = {}
         self._carried: set[str] = set()
+        self._overwritten: dict[str, str | None] = {}
         self._bytes_kept = 0
         self._bytes_new = 0
 
@@ -87,7 +88,14 @@ class Overlay:
         if not steps:
             self.warnings.append("Nothing changes: the workspace is already as asked.")
         warnings = tuple(dict.fromkeys(self.warnings))
-        return Draft(tuple(steps), Source.DIRECT, contents, warnings, unchanged)
+        return Draft(
+            tuple(steps),
+            Source.DIRECT,
+            contents,
+            warnings,
+            unchanged,
+            overwritten=self._overwritten,
+        )
 
     def relative(self, typed: str) -> str:
         return self.fs.relative(typed) if self._absolute_ok else typed
@@ -158,8 +166,14 @@ class Overlay:
         total = self._bytes_new - len(self._contents.get(path, b"")) + size
         self.fs.limits.check("plan_bytes", total, "The new content's size")
 
+    def mark_overwritten(self, path: str, expected_hash: str | None = None) -> None:
+        origin = self._origins.get(path) or path
+        self._overwritten[origin] = self._overwritten.get(origin) or expected_hash
+
     def write(self, path: str, content: bytes, encoding: str | None = None) -> None:
         # Models rewrite a file by deleting and adding it, and do not mean to reset its mode.
+        if self.node(path) is None:
+            self.mark_overwritten(path)
         old = self.node(path) or self.on_disk(path)
         old = old if old and old.kind is Kind.FILE else Node(Kind.FILE)
         new = attrs.evolve(old, hash=hash_of(content), size=len(content))

@@ -91,6 +91,7 @@ def _write(overlay: Overlay, path: str, operation: ops.Write) -> None:
         content = overlay.editor.overwrite(path, overlay.read(path), operation)
     else:
         content = overlay.editor.create(path, operation)
+    overlay.mark_overwritten(path, operation.expected_hash)
     overlay.write(path, content, operation.encoding)
 
 

@@ -102,6 +102,8 @@ class Draft:
     unchanged: Mapping[str, str] = attrs.Factory(dict)
     plan_id: str | None = None
     undoes: str | None = None
+    #: The files whose whole content is replaced, each with the hash that the caller expected.
+    overwritten: Mapping[str, str | None] = attrs.Factory(dict)
 
     @property
     def digest(self) -> str:

@@ -1,7 +1,7 @@
 """`Host`: which workspace a call means, and keeping it open for as long as the call runs."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Self
@@ -10,6 +10,7 @@ import attrs
 
 from jujucore.automation.reach import Reach
 from jujucore.automation.runner import Runner
+from jujucore.changes.seen_files import SeenFiles
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.births import birthmark
@@ -39,6 +40,7 @@ class Host:
         self._salt = new_id("host")
         #: Calls in flight, by the id of the workspace that each named, or that was served then.
         self._leases = Counter[str]()
+        self._seen_files = defaultdict[tuple[str, str], SeenFiles](SeenFiles)
         self._closing = False
         self._switching = False
         self._pool_will_close = False
@@ -97,6 +99,11 @@ class Host:
         """The principal, with only those of its scopes that its access to the workspace gives."""
         door = self._doors.to(principal, ws.workspace_id)
         return attrs.evolve(principal, scopes=principal.scopes & (door.scopes if door else set()))
+
+    def seen_files(self, principal: Principal, ws: Workspace) -> SeenFiles:
+        """The versions of files that the principal has seen since this host started."""
+        with self._changed:
+            return self._seen_files[principal.name, ws.workspace_id]
 
     def serves(self, ws: Workspace) -> bool:
         """Whether it is the served folder or a worktree of that, and no granted one."""

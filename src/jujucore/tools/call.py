@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from jujucore.changes.seen_files import SeenFiles
 from jujucore.config import Profile, Trust
 from jujucore.errors import ErrorCode
 from jujucore.fs.secrets.view import MaskedView
@@ -42,6 +43,10 @@ class Call:
     def seconds(self) -> float:
         """For work that can answer in part, and go on in the next call."""
         return self.ws.fs.limits.scan_ms / 1000
+
+    @property
+    def seen_files(self) -> SeenFiles:
+        return self.host.seen_files(self.principal, self.ws)
 
     def network(self, asked: bool | None) -> bool | None:
         """A command's `network` option. Below `trusted`, it is offline unless it asks not to be."""

@@ -9,6 +9,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import FileText, Place
+from jujucore.fs.paths import normalize
 from jujucore.fs.secrets.view import has_mask
 from jujucore.marks import hash_of
 from jujucore.shapes import to_wire
@@ -58,6 +59,8 @@ def page_of_texts(
             if resume:
                 raise
             errors.append(error)
+            if error.code is ErrorCode.NOT_FOUND:
+                call.seen_files.note_absent(normalize(path, call.ws.fs.limits))
             # An absolute path may give away where the root is.
             name = f"(paths[{index}])" if path.startswith("/") else clipped(path, 1024)
             texts.append(Unread(name, ErrorInfo.of(error)))
@@ -69,6 +72,9 @@ def page_of_texts(
         if (size := size_of(text)) > call.room:
             size = size_of(text := _fitted(text, call.room))
         texts.append(text)
+        is_from_the_start = text.start_line == 1 or lines[0] in (None, 1)
+        is_whole = is_from_the_start and not text.rest and text.end_line == text.total_lines
+        call.seen_files.note_read(text.path, text.hash, whole=is_whole)
         call.room -= size
         call.warnings += text.warnings
         if call.view and has_mask(text.content):

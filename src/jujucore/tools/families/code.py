@@ -53,6 +53,7 @@ class ReadSymbol(Paged):
 def read_symbol(call: Call, args: ReadSymbol) -> SymbolText:
     """Read one whole declaration, with its decorators and doc comment."""
     found = call.ws.code.read_symbol(call.path(args.file), args.symbol, args.line)
+    call.seen_files.note_read(found.path, found.hash, whole=False)
     call.room -= size_of(attrs.evolve(found, content=""))
     return attrs.evolve(found, content=page_of_strings(call, [found.content])[0])
 

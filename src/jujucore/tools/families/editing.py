@@ -240,6 +240,7 @@ def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Chang
 def _to_apply(call: Call, draft: Draft) -> Prepared[Changed]:
     def commit(done: Callable[[Changed], object]) -> None:
         def committed(changeset: Changeset) -> None:
+            call.seen_files.note_written(draft)
             call.warnings += changeset.warnings
             done(Changed(changeset.changeset_id, fit_files(call, changeset.files)))
 
@@ -251,6 +252,7 @@ def _to_apply(call: Call, draft: Draft) -> Prepared[Changed]:
 def _prepared(
     call: Call, draft: Draft, commit: Callable[[Callable[[R], object]], object]
 ) -> Prepared[R]:
+    call.seen_files.check(draft)
     call.warnings += draft.warnings
     return Prepared(
         draft.digest, lambda: call.ws.changes.review(draft), commit, _starts_programs(call, draft)

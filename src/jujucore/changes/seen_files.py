@@ -1,0 +1,70 @@
+"""Which version of each file a client has seen, so that it overwrites no save that it has not."""
+
+import threading
+from typing import Final
+
+from jujucore.changes.steps import Draft, hashes_of
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.spelling import some_of
+
+_MOST_FILES: Final = 100_000
+_ABSENT: Final = ""
+
+
+class SeenFiles:
+    """One client's knowledge of one workspace. A file that it has never read is not guarded."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._hashes: dict[str, str] = {}
+
+    def note_read(self, path: str, content_hash: str, *, whole: bool) -> None:
+        """Reading a part does not show what has been saved elsewhere in the file."""
+        with self._lock:
+            if whole or self._hashes.get(path, _ABSENT) == _ABSENT:
+                self._set(path, content_hash)
+
+    def note_absent(self, path: str) -> None:
+        with self._lock:
+            self._set(path, _ABSENT)
+
+    def check(self, draft: Draft) -> None:
+        """Refuse a draft that replaces the whole of a file that has changed since it was seen."""
+        changed = [
+            step.path
+            for step in draft.steps
+            if step.before
+            and step.path in draft.overwritten
+            and step.before.hash
+            not in (draft.overwritten[step.path], self._hashes.get(step.path, step.before.hash))
+        ]
+        if changed:
+            raise JujuError(
+                ErrorCode.FILE_CHANGED,
+                f"This would overwrite changes to {some_of(changed)} that were made since you last"
+                " saw it. Nothing was written.",
+                recovery="Read the whole file again and keep what is new in it, or use edit_file.",
+                detail={"paths": changed},
+            )
+
+    def note_written(self, draft: Draft) -> None:
+        """The client knows the result of its own change, if it knew what it changed."""
+        with self._lock:
+            before = {step.path: step.before for step in draft.steps}
+            known = {path: self._hashes.get(path) for path in before}
+            for step in (step for step in draft.steps if not step.carried):
+                origin = step.moved_from or step.path
+                is_all_its_own = step.after is None or before[origin] is None
+                was_current = known[origin] in hashes_of([before[origin]])
+                if is_all_its_own or was_current or origin in draft.overwritten:
+                    self._set(step.path, step.after.hash if step.after else _ABSENT)
+                elif (stale := known[origin]) is None:
+                    self._hashes.pop(step.path, None)
+                else:
+                    self._set(step.path, stale)
+
+    def _set(self, path: str, content_hash: str) -> None:
+        self._hashes.pop(path, None)
+        self._hashes[path] = content_hash
+        if len(self._hashes) > _MOST_FILES:
+            del self._hashes[next(iter(self._hashes))]
