@@ -1,10 +1,12 @@
 """The simulated disk answers every call as the real one does."""
 
 import errno
+import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,11 +27,14 @@ CALLS = st.one_of(
     st.tuples(
         st.sampled_from(["rename", "rename_exclusive", "link"]), FOLDERS, NAMES, FOLDERS, NAMES
     ),
+    st.tuples(st.just("exchange"), FOLDERS, NAMES, NAMES),
 )
 
 
 def perform(disk, folders, number, call, index, name, *target):
     folder = folders[index]
+    if call == "exchange":
+        return disk.exchange(folder, name, *target)
     if target:
         if disk.stat(folder, name).kind is Kind.DIRECTORY:
             return None  # The applier moves a folder by making a new one.
@@ -76,6 +81,18 @@ def transcript(disk, root, calls):
 def test_both_disks_give_the_same_answers_and_the_same_tree(calls):
     with tempfile.TemporaryDirectory() as root:
         assert transcript(SimDisk(), Path(root), calls) == transcript(OsDisk(), Path(root), calls)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has leases")
+@pytest.mark.parametrize("disk", [SimDisk(), OsDisk()], ids=["simulated", "real"])
+def test_both_disks_know_whether_a_file_is_open_for_writing(disk, tmp_path):
+    top = disk.open_root(tmp_path)
+    writer, reader = disk.create_exclusive(top, "a", 0o600), disk.open(top, "a")
+    assert disk.has_writers(reader)
+    disk.close(writer)
+    assert not disk.has_writers(reader)
+    disk.close(reader)
+    disk.close(top)
 
 
 def test_a_name_and_its_bytes_are_each_saved_by_their_own_sync():

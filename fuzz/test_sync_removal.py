@@ -1,13 +1,16 @@
 """The simulator has teeth: leave out any one of the applier's syncs, and an invariant breaks."""
 
 import sys
+import traceback
 
 import pytest
 
 from fuzz.crashes.exploring import Explorer, simulated
 from fuzz.crashes.machines import SYNCS, Watcher
-from fuzz.crashes.scenarios import EVERYTHING
+from fuzz.crashes.saves import SaveExplorer
+from fuzz.crashes.scenarios import EVERYTHING, Scenario, file
 from fuzz.crashes.trees import leave_unsynced
+from jujucore import Write
 
 #: Each sync, by the two innermost functions in `changes/` that lead to it.
 SITES = [
@@ -22,6 +25,13 @@ SITES = [
     "_judge > conclude: durable commit",
     "settle > conclude: durable commit",
 ]
+#: The syncs that matter only around a save, by their function. Each has the disk, and the calls
+#: that the saves come before, with which it is needed.
+AROUND_SAVES = {
+    "_drop": ({}, ["exchange"]),
+    "_keep_beside": ({}, ["exchange", "exchange"]),
+    "_move_by_link": ({"exchanges": False, "renames_exclusively": False}, ["exchange"]),
+}
 
 
 class Sites(Watcher):
@@ -29,13 +39,18 @@ class Sites(Watcher):
         self.left_out, self.seen = left_out, set()
 
     def before(self, call):
-        frame = sys._getframe() if call in SYNCS else None
-        while frame and "jujucore/changes" not in frame.f_code.co_filename:
-            frame = frame.f_back
-        if frame is None:
+        frames = traceback.walk_stack(sys._getframe()) if call in SYNCS else ()
+        names = [frame.f_code.co_name for frame, _ in frames if _is_a_writers(frame.f_code)]
+        if not names:
             return False
-        self.seen.add(site := f"{frame.f_back.f_code.co_name} > {frame.f_code.co_name}: {call}")
+        site = names[0] if names[0] in AROUND_SAVES else f"{names[1]} > {names[0]}: {call}"
+        self.seen.add(site)
         return site == self.left_out
+
+
+def _is_a_writers(code):
+    is_in_changes = "jujucore/changes" in code.co_filename and code.co_name != "sync_folder"
+    return is_in_changes or code.co_name in AROUND_SAVES
 
 
 def explore(sites):
@@ -50,10 +65,23 @@ def explore(sites):
 
 def test_with_every_sync_all_holds_and_no_sync_is_missing_from_the_list():
     explore(sites := Sites())
-    assert sites.seen == set(SITES)
+    assert sites.seen - AROUND_SAVES.keys() == set(SITES)
 
 
 @pytest.mark.parametrize("site", SITES)
 def test_without_one_sync_something_is_lost(site):
     with pytest.raises(AssertionError, match=r"^invariant \d"):
         explore(Sites(left_out=site))
+
+
+@pytest.mark.parametrize("site", AROUND_SAVES)
+def test_without_one_sync_a_save_is_lost(site):
+    def explore_saves(sites):
+        disk, calls = AROUND_SAVES[site]
+        scenario = Scenario({"a": file("1\n")}, [Write("a", "2\n")], **disk)
+        with simulated(scenario) as trial, trial.machine.watched_by(sites):
+            SaveExplorer(trial).save_before(calls, "a")
+
+    explore_saves(Sites())
+    with pytest.raises(AssertionError, match=r"^invariant 7"):
+        explore_saves(Sites(left_out=site))

@@ -34,6 +34,8 @@ left = int(sys.argv[1])
 def counted(rename):
     def run(*arguments):
         global left
+        if arguments[-1].startswith(".juju-"):
+            return rename(*arguments)
         if left:
             rename(*arguments)
         if (left := left - 1) <= 0:
@@ -41,7 +43,7 @@ def counted(rename):
     return run
 ws = Workspace.open()
 disk = ws.fs.disk
-disk.rename, disk.rename_exclusive = counted(disk.rename), counted(disk.rename_exclusive)
+disk.exchange, disk.rename_exclusive = counted(disk.exchange), counted(disk.rename_exclusive)
 ws.changes.make(pickle.load(sys.stdin.buffer))
 """
 
@@ -130,7 +132,7 @@ class Project(ExitStack):
         self.git("commit", "-qm", message, cwd=cwd)
 
     def crash(self, operations, *, renames):
-        """Apply the operations in a process that is killed after so many renames."""
+        """Apply the operations in a process that is killed once so many files are in place."""
         argv = [sys.executable, "-c", _CRASHING, str(renames)]
         done = subprocess.run(argv, cwd=self.root, input=pickle.dumps(operations))
         assert done.returncode == -signal.SIGKILL

@@ -13,7 +13,7 @@ from fuzz.crashes.trees import view
 from jujucore import JujuError
 
 
-class _Recorder(Watcher):
+class Recorder(Watcher):
     def __init__(self, machine):
         self._machine, self._outer = machine, machine.watcher
         self.calls, self.moments = [], []
@@ -27,7 +27,7 @@ class _Recorder(Watcher):
             self.moments.append(self._machine.now())
 
 
-class _Fault(Watcher):
+class Fault(Watcher):
     """One call fails; if the fault `lasts`, so does every later one that it could strike."""
 
     def __init__(self, at, number, lasts):
@@ -44,7 +44,7 @@ class _Fault(Watcher):
 
 @contextmanager
 def simulated(scenario):
-    disk = {name: getattr(scenario, name) for name in scenario._fields[-3:]}
+    disk = {name: getattr(scenario, name) for name in scenario._fields[-4:]}
     with (
         tempfile.TemporaryDirectory() as base,
         SimMachine(Path(base), {"recovery": scenario.recovery}, **disk) as machine,
@@ -53,6 +53,15 @@ def simulated(scenario):
         machine.sync_all()
         yield trial
         assert len(machine.disk.handles) == 1, "a handle was left open"
+
+
+def outcomes(moment, chance):
+    """A kill; and power cuts that lose all, keep only the names, and strike at random."""
+    yield moment
+    yield moment.after_power_cut(lambda fates: fates[0])
+    yield moment.after_power_cut(lambda fates: fates[0] is False or fates[0])
+    for _ in range(2):
+        yield moment.after_power_cut(chance.choice)
 
 
 class Explorer:
@@ -102,7 +111,7 @@ class Explorer:
 
     def _crash(self, moment, *, acknowledged=False, again=True, edits=None):
         """With `edits`, which were made before it, this is a crash in a recovery."""
-        for state in self._outcomes(moment):
+        for state in outcomes(moment, self._random):
             if (key := (state.fingerprint, acknowledged)) in self._seen:
                 continue
             self._seen.add(key)
@@ -128,14 +137,6 @@ class Explorer:
         assert (machine.changes.history(limit=1), view(machine)) == reported, "invariant 2"
         machine.load(now)
 
-    def _outcomes(self, moment):
-        """A kill; and power cuts that lose all, keep only the names, and strike at random."""
-        yield moment
-        yield moment.after_power_cut(lambda fates: fates[0])
-        yield moment.after_power_cut(lambda fates: fates[0] is False or fates[0])
-        for _ in range(2):
-            yield moment.after_power_cut(self._random.choice)
-
     def _faults(self, calls):
         for at, call in enumerate(calls):
             # Calls that only look are many, and mostly alike.
@@ -143,7 +144,7 @@ class Explorer:
             for number in [errno.EIO] + [errno.ENOSPC] * (call in ALLOCATIONS):
                 for lasts in (False, True):
                     if self._random.random() < share:
-                        yield _Fault(at, number, lasts)
+                        yield Fault(at, number, lasts)
 
     def _check_answer(self, answer, fault):
         """The caller is told the truth about the files."""
@@ -162,4 +163,4 @@ class Explorer:
             assert (visible if len(fault.struck) > 1 else found) == trial.before
 
     def _recording(self):
-        return self._machine.watched_by(_Recorder(self._machine))
+        return self._machine.watched_by(Recorder(self._machine))

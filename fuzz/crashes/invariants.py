@@ -7,6 +7,7 @@
 4. A second recovery changes nothing.
 5. No temporary file remains.
 6. An idempotency key never applies twice.
+7. No save is lost, between whichever two calls it falls. `saves.py` checks this one.
 """
 
 from contextlib import contextmanager, suppress
@@ -34,8 +35,12 @@ class Trial:
     def edit_outside(self):
         """The edits that could be made. A deletion or a mode counts only on a file that stays."""
         made = {}
+        # With no exchange, a path that is empty beside its old file may be JUJU's own doing.
+        is_half_replaced = not self.scenario.exchanges and any(
+            path.endswith(".out") for path in view(self.machine)
+        )
         for path, data in self.scenario.edits:
-            is_in_both = path in self.before and path in self.after
+            is_in_both = path in self.before and path in self.after and not is_half_replaced
             is_file = all(t[path].kind is Kind.FILE for t in (self.before, self.after) if path in t)
             if (isinstance(data, bytes) or (is_in_both and is_file)) and edit(
                 self.machine, path, data

@@ -15,7 +15,7 @@ from tests.support import Project
 
 SYNCS = {"sync_file", "sync_dir", "durable commit"}
 ALLOCATIONS = {"create_exclusive", "write", "set_xattr", "link", "symlink", "mkdir", "commit"}
-ALLOCATIONS |= {"rename", "rename_exclusive", *SYNCS}
+ALLOCATIONS |= {"rename", "rename_exclusive", "exchange", *SYNCS}
 CHANGES = {"set_owner", "set_mode", "set_mtime", "unlink", "rmdir", *ALLOCATIONS}
 
 

@@ -28,6 +28,7 @@ class Scenario(NamedTuple):
     recovery: str = "manual"
     folds_case: bool = False
     renames_exclusively: bool = True
+    exchanges: bool = True
     longest_write: int = 999
 
 
@@ -106,5 +107,6 @@ def scenarios(draw):
         recovery=draw(st.sampled_from(["manual", "manual", "auto"])),
         folds_case=draw(st.booleans()),
         renames_exclusively=draw(st.booleans()),
+        exchanges=draw(st.booleans()),
         longest_write=draw(st.sampled_from([999, 12])),
     )

@@ -1,7 +1,8 @@
 """A `Disk` in memory that knows what has been synced, and so what a power cut may take.
 
 A file's bytes, an inode's metadata and a folder's entries are each saved only by their own sync.
-A rename within one folder is atomic; across folders, its two halves survive separately.
+A rename or an exchange within one folder is atomic. Across folders, a rename's two halves
+survive separately.
 """
 
 import errno
@@ -35,12 +36,16 @@ def failure(number):
 
 
 class SimDisk:
-    def __init__(self, *, folds_case=False, renames_exclusively=True, longest_write=2**30):
+    def __init__(
+        self, *, folds_case=False, renames_exclusively=True, exchanges=True, longest_write=2**30
+    ):
         self.inodes = {number: _new(Kind.DIRECTORY, 0o755) for number in (_PROJECT, _CONTENTS)}
         self.handles = {}
         self._key = str.casefold if folds_case else str
         self._renames_exclusively = renames_exclusively
+        self._exchanges = exchanges
         self._longest_write = longest_write
+        self._writing = set()
         self._numbers = count(3)
 
     def open_root(self, path):
@@ -62,10 +67,13 @@ class SimDisk:
         return self._handle(number)
 
     def create_exclusive(self, folder, name, mode):
-        return self._handle(self._add(folder, name, _new(Kind.FILE, mode & ~0o022)))
+        handle = self._handle(self._add(folder, name, _new(Kind.FILE, mode & ~0o022)))
+        self._writing.add(handle)
+        return handle
 
     def close(self, handle):
         del self.handles[handle]
+        self._writing.discard(handle)
 
     def stat(self, folder, name):
         return self._stat(self._find(folder, name))
@@ -90,6 +98,13 @@ class SimDisk:
 
     def is_writable(self, folder):
         return True
+
+    def has_writers(self, file):
+        return any(self.handles[handle] == self.handles[file] for handle in self._writing)
+
+    def overwrite(self, file, data):
+        """What an editor does that saves in place. JUJU never does, so no `Disk` has it."""
+        self._set(file, data=data)
 
     def write(self, file, data):
         taken = data[: self._longest_write]
@@ -134,6 +149,14 @@ class SimDisk:
         self._find(source, old)
         self._check_free(target, new)
         self.rename(source, old, target, new)
+
+    def exchange(self, folder, one, other):
+        if not self._exchanges:
+            raise failure(errno.EINVAL)
+        numbers = {one: self._find(folder, other), other: self._find(folder, one)}
+        entries = self._inode(folder).entries
+        keys = {self._key(name): number for name, number in numbers.items()}
+        self._enter(folder, {key: (entries[key][0], number) for key, number in keys.items()})
 
     def link(self, source, old, target, new):
         number = self._find(source, old)

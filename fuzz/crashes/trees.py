@@ -73,7 +73,7 @@ def leave_unsynced(machine, name):
     inodes[number] = inodes[number]._replace(saved_data=b"")
 
 
-def edit(machine, path, data):
+def edit(machine, path, data, *, in_place=False):
     """Durably save bytes, set a mode, or for None delete. False if there is no place for it."""
     disk, (parent, name) = machine.disk, paths.split(path)
     with suppress(OSError), _folder(machine, parent) as folder:
@@ -89,6 +89,10 @@ def edit(machine, path, data):
                 if file.stat.links > 1:
                     return False
                 disk.set_mode(file.handle, data)
+                disk.sync_file(file.handle)
+        elif in_place and there:
+            with folder.file(name, linked_ok=True) as file:
+                disk.overwrite(file.handle, data)
                 disk.sync_file(file.handle)
         else:
             with folder.create("saving", 0o644) as file:

@@ -45,7 +45,8 @@ def test_an_edit_syncs_five_times_in_the_right_order(project):
         "sync journal",  # the audit intent, and the key's reservation
         "sync journal",  # the changeset's intent, and the backup
         "sync staged file",
-        "rename",
+        "rename",  # to the name that says that it is whole
+        "rename",  # the exchange
         "sync folder",
         "sync journal",  # the verdict, the receipt and the audit result
     ]

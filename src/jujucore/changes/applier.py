@@ -16,7 +16,8 @@ from jujucore.changes.journal import Record, Status
 from jujucore.changes.on_disk import content_at, drifted, names_in, node_at
 from jujucore.changes.recovery import Recovery
 from jujucore.changes.steps import Draft, Step, hashes_of
-from jujucore.changes.writer import SyncFailed, Writer
+from jujucore.changes.swapping import SyncFailed
+from jujucore.changes.writer import Writer
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from jujucore.changes.steps import Meta, Node
+from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs import Folder, Kind, Stat, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.marks import hash_of, hash_of_chunks
 from jujucore.spelling import some_of
@@ -16,33 +17,52 @@ def node_at(fs: WorkspaceFS | Cursor, path: str, *, linked_ok: bool = False) -> 
     stat = fs.peek(path)
     if stat is None:
         return None
-    if stat.kind is Kind.SPECIAL:
-        raise paths.denied(path, paths.Denial.SPECIAL)
     parent, name = paths.split(path)
     with os_errors(f"read {path}"), fs.folder(parent) as folder:
-        if stat.kind is Kind.SYMLINK:
-            target = fs.disk.read_link(folder.handle, name)
-            return Node(Kind.SYMLINK, hash_of(target), len(target))
-        if stat.kind is Kind.DIRECTORY:
-            with folder.folder(name) as inner:
-                return Node(Kind.DIRECTORY, meta=Meta.of(fs.disk, inner.handle))
-        with folder.file(name, linked_ok=linked_ok) as file:
-            what = f"To be undoable, {path} must be kept, and its size"
-            fs.limits.check("changeset_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
-            file_hash = hash_of_chunks(file.chunks())
-            return Node(Kind.FILE, file_hash, file.stat.size, Meta.of(fs.disk, file.handle))
+        return _read_node(folder, name, stat, fs.limits, linked_ok)
 
 
 def whatever_at(cursor: Cursor, path: str) -> Node | None:
     """The same, but what cannot be read is a special file, which equals nothing that is stored."""
-    try:
+    with _unless_unreadable():
         # A crash between the two halves of a move leaves one file under both names.
         return node_at(cursor, path, linked_ok=True)
+    return Node(Kind.SPECIAL)
+
+
+def whatever_in(folder: Folder, name: str, limits: Limits) -> Node | None:
+    """As `whatever_at`, in a folder that is open."""
+    with _unless_unreadable(), os_errors(f"read in {folder.path}"):
+        stat = folder.stat(name)
+        return _read_node(folder, name, stat, limits, linked_ok=True) if stat else None
+    return Node(Kind.SPECIAL)
+
+
+def _read_node(folder: Folder, name: str, stat: Stat, limits: Limits, linked_ok: bool) -> Node:
+    disk, path = folder.disk, paths.join(folder.path, name)
+    if stat.kind is Kind.SPECIAL:
+        raise paths.denied(path, paths.Denial.SPECIAL)
+    if stat.kind is Kind.SYMLINK:
+        target = disk.read_link(folder.handle, name)
+        return Node(Kind.SYMLINK, hash_of(target), len(target))
+    if stat.kind is Kind.DIRECTORY:
+        with folder.folder(name) as inner:
+            return Node(Kind.DIRECTORY, meta=Meta.of(disk, inner.handle))
+    with folder.file(name, linked_ok=linked_ok) as file:
+        what = f"To be undoable, {path} must be kept, and its size"
+        limits.check("changeset_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
+        file_hash = hash_of_chunks(file.chunks())
+        return Node(Kind.FILE, file_hash, file.stat.size, Meta.of(disk, file.handle))
+
+
+@contextmanager
+def _unless_unreadable() -> Iterator[None]:
+    try:
+        yield
     except JujuError as error:
-        is_unreadable = error.detail.get("errno") in ("EACCES", "EPERM")
-        if is_unreadable or error.code in (ErrorCode.PATH_DENIED, ErrorCode.FILE_TOO_LARGE):
-            return Node(Kind.SPECIAL)
-        raise
+        is_closed = error.detail.get("errno") in ("EACCES", "EPERM")
+        if not (is_closed or error.code in (ErrorCode.PATH_DENIED, ErrorCode.FILE_TOO_LARGE)):
+            raise
 
 
 @contextmanager

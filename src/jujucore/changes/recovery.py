@@ -7,6 +7,7 @@ after it, or foreign: somebody has worked on it since, and it is never written a
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from enum import StrEnum
+from itertools import takewhile
 from typing import Final
 
 import attrs
@@ -22,6 +23,7 @@ from jujucore.changes.restoring import (
     with_current_meta,
 )
 from jujucore.changes.steps import Node, Step, same_content
+from jujucore.changes.swapping import copy_paths
 from jujucore.changes.writer import Writer, under
 from jujucore.config import RecoveryMode
 from jujucore.errors import JujuError
@@ -102,7 +104,11 @@ class Recovery:
     def describe(self, record: Record, steps: Sequence[Step] | None = None) -> Interrupted:
         steps = self._journal.steps(record) if steps is None else steps
         now = self._look(steps)
-        files = (PathState(step.path, state_of(step, now[step.path])) for step in steps)
+        files = []
+        for step in steps:
+            files.append(PathState(step.path, state := state_of(step, now[step.path])))
+            copies = takewhile(self._fs.peek, copy_paths(step)) if state is State.FOREIGN else ()
+            files += (PathState(path, State.FOREIGN) for path in copies)
         return Interrupted(record.changeset_id, record.status, tuple(files))
 
     def settle(self, record: Record, settlement: Settlement) -> Interrupted:
@@ -141,7 +147,7 @@ class Recovery:
         # Whatever goes wrong here, the owner must still be able to look, and to choose otherwise.
         with suppress(JujuError):
             steps = self._journal.steps(record)
-            Writer(self._fs, self._contents, record.changeset_id).discard_staged(steps)
+            Writer(self._fs, self._contents, record.changeset_id).clean_up(steps)
             if self._mode == RecoveryMode.AUTO and self._can_revert_whole(steps):
                 self.settle(record, Settlement.REVERT)
                 return True
@@ -168,7 +174,7 @@ class Recovery:
     def _bring_to(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
         """Bring all but foreign paths to their goals, and make what is then seen durable."""
         writer = Writer(self._fs, self._contents, record.changeset_id)
-        writer.discard_staged(steps)
+        writer.clean_up(steps)
         now = self._look(goals)
         states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}
         due = [g for g in with_current_meta(goals, now) if states[g.path] in _STILL_TO_DO]

@@ -3,7 +3,7 @@
 1. Stage each new content under a temporary name, and sync it. A full disk usually shows here,
    while nothing visible has changed.
 2. Remove what is in the way: a file where a folder is to be, or another spelling of a new name.
-3. Make folders and publish files, each by one rename, after a last look at what it replaces.
+3. Make folders and publish files. `swapping.py` sees that this destroys no editor's save.
 4. Remove the rest, so that a moved file is never missing from both places.
 5. Sync every folder that was touched, once.
 """
@@ -18,7 +18,8 @@ from jujucore.changes.bytecode import Bytecode
 from jujucore.changes.contents import Contents
 from jujucore.changes.on_disk import drifted, node_at
 from jujucore.changes.steps import Meta, Node, Step, same_content
-from jujucore.errors import JujuError, os_errors
+from jujucore.changes.swapping import Role, Swapper, sync_folder
+from jujucore.errors import os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.disk import Handle
@@ -26,9 +27,14 @@ from jujucore.fs.disk import Handle
 #: The mode of a folder that is made again, until it gets its own.
 UNFINISHED_FOLDER: Final = 0o700
 
+_OTHERS_WORK: Final = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT)
 
-class SyncFailed(JujuError):
-    """A folder's sync failed. Trying again could succeed after the kernel has dropped the data."""
+
+class _Overtaken(Exception):
+    """Somebody has saved the file at `path`, and their save is in place."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
 
 
 class Writer:
@@ -42,7 +48,7 @@ class Writer:
         self._sources, self._targets = Cursor(fs), Cursor(fs)
         self._disk = fs.disk
         self._contents = contents
-        self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
+        self._swapper = Swapper(changeset_id, fs.limits)
         self._bytecode = Bytecode(self._targets)
 
     def write(self, steps: Sequence[Step]) -> None:
@@ -58,14 +64,16 @@ class Writer:
         in_the_way = [step for step in removals if step.path in blocking]
         leaving = {step.path: step for step in removals if step.path not in blocking}
 
-        # For each new path, the nearest folder above it that exists already.
+        # For each new folder, the nearest one above it that exists already.
         homes: dict[str, str] = {}
         staged = {}
-        for number, step in enumerate(additions):
+        for step in additions:
             parent = paths.split(step.path)[0]
-            homes[step.path] = homes.get(parent, parent)
+            home = homes.get(parent, parent) if step.adds else parent
             if step.path not in new_folders:
-                staged[step.path] = self._stage(step, homes[step.path], number, leaving)
+                staged[step.path] = self._stage(step, home, leaving)
+            elif step.adds:
+                homes[step.path] = home
         # What follows the slow part must not go into a folder that has been moved meanwhile.
         self._sources.close()
         self._targets.close()
@@ -90,19 +98,21 @@ class Writer:
         with self._targets:
             self._sync(_folders_above(steps).union(folders))
 
-    def discard_staged(self, steps: Iterable[Step]) -> None:
-        """Remove the changeset's temporary files, whichever process made them."""
+    def clean_up(self, steps: Sequence[Step]) -> None:
+        """Clear away the changeset's temporary files, whichever process made them."""
+        by_folder: dict[str, list[Step]] = {path: [] for path in _folders_above(steps)}
+        for step in steps:
+            by_folder[paths.split(step.path)[0]].append(step)
         with self._targets:
-            for path in filter(self._is_folder, sorted(_folders_above(steps))):
-                with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
-                    for name in folder.entries():
-                        if name.startswith(self._prefix):
-                            self._disk.unlink(folder.handle, name)
+            for path in sorted(by_folder):
+                if self._is_folder(path):
+                    with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
+                        self._swapper.clean_up(folder, by_folder[path])
 
-    def _stage(self, step: Step, home: str, number: int, leaving: dict[str, Step]) -> str:
+    def _stage(self, step: Step, home: str, leaving: dict[str, Step]) -> str:
         """The path of a synced file that is ready to be renamed to the step's."""
         assert step.after
-        name = f"{self._prefix}{number}.tmp"
+        name = self._swapper.name_for(step, Role.STAGED)
         with os_errors(f"write {step.path}"), self._targets.folder(home) as folder:
             source = leaving.get(step.moved_from or "")
             if source and step.adds and self._ready_to_move(source, step, folder):
@@ -146,10 +156,12 @@ class Writer:
             self._targets.folder(to_path) as target,
             self._touching(step, source),
         ):
-            if step.adds:
+            if source:
+                origin.move(self._take(origin, source), target, to_name)
+            elif step.adds:
                 origin.move(from_name, target, to_name)
-            else:
-                self._disk.rename(origin.handle, from_name, target.handle, to_name)
+            elif not self._swapper.replace(target, step):
+                raise _Overtaken(step.path)
 
     def _make_folder(self, step: Step) -> None:
         assert step.after
@@ -173,30 +185,42 @@ class Writer:
         assert step.before
         self._check_unchanged(step)
         parent, name = paths.split(step.path)
-        remove = self._disk.rmdir if step.before.is_folder else self._disk.unlink
         with (
             os_errors(f"delete {step.path}"),
             self._sources.folder(parent) as folder,
             self._touching(step),
         ):
-            remove(folder.handle, name)
+            if step.before.is_folder:
+                self._disk.rmdir(folder.handle, name)
+            else:
+                self._disk.unlink(folder.handle, self._take(folder, step))
+
+    def _take(self, folder: Folder, step: Step) -> str:
+        if taken := self._swapper.take(folder, step):
+            return taken
+        raise _Overtaken(step.path)
 
     def _check_unchanged(self, step: Step) -> None:
+        """A save that is seen now need not leave its path even for an instant."""
         if not same_content(node_at(self._sources, step.path, linked_ok=True), step.before):
             raise drifted([step.path], "the change began")
 
     @contextmanager
-    def _touching(self, *steps: Step | None) -> Iterator[None]:
+    def _touching(self, step: Step, source: Step | None = None) -> Iterator[None]:
         """Count the paths as touched even if the call fails, unless another writer stopped it."""
-        new = {step.path for step in steps if step} - self.touched
+        new = {each.path for each in (step, source) if each} - self.touched
         self.touched |= new
         try:
             yield
-        except OSError as error:
-            if error.errno not in (errno.EEXIST, errno.ENOTEMPTY) or not steps[0]:
+        except (OSError, _Overtaken) as error:
+            if isinstance(error, OSError) and error.errno not in _OTHERS_WORK:
                 raise
             self.touched -= new
-            raise drifted([steps[0].path], "the change began") from None
+            changed = [error.path] if isinstance(error, _Overtaken) else [step.path]
+            recovery = None
+            if copies := self._swapper.copies:
+                recovery = f"What it held just before is kept as {copies[-1]}. Compare the two."
+            raise drifted(changed, "the change began", recovery) from None
 
     def _set_meta(self, handle: Handle, meta: Meta, step: Step) -> None:
         """The owner first, because changing it clears the set-user-id bit."""
@@ -228,14 +252,12 @@ class Writer:
 
     def _sync(self, folders: set[str]) -> None:
         for path in filter(self._is_folder, sorted(folders, reverse=True)):
-            try:
-                with os_errors(f"sync the folder {path}"), self._targets.folder(path) as folder:
-                    folder.sync()
-            except JujuError as error:
-                raise SyncFailed(error.code, error.message, detail=error.detail) from error
+            with os_errors(f"sync the folder {path}"), self._targets.folder(path) as folder:
+                sync_folder(folder)
 
     def _is_folder(self, path: str) -> bool:
-        found = self._targets.peek(path)
+        """Also under another letter case, since a recovery may find either."""
+        found = self._targets.peek(self._targets.holder_of(path) or path)
         return found is not None and found.kind is Kind.DIRECTORY
 
 

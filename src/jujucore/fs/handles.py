@@ -135,17 +135,41 @@ class Folder(_Open):
         return NewFile(self.disk, handle, paths.join(self.path, name))
 
     def move(self, name: str, target: "Folder", new_name: str) -> None:
-        """Rename without ever replacing what is there."""
+        """Rename without replacing what is there."""
         try:
             self.disk.rename_exclusive(self.handle, name, target.handle, new_name)
         except OSError as error:
             if error.errno not in syscalls.UNSUPPORTED:
                 raise
-            self.disk.link(self.handle, name, target.handle, new_name)
-            self.disk.unlink(self.handle, name)
+            self._move_by_link(name, target, new_name)
+
+    def exchange(self, one: str, other: str) -> bool:
+        """Swap two entries in one step. False if this disk cannot."""
+        try:
+            self.disk.exchange(self.handle, one, other)
+        except OSError as error:
+            if error.errno not in syscalls.UNSUPPORTED:
+                raise
+            return False
+        return True
 
     def sync(self) -> None:
         self.disk.sync_dir(self.handle)
+
+    def _move_by_link(self, name: str, target: "Folder", new_name: str) -> None:
+        try:
+            self.disk.link(self.handle, name, target.handle, new_name)
+        except OSError as error:
+            if error.errno not in {*syscalls.UNSUPPORTED, errno.EPERM}:
+                raise
+            # With no hard links either, a look just before the rename is all that can be done.
+            if target.stat(new_name):
+                raise FileExistsError(errno.EEXIST, "it exists already") from None
+            self.disk.rename(self.handle, name, target.handle, new_name)
+        else:
+            # A power cut must not keep the unlink and lose the link.
+            target.sync()
+            self.disk.unlink(self.handle, name)
 
     def _has_other_spellings(self, name: str, stat: Stat) -> bool:
         """Whether the disk ignores case or Unicode form, so that `name` may not be the real one."""

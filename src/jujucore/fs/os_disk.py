@@ -62,6 +62,9 @@ class OsDisk:
     def is_writable(self, folder: Handle) -> bool:
         return os.access(".", os.W_OK | os.X_OK, dir_fd=folder, effective_ids=True)
 
+    def has_writers(self, file: Handle) -> bool:
+        return syscalls.has_writers(file)
+
     def write(self, file: Handle, data: bytes) -> int:
         return os.write(file, data)
 
@@ -93,6 +96,9 @@ class OsDisk:
 
     def rename_exclusive(self, source: Handle, old: str, target: Handle, new: str) -> None:
         syscalls.rename_exclusive(source, os.fsencode(old), target, os.fsencode(new))
+
+    def exchange(self, folder: Handle, one: str, other: str) -> None:
+        syscalls.exchange(folder, os.fsencode(one), os.fsencode(other))
 
     def link(self, source: Handle, old: str, target: Handle, new: str) -> None:
         os.link(old, new, src_dir_fd=source, dst_dir_fd=target, follow_symlinks=False)

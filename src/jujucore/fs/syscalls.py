@@ -4,6 +4,7 @@ import ctypes
 import errno
 import fcntl
 import os
+import signal
 import sys
 from typing import Final
 
@@ -21,10 +22,18 @@ def checked(result: int) -> int:
 
 
 if sys.platform == "darwin":
+    _RENAME_SWAP: Final = 2
     _RENAME_EXCL: Final = 4
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
         checked(libc.renameatx_np(source, old, target, new, _RENAME_EXCL))
+
+    def exchange(folder: int, one: bytes, other: bytes) -> None:
+        checked(libc.renameatx_np(folder, one, folder, other, _RENAME_SWAP))
+
+    def has_writers(_descriptor: int, /) -> bool:
+        """macOS has no quick way to tell."""
+        return False
 
     def sync(descriptor: int) -> None:
         # Plain fsync leaves the data in the drive's cache.
@@ -56,11 +65,29 @@ if sys.platform == "darwin":
 
 else:
     _RENAME_NOREPLACE: Final = 1
+    _RENAME_EXCHANGE: Final = 2
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
+        _renameat2(source, old, target, new, _RENAME_NOREPLACE)
+
+    def exchange(folder: int, one: bytes, other: bytes) -> None:
+        _renameat2(folder, one, folder, other, _RENAME_EXCHANGE)
+
+    def _renameat2(source: int, old: bytes, target: int, new: bytes, flags: int) -> None:
         if not hasattr(libc, "renameat2"):
             raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-        checked(libc.renameat2(source, old, target, new, _RENAME_NOREPLACE))
+        checked(libc.renameat2(source, old, target, new, flags))
+
+    def has_writers(descriptor: int, /) -> bool:
+        """Whether the file is open for writing anywhere, which is when a read lease is refused."""
+        try:
+            # Whoever opens it during the lease causes a signal, and the usual SIGIO would kill us.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        except OSError as error:
+            return error.errno == errno.EAGAIN
+        return False
 
     def sync(descriptor: int) -> None:
         os.fsync(descriptor)

@@ -113,8 +113,8 @@ def test_what_a_revert_cannot_put_back_stays_undoable(project):
 
 def test_opening_neither_waits_for_a_live_change_nor_recovers_it(project):
     class Watched(OsDisk):
-        def rename(self, *arguments):
-            super().rename(*arguments)
+        def exchange(self, *arguments):
+            super().exchange(*arguments)
             seen.append(json.loads(project.juju("log", "--json").stdout)[0]["status"])
 
     project.write(OLD)
@@ -126,16 +126,16 @@ def test_opening_neither_waits_for_a_live_change_nor_recovers_it(project):
 
 
 class Failing(OsDisk):
-    """Some renames fail, by their number."""
+    """Some exchanges fail, by their number."""
 
     def __init__(self, failing):
         self.failing, self.count = failing, 0
 
-    def rename(self, *arguments):
+    def exchange(self, *arguments):
         self.count += 1
         if self.count in self.failing:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        super().rename(*arguments)
+        super().exchange(*arguments)
 
 
 def test_a_failure_half_way_is_taken_back_and_the_plan_can_be_tried_again(project):
@@ -160,8 +160,8 @@ def test_a_failure_that_cannot_be_taken_back_names_the_files(project):
 
 def test_a_save_in_the_middle_of_a_change_wins(project):
     class Raced(OsDisk):
-        def rename(self, *arguments):
-            super().rename(*arguments)
+        def exchange(self, *arguments):
+            super().exchange(*arguments)
             project.write({"c": "typed"})
 
     project.write(OLD)
