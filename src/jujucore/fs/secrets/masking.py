@@ -19,6 +19,8 @@ _CONTEXT: Final = 200
 _COLOUR: Final = re.compile(rb"\x1b\[[\d;]*+[mK]")
 _WORD_CHARACTER: Final = re.compile(rb"\w")
 _GRAM: Final = 8
+# Up to so many, a search for each value is the quicker way.
+_FEW_VALUES: Final = 16
 
 
 class _Finder:
@@ -31,16 +33,19 @@ class _Finder:
     def __init__(self, values: Collection[bytes]) -> None:
         self._sorted = sorted(values)
         self._longest = max(map(len, values), default=0)
-        self._short = [value for value in values if len(value) < 2 * _GRAM - 1]
+        self._always: list[bytes] = []
         self._by_gram: dict[int, list[bytes]] = {}
         for value in values:
-            for at in range(_GRAM if len(value) >= 2 * _GRAM - 1 else 0):
+            if len(values) <= _FEW_VALUES or len(value) < 2 * _GRAM - 1:
+                self._always.append(value)
+                continue
+            for at in range(_GRAM):
                 self._by_gram.setdefault(_grams(value[at : at + _GRAM])[0], []).append(value)
         self._grams = frozenset(self._by_gram)
 
     def spans(self, text: bytes) -> Iterator[Span]:
         found = self._grams.intersection(_grams(text)) if self._grams else ()
-        for value in {*self._short, *(value for gram in found for value in self._by_gram[gram])}:
+        for value in {*self._always, *(value for gram in found for value in self._by_gram[gram])}:
             at = -1
             while (at := text.find(value, at + 1)) >= 0:
                 if not isinstance(value, Labelled):

@@ -9,23 +9,26 @@ Span: TypeAlias = tuple[int, int]
 #: No private key is longer than this, and so no shape depends on text that lies further back.
 LONGEST_KEY: Final = 16 * 1024
 
-#: Each is how a provider's tokens begin, and how they go on.
+#: The ways in which a provider's tokens begin, and how they go on.
 _TOKENS: Final = {
-    rb"AKIA|ASIA": rb"[A-Z0-9]{16}\b",  # AWS
-    rb"gh[opsur]_|npm_|hf_": rb"[A-Za-z0-9]{30,}",
-    rb"github_pat_|glpat-|pypi-AgE|dop_v1_|shpat_": rb"[\w-]{20,}",
-    rb"sk-": rb"(?=[\w-]{0,80}?[A-Za-z0-9]{16})(?=[\w-]{0,80}?\d)[\w-]{20,}",  # OpenAI, Anthropic
-    rb"[rs]k_live_|[rs]k_test_|whsec_": rb"\w{16,}",  # Stripe
-    rb"xox[a-z]-|xapp-": rb"\d[\w-]{10,}",  # Slack
-    rb"AIza": rb"[\w-]{35}",  # Google
-    rb"ya29\.|GOCSPX-": rb"[\w-]{20,}",
-    rb"SG\.": rb"[\w-]{20,}+\.[\w-]{20,}",  # SendGrid
-    rb"(?<![-_])eyJ": rb"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # JSON Web Tokens
+    b"AKIA ASIA": rb"[A-Z0-9]{16}\b",  # AWS
+    b"gho_ ghp_ ghs_ ghu_ ghr_ npm_ hf_": rb"[A-Za-z0-9]{30,}",
+    b"github_pat_ glpat- pypi-AgE dop_v1_ shpat_": rb"[\w-]{20,}",
+    b"sk-": rb"(?=[\w-]{0,80}?[A-Za-z0-9]{16})(?=[\w-]{0,80}?\d)[\w-]{20,}",  # OpenAI, Anthropic
+    b"rk_live_ sk_live_ rk_test_ sk_test_ whsec_": rb"\w{16,}",  # Stripe
+    b"xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-": rb"\d[\w-]{10,}",  # Slack
+    b"AIza": rb"[\w-]{35}",  # Google
+    b"ya29. GOCSPX-": rb"[\w-]{20,}",
+    b"SG.": rb"[\w-]{20,}+\.[\w-]{20,}",  # SendGrid
+    b"eyJ": rb"(?<![-_]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # JSON Web Tokens
 }
-_TOKEN: Final = re.compile(
-    rb"(?<![A-Za-z0-9])(?:%b)" % b"|".join(b"(?:%b)%b" % pair for pair in _TOKENS.items())
-)
-# A regex that begins with a literal is found many times faster than one that begins with a choice.
+_TOKEN_BY_PREFIX: Final = {
+    prefix: re.compile(re.escape(prefix) + rb"(?<![A-Za-z0-9].{%d})" % len(prefix) + rest)
+    for prefixes, rest in _TOKENS.items()
+    for prefix in prefixes.split()
+}
+_ANY_PREFIX: Final = b"|".join(map(re.escape, _TOKEN_BY_PREFIX))
+# Few words are as long as a token, and looking for the prefixes in those alone is far quicker.
 _TOKEN_CHARACTERS: Final = bytes(
     ord("x" if re.match(rb"[\w.-]", bytes([code])) else " ") for code in range(256)
 )
@@ -63,7 +66,7 @@ _KEY_LINE: Final = re.compile(
 _SHORTEST_FIRST_LINE: Final = 20
 _OPEN: Final = re.compile(
     rb"(?:(?i:key|token|secret|passw(?:or)?d)%b|(?i:bearer|basic) +|(?<![A-Za-z0-9])(?=%b)"
-    rb"|://[^\s:/@]*+:(?=\d*+[A-Za-z]))(\S*+)\Z" % (_SEPARATOR, b"|".join(_TOKENS))
+    rb"|://[^\s:/@]*+:(?=\d*+[A-Za-z]))(\S*+)\Z" % (_SEPARATOR, _ANY_PREFIX)
 )
 _LONGEST_OPEN: Final = 4096
 
@@ -129,8 +132,11 @@ def open_shape(text: bytes) -> int:
 
 
 def _candidates(text: bytes) -> Iterator[Span]:
-    for word in _LONG_WORD.finditer(text.translate(_TOKEN_CHARACTERS)):
-        yield from (token.span() for token in _TOKEN.finditer(text, *word.span()))
+    words = _LONG_WORD.finditer(text.translate(_TOKEN_CHARACTERS))
+    long_words = b" ".join([text[word.start() : word.end()] for word in words])
+    for prefix, token in _TOKEN_BY_PREFIX.items() if long_words else ():
+        if prefix in long_words:
+            yield from (found.span() for found in token.finditer(text))
     lower = text.lower()
     for shape in (*_NAMED, *_CREDENTIALS):
         for found in shape.finditer(lower):

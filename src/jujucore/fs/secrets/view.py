@@ -11,7 +11,7 @@ from jujucore.fs.secrets.values import Secrets
 
 # A client cannot work in a folder whose name it is not told, even if a password is that same word.
 _PATH_FIELDS: Final = frozenset({"path", "paths", "destination", "cwd"})
-_SLICE: Final = 32 * 1024
+_SLICE: Final = 8 * 1024
 
 
 class MaskedView:
