@@ -165,8 +165,11 @@ def policy_page():
     yield table(
         ["Kind", "Places"],
         [
+            ["The system", code(places.SYSTEM)],
+            ["Toolchains", code(places.TOOLCHAINS)],
+            ["Toolchains as well, what these name", code(places.TOOLCHAIN_VARIABLES)],
+            ["Settings, seen without their tokens", code(places.SETTINGS)],
             ["Hidden credentials", code(places.CREDENTIALS)],
-            ["Hidden if they hold a token", code(places.SETTINGS_WITH_TOKENS)],
             ["Hidden for their sockets", code(places.SOCKET_FOLDERS)],
             ["Hidden as well, what these name", code(places.SOCKET_VARIABLES)],
             ["Writable caches, made if their program is installed", code(caches)],

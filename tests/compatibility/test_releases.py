@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from jujucore import Host, Toolbox
+from jujucore import Host
 from jujucore.config import load_settings
 from jujucore.store.migrations import MIGRATIONS
 from tests.compatibility.releases import (
@@ -76,6 +76,8 @@ def test_all_else_is_there(stored):
     assert [memory.name for memory in ws.notes.memory.search("deployer").memories] == ["deploy"]
     assert [schedule.spec.name for schedule in Host(ws).schedules.list()] == ["Nightly"]
     assert "APPROVAL_REQUIRED" in [event.code for event in ws.policy.audit()]
-    assert Toolbox(ws).call("run_command", {"command": "true"}).ok
+    asked = next(e.subject for e in ws.policy.audit() if e.code == "APPROVAL_REQUIRED")
+    approval = ws.policy.approval(asked)
+    assert (approval.status, "with the network:\ntrue" in approval.preview) == ("approved", True)
     ws.changes.apply(facts["planId"], facts["planHash"])
     assert stored.files()["planned.txt"] == b"planned\n"

@@ -51,6 +51,11 @@ def home() -> Path:
     return real_path("~")
 
 
+def with_home(path: str | os.PathLike[str]) -> str:
+    """The path with a leading `~` expanded, and otherwise as it is."""
+    return os.path.expanduser(path)
+
+
 def real_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
@@ -127,10 +132,10 @@ def _python_environment(typed: str) -> tuple[Path, list[Path]]:
     return prefix, [*places, prefix / "pyvenv.cfg"]
 
 
-@cache
-def python_sources() -> list[Path]:
-    """What that environment rests on: its interpreter, and wherever JUJU's code is kept."""
-    return [real_path(sys.base_prefix), real_path(__file__).parents[2]]
+def python_places() -> list[str]:
+    """That environment, its interpreter, and wherever JUJU's code is kept, with links kept."""
+    code = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    return [sys.prefix, sys.base_prefix, sys.executable, code]
 
 
 def git_user_files() -> tuple[list[Path], Path]:

@@ -14,13 +14,18 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.jobs.environment import check_callers_variables
-from jujucore.jobs.sandbox import Backend, Sandbox
+from jujucore.jobs.sandbox import Backend, Cut, Sandbox
 from jujucore.marks import digest_of, hash_of_chunks
 from jujucore.spelling import well_formed
 
 _SANDBOXES: Final = {
     Backend.NONE: "with no sandbox, so with all of your authority",
     Backend.LANDLOCK: "in a partial sandbox (landlock), which guards nothing in the workspace",
+}
+_OFFLINE: Final = {
+    Cut.ALL: "without the network",
+    Cut.TCP: "without TCP, but WITH UDP, since the rest of the network cannot be cut here",
+    Cut.NOTHING: "WITH THE NETWORK, which cannot be cut here",
 }
 
 
@@ -58,7 +63,9 @@ class Command:
     env: Mapping[str, str]
     stdin: Stdin
     sandbox: Backend
+    #: False takes away as much of it as `cut` says.
     network: bool
+    cut: Cut = Cut.ALL
     checkpoint: bool
     timeout_ms: int
     #: A path and its hash, which must still hold when the job starts.
@@ -81,18 +88,24 @@ class Command:
         return self.title or (self.asked if isinstance(self.asked, str) else shlex.join(self.asked))
 
     @property
+    def is_offline(self) -> bool:
+        return not self.network and self.cut is not Cut.NOTHING
+
+    @property
     def digest(self) -> str:
         """Of all that decides what it can do."""
-        others = attrs.filters.exclude("timeout_ms", "priority", "is_heavy", "recheck")
+        others = attrs.filters.exclude("cut", "timeout_ms", "priority", "is_heavy", "recheck")
         return digest_of(attrs.asdict(self, filter=others))
 
     def review(self) -> str:
         """All that a person needs to judge it."""
         place = "the workspace's root" if self.cwd == ROOT else repr(self.cwd)
         sandbox = _SANDBOXES.get(self.sandbox, f"in a sandbox ({self.sandbox})")
-        notes = ["with the network" if self.network else "without the network"]
-        notes += ["with NO UNDO"] * (not self.checkpoint)
-        notes += [f"with its input open ({self.stdin})"] * (self.stdin is not Stdin.CLOSED)
+        notes = ["with the network" if self.network else _OFFLINE[self.cut]]
+        if not self.checkpoint:
+            notes.append("with NO UNDO")
+        if self.stdin is not Stdin.CLOSED:
+            notes.append(f"with its input open ({self.stdin})")
         variables = "".join(f"{name}={shlex.quote(value)} " for name, value in self.env.items())
         heading = f"Run in {place}, {sandbox}, {', '.join(notes)}:"
         definition = self.recipe[1] and f"which the project defines as:\n{self.recipe[1]}"
@@ -131,6 +144,7 @@ def prepare(
         stdin=chosen(Stdin, options.get("stdin", Stdin.CLOSED)),
         sandbox=sandbox.backend,
         network=sandbox.network_for(options.get("network")),
+        cut=sandbox.cut,
         checkpoint=options.get("checkpoint", True) and settings.checkpoints,
         timeout_ms=timeout_ms or fs.limits.job_timeout_ms,
         script=script,

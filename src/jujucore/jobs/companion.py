@@ -13,7 +13,6 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 
-from jujucore.config import machine
 from jujucore.errors import os_errors
 from jujucore.fs import Survey
 from jujucore.jobs.sandbox import Backend, Sandbox
@@ -88,8 +87,7 @@ class Companion:
         self, line: int, survey: Survey, root: Path, argv: Sequence[str], env: Mapping[str, str]
     ) -> subprocess.Popen[bytes]:
         sandbox, passed = self._sandbox, [line]
-        beside = {machine.real_path(argv[0]).parent, machine.real_path(Path(argv[0]).parent)}
-        confinement = sandbox.planner.for_reading(survey, env, beside)
+        confinement = sandbox.planner.for_reading(survey, env, argv)
         sandbox.temp.mkdir(mode=0o700, exist_ok=True)
         with ExitStack() as held:
             return subprocess.Popen(

@@ -14,6 +14,10 @@ from jujucore.fs.paths import ROOT
 from jujucore.spelling import clipped
 
 # fmt: off
+_PROXIES: Final = (
+    "ALL_PROXY", "FTP_PROXY", "HTTP_PROXY", "HTTPS_PROXY",
+    "all_proxy", "ftp_proxy", "http_proxy", "https_proxy",
+)
 INHERITED: Final = frozenset({
     "HOME", "LANG", "LANGUAGE", "LOGNAME", "SHELL", "TMPDIR", "TZ", "USER",
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
@@ -23,6 +27,8 @@ INHERITED: Final = frozenset({
     "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_SSL_CAINFO",
     "CARGO_HOME", "CONDA_PREFIX", "DEVELOPER_DIR", "GOPATH", "GOROOT", "JAVA_HOME", "NVM_DIR",
     "PYENV_ROOT", "PYENV_VERSION", "RUSTUP_HOME", "SDKROOT",
+    "ASDF_DATA_DIR", "MISE_DATA_DIR", "PNPM_HOME", "UV_PYTHON_INSTALL_DIR", "VOLTA_HOME",
+    *_PROXIES, "NO_PROXY", "no_proxy",
 })
 # fmt: on
 
@@ -36,7 +42,14 @@ _UNATTENDED: Final = {
     "PYTHONUNBUFFERED": "1",
     "TERM": "dumb",
 }
-_VIRTUAL_ENVIRONMENTS: Final = (".venv", "venv", "env")
+# With no network, npm would go on trying for more than a minute before it says so.
+_NO_RETRIES: Final = (
+    "CARGO_NET_RETRY",
+    "PIP_RETRIES",
+    "UV_HTTP_RETRIES",
+    "npm_config_fetch_retries",
+)
+VIRTUAL_ENVIRONMENTS: Final = (".venv", "venv", "env")
 
 _NAME: Final = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # They would choose which program runs, or load other code into the one that the owner approved.
@@ -66,6 +79,18 @@ def job_environment(
     return environment
 
 
+def for_offline_job(environment: Mapping[str, str]) -> dict[str, str]:
+    """Its proxy is out of reach: it needs no password for that, and must reach loopback without."""
+    changed = dict.fromkeys(_NO_RETRIES, "0") | dict(environment)
+    for name in filter(environment.get, _PROXIES):
+        changed[name] = re.sub(r"[^/]*@", "", environment[name], count=1)
+    if any(map(environment.get, _PROXIES)):
+        direct = environment.get("no_proxy") or environment.get("NO_PROXY")
+        hosts = ",".join(filter(None, [direct, "localhost,127.0.0.1,::1,0.0.0.0"]))
+        changed |= dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if direct == "*" else hosts)
+    return changed
+
+
 def check_callers_variables(env: Mapping[str, str], limits: Limits) -> None:
     for name, value in env.items():
         if not (_NAME.fullmatch(str(name)) and isinstance(value, str)) or "\0" in value:
@@ -92,7 +117,7 @@ def trusted_program(name: str, root: Path, settings: Settings) -> str | None:
 
 def virtual_environment(fs: WorkspaceFS, cwd: str = ROOT) -> str | None:
     """The nearest one at or above `cwd`."""
-    places = (paths.join(up, name) for up in _from(cwd) for name in _VIRTUAL_ENVIRONMENTS)
+    places = (paths.join(up, name) for up in _from(cwd) for name in VIRTUAL_ENVIRONMENTS)
     return next((place for place in places if fs.peek(f"{place}/pyvenv.cfg")), None)
 
 

@@ -136,7 +136,7 @@ class Errand:
     ) -> Done:
         """`needs` are the folders that the program is made of, besides its own."""
         self._check()
-        shown = [Path(argv[0]).parent, Path(argv[0]).resolve().parent, *needs]
+        shown = [Path(argv[0]), *needs]
         confinement = self._sandbox.planner.for_errand(self._files, self._temp, shown)
         # Starting bubblewrap restricts the thread for good, so it gets one of its own.
         with ThreadPoolExecutor(1) as thread:

@@ -74,6 +74,8 @@ def _start(source: int, line: int) -> int | None:
 
     with open(source, "rb") as file:
         orders = json.load(file)
+    for descriptor in orders["close"]:
+        os.close(descriptor)
     failure, report = os.pipe()
     if not (child := os.fork()):
         try:

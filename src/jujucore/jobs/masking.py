@@ -5,9 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Final
 
-from jujucore.fs.secrets import Masker, Secrets
-
-__all__ = ["CurrentValues", "Masker"]
+from jujucore.fs.secrets import Secrets
 
 _WATCHED_FILES: Final = 32
 

@@ -34,6 +34,8 @@ class Request(NamedTuple):
     sandbox: Backend = Backend.NONE
     priority: Priority = Priority.INTERACTIVE
     is_heavy: bool = False
+    #: They hold until the job ends.
+    warnings: Sequence[str] = ()
 
 
 @attrs.frozen
@@ -74,6 +76,7 @@ class JobRecords:
             repository=repository,
             check_id=check_id,
             holder=holder,
+            warnings=json.dumps(request.warnings),
             attempt=claim.attempt,
             created_at=self._clock(),
         )

@@ -22,6 +22,7 @@ from jujucore.jobs.chores import Chore, run_chore
 from jujucore.jobs.commands import Command, Options, Stdin
 from jujucore.jobs.errands import Errands
 from jujucore.jobs.feed import Feed
+from jujucore.jobs.hints import notes_while_running
 from jujucore.jobs.output import Output, Watch, output_from, readable
 from jujucore.jobs.pulse import HEARTBEAT_SECONDS
 from jujucore.jobs.queue import Queue, Ticket
@@ -60,6 +61,7 @@ class Jobs:
         self._folder = state / "jobs"
         self.errands = Errands(self.sandbox, fs.limits)
         self._clock = installation.clock
+        self._audit = installation.audit
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
         self._queue = Queue(installation, self._records, freeze, fs.limits)
         self._shared = Shared(
@@ -71,6 +73,8 @@ class Jobs:
         return self.finish(self.start(command, **options).job_id)
 
     def start(self, command: str | Sequence[str], **options: Unpack[Options]) -> Job:
+        if options.get("network") is False:
+            self.sandbox.require_cut()
         return self.get(self.launch([self.prepare(command, **options)])[0])
 
     def finish(self, job_id: str) -> Job:
@@ -154,18 +158,25 @@ class Jobs:
 
     def cancel(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
         """End a job and its children, whichever process runs it."""
-        if not self._current(job_id, by).status.is_final:
-            if own := self._queue.get(job_id):
-                own.cancel()
-            else:
-                self._records.request_cancel(job_id)
+        if self._ask_to_end(job_id, by) and by.is_owner:
+            self._audit.record_decision(self._records.workspace_id, "cancel", job_id)
         return self.wait(job_id, _CANCEL_WAIT_MS, by=by, max_bytes=max_bytes)
 
     # For tools and JUJU's own work, which put an approval between preparing and launching.
 
     def prepare(self, command: str | Sequence[str], **options: Unpack[Options]) -> Command:
+        """Where the network cannot be cut, `network=False` is not refused: the review says so."""
         shared = self._shared
         return commands.prepare(shared.fs, shared.settings, self.sandbox, command, options)
+
+    def path_dependencies(self) -> builtins.list[str]:
+        """The packages outside the root that a client's command would see now."""
+        return self.sandbox.planner.path_dependencies(self._shared.tree.survey())
+
+    def stop(self, job_id: str, *, by: Principal = OWNER) -> Job:
+        """As `cancel`, for a caller that is audited itself, or that the owner has not asked."""
+        self._ask_to_end(job_id, by)
+        return self.wait(job_id, _CANCEL_WAIT_MS, by=by, max_bytes=1)
 
     def launch(
         self,
@@ -179,12 +190,22 @@ class Jobs:
 
         Each calls `at_turn` once it has its slot, and does not start if that raises.
         """
-        requests = [Request(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy) for c in prepared]
+        requests = [
+            Request(
+                c.text,
+                c.stdin,
+                c.sandbox,
+                c.priority,
+                c.is_heavy,
+                notes_while_running(c, self.sandbox),
+            )
+            for c in prepared
+        ]
         tickets = self._queue.admit(requests, by, in_turn=in_turn)
         self._hand_over(
             tickets,
             (
-                Supervisor(self._shared, *pair, by.name, at_turn).run
+                Supervisor(self._shared, *pair, by, at_turn).run
                 for pair in zip(tickets, prepared, strict=True)
             ),
         )
@@ -226,6 +247,7 @@ class Jobs:
         """End this process's jobs, and start no more."""
         self.errands.close()
         self._queue.close()
+        self.sandbox.close()
 
     def sweep(self) -> None:
         self.errands.sweep()
@@ -238,6 +260,16 @@ class Jobs:
                     if path.lstat().st_mtime < oldest:
                         is_folder = path.is_dir() and not path.is_symlink()
                         (shutil.rmtree if is_folder else Path.unlink)(path)
+
+    def _ask_to_end(self, job_id: str, by: Principal) -> bool:
+        """Gives whether it had not ended yet."""
+        if self._current(job_id, by).status.is_final:
+            return False
+        if own := self._queue.get(job_id):
+            own.cancel()
+        else:
+            self._records.request_cancel(job_id)
+        return True
 
     def _hand_over(self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], Outcome]]) -> None:
         started = 0

@@ -14,11 +14,12 @@ from jujucore.changes.checkpoints import Sight
 from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
 from jujucore.fs import Survey
+from jujucore.fs.secrets import Masker
 from jujucore.jobs.commands import Command, Stdin, check_script
-from jujucore.jobs.environment import job_environment, shell
+from jujucore.jobs.environment import for_offline_job, job_environment, shell
 from jujucore.jobs.feed import Feed
-from jujucore.jobs.hints import hints, path_note
-from jujucore.jobs.masking import CurrentValues, Masker
+from jujucore.jobs.hints import Ending, hints, path_note
+from jujucore.jobs.masking import CurrentValues
 from jujucore.jobs.output import cleaned
 from jujucore.jobs.process import Process
 from jujucore.jobs.pulse import Pulse
@@ -29,6 +30,7 @@ from jujucore.jobs.sandbox import Backend, Confinement
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
 from jujucore.jobs.shared import Shared
 from jujucore.jobs.spool import STREAMS, Spool, SpoolWriter
+from jujucore.policy import Principal
 from jujucore.policy.refs import refs_locked
 from jujucore.spelling import clipped, some_of
 
@@ -50,7 +52,7 @@ class Supervisor:
         shared: Shared,
         ticket: Ticket,
         command: Command,
-        principal: str,
+        principal: Principal,
         at_turn: Callable[[], None] | None,
     ) -> None:
         self._shared = shared
@@ -73,7 +75,9 @@ class Supervisor:
         shared, command, began = self._shared, self._command, None
         confirm = partial(shared.records.confirm, self._ticket.claim)
         if command.checkpoint:
-            began = shared.checkpoints.open(self._job_id, self._principal, self._warnings, confirm)
+            began = shared.checkpoints.open(
+                self._job_id, self._principal.name, self._warnings, confirm
+            )
         guarded, started = None, time.monotonic()
         try:
             if self._at_turn:
@@ -111,6 +115,10 @@ class Supervisor:
     def _run_process(self, sight: Sight) -> tuple[JobStatus, int | None]:
         shared, command, limits = self._shared, self._command, self._fs.limits
         env = job_environment(self._fs, command.cwd, shared.settings, shared.sandbox.temp_inside())
+        if command.is_offline:
+            env = for_offline_job(env)
+        elif not command.network:
+            self._warnings.append("This job had the network, which cannot be cut here.")
         self._check_program(env["PATH"])
         confinement = self._confine(sight.survey, env)
         if self._is_cancelled():
@@ -141,7 +149,7 @@ class Supervisor:
         if not process.has_started:
             raise _NotStarted(f"{process.failure or 'the sandbox failed; see stderr'}.")
         exit_code = process.final_exit_code
-        self._add_warnings(process, status, exit_code, env["PATH"])
+        self._add_warnings(process, status, exit_code, env, confinement)
         return status, exit_code
 
     def _refs_locked_for_commit(self) -> AbstractContextManager[None]:
@@ -175,9 +183,16 @@ class Supervisor:
             self._warnings.append(
                 f"{cause}, so some secrets may go unmasked, and some launch files unguarded."
             )
+        if command.sandbox is Backend.NONE:
+            return Confinement({}, self._shared.sandbox.temp, network=True)
         confinement = self._shared.sandbox.planner.confinement(
-            survey, env, network=command.network, commits=command.commits
+            survey,
+            env,
+            network=command.network,
+            commits=command.commits,
+            for_owner=self._principal.is_owner,
         )
+        self._warnings += confinement.warnings
         if is_strict and command.sandbox is Backend.BUBBLEWRAP:
             self._mounted = confinement, confinement.inodes()
         return confinement
@@ -210,12 +225,20 @@ class Supervisor:
             env,
             command.env,
             has_terminal=command.stdin is Stdin.PTY,
+            is_job=True,
             line=line,
             passed=passed,
             held=held,
         )
 
-    def _add_warnings(self, process: Process, status: JobStatus, exit_code: int, path: str) -> None:
+    def _add_warnings(
+        self,
+        process: Process,
+        status: JobStatus,
+        exit_code: int,
+        env: Mapping[str, str],
+        confinement: Confinement,
+    ) -> None:
         if process.left_others:
             self._warnings.append(
                 "The command left processes running, and they were ended with it."
@@ -223,15 +246,23 @@ class Supervisor:
             )
         for error in {spool.error.strerror for spool in self._spools.values() if spool.error}:
             self._warnings.append(f"Some output could not be kept: {error}.")
-        if status is JobStatus.EXITED:
+        if status in (JobStatus.EXITED, JobStatus.TIMED_OUT):
             spools = [
                 Spool(self._folder, name) for name, spool in self._spools.items() if spool.size
             ]
             # A command that succeeds may well print an old log, but not on stderr.
             spools = spools if exit_code else [Spool(self._folder, "stderr")]
             ends = (s.read(max(s.total - _LAST_WORDS_BYTES, 0), _LAST_WORDS_BYTES) for s in spools)
-            last_words = "".join(map(cleaned, ends))
-            self._warnings += hints(self._command, exit_code, last_words, self._shown(path))
+            ending = Ending(
+                command=self._command,
+                exit_code=exit_code,
+                last_words="".join(map(cleaned, ends)),
+                cwd=self._fs.root / self._command.cwd,
+                env=env,
+                shown_path=self._shown(env["PATH"]),
+                confinement=confinement,
+            )
+            self._warnings += hints(ending, self._shared.sandbox)
 
     def _guarded(self, survey: Survey) -> dict[Path, tuple[int, ...]]:
         repository = owned_repository(self._fs.root, above_ok=self._command.commits)

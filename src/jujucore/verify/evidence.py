@@ -11,8 +11,8 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.fs import paths
+from jujucore.fs.secrets import Masker
 from jujucore.jobs import Job, JobStatus
-from jujucore.jobs.masking import Masker
 from jujucore.jobs.output import cleaned
 from jujucore.spelling import clipped, counted, well_formed
 from jujucore.verify.records import Started

@@ -79,7 +79,7 @@ class Runs:
         except BaseException:
             for job_id in job_ids:
                 with suppress(JujuError):
-                    self._jobs.cancel(job_id, max_bytes=1)
+                    self._jobs.stop(job_id)
             scratch.remove()
             raise
         # A run is judged as it ends, before later changes and reports can be taken for its own.
@@ -115,7 +115,7 @@ class Runs:
 
     def cancel(self, record: Record, by: Principal) -> None:
         for job_id in () if record.is_settled else _job_ids_of(record):
-            self._jobs.cancel(job_id, by=by, max_bytes=1)
+            self._jobs.stop(job_id, by=by)
 
     def checked(self, record: Record) -> tuple[Record, bool]:
         """With any change that has come since; and whether the scan for one was whole."""

@@ -304,7 +304,8 @@ def test_the_seatbelt_profile_follows_the_table_and_takes_paths_as_data():
     in_order = [
         "(deny file-write*)",
         '(deny file-read-data file-read-xattr file-write* network-outbound (subpath (param "P0")))',
-        '(allow file-read* file-write* network-outbound (subpath (param "P1")))',
+        "(allow file-read-data file-read-xattr file-write* network-outbound"
+        ' (subpath (param "P1")))',
         '(deny file-write* (subpath (param "P2")))',
     ]
     assert [rule for rule in rules if rule in in_order] == in_order

@@ -45,7 +45,7 @@ def _see_out(work: Work, step_id: str, ws: Workspace, job_id: str, *, was_cut_of
         job = ws.jobs.wait(job_id, wait_ms, max_bytes=endings.OUTPUT_BYTES)
         return job if job.status.is_final else None
 
-    job = work.follow(ended, lambda: ws.jobs.cancel(job_id, max_bytes=1))
+    job = work.follow(ended, lambda: ws.jobs.stop(job_id))
     is_cancelled = job.status is JobStatus.CANCELLED
     fields: dict[str, Any] = {"begun": None, "evidence": job_id, "notes": job.warnings}
     if job.succeeded:

@@ -85,7 +85,7 @@ def stop(ws: Workspace, run: Run) -> None:
     if run.verification_id:
         ws.verify.cancel(run.verification_id)
     elif run.job_id:
-        ws.jobs.cancel(run.job_id, max_bytes=1)
+        ws.jobs.stop(run.job_id)
 
 
 def ending(ws: Workspace, run: Run) -> Ending | None:

@@ -1,6 +1,6 @@
 """What a command may reach, and the back ends that hold it to that."""
 
-from jujucore.jobs.sandbox.choice import Backend, Sandbox
+from jujucore.jobs.sandbox.choice import Backend, Cut, Sandbox
 from jujucore.jobs.sandbox.confinement import Access, Confinement
 
-__all__ = ["Access", "Backend", "Confinement", "Sandbox"]
+__all__ = ["Access", "Backend", "Confinement", "Cut", "Sandbox"]

@@ -5,25 +5,26 @@ import stat
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Final
 
 import attrs
 
+from jujucore.config import machine
 from jujucore.jobs.environment import shell
 from jujucore.jobs.sandbox import landlock
-from jujucore.jobs.sandbox.confinement import Access, Confinement
+from jujucore.jobs.sandbox.confinement import TOP, Access, Confinement
 from jujucore.marks import new_id
 
-_ROOT: Final = Path("/")
 _TMP: Final = Path("/tmp")
 _MAKING_MOUNT_POINTS: Final = threading.Lock()
 _ALWAYS: Final = (
     *("--die-with-parent", "--new-session", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"),
-    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
+_EVERYTHING: Final = ("--ro-bind", "/", "/")
+_KERNELS: Final = ("--dev", "/dev", "--proc", "/proc")
 # Root is used to these, and none of them gets past a read-only mount.
 _LEFT_TO_ROOT: Final = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 
@@ -32,7 +33,7 @@ _LEFT_TO_ROOT: Final = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 # SIGTERM that came before it is there would reach only the trap.
 _KEEPER: Final = """
 trap : INT TERM HUP QUIT USR1 USR2
-exec {errors}>&2 2>/dev/null
+exec {errors}>&2 2>/dev/null {closed}
 (echo started >&{line} || exit; exec "$@" 2>&{errors} {errors}>&- {line}>&-)
 status=$?
 kill -0 -1 && left=left
@@ -54,7 +55,8 @@ class Bubblewrap:
             descriptor = os.open("/", os.O_RDONLY)
             held.callback(os.close, descriptor)
             for modern in (["--ro-bind-fd", str(descriptor), "/"], []):
-                argv = [program, *modern, *_ALWAYS, "--unshare-net", shell(), "-c", ":"]
+                options = [*modern, *_ALWAYS, *_EVERYTHING, *_KERNELS, "--unshare-net"]
+                argv = [program, *options, shell(), "-c", ":"]
                 tried = subprocess.run(
                     argv, input=b"", capture_output=True, env={}, pass_fds=[descriptor], timeout=10
                 )
@@ -70,19 +72,28 @@ class Bubblewrap:
         line: int,
         passed: list[int],
         held: ExitStack,
+        spent: Sequence[int],
     ) -> list[str]:
-        """All up to the command. It must be started by this thread, which must outlive it."""
+        """All up to the command. It must be started by this thread, which must outlive it.
+
+        The `spent` descriptors are inherited, and are closed before the command starts.
+        """
 
         def passing(descriptor: int) -> str:
             held.callback(os.close, descriptor)
             passed.append(descriptor)
             return str(descriptor)
 
-        options = [*_ALWAYS, *["--unshare-net"] * (not confinement.network), "--chdir", str(cwd)]
+        options = [*_ALWAYS, "--chdir", str(cwd)]
+        if not confinement.network:
+            options.append("--unshare-net")
+        if confinement.at(TOP) is not Access.NONE:
+            options += _EVERYTHING
+        options += _KERNELS
         if os.geteuid() == 0:
             options += [word for name in _LEFT_TO_ROOT for word in ("--cap-add", name)]
         for option, *source, target in _mounts(confinement):
-            if source and self.takes_descriptors and source[0] != os.devnull:
+            if option.endswith("bind") and self.takes_descriptors and source[0] != os.devnull:
                 option, source = f"{option}-fd", [passing(_pinned(source[0]))]
             options += [option, *source, target]
         for name, value in env.items():
@@ -93,23 +104,29 @@ class Bubblewrap:
         # Landlock needs no_new_privs, under which a set-user-id bubblewrap could not work.
         if not os.stat(self.program).st_mode & stat.S_ISUID:
             landlock.bar_abstract_sockets()
-        keeper = _KEEPER.format(line=line, errors=next(n for n in range(3, 999) if n not in passed))
+        keeper = _KEEPER.format(
+            line=line,
+            errors=next(n for n in range(3, 999) if n not in passed),
+            closed=" ".join(f"{descriptor}<&-" for descriptor in spent),
+        )
         return [self.program, "--args", listed, shell(), "-c", keeper, "juju"]
 
 
 def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
-    access = dict(confinement.access)
-    if access.get(_ROOT) is Access.READ:
-        # It is so already, and a second mount would cover /dev, /proc and /tmp.
-        del access[_ROOT]
-    if access.get(_TMP) is Access.NONE:
-        del access[_TMP]
+    access, emptied = dict(confinement.access), []
+    if access.get(TOP) is not Access.WRITE and access.pop(TOP, None) is Access.NONE:
+        emptied.append(str(TOP))  # bubblewrap starts from an empty one.
+    links = {path: target for path, target in confinement.links.items() if path.parent != _TMP}
+    home = machine.home()
+    folders = [home] if confinement.at(home) is Access.NONE and home != _TMP else []
+    if confinement.at(_TMP) is Access.NONE:
+        access.pop(_TMP, None)
         yield "--bind", str(confinement.temp), str(_TMP)
         # Commands write in the temp folder, so the way to a mount inside it is made elsewhere.
-        for top in {Path(*path.parts[:3]) for path in access if _TMP in path.parents}:
+        in_tmp = (path for path in (*access, *links, *folders) if path.parts[1:2] == ("tmp",))
+        for top in {Path(*path.parts[:3]) for path in in_tmp}:
             access.setdefault(top, Access.NONE)
             _make_mount_point(confinement.temp / top.name, is_folder=top.is_dir())
-    emptied = []
     for path, level in sorted(access.items()):
         if level is not Access.NONE:
             yield "--bind" if level is Access.WRITE else "--ro-bind", str(path), str(path)
@@ -118,6 +135,9 @@ def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
             yield "--tmpfs", str(path)
         else:
             yield "--ro-bind", os.devnull, str(path)
+    yield from (("--ro-bind", str(copy), str(path)) for path, copy in confinement.copies.items())
+    yield from (("--symlink", target, str(path)) for path, target in links.items())
+    yield from (("--dir", str(path)) for path in folders)
     yield from (("--remount-ro", path) for path in emptied)
 
 

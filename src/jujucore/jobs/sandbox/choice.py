@@ -12,6 +12,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Final
 
+import attrs
+
 from jujucore.config import SandboxMode, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
@@ -20,6 +22,7 @@ from jujucore.jobs.environment import trusted_program
 from jujucore.jobs.sandbox import landlock, seatbelt
 from jujucore.jobs.sandbox.bubblewrap import Bubblewrap
 from jujucore.jobs.sandbox.confinement import Confinement
+from jujucore.jobs.sandbox.loopback import Entrance, Loopback
 from jujucore.jobs.sandbox.planning import Planner
 
 _INSTALL: Final = "The owner can install bubblewrap, and allow it user namespaces."
@@ -37,15 +40,26 @@ class Backend(StrEnum):
         return self in (Backend.BUBBLEWRAP, Backend.SEATBELT)
 
 
+class Cut(StrEnum):
+    """How much of the network a sandbox can take from a command."""
+
+    ALL = "all"
+    TCP = "tcp"
+    NOTHING = "nothing"
+
+
 class Sandbox:
     def __init__(self, fs: WorkspaceFS, settings: Settings, state: Path, temp: Path) -> None:
-        self.planner = Planner(fs, settings, state, temp)
+        self.planner = Planner(
+            fs, settings, state, temp, can_mount=lambda: self.backend is Backend.BUBBLEWRAP
+        )
         self.temp = temp
         self._fs = fs
         self._settings = settings
         self._state = state
         self._backend: Backend | None = None
         self._bubblewrap: Bubblewrap | None = None
+        self._loopback: Loopback | None = None
         self._choosing = threading.Lock()
 
     @property
@@ -60,8 +74,33 @@ class Sandbox:
         backend = self.backend
         return backend.is_full or (backend is Backend.LANDLOCK and landlock.can_cut_network())
 
+    @property
+    def cut(self) -> Cut:
+        """What an offline job loses."""
+        if self.backend.is_full:
+            return Cut.ALL
+        if self.backend is Backend.NONE:
+            return Cut.NOTHING
+        if landlock.can_cut_udp() or self.shares_loopback:
+            return Cut.ALL
+        return Cut.TCP if landlock.can_cut_network() else Cut.NOTHING
+
+    @property
+    def shares_loopback(self) -> bool:
+        """Whether the workspace's offline jobs can reach each other's ports."""
+        return self._entrance() is not None
+
+    @property
+    def allows_network(self) -> bool:
+        return self._settings.network and self._settings.sandbox != SandboxMode.STRICT
+
+    def require_cut(self) -> None:
+        """For a caller who insists on no network, where others are told that it stays open."""
+        if self.cut is Cut.NOTHING:
+            raise _unsupported(f"The network cannot be cut off, as the sandbox is {self.backend}.")
+
     def network_for(self, asked: bool | None) -> bool:
-        """Whether a job gets the network. Raises if it cannot be run as the settings demand."""
+        """Whether a job is to have the network. Raises if the settings demand what cannot be."""
         is_strict, backend = self._settings.sandbox == SandboxMode.STRICT, self.backend
         if is_strict and not backend.is_full:
             raise _unsupported(
@@ -72,10 +111,13 @@ class Sandbox:
             raise _unsupported(
                 "Landlock cannot hide JUJU's state or `sandboxHidden` inside the workspace."
             )
-        network = asked is not False and self._settings.network and not is_strict
-        if not (network or self.can_cut_network):
-            raise _unsupported(f"The network cannot be cut off, as the sandbox is {backend}.")
-        return network
+        if not self.allows_network:
+            self.require_cut()
+        return asked is not False and self.allows_network
+
+    def close(self) -> None:
+        if self._loopback:
+            self._loopback.close()
 
     def temp_inside(self) -> str | None:
         """The temp folder's path as a command sees it; None if commands share the system's."""
@@ -91,6 +133,7 @@ class Sandbox:
         callers_env: Mapping[str, str],
         *,
         has_terminal: bool = False,
+        is_job: bool = False,
         line: int,
         passed: list[int],
         held: ExitStack,
@@ -98,18 +141,26 @@ class Sandbox:
         """What starts a keeper that speaks on `line`, and under it the command.
 
         `callers_env` goes to the command alone. Descriptors that must be inherited are added to
-        `passed`, and closed by `held`.
+        `passed`, and closed by `held`. Only a job joins the workspace's loopback.
         """
+        entrance = self._entrance() if is_job and not confinement.network else None
+        if entrance:
+            # The namespace cuts the network, and the back end need not.
+            confinement = attrs.evolve(confinement, network=True)
+        enter, spent = entrance or Entrance()
+        passed += spent
         if self._bubblewrap:
-            start = self._bubblewrap.argv(confinement, cwd, callers_env, line, passed, held)
+            start = self._bubblewrap.argv(confinement, cwd, callers_env, line, passed, held, spent)
             if has_terminal:
                 start += [shutil.which("setsid", path=os.defpath) or "setsid", "-c"]
-            return [*start, *command]
+            return [*enter, *start, *command]
+        env = {**env, **confinement.variables}
         orders: dict[str, object] = {
             "argv": command,
             "cwd": str(cwd),
             "env": {**env, **callers_env},
             "tty": has_terminal,
+            "close": spent,
         }
         if self.backend is Backend.SEATBELT:
             variables = [f"{name}={value}" for name, value in callers_env.items()]
@@ -122,7 +173,11 @@ class Sandbox:
         file = held.enter_context(tempfile.TemporaryFile(dir=self._state, buffering=0))  # noqa: SIM115
         os.pwrite(file.fileno(), json.dumps(orders).encode(), 0)
         passed.append(file.fileno())
-        return [sys.executable, "-I", "-S", keeper.__file__, str(line), str(file.fileno())]
+        return [*enter, sys.executable, "-I", "-S", keeper.__file__, str(line), str(file.fileno())]
+
+    def _entrance(self) -> Entrance | None:
+        is_on_linux = self.backend in (Backend.BUBBLEWRAP, Backend.LANDLOCK)
+        return self._loopback.entrance() if is_on_linux and self._loopback else None
 
     def _choose(self) -> Backend:
         if self._settings.sandbox == SandboxMode.OFF:
@@ -131,6 +186,12 @@ class Sandbox:
             return Backend.SEATBELT
         if program := trusted_program("bwrap", self._fs.root, self._settings):
             self._bubblewrap = Bubblewrap.working(program)
+        self._loopback = Loopback(
+            self._state / "locks" / f"loopback-{self.temp.name}",
+            nsenter=trusted_program("nsenter", self._fs.root, self._settings)
+            or shutil.which("nsenter", path=os.defpath),
+            bwrap=program if self._bubblewrap else None,
+        )
         if self._bubblewrap:
             return Backend.BUBBLEWRAP
         return Backend.LANDLOCK if landlock.is_available() else Backend.NONE

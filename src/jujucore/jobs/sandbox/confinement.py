@@ -1,11 +1,15 @@
 """What one job may reach, as a table that every back end reads."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
+from typing import Final
 
 import attrs
+
+TOP: Final = Path("/")
 
 
 class Access(StrEnum):
@@ -21,6 +25,17 @@ class Confinement:
     #: The workspace's own, which lasts from one job to the next.
     temp: Path
     network: bool
+    #: The links in hidden folders that lead to what is seen, each with its target.
+    links: Mapping[Path, str] = attrs.Factory(dict)
+    #: Settings files that hold a token, each with the copy that is mounted in its place.
+    copies: Mapping[Path, Path] = attrs.Factory(dict)
+    #: Where nothing can be mounted, these variables point programs to such copies.
+    variables: Mapping[str, str] = attrs.Factory(dict)
+    #: What the job's caller should be told about it.
+    warnings: tuple[str, ...] = ()
+
+    def at(self, path: Path) -> Access:
+        return self.access.get(path) or self.above(path)
 
     def above(self, path: Path) -> Access:
         return next((self.access[up] for up in path.parents if up in self.access), Access.READ)
@@ -30,5 +45,5 @@ class Confinement:
         found = {}
         for path in (path for path, level in self.access.items() if level is not Access.WRITE):
             with suppress(OSError):
-                found[path] = path.lstat().st_ino
+                found[path] = os.lstat(path).st_ino
         return found

@@ -41,6 +41,12 @@ def guarded_paths(fs: WorkspaceFS, survey: Survey, repository: Repository | None
     return found
 
 
+def repository_settings(git: Path) -> Iterator[Path]:
+    """The settings files in a git folder: its own, its worktrees' and its submodules'."""
+    found = (path for path in _in_git_folder(git) if path.name.startswith("config"))
+    return (path for path in found if path.is_file() and machine.real_path(path) == path)
+
+
 def stamps(guarded: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
     """Equal until one of the files is made, changed or removed."""
     found: dict[Path, tuple[int, ...]] = {}

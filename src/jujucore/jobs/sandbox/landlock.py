@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Final
 
+from jujucore.config import machine
 from jujucore.jobs import keeper
-from jujucore.jobs.sandbox.confinement import Access, Confinement
+from jujucore.jobs.sandbox.confinement import TOP, Access, Confinement
 
 _CREATE_RULESET, _ADD_RULE, _PATH_BENEATH = 444, 445, 1
 
@@ -37,19 +38,24 @@ def can_cut_network() -> bool:
     return _is_known(0, _TCP, 0)
 
 
+def can_cut_udp() -> bool:
+    return _is_known(0, _UDP, 0)
+
+
 def ruleset(confinement: Confinement) -> int:
     """A descriptor for `keeper.restrict`."""
     files = _UP_TO_TRUNCATE + sum(
         b for b in (_DEVICE_IOCTL, _CONNECT_BY_PATH) if _is_known(b, 0, 0)
     )
-    network = 0 if confinement.network else _TCP | _UDP * _is_known(0, _UDP, 0)
-    descriptor = _create(files, network, (_ABSTRACT_SOCKETS | _SIGNALS) * _is_known(0, 0, _SIGNALS))
-    for path, level in _grants(confinement):
+    network = 0 if confinement.network else sum(b for b in (_TCP, _UDP) if _is_known(0, b, 0))
+    scopes = _ABSTRACT_SOCKETS | _SIGNALS if _is_known(0, 0, _SIGNALS) else 0
+    descriptor = _create(files, network, scopes)
+    for path, granted in _grants(confinement):
         # A link needs no rule: its target's decides.
         with suppress(OSError):
             place = os.open(path, getattr(os, "O_PATH", 0) | os.O_NOFOLLOW)
             try:
-                rights = files & _RIGHTS[level] & (-1 if path.is_dir() else _FOR_FILES)
+                rights = files & granted & (-1 if path.is_dir() else _FOR_FILES)
                 if not path.is_symlink():
                     rule = struct.pack("=Qi", rights, place)
                     keeper.syscall(_ADD_RULE, descriptor, _PATH_BENEATH, rule, 0)
@@ -64,8 +70,9 @@ def bar_abstract_sockets() -> None:
         keeper.restrict(_create(0, 0, _ABSTRACT_SOCKETS))
 
 
-def _grants(confinement: Confinement) -> Iterator[tuple[Path, Access]]:
-    access = {Path("/"): Access.READ, Path("/dev"): Access.NONE, **confinement.access}
+def _grants(confinement: Confinement) -> Iterator[tuple[Path, int]]:
+    access = {TOP: Access.READ, Path("/proc"): Access.READ, Path("/dev"): Access.NONE}
+    access |= confinement.access
     hidden = {path for path, level in access.items() if level is Access.NONE}
     around_hidden = {parent for path in hidden for parent in path.parents}
 
@@ -79,9 +86,12 @@ def _grants(confinement: Confinement) -> Iterator[tuple[Path, Access]]:
 
     for path, level in access.items():
         if level is not Access.NONE:
-            yield from ((each, level) for each in parts(path))
-    yield confinement.temp, Access.WRITE
-    yield from ((Path("/dev", name), Access.WRITE) for name in _DEVICES)
+            yield from ((each, _RIGHTS[level]) for each in parts(path))
+        if level is Access.READ and path in around_hidden and not machine.is_broad(path):
+            # Python imports nothing from a folder that it cannot list.
+            yield path, _READ_DIR
+    writable = [confinement.temp, *(Path("/dev", name) for name in _DEVICES)]
+    yield from ((path, _RIGHTS[Access.WRITE]) for path in writable)
 
 
 @cache

@@ -1,4 +1,8 @@
-"""The macOS sandbox. Of the rules in a profile that match, the last one decides."""
+"""The macOS sandbox.
+
+Of the rules for an operation that match, the last one decides. A rule that names the operation
+beats a wildcard wherever it stands, so what is denied by name is allowed again by name.
+"""
 
 from pathlib import Path
 from typing import Final
@@ -11,7 +15,6 @@ _START: Final = """\
 (version 1)
 (allow default)
 (deny file-write*)
-(allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))
 (deny signal)
 (allow signal (target same-sandbox))
 (deny appleevent-send)
@@ -19,6 +22,10 @@ _START: Final = """\
 (deny job-creation)
 (deny mach-lookup (global-name "com.apple.coreservices.launchservicesd"))
 (deny network-outbound (remote unix-socket))"""
+# The loader lists the top folder before any program starts.
+_END: Final = """\
+(allow file-read-data (literal "/") (subpath "/dev"))
+(allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))"""
 _NETWORK: Final = {
     True: '(allow network-outbound (literal "/private/var/run/mDNSResponder"))',
     False: "(deny network* (local ip) (remote ip))",
@@ -26,8 +33,10 @@ _NETWORK: Final = {
 _RULES: Final = {
     # A hidden folder may lie on the way to one that is not, so what it is stays known.
     Access.NONE: "(deny file-read-data file-read-xattr file-write* network-outbound (subpath {0}))",
-    Access.READ: "(allow file-read* (subpath {0}))\n(deny file-write* (subpath {0}))",
-    Access.WRITE: "(allow file-read* file-write* network-outbound (subpath {0}))\n"
+    Access.READ: "(allow file-read-data file-read-xattr (subpath {0}))\n"
+    "(deny file-write* (subpath {0}))",
+    Access.WRITE: "(allow file-read-data file-read-xattr file-write* network-outbound"
+    " (subpath {0}))\n"
     "(deny file-write-unlink (literal {0}))",
 }
 
@@ -39,5 +48,5 @@ def argv(confinement: Confinement) -> list[str]:
         (confinement.temp, Access.WRITE),
     ]
     rules = [_RULES[level].format(f'(param "P{n}")') for n, (_, level) in enumerate(table)]
-    profile = "\n".join([_START, *rules, _NETWORK[confinement.network]])
+    profile = "\n".join([_START, *rules, _END, _NETWORK[confinement.network]])
     return [PROGRAM, "-p", profile, *(f"-DP{n}={path}" for n, (path, _) in enumerate(table)), "--"]

@@ -10,10 +10,11 @@ from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
 from jujucore.fs.paths import ROOT
-from jujucore.jobs import Command, Job, Options, Stdin
+from jujucore.jobs import Backend, Command, Job, Options, Stdin
 from jujucore.marks import digest_of
 from jujucore.policy import Action
 from jujucore.shapes import Between
+from jujucore.spelling import some_of
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
@@ -28,15 +29,17 @@ class Running(Effectful):
     wait_ms: WaitMs = USUAL_WAIT_MS
     timeout_ms: Annotated[int | None, "When to end it; default 30 minutes.", Between(1)] = None
     stdin: Annotated[Stdin, "pipe or pty opens it for job_input."] = Stdin.CLOSED
-    network: Annotated[bool | None, "false cuts it."] = None
+    network: Annotated[bool | None, "true asks for it; off by default unless trusted."] = None
     checkpoint: Annotated[bool, "false gives up undo."] = True
 
     def options(self, call: Call) -> Options:
+        if self.network is False:
+            call.ws.jobs.sandbox.require_cut()
         return Options(
             cwd=call.path(self.cwd),
             env=self.env,
             stdin=self.stdin,
-            network=self.network,
+            network=call.network(self.network),
             checkpoint=self.checkpoint,
             timeout_ms=self.timeout_ms,
         )
@@ -142,7 +145,7 @@ def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
     job_id = call.ws.jobs.entry(args.job_id, by=call.principal).job_id
 
     def commit(done: Callable[[Job], object]) -> None:
-        done(fitted_jobs(call, [call.ws.jobs.cancel(job_id, by=call.principal, max_bytes=1)])[0])
+        done(fitted_jobs(call, [call.ws.jobs.stop(job_id, by=call.principal)])[0])
 
     return Prepared(digest_of(job_id), lambda: f"Cancel {job_id}\n", commit)
 
@@ -161,23 +164,27 @@ def _prepared(
 ) -> Prepared[R]:
     jobs = call.ws.jobs
 
-    def running(commands: Sequence[Command], *notes: str) -> Prepared[R]:
+    def running(commands: Sequence[Command]) -> Prepared[R]:
+        def preview() -> str:
+            review = "".join(each.review() for each in commands)
+            if commands[0].sandbox is not Backend.NONE and (packages := jobs.path_dependencies()):
+                review += f"It can also read these path dependencies: {some_of(packages, 20)}\n"
+            return review
+
         def commit(done: Callable[[R], object]) -> None:
             deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
             waited = [
                 jobs.wait(job_id, int((deadline - time.monotonic()) * 1000), max_bytes=1)
                 for job_id in jobs.launch(commands, in_turn=in_turn, by=call.principal)
             ]
-            call.warnings += notes
             done(result(fitted_jobs(call, waited)))
 
         digest = digest_of([command.digest for command in commands])
-        return Prepared(digest, lambda: "".join(each.review() for each in commands), commit)
+        return Prepared(digest, preview, commit)
 
     if args.network and not commands[0].network:
         call.warnings.append("The owner's settings allow no network.")
     if not commands[0].sandbox.is_full or (args.network and commands[0].network):
         return running(commands)
-    note = "This ran without the network, under a standing approval; `network: true` asks for it."
     offline = [attrs.evolve(command, network=False) for command in commands]
-    return attrs.evolve(running(commands), standing=running(offline, *[note] * commands[0].network))
+    return attrs.evolve(running(commands), standing=running(offline))

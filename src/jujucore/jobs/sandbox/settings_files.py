@@ -1,0 +1,193 @@
+"""The settings of package managers and of git, which a command sees without their tokens."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Final
+
+from jujucore.config import machine
+from jujucore.fs.by_path import read_plain
+from jujucore.jobs.sandbox import places
+from jujucore.jobs.sandbox.bounds import Bounds
+from jujucore.jobs.sandbox.confinement import Access
+from jujucore.jobs.sandbox.table import Table
+from jujucore.jobs.sandbox.tokens import without_tokens
+from jujucore.jobs.sandbox.trails import Trail, follow, is_within
+from jujucore.marks import digest_of
+
+_LARGEST_FILE: Final = 1024 * 1024
+# As deep as git goes.
+_DEEPEST_INCLUDE: Final = 10
+
+_NEEDED_FILE: Final = re.compile(
+    rb"""(?:cafile|cafilepath|cainfo|\bcert|ssl_verify|constraint|find-links)["']?"""
+    rb"""[ \t]*[=:][ \t]*["']?(~?/[^\r\n"']*)""",
+    re.IGNORECASE,
+)
+_GIT_LINE: Final = re.compile(
+    r"^[ \t]*(?:\[(?P<section>[\w.-]+)[^\n]*?\][ \t]*)?"
+    r'(?:(?P<key>[\w-]+)[ \t]*=[ \t]*(?P<value>"[^"\n]*"|[^#;\r\n]*))?',
+    re.MULTILINE,
+)
+# fmt: off
+_FILES_FOR_GIT: Final = frozenset({
+    "allowedsignersfile", "attributesfile", "excludesfile", "hookspath", "ignorerevsfile",
+    "sslcainfo", "sslcapath", "template", "templatedir",
+})
+_HOOKS: Final = (
+    "pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit",
+    "post-merge", "post-checkout", "pre-rebase", "post-rewrite", "pre-push",
+)
+# fmt: on
+
+
+class SettingsFiles:
+    """Adds them to one table. A file with a token is replaced by a copy in `folder`."""
+
+    def __init__(
+        self,
+        table: Table,
+        bounds: Bounds,
+        environment: Mapping[str, str],
+        folder: Path,
+        *,
+        can_mount: bool,
+        opened: Iterable[str],
+    ) -> None:
+        self._table = table
+        self._bounds = bounds
+        self._environment = environment
+        self._folder = folder
+        self._can_mount = can_mount
+        #: What the owner has named in `sandboxReadable` or `sandboxWritable` is seen as it is.
+        self._opened = set(opened)
+
+    def add_package_managers(self, names: Iterable[str]) -> None:
+        for name in names:
+            (typed,) = places.expanded([name], self._environment)
+            if file := self._owners_file(typed):
+                raw = _read(file.real)
+                self._show(os.fsdecode(path).strip() for path in _NEEDED_FILE.findall(raw))
+                copy = self._replace(file.real, typed, raw)
+                if copy and not self._can_mount and (variable := places.SETTINGS[name]):
+                    self._table.variables[variable] = copy
+
+    def add_git(self) -> None:
+        files, ignore_file = machine.git_user_files()
+        self._show([str(ignore_file), str(ignore_file.with_name("attributes"))])
+        for variable, typed in (
+            ("GIT_CONFIG_SYSTEM", ["/etc/gitconfig"]),
+            ("GIT_CONFIG_GLOBAL", [str(path) for path in files]),
+        ):
+            if (read := [self._add_git_file(path, _DEEPEST_INCLUDE) for path in typed]) != typed:
+                includes = "".join(f"[include]\npath = {_quoted(path)}\n" for path in read)
+                self._table.variables[variable] = self._copy(variable, os.fsencode(includes))
+
+    def add_repository(self, git_folder: str) -> None:
+        """A command may have written this one's settings, so they lead to nothing but hooks."""
+        folders = [f"{git_folder}/hooks"]
+        for found in _GIT_LINE.finditer(os.fsdecode(_read(f"{git_folder}/config"))):
+            if (found["key"] or "").lower() == "hookspath":
+                folders.append(_git_path(found, os.path.dirname(git_folder)))
+        # Git passes over a hook that it cannot see, and the commit would go unchecked.
+        for hook in filter(None, (follow(f"{each}/{name}") for each in folders for name in _HOOKS)):
+            is_hook = os.path.basename(hook.real).startswith(_HOOKS) and os.path.isfile(hook.real)
+            if is_hook and os.access(hook.real, os.X_OK) and self._bounds.may_show(hook.real):
+                self._table.show([hook])
+
+    def replace_in_place(self, real: str) -> bool:
+        """For a file that its program finds only by its place. Gives whether that could be done."""
+        if self._can_mount and self._table.at(real) is not Access.NONE:
+            self._replace(real, real, _read(real))
+        return self._can_mount
+
+    def _add_git_file(self, typed: str, depth: int) -> str:
+        """Gives the path by which git is to read the file."""
+        file = self._owners_file(typed)
+        if file is None or not depth:
+            return typed
+        raw, section, has_moved_include = _read(file.real), "", False
+
+        def visit(found: re.Match[str]) -> str:
+            nonlocal section, has_moved_include
+            section, key = (found["section"] or section).lower(), (found["key"] or "").lower()
+            path = _git_path(found, os.path.dirname(typed))
+            if key in _FILES_FOR_GIT:
+                self._show([path])
+            if key != "path" or section not in ("include", "includeif"):
+                return found[0]
+            read = self._add_git_file(path, depth - 1)
+            has_moved_include |= read != path
+            return found.string[found.start() : found.start("value")] + _quoted(read)
+
+        rewritten = os.fsencode(_GIT_LINE.sub(visit, os.fsdecode(raw)))
+        is_replaced = self._replace(file.real, "gitconfig", raw)
+        if self._can_mount or not (is_replaced or has_moved_include):
+            return typed
+        return self._copy(f"{file.real} with its includes", self._cleaned("gitconfig", rewritten))
+
+    def _owners_file(self, typed: str) -> Trail | None:
+        """Show the file. It is given back only if no command can have written it."""
+        file = self._bounds.owners(typed)
+        if file is None or is_within(file.real, *self._bounds.forbidden):
+            return None
+        if not os.path.isfile(file.real):
+            return None
+        self._table.show([file])
+        return None if is_within(file.real, *self._bounds.writable) else file
+
+    def _show(self, named: Iterable[str]) -> None:
+        trails = filter(None, map(self._bounds.owners, named))
+        self._table.show(trail for trail in trails if self._bounds.may_show(trail.real))
+
+    def _replace(self, real: str, name: str, raw: bytes) -> str | None:
+        """If the file holds a token, put a copy in its place, and give the copy's path."""
+        cleaned = self._cleaned(name, raw)
+        # A file that was too large to read may hold anything.
+        is_clean = cleaned == raw and len(raw) == os.path.getsize(real)
+        if is_clean or real in self._opened:
+            return None
+        copy = self._copy(real, cleaned)
+        if self._can_mount:
+            self._table.copies[real] = copy
+        else:
+            self._table.give(Access.NONE, [real])
+        return copy
+
+    def _cleaned(self, name: str, raw: bytes) -> bytes:
+        return _without_tokens(name, raw, frozenset(self._environment))
+
+    def _copy(self, key: str, content: bytes) -> str:
+        path = self._folder / digest_of([key, os.fsdecode(content)])[-32:]
+        if not path.exists():
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            # Unlike a rename, this leaves alone a copy that another job is about to mount.
+            with suppress(FileExistsError):
+                os.link(file.name, path)
+            os.unlink(file.name)
+        if not self._can_mount:
+            self._table.give(Access.READ, [path])
+        return str(path)
+
+
+_without_tokens = lru_cache(maxsize=64)(without_tokens)
+
+
+def _read(path: str) -> bytes:
+    return read_plain(Path(path), _LARGEST_FILE)
+
+
+def _git_path(found: re.Match[str], folder: str) -> str:
+    return os.path.join(folder, machine.with_home((found["value"] or "").strip().strip('"')))
+
+
+def _quoted(path: str) -> str:
+    return '"{}"'.format(path.replace("\\", "\\\\").replace('"', '\\"'))

@@ -1,0 +1,67 @@
+"""A confinement while it is being put together."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from jujucore.jobs.sandbox.confinement import Access, Confinement
+from jujucore.jobs.sandbox.trails import Trail, folders_above
+
+
+class Table:
+    """A later entry for a path replaces an earlier one."""
+
+    def __init__(self) -> None:
+        self._access: dict[str, Access] = {}
+        self._links: dict[str, str] = {}
+        self.copies: dict[str, str] = {}
+        self.variables: dict[str, str] = {}
+        self.warnings: list[str] = []
+
+    def at(self, path: str) -> Access:
+        return self._access.get(path) or self._above(path)
+
+    def give(self, level: Access, found: Iterable[Trail | str | Path]) -> None:
+        """A bare path must be a real one. If nothing is there, it is passed over."""
+        for each in found:
+            if isinstance(each, Trail):
+                self._access[each.real] = level
+                if level is not Access.NONE:
+                    self._links.update(each.links)
+            elif os.path.lexists(each):
+                self._access[str(each)] = level
+
+    def show(self, trails: Iterable[Trail]) -> None:
+        """Make these readable. What is writable, or has an entry of its own, stays as it is."""
+        for trail in trails:
+            self._links.update(trail.links)
+            if self._above(trail.real) is not Access.WRITE:
+                self._access.setdefault(trail.real, Access.READ)
+
+    def take_away_writing(self, kept: Iterable[str]) -> None:
+        writable = {path for path, level in self._access.items() if level is Access.WRITE}
+        self._access |= dict.fromkeys(writable.difference(kept), Access.READ)
+
+    def confinement(self, temp: Path, *, network: bool) -> Confinement:
+        access = {
+            Path(path): level
+            for path, level in sorted(self._access.items(), key=lambda pair: pair[0].split("/"))
+            # A writable folder inside another is a mount of its own, which cannot be renamed.
+            if level is Access.WRITE or level is not self._above(path)
+        }
+        return Confinement(
+            access,
+            temp,
+            network,
+            links={Path(p): to for p, to in self._links.items() if self._above(p) is Access.NONE},
+            copies={
+                Path(path): Path(copy)
+                for path, copy in self.copies.items()
+                if self.at(path) is not Access.NONE
+            },
+            variables=self.variables,
+            warnings=tuple(self.warnings),
+        )
+
+    def _above(self, path: str) -> Access:
+        return next(filter(None, map(self._access.get, folders_above(path))), Access.READ)
