@@ -1,3 +1,5 @@
+from itertools import accumulate
+
 import pytest
 
 from jujucore import Patch, Write
@@ -124,6 +126,23 @@ APPLIES = {
     "an addition after a hunk of context": ("a\nb\n", begin("@@\n a\n@@\n+k\n"), "a\nk\nb\n"),
     "an added line that is bare": ("a\nb\n\n", begin("@@ a\n+1\n\n+2\n"), "a\n1\n\n2\nb\n\n"),
     "context with no space": ("import os\n", diff("@@\n+#!\nimport os\n"), "#!\nimport os\n"),
+    "an addition at the top among others": (
+        "a\nb\n",
+        diff("@@ -1 +1 @@\n-b\n+B\n@@ -0,0 +1 @@\n+top\n"),
+        "top\na\nB\n",
+    ),
+    "counts past the file's end": ("a\nb\n", diff("@@ -1,9 +1,9 @@\n-a\n+A\n"), "A\nb\n"),
+    "counts a little high": (
+        "a\n1\n2\n3\n4\n5\n",
+        diff("@@ -1,5 +1,6 @@\n-a\n+A\n 1\n 2\n 3\n"),
+        "A\n1\n2\n3\n4\n5\n",
+    ),
+    "counts too high in a fence": (
+        "a\nb\nc\n",
+        "```\n" + diff("@@ -1,3 +1,5 @@\n-a\n+A\n b\n```"),
+        "A\nb\nc\n",
+    ),
+    "blank context trimmed": ("a\nb\n\nc\n", diff("@@ -1,3 +1,3 @@\n-a\n+A\n b"), "A\nb\n\nc\n"),
     "one file twice": ("a\n", diff("@@\n-a\n+b\n") + diff("@@\n-b\n+c\n"), "c\n"),
 }
 
@@ -134,6 +153,76 @@ def test_a_patch_changes_its_lines_and_no_others(project, ws, case):
     project.write({"f": before})
     changeset = ws.changes.make([Patch(patch)])
     assert (project.files(), changeset.warnings) == ({"f": after.encode()}, ())
+
+
+CLASSES = "class A:\n def f():\n  x\nclass B:\n def e():\n  x\n  m\n def f():\n  x\nclass C:\n  x\n"
+X_TO_Y, M_TO_N = "-  x\n+  y\n", "-  m\n+  n\n"
+#: A file, a patch, and the numbers of the lines that are to become `y`.
+ORDERED = {
+    "the first place that follows": (CLASSES, begin(f"@@\n{M_TO_N}@@\n{X_TO_Y}"), [9]),
+    "one after the other": (CLASSES, begin(f"@@\n{M_TO_N}" + f"@@\n{X_TO_Y}" * 2), [9, 11]),
+    "the anchor that follows": (CLASSES, begin(f"@@\n{M_TO_N}@@ def f():\n{X_TO_Y}"), [9]),
+    "an anchor around both": (CLASSES, begin(f"@@\n{M_TO_N}@@ class B:\n{X_TO_Y}"), [9]),
+    "an anchor further up": (CLASSES, begin(f"@@\n{M_TO_N}@@ class A:\n{X_TO_Y}"), [3]),
+    "further up in its block": (CLASSES, begin(f"@@\n{M_TO_N}@@ def e():\n{X_TO_Y}"), [6]),
+    "an addition": (CLASSES, begin(f"@@\n{M_TO_N}@@ def f():\n+  y\n"), [9]),
+    "the only order that works": ("  x\n  m\n  x\n", begin(f"@@\n{X_TO_Y}@@\n{M_TO_N}"), [1]),
+    "the same hunk for each place": ("  x\n  x\n", begin(f"@@\n{X_TO_Y}" * 2), [1, 2]),
+    "a near fit that follows": ("  x\n  m\n  x \n", begin(f"@@\n{M_TO_N}@@\n{X_TO_Y}"), [3]),
+    "the same with no numbers": ("  x\n  m\n  x \n", diff(f"@@\n{M_TO_N}@@\n{X_TO_Y}"), [3]),
+    "the same with wrong numbers": (
+        "  x\n  m\n  x \n",
+        diff(f"@@ -20 +20 @@\n{M_TO_N}@@ -30 +30 @@\n{X_TO_Y}"),
+        [3],
+    ),
+    "numbers out of order": (CLASSES, diff(f"@@ -7 +7 @@\n{M_TO_N}@@ -3 +3 @@\n{X_TO_Y}"), [3]),
+}
+
+
+@pytest.mark.parametrize("case", ORDERED)
+def test_a_hunk_is_looked_for_after_the_one_before(project, ws, case):
+    before, patch, expected = ORDERED[case]
+    project.write({"f": before})
+    ws.changes.make([Patch(patch)])
+    lines = project.files()["f"].splitlines()
+    assert [number for number, line in enumerate(lines, 1) if line == b"  y"] == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "patch", "reason"),
+    [
+        ("  x\n  x\n  m\n", begin(f"@@\n{M_TO_N}@@\n{X_TO_Y}"), "lines 1, 2"),
+        ("  x\n  x\n  m\n", begin(f"@@\n{X_TO_Y}@@\n{M_TO_N}"), "lines 1, 2"),
+        ("  m\n  x \n  x\n", begin(f"@@\n{M_TO_N}@@\n{X_TO_Y}"), "points to line 2"),
+        (CLASSES, diff(f"@@\n{M_TO_N}@@\n{X_TO_Y}"), "lines 9, 11"),
+        ("[a]\nx\nm\nx\n", begin("@@ [a]\n-m\n+n\n@@ [a]\n-x\n+y\n"), "lines 2, 4"),
+    ],
+)
+def test_a_place_that_the_order_does_not_settle_is_refused(project, ws, before, patch, reason):
+    project.write({"f": before})
+    with refused("PATCH_FAILED", reason):
+        ws.changes.make([Patch(patch)])
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_real_diff_that_is_cut_anywhere_is_refused(project, ws, has_ids):
+    old = [f"line {n}\n" for n in range(30)]
+    project.git_init({"f": "".join(old)})
+    new = [*old[:4], "a\n", "b\n", *old[5:10], *old[12:25], "c\n", *old[25:29], "d\n"]
+    project.write({"f": "".join(new)})
+    lines = project.git("diff").decode().splitlines(keepends=True)
+    project.write({"f": "".join(old)})
+    lines = lines if has_ids else lines[2:]
+    patch, ends = "".join(lines), list(accumulate(map(len, lines)))
+    cuts = {end - less for end in ends for less in (0, 1, 4)} - {len(patch), len(patch) - 1}
+    if not has_ids:
+        # Nothing then shows a cut between two hunks.
+        cuts -= {patch.rindex("@@ -"), patch.rindex("@@ -") - 1}
+    for cut in cuts:
+        with refused("PATCH_FAILED"):
+            ws.changes.preview([Patch(patch[:cut])])
+    ws.changes.make([Patch(patch)])
+    assert project.files()["f"].decode() == "".join(new)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
@@ -156,8 +245,8 @@ def test_context_may_differ_a_little_and_keeps_its_own_bytes(project, ws, contex
 FAILS = {
     "prose": ("no hunks here", "no change to a file"),
     "nothing": ("", "no change to a file"),
-    "headers alone": (diff(""), "has no change to it"),
-    "context alone": (diff("@@\n     x\n"), "has no change to it"),
+    "headers alone": (diff("") + diff("@@\n-a\n"), "has no change to it"),
+    "context alone": (diff("@@\n     x\n"), "has no change"),
     "a hunk alone": ("@@ -1 +1 @@\n-a\n+b\n", "has no `---`"),
     "cut off": ("*** Begin Patch\n*** Update File: f\n@@\n-a\n", "cut off"),
     "no beginning": ("*** Update File: f\n@@\n-a\n*** End Patch\n", "needs a"),
@@ -184,7 +273,7 @@ FAILS = {
     ),
     "binary, not shown": ("Binary files a/p.png and b/p.png differ\n", "p.png is binary"),
     "a submodule": ("diff --git a/s b/s\nindex 1..2 160000\n", "submodule"),
-    "a new file with no marks": ("--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\nhi\n", "must begin with"),
+    "a new file with no marks": ("--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\nhi\n", "has no change"),
     "a last line with no mark": (diff("@@ -1 +1,3 @@\n def a():\n+d\ne\n"), "not in the file"),
     "changes after a fence": ("```\n" + diff("@@\n-def a():\n+A\n```\n-def b():\n"), "in no hunk"),
     "changes after the end": (begin("@@\n-def a():\n+A\n") + "@@\n-def b():\n", "is not between"),
@@ -200,6 +289,25 @@ FAILS = {
     "half a header": (diff("@@ -1 +1 @@\n-def a():\n+A\n+++ b/n\n@@\n+n\n"), "is in no hunk"),
     "cut off after a header": (
         "diff --git a/n b/n\nnew file mode 100644\nindex 0000000..d00491f\n",
+        "cut off",
+    ),
+    "above its heading": (diff("@@ -7 +7 @@ def b():\n-def a():\n+A\n"), "not below 'def b"),
+    "a new file's hunk": (diff("@@ -0,0 +1 @@\n+whole\n"), "f exists, but"),
+    "prose or a new line": (diff("@@\n def a():\n+c\n\nd\n"), "'d' could be prose, or"),
+    "cut in an addition": (diff("@@ -1,9 +1,30 @@\n-def a():\n+def f(x, "), "says 9 and 30"),
+    "cut in a deletion": (diff("@@ -1,4 +0,0 @@\n-def a():\n"), "cut off"),
+    "cut in a new file": ("--- /dev/null\n+++ b/n\n@@ -0,0 +1,3 @@\n+a\n", "cut off"),
+    "cut, and then fenced": (diff("@@ -1 +1,3 @@\n def a():\n+c\n```\n"), "cut off"),
+    "cut in a fence": ("```diff\n" + diff("@@\n-def a():\n+def"), "fence is never closed"),
+    "cut before a change": (diff("@@\n-def a():\n+A\n@@\n def b():\n"), "cut off"),
+    "cut in a header": (diff("@@ -1 +1 @@\n-def a():\n+A\ndiff --g"), "cut off"),
+    "cut in a name": ("diff --git a/f b/f\n--- a/f\n+++ b", "cut off"),
+    "cut in a new name": ("diff --git a/f b/good\nrename from f\nrename to go", "cut off"),
+    "cut before a new name": ("diff --git a/f b/g\nrename from f\n", "cut off"),
+    "cut before a new file's lines": ("--- /dev/null\n+++ b/n\n", "cut off"),
+    "cut in git's first line": ("diff --git a/f b/g", "cut off"),
+    "cut after a rename": (
+        "diff --git a/f b/g\nsimilarity index 80%\nrename from f\nrename to g\n",
         "cut off",
     ),
     "a merge": ("diff --cc f\nindex 1,2..3\n", "merge"),
@@ -264,20 +372,12 @@ def test_a_hunk_never_lands_above_what_leads_to_it(project, ws, wrap, lead):
 @pytest.mark.parametrize(
     ("hunks", "after", "warning"),
     [
-        ("@@ -1,2 +1,5 @@\n a\n-b\n+def f(x, ", "a\ndef f(x, \n", "MAY BE CUT OFF"),
-        ("@@ -1 +1 @@\n-b\n+B\n@@ -0,0 +1 @@\n+top\n", "top\na\nB\n", "above its old lines"),
-        (
-            "@@ -1 +1 @@\n-a\n+A\n\nChanges:\n- a\n- more\n",
-            "A\nb\n",
-            "'- a' on was taken for prose",
-        ),
-        ("@@\n b\n+c\n\nd\n", "a\nb\nc\n", "'d' on was taken for prose"),
-        ("@@ -2 +2,3 @@\n b\n+c\n```\n", "a\nb\nc\n", "MAY BE CUT OFF"),
-        ("@@ -7 +7 @@ b\n-a\n+A\n", "A\nb\n", "line 1, which is not below 'b'"),
-        ("@@ nowhere\n-a\n+A\n", "A\nb\n", "not below 'nowhere'"),
+        ("@@ -1 +1 @@\n-a\n+A\n\nChanges:\n- a\n- more\n", "A\nb\n", "'- a' on was taken for"),
+        ("@@\n+c\n b\n\nd\n", "a\nc\nb\n", "'d' on was taken for prose"),
+        ("@@ nowhere\n-a\n+A\n", "A\nb\n", "has no line 'nowhere'"),
     ],
 )
-def test_a_patch_that_may_not_mean_what_it_says_gets_a_warning(project, ws, hunks, after, warning):
+def test_text_that_is_passed_over_is_named(project, ws, hunks, after, warning):
     project.write({"f": "a\nb\n"})
     assert warning in ws.changes.make([Patch(diff(hunks))]).warnings[0]
     assert project.files() == {"f": after.encode()}
@@ -335,6 +435,12 @@ def test_one_patch_adds_deletes_and_moves(project, ws):
     }
     ws.changes.undo()
     assert project.snapshot() == before
+
+
+@pytest.mark.parametrize("end", ["@@ -0,0 +0,0 @@\n", "```\n"])
+def test_an_empty_file_can_be_added_last(project, ws, end):
+    ws.changes.make([Patch(f"--- /dev/null\n+++ b/n\n{end}")])
+    assert project.files() == {"n": b""}
 
 
 def test_all_that_git_writes_applies(project, ws):

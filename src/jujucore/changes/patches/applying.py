@@ -8,7 +8,7 @@ from jujucore.changes.operations import Write
 from jujucore.changes.overlay import Lifted, Overlay
 from jujucore.changes.patches import begin_patch, names, unified
 from jujucore.changes.patches.hunks import edits_for
-from jujucore.changes.patches.model import Section, bare, failed, in_no_hunk, is_id_of
+from jujucore.changes.patches.model import Section, bare, cut_off, failed, in_no_hunk, is_id_of
 from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import JujuError
 from jujucore.fs import paths
@@ -24,7 +24,7 @@ def apply_patch(overlay: Overlay, text: str) -> None:
         # Git lists files by name and means them all at once, so what leaves goes first.
         early = [patcher.take_early(section) if section.is_git else None for section in together]
         for section, taken in zip(together, early, strict=True):
-            patcher.apply(section, taken)
+            patcher.apply(section, taken, is_last=section is sections[-1])
 
 
 def _parse(overlay: Overlay, text: str) -> list[Section]:
@@ -103,16 +103,16 @@ class _Patcher:
         is_due = is_free and not is_in_place and _exists(self._overlay, old)
         return self._take(section) if is_due else None
 
-    def apply(self, section: Section, taken: _Taken | None) -> None:
+    def apply(self, section: Section, taken: _Taken | None, *, is_last: bool) -> None:
         if section.old_path is None or self._is_new_in_all_but_name(section):
             path = self._create(section)
         elif section.old_path == section.new_path:
-            path = self._edit(self._overlay.locate(section.old_path), section)
+            path = self._edit(self._overlay.locate(section.old_path), section, is_last)
         else:
             taken = taken or self._take(section)
             if section.new_path is None:
                 return
-            path = self._edit(self._put_down(section.new_path, taken), section)
+            path = self._edit(self._put_down(section.new_path, taken), section, is_last)
         if section.executable is not None:
             self._set_executable(path, section.executable)
 
@@ -164,9 +164,15 @@ class _Patcher:
             self._set_executable(path, taken.executable)
         return path
 
-    def _edit(self, path: str, section: Section) -> str:
+    def _edit(self, path: str, section: Section, is_last: bool) -> str:
         if section.hunks:
-            self._overlay.write(path, self._overlay.editor.splice(*self._edits(path, section)))
+            new = self._overlay.editor.splice(*self._edits(path, section))
+            # Only git's ids show a cut that falls between two hunks.
+            is_gits = is_last and is_id_of(section.old_blob, self._overlay.read(path))
+            if is_gits and section.new_blob.strip("0") and not is_id_of(section.new_blob, new):
+                sign = f"{path} does not come out as its `index` line says"
+                raise cut_off(sign, "leave that line out")
+            self._overlay.write(path, new)
         return path
 
     def _edits(self, path: str, section: Section) -> tuple[Document, list[Edit]]:

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from jujucore.changes.patches.model import Hunk, Section, body_lines, failed
+from jujucore.changes.patches.model import Hunk, Section, body_lines, cut_off, failed
 from jujucore.spelling import clipped
 
 BEGIN: Final = "*** Begin Patch"
@@ -20,7 +20,7 @@ def parse(lines: list[str]) -> list[Section]:
     while (begin := _find(lines, BEGIN)) is not None:
         end = _find(lines[begin:], _END)
         if end is None:
-            raise failed(f"The patch is cut off: there is no `{_END}`.", "Send all of it.")
+            raise cut_off(f"there is no `{_END}`")
         _pass_over(lines[:begin])
         sections += _sections(lines[begin + 1 : begin + end])
         lines = lines[begin + end + 1 :]
@@ -125,4 +125,4 @@ def _hunk(headers: list[str], written: list[str], at_end: bool) -> Hunk:
         elif anchor := header.removesuffix("@@").strip():
             anchors.append(anchor)
     lines = body_lines([f"{line}\n" for line in written])
-    return Hunk(lines, start, tuple(anchors), heading, at_end)
+    return Hunk(lines, start, tuple(anchors), heading, at_end, is_sequential=True)

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import attrs
 
-from jujucore.changes.patches.model import Hunk, bare, failed
+from jujucore.changes.patches.model import Hunk, bare, failed, short_of_its_counts
 from jujucore.changes.patches.placing import Placed, Placer
 from jujucore.changes.splicing import Document, Edit
 from jujucore.fs.text import lines_of, with_lf
 from jujucore.spelling import clipped
+
+#: The lines of context that git and `diff -u` put on each side of a change.
+_USUAL_CONTEXT: Final = 3
 
 
 class _Run(NamedTuple):
@@ -36,16 +39,22 @@ def edits_for(
     placer, runs = Placer(document.path, lines, deadline), list[_Run]()
     # A missing final newline stays missing, unless the patch says that this changes.
     wants_newline = not lines or lines[-1].endswith("\n")
-    for number, hunk in _that_change(map(placer.confined, hunks)):
-        placed = placer.place(hunk, number)
-        if lines and (hunk.start, hunk.old) == (0, []) and not is_exact:
-            warnings.append(f"{document.path} exists, so hunk {number} went above its old lines.")
+    changing = list(_that_change(map(placer.confined, hunks)))
+    if lines and not is_exact and [(hunk.start, hunk.old) for _, hunk in changing] == [(0, [])]:
+        raise failed(
+            f"{document.path} exists, but its hunk is that of a new file.",
+            "To add at the top, give the first line as context. To replace it all, use write_file.",
+            path=document.path,
+        )
+    for (number, hunk), placed in zip(changing, placer.place_all(changing), strict=True):
+        if _is_cut_off(hunk, lines, placed.at):
+            raise short_of_its_counts(document.path, hunk)
         if placed.difference:
             warnings.append(f"{document.path}, hunk {number}, fits but for {placed.difference}.")
-        if placer.strays_from_heading(placed):
+        if hunk.heading and hunk.start is None and not hunk.anchors:
             warnings.append(
-                f"{document.path}, hunk {number}, went to line {placed.at + 1}, which is not below"
-                f" {clipped(hunk.heading)!r}. Check the diff."
+                f"{document.path} has no line {clipped(hunk.heading)!r}, so hunk {number} went by"
+                f" its context alone, to line {placed.at + 1}."
             )
         runs += _runs(placed, source, is_exact)
         had, has = (all(line.endswith("\n") for line in side) for side in (hunk.old, hunk.new))
@@ -57,6 +66,18 @@ def edits_for(
             problem = f"{document.path}: hunks {one.hunk} and {other.hunk} change the same lines."
             raise failed(problem, "Join them into one.", path=document.path, hunk=other.hunk)
     return _edits(lines, source, runs, wants_newline)
+
+
+def _is_cut_off(hunk: Hunk, lines: list[str], at: int) -> bool:
+    """Whether the lines that its header promises could be real, and are not just miscounted."""
+    (old, new), end = hunk.missing, at + len(hunk.old)
+    if old == new == 0 or min(old, new) < 0 or end + old > len(lines):
+        return False
+    if old == new and not any(map(str.strip, lines[end : end + old])):
+        return False  # Blank context was trimmed from the end of the patch.
+    # Another change would bring context of its own, unless the file ends there.
+    looks_whole = hunk.trailing_context >= _USUAL_CONTEXT >= max(old, new)
+    return not looks_whole or end + old == len(lines)
 
 
 def _that_change(hunks: Iterable[Hunk]) -> Iterator[tuple[int, Hunk]]:

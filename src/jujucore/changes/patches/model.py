@@ -27,6 +27,10 @@ class Hunk:
     #: What follows a unified header. Unlike an anchor it need not be in the file.
     heading: str = ""
     at_end: bool = False
+    #: Whether its format says that it goes to the first place after the hunk before it.
+    is_sequential: bool = False
+    #: If the patch ends in this hunk, how many more old and new lines its header promises.
+    missing: tuple[int, int] = (0, 0)
 
     @property
     def old(self) -> list[str]:
@@ -39,6 +43,12 @@ class Hunk:
     @property
     def changes(self) -> bool:
         return any(line.mark != " " for line in self.lines)
+
+    @property
+    def trailing_context(self) -> int:
+        """The number of context lines after its last change."""
+        marks = "".join(line.mark for line in self.lines)
+        return len(marks) - len(marks.rstrip(" "))
 
 
 @attrs.define
@@ -59,6 +69,8 @@ class Section:
     compared: tuple[str | None, str | None] = (None, None)
     is_rename: bool = False
     is_copy: bool = False
+    #: Whether git says that a renamed or copied file also changes.
+    is_dissimilar: bool = False
     executable: bool | None = None
     #: Whether the paths begin with `a/` and `b/` or the like; None if only their looks can tell.
     has_prefixes: bool | None = None
@@ -79,6 +91,20 @@ def is_id_of(abbreviated: str, raw: bytes) -> bool:
 
 def failed(problem: str, recovery: str | None = None, **detail: Any) -> JujuError:
     return JujuError(ErrorCode.PATCH_FAILED, problem, recovery=recovery, detail=detail)
+
+
+def cut_off(sign: str, otherwise: str = "") -> JujuError:
+    recovery = f"Send all of it. If that was all, {otherwise}." if otherwise else "Send all of it."
+    return failed(f"The patch is cut off: {sign}.", recovery)
+
+
+def short_of_its_counts(path: str, hunk: Hunk) -> JujuError:
+    old, new = len(hunk.old), len(hunk.new)
+    return cut_off(
+        f"a hunk of {path} ends after {old} old and {new} new lines, where its header says"
+        f" {old + hunk.missing[0]} and {new + hunk.missing[1]}",
+        "correct the counts",
+    )
 
 
 def in_no_hunk(path: str, line: str) -> JujuError:

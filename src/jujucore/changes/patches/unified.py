@@ -1,7 +1,8 @@
 """Unified diffs, with or without git's extra headers.
 
 Models get a hunk's counts wrong, so its extent goes by its lines. Fences and prose around the diff
-are passed over, but never a line that could be a change.
+are passed over, but never a line that could be a change. The format has no end marker, so a patch
+that is cut off is known by its last hunk's counts, an open fence, or half a header.
 """
 
 import re
@@ -15,10 +16,12 @@ from jujucore.changes.patches.model import (
     Section,
     bare,
     body_lines,
+    cut_off,
     failed,
     in_no_hunk,
     is_fence,
     is_id_of,
+    short_of_its_counts,
 )
 from jujucore.errors import JujuError
 from jujucore.fs import paths
@@ -35,6 +38,12 @@ _NEXT_COMMIT: Final = re.compile(r"(?:From|commit) [0-9a-f]{40}")
 # An item of a list, or a rule. Either could also be a removed line, which only the file can tell.
 _PROSE: Final = re.compile(r"- \S|--+ *$")
 _SIGNATURE: Final = "-- "
+#: The headers of git's that make a change with no hunk.
+_CHANGING: Final = {"new mode", "new file mode", "deleted file mode", "rename to", "copy to"}
+_HEADER_STARTS: Final = ("new ", "deleted ", "index ", "--", "+++", "@")
+_LAST_HEADER: Final = re.compile(
+    r"(new|deleted file) mode \d{6}|index \w+\.\.\w{7,}|\+\+\+ /dev/null.*|@@ -0,0 \+0,0 @@|-- "
+)
 
 
 def parse(lines: list[str], warnings: list[str]) -> list[Section]:
@@ -49,6 +58,7 @@ class _Parser:
         self._at = 0
         #: Whether a fence or a heredoc has begun, so that a line may be its end.
         self._is_wrapped = False
+        self._is_in_fence = False
 
     def sections(self) -> list[Section]:
         found: list[Section] = []
@@ -65,7 +75,17 @@ class _Parser:
                 commit += bool(_NEXT_COMMIT.match(line))
                 # A commit's message may say anything.
                 self._pass_over(line, found[-1] if found and found[-1].commit == commit else None)
+        if found:
+            self._check_last_line(found[-1])
         return found
+
+    def _check_last_line(self, section: Section) -> None:
+        last = bare(self._lines[-1])
+        is_half = len(last) > 1 and any(each.startswith(last) for each in ("diff --git ", "index "))
+        if not section.hunks and last.startswith(_HEADER_STARTS):
+            is_half |= not _LAST_HEADER.fullmatch(last)
+        if is_half:
+            raise cut_off(f"its last line is {clipped(last)!r}")
 
     def _pass_over(self, line: str, previous: Section | None) -> None:
         if line.startswith(("@@ -", "diff --cc ", "diff --combined ")):
@@ -80,6 +100,7 @@ class _Parser:
                 self._warn_of_prose(previous, line)
             previous.prose.append(line)
         self._is_wrapped |= is_fence(line.lstrip()) or "<<" in line
+        self._is_in_fence ^= is_fence(line.lstrip())
         if line.startswith("Only in "):
             self._warnings.append(f"The patch does not hold this file: {clipped(line, 200)}")
         self._at += 1
@@ -94,6 +115,10 @@ class _Parser:
         at = self._at + ahead
         return bare(self._lines[at]) if at < len(self._lines) else ""
 
+    def _is_near_end(self) -> bool:
+        """Whether at most one line is left, which may be half a header."""
+        return self._at >= len(self._lines) - 1
+
     def _at_names(self, ahead: int = 0) -> bool:
         return self._peek(ahead).startswith("--- ") and self._peek(ahead + 1).startswith("+++ ")
 
@@ -102,15 +127,23 @@ class _Parser:
         has_prefixes = old[1:2] == new[1:2] == "/" and old[0] != new[0]
         section = Section(old, new, is_git=True, has_prefixes=has_prefixes)
         self._at += 1
+        keys = set()
         while header := _GIT_HEADER.match(self._peek()):
+            keys.add(header[1])
             self._take_header(section, header[1], header[2])
             self._at += 1
         if _BINARY.match(self._peek()):
             raise _binary(new[2:] if has_prefixes else new)
+        is_last = self._at == len(self._lines)
+        if is_last and (section.is_rename or section.is_copy) and not new.endswith(section.name):
+            raise cut_off(f"its last line does not name {new}")
         section = self._with_names(section) if self._at_names() else section
         is_new = section.old_path is None and section.new_blob
         if is_new and not (section.hunks or is_id_of(section.new_blob, b"")):
-            raise failed(f"The patch is cut off before the lines of {new}.", "Send all of it.")
+            raise cut_off(f"it ends before the lines of {new}")
+        needs_hunks = section.is_dissimilar or keys.isdisjoint(_CHANGING)
+        if needs_hunks and not section.hunks and self._is_near_end():
+            raise cut_off(f"it ends before the changes to {new}")
         return section
 
     def _take_header(self, section: Section, key: str, value: str) -> None:
@@ -123,6 +156,8 @@ class _Parser:
             section.executable = mode.endswith("755")
         if key == "index":
             section.old_blob, _, section.new_blob = value.partition(" ")[0].partition("..")
+        elif key == "similarity index":
+            section.is_dissimilar = value != "100%"
         elif key == "new file mode":
             section.old_path = None
         elif key == "deleted file mode":
@@ -189,6 +224,7 @@ class _Parser:
             (counts[0] - len(hunk.old), counts[1] - len(hunk.new)) if counts else (0, 0)
         )
         lacks_additions = new_due > max(old_due, 0)
+        ends_in_addition = bool(hunk.lines) and hunk.lines[-1].mark == "+"
         if prose := next(filter(str.strip, map(bare, block[end:])), None):
             if lacks_additions and new_due <= len(block) - end:
                 raise failed(
@@ -197,14 +233,24 @@ class _Parser:
                     path=section.name,
                 )
             if not (counts and old_due == new_due >= 0):
+                if ends_in_addition:
+                    raise failed(
+                        f"After a hunk of {section.name}, {clipped(prose)!r} could be prose, or a"
+                        " new line that lacks its `+`.",
+                        "Begin each new line with `+`, and leave prose out.",
+                        path=section.name,
+                    )
                 self._warn_of_prose(section, prose)
-        is_last = self._at == len(self._lines) and end == len(block) > 0 and block[-1][0] != " "
-        if (is_last and new_due > 0) or (lacks_additions and _is_closing(self._peek())):
-            self._warnings.append(
-                f"THE PATCH MAY BE CUT OFF: a hunk of {section.name} has {len(hunk.new)} new lines"
-                f" where its header says {len(hunk.new) + new_due}. Check the diff."
-            )
-        return hunk
+        is_last = self._at == len(self._lines) and not prose
+        short = attrs.evolve(hunk, missing=(old_due, new_due))
+        if lacks_additions and ends_in_addition and (is_last or _is_closing(self._peek())):
+            raise short_of_its_counts(section.name, short)
+        if is_last and self._is_in_fence:
+            raise cut_off("its code fence is never closed", "close the fence")
+        if is_last and not hunk.changes and counts != (0, 0):
+            sign = f"the last hunk of {section.name} has no change"
+            raise cut_off(sign, "begin its changes with `+` or `-`, or leave it out")
+        return short if is_last else hunk
 
     def _counted_changes(self, counts: tuple[int, int]) -> int:
         """How far the changes reach if the counts are right, whatever lies between them; else 0."""
