@@ -61,7 +61,7 @@ class TextEditor:
             return self.create(path, operation)
         form, content = document.form, operation.content
         content = content.removeprefix("\ufeff") if form.bom else content
-        self._warn_of_placeholders(path, document.content, content)
+        self._check_no_placeholder(path, document.content, content)
         wanted = self._form_to_write(document, content, operation.encoding)
         if "\n" not in document.content:
             return self._encoded(path, content, wanted)
@@ -93,7 +93,7 @@ class TextEditor:
         starts = _occurrences(path, masked(document.content, spans), find, operation.expected_count)
         growth = len(starts) * (len(replace) - len(find))
         self._check_size(path, len(raw) + growth)
-        self._warn_of_placeholders(path, find, replace)
+        self._check_no_placeholder(path, find, replace)
         real = offsets_behind_masks(spans)
         return self.splice(
             document, [Edit(real(at), real(at + len(find)), replace) for at in starts]
@@ -149,16 +149,17 @@ class TextEditor:
     def _check_size(self, path: str, size: int) -> None:
         self._limits.check("file_bytes", size, f"The new size of {path}", ErrorCode.FILE_TOO_LARGE)
 
-    def _warn_of_placeholders(self, path: str, old: str, new: str) -> None:
+    def _check_no_placeholder(self, path: str, old: str, new: str) -> None:
         lost = old.count("\n") - new.count("\n")
         for found in _PLACEHOLDER.finditer(new) if lost > 0 else ():
             if found[0].strip() not in old:
-                self._warnings.append(
-                    f"CODE MAY BE LOST: {path} loses {counted(lost, 'line')} and gains what looks"
-                    f" like a placeholder, {clipped(found[0].strip())!r}. It is written literally;"
-                    " if it stands for real code, use rollback_changes."
+                raise JujuError(
+                    ErrorCode.INVALID_INPUT,
+                    f"{path} would lose {counted(lost, 'line')} and gain what looks like a"
+                    f" placeholder for them, {clipped(found[0].strip())!r}. Nothing was written.",
+                    recovery="Send the code that it stands for, or edit only the lines that"
+                    " change. If the comment is meant, add it by an edit of its own.",
                 )
-                return
         if lost >= 100 and new.count("\n") * 5 < lost:
             self._warnings.append(f"{path} loses {counted(lost, 'line')}, most of what was there.")
 

@@ -139,18 +139,22 @@ def test_an_edit_that_would_grow_past_the_limit_is_refused(project):
 
 
 @pytest.mark.parametrize(
-    ("comment", "warned"),
+    "comment",
     [
-        ("# ... remaining code as before", True),
-        ("    // ... existing code ...", True),
-        ("/* rest of the file is unchanged */", True),
-        ("# Wait for the other worker.", False),
+        "# ... remaining code as before",
+        "    // ... existing code ...",
+        "/* rest of the file is unchanged */",
     ],
 )
-def test_a_placeholder_for_real_code_gets_a_loud_warning(project, ws, comment, warned):
-    project.write({"f.py": "x = 1\n" * 60})
-    changeset = ws.changes.make([Write("f.py", f"x = 2\n{comment}\n")])
-    assert any("CODE MAY BE LOST" in warning for warning in changeset.warnings) == warned
+def test_a_placeholder_for_real_code_is_refused_but_can_be_added_alone(project, ws, comment):
+    old, new = "x = 1\n" * 60, f"x = 2\n{comment}\n"
+    project.write({"f.py": old})
+    for operation in (Write("f.py", new), ReplaceExact("f.py", old, new)):
+        with refused("INVALID_INPUT", "would lose 58 lines"):
+            ws.changes.make([operation])
+    ws.changes.make([Write("f.py", "x = 2\n# Wait for the other worker.\n")])
+    ws.changes.make([ReplaceExact("f.py", "# Wait for the other worker.", comment)])
+    assert project.files() == {"f.py": new.encode()}
 
 
 def test_overwriting_keeps_lines_that_end_in_two_carriage_returns(project, ws):
