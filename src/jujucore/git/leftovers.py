@@ -2,12 +2,17 @@
 
 import os
 from pathlib import Path
+from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.ignores import CACHES, INSTALLED, is_made_by_a_tool
 from jujucore.fs.paths import ROOT
 from jujucore.git.checkout import Checkout
 from jujucore.git.status import status, submodules, unwatched
 from jujucore.spelling import some_of
+
+_MADE_AGAIN: Final = (".pyc", ".egg-info", ".tsbuildinfo", ".eslintcache", ".DS_Store")
 
 
 def listed_worktrees(checkout: Checkout) -> dict[str, dict[str, str]]:
@@ -21,7 +26,7 @@ def listed_worktrees(checkout: Checkout) -> dict[str, dict[str, str]]:
 
 
 def ignored(inside: Checkout) -> list[str]:
-    """A folder stands for all that it holds."""
+    """The ignored paths, of which a folder stands for all that it holds."""
     options = ["--others", "--ignored", "--exclude-standard", "--directory"]
     return [name.rstrip("/") for name in inside.names(["ls-files", "-z", *options])]
 
@@ -50,7 +55,8 @@ def _check_files(inside: Checkout) -> None:
     if now.entries:
         names = some_of([entry.path for entry in now.entries])
         raise _refused(f"has uncommitted work: {names}", "Commit it, or undo it.")
-    if now.warnings or not all(map(inside.rules.allows, ignored(inside))):
+    others = ignored(inside)
+    if now.warnings or not all(map(inside.rules.allows, others)):
         raise _refused("holds secret files that git does not", "The owner must take them away.")
     # A sparse checkout marks what it leaves out in the same way.
     if any(map(inside.fs.peek, unwatched(inside, []))):
@@ -59,6 +65,30 @@ def _check_files(inside: Checkout) -> None:
     if any(any((inside.repository.top / name).glob("*")) for name in submodules(inside, [])):
         recovery = "Push what they hold, and run `git submodule deinit --all`."
         raise _refused("has submodules, whose commits may be nowhere else", recovery)
+    if results := [path for path in others if _holds_work(inside.fs, path)]:
+        problem = f"holds ignored files that may be nowhere else: {some_of(results)}"
+        raise _refused(problem, "Move out what is to be kept, and delete the rest.")
+
+
+def _holds_work(fs: WorkspaceFS, top: str) -> bool:
+    """Whether there is a file at or below the path that no installer or cache would make again."""
+    waiting = [top]
+    try:
+        while waiting:
+            parent, name = paths.split(path := waiting.pop())
+            with fs.folder(parent) as above:
+                stat = above.stat(name)
+                if not stat or name.endswith(_MADE_AGAIN):
+                    continue
+                if stat.kind is Kind.FILE:
+                    return True
+                is_named = name in CACHES or name in INSTALLED
+                if stat.kind is Kind.DIRECTORY and not (is_named or is_made_by_a_tool(above, name)):
+                    with above.folder(name) as folder:
+                        waiting += (paths.join(path, each) for each in folder.entries())
+    except (OSError, JujuError):
+        return True  # What cannot be looked at may be anything.
+    return False
 
 
 def _refused(problem: str, recovery: str) -> JujuError:

@@ -81,7 +81,7 @@ class Worktrees:
         return self.make(self.prepare(name, base), by=by)
 
     def remove(self, name: str, *, by: Principal = OWNER) -> Removed:
-        """Refused if work would be lost. Ignored files go with it, and its branch stays."""
+        """Refused if work would be lost. Caches and installed packages go, and its branch stays."""
         worktree, checkout = self.named(name, by=by), self._checkout()
         with self._freeze.admitted(), ExitStack() as held:
             if birthmark(worktree.root):
@@ -93,7 +93,8 @@ class Worktrees:
                 checkout.run(["worktree", "remove", "--force", str(worktree.folder)])
             self._installation.access.worktrees.remove(worktree.workspace_id)
         self._installation.approvals.deny_open(workspace_id=worktree.workspace_id)
-        return Removed((f"Ignored files went with it: {some_of(dropped)}.",) if dropped else ())
+        note = f"Caches and installed packages went with it: {some_of(dropped)}."
+        return Removed((note,) if dropped else ())
 
     # For the tools, which put an approval between the checks and the work.
 
@@ -159,7 +160,7 @@ class Worktrees:
         raise JujuError(ErrorCode.NOT_FOUND, message, recovery="project_overview lists yours.")
 
     def check_removable(self, worktree: Worktree) -> builtins.list[str]:
-        """Gives the ignored paths that would go."""
+        """Refuse if work would be lost, or else list the caches and packages that would go."""
         if not os.path.lexists(worktree.folder):
             check_nothing_is_lost(self._checkout(), worktree.folder, None)
             return []

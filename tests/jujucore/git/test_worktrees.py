@@ -208,11 +208,23 @@ def test_removal_loses_no_work(project, ws, tools):
     job_id = tools.ok("run_command", command="sleep 99", waitMs=0, **there)["jobId"]
     assert is_kept("A job")
     tools.ok("job_cancel", jobId=job_id, **there)
-    (root / "build").write_text("x")
-    assert tools.call("worktree_remove", name="one").warnings == (
-        "Ignored files went with it: build.",
-    )
+    tools.ok("worktree_remove", name="one")
     assert not root.exists()
+
+
+@pytest.mark.parametrize("result", ["build", "build/run/model.bin", "sub/build/.env", "new/a.log"])
+def test_removal_takes_caches_and_packages_but_no_ignored_result(project, ws, tools, result):
+    project.commit({".gitignore": "build\n*.log\nnode_modules\n__pycache__\nenv\n"})
+    _, root = made(ws, tools)
+    for name in (result, "node_modules/a/index.js", "only/__pycache__/a.pyc", "env/pyvenv.cfg"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("x")
+    problem = tools.error("worktree_remove", name="one").message
+    assert f"nowhere else: {result.split('/')[0]}" in problem
+    assert (root / result).exists()
+    (root / result).unlink()
+    (warning,) = tools.call("worktree_remove", name="one").warnings
+    assert ("node_modules" in warning, root.exists()) == (True, False)
 
 
 def test_one_whose_folder_is_gone_can_be_removed(project, ws):
