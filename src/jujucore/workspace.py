@@ -11,6 +11,7 @@ from jujucore.config import Profile, Settings, load_settings, machine, stricter
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs.secrets.variables import secrets_in_variables
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.installation import Installation
 from jujucore.marks import new_id
@@ -74,7 +75,8 @@ class Workspace:
             )
         #: New with each opening, so that a client can tell that the server has restarted.
         self.epoch = new_id("ep")
-        self.tree = Tree(fs, watch=installation.settings.watch)
+        passed_on = secrets_in_variables(machine.environment(), installation.settings.pass_env)
+        self.tree = Tree(fs, watch=installation.settings.watch, secrets=passed_on)
         self.files = Files(fs, self.tree)
         self.policy = installation.policy(self.workspace_id)
         self.freeze = Freeze(fs, installation.folder / "locks")

@@ -47,10 +47,13 @@ def stamp_of(stat: Stat) -> str:
 
 
 class Tree:
-    def __init__(self, fs: WorkspaceFS, *, watch: bool = True) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, *, watch: bool = True, secrets: Secrets | None = None
+    ) -> None:
+        """`secrets` are kept from clients as well as those that the files hold."""
         self._fs = fs
         self._mirror = Mirror(fs, watch=watch)
-        self._secret_files = SecretFiles(fs, self._mirror)
+        self._secret_files = SecretFiles(fs, self._mirror, secrets or Secrets())
         self._is_too_large = False
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.jobs.environment import check_callers_variables
-from jujucore.jobs.sandbox import Backend, Cut, Sandbox
+from jujucore.jobs.sandbox import Backend, NetworkCut, Sandbox
 from jujucore.marks import digest_of, hash_of_chunks
 from jujucore.spelling import well_formed
 
@@ -23,9 +23,9 @@ _SANDBOXES: Final = {
     Backend.LANDLOCK: "in a partial sandbox (landlock), which guards nothing in the workspace",
 }
 _OFFLINE: Final = {
-    Cut.ALL: "without the network",
-    Cut.TCP: "without TCP, but WITH UDP, since the rest of the network cannot be cut here",
-    Cut.NOTHING: "WITH THE NETWORK, which cannot be cut here",
+    NetworkCut.ALL: "without the network",
+    NetworkCut.TCP: "without TCP, but WITH UDP, since the rest of the network cannot be cut here",
+    NetworkCut.NOTHING: "WITH THE NETWORK, which cannot be cut here",
 }
 
 
@@ -65,7 +65,7 @@ class Command:
     sandbox: Backend
     #: False takes away as much of it as `cut` says.
     network: bool
-    cut: Cut = Cut.ALL
+    cut: NetworkCut = NetworkCut.ALL
     checkpoint: bool
     timeout_ms: int
     #: A path and its hash, which must still hold when the job starts.
@@ -89,7 +89,7 @@ class Command:
 
     @property
     def is_offline(self) -> bool:
-        return not self.network and self.cut is not Cut.NOTHING
+        return not self.network and self.cut is not NetworkCut.NOTHING
 
     @property
     def digest(self) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
@@ -27,11 +28,14 @@ _OFFLINE: Final = re.compile(
     r"|dns error|Unknown ?Host|No matching distribution|Temporary failure resolving|ProxyError",
     re.IGNORECASE,
 )
+_NO_LOGIN: Final = re.compile(r"(?i)(?<!\d)40[1347]\b|ENEEDAUTH|unauthori[sz]ed|authenticat")
+_WORD: Final = re.compile(r"""[^\s:;,'"`()<>|&]+""")
 _PATH: Final = re.compile(r"""(?<![\w.:/~$}-])(?:~|\$HOME|\.\.)?/[^\s:;,'"`‘’()<>|&]+""")  # noqa: RUF001
 _VARIABLE: Final = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
 # The shell sets these itself, or they mean nothing without a terminal.
 _NEVER_MISSED: Final = re.compile(r"PWD|OLDPWD|SHLVL|HOSTNAME|COLUMNS|LINES|JUJU_.*")
 _MOST_PATHS: Final = 100
+_MOST_WORDS: Final = 500
 
 
 @attrs.frozen(kw_only=True)
@@ -62,6 +66,11 @@ def hints(ending: Ending, sandbox: Sandbox) -> Iterator[str]:
         yield (
             f"The sandbox hides whatever is at {some_of(hidden, 3)}. The owner can show a path"
             " with sandboxReadable in config.toml."
+        )
+    if ending.exit_code and ending.confinement.without_tokens and _NO_LOGIN.search(last_words):
+        yield (
+            f"The job saw {some_of(ending.confinement.without_tokens, 3)} without any token. The"
+            " owner can show such a file whole with sandboxReadable in config.toml."
         )
     if withheld := _withheld_variables(ending):
         yield (
@@ -122,6 +131,14 @@ def _hidden_paths(ending: Ending) -> list[str]:
         path = Path(os.path.normpath(ending.cwd / expanded))
         if _is_hidden(path, ending.confinement, is_named_whole=typed.startswith("/")):
             found.append(typed)
+    # A link in the workspace, as a shared `.env` is, may lead to a hidden place.
+    for word in list(dict.fromkeys(_WORD.findall("\n".join(said))))[:_MOST_WORDS]:
+        link = Path(os.path.normpath(ending.cwd / word))
+        if ending.confinement.at(link) is Access.WRITE:
+            with suppress(OSError, ValueError):
+                target = Path(os.path.normpath(link.parent / os.readlink(link)))
+                if _is_hidden(target, ending.confinement, is_named_whole=False):
+                    found.append(f"the target of the link {word}")
     return found
 
 

@@ -124,7 +124,8 @@ class Supervisor:
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
         shared.records.start(self._ticket.claim, command.timeout_ms)
-        values = CurrentValues(self._fs.root, sight.survey.secrets, sight.secrets)
+        secrets = sight.secrets | shared.tree.secrets()
+        values = CurrentValues(self._fs.root, sight.survey.secrets, secrets)
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000
         with Process(maskers, Feed(self._folder), command.stdin) as process:

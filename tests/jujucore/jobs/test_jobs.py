@@ -263,3 +263,15 @@ def test_old_jobs_and_temporary_files_are_swept(project, clock):
     with refused("NOT_FOUND"):
         ws.jobs.get(job.job_id)
     assert [*project.state.glob("jobs/*"), *project.state.glob("temp/*/*")] == []
+
+
+def test_the_owners_cancel_is_audited_once(ws, tools):
+    def cancels():
+        return [(e.principal, e.subject) for e in ws.policy.audit() if e.tool == "cancel"]
+
+    by_client, by_owner = (tools.ok("run_command", command="sleep 99", waitMs=0) for _ in range(2))
+    tools.ok("job_cancel", jobId=by_client["jobId"])
+    assert cancels() == []
+    ws.jobs.cancel(by_owner["jobId"])
+    ws.jobs.cancel(by_owner["jobId"])
+    assert cancels() == [("owner", by_owner["jobId"])]

@@ -29,7 +29,7 @@ _MOST_REMEMBERED: Final = 200_000
 
 
 class SecretFiles:
-    def __init__(self, fs: WorkspaceFS, mirror: Mirror) -> None:
+    def __init__(self, fs: WorkspaceFS, mirror: Mirror, others: Secrets) -> None:
         self._fs = fs
         self._mirror = mirror
         self._lock = threading.Lock()
@@ -39,7 +39,7 @@ class SecretFiles:
         self._good_until = 0.0
         #: For each file that was read, its stat if that can be trusted, and its content's hash.
         self._read: dict[str, tuple[tuple[int, ...] | None, int]] = {}
-        self._values = Secrets()
+        self._others = self._values = others
 
     def find(
         self, ignored: Sequence[Entry], hidden: Sequence[Entry]
@@ -61,7 +61,7 @@ class SecretFiles:
                 self._find_if_due()
             if new := [secrets for path in self._paths if (secrets := self._if_changed(path))]:
                 if len(self._values.values) > _MOST_REMEMBERED:
-                    self._values = Secrets.read(self._fs.root, self._paths)
+                    self._values = Secrets.read(self._fs.root, self._paths) | self._others
                 self._values = Secrets.joined([self._values, *new])
             return self._values
 

@@ -203,6 +203,16 @@ class _Setting(NamedTuple):
             yield from filter(looks_random, _WORD.findall(value))
 
 
+def logins_in(text: bytes) -> Iterator[bytes]:
+    """For a file of ordinary settings, where a random word may be an id: those named as secrets."""
+    for found in _PASSWORD.finditer(text):
+        yield from _named_secret(found, found.lastindex or 0, set())
+    for kind in (_ASSIGNMENT, _ELEMENT):
+        for setting in map(_Setting.of, kind.finditer(text)):
+            if setting.is_telling or b"://" in setting.value:
+                yield from setting.secrets(set())
+
+
 def _named_secret(found: re.Match[bytes], group: int, plain: set[bytes]) -> Iterator[bytes]:
     value = found[group].strip()
     if looks_random(value) and not value.startswith((b"$(", b"${")):

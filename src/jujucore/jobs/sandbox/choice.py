@@ -40,7 +40,7 @@ class Backend(StrEnum):
         return self in (Backend.BUBBLEWRAP, Backend.SEATBELT)
 
 
-class Cut(StrEnum):
+class NetworkCut(StrEnum):
     """How much of the network a sandbox can take from a command."""
 
     ALL = "all"
@@ -71,19 +71,20 @@ class Sandbox:
 
     @property
     def can_cut_network(self) -> bool:
+        """Whether the back end can do so by itself, without the workspace's loopback."""
         backend = self.backend
         return backend.is_full or (backend is Backend.LANDLOCK and landlock.can_cut_network())
 
     @property
-    def cut(self) -> Cut:
+    def cut(self) -> NetworkCut:
         """What an offline job loses."""
         if self.backend.is_full:
-            return Cut.ALL
+            return NetworkCut.ALL
         if self.backend is Backend.NONE:
-            return Cut.NOTHING
+            return NetworkCut.NOTHING
         if landlock.can_cut_udp() or self.shares_loopback:
-            return Cut.ALL
-        return Cut.TCP if landlock.can_cut_network() else Cut.NOTHING
+            return NetworkCut.ALL
+        return NetworkCut.TCP if landlock.can_cut_network() else NetworkCut.NOTHING
 
     @property
     def shares_loopback(self) -> bool:
@@ -96,7 +97,7 @@ class Sandbox:
 
     def require_cut(self) -> None:
         """For a caller who insists on no network, where others are told that it stays open."""
-        if self.cut is Cut.NOTHING:
+        if self.cut is NetworkCut.NOTHING:
             raise _unsupported(f"The network cannot be cut off, as the sandbox is {self.backend}.")
 
     def network_for(self, asked: bool | None) -> bool:
@@ -150,7 +151,8 @@ class Sandbox:
         enter, spent = entrance or Entrance()
         passed += spent
         if self._bubblewrap:
-            start = self._bubblewrap.argv(confinement, cwd, callers_env, line, passed, held, spent)
+            added = {**confinement.variables, **callers_env}
+            start = self._bubblewrap.argv(confinement, cwd, added, line, passed, held, spent)
             if has_terminal:
                 start += [shutil.which("setsid", path=os.defpath) or "setsid", "-c"]
             return [*enter, *start, *command]

@@ -29,8 +29,10 @@ class Confinement:
     links: Mapping[Path, str] = attrs.Factory(dict)
     #: Settings files that hold a token, each with the copy that is mounted in its place.
     copies: Mapping[Path, Path] = attrs.Factory(dict)
-    #: Where nothing can be mounted, these variables point programs to such copies.
+    #: More for the job's environment. Where nothing can be mounted, some point to such copies.
     variables: Mapping[str, str] = attrs.Factory(dict)
+    #: The settings files whose tokens the job does not get, by whichever means.
+    without_tokens: tuple[str, ...] = ()
     #: What the job's caller should be told about it.
     warnings: tuple[str, ...] = ()
 

@@ -16,7 +16,7 @@ from typing import Final, NamedTuple
 
 from jujucore.errors import JujuError
 from jujucore.jobs.environment import shell
-from jujucore.jobs.sandbox import new_network
+from jujucore.jobs.sandbox import make_namespace
 from jujucore.marks import new_id
 from jujucore.store import locks
 
@@ -100,7 +100,7 @@ class Loopback:
         return None
 
     def _new(self) -> int:
-        pipe, argv = subprocess.PIPE, [sys.executable, "-I", "-S", new_network.__file__]
+        pipe, argv = subprocess.PIPE, [sys.executable, "-I", "-S", make_namespace.__file__]
         if self._bwrap:  # AppArmor may allow a user namespace to bubblewrap alone.
             argv = [*self._in_bubblewrap("--unshare-net"), shell(), "-c", "echo $$; read _"]
         with subprocess.Popen(

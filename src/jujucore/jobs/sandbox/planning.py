@@ -13,14 +13,15 @@ from typing import Final
 from jujucore.config import SandboxMode, Settings, machine
 from jujucore.fs import Survey, WorkspaceFS
 from jujucore.fs.repository import Repository
-from jujucore.jobs.sandbox import dependencies, places, sight, toolchains
-from jujucore.jobs.sandbox.bounds import Bounds
+from jujucore.jobs.sandbox import places
+from jujucore.jobs.sandbox.access_table import AccessTable
 from jujucore.jobs.sandbox.confinement import Access, Confinement
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository
-from jujucore.jobs.sandbox.secret_search import SecretSearch
-from jujucore.jobs.sandbox.settings_files import SettingsFiles
-from jujucore.jobs.sandbox.table import Table
-from jujucore.jobs.sandbox.trails import Trail, follow_all, is_within
+from jujucore.jobs.sandbox.links import Resolved, is_within, resolve_all
+from jujucore.jobs.sandbox.view import client, dependencies, toolchains
+from jujucore.jobs.sandbox.view.secret_search import SecretSearch
+from jujucore.jobs.sandbox.view.settings_files import SettingsFiles
+from jujucore.jobs.sandbox.view.visibility import Visibility
 
 # The owner's own commands see all other settings whole, and can log in with them.
 _WITHOUT_TOKENS_FOR_ALL: Final = ("~/.npmrc", "~/.yarnrc.yml", "~/.m2/settings.xml")
@@ -53,39 +54,41 @@ class Planner:
     ) -> Confinement:
         """With `commits`, the repository is writable even if it begins above the root."""
         table = self._table(survey, environment, (), commits=commits, for_owner=for_owner)
+        if "CARGO_TARGET_DIR" not in environment and self._is_cargo_target_read_only(table):
+            table.variables["CARGO_TARGET_DIR"] = f"{environment['TMPDIR']}/cargo-target"
         return table.confinement(self._temp, network=network)
 
     def for_reading(
         self, survey: Survey, environment: Mapping[str, str], argv: Iterable[str]
     ) -> Confinement:
-        """A client's sight, no network, and nothing to write but caches. `argv` is in sight."""
+        """What a client's command sees, and `argv`. Only caches are writable, and it is offline."""
         programs = [word for word in argv if os.path.isabs(word)]
         table = self._table(survey, environment, programs, commits=False, for_owner=False)
         root = str(self._fs.root)
         table.take_away_writing(t.real for t in self._caches if not is_within(root, t.real))
         # JUJU keeps the servers that it has installed in its state.
-        folders = follow_all(os.path.dirname(each.real) for each in follow_all(programs))
+        folders = resolve_all(os.path.dirname(each.real) for each in resolve_all(programs))
         table.show(each for each in folders if is_within(each.real, str(self._state)))
         return table.confinement(self._temp, network=False)
 
     def for_errand(self, files: Path, temp: Path, programs: Iterable[Path]) -> Confinement:
         """The system and `programs`, no network, and a temp folder. `files` can be read."""
-        table, bounds = Table(), self._bounds()
-        sight.show_system(table, bounds)
+        table, visibility = AccessTable(), self._visibility()
+        client.show_system(table, visibility)
         for program in map(str, programs):
-            found = [*follow_all([program]), *toolchains.of_program(bounds, program)]
-            table.show(trail for trail in found if bounds.may_show(trail.real))
-        table.give(Access.NONE, ["/tmp", *bounds.forbidden, bounds.root])
+            found = [*resolve_all([program]), *toolchains.of_program(visibility, program)]
+            table.show(place for place in found if visibility.may_show(place.real))
+        table.give(Access.NONE, ["/tmp", *visibility.forbidden, visibility.root])
         table.give(Access.READ, [files])
         return table.confinement(temp, network=False)
 
     def path_dependencies(self, survey: Survey) -> list[str]:
         """The folders outside the root that its manifests make a client's command see."""
         root = str(self._fs.root)
-        manifests = sight.project_manifests(root, survey)
-        venvs = sight.virtual_environments(root, manifests, None)
-        found = dependencies.path_dependencies(self._bounds(), manifests, venvs)
-        return sorted({trail.real for trail in found})
+        manifests = client.project_manifests(root, survey)
+        venvs = client.virtual_environments(root, manifests, None)
+        found = dependencies.path_dependencies(self._visibility(), manifests, venvs)
+        return sorted({place.real for place in found})
 
     def _table(
         self,
@@ -95,16 +98,23 @@ class Planner:
         *,
         commits: bool,
         for_owner: bool,
-    ) -> Table:
-        settings, root, bounds, table = self._settings, self._fs.root, self._bounds(), Table()
-        readable, writable = map(follow_all, (settings.sandbox_readable, settings.sandbox_writable))
-        opened = [trail.real for trail in (*readable, *writable)]
+    ) -> AccessTable:
+        settings, root, visibility, table = (
+            self._settings,
+            self._fs.root,
+            self._visibility(),
+            AccessTable(),
+        )
+        readable, writable = map(
+            resolve_all, (settings.sandbox_readable, settings.sandbox_writable)
+        )
+        opened = [place.real for place in (*readable, *writable)]
         repository = owned_repository(root, above_ok=commits)
 
         if not for_owner:
-            sight.show_system(table, bounds)
+            client.show_system(table, visibility)
         table.give(Access.NONE, _sockets())
-        table.show(follow_all(places.SYSTEM_NEEDS))
+        table.show(resolve_all(places.SYSTEM_NEEDS))
         table.give(Access.WRITE, [each for each in self._caches if os.path.exists(each.real)])
         table.give(Access.NONE, _credentials())
         table.give(Access.READ, readable)
@@ -114,17 +124,17 @@ class Planner:
 
         files = SettingsFiles(
             table,
-            bounds,
+            visibility,
             environment,
             self._temp.with_name("settings"),
             can_mount=self._can_mount(),
             opened=opened,
         )
         if for_owner:
-            table.show(_in_case_they_lie_in_tmp(bounds, environment))
+            table.show(_needed_from_tmp(visibility, environment))
             files.add_package_managers(_WITHOUT_TOKENS_FOR_ALL)
         else:
-            sight.Sight(table, bounds, self._search, files, opened).add(
+            client.ClientView(table, visibility, self._search, files, opened).add(
                 survey, environment, programs
             )
         self._guard(table, survey, repository, None if for_owner else files)
@@ -132,7 +142,7 @@ class Planner:
 
     def _guard(
         self,
-        table: Table,
+        table: AccessTable,
         survey: Survey,
         repository: Repository | None,
         files: SettingsFiles | None,
@@ -140,7 +150,7 @@ class Planner:
         """These paths come from the workspace, which commands write. They may only narrow."""
         root = self._fs.root
         named = {str(path) for path in guarded_paths(self._fs, survey, repository)}
-        real = (trail.real for trail in follow_all(named) if not trail.links)
+        real = (place.real for place in resolve_all(named) if not place.links)
         guarded = [path for path in real if table.at(path) is Access.WRITE]
         # A folder that is a mount of its own cannot be renamed, and another put in its place.
         holders = {up for up in map(os.path.dirname, guarded) if os.path.basename(up)[:1] == "."}
@@ -153,23 +163,32 @@ class Planner:
             secrets = (machine.real_path(root / path) for path in survey.secrets)
             table.give(Access.NONE, [p for p in secrets if p.is_file() or root in p.parents])
 
-    def _bounds(self) -> Bounds:
+    def _is_cargo_target_read_only(self, table: AccessTable) -> bool:
+        """A member of a cargo workspace builds at that workspace's top, above the root."""
         root = str(self._fs.root)
-        return Bounds(
+        if not os.path.isfile(f"{root}/Cargo.toml"):
+            return False
+        top = dependencies.workspace_around(self._visibility(), root)
+        is_member = top is not None and os.path.isfile(f"{top}/Cargo.toml")
+        return is_member and table.at(f"{top}/target") is not Access.WRITE
+
+    def _visibility(self) -> Visibility:
+        root = str(self._fs.root)
+        return Visibility(
             root=root,
             home=str(machine.home()),
-            writable=(root, *(trail.real for trail in self._caches)),
-            forbidden=tuple(trail.real for trail in (*_credentials(), *self._hidden())),
+            writable=(root, *(place.real for place in self._caches)),
+            forbidden=tuple(place.real for place in (*_credentials(), *self._hidden())),
         )
 
-    def _hidden(self) -> list[Trail]:
+    def _hidden(self) -> list[Resolved]:
         states = [self._state, *machine.usual_state_folders()]
-        return follow_all([*self._settings.sandbox_hidden, *states])
+        return resolve_all([*self._settings.sandbox_hidden, *states])
 
     @cached_property
-    def _caches(self) -> list[Trail]:
+    def _caches(self) -> list[Resolved]:
         """Those of installed programs are made now, as the program could not make them inside."""
-        ours, root, found = machine.environment(), self._fs.root, list[Trail]()
+        ours, root, found = machine.environment(), self._fs.root, list[Resolved]()
         for program, names in places.PACKAGE_CACHES.items():
             is_installed = shutil.which(program) or (root / f"{program}w").exists()
             for name, typed in zip(names, places.expanded(names, ours), strict=True):
@@ -178,27 +197,29 @@ class Planner:
                 if is_installed and is_native and not path.is_relative_to(root):
                     with suppress(OSError):
                         path.mkdir(parents=True, exist_ok=True)
-                found += follow_all([typed]) or [Trail(str(path), {})]
+                found += resolve_all([typed]) or [Resolved(str(path), {})]
         return found
 
 
-def _sockets() -> list[Trail]:
+def _sockets() -> list[Resolved]:
     ours = machine.environment()
     named = (re.search(r"/(?!/)[^,;]*", ours.get(name, "")) for name in places.SOCKET_VARIABLES)
-    return follow_all([*places.SOCKET_FOLDERS, *(each[0] for each in named if each)])
+    return resolve_all([*places.SOCKET_FOLDERS, *(each[0] for each in named if each)])
 
 
-def _credentials() -> list[Trail]:
-    return follow_all(places.expanded(places.CREDENTIALS, machine.environment()))
+def _credentials() -> list[Resolved]:
+    return resolve_all(places.expanded(places.CREDENTIALS, machine.environment()))
 
 
-def _in_case_they_lie_in_tmp(bounds: Bounds, environment: Mapping[str, str]) -> list[Trail]:
-    """What the owner's commands rely on. They see all else but /tmp, /run and credentials."""
-    found = follow_all([bounds.home, *machine.python_places()])
-    if repository := Repository.around(Path(bounds.root).parent):
-        found += follow_all([repository.top])
-        found += follow_all(repository.folders if repository.is_vouched_for() else ())
-    for folder in filter(None, map(bounds.owners, environment["PATH"].split(os.pathsep))):
+def _needed_from_tmp(visibility: Visibility, environment: Mapping[str, str]) -> list[Resolved]:
+    """What the owner's commands rely on, and would miss if it lay in the hidden /tmp."""
+    found = resolve_all([visibility.home, *machine.python_places()])
+    if repository := Repository.around(Path(visibility.root).parent):
+        found += resolve_all([repository.top])
+        found += resolve_all(repository.folders if repository.is_vouched_for() else ())
+    for folder in filter(
+        None, map(visibility.resolve_trusted, environment["PATH"].split(os.pathsep))
+    ):
         parent = os.path.dirname(folder.real)
         found.append(folder.to(parent) if toolchains.is_virtual_environment(parent) else folder)
-    return [trail for trail in found if not is_within(trail.real, *bounds.forbidden)]
+    return [place for place in found if not is_within(place.real, *visibility.forbidden)]

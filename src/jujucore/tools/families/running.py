@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 
 import attrs
 
+from jujucore.config import Trust
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
@@ -163,11 +164,14 @@ def _prepared(
     in_turn: bool = False,
 ) -> Prepared[R]:
     jobs = call.ws.jobs
+    # A client can add to these by editing a manifest, so an approval holds only for those it shows.
+    is_limited = call.trust() is not Trust.TRUSTED and commands[0].sandbox is not Backend.NONE
+    packages = jobs.path_dependencies() if is_limited else []
 
     def running(commands: Sequence[Command]) -> Prepared[R]:
         def preview() -> str:
             review = "".join(each.review() for each in commands)
-            if commands[0].sandbox is not Backend.NONE and (packages := jobs.path_dependencies()):
+            if packages:
                 review += f"It can also read these path dependencies: {some_of(packages, 20)}\n"
             return review
 
@@ -179,7 +183,7 @@ def _prepared(
             ]
             done(result(fitted_jobs(call, waited)))
 
-        digest = digest_of([command.digest for command in commands])
+        digest = digest_of([*(command.digest for command in commands), *packages])
         return Prepared(digest, preview, commit)
 
     if args.network and not commands[0].network:

@@ -5,7 +5,6 @@ import shlex
 import socket
 import sys
 import tempfile
-import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,25 +12,10 @@ import pytest
 
 from jujucore import Toolbox
 from jujucore.jobs.sandbox import Access, Confinement, landlock, seatbelt
-from tests.support import JUJU, Tools, needs, refused, snapshot, without_privilege
+from tests.sandboxes import both, put
+from tests.support import JUJU, Tools, refused, snapshot, without_privilege
 
-REAL_HOME = Path.home()
 PYTHON = shlex.quote(sys.executable)
-
-both = pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
-
-
-@pytest.fixture
-def tmp_path():
-    """Not in /tmp, which a sandbox hides whole: that must not be what makes a test pass."""
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        yield Path(folder).resolve()
-
-
-def put(path, text="MARK"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
 
 
 def connects(jobs, family, address, **options):
@@ -57,7 +41,7 @@ def test_a_command_writes_only_where_it_may(project, home, backend):
 @both
 def test_credentials_and_jujus_state_are_hidden(project, home, backend):
     hidden = [put(home / name) for name in (".ssh/id", ".aws/credentials", ".netrc", "mine/a")]
-    hidden.append(put(home / ".npmrc", "//r/:_authToken=MARK"))
+    put(home / ".npmrc", "//r/:_authToken=MARK")
     put(home / ".gitconfig", "# seen"), put(home / ".kube/config", " too")
     jobs = project.sandboxed(
         backend, sandbox_hidden=("~/mine",), sandbox_readable=("~/.kube",)
@@ -67,6 +51,7 @@ def test_credentials_and_jujus_state_are_hidden(project, home, backend):
         f"cat {names} ~/.gitconfig ~/.kube/config; ls -A ~/.ssh {project.state} | grep -v :"
     )
     assert job.stdout.strip() == "# seen too"
+    assert "MARK" not in jobs.run("cat ~/.npmrc").stdout
     assert (
         jobs.run(f"cat /proc/{os.getpid()}/root/{hidden[0]} /proc/{os.getpid()}/environ").stdout
         == ""
@@ -238,52 +223,6 @@ def test_a_bwrap_inside_the_project_is_never_run(project, monkeypatch):
     monkeypatch.setenv("PATH", f"{project.root}/bin:{os.environ['PATH']}")
     assert project.sandboxed("bubblewrap").jobs.run("true").succeeded
     assert not (project.root / "ran").exists()
-
-
-def make_wheel(folder):
-    with zipfile.ZipFile(folder / "lib-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("lib.py", "")
-        wheel.writestr("lib-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: lib\nVersion: 1\n")
-        wheel.writestr("lib-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("lib-1.dist-info/RECORD", "")
-
-
-TOOLS = {
-    "pip": (
-        sys.executable,
-        f"{PYTHON} -m pip install --no-index --target site *.whl && ls site/lib.py",
-    ),
-    "pytest": (sys.executable, f"{PYTHON} -m pytest -p no:cacheprovider test_a.py"),
-    "npm": (
-        "npm",
-        "npm pack ./dep && npm install --offline --no-audit ./dep-1.0.0.tgz && npm test",
-    ),
-    "cargo": ("cargo", "cargo test --offline"),
-    "git": ("git", "git add -A && git commit -m Start && git checkout -b topic && git gc"),
-}
-
-
-@both
-@pytest.mark.parametrize("tool", TOOLS)
-def test_everyday_tools_work_inside(project, backend, tool, monkeypatch):
-    program, command = TOOLS[tool]
-    needs(program)
-    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")))
-    project.git_init()
-    make_wheel(project.root)
-    project.write(
-        {
-            "test_a.py": "import multiprocessing\ndef test(tmp_path):\n"
-            "    multiprocessing.Lock()\n    (tmp_path / 'a').touch()\n",
-            "package.json": '{"scripts": {"test": "node -e \\"require(\'dep\')\\""}}',
-            "dep/package.json": '{"name": "dep", "version": "1.0.0"}',
-            "dep/index.js": "",
-            "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\n',
-            "src/lib.rs": "#[test] fn a() {}",
-        }
-    )
-    job = project.sandboxed(backend).jobs.run(command, network=False)
-    assert job.succeeded, job.stdout + job.stderr
 
 
 def test_the_seatbelt_profile_follows_the_table_and_takes_paths_as_data():

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from jujucore.config.documents import parse_json, parse_toml, text_of
 from jujucore.fs.by_path import read_plain
-from jujucore.jobs.sandbox.trails import until_changed
+from jujucore.jobs.sandbox.view.stat_cache import cached_by_stat
 
 _LARGEST_FILE: Final = 1024 * 1024
 
@@ -40,7 +40,7 @@ def is_manifest(path: str) -> bool:
     return os.path.basename(path) in _READERS or bool(_REQUIREMENTS_FILE.search(path))
 
 
-@until_changed
+@cached_by_stat
 def named_by(manifest: str) -> Named:
     """A manifest that cannot be understood names nothing. Its own tool will say why."""
     read = _READERS.get(os.path.basename(manifest), _requirements)
@@ -49,7 +49,7 @@ def named_by(manifest: str) -> Named:
     return Named()
 
 
-@until_changed
+@cached_by_stat
 def named_by_editable_install(file: str) -> list[str]:
     """The folders in a `.pth` or `.egg-link` file, or in the finder that setuptools writes."""
     text = os.fsdecode(read_plain(Path(file), _LARGEST_FILE))

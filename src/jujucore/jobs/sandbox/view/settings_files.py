@@ -12,11 +12,11 @@ from typing import Final
 from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
 from jujucore.jobs.sandbox import places
-from jujucore.jobs.sandbox.bounds import Bounds
+from jujucore.jobs.sandbox.access_table import AccessTable
 from jujucore.jobs.sandbox.confinement import Access
-from jujucore.jobs.sandbox.table import Table
-from jujucore.jobs.sandbox.tokens import without_tokens
-from jujucore.jobs.sandbox.trails import Trail, follow, is_within
+from jujucore.jobs.sandbox.links import Resolved, is_within, resolve
+from jujucore.jobs.sandbox.view.tokens import without_tokens
+from jujucore.jobs.sandbox.view.visibility import Visibility
 from jujucore.marks import digest_of
 
 _LARGEST_FILE: Final = 1024 * 1024
@@ -50,8 +50,8 @@ class SettingsFiles:
 
     def __init__(
         self,
-        table: Table,
-        bounds: Bounds,
+        table: AccessTable,
+        visibility: Visibility,
         environment: Mapping[str, str],
         folder: Path,
         *,
@@ -59,7 +59,7 @@ class SettingsFiles:
         opened: Iterable[str],
     ) -> None:
         self._table = table
-        self._bounds = bounds
+        self._visibility = visibility
         self._environment = environment
         self._folder = folder
         self._can_mount = can_mount
@@ -72,7 +72,7 @@ class SettingsFiles:
             if file := self._owners_file(typed):
                 raw = _read(file.real)
                 self._show(os.fsdecode(path).strip() for path in _NEEDED_FILE.findall(raw))
-                copy = self._replace(file.real, typed, raw)
+                copy = self._replace(file.real, raw)
                 if copy and not self._can_mount and (variable := places.SETTINGS[name]):
                     self._table.variables[variable] = copy
 
@@ -94,15 +94,17 @@ class SettingsFiles:
             if (found["key"] or "").lower() == "hookspath":
                 folders.append(_git_path(found, os.path.dirname(git_folder)))
         # Git passes over a hook that it cannot see, and the commit would go unchecked.
-        for hook in filter(None, (follow(f"{each}/{name}") for each in folders for name in _HOOKS)):
+        for hook in filter(
+            None, (resolve(f"{each}/{name}") for each in folders for name in _HOOKS)
+        ):
             is_hook = os.path.basename(hook.real).startswith(_HOOKS) and os.path.isfile(hook.real)
-            if is_hook and os.access(hook.real, os.X_OK) and self._bounds.may_show(hook.real):
+            if is_hook and os.access(hook.real, os.X_OK) and self._visibility.may_show(hook.real):
                 self._table.show([hook])
 
     def replace_in_place(self, real: str) -> bool:
         """For a file that its program finds only by its place. Gives whether that could be done."""
         if self._can_mount and self._table.at(real) is not Access.NONE:
-            self._replace(real, real, _read(real))
+            self._replace(real, _read(real))
         return self._can_mount
 
     def _add_git_file(self, typed: str, depth: int) -> str:
@@ -125,41 +127,42 @@ class SettingsFiles:
             return found.string[found.start() : found.start("value")] + _quoted(read)
 
         rewritten = os.fsencode(_GIT_LINE.sub(visit, os.fsdecode(raw)))
-        is_replaced = self._replace(file.real, "gitconfig", raw)
+        is_replaced = self._replace(file.real, raw)
         if self._can_mount or not (is_replaced or has_moved_include):
             return typed
-        return self._copy(f"{file.real} with its includes", self._cleaned("gitconfig", rewritten))
+        return self._copy(f"{file.real} with its includes", self._cleaned(rewritten))
 
-    def _owners_file(self, typed: str) -> Trail | None:
+    def _owners_file(self, typed: str) -> Resolved | None:
         """Show the file. It is given back only if no command can have written it."""
-        file = self._bounds.owners(typed)
-        if file is None or is_within(file.real, *self._bounds.forbidden):
+        file = self._visibility.resolve_trusted(typed)
+        if file is None or is_within(file.real, *self._visibility.forbidden):
             return None
         if not os.path.isfile(file.real):
             return None
         self._table.show([file])
-        return None if is_within(file.real, *self._bounds.writable) else file
+        return None if is_within(file.real, *self._visibility.writable) else file
 
     def _show(self, named: Iterable[str]) -> None:
-        trails = filter(None, map(self._bounds.owners, named))
-        self._table.show(trail for trail in trails if self._bounds.may_show(trail.real))
+        resolved = filter(None, map(self._visibility.resolve_trusted, named))
+        self._table.show(place for place in resolved if self._visibility.may_show(place.real))
 
-    def _replace(self, real: str, name: str, raw: bytes) -> str | None:
+    def _replace(self, real: str, raw: bytes) -> str | None:
         """If the file holds a token, put a copy in its place, and give the copy's path."""
-        cleaned = self._cleaned(name, raw)
+        cleaned = self._cleaned(raw)
         # A file that was too large to read may hold anything.
         is_clean = cleaned == raw and len(raw) == os.path.getsize(real)
         if is_clean or real in self._opened:
             return None
         copy = self._copy(real, cleaned)
+        self._table.without_tokens.append(real)
         if self._can_mount:
             self._table.copies[real] = copy
         else:
             self._table.give(Access.NONE, [real])
         return copy
 
-    def _cleaned(self, name: str, raw: bytes) -> bytes:
-        return _without_tokens(name, raw, frozenset(self._environment))
+    def _cleaned(self, raw: bytes) -> bytes:
+        return _without_tokens(raw, frozenset(self._environment))
 
     def _copy(self, key: str, content: bytes) -> str:
         path = self._folder / digest_of([key, os.fsdecode(content)])[-32:]

@@ -8,24 +8,25 @@ from typing import Final
 from jujucore.fs import Survey
 from jujucore.fs.repository import Repository
 from jujucore.jobs.environment import VIRTUAL_ENVIRONMENTS
-from jujucore.jobs.sandbox import dependencies, manifests, places, secret_search, toolchains
-from jujucore.jobs.sandbox.bounds import Bounds
+from jujucore.jobs.sandbox import places
+from jujucore.jobs.sandbox.access_table import AccessTable
 from jujucore.jobs.sandbox.confinement import Access
 from jujucore.jobs.sandbox.guarded import owned_repository, repository_settings
-from jujucore.jobs.sandbox.secret_search import SecretSearch
-from jujucore.jobs.sandbox.settings_files import SettingsFiles
-from jujucore.jobs.sandbox.table import Table
-from jujucore.jobs.sandbox.trails import Trail, folders_above, follow_all, is_within
+from jujucore.jobs.sandbox.links import Resolved, folders_above, is_within, resolve_all
+from jujucore.jobs.sandbox.view import dependencies, manifests, toolchains
+from jujucore.jobs.sandbox.view.secret_search import SearchFailed, SecretSearch
+from jujucore.jobs.sandbox.view.settings_files import SettingsFiles
+from jujucore.jobs.sandbox.view.visibility import Visibility
 
 _MANIFEST_ENDINGS: Final = (*manifests.MANIFESTS, ".txt", ".in")
 _SETTINGS_IN_PROJECTS: Final = (".npmrc", ".yarnrc", ".yarnrc.yml", "pip.conf")
 
 
-def show_system(table: Table, bounds: Bounds) -> None:
+def show_system(table: AccessTable, visibility: Visibility) -> None:
     """Hide all but the system. A project or a home folder may lie in that too, as in /opt."""
     table.give(Access.NONE, ["/"])
-    table.give(Access.READ, follow_all(places.SYSTEM))
-    for place in (os.path.dirname(bounds.root), bounds.home):
+    table.give(Access.READ, resolve_all(places.SYSTEM))
+    for place in (os.path.dirname(visibility.root), visibility.home):
         inside = [path for path in (place, *folders_above(place)) if table.at(path) is Access.READ]
         table.give(Access.NONE, [path for path in inside if path not in places.NEVER_HIDDEN][-1:])
 
@@ -42,107 +43,108 @@ def virtual_environments(root: str, found: Iterable[str], named: str | None) -> 
     return sorted(filter(toolchains.is_virtual_environment, {*usual, named or root}))
 
 
-class Sight:
+class ClientView:
     """Adds to one table what the project needs from outside its root."""
 
     def __init__(
         self,
-        table: Table,
-        bounds: Bounds,
+        table: AccessTable,
+        visibility: Visibility,
         search: SecretSearch,
         settings_files: SettingsFiles,
         opened: Iterable[str],
     ) -> None:
         self._table = table
-        self._bounds = bounds
+        self._visibility = visibility
         self._search = search
         self._settings_files = settings_files
         self._opened = tuple(opened)
-        self._searched: dict[str, bool] = {}
+        self._shown_projects: set[str] = set()
 
     def add(self, survey: Survey, environment: Mapping[str, str], programs: Iterable[str]) -> None:
-        bounds, root = self._bounds, self._bounds.root
-        known = [t for t in toolchains.well_known(bounds, environment) if bounds.may_show(t.real)]
+        visibility, root = self._visibility, self._visibility.root
+        known = [
+            t for t in toolchains.well_known(visibility, environment) if visibility.may_show(t.real)
+        ]
         self._table.show(known)
-        self._searched |= dict.fromkeys((trail.real for trail in known), True)
+        self._shown_projects.update(place.real for place in known)
 
         above = self._add_enclosing()
         found = [*project_manifests(root, survey), *above]
         venvs = virtual_environments(root, found, environment.get("VIRTUAL_ENV"))
         self._add_toolchains(
             [
-                *toolchains.on_path(bounds, environment["PATH"]),
-                *(t for program in programs for t in toolchains.of_program(bounds, program)),
-                *(t for venv in venvs for t in toolchains.of_virtual_environment(bounds, venv)),
+                *toolchains.on_path(visibility, environment["PATH"]),
+                *(t for program in programs for t in toolchains.of_program(visibility, program)),
+                *(t for venv in venvs for t in toolchains.of_virtual_environment(visibility, venv)),
             ],
-            known=[trail.real for trail in known],
+            known=[place.real for place in known],
         )
-        for dependency in dependencies.path_dependencies(bounds, found, venvs):
+        for dependency in dependencies.path_dependencies(visibility, found, venvs):
             self._add_project(dependency)
-        sources = follow_all(places.expanded(places.SOURCES_IN_TOOLCHAINS, environment))
-        self._table.give(Access.NONE, self._not_opened(trail.real for trail in sources))
+        sources = resolve_all(places.expanded(places.SOURCES_IN_TOOLCHAINS, environment))
+        self._table.give(Access.NONE, self._not_opened(place.real for place in sources))
 
         self._settings_files.add_git()
         self._settings_files.add_package_managers(places.SETTINGS)
 
     def _add_enclosing(self) -> list[str]:
         """Show the repository and the workspace that hold the root, and give their manifests."""
-        bounds, table = self._bounds, self._table
-        repository = owned_repository(Path(bounds.root), above_ok=True)
-        tops = [dependencies.workspace_around(bounds, bounds.root)]
+        visibility, table = self._visibility, self._table
+        repository = owned_repository(Path(visibility.root), above_ok=True)
+        tops = [dependencies.workspace_around(visibility, visibility.root)]
         tops += _working_trees(repository) if repository else ()
         shown = {
-            top for top in tops if top and top != bounds.root and not bounds.is_off_limits(top)
+            top
+            for top in tops
+            if top and top != visibility.root and not visibility.is_off_limits(top)
         }
         # A home folder that is a repository has the history of all that is hidden.
-        if repository and (str(repository.top) in {bounds.root, *shown}):
+        if repository and (str(repository.top) in {visibility.root, *shown}):
             git_folders = {str(folder) for folder in repository.folders}
-            table.show(Trail(folder, {}) for folder in git_folders)
+            table.show(Resolved(folder, {}) for folder in git_folders)
             kept = {*git_folders, f"{repository.top}/.git"}
         else:
             git_folders = kept = set()
         for top in sorted(shown):
-            self._add_project(Trail(top, {}), kept)
+            self._add_project(Resolved(top, {}), kept)
         for folder in git_folders:
             self._settings_files.add_repository(folder)
             for file in repository_settings(Path(folder)):
                 self._settings_files.replace_in_place(str(file))
-        holders = (up for up in folders_above(bounds.root) if is_within(up, *shown))
+        holders = (up for up in folders_above(visibility.root) if is_within(up, *shown))
         return [path for folder in holders for path in dependencies.manifests_in(folder)]
 
-    def _add_toolchains(self, found: Iterable[Trail], known: Iterable[str]) -> None:
-        seen_whole = (self._bounds.root, "/usr", "/nix/store", *known)
-        for trail in found:
-            path = trail.real
+    def _add_toolchains(self, found: Iterable[Resolved], known: Iterable[str]) -> None:
+        seen_whole = (self._visibility.root, "/usr", "/nix/store", *known)
+        for place in found:
+            path = place.real
             if is_within(path, *seen_whole) and self._table.at(path) is not Access.NONE:
-                self._table.show([trail])
-            elif not self._bounds.may_show(path):
+                self._table.show([place])
+            elif not self._visibility.may_show(path):
                 continue
             elif os.path.lexists(f"{path}/.git") or dependencies.is_package(path):
-                self._add_project(trail)
+                self._add_project(place)
             else:
-                self._table.show([trail])
+                self._table.show([place])
                 # Further down, a toolchain has certificates and test keys that it needs.
                 self._hide(self._search.at_top_of(path))
 
-    def _add_project(self, trail: Trail, kept: Iterable[str] = ()) -> None:
+    def _add_project(self, place: Resolved, kept: Iterable[str] = ()) -> None:
         """Show another project's folder, without its secret files and its history."""
-        top = trail.real
-        if top not in self._searched and not is_within(top, *self._opened):
-            hidden = self._search.all_in(top)
-            self._searched[top] = hidden is not None
-            if hidden is None:
+        top = place.real
+        if top not in self._shown_projects and not is_within(top, *self._opened):
+            try:
+                hidden = self._search.all_in(top)
+            except SearchFailed as reason:
                 self._table.warnings.append(
-                    f"The sandbox hides {top}, as it has more than"
-                    f" {secret_search.MOST_FOLDERS:,} folders to search for secret files, or more"
-                    f" than {secret_search.MOST_SECRETS} such files. The owner can open it with"
-                    " sandboxReadable in config.toml."
+                    f"The sandbox hides {top}, since not all of its secret files can be found:"
+                    f" {reason}. The owner can show it with sandboxReadable in config.toml."
                 )
                 return
-            self._table.show([trail])
+            self._shown_projects.add(top)
             self._hide(path for path in hidden if path not in kept)
-        elif self._searched.get(top, True):
-            self._table.show([trail])
+        self._table.show([place])
 
     def _hide(self, secrets: Iterable[str]) -> None:
         for path in self._not_opened(secrets):

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from jujucore.jobs.sandbox.confinement import Access, Confinement
-from jujucore.jobs.sandbox.trails import Trail, folders_above
+from jujucore.jobs.sandbox.links import Resolved, folders_above
 
 
-class Table:
+class AccessTable:
     """A later entry for a path replaces an earlier one."""
 
     def __init__(self) -> None:
@@ -16,27 +16,28 @@ class Table:
         self._links: dict[str, str] = {}
         self.copies: dict[str, str] = {}
         self.variables: dict[str, str] = {}
+        self.without_tokens: list[str] = []
         self.warnings: list[str] = []
 
     def at(self, path: str) -> Access:
         return self._access.get(path) or self._above(path)
 
-    def give(self, level: Access, found: Iterable[Trail | str | Path]) -> None:
+    def give(self, level: Access, found: Iterable[Resolved | str | Path]) -> None:
         """A bare path must be a real one. If nothing is there, it is passed over."""
         for each in found:
-            if isinstance(each, Trail):
+            if isinstance(each, Resolved):
                 self._access[each.real] = level
                 if level is not Access.NONE:
                     self._links.update(each.links)
             elif os.path.lexists(each):
                 self._access[str(each)] = level
 
-    def show(self, trails: Iterable[Trail]) -> None:
+    def show(self, resolved: Iterable[Resolved]) -> None:
         """Make these readable. What is writable, or has an entry of its own, stays as it is."""
-        for trail in trails:
-            self._links.update(trail.links)
-            if self._above(trail.real) is not Access.WRITE:
-                self._access.setdefault(trail.real, Access.READ)
+        for place in resolved:
+            self._links.update(place.links)
+            if self._above(place.real) is not Access.WRITE:
+                self._access.setdefault(place.real, Access.READ)
 
     def take_away_writing(self, kept: Iterable[str]) -> None:
         writable = {path for path, level in self._access.items() if level is Access.WRITE}
@@ -60,7 +61,8 @@ class Table:
                 if self.at(path) is not Access.NONE
             },
             variables=self.variables,
-            warnings=tuple(self.warnings),
+            without_tokens=tuple(self.without_tokens),
+            warnings=tuple(dict.fromkeys(self.warnings)),
         )
 
     def _above(self, path: str) -> Access:

@@ -1,4 +1,4 @@
-"""What may be shown to a client's command, and whose word is taken for that."""
+"""Which paths may be shown to a client's command, and which of them a command can have made."""
 
 import os
 from functools import lru_cache
@@ -10,14 +10,14 @@ import attrs
 from jujucore.config import machine
 from jujucore.fs import roots
 from jujucore.fs.rules import PathRules
-from jujucore.jobs.sandbox.trails import Trail, follow, is_within
+from jujucore.jobs.sandbox.links import Resolved, is_within, resolve
 
 # Any project's commands write in these, also those of a project that this process does not serve.
 _INSTALLED_BY_COMMANDS: Final = frozenset({".venv", "venv", "node_modules"})
 
 
 @attrs.frozen
-class Bounds:
+class Visibility:
     root: str
     home: str
     #: The workspace and the package caches.
@@ -25,7 +25,7 @@ class Bounds:
     #: Credentials, JUJU's state and `sandboxHidden`.
     forbidden: tuple[str, ...]
 
-    def is_plantable(self, path: str) -> bool:
+    def is_writable_by_commands(self, path: str) -> bool:
         """Whether a command may have put it there."""
         return (
             is_within(path, *self.writable)
@@ -33,10 +33,12 @@ class Bounds:
             or roots.is_in_a_workspace(Path(path))
         )
 
-    def owners(self, typed: str | os.PathLike[str]) -> Trail | None:
-        """The trail of a path that the owner has named, unless a command could have bent it."""
-        trail = follow(typed)
-        return None if trail is None or any(map(self.is_plantable, trail.links)) else trail
+    def resolve_trusted(self, typed: str | os.PathLike[str]) -> Resolved | None:
+        """Resolve a path that the owner has named, unless a command could have redirected it."""
+        place = resolve(typed)
+        return (
+            None if place is None or any(map(self.is_writable_by_commands, place.links)) else place
+        )
 
     def may_show(self, path: str) -> bool:
         """Whether it is narrow enough to be one thing, and holds none of the root's neighbours."""

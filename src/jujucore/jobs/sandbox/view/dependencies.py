@@ -16,10 +16,11 @@ from typing import Final
 
 from jujucore.errors import JujuError
 from jujucore.fs.globs import Glob
-from jujucore.jobs.sandbox.bounds import Bounds
-from jujucore.jobs.sandbox.manifests import MANIFESTS, named_by, named_by_editable_install
-from jujucore.jobs.sandbox.toolchains import is_virtual_environment
-from jujucore.jobs.sandbox.trails import Trail, folders_above, follow, is_within, until_changed
+from jujucore.jobs.sandbox.links import Resolved, folders_above, is_within, resolve
+from jujucore.jobs.sandbox.view.manifests import MANIFESTS, named_by, named_by_editable_install
+from jujucore.jobs.sandbox.view.stat_cache import cached_by_stat
+from jujucore.jobs.sandbox.view.toolchains import is_virtual_environment
+from jujucore.jobs.sandbox.view.visibility import Visibility
 
 MOST_DEPENDENCIES: Final = 200
 _MOST_NAMES: Final = 20_000
@@ -30,35 +31,35 @@ _DEEPEST_SOURCES: Final = 3
 
 
 def path_dependencies(
-    bounds: Bounds, manifests: Iterable[str], venvs: Iterable[str]
-) -> list[Trail]:
+    visibility: Visibility, manifests: Iterable[str], venvs: Iterable[str]
+) -> list[Resolved]:
     """Those that these manifests and virtual environments name, and those that they name."""
-    names = deque(name for manifest in manifests for name in _names_in(manifest, bounds.root))
+    names = deque(name for manifest in manifests for name in _names_in(manifest, visibility.root))
     names += (name for venv in venvs for name in _editable_installs(venv))
-    tried, found = set[str](), list[Trail]()
+    tried, found = set[str](), list[Resolved]()
     while names and len(found) < MOST_DEPENDENCIES and len(tried) < _MOST_NAMES:
         if (name := names.popleft()) in tried:
             continue
         tried.add(name)
-        trail = follow(name)
-        if trail is None or is_within(trail.real, bounds.root):
+        place = resolve(name)
+        if place is None or is_within(place.real, visibility.root):
             continue
-        if not (_may_depend_on(bounds, trail.real) and _is_dependency(trail.real)):
+        if not (_may_depend_on(visibility, place.real) and _is_dependency(place.real)):
             continue
         # A member takes its settings and its own dependencies from its workspace.
-        whole = workspace_around(bounds, trail.real)
-        shown = trail.to(whole) if whole and _may_depend_on(bounds, whole) else trail
+        whole = workspace_around(visibility, place.real)
+        shown = place.to(whole) if whole and _may_depend_on(visibility, whole) else place
         if shown not in found:
             found.append(shown)
-        for folder in {trail.real, shown.real}:
+        for folder in {place.real, shown.real}:
             names += (each for path in manifests_in(folder) for each in _names_in(path, folder))
     return found
 
 
-def workspace_around(bounds: Bounds, folder: str) -> str | None:
+def workspace_around(visibility: Visibility, folder: str) -> str | None:
     """The nearest folder above this one whose manifest counts it among its members."""
     for above in folders_above(folder):
-        if bounds.is_off_limits(above):
+        if visibility.is_off_limits(above):
             break
         members = (each for path in manifests_in(above) for each in named_by(path).members)
         inside = os.path.relpath(folder, above)
@@ -76,8 +77,8 @@ def is_package(folder: str) -> bool:
     return any(os.path.isfile(f"{folder}/{name}") for name in _MARKS_OF_A_PACKAGE)
 
 
-def _may_depend_on(bounds: Bounds, path: str) -> bool:
-    return bounds.may_show(path) and not bounds.is_among_programs_data(path)
+def _may_depend_on(visibility: Visibility, path: str) -> bool:
+    return visibility.may_show(path) and not visibility.is_among_programs_data(path)
 
 
 def _is_dependency(path: str) -> bool:
@@ -86,7 +87,7 @@ def _is_dependency(path: str) -> bool:
     return is_package(path) or is_virtual_environment(path)
 
 
-@until_changed
+@cached_by_stat
 def _is_packed_by_npm(path: str) -> bool:
     with suppress(OSError, EOFError, tarfile.TarError), tarfile.open(path, "r|gz") as archive:
         first = archive.next()
@@ -115,12 +116,12 @@ def _editable_installs(venv: str) -> Iterator[str]:
                 yield from islice(filter(_is_dependency, holders), 1)
 
 
-@until_changed
+@cached_by_stat
 def _package_folders(lib: str) -> list[str]:
     return glob(f"{escape(lib)}/*/site-packages")
 
 
-@until_changed
+@cached_by_stat
 def _editable_files(packages: str) -> list[str]:
     patterns = ("*.pth", "*.egg-link", "__editable__*.py")
     return [path for pattern in patterns for path in glob(f"{escape(packages)}/{pattern}")]

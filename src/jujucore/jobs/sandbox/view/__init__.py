@@ -1,0 +1,1 @@
+"""What a client's command sees outside the workspace."""
