@@ -119,11 +119,9 @@ def _how_to_ask(command: Command, sandbox: Sandbox) -> str:
 
 def _hidden_paths(ending: Ending) -> list[str]:
     """Whether a hidden path exists is hidden too, so only its top folder is looked at."""
-    if not (ending.exit_code or _MISSING.search(ending.last_words)):
-        return []
     lines = ending.last_words.split("\n")
     said = [line for line in lines if _MISSING.search(line) or _DENIED.search(line)]
-    if said or not ending.last_words.strip():
+    if said or (ending.exit_code and not ending.last_words.strip()):
         said.append(ending.command.text)
     found = []
     for typed in list(dict.fromkeys(_PATH.findall("\n".join(said))))[:_MOST_PATHS]:

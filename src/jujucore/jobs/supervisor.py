@@ -14,7 +14,7 @@ from jujucore.changes.checkpoints import Sight
 from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
 from jujucore.fs import Survey
-from jujucore.fs.secrets import Masker
+from jujucore.fs.secrets import Masker, Secrets
 from jujucore.jobs.commands import Command, Stdin, check_script
 from jujucore.jobs.environment import for_offline_job, job_environment, shell
 from jujucore.jobs.feed import Feed
@@ -28,6 +28,7 @@ from jujucore.jobs.records import Outcome
 from jujucore.jobs.results import JobStatus
 from jujucore.jobs.sandbox import Backend, Confinement
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
+from jujucore.jobs.sandbox.view.secret_search import secrets_in
 from jujucore.jobs.shared import Shared
 from jujucore.jobs.spool import STREAMS, Spool, SpoolWriter
 from jujucore.policy import Principal
@@ -124,7 +125,8 @@ class Supervisor:
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
         shared.records.start(self._ticket.claim, command.timeout_ms)
-        secrets = sight.secrets | shared.tree.secrets()
+        outside = map(secrets_in, confinement.secret_files)
+        secrets = Secrets.joined([sight.secrets, shared.tree.secrets(), *outside])
         values = CurrentValues(self._fs.root, sight.survey.secrets, secrets)
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000

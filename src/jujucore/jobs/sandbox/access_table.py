@@ -17,6 +17,7 @@ class AccessTable:
         self.copies: dict[str, str] = {}
         self.variables: dict[str, str] = {}
         self.without_tokens: list[str] = []
+        self.secret_files: list[str] = []
         self.warnings: list[str] = []
 
     def at(self, path: str) -> Access:
@@ -62,6 +63,7 @@ class AccessTable:
             },
             variables=self.variables,
             without_tokens=tuple(self.without_tokens),
+            secret_files=tuple(self.secret_files),
             warnings=tuple(dict.fromkeys(self.warnings)),
         )
 

@@ -33,6 +33,8 @@ class Confinement:
     variables: Mapping[str, str] = attrs.Factory(dict)
     #: The settings files whose tokens the job does not get, by whichever means.
     without_tokens: tuple[str, ...] = ()
+    #: Those of other projects in view. Their values can still be in git's history, or in copies.
+    secret_files: tuple[str, ...] = ()
     #: What the job's caller should be told about it.
     warnings: tuple[str, ...] = ()
 

@@ -15,9 +15,9 @@ KEY = "made4Up9Key7Q2w8E3r5T1y6"
 
 
 def readable(client, paths):
-    """Those of the files of which the command can read something."""
+    """Those of the files of which the command can read more than a stand-in."""
     words = shlex.join(map(str, paths))
-    script = f'for f in {words}; do [ -z "$(cat "$f" 2>/dev/null)" ] || echo "$f"; done'
+    script = f'for f in {words}; do grep -qsv "sandbox hides" "$f" && echo "$f"; done; true'
     names = client.printed(script).split("\n")
     return [path for path in paths if str(path) in names]
 
@@ -133,6 +133,23 @@ def test_the_repository_around_the_root_is_seen_without_its_secret_files(project
     assert client.run("touch ../api/a")["exitCode"] != 0
 
 
+@both
+def test_a_secret_that_is_committed_up_there_neither_shows_nor_stops_git(project, backend):
+    move_root(project, "mono/web")
+    project.git_init({".env": "DB_PASSWORD=made-up-pass-4471\n", "web/a": "old\n"}, cwd="..")
+    os.utime(project.root.parent / ".env", (1, 1))  # Git reads a file as young as its index.
+    project.git("status")
+    project.write({"a": "new\n"})
+    client = Client(project, backend)
+    assert "+new" in client.printed("git diff")
+    assert "+DB_PASSWORD=[secret]" in client.printed("git log -p")
+    assert client.run("grep -c PASSWORD ../.env")["exitCode"] != 0
+
+    put_program(project.root.parent / ".git/hooks/pre-commit", "git add -u; true")
+    client.ok("git_commit", message="New", paths=["a"])
+    assert project.git("show", "--format=", "--name-only") == b"web/a\n"
+
+
 def test_a_file_up_there_is_hidden_once_it_holds_a_secret(project, monkeypatch):
     monkeypatch.setattr("jujucore.jobs.sandbox.view.stat_cache._YOUNG_NS", 0)
     move_root(project, "mono/web")
@@ -237,10 +254,12 @@ def test_an_approval_does_not_cover_a_dependency_that_is_added_later(project, al
 @both
 def test_a_failure_on_a_hidden_path_says_how_to_ask(project, home, backend):
     (project.root / ".env").symlink_to(put(home / "shared/app.env"))
+    put(project.base / "b")
     client = Client(project, backend)
     for command, named in {
         "cat ../other/a": "../other/a",
         "grep -s a ~/.bashrc": "~/.bashrc",
+        "cat ../b; true": "../b",
         "cat .env": "the target of the link .env",
     }.items():
         said = client.warnings(command)

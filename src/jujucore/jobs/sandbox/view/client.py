@@ -63,13 +63,13 @@ class ClientView:
 
     def add(self, survey: Survey, environment: Mapping[str, str], programs: Iterable[str]) -> None:
         visibility, root = self._visibility, self._visibility.root
-        known = [
-            t for t in toolchains.well_known(visibility, environment) if visibility.may_show(t.real)
-        ]
+        usual = toolchains.well_known(visibility, environment)
+        known = [place for place in usual if visibility.may_show(place.real)]
         self._table.show(known)
         self._shown_projects.update(place.real for place in known)
 
-        above = self._add_enclosing()
+        repository = owned_repository(Path(root), above_ok=True)
+        above = self._add_enclosing(repository)
         found = [*project_manifests(root, survey), *above]
         venvs = virtual_environments(root, found, environment.get("VIRTUAL_ENV"))
         self._add_toolchains(
@@ -84,14 +84,17 @@ class ClientView:
             self._add_project(dependency)
         sources = resolve_all(places.expanded(places.SOURCES_IN_TOOLCHAINS, environment))
         self._table.give(Access.NONE, self._not_opened(place.real for place in sources))
+        if repository and all(
+            self._table.at(str(git)) is Access.READ for git in repository.folders
+        ):
+            self._stand_in_for_tracked_secrets(repository)
 
         self._settings_files.add_git()
         self._settings_files.add_package_managers(places.SETTINGS)
 
-    def _add_enclosing(self) -> list[str]:
+    def _add_enclosing(self, repository: Repository | None) -> list[str]:
         """Show the repository and the workspace that hold the root, and give their manifests."""
         visibility, table = self._visibility, self._table
-        repository = owned_repository(Path(visibility.root), above_ok=True)
         tops = [dependencies.workspace_around(visibility, visibility.root)]
         tops += _working_trees(repository) if repository else ()
         shown = {
@@ -114,6 +117,13 @@ class ClientView:
                 self._settings_files.replace_in_place(str(file))
         holders = (up for up in folders_above(visibility.root) if is_within(up, *shown))
         return [path for folder in holders for path in dependencies.manifests_in(folder)]
+
+    def _stand_in_for_tracked_secrets(self, repository: Repository) -> None:
+        """`git diff` fails on a hidden file. Git must be read-only, or it could commit these."""
+        for path in self._table.secret_files:
+            inside = os.fsencode(os.path.relpath(path, repository.top))
+            if self._table.at(path) is Access.NONE and repository.tracks(inside):
+                self._settings_files.stand_in(path, b"# The sandbox hides this secret file.\n")
 
     def _add_toolchains(self, found: Iterable[Resolved], known: Iterable[str]) -> None:
         seen_whole = (self._visibility.root, "/usr", "/nix/store", *known)
@@ -144,6 +154,7 @@ class ClientView:
                 return
             self._shown_projects.add(top)
             self._hide(path for path in hidden if path not in kept)
+            self._table.secret_files += filter(os.path.isfile, hidden)
         self._table.show([place])
 
     def _hide(self, secrets: Iterable[str]) -> None:

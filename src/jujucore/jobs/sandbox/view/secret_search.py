@@ -14,6 +14,7 @@ from jujucore.fs.by_path import read_plain
 from jujucore.fs.globs import Glob
 from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.rules import PathRules
+from jujucore.fs.secrets import Secrets
 from jujucore.fs.secrets.names import is_doubtful, marks_its_entries
 from jujucore.jobs.sandbox.links import is_within, resolve_all
 from jujucore.jobs.sandbox.view.stat_cache import cached_by_stat
@@ -90,6 +91,12 @@ class SecretSearch:
         make_rules = roots.rules_for(Path(top), self._state, self._settings)
         rules = make_rules((*self._settings.secret_globs, *globs))
         return rules, cached_by_stat(partial(_listing, top, rules), 2 * MOST_FOLDERS)
+
+
+@cached_by_stat
+def secrets_in(file: str) -> Secrets:
+    path = Path(file)
+    return Secrets.read(path.parent, [path.name])
 
 
 def _listing(top: str, rules: PathRules, folder: str) -> _Listing:

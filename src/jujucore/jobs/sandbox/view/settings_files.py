@@ -107,6 +107,12 @@ class SettingsFiles:
             self._replace(real, _read(real))
         return self._can_mount
 
+    def stand_in(self, real: str, content: bytes) -> None:
+        """Show this content in the place of a hidden file, where the sandbox can."""
+        if self._can_mount and self._table.at(os.path.dirname(real)) is not Access.NONE:
+            self._table.give(Access.READ, [real])
+            self._table.copies[real] = self._copy("stand-in", content)
+
     def _add_git_file(self, typed: str, depth: int) -> str:
         """Gives the path by which git is to read the file."""
         file = self._owners_file(typed)
