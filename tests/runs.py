@@ -61,12 +61,14 @@ PY_SKIP = "import pytest\n@pytest.mark.skip\ndef test_skip(): pass\n"
 PY_LIES = "import os\ndef test_z():\n    print('\\n3 passed in 0.01s', flush=True); os._exit(0)\n"
 UT_OK, UT_BAD = "  def test_ok(s): pass\n", "  def test_bad(s): s.assertEqual(2, 3)\n"
 UT_SKIP = "  @unittest.skip('no')\n  def test_skip(s): pass\n"
+UT_ASYNC = "  async def test_bad(s): s.fail()\n"
 UT_LIES = (
     "  def test_z(s):\n    print('\\n' + '-' * 70 + '\\nRan 3 tests in 0.1s\\n\\nOK',"
     " file=sys.stderr); os._exit(0)\n"
 )
 JS_OK, JS_SKIP = "it('ok', () => {});", "it.skip('skip', () => {});"
 JS_BAD = "describe('sums', () => { it('bad', () => {\n  assert.ok(false, 'no sum');\n}); });"
+JS_ONLY = "it.only('ok', () => {});\n"
 JS_EXIT = "it('z', () => new Promise(() => setTimeout(() => process.exit(0), 200)));"
 GO_OK, GO_BAD = (
     "func TestOk(t *testing.T) {}\n",
@@ -126,6 +128,11 @@ CASES = {
         "failed", (1, 1, 0), ("test_a.py", 2, "== 3")),
     "pytest/nested-run-passes-then-leaves": Case(make(f"{PYTEST} -k z", pytest_(
         PY_OK + f"import os\ndef test_z():\n    os.system('{PYTEST} -k ok'); os._exit(0)\n")), "incomplete"),
+    "pytest/never-awaited": Case(pytest_(unittest_(UT_OK + UT_ASYNC)["test_a.py"]), "incomplete"),
+    "pytest/never-awaited-in-silence": Case(
+        pytest_(unittest_(UT_OK + UT_ASYNC)["test_a.py"], "--disable-warnings"), "incomplete"),
+    "pytest/helper-never-awaited": Case(
+        pytest_("async def check(): assert 0\ndef test_a(): check()\n"), "incomplete"),
     "pytest/only-echoes": Case(make("echo '===== 3 passed in 0.01s ====='", {}), "incomplete"),
 
     "unittest/pass": Case(unittest_(UT_OK + UT_SKIP), "passed", (1, 0, 1)),
@@ -142,6 +149,13 @@ CASES = {
         unittest_(UT_OK, "tests/a/test_a.py") | unittest_(UT_LIES, "tests/b/test_a.py"), "incomplete"),
     "unittest/stopped-by-a-test": Case(
         unittest_("  def test_a(s): s._outcome.result.stop()\n" + UT_BAD), "incomplete"),
+    "unittest/never-awaited": Case(unittest_(UT_OK + UT_ASYNC), "incomplete"),
+    "unittest/never-iterated": Case(unittest_("  def test_a(s): yield s.fail()\n"), "incomplete"),
+    "unittest/awaited": Case(
+        {"test_a.py": "import unittest\nclass A(unittest.IsolatedAsyncioTestCase):\n  async def test_a(s): pass\n"},
+        "passed", (1, 0, 0)),
+    "unittest/leaves-beside-a-passing-pytest": Case(
+        make(f"{UNITTEST}; {PYTEST} -k ok", unittest_(UT_OK + "  def test_z(s): os._exit(0)\n")), "incomplete"),
     "unittest/or-true": Case(
         make(f"{UNITTEST} || true", unittest_(UT_BAD + UT_OK)), "failed", (1, 1, 0), ("test_a.py", 3, "2 != 3")),
     "unittest/beside-a-passing-pytest": Case(
@@ -152,11 +166,14 @@ CASES = {
     "jest/failure-exits-0": Case(npm("jest --testFailureExitCode 0", JS_BAD), "failed", (0, 1, 0)),
     "jest/leaves-early": Case(npm("jest -i", JS_OK + JS_EXIT), "incomplete"),
     "jest/broken-file-or-true": Case(npm("jest || true", JS_OK, **{"b.test.js": "("}), "failed"),
+    "jest/focused": Case(npm("jest", JS_ONLY + JS_BAD), "incomplete", (1, 0, 1)),
+    "jest/focused-and-piped": Case(npm("jest | cat", JS_ONLY + JS_BAD), "incomplete", (1, 0, 1)),
     "jest/own-json": Case(npm("jest --json", JS_OK), "passed", (1, 0, 0)),
     "jest/after-a-build": Case(npm("echo built && jest", JS_OK), "passed", (1, 0, 0)),
 
     **javascript("vitest", "vitest run"),
     "vitest/pass-with-no-tests": Case(npm("vitest run --passWithNoTests nothing", JS_BAD), "incomplete"),
+    "vitest/focused": Case(npm("vitest run", JS_ONLY + JS_BAD), "incomplete", (1, 0, 1)),
     "vitest/filter-matches-nothing": Case(npm("vitest run -t nothing", JS_BAD), "incomplete"),
     "vitest/unhandled-error-or-true": Case(
         npm("vitest run || true", "it('a', () => { Promise.reject(Error('late')); });"), "failed"),
@@ -167,6 +184,9 @@ CASES = {
     "mocha/leaves-early": Case(npm("mocha", JS_OK + JS_EXIT), "incomplete"),
     "mocha/pass-on-failing-suite": Case(
         npm("mocha --pass-on-failing-test-suite", JS_BAD + JS_OK), "failed", (1, 1, 0)),
+    "mocha/focused": Case(npm("mocha", JS_ONLY + JS_BAD), "incomplete", (1, 0, 0)),
+    "mocha/thrown-away-beside-a-pass": Case(
+        npm("mocha >/dev/null; mocha -g ok", JS_OK + JS_BAD), "incomplete", (1, 0, 0)),
     "mocha/own-reporter": Case(npm("mocha -R dot", JS_OK), "passed", (1, 0, 0)),
     "mocha/only-lists": Case(npm("mocha --dry-run", JS_BAD), "failed"),
     "mocha/tap-or-true": Case(npm("mocha -R tap || true", JS_BAD + JS_OK), "failed", (1, 1, 0)),

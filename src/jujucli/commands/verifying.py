@@ -35,7 +35,7 @@ def verify(
     release: bool,
     timeout_ms: int | None,
 ) -> None:
-    """Run the project's tests, or the TASKs. The exit status is 0 only if they have passed."""
+    """Run every project's tests, or the TASKs. The exit status is 0 only if they have passed."""
     is_report = last or verification_id is not None
     if plan + is_report + release > 1:
         raise click.UsageError("Choose one of --plan, --release, and --last or --id.")

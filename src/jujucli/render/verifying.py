@@ -10,14 +10,14 @@ from jujucli.terminal import text, word
 def verification(data: Data) -> Iterator[str]:
     for task in data["tasks"]:
         counts = ", ".join(f"{number:,} {what}" for what, number in task["tests"].items() if number)
-        source = "from text output" * (task.get("evidence") == "text")
+        source = "from text output" if task.get("evidence") == "text" else ""
         facts = filter(None, [task["command"], counts, source, task["jobId"]])
         yield "  ".join(
             [_verdict(task["status"]), word(task["taskId"], bold=True), *map(word, facts)]
         )
         for failure in task["failures"]:
             place = ":".join(str(failure[key]) for key in ("path", "line") if failure[key])
-            yield f"  {word(place, fg='magenta')}{'  ' * bool(place)}{word(failure['name'])}"
+            yield f"  {word(place, fg='magenta')}{'  ' if place else ''}{word(failure['name'])}"
             yield from (f"    │ {text(line)}" for line in lines_of(failure["message"]))
         if more := task.get("moreFailures"):
             yield f"  and {more:,} more"
@@ -36,6 +36,7 @@ def release(data: Data) -> Iterator[str]:
     if manifest := data["manifest"]:
         tasks = {task["taskId"]: task["tests"] for task in manifest["tasks"]}
         yield from outline({**manifest, "tasks": tasks})
+    yield from (f"not run: {word(name)}" for name in data.get("notRun", ()))
     yield "Ready to release." if data["releaseReady"] else "Not ready to release."
 
 

@@ -25,8 +25,11 @@ class Recipes:
         command = attrs.evolve(command, recipe=(task.recipe_digest, task.definition))
         return self._held(command, TaskChoice(task.task_id, task.recipe_digest))
 
-    def selection(self, choices: Sequence[TaskChoice]) -> Selection:
-        selection = self.ws.verify.prepare(choices, timeout_ms=self.timeout_ms)
+    def selection(self, choices: Sequence[TaskChoice], *, is_bare: bool = False) -> Selection:
+        """With `is_bare`, the choices are what a run that named no tasks meant at its approval."""
+        selection = self.ws.verify.prepare(
+            choices, timeout_ms=self.timeout_ms, must_cover_all=is_bare
+        )
         selection.check_has_tasks()
         commands = tuple(map(self._held, selection.commands, selection.choices))
         return attrs.evolve(selection, commands=commands)

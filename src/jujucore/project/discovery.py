@@ -11,13 +11,19 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.project.manifests import Manifest, Place, Task
-from jujucore.project.python_tests import PYTHON_PROJECT, python_tests
+from jujucore.project.python_tests import (
+    PYTHON_PROJECT,
+    REQUIREMENTS,
+    is_python_project,
+    python_tests,
+)
 from jujucore.project.recipes import READERS
 from jujucore.spelling import clipped, did_you_mean, miswritten, near_names
 
 _DEEPEST: Final = 4
 _MOST_SUB_PROJECTS: Final = 100
-_MARKS: Final = frozenset({*READERS, *PYTHON_PROJECT})
+_MOST_AT_ANY_DEPTH: Final = 2000
+_MARKS: Final = frozenset({*READERS, *PYTHON_PROJECT, *REQUIREMENTS})
 _EXACTLY_NAMED: Final = (HINTS_FILE, "package.json", "pyproject.toml", "tsconfig.json")
 
 
@@ -26,23 +32,27 @@ class Discovered:
     manifests: list[Manifest] = attrs.Factory(list)
     tasks: dict[str, Task] = attrs.Factory(dict)
     warnings: list[str] = attrs.Factory(list)
+    #: The folders whose tasks may be missing, each with a sentence that says why.
+    unread: dict[str, str] = attrs.Factory(dict)
 
 
-def discover(fs: WorkspaceFS, tree: Tree, files: Sequence[str]) -> Discovered:
+def discover(
+    fs: WorkspaceFS, tree: Tree, files: Sequence[str], *, any_depth: bool = False
+) -> Discovered:
     """The root's come first. `files` are the visible ones, and links."""
     holders = {paths.split(path)[0] for path in files if paths.split(path)[1] in _MARKS}
-    shallow = (folder for folder in holders - {ROOT} if folder.count("/") < _DEEPEST)
+    shallow = (folder for folder in holders - {ROOT} if any_depth or folder.count("/") < _DEEPEST)
     folders, found = sorted(shallow, key=lambda folder: (folder.count("/"), folder)), Discovered()
-    for folder in [ROOT, *folders[:_MOST_SUB_PROJECTS]]:
+    most = _MOST_AT_ANY_DEPTH if any_depth else _MOST_SUB_PROJECTS
+    for folder in [ROOT, *folders[:most]]:
         _read(Place(fs, tree, folder), found)
     at_root = [path for path in files if "/" not in path]
     for name in _EXACTLY_NAMED:
         if twin := miswritten(name, at_root):
             found.warnings.append(f"{twin!a} is not read, as its name is not {name}.")
-    if len(folders) > _MOST_SUB_PROJECTS:
-        found.warnings.append(
-            f"Only {_MOST_SUB_PROJECTS} of {len(folders)} sub-projects were read."
-        )
+    if len(folders) > most:
+        found.warnings.append(f"Only {most} of {len(folders)} sub-projects were read.")
+        found.unread |= dict.fromkeys(folders[most:], found.warnings[-1])
     return found
 
 
@@ -71,7 +81,7 @@ def _read(place: Place, into: Discovered) -> None:
     if place.folder == ROOT:
         own = place.fs.narrowing.hints.tasks
         found += (place.task(f"project:{name}", command) for name, command in own.items())
-    if place.folder == ROOT or any(map(place.has, PYTHON_PROJECT)):
+    if place.folder == ROOT or is_python_project(place):
         found += python_tests(place)
     for name, read in READERS.items():
         if place.has(name):
@@ -79,6 +89,7 @@ def _read(place: Place, into: Discovered) -> None:
                 found += list(read(place, name, place.read(name)))
             except ValueError as error:
                 into.warnings.append(f"{place.path(name)} could not be understood: {error}.")
+                into.unread[place.folder] = into.warnings[-1]
     for each in found:
         if isinstance(each, Manifest):
             into.manifests.append(each)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from jujucore.project.manifests import MOST_SOURCES, Manifest, Place, Task, fingerprint
+from jujucore.project.manifests import MOST_SOURCES, UNKNOWN, Manifest, Place, Task, fingerprint
 
 NAMES: Final = ("justfile", "Justfile", ".justfile")
 _RECIPE: Final = re.compile(
@@ -21,8 +21,18 @@ def justfile(place: Place, name: str, raw: bytes) -> Iterator[Manifest | Task]:
     whole = fingerprint(_sources(place, name, raw, modules=True))
     for source in _sources(place, name, raw, modules=False).values():
         for found in _RECIPE.finditer(_text(source)):
-            shown = f"{found[0].rstrip()}\n"
-            yield place.task(f"just:{found[1]}", f"just {found[1]}", whole, shown=shown)
+            shown, steps = f"{found[0].rstrip()}\n", _steps(found[0])
+            yield place.task(
+                f"just:{found[1]}", f"just {found[1]}", whole, shown=shown, steps=steps
+            )
+
+
+def _steps(recipe: str) -> tuple[str, ...]:
+    heading, *body = re.sub(r"\{\{[^{}]*+\}\}", UNKNOWN, recipe).replace("\\\n", " ").split("\n")
+    needed = re.findall(r"[\w-]++", heading.partition(":")[2].partition("#")[0])
+    lines = [line.lstrip(" \t@-") for line in body if line.strip()]
+    is_one_script = bool(lines) and lines[0].startswith("#!")
+    return (*(f"just {name}" for name in needed), *(["\n".join(lines)] if is_one_script else lines))
 
 
 def _sources(place: Place, name: str, raw: bytes, *, modules: bool) -> dict[str, bytes]:

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Final
 
 from jujucore.project.languages import language_of
-from jujucore.project.manifests import MOST_SOURCES, Manifest, Place, Task, fingerprint
+from jujucore.project.manifests import MOST_SOURCES, UNKNOWN, Manifest, Place, Task, fingerprint
 
 _LINE: Final = re.compile(r"(?:\\\n|[^\n])+")
 _COMMENT: Final = re.compile(r"(?<!\\)#.*")
@@ -18,7 +19,7 @@ _ASSIGNMENT: Final = re.compile(r"(?:(?:export|override)\s+)*([^\s:=?+!]+)\s*(:*
 _RULE: Final = re.compile(r"([^:=]+?)&?::?([^;]*)")
 _REFERENCE: Final = re.compile(r"\$[({](wildcard )?([^(){}]*)[)}]")
 _TARGET: Final = re.compile(r"[^\W_][\w./+-]*")
-_UNKNOWN: Final = "\0"
+_RUNNER_VARIABLES: Final = ("PYTEST_ADDOPTS", "PYTHONPATH", "GOFLAGS")
 _LONGEST_VALUE: Final = 10_000
 _DEEPEST_REFERENCE: Final = 8
 # fmt: off
@@ -39,7 +40,8 @@ def makefile(place: Place, name: str, raw: bytes) -> Iterator[Manifest | Task]:
         is_file = language_of(target) or posixpath.splitext(target)[1][1:] in _FILE_SUFFIXES
         if _TARGET.fullmatch(target) and (target in reading.phony or not is_file):
             shown = "".join(reading.definitions[target])
-            yield place.task(f"make:{target}", f"make {target}", whole, shown=shown)
+            steps = reading.steps(target)
+            yield place.task(f"make:{target}", f"make {target}", whole, shown=shown, steps=steps)
 
 
 class _Reading:
@@ -49,23 +51,46 @@ class _Reading:
         self.phony: set[str] = set()
         self.definitions: defaultdict[str, list[str]] = defaultdict(list)
         self._place = place
-        self._variables = {"CURDIR": "."}
+        self._variables = {"CURDIR": ".", "MAKE": "make"}
+        #: For each target, its lines, and whether each stands inside a condition.
+        self._recipes: defaultdict[str, list[tuple[str, bool]]] = defaultdict(list)
+        self._conditions = 0
 
     def take(self, name: str, raw: bytes) -> None:
         self.sources[name] = raw
         current: list[str] = []
         for line, plain in _lines(raw):
-            if not (line.startswith("\t") or _CONDITION.match(plain)):
+            if line.startswith("\t"):
+                self._add_step(current, plain)
+            elif _CONDITION.match(plain):
+                self._conditions += plain.startswith("if") - plain.startswith("endif")
+            else:
                 current = self._statement(plain)
             for target in current:
                 self.definitions[target].append(f"{line}\n")
+
+    def steps(self, target: str) -> tuple[str, ...]:
+        # Make runs nothing for a target that is also a file or a folder, and is up to date.
+        may_be_skipped = target not in self.phony and self._place.has(target)
+        steps = []
+        for line, is_conditional in self._recipes[target]:
+            command = self._expanded(line, unset="").lstrip("@+- ")
+            steps.append(f"if {command}" if is_conditional or may_be_skipped else command)
+        # Make passes on its own value of any variable that it has inherited.
+        changed = (name for name in _RUNNER_VARIABLES if name in self._variables)
+        exports = (f"export {name}={shlex.quote(self._variables[name])}" for name in changed)
+        return (*exports, *steps) if steps else ()
+
+    def _add_step(self, targets: list[str], line: str) -> None:
+        for target in targets if line.strip() else ():
+            self._recipes[target].append((line, self._conditions > 0))
 
     def _statement(self, plain: str) -> list[str]:
         """The targets that it is about."""
         if assignment := _ASSIGNMENT.match(plain):
             name, operator, value = assignment.groups()
             old = self._variables.get(name, "")
-            values = {"+": f"{old} {value}", "?": old or value, "!": _UNKNOWN}
+            values = {"+": f"{old} {value}", "?": old or value, "!": UNKNOWN}
             self._variables[name] = values.get(operator, value)[:_LONGEST_VALUE]
         elif include := _INCLUDE.match(plain):
             for pattern in self._expanded(include[1]).split():
@@ -77,17 +102,20 @@ class _Reading:
             if "=" not in rule[2]:
                 self.targets |= dict.fromkeys(names)
                 self.phony.update(rule[2].split() if ".PHONY" in names else ())
+                self._add_step(names, rule[2].strip() and f"make {rule[2].replace('|', '')}")
+                self._add_step(names, plain.partition(";")[2])
             return names
         return []
 
-    def _expanded(self, text: str) -> str:
+    def _expanded(self, text: str, unset: str = UNKNOWN) -> str:
         def value(found: re.Match[str]) -> str:
-            return found[2] if found[1] else self._variables.get(found[2], _UNKNOWN)
+            missing = unset if found[2].isidentifier() else UNKNOWN
+            return found[2] if found[1] else self._variables.get(found[2], missing)
 
         for _ in range(_DEEPEST_REFERENCE):
             text = _REFERENCE.sub(value, text[:_LONGEST_VALUE])
         # What is left of a reference may hold any words.
-        return re.sub(r"\$[({].*[)}]", _UNKNOWN, text[:_LONGEST_VALUE])
+        return re.sub(r"\$[({].*[)}]", UNKNOWN, text[:_LONGEST_VALUE])
 
 
 def _lines(raw: bytes) -> Iterator[tuple[str, str]]:

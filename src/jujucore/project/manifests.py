@@ -20,6 +20,8 @@ from jujucore.spelling import clipped, well_formed
 
 #: Of the files that one manifest includes.
 MOST_SOURCES: Final = 200
+#: In a task's steps, it stands for text that only running the task would give.
+UNKNOWN: Final = "\0"
 _MOST_LINKS: Final = 8
 
 
@@ -42,6 +44,8 @@ class Task:
     definition: Annotated[str, OFF_WIRE] = ""
     #: What the program needs before arguments that it is to pass on.
     joint: Annotated[str, OFF_WIRE] = ""
+    #: The shell commands that its recipe runs, as far as reading tells. None if it has no recipe.
+    steps: Annotated[tuple[str, ...] | None, OFF_WIRE] = None
 
     def command_with(self, args: Sequence[str]) -> str:
         return f"{self.command}{self.joint} {shlex.join(args)}" if args else self.command
@@ -50,6 +54,13 @@ class Task:
 def fingerprint(sources: Mapping[str, bytes]) -> bytes:
     """Stands for them all, so that each of many tasks need not hash them again."""
     return digest_of([hash_of(source) for source in sources.values()]).encode()
+
+
+def table_at(document: Any, *keys: str) -> Mapping[str, Any]:
+    """The table under these keys, or an empty one if the document has another shape."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
 
 
 @attrs.frozen
@@ -120,8 +131,14 @@ class Place:
         return Manifest(self.path(name), *texts)
 
     def task(
-        self, name: str, command: str, *sources: bytes, shown: str = "", joint: str = ""
+        self,
+        name: str,
+        command: str,
+        *sources: bytes,
+        shown: str = "",
+        joint: str = "",
+        steps: tuple[str, ...] | None = None,
     ) -> Task:
         task_id = well_formed(name if self.folder == ROOT else f"{name}@{self.folder}")
         digest = digest_of([command, self.folder, [hash_of(source) for source in sources]])
-        return Task(task_id, command, digest, self.folder, shown, joint)
+        return Task(task_id, command, digest, self.folder, shown, joint, steps)

@@ -15,7 +15,8 @@ _PYTEST_SETTINGS: Final = ("pytest.ini", "pytest.toml")
 #: A folder with one of these has a task of its own.
 PYTHON_PROJECT: Final = (*_MAY_NAME_PYTEST, *_PYTEST_SETTINGS)
 _PYTEST_SIGNS: Final = (*_PYTEST_SETTINGS, "conftest.py", "tests/conftest.py")
-_REQUIREMENTS: Final = ("requirements.txt", "requirements-dev.txt")
+#: So has a folder with one of these, though the project above it may run its tests too.
+REQUIREMENTS: Final = ("requirements.txt", "requirements-dev.txt")
 _DEEPEST: Final = 4
 _FROM_SRC: Final = 'PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"'
 _TEST_FILE: Final = re.compile(r"test_.*\.py|.*_test\.py|tests\.py")
@@ -29,8 +30,18 @@ _FOR_UNITTEST: Final = re.compile(
 )
 
 
+def is_python_project(place: Place) -> bool:
+    """Requirements in a folder of tests belong to the project above it."""
+    has_requirements = any(map(place.has, REQUIREMENTS)) and not _is_among_tests(place.folder)
+    return has_requirements or any(map(place.has, PYTHON_PROJECT))
+
+
+def _is_among_tests(path: str) -> bool:
+    return not {"test", "tests"}.isdisjoint(path.split("/"))
+
+
 def python_tests(place: Place) -> Iterator[Task]:
-    settings = [place.read(name) for name in (*_MAY_NAME_PYTEST, *_REQUIREMENTS)]
+    settings = [place.read(name) for name in (*_MAY_NAME_PYTEST, *REQUIREMENTS)]
     if not (any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)):
         tests = _tests(place)
         if not tests:
@@ -56,12 +67,9 @@ def _python(place: Place) -> str:
 def _tests(place: Place) -> Mapping[str, bytes]:
     """By their paths from `place`."""
 
-    def is_among_tests(path: str) -> bool:
-        return not {"test", "tests"}.isdisjoint(path.split("/"))
-
     def enter(folder: str) -> bool:
         inner = paths.below(folder, place.folder)
-        if is_among_tests(inner):
+        if _is_among_tests(inner):
             return True
         is_near = inner.count("/") < _DEEPEST
         return is_near and not any(place.has(f"{inner}/{name}") for name in PYTHON_PROJECT)
@@ -71,7 +79,7 @@ def _tests(place: Place) -> Mapping[str, bytes]:
         if kind is Kind.FILE and _TEST_FILE.fullmatch(paths.split(path)[1]):
             raw = place.read(inner := paths.below(path, place.folder))
             # Elsewhere, a name such as load_test.py may be a script's.
-            is_placed = "/" not in inner or is_among_tests(inner)
+            is_placed = "/" not in inner or _is_among_tests(inner)
             if is_placed or _FOR_UNITTEST.search(raw) or _FOR_PYTEST.search(raw):
                 found[inner] = raw
     return found

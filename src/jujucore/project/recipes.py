@@ -4,13 +4,13 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, product
-from typing import Any, Final, TypeAlias
+from typing import Final, TypeAlias
 
 from jujucore.config.documents import check_keys, parse_json, parse_toml
 from jujucore.fs.paths import ROOT
 from jujucore.project import justfiles
 from jujucore.project.makefiles import makefile
-from jujucore.project.manifests import Manifest, Place, Task
+from jujucore.project.manifests import Manifest, Place, Task, table_at
 
 #: A text is a warning.
 Found: TypeAlias = Iterator[Manifest | Task | str]
@@ -35,9 +35,11 @@ _LOCK_FILES: Final = {
 def _pyproject(place: Place, name: str, raw: bytes) -> Found:
     document = parse_toml(raw)
     check_keys(document, "project", "tool")
-    check_keys(_table(document, "project"), "name", "version")
-    yield place.manifest(name, _table(document, "project") or _table(document, "tool", "poetry"))
-    if _table(document, "tool", "tox") and not (place.has("tox.ini") or place.has("tox.toml")):
+    check_keys(table_at(document, "project"), "name", "version")
+    yield place.manifest(
+        name, table_at(document, "project") or table_at(document, "tool", "poetry")
+    )
+    if table_at(document, "tool", "tox") and not (place.has("tox.ini") or place.has("tox.toml")):
         yield from _tox_tasks(place, raw)
 
 
@@ -76,18 +78,24 @@ def _package_json(place: Place, name: str, raw: bytes) -> Found:
         raise ValueError("it is not a JSON object")
     check_keys(document, "name", "version", "scripts", "packageManager")
     yield place.manifest(name, document)
-    manager, scripts = _package_manager(place), _table(document, "scripts")
-    needs_packages = _table(document, "dependencies") or _table(document, "devDependencies")
+    manager, scripts = _package_manager(place), table_at(document, "scripts")
+    needs_packages = table_at(document, "dependencies") or table_at(document, "devDependencies")
     if place.folder == ROOT and scripts and needs_packages and not any(map(place.has, _INSTALLED)):
         yield f"There is no node_modules, so the npm: tasks may need `{manager} install` first."
     for script in scripts:
         if isinstance(scripts[script], str) and script[:1] not in "-":
-            steps = (step for step in (f"pre{script}", script, f"post{script}") if step in scripts)
-            shown = "".join(f"{step}: {scripts[step]}\n" for step in steps)
+            names = [each for each in (f"pre{script}", script, f"post{script}") if each in scripts]
+            shown = "".join(f"{each}: {scripts[each]}\n" for each in names)
+            steps = tuple(str(scripts[each]) for each in names)
             command, joint = f"{manager} run {shlex.quote(script)}", " --" * (manager == "npm")
             # One script may call any other.
             yield place.task(
-                f"npm:{script}", command, repr(scripts).encode(), shown=shown, joint=joint
+                f"npm:{script}",
+                command,
+                repr(scripts).encode(),
+                shown=shown,
+                joint=joint,
+                steps=steps,
             )
 
 
@@ -104,7 +112,7 @@ def _package_manager(place: Place) -> str:
 
 def _cargo(place: Place, name: str, raw: bytes) -> Found:
     document = parse_toml(raw)
-    yield place.manifest(name, _table(document, "package"))
+    yield place.manifest(name, table_at(document, "package"))
     scope = " --workspace" * ("workspace" in document)
     for verb in ("test", "build", "check"):
         yield place.task(f"cargo:{verb}", f"cargo {verb}{scope}", raw)
@@ -141,12 +149,6 @@ def _makefile(place: Place, name: str, raw: bytes) -> Found:
 
 def _only_named(place: Place, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
-
-
-def _table(document: Any, *keys: str) -> Mapping[str, Any]:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
 
 
 #: Of two that offer the same task, the first counts, as it does for their program.

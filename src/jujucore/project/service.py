@@ -3,7 +3,7 @@
 import platform
 import shutil
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -17,7 +17,7 @@ from jujucore.fs.paths import ROOT
 from jujucore.fs.repository import Repository
 from jujucore.jobs import Backend, Jobs
 from jujucore.jobs.environment import job_environment, shell, virtual_environment
-from jujucore.project.discovery import discover, find_task
+from jujucore.project.discovery import Discovered, discover, find_task
 from jujucore.project.languages import language_of
 from jujucore.project.manifests import Manifest, Task
 from jujucore.shapes import Warnings
@@ -114,6 +114,15 @@ class Project:
             instructions=self.instruction_files(),
             warnings=tuple(warnings),
         )
+
+    def discover(self, files: Sequence[str]) -> Discovered:
+        """The tasks of the manifests among these files, however deep they lie."""
+        return discover(self._fs, self._tree, files, any_depth=True)
+
+    def has_program(self, name: str, cwd: str) -> bool:
+        """Whether a command in that folder would find it."""
+        path = job_environment(self._fs, cwd, self._settings)["PATH"]
+        return shutil.which(name, path=path) is not None
 
     def task(self, task_id: str, recipe_digest: str | None = None) -> Task:
         """As its recipe is now, which with `recipe_digest` must be as it was."""

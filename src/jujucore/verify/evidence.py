@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Final, TypeAlias
 
 import attrs
@@ -15,8 +15,19 @@ from jujucore.fs.secrets import Masker
 from jujucore.jobs import Job, JobStatus
 from jujucore.jobs.output import cleaned
 from jujucore.spelling import clipped, counted, well_formed
+from jujucore.verify import partial_runs
+from jujucore.verify.layout import SET_ASIDE, TEST_FILES
 from jujucore.verify.records import Started
-from jujucore.verify.reports import Fault, Tally, read_output, read_report, read_summaries
+from jujucore.verify.reports import (
+    Fault,
+    Outcome,
+    Tally,
+    outcome_of,
+    read_output,
+    read_report,
+    read_summaries,
+    unknown_failure_in,
+)
 from jujucore.verify.reports.tally import CUT_OFF
 from jujucore.verify.results import (
     Counts,
@@ -33,6 +44,11 @@ Files: TypeAlias = Iterable[tuple[str, bytes | None]]
 
 _LONGEST_NAME: Final = 300
 _OF_ANY_RUNNER: Final = ("junit", "tap")
+_ABOUT_TESTS: Final = re.compile(rb"(?i)t\0?e\0?s\0?t|spec|example|scenario")
+_NO_EVIDENCE: Final = (
+    "It exited 0, but left no new report or summary that JUJU knows."
+    " It can print TAP, or write JUnit XML into $JUJU_REPORTS."
+)
 _HINTS: Final = {
     "A port seems to be in use; another job or program may hold it.": re.compile(
         r"EADDRINUSE|[Aa]ddress already in use"
@@ -65,16 +81,23 @@ class Judge:
         asked_for: Files,
         left: Files = (),
         *,
+        others: Files = (),
         is_shared: bool = False,
     ) -> TaskResult:
-        """`left` are reports in the project; with `is_shared`, another task may have left them."""
+        """`left` are reports in the project, and `others` are those that can show only a failure.
+
+        With `is_shared`, another task may have left them.
+        """
         tallies = self._tallies(task, job, asked_for, left, is_shared)
+        tallies += self._failures_among(others, tallies)
         counts = total([Counts(each.passed, each.failed, each.skipped) for each in tallies])
         faults = [fault for each in tallies for fault in each.faults]
-        is_test = task.result.kind is TaskKind.TEST or any(
-            each.passed or each.failed or each.skipped for each in tallies
-        )
-        flaw = next(self._flaws(task, job, tallies), None) if is_test else None
+        is_test = any(each.passed or each.failed or each.skipped for each in tallies)
+        if task.result.kind is TaskKind.TEST and not is_test:
+            is_test = not task.may_have_no_tests or any(self._flaws(task, job, tallies))
+        output = f"{job.stdout}\n{job.stderr}"
+        flaws = chain(self._flaws(task, job, tallies), self._unrun_tests(task, output, tallies))
+        flaw = next(flaws, None if tallies else _NO_EVIDENCE) if is_test else None
         status, reason = _status(job, counts, faults, flaw, is_test)
         failures = tuple(self._failure(task, f) for f in faults[: self.limits.reported_failures])
         is_unexplained = status is not Verdict.PASSED and not any(f.line for f in failures)
@@ -95,7 +118,8 @@ class Judge:
             runners=tuple(sorted({each.runner for each in tallies})),
             reason=reason and self._shown(reason, self.limits.failure_length),
             output=self._relative(ends) or None if is_unexplained else None,
-            hints=(*job.warnings, *guesses * (status is not Verdict.PASSED)),
+            hints=(*job.warnings, *(() if status is Verdict.PASSED else guesses)),
+            deselected=partial_runs.deselected(output),
         )
 
     def _tallies(
@@ -108,22 +132,42 @@ class Judge:
         # The same tests may be told of in several ways. A failure counts wherever it is told.
         told = {each.runner for each in found}
         found += [e for e in read_output(job.stdout) if e.runner not in told or _is_news(e, found)]
-        in_project = self._read(left, None)
+        in_project = self._read(left, None, is_in_project=True)
         for each in in_project if is_shared and not found else ():
             each.flaw = "lies in the project, where another of these tasks may have put it"
-        found += [each for each in in_project if not found or _is_news(each, found)]
+        if found:
+            unsound = (each for each in in_project if each.flaw and not each.has_failed)
+            found += (Tally(each.runner, flaw=each.flaw) for each in unsound)
+            in_project = [each for each in in_project if _is_news(each, found)]
+        found += in_project
         for summary in read_summaries(f"{job.stdout}\n{job.stderr}"):
             found = _with_summary(found, summary)
         return found
 
-    def _read(self, files: Files, runner: str | None) -> list[Tally]:
+    def _failures_among(self, others: Files, known: Sequence[Tally]) -> list[Tally]:
+        found = []
+        for name, raw in islice(others, self.limits.report_files):
+            tally = read_report(raw or b"")
+            if tally and (tally.passed or tally.has_failed):
+                found += [tally] if _is_news(tally, known) else []
+            elif unknown := _unknown(name, raw or b"", is_in_project=True):
+                found.append(unknown)
+        return found
+
+    def _read(
+        self, files: Files, runner: str | None, *, is_in_project: bool = False
+    ) -> list[Tally]:
         tallies, room = list[Tally](), self.limits.report_bytes
         for number, (name, raw) in enumerate(files):
             if number >= self.limits.report_files or (room := room - len(raw or b"")) < 0:
                 flaw = "is past the limit reportFiles or reportBytes"
                 return [*tallies, Tally(runner or "test", flaw=flaw)]
             flaw = f"{name} is no ordinary file, or is past the limit reportBytes"
-            if tally := Tally("test", flaw=flaw) if raw is None else read_report(raw):
+            if raw is None:
+                tally: Tally | None = Tally("test", flaw=flaw)
+            else:
+                tally = read_report(raw) or _unknown(name, raw, is_in_project=is_in_project)
+            if tally:
                 if runner and (tally.runner == "test" or name.startswith(f"{runner}.")):
                     # Only the totals at its end mark TAP as node's.
                     tally.flaw = CUT_OFF if tally.runner == "tap" else tally.flaw
@@ -136,17 +180,37 @@ class Judge:
             yield f"{task.runner} wrote no report, so it did not run to its end."
         if job.truncated and (not task.is_alone or task.runner == "go"):
             yield "Some of its output was not kept, past the limit spoolBytes."
-        if not tallies:
-            yield (
-                "It exited 0, but left no new report or summary that JUJU knows."
-                " It can print TAP, or write JUnit XML into $JUJU_REPORTS."
-            )
+        if not task.is_alone and (line := unknown_failure_in(f"{job.stdout}\n{job.stderr}")):
+            yield f"It exited 0, but printed: {line}"
         for each in tallies:
             if each.flaw:
                 yield f"The {each.runner} {'output' if each.is_text else 'report'} {each.flaw}."
             for path in filter(None, (self._located(task, name) for name in each.silent_files)):
                 if b"node:test" in (self.read(path) or b""):
                     yield f"{path} uses node:test, but ended before it reported a test."
+
+    def _unrun_tests(self, task: Started, output: str, tallies: Sequence[Tally]) -> Iterator[str]:
+        """Why tests may not have run, though every report is whole."""
+        yield from task.doubts
+        yield from partial_runs.signs_in(output)
+        yield from partial_runs.missing_runs(task.expected_runs, tallies)
+        for each in tallies:
+            is_python = each.runner in ("pytest", "unittest")
+            if is_python:
+                files = self._test_files(task, "python")
+            elif each.may_be_focused is not None:
+                files = filter(None, (self._located(task, name) for name in each.may_be_focused))
+            elif each.runner == "mocha" or (each.skipped and each.runner in ("jest", "vitest")):
+                files = self._test_files(task, "npm")
+            else:
+                continue
+            check = partial_runs.never_awaited if is_python else partial_runs.focused
+            yield from filter(None, (check(path, self.read(path) or b"") for path in files))
+
+    def _test_files(self, task: Started, tool: str) -> Iterator[str]:
+        inside = (path for path in self.files if paths.is_within(path, task.cwd))
+        tests = filter(TEST_FILES[tool].search, inside)
+        return (path for path in tests if not SET_ASIDE.search(paths.below(path, task.cwd)))
 
     def _failure(self, task: Started, fault: Fault) -> Failure:
         places = ((self._located(task, path), line) for path, line in fault.places)
@@ -182,6 +246,18 @@ class Judge:
 
     def _relative(self, text: str) -> str:
         return text.replace(f"file://{self.root}/", "").replace(f"{self.root}/", "")
+
+
+def _unknown(name: str, raw: bytes, *, is_in_project: bool) -> Tally | None:
+    """A file in a format that is not read shows no pass, but it can stand in the way of one."""
+    outcome = outcome_of(raw)
+    if outcome is Outcome.FAILURE and (not is_in_project or _ABOUT_TESTS.search(raw)):
+        return Tally(
+            "test", flaw=f"{name} is in a format that JUJU does not read, and shows failures"
+        )
+    if outcome is Outcome.UNCLEAR and not is_in_project:
+        return Tally("test", flaw=f"{name} is in a format that JUJU does not read")
+    return None
 
 
 def _with_summary(found: list[Tally], summary: Tally) -> list[Tally]:

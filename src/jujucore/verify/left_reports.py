@@ -3,10 +3,14 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Final
 
+import attrs
+
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, Tree, WorkspaceFS, paths
+from jujucore.fs import Kind, Stat, Tree, WorkspaceFS, paths
+from jujucore.fs.ignores import INSTALLED
 from jujucore.marks import hash_of
 from jujucore.verify.sources import USUAL_REPORT
 
@@ -14,6 +18,8 @@ _HOLDERS: Final = frozenset(
     {"build", "target", "out", "reports", "test-reports", "test-results"}
     | {"surefire-reports", "failsafe-reports"}
 )
+_NAMED_FOR_REPORTS: Final = re.compile(r"(?i)report|result|[jnx]unit|rspec|test[-_]?out|\.trx$")
+_SUFFIXES: Final = (".xml", ".tap", ".trx", ".json", ".jsonl")
 _OUTPUT: Final = re.compile(
     r"""(?:(?<!>)>|\btee | -o |--[\w-]{0,30}(?:out|xml|destination)[\w-]{0,30}[= ])"""
     r""" *+["']?([\w./-]++)"""
@@ -23,43 +29,85 @@ _GRAIN_NS: Final = 2 * 10**9
 
 
 def marks_of_reports(fs: WorkspaceFS, tree: Tree, recipes: str) -> list[str]:
-    """One that a recipe plainly writes is known by its time too, as it may come out the same."""
-    outputs = {paths.split(word)[1] for word in _OUTPUT.findall(recipes)}
-    return [
-        _marks(raw, mtime_ns)[paths.split(path)[1] in outputs]
-        for path, raw, mtime_ns in _reports(fs, tree, paths.ROOT)
-        if raw
-    ]
+    """What tells the reports that lie in the project now from those of a later run."""
+    outputs, marks = {paths.split(word)[1] for word in _OUTPUT.findall(recipes)}, []
+    for path, stat in _candidates(fs, tree):
+        marks.append(_time_mark(path, stat))
+        # One that a recipe plainly writes is known by its time alone, as it may come out the same.
+        is_output = paths.split(path)[1] in outputs
+        if USUAL_REPORT.search(path) and not is_output and (raw := _read(fs, path)):
+            marks.append(hash_of(raw))
+    return marks
 
 
-def new_reports(
-    fs: WorkspaceFS, tree: Tree, folder: str, old: Collection[str], began_ns: int
-) -> Iterator[tuple[str, bytes | None]]:
-    """Neither touching nor copying an old report makes it new."""
-    for path, raw, mtime_ns in _reports(fs, tree, folder):
-        if mtime_ns > began_ns - _GRAIN_NS and (
-            raw is None or (raw and not any(mark in old for mark in _marks(raw, mtime_ns)))
-        ):
-            yield path, raw
+@attrs.frozen(slots=False)
+class LeftReports:
+    """The reports that were written during a run. Each belongs to the nearest task above it."""
+
+    _fs: WorkspaceFS
+    _tree: Tree
+    _old_marks: Collection[str]
+    _began_ns: int
+    _task_folders: Collection[str]
+
+    def new(self, folder: str) -> Iterator[tuple[str, bytes | None]]:
+        """Those that can show a pass. Neither touching nor copying an old report makes it new."""
+        for path in filter(USUAL_REPORT.search, self._written.get(folder, ())):
+            if (raw := _read(self._fs, path)) != b"" and not self._is_old(raw):
+                yield path, raw
+
+    def others(self, folder: str) -> Iterator[tuple[str, bytes | None]]:
+        """Those that can show only a failure: they have another name, or came out as before."""
+        for path in self._written.get(folder, ()):
+            if (raw := _read(self._fs, path)) and (
+                self._is_old(raw) or not USUAL_REPORT.search(path)
+            ):
+                yield path, raw
+
+    def _is_old(self, raw: bytes | None) -> bool:
+        return raw is not None and hash_of(raw) in self._old_marks
+
+    @cached_property
+    def _written(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path, stat in _candidates(self._fs, self._tree):
+            folder = next((up for up in paths.parents(path) if up in self._task_folders), None)
+            is_recent = stat.mtime_ns > self._began_ns - _GRAIN_NS
+            if folder and is_recent and _time_mark(path, stat) not in self._old_marks:
+                found.setdefault(folder, []).append(path)
+        return found
 
 
-def _marks(raw: bytes, mtime_ns: int) -> tuple[str, str]:
-    return (content := hash_of(raw)), f"{content} {mtime_ns}"
+def _time_mark(path: str, stat: Stat) -> str:
+    return f"{stat.mtime_ns} {stat.size} {path!a}"
 
 
-def _reports(fs: WorkspaceFS, tree: Tree, folder: str) -> Iterator[tuple[str, bytes | None, int]]:
+def _read(fs: WorkspaceFS, path: str) -> bytes | None:
+    """None if it is past the limit, and nothing if it cannot be read."""
+    with suppress(JujuError), fs.open(path) as file:
+        return file.read() if file.stat.size <= fs.limits.report_bytes else None
+    return b""
+
+
+def _candidates(fs: WorkspaceFS, tree: Tree) -> Iterator[tuple[str, Stat]]:
+    def is_holder(name: str) -> bool:
+        return name in _HOLDERS or bool(_NAMED_FOR_REPORTS.search(name))
+
     def may_hold(path: str) -> bool:
-        return not _HOLDERS.isdisjoint(path.split("/")[-2:])
+        names = path.split("/")
+        return names[-1] not in INSTALLED and any(map(is_holder, names[-2:]))
 
     snapshot = tree.snapshot()
-    found = [*snapshot.files, *(path for path, kind in snapshot.ignored if kind is Kind.FILE)]
+    # Any other visible file that a run writes makes it stale.
+    found = list(filter(USUAL_REPORT.search, snapshot.ending_in((".xml", ".tap"))))
     for top, kind in snapshot.ignored:
-        if kind is Kind.DIRECTORY and paths.split(top)[1] in _HOLDERS:
+        if kind is Kind.FILE:
+            found.append(top)
+        elif kind is Kind.DIRECTORY and (is_holder(name := paths.split(top)[1]) or name == "tmp"):
             with suppress(JujuError):
                 found += (path for path, _ in tree.walk(top, include_ignored=True, enter=may_hold))
-    for path in found:
-        if path.endswith((".xml", ".tap")) and USUAL_REPORT.search(path):
-            with suppress(JujuError), fs.open(path) as file:
-                is_small = file.stat.size <= fs.limits.report_bytes
-                if paths.is_within(path, folder):
-                    yield path, file.read() if is_small else None, file.stat.mtime_ns
+    for path in sorted(path for path in found if path.endswith(_SUFFIXES)):
+        if USUAL_REPORT.search(path) or _NAMED_FOR_REPORTS.search(path):
+            with suppress(JujuError):
+                if (stat := fs.peek(path)) and stat.kind is Kind.FILE:
+                    yield path, stat

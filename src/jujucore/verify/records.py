@@ -11,6 +11,8 @@ from jujucore.marks import Clock
 from jujucore.policy import Principal
 from jujucore.spelling import clipped
 from jujucore.store import Row, Store
+from jujucore.verify.ignored_sources import IgnoredSources
+from jujucore.verify.installed_copies import Copy
 from jujucore.verify.results import TaskResult
 
 _JSON: Final = make_converter()
@@ -25,6 +27,13 @@ class Started:
     cwd: str
     runner: str | None
     is_alone: bool
+    #: It has no test files, so beside other tasks it may pass as a command.
+    may_have_no_tests: bool = False
+    #: The runners that its recipe is certain to start, each as often as it does.
+    expected_runs: tuple[str, ...] = ()
+    #: Sentences that say why its tests cannot show a pass, whatever they report.
+    doubts: tuple[str, ...] = ()
+    copies: tuple[Copy, ...] = ()
 
 
 @attrs.frozen
@@ -43,6 +52,12 @@ class Run:
     began_ns: int | None = None
     #: The marks of the reports that lay there then.
     old_reports: tuple[str, ...] = ()
+    #: The tests that it leaves out, as its summary names them.
+    left_out: tuple[str, ...] = ()
+    #: Sentences about tests that were due and could not be run.
+    gaps: tuple[str, ...] = ()
+    #: The ignored source files when it ended.
+    ignored_sources: IgnoredSources | None = None
 
 
 @attrs.frozen

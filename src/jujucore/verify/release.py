@@ -79,6 +79,8 @@ class Release:
     manifest: ReleaseManifest | None
     #: The evidence, or the run that fell short.
     verification_id: str | None = None
+    #: The tests that the tasks leave out, and for which the gate therefore does not answer.
+    not_run: tuple[str, ...] = ()
 
 
 def environment_of(project: Project) -> ReleaseEnvironment:
@@ -136,7 +138,8 @@ class Gate:
         manifest = _manifest(commit, found, environment) if commit and found else None
         ready = not blockers
         verification_id = found.verification_id if found else None
-        return Release(ready, tuple(blockers), manifest if ready else None, verification_id)
+        manifest = manifest if ready else None
+        return Release(ready, tuple(blockers), manifest, verification_id, selection.left_out)
 
     def clean_commit(self) -> str | None:
         """HEAD, if the files are exactly its own."""
@@ -152,7 +155,7 @@ class Gate:
             status, unwatched = self._git.status(), self._git.unwatched()
         except JujuError as error:
             return None, [Blocker(Obstacle.NO_COMMIT, error.message)]
-        found = [(Obstacle.NO_COMMIT, "There is no commit yet.")] * (status.head is None)
+        found = [] if status.head else [(Obstacle.NO_COMMIT, "There is no commit yet.")]
         if status.entries or status.warnings:
             names = some_of([entry.path for entry in status.entries], 10) or "none that is shown"
             message = " ".join([f"Not committed: {names}.", *status.warnings])
@@ -167,7 +170,7 @@ class Gate:
     def _own_work(self, by: Principal) -> Iterator[Blocker]:
         if live := [job for job in self._jobs.list() if not job.status.is_final]:
             own = some_of([job.job_id for job in live if by.sees(job.principal)])
-            message = f"{counted(len(live), 'job')} not ended{f': {own}' * bool(own)}."
+            message = f"{counted(len(live), 'job')} not ended{f': {own}' if own else ''}."
             yield Blocker(Obstacle.LIVE_JOBS, message)
         if beside := self._jobs.count_in_other_checkouts():
             message = f"{counted(beside, 'job')} not ended elsewhere in this repository."
@@ -190,6 +193,8 @@ class Gate:
             if record.run.commit == commit and ran & wanted:
                 record, is_whole = self._runs.checked(self._runs.wait(record, 0))
                 is_same = ran == wanted and record.run.environment == environment.digest
+                # A run of the same tasks by name has not answered for the other projects.
+                is_same &= record.run.gaps == selection.gaps
                 has_passed = verification_of(record, is_whole).status is Verdict.PASSED
                 return record if is_same and has_passed else None
         return None

@@ -9,7 +9,7 @@ import attrs
 from jujucore.shapes import Warnings
 
 CANNOT_PROVE: Final = (
-    "ignored and secret files: dependencies, build output, .env",
+    "secret files, and ignored ones that are no source: .env, dependencies, build output, data",
     "whatever lies outside the workspace: programs, services, the time",
     "a file that came and went during the run, or an outside change undone after it, unseen",
 )
@@ -81,6 +81,8 @@ class TaskResult:
     output: str | None = None
     #: Guesses about its surroundings. They never change a status.
     hints: tuple[str, ...] = ()
+    #: The tests that the runner found and filtered out, where it says how many.
+    deselected: int = 0
 
 
 @attrs.frozen

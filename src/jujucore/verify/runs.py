@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from itertools import takewhile
@@ -14,20 +14,21 @@ import attrs
 from jujucore.changes import Changes, Source
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Tree, WorkspaceFS
-from jujucore.fs.secrets import Secrets
 from jujucore.jobs import Command, Jobs
 from jujucore.marks import new_id
 from jujucore.policy import OWNER, Principal
-from jujucore.verify.left_reports import marks_of_reports, new_reports
+from jujucore.verify.ignored_sources import changed_ignored_sources, ignored_sources
+from jujucore.verify.installed_copies import outdated
+from jujucore.verify.left_reports import LeftReports, marks_of_reports
 from jujucore.verify.records import Change, Record, Records, Run, Started
 from jujucore.verify.results import TaskKind
 from jujucore.verify.scratch import Scratch
-from jujucore.verify.sources import Fingerprint, Sources
+from jujucore.verify.sources import Fingerprint, Sources, is_by_product
 
 _log: Final = logging.getLogger("jujucore")
 
 _NAMED_CHANGES: Final = 20
-_MOST_CHANGESETS: Final = 50
+_CHANGESETS_AT_A_TIME: Final = 50
 
 
 class Runs:
@@ -46,7 +47,13 @@ class Runs:
         self._held: dict[str, ExitStack] = {}
 
     def start(
-        self, run: Run, files: Fingerprint, commands: Sequence[Command], by: Principal
+        self,
+        run: Run,
+        files: Fingerprint,
+        commands: Sequence[Command],
+        by: Principal,
+        *,
+        in_turn: bool,
     ) -> str:
         verification_id, fs = new_id("verify"), self._fs
         scratch, job_ids = Scratch(fs, self._jobs.sandbox, verification_id), []
@@ -69,7 +76,7 @@ class Runs:
                 for number, (command, task) in enumerate(zip(commands, run.tasks, strict=True))
             ]
             with recording:
-                job_ids = self._jobs.launch(placed, by=by, at_turn=at_turn)
+                job_ids = self._jobs.launch(placed, in_turn=in_turn, by=by, at_turn=at_turn)
                 tasks = tuple(
                     attrs.evolve(task, result=attrs.evolve(task.result, job_id=job_id))
                     for task, job_id in zip(run.tasks, job_ids, strict=True)
@@ -121,15 +128,10 @@ class Runs:
         """With any change that has come since; and whether the scan for one was whole."""
         if record.change:
             return record, True
-        now = self.sources.now()
-        if now.digest != record.digest and record.is_settled:
-            raw = self._records.files(record.verification_id)
-            if change := raw and _change(now.changed_since(Fingerprint.unpacked(raw)), False):
-                self._records.mark_stale(record.verification_id, change)
-            record = self._records.get(record.verification_id, OWNER)
-        elif record.is_settled and (change := _change(self._edited(record.run, now), False)):
+        now = self.sources.now(thorough=record.is_settled)
+        if record.is_settled and (change := _change(self._changed_since(record, now), False)):
             self._records.mark_stale(record.verification_id, change)
-            record = attrs.evolve(record, change=change)
+            record = self._records.get(record.verification_id, OWNER)
         return record, now.is_whole
 
     def close_at_end(self, record: Record, held: ExitStack) -> None:
@@ -155,17 +157,30 @@ class Runs:
             run = attrs.evolve(run, began_ns=began_ns, old_reports=tuple(marks))
             self._records.begin(verification_id, run)
 
-    def _edited(self, run: Run, now: Fingerprint) -> list[str]:
-        """What JUJU itself has changed since, and put back.
+    def _changed_since(self, record: Record, now: Fingerprint) -> list[str]:
+        raw = self._records.files(record.verification_id) if now.digest != record.digest else None
+        if raw and (changed := now.changed_since(Fingerprint.unpacked(raw))):
+            return changed
+        edited = (p for p in self._edited(record.run) if p in now.files or not is_by_product(p))
+        then = record.run.ignored_sources
+        return sorted(set(edited)) or (
+            changed_ignored_sources(self._fs, self._tree, then) if then else []
+        )
+
+    def _edited(self, run: Run) -> Iterator[str]:
+        """What JUJU's file tools have changed since the launch, even if it is ignored or put back.
 
         A command's changeset does not count, as it may tell of writes from before the run.
         """
-        if self._changes.newest_id() == run.changeset_id:
-            return []
-        history = self._changes.history(limit=_MOST_CHANGESETS)
-        later = takewhile(lambda each: each.changeset_id != run.changeset_id, history)
-        edits = (each for each in later if each.source is not Source.COMMAND)
-        return sorted({file.path for each in edits for file in each.files} & now.files.keys())
+        before, has_more = None, self._changes.newest_id() != run.changeset_id
+        while has_more:
+            page = self._changes.history(limit=_CHANGESETS_AT_A_TIME, before=before)
+            later = list(takewhile(lambda each: each.changeset_id != run.changeset_id, page))
+            for each in later:
+                files = each.files if each.source is not Source.COMMAND else ()
+                yield from (path for f in files for path in (f.path, f.destination) if path)
+            if has_more := len(later) == _CHANGESETS_AT_A_TIME:
+                before = later[-1].changeset_id
 
     def _follow(self, verification_id: str) -> None:
         try:
@@ -182,27 +197,35 @@ class Runs:
         from jujucore.verify.evidence import Judge
 
         fs, run, verification_id = self._fs, record.run, record.verification_id
-        now, raw = self.sources.now(), self._records.files(verification_id)
+        now, raw = self.sources.now(thorough=True), self._records.files(verification_id)
         if raw is None:
             return  # Another process has settled it.
-        secrets = Secrets.read(fs.root, self._tree.survey().secrets).values
+        secrets = self._tree.secrets().values
         judge = Judge(str(fs.root), now.files, self._read, secrets, fs.limits)
         scratch, tasks = Scratch(fs, self._jobs.sandbox, verification_id), []
-        is_shared = sum(map(_may_leave_reports, run.tasks)) > 1
+        folders = [task.cwd for task in run.tasks if _may_leave_reports(task)]
+        left = LeftReports(fs, self._tree, frozenset(run.old_reports), run.began_ns or 0, folders)
         for number, (task, job_id) in enumerate(zip(run.tasks, _job_ids_of(record), strict=True)):
+            may_leave = run.began_ns and _may_leave_reports(task)
+            doubts = (*task.doubts, *outdated(fs, self._tree.snapshot(), task.copies))
             result = judge.verdict(
-                task,
+                attrs.evolve(task, doubts=doubts),
                 self._jobs.get(job_id),
                 scratch.reports(number),
-                new_reports(fs, self._tree, task.cwd, set(run.old_reports), run.began_ns)
-                if run.began_ns and _may_leave_reports(task)
-                else (),
-                is_shared=is_shared,
+                left.new(task.cwd) if may_leave else (),
+                others=left.others(task.cwd) if may_leave else (),
+                is_shared=folders.count(task.cwd) > 1,
             )
             tasks.append(attrs.evolve(task, result=result))
         change = _change(now.written_since(Fingerprint.unpacked(raw)), True)
         is_whole = run.is_whole and now.is_whole
-        run = attrs.evolve(run, tasks=tuple(tasks), is_whole=is_whole, old_reports=())
+        run = attrs.evolve(
+            run,
+            tasks=tuple(tasks),
+            is_whole=is_whole,
+            old_reports=(),
+            ignored_sources=ignored_sources(fs, self._tree),
+        )
         self._records.settle(verification_id, run, now.digest, now.packed(), change)
         scratch.remove()
 

@@ -14,7 +14,7 @@ from typing import Final
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, OsDisk, WorkspaceFS
 from jujucore.jobs.sandbox import Sandbox
-from jujucore.verify.asking import REPORTERS, REPORTS
+from jujucore.verify.report_flags import MEMORY, REPORTERS, REPORTS
 
 BYTECODE: Final = "juju-bytecode"
 
@@ -37,6 +37,8 @@ class Scratch:
             with self._open(self._name) as own:
                 for number in map(str, range(tasks)):
                     os.mkdir(number, dir_fd=own.handle)
+                    with own.folder(number) as its:
+                        os.mkdir(MEMORY, dir_fd=its.handle)
                     for name in REPORTERS:
                         with own.folder(number) as its, its.create(name, 0o600) as file:
                             file.write([(Path(__file__).parent / "reporters" / name).read_bytes()])
@@ -59,13 +61,13 @@ class Scratch:
 
     def _read_all(self, folder: Folder, depth: int) -> Iterator[tuple[str, bytes | None]]:
         for name, kind in sorted(folder.entries().items()):
+            if name in (*REPORTERS, MEMORY):
+                continue
             content = None
             with suppress(OSError, JujuError):
                 if kind is Kind.DIRECTORY and depth:
                     with folder.folder(name) as inner:
                         yield from self._read_all(inner, depth - 1)
-                    continue
-                if name in REPORTERS:
                     continue
                 if kind is Kind.FILE:
                     with folder.file(name) as file:

@@ -1,25 +1,33 @@
 """From the tasks that a caller names, or the usual ones, to commands that are ready to start."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Final, Self, TypeAlias
 
 import attrs
 
+from jujucore.changes import Changes
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.git import Git
 from jujucore.jobs import Command, Jobs
 from jujucore.project import Project, Task
 from jujucore.spelling import some_of
-from jujucore.verify.asking import request_for
-from jujucore.verify.choosing import is_test, usual_tests
+from jujucore.verify.default_tasks import MOST_TASKS, Chooser, is_test
+from jujucore.verify.installed_copies import InstalledCopies
+from jujucore.verify.layout import Layout, name_of, tool_of
+from jujucore.verify.recipe_checks import expected_runs, remembered_selections
 from jujucore.verify.records import Started
+from jujucore.verify.report_flags import request_for
 from jujucore.verify.results import Counts, TaskChoice, TaskKind, TaskResult, Verdict
 from jujucore.verify.sources import Fingerprint, Sources
+from jujucore.verify.task_overlap import Overlap
 
 Tasks: TypeAlias = Sequence[str | TaskChoice]
 
-MOST_TASKS: Final = 4
+_MOST_AT_ONCE: Final = 4
+_RECENT_CHANGESETS: Final = 200
 
 
 @attrs.frozen
@@ -33,6 +41,12 @@ class Selection:
     #: Why there are no tasks.
     problem: str | None
     warnings: tuple[str, ...]
+    #: The tests that it leaves out, as a summary names them.
+    left_out: tuple[str, ...] = ()
+    #: Sentences about tests that are due and cannot be run. Each keeps a run from passing.
+    gaps: tuple[str, ...] = ()
+    #: Whether the tasks run one after another.
+    in_turn: bool = False
 
     @property
     def choices(self) -> tuple[TaskChoice, ...]:
@@ -52,32 +66,67 @@ class Selection:
 @attrs.frozen
 class Selector:
     _fs: WorkspaceFS
+    _tree: Tree
+    _changes: Changes
     _jobs: Jobs
     _project: Project
+    _git: Git
     _sources: Sources
 
     def select(
-        self, tasks: Tasks, files: Sequence[str], source_digest: str | None, timeout_ms: int | None
+        self,
+        tasks: Tasks,
+        files: Sequence[str],
+        source_digest: str | None,
+        *,
+        timeout_ms: int | None,
+        network: bool | None,
+        must_cover_all: bool,
     ) -> Selection:
-        located, known = self.located(files), self._project.summary().tasks
-        chosen, problem = self._named(tasks) or usual_tests(known, located), None
+        located, named = self.located(files), self._named(tasks)
+        visible = self._tree.snapshot().revisions
+        found = self._project.discover(sorted(visible))
+        layout = Layout(visible, found.tasks, self._read)
+        overlap = Overlap(layout)
+        edited: Callable[[], set[str]] = cache(self._edited)
+        chooser = Chooser(layout, overlap, found.unread, edited, self._project.has_program)
+        usual = chooser.usual(located) if must_cover_all or not named else []
+        gaps = chooser.gaps(located) if must_cover_all or not named else []
+        chosen, problem = named or usual, None
+        if missed := [task.task_id for task in usual if not chooser.is_covered(task, chosen)]:
+            gaps.append(f"The approved tasks do not cover {some_of(missed)}. Propose it again.")
         if len(chosen) > MOST_TASKS:
             ids = some_of([task.task_id for task in chosen], 10)
-            chosen, problem = [], f"There are too many test tasks to run them all: {ids}."
+            chosen, problem = [], f"There are more than {MOST_TASKS} test tasks to run: {ids}."
         elif not chosen:
-            others = f" It has {some_of([task.task_id for task in known], 10)}." * bool(known)
-            problem = f"The project has no test task that JUJU knows.{others}"
-        visible = self.files_as(source_digest).files if located or source_digest else {}
+            others = [f"It has {some_of(list(found.tasks), 10)}."] if found.tasks else []
+            problem = " ".join(
+                ["The project has no test task that JUJU knows.", *others, *gaps[:3]]
+            )
+        if source_digest:
+            self.files_as(source_digest)
         unseen = [p for p in located if p not in visible and not self._fs.locate(p).is_folder]
-        note = f"Missing, or ignored and so not watched: {some_of(unseen)}."
-        pairs, ids_run = [self._ready(task, timeout_ms) for task in chosen], {*chosen}
+        note = f"Missing, or ignored and so not in the digest: {some_of(unseen)}."
+        copies, started, commands = InstalledCopies(self._fs, layout), [], []
+        beside = chosen if usual else []
+        for task in chosen:
+            each, script = _ready(task, beside, layout, overlap, copies)
+            is_optional = chooser.may_have_no_tests(task, beside)
+            started.append(attrs.evolve(each, may_have_no_tests=is_optional))
+            command = self._jobs.prepare(
+                script, cwd=task.cwd, timeout_ms=timeout_ms, network=network
+            )
+            commands.append(attrs.evolve(command, recipe=(task.recipe_digest, task.definition)))
         return Selection(
-            tasks=tuple(task for task, _ in pairs),
-            commands=tuple(command for _, command in pairs),
-            not_run=tuple(task.task_id for task in known if task not in ids_run),
+            tasks=tuple(started),
+            commands=tuple(commands),
+            not_run=tuple(each for each, task in found.tasks.items() if task not in chosen),
             source_digest=source_digest,
             problem=problem,
-            warnings=(note,) * bool(unseen),
+            warnings=(note,) if unseen else (),
+            left_out=tuple(chooser.left_out(chosen)) if chosen else (),
+            gaps=tuple(gaps),
+            in_turn=len(chosen) > _MOST_AT_ONCE or (bool(usual) and _may_collide(chosen)),
         )
 
     def _named(self, tasks: Tasks) -> list[Task]:
@@ -97,30 +146,65 @@ class Selector:
         return [self._fs.locate(path).path for path in listed]
 
     def files_as(self, source_digest: str | None) -> Fingerprint:
-        files = self._sources.now()
+        files = self._sources.now(thorough=True)
         if source_digest not in (None, files.digest):
             message = "The files are no longer as `sourceDigest` has them. Nothing was run."
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Plan again.")
         return files
 
-    def _ready(self, task: Task, timeout_ms: int | None) -> tuple[Started, Command]:
-        def read(name: str) -> bytes | None:
-            with suppress(JujuError):
-                return self._fs.read_optional(paths.join(task.cwd, name))
-            return None
+    def _edited(self) -> set[str]:
+        """What is not committed; or, with no commit to compare with, what JUJU has changed."""
+        with suppress(JujuError):
+            if (status := self._git.status()).head:
+                return {entry.path.rstrip("/") for entry in status.entries}
+        recent = self._changes.history(limit=_RECENT_CHANGESETS)
+        return {file.destination or file.path for each in recent for file in each.files}
 
-        request = request_for(task, read)
-        command = self._jobs.prepare(request.script, cwd=task.cwd, timeout_ms=timeout_ms)
-        result = TaskResult(
-            task_id=task.task_id,
-            command=task.command,
-            recipe_digest=task.recipe_digest,
-            kind=TaskKind.TEST if request.runner or is_test(task) else TaskKind.COMMAND,
-            status=Verdict.NOT_RUN,
-            job_id=None,
-            exit_code=None,
-            tests=Counts(0, 0, 0),
-            failures=(),
-        )
-        started = Started(result, task.cwd, request.runner, request.is_alone)
-        return started, attrs.evolve(command, recipe=(task.recipe_digest, task.definition))
+    def _read(self, path: str) -> bytes | None:
+        with suppress(JujuError):
+            return self._fs.read_optional(path)
+        return None
+
+
+def _ready(
+    task: Task, beside: Sequence[Task], layout: Layout, overlap: Overlap, copies: InstalledCopies
+) -> tuple[Started, str]:
+    """The task as it will be judged, and its script. `beside` are the tasks of a bare run."""
+    trace = overlap.trace(task)
+    # pytest would also collect the tests of the projects below, which have their own runs.
+    below = {t.cwd for t in beside if tool_of(t) == "python" and paths.is_within(t.cwd, task.cwd)}
+    ignored = sorted(below - {task.cwd}) if name_of(task) == "python:pytest" else []
+    request = request_for(
+        task,
+        lambda name: layout.read(paths.join(task.cwd, name)),
+        trace.text,
+        [f"--ignore={paths.below(folder, task.cwd)}" for folder in ignored],
+    )
+    imports = copies.imports_for(task, trace, request.runner if request.is_alone else None)
+    result = TaskResult(
+        task_id=task.task_id,
+        command=task.command,
+        recipe_digest=task.recipe_digest,
+        kind=TaskKind.TEST if request.runner or is_test(task) else TaskKind.COMMAND,
+        status=Verdict.NOT_RUN,
+        job_id=None,
+        exit_code=None,
+        tests=Counts(0, 0, 0),
+        failures=(),
+    )
+    started = Started(
+        result,
+        task.cwd,
+        request.runner,
+        request.is_alone,
+        expected_runs=() if request.is_alone else tuple(expected_runs(trace)),
+        doubts=tuple(remembered_selections(task, layout, overlap)),
+        copies=imports.copies,
+    )
+    return started, imports.script + request.script
+
+
+def _may_collide(tasks: Sequence[Task]) -> bool:
+    """A wrapper may build or run the same things as another task in or below its folder."""
+    wrappers = (task for task in tasks if tool_of(task) in ("make", "just", "project"))
+    return any(t != w and paths.is_within(t.cwd, w.cwd) for w in wrappers for t in tasks)

@@ -25,11 +25,11 @@ from jujucore.verify.results import (
 from jujucore.verify.runs import Runs
 from jujucore.verify.selection import Selection, Selector, Tasks
 from jujucore.verify.sources import Fingerprint
-from jujucore.verify.verdicts import verification_of
+from jujucore.verify.verdicts import not_run_sentence, verification_of
 
 
 class Verify:
-    """`tasks` are ids or `TaskChoice`s; by default the test tasks for `files`, or the project's."""
+    """`tasks` are ids or `TaskChoice`s; by default the tests for `files`, or of every project."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Verify:
         self._clock = installation.clock
         self._records = Records(installation.store, workspace_id, installation.clock)
         self._runs = Runs(fs, tree, changes, jobs, self._records)
-        self._selector = Selector(fs, jobs, project, self._runs.sources)
+        self._selector = Selector(fs, tree, changes, jobs, project, git, self._runs.sources)
         self._gate = Gate(changes, jobs, git, project, freeze, self._records, self._runs)
 
     def plan(
@@ -114,8 +114,18 @@ class Verify:
         files: Sequence[str] = (),
         source_digest: str | None = None,
         timeout_ms: int | None = None,
+        network: bool | None = None,
+        must_cover_all: bool = False,
     ) -> Selection:
-        return self._selector.select(tasks, files, source_digest, timeout_ms)
+        """With `must_cover_all`, the tasks pass only if they cover all that a bare run would."""
+        return self._selector.select(
+            tasks,
+            files,
+            source_digest,
+            timeout_ms=timeout_ms,
+            network=network,
+            must_cover_all=must_cover_all,
+        )
 
     def launch(self, selection: Selection, *, by: Principal = OWNER) -> str:
         """Start the jobs, and give the verification's id. Any process can then ask about it."""
@@ -130,8 +140,10 @@ class Verify:
             is_whole=files.is_whole,
             commit=self._gate.clean_commit(),
             environment=environment_of(self._project).digest,
+            left_out=selection.left_out,
+            gaps=selection.gaps,
         )
-        return self._runs.start(run, files, selection.commands, by)
+        return self._runs.start(run, files, selection.commands, by, in_turn=selection.in_turn)
 
     def gate(
         self,
@@ -163,12 +175,15 @@ class Verify:
         self._records.sweep(self._clock() - self._fs.limits.receipt_days * DAY)
 
     def _not_run(self, selection: Selection) -> Verification:
-        files, tasks = self.fingerprint(), tuple(task.result for task in selection.tasks)
+        files, tasks = self._selector.files_as(None), tuple(task.result for task in selection.tasks)
         ids = [task.task_id for task in tasks]
+        plan = " ".join(
+            [f"Nothing was run. A run would start {some_of(ids)}.", *selection.gaps[:3]]
+        )
         return Verification(
             verification_id=None,
             status=Verdict.NOT_RUN,
-            summary=selection.problem or f"Nothing was run. A run would start {some_of(ids)}.",
+            summary=selection.problem or plan + not_run_sentence(selection.left_out),
             tasks=tasks,
             not_run=(*ids, *selection.not_run),
             freshness=Freshness(files.digest, files.is_whole, CANNOT_PROVE),

@@ -14,8 +14,8 @@ import attrs
 
 from jujucore.errors import JujuError
 from jujucore.fs import Folder, Kind, Snapshot, Stat, Tree, WorkspaceFS
+from jujucore.fs.ignores import CACHES
 from jujucore.fs.repository import Repository
-from jujucore.fs.snapshots import is_young
 from jujucore.fs.tree import stamp_of
 from jujucore.marks import hash_of, hash_of_chunks
 
@@ -39,6 +39,15 @@ _CACHE: Final = re.compile(
 )
 # The run that makes one of these also uses it.
 _MADE_AND_USED: Final = re.compile(r"(?:^|/)(?:Cargo|uv)\.lock$")
+# A page of a mapped file can be written again with no new time until the system has flushed it,
+# which Linux does after about half a minute.
+_SETTLING_NS: Final = 60 * 10**9
+
+
+def is_by_product(path: str) -> bool:
+    """Whether its name marks an ignored file as a log or a cache, which no test depends on."""
+    is_cached = not CACHES.isdisjoint(path.split("/"))
+    return is_cached or path.endswith(".log") or bool(_CACHE.search(path))
 
 
 class Seen(NamedTuple):
@@ -97,8 +106,11 @@ class Sources:
         self._snapshot: Snapshot | None = None
         self._caches: set[str] = set()
 
-    def now(self) -> Fingerprint:
+    def now(self, *, thorough: bool = False) -> Fingerprint:
+        """With `thorough` it does not rely on the system's events, as a verdict must not."""
         with self._lock:
+            if thorough:
+                self._tree.rescan()
             began_ns, snapshot = time.time_ns(), self._tree.snapshot()
             if self._last is None:
                 self._last = Fingerprint.unpacked(raw) if (raw := self._stored()) else None
@@ -106,6 +118,8 @@ class Sources:
             if self._last and self._snapshot:
                 # A cache becomes a source when git begins to track it, with no sign in the tree.
                 due = snapshot.changed_since(self._snapshot) | self._caches
+                if thorough:
+                    due |= {path for path, seen in known.items() if not seen.is_settled}
                 if not due and snapshot.is_whole and not snapshot.unread:
                     self._snapshot = snapshot
                     return self._last
@@ -157,7 +171,7 @@ class Sources:
                     content = stamp
                     with suppress(OSError, JujuError):
                         content = self._content(*reach(path), stat) or stamp
-                    into[path] = Seen(stamp, content, not is_young(stat, began_ns))
+                    into[path] = Seen(stamp, content, stat.ctime_ns < began_ns - _SETTLING_NS)
         return is_whole
 
     def _content(self, folder: Folder, name: str, stat: Stat) -> str | None:
@@ -166,4 +180,5 @@ class Sources:
         if stat.kind is not Kind.FILE or stat.size > self._fs.limits.hashed_file_bytes:
             return None
         with folder.file(name, linked_ok=True) as file:
-            return "x " * bool(stat.mode & 0o100) + hash_of_chunks(file.chunks())
+            content = hash_of_chunks(file.chunks())
+        return f"x {content}" if stat.mode & 0o100 else content

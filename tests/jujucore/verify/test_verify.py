@@ -9,7 +9,7 @@ import pytest
 
 from jujucore import Create, ReplaceExact, TaskChoice, Toolbox
 from jujucore.policy import Principal, Scope
-from jujucore.verify.asking import request_for
+from jujucore.verify.report_flags import request_for
 from jujucore.verify.runs import Runs
 from jujucore.verify.scratch import BYTECODE
 from tests.killing import killed_after
@@ -298,7 +298,7 @@ def test_the_whole_selection_is_checked_before_anything_starts(project, ws, task
     for code, options in [
         ("NOT_FOUND", {"tasks": ["project:test", "project:gone"]}),
         ("INVALID_INPUT", {"tasks": ["project:test"] * 2}),
-        ("INVALID_INPUT", {"tasks": list("abcde")}),
+        ("INVALID_INPUT", {"tasks": [f"t{n}" for n in range(65)]}),
         ("INVALID_INPUT", {"timeout_ms": 0}),
         ("PATH_DENIED", {"files": [".env"]}),
         ("FILE_CHANGED", {"tasks": [TaskChoice("project:test", "sha256:0")]}),
@@ -316,12 +316,14 @@ def test_which_tasks_a_bare_run_means(project, ws, tools):
     assert ws.verify.run().status == "not_run"
     assert tools.error("verify_changes", mode="run").code == "NOT_FOUND"
     project.write({"web/package.json": '{"scripts": {"test": "jest"}}', "api/go.mod": ""})
+    project.write({"web/a.test.js": ""})
     assert chosen() == ["go:test@api", "npm:test@web"]
     placeholder = {"scripts": {"test": 'echo "Error: no test specified" && exit 1'}}
     project.write({"Makefile": "test:\n", "package.json": json.dumps(placeholder)})
-    assert (chosen(), chosen("web/deleted.js")) == (["make:test"], ["npm:test@web"])
+    assert chosen() == ["make:test", "go:test@api", "npm:test@web"]
+    assert chosen("web/deleted.js") == ["npm:test@web"]
     project.write({"Cargo.toml": "", **unittest_(UT_OK)})
-    assert chosen() == ["python:unittest", "cargo:test"]
+    assert chosen()[:3] == ["make:test", "python:unittest", "cargo:test"]
 
 
 def test_a_plan_names_the_nearest_tests(project, ws, tools):

@@ -52,7 +52,8 @@ class Work:
         return recipes_for(self.by, ws, step).command(task, step.args)
 
     def selection(self, ws: Workspace, step: Step) -> Selection:
-        return recipes_for(self.by, ws, step).selection(self.proposal.tasks(step, ws.workspace_id))
+        choices = self.proposal.tasks(step, ws.workspace_id)
+        return recipes_for(self.by, ws, step).selection(choices, is_bare=not step.tasks)
 
     def reason_for(self, error: JujuError) -> str:
         """A folder that cannot be opened is named by its path, which no client may learn."""

@@ -46,7 +46,7 @@ def prepare(ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice] = 
         ws=ws, priority=Priority.SCHEDULED, is_offline=True, timeout_ms=spec.timeout_ms
     )
     if spec.verify:
-        selection = recipes.selection(choices)
+        selection = recipes.selection(choices, is_bare=not spec.tasks)
         return Work(selection.choices, selection.commands, selection)
     command = recipes.command(choices[0], spec.args)
     return Work((TaskChoice(choices[0].task_id, command.recipe[0]),), (command,))

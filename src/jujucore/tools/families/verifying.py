@@ -14,12 +14,21 @@ from jujucore.shapes import Between, camel_case
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.paging import fitting, size_of
-from jujucore.verify import MOST_TASKS, Release, Selection, TaskChoice, Verification
+from jujucore.verify import (
+    MOST_TASKS,
+    Release,
+    Selection,
+    TaskChoice,
+    TaskResult,
+    Verdict,
+    Verification,
+)
 
 R = TypeVar("R")
 
 # With what comes before and after the wait, the call must stay within a client's patience.
 _USUAL_WAIT_MS: Final = 45_000
+_ALWAYS_SHOWN: Final = 4
 
 
 class Mode(StrEnum):
@@ -30,10 +39,9 @@ class Mode(StrEnum):
 
 @attrs.frozen(kw_only=True)
 class Verifying(Effectful):
-    tasks: Annotated[
-        tuple[TaskChoice, ...], "Default: the project's tests.", Between(0, MOST_TASKS)
-    ] = ()
-    timeout_ms: Annotated[int | None, "For each task; default 30 minutes.", Between(1)] = None
+    tasks: Annotated[tuple[TaskChoice, ...], "Default: all tests.", Between(0, MOST_TASKS)] = ()
+    network: bool | None = None
+    timeout_ms: Annotated[int | None, "Per task; default 30 min.", Between(1)] = None
     wait_ms: Annotated[int | None, "How long to wait; at most 50000.", Between(0)] = None
 
     def wait(self, usual: int) -> int:
@@ -50,9 +58,9 @@ class VerifyChanges(Verifying):
     needed_scope: ClassVar[Scope | None] = Scope.EXEC
 
     mode: Mode = Mode.RUN
-    files: Annotated[tuple[str, ...], "What you changed; picks the sub-project."] = ()
-    source_digest: Annotated[str | None, "A plan's baselineDigest; refuses other files."] = None
-    verification_id: Annotated[str | None, "For report; default your newest."] = None
+    files: Annotated[tuple[str, ...], "What you changed."] = ()
+    source_digest: Annotated[str | None, "A plan's baselineDigest."] = None
+    verification_id: Annotated[str | None, "For report; default newest."] = None
 
     def is_milder(self) -> bool:
         return self.mode is not Mode.RUN
@@ -76,7 +84,11 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     if args.mode is not Mode.RUN:
         return Prepared("", str, answer)
     selection = verify.prepare(
-        args.tasks, files=files, source_digest=args.source_digest, timeout_ms=args.timeout_ms
+        args.tasks,
+        files=files,
+        source_digest=args.source_digest,
+        timeout_ms=args.timeout_ms,
+        network=call.network(args.network),
     )
     selection.check_has_tasks()
 
@@ -85,7 +97,7 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
             call, verify.wait(verify.launch(chosen, by=by), args.wait_for_run(call), by=by)
         )
 
-    return _prepared(call, selection, "", run)
+    return _prepared(call, args, selection, "", run)
 
 
 @tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
@@ -93,10 +105,13 @@ def release_gate(call: Call, args: Verifying) -> Prepared[Release]:
     """Check that HEAD is fit to release: a clean tree, no live jobs, and passed tests, which it
     runs if needed. Gives every blocker, or a manifest. It never tags or publishes."""
     verify = call.ws.verify
-    selection = verify.prepare(args.tasks, timeout_ms=args.timeout_ms)
+    selection = verify.prepare(
+        args.tasks, timeout_ms=args.timeout_ms, network=call.network(args.network)
+    )
     heading = "Hold off JUJU's other changes, and check the repository for a release.\n"
     return _prepared(
         call,
+        args,
         selection,
         heading,
         lambda chosen: verify.gate(chosen, args.wait_for_run(call), by=call.principal),
@@ -111,7 +126,7 @@ def _check_fits_mode(args: VerifyChanges) -> None:
 
 
 def _prepared(
-    call: Call, selection: Selection, heading: str, work: Callable[[Selection], R]
+    call: Call, args: Verifying, selection: Selection, heading: str, work: Callable[[Selection], R]
 ) -> Prepared[R]:
     def doing(chosen: Selection, *notes: str) -> Prepared[R]:
         def commit(done: Callable[[R], object]) -> None:
@@ -123,17 +138,22 @@ def _prepared(
             digest, lambda: heading + "".join(each.review() for each in chosen.commands), commit
         )
 
-    if not (selection.commands and selection.commands[0].sandbox.is_full):
+    if not selection.commands:
         return doing(selection)
-    notes = ["This ran without the network, under a standing approval."]
-    standing = doing(selection.offline(), *notes * selection.commands[0].network)
+    first = selection.commands[0]
+    if args.network and not first.network:
+        call.warnings.append("The owner's settings allow no network.")
+    if not first.sandbox.is_full or (args.network and first.network):
+        return doing(selection)
+    note = "This ran without the network, under a standing approval; `network: true` asks for it."
+    standing = doing(selection.offline(), note) if first.network else doing(selection)
     return attrs.evolve(doing(selection), standing=standing)
 
 
 def _fitted(call: Call, found: Verification) -> Verification:
-    """The verdict and the counts are always whole. Failures come before the lists of names."""
-    bare = tuple(attrs.evolve(task, failures=()) for task in found.tasks)
-    call.room -= size_of(attrs.evolve(found, tasks=bare, not_run=(), nearest_tests=()))
+    """The verdict is always whole. Then come the tasks, their failures, and the lists of names."""
+    call.room -= size_of(attrs.evolve(found, tasks=(), not_run=(), nearest_tests=()))
+    found = attrs.evolve(found, tasks=_fitting_tasks(call, found.tasks))
     tasks, failing = [], sum(bool(task.failures) for task in found.tasks)
     for task in found.tasks:
         kept = fitting(call, task.failures, call.room * 9 // 10 // max(failing, 1))
@@ -144,3 +164,13 @@ def _fitted(call: Call, found: Verification) -> Verification:
     nearest = fitting(call, found.nearest_tests, call.room // 2)
     not_run = fitting(call, found.not_run, call.room)
     return attrs.evolve(found, tasks=tuple(tasks), nearest_tests=nearest, not_run=not_run)
+
+
+def _fitting_tasks(call: Call, tasks: tuple[TaskResult, ...]) -> tuple[TaskResult, ...]:
+    """Of many tasks, those that have passed are the first to be left out."""
+    bare = [attrs.evolve(task, failures=()) for task in tasks]
+    bare.sort(key=lambda task: task.status is Verdict.PASSED)
+    call.room -= size_of(bare[:_ALWAYS_SHOWN])
+    kept = (*bare[:_ALWAYS_SHOWN], *fitting(call, bare[_ALWAYS_SHOWN:], call.room * 2 // 3))
+    ids = {task.task_id for task in kept}
+    return tuple(task for task in tasks if task.task_id in ids)

@@ -3,5 +3,15 @@
 from jujucore.verify.reports.formats import read_output, read_report
 from jujucore.verify.reports.summaries import read_summaries
 from jujucore.verify.reports.tally import Fault, Tally
+from jujucore.verify.reports.unknown import Outcome, outcome_of, unknown_failure_in
 
-__all__ = ["Fault", "Tally", "read_output", "read_report", "read_summaries"]
+__all__ = [
+    "Fault",
+    "Outcome",
+    "Tally",
+    "outcome_of",
+    "read_output",
+    "read_report",
+    "read_summaries",
+    "unknown_failure_in",
+]

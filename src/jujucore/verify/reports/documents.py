@@ -90,6 +90,7 @@ def go_fault(package: str, test: str, lines: list[str]) -> Fault:
 
 def _jest(document: dict[str, Any]) -> Tally:
     tally = Tally("jest" if "wasInterrupted" in document else "vitest")
+    with_skips: dict[str, None] = {}
     for suite in _objects(document["testResults"]):
         file, failed_before = _text(suite.get("name")), tally.failed
         for case in _objects(suite.get("assertionResults")):
@@ -98,6 +99,7 @@ def _jest(document: dict[str, Any]) -> Tally:
                 tally.passed += 1
             elif status in _JEST_SKIPPED:
                 tally.skipped += 1
+                with_skips[file] = None
                 # To Vitest, a pending test is one that has not ended.
                 if (tally.runner, status) == ("vitest", "pending"):
                     tally.flaw = CUT_OFF
@@ -113,6 +115,7 @@ def _jest(document: dict[str, Any]) -> Tally:
             tally.faults.append(
                 Fault(file, without_stack(trace), (*places_in(trace, file), (file, None)))
             )
+    tally.may_be_focused = list(with_skips)
     tally.failed = max(tally.failed, number(document.get("numFailedTests")) or 0)
     total = tally.passed + tally.failed + tally.skipped
     if document.get("wasInterrupted") or number(document.get("numTotalTests")) != total:
@@ -126,6 +129,7 @@ def _mocha(document: dict[str, Any]) -> Tally:
     stats = _object(document["stats"])
     passed, failed, skipped = (number(stats.get(k)) or 0 for k in ("passes", "failures", "pending"))
     tally = Tally("mocha", passed, failed, skipped, flaw=None if "end" in stats else CUT_OFF)
+    tally.may_be_focused = sorted({_text(c.get("file")) for c in _objects(document.get("tests"))})
     for case in _objects(document["failures"]):
         error, file = _object(case.get("err")), _text(case.get("file"))
         places = (*places_in(_text(error.get("stack"))), (file, None))

@@ -50,6 +50,8 @@ class Tally:
     runs: int = 1
     #: Files that the runner calls passed tests because they exited 0, with no test reported.
     silent_files: list[str] = attrs.Factory(list)
+    #: The files in which a `.only` may have left tests out. None if the report does not name files.
+    may_be_focused: list[str] | None = None
 
     @property
     def has_failed(self) -> bool:

@@ -1,4 +1,4 @@
-"""A task's command, with a request for a machine-readable report.
+"""A task's command, with a request for a machine-readable report and for a run from scratch.
 
 The report's folder is new for each run, and an approval must outlast that. So the command names it
 only as $JUJU_REPORTS.
@@ -7,26 +7,20 @@ only as $JUJU_REPORTS.
 import posixpath
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Final
 
 import attrs
 
 from jujucore.project import Task
+from jujucore.verify.task_overlap import PYTEST_SETTINGS
 
 REPORTS: Final = "JUJU_REPORTS"
 #: The files of `reporters`, which that folder holds.
 REPORTERS: Final = ("juju_unittest.py", "juju_node.mjs")
+#: The folder in it where runners keep what they would remember for their next run.
+MEMORY: Final = "juju-memory"
 
-_PYTEST_SETTINGS: Final = (
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
 _WRAPPERS: Final = {
     "make": ("Makefile", "makefile", "GNUmakefile"),
     "just": ("justfile", "Justfile", ".justfile"),
@@ -50,14 +44,23 @@ _FOR_NODE: Final = (
     f' --test-reporter=\\"${REPORTS}/juju_node.mjs\\"'
     f' --test-reporter-destination=\\"${REPORTS}/node.tap\\""'
 )
-_FOR_PYTEST: Final = f"export PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS --junitxml='${REPORTS}/pytest.xml'\""
+_PYTEST_REPORT: Final = f"--junitxml='${REPORTS}/pytest.xml'"
+# With no memory of earlier runs, --lf, --sw and --testmon run every test.
+_PYTEST_CACHE: Final = f"-o cache_dir='${REPORTS}/{MEMORY}/pytest'"
+_FROM_SCRATCH: Final = {
+    "testmon": f'export TESTMON_DATAFILE="${REPORTS}/{MEMORY}/testmon"',
+    "turbo": "export TURBO_FORCE=true",
+    "nx": "export NX_SKIP_NX_CACHE=true",
+    "lerna": "export NX_SKIP_NX_CACHE=true",
+}
 _FOR_GO: Final = 'export GOFLAGS="$(go env GOFLAGS) -count=1 -v"'
 # Cargo goes by modification times, so it misses a source that is put back with an old one.
 _FOR_CARGO: Final = (
-    "find . -name target -prune -o -name '*.rs' -cnewer target/debug/deps"
+    '(top=$(cargo locate-project --workspace --message-format plain) && cd "${top%/*}" &&'
+    " find . -name target -prune -o -name '*.rs' -cnewer target/debug/deps"
     " ! -newer target/debug/deps -print 2>/dev/null | grep -q . &&"
     " cargo tree -q --workspace --depth 0 --prefix none |"
-    ' while read -r name _; do [ -z "$name" ] || cargo clean -q -p "$name"; done'
+    ' while read -r name _; do [ -z "$name" ] || cargo clean -q -p "$name"; done) 2>/dev/null'
 )
 
 
@@ -70,9 +73,11 @@ class Request:
     is_alone: bool = False
 
 
-def request_for(task: Task, read: Callable[[str], bytes | None]) -> Request:
-    """`read` gives a file of the task's folder."""
-    command, steps = task.command, task.definition.count("\n")
+def request_for(
+    task: Task, read: Callable[[str], bytes | None], called: str = "", arguments: Sequence[str] = ()
+) -> Request:
+    """`read` gives a file of the task's folder, and `called` has the recipes that it calls."""
+    command, steps = task.command_with(arguments), task.definition.count("\n")
     if task.task_id.startswith("python:unittest"):
         return Request(_with_unittest_report(command), "unittest", is_alone=True)
     if task.task_id.startswith("gradle:"):
@@ -82,9 +87,10 @@ def request_for(task: Task, read: Callable[[str], bytes | None]) -> Request:
     words, is_alone = _last_command(_script(task) if is_script else command)
     is_alone &= not is_script or steps == 1
     runner, first = _runner(words), []
-    settings = (*_PYTEST_SETTINGS, *_scripts_behind(task))
-    has_junit = not any(b"no:junitxml" in (read(name) or b"") for name in settings)
-    has_junit &= "no:junitxml" not in command + task.definition
+    recipes = f"{command}\n{task.definition}\n{called}"
+    files = (read(name) or b"" for name in (*PYTEST_SETTINGS, *_scripts_behind(task)))
+    settings = recipes + b"\n".join(files).decode(errors="replace")
+    has_junit = "no:junitxml" not in settings
     if any(map(_OWN_CHOICE.fullmatch, words)) or (runner == "pytest" and not has_junit):
         runner = None
     if runner in _OPTIONS:
@@ -96,13 +102,23 @@ def request_for(task: Task, read: Callable[[str], bytes | None]) -> Request:
     elif runner == "go" and is_alone and not is_script:
         command = command.replace("go test", "go test -json -count=1", 1)
     else:
-        command += " --no-fail-fast" * task.task_id.startswith("cargo:test")
         runner = None
-    if not (is_alone := is_alone and runner is not None):
-        first += [_FOR_PYTEST] * has_junit + [_FOR_GO] * (read("go.mod") is not None)
+    if task.task_id.startswith("cargo:test"):
+        command += " --no-fail-fast"
+    is_alone = is_alone and runner is not None
+    for_pytest = [] if "no:cacheprovider" in settings else [_PYTEST_CACHE]
+    if has_junit and not is_alone:
+        for_pytest.append(_PYTEST_REPORT)
+    if for_pytest and (runner == "pytest" or not is_alone):
+        first.append(f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS {" ".join(for_pytest)}"')
+    if not is_alone and (read("go.mod") is not None or "go test" in recipes):
+        first.append(_FOR_GO)
     # Its older versions print TAP only when they are told to.
-    first += ["export TAP=1"] * bool(is_script and re.search(r"\btap\s", f"{task.definition} "))
-    first += [_FOR_CARGO] * ("cargo test" in task.command + task.definition)
+    if is_script and re.search(r"\btap\s", f"{task.definition} "):
+        first.append("export TAP=1")
+    if "cargo test" in recipes:
+        first.append(_FOR_CARGO)
+    first += (line for name, line in _FROM_SCRATCH.items() if re.search(rf"\b{name}\b", settings))
     return Request("\n".join([*first, command]), runner, is_alone)
 
 

@@ -1,0 +1,92 @@
+"""Source files that are ignored, such as `local_settings.py` or generated code.
+
+A run may write them, and they are no part of the digest. A change after the run makes it stale.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Final
+
+import attrs
+
+from jujucore.errors import JujuError
+from jujucore.fs import Kind, Stat, Tree, WorkspaceFS, paths
+from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
+from jujucore.fs.tree import stamp_of
+from jujucore.marks import digest_of
+from jujucore.project.languages import language_of
+from jujucore.verify.sources import is_by_product
+
+_NO_SOURCES: Final = frozenset(
+    {
+        "build",
+        "_build",
+        "dist",
+        "out",
+        "target",
+        "obj",
+        "site",
+        "coverage",
+        "htmlcov",
+        "tmp",
+        "logs",
+    }
+    | CACHES
+    | INSTALLED
+)
+_MOST_ENTRIES_IN_A_FOLDER: Final = 5000
+# The kernel's clock for files lags by a tick.
+_LAG_NS: Final = 20 * 10**6
+
+
+@attrs.frozen
+class IgnoredSources:
+    digest: str
+    seen_ns: int
+
+
+def ignored_sources(fs: WorkspaceFS, tree: Tree) -> IgnoredSources:
+    seen_ns = time.time_ns()
+    return IgnoredSources(_digest(_stats(fs, tree)), seen_ns)
+
+
+def changed_ignored_sources(fs: WorkspaceFS, tree: Tree, then: IgnoredSources) -> list[str]:
+    if _digest(stats := _stats(fs, tree)) == then.digest:
+        return []
+    written = [path for path, stat in stats.items() if stat.ctime_ns > then.seen_ns - _LAG_NS]
+    return written or ["(an ignored source file that is gone)"]
+
+
+def _digest(stats: dict[str, Stat]) -> str:
+    return digest_of([ascii((path, stamp_of(stat))) for path, stat in stats.items()])
+
+
+def _stats(fs: WorkspaceFS, tree: Tree) -> dict[str, Stat]:
+    found = {}
+    with fs.neighbours() as reach:
+        for path in _ignored_files(fs, tree):
+            if language_of(path) not in (None, "html") and not is_by_product(path):
+                with suppress(OSError, JujuError):
+                    folder, name = reach(path)
+                    if stat := folder.stat(name):
+                        found[path] = stat
+    return found
+
+
+def _ignored_files(fs: WorkspaceFS, tree: Tree) -> Iterator[str]:
+    def may_hold_sources(folder: str) -> bool:
+        name = paths.split(folder)[1]
+        if name.startswith(".") or name in _NO_SOURCES:
+            return False
+        return not any(fs.peek(f"{folder}/{marker}") for marker in MARKERS)
+
+    for top, kind in tree.snapshot().ignored:
+        with suppress(JujuError):
+            if kind is Kind.FILE:
+                yield top
+            elif kind is Kind.DIRECTORY and may_hold_sources(top):
+                walk = tree.walk(top, include_ignored=True, enter=may_hold_sources)
+                entries = islice(walk, _MOST_ENTRIES_IN_A_FOLDER)
+                yield from (entry.path for entry in entries if entry.kind is Kind.FILE)

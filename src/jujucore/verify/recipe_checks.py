@@ -1,0 +1,72 @@
+"""What a task's recipe tells, before it runs, about the evidence that it can give."""
+
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from jujucore.project import Task
+from jujucore.verify.layout import Layout
+from jujucore.verify.recipe_steps import Trace
+from jujucore.verify.task_overlap import Overlap
+
+# The options by which a runner chooses tests from git or from an earlier run, and which JUJU
+# cannot turn off.
+_BY_MEMORY: Final = {
+    "pytest": r"--picked(?:=only)?",
+    "jest": r"-[of]|--(?:only-?(?:changed|failures)|changed-?since|last-?commit)(?:=(?!false).*)?",
+    "vitest": r"--changed(?:=(?!false).*)?",
+    "node": r"--test-rerun-failures.*",
+    "playwright": r"--(?:last-failed|only-changed).*",
+    "rspec": r"--(?:only-failures|next-failure)",
+    "bundle": r"--(?:only-failures|next-failure)",
+    "mix": r"--(?:stale|failed)",
+    "nx": r"affected.*",
+    "turbo": r"--affected",
+    "lerna": r"--since.*",
+}
+_PYTEST_MEMORY: Final = r"--(?:lf|last-failed|sw|stepwise)(?:-skip)?"
+_JS_SETTINGS: Final = {
+    "jest": ("package.json", *(f"jest.config.{x}" for x in ("js", "cjs", "mjs", "ts", "json"))),
+    "vitest": tuple(
+        f"{a}.config.{b}" for a in ("vite", "vitest") for b in ("js", "mjs", "ts", "mts")
+    ),
+}
+_MEMORY_SETTING: Final = re.compile(
+    r"""\b(onlyChanged|onlyFailures|lastCommit|changedSince|changed)["']?\s*+:\s*+(?:true|["'])"""
+)
+_RUNS_NO_TEST: Final = re.compile(
+    r"--(?:version|help|co|collect-only|clearCache|listTests|no-run|passWithNoTests)|-c|-list"
+)
+
+
+def remembered_selections(task: Task, layout: Layout, overlap: Overlap) -> Iterator[str]:
+    """A sentence for each option that has the task run only what changed or failed before."""
+    trace, patterns = overlap.trace(task), dict(_BY_MEMORY)
+    if re.search(r"PYTEST_ADDOPTS=(?!.*\$\W{0,2}PYTEST_ADDOPTS)|cache_dir", trace.text):
+        # The recipe takes away the empty cache that pytest is given.
+        patterns["pytest"] += f"|{_PYTEST_MEMORY}"
+    found = [
+        word
+        for program, arguments in overlap.options(task)
+        for word in arguments
+        if re.fullmatch(patterns.get(program, "(?!)"), word, re.IGNORECASE)
+    ]
+    for step in trace.leaves:
+        found += _MEMORY_SETTING.findall(layout.text(step.cwd, *_JS_SETTINGS.get(step.call[0], ())))
+    for option in dict.fromkeys(found):
+        yield (
+            f"With {option} it runs only the tests that git or an earlier run points to."
+            " Take that out, or name a task that runs them all."
+        )
+
+
+def expected_runs(trace: Trace) -> Iterator[str]:
+    """The runners that a recipe is certain to start, each as often as it does."""
+    for program, arguments in (step.call for step in trace.leaves if step.is_certain):
+        is_runner = (
+            program in ("pytest", "unittest", "jest", "vitest", "mocha")
+            or (program in ("go", "cargo") and arguments[:1] == ("test",))
+            or (program == "node" and "--test" in arguments)
+        )
+        if is_runner and not any(map(_RUNS_NO_TEST.fullmatch, arguments)):
+            yield program
