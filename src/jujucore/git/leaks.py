@@ -1,12 +1,12 @@
 """Keeping the values of secrets out of a commit, whichever file they have got into."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Kind
+from jujucore.fs import Kind, WorkspaceFS
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import detect
 from jujucore.fs.paths import Denial
@@ -19,7 +19,7 @@ from jujucore.spelling import some_of
 
 # Each costs a run of git.
 _MOST_MOVED: Final = 500
-_RECOVERY: Final = (
+WAY_OUT: Final = (
     "Have the program read it from the environment or a secret file, or leave the file out."
     " If it is no secret, the owner can list the file under notSecretGlobs."
 )
@@ -63,7 +63,7 @@ def check_files(
         if lines:
             places.append(f"{path}:{lines[0]}")
     if places:
-        raise _refusal(f"This would commit a secret, at {some_of(places)}.", _RECOVERY)
+        raise _refusal(f"This would commit a secret, at {some_of(places)}.", WAY_OUT)
 
 
 def check_message(secrets: Secrets, message: str) -> None:
@@ -72,24 +72,28 @@ def check_message(secrets: Secrets, message: str) -> None:
 
 
 def _secrets_in(checkout: Checkout, secrets: Secrets, path: str) -> Iterator[tuple[bytes, int]]:
-    """Each secret that a working file holds, with its line."""
     stat = checkout.fs.peek(path)
-    if not (stat and stat.kind is Kind.FILE):
-        return
-    shapes = not checkout.rules.names.is_declared_public(path)
-    with checkout.fs.open(path) as file:
-        chunks: Iterable[bytes] = file.chunks()
-        with suppress(JujuError):
-            form = detect(path, file.chunks, configured=Charsets(checkout.fs).of(path))
-            chunks = (piece.encode() for piece in form.decoded(file.chunks()))
-        text, line = b"", 1
-        for chunk in filter(None, chunks):
-            dropped = max(len(text) - LONGEST_KEY, 0)
-            line += text.count(b"\n", 0, dropped)
-            text, at, below = text[dropped:] + chunk, 0, 0
-            for start, end in spans_of(text, secrets.unlabelled, shapes=shapes):
-                below, at = below + text.count(b"\n", at, start), start
-                yield text[start:end], line + below
+    if stat and stat.kind is Kind.FILE:
+        with checkout.fs.open(path) as file:
+            yield from secrets_in(checkout.fs, secrets, path, file.chunks)
+
+
+def secrets_in(
+    fs: WorkspaceFS, secrets: Secrets, path: str, content: Callable[[], Iterable[bytes]]
+) -> Iterator[tuple[bytes, int]]:
+    """Each secret in a file's content, with its line."""
+    chunks, shapes = content(), not fs.rules.names.is_declared_public(path)
+    with suppress(JujuError):
+        form = detect(path, content, configured=Charsets(fs).of(path))
+        chunks = (piece.encode() for piece in form.decoded(content()))
+    text, line = b"", 1
+    for chunk in filter(None, chunks):
+        dropped = max(len(text) - LONGEST_KEY, 0)
+        line += text.count(b"\n", 0, dropped)
+        text, at, below = text[dropped:] + chunk, 0, 0
+        for start, end in spans_of(text, secrets.unlabelled, shapes=shapes):
+            below, at = below + text.count(b"\n", at, start), start
+            yield text[start:end], line + below
 
 
 def _refusal(message: str, recovery: str) -> JujuError:

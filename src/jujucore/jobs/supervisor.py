@@ -16,6 +16,7 @@ from jujucore.errors import JujuError
 from jujucore.fs import Survey
 from jujucore.fs.secrets import Masker, Secrets
 from jujucore.jobs.commands import Command, Stdin, check_script
+from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.environment import for_offline_job, job_environment, shell
 from jujucore.jobs.feed import Feed
 from jujucore.jobs.hints import Ending, hints, path_note
@@ -121,7 +122,12 @@ class Supervisor:
         elif not command.network:
             self._warnings.append("This job had the network, which cannot be cut here.")
         self._check_program(env["PATH"])
-        confinement = self._confine(sight.survey, env)
+        readable = []
+        if command.commits or not self._principal.is_owner:
+            guard = CommitGuard(shared.folder.parent, self._fs.root, shared.settings)
+            env |= guard.variables(env, self._git_folders(sight.survey))
+            readable.append(guard.folder)
+        confinement = self._confine(sight.survey, env, readable)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
         shared.records.start(self._ticket.claim, command.timeout_ms)
@@ -177,7 +183,12 @@ class Supervisor:
         if "/" in asked[0] and not shutil.which(self._fs.root / self._command.cwd / asked[0]):
             raise _NotStarted(f"{name} is missing, or not executable.")
 
-    def _confine(self, survey: Survey, env: Mapping[str, str]) -> Confinement:
+    def _git_folders(self, survey: Survey) -> list[Path]:
+        repository = owned_repository(self._fs.root, above_ok=True)
+        nested = (self._fs.root / path for path in survey.repositories)
+        return [*(repository.folders if repository else ()), *nested]
+
+    def _confine(self, survey: Survey, env: Mapping[str, str], readable: list[Path]) -> Confinement:
         command, is_strict = self._command, self._shared.settings.sandbox == SandboxMode.STRICT
         if not survey.is_whole:
             cause = "The tree is past the limit checkpointFiles or checkpointMs"
@@ -194,6 +205,7 @@ class Supervisor:
             network=command.network,
             commits=command.commits,
             for_owner=self._principal.is_owner,
+            readable=readable,
         )
         self._warnings += confinement.warnings
         if is_strict and command.sandbox is Backend.BUBBLEWRAP:

@@ -65,3 +65,19 @@ def test_the_mask_is_ordinary_text_where_no_value_is_lost(project, tools):
     assert "written as it is" in written.warnings[0]
     edited = tools.call("edit_file", path="notes.md", find="[secret].", replace="[secret]!")
     assert (project.files()["notes.md"], edited.warnings) == (b"Values show as [secret]!\n", ())
+
+
+def test_a_command_cannot_write_the_mask_back(project, tools):
+    shell = tools.ok("run_command", command="cat > stack.yml.new", stdin="pipe", waitMs=0)
+    calls = {
+        "run_command": {"command": f"cat > stack.yml <<'EOF'\n{SHOWN}EOF"},
+        "exec_command": {
+            "program": "sh",
+            "args": ["-c", "echo $A > stack.yml"],
+            "env": {"A": SHOWN},
+        },
+        "job_input": {"jobId": shell["jobId"], "text": SHOWN},
+    }
+    for name, arguments in calls.items():
+        assert "[secret]" in tools.call(name, **arguments).error.message
+    assert project.files()["stack.yml"] == STACK.encode()

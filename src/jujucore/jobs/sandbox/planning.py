@@ -51,9 +51,11 @@ class Planner:
         network: bool,
         commits: bool,
         for_owner: bool = False,
+        readable: Iterable[Path] = (),
     ) -> Confinement:
         """With `commits`, the repository is writable even if it begins above the root."""
         table = self._table(survey, environment, (), commits=commits, for_owner=for_owner)
+        table.show(resolve_all(readable))
         if "CARGO_TARGET_DIR" not in environment and self._is_cargo_target_read_only(table):
             table.variables["CARGO_TARGET_DIR"] = f"{environment['TMPDIR']}/cargo-target"
         return table.confinement(self._temp, network=network)

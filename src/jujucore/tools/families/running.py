@@ -11,6 +11,7 @@ from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
 from jujucore.fs.paths import ROOT
+from jujucore.fs.secrets.view import has_mask
 from jujucore.jobs import Backend, Command, Job, Options, Stdin
 from jujucore.marks import digest_of
 from jujucore.policy import Action
@@ -124,6 +125,7 @@ class JobInput(Effectful):
 def job_input(call: Call, args: JobInput) -> Prepared[Job]:
     """Write to a job of yours that was started with stdin pipe or pty."""
     jobs, by = call.ws.jobs, call.principal
+    _check_holds_no_mask(call, args.text)
     jobs.feed_of(args.job_id, len(args.text), by=by)
     entry = jobs.entry(args.job_id, by=by)
 
@@ -151,6 +153,17 @@ def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
     return Prepared(digest_of(job_id), lambda: f"Cancel {job_id}\n", commit)
 
 
+def _check_holds_no_mask(call: Call, text: object) -> None:
+    """A client that has seen a mask may write it back, and only an edit can restore its value."""
+    if call.view and has_mask(text):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            "This holds the mask [secret], which a command could write over the real value.",
+            recovery="Change such text with edit_file. Let a program read the value from its file."
+            " To search for the mask itself, write \\[secret\\].",
+        )
+
+
 def _one(call: Call, args: Running, command: Command) -> Prepared[Job]:
     return _prepared(call, args, [command], lambda jobs: jobs[0])
 
@@ -164,6 +177,7 @@ def _prepared(
     in_turn: bool = False,
 ) -> Prepared[R]:
     jobs = call.ws.jobs
+    _check_holds_no_mask(call, [[each.asked, dict(each.env)] for each in commands])
     # A client can add to these by editing a manifest, so an approval holds only for those it shows.
     is_limited = call.trust() is not Trust.TRUSTED and commands[0].sandbox is not Backend.NONE
     packages = jobs.path_dependencies() if is_limited else []
