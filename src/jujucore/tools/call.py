@@ -7,7 +7,7 @@ import attrs
 
 from jujucore.changes.seen_files import SeenFiles
 from jujucore.config import Profile, Trust
-from jujucore.errors import ErrorCode
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.secrets.view import MaskedView
 from jujucore.host import Host
 from jujucore.policy import Principal
@@ -47,6 +47,12 @@ class Call:
     @property
     def seen_files(self) -> SeenFiles:
         return self.host.seen_files(self.principal, self.ws)
+
+    def check_access(self) -> None:
+        """For work that has waited: a grant may have run out, or the folder been disabled."""
+        self.ws.policy.check_enabled()
+        if not self.host.principal_in(self.principal, self.ws).scopes >= self.principal.scopes:
+            raise JujuError(ErrorCode.FORBIDDEN, "The client's access has ended.")
 
     def network(self, asked: bool | None) -> bool | None:
         """A command's `network` option. Below `trusted`, it is offline unless it asks not to be."""

@@ -125,20 +125,28 @@ def test_revoking_takes_back_that_clients_approvals_there_alone(ws, grants, othe
     assert waiting == [("one", False), ("two", True), ("two", False)]
 
 
-def test_revoking_cancels_queued_jobs_there_and_lets_a_running_one_end(project, other):
+@pytest.mark.parametrize("ending", ["revoked", "expired", "disabled"])
+def test_when_access_ends_no_queued_job_starts_and_a_running_one_goes_on(
+    project, clock, other, ending
+):
     ws = project.open(limits={"running_jobs": 1})
     tools, grants = Tools(Toolbox(ws)), ws.installation.access.grants
-    there = grants.add(other, "script").workspace_id
+    there = grants.add(other, "script", duration="1m").workspace_id
     ws.installation.policy(there).set_trust("trusted")
     begun, queued = (
         tools.ok("run_command", command=command, waitMs=0, workspaceId=there)["jobId"]
         for command in ("touch began; until [ -e go ]; do sleep 0.01; done", "touch ran")
     )
     assert eventually((other / "began").exists)
-    grants.revoke(other)
+    {
+        "revoked": lambda: grants.revoke(other),
+        "expired": lambda: clock.advance(minutes=2),
+        "disabled": lambda: ws.installation.policy(there).set_disabled(True),
+    }[ending]()
     (other / "go").touch()
     with ws.beside(other) as owners:
-        assert [owners.jobs.wait(job).status for job in (begun, queued)] == ["exited", "cancelled"]
+        statuses = [owners.jobs.wait(job).status for job in (begun, queued)]
+    assert statuses == ["exited", "cancelled" if ending == "revoked" else "failed_to_start"]
     assert not (other / "ran").exists()
 
 

@@ -121,7 +121,7 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
     prepared = git.prepare_commit(args.message, paths, network=call.network(args.network))
 
     def commit(done: Callable[[Committed], object]) -> None:
-        (job_id,) = jobs.launch([prepared.command], by=call.principal)
+        (job_id,) = jobs.launch([prepared.command], by=call.principal, at_turn=call.check_access)
         committed = git.committed(
             prepared, jobs.wait(job_id, LONGEST_WAIT_MS - 5000, max_bytes=8000)
         )

@@ -193,7 +193,9 @@ def _prepared(
             deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
             waited = [
                 jobs.wait(job_id, int((deadline - time.monotonic()) * 1000), max_bytes=1)
-                for job_id in jobs.launch(commands, in_turn=in_turn, by=call.principal)
+                for job_id in jobs.launch(
+                    commands, in_turn=in_turn, by=call.principal, at_turn=call.check_access
+                )
             ]
             done(result(fitted_jobs(call, waited)))
 
