@@ -275,3 +275,11 @@ def test_the_owners_cancel_is_audited_once(ws, tools):
     ws.jobs.cancel(by_owner["jobId"])
     ws.jobs.cancel(by_owner["jobId"])
     assert cancels() == [("owner", by_owner["jobId"])]
+
+
+def test_a_terminal_passes_on_all_of_a_long_line(project, ws):
+    text = "short\n" + "x" * 10_000 + "\n" + "y" * 1000
+    job_id = ws.jobs.start("cat > typed.txt", stdin="pty").job_id
+    ws.jobs.send(job_id, text, close=True)
+    assert ws.jobs.wait(job_id).exit_code == 0
+    assert project.files()["typed.txt"] == text.encode()
