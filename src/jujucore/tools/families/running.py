@@ -31,7 +31,7 @@ class Running(Effectful):
     wait_ms: WaitMs = USUAL_WAIT_MS
     timeout_ms: Annotated[int | None, "When to end it; default 30 minutes.", Between(1)] = None
     stdin: Annotated[Stdin, "pipe or pty opens it for job_input."] = Stdin.CLOSED
-    network: Annotated[bool | None, "true asks for it; off by default unless trusted."] = None
+    network: Annotated[bool | None, "Default false, unless trusted."] = None
     checkpoint: Annotated[bool, "false gives up undo."] = True
 
     def options(self, call: Call) -> Options:
