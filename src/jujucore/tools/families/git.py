@@ -109,13 +109,13 @@ def git_blame(call: Call, args: GitBlame) -> Blame:
 class GitCommit(Effectful):
     message: str
     paths: Annotated[tuple[str, ...], "Files or folders; `.` for all.", Between(1)]
-    network: Annotated[bool | None, "For the hooks, as in run_command."] = None
+    network: bool | None = None
 
 
 @tool(Gateway.COMMIT, Action.EXECUTE, waits=True)
 def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
     """Commit the changes in the named paths, new files too, and nothing else. Secrets are left
-    out. Hooks run in the sandbox. There is no push."""
+    out. Hooks run as commands do. There is no push."""
     git, jobs = call.ws.git, call.ws.jobs
     paths = [call.path(path) for path in args.paths]
     prepared = git.prepare_commit(args.message, paths, network=call.network(args.network))
