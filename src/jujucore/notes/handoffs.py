@@ -9,6 +9,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import moment, new_id
+from jujucore.notes.guard import NoteChange
 from jujucore.notes.shelf import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.shapes import OFF_WIRE, Warnings, compact_json
@@ -54,7 +55,10 @@ class Handoffs(Shelf):
                 recovery = "Name one that is out of date in `replaces`."
                 self._check_count("handoffs", self.count() + 1, recovery)
             else:
-                self.delete(replaces)
+                old = self._remove(replaces)
+                text = "\n".join([old.summary, *old.next_steps, *old.blockers])
+                action = f"Delete the handoff {old.handoff_id}"
+                self._check_allowed([NoteChange(action, old.author, text)], by)
             self._store.insert(
                 "handoffs",
                 id=new_id("ho"),
@@ -82,12 +86,16 @@ class Handoffs(Shelf):
         return int(self._store.rows(sql, self._workspace_id)[0][0])
 
     def delete(self, handoff_id: str) -> None:
-        sql = "DELETE FROM handoffs WHERE workspace_id = ? AND id = ?"
         with self._store.transaction(durable=True):
-            if not self._store.write(sql, self._workspace_id, handoff_id):
-                message = f"There is no handoff {clipped(handoff_id)!r}."
-                recovery = "Take a handoffId from handoff_read."
-                raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
+            self._remove(handoff_id)
+
+    def _remove(self, handoff_id: str) -> Handoff:
+        sql = "DELETE FROM handoffs WHERE workspace_id = ? AND id = ? RETURNING *"
+        if (row := self._store.row(sql, self._workspace_id, handoff_id)) is None:
+            message = f"There is no handoff {clipped(handoff_id)!r}."
+            recovery = "Take a handoffId from handoff_read."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
+        return _handoff(row)
 
 
 def _items(given: Sequence[str], field: str) -> list[str]:

@@ -14,6 +14,7 @@ from jujucore.config.modes import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import hash_of, moment
 from jujucore.notes import words
+from jujucore.notes.guard import NoteChange
 from jujucore.notes.shelf import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.shapes import OFF_WIRE, Warnings
@@ -75,17 +76,23 @@ class Memories(Shelf):
         indexed = words.indexed(f"{name} {content}")
         with self._store.transaction(durable=True):
             old = self._get([home], name) if expected_hash else self._find([home], name)
+            columns = {
+                "author": by.name,
+                "written_in": self._workspace_id,
+                "updated_at": self._clock(),
+                "content": content,
+            }
             if old is None:
                 sql = "SELECT count(*) + 1 FROM memories WHERE home = ?"
                 recovery = "Delete one with memory_manage; those in the archive count too."
                 self._check_count("memories", self._store.rows(sql, home)[0][0], recovery)
-                columns = {"author": by.name, "updated_at": self._clock(), "content": content}
                 self._index(
                     self._store.insert("memories", home=home, name=name, **columns), indexed
                 )
             elif old.archived or old.content != content:
                 _check_replaceable(old, expected_hash)
-                self._set(old, author=by.name, updated_at=self._clock(), content=content)
+                self._check_may("Replace", old, content, by)
+                self._set(old, **columns)
                 self._index(old.seq, indexed)
             return attrs.evolve(self._get([home], name), warnings=redact.warnings)
 
@@ -135,6 +142,7 @@ class Memories(Shelf):
             memory = self._get(homes, self._name(name))
             if (other := self._find(homes, new_name)) and other.seq != memory.seq:
                 raise _taken(other, "Choose another name, or rename or delete that one first.")
+            self._check_may(f"Give the name {new_name!r} to", memory, memory.content, by)
             self._set(memory, name=new_name)
             self._index(memory.seq, words.indexed(f"{new_name} {memory.content}"))
         return attrs.evolve(memory, name=new_name, warnings=redact.warnings)
@@ -156,6 +164,7 @@ class Memories(Shelf):
         """For good. Gives the memory as it was."""
         with self._store.transaction(durable=True):
             memory = self._get(self._homes(scope, by), self._name(name))
+            self._check_may("Delete", memory, None, by)
             self._store.write("DELETE FROM memories WHERE seq = ?", memory.seq)
             self._store.write("DELETE FROM memory_words WHERE rowid = ?", memory.seq)
         return memory
@@ -163,8 +172,23 @@ class Memories(Shelf):
     def _shelve(self, name: str, scope: str, by: Principal, *, archived: bool) -> Memory:
         with self._store.transaction(durable=True):
             memory = self._get(self._homes(scope, by), self._name(name))
-            self._set(memory, archived=archived)
+            if memory.archived != archived:
+                self._check_may("Archive" if archived else "Restore", memory, memory.content, by)
+                self._set(memory, archived=archived)
         return attrs.evolve(memory, archived=archived)
+
+    def _check_may(self, verb: str, old: Memory, new_content: str | None, by: Principal) -> None:
+        (origin,) = self._store.rows("SELECT written_in FROM memories WHERE seq = ?", old.seq)[0]
+        change = NoteChange(
+            f"{verb} the {old.scope} memory {old.name!r}",
+            old.author,
+            old.content or "",
+            new_content or "",
+            is_global=old.scope is MemoryScope.GLOBAL,
+            # Format 1 did not record where a global memory was written.
+            is_from_elsewhere=origin != self._workspace_id,
+        )
+        self._check_allowed([change], by)
 
     def _homes(self, scope: str | None, by: Principal) -> Sequence[str]:
         """Every way to a memory leads through here. No scope means all that the caller may see."""

@@ -4,6 +4,7 @@ from functools import partial
 
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.installation import Installation
+from jujucore.notes.guard import Guard
 from jujucore.notes.handoffs import Handoffs
 from jujucore.notes.memory import Memories
 from jujucore.notes.redacting import Redactor
@@ -14,9 +15,19 @@ class Notes:
     """Shared by the workspace's principals. No decision of JUJU's depends on what they say."""
 
     def __init__(
-        self, fs: WorkspaceFS, tree: Tree, installation: Installation, workspace_id: str
+        self,
+        fs: WorkspaceFS,
+        tree: Tree,
+        installation: Installation,
+        workspace_id: str,
+        guard: Guard | None = None,
     ) -> None:
-        parts = (installation, workspace_id, partial(Redactor, fs, tree))
+        parts = (installation, workspace_id, partial(Redactor, fs, tree), guard)
         self.todos = Todos(*parts)
         self.handoffs = Handoffs(*parts)
         self.memory = Memories(*parts)
+        self._with_guard = partial(Notes, fs, tree, installation, workspace_id)
+
+    def guarded(self, guard: Guard) -> "Notes":
+        """The same notes, where a change that a client must ask for raises `NeedsApproval`."""
+        return self._with_guard(guard)

@@ -1,10 +1,12 @@
 """What the kinds of note have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
+from jujucore.notes.guard import Guard, NoteChange
 from jujucore.notes.redacting import Redactor
+from jujucore.policy import Principal
 from jujucore.spelling import well_formed
 
 
@@ -12,7 +14,11 @@ class Shelf:
     """Holds one kind of note."""
 
     def __init__(
-        self, installation: Installation, workspace_id: str, redactor: Callable[[], Redactor]
+        self,
+        installation: Installation,
+        workspace_id: str,
+        redactor: Callable[[], Redactor],
+        guard: Guard | None,
     ) -> None:
         self._store = installation.store
         self._clock = installation.clock
@@ -21,6 +27,11 @@ class Shelf:
         self._workspace_id = workspace_id
         #: Looks at the files, so it is called before a transaction and never inside one.
         self._redactor = redactor
+        self._guard = guard
+
+    def _check_allowed(self, changes: Sequence[NoteChange], by: Principal) -> None:
+        if self._guard:
+            self._guard.check(changes, by)
 
     def _check_count(self, limit: str, count: int, recovery: str) -> None:
         try:

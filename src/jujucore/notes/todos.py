@@ -1,6 +1,6 @@
 """The workspace's list of todos. A write names what it changes, so writers never undo others."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
@@ -10,6 +10,7 @@ import attrs
 from jujucore.config.modes import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.marks import moment, new_id
+from jujucore.notes.guard import NoteChange
 from jujucore.notes.redacting import Redactor
 from jujucore.notes.shelf import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
@@ -69,10 +70,11 @@ class Todos(Shelf):
         redact = self._redactor()
         changes = [self._cleaned(change, redact) for change in changes]
         with self._store.transaction(durable=True):
-            before = self._count()
+            before = self.list()
             touched = {todo.id: todo for todo in (self._make(change, by) for change in changes)}
+            self._check_allowed(_texts_lost(before, touched), by)
             # A list that is past a lowered limit can still be worked off.
-            if (after := self._count()) > before:
+            if (after := self._count()) > len(before):
                 self._check_count("todos", after, "Give finished todos the status `removed`.")
         return WrittenTodos(tuple(touched.values()), redact.warnings)
 
@@ -123,6 +125,19 @@ class Todos(Shelf):
     def _count(self) -> int:
         sql = "SELECT count(*) FROM todos WHERE workspace_id = ?"
         return int(self._store.rows(sql, self._workspace_id)[0][0])
+
+
+def _texts_lost(before: Sequence[Todo], touched: Mapping[str, Todo]) -> list[NoteChange]:
+    """The removals and rewordings. A change of status alone loses nothing."""
+    lost = []
+    for old in before:
+        new = touched.get(old.id, old)
+        if new.status is TodoStatus.REMOVED:
+            lost.append(NoteChange(f"Remove the todo {old.id}", old.author, old.content))
+        elif new.content != old.content:
+            action = f"Reword the todo {old.id}"
+            lost.append(NoteChange(action, old.author, old.content, new.content))
+    return lost
 
 
 def _todo(row: Row) -> Todo:

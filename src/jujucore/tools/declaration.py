@@ -7,7 +7,7 @@ reference page. Its action class gives the scope, the trust decision and the MCP
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Final, Generic, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Final, Generic, TypeVar, get_args, get_origin
 
 import attrs
 
@@ -97,6 +97,8 @@ class Prepared(Generic[R]):
     standing: "Prepared[R] | None" = None
     #: What the owner is asked about, if that is neither changing files nor running commands.
     doing: str | None = None
+    #: It must be authorized, although its action class has no effects.
+    destroys: bool = False
 
 
 @attrs.frozen
@@ -149,8 +151,9 @@ def tool(
     def declare(prepare: Callable[[Call, Any], Any]) -> Tool:
         types = inspect.get_annotations(prepare)
         result = types["return"]
-        if getattr(result, "__origin__", None) is Prepared:
-            (result,) = get_args(result)
+        for option in (result, *get_args(result)):
+            if get_origin(option) is Prepared:
+                (result,) = get_args(option)
         description = " ".join((prepare.__doc__ or "").split())
         name, arguments = prepare.__name__, types["args"]
         return Tool(

@@ -238,7 +238,7 @@ class Invocation:
             self._succeed(call, outcome)
         elif (
             allowed := self._authorize(call, action, outcome, key)
-            if action.has_effects
+            if action.has_effects or outcome.destroys
             else outcome
         ):
             allowed.commit(partial(self._succeed, call, has_run=action is Action.EXECUTE))

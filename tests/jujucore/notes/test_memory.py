@@ -13,13 +13,13 @@ def names(memories):
 
 @pytest.mark.parametrize("scope", ["project", "global"])
 def test_nothing_overwrites_a_memory_unseen(ws, tools, scope):
-    memory = ws.notes.memory
+    memory, script = ws.notes.memory, Principal.client("script")
 
     def manage(op, name, **more):
         return tools.call("memory_manage", op=op, name=name, scope=scope, **more)
 
-    first = memory.write("alpha", "one", scope=scope)
-    memory.write("beta", "two", scope=scope)
+    first = memory.write("alpha", "one", scope=scope, by=script)
+    memory.write("beta", "two", scope=scope, by=script)
     assert memory.write("alpha", "one", scope=scope) == first
     with refused("ALREADY_EXISTS"):
         memory.write("alpha", "three", scope=scope)
@@ -32,7 +32,7 @@ def test_nothing_overwrites_a_memory_unseen(ws, tools, scope):
     assert (names(memory.list()), names(memory.list(archived=True))) == (["alpha"], ["beta"])
     assert memory.search("two").total == 0
     with refused("ALREADY_EXISTS", "in the archive"):
-        memory.write("beta", "two", scope=scope)
+        memory.write("beta", "two", scope=scope, by=script)
     assert manage("rename", "alpha", newName="beta").error.code == "ALREADY_EXISTS"
     assert manage("rename", "alpha").error.code == "INVALID_INPUT"
     assert manage("delete", "alpha", newName="x").error.code == "INVALID_INPUT"

@@ -11,6 +11,7 @@ from tests.support import Tools, refused
 
 def test_clients_share_todos_and_change_only_those_they_name(project, ws):
     one, other = (Tools(Toolbox(ws, principal=name)) for name in ("one", "other"))
+    ws.policy.set_trust("trusted")
     a, b, c = one.ok("todo_write", todos=[{"content": text} for text in "abc"])["todos"]
     changes = [{"content": "a", "status": "completed"}, {"id": b["id"], "content": "B"}]
     other.ok("todo_write", todos=[*changes, {"id": c["id"], "status": "removed"}, {"content": "d"}])
