@@ -1,5 +1,7 @@
 // The page is built from nodes and never from markup, so nobody's text can become part of it.
 
+import { guardingClicks } from "./clicks.js";
+
 // Control characters, and what reorders or hides text.
 const ACTIVE = /[^\P{Cc}\t\n]|[\p{Bidi_Control}\p{Cs}\p{Zl}\p{Zp}\u200b\u2060-\u206f\ufeff\ufff9-\ufffb\u{e0000}-\u{e007f}]/gu;
 const MOST_COLOURED_LINES = 5000;
@@ -103,8 +105,12 @@ export function live(node, draw, likeness = JSON.stringify) {
     const old = drawn;
     const hadFocus = node.contains(document.activeElement);
     drawn = new Map(items.map((item) => [likeness(item), old.get(likeness(item)) ?? draw(item)]));
-    for (const [key, child] of old) if (!drawn.has(key)) child.remove();
-    [...drawn.values()].forEach((child, at) => node.children[at] === child || node.insertBefore(child, node.children[at] ?? null));
+    const children = [...drawn.values()];
+    if (children.length === old.size && children.every((child, at) => node.children[at] === child)) return;
+    guardingClicks(() => {
+      for (const [key, child] of old) if (!drawn.has(key)) child.remove();
+      children.forEach((child, at) => node.children[at] === child || node.insertBefore(child, node.children[at] ?? null));
+    });
     // Not to the next request's buttons, or a second key press would answer that unread.
     if (hadFocus && !node.contains(document.activeElement)) document.querySelector("main").focus({ preventScroll: true });
   };
