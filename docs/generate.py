@@ -121,15 +121,15 @@ def settings_page():
     yield "## .juju.json"
     yield (
         "A project's own hints, at its root. They can only narrow, and count from the next call."
-        " A file that is not valid is reported by `project_overview` and the command line, and"
-        " ignored whole."
+        " If the file breaks, goes or comes to allow more, [its earlier limits"
+        " hold](../trust.md#a-projects-own-limits). The key `$schema` is accepted, for editors."
     )
     yield fields_table(fields_of(Hints), "Key")
 
 
 def policy_page():
     yield "# Policy tables"
-    yield "[Security](../security.md) explains them."
+    yield "[Trust](../trust.md) and [Security](../security.md) explain them."
     yield "## Authority"
     yield table(
         ["Action", "Scope", "Profiles", *(f"`{trust}`" for trust in Trust)],

@@ -42,6 +42,7 @@ COMMANDS: Final = {
         "show": ("history", "Show a changeset's diff."),
         "undo": ("history", "Roll back a changeset."),
         "recover": ("history", "Settle a change that was cut off half-way."),
+        "adopt": ("owner", "Take over the history of a moved or restored folder."),
         "jobs": ("jobs", "List, follow or cancel jobs."),
         "audit": ("owner", "List the calls and decisions."),
     },

@@ -150,10 +150,11 @@ def allows_unsafe_root() -> bool:
     return _ALLOW_UNSAFE in click.get_current_context().meta
 
 
-def open_workspace() -> "Workspace":
+def open_workspace(*, with_notices: bool = True) -> "Workspace":
+    """Open the command's workspace, and print what the owner should know about it."""
     from jujucore import Workspace
 
     workspace = Workspace.open(root(), allow_unsafe_root=allows_unsafe_root())
-    if problem := workspace.fs.narrowing.problem:
-        terminal.warn(problem)
+    for notice in workspace.notices() if with_notices else ():
+        terminal.warn(notice)
     return workspace

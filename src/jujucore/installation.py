@@ -4,15 +4,18 @@ import hmac
 import os
 import time
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import Final, Self
 
 from jujucore.access import Access
-from jujucore.config import Settings, Trust, load_settings, machine
+from jujucore.access.adoption import Adopted, Adoptions
+from jujucore.config import Settings, load_settings, machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Folder, OsDisk
+from jujucore.fs import Folder, OsDisk, roots
 from jujucore.marks import Clock
 from jujucore.policy import Approvals, Audit, Policy, Receipts
+from jujucore.policy.known_folders import KnownFolders
 from jujucore.remotes import Remotes
 from jujucore.store import Store
 
@@ -41,12 +44,16 @@ class Installation:
         self.audit = Audit(self.store, clock)
         self.approvals = Approvals(self.store, self.audit, self.settings.limits, clock)
         self.receipts = Receipts(self.store, clock)
+        self.known_folders = KnownFolders(self.store, self.audit, clock)
         self.remotes = Remotes(self.store)
         self.access = Access(
             self.store, self.audit, self.approvals, self.settings, self.folder, self.register, clock
         )
+        self.adoptions = Adoptions(self.store, self.known_folders, self.access.table, self.audit)
         try:
             self._secret = self._read_secret()
+            if self.store.format_found == 1:
+                self.known_folders.note_birthmarks()
         except JujuError:
             self.close()
             raise
@@ -64,27 +71,40 @@ class Installation:
         """Sixteen hex digits that only this installation can make."""
         return hmac.digest(self._secret, purpose.encode() + b"\0" + message, "sha256")[:8].hex()
 
-    def workspace_id(self, root: Path) -> str:
-        """Stable for a real path, and silent about it."""
-        return f"ws_{self.sign('workspace', os.fsencode(root))}"
-
     def register(self, root: Path) -> str:
-        """The id of the workspace at `root`, which starts out in the strictest trust mode."""
-        workspace_id = self.workspace_id(root)
-        if self.root_of(workspace_id) is None:
-            self.store.write(
-                "INSERT OR IGNORE INTO workspaces VALUES (?, ?, ?, 1, ?, 0, 0, 0, 0, NULL, '{}')",
-                *(workspace_id, os.fsencode(root), Trust.INSPECT.value, self.clock()),
-            )
-        return workspace_id
+        """The id of the workspace at this real path, which is made if the folder is new."""
+        return self.known_folders.register(root)
+
+    def adopt(
+        self,
+        root: str | os.PathLike[str],
+        old_path: str | os.PathLike[str] | None = None,
+        *,
+        allow_unsafe_root: bool = False,
+    ) -> Adopted:
+        """Give a folder the history, notes and trust of one that was moved, copied or replaced.
+
+        `old_path` is where that one lay, or its workspace's id. With none, it is the one whose
+        place this folder has taken. A workspace that is open on either must be opened again.
+        """
+        folder = roots.checked_root(root, self.folder, allow_unsafe_root)
+        with self.store.transaction(durable=True):
+            if (own := self.known_folders.find(folder)) and self.has_work_under_way(own):
+                raise JujuError(
+                    ErrorCode.BUSY,
+                    "A job or an unfinished change is under way in this folder.",
+                    recovery="See `juju jobs` and `juju recover`, then try again.",
+                )
+            return self.adoptions.adopt(folder, None if old_path is None else os.fspath(old_path))
 
     def policy(self, workspace_id: str) -> Policy:
         """The owner's controls over a workspace, which need not be open."""
         return Policy(workspace_id, self.store, self.approvals, self.audit)
 
     def root_of(self, workspace_id: str) -> Path | None:
-        row = self.store.row("SELECT root FROM workspaces WHERE id = ?", workspace_id)
-        return Path(os.fsdecode(row["root"])) if row else None
+        """Where the workspace was last seen. Another folder may lie there now."""
+        known = self.known_folders.get(workspace_id)
+        return known.root if known else None
 
     def has_work_under_way(self, workspace_id: str) -> bool:
         """A job or a changeset that has not ended, be its process alive or dead."""
@@ -98,13 +118,14 @@ class Installation:
         )
 
     def roots(self) -> dict[str, Path]:
-        """Of every workspace that was ever opened, by id."""
-        rows = self.store.rows("SELECT id, root FROM workspaces")
-        return {row["id"]: Path(os.fsdecode(row["root"])) for row in rows}
+        """By id, the roots of the workspaces that are still where they were last seen."""
+        present = filter(self.known_folders.is_in_place, self.known_folders.all())
+        return {known.workspace_id: known.root for known in present}
 
     def abandoned(self) -> list[str]:
         """The ids of workspaces whose folder is gone, so that nobody will open them to sweep."""
-        return [name for name, root in self.roots().items() if not os.path.lexists(root)]
+        gone = filterfalse(self.known_folders.is_in_place, self.known_folders.all())
+        return [known.workspace_id for known in gone]
 
     def claim_sweep(self, workspace_id: str) -> bool:
         """True for one caller an hour, who is then to drop what is past its keeping."""

@@ -11,11 +11,14 @@ from jujucore.config import Profile, Settings, load_settings, machine, stricter
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs.folder_identity import birthmark
 from jujucore.fs.secrets.variables import secrets_in_variables
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.installation import Installation
 from jujucore.marks import new_id
 from jujucore.policy import Freeze, Principal
+from jujucore.policy.saved_narrowing import SavedNarrowing
+from jujucore.policy.workspace_policy import OpenPolicy
 
 if TYPE_CHECKING:
     from jujucore.changes import Changes
@@ -63,6 +66,7 @@ class Workspace:
         self.fs = fs
         self.installation = installation
         self.workspace_id = installation.register(fs.root)
+        fs.narrower.held = SavedNarrowing(installation.store, self.workspace_id, birthmark(fs.root))
         worktree = installation.access.worktrees.find(self.workspace_id)
         #: Of the workspace that this one is a worktree of.
         self.parent_id = worktree.parent_id if worktree else None
@@ -73,18 +77,23 @@ class Workspace:
                 config_dir=installation.folder,
                 allow_unsafe_root=True,  # Only its .juju.json is read.
             )
+            fs.parent.narrower.held = SavedNarrowing(installation.store, self.parent_id)
         #: New with each opening, so that a client can tell that the server has restarted.
         self.epoch = new_id("ep")
         passed_on = secrets_in_variables(machine.environment(), installation.settings.pass_env)
         self.tree = Tree(fs, watch=installation.settings.watch, secrets=passed_on)
         self.files = Files(fs, self.tree)
-        self.policy = installation.policy(self.workspace_id)
+        self.policy = OpenPolicy(
+            self.workspace_id, installation.store, installation.approvals, installation.audit, fs
+        )
         self.freeze = Freeze(fs, installation.folder / "locks")
         self.closing = threading.Event()
         self._owned = ExitStack()
         self._minute_of_last_look = 0.0
         self._wiring, self._is_interrupted = threading.RLock(), False
         # None of this may keep the project from being read. A mutation looks for a crash again.
+        with suppress(JujuError):
+            fs.narrower.now(None)  # It is remembered before any command can take it away.
         with suppress(JujuError):
             if installation.has_work_under_way(self.workspace_id):
                 self.changes.interrupted(wait=False)
@@ -234,6 +243,13 @@ class Workspace:
         cap = self.installation.access.profiles.of(principal.name)
         capped = stricter(chosen or self.installation.settings.profile, cap)
         return stricter(capped, self.fs.narrowing.hints.profile) if narrowed else capped
+
+    def notices(self) -> list[str]:
+        """What the owner should know: of `.juju.json`, and while nothing is kept, what to adopt."""
+        adoptions, found = self.installation.adoptions, [self.fs.narrowing.problem]
+        if not adoptions.holds_something(self.workspace_id):
+            found.append(adoptions.notice(self.root))
+        return [notice for notice in found if notice]
 
     def own_jobs(self) -> list[str]:
         """As `jobs.own()`, but it loads nothing."""

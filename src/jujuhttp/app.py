@@ -52,7 +52,8 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
         return JSONResponse({"ok": True})
 
     def ready(_: Request) -> Response:
-        if not (site.host.is_ready and site.host.has_root):
+        host = site.host
+        if host.installation.store.is_gone or not (host.is_ready and host.has_root):
             raise Refusal(503, "temporarily_unavailable", "The server is not ready.")
         return JSONResponse({"ok": True})
 
@@ -107,4 +108,7 @@ async def _refused(_: Request, error: Exception) -> Response:
         return Refusal(429, "slow_down", error.message, {"Retry-After": "60"}).response()
     # Its message may name the state folder, which is no business of a stranger's.
     _log.warning("A request failed: %s", error)
-    return Refusal(503, "temporarily_unavailable", "The server cannot answer now.").response()
+    description = "The server cannot answer now."
+    if isinstance(error, JujuError) and error.detail.get("stateIsGone"):
+        description = f"{error.message} {error.recovery}"
+    return Refusal(503, "temporarily_unavailable", description).response()

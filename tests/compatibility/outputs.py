@@ -57,7 +57,7 @@ def current(project):
     project.git_init(FILES)
     (project.base / "other").mkdir()
     tour = Tour(project)
-    for part in (_settings, _history, _approvals, _automation, _serving):
+    for part in (_settings, _history, _approvals, _automation, _serving, _adoption):
         part(tour, project)
     return tour.found
 
@@ -66,6 +66,7 @@ def _settings(tour, _):
     tour.run("config set features automation desktop", "config get features", "config")
     tour.run("config preset large-inputs", "config unset limits.readPaths", "config get nothing")
     tour.run("install cursor --dry-run", "tools read_files", "trust", "trust --wrong")
+    tour.run("trust --accept")
     tour.run("call read_files --paths all.toml", "call read_files --paths ../all.toml")
     tour.run("desktop allow --yes", "desktop status", "desktop revoke")
     tour.last |= {"port": free_port(), "consolePort": free_port()}
@@ -116,6 +117,11 @@ def _serving(tour, project):
     tour.run("status", "console", "switch ../other", "stop --root ../other")
     Site.in_process(project)
     tour.run("kill")
+
+
+def _adoption(tour, project):
+    (project.base / "copy").mkdir()
+    tour.run("trust edit --root ../copy", "adopt ../project --root ../copy", "adopt ../nowhere")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ PLAIN = [
     "README.md",
     *(f"docs/{name}.md" for name in ("architecture", "clients", "code", "impact", "library")),
     *(f"docs/{name}.md" for name in ("notes", "schedules", "tools", "troubleshooting")),
-    *("docs/sandbox.md", "docs/secrets.md", "docs/verification.md", "docs/reference/settings.md"),
+    *(f"docs/{name}.md" for name in ("sandbox", "secrets", "trust", "verification")),
+    "docs/reference/settings.md",
 ]
 #: The desktop's page is followed among its own tests, which have a screen.
 NEED_MORE = ["desktop", "media", "portfolios", "web", "workspaces"]

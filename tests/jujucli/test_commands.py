@@ -134,7 +134,8 @@ def test_a_job_is_waited_for_and_its_failure_is_status_1(project):
 
 def test_trust_is_shown_and_saved(project, ws):
     assert project.juju("trust").stdout.startswith("inspect: ")
-    assert json.loads(project.juju("trust", "edit", "--json").stdout) == {"trustMode": "edit"}
+    shown = json.loads(project.juju("trust", "edit", "--json").stdout)
+    assert shown == {"trustMode": "edit", "narrowing": {}}
     assert ws.policy.trust == "edit"
     assert masked(project.juju("audit")) == (0, "TIME  op_*  owner  trust  succeeded  edit\n")
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -183,6 +184,63 @@ def test_a_folder_is_granted_and_revoked(project, site, page):
     press(page, "Revoke")
     expect(page.get_by_text("Nothing is granted")).to_be_visible()
     assert site.access.grants.all() == []
+
+
+def click_twice(page, name, *, as_one):
+    """Click the first such button, and the same spot again as soon as its card has gone."""
+    cards = page.get_by_role("article")
+    expect(cards).to_have_count(2)
+    page.get_by_role("button", name=name, exact=True).first.hover()
+    # The page's clock stands still, so the second click is quick however slow this machine is.
+    page.clock.pause_at(time.time() + 60)
+    for count in (1, 2 if as_one else 1):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(cards).to_have_count(1)
+        if as_one:
+            page.clock.run_for(1500)
+    page.clock.resume()
+    expect(page.get_by_role("button", name=name, exact=True)).to_be_enabled()
+
+
+@pytest.mark.parametrize(
+    ("name", "as_one"), [("Approve", True), ("Approve", False), ("Deny", False)]
+)
+def test_a_double_click_answers_one_request(project, site, page, name, as_one):
+    login, policy = site.login(), project.open().policy
+    for path in "ab":
+        login.call("write_file", path=path, content="")
+    second = policy.pending()[1]
+    page.clock.install()
+    page.goto(site.console_link)
+    click_twice(page, name, as_one=as_one)
+    assert policy.pending() == [second]
+    press(page, name)
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+
+
+def test_a_double_click_revokes_one_grant(project, site, page):
+    for client in ("first", "second"):
+        site.access.grants.add(project.root, client)
+    page.clock.install()
+    page.goto(site.console_link)
+    go(page, "Grants")
+    click_twice(page, "Revoke", as_one=False)
+    assert [grant.principal for grant in site.access.grants.all()] == ["second"]
+
+
+def test_saving_access_keeps_a_grants_end(project, site, page):
+    client_id = site.login().client_id
+    given = site.access.grants.add(project.root, client_id, duration="1h", reason="A review")
+    page.goto(site.console_link)
+    go(page, "Clients")
+    expect(page.get_by_role("article")).to_contain_text("a grant, which ends at")
+    page.get_by_label("juju:exec").uncheck()
+    press(page, "Save access")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    (kept,) = site.access.grants.all()
+    assert kept.scopes == ("juju:read", "juju:write")
+    assert (kept.expires_at, kept.reason) == (given.expires_at, "A review")
 
 
 def test_the_desktops_consent_is_shown_and_switched_off(project, site, page):

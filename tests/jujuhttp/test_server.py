@@ -66,6 +66,16 @@ def test_it_is_alive_but_not_ready_while_its_folder_is_gone(project, site):
     assert site.http.get("/ready").status_code == 200
 
 
+def test_a_client_is_told_that_the_state_folder_is_gone(project, site):
+    token = site.login().token
+    project.state.rename(project.base / "old")
+    answer = site.post(token)
+    assert (answer.status_code, site.http.get("/ready").status_code) == (503, 503)
+    assert "restart the JUJU server" in answer.json()["error_description"]
+    (project.base / "old").rename(project.state)
+    assert site.post(token).status_code == 200
+
+
 def test_what_is_forwarded_is_locked_out_until_there_is_a_public_url(site):
     token = site.login().token
     for header in ("X-Forwarded-For", "X-Forwarded-Host", "Forwarded", "CF-Connecting-IP"):

@@ -11,6 +11,7 @@ from jujucore import Installation
 from jujucore.access import ClientKind, ClientSummary, LoginRequest
 from jujucore.access.scopes import named_scopes
 from jujucore.config import machine
+from jujucore.policy.audit import EVERYWHERE
 from jujucore.shapes import to_wire
 from jujucore.spelling import counted
 
@@ -128,7 +129,7 @@ def new_key() -> None:
 
 
 def _here(installation: Installation) -> str:
-    return installation.workspace_id(machine.real_path(root()))
+    return installation.known_folders.find(machine.real_path(root())) or EVERYWHERE
 
 
 def _request(request: LoginRequest, at: str) -> Iterator[str]:

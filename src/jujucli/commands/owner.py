@@ -1,4 +1,4 @@
-"""The owner's controls: trust, approvals and the audit trail."""
+"""The owner's controls: trust, adoption, approvals and the audit trail."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,11 +7,20 @@ from typing import Final
 
 import click
 
-from jujucli import render, terminal
-from jujucli.base import command, open_workspace, report, root, wants_json
+from jujucli import completing, render, terminal
+from jujucli.base import (
+    allows_unsafe_root,
+    command,
+    open_workspace,
+    report,
+    root,
+    wants_json,
+)
 from jujucli.terminal import show, word
 from jujucore import Installation, JujuError, Trust
 from jujucore.config import machine, stricter
+from jujucore.config.hints import strictest
+from jujucore.fs.narrowing import described
 from jujucore.policy import Approval
 from jujucore.shapes import to_wire
 from jujucore.spelling import counted
@@ -29,18 +38,51 @@ _ALWAYS: Final = (
 
 @command("trust")
 @click.argument("mode", type=click.Choice([mode.value for mode in Trust]), required=False)
-def trust(mode: str | None) -> None:
+@click.option("--accept", is_flag=True, help="Accept .juju.json as it is now, or its absence.")
+def trust(mode: str | None, accept: bool) -> None:
     """Show or set what clients may do here without asking.
 
-    It counts at once, also for running servers, unless they were started with --trust.
+    It counts at once, also for running servers, unless they were started with --trust. When
+    .juju.json comes to allow more, what it said before holds until you accept the change.
     """
-    with open_workspace() as ws:
+    with open_workspace(with_notices=False) as ws:
+        if accept:
+            ws.policy.accept_narrowing()
         if mode:
             ws.policy.set_trust(mode)
-        saved, cap = ws.policy.trust, ws.fs.narrowing.hints.trust
-    report({"trustMode": saved.value}, [f"{saved}: {TRUST_MEANINGS[saved]}"])
-    if stricter(saved, cap) is not saved:
-        terminal.warn(f"This project's .juju.json holds clients to {cap}.")
+        saved, limits = ws.policy.trust, strictest(ws.fs.narrowing.hints)
+        lines = [f"{saved}: {TRUST_MEANINGS[saved]}"]
+        if accept or described(limits):
+            lines.append(f"Limits from .juju.json: {word(described(limits) or 'none')}")
+        report({"trustMode": saved.value, "narrowing": to_wire(limits)}, lines)
+        for notice in ws.notices():
+            terminal.warn(notice)
+    if stricter(saved, limits.trust) is not saved:
+        terminal.warn(f"This project's .juju.json holds clients to {limits.trust}.")
+
+
+@command("adopt")
+@click.argument("old_path", required=False, shell_complete=completing.folders)
+def adopt(old_path: str | None) -> None:
+    """Give this folder the history, notes and trust of one that was moved, copied or replaced.
+
+    OLD_PATH is where that one lay, or its workspace's id. With none, it is the one whose place this
+    folder has taken. A folder that was only renamed needs no adoption.
+    """
+    with Installation() as installation:
+        adopted = installation.adopt(root(), old_path, allow_unsafe_root=allows_unsafe_root())
+        mode = installation.policy(adopted.workspace_id).trust
+    lines = [
+        f"Adopted the history, notes, clients and schedules of {word(adopted.old_root)}.",
+        f"{mode}: {TRUST_MEANINGS[mode]}",
+    ]
+    if adopted.set_aside:
+        lines.append(
+            f"What JUJU had kept for this folder is set aside; `juju adopt {adopted.set_aside}`"
+            " brings it back."
+        )
+    report(to_wire(adopted) | {"trustMode": mode.value}, lines)
+    terminal.note("Restart any server that is running on either folder.")
 
 
 @command("approve")
@@ -102,7 +144,7 @@ def audit(operation_id: str | None, limit: int) -> None:
 
 
 def _go_through(installation: Installation, always: bool) -> None:
-    here = installation.workspace_id(machine.real_path(root()))
+    here = installation.known_folders.find(machine.real_path(root()))
     waiting = installation.approvals.pending()
     near = installation.access.grants.around(here)
     ours = [approval for approval in waiting if approval.workspace_id in near]
@@ -151,4 +193,4 @@ def _request(installation: Installation, approval: Approval) -> list[str]:
     ]
 
 
-COMMANDS = [trust, approve, deny, approvals, audit]
+COMMANDS = [trust, adopt, approve, deny, approvals, audit]

@@ -130,7 +130,7 @@ class Consent:
                 raise JujuError(ErrorCode.INVALID_INPUT, message)
             sql = "UPDATE login_requests SET scopes = ? WHERE id = ?"
             self._store.write(sql, " ".join(given), request_id)
-            self._table.set(request.client_id, request.workspace_id, given)
+            self._table.set_scopes(request.client_id, request.workspace_id, given)
             self._clients.mark_used(request.client_id)
         return attrs.evolve(request, scopes=given)
 

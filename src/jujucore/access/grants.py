@@ -15,7 +15,6 @@ from jujucore.config import Limits, machine
 from jujucore.config.durations import milliseconds
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import roots
-from jujucore.fs.births import birthmark
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.marks import Clock
 from jujucore.policy import Approvals, Principal, Scope
@@ -88,10 +87,10 @@ class Grants:
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju grant list` lists them.")
         return ended
 
-    def around(self, workspace_id: str) -> list[str]:
+    def around(self, workspace_id: str | None) -> list[str]:
         """The ids that a server on this workspace can reach: its own, granted ones, worktrees."""
-        granted = (grant.workspace_id for grant in self.all() if grant.status is Validity.LIVE)
-        return self._with_worktrees([workspace_id, *granted])
+        granted = [grant.workspace_id for grant in self.all() if grant.status is Validity.LIVE]
+        return self._with_worktrees([workspace_id, *granted] if workspace_id else granted)
 
     def _with_worktrees(self, parents: list[str]) -> list[str]:
         made = (each.workspace_id for parent in parents for each in self._worktrees.of(parent))
@@ -99,12 +98,9 @@ class Grants:
 
     def _checked(self, folder: PathLike) -> Path:
         try:
-            root = roots.checked_root(folder, self._state_folder, allow_unsafe=False)
+            return roots.checked_root(folder, self._state_folder, allow_unsafe=False)
         except JujuError as error:
             recovery = "Name the folder of one project."
             raise JujuError(
                 error.code, error.message, recovery=recovery, detail=error.detail
             ) from None
-        if birthmark(root) is None:
-            raise JujuError(ErrorCode.IO_ERROR, f"{root} cannot be opened.")
-        return root

@@ -1,6 +1,7 @@
 """`installation.access`: the owner's controls over clients."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,8 +33,10 @@ class ClientSummary(Client):
     scopes: tuple[Scope, ...]
     logins: int
     workspaces: int
-    #: Of its logins and access, so that `delete` can tell if they changed since they were shown.
+    #: Of its logins and access, so that `allow` and `delete` can tell if they have changed.
     digest: str
+    #: When that access ends, if it is a grant.
+    expires_at: datetime | None = None
 
 
 class Access:
@@ -101,18 +104,26 @@ class Access:
     def summary(self, client_id: str, workspace_id: str) -> ClientSummary:
         client = self.clients.get(client_id)
         logins, workspaces = self.logins.count(client_id), self.table.workspaces(client_id)
+        entry = self.table.live(client_id, workspace_id)
         return ClientSummary(
             **attrs.asdict(client, recurse=False),
-            scopes=self.table.scopes(client_id, workspace_id),
+            scopes=entry.scopes if entry else (),
+            expires_at=entry.expires_at if entry else None,
             logins=logins,
             workspaces=len(workspaces),
             digest=digest_of([client_id, logins, workspaces]),
         )
 
-    def allow(self, client_id: str, workspace_id: str, scopes: Iterable[Scope]) -> None:
-        """A call still needs the scope in its login too. No scopes is no access."""
+    def allow(
+        self, client_id: str, workspace_id: str, scopes: Iterable[Scope], digest: str | None = None
+    ) -> None:
+        """Set a client's scopes; none is no access. A call needs the scope in its login too.
+
+        A grant keeps its end. With the `digest` of a summary, one that has ended since is refused.
+        """
         with self._store.transaction(durable=True):
-            self.table.set(self.clients.get(client_id).client_id, workspace_id, scopes)
+            self._check_unchanged(client_id, workspace_id, digest)
+            self.table.set_scopes(self.clients.get(client_id).client_id, workspace_id, scopes)
             self.clients.mark_used(client_id)
 
     def revoke(self, client_id: str, workspace_id: str) -> int:
@@ -127,9 +138,7 @@ class Access:
     def delete(self, client_id: str, workspace_id: str, digest: str | None = None) -> None:
         """With its logins, access and approvals. Its changesets and audit events stay."""
         with self._store.transaction(durable=True):
-            if digest not in (None, self.summary(client_id, workspace_id).digest):
-                message = f"The logins or access of {client_id} have changed. It was not deleted."
-                raise JujuError(ErrorCode.STALE_WORKSPACE, message, recovery="Look at it again.")
+            self._check_unchanged(client_id, workspace_id, digest)
             self.revoke(client_id, workspace_id)
             for each in self.table.entries(client_id):
                 self.table.set(client_id, each.workspace_id, ())
@@ -141,3 +150,8 @@ class Access:
         self.consent.sweep()
         self.logins.sweep()
         self.clients.sweep()
+
+    def _check_unchanged(self, client_id: str, workspace_id: str, digest: str | None) -> None:
+        if digest not in (None, self.summary(client_id, workspace_id).digest):
+            message = f"The logins or access of {client_id} have changed. Nothing was done."
+            raise JujuError(ErrorCode.STALE_WORKSPACE, message, recovery="Look at it again.")

@@ -12,7 +12,7 @@ import attrs
 
 from jujucore.access.queued import cancel_queued_jobs
 from jujucore.access.scopes import scopes_in
-from jujucore.fs.births import birthmark
+from jujucore.fs.folder_identity import birthmark, may_be_same
 from jujucore.marks import Clock, moment
 from jujucore.policy import Audit, Scope
 from jujucore.store import Row, Store
@@ -102,6 +102,19 @@ class AccessTable:
             subject += f" until {moment(until):%FT%TZ}" if until else ""
             self._audit.record_decision(workspace_id, "access", subject)
 
+    def set_scopes(self, principal: str, workspace_id: str, scopes: Iterable[Scope]) -> None:
+        """Change what the principal may do, but not for how long: a live grant keeps its end."""
+        with self._store.transaction(durable=True):
+            sql = "SELECT expires_at, reason FROM access WHERE principal = ? AND workspace_id = ?"
+            is_live = self.live(principal, workspace_id) is not None
+            kept = self._store.lenient_rows(sql, principal, workspace_id)[0] if is_live else ()
+            self.set(principal, workspace_id, scopes, *kept)
+
+    def follow_folder(self, workspace_id: str, mark: str) -> None:
+        """Make a workspace's grants hold for the folder that has adopted it."""
+        sql = "UPDATE access SET birthmark = ? WHERE workspace_id = ? AND birthmark IS NOT NULL"
+        self._store.write(sql, mark, workspace_id)
+
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM access WHERE expires_at < ?", older_than)
 
@@ -117,7 +130,7 @@ class AccessTable:
         status = Validity.LIVE
         if until is not None and until <= self._clock():
             status = Validity.EXPIRED
-        elif until is not None and birthmark(Path(_root(row))) != row["birthmark"]:
+        elif until is not None and not may_be_same(birthmark(Path(_root(row))), row["birthmark"]):
             status = Validity.FOLDER_GONE
         times = moment(row["granted_at"]), None if until is None else moment(until)
         return Entry(*who, status, scopes_in(row["scopes"]), *times, str(row["reason"]))

@@ -6,7 +6,6 @@ from typing import Any
 
 import attrs
 
-from jujucore.fs.births import birthmark
 from jujucore.store import Row, Store
 
 
@@ -21,12 +20,8 @@ class Worktree:
     folder: Path
     #: The workspace's root: below `folder` if the parent is a subfolder of its repository.
     root: Path
-    #: Of its root and its parent's, so that it lapses when either is replaced.
-    birthmark: str
-
-
-def joint_birthmark(root: Path, parent_root: Path | None) -> str:
-    return f"{birthmark(root)} {parent_root and birthmark(parent_root)}"
+    #: What tells its root from any other folder at that path.
+    birthmark: str = ""
 
 
 class WorktreeTable:
@@ -41,7 +36,7 @@ class WorktreeTable:
         return self._select("parent_id", parent_id)
 
     def add(self, worktree: Worktree) -> None:
-        columns = attrs.asdict(worktree, filter=attrs.filters.exclude("root"))
+        columns = attrs.asdict(worktree, filter=attrs.filters.exclude("root", "birthmark"))
         with self._store.transaction(durable=True):
             self._store.insert("worktrees", **columns | {"folder": os.fsencode(worktree.folder)})
 
@@ -51,7 +46,8 @@ class WorktreeTable:
 
     def _select(self, column: str, value: str) -> list[Worktree]:
         rows = self._store.rows(
-            "SELECT t.*, w.root FROM worktrees t JOIN workspaces w ON w.id = t.workspace_id"
+            "SELECT t.*, w.root, coalesce(w.birthmark, '') AS birthmark"
+            " FROM worktrees t JOIN workspaces w ON w.id = t.workspace_id"
             f" WHERE t.{column} = ? ORDER BY t.rowid",
             value,
         )

@@ -1,29 +1,75 @@
-"""The path rules as they stand: the owner's, narrowed by what .juju.json says now."""
+"""The path rules as they stand: the owner's, narrowed by .juju.json.
 
+A command or a checkout can break that file, remove it or loosen it. So what it tightens counts at
+once and is remembered, and what it loosens counts only once the owner has accepted it.
+"""
+
+import time
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import Final, Protocol
 
 import attrs
 
-from jujucore.config import HINTS_FILE, Hints, parse_hints, stricter
+from jujucore.config import HINTS_FILE, Hints, parse_hints
+from jujucore.config.hints import secrets_meant_by, strictest
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.rules import PathRules
+from jujucore.spelling import some_of
+
+_NO_LIMITS: Final = Hints()
+# The rules are used many times in a call, and asking the store each time would slow a read by half.
+_RECORD_IS_FRESH_FOR: Final = 0.05
+
+
+class NarrowingRecord(Protocol):
+    """Where a workspace keeps the strictest that its .juju.json has said."""
+
+    def get(self) -> Hints: ...
+
+    def tighten(self, limits: Hints) -> None: ...
+
+
+class _UnsavedNarrowing:
+    """For a `WorkspaceFS` that belongs to no `Workspace`, and so has no store."""
+
+    def __init__(self) -> None:
+        self._limits = _NO_LIMITS
+
+    def get(self) -> Hints:
+        return self._limits
+
+    def tighten(self, limits: Hints) -> None:
+        self._limits = strictest(self._limits, limits)
 
 
 @attrs.frozen
 class Narrowing:
-    """What .juju.json says now. With a `problem`, it says nothing."""
+    """What holds now, which can be more than .juju.json says."""
 
-    raw: bytes | None
     hints: Hints
     rules: PathRules
-    problem: str | None = None
     #: The globs behind `rules`.
-    secrets: frozenset[str] = frozenset()
+    secrets: frozenset[str]
+    #: How the file differs from what holds, and what the owner can do about it.
+    problem: str | None = None
+    is_invalid: bool = False
+    #: The file is not valid, and no earlier one says what it may have forbidden.
+    bars_changes: bool = False
+    #: The file is not valid, and may name secrets that cannot be made out.
+    bars_reads: bool = False
+
+
+@attrs.frozen
+class _Reading:
+    """What the file says. Of one that is not valid, only its secrets count, if those are known."""
+
+    raw: bytes | None
+    hints: Hints | None
+    fault: str | None = None
 
 
 class Narrower:
-    """It reads .juju.json on every use, and builds new rules only when that has changed."""
+    """It reads .juju.json on every use, and builds new rules only when something has changed."""
 
     def __init__(
         self,
@@ -32,51 +78,119 @@ class Narrower:
         secret_globs: Sequence[str],
         rules_with: Callable[[Collection[str]], PathRules],
     ) -> None:
+        self.held: NarrowingRecord = _UnsavedNarrowing()
         self._read_hints = read_hints
         self._relative = relative
         self._secret_globs = secret_globs
         self._rules_with = rules_with
-        self._unnarrowed = self._last = self._narrowed(None, Hints())
-        self._joined: tuple[tuple[Narrowing, Narrowing], Narrowing] | None = None
+        self._reading = _Reading(None, _NO_LIMITS)
+        self._last: tuple[tuple[object, ...], Narrowing] | None = None
+        self._fresh_until = 0.0
+
+    def refresh(self) -> None:
+        """Make the next use see what other processes have recorded."""
+        self._fresh_until = 0.0
 
     def now(self, outer: Narrowing | None) -> Narrowing:
         """For a worktree, `outer` is that of the workspace which it was made from."""
-        if outer is None:
-            return self._own()
-        both, known = (self._own(), outer), self._joined
-        if known is None or known[0] != both:
-            self._joined = known = both, self._joined_with(*both)
-        return known[1]
+        reading, last, now = self._read(), self._last, time.monotonic()
+        # With a problem, the owner may accept the file at any moment.
+        is_fresh = last and not last[1].problem and now < self._fresh_until
+        if last and is_fresh and last[0][:2] == (reading, outer):
+            return last[1]
+        held = self.held.get()
+        self._fresh_until = now + _RECORD_IS_FRESH_FOR
+        if last and last[0] == (reading, outer, held):
+            return last[1]
+        if not reading.fault and (limits := strictest(held, reading.hints or _NO_LIMITS)) != held:
+            self.held.tighten(limits)
+            held = self.held.get()
+        narrowing = self._narrowed(reading, held, outer)
+        self._last = (reading, outer, held), narrowing
+        return narrowing
 
-    def _joined_with(self, own: Narrowing, outer: Narrowing) -> Narrowing:
-        def strictest(one: Any, other: Any) -> Any:
-            return stricter(one, other) if one else other
+    def written(self) -> Hints:
+        """The limits that the file itself sets. Raises `CONFIG_INVALID` if it is not valid."""
+        reading = self._read()
+        if reading.fault or reading.hints is None:
+            raise JujuError(
+                ErrorCode.CONFIG_INVALID,
+                f"{HINTS_FILE} is not valid, so it cannot be accepted: {reading.fault}",
+                recovery="Correct it or remove it, then run `juju trust --accept` again.",
+            )
+        return strictest(reading.hints)
 
-        hints = attrs.evolve(
-            own.hints,
-            trust=strictest(own.hints.trust, outer.hints.trust),
-            profile=strictest(own.hints.profile, outer.hints.profile),
-            secret_globs=(*own.hints.secret_globs, *outer.secrets),
-        )
-        return attrs.evolve(self._narrowed(own.raw, hints), problem=own.problem or outer.problem)
-
-    def _own(self) -> Narrowing:
+    def _read(self) -> _Reading:
         try:
             raw = self._read_hints()
-            if raw == self._last.raw:
-                return self._last
-            self._last = now = self._narrowed(raw, parse_hints(raw or b"{}"))
         except JujuError as error:
             if error.code is ErrorCode.STALE_WORKSPACE:
                 raise
-            problem = f"{HINTS_FILE} is ignored, as it is not valid: {error.message}"
-            # A file that merely cannot be read just now takes back none of its secrets.
-            last = self._last if error.code is ErrorCode.IO_ERROR else self._unnarrowed
-            return attrs.evolve(last, problem=problem)
-        return now
+            return _Reading(None, None, error.message)
+        if raw != (reading := self._reading).raw:
+            try:
+                reading = _Reading(raw, parse_hints(raw or b"{}"))
+            except JujuError as error:
+                reading = _Reading(raw, secrets_meant_by(raw or b""), error.message)
+            self._reading = reading
+        return reading
 
-    def _narrowed(self, raw: bytes | None, hints: Hints) -> Narrowing:
-        secrets = {*self._secret_globs, *hints.secret_globs}
+    def _narrowed(self, reading: _Reading, held: Hints, outer: Narrowing | None) -> Narrowing:
+        own = reading.hints or _NO_LIMITS
+        limits = strictest(own, held)
+        if outer:
+            limits = strictest(limits, attrs.evolve(outer.hints, secret_globs=(*outer.secrets,)))
+        globs = {*self._secret_globs, *limits.secret_globs}
         # A leading slash may mean the root, as in .gitignore, or begin an absolute path.
-        secrets |= {f"/{self._relative(glob)}" for glob in secrets if glob.startswith("/")}
-        return Narrowing(raw, hints, self._rules_with(secrets), secrets=frozenset(secrets))
+        secrets = frozenset(globs | {f"/{self._relative(g)}" for g in globs if g.startswith("/")})
+        # New rules make the tree look at every file again.
+        last = self._last
+        rules = last[1].rules if last and last[1].secrets == secrets else self._rules_with(secrets)
+        narrowing = Narrowing(
+            attrs.evolve(limits, tasks=own.tasks),
+            rules,
+            secrets,
+            _problem(reading, held),
+            is_invalid=bool(reading.fault),
+            bars_changes=bool(reading.fault) and (held == _NO_LIMITS or reading.hints is None),
+            bars_reads=reading.hints is None,
+        )
+        return _with_parents_problem(narrowing, outer) if outer and outer.problem else narrowing
+
+
+def described(limits: Hints) -> str:
+    """The limits in words, or nothing if there are none."""
+    named = {
+        "trust": limits.trust,
+        "profile": limits.profile,
+        "secretGlobs": some_of(limits.secret_globs, 10),
+    }
+    return "; ".join(f"{key} {value}" for key, value in named.items() if value)
+
+
+def _with_parents_problem(own: Narrowing, outer: Narrowing) -> Narrowing:
+    return attrs.evolve(
+        own,
+        problem=f"{own.problem or ''} In this worktree's parent: {outer.problem}".lstrip(),
+        is_invalid=own.is_invalid or outer.is_invalid,
+        bars_changes=own.bars_changes or outer.bars_changes,
+        bars_reads=own.bars_reads or outer.bars_reads,
+    )
+
+
+def _problem(reading: _Reading, held: Hints) -> str | None:
+    if reading.fault:
+        if reading.hints is None:
+            meanwhile = "clients can do nothing here, as it may name secrets"
+        elif held == _NO_LIMITS:
+            meanwhile = "changes and commands are refused"
+        else:
+            meanwhile = f"what it said before still holds ({described(held)})"
+        return f"{HINTS_FILE} is not valid: {reading.fault} Until it is corrected, {meanwhile}."
+    if strictest(reading.hints or _NO_LIMITS) == held:
+        return None
+    change = "is gone" if reading.raw is None else "now allows more"
+    return (
+        f"{HINTS_FILE} {change}. What it said before still holds ({described(held)}),"
+        " until the owner runs `juju trust --accept`."
+    )

@@ -61,7 +61,7 @@ class WorkspaceFS:
         self.disk: Disk = disk or OsDisk()
         self._spellings = (self.root, machine.typed_path(root), machine.as_shell_shows(self.root))
         rules = roots.rules_for(self.root, state_folder, settings)
-        self._narrower = Narrower(self._read_hints, self.relative, settings.secret_globs, rules)
+        self.narrower = Narrower(self._read_hints, self.relative, settings.secret_globs, rules)
         with os_errors("open the workspace's folder"):
             self._handle: Handle | None = self.disk.open_root(self.root)
             self.identity = self.disk.fstat(self._handle).identity
@@ -212,7 +212,7 @@ class WorkspaceFS:
     @property
     def narrowing(self) -> Narrowing:
         """Read on every use, so that a secret named in .juju.json is one from then on."""
-        return self._narrower.now(self.parent.narrowing if self.parent else None)
+        return self.narrower.now(self.parent.narrowing if self.parent else None)
 
     def _read_hints(self) -> bytes | None:
         root = Folder(self.disk, self._root_handle(), ROOT)

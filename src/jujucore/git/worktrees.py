@@ -14,11 +14,11 @@ from typing import Final
 
 import attrs
 
-from jujucore.access.worktrees import Worktree, joint_birthmark
+from jujucore.access.worktrees import Worktree
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
-from jujucore.fs.births import birthmark
+from jujucore.fs.folder_identity import birthmark
 from jujucore.fs.paths import ROOT
 from jujucore.git.checkout import Checkout
 from jujucore.git.leftovers import check_nothing_is_lost, ignored, listed_worktrees
@@ -140,11 +140,8 @@ class Worktrees:
             notes = self._fill(folder)
             root = folder / checkout.prefix
             workspace_id = self._installation.register(root)
-            mark = joint_birthmark(root, self._fs.root)
             self._installation.access.worktrees.add(
-                Worktree(
-                    workspace_id, self._workspace_id, name, branch, by.name, folder, root, mark
-                )
+                Worktree(workspace_id, self._workspace_id, name, branch, by.name, folder, root)
             )
             undo.pop_all()
         notes += [f"{branch} was there, and goes on as it was left."] * (not prepared.is_branch_new)

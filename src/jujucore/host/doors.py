@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from jujucore.access.worktrees import Worktree, joint_birthmark
-from jujucore.fs.births import birthmark
+from jujucore.fs.folder_identity import birthmark, parts_of
 from jujucore.installation import Installation
 from jujucore.policy import Principal, Scope
 from jujucore.workspace import Workspace
@@ -56,22 +55,22 @@ class Doors:
             return None
         if workspace_id == served.workspace_id:
             return Door(workspace_id, served.root.name, served.root, served.epoch, *given)
-        root = installation.root_of(workspace_id)
-        if root is None or installation.workspace_id(root) != workspace_id:
-            return None
-        worktree, mark = installation.access.worktrees.find(workspace_id), birthmark(root)
-        if mark is None or (worktree and not self._is_intact(worktree)):
+        worktree = installation.access.worktrees.find(workspace_id)
+        root = self._root_in_place(workspace_id)
+        if root is None or (worktree and not self._root_in_place(worktree.parent_id)):
             return None
         name, parent_id = (worktree.name, worktree.parent_id) if worktree else (root.name, None)
-        return Door(workspace_id, name, root, self.epoch(workspace_id, mark), *given, parent_id)
+        return Door(workspace_id, name, root, self.epoch(workspace_id, root), *given, parent_id)
 
-    def epoch(self, workspace_id: str, mark: str | None) -> str:
-        message = f"{self._salt} {workspace_id} {mark}".encode()
-        return f"ep_{self._installation.sign('epoch', message)[:12]}"
+    def epoch(self, workspace_id: str, root: Path) -> str:
+        """It changes when the workspace moves, or another folder at its root adopts it."""
+        message = f"{self._salt} {workspace_id} {parts_of(birthmark(root)).inode} {root!a}"
+        return f"ep_{self._installation.sign('epoch', message.encode())[:12]}"
 
-    def _is_intact(self, worktree: Worktree) -> bool:
-        parent_root = self._installation.root_of(worktree.parent_id)
-        return worktree.birthmark == joint_birthmark(worktree.root, parent_root)
+    def _root_in_place(self, workspace_id: str) -> Path | None:
+        known_folders = self._installation.known_folders
+        known = known_folders.get(workspace_id)
+        return known.root if known and known_folders.is_in_place(known) else None
 
     def _given(self, principal: Principal, workspace_id: str) -> _Given | None:
         if given := self._given_directly(principal, workspace_id):

@@ -13,7 +13,6 @@ from jujucore.automation.runner import Runner
 from jujucore.changes.seen_files import SeenFiles
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.births import birthmark
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.host.doors import Door, Doors
 from jujucore.host.pool import Pool
@@ -96,8 +95,13 @@ class Host:
         return self._doors.all(principal)
 
     def principal_in(self, principal: Principal, ws: Workspace) -> Principal:
-        """The principal, with only those of its scopes that its access to the workspace gives."""
+        """The principal, with only those of its scopes that its access to the workspace gives.
+
+        It raises while the workspace admits no calls of that principal at all.
+        """
         door = self._doors.to(principal, ws.workspace_id)
+        if door:
+            ws.policy.check_admits(principal)
         return attrs.evolve(principal, scopes=principal.scopes & (door.scopes if door else set()))
 
     def seen_files(self, principal: Principal, ws: Workspace) -> SeenFiles:
@@ -187,7 +191,7 @@ class Host:
         return Doors(self.installation, self.workspace, self._salt)
 
     def _epoch_of(self, ws: Workspace) -> str:
-        return self._doors.epoch(ws.workspace_id, birthmark(ws.root))
+        return self._doors.epoch(ws.workspace_id, ws.root)
 
     def _enter_default(
         self, principal: Principal, doors: Doors, served: Workspace, held: ExitStack

@@ -57,4 +57,5 @@ class Unattended:
             self._schedules.close()
 
     def _has_rows(self, rows: str) -> bool:
-        return self._reach.installation.store.row(f"SELECT 1 FROM {rows} LIMIT 1") is not None
+        store = self._reach.installation.store
+        return not store.is_gone and store.row(f"SELECT 1 FROM {rows} LIMIT 1") is not None

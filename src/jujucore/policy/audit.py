@@ -2,12 +2,17 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Final
 
 import attrs
 
 from jujucore.marks import Clock, moment, new_id
 from jujucore.policy.authority import OWNER, Principal
+from jujucore.spelling import well_formed
 from jujucore.store import Row, Store
+
+#: In place of a workspace's id, for a decision that bears on all of them.
+EVERYWHERE: Final = ""
 
 
 class Phase(StrEnum):
@@ -71,7 +76,7 @@ class Audit:
             phase=phase.value,
             input_digest=operation.input_digest,
             code=code,
-            subject=subject,
+            subject=subject and well_formed(subject),
             duration_ms=max(0, round((now - operation.began) * 1000)),
         )
 
@@ -89,14 +94,22 @@ class Audit:
         before: int | None = None,
         limit: int | None = None,
     ) -> list[AuditEvent]:
-        """Newest first, and only those that `by` may see."""
+        """The events of a workspace and of the installation that `by` may see, newest first."""
+        select = (
+            "SELECT * FROM audit WHERE workspace_id = ?{} AND seq < coalesce(?3, 1 << 62)"
+            " AND (?4 OR principal = ?5) AND operation_id = coalesce(?6, operation_id)"
+        )
         rows = self._store.rows(
-            "SELECT * FROM audit WHERE workspace_id = ? AND seq < coalesce(?, 1 << 62)"
-            " AND (? OR principal = ?) AND operation_id = coalesce(?, operation_id)"
-            " ORDER BY seq DESC LIMIT coalesce(?, -1)",
-            *(workspace_id, before, by.is_owner, by.name, operation_id, limit),
+            f"{select.format(1)} UNION ALL {select.format(2)}"
+            " ORDER BY seq DESC LIMIT coalesce(?7, -1)",
+            *(workspace_id, EVERYWHERE, before, by.is_owner, by.name, operation_id, limit),
         )
         return [_event(row) for row in rows]
+
+    def newest_time(self, workspace_id: str) -> float | None:
+        sql = "SELECT at FROM audit WHERE workspace_id = ? ORDER BY seq DESC LIMIT 1"
+        row = self._store.row(sql, workspace_id)
+        return row["at"] if row else None
 
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM audit WHERE at < ?", older_than)

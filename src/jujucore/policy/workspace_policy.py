@@ -2,11 +2,14 @@
 
 from typing import Final
 
-from jujucore.config import Trust, chosen
+from jujucore.config import HINTS_FILE, Trust, chosen
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import WorkspaceFS
+from jujucore.fs.narrowing import described
 from jujucore.policy.approvals import Approval, Approvals
 from jujucore.policy.audit import Audit, AuditEvent
 from jujucore.policy.authority import OWNER, Principal
+from jujucore.policy.saved_narrowing import SavedNarrowing
 from jujucore.policy.standing import StandingApproval
 from jujucore.spelling import clipped
 from jujucore.store import Store
@@ -15,6 +18,8 @@ _PARENT: Final = "(SELECT parent_id FROM worktrees WHERE workspace_id = ?1)"
 
 
 class Policy:
+    """The controls that need only the store, so the workspace need not be open."""
+
     def __init__(self, workspace_id: str, store: Store, approvals: Approvals, audit: Audit) -> None:
         self._workspace_id = workspace_id
         self._store = store
@@ -103,3 +108,38 @@ class Policy:
                 self._workspace_id,
             )
             self._audit.record_decision(self._workspace_id, decision, subject)
+
+
+class OpenPolicy(Policy):
+    """The same for an open workspace, whose .juju.json counts too."""
+
+    def __init__(
+        self, workspace_id: str, store: Store, approvals: Approvals, audit: Audit, fs: WorkspaceFS
+    ) -> None:
+        super().__init__(workspace_id, store, approvals, audit)
+        self._fs = fs
+
+    def accept_narrowing(self) -> None:
+        """Accept .juju.json as it is now, or its absence, though it allows more than before."""
+        held = SavedNarrowing(self._store, self._workspace_id)
+        with self._store.transaction(durable=True):
+            if (limits := self._fs.narrower.written()) != held.get():
+                held.replace(limits)
+                subject = described(limits) or "none"
+                self._audit.record_decision(self._workspace_id, "accept", subject)
+
+    def check_enabled(self) -> None:
+        super().check_enabled()
+        if (narrowing := self._fs.narrowing).bars_changes:
+            raise _not_valid(narrowing.problem)
+
+    def check_admits(self, principal: Principal) -> None:
+        """Refuse a client's every call, reads too, while the secrets here are not known."""
+        self._fs.narrower.refresh()
+        if (narrowing := self._fs.narrowing).bars_reads and not principal.is_owner:
+            raise _not_valid(narrowing.problem)
+
+
+def _not_valid(problem: str | None) -> JujuError:
+    recovery = f"Ask the owner to correct {HINTS_FILE}, or to remove it."
+    return JujuError(ErrorCode.CONFIG_INVALID, str(problem), recovery=recovery)

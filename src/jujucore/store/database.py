@@ -1,14 +1,16 @@
 """Connections and transactions on the one SQLite file."""
 
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Final, TypeAlias, TypeVar
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.store.locks import state_is_gone
 from jujucore.store.migrations import MIGRATIONS
 
 Connection: TypeAlias = sqlite3.Connection
@@ -22,12 +24,14 @@ _APPLICATION_ID: Final = int.from_bytes(b"JUJU")
 _CHECKED_WHOLE_UP_TO: Final = 8 * 1024 * 1024
 _IDLE_CONNECTIONS: Final = 4
 _PAGES_FREED_AT_ONCE: Final = 16_384
+_CHECKPOINT_PAST_BYTES: Final = 16 * 1024 * 1024
 _PRAGMAS: Final = (
     "foreign_keys = ON",
     "fullfsync = ON",
     "synchronous = NORMAL",
-    "wal_autocheckpoint = 4000",
-    "journal_size_limit = 33554432",
+    # See `Store._checkpoint_if_due`. A log that starts over is cut back, so its size tells when.
+    "wal_autocheckpoint = 0",
+    f"journal_size_limit = {_CHECKPOINT_PAST_BYTES}",
 )
 
 
@@ -43,6 +47,8 @@ class Store:
                 recovery="Install JUJU with a newer Python, such as one from `uv python install`.",
             )
         self.path = path
+        self._log = f"{path}-wal"
+        self._opened_files: tuple[object, ...] | None = None
         self._wait = wait_ms / 1000
         self._idle: list[Connection] = []
         self._pool_lock = threading.Lock()
@@ -50,8 +56,13 @@ class Store:
         self._closed = False
         try:
             with self._errors():
-                if self._inspect() < len(MIGRATIONS):
+                #: The format that it had before this opening, or 0 for a new store.
+                self.format_found = self._inspect()
+                if self.format_found < len(MIGRATIONS):
                     self._migrate()
+            # An idle connection keeps both files open from here on, so no other gets their inodes.
+            self._using(self._version)
+            self._opened_files = self._files()
         except BaseException:
             self.close()
             raise
@@ -61,6 +72,11 @@ class Store:
             self._closed = True
             while self._idle:
                 self._idle.pop().close()
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether its files were removed or replaced. Open connections would not notice."""
+        return self._opened_files not in (None, self._files())
 
     @contextmanager
     def transaction(self, *, durable: bool) -> Iterator[None]:
@@ -87,6 +103,7 @@ class Store:
                 if durable:
                     db.execute("PRAGMA synchronous = NORMAL")
                 self._give_back(db)
+        self._checkpoint_if_due()
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
         return self._using(lambda connection: connection.execute(sql, parameters).fetchall())
@@ -138,18 +155,57 @@ class Store:
         try:
             db = held or self._borrow()
             try:
-                return work(db)
+                changes_before = db.total_changes
+                result = work(db)
+                has_written = db.total_changes != changes_before
             finally:
                 if not held:
                     self._give_back(db)
         except (sqlite3.Error, UnicodeEncodeError):
             with self._errors():
                 raise
+        if has_written and not held:
+            self._checkpoint_if_due()
+        return result
+
+    def _checkpoint_if_due(self) -> None:
+        """Copy a long log into the file, while a second connection holds the write lock.
+
+        Before 3.51.3, SQLite can lose commits if one starts the log over while a checkpoint
+        begins (sqlite.org/wal.html#walresetbug). Its automatic checkpoints take no write lock, and
+        an explicit one goes on without the lock if it cannot get it. The checkpoint at closing
+        needs no such care: it runs only under an exclusive lock on the whole file.
+        """
+        # The commit before this stands, and the next one tries again.
+        with suppress(OSError, sqlite3.Error, JujuError):
+            if os.stat(self._log).st_size > _CHECKPOINT_PAST_BYTES:
+                with self._borrowed() as writer, self._borrowed() as copier:
+                    writer.execute("BEGIN IMMEDIATE")
+                    copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[Connection]:
+        db = self._borrow()
+        try:
+            yield db
+        finally:
+            db.rollback()
+            self._give_back(db)
+
+    def _files(self) -> tuple[object, ...]:
+        try:
+            file, log = os.stat(self.path), os.stat(self._log)
+        except OSError:
+            return ()
+        return file.st_dev, file.st_ino, log.st_ino
 
     def _borrow(self) -> Connection:
+        is_gone = self.is_gone
         with self._pool_lock:
             if self._closed:
                 raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closed.")
+            if is_gone:
+                raise state_is_gone()
             if self._idle:
                 return self._idle.pop()
         db = self._connect("rw")
@@ -181,7 +237,7 @@ class Store:
             return 0
         # Closing a writable connection folds the log into the file, and a read-only one leaves
         # behind a log that it had to create.
-        has_log = self.path.with_name(f"{self.path.name}-wal").exists()
+        has_log = os.path.exists(self._log)
         with closing(self._connect("ro" if has_log else "rw")) as db:
             version = self._version(db)
             # These versions write to check a full-text table, and so fail a sound store here.

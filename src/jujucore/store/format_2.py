@@ -7,6 +7,8 @@ CHANGES: Final = """
 -- whose folder has not been seen since, and empty for one that an adoption has set aside.
 ALTER TABLE workspaces ADD COLUMN birthmark TEXT;
 
+ALTER TABLE worktrees DROP COLUMN birthmark;
+
 -- The strictest that its .juju.json has said since the owner last accepted it, as JSON.
 ALTER TABLE workspaces ADD COLUMN narrowing TEXT NOT NULL DEFAULT '{}';
 

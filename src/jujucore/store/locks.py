@@ -57,7 +57,13 @@ class FileLock:
 def try_lock(path: Path, *, shared: bool = False) -> int | None:
     """A descriptor that holds the lock until it is released, or None if another holds it."""
     with os_errors("take a lock in JUJU's state folder"):
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        except FileNotFoundError:
+            # One job's folder may go, but the folder above that goes only with the whole state.
+            if not path.parent.parent.exists():
+                raise state_is_gone() from None
+            raise
         try:
             fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except OSError as error:
@@ -92,6 +98,16 @@ def wait_for_lock(
         time.sleep(pause)
         pause = min(pause * 1.2, 0.005)
     return descriptor
+
+
+def state_is_gone() -> JujuError:
+    return JujuError(
+        ErrorCode.STORE_ERROR,
+        "JUJU's state folder was removed or replaced after this process had opened it. What it"
+        " knew of trust and history no longer holds, so it does nothing more.",
+        recovery="Ask the owner to restart the JUJU server, or the client that started it.",
+        detail={"stateIsGone": True},
+    )
 
 
 def _take(path: Path, deadline: float) -> int:

@@ -65,7 +65,9 @@ class Actions:
             "revoke-desktop": lambda: ws.desktop.consent.revoke(),
             "public-url": lambda: self._set_public_url(here, order.value),
             "add-client": lambda: self._add_client(order),
-            "access": lambda: access.allow(order.id, here, named_scopes(order.scopes)),
+            "access": lambda: access.allow(
+                order.id, here, named_scopes(order.scopes), order.value or None
+            ),
             "grant": lambda: self._grant(order),
             "revoke-grant": lambda: len(access.grants.revoke(order.value, order.id)),
             "revoke": lambda: access.revoke(order.id, here),

@@ -51,10 +51,10 @@ class Views:
         with suppress(JujuError):
             interrupted = ws.changes.interrupted(wait=False)
         try:
-            trust, problem = str(self._modes.toolbox(self._host).trust), ws.fs.narrowing.problem
+            trust, problems = str(self._modes.toolbox(self._host).trust), ws.notices()
         except JujuError as error:
             # With its folder gone, the page must still be drawn, for the owner to switch away.
-            trust, problem = "unknown", error.message
+            trust, problems = "unknown", [error.message]
         logins = self._access.consent.pending()
         return {
             "version": __version__,
@@ -65,7 +65,7 @@ class Views:
             "publicUrl": self._site.public_url,
             "trustMode": trust,
             "sandbox": ws.jobs.sandbox.backend,
-            "problems": [p for p in (problem, self._access.profiles.problem) if p],
+            "problems": [p for p in (*problems, self._access.profiles.problem) if p],
             "approvals": self._waiting(ws),
             "logins": [
                 to_wire(each) | {"root": str(root_of(each.workspace_id))} for each in logins

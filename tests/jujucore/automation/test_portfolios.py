@@ -211,6 +211,7 @@ def test_a_release_freezes_all_at_once_and_gives_one_manifest(world, project):
         project.git_init(FILES, cwd=name)
     shutil.rmtree(project.root / "c")
     project.git("worktree", "add", "-q", "../c", cwd="a")
+    world.ids["c"] = world.installation.register(project.root / "c")
     step = Step("r", "release", workspaces=list(world.ids.values()), tasks=["project:count"])
     portfolio_id = world.start(step)
     assert eventually(lambda: list(project.root.glob("*/runs.log")))

@@ -74,23 +74,6 @@ def test_hints_never_widen(project, ws):
     assert Toolbox(ws, profile="readonly").profile == "readonly"
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("{", "line 1"),
-        ('{"trust": "inspect", "profil": "readonly"}', "Did you mean `profile`"),
-        ('{"trust": "inspect", "trust": "edit"}', "given twice"),
-        ("[]", "must be an object"),
-    ],
-)
-def test_invalid_hints_are_reported_and_ignored(project, tools, text, cause):
-    project.write({".juju.json": text})
-    (warning,) = tools.call("project_overview").warnings
-    assert ".juju.json" in warning
-    assert cause in warning
-    tools.ok("write_file", path="a", content="")
-
-
 @pytest.mark.parametrize("glob", ["", "../x", "~/x", "!a", "conf\\x", "[a", "*.{a,b"])
 def test_a_secret_glob_that_could_protect_nothing_is_refused(glob):
     with refused("CONFIG_INVALID", "secretGlobs"):

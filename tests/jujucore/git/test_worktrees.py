@@ -122,6 +122,7 @@ def test_it_follows_a_granted_parent_live(project, ws, clock):
     assert tools.error("read_files", paths="a", **there).code == "PATH_DENIED"
     assert "a" not in tools.ok("glob_files", pattern="*", **there)["paths"]
     (project.root / ".juju.json").unlink()
+    ws.policy.accept_narrowing()
     tools.ok("read_files", paths="a", **there)
 
     ws.policy.set_disabled(True)

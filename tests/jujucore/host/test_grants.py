@@ -106,13 +106,17 @@ def test_an_ended_grant_is_like_one_that_never_was(ws, tools, grants, other, clo
     assert len(grants.all()) == (ending != "revoked")
 
 
-def test_a_replaced_folder_that_is_granted_anew_is_opened_anew(tools, grants, other):
+def test_a_replaced_folder_is_granted_anew_or_by_adoption(ws, tools, grants, other):
     there = {"workspaceId": grants.add(other, "script").workspace_id}
     old = tools.call("list_files", **there).workspace_epoch
     replace(other)
-    grants.add(other, "script")
+    anew = grants.add(other, "script").workspace_id
+    assert tools.ok("list_files", workspaceId=anew)["entries"] == []
+    assert tools.error("list_files", **there).code == "WORKSPACE_MISMATCH"
+    ws.installation.adopt(other)
     assert tools.ok("list_files", **there)["entries"] == []
     assert tools.error("list_files", **there, workspaceEpoch=old).code == "STALE_WORKSPACE"
+    assert tools.error("list_files", workspaceId=anew).code == "WORKSPACE_MISMATCH"
 
 
 def test_revoking_takes_back_that_clients_approvals_there_alone(ws, grants, other):

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from jujucore import Create, Installation, Workspace
 from jujucore.store import FileLock, Store, database
 from jujucore.store.migrations import MIGRATIONS
-from tests.support import refused, snapshot
+from tests.support import needs, refused, snapshot
 
 
 def run_sql(path, sql):
@@ -138,3 +139,43 @@ def test_no_key_can_be_null(ws):
         " AND c.pk AND NOT c.\"notnull\" AND c.type != 'INTEGER'"
     )
     assert list(map(tuple, nullable)) == []
+
+
+WRITING = """
+import sys
+from pathlib import Path
+from jujucore.store import Store
+store, other = (Store(Path(sys.argv[1]), wait_ms=1000) for _ in range(2))
+for turn in range(12):
+    if turn % 2:
+        store.write("UPDATE installation SET secret = randomblob(4000000)")
+    else:
+        with store.transaction(durable=False):
+            store.write("UPDATE installation SET secret = randomblob(4000000)")
+    print(Path(sys.argv[1] + "-wal").stat().st_size)
+other.close()
+store.close()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="strace is for Linux")
+def test_no_checkpoint_can_meet_a_write_and_the_log_stays_short(tmp_path):
+    """A checkpoint syncs the file, and each such sync must come under a lock that bars writers."""
+    Store(tmp_path / "s", wait_ms=100).close()
+    trace = [needs("strace"), "--seccomp-bpf", "-fy", "-o", tmp_path / "trace"]
+    trace += ["-e", "trace=fcntl,fsync,fdatasync"]
+    done = subprocess.run(
+        [*trace, sys.executable, "-c", WRITING, tmp_path / "s"], capture_output=True, check=True
+    )
+    # SQLite's file format fixes both offsets.
+    lock_names = {("s-shm", "120"): "the write lock", ("s", "1073741826"): "the whole file"}
+    held, checkpoints = set(), []
+    for line in (tmp_path / "trace").read_text().split("\n"):
+        lock = re.search(r"/([\w-]+)>, F_SETLK, .l_type=(\w+).*l_start=(\d+).* = 0", line)
+        if re.search(r"sync\(\d+<.*/s>", line):
+            checkpoints.append(set(held))
+        elif lock and (name := lock_names.get((lock[1], lock[3]))):
+            (held.add if lock[2] == "F_WRLCK" else held.discard)(name)
+    assert checkpoints[-1] == {"the whole file"}
+    assert checkpoints[:-1] == [{"the write lock"}] * 2
+    assert max(map(int, done.stdout.split())) < 21_000_000

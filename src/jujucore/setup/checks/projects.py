@@ -17,7 +17,10 @@ from jujucore.workspace import Workspace
 def workspace(ws: Workspace) -> Iterator[Result]:
     yield Result(Health.OK, f"{ws.root}, trust {ws.policy.trust}")
     if problem := ws.fs.narrowing.problem:
-        yield Result(Health.FAULT, problem, f"Correct {HINTS_FILE}, or remove it.")
+        mend = f"Correct {HINTS_FILE}, or put it back. To allow more, run: juju trust --accept"
+        yield Result(Health.FAULT if ws.fs.narrowing.is_invalid else Health.WARNING, problem, mend)
+    if notice := ws.installation.adoptions.notice(ws.root):
+        yield Result(Health.OFF, notice, "Only if it is the same project, run: juju adopt")
     if not os.access(ws.root, os.W_OK):
         yield Result(Health.WARNING, "You cannot write there.", "Mend its permissions to edit.")
 
@@ -25,7 +28,7 @@ def workspace(ws: Workspace) -> Iterator[Result]:
 def recovery(installation: Installation, ws: Workspace | None) -> Iterator[Result]:
     waiting = []
     for workspace_id, root in installation.roots().items():
-        if not (root.is_dir() and installation.has_work_under_way(workspace_id)):
+        if not installation.has_work_under_way(workspace_id):
             continue
         with Workspace.open(root, settings=installation.settings, allow_unsafe_root=True) as other:
             waiting += [(root, found)] if (found := other.changes.interrupted()) else []
@@ -67,7 +70,7 @@ def _duplicates(ws: Workspace, fetched: dict[str, str]) -> Iterator[Result]:
     clones = {
         root: set(remotes_at(root).values())
         for root in ws.installation.roots().values()
-        if root.is_dir() and _repository_of(root) != ours
+        if _repository_of(root) != ours
     }
     for place in dict.fromkeys(fetched.values()):
         if len(names := [name for name in fetched if fetched[name] == place]) > 1:

@@ -67,6 +67,12 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         )
     if not {"javascript", "typescript"}.isdisjoint(summary.languages):
         call.warnings += _without_typescript(call)
+    if ws.installation.access.profiles.problem:
+        # Its cause may quote the file, which names other clients.
+        call.warnings.append(
+            "Every client is read-only until the owner corrects principals.toml."
+            " `juju doctor` says what is wrong with it."
+        )
     limits, manifests = ws.fs.limits, summary.manifests[:_MOST_LISTED]
     summary = attrs.evolve(summary, tasks=tuple(tasks[:_MOST_LISTED]), manifests=manifests)
     return Overview(
@@ -111,7 +117,8 @@ def _needs_recovery(call: Call) -> bool:
 
 def _standing(call: Call, action: Action) -> str:
     is_forbidden = call.principal.refusal(action, call.profile)
-    is_stopped = action not in ALLOWED_IF_DISABLED and call.ws.policy.is_disabled
+    takes_no_work = call.ws.policy.is_disabled or call.ws.fs.narrowing.bars_changes
+    is_stopped = takes_no_work and action not in ALLOWED_IF_DISABLED
     return "forbidden" if is_forbidden or is_stopped else decide(action, call.trust()).value
 
 

@@ -101,7 +101,7 @@ function switching(api) {
 
 function clientCard(api, { clientId: id, ...client }) {
   const [boxes, chosen] = scopeBoxes(SCOPES, client.scopes);
-  const save = () => api.post("access", { id, scopes: chosen() }).then(() => notify("Saved."));
+  const save = () => api.post("access", { id, scopes: chosen(), value: client.digest }).then(() => notify("Saved."));
   const revoke = async () => notify(`Ended ${counted(await api.post("revoke", { id }), "login")}.`);
   const remove = async () => {
     const lost = `${counted(client.logins, "login")}, access to ${counted(client.workspaces, "workspace")}, and its approvals`;
@@ -114,6 +114,7 @@ function clientCard(api, { clientId: id, ...client }) {
     "article.card.stack",
     el("div.row", el("h2", el("bdi", client.name)), tag(client.kind), el("span.faint.grow", counted(client.logins, "login")), el("code.faint", id)),
     el("code.faint", client.redirectUris.join(" ")),
+    client.expiresAt && el("p.faint", "Its access is a grant, which ends at ", time(client.expiresAt), "."),
     el(
       "div.row",
       el("div.grow", form("Save access", save, boxes)),
