@@ -52,7 +52,8 @@ class Narrowing:
     secrets: frozenset[str]
     #: How the file differs from what holds, and what the owner can do about it.
     problem: str | None = None
-    is_invalid: bool = False
+    #: Set if the file is not valid, or the disk failed to give it.
+    error: ErrorCode | None = None
     #: The file is not valid, and no earlier one says what it may have forbidden.
     bars_changes: bool = False
     #: The file is not valid, and may name secrets that cannot be made out.
@@ -66,6 +67,7 @@ class _Reading:
     raw: bytes | None
     hints: Hints | None
     fault: str | None = None
+    is_io_error: bool = False
 
 
 class Narrower:
@@ -126,7 +128,7 @@ class Narrower:
         except JujuError as error:
             if error.code is ErrorCode.STALE_WORKSPACE:
                 raise
-            return _Reading(None, None, error.message)
+            return _Reading(None, None, error.message, error.code is ErrorCode.IO_ERROR)
         if raw != (reading := self._reading).raw:
             try:
                 reading = _Reading(raw, parse_hints(raw or b"{}"))
@@ -146,12 +148,13 @@ class Narrower:
         # New rules make the tree look at every file again.
         last = self._last
         rules = last[1].rules if last and last[1].secrets == secrets else self._rules_with(secrets)
+        code = ErrorCode.IO_ERROR if reading.is_io_error else ErrorCode.CONFIG_INVALID
         narrowing = Narrowing(
             attrs.evolve(limits, tasks=own.tasks),
             rules,
             secrets,
             _problem(reading, held),
-            is_invalid=bool(reading.fault),
+            error=code if reading.fault else None,
             bars_changes=bool(reading.fault) and (held == _NO_LIMITS or reading.hints is None),
             bars_reads=reading.hints is None,
         )
@@ -172,7 +175,7 @@ def _with_parents_problem(own: Narrowing, outer: Narrowing) -> Narrowing:
     return attrs.evolve(
         own,
         problem=f"{own.problem or ''} In this worktree's parent: {outer.problem}".lstrip(),
-        is_invalid=own.is_invalid or outer.is_invalid,
+        error=own.error or outer.error,
         bars_changes=own.bars_changes or outer.bars_changes,
         bars_reads=own.bars_reads or outer.bars_reads,
     )
@@ -186,7 +189,8 @@ def _problem(reading: _Reading, held: Hints) -> str | None:
             meanwhile = "changes and commands are refused"
         else:
             meanwhile = f"what it said before still holds ({described(held)})"
-        return f"{HINTS_FILE} is not valid: {reading.fault} Until it is corrected, {meanwhile}."
+        state = "cannot be used" if reading.is_io_error else "is not valid"
+        return f"{HINTS_FILE} {state}: {reading.fault} Until it is corrected, {meanwhile}."
     if strictest(reading.hints or _NO_LIMITS) == held:
         return None
     change = "is gone" if reading.raw is None else "now allows more"

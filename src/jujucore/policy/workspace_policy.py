@@ -5,7 +5,7 @@ from typing import Final
 from jujucore.config import HINTS_FILE, Trust, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
-from jujucore.fs.narrowing import described
+from jujucore.fs.narrowing import Narrowing, described
 from jujucore.policy.approvals import Approval, Approvals
 from jujucore.policy.audit import Audit, AuditEvent
 from jujucore.policy.authority import OWNER, Principal
@@ -131,15 +131,18 @@ class OpenPolicy(Policy):
     def check_enabled(self) -> None:
         super().check_enabled()
         if (narrowing := self._fs.narrowing).bars_changes:
-            raise _not_valid(narrowing.problem)
+            raise _refusal(narrowing)
 
     def check_admits(self, principal: Principal) -> None:
         """Refuse a client's every call, reads too, while the secrets here are not known."""
         self._fs.narrower.refresh()
         if (narrowing := self._fs.narrowing).bars_reads and not principal.is_owner:
-            raise _not_valid(narrowing.problem)
+            raise _refusal(narrowing)
 
 
-def _not_valid(problem: str | None) -> JujuError:
+def _refusal(narrowing: Narrowing) -> JujuError:
     recovery = f"Ask the owner to correct {HINTS_FILE}, or to remove it."
-    return JujuError(ErrorCode.CONFIG_INVALID, str(problem), recovery=recovery)
+    if narrowing.error is ErrorCode.IO_ERROR:
+        recovery = f"Try again, or ask the owner to make {HINTS_FILE} readable."
+    code = narrowing.error or ErrorCode.CONFIG_INVALID
+    return JujuError(code, str(narrowing.problem), recovery=recovery)

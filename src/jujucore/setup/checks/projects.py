@@ -18,7 +18,7 @@ def workspace(ws: Workspace) -> Iterator[Result]:
     yield Result(Health.OK, f"{ws.root}, trust {ws.policy.trust}")
     if problem := ws.fs.narrowing.problem:
         mend = f"Correct {HINTS_FILE}, or put it back. To allow more, run: juju trust --accept"
-        yield Result(Health.FAULT if ws.fs.narrowing.is_invalid else Health.WARNING, problem, mend)
+        yield Result(Health.FAULT if ws.fs.narrowing.error else Health.WARNING, problem, mend)
     if notice := ws.installation.adoptions.notice(ws.root):
         yield Result(Health.OFF, notice, "Only if it is the same project, run: juju adopt")
     if not os.access(ws.root, os.W_OK):
