@@ -103,6 +103,8 @@ class Chooser:
             task.task_id
             for task in others
             if not (self.is_covered(task, chosen) or self._only_calls(task, chosen))
+            # `tox:all` stands for each of tox's environments.
+            and (tool_of(task) != "tox" or name_of(task) == "tox:all")
         ]
         for task in chosen:
             if filters := self._overlap.filters(task):

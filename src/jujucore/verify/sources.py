@@ -16,6 +16,7 @@ from jujucore.errors import JujuError
 from jujucore.fs import Folder, Kind, Snapshot, Stat, Tree, WorkspaceFS
 from jujucore.fs.ignores import CACHES
 from jujucore.fs.repository import Repository
+from jujucore.fs.snapshots import is_young
 from jujucore.fs.tree import stamp_of
 from jujucore.marks import hash_of, hash_of_chunks
 
@@ -171,7 +172,9 @@ class Sources:
                     content = stamp
                     with suppress(OSError, JujuError):
                         content = self._content(*reach(path), stat) or stamp
-                    into[path] = Seen(stamp, content, stat.ctime_ns < began_ns - _SETTLING_NS)
+                    may_be_mapped = abs(began_ns - stat.mtime_ns) < _SETTLING_NS
+                    is_settled = not (may_be_mapped or is_young(stat, began_ns))
+                    into[path] = Seen(stamp, content, is_settled)
         return is_whole
 
     def _content(self, folder: Folder, name: str, stat: Stat) -> str | None:

@@ -190,6 +190,11 @@ def test_many_projects_run_in_turn_and_their_result_fits(project):
     assert (short.truncated, short.data["tasks"][-1]["taskId"]) == (True, "make:test@p9")
 
 
+def test_tox_is_named_once_for_all_its_environments(project, ws):
+    project.write(PYTHON | {"tox.ini": "[tox]\nenvlist = py311, py312\n"})
+    assert ws.verify.plan().summary.endswith("python:pytest. Not run: tox:all.")
+
+
 def test_too_many_projects_are_refused(project, tools):
     project.write({f"p{number}/go.mod": "" for number in range(70)})
     assert "more than 64" in tools.error("verify_changes").message
