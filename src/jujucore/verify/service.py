@@ -160,6 +160,20 @@ class Verify:
         launch = partial(self.launch, selection, by=by)
         return self._gate.check(selection, launch, wait_ms, by, is_frozen)
 
+    def newly_passed_digest(self, known: str | None, *, by: Principal = OWNER) -> str | None:
+        """The digest on which the newest run has passed, unless that is `known`.
+
+        It looks at the files only if the answer may be new, so it can be asked every second.
+        """
+        record = next(self._records.newest(by), None)
+        if record is None or record.run.baseline_digest == known:
+            return None
+        record = self._runs.wait(record, 0)
+        has_passed = verification_of(record, True).status is Verdict.PASSED
+        if has_passed and verification_of(*self._runs.checked(record)).status is Verdict.PASSED:
+            return record.run.baseline_digest
+        return None
+
     def fingerprint(self) -> Fingerprint:
         """The visible files by their content, as they are now."""
         return self._runs.sources.now()

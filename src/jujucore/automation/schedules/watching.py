@@ -8,10 +8,10 @@ import attrs
 from jujucore.automation.reach import Reach
 from jujucore.automation.schedules.records import Records, Terms
 from jujucore.automation.schedules.spec import VERIFICATION
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.errors import JujuError
 from jujucore.fs.globs import Glob
 from jujucore.fs.repository import Repository
-from jujucore.verify import Fingerprint, Verdict
+from jujucore.verify import Fingerprint
 from jujucore.workspace import Workspace
 
 
@@ -30,7 +30,7 @@ class Watcher:
             repository = Repository.around(ws.root)
             return (repository and repository.head()[1]) or ws.git.status().head or last
         if spec.after == VERIFICATION:
-            return _verified_digest(ws, terms) or last
+            return ws.verify.newly_passed_digest(last, by=terms.principal) or last
         if spec.after and (found := self._milestone(ws, spec.after)):
             return found[1]
         return last
@@ -51,16 +51,6 @@ class Watcher:
             if milestone := self.records.progress(schedule_id, source_id)[0].milestone:
                 return source_id, *milestone
         return None
-
-
-def _verified_digest(ws: Workspace, terms: Terms) -> str | None:
-    try:
-        newest = ws.verify.report(by=terms.principal)
-    except JujuError as error:
-        if error.code is ErrorCode.NOT_FOUND:
-            return None
-        raise
-    return newest.freshness.baseline_digest if newest.status is Verdict.PASSED else None
 
 
 # A fingerprint stays the same object until a file changes.
