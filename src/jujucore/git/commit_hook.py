@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache
@@ -81,7 +80,7 @@ def _content(answers: IO[bytes]) -> bytes:
 
 
 def _git(*arguments: str, check: bool = True) -> bytes:
-    errors = sys.stderr if check else subprocess.DEVNULL
+    errors = None if check else subprocess.DEVNULL
     return subprocess.run(
         ["git", *arguments], stdout=subprocess.PIPE, stderr=errors, check=check
     ).stdout

@@ -10,12 +10,12 @@ import attrs
 
 from jujucore.automation.reach import Reach
 from jujucore.automation.runner import Runner
-from jujucore.changes.seen_files import SeenFiles
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.host.doors import Door, Doors
 from jujucore.host.pool import Pool
+from jujucore.host.seen_files import SeenFiles
 from jujucore.host.unattended import Unattended
 from jujucore.marks import new_id
 from jujucore.policy import Principal

@@ -5,11 +5,11 @@ from typing import Any
 
 import attrs
 
-from jujucore.changes.seen_files import SeenFiles
 from jujucore.config import Profile, Trust
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.secrets.view import MaskedView
 from jujucore.host import Host
+from jujucore.host.seen_files import SeenFiles
 from jujucore.policy import Principal
 from jujucore.tools.envelope import Media
 from jujucore.workspace import Workspace

@@ -31,6 +31,7 @@ def test_an_approval_shows_the_diff_and_works_once(project, ws, client):
     client.ok("write_file", **WRITE, workspaceEpoch=ws.epoch)
     assert client.ok("approval_status", approvalId=approval_id)["status"] == "used"
     project.write({"a": "old\n"})
+    client.ok("read_files", paths=["a"])
     assert ask(client) != approval_id
     with refused("INVALID_INPUT", "already used"):
         ws.policy.approve(approval_id)

@@ -130,6 +130,16 @@ def test_no_number_of_certificates_or_other_values_crowds_out_a_key(project, ws)
 
 @given(st.lists(st.integers(0, 700), max_size=12))
 def test_a_stream_is_masked_wherever_it_is_cut(cuts):
+    check_stream(cuts)
+
+
+def test_a_stream_is_masked_at_each_single_cut_and_byte_by_byte():
+    for cut in range(700):
+        check_stream([cut])
+    check_stream(range(700))
+
+
+def check_stream(cuts):
     text = f"a {PASSWORD}\ntoken: '{DRAWN}' ghp_{DRAWN * 2}\n{PRIVATE_KEY}x://u:{DRAWN}@h done"
     values, parts = Secrets.of(f"PASSWORD={PASSWORD}".encode()).values, []
     masker, edges = Masker(lambda: values, parts.append), [0, *sorted(cuts), len(text)]

@@ -124,10 +124,11 @@ def open_key(text: bytes) -> int | None:
 def open_shape(text: bytes) -> int:
     """From where on the end of the text may be the first part of a secret; else its length."""
     start = max(len(text) - _LONGEST_OPEN, 0)
-    start = text.rfind(b"\n", start) + 1 or start
+    line = text.rfind(b"\n", start) + 1 or start
     if open_key(text) is not None:
-        return start
-    found = _OPEN.search(text, start)
+        # A key's short last line is known only by the line after it.
+        return text.rfind(b"\n", start, max(line - 1, 0)) + 1 or start
+    found = _OPEN.search(text, line)
     return found.start(1) if found else len(text)
 
 

@@ -160,7 +160,7 @@ def values_in(text: bytes, project_name: str = "") -> Iterator[bytes]:
         yield from _named_secret(found, found.lastindex or 0, plain)
     for setting in settings:
         yield from setting.secrets(plain)
-    for line in text.splitlines():
+    for line in re.split(rb"[\r\n]+", text):
         if (word := _WORD.fullmatch(line.strip(b" \t\"',-"))) and looks_random(word[0]):
             yield word[0]
 

@@ -1,11 +1,13 @@
 """Which version of each file a client has seen, so that it overwrites no save that it has not."""
 
 import threading
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
-from jujucore.changes.steps import Draft, hashes_of
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.spelling import some_of
+
+if TYPE_CHECKING:
+    from jujucore.changes import Draft
 
 _MOST_FILES: Final = 100_000
 _ABSENT: Final = ""
@@ -28,7 +30,7 @@ class SeenFiles:
         with self._lock:
             self._set(path, _ABSENT)
 
-    def check(self, draft: Draft) -> None:
+    def check(self, draft: "Draft") -> None:
         """Refuse a draft that replaces the whole of a file that has changed since it was seen."""
         changed = [
             step.path
@@ -47,16 +49,16 @@ class SeenFiles:
                 detail={"paths": changed},
             )
 
-    def note_written(self, draft: Draft) -> None:
+    def note_written(self, draft: "Draft") -> None:
         """The client knows the result of its own change, if it knew what it changed."""
         with self._lock:
             before = {step.path: step.before for step in draft.steps}
             known = {path: self._hashes.get(path) for path in before}
             for step in (step for step in draft.steps if not step.carried):
                 origin = step.moved_from or step.path
-                is_all_its_own = step.after is None or before[origin] is None
-                was_current = known[origin] in hashes_of([before[origin]])
-                if is_all_its_own or was_current or origin in draft.overwritten:
+                old = before[origin]
+                knew_it = old is None or known[origin] == old.hash
+                if knew_it or step.after is None or origin in draft.overwritten:
                     self._set(step.path, step.after.hash if step.after else _ABSENT)
                 elif (stale := known[origin]) is None:
                     self._hashes.pop(step.path, None)
