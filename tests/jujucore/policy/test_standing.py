@@ -42,7 +42,7 @@ def test_it_never_gives_the_network(ws):
         call = {"program": sys.executable, "args": ["-c", code]}
         approval_id = approve_always(ws, client, "exec_command", **call)
         answer = client.call("exec_command", **call)
-    assert (answer.data["exitCode"], "standing approval" in answer.warnings[0]) == (1, True)
+    assert (answer.data["exitCode"], "`network: true`" in answer.warnings[0]) == (1, True)
     ws.policy.drop(approval_id)
     assert client.error("exec_command", **call).code == "APPROVAL_REQUIRED"
     with refused("INVALID_INPUT", "denied"):

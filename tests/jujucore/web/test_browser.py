@@ -300,7 +300,9 @@ def test_a_client_mends_a_page_and_the_browser_dies_with_the_server(project):
                 return json.loads(result.content[0].text)["data"]
 
             argv = ["-m", "http.server", "-b", "127.0.0.1", "0"]
-            job = await call("exec_command", program=sys.executable, args=argv, waitMs=0)
+            job = await call(
+                "exec_command", program=sys.executable, args=argv, waitMs=0, network=True
+            )
             job = await call("job_wait", asks=False, jobId=job["jobId"], until="Serving HTTP")
             seen = await call("browser_open", url=re.search(r"http://[\d.:]+", job["stdout"])[0])
             assert re.search(r"(?s)bye is not defined.*app\.js:1", seen["consoleErrors"][0])

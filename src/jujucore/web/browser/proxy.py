@@ -83,7 +83,10 @@ class Proxy:
         for address in addresses:
             with suppress(OSError):
                 return await asyncio.open_connection(address, origin.port)
-        self._faults[origin] = f"Nothing answers at {origin}."
+        fault = f"Nothing answers at {origin}."
+        if any(ipaddress.ip_address(address).is_loopback for address in addresses):
+            fault += " A job's server is out of reach unless it was started with `network: true`."
+        self._faults[origin] = fault
         return None
 
 
