@@ -46,14 +46,15 @@ _CHECK: Final = (
 
 
 class CommitGuard:
-    """The hooks for one workspace. They lie in `folder`, which jobs must be able to read."""
+    """The hooks for one workspace. They lie in `folder`, and a job reads them at `seen_at`."""
 
-    def __init__(self, state: Path, root: Path, settings: Settings) -> None:
+    def __init__(self, state: Path, root: Path, settings: Settings, seen_at: Path | None) -> None:
         globs = json.dumps([settings.secret_globs, settings.not_secret_globs])
         check = [sys.executable, "-I", "-B", "-c", _CHECK, machine.python_places()[-1], root, globs]
         self._root = root
         self._script = _HOOK.format(guarded=_GUARDED, check=shlex.join(map(str, check)))
-        self.folder = state / "hooks" / hash_of(os.fsencode(self._script))[-16:]
+        self.folder = state / "hooks" / hash_of(os.fsencode(f"{seen_at}{self._script}"))[-16:]
+        self.seen_at = seen_at or self.folder
 
     def variables(self, env: Mapping[str, str], git_folders: Iterable[Path]) -> dict[str, str]:
         """What to add to a job's environment. It also covers a repository that the job makes."""
@@ -65,7 +66,7 @@ class CommitGuard:
         # With the slash it matches what lies inside: the folders of submodules and worktrees.
         for pattern in (_literal(folder) + end for folder in folders for end in ("", "/")):
             added[f"GIT_CONFIG_KEY_{count}"] = f"includeIf.gitdir:{pattern}.path"
-            added[f"GIT_CONFIG_VALUE_{count}"] = str(self.folder / "config")
+            added[f"GIT_CONFIG_VALUE_{count}"] = str(self.seen_at / "config")
             count += 1
         return added | {"GIT_CONFIG_COUNT": str(count)}
 
@@ -73,7 +74,7 @@ class CommitGuard:
         self.folder.parent.mkdir(mode=0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.folder.parent) as scratch:
             (made := Path(scratch, "hooks")).mkdir()
-            quoted = re.sub(r'["\\]', r"\\\g<0>", str(self.folder)).replace("\n", "\\n")
+            quoted = re.sub(r'["\\]', r"\\\g<0>", str(self.seen_at)).replace("\n", "\\n")
             (made / "config").write_bytes(os.fsencode(f'[core]\nhooksPath = "{quoted}"\n'))
             (made / _GUARDED).write_bytes(os.fsencode(self._script))
             (made / _GUARDED).chmod(0o700)

@@ -122,12 +122,13 @@ class Supervisor:
         elif not command.network:
             self._warnings.append("This job had the network, which cannot be cut here.")
         self._check_program(env["PATH"])
-        readable = []
+        hooks = None
         if command.commits or not self._principal.is_owner:
-            guard = CommitGuard(shared.folder.parent, self._fs.root, shared.settings)
+            seen_at = shared.sandbox.planner.hooks_mount_point()
+            guard = CommitGuard(shared.folder.parent, self._fs.root, shared.settings, seen_at)
             env |= guard.variables(env, self._git_folders(sight.survey))
-            readable.append(guard.folder)
-        confinement = self._confine(sight.survey, env, readable)
+            hooks = guard.folder
+        confinement = self._confine(sight.survey, env, hooks)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
         shared.records.start(self._ticket.claim, command.timeout_ms)
@@ -188,7 +189,7 @@ class Supervisor:
         nested = (self._fs.root / path for path in survey.repositories)
         return [*(repository.folders if repository else ()), *nested]
 
-    def _confine(self, survey: Survey, env: Mapping[str, str], readable: list[Path]) -> Confinement:
+    def _confine(self, survey: Survey, env: Mapping[str, str], hooks: Path | None) -> Confinement:
         command, is_strict = self._command, self._shared.settings.sandbox == SandboxMode.STRICT
         if not survey.is_whole:
             cause = "The tree is past the limit checkpointFiles or checkpointMs"
@@ -205,7 +206,7 @@ class Supervisor:
             network=command.network,
             commits=command.commits,
             for_owner=self._principal.is_owner,
-            readable=readable,
+            hooks=hooks,
         )
         self._warnings += confinement.warnings
         if is_strict and command.sandbox is Backend.BUBBLEWRAP:

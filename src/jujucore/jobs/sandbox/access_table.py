@@ -15,6 +15,8 @@ class AccessTable:
         self._access: dict[str, Access] = {}
         self._links: dict[str, str] = {}
         self.copies: dict[str, str] = {}
+        #: Each path in a hidden folder, with the folder that is mounted there.
+        self.mounts: dict[str, str] = {}
         self.variables: dict[str, str] = {}
         self.without_tokens: list[str] = []
         self.secret_files: list[str] = []
@@ -58,8 +60,8 @@ class AccessTable:
             links={Path(p): to for p, to in self._links.items() if self._above(p) is Access.NONE},
             copies={
                 Path(path): Path(copy)
-                for path, copy in self.copies.items()
-                if self.at(path) is not Access.NONE
+                for path, copy in (self.copies | self.mounts).items()
+                if path in self.mounts or self.at(path) is not Access.NONE
             },
             variables=self.variables,
             without_tokens=tuple(self.without_tokens),

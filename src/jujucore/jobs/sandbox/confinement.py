@@ -27,7 +27,7 @@ class Confinement:
     network: bool
     #: The links in hidden folders that lead to what is seen, each with its target.
     links: Mapping[Path, str] = attrs.Factory(dict)
-    #: Settings files that hold a token, each with the copy that is mounted in its place.
+    #: Paths with what is mounted there in their place, such as settings without their token.
     copies: Mapping[Path, Path] = attrs.Factory(dict)
     #: More for the job's environment. Where nothing can be mounted, some point to such copies.
     variables: Mapping[str, str] = attrs.Factory(dict)

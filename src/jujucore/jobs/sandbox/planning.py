@@ -51,14 +51,26 @@ class Planner:
         network: bool,
         commits: bool,
         for_owner: bool = False,
-        readable: Iterable[Path] = (),
+        hooks: Path | None = None,
     ) -> Confinement:
-        """With `commits`, the repository is writable even if it begins above the root."""
+        """With `commits`, the repository is writable even if it begins above the root.
+
+        `hooks` is a folder in JUJU's state that git must be able to read.
+        """
         table = self._table(survey, environment, (), commits=commits, for_owner=for_owner)
-        table.show(resolve_all(readable))
+        if hooks and (mount_point := self.hooks_mount_point()):
+            table.mounts[str(mount_point)] = str(hooks)
+        elif hooks:
+            table.show(resolve_all([hooks]))
         if "CARGO_TARGET_DIR" not in environment and self._is_cargo_target_read_only(table):
             table.variables["CARGO_TARGET_DIR"] = f"{environment['TMPDIR']}/cargo-target"
         return table.confinement(self._temp, network=network)
+
+    def hooks_mount_point(self) -> Path | None:
+        """Where a job sees JUJU's hooks for git, so that the state folder can stay empty."""
+        opened = (*self._settings.sandbox_readable, *self._settings.sandbox_writable)
+        is_run_hidden = os.path.isdir("/run") and Path("/run") not in machine.real_paths(opened)
+        return Path("/run/juju-hooks") if self._can_mount() and is_run_hidden else None
 
     def for_reading(
         self, survey: Survey, environment: Mapping[str, str], argv: Iterable[str]

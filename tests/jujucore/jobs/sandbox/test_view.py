@@ -39,6 +39,14 @@ def test_the_home_folder_and_the_neighbours_are_hidden(project, home, backend, r
     assert client.ws.jobs.run(["cat", *hidden]).stdout == "MARK" * len(hidden)
 
 
+@pytest.mark.parametrize("opened", [(), ("/",)])
+def test_git_finds_jujus_hooks_while_the_state_folder_stays_empty(project, opened):
+    project.git_init()
+    client = Client(project, sandbox_readable=opened)
+    assert "prepare-commit-msg" in client.printed('ls "$(git config core.hooksPath)"')
+    assert client.run(f"ls -A {project.state}")["stdout"] == ""
+
+
 @both
 def test_the_owner_can_show_more(project, home, backend):
     shown, beside = put(home / "data/.env"), put(home / "more/a")
