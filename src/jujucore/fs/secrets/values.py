@@ -40,10 +40,15 @@ _ALONE: Final = re.compile(rb"\A\s*+(?!dotenv|source_|use_)([^\s=:\"'<{\[#]{6,}+
 
 _NAME_PARTS: Final = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_NAME: Final = re.compile(
-    rb"(?:secret|token|password|passwd|passphrase|credential|(?:api|access|private) ?key)s?\b"
-    rb"|\b(?:pass|pwd|pw|pin)\b"
+    rb"(?:secret|token|password|passwd|passphrase|credential"
+    rb"|(?:api|access|private|encryption|master|signing|license) ?key)s?\b"
+    rb"|\b(?:(?:admin|db|mail|root|smtp|store)?pass|pwd|pw|pin)\b"
 )
-_MAYBE_SECRET_NAME: Final = re.compile(rb"\b(?:key|auth|salt|pepper|pat|cookie|ident)s?\b")
+# A language model's tokens are counted, as in MAX_TOKENS, and so are tries at a password.
+_AMOUNT_NAME: Final = re.compile(
+    rb"\b(?:age|attempts|budget|cost|count|hours|iterations|limit|max|min|ms|rounds|tokens)\b"
+)
+_MAYBE_SECRET_NAME: Final = re.compile(rb"\b(?:key|auth|salt|pepper|pat|sk|cookie|ident)s?\b")
 # The last word of a name says what the value is: TOKEN_URL is an address, and no token.
 _PLAIN_NAME: Final = re.compile(
     rb"\b(?:algorithm|days|dir|domain|email|enabled|endpoint|expir\w+|file|header|host|in|issuer"
@@ -179,9 +184,11 @@ class _Setting(NamedTuple):
     @property
     def is_telling(self) -> bool:
         """Whether the name says that the value is a secret."""
-        if _PLAIN_NAME.search(self.name):
+        is_amount = self.value.isdigit() and _AMOUNT_NAME.search(self.name)
+        if is_amount or _PLAIN_NAME.search(self.name):
             return False
-        if _SECRET_NAME.search(self.name):
+        # npm's `_auth` is a login in Base64, which may well be letters alone.
+        if _SECRET_NAME.search(self.name) or self.found["name"] == b"_auth":
             return True
         is_public = _PUBLIC_NAME.search(self.name) or _PLAIN_WORDS.fullmatch(self.value)
         return bool(_MAYBE_SECRET_NAME.search(self.name)) and not is_public
