@@ -85,7 +85,27 @@ def test_a_value_is_masked_as_programs_print_it():
     assert (
         shown("{} {} {!s}".format(*forms), f"PASSWORD='{value}'") == "[secret] [secret] b'[secret]'"
     )
-    assert shown(f"{KEY[:24]}...", f"A={KEY}") == "sk_made_[secret]..."
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_value_is_masked_inside_a_longer_text_in_base64(user):
+    encoded = base64.b64encode(f"{user}:{PASSWORD}".encode()).decode()
+    before, _, after = shown(encoded, f"PASSWORD={PASSWORD}").partition("[secret]")
+    assert (len(before) <= 8, len(after) <= 4) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"assert '{KEY[:12]}...{KEY[-13:]}' == 'x'", "assert '[secret]...[secret]' == 'x'"),
+        (f"{{'name…{KEY[-9:]}'}}", "{'name…[secret]'}"),
+        (f"A={KEY[:22]}", f"A=[secret]{KEY[20:22]}"),
+        ("Loading sk_made_up... 4f9a8b7c...1a2b3c4d", "Loading sk_made_up... 4f9a8b7c...1a2b3c4d"),
+    ],
+    ids=["both ends", "tail", "head", "other words"],
+)
+def test_a_value_that_a_program_has_shortened_is_masked(text, expected):
+    assert shown(text, f"A={KEY}") == expected
 
 
 @pytest.mark.parametrize(

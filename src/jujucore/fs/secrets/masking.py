@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Final
 
 from jujucore.fs.secrets.shapes import Span, open_key, open_shape, shaped
@@ -18,6 +18,10 @@ _SHOWN_UNSEEN: Final = 3
 _CONTEXT: Final = 200
 _COLOUR: Final = re.compile(rb"\x1b\[[\d;]*+[mK]")
 _WORD_CHARACTER: Final = re.compile(rb"\w")
+# Test runners shorten a long value to its two ends, with dots between them.
+_DOTS: Final = re.compile(rb"\.\.\.|\xe2\x80\xa6")
+_END_OF_A_KEY: Final = re.compile(rb"(?=[\w+/-]*\d)(?=[\w+/-]*[A-Za-z])[\w+/-]{8,}")
+_LONGEST_END: Final = 64
 _GRAM: Final = 8
 # Up to so many, a search for each value is the quicker way.
 _FEW_VALUES: Final = 16
@@ -52,6 +56,26 @@ class _Finder:
                     yield at, at + len(value)
                 elif not _WORD_CHARACTER.match(text, at + value.span[1]):
                     yield at + value.span[0], at + value.span[1]
+        if self._sorted:
+            yield from self._ends_beside_dots(text)
+
+    def _ends_beside_dots(self, text: bytes) -> Iterator[Span]:
+        for dots in _DOTS.finditer(text):
+            start, end = dots.span()
+            before = _END_OF_A_KEY.match(text[max(start - _LONGEST_END, 0) : start][::-1])
+            if before and _begins_one_of(self._forwards, before[0][::-1]):
+                yield start - len(before[0]), start
+            after = _END_OF_A_KEY.match(text, end, end + _LONGEST_END)
+            if after and _begins_one_of(self._backwards, after[0][::-1]):
+                yield after.span()
+
+    @cached_property
+    def _forwards(self) -> list[bytes]:
+        return [value for value in self._sorted if not isinstance(value, Labelled)]
+
+    @cached_property
+    def _backwards(self) -> list[bytes]:
+        return sorted(value.rstrip(b"=")[::-1] for value in self._forwards)
 
     def open_end(self, text: bytes) -> int:
         """From where on the end of the text is the first part of a value; else its length."""
@@ -61,6 +85,11 @@ class _Finder:
             if any(v != end and v.startswith(end) for v in self._sorted[index : index + 2]):
                 return at
         return len(text)
+
+
+def _begins_one_of(ordered: list[bytes], start: bytes) -> bool:
+    index = bisect_left(ordered, start)
+    return index < len(ordered) and ordered[index].startswith(start)
 
 
 def _grams(text: bytes) -> "memoryview[int]":

@@ -77,6 +77,7 @@ _LIKE_A_PASSWORD: Final = re.compile(
     rb"(?=.*[A-Za-z])(?=.*\d)(?=.*[!#%^&*$])[^\s{}()]{8,}|(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[^\W_]{10,}"
 )
 _KEY: Final = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
+_MIXED: Final = re.compile(rb"\d(?:[A-Za-z]++\d++){2}")
 _PIECE: Final = 16
 _LONGEST_IN_PIECES: Final = 200
 
@@ -240,8 +241,11 @@ def _forms(value: bytes, encoding: str) -> Iterator[bytes]:
     if len(unquoted := unquote_to_bytes(value)) >= 6:
         yield unquoted
     if len(value) >= 9:
-        yield base64.b64encode(value[: len(value) // 3 * 3])
+        # In a longer text, such as `user:password`, it can begin at any byte of a group of three.
+        for rest in (value, value[1:], value[2:]):
+            yield base64.b64encode(rest[: len(rest) // 3 * 3])
     # A long line is often cut short, by JUJU or by the program that prints it.
     if len(value) <= _LONGEST_IN_PIECES:
         starts = (*range(0, len(value) - _PIECE, 4), max(len(value) - _PIECE, 0))
-        yield from filter(looks_random, (value[at : at + _PIECE] for at in starts))
+        pieces = (value[at : at + _PIECE] for at in starts)
+        yield from (piece for piece in pieces if looks_random(piece) or _MIXED.search(piece))
