@@ -149,6 +149,10 @@ def policy_page():
                 "Secret if git ignores them, or if they hold a secret",
                 code(secret_names.IF_IGNORED_OR_HOLDING),
             ],
+            [
+                "Secret if git ignores them, or if they hold a private key",
+                code(secret_names.IF_IGNORED),
+            ],
             ["Secret if they hold a secret", code(secret_names.IF_HOLDING)],
             [
                 "Secret unless they hold only certificates or public keys",

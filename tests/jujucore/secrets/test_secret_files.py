@@ -30,6 +30,10 @@ HARMLESS_AND_SECRET = {
     ".yarnrc.yml": ("nodeLinker: node-modules\n", f'npmAuthToken: "{PASSWORD}"\n'),
     ".envrc": ("use flake\nexport PORT=3000\n", f"export API_KEY={KEY}\n"),
     "prod.env": ("NODE_VERSION=20.11.1\n", "DATABASE_URL=postgres://app:hunter2@db/app\n"),
+    "token.txt": ("Paste it here.\n", f"{KEY}\n"),
+    "env.production": ("PORT=80\n", f"DB_PASSWORD={PASSWORD}\n"),
+    ".terraformrc": ("disable_checkpoint = true\n", f'credentials "a" {{\n token = "{KEY}"\n}}'),
+    "gcp-key.json": ('{"token": "identifier"}', f'{{"private_key": "{PRIVATE_KEY}"}}'),
     "main.tfvars": ('region = "eu-west-1"\n', f'db_password = "{PASSWORD}"\n'),
     "credentials.json": ('{"password": "Mot de passe"}', '{"user":"me","password":"swordfish"}'),
     "k8s/db-secret.yaml": ("kind: Secret\n", "data:\n  password: aHVudGVyMg==\n"),
@@ -46,6 +50,12 @@ def test_other_names_are_secret_for_as_long_as_the_file_holds_a_secret(project, 
     for turn in (0, 1, 0):
         project.write({name: both[turn] for name, both in HARMLESS_AND_SECRET.items()})
         assert [name for name in HARMLESS_AND_SECRET if served(ws, name) == bool(turn)] == []
+
+
+def test_a_script_that_sets_secrets_is_secret_only_if_it_is_ignored(project, ws):
+    project.write(dict.fromkeys(["secrets.sh", "ci/secrets.sh"], 'export TOKEN="$new_token"\n'))
+    project.write({".gitignore": "/secrets.sh\n"})
+    assert (served(ws, "secrets.sh"), served(ws, "ci/secrets.sh")) == (False, True)
 
 
 def test_ignoring_a_file_with_such_a_name_makes_it_secret(project, ws):

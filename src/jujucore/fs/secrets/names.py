@@ -35,6 +35,14 @@ IF_IGNORED_OR_HOLDING: Final = (
     "*service{,-,_}account*.json", "*-adminsdk-*.json", "local.settings.json",
     "{key,keystore,signing}.properties", "kubeconfig", "*.kubeconfig", "kubeconfig.{yaml,yml}",
     "*.{secret,token,ovpn}", ".sentryclirc", "rclone.conf", ".dockercfg",
+    "{,.}{token,password,api{,-,_}key}.txt", ".api{,-,_}key", "{,.}creds.{json,toml,yaml,yml,txt}",
+    "env.{dev,development,prod,production,staging}", "*.env.txt", ".terraformrc", "terraform.rc",
+    "*.tfrc.json", ".authinfo", "secrets.xcconfig",
+)
+#: A committed file with one of these names is a script or data, unless it holds a private key.
+IF_IGNORED: Final = (
+    "{,.}{secret,secrets,credentials,env,setenv}.{sh,fish,ps1}", "{,*[-_]}{key,keys}.{json,txt}",
+    "cookies.txt", ".envs",
 )
 IF_HOLDING: Final = (".npmrc", ".yarnrc", ".yarnrc.yml", "pip.conf", "nuget.config", "*.{crt,cer}")
 UNLESS_PUBLIC: Final = ("*.{pem,key}",)
@@ -48,9 +56,10 @@ NEVER: Final = (
 
 _ALWAYS_NAME: Final = Glob(*(glob for glob in ALWAYS if "/" not in glob))
 _ALWAYS_PATH: Final = Glob(*(glob for glob in ALWAYS if "/" in glob))
-_IF_IGNORED: Final = Glob(*IF_IGNORED_OR_HOLDING)
+_IF_IGNORED: Final = Glob(*IF_IGNORED_OR_HOLDING, *IF_IGNORED)
+_ONLY_IF_IGNORED: Final = Glob(*IF_IGNORED)
 _UNLESS_PUBLIC: Final = Glob(*UNLESS_PUBLIC)
-_DOUBTFUL: Final = Glob(*IF_IGNORED_OR_HOLDING, *IF_HOLDING, *UNLESS_PUBLIC)
+_DOUBTFUL: Final = Glob(*IF_IGNORED_OR_HOLDING, *IF_IGNORED, *IF_HOLDING, *UNLESS_PUBLIC)
 _NEVER: Final = Glob(*NEVER)
 
 _BLOCK: Final = re.compile(rb"-----BEGIN ([A-Z0-9 ]+)-----")
@@ -79,6 +88,8 @@ def holds_a_secret(name: str, raw: bytes) -> bool:
     if _UNLESS_PUBLIC.matches(paths.folded(name)):
         blocks = _BLOCK.findall(text)
         return bool(raw.strip()) and not (blocks and all(map(_PUBLIC_BLOCK.fullmatch, blocks)))
+    if _ONLY_IF_IGNORED.matches(paths.folded(name)):
+        return False
     values = (v[slice(*v.span)] if isinstance(v, Labelled) else v for v in values_in(text))
     return not all(map(_PROSE.fullmatch, values))
 
