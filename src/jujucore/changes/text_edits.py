@@ -14,7 +14,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import UTF8, TextForm, declared_in, form_of, named_form
 from jujucore.fs.secrets import masked
-from jujucore.fs.secrets.view import MaskedView, has_mask
+from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.text import Eol, lines_of, with_lf
 from jujucore.spelling import clipped, counted, some_of
 
@@ -87,9 +87,8 @@ class TextEditor:
         if find not in document.content and operation.find in document.content:
             # The file has CR CR LF, which a read shows as CR LF.
             find, replace = operation.find, operation.replace
-        # A caller that was shown masks copies them into `find`.
-        is_masked = has_mask(find) and find not in document.content
-        spans = view().spans(document.content, path) if is_masked else []
+        # A caller that was shown masks copies them into `find`, and a miss must not quote a secret.
+        spans = [] if find in document.content else view().spans(document.content, path)
         starts = _occurrences(path, masked(document.content, spans), find, operation.expected_count)
         growth = len(starts) * (len(replace) - len(find))
         self._check_size(path, len(raw) + growth)

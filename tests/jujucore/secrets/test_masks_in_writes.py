@@ -60,6 +60,12 @@ def test_a_mask_whose_value_cannot_be_told_is_refused(project, tools, old, new):
     assert project.files()["stack.yml"].decode() == old
 
 
+def test_an_edit_that_misses_tells_no_character_of_a_secret(tools):
+    find = "api_key: ?\nworkers: 1"
+    error = tools.error("edit_file", path="stack.yml", find=find, replace="")
+    assert "the file has '['" in error.message
+
+
 def test_the_mask_is_ordinary_text_where_no_value_is_lost(project, tools):
     written = tools.call("write_file", path="notes.md", content="Values show as [secret].\n")
     assert "written as it is" in written.warnings[0]
