@@ -1,7 +1,7 @@
 """Writing text that came from a masked view, without putting the mask where a value stood."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Final
@@ -44,6 +44,14 @@ def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]
             )
         warnings.append(f"No secret's value is known for {place}, so it is written as it is.")
     return result
+
+
+def cuts_a_secret(edit: Edit, spans: Sequence[Span]) -> bool:
+    """Whether it begins or ends inside one. What it left of the value would no longer be masked."""
+    return any(
+        (begun := bisect_left(spans, (at, 0))) and at < spans[begun - 1][1]
+        for at in (edit.start, edit.end)
+    )
 
 
 def offsets_behind_masks(spans: Sequence[Span]) -> Callable[[int], int]:

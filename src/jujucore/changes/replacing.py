@@ -4,8 +4,10 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import cache
 from typing import Final
 
+from jujucore.changes.masks import cuts_a_secret
 from jujucore.changes.operations import ReplaceInFiles
 from jujucore.changes.overlay import Overlay
 from jujucore.changes.splicing import Document, Edit
@@ -26,12 +28,18 @@ def replace_in_files(overlay: Overlay, files: Files, operation: ReplaceInFiles) 
     if not operation.find:
         raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.")
     replacer = _Replacer(overlay, operation)
-    counts = {}
+    counts, in_secrets, view = {}, [], cache(files.masked_view)
     for path in _candidates(overlay, files, operation):
         document = overlay.editor.open(path, overlay.read(path))
-        if edits := replacer.edits(document):
+        matches = replacer.edits(document)
+        spans = view().spans(document.content, path) if matches else []
+        if edits := [edit for edit in matches if not cuts_a_secret(edit, spans)]:
             overlay.write(path, overlay.editor.splice(document, edits))
             counts[path] = len(edits)
+        if len(edits) < len(matches):
+            in_secrets.append(path)
+    if in_secrets:
+        overlay.warnings.append(f"Left alone, being part of a secret, in: {some_of(in_secrets)}.")
     found, expected = sum(counts.values()), operation.expected_count
     if not found or expected not in (None, found):
         places = some_of([f"{path} ({count})" for path, count in counts.items()], 20)

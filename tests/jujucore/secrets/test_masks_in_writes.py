@@ -66,6 +66,15 @@ def test_an_edit_that_misses_tells_no_character_of_a_secret(tools):
     assert "the file has '['" in error.message
 
 
+def test_a_replacement_across_files_leaves_the_inside_of_a_secret_alone(project, tools):
+    project.write({".env": "DB_PASSWORD=acme-pass-4471\n", "a.yml": "acme: acme-pass-4471\n"})
+    result = tools.call("replace_in_files", find="acme", replace="zenith")
+    assert project.files()["a.yml"] == b"zenith: acme-pass-4471\n"
+    assert ("pass-4471" in str(result), "part of a secret" in str(result.warnings)) == (False, True)
+    tools.ok("replace_in_files", find=": .*", replace=": $DB_PASSWORD", regex=True, path="a.yml")
+    assert project.files()["a.yml"] == b"zenith: $DB_PASSWORD\n"
+
+
 def test_the_mask_is_ordinary_text_where_no_value_is_lost(project, tools):
     written = tools.call("write_file", path="notes.md", content="Values show as [secret].\n")
     assert "written as it is" in written.warnings[0]
