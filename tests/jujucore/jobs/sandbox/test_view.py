@@ -72,6 +72,17 @@ def test_a_bin_on_the_path_shows_its_parent_unless_that_is_broad(
 
 
 @both
+def test_a_node_installation_is_seen_without_its_token(project, home, backend, monkeypatch):
+    settings = f"fund=false\n//a.example/:_authToken={KEY}\n"
+    files = [put(home / f"{top}/etc/npmrc", settings) for top in (".nvm/versions/node/v1", "node")]
+    put_program(home / "node/bin/node", "true")
+    add_to_path(monkeypatch, home / "node/bin")
+    monkeypatch.delenv("NVM_DIR", raising=False)
+    seen = Client(project, backend).run(f"cat {shlex.join(map(str, files))}")["stdout"]
+    assert seen == ("" if backend == "landlock" else "fund=false\n//a.example/:_authToken=\n" * 2)
+
+
+@both
 def test_toolchains_in_the_home_folder_are_seen_without_their_logins(project, home, backend):
     names = (".pyenv/versions/3/a", ".nvm/versions/a", ".rustup/a", ".local/share/uv/python/a")
     seen = [put(home / name) for name in (*names, ".cargo/bin/a")]

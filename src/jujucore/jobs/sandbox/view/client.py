@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from glob import escape, glob
 from pathlib import Path
 from typing import Final
 
+from jujucore.config import machine
 from jujucore.fs import Survey
 from jujucore.fs.repository import Repository
 from jujucore.jobs.environment import VIRTUAL_ENVIRONMENTS
@@ -89,6 +91,7 @@ class ClientView:
         ):
             self._stand_in_for_tracked_secrets(repository)
 
+        self._hide_tokens_in_toolchains(environment)
         self._settings_files.add_git()
         self._settings_files.add_package_managers(places.SETTINGS)
 
@@ -139,6 +142,18 @@ class ClientView:
                 self._table.show([place])
                 # Further down, a toolchain has certificates and test keys that it needs.
                 self._hide(self._search.at_top_of(path))
+
+    def _hide_tokens_in_toolchains(self, environment: Mapping[str, str]) -> None:
+        """`npm config set --global` writes into the folder in which Node is installed."""
+        nvm = machine.with_home(environment.get("NVM_DIR") or "~/.nvm")
+        prefixes = [
+            *map(os.path.dirname, environment["PATH"].split(os.pathsep)),
+            *glob(f"{escape(nvm)}/versions/node/*"),
+        ]
+        files = {os.path.realpath(f"{prefix}/etc/npmrc") for prefix in prefixes}
+        for file in filter(os.path.isfile, files):
+            if self._table.at(file) is Access.READ:
+                self._settings_files.replace_or_hide(file)
 
     def _add_project(self, place: Resolved, kept: Iterable[str] = ()) -> None:
         """Show another project's folder, without its secret files and its history."""

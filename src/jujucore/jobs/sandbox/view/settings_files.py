@@ -107,6 +107,10 @@ class SettingsFiles:
             self._replace(real, _read(real))
         return self._can_mount
 
+    def replace_or_hide(self, real: str) -> None:
+        """Take the tokens out of a file that is seen, or hide it where the sandbox cannot."""
+        self._replace(real, _read(real))
+
     def stand_in(self, real: str, content: bytes) -> None:
         """Show this content in the place of a hidden file, where the sandbox can."""
         if self._can_mount and self._table.at(os.path.dirname(real)) is not Access.NONE:
