@@ -225,6 +225,9 @@ MANIFESTS = {
     "pyproject.toml": '[tool.uv.sources]\nlib = { path = "../lib", editable = true }\n',
     "requirements-dev.txt": "pytest\r\n-e ../lib[test]\r\n",
     "go.mod": "module a\nreplace lib => ../lib\n",
+    "composer.json": '{"repositories": [{"type": "path", "url": "../lib"}]}',
+    "Gemfile": 'gem "lib", path: "../lib"\n# gem "other", path: "../other"\n',
+    "pubspec.yaml": "dependencies:\n  lib:\n    path: ../lib\n",
     "go.work": "use (\n\t.\n\t../lib\n)\n",
 }
 

@@ -25,7 +25,12 @@ from jujucore.jobs.sandbox.view.visibility import Visibility
 MOST_DEPENDENCIES: Final = 200
 _MOST_NAMES: Final = 20_000
 
-_MARKS_OF_A_PACKAGE: Final = ("package.json", "Cargo.toml", "pyproject.toml", "setup.py", "go.mod")
+# fmt: off
+_MARKS_OF_A_PACKAGE: Final = (
+    "package.json", "Cargo.toml", "pyproject.toml", "setup.py", "go.mod", "composer.json",
+    "Gemfile", "pubspec.yaml",
+)
+# fmt: on
 # An editable install names a package's sources, such as `src/shop`, and not its folder.
 _DEEPEST_SOURCES: Final = 3
 

@@ -25,6 +25,8 @@ _REQUIREMENT: Final = re.compile(
 _GO_PATH: Final = re.compile(r'(?:=>|^[ \t]*(?:use)?)[ \t]*"?((?:\.\.?)?/(?!/)[^\s"]*|\.\.)', re.M)
 _YAML_ITEM: Final = re.compile(r"""^[ \t]*-[ \t]*["']?([^\s"'!]+)""", re.MULTILINE)
 _YAML_LINK: Final = re.compile(r"""(?:file|link):([^\s"']+)""")
+_GEM_PATH: Final = re.compile(r"""^[^#\n]*?\bpath(?::|[ \t]*=>)?[ \t]*["']([^"'\n]+)""", re.M)
+_PUB_PATH: Final = re.compile(r"""^[ \t]+path:[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 _INSTALLED_PATH: Final = re.compile(r"""^(/.*?)\s*$|["'](/[^"'\n]+)["']""", re.MULTILINE)
 _REQUIREMENTS_FILE: Final = re.compile(r"(?:^|/)[^/]*requirements[^/]*(?:/[^/]*)?\.(?:txt|in)$")
 
@@ -84,6 +86,19 @@ def _toml(raw: bytes) -> Named:
     return Named(tuple(dependencies), tuple(members))
 
 
+def _composer_json(raw: bytes) -> Named:
+    urls = (value for key, value in _strings(parse_json(raw)) if key == "url")
+    return Named(tuple(url for url in urls if "://" not in url))
+
+
+def _gemfile(raw: bytes) -> Named:
+    return Named(tuple(_GEM_PATH.findall(text_of(raw))))
+
+
+def _pubspec(raw: bytes) -> Named:
+    return Named(tuple(_PUB_PATH.findall(text_of(raw))))
+
+
 def _go_mod(raw: bytes) -> Named:
     return Named(tuple(_GO_PATH.findall(text_of(raw))))
 
@@ -121,5 +136,8 @@ _READERS: Final[dict[str, Callable[[bytes], Named]]] = {
     "Pipfile": _toml,
     "go.mod": _go_mod,
     "go.work": _go_work,
+    "composer.json": _composer_json,
+    "Gemfile": _gemfile,
+    "pubspec.yaml": _pubspec,
 }
 MANIFESTS: Final = tuple(_READERS)
