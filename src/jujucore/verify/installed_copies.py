@@ -26,7 +26,15 @@ from jujucore.verify.recipe_steps import Trace, path_from
 
 _PACKAGING: Final = ("pyproject.toml", "setup.py", "setup.cfg")
 # From a project's folder: the folder that imports start from, and a top-level name in it.
-_TOP_LEVEL: Final = re.compile(r"(?:(src|lib|python)/)?(\w+)(?:\.py$|/(?:\w+/)*\w+\.py$)")
+_TOP_LEVEL: Final = r"(?:({})/)?(\w+)(?:\.py$|/(?:\w+/)*\w+\.py$)"
+_USUAL_TOPS: Final = ("src", "lib", "python")
+# How setuptools, Poetry, PDM, uv and maturin name another such folder. Hatch names a package in it.
+_DECLARED_TOP: Final = re.compile(
+    r"""(?:\b(?:where|from|package-dir|module-root|python-source)\s*+=[\s\[]*+"""
+    r"""|\bpackage_dir\s*+=\s*+=\s*+|(?:""|'')\s*+[:=]\s*+|\bfind_\w*?packages\()"""
+    r"""["']?([\w./-]++)"""
+    r"""|\bpackages\s*+=\s*+\[\s*+["']([\w./-]+)/\w++["']"""
+)
 _NO_PACKAGES: Final = (
     "setup",
     "conftest",
@@ -77,6 +85,7 @@ class InstalledCopies:
             return Imports("", tuple(copies))
         folders = sorted({task.cwd, *(step.cwd for step in trace.leaves)})
         venvs = {virtual_environment(self._fs, f) for f in folders if f in self._folders} - {None}
+        venvs |= self._named_environments(folders, trace)
         installed = {n: path for v in venvs if v for n, path in self._installed(v).items()}
         own_paths = _OWN_PATH.findall(trace.text)
         for package in sorted(self._packages, key=lambda each: each.project not in folders):
@@ -98,6 +107,13 @@ class InstalledCopies:
         script = f'export PYTHONPATH={":".join(first)}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
         return Imports(script if first else "", tuple(copies))
 
+    def _named_environments(self, folders: Sequence[str], trace: Trace) -> set[str]:
+        """A recipe may enter an environment of any name, as in `.venv311/bin/pytest`."""
+        words = (word for step in trace.steps for word in step.words if "/bin/" in word)
+        names = {word.rpartition("/bin/")[0] for word in words}
+        places = {path_from(folder, name) for folder in folders for name in names}
+        return {place for place in places if "pyvenv.cfg" in self._names_in(place)}
+
     @cached_property
     def _folders(self) -> set[str]:
         return paths.all_parents(self._layout.files)
@@ -109,13 +125,21 @@ class InstalledCopies:
     @cached_property
     def _packages(self) -> list[_Package]:
         found: dict[str, _Package] = {}
+        top_level = cache(self._top_level)
         for project, inner in self._by_project((".py",)):
-            if (match := _TOP_LEVEL.match(inner)) and match[2] not in _NO_PACKAGES:
+            if (match := top_level(project).match(inner)) and match[2] not in _NO_PACKAGES:
                 top, name = paths.join(project, match[1]) if match[1] else project, match[2]
                 if match[1] and f"{top}/__init__.py" in self._layout.files:
                     top, name = project, match[1]
                 found.setdefault(top, _Package(project, top, set())).names.add(name.lower())
         return [found[top] for top in sorted(found)]
+
+    def _top_level(self, project: str) -> re.Pattern[str]:
+        declared = _DECLARED_TOP.findall(self._layout.text(project, *_PACKAGING))
+        tops = {posixpath.normpath("".join(groups)) for groups in declared}.difference(_NO_PACKAGES)
+        tops -= {t for t in tops if path_from(project, f"{t}/__init__.py") in self._layout.files}
+        longest_first = sorted({*tops, *_USUAL_TOPS}, key=len, reverse=True)
+        return re.compile(_TOP_LEVEL.format("|".join(map(re.escape, longest_first))))
 
     @cached_property
     def _compiled(self) -> set[str]:

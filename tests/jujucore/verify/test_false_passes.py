@@ -22,9 +22,9 @@ PACKAGED = {"pyproject.toml": '[project]\nname = "shop"\n'}
 DISCOVER = "python -m unittest discover -s tests"
 
 
-def site_packages(project):
-    venv.create(project.root / ".venv", symlinks=True)
-    return next(project.root.glob(".venv/lib/*/site-packages"))
+def site_packages(project, name=".venv"):
+    venv.create(project.root / name, symlinks=True)
+    return next(project.root.glob(f"{name}/lib/*/site-packages"))
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,37 @@ def test_an_installed_copy_is_not_what_passes(project, ws, source, files, status
     assert ws.verify.run().status == "passed"
     ws.changes.make([ReplaceExact(source, find="3", replace="4")])
     assert ws.verify.run().status == status
+
+
+@pytest.mark.parametrize(
+    ("name", "declaration"),
+    [
+        ("pyproject.toml", '[tool.setuptools.packages.find]\nwhere = ["src/py"]'),
+        ("pyproject.toml", '[tool.setuptools]\npackage-dir = {"" = "src/py"}'),
+        ("pyproject.toml", '[tool.poetry]\npackages = [{include = "shop", from = "src/py"}]'),
+        ("pyproject.toml", '[tool.hatch.build.targets.wheel]\npackages = ["src/py/shop"]'),
+        ("setup.cfg", "[options]\npackage_dir =\n    = src/py"),
+        ("setup.py", "setup(packages=find_packages('./src/py'))"),
+    ],
+)
+def test_the_source_is_found_in_the_folder_that_the_manifest_names(project, ws, name, declaration):
+    project.write({**SHOP_TEST, name: declaration, "src/py/shop/__init__.py": "N = 4\n"})
+    (site_packages(project) / "shop.py").write_text("N = 3\n")
+    assert ws.verify.run().tasks[0].tests.failed == 1
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        "cd tests && ../py311/bin/python -m unittest",
+        ". py311/bin/activate && cd tests && python -m unittest",
+        "cd tests && ../$(VENV)/bin/python -m unittest\nVENV = py311",
+    ],
+)
+def test_a_copy_is_found_in_an_environment_that_the_recipe_names(project, ws, recipe):
+    project.write({**PACKAGED, **SHOP_TEST, **make(recipe, {}), "shop.py": "N = 4\n"})
+    (site_packages(project, "py311") / "shop.py").write_text("N = 3\n")
+    assert ws.verify.run(["make:test"]).tasks[0].tests.failed == 1
 
 
 def test_an_editable_install_of_another_checkout_is_not_what_passes(project, ws):
