@@ -44,6 +44,7 @@ _JS_SETTINGS: Final = (
     *(f".mocharc.{each}" for each in ("js", "cjs", "json", "yml", "yaml")),
     "package.json",
 )
+_JS_MANIFEST: Final = r"package\.json|deno\.jsonc?"
 # A manifest's name, and the test files that such a project may have with no task to run them.
 _WITHOUT_A_TASK: Final = {
     r"Gemfile": r"_(?:spec|test)\.rb$",
@@ -52,7 +53,7 @@ _WITHOUT_A_TASK: Final = {
     r"composer\.json": r"Test\.php$",
     r"mix\.exs": r"_test\.exs$",
     r"Package\.swift": r"Tests\.swift$",
-    r"package\.json|deno\.jsonc?": r"[._](?:test|spec)\.[cm]?[jt]sx?$",
+    _JS_MANIFEST: r"[._](?:test|spec)\.[cm]?[jt]sx?$",
 }
 
 
@@ -109,7 +110,8 @@ class Chooser:
         for task in chosen:
             if filters := self._overlap.filters(task):
                 found.append(f"what {task.task_id} leaves out with {' and '.join(filters)}")
-        return found + [test for _, test in self._tests_without_a_task]
+        found += (test for _, test in self._tests_without_a_task)
+        return found + self._stray_tests(chosen)
 
     def is_covered(self, task: Task, by: Sequence[Task]) -> bool:
         return any(each == task or self._overlap.covers(each, task) for each in by)
@@ -157,6 +159,10 @@ class Chooser:
             is_wrapper = tool_of(task) in ("make", "just")
             if is_wrapper and is_beside and not self._has_program(tool_of(task), task.cwd):
                 return True
+            if name_of(task) in ("go:test", "maven:test") and not self._runs_test_files(task):
+                program = task.command.split()[0]
+                is_missing = "/" not in program and not self._has_program(program, task.cwd)
+                return is_missing and bool(self._with_test_files)
             # Run one by one, a workspace's members each give a report of their own.
             return len(candidates) <= MOST_TASKS and self._only_calls(task, candidates)
 
@@ -214,6 +220,21 @@ class Chooser:
                 if folder and is_new and not any(self._may_run(task, test) for task in tasks):
                     found[folder] = test
         return sorted(found.items())
+
+    def _stray_tests(self, chosen: Sequence[Task]) -> list[str]:
+        """Name a test file for each folder outside `testpaths` or any JavaScript project."""
+        layout, found = self._layout, dict[str, str]()
+        tests = [test for task in chosen for test in self._overlap.outside_testpaths(task, chosen)]
+        packages = layout.folders_matching(_JS_MANIFEST)
+        for test in filter(re.compile(_WITHOUT_A_TASK[_JS_MANIFEST]).search, layout.files):
+            above = list(paths.parents(test))
+            tasks = (task for up in above for task in self._offered.get(up, ()))
+            if packages.isdisjoint(above) and not any(self._may_run(task, test) for task in tasks):
+                tests.append(test)
+        for test in sorted(tests):
+            if not layout.is_foreign(test):
+                found.setdefault(paths.split(test)[0], test)
+        return list(found.values())
 
     def _may_run(self, task: Task, test: str) -> bool:
         if tool_of(task) == "npm":

@@ -22,6 +22,7 @@ PYTEST_SETTINGS: Final = (
 _PYTEST_SECTION: Final = re.compile(
     r"^\[(?:tool[.:])?pytest(?:\.ini_options)?\].*+((?:\n(?!\[).*+)*+)", re.MULTILINE
 )
+_PYTEST_FILE: Final = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _NEVER_ENTERED: Final = re.compile(r"(?:^|/)(?:\.[^/]+|build|dist|venv|[^/]*\.egg)(?:/|$)")
 # The options by which each runner leaves tests out.
 _NARROWING: Final = {
@@ -84,6 +85,20 @@ class Overlap:
         """The options by which it leaves some of its tests out."""
         found = (name for call in self.options(task) for name in _narrowing(*call))
         return [name for name in dict.fromkeys(found) if name not in _OTHER_SETTINGS]
+
+    def outside_testpaths(self, task: Task, chosen: Sequence[Task]) -> list[str]:
+        """The test files that its pytest passes over for `testpaths`, and no other call names."""
+        calls = [s for each in chosen for s in self.trace(each).leaves if s.call[0] == "pytest"]
+        found = []
+        for folder in {step.cwd for step in self.trace(task).leaves if step in calls}:
+            usual = _setting(self.pytest_settings(folder), "testpaths")
+            if usual and (own := self._layout.task_at(folder, "python:pytest")):
+                tests = filter(_PYTEST_FILE.search, self._layout.test_files(own))
+                found += [test for test in tests if not _is_below(test, folder, usual)]
+        for step in calls if found else ():
+            if named := list(self._paths_among(step.cwd, step.call[1])):
+                found = [test for test in found if not _is_below(test, step.cwd, named)]
+        return found
 
     def _step_covers(self, step: Step, task: Task) -> bool:
         """Whether one command runs all the tests of a language's own task."""

@@ -190,6 +190,32 @@ def test_many_projects_run_in_turn_and_their_result_fits(project):
     assert (short.truncated, short.data["tasks"][-1]["taskId"]) == (True, "make:test@p9")
 
 
+ONLY_TESTS = {"pytest.ini": "[pytest]\ntestpaths = tests\n", "tests/test_a.py": PY_OK}
+STRAY = {"svc/test_a.py": "", "svc/test_b.py": "", "vendor/x/test_a.py": "", "testing.py": ""}
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        (STRAY, "svc/test_a.py"),
+        (STRAY | makefile("pytest"), "svc/test_a.py"),
+        (STRAY | makefile("pytest tests svc"), ""),
+        ({"web/a.test.js": "", "vendor/b.test.js": ""}, "web/a.test.js"),
+        ({"web/a.test.js": ""} | makefile("node --test web"), ""),
+    ],
+)
+def test_test_files_that_no_task_reaches_are_named(project, ws, files, named):
+    project.write(ONLY_TESTS | files)
+    assert ws.verify.plan().summary.partition("Not run: ")[2].removesuffix(".") == named
+
+
+@pytest.mark.parametrize(("name", "is_chosen"), [("main.go", False), ("a_test.go", True)])
+def test_a_project_without_tests_needs_no_toolchain(project, monkeypatch, name, is_chosen):
+    monkeypatch.setenv("PATH", str(project.root / "empty"))
+    project.write(PYTHON | {"tools/go.mod": "module a\n", f"tools/{name}": ""})
+    assert ("go:test@tools" in chosen(project.open(sandbox="off"))) == is_chosen
+
+
 def test_tox_is_named_once_for_all_its_environments(project, ws):
     project.write(PYTHON | {"tox.ini": "[tox]\nenvlist = py311, py312\n"})
     assert ws.verify.plan().summary.endswith("python:pytest. Not run: tox:all.")
