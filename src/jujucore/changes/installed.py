@@ -18,6 +18,8 @@ from jujucore.fs.rules import PathRules
 
 #: A changeset may carry this many paths for each that the limit changesetFiles allows.
 CARRIED_PER_FILE: Final = 20
+# People keep code of their own in `vendor` too. Composer, Go and Bundler leave one of these there.
+_MARKS_OF_VENDORING: Final = ("autoload.php", "modules.txt", "bundle")
 
 
 class InstalledFolders:
@@ -34,9 +36,13 @@ class InstalledFolders:
         """
         if folder not in self._carries:
             parent, name = paths.split(folder)
-            is_named = name in INSTALLED or name in CACHES
+            is_named = name in INSTALLED or name in CACHES or self._is_vendored(folder)
             self._carries[folder] = is_named or self.carries(parent) or self._has_marker(parent)
         return self._carries[folder]
+
+    def _is_vendored(self, folder: str) -> bool:
+        marks = (paths.join(folder, name) for name in _MARKS_OF_VENDORING)
+        return paths.split(folder)[1] == "vendor" and any(map(self._cursor.peek, marks))
 
     def _has_marker(self, folder: str) -> bool:
         if folder == paths.ROOT or not self._cursor.peek(folder):

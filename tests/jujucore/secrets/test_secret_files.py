@@ -116,3 +116,17 @@ def test_a_large_folder_of_data_hides_no_secret_file_beside_it(project, ws):
         (project.root / f"data/images/{number}").mkdir(parents=True)
     project.write({".gitignore": "data\n", "data/private/.env": ""})
     assert ws.tree.survey().secrets == ("data/private/.env",)
+
+
+@pytest.mark.parametrize("mark", ["autoload.php", "modules.txt", "bundle/ruby/a"])
+def test_a_vendor_folder_is_deleted_with_its_keys_if_a_tool_has_filled_it(project, tools, mark):
+    project.write({"vendor/acme/tests/key.pem": PRIVATE_KEY})
+    assert tools.error("delete_path", path="vendor", recursive=True).code == "PATH_DENIED"
+    project.write({f"vendor/{mark}": ""})
+    before = project.files()
+
+    deleted = tools.ok("delete_path", path="vendor", recursive=True)
+
+    assert not (project.root / "vendor").exists()
+    tools.ok("rollback_changes", changesetId=deleted["changesetId"])
+    assert project.files() == before
