@@ -45,6 +45,11 @@ _NO_PACKAGES: Final = (
     "scripts",
     "__init__",
 )
+_PROJECT_NAME: Final = re.compile(r"""\bname\s*+=\s*+["']?([\w.-]++)""")
+# A name that is given a folder, as in `package_dir`. A script's value has a colon.
+_MAPPED: Final = re.compile(r"""\b(\w++)["']?[ \t]*+[:=][ \t]*+["']?[\w./-]++(?!:)""")
+# A line of a wheel's RECORD. An editable install's own helpers begin with an underscore.
+_RECORDED: Final = re.compile(r"^([A-Za-z]\w*+(?:\.py(?=,)|(?=/[^,\n]*\.py,)))", re.MULTILINE)
 _COMPILED: Final = (".c", ".cc", ".cpp", ".cu", ".cxx", ".f90", ".pyx", ".rs")
 # A recipe that sets the path anew, or tells Python to ignore it.
 _OWN_PATH: Final = re.compile(r"PYTHONPATH=(?!\S*PYTHONPATH)(\S*)|python[\d.]* -[A-Za-z]*[IE]\b")
@@ -62,6 +67,8 @@ class Imports(NamedTuple):
     script: str
     #: The copies that its tests may still run.
     copies: tuple[Copy, ...]
+    #: A sentence for each module that its tests can find only in a copy.
+    doubts: tuple[str, ...] = ()
 
 
 @attrs.define
@@ -77,6 +84,7 @@ class InstalledCopies:
         self._fs = fs
         self._layout = layout
         self._installed = cache(self._list_installed)
+        self._left_over = cache(self._find_left_over)
 
     def imports_for(self, task: Task, trace: Trace, only_runner: str | None) -> Imports:
         copies, first = list(self._node_copies(task)), list[str]()
@@ -105,7 +113,55 @@ class InstalledCopies:
             if can_go_first and (found or is_own):
                 first.append(f'"$PWD"/{shlex.quote(from_here)}')
         script = f'export PYTHONPATH={":".join(first)}"${{PYTHONPATH:+:$PYTHONPATH}}"\n'
-        return Imports(script if first else "", tuple(copies))
+        doubts = (doubt for venv in sorted(filter(None, venvs)) for doubt in self._left_over(venv))
+        return Imports(script if first else "", tuple(copies), tuple(doubts))
+
+    def _find_left_over(self, venv: str) -> list[str]:
+        """The modules of a copy that are still imported, though their source has gone."""
+        layout, found = self._layout, []
+        for project in sorted(each for each in self._projects if not layout.is_aside(each)):
+            manifests = layout.text(project, *_PACKAGING)
+            for module, path in self._recorded_modules(venv, manifests):
+                is_mapped = module in _MAPPED.findall(manifests)
+                is_gone = not (is_mapped or self._has_source(project, module))
+                if is_gone and (importer := self._importer_of(module)):
+                    found.append(
+                        f"{importer} imports {module}, which is now only in the installed copy"
+                        f" {path}. Correct the import, or install the project again."
+                    )
+        return found
+
+    def _recorded_modules(self, venv: str, manifests: str) -> Iterator[tuple[str, str]]:
+        """The top-level modules that were installed under the name in these manifests."""
+        name = _PROJECT_NAME.search(manifests)
+        if not name:
+            return
+        start = re.sub(r"[-_.]+", "_", name[1]).lower() + "-"
+        for version in self._names_in(f"{venv}/lib"):
+            for entry in self._names_in(site := f"{venv}/lib/{version}/site-packages"):
+                if entry.lower().startswith(start) and entry.endswith(".dist-info"):
+                    record = self._layout.text(f"{site}/{entry}", "RECORD")
+                    for top in sorted(set(_RECORDED.findall(record))):
+                        yield top.removesuffix(".py"), f"{site}/{top}"
+
+    def _importer_of(self, module: str) -> str | None:
+        statement = re.compile(
+            rf"(?:^|[:;])[ \t]*+(?:from|import) ++{module}\b".encode(), re.MULTILINE
+        )
+        sources = sorted(path for path in self._layout.files if path.endswith(".py"))
+        return next((p for p in sources if statement.search(self._layout.read(p) or b"")), None)
+
+    def _has_source(self, project: str, module: str) -> bool:
+        """Whether it is among the visible files, or in a usual place where it may be ignored."""
+        visible = re.compile(rf"(?:^|/){module}(?:/.*)?\.py$")
+        if any(visible.search(p) for p in self._layout.files if not TEST_FILES["python"].search(p)):
+            return True
+        places = (path_from(project, f"{top}/{module}") for top in (".", *_USUAL_TOPS))
+        return any(
+            self._layout.read(f"{place}.py") is not None
+            or any(name.endswith(".py") for name in self._names_in(place))
+            for place in places
+        )
 
     def _named_environments(self, folders: Sequence[str], trace: Trace) -> set[str]:
         """A recipe may enter an environment of any name, as in `.venv311/bin/pytest`."""

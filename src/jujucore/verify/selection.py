@@ -198,7 +198,7 @@ def _ready(
         request.runner,
         request.is_alone,
         expected_runs=() if request.is_alone else tuple(expected_runs(trace)),
-        doubts=tuple(remembered_selections(task, layout, overlap)),
+        doubts=(*remembered_selections(task, layout, overlap), *imports.doubts),
         copies=imports.copies,
     )
     return started, imports.script + request.script

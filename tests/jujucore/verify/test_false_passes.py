@@ -82,6 +82,25 @@ def test_a_copy_is_found_in_an_environment_that_the_recipe_names(project, ws, re
     assert ws.verify.run(["make:test"]).tasks[0].tests.failed == 1
 
 
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        ({}, "incomplete"),
+        ({"tests/test_a.py": SHOP_TEST["tests/test_a.py"].replace("shop", "store")}, "passed"),
+        ({".gitignore": "shop\n", "src/shop/__init__.py": "N = 3\n"}, "passed"),
+        ({"setup.py": "setup(package_dir={'shop': 'src/store'})"}, "passed"),
+    ],
+)
+def test_a_renamed_package_does_not_pass_by_its_old_copy(project, ws, files, status):
+    project.write({**PACKAGED, **SHOP_TEST, "src/store/__init__.py": "N = 3\n", **files})
+    site = site_packages(project).relative_to(project.root)
+    record = "shop/__init__.py,,\nshop-1.dist-info/RECORD,,\n"
+    project.write(
+        {f"{site}/shop/__init__.py": "N = 3\n", f"{site}/shop-1.dist-info/RECORD": record}
+    )
+    assert ws.verify.run().status == status
+
+
 def test_an_editable_install_of_another_checkout_is_not_what_passes(project, ws):
     project.write({**PACKAGED, **SHOP_TEST, "src/shop.py": "N = 4\n", "old/shop.py": "N = 3\n"})
     (site_packages(project) / "__editable__.shop-1.pth").write_text(str(project.root / "old"))
