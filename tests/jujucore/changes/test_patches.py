@@ -42,6 +42,16 @@ APPLIES = {
         diff("@@ -1 +1 @@\n-a\n+A\n@@ -4 +4 @@\n-x\n+y\n"),
         "0\n0\nA\nx\nb\ny\n",
     ),
+    "one new line too many in the counts": (
+        "a\nb\nc\nd\n",
+        diff("@@ -1,2 +1,4 @@\n a\n+x\n b\n"),
+        "a\nx\nb\nc\nd\n",
+    ),
+    "one old line too many in the counts": (
+        "a\nb\nc\nd\ne\n",
+        diff("@@ -1,4 +1,2 @@\n a\n-b\n c\n"),
+        "a\nc\nd\ne\n",
+    ),
     "no first @@": ("a\n", begin("-a\n+b\n"), "b\n"),
     "hunks out of order": ("a\nb\nc\n", begin("@@\n-c\n+C\n@@\n-a\n+A\n"), "A\nb\nC\n"),
     "hunks that share context": (
@@ -295,6 +305,10 @@ FAILS = {
     "a new file's hunk": (diff("@@ -0,0 +1 @@\n+whole\n"), "f exists, but"),
     "prose or a new line": (diff("@@\n def a():\n+c\n\nd\n"), "'d' could be prose, or"),
     "cut in an addition": (diff("@@ -1,9 +1,30 @@\n-def a():\n+def f(x, "), "says 9 and 30"),
+    "cut before an addition at the end": (
+        diff("@@ -3,2 +3,3 @@\n-def b():\n+def c():\n     x\n"),
+        "cut off",
+    ),
     "cut in a deletion": (diff("@@ -1,4 +0,0 @@\n-def a():\n"), "cut off"),
     "cut in a new file": ("--- /dev/null\n+++ b/n\n@@ -0,0 +1,3 @@\n+a\n", "cut off"),
     "cut, and then fenced": (diff("@@ -1 +1,3 @@\n def a():\n+c\n```\n"), "cut off"),

@@ -76,7 +76,9 @@ def _is_cut_off(hunk: Hunk, lines: list[str], at: int) -> bool:
     if old == new and not any(map(str.strip, lines[end : end + old])):
         return False  # Blank context was trimmed from the end of the patch.
     # Another change would bring context of its own, unless the file ends there.
-    looks_whole = hunk.trailing_context >= _USUAL_CONTEXT >= max(old, new)
+    # Context counts on both sides, so a hunk that is short on one side alone has lost none.
+    needed = _USUAL_CONTEXT if min(old, new) else 1
+    looks_whole = hunk.trailing_context >= needed and max(old, new) <= _USUAL_CONTEXT
     return not looks_whole or end + old == len(lines)
 
 
