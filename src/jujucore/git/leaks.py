@@ -1,9 +1,14 @@
 """Keeping the values of secrets out of a commit, whichever file they have got into."""
 
+import gzip
+import tarfile
+import tempfile
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Final
+from io import BufferedIOBase
+from typing import IO, Final
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS
@@ -19,6 +24,8 @@ from jujucore.spelling import some_of
 
 # Each costs a run of git.
 _MOST_MOVED: Final = 500
+_ARCHIVES: Final = (".bz2", ".gz", ".jar", ".tgz", ".war", ".whl", ".xz", ".zip")
+_MOST_UNPACKED: Final = 256 * 1024 * 1024
 WAY_OUT: Final = (
     "Have the program read it from the environment or a secret file, or leave the file out."
     " If it is no secret, the owner can list the file under notSecretGlobs."
@@ -83,6 +90,9 @@ def secrets_in(
 ) -> Iterator[tuple[bytes, int]]:
     """Each secret in a file's content, with its line."""
     chunks, shapes = content(), not fs.rules.names.is_declared_public(path)
+    if secrets.unlabelled and path.lower().endswith(_ARCHIVES):
+        # Packages are full of sample keys, so only the project's own values count.
+        chunks, shapes = _unpacked(content()), False
     with suppress(JujuError):
         form = detect(path, content, configured=Charsets(fs).of(path))
         chunks = (piece.encode() for piece in form.decoded(content()))
@@ -94,6 +104,31 @@ def secrets_in(
         for start, end in spans_of(text, secrets.unlabelled, shapes=shapes):
             below, at = below + text.count(b"\n", at, start), start
             yield text[start:end], line + below
+
+
+def _unpacked(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The start of what an archive holds, as far as it can be read."""
+    with tempfile.TemporaryFile() as file:
+        file.writelines(chunks)
+        room = _MOST_UNPACKED
+        with suppress(Exception):  # Each decompressor has errors of its own for a damaged file.
+            for member in _members(file):
+                while room > 0 and (chunk := member.read(1 << 20)):
+                    room -= len(chunk)
+                    yield chunk
+
+
+def _members(file: IO[bytes]) -> Iterator[IO[bytes] | BufferedIOBase]:
+    file.seek(0)
+    if tarfile.is_tarfile(file):
+        with tarfile.open(fileobj=file) as tar:
+            yield from filter(None, (tar.extractfile(each) for each in tar if each.isfile()))
+    elif zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            yield from map(archive.open, archive.infolist())
+    else:
+        file.seek(0)
+        yield gzip.GzipFile(fileobj=file, mode="rb")
 
 
 def _refusal(message: str, recovery: str) -> JujuError:

@@ -1,5 +1,8 @@
 """A client's own `git commit` gets the check that git_commit makes."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from jujucore import Toolbox
@@ -88,3 +91,11 @@ def test_git_commit_is_refused_if_a_hook_adds_a_secret(project, tools):
         "would add a secret" in tools.call("git_commit", message="m", paths=["a.txt"]).error.message
     )
     assert KEY.encode() not in project.git("log", "-p")
+
+
+@pytest.mark.parametrize("kind", ["gztar", "bztar", "xztar", "tar", "zip"])
+def test_an_archive_of_the_project_is_not_committed_with_its_secret(project, tools, kind):
+    made = Path(shutil.make_archive(str(project.base / "backup"), kind, project.root))
+    project.write({made.name: made.read_bytes(), "cut.gz": b"\x1f\x8b\x08"})
+    assert made.name in tools.error("git_commit", message="m", paths=["."]).message
+    assert tools.ok("git_commit", message="m", paths=["cut.gz"])["hash"]
