@@ -316,7 +316,7 @@ def test_which_tasks_a_bare_run_means(project, ws, tools):
     assert ws.verify.run().status == "not_run"
     assert tools.error("verify_changes", mode="run").code == "NOT_FOUND"
     project.write({"web/package.json": '{"scripts": {"test": "jest"}}', "api/go.mod": ""})
-    project.write({"web/a.test.js": ""})
+    project.write({"web/a.test.js": "", "api/a_test.go": ""})
     assert chosen() == ["go:test@api", "npm:test@web"]
     placeholder = {"scripts": {"test": 'echo "Error: no test specified" && exit 1'}}
     project.write({"Makefile": "test:\n", "package.json": json.dumps(placeholder)})
