@@ -17,6 +17,7 @@ from jujucore.changes.steps import Draft, Source, hashes_of
 from jujucore.errors import JujuError
 from jujucore.fs import Snapshot, Stat, Survey, Tree, WorkspaceFS
 from jujucore.fs.secrets import Secrets
+from jujucore.fs.secrets.files import read_secrets
 from jujucore.fs.tree import stamp_of
 from jujucore.spelling import counted, some_of
 from jujucore.store import FileLock
@@ -36,7 +37,7 @@ class Sight(NamedTuple):
     @classmethod
     def of(cls, fs: WorkspaceFS, tree: Tree) -> "Sight":
         survey = tree.survey()
-        return cls(survey, Secrets.read(fs.root, survey.secrets))
+        return cls(survey, read_secrets(fs.root, survey.secrets))
 
 
 class _Taken(NamedTuple):

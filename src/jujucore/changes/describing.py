@@ -12,7 +12,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import TextForm, form_of
-from jujucore.fs.text import with_lf
+from jujucore.fs.lines import with_lf
 
 WITHHELD: Final = "(not shown: the path is secret or protected)\n"
 

@@ -5,7 +5,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.fs.text import lines_of
+from jujucore.fs.lines import lines_of
 from jujucore.spelling import clipped, describe_character
 
 _MOST_LINES: Final = 40

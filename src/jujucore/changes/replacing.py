@@ -16,7 +16,7 @@ from jujucore.files import Files, Query
 from jujucore.files.candidates import PathFilter
 from jujucore.files.patterns import compile_regex, timed_out
 from jujucore.fs import Entry, Kind, paths
-from jujucore.fs.text import with_lf
+from jujucore.fs.lines import with_lf
 from jujucore.spelling import counted, some_of
 
 _REFERENCE: Final = re.compile(r"\\(?:[1-9]|g<)")

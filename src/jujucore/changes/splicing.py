@@ -14,7 +14,7 @@ from typing import NamedTuple
 from jujucore.changes.diffs import common_ends, differences
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.encodings import TextForm
-from jujucore.fs.text import Eol, lines_of, with_lf
+from jujucore.fs.lines import Eol, lines_of, with_lf
 
 
 class Edit(NamedTuple):

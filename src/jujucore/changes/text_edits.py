@@ -13,9 +13,9 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import UTF8, TextForm, declared_in, form_of, named_form
+from jujucore.fs.lines import Eol, lines_of, with_lf
 from jujucore.fs.secrets import masked
 from jujucore.fs.secrets.view import MaskedView
-from jujucore.fs.text import Eol, lines_of, with_lf
 from jujucore.spelling import clipped, counted, some_of
 
 _MOST_LINES_NAMED: Final = 50

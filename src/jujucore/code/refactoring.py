@@ -10,7 +10,7 @@ from jujucore.code.languages import Blocks
 from jujucore.code.outlines import Declaration, Parsed
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.text import with_lf
+from jujucore.fs.lines import with_lf
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -17,7 +17,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.ignores import INSTALLED
-from jujucore.fs.text import with_lf
+from jujucore.fs.lines import with_lf
 from jujucore.spelling import clipped, counted, some_of
 
 _OF_DEPENDENCIES: Final = INSTALLED | {"site-packages"}

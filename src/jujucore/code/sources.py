@@ -10,7 +10,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import OpenFile, WorkspaceFS
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import UTF8, detect
-from jujucore.fs.text import with_lf
+from jujucore.fs.lines import with_lf
 from jujucore.marks import hash_of
 from jujucore.spelling import counted
 

@@ -11,7 +11,7 @@ import attrs
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.sieve import Sieve, holds
-from jujucore.fs.text import with_lf
+from jujucore.fs.lines import with_lf
 
 if TYPE_CHECKING:
     import regex

@@ -8,8 +8,9 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.editorconfig import Charsets
+from jujucore.fs.lines import Eol
 from jujucore.fs.secrets.view import MaskedView
-from jujucore.fs.text import Eol, TextFile
+from jujucore.fs.text import TextFile
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.shapes import OFF_WIRE, Warnings
 from jujucore.spelling import counted

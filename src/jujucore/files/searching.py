@@ -15,9 +15,10 @@ from jujucore.files.scans import Position
 from jujucore.fs import Folder, Located, OpenFile, Tree, WorkspaceFS, paths
 from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
 from jujucore.fs.encodings import UTF8, form_of, is_padded_text
+from jujucore.fs.lines import with_lf
 from jujucore.fs.secrets.shapes import Span
 from jujucore.fs.secrets.view import MaskedView
-from jujucore.fs.text import TextFile, with_lf
+from jujucore.fs.text import TextFile
 from jujucore.shapes import Warnings
 from jujucore.spelling import clipped, some_of
 

@@ -1,7 +1,6 @@
-"""A file as text, streamed. Only LF and CRLF end a line, and callers see both as LF."""
+"""A file as text, streamed."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 
 import attrs
 
@@ -9,17 +8,8 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import detect
 from jujucore.fs.handles import OpenFile
+from jujucore.fs.lines import Eol, with_lf
 from jujucore.marks import hash_of_chunks
-
-
-class Eol(StrEnum):
-    LF = "lf"
-    CRLF = "crlf"
-    MIXED = "mixed"
-
-    @classmethod
-    def of(cls, line_feeds: int, crlfs: int) -> "Eol":
-        return cls.LF if not crlfs else cls.CRLF if crlfs == line_feeds else cls.MIXED
 
 
 @attrs.frozen
@@ -64,13 +54,3 @@ class TextFile:
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it again.") from None
         if held:
             yield held
-
-
-def with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n") if "\r" in text else text
-
-
-def lines_of(text: str) -> list[str]:
-    """Lines with their endings. `str.splitlines` would also break at form feeds and the like."""
-    *whole, last = text.split("\n")
-    return [f"{line}\n" for line in whole] + ([last] if last else [])

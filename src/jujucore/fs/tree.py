@@ -111,7 +111,7 @@ class Tree:
         return self._secret_files.values()
 
     def masked_view(self) -> MaskedView:
-        return MaskedView(self.secrets(), self._fs.rules.names)
+        return MaskedView(self.secrets(), self._fs.rules.names.is_declared_public)
 
     def _stat_all(self, found: Iterable[str]) -> dict[str, Stat]:
         stats = {}

@@ -11,8 +11,8 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.encodings import form_of
+from jujucore.fs.lines import with_lf
 from jujucore.fs.paths import ROOT
-from jujucore.fs.text import with_lf
 from jujucore.git import committing, history, leaks
 from jujucore.git.checkout import Checkout
 from jujucore.git.committing import Committed

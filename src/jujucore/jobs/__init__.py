@@ -1,7 +1,8 @@
 """Commands, run as jobs that belong to the workspace: `ws.jobs`."""
 
-from jujucore.jobs.commands import Command, Options, Priority, Stdin
+from jujucore.jobs.commands import Command, Options, Priority
 from jujucore.jobs.output import Output
+from jujucore.jobs.process import Stdin
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.sandbox import Backend
 from jujucore.jobs.service import Jobs

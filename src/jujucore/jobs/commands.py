@@ -14,6 +14,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.jobs.environment import check_callers_variables
+from jujucore.jobs.process import Stdin
 from jujucore.jobs.sandbox import Backend, NetworkCut, Sandbox
 from jujucore.marks import digest_of, hash_of_chunks
 from jujucore.spelling import well_formed
@@ -27,12 +28,6 @@ _OFFLINE: Final = {
     NetworkCut.TCP: "without TCP, but WITH UDP, since the rest of the network cannot be cut here",
     NetworkCut.NOTHING: "WITH THE NETWORK, which cannot be cut here",
 }
-
-
-class Stdin(StrEnum):
-    CLOSED = "closed"
-    PIPE = "pipe"
-    PTY = "pty"
 
 
 class Priority(StrEnum):

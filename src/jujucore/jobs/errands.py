@@ -20,9 +20,8 @@ import attrs
 from jujucore.config import Limits
 from jujucore.config.limits import KIB
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.jobs.commands import Stdin
 from jujucore.jobs.feed import Feed
-from jujucore.jobs.process import Process
+from jujucore.jobs.process import Process, Stdin
 from jujucore.jobs.sandbox import Backend, Confinement, Sandbox
 
 _PREFIX: Final = "errand-"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.fs.secrets import Secrets
+from jujucore.fs.secrets.files import read_secrets
 
 _WATCHED_FILES: Final = 32
 
@@ -22,7 +23,7 @@ class CurrentValues:
     def __call__(self) -> Collection[bytes]:
         stamps = {path: _stamp(self._root / path) for path in self._paths}
         if changed := [path for path in self._paths if stamps[path] != self._stamps[path]]:
-            self._values |= Secrets.read(self._root, changed).values
+            self._values |= read_secrets(self._root, changed).values
         self._stamps = stamps
         return self._values
 

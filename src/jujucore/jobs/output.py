@@ -8,7 +8,8 @@ from typing import Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.spool import STREAMS, Ends, Spool
+from jujucore.jobs.process import STREAMS
+from jujucore.jobs.spool import Ends, Spool
 
 _ESCAPES: Final = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[ -/]*+[0-~])"

@@ -9,18 +9,25 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from enum import StrEnum
 from typing import Final, Protocol
 
 from jujucore.jobs import keeper
-from jujucore.jobs.commands import Stdin
 from jujucore.jobs.feed import Feed
-from jujucore.jobs.spool import STREAMS
+
+STREAMS: Final = ("stdout", "stderr")
 
 _TICK: Final = 0.05
 # Enough for the likes of `tee` at the end of a process substitution to write their last.
 _LINGER_SECONDS: Final = 0.1
 _LAST_OUTPUT_SECONDS: Final = 2
 _TERMINAL_SIZE: Final = struct.pack("HHHH", 40, 120, 0, 0)
+
+
+class Stdin(StrEnum):
+    CLOSED = "closed"
+    PIPE = "pipe"
+    PTY = "pty"
 
 
 class Sink(Protocol):

@@ -7,7 +7,8 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.commands import Priority, Stdin
+from jujucore.jobs.commands import Priority
+from jujucore.jobs.process import Stdin
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.sandbox import Backend
 from jujucore.marks import Clock, moment

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import attrs
 
-from jujucore.jobs.commands import Stdin
+from jujucore.jobs.process import Stdin
 from jujucore.jobs.sandbox import Backend
 from jujucore.shapes import Warnings
 

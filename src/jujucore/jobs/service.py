@@ -19,18 +19,19 @@ from jujucore.fs import Tree, WorkspaceFS
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
 from jujucore.jobs.chores import Chore, run_chore
-from jujucore.jobs.commands import Command, Options, Stdin
+from jujucore.jobs.commands import Command, Options
 from jujucore.jobs.errands import Errands
 from jujucore.jobs.feed import Feed
 from jujucore.jobs.hints import notes_while_running
 from jujucore.jobs.output import Output, Watch, output_from, readable
+from jujucore.jobs.process import STREAMS, Stdin
 from jujucore.jobs.pulse import HEARTBEAT_SECONDS
 from jujucore.jobs.queue import Queue, Ticket
 from jujucore.jobs.records import JobRecords, Outcome, Request
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.sandbox import Sandbox
 from jujucore.jobs.shared import Shared
-from jujucore.jobs.spool import STREAMS, Spool
+from jujucore.jobs.spool import Spool
 from jujucore.jobs.supervisor import Supervisor
 from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.store import locks

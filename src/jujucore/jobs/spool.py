@@ -11,8 +11,6 @@ from typing import Final
 
 import attrs
 
-STREAMS: Final = ("stdout", "stderr")
-
 _SEGMENTS: Final = 8
 
 

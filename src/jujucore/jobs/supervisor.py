@@ -15,14 +15,14 @@ from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
 from jujucore.fs import Survey
 from jujucore.fs.secrets import Masker, Secrets
-from jujucore.jobs.commands import Command, Stdin, check_script
+from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.environment import for_offline_job, job_environment, shell
 from jujucore.jobs.feed import Feed
 from jujucore.jobs.hints import Ending, hints, path_note
 from jujucore.jobs.masking import CurrentValues
 from jujucore.jobs.output import cleaned
-from jujucore.jobs.process import Process
+from jujucore.jobs.process import STREAMS, Process, Stdin
 from jujucore.jobs.pulse import Pulse
 from jujucore.jobs.queue import Ticket
 from jujucore.jobs.records import Outcome
@@ -31,7 +31,7 @@ from jujucore.jobs.sandbox import Backend, Confinement
 from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
 from jujucore.jobs.sandbox.view.secret_search import secrets_in
 from jujucore.jobs.shared import Shared
-from jujucore.jobs.spool import STREAMS, Spool, SpoolWriter
+from jujucore.jobs.spool import Spool, SpoolWriter
 from jujucore.policy import Principal
 from jujucore.policy.refs import refs_locked
 from jujucore.spelling import clipped, some_of

@@ -13,7 +13,7 @@ from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.encodings import UTF8
-from jujucore.fs.text import lines_of, with_lf
+from jujucore.fs.lines import lines_of, with_lf
 
 
 def apply_patch(overlay: Overlay, text: str) -> None:

@@ -9,7 +9,7 @@ import attrs
 from jujucore.changes.patches.model import Hunk, bare, failed, short_of_its_counts
 from jujucore.changes.patches.placing import Placed, Placer
 from jujucore.changes.splicing import Document, Edit
-from jujucore.fs.text import lines_of, with_lf
+from jujucore.fs.lines import lines_of, with_lf
 from jujucore.spelling import clipped
 
 #: The lines of context that git and `diff -u` put on each side of a change.

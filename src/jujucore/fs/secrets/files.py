@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Final
 
 from jujucore.errors import JujuError
@@ -26,6 +27,11 @@ _REST_FACTOR: Final = 20
 # A file that is younger can be written again and keep its stat.
 _YOUNG_NS: Final = 2 * 10**9
 _MOST_REMEMBERED: Final = 200_000
+
+
+def read_secrets(root: Path, found: Iterable[str]) -> Secrets:
+    """What these files hold. They are read by path, as a `.env` is often a link to a shared one."""
+    return Secrets.joined(Secrets.of(read_plain(root / p, LARGEST_FILE), root.name) for p in found)
 
 
 class SecretFiles:
@@ -61,7 +67,7 @@ class SecretFiles:
                 self._find_if_due()
             if new := [secrets for path in self._paths if (secrets := self._if_changed(path))]:
                 if len(self._values.values) > _MOST_REMEMBERED:
-                    self._values = Secrets.read(self._fs.root, self._paths) | self._others
+                    self._values = read_secrets(self._fs.root, self._paths) | self._others
                 self._values = Secrets.joined([self._values, *new])
             return self._values
 

@@ -6,14 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Final, NamedTuple, Self
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import attrs
 
 from jujucore.errors import JujuError
-from jujucore.fs.by_path import read_plain
 from jujucore.fs.encodings import form_of
 from jujucore.fs.secrets.shapes import is_placeholder, looks_random, private_key_lines, shaped
 from jujucore.marks import hash_of
@@ -101,11 +99,6 @@ class Secrets:
     hashes: frozenset[str] = frozenset()
     #: With the other forms in which programs print them.
     values: frozenset[bytes] = attrs.field(default=frozenset(), repr=False)
-
-    @classmethod
-    def read(cls, root: Path, paths: Iterable[str]) -> "Secrets":
-        """By path, since a `.env` is often a link to one that several projects share."""
-        return cls.joined(cls.of(read_plain(root / p, LARGEST_FILE), root.name) for p in paths)
 
     @classmethod
     def of(cls, raw: bytes, project_name: str = "") -> "Secrets":

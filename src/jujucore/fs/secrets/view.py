@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Final
 
 from jujucore.fs.secrets.masking import MASK, Masker, masked, text_spans
-from jujucore.fs.secrets.names import SecretNames
 from jujucore.fs.secrets.shapes import LONGEST_KEY, Span
 from jujucore.fs.secrets.values import Secrets
 
@@ -21,9 +20,9 @@ class MaskedView:
     in two is no longer recognised.
     """
 
-    def __init__(self, secrets: Secrets, names: SecretNames) -> None:
+    def __init__(self, secrets: Secrets, is_declared_public: Callable[[str], bool]) -> None:
         self.secrets = secrets
-        self._names = names
+        self._is_declared_public = is_declared_public
 
     def spans(self, text: str, path: str | None = None) -> list[Span]:
         return text_spans(text, self.secrets.values, shapes=self._heeds_looks(path))
@@ -76,7 +75,7 @@ class MaskedView:
         return masked(text, text_spans(text, self.secrets.keys))
 
     def _heeds_looks(self, path: str | None) -> bool:
-        return path is None or not self._names.is_declared_public(path)
+        return path is None or not self._is_declared_public(path)
 
 
 def has_mask(value: Any) -> bool:

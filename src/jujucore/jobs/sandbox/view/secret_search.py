@@ -15,6 +15,7 @@ from jujucore.fs.globs import Glob
 from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.rules import PathRules
 from jujucore.fs.secrets import Secrets
+from jujucore.fs.secrets.files import read_secrets
 from jujucore.fs.secrets.names import is_doubtful, marks_its_entries
 from jujucore.jobs.sandbox.links import is_within, resolve_all
 from jujucore.jobs.sandbox.view.stat_cache import cached_by_stat
@@ -96,7 +97,7 @@ class SecretSearch:
 @cached_by_stat
 def secrets_in(file: str) -> Secrets:
     path = Path(file)
-    return Secrets.read(path.parent, [path.name])
+    return read_secrets(path.parent, [path.name])
 
 
 def _listing(top: str, rules: PathRules, folder: str) -> _Listing:
