@@ -9,8 +9,8 @@ from contextlib import chdir
 
 from jujucore import Envelope, Settings, Workspace
 from jujucore.access.profiles import Caps
-from jujucore.shapes import from_wire
 from jujucore.tools.catalog import CATALOG
+from jujucore.wire import from_wire
 from tests.support import JUJU, REPOSITORY
 
 SHOP = {

@@ -13,7 +13,7 @@ from jujucore.access.adoption import Adopted, Adoptions
 from jujucore.config import Settings, load_settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Folder, OsDisk, roots
-from jujucore.marks import Clock
+from jujucore.ids import Clock
 from jujucore.policy import Approvals, Audit, Policy, Receipts
 from jujucore.policy.known_folders import KnownFolders
 from jujucore.remotes import Remotes

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.fs.repository import Repository
-from jujucore.spelling import well_formed
+from jujucore.messages import well_formed
 from jujucore.store import Store
 
 PUSH: Final = " (push)"

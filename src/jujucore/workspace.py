@@ -14,8 +14,8 @@ from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.folder_identity import birthmark
 from jujucore.fs.secrets.variables import secrets_in_variables
 from jujucore.fs.workspace_fs import PathLike
+from jujucore.ids import new_id
 from jujucore.installation import Installation
-from jujucore.marks import new_id
 from jujucore.policy import Freeze, Principal
 from jujucore.policy.saved_narrowing import SavedNarrowing
 from jujucore.policy.workspace_policy import OpenPolicy

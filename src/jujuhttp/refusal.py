@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from starlette.responses import JSONResponse
 
 from jujucore import ErrorCode
-from jujucore.spelling import well_formed
+from jujucore.messages import well_formed
 
 
 class Refusal(Exception):

@@ -15,8 +15,8 @@ from mcp.shared.message import SessionMessage
 
 from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version__
 from jujucore.host import ControlSocket, FrontEnd
-from jujucore.shapes import compact_json
 from jujucore.tools import ErrorInfo
+from jujucore.wire import compact_json
 from jujustdio.inlet import Inlet, Rejected, private_stdin
 from jujustdio.outlet import Outlet, private_stdout
 from jujustdio.relay import Relay

@@ -22,10 +22,10 @@ from jujucli.app import juju
 from jujucore import Envelope, ErrorCode, JujuError, Settings
 from jujucore.access.profiles import Caps
 from jujucore.config import Hints
-from jujucore.shapes import alternatives, fields_of, is_enum, is_list, is_mapping, tag_of, to_wire
 from jujucore.tools import ErrorInfo
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.schemas import type_name
+from jujucore.wire import alternatives, fields_of, is_enum, is_list, is_mapping, tag_of, to_wire
 
 PINNED = Path(__file__).with_name("surface.json")
 CHANGELOG = Path(__file__).parents[2] / "CHANGELOG.md"

@@ -6,7 +6,7 @@ import pytest
 
 from jujucore import Limits, Settings
 from jujucore.config import load_settings
-from jujucore.shapes import fields_of
+from jujucore.wire import fields_of
 
 
 def effective(project, **options):

@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 from jujucore import Create, Delete, Trust
-from jujucore.shapes import Between, Mismatch, from_wire, to_wire
+from jujucore.wire import Between, Mismatch, from_wire, to_wire
 
 
 @attrs.frozen

@@ -11,9 +11,9 @@ from jujucore import Installation
 from jujucore.access import ClientKind, ClientSummary, LoginRequest
 from jujucore.access.scopes import named_scopes
 from jujucore.config import machine
+from jujucore.messages import counted
 from jujucore.policy.audit import EVERYWHERE
-from jujucore.shapes import to_wire
-from jujucore.spelling import counted
+from jujucore.wire import to_wire
 
 _scopes = click.option(
     "--scopes", "--scope", multiple=True, metavar="NAMES", help="Of read, write and exec."

@@ -26,13 +26,13 @@ from jujucli.terminal import show, word
 from jujucore import Envelope, Host, Surface, Toolbox, Workspace
 from jujucore.config.documents import parse_json
 from jujucore.errors import os_errors
+from jujucore.messages import did_you_mean, near_names
 from jujucore.policy import OWNER
-from jujucore.shapes import Field, alternatives, fields_of, is_enum, is_list
-from jujucore.spelling import did_you_mean, near_names
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import Bounded, Gateway, Tool
 from jujucore.tools.schemas import type_name
 from jujucore.tools.surfaces import entry_for, listing
+from jujucore.wire import Field, alternatives, fields_of, is_enum, is_list
 
 _AS_LARGE_AS_ALLOWED: Final = 2**40
 

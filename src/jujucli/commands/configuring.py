@@ -21,7 +21,7 @@ from jujucore import Installation
 from jujucore.config import machine
 from jujucore.setup import configuring
 from jujucore.setup.configuring import Setting
-from jujucore.shapes import to_wire
+from jujucore.wire import to_wire
 
 
 def _keys(_: click.Context, __: click.Parameter, begun: str) -> list[str]:

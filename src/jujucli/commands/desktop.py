@@ -11,7 +11,7 @@ from jujucli.durations import Duration
 from jujucore import Workspace
 from jujucore.config import Feature
 from jujucore.desktop import Mode
-from jujucore.shapes import to_wire
+from jujucore.wire import to_wire
 
 _USUAL_MS: Final = 10 * 60_000
 _MEANINGS: Final = {

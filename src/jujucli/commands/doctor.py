@@ -9,10 +9,10 @@ from jujucli import terminal
 from jujucli.base import allows_unsafe_root, command, open_workspace, root, wants_json
 from jujucli.terminal import show, word
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
+from jujucore.messages import counted
 from jujucore.setup.doctor import examine
 from jujucore.setup.findings import Finding, Health
-from jujucore.shapes import to_wire
-from jujucore.spelling import counted
+from jujucore.wire import to_wire
 
 _COLOURS: Final = {Health.OK: "green", Health.WARNING: "yellow", Health.FAULT: "red"}
 _PORT: Final = click.IntRange(1, 65535)

@@ -11,7 +11,7 @@ from jujucli.terminal import word
 from jujucore import Installation, Workspace
 from jujucore.access import Entry
 from jujucore.policy import Scope
-from jujucore.shapes import to_wire
+from jujucore.wire import to_wire
 
 _folder = click.argument("folder", metavar="DIR", shell_complete=completing.folders)
 

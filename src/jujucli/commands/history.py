@@ -8,8 +8,8 @@ import click
 from jujucli import completing, render, terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucore.changes import Interrupted, Settlement
-from jujucore.shapes import to_wire
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
+from jujucore.wire import to_wire
 
 
 @command("log")

@@ -5,7 +5,7 @@ import click
 from jujucli import render, terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucli.following import Streamer, say_how_it_ended
-from jujucore.shapes import to_wire
+from jujucore.wire import to_wire
 
 
 @command("jobs")

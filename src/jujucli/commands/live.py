@@ -12,8 +12,8 @@ from jujucore import ErrorCode, JujuError, __version__
 from jujucore.config import machine
 from jujucore.host import LiveServer, ServerStatus
 from jujucore.installation import STORE_FILE, Installation
-from jujucore.shapes import to_wire
-from jujucore.spelling import some_of, well_formed
+from jujucore.messages import some_of, well_formed
+from jujucore.wire import to_wire
 
 
 @command("status")

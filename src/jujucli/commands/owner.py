@@ -21,9 +21,9 @@ from jujucore import Installation, JujuError, Trust
 from jujucore.config import machine, stricter
 from jujucore.config.hints import strictest
 from jujucore.fs.narrowing import described
+from jujucore.messages import counted
 from jujucore.policy import Approval
-from jujucore.shapes import to_wire
-from jujucore.spelling import counted
+from jujucore.wire import to_wire
 
 TRUST_MEANINGS: Final[Mapping[Trust, str]] = {
     Trust.INSPECT: "clients read freely, and ask before changing files or running commands",

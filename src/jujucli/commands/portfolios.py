@@ -22,7 +22,7 @@ from jujucore.automation.portfolios import (
     StepState,
     StepStatus,
 )
-from jujucore.shapes import to_wire
+from jujucore.wire import to_wire
 
 _COLOURS: Final = {"succeeded": "green", "failed": "red", "running": "cyan", "pending": None}
 

@@ -14,7 +14,7 @@ from jujucli.durations import Duration
 from jujucli.terminal import word
 from jujucore import Host
 from jujucore.automation.schedules import Run, RunStatus, Schedule, ScheduleSpec, when
-from jujucore.shapes import to_wire
+from jujucore.wire import to_wire
 
 _ID: Final = click.argument("schedule_id", metavar="ID")
 

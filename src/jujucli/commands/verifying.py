@@ -5,8 +5,8 @@ import click
 from jujucli import completing, render, terminal
 from jujucli.base import command, open_workspace, report
 from jujucli.durations import Duration
-from jujucore.shapes import to_wire
 from jujucore.verify import Verdict
+from jujucore.wire import to_wire
 
 
 @command("verify")

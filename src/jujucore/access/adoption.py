@@ -11,10 +11,10 @@ from jujucore.access.table import AccessTable
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.folder_identity import birthmark, parts_of
-from jujucore.marks import moment
+from jujucore.ids import moment
+from jujucore.messages import clipped, some_of
 from jujucore.policy import Audit
 from jujucore.policy.known_folders import KnownFolder, KnownFolders
-from jujucore.spelling import clipped, some_of
 from jujucore.store import Store
 
 _HOLDS_SOMETHING: Final = """

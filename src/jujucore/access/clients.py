@@ -12,8 +12,8 @@ import attrs
 from jujucore.access.redirects import check_redirect, is_on_the_web
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock, hash_of_secret, moment, new_id, new_secret
-from jujucore.spelling import clipped, well_formed
+from jujucore.ids import Clock, hash_of_secret, moment, new_id, new_secret
+from jujucore.messages import clipped, well_formed
 from jujucore.store import Row, Store
 
 _MOST_REDIRECTS: Final = 10

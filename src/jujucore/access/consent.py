@@ -17,9 +17,9 @@ from jujucore.access.scopes import scopes_in
 from jujucore.access.table import AccessTable
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock, hash_of_secret, moment, new_id, new_secret
+from jujucore.ids import Clock, hash_of_secret, moment, new_id, new_secret
+from jujucore.messages import clipped
 from jujucore.policy import Audit, Scope
-from jujucore.spelling import clipped
 from jujucore.store import Row, Store
 
 _CODE_SECONDS: Final = 120

@@ -16,9 +16,9 @@ from jujucore.config.durations import milliseconds
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import roots
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.marks import Clock
+from jujucore.ids import Clock
+from jujucore.messages import clipped, well_formed
 from jujucore.policy import Approvals, Principal, Scope
-from jujucore.spelling import clipped, well_formed
 from jujucore.store import Store
 
 _REMOTE_PREFIXES: Final = ("client_", "https://")

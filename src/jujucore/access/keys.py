@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, OsDisk
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 from jujucore.store import Store
 
 KEY_FILE: Final = "signing-key.pem"

@@ -7,7 +7,7 @@ import attrs
 
 from jujucore.access.scopes import scopes_in
 from jujucore.config import Limits
-from jujucore.marks import Clock, hash_of_secret, new_id, new_secret
+from jujucore.ids import Clock, hash_of_secret, new_id, new_secret
 from jujucore.policy import Scope
 from jujucore.store import Store
 

@@ -8,8 +8,8 @@ import attrs
 
 from jujucore.config import Profile, stricter
 from jujucore.config.documents import parse_toml, read_named
-from jujucore.shapes import Mismatch, from_wire
-from jujucore.spelling import miswritten
+from jujucore.messages import miswritten
+from jujucore.wire import Mismatch, from_wire
 
 PRINCIPALS_FILE: Final = "principals.toml"
 

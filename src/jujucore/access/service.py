@@ -19,7 +19,7 @@ from jujucore.access.worktrees import WorktreeTable
 from jujucore.config import Settings
 from jujucore.config.settings import SETTINGS_FILE
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock, digest_of
+from jujucore.ids import Clock, digest_of
 from jujucore.policy import Approvals, Audit, Scope
 from jujucore.store import Store
 

@@ -13,7 +13,7 @@ import attrs
 from jujucore.access.queued import cancel_queued_jobs
 from jujucore.access.scopes import scopes_in
 from jujucore.fs.folder_identity import birthmark, may_be_same
-from jujucore.marks import Clock, moment
+from jujucore.ids import Clock, moment
 from jujucore.policy import Audit, Scope
 from jujucore.store import Row, Store
 

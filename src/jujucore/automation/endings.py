@@ -3,7 +3,7 @@
 from typing import Final
 
 from jujucore.jobs import Job, JobStatus
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 from jujucore.verify import Verification
 
 #: How much of each stream `job_failure` needs.

@@ -21,7 +21,7 @@ from jujucore.changes.writer import Writer
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 _NOTHING_WRITTEN: Final = " Nothing was written."
 

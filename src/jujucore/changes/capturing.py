@@ -9,7 +9,7 @@ from jujucore.changes.steps import Meta, Node
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Kind, Stat, WorkspaceFS, paths
 from jujucore.fs.secrets import Secrets
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 
 #: Reasons to leave a file out that say nothing about the file itself.
 NO_ROOM: Final = "past the limit historyBytes"

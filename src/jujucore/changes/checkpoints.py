@@ -19,7 +19,7 @@ from jujucore.fs import Snapshot, Stat, Survey, Tree, WorkspaceFS
 from jujucore.fs.secrets import Secrets
 from jujucore.fs.secrets.files import read_secrets
 from jujucore.fs.tree import stamp_of
-from jujucore.spelling import counted, some_of
+from jujucore.messages import counted, some_of
 from jujucore.store import FileLock
 
 #: Raises unless the caller still holds the job. It is asked inside each transaction.

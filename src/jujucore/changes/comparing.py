@@ -14,7 +14,7 @@ from jujucore.errors import JujuError
 from jujucore.fs import Kind, Stat, Survey, WorkspaceFS, paths
 from jujucore.fs.secrets import Secrets
 from jujucore.fs.tree import stamp_of
-from jujucore.spelling import counted, some_of
+from jujucore.messages import counted, some_of
 
 # Files are stamped by a clock that lags by up to one tick.
 _TICK_NS: Final = 10**7

@@ -9,8 +9,8 @@ import attrs
 
 from jujucore.changes.steps import Draft, Source, Step, step_from_json, step_to_json
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock, new_id
-from jujucore.spelling import clipped
+from jujucore.ids import Clock, new_id
+from jujucore.messages import clipped
 from jujucore.store import Row, Store
 
 

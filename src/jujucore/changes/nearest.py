@@ -6,7 +6,7 @@ from typing import Final
 import attrs
 
 from jujucore.fs.lines import lines_of
-from jujucore.spelling import clipped, describe_character
+from jujucore.messages import clipped, describe_character
 
 _MOST_LINES: Final = 40
 _MOST_CHARACTERS: Final = 3000

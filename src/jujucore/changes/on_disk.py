@@ -8,8 +8,8 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, Kind, Stat, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
-from jujucore.marks import hash_of, hash_of_chunks
-from jujucore.spelling import some_of
+from jujucore.ids import hash_of, hash_of_chunks
+from jujucore.messages import some_of
 
 
 def node_at(fs: WorkspaceFS | Cursor, path: str, *, linked_ok: bool = False) -> Node | None:

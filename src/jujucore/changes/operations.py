@@ -7,7 +7,7 @@ import attrs
 
 from jujucore.changes.splicing import Edit
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import OFF_WIRE, Between, fields_of
+from jujucore.wire import OFF_WIRE, Between, fields_of
 
 
 class _Checked:

@@ -19,8 +19,8 @@ from jujucore.fs.paths import ROOT
 from jujucore.fs.secrets import MASK
 from jujucore.fs.secrets.names import is_doubtful
 from jujucore.fs.workspace_fs import is_a_folder
-from jujucore.marks import hash_of
-from jujucore.spelling import counted
+from jujucore.ids import hash_of
+from jujucore.messages import counted
 
 #: Gives a warning, if it has one, about a path, a way to read its old bytes, and its new ones.
 Inspector = Callable[[str, Callable[[], bytes], bytes], str | None]

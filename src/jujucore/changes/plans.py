@@ -6,9 +6,9 @@ from jujucore.changes.journal import Status
 from jujucore.changes.steps import Draft, Source, step_from_json, step_to_json
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock, new_id
+from jujucore.ids import Clock, new_id
+from jujucore.messages import clipped
 from jujucore.policy import Principal
-from jujucore.spelling import clipped
 from jujucore.store import Store
 
 

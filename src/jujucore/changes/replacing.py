@@ -17,7 +17,7 @@ from jujucore.files.candidates import PathFilter
 from jujucore.files.patterns import compile_regex, timed_out
 from jujucore.fs import Entry, Kind, paths
 from jujucore.fs.lines import with_lf
-from jujucore.spelling import counted, some_of
+from jujucore.messages import counted, some_of
 
 _REFERENCE: Final = re.compile(r"\\(?:[1-9]|g<)")
 _FILE_END: Final = re.compile(r"(?<!\\)(?:\\\\)*\\[AZz]")

@@ -8,7 +8,7 @@ import attrs
 from jujucore.changes.journal import Status
 from jujucore.changes.steps import Source
 from jujucore.fs import Kind
-from jujucore.shapes import Warnings
+from jujucore.wire import Warnings
 
 
 class Op(StrEnum):

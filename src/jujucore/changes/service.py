@@ -24,10 +24,10 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
+from jujucore.ids import moment
 from jujucore.installation import Installation
-from jujucore.marks import moment
+from jujucore.messages import some_of
 from jujucore.policy import OWNER, Freeze, Principal
-from jujucore.spelling import some_of
 from jujucore.store import FileLock
 
 

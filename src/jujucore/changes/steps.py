@@ -9,7 +9,7 @@ import attrs
 
 from jujucore.fs import Disk, Kind
 from jujucore.fs.disk import Handle
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 
 
 class Source(StrEnum):

@@ -18,7 +18,7 @@ from jujucore.changes.steps import Node, Step, same_content
 from jujucore.config import Limits
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, paths
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 
 #: How long one pass waits in all for other programs to close the files that they are writing.
 _PATIENCE_SECONDS: Final = 0.5

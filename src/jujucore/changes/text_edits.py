@@ -16,7 +16,7 @@ from jujucore.fs.encodings import UTF8, TextForm, declared_in, form_of, named_fo
 from jujucore.fs.lines import Eol, lines_of, with_lf
 from jujucore.fs.secrets import masked
 from jujucore.fs.secrets.view import MaskedView
-from jujucore.spelling import clipped, counted, some_of
+from jujucore.messages import clipped, counted, some_of
 
 _MOST_LINES_NAMED: Final = 50
 _PLACEHOLDER: Final = re.compile(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import well_formed
+from jujucore.messages import well_formed
 
 
 def listed(given: Sequence[str]) -> Sequence[str]:

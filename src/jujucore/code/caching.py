@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 
 _EDITION_DIGITS: Final = 8
 _CONTENT_DIGITS: Final = 32

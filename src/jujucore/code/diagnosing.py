@@ -13,8 +13,8 @@ from jujucore.code.sources import Source
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.scans import Position
 from jujucore.fs import WorkspaceFS
-from jujucore.shapes import Warnings
-from jujucore.spelling import clipped, some_of
+from jujucore.messages import clipped, some_of
+from jujucore.wire import Warnings
 
 _SEVERITIES: Final = {1: "error", 2: "warning", 3: "information"}
 _HINT: Final = 4

@@ -9,8 +9,8 @@ from jujucore.code.categories import is_test
 from jujucore.code.graph import Graph
 from jujucore.code.languages import language_of
 from jujucore.code.languages.imports import Miss
-from jujucore.shapes import Warnings
-from jujucore.spelling import clipped, counted, some_of
+from jujucore.messages import clipped, counted, some_of
+from jujucore.wire import Warnings
 
 _MOST_CAVEATS: Final = 5
 

@@ -17,7 +17,7 @@ from jujucore.code.sources import Source, reading_many
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Snapshot, Tree, WorkspaceFS
 from jujucore.installation import DAY, Installation
-from jujucore.spelling import counted, some_of
+from jujucore.messages import counted, some_of
 from jujucore.version import __version__
 
 _BATCH: Final = 200

@@ -15,8 +15,8 @@ from jujucore.code.targets import Target, uses
 from jujucore.errors import JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS
-from jujucore.shapes import Warnings
-from jujucore.spelling import clipped, some_of
+from jujucore.messages import clipped, some_of
+from jujucore.wire import Warnings
 
 _SYNTAX: Final = "syntax"
 

@@ -18,7 +18,7 @@ from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.ignores import INSTALLED
 from jujucore.fs.lines import with_lf
-from jujucore.spelling import clipped, counted, some_of
+from jujucore.messages import clipped, counted, some_of
 
 _OF_DEPENDENCIES: Final = INSTALLED | {"site-packages"}
 _ENDS: Final = ("start", "end")

@@ -11,8 +11,8 @@ from jujucore.fs import OpenFile, WorkspaceFS
 from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import UTF8, detect
 from jujucore.fs.lines import with_lf
-from jujucore.marks import hash_of
-from jujucore.spelling import counted
+from jujucore.ids import hash_of
+from jujucore.messages import counted
 
 
 class Source:

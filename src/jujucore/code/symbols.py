@@ -8,8 +8,8 @@ import attrs
 from jujucore.code.outlines import Declaration, Heading, Parsed, heading_of
 from jujucore.code.sources import Source
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Warnings, to_wire
-from jujucore.spelling import clipped, did_you_mean, near_names, some_of
+from jujucore.messages import clipped, did_you_mean, near_names, some_of
+from jujucore.wire import Warnings, to_wire
 
 
 @attrs.frozen

@@ -11,7 +11,7 @@ from jujucore.code.sources import Source
 from jujucore.code.symbols import Symbol
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 NAME: Final = re.compile(r"#?(?!\d)[\w$]+")
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from jujucore.spelling import clipped, miswritten
+from jujucore.messages import clipped, miswritten
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 _UNIT_MS: Final = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
 _PART: Final = r"([0-9]{1,12})([smhd])"

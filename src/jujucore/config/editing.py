@@ -14,7 +14,7 @@ from typing import Any, Final
 from jujucore.config.documents import parse_toml, read_named, text_of
 from jujucore.config.settings import SETTINGS_FILE, Settings
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.shapes import Mismatch, from_wire
+from jujucore.wire import Mismatch, from_wire
 
 _MARKS: Final = {
     codecs.BOM_UTF8: "utf-8",

@@ -11,7 +11,7 @@ from jujucore.config.documents import parse_json, text_of
 from jujucore.config.modes import Profile, Trust, stricter
 from jujucore.config.secret_globs import check_secret_globs
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Mismatch, from_wire
+from jujucore.wire import Mismatch, from_wire
 
 HINTS_FILE: Final = ".juju.json"
 

@@ -5,7 +5,7 @@ from typing import Annotated, Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Between, camel_case
+from jujucore.wire import Between, camel_case
 
 KIB: Final = 1024
 MIB: Final = 1024 * KIB

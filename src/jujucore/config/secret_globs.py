@@ -7,7 +7,7 @@ from typing import Any, Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import camel_case
+from jujucore.wire import camel_case
 
 _FAULTS: Final = {
     r"^[./\s]*$": "it names no file",

@@ -12,7 +12,7 @@ from jujucore.config.limits import Limits
 from jujucore.config.modes import Feature, Profile, RecoveryMode, SandboxMode, Surface
 from jujucore.config.secret_globs import check_secret_globs
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Between, Mismatch, camel_case, from_wire
+from jujucore.wire import Between, Mismatch, camel_case, from_wire
 
 SETTINGS_FILE: Final = "config.toml"
 MCP_PORT: Final = 21730

@@ -12,7 +12,7 @@ from jeepney.wrappers import unwrap_msg
 from jujucore.config import Limits
 from jujucore.desktop.sights import PASSWORD_FIELD, Box, Element
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 #: A program's name on the bus, and an object's path in it.
 _Node: TypeAlias = tuple[str, str]

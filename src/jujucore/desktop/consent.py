@@ -7,9 +7,9 @@ from typing import Annotated
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.ids import moment, new_id
 from jujucore.installation import Installation
-from jujucore.marks import moment, new_id
-from jujucore.shapes import OFF_WIRE
+from jujucore.wire import OFF_WIRE
 
 
 class Mode(StrEnum):

@@ -11,7 +11,7 @@ from jujucore.config import Limits
 from jujucore.desktop.keys import chord
 from jujucore.desktop.sights import Size
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Between, Mismatch, from_wire, to_wire
+from jujucore.wire import Between, Mismatch, from_wire, to_wire
 
 
 class GestureKind(StrEnum):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped, did_you_mean, near_names
+from jujucore.messages import clipped, did_you_mean, near_names
 
 
 class Key(NamedTuple):

@@ -13,7 +13,7 @@ from jujucore.desktop.keys import Key
 from jujucore.desktop.programs import Programs
 from jujucore.desktop.sights import Element, Size, Window
 from jujucore.errors import os_errors
-from jujucore.shapes import from_wire
+from jujucore.wire import from_wire
 
 if TYPE_CHECKING:
     from PIL.Image import Image

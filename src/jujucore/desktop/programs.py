@@ -11,7 +11,7 @@ from typing import Final
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.jobs.environment import trusted_program
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 _INHERITED: Final = ("DISPLAY", "HOME", "XAUTHORITY", "XAUTHLOCALHOSTNAME")
 _HOLDER: Final = str(Path(__file__).with_name("holder.py"))

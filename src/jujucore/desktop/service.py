@@ -20,8 +20,8 @@ from jujucore.desktop.sights import PASSWORD_FIELD, Accessibility, Frame, Size, 
 from jujucore.desktop.snapshots import Snapshot, Snapshots, stale
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.secrets import MASK
+from jujucore.ids import moment
 from jujucore.installation import Installation
-from jujucore.marks import moment
 from jujucore.policy import OWNER, Principal
 from jujucore.store.locks import FileLock
 

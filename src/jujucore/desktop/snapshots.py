@@ -8,12 +8,12 @@ import attrs
 from jujucore.desktop.consent import Consent
 from jujucore.desktop.sights import Receipt, Size
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.ids import moment, new_id
 from jujucore.installation import DAY, Installation
-from jujucore.marks import moment, new_id
+from jujucore.messages import clipped
 from jujucore.policy import Principal
-from jujucore.shapes import to_wire
-from jujucore.spelling import clipped
 from jujucore.store import Row
+from jujucore.wire import to_wire
 
 
 @attrs.frozen

@@ -14,7 +14,7 @@ from jujucore.desktop.keys import Key
 from jujucore.desktop.programs import Programs
 from jujucore.desktop.sights import Box, Element, Size, Window
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 if TYPE_CHECKING:
     from mss import MSS

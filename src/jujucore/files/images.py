@@ -8,8 +8,8 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.marks import hash_of
-from jujucore.shapes import OFF_WIRE, Warnings
+from jujucore.ids import hash_of
+from jujucore.wire import OFF_WIRE, Warnings
 
 _SIGNATURES: Final = {
     "image/png": rb"\x89PNG\r\n\x1a\n....IHDR",

@@ -9,7 +9,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.candidates import Candidates, PathFilter
 from jujucore.files.scans import Position, Scan, left_out
 from jujucore.fs import Entry, Kind, Located, Tree, WorkspaceFS, paths
-from jujucore.shapes import Warnings
+from jujucore.wire import Warnings
 
 
 @attrs.frozen

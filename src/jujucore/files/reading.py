@@ -12,8 +12,8 @@ from jujucore.fs.lines import Eol
 from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.text import TextFile
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.shapes import OFF_WIRE, Warnings
-from jujucore.spelling import counted
+from jujucore.messages import counted
+from jujucore.wire import OFF_WIRE, Warnings
 
 # A range may begin inside a private key, which is known by its first line.
 _LINES_OF_A_KEY: Final = 300

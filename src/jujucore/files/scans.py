@@ -8,7 +8,7 @@ from typing import Final, Generic, NamedTuple, TypeVar
 import attrs
 
 from jujucore.fs import Entry
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 T = TypeVar("T")
 

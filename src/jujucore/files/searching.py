@@ -19,8 +19,8 @@ from jujucore.fs.lines import with_lf
 from jujucore.fs.secrets.shapes import Span
 from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.text import TextFile
-from jujucore.shapes import Warnings
-from jujucore.spelling import clipped, some_of
+from jujucore.messages import clipped, some_of
+from jujucore.wire import Warnings
 
 MOST_CONTEXT: Final = 20
 

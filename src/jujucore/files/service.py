@@ -18,7 +18,7 @@ from jujucore.fs.paths import ROOT
 from jujucore.fs.secrets import Secrets
 from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.spelling import did_you_mean
+from jujucore.messages import did_you_mean
 
 _ENTRIES_FOR_SUGGESTIONS: Final = 5000
 

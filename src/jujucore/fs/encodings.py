@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped, describe_character
+from jujucore.messages import clipped, describe_character
 
 Decoder: TypeAlias = Callable[[bytes, bool], str]
 

@@ -14,7 +14,7 @@ from jujucore.config import HINTS_FILE, Hints, parse_hints
 from jujucore.config.hints import secrets_meant_by, strictest
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.rules import PathRules
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 _NO_LIMITS: Final = Hints()
 # The rules are used many times in a call, and asking the store each time would slow a read by half.

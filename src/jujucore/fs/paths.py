@@ -9,7 +9,7 @@ from typing import Final
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped, well_formed
+from jujucore.messages import clipped, well_formed
 
 ROOT: Final = "."
 

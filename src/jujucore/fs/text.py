@@ -9,7 +9,7 @@ from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import detect
 from jujucore.fs.handles import OpenFile
 from jujucore.fs.lines import Eol, with_lf
-from jujucore.marks import hash_of_chunks
+from jujucore.ids import hash_of_chunks
 
 
 @attrs.frozen

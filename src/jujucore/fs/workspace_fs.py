@@ -17,7 +17,7 @@ from jujucore.fs.narrowing import Narrower, Narrowing
 from jujucore.fs.os_disk import OsDisk
 from jujucore.fs.paths import ROOT, Denial
 from jujucore.fs.rules import PathRules
-from jujucore.spelling import did_you_mean, near_names
+from jujucore.messages import did_you_mean, near_names
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

@@ -12,7 +12,7 @@ from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.fs.repository import Repository
 from jujucore.git.program import Program
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 #: What git keeps while some work is under way, and that work.
 UNFINISHED: Final = {

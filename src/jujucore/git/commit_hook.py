@@ -14,7 +14,7 @@ from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.secrets import Secrets
 from jujucore.fs.secrets.values import as_utf8
 from jujucore.git.leaks import WAY_OUT, secrets_in
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 # A merge, a rebase and the like take from these what has been committed already.
 _PARENTS: Final = ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")

@@ -13,8 +13,8 @@ from jujucore.fs import paths
 from jujucore.git.checkout import Checkout
 from jujucore.git.selection import CONCLUDED_BY_A_COMMIT, Change, Selection
 from jujucore.jobs import Job
-from jujucore.shapes import Warnings
-from jujucore.spelling import clipped, some_of
+from jujucore.messages import clipped, some_of
+from jujucore.wire import Warnings
 
 # The commit is built in an index of its own: `git commit --only` would read each path from the disk
 # again, also through a link. The real index stays locked meanwhile, as it does for git, and is

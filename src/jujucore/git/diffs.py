@@ -13,7 +13,7 @@ from jujucore.fs.secrets.names import is_doubtful
 from jujucore.git.checkout import Checkout
 from jujucore.git.status import linked_note, withheld_note
 from jujucore.git.wide import WideDiffs
-from jujucore.shapes import Warnings
+from jujucore.wire import Warnings
 
 # Each of them overrides a setting that would run a program, or change what is parsed below.
 _COMPARING: Final = (

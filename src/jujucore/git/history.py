@@ -9,8 +9,8 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
 from jujucore.git.checkout import Checkout
-from jujucore.marks import moment
-from jujucore.spelling import clipped
+from jujucore.ids import moment
+from jujucore.messages import clipped
 
 
 @attrs.frozen

@@ -19,8 +19,8 @@ from jujucore.fs.secrets import Secrets, spans_of
 from jujucore.fs.secrets.shapes import LONGEST_KEY
 from jujucore.fs.secrets.values import as_utf8
 from jujucore.git.checkout import Checkout
-from jujucore.marks import hash_of_chunks
-from jujucore.spelling import some_of
+from jujucore.ids import hash_of_chunks
+from jujucore.messages import some_of
 
 # Each costs a run of git.
 _MOST_MOVED: Final = 500

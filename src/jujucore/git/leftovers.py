@@ -10,7 +10,7 @@ from jujucore.fs.ignores import CACHES, INSTALLED, is_made_by_a_tool
 from jujucore.fs.paths import ROOT
 from jujucore.git.checkout import Checkout
 from jujucore.git.status import status, submodules, unwatched
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 _MADE_AGAIN: Final = (".pyc", ".egg-info", ".tsbuildinfo", ".eslintcache", ".DS_Store")
 

@@ -10,7 +10,7 @@ from jujucore.fs.encodings import form_of
 from jujucore.git.checkout import Checkout
 from jujucore.git.diffs import patch
 from jujucore.git.selection import Selection
-from jujucore.spelling import well_formed
+from jujucore.messages import well_formed
 
 _NEW_FILES_BYTES: Final = 1 << 20
 

@@ -15,7 +15,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.repository import Repository
 from jujucore.jobs.environment import trusted_program
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 # The first that takes settings from the environment, where no name can be misread.
 _OLDEST: Final = (2, 31)

@@ -22,10 +22,10 @@ from jujucore.git.preview import preview
 from jujucore.git.selection import Selection, check_for_secrets, select
 from jujucore.git.status import Status, dirty_submodules, status, unwatched
 from jujucore.git.worktrees import Worktrees
+from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, Jobs
-from jujucore.marks import digest_of
-from jujucore.shapes import Warnings
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
+from jujucore.wire import Warnings
 
 
 @attrs.frozen

@@ -9,8 +9,8 @@ import attrs
 from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.git.checkout import Checkout
-from jujucore.shapes import Warnings
-from jujucore.spelling import counted, some_of
+from jujucore.messages import counted, some_of
+from jujucore.wire import Warnings
 
 # In a record of `--porcelain=v2`, how many fields come before the path.
 _FIELDS: Final = {"1": 8, "2": 9, "u": 10, "?": 1}

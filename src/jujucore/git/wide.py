@@ -10,7 +10,7 @@ from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.encodings import form_of
 from jujucore.fs.text import TextFile
 from jujucore.git.checkout import Checkout
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 # Each costs up to two more runs of git.
 _MOST_FILES: Final = 50

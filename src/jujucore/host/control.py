@@ -19,9 +19,9 @@ import attrs
 from jujucore.config import Trust
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.host.host import Host
-from jujucore.marks import new_id
-from jujucore.shapes import compact_json, to_wire
+from jujucore.ids import new_id
 from jujucore.version import __version__
+from jujucore.wire import compact_json, to_wire
 
 SOCKETS: Final = "sockets"
 ANSWER_SECONDS: Final = 3

@@ -17,9 +17,9 @@ from jujucore.host.doors import Door, Doors
 from jujucore.host.pool import Pool
 from jujucore.host.seen_files import SeenFiles
 from jujucore.host.unattended import Unattended
-from jujucore.marks import new_id
+from jujucore.ids import new_id
+from jujucore.messages import some_of
 from jujucore.policy import Principal
-from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import Any, Self
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.host.control import ANSWER_SECONDS, SOCKETS, WORK_SECONDS, ServerStatus, short_address
-from jujucore.shapes import Mismatch, fields_of, from_wire
+from jujucore.wire import Mismatch, fields_of, from_wire
 
 
 class LiveServer:

@@ -4,7 +4,7 @@ import threading
 from typing import TYPE_CHECKING, Final
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 if TYPE_CHECKING:
     from jujucore.changes import Draft

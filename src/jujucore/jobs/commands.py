@@ -13,11 +13,11 @@ from jujucore.config import Settings, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
+from jujucore.ids import digest_of, hash_of_chunks
 from jujucore.jobs.environment import check_callers_variables
 from jujucore.jobs.process import Stdin
 from jujucore.jobs.sandbox import Backend, NetworkCut, Sandbox
-from jujucore.marks import digest_of, hash_of_chunks
-from jujucore.spelling import well_formed
+from jujucore.messages import well_formed
 
 _SANDBOXES: Final = {
     Backend.NONE: "with no sandbox, so with all of your authority",

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.config import Settings, machine
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 
 _MOST_REPOSITORIES: Final = 100
 _GUARDED: Final = "prepare-commit-msg"

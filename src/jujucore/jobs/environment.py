@@ -11,7 +11,7 @@ from jujucore.config import Limits, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths, roots
 from jujucore.fs.paths import ROOT
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 # fmt: off
 _PROXIES: Final = (

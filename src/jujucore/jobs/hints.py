@@ -12,7 +12,7 @@ import attrs
 from jujucore.config import machine
 from jujucore.jobs.commands import Command, Priority
 from jujucore.jobs.sandbox import Access, Backend, Confinement, Sandbox
-from jujucore.spelling import some_of
+from jujucore.messages import some_of
 
 _READ_ONLY: Final = re.compile(r"Read-only file system|EROFS|Device or resource busy")
 _DENIED: Final = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|n.t writable")

@@ -8,7 +8,7 @@ from jujucore.installation import Installation
 from jujucore.jobs.board import LIVE, Board
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.results import JobStatus
-from jujucore.spelling import well_formed
+from jujucore.messages import well_formed
 
 
 @attrs.frozen

@@ -7,13 +7,13 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.ids import Clock, moment
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.process import Stdin
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.sandbox import Backend
-from jujucore.marks import Clock, moment
+from jujucore.messages import clipped, well_formed
 from jujucore.policy import OWNER, Principal
-from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row, Store
 
 _COMMAND_SHOWN: Final = 200

@@ -7,7 +7,7 @@ import attrs
 
 from jujucore.jobs.process import Stdin
 from jujucore.jobs.sandbox import Backend
-from jujucore.shapes import Warnings
+from jujucore.wire import Warnings
 
 
 class JobStatus(StrEnum):

@@ -32,9 +32,9 @@ from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamp
 from jujucore.jobs.sandbox.view.secret_search import secrets_in
 from jujucore.jobs.shared import Shared
 from jujucore.jobs.spool import Spool, SpoolWriter
+from jujucore.messages import clipped, some_of
 from jujucore.policy import Principal
 from jujucore.policy.refs import refs_locked
-from jujucore.spelling import clipped, some_of
 
 # In a job that runs longer, a person may well have saved something.
 _LONG_SECONDS: Final = 60

@@ -13,7 +13,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.media.copy import Copy
 from jujucore.media.pictures import Picture
 from jujucore.media.results import TextBox
-from jujucore.spelling import clipped, some_of
+from jujucore.messages import clipped, some_of
 
 # Page segmentation modes: a page's layout first; failing that, scattered text.
 _LAYOUTS: Final = ("3", "11")

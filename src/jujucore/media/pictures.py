@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 import attrs
 
-from jujucore.shapes import OFF_WIRE, Warnings
+from jujucore.wire import OFF_WIRE, Warnings
 
 Box: TypeAlias = tuple[int, ...]
 

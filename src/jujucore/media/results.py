@@ -6,7 +6,7 @@ from typing import Annotated
 import attrs
 
 from jujucore.media.pictures import Box, Picture
-from jujucore.shapes import OFF_WIRE, Warnings
+from jujucore.wire import OFF_WIRE, Warnings
 
 
 @attrs.frozen(kw_only=True)

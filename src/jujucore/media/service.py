@@ -13,8 +13,8 @@ from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Located, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
+from jujucore.ids import hash_of
 from jujucore.jobs.errands import Errands
-from jujucore.marks import hash_of
 from jujucore.media import painter
 from jujucore.media.copy import INPUT, Copy
 from jujucore.media.film import NOTICE, SAMPLE_RATE, Film

@@ -6,9 +6,9 @@ import attrs
 
 from jujucore.config import Trust
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
+from jujucore.messages import some_of
 from jujucore.policy import Principal
-from jujucore.spelling import some_of
 
 
 @attrs.frozen

@@ -8,13 +8,13 @@ from typing import Annotated
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import moment, new_id
+from jujucore.ids import moment, new_id
+from jujucore.messages import clipped
 from jujucore.notes.guard import NoteChange
 from jujucore.notes.shelf import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
-from jujucore.shapes import OFF_WIRE, Warnings, compact_json
-from jujucore.spelling import clipped
 from jujucore.store import Row
+from jujucore.wire import OFF_WIRE, Warnings, compact_json
 
 
 @attrs.frozen

@@ -12,14 +12,14 @@ import attrs
 
 from jujucore.config.modes import chosen
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import hash_of, moment
+from jujucore.ids import hash_of, moment
+from jujucore.messages import clipped, did_you_mean, near_names
 from jujucore.notes import words
 from jujucore.notes.guard import NoteChange
 from jujucore.notes.shelf import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
-from jujucore.shapes import OFF_WIRE, Warnings
-from jujucore.spelling import clipped, did_you_mean, near_names
 from jujucore.store import Row
+from jujucore.wire import OFF_WIRE, Warnings
 
 #: A memory's home is its workspace's id, or this.
 _EVERYWHERE: Final = "global"

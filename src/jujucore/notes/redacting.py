@@ -6,7 +6,7 @@ from typing import Final
 
 from jujucore.fs import Tree, WorkspaceFS
 from jujucore.fs.secrets import MASK, spans_of
-from jujucore.spelling import counted
+from jujucore.messages import counted
 
 # A note is worth less than a file, so it is held to looser shapes too. The group is the secret.
 _SHAPES: Final = (

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
+from jujucore.messages import well_formed
 from jujucore.notes.guard import Guard, NoteChange
 from jujucore.notes.redacting import Redactor
 from jujucore.policy import Principal
-from jujucore.spelling import well_formed
 
 
 class Shelf:

@@ -9,14 +9,14 @@ import attrs
 
 from jujucore.config.modes import chosen
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import moment, new_id
+from jujucore.ids import moment, new_id
+from jujucore.messages import clipped
 from jujucore.notes.guard import NoteChange
 from jujucore.notes.redacting import Redactor
 from jujucore.notes.shelf import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
-from jujucore.shapes import OFF_WIRE, Warnings
-from jujucore.spelling import clipped
 from jujucore.store import Row
+from jujucore.wire import OFF_WIRE, Warnings
 
 
 class TodoStatus(StrEnum):

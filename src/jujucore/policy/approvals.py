@@ -12,11 +12,11 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock, moment, new_id
+from jujucore.ids import Clock, moment, new_id
+from jujucore.messages import clipped, well_formed
 from jujucore.policy.audit import Audit, Operation
 from jujucore.policy.authority import OWNER, Principal
 from jujucore.policy.standing import StandingApprovals
-from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row, Store
 
 

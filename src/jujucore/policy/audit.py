@@ -6,9 +6,9 @@ from typing import Final
 
 import attrs
 
-from jujucore.marks import Clock, moment, new_id
+from jujucore.ids import Clock, moment, new_id
+from jujucore.messages import well_formed
 from jujucore.policy.authority import OWNER, Principal
-from jujucore.spelling import well_formed
 from jujucore.store import Row, Store
 
 #: In place of a workspace's id, for a decision that bears on all of them.

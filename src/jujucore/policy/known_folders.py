@@ -13,7 +13,7 @@ import attrs
 from jujucore.config import Trust
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.folder_identity import birthmark, is_surely_same, may_be_same, parts_of
-from jujucore.marks import Clock
+from jujucore.ids import Clock
 from jujucore.policy.audit import Audit
 from jujucore.store import Store
 

@@ -8,7 +8,7 @@ import json
 from typing import Any, Final
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock
+from jujucore.ids import Clock
 from jujucore.policy.audit import Operation
 from jujucore.store import Store
 

@@ -6,8 +6,8 @@ from jujucore.config import Hints
 from jujucore.config.hints import strictest
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.folder_identity import may_be_same
-from jujucore.shapes import compact_json, from_wire, to_wire
 from jujucore.store import Store
+from jujucore.wire import compact_json, from_wire, to_wire
 
 
 class SavedNarrowing:

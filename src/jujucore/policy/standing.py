@@ -5,9 +5,9 @@ from datetime import datetime
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock, moment
+from jujucore.ids import Clock, moment
+from jujucore.messages import clipped
 from jujucore.policy.audit import Audit, Operation
-from jujucore.spelling import clipped
 from jujucore.store import Row, Store
 
 

@@ -6,12 +6,12 @@ from jujucore.config import HINTS_FILE, Trust, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.narrowing import Narrowing, described
+from jujucore.messages import clipped
 from jujucore.policy.approvals import Approval, Approvals
 from jujucore.policy.audit import Audit, AuditEvent
 from jujucore.policy.authority import OWNER, Principal
 from jujucore.policy.saved_narrowing import SavedNarrowing
 from jujucore.policy.standing import StandingApproval
-from jujucore.spelling import clipped
 from jujucore.store import Store
 
 _PARENT: Final = "(SELECT parent_id FROM worktrees WHERE workspace_id = ?1)"

@@ -10,6 +10,7 @@ from jujucore.config import HINTS_FILE
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Tree, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
+from jujucore.messages import clipped, did_you_mean, miswritten, near_names
 from jujucore.project.manifests import Manifest, Place, Task
 from jujucore.project.python_tests import (
     PYTHON_PROJECT,
@@ -18,7 +19,6 @@ from jujucore.project.python_tests import (
     python_tests,
 )
 from jujucore.project.recipes import READERS
-from jujucore.spelling import clipped, did_you_mean, miswritten, near_names
 
 _DEEPEST: Final = 4
 _MOST_SUB_PROJECTS: Final = 100

@@ -14,9 +14,9 @@ from jujucore.errors import JujuError
 from jujucore.fs import Kind, Tree, WorkspaceFS, paths
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
-from jujucore.marks import digest_of, hash_of
-from jujucore.shapes import OFF_WIRE
-from jujucore.spelling import clipped, well_formed
+from jujucore.ids import digest_of, hash_of
+from jujucore.messages import clipped, well_formed
+from jujucore.wire import OFF_WIRE
 
 #: Of the files that one manifest includes.
 MOST_SOURCES: Final = 200

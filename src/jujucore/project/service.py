@@ -20,8 +20,8 @@ from jujucore.jobs.environment import job_environment, shell, virtual_environmen
 from jujucore.project.discovery import Discovered, discover, find_task
 from jujucore.project.languages import language_of
 from jujucore.project.manifests import Manifest, Task
-from jujucore.shapes import Warnings
 from jujucore.version import __version__
+from jujucore.wire import Warnings
 
 # fmt: off
 _INSTRUCTION_FILES: Final = (

@@ -10,7 +10,7 @@ import attrs
 
 from jujucore.config import Trust, machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped, did_you_mean, near_names
+from jujucore.messages import clipped, did_you_mean, near_names
 
 _STATE: Final = "JUJU_CONFIG_DIR"
 #: The options that `entry_for` decides, with the number of words in each.

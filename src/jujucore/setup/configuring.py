@@ -16,7 +16,8 @@ from jujucore.config.limits import GIB, KIB, MIB
 from jujucore.config.settings import SETTINGS_FILE
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
-from jujucore.shapes import (
+from jujucore.messages import clipped, did_you_mean, near_names
+from jujucore.wire import (
     Field,
     Mismatch,
     alternatives,
@@ -27,7 +28,6 @@ from jujucore.shapes import (
     is_mapping,
     to_wire,
 )
-from jujucore.spelling import clipped, did_you_mean, near_names
 from jujucore.workspace import Workspace
 
 #: Each raises the limits that it names, and lowers none.

@@ -13,8 +13,8 @@ import attrs
 
 from jujucore.config import Feature
 from jujucore.policy import Action, Scope
-from jujucore.shapes import Between, fields_of
 from jujucore.tools.call import Call
+from jujucore.wire import Between, fields_of
 from jujucore.workspace import Workspace
 
 R = TypeVar("R")

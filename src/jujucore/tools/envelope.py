@@ -7,7 +7,7 @@ from typing import Any, Self
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import compact_json, to_wire
+from jujucore.wire import compact_json, to_wire
 
 
 @attrs.frozen

@@ -6,9 +6,9 @@ from typing import Annotated, Final
 import attrs
 
 from jujucore.jobs import Job
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.paging import size_of
+from jujucore.wire import Between
 
 WaitMs = Annotated[int, "How long to wait; default 30000, at most 50000.", Between(0)]
 

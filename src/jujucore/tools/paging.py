@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Scan
 from jujucore.files.scans import START, Position
-from jujucore.shapes import compact_json, to_wire
 from jujucore.tools.call import Call
+from jujucore.wire import compact_json, to_wire
 
 T = TypeVar("T")
 

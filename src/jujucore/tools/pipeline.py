@@ -16,11 +16,10 @@ from jujucore.config import Profile, Trust, stricter
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.secrets.view import MaskedView
 from jujucore.host import Host
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
+from jujucore.messages import clipped, well_formed
 from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
 from jujucore.policy.authority import ALLOWED_IF_DISABLED
-from jujucore.shapes import Mismatch, compact_json, from_wire, to_wire
-from jujucore.spelling import clipped, well_formed
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG, enabled
 from jujucore.tools.cursors import make_cursor, read_cursor
@@ -35,6 +34,7 @@ from jujucore.tools.declaration import (
 )
 from jujucore.tools.envelope import Envelope, ErrorInfo
 from jujucore.tools.surfaces import route
+from jujucore.wire import Mismatch, compact_json, from_wire, to_wire
 from jujucore.workspace import Workspace
 
 _log: Final = logging.getLogger("jujucore")

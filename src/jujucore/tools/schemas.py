@@ -10,7 +10,8 @@ from typing import Any, Final, get_args
 
 import attrs
 
-from jujucore.shapes import (
+from jujucore.tools.declaration import DELIVERY
+from jujucore.wire import (
     Field,
     alternatives,
     fields_of,
@@ -20,7 +21,6 @@ from jujucore.shapes import (
     tag_of,
     to_wire,
 )
-from jujucore.tools.declaration import DELIVERY
 
 Schema = dict[str, Any]
 

@@ -7,12 +7,12 @@ import attrs
 
 from jujucore.config import Profile, Surface
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.messages import clipped, did_you_mean, near_names
 from jujucore.policy import Action
-from jujucore.shapes import Mismatch, from_wire
-from jujucore.spelling import clipped, did_you_mean, near_names
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import DELIVERY, Arguments, Gateway, Paged, Tool
 from jujucore.tools.schemas import input_schema, output_schema, signature
+from jujucore.wire import Mismatch, from_wire
 
 _PURPOSES: Final[Mapping[Gateway, str]] = {
     Gateway.PROJECT: "Learn about the project and this connection. Start with project_overview.",

@@ -11,12 +11,12 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import FileText, Place
 from jujucore.fs.paths import normalize
 from jujucore.fs.secrets.view import has_mask
-from jujucore.marks import hash_of
-from jujucore.shapes import to_wire
-from jujucore.spelling import clipped
+from jujucore.ids import hash_of
+from jujucore.messages import clipped
 from jujucore.tools.call import Call
 from jujucore.tools.envelope import ErrorInfo
 from jujucore.tools.paging import fitting_length, size_of
+from jujucore.wire import to_wire
 
 # Enough of a hash to notice a change between pages, and short enough for a model to copy.
 _HASH_IN_CURSOR: Final = 19

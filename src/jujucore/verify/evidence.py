@@ -14,7 +14,7 @@ from jujucore.fs import paths
 from jujucore.fs.secrets import Masker
 from jujucore.jobs import Job, JobStatus
 from jujucore.jobs.output import cleaned
-from jujucore.spelling import clipped, counted, well_formed
+from jujucore.messages import clipped, counted, well_formed
 from jujucore.verify import partial_runs
 from jujucore.verify.layout import SET_ASIDE, TEST_FILES
 from jujucore.verify.records import Started

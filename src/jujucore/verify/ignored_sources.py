@@ -15,7 +15,7 @@ from jujucore.errors import JujuError
 from jujucore.fs import Kind, Stat, Tree, WorkspaceFS, paths
 from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.tree import stamp_of
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 from jujucore.project.languages import language_of
 from jujucore.verify.sources import is_by_product
 

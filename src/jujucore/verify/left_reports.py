@@ -11,7 +11,7 @@ import attrs
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Stat, Tree, WorkspaceFS, paths
 from jujucore.fs.ignores import INSTALLED
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 from jujucore.verify.sources import USUAL_REPORT
 
 _HOLDERS: Final = frozenset(

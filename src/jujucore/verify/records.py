@@ -7,9 +7,9 @@ import attrs
 from cattrs.preconf.json import make_converter
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import Clock
+from jujucore.ids import Clock
+from jujucore.messages import clipped
 from jujucore.policy import Principal
-from jujucore.spelling import clipped
 from jujucore.store import Row, Store
 from jujucore.verify.ignored_sources import IgnoredSources
 from jujucore.verify.installed_copies import Copy

@@ -9,17 +9,17 @@ import attrs
 from jujucore.changes import Changes
 from jujucore.errors import JujuError
 from jujucore.git import Git
+from jujucore.ids import digest_of
 from jujucore.jobs import Backend, Jobs
-from jujucore.marks import digest_of
+from jujucore.messages import counted, some_of
 from jujucore.policy import Freeze, Principal
 from jujucore.project import Project
-from jujucore.shapes import to_wire
-from jujucore.spelling import counted, some_of
 from jujucore.verify.records import Record, Records
 from jujucore.verify.results import Counts, Evidence, TaskKind, Verdict, Verification
 from jujucore.verify.runs import Runs
 from jujucore.verify.selection import Selection
 from jujucore.verify.verdicts import verification_of
+from jujucore.wire import to_wire
 
 
 class Obstacle(StrEnum):

@@ -6,7 +6,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.shapes import Warnings
+from jujucore.wire import Warnings
 
 CANNOT_PROVE: Final = (
     "secret files, and ignored ones that are no source: .env, dependencies, build output, data",

@@ -14,8 +14,8 @@ import attrs
 from jujucore.changes import Changes, Source
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Tree, WorkspaceFS
+from jujucore.ids import new_id
 from jujucore.jobs import Command, Jobs
-from jujucore.marks import new_id
 from jujucore.policy import OWNER, Principal
 from jujucore.verify.ignored_sources import changed_ignored_sources, ignored_sources
 from jujucore.verify.installed_copies import outdated

@@ -18,7 +18,7 @@ from jujucore.fs.ignores import CACHES
 from jujucore.fs.repository import Repository
 from jujucore.fs.snapshots import is_young
 from jujucore.fs.tree import stamp_of
-from jujucore.marks import hash_of, hash_of_chunks
+from jujucore.ids import hash_of, hash_of_chunks
 
 #: Where runners leave their reports when nobody has told them otherwise.
 USUAL_REPORT: Final = re.compile(

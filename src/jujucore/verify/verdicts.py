@@ -5,7 +5,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.spelling import counted, some_of
+from jujucore.messages import counted, some_of
 from jujucore.verify.records import Change, Record, Run
 from jujucore.verify.results import (
     CANNOT_PROVE,

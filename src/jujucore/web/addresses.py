@@ -13,7 +13,7 @@ import attrs
 from jujucore.config import SandboxMode, Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 from jujucore.web import own_addresses
 from jujucore.web.origins import Origin, is_localhost
 

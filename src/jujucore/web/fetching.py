@@ -16,7 +16,7 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 from jujucore.version import __version__
 from jujucore.web.addresses import Reach, public_address
 from jujucore.web.origins import Origin

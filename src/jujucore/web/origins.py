@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 _PORTS: Final = {"http": 80, "https": 443}
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.errors import JujuError
+from jujucore.ids import digest_of
 from jujucore.installation import Installation
-from jujucore.marks import digest_of
 from jujucore.store import locks
 from jujucore.web.origins import Origin
 

@@ -10,11 +10,11 @@ import attrs
 from jujucore.desktop import Desktop, Gesture
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
+from jujucore.messages import clipped, did_you_mean, near_names, well_formed
 from jujucore.notes import Redactor, checked_text, words
 from jujucore.policy import OWNER, Principal
-from jujucore.shapes import compact_json, from_wire, to_wire
-from jujucore.spelling import clipped, did_you_mean, near_names, well_formed
 from jujucore.web.browser import HIDDEN, Browser, Move, Passwords, is_named_like_a_password
+from jujucore.wire import compact_json, from_wire, to_wire
 from jujucore.workflows.parameters import PARAMETER, parameters_in, with_texts
 from jujucore.workflows.stand_ins import StandIns
 from jujucore.workflows.steps import StepTool, Workflow, WorkflowStep

@@ -9,9 +9,9 @@ import attrs
 from jujucore.config import Feature
 from jujucore.desktop import Gesture
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Mismatch, Warnings, fields_of, from_wire, to_wire
-from jujucore.spelling import clipped, counted, did_you_mean, near_names
+from jujucore.messages import clipped, counted, did_you_mean, near_names
 from jujucore.web.browser import Move
+from jujucore.wire import Mismatch, Warnings, fields_of, from_wire, to_wire
 from jujucore.workflows.parameters import PARAMETER, parameters_in, with_texts
 
 # They belong to one call, and mean nothing at a replay.

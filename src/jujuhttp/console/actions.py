@@ -8,7 +8,7 @@ import attrs
 from jujucore import ErrorCode, JujuError, Workspace
 from jujucore.access.scopes import named_scopes
 from jujucore.policy import OWNER
-from jujucore.shapes import to_wire
+from jujucore.wire import to_wire
 from jujuhttp.console.asking import named, parsed
 from jujuhttp.modes import Modes
 from jujuhttp.site import Site

@@ -14,8 +14,8 @@ from starlette.types import ASGIApp
 
 from jujucore import ErrorCode, JujuError
 from jujucore.config.documents import parse_json
-from jujucore.marks import hash_of_secret, new_secret
-from jujucore.shapes import compact_json
+from jujucore.ids import hash_of_secret, new_secret
+from jujucore.wire import compact_json
 from jujuhttp.bounds import small_body
 from jujuhttp.console.actions import Actions
 from jujuhttp.console.views import Views

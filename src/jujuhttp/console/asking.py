@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from jujucore import ErrorCode, JujuError
-from jujucore.shapes import Mismatch, from_wire
+from jujucore.wire import Mismatch, from_wire
 
 _T = TypeVar("_T")
 

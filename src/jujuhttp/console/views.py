@@ -8,7 +8,7 @@ import attrs
 
 from jujucore import JujuError, Workspace, __version__
 from jujucore.policy import OWNER
-from jujucore.shapes import Between, to_wire
+from jujucore.wire import Between, to_wire
 from jujuhttp.console.asking import named, parsed
 from jujuhttp.modes import Modes
 from jujuhttp.site import Site

@@ -9,7 +9,7 @@ from jwt.algorithms import ECAlgorithm
 
 from jujucore.access import Login
 from jujucore.access.scopes import scopes_in
-from jujucore.marks import new_id
+from jujucore.ids import new_id
 from jujucore.policy import Principal, Scope
 from jujuhttp.site import Site
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 from tests.support import refused
 
 FILLER = "".join(f"def step{n}():\n    return {n}\n\n\n" for n in range(40))

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from jujucore.code.categories import category_of
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 from tests.support import refused
 
 # For each project: its files, and for each file that imports any, exactly which.

@@ -6,7 +6,7 @@ import pytest
 from jujucore import Toolbox
 from jujucore.jobs.fairness import Wait
 from jujucore.policy.refs import refs_locked
-from jujucore.shapes import compact_json
+from jujucore.wire import compact_json
 from tests.support import Tools, eventually, refused
 
 WRITE = {"path": "b", "content": "x"}

@@ -1,7 +1,7 @@
 import pytest
 
 from jujucore import Create, Toolbox
-from jujucore.shapes import compact_json
+from jujucore.wire import compact_json
 from tests.support import Tools
 
 

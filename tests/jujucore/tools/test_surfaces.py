@@ -6,8 +6,8 @@ import pytest
 
 from jujucli import render
 from jujucore import Host, Surface, Toolbox
-from jujucore.shapes import compact_json
 from jujucore.tools.catalog import CATALOG
+from jujucore.wire import compact_json
 from tests.support import PNG, Tools
 from tests.web import listening
 

@@ -10,8 +10,8 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Between, Mismatch, camel_case, compact_json, from_wire, to_wire
-from jujucore.spelling import clipped, did_you_mean, near_names
+from jujucore.messages import clipped, did_you_mean, near_names
+from jujucore.wire import Between, Mismatch, camel_case, compact_json, from_wire, to_wire
 
 _ID: Final = re.compile(r"[\w.-]{1,64}")
 

@@ -8,8 +8,8 @@ from jujucore.automation.portfolios.states import Change, Fate, StepState, StepS
 from jujucore.automation.portfolios.work import Work
 from jujucore.changes import Draft, Patch, Status
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.messages import some_of
 from jujucore.policy import Action
-from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
 
 

@@ -8,9 +8,9 @@ from jujucore.automation.endings import verification_failure
 from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.states import Manifest, Released, StepStatus
 from jujucore.automation.portfolios.work import Work
-from jujucore.marks import digest_of
-from jujucore.shapes import to_wire
+from jujucore.ids import digest_of
 from jujucore.verify import Release, Verdict, Verification
+from jujucore.wire import to_wire
 from jujucore.workspace import Workspace
 
 

@@ -14,7 +14,7 @@ from jujucore.automation.portfolios.deciding import next_to_undo, restarted, sta
 from jujucore.automation.portfolios.states import Portfolio, PortfolioStatus, StepStatus
 from jujucore.automation.portfolios.work import Work
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 from jujucore.store import locks
 
 _log: Final = logging.getLogger("jujucore")

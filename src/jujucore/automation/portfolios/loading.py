@@ -10,7 +10,7 @@ from jujucore.config.documents import parse_json, parse_toml, text_of
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.installation import Installation
-from jujucore.shapes import Mismatch, from_wire
+from jujucore.wire import Mismatch, from_wire
 
 
 @attrs.frozen

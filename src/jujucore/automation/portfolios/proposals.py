@@ -17,11 +17,11 @@ from jujucore.automation.portfolios.blueprints import (
 from jujucore.automation.reach import Mandate, Reach
 from jujucore.changes import Patch
 from jujucore.errors import JujuError
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
+from jujucore.messages import some_of
 from jujucore.policy import Principal
-from jujucore.shapes import to_wire
-from jujucore.spelling import some_of
 from jujucore.verify import TaskChoice
+from jujucore.wire import to_wire
 from jujucore.workspace import Workspace
 
 _IF_ONE_FAILS: Final = {

@@ -13,8 +13,8 @@ from jujucore.automation.portfolios.states import Portfolio
 from jujucore.automation.rows import JSON, answer_to, ids_in
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import DAY, Installation
+from jujucore.messages import clipped
 from jujucore.policy import OWNER, ApprovalStatus, Principal
-from jujucore.spelling import clipped
 
 Move: TypeAlias = Callable[[Portfolio], Portfolio]
 

@@ -25,9 +25,9 @@ from jujucore.automation.portfolios.work import Work
 from jujucore.automation.reach import Mandate, Reach
 from jujucore.config import Profile, chosen
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import new_id
+from jujucore.ids import new_id
+from jujucore.messages import some_of
 from jujucore.policy import OWNER, Operation, Principal
-from jujucore.spelling import some_of
 from jujucore.store import locks
 
 _log: Final = logging.getLogger("jujucore")

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Final, Self
 import attrs
 
 from jujucore.automation.portfolios.blueprints import OnFailure, StepOp
-from jujucore.shapes import OFF_WIRE
 from jujucore.verify import ReleaseManifest
+from jujucore.wire import OFF_WIRE
 
 
 class StepStatus(StrEnum):

@@ -9,8 +9,8 @@ from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.states import StepState, StepStatus
 from jujucore.automation.portfolios.work import Work
 from jujucore.errors import JujuError
+from jujucore.ids import new_id
 from jujucore.jobs import Job, JobStatus
-from jujucore.marks import new_id
 from jujucore.workspace import Workspace
 
 _CUT_OFF: Final = "It was cut off, and may have done all of its work, some or none."

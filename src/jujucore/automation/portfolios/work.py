@@ -16,8 +16,8 @@ from jujucore.automation.portfolios.states import Portfolio, StepStatus
 from jujucore.automation.reach import NO_ACCESS, Reach
 from jujucore.errors import JujuError
 from jujucore.jobs import Command
+from jujucore.messages import some_of
 from jujucore.policy import Operation, Phase, Principal
-from jujucore.spelling import some_of
 from jujucore.verify import Selection
 from jujucore.workspace import Workspace
 

@@ -18,7 +18,7 @@ from jujucore.automation.schedules.runs import Runs
 from jujucore.automation.schedules.watching import Watcher
 from jujucore.automation.schedules.work import Work
 from jujucore.errors import JujuError
-from jujucore.marks import new_id
+from jujucore.ids import new_id
 from jujucore.policy import Action
 
 _log: Final = logging.getLogger("jujucore")

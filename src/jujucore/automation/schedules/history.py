@@ -5,10 +5,10 @@ from typing import Final
 from jujucore.automation.schedules.records import HERE
 from jujucore.automation.schedules.results import Finding, Reason, Run, RunStatus
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.ids import moment, new_id
 from jujucore.installation import Installation
-from jujucore.marks import moment, new_id
+from jujucore.messages import clipped, well_formed
 from jujucore.policy import Principal
-from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row
 
 _SUMMARY_LENGTH: Final = 600

@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 from jujucore.errors import os_errors
-from jujucore.marks import new_id
+from jujucore.ids import new_id
 from jujucore.store import locks
 
 

@@ -15,10 +15,10 @@ from jujucore.automation.schedules.deciding import Progress
 from jujucore.automation.schedules.results import ScheduleStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.ids import digest_of
 from jujucore.installation import DAY, Installation
-from jujucore.marks import digest_of
+from jujucore.messages import clipped, well_formed
 from jujucore.policy import OWNER, ApprovalStatus, Principal
-from jujucore.spelling import clipped, well_formed
 from jujucore.store import Row
 from jujucore.verify import TaskChoice
 

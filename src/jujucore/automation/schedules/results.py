@@ -7,7 +7,7 @@ from typing import Annotated
 import attrs
 
 from jujucore.automation.schedules.spec import ScheduleSpec
-from jujucore.shapes import OFF_WIRE, Warnings
+from jujucore.wire import OFF_WIRE, Warnings
 
 
 class ScheduleStatus(StrEnum):

@@ -5,7 +5,7 @@ from typing import Final
 
 from jujucore.automation.schedules.spec import VERIFICATION, ScheduleSpec
 from jujucore.automation.schedules.work import Work
-from jujucore.spelling import counted
+from jujucore.messages import counted
 from jujucore.workspace import Workspace
 
 _UNITS: Final = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}

@@ -17,9 +17,9 @@ from jujucore.automation.schedules.results import Reason, Run, RunStatus
 from jujucore.automation.schedules.watching import Watcher
 from jujucore.automation.schedules.work import Ending, Work
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import moment, new_id
+from jujucore.ids import moment, new_id
+from jujucore.messages import counted
 from jujucore.policy import Operation, Phase
-from jujucore.spelling import counted
 from jujucore.workspace import Workspace
 
 _log: Final = logging.getLogger("jujucore")

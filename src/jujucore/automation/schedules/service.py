@@ -29,9 +29,9 @@ from jujucore.automation.schedules.ticking import Ticker
 from jujucore.automation.schedules.watching import Watcher
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import moment, new_id
+from jujucore.ids import moment, new_id
+from jujucore.messages import clipped
 from jujucore.policy import OWNER, Action, Operation, Phase, Principal
-from jujucore.spelling import clipped
 from jujucore.workspace import Workspace
 
 _log: Final = logging.getLogger("jujucore")

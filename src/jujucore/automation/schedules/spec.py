@@ -6,7 +6,7 @@ import attrs
 
 from jujucore.config.limits import MINUTE_MS
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Between, Mismatch, camel_case, fields_of, from_wire
+from jujucore.wire import Between, Mismatch, camel_case, fields_of, from_wire
 
 #: As `after`: any verification that passes in the workspace.
 VERIFICATION: Final = "verification"

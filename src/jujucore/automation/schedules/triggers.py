@@ -8,8 +8,8 @@ import attrs
 
 from jujucore.automation.schedules.spec import ScheduleSpec, invalid
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import moment
-from jujucore.spelling import clipped
+from jujucore.ids import moment
+from jujucore.messages import clipped
 
 
 @attrs.frozen

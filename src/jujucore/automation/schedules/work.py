@@ -11,10 +11,10 @@ from jujucore.automation.schedules.deciding import Decision, skip
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, JobStatus, Priority
-from jujucore.marks import digest_of
+from jujucore.messages import some_of
 from jujucore.policy import Principal
-from jujucore.spelling import some_of
 from jujucore.verify import Selection, TaskChoice, Verdict
 from jujucore.workspace import Workspace
 

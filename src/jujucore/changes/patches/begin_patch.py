@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from jujucore.changes.patches.model import Hunk, Section, body_lines, cut_off, failed
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 BEGIN: Final = "*** Begin Patch"
 

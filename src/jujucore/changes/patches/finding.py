@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from jujucore.changes.nearest import nearest
 from jujucore.changes.patches.model import failed
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 
 class Finder:

@@ -10,7 +10,7 @@ from jujucore.changes.patches.model import Hunk, bare, failed, short_of_its_coun
 from jujucore.changes.patches.placing import Placed, Placer
 from jujucore.changes.splicing import Document, Edit
 from jujucore.fs.lines import lines_of, with_lf
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 #: The lines of context that git and `diff -u` put on each side of a change.
 _USUAL_CONTEXT: Final = 3

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 
 class Line(NamedTuple):

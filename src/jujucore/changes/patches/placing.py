@@ -15,7 +15,7 @@ from jujucore.changes.nearest import PLAIN_LOOKING, nearest
 from jujucore.changes.patches.finding import Finder, first_after
 from jujucore.changes.patches.model import Hunk, bare, failed
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped, some_of
+from jujucore.messages import clipped, some_of
 
 
 def _plain_looking(line: str) -> str:

@@ -25,7 +25,7 @@ from jujucore.changes.patches.model import (
 )
 from jujucore.errors import JujuError
 from jujucore.fs import paths
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 _HUNK: Final = re.compile(r"@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *(?:@@(.*))?")
 _GIT_HEADER: Final = re.compile(

@@ -14,7 +14,7 @@ from jujucore.code.languages import language_of
 from jujucore.code.sources import Source, reading_many
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Snapshot, WorkspaceFS
-from jujucore.spelling import counted
+from jujucore.messages import counted
 
 #: Of eight bytes each.
 _MOST_ENTRIES: Final = 12_000_000

@@ -9,7 +9,7 @@ from jujucore.code.categories import Category
 from jujucore.code.context.ranking import Candidate
 from jujucore.code.outlines import Heading
 from jujucore.code.sources import Source
-from jujucore.shapes import compact_json, to_wire
+from jujucore.wire import compact_json, to_wire
 
 _EXCERPT_LINES: Final = 60
 _LEAD_LINES: Final = 8

@@ -16,9 +16,9 @@ from jujucore.code.context.ranking import Ranking
 from jujucore.code.graph import Graph
 from jujucore.code.sources import Source
 from jujucore.fs import Snapshot, WorkspaceFS, paths
+from jujucore.messages import clipped, counted
 from jujucore.project import Project, Task
-from jujucore.shapes import Warnings
-from jujucore.spelling import clipped, counted
+from jujucore.wire import Warnings
 
 MAX_FILES: Final = 8
 _MOST_TASKS: Final = 12

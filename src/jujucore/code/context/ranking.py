@@ -14,7 +14,7 @@ from jujucore.code.context.stretches import Stretches
 from jujucore.code.graph import Graph
 from jujucore.code.sources import Source
 from jujucore.fs import paths
-from jujucore.spelling import clipped, some_of
+from jujucore.messages import clipped, some_of
 
 # BM25's own two: how soon repeats stop counting, and how much a long text is discounted.
 _K1: Final = 1.2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 from jujucore.code.caching import edition_of
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 if TYPE_CHECKING:
     import numpy

@@ -18,8 +18,8 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.installation import Installation
 from jujucore.jobs.chores import Chore
-from jujucore.shapes import Warnings
-from jujucore.spelling import clipped, counted
+from jujucore.messages import clipped, counted
+from jujucore.wire import Warnings
 
 # A search first takes in what was edited since, if that is quickly done.
 _CATCHING_UP_SECONDS: Final = 3

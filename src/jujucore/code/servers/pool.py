@@ -20,7 +20,7 @@ from jujucore.installation import Installation
 from jujucore.jobs.companion import Companion
 from jujucore.jobs.environment import job_environment, virtual_environment
 from jujucore.jobs.sandbox import Sandbox
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 T = TypeVar("T")
 

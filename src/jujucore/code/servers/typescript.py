@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 
 _FOLDER: Final = "typescript"
 _PROGRAM: Final = "node_modules/@typescript/typescript-*/lib/tsc"

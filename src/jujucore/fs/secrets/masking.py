@@ -8,7 +8,7 @@ from typing import Final
 
 from jujucore.fs.secrets.shapes import Span, open_key, open_shape, shaped
 from jujucore.fs.secrets.values import Labelled
-from jujucore.spelling import well_formed
+from jujucore.messages import well_formed
 
 MASK: Final = b"[secret]"
 

@@ -14,7 +14,7 @@ import attrs
 from jujucore.errors import JujuError
 from jujucore.fs.encodings import form_of
 from jujucore.fs.secrets.shapes import is_placeholder, looks_random, private_key_lines, shaped
-from jujucore.marks import hash_of
+from jujucore.ids import hash_of
 
 LARGEST_FILE: Final = 64 * 1024 * 1024
 

@@ -13,10 +13,10 @@ from typing import Final
 import attrs
 
 from jujucore.config import machine
+from jujucore.ids import new_id
 from jujucore.jobs.environment import shell
 from jujucore.jobs.sandbox import landlock
 from jujucore.jobs.sandbox.confinement import TOP, Access, Confinement
-from jujucore.marks import new_id
 
 _TMP: Final = Path("/tmp")
 _MAKING_MOUNT_POINTS: Final = threading.Lock()

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from jujucore.errors import JujuError
+from jujucore.ids import new_id
 from jujucore.jobs.environment import shell
 from jujucore.jobs.sandbox import make_namespace
-from jujucore.marks import new_id
 from jujucore.store import locks
 
 _GET_OWNING_USER_NAMESPACE: Final = 0xB701

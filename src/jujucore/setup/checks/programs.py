@@ -11,9 +11,9 @@ from jujucore.config import Feature, SandboxMode, Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.git.program import find_git
 from jujucore.jobs.sandbox import Backend
+from jujucore.messages import clipped
 from jujucore.setup.features import try_out
 from jujucore.setup.findings import Health, Result
-from jujucore.spelling import clipped
 from jujucore.workspace import Workspace
 
 _TRIAL: Final = "echo > inside; echo > ../outside; cat ../state/trial > seen; true"

@@ -8,9 +8,9 @@ from pathlib import Path
 from jujucore.config import HINTS_FILE
 from jujucore.fs.repository import Repository
 from jujucore.installation import Installation
+from jujucore.messages import some_of
 from jujucore.remotes import PUSH, remotes_at
 from jujucore.setup.findings import Health, Result
-from jujucore.spelling import some_of
 from jujucore.workspace import Workspace
 
 

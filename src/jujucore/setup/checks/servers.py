@@ -10,8 +10,8 @@ from typing import Any, Final
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import LiveServer
 from jujucore.installation import Installation
+from jujucore.messages import clipped, counted
 from jujucore.setup.findings import Health, Result
-from jujucore.spelling import clipped, counted
 from jujucore.version import __version__
 from jujucore.web import fetch_public, is_served
 

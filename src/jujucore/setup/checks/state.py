@@ -14,8 +14,8 @@ from jujucore.config import Settings, machine
 from jujucore.config.limits import MIB
 from jujucore.config.settings import SETTINGS_FILE
 from jujucore.installation import STORE_FILE, Installation
+from jujucore.messages import counted, did_you_mean, near_names, some_of
 from jujucore.setup.findings import Health, Result
-from jujucore.spelling import counted, did_you_mean, near_names, some_of
 
 _LITTLE_SPACE: Final = 200 * MIB
 

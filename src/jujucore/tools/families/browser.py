@@ -7,14 +7,14 @@ from typing import Annotated
 import attrs
 
 from jujucore.config import Feature
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 from jujucore.policy import Action
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.envelope import Media
 from jujucore.tools.paging import fitting, fitting_length, size_of
 from jujucore.web.browser import HEIGHT, WIDTH, Move, Observation
+from jujucore.wire import Between
 
 _observing_tool = tool(
     Gateway.BROWSER, Action.EXECUTE, waits=True, has_media=True, feature=Feature.BROWSER

@@ -12,14 +12,14 @@ from jujucore.code.navigation import Locations
 from jujucore.code.refactoring import Refactoring
 from jujucore.code.renaming import RenamePlan
 from jujucore.code.symbols import Symbols, SymbolText
+from jujucore.messages import counted
 from jujucore.policy import Action
-from jujucore.shapes import Between
-from jujucore.spelling import counted
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import saved_plan
 from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
 from jujucore.tools.paging import fitting, page_of_list, page_of_scan, scan_start, size_of
 from jujucore.tools.text_pages import page_of_strings
+from jujucore.wire import Between
 
 SymbolName = Annotated[str, "Such as parse or Cart.total."]
 Line = Annotated[int | None, "Picks one of several.", Between(1)]

@@ -9,11 +9,11 @@ import attrs
 from jujucore.config import Feature
 from jujucore.desktop import Accessibility, Frame, Gesture, Hold, Mode, Status, Windows
 from jujucore.policy import Action
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Effectful, Gateway, Prepared, tool
 from jujucore.tools.envelope import Media
 from jujucore.tools.paging import fitting, size_of
+from jujucore.wire import Between
 
 R = TypeVar("R")
 L = TypeVar("L", Windows, Accessibility)

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.messages import clipped, did_you_mean, near_names
 from jujucore.policy import Action
-from jujucore.spelling import clipped, did_you_mean, near_names
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Tool, tool
 from jujucore.tools.schemas import input_schema, signature

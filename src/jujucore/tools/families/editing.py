@@ -25,12 +25,12 @@ from jujucore.changes import (
 from jujucore.fs import Kind
 from jujucore.fs.launch_files import LaunchFiles
 from jujucore.fs.paths import ROOT
+from jujucore.messages import some_of
 from jujucore.policy import Action
-from jujucore.shapes import Between
-from jujucore.spelling import some_of
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import fit_files, saved_plan
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool
+from jujucore.wire import Between
 
 R = TypeVar("R")
 

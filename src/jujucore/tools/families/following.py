@@ -9,11 +9,11 @@ import attrs
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.jobs import Job, JobEntry, Output
 from jujucore.policy import Action
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
 from jujucore.tools.paging import fill_page, size_of
+from jujucore.wire import Between
 
 
 @attrs.frozen

@@ -9,11 +9,11 @@ from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.fs.paths import ROOT
 from jujucore.git import Blame, Commit, Committed, Created, Diff, Removed, Shown, Status
 from jujucore.policy import Action
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
 from jujucore.tools.paging import fill_page, page_of_list, size_of
 from jujucore.tools.text_pages import page_of_strings
+from jujucore.wire import Between
 
 Within = Annotated[str, "Only this file or folder."]
 

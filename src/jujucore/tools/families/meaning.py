@@ -9,11 +9,11 @@ from jujucore.config import Feature
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.jobs import Job
 from jujucore.policy import Action
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Bounded, Gateway, tool
 from jujucore.tools.job_pages import fitted_jobs
 from jujucore.tools.paging import fitting
+from jujucore.wire import Between
 
 
 @attrs.frozen(kw_only=True)

@@ -9,12 +9,12 @@ from jujucore.automation.portfolios import Blueprint, OnFailure, Portfolio, Step
 from jujucore.config import Feature
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 from jujucore.policy import Action
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Paged, Prepared, tool
 from jujucore.tools.paging import fitting, page_of_list, size_of
+from jujucore.wire import Between
 
 
 @attrs.frozen(kw_only=True)

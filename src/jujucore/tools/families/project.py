@@ -12,16 +12,16 @@ from jujucore.config import Profile, Trust
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.paths import ROOT
+from jujucore.messages import clipped
 from jujucore.policy import Action, ApprovalStatus, AuditEvent, decide
 from jujucore.policy.authority import ALLOWED_IF_DISABLED
 from jujucore.project import Environment, Summary
-from jujucore.shapes import Between, fields_of
-from jujucore.spelling import clipped
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, tool
 from jujucore.tools.families.notes import HandoffMention, mention
 from jujucore.tools.paging import fill_page
 from jujucore.tools.text_pages import Texts, page_of_texts
+from jujucore.wire import Between, fields_of
 
 _MOST_LISTED: Final = 50
 _POLL_SECONDS: Final = 0.1

@@ -8,11 +8,11 @@ from jujucore.files import GlobResult, Listing, Match, Query
 from jujucore.files.searching import MOST_CONTEXT
 from jujucore.fs.paths import ROOT
 from jujucore.policy import Action
-from jujucore.shapes import Between
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Gateway, Paged, tool
 from jujucore.tools.paging import page_of_scan, scan_start
 from jujucore.tools.text_pages import Texts, page_of_texts
+from jujucore.wire import Between
 
 IncludeIgnored = Annotated[bool, "Also git-ignored files and node_modules."]
 

@@ -8,9 +8,8 @@ import attrs
 
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 from jujucore.policy import Action, Scope
-from jujucore.shapes import Between, camel_case
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.paging import fitting, size_of
@@ -23,6 +22,7 @@ from jujucore.verify import (
     Verdict,
     Verification,
 )
+from jujucore.wire import Between, camel_case
 
 R = TypeVar("R")
 

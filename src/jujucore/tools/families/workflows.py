@@ -7,13 +7,13 @@ from typing import Annotated, Any, Final
 import attrs
 
 from jujucore.config import Feature
-from jujucore.marks import digest_of
+from jujucore.ids import digest_of
 from jujucore.policy import Action
-from jujucore.shapes import Between, Mismatch, from_wire, to_wire
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import Arguments, Effectful, Gateway, Paged, Prepared, Tool, tool
 from jujucore.tools.paging import page_of_list
+from jujucore.wire import Between, Mismatch, from_wire, to_wire
 from jujucore.workflows import StepTool, Workflow, WorkflowStep
 from jujucore.workspace import Workspace
 

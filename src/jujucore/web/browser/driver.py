@@ -9,8 +9,8 @@ from playwright.async_api import TimeoutError as WaitedInVain
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.marks import new_id
-from jujucore.spelling import clipped
+from jujucore.ids import new_id
+from jujucore.messages import clipped
 from jujucore.web.browser.moves import Move, MoveKind
 from jujucore.web.browser.observations import Element, Observation, Snapshot
 from jujucore.web.browser.passwords import Passwords

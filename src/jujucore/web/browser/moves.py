@@ -7,7 +7,7 @@ from typing import Annotated, Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import Between
+from jujucore.wire import Between
 
 
 class MoveKind(StrEnum):

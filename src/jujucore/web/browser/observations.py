@@ -7,10 +7,10 @@ from typing import Annotated, Any, Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.shapes import OFF_WIRE, Warnings, compact_json
-from jujucore.spelling import clipped, did_you_mean, near_names
+from jujucore.messages import clipped, did_you_mean, near_names
 from jujucore.web.browser.moves import Move
 from jujucore.web.browser.passwords import Passwords
+from jujucore.wire import OFF_WIRE, Warnings, compact_json
 
 _LONGEST_LABEL: Final = 200
 _LONGEST_LINK: Final = 300

@@ -13,13 +13,13 @@ from jujucore.config import Feature
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.policy import OWNER, Principal
-from jujucore.shapes import compact_json
 from jujucore.web.addresses import Reach
 from jujucore.web.browser.moves import Move, MoveKind
 from jujucore.web.browser.observations import Element, Observation
 from jujucore.web.browser.passwords import HIDDEN, Passwords, is_named_like_a_password
 from jujucore.web.browser.program import find_chromium
 from jujucore.web.origins import Origin
+from jujucore.wire import compact_json
 
 if TYPE_CHECKING:
     from jujucore.web.browser.driver import Driver

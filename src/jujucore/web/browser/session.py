@@ -19,7 +19,7 @@ from playwright.async_api import TimeoutError as WaitedInVain
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 from jujucore.web.addresses import Reach
 from jujucore.web.browser import program
 from jujucore.web.browser.driver import Driver

@@ -11,7 +11,7 @@ from playwright.async_api import Response as Reply
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped
+from jujucore.messages import clipped
 from jujucore.web.browser.passwords import Passwords
 from jujucore.web.browser.proxy import Proxy
 

@@ -22,7 +22,7 @@ import cattrs
 from cattrs.gen import make_dict_unstructure_fn, override
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.spelling import clipped, did_you_mean, near_names, well_formed
+from jujucore.messages import clipped, did_you_mean, near_names, well_formed
 
 T = TypeVar("T")
 
