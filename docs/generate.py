@@ -13,11 +13,11 @@ from jujucore import ErrorCode, Limits, Profile, Settings, Surface, Trust
 from jujucore.access.profiles import Caps
 from jujucore.config import Hints, LanguageServer
 from jujucore.errors import EXPLANATIONS, RETRYABLE
-from jujucore.fs import ignores, launch_files
-from jujucore.fs.secrets import names as secret_names
+from jujucore.fs import secret_names
+from jujucore.fs.git import ignores
 from jujucore.jobs.environment import INHERITED
 from jujucore.jobs.sandbox import places
-from jujucore.policy import Action
+from jujucore.policy import Action, launch_files
 from jujucore.policy.authority import PROFILES, SCOPES, TRUST_MATRIX
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import DELIVERY

@@ -3,7 +3,7 @@ from unittest import mock
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jujucore.changes import diffs
+from jujucore.text import diffs
 
 LINES = st.lists(st.integers(0, 25).map(str), max_size=30)
 

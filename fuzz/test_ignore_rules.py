@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzz.scratch import scratch_project
-from jujucore.fs import Kind, Tree, WorkspaceFS
+from jujucore.fs import Kind, WorkspaceFS
+from jujucore.tree import Tree
 
 FOLDERS = ["", "a/", "b/", "a/b/", "a/a/", "a/b/c/", "é/"]
 NAMES = ["k.log", "K.LOG", "ab", "x", "é.txt", "#x", "!x", "s ", "a b", "[x]", "*", "-"]

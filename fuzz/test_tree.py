@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from jujucore import WorkspaceFS
-from jujucore.fs import Kind, Tree
+from jujucore.fs import Kind
+from jujucore.tree import Tree
 from tests.support import IS_LONG_RUN, Project
 
 FOLDERS = st.sampled_from([".", "a", "b", "a/a", "a/b", "b/a", "a/a/a", "node_modules", "../out"])

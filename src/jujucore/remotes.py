@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Final
 
-from jujucore.fs.repository import Repository
+from jujucore.fs.git.repository import Repository
 from jujucore.messages import well_formed
 from jujucore.store import Store
 

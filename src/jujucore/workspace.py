@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar
 from jujucore.config import Profile, Settings, load_settings, machine, stricter
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
-from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.fs.folder_identity import birthmark
-from jujucore.fs.secrets.variables import secrets_in_variables
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import new_id
 from jujucore.installation import Installation
 from jujucore.policy import Freeze, Principal
 from jujucore.policy.saved_narrowing import SavedNarrowing
 from jujucore.policy.workspace_policy import OpenPolicy
+from jujucore.secrets.variables import secrets_in_variables
+from jujucore.tree import Tree
 
 if TYPE_CHECKING:
     from jujucore.changes import Changes

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from jujucore import ReplaceInFiles, Write
-from jujucore.changes.diffs import unified
+from jujucore.text.diffs import unified
 from tests.bench.support import compare, scratch
 from tests.support import JUJU
 

@@ -17,8 +17,8 @@ from jujucore.changes.operations import (
 from jujucore.changes.recovery import Interrupted, Settlement
 from jujucore.changes.results import Changeset, FileChange, Op, Plan
 from jujucore.changes.service import Changes
-from jujucore.changes.splicing import Edit
 from jujucore.changes.steps import Draft, Source
+from jujucore.text.splicing import Edit
 
 __all__ = [
     "Changes",

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import attrs
 
 from jujucore.changes.steps import Node, node_from_json, node_to_json
-from jujucore.fs.tree import Survey, stamp_of
 from jujucore.store import Row, Store
+from jujucore.tree import Survey
+from jujucore.tree.service import stamp_of
 
 
 class Seen(NamedTuple):

@@ -8,8 +8,8 @@ from jujucore.changes.on_disk import node_at, read_content
 from jujucore.changes.steps import Meta, Node
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Kind, Stat, WorkspaceFS, paths
-from jujucore.fs.secrets import Secrets
 from jujucore.ids import hash_of
+from jujucore.secrets import Secrets
 
 #: Reasons to leave a file out that say nothing about the file itself.
 NO_ROOM: Final = "past the limit historyBytes"

@@ -15,12 +15,13 @@ from jujucore.changes.history import History
 from jujucore.changes.journal import Status
 from jujucore.changes.steps import Draft, Source, hashes_of
 from jujucore.errors import JujuError
-from jujucore.fs import Snapshot, Stat, Survey, Tree, WorkspaceFS
-from jujucore.fs.secrets import Secrets
-from jujucore.fs.secrets.files import read_secrets
-from jujucore.fs.tree import stamp_of
+from jujucore.fs import Stat, WorkspaceFS
 from jujucore.messages import counted, some_of
+from jujucore.secrets import Secrets
 from jujucore.store import FileLock
+from jujucore.tree import Snapshot, Survey, Tree
+from jujucore.tree.secret_files import read_secrets
+from jujucore.tree.service import stamp_of
 
 #: Raises unless the caller still holds the job. It is asked inside each transaction.
 Confirm: TypeAlias = Callable[[], None]

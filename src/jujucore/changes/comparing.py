@@ -11,10 +11,11 @@ from jujucore.changes.capturing import Capturer
 from jujucore.changes.history import History
 from jujucore.changes.steps import Node, Step, hashes_of, same_content
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, Stat, Survey, WorkspaceFS, paths
-from jujucore.fs.secrets import Secrets
-from jujucore.fs.tree import stamp_of
+from jujucore.fs import Kind, Stat, WorkspaceFS, paths
 from jujucore.messages import counted, some_of
+from jujucore.secrets import Secrets
+from jujucore.tree import Survey
+from jujucore.tree.service import stamp_of
 
 # Files are stamped by a clock that lags by up to one tick.
 _TICK_NS: Final = 10**7

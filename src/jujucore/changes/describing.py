@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Final
 
-from jujucore.changes.diffs import quoted, unified
 from jujucore.changes.results import FileChange, Op
 from jujucore.changes.steps import Draft, Node, Step
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import TextForm, form_of
-from jujucore.fs.lines import with_lf
+from jujucore.text.diffs import quoted, unified
+from jujucore.text.encodings import TextForm, form_of
+from jujucore.text.lines import with_lf
 
 WITHHELD: Final = "(not shown: the path is secret or protected)\n"
 

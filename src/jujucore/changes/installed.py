@@ -13,7 +13,7 @@ from jujucore.changes.steps import Draft, Step
 from jujucore.errors import os_errors
 from jujucore.fs import paths
 from jujucore.fs.cursor import Cursor
-from jujucore.fs.ignores import CACHES, INSTALLED, is_made_by_a_tool
+from jujucore.fs.git.ignores import CACHES, INSTALLED, is_made_by_a_tool
 from jujucore.fs.rules import PathRules
 
 #: A changeset may carry this many paths for each that the limit changesetFiles allows.

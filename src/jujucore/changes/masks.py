@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Final
 
-from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.secrets import MASK
-from jujucore.fs.secrets.shapes import Span
-from jujucore.fs.secrets.view import MaskedView
+from jujucore.secrets import MASK
+from jujucore.secrets.patterns import Span
+from jujucore.secrets.view import MaskedView
+from jujucore.text.splicing import Document, Edit
 
 _LONGEST_LEAD: Final = 200
 

@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, TypeAlias
 
 import attrs
 
-from jujucore.changes.splicing import Edit
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.text.splicing import Edit
 from jujucore.wire import OFF_WIRE, Between, fields_of
 
 

@@ -8,19 +8,19 @@ import attrs
 
 from jujucore.changes.installed import CARRIED_PER_FILE
 from jujucore.changes.on_disk import names_in, node_at, read_content
-from jujucore.changes.splicing import Document
 from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of
 from jujucore.changes.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
-from jujucore.fs.editorconfig import Charsets
 from jujucore.fs.paths import ROOT
-from jujucore.fs.secrets import MASK
-from jujucore.fs.secrets.names import is_doubtful
+from jujucore.fs.secret_names import is_doubtful
 from jujucore.fs.workspace_fs import is_a_folder
 from jujucore.ids import hash_of
 from jujucore.messages import counted
+from jujucore.secrets import MASK
+from jujucore.text.splicing import Document
 
 #: Gives a warning, if it has one, about a path, a way to read its old bytes, and its new ones.
 Inspector = Callable[[str, Callable[[], bytes], bytes], str | None]

@@ -10,14 +10,15 @@ from typing import Final
 from jujucore.changes.masks import cuts_a_secret
 from jujucore.changes.operations import ReplaceInFiles
 from jujucore.changes.overlay import Overlay
-from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files, Query
 from jujucore.files.candidates import PathFilter
 from jujucore.files.patterns import compile_regex, timed_out
-from jujucore.fs import Entry, Kind, paths
-from jujucore.fs.lines import with_lf
+from jujucore.fs import Kind, paths
 from jujucore.messages import counted, some_of
+from jujucore.text.lines import with_lf
+from jujucore.text.splicing import Document, Edit
+from jujucore.tree import Entry
 
 _REFERENCE: Final = re.compile(r"\\(?:[1-9]|g<)")
 _FILE_END: Final = re.compile(r"(?<!\\)(?:\\\\)*\\[AZz]")

@@ -22,13 +22,14 @@ from jujucore.changes.steps import Draft, Node, Source, Step, hashes_of
 from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
-from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.ids import moment
 from jujucore.installation import Installation
 from jujucore.messages import some_of
 from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.store import FileLock
+from jujucore.tree import Tree
 
 
 class Changes:

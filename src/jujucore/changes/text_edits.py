@@ -6,17 +6,17 @@ from contextlib import suppress
 from typing import Final
 
 from jujucore.changes.masks import offsets_behind_masks
-from jujucore.changes.nearest import nearest
 from jujucore.changes.operations import ReplaceExact, Write
-from jujucore.changes.splicing import Document, Edit
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import UTF8, TextForm, declared_in, form_of, named_form
-from jujucore.fs.lines import Eol, lines_of, with_lf
-from jujucore.fs.secrets import masked
-from jujucore.fs.secrets.view import MaskedView
+from jujucore.files.editorconfig import Charsets
 from jujucore.messages import clipped, counted, some_of
+from jujucore.secrets import masked
+from jujucore.secrets.view import MaskedView
+from jujucore.text.encodings import UTF8, TextForm, declared_in, form_of, named_form
+from jujucore.text.lines import Eol, lines_of, with_lf
+from jujucore.text.nearest import nearest
+from jujucore.text.splicing import Document, Edit
 
 _MOST_LINES_NAMED: Final = 50
 _PLACEHOLDER: Final = re.compile(

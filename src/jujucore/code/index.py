@@ -15,9 +15,10 @@ from jujucore.code.languages import Import, Language, language_of
 from jujucore.code.outlines import Heading, Outline, Parsed
 from jujucore.code.sources import Source, reading_many
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Snapshot, Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.installation import DAY, Installation
 from jujucore.messages import counted, some_of
+from jujucore.tree import Snapshot, Tree
 from jujucore.version import __version__
 
 _BATCH: Final = 200

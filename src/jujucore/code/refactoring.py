@@ -4,13 +4,13 @@ import re
 from enum import StrEnum
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from jujucore.changes import Edit
 from jujucore.code import parsing
 from jujucore.code.languages import Blocks
 from jujucore.code.outlines import Declaration, Parsed
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.lines import with_lf
+from jujucore.text.lines import with_lf
+from jujucore.text.splicing import Edit
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import attrs
 
-from jujucore.changes import Edit, Plan, Splice
+from jujucore.changes import Plan, Splice
 from jujucore.code.languages import language_of
 from jujucore.code.navigation import Inquiry, places_in
 from jujucore.code.parsing import new_flaw
@@ -16,9 +16,10 @@ from jujucore.code.targets import NAME, Target, mentions, whole_word
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
-from jujucore.fs.ignores import INSTALLED
-from jujucore.fs.lines import with_lf
+from jujucore.fs.git.ignores import INSTALLED
 from jujucore.messages import clipped, counted, some_of
+from jujucore.text.lines import with_lf
+from jujucore.text.splicing import Edit
 
 _OF_DEPENDENCIES: Final = INSTALLED | {"site-packages"}
 _ENDS: Final = ("start", "end")

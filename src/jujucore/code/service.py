@@ -28,12 +28,13 @@ from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files, Scan
 from jujucore.files.scans import START, Position
-from jujucore.fs import Located, Tree, WorkspaceFS, paths
+from jujucore.fs import Located, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.installation import Installation
 from jujucore.jobs import Job, Jobs
 from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
+from jujucore.tree import Tree
 
 _FOR_EVER: Final = float("inf")
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import accumulate
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.files.editorconfig import Charsets
 from jujucore.fs import OpenFile, WorkspaceFS
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import UTF8, detect
-from jujucore.fs.lines import with_lf
 from jujucore.ids import hash_of
 from jujucore.messages import counted
+from jujucore.text.encodings import UTF8, detect
+from jujucore.text.lines import with_lf
 
 
 class Source:

@@ -7,8 +7,8 @@ from jujucore.code.languages import language_of
 from jujucore.code.parsing import new_flaw
 from jujucore.code.sources import Source
 from jujucore.errors import JujuError
+from jujucore.files.editorconfig import Charsets
 from jujucore.fs import WorkspaceFS
-from jujucore.fs.editorconfig import Charsets
 
 
 def syntax_warning(fs: WorkspaceFS, path: str, old: Callable[[], bytes], new: bytes) -> str | None:

@@ -19,10 +19,10 @@ from jujucore.desktop.keys import chord
 from jujucore.desktop.sights import PASSWORD_FIELD, Accessibility, Frame, Size, Status, Windows
 from jujucore.desktop.snapshots import Snapshot, Snapshots, stale
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.secrets import MASK
 from jujucore.ids import moment
 from jujucore.installation import Installation
 from jujucore.policy import OWNER, Principal
+from jujucore.secrets import MASK
 from jujucore.store.locks import FileLock
 
 _LARGEST_PNG: Final = MIB

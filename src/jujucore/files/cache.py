@@ -4,9 +4,10 @@ import threading
 from typing import Final
 
 from jujucore.errors import JujuError
-from jujucore.fs import OpenFile, Snapshot
-from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
-from jujucore.fs.encodings import detect, is_padded_text
+from jujucore.files.editorconfig import EDITORCONFIG, Charsets
+from jujucore.fs import OpenFile
+from jujucore.text.encodings import detect, is_padded_text
+from jujucore.tree import Snapshot
 
 #: Stands for a file that holds nothing to find.
 NO_TEXT: Final = b""

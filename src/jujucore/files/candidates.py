@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.scans import left_out
-from jujucore.fs import Entry, Kind, Located, Tree, WorkspaceFS, paths
+from jujucore.fs import Kind, Located, WorkspaceFS, paths
 from jujucore.fs.globs import Glob
+from jujucore.tree import Entry, Tree
 
 
 class PathFilter:

@@ -8,7 +8,8 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.candidates import Candidates, PathFilter
 from jujucore.files.scans import Position, Scan, left_out
-from jujucore.fs import Entry, Kind, Located, Tree, WorkspaceFS, paths
+from jujucore.fs import Kind, Located, WorkspaceFS, paths
+from jujucore.tree import Entry, Tree
 from jujucore.wire import Warnings
 
 

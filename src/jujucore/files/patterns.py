@@ -10,8 +10,8 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.files.sieve import Sieve, holds
-from jujucore.fs.lines import with_lf
+from jujucore.files.prefilter import Sieve, holds
+from jujucore.text.lines import with_lf
 
 if TYPE_CHECKING:
     import regex

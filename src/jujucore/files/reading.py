@@ -6,13 +6,13 @@ from typing import Annotated, Final, NamedTuple
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.editorconfig import Charsets
+from jujucore.files.text_file import TextFile
 from jujucore.fs import WorkspaceFS
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.lines import Eol
-from jujucore.fs.secrets.view import MaskedView
-from jujucore.fs.text import TextFile
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.messages import counted
+from jujucore.secrets.view import MaskedView
+from jujucore.text.lines import Eol
 from jujucore.wire import OFF_WIRE, Warnings
 
 # A range may begin inside a private key, which is known by its first line.

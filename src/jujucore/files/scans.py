@@ -7,8 +7,8 @@ from typing import Final, Generic, NamedTuple, TypeVar
 
 import attrs
 
-from jujucore.fs import Entry
 from jujucore.messages import some_of
+from jujucore.tree import Entry
 
 T = TypeVar("T")
 

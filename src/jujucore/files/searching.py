@@ -10,16 +10,17 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.files.cache import TextCache
 from jujucore.files.candidates import Candidates, PathFilter
+from jujucore.files.editorconfig import EDITORCONFIG, Charsets
 from jujucore.files.patterns import Query, compile_pattern, line_around, timed_out
 from jujucore.files.scans import Position
-from jujucore.fs import Folder, Located, OpenFile, Tree, WorkspaceFS, paths
-from jujucore.fs.editorconfig import EDITORCONFIG, Charsets
-from jujucore.fs.encodings import UTF8, form_of, is_padded_text
-from jujucore.fs.lines import with_lf
-from jujucore.fs.secrets.shapes import Span
-from jujucore.fs.secrets.view import MaskedView
-from jujucore.fs.text import TextFile
+from jujucore.files.text_file import TextFile
+from jujucore.fs import Folder, Located, OpenFile, WorkspaceFS, paths
 from jujucore.messages import clipped, some_of
+from jujucore.secrets.patterns import Span
+from jujucore.secrets.view import MaskedView
+from jujucore.text.encodings import UTF8, form_of, is_padded_text
+from jujucore.text.lines import with_lf
+from jujucore.tree import Tree
 from jujucore.wire import Warnings
 
 MOST_CONTEXT: Final = 20

@@ -13,12 +13,13 @@ from jujucore.files.patterns import Query
 from jujucore.files.reading import FileText, Place, read_text
 from jujucore.files.scans import START, Position, Scan
 from jujucore.files.searching import Match, Search, SearchResult
-from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.fs.paths import ROOT
-from jujucore.fs.secrets import Secrets
-from jujucore.fs.secrets.view import MaskedView
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.messages import did_you_mean
+from jujucore.secrets import Secrets
+from jujucore.secrets.view import MaskedView
+from jujucore.tree import Tree
 
 _ENTRIES_FOR_SUGGESTIONS: Final = 5000
 

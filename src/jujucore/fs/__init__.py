@@ -3,23 +3,6 @@
 from jujucore.fs.disk import Disk, Kind, Stat
 from jujucore.fs.handles import Folder, OpenFile
 from jujucore.fs.os_disk import OsDisk
-from jujucore.fs.snapshots import Snapshot
-from jujucore.fs.tree import Survey, Tree
-from jujucore.fs.walks import Entry, Walk
 from jujucore.fs.workspace_fs import Located, WorkspaceFS
 
-__all__ = [
-    "Disk",
-    "Entry",
-    "Folder",
-    "Kind",
-    "Located",
-    "OpenFile",
-    "OsDisk",
-    "Snapshot",
-    "Stat",
-    "Survey",
-    "Tree",
-    "Walk",
-    "WorkspaceFS",
-]
+__all__ = ["Disk", "Folder", "Kind", "Located", "OpenFile", "OsDisk", "Stat", "WorkspaceFS"]

@@ -8,10 +8,10 @@ from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs.ignores import is_ignored_by_name
+from jujucore.fs.git.ignores import is_ignored_by_name
 from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import PathRules
-from jujucore.fs.secrets.names import SecretNames
+from jujucore.fs.secret_names import SecretNames
 
 _OPENED: Final[set[Path]] = set()
 

@@ -8,7 +8,7 @@ from jujucore.config import HINTS_FILE
 from jujucore.fs import paths
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import Denial
-from jujucore.fs.secrets.names import SecretNames, is_doubtful, marks_its_entries
+from jujucore.fs.secret_names import SecretNames, is_doubtful, marks_its_entries
 
 IGNORE_FILE: Final = ".jujuignore"
 

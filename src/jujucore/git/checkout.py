@@ -9,8 +9,8 @@ from typing import Final
 from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.git.repository import Repository
 from jujucore.fs.paths import ROOT
-from jujucore.fs.repository import Repository
 from jujucore.git.program import Program
 from jujucore.messages import clipped
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import IO, Final
 
 from jujucore.config import Settings
-from jujucore.fs import Tree, WorkspaceFS
-from jujucore.fs.secrets import Secrets
-from jujucore.fs.secrets.values import as_utf8
+from jujucore.fs import WorkspaceFS
 from jujucore.git.leaks import WAY_OUT, secrets_in
 from jujucore.messages import some_of
+from jujucore.secrets import Secrets
+from jujucore.secrets.values import as_utf8
+from jujucore.tree import Tree
 
 # A merge, a rebase and the like take from these what has been committed already.
 _PARENTS: Final = ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")

@@ -8,11 +8,11 @@ from typing import Final
 import attrs
 
 from jujucore.changes.patches import names
-from jujucore.fs.encodings import TextForm
-from jujucore.fs.secrets.names import is_doubtful
+from jujucore.fs.secret_names import is_doubtful
 from jujucore.git.checkout import Checkout
 from jujucore.git.status import linked_note, withheld_note
 from jujucore.git.wide import WideDiffs
+from jujucore.text.encodings import TextForm
 from jujucore.wire import Warnings
 
 # Each of them overrides a setting that would run a program, or change what is parsed below.

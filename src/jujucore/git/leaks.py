@@ -11,16 +11,16 @@ from io import BufferedIOBase
 from typing import IO, Final
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import detect
 from jujucore.fs.paths import Denial
-from jujucore.fs.secrets import Secrets, spans_of
-from jujucore.fs.secrets.shapes import LONGEST_KEY
-from jujucore.fs.secrets.values import as_utf8
 from jujucore.git.checkout import Checkout
 from jujucore.ids import hash_of_chunks
 from jujucore.messages import some_of
+from jujucore.secrets import Secrets, spans_of
+from jujucore.secrets.patterns import LONGEST_KEY
+from jujucore.secrets.values import as_utf8
+from jujucore.text.encodings import detect
 
 # Each costs a run of git.
 _MOST_MOVED: Final = 500

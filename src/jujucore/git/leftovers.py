@@ -6,7 +6,7 @@ from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.fs.ignores import CACHES, INSTALLED, is_made_by_a_tool
+from jujucore.fs.git.ignores import CACHES, INSTALLED, is_made_by_a_tool
 from jujucore.fs.paths import ROOT
 from jujucore.git.checkout import Checkout
 from jujucore.git.status import status, submodules, unwatched

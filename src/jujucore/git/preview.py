@@ -3,14 +3,14 @@
 import os
 from typing import Final
 
-from jujucore.changes.diffs import quoted, unified
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.fs.encodings import form_of
 from jujucore.git.checkout import Checkout
 from jujucore.git.diffs import patch
 from jujucore.git.selection import Selection
 from jujucore.messages import well_formed
+from jujucore.text.diffs import quoted, unified
+from jujucore.text.encodings import form_of
 
 _NEW_FILES_BYTES: Final = 1 << 20
 

@@ -13,7 +13,7 @@ from typing import Final
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
-from jujucore.fs.repository import Repository
+from jujucore.fs.git.repository import Repository
 from jujucore.jobs.environment import trusted_program
 from jujucore.messages import clipped
 

@@ -7,12 +7,12 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, paths
-from jujucore.fs.secrets import Secrets
 from jujucore.git import leaks
 from jujucore.git.checkout import Checkout
 from jujucore.git.diffs import renamed_secrets
 from jujucore.git.status import Record, dirty_submodules, linked_note, records, withheld_note
 from jujucore.messages import some_of
+from jujucore.secrets import Secrets
 
 #: While git keeps one of these, any commit concludes that work.
 CONCLUDED_BY_A_COMMIT: Final = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")

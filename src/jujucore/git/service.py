@@ -10,8 +10,6 @@ from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.fs.encodings import form_of
-from jujucore.fs.lines import with_lf
 from jujucore.fs.paths import ROOT
 from jujucore.git import committing, history, leaks
 from jujucore.git.checkout import Checkout
@@ -25,6 +23,8 @@ from jujucore.git.worktrees import Worktrees
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, Jobs
 from jujucore.messages import some_of
+from jujucore.text.encodings import form_of
+from jujucore.text.lines import with_lf
 from jujucore.wire import Warnings
 
 

@@ -4,13 +4,13 @@ import re
 from contextlib import suppress
 from typing import Final
 
-from jujucore.changes.diffs import unified
 from jujucore.errors import JujuError
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import form_of
-from jujucore.fs.text import TextFile
+from jujucore.files.editorconfig import Charsets
+from jujucore.files.text_file import TextFile
 from jujucore.git.checkout import Checkout
 from jujucore.messages import some_of
+from jujucore.text.diffs import unified
+from jujucore.text.encodings import form_of
 
 # Each costs up to two more runs of git.
 _MOST_FILES: Final = 50

@@ -14,8 +14,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from jujucore.errors import os_errors
-from jujucore.fs import Survey
 from jujucore.jobs.sandbox import Backend, Sandbox
+from jujucore.tree import Survey
 
 
 class Companion:

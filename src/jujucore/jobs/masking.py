@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Final
 
-from jujucore.fs.secrets import Secrets
-from jujucore.fs.secrets.files import read_secrets
+from jujucore.secrets import Secrets
+from jujucore.tree.secret_files import read_secrets
 
 _WATCHED_FILES: Final = 32
 

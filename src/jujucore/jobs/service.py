@@ -15,7 +15,7 @@ import attrs
 
 from jujucore.changes.checkpoints import Checkpoints
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
 from jujucore.jobs.chores import Chore, run_chore
@@ -35,6 +35,7 @@ from jujucore.jobs.spool import Spool
 from jujucore.jobs.supervisor import Supervisor
 from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.store import locks
+from jujucore.tree import Tree
 
 _log: Final = logging.getLogger("jujucore")
 

@@ -6,9 +6,10 @@ import attrs
 
 from jujucore.changes.checkpoints import Checkpoints
 from jujucore.config import Settings
-from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.jobs.records import JobRecords
 from jujucore.jobs.sandbox import Sandbox
+from jujucore.tree import Tree
 
 
 @attrs.frozen

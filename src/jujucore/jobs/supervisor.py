@@ -13,8 +13,6 @@ from typing import Final
 from jujucore.changes.checkpoints import Sight
 from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
-from jujucore.fs import Survey
-from jujucore.fs.secrets import Masker, Secrets
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.environment import for_offline_job, job_environment, shell
@@ -35,6 +33,8 @@ from jujucore.jobs.spool import Spool, SpoolWriter
 from jujucore.messages import clipped, some_of
 from jujucore.policy import Principal
 from jujucore.policy.refs import refs_locked
+from jujucore.secrets import Masker, Secrets
+from jujucore.tree import Survey
 
 # In a job that runs longer, a person may well have saved something.
 _LONG_SECONDS: Final = 60

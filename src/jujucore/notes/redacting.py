@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from jujucore.fs import Tree, WorkspaceFS
-from jujucore.fs.secrets import MASK, spans_of
+from jujucore.fs import WorkspaceFS
 from jujucore.messages import counted
+from jujucore.secrets import MASK, spans_of
+from jujucore.tree import Tree
 
 # A note is worth less than a file, so it is held to looser shapes too. The group is the secret.
 _SHAPES: Final = (

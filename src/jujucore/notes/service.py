@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.installation import Installation
 from jujucore.notes.guard import Guard
 from jujucore.notes.handoffs import Handoffs
 from jujucore.notes.memory import Memories
 from jujucore.notes.redacting import Redactor
 from jujucore.notes.todos import Todos
+from jujucore.tree import Tree
 
 
 class Notes:

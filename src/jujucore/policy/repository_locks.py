@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from jujucore.fs.repository import Repository
+from jujucore.fs.git.repository import Repository
 
 
 def lock_name(place: Path) -> str:

@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.config import HINTS_FILE
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.messages import clipped, did_you_mean, miswritten, near_names
 from jujucore.project.manifests import Manifest, Place, Task
@@ -19,6 +19,7 @@ from jujucore.project.python_tests import (
     python_tests,
 )
 from jujucore.project.recipes import READERS
+from jujucore.tree import Tree
 
 _DEEPEST: Final = 4
 _MOST_SUB_PROJECTS: Final = 100

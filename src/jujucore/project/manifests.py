@@ -11,11 +11,12 @@ import attrs
 
 from jujucore.config.documents import text_of
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, Tree, WorkspaceFS, paths
+from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of, hash_of
 from jujucore.messages import clipped, well_formed
+from jujucore.tree import Tree
 from jujucore.wire import OFF_WIRE
 
 #: Of the files that one manifest includes.

@@ -12,14 +12,15 @@ import attrs
 from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
-from jujucore.fs import Kind, Tree, WorkspaceFS, paths
+from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.git.repository import Repository
 from jujucore.fs.paths import ROOT
-from jujucore.fs.repository import Repository
 from jujucore.jobs import Backend, Jobs
 from jujucore.jobs.environment import job_environment, shell, virtual_environment
 from jujucore.project.discovery import Discovered, discover, find_task
 from jujucore.project.languages import language_of
 from jujucore.project.manifests import Manifest, Task
+from jujucore.tree import Tree
 from jujucore.version import __version__
 from jujucore.wire import Warnings
 

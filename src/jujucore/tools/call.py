@@ -7,10 +7,10 @@ import attrs
 
 from jujucore.config import Profile, Trust
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.secrets.view import MaskedView
 from jujucore.host import Host
 from jujucore.host.seen_files import SeenFiles
 from jujucore.policy import Principal
+from jujucore.secrets.view import MaskedView
 from jujucore.tools.envelope import Media
 from jujucore.workspace import Workspace
 

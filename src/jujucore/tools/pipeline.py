@@ -14,12 +14,12 @@ import attrs
 
 from jujucore.config import Profile, Trust, stricter
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.secrets.view import MaskedView
 from jujucore.host import Host
 from jujucore.ids import digest_of
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
 from jujucore.policy.authority import ALLOWED_IF_DISABLED
+from jujucore.secrets.view import MaskedView
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG, enabled
 from jujucore.tools.cursors import make_cursor, read_cursor

@@ -10,9 +10,9 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import FileText, Place
 from jujucore.fs.paths import normalize
-from jujucore.fs.secrets.view import has_mask
 from jujucore.ids import hash_of
 from jujucore.messages import clipped
+from jujucore.secrets.view import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.envelope import ErrorInfo
 from jujucore.tools.paging import fitting_length, size_of

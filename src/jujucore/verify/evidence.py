@@ -11,10 +11,10 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.fs import paths
-from jujucore.fs.secrets import Masker
 from jujucore.jobs import Job, JobStatus
 from jujucore.jobs.output import cleaned
 from jujucore.messages import clipped, counted, well_formed
+from jujucore.secrets import Masker
 from jujucore.verify import partial_runs
 from jujucore.verify.layout import SET_ASIDE, TEST_FILES
 from jujucore.verify.records import Started

@@ -12,11 +12,12 @@ from typing import Final
 import attrs
 
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, Stat, Tree, WorkspaceFS, paths
-from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
-from jujucore.fs.tree import stamp_of
+from jujucore.fs import Kind, Stat, WorkspaceFS, paths
+from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.ids import digest_of
 from jujucore.project.languages import language_of
+from jujucore.tree import Tree
+from jujucore.tree.service import stamp_of
 from jujucore.verify.sources import is_by_product
 
 _NO_SOURCES: Final = frozenset(

@@ -16,11 +16,12 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, Snapshot, WorkspaceFS, paths
+from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.jobs.environment import virtual_environment
 from jujucore.project import Task
 from jujucore.project.languages import language_of
 from jujucore.project.manifests import table_at
+from jujucore.tree import Snapshot
 from jujucore.verify.layout import TEST_FILES, Layout, tool_of
 from jujucore.verify.recipe_steps import Trace, path_from
 

@@ -9,9 +9,10 @@ from typing import Final
 import attrs
 
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, Stat, Tree, WorkspaceFS, paths
-from jujucore.fs.ignores import INSTALLED
+from jujucore.fs import Kind, Stat, WorkspaceFS, paths
+from jujucore.fs.git.ignores import INSTALLED
 from jujucore.ids import hash_of
+from jujucore.tree import Tree
 from jujucore.verify.sources import USUAL_REPORT
 
 _HOLDERS: Final = frozenset(

@@ -13,10 +13,11 @@ import attrs
 
 from jujucore.changes import Changes, Source
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, Tree, WorkspaceFS
+from jujucore.fs import Kind, WorkspaceFS
 from jujucore.ids import new_id
 from jujucore.jobs import Command, Jobs
 from jujucore.policy import OWNER, Principal
+from jujucore.tree import Tree
 from jujucore.verify.ignored_sources import changed_ignored_sources, ignored_sources
 from jujucore.verify.installed_copies import outdated
 from jujucore.verify.left_reports import LeftReports, marks_of_reports

@@ -9,11 +9,12 @@ import attrs
 
 from jujucore.changes import Changes
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Tree, WorkspaceFS, paths
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.git import Git
 from jujucore.jobs import Command, Jobs
 from jujucore.messages import some_of
 from jujucore.project import Project, Task
+from jujucore.tree import Tree
 from jujucore.verify.default_tasks import MOST_TASKS, Chooser, is_test
 from jujucore.verify.installed_copies import InstalledCopies
 from jujucore.verify.layout import Layout, name_of, tool_of

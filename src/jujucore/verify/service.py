@@ -7,13 +7,14 @@ import attrs
 
 from jujucore.changes import Changes
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.git import Git
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import Jobs
 from jujucore.messages import some_of
 from jujucore.policy import OWNER, Freeze, Principal
 from jujucore.project import Project
+from jujucore.tree import Tree
 from jujucore.verify.records import Records, Run
 from jujucore.verify.release import Gate, Release, environment_of
 from jujucore.verify.results import (

@@ -13,12 +13,13 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.errors import JujuError
-from jujucore.fs import Folder, Kind, Snapshot, Stat, Tree, WorkspaceFS
-from jujucore.fs.ignores import CACHES
-from jujucore.fs.repository import Repository
-from jujucore.fs.snapshots import is_young
-from jujucore.fs.tree import stamp_of
+from jujucore.fs import Folder, Kind, Stat, WorkspaceFS
+from jujucore.fs.git.ignores import CACHES
+from jujucore.fs.git.repository import Repository
 from jujucore.ids import hash_of, hash_of_chunks
+from jujucore.tree import Snapshot, Tree
+from jujucore.tree.service import stamp_of
+from jujucore.tree.snapshot import is_young
 
 #: Where runners leave their reports when nobody has told them otherwise.
 USUAL_REPORT: Final = re.compile(

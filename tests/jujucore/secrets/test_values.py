@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jujucore.fs.secrets import Masker, Secrets, masked
-from jujucore.fs.secrets.masking import text_spans
+from jujucore.secrets import Masker, Secrets, masked
+from jujucore.secrets.masking import text_spans
 from tests.jujucore.secrets.made_up import CERTIFICATE, KEY, KEY_LINES, PASSWORD, PRIVATE_KEY, pem
 
 DRAWN = "Zk3Qp9Lm2Xv7Rt5Wb8Nc4Hd6"

@@ -5,9 +5,9 @@ from jujucore.automation.recipes import Recipes
 from jujucore.changes import Draft
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind
-from jujucore.fs.launch_files import LaunchFiles
 from jujucore.jobs import Priority
 from jujucore.policy import Action, Principal
+from jujucore.policy.launch_files import LaunchFiles
 from jujucore.workspace import Workspace
 
 

@@ -9,8 +9,8 @@ from jujucore.automation.reach import Reach
 from jujucore.automation.schedules.records import Records, Terms
 from jujucore.automation.schedules.spec import VERIFICATION
 from jujucore.errors import JujuError
+from jujucore.fs.git.repository import Repository
 from jujucore.fs.globs import Glob
-from jujucore.fs.repository import Repository
 from jujucore.verify import Fingerprint
 from jujucore.workspace import Workspace
 

@@ -9,11 +9,11 @@ from jujucore.changes.overlay import Lifted, Overlay
 from jujucore.changes.patches import begin_patch, names, unified
 from jujucore.changes.patches.hunks import edits_for
 from jujucore.changes.patches.model import Section, bare, cut_off, failed, in_no_hunk, is_id_of
-from jujucore.changes.splicing import Document, Edit
 from jujucore.errors import JujuError
 from jujucore.fs import paths
-from jujucore.fs.encodings import UTF8
-from jujucore.fs.lines import lines_of, with_lf
+from jujucore.text.encodings import UTF8
+from jujucore.text.lines import lines_of, with_lf
+from jujucore.text.splicing import Document, Edit
 
 
 def apply_patch(overlay: Overlay, text: str) -> None:

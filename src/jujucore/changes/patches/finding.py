@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 
-from jujucore.changes.nearest import nearest
 from jujucore.changes.patches.model import failed
 from jujucore.messages import clipped
+from jujucore.text.nearest import nearest
 
 
 class Finder:

@@ -8,9 +8,9 @@ import attrs
 
 from jujucore.changes.patches.model import Hunk, bare, failed, short_of_its_counts
 from jujucore.changes.patches.placing import Placed, Placer
-from jujucore.changes.splicing import Document, Edit
-from jujucore.fs.lines import lines_of, with_lf
 from jujucore.messages import clipped
+from jujucore.text.lines import lines_of, with_lf
+from jujucore.text.splicing import Document, Edit
 
 #: The lines of context that git and `diff -u` put on each side of a change.
 _USUAL_CONTEXT: Final = 3

@@ -11,11 +11,11 @@ from typing import Final, NamedTuple
 
 import attrs
 
-from jujucore.changes.nearest import PLAIN_LOOKING, nearest
 from jujucore.changes.patches.finding import Finder, first_after
 from jujucore.changes.patches.model import Hunk, bare, failed
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped, some_of
+from jujucore.text.nearest import PLAIN_LOOKING, nearest
 
 
 def _plain_looking(line: str) -> str:

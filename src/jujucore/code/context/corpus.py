@@ -13,8 +13,9 @@ from jujucore.code.index import Catalogue
 from jujucore.code.languages import language_of
 from jujucore.code.sources import Source, reading_many
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Snapshot, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.messages import counted
+from jujucore.tree import Snapshot
 
 #: Of eight bytes each.
 _MOST_ENTRIES: Final = 12_000_000

@@ -15,9 +15,10 @@ from jujucore.code.context.goals import Goal
 from jujucore.code.context.ranking import Ranking
 from jujucore.code.graph import Graph
 from jujucore.code.sources import Source
-from jujucore.fs import Snapshot, WorkspaceFS, paths
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.messages import clipped, counted
 from jujucore.project import Project, Task
+from jujucore.tree import Snapshot
 from jujucore.wire import Warnings
 
 MAX_FILES: Final = 8

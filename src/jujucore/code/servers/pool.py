@@ -14,13 +14,14 @@ from jujucore.code.servers.connection import Declined, Gone
 from jujucore.code.servers.registry import Spec, missing, spec_for
 from jujucore.code.servers.session import Session
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Snapshot, Tree, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.fs.paths import ROOT
 from jujucore.installation import Installation
 from jujucore.jobs.companion import Companion
 from jujucore.jobs.environment import job_environment, virtual_environment
 from jujucore.jobs.sandbox import Sandbox
 from jujucore.messages import clipped
+from jujucore.tree import Snapshot, Tree
 
 T = TypeVar("T")
 

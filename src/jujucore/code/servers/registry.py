@@ -10,7 +10,7 @@ from jujucore.code.languages import extensions_of, language_of
 from jujucore.code.servers.typescript import typescript_program
 from jujucore.config import LanguageServer, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.ignores import INSTALLED
+from jujucore.fs.git.ignores import INSTALLED
 from jujucore.jobs.environment import trusted_program
 
 _NOT_THE_PROJECTS: Final = INSTALLED | {".git", "site-packages"}

@@ -12,9 +12,10 @@ from jujucore.code.languages import language_of
 from jujucore.code.servers.connection import Connection, Declined
 from jujucore.code.servers.registry import Spec
 from jujucore.code.sources import Source
-from jujucore.fs import Kind, Snapshot
+from jujucore.fs import Kind
 from jujucore.jobs.companion import Companion
 from jujucore.project import languages as by_suffix
+from jujucore.tree import Snapshot
 
 _CAPABILITIES: Final = {
     "general": {"positionEncodings": ["utf-32", "utf-8", "utf-16"]},

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.config import HINTS_FILE, machine
-from jujucore.fs import Survey, WorkspaceFS
-from jujucore.fs.launch_files import AT_ROOT, LaunchFiles
-from jujucore.fs.repository import Repository
+from jujucore.fs import WorkspaceFS
+from jujucore.fs.git.repository import Repository
 from jujucore.fs.rules import IGNORE_FILE
+from jujucore.policy.launch_files import AT_ROOT, LaunchFiles
+from jujucore.tree import Survey
 
 _IN_GIT_FOLDER: Final = ("hooks", "config", "config.worktree", "commondir")
 

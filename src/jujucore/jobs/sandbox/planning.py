@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.config import SandboxMode, Settings, machine
-from jujucore.fs import Survey, WorkspaceFS
-from jujucore.fs.repository import Repository
+from jujucore.fs import WorkspaceFS
+from jujucore.fs.git.repository import Repository
 from jujucore.jobs.sandbox import places
 from jujucore.jobs.sandbox.access_table import AccessTable
 from jujucore.jobs.sandbox.confinement import Access, Confinement
@@ -22,6 +22,7 @@ from jujucore.jobs.sandbox.view import client, dependencies, toolchains
 from jujucore.jobs.sandbox.view.secret_search import SecretSearch
 from jujucore.jobs.sandbox.view.settings_files import SettingsFiles
 from jujucore.jobs.sandbox.view.visibility import Visibility
+from jujucore.tree import Survey
 
 # The owner's own commands see all other settings whole, and can log in with them.
 _WITHOUT_TOKENS_FOR_ALL: Final = ("~/.npmrc", "~/.yarnrc.yml", "~/.m2/settings.xml")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jujucore.config import HINTS_FILE
-from jujucore.fs.repository import Repository
+from jujucore.fs.git.repository import Repository
 from jujucore.installation import Installation
 from jujucore.messages import some_of
 from jujucore.remotes import PUSH, remotes_at

@@ -23,10 +23,10 @@ from jujucore.changes import (
     Write,
 )
 from jujucore.fs import Kind
-from jujucore.fs.launch_files import LaunchFiles
 from jujucore.fs.paths import ROOT
 from jujucore.messages import some_of
 from jujucore.policy import Action
+from jujucore.policy.launch_files import LaunchFiles
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import fit_files, saved_plan
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool

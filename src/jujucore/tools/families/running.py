@@ -11,11 +11,11 @@ from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
 from jujucore.fs.paths import ROOT
-from jujucore.fs.secrets.view import has_mask
 from jujucore.ids import digest_of
 from jujucore.jobs import Backend, Command, Job, Options, Stdin
 from jujucore.messages import some_of
 from jujucore.policy import Action
+from jujucore.secrets.view import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Final
 from urllib.parse import quote, quote_plus
 
-from jujucore.fs.secrets import MASK
+from jujucore.secrets import MASK
 
 HIDDEN: Final = MASK.decode()
 

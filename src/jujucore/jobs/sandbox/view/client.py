@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.config import machine
-from jujucore.fs import Survey
-from jujucore.fs.repository import Repository
+from jujucore.fs.git.repository import Repository
 from jujucore.jobs.environment import VIRTUAL_ENVIRONMENTS
 from jujucore.jobs.sandbox import places
 from jujucore.jobs.sandbox.access_table import AccessTable
@@ -19,6 +18,7 @@ from jujucore.jobs.sandbox.view import dependencies, manifests, toolchains
 from jujucore.jobs.sandbox.view.secret_search import SearchFailed, SecretSearch
 from jujucore.jobs.sandbox.view.settings_files import SettingsFiles
 from jujucore.jobs.sandbox.view.visibility import Visibility
+from jujucore.tree import Survey
 
 _MANIFEST_ENDINGS: Final = (*manifests.MANIFESTS, ".txt", ".in")
 _SETTINGS_IN_PROJECTS: Final = (".npmrc", ".yarnrc", ".yarnrc.yml", "pip.conf")

@@ -11,14 +11,14 @@ from jujucore.config.documents import parse_json
 from jujucore.errors import JujuError
 from jujucore.fs import paths, roots
 from jujucore.fs.by_path import read_plain
+from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.globs import Glob
-from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.rules import PathRules
-from jujucore.fs.secrets import Secrets
-from jujucore.fs.secrets.files import read_secrets
-from jujucore.fs.secrets.names import is_doubtful, marks_its_entries
+from jujucore.fs.secret_names import is_doubtful, marks_its_entries
 from jujucore.jobs.sandbox.links import is_within, resolve_all
 from jujucore.jobs.sandbox.view.stat_cache import cached_by_stat
+from jujucore.secrets import Secrets
+from jujucore.tree.secret_files import read_secrets
 
 #: Each folder costs a stat for every job, and each secret file a mount.
 MOST_FOLDERS: Final = 50_000

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Final
 
-from jujucore.fs.secrets import spans_of
-from jujucore.fs.secrets.values import as_utf8, logins_in
+from jujucore.secrets import spans_of
+from jujucore.secrets.values import as_utf8, logins_in
 
 # The address stays whole, or the program would fall back on the public registry.
 _USER_IN_ADDRESS: Final = re.compile(rb"""(?<=://)(?<!ssh://)[^\s/"'<>]+@""")

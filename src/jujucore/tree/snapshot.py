@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.fs.disk import Kind, Stat
 from jujucore.fs.paths import ROOT
-from jujucore.fs.walks import Entry
+from jujucore.tree.walk import Entry
 
 # The coarsest timestamps in use, FAT's.
 _TIMESTAMP_GRAIN_NS: Final = 2 * 10**9

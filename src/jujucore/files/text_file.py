@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.editorconfig import Charsets
-from jujucore.fs.encodings import detect
+from jujucore.files.editorconfig import Charsets
 from jujucore.fs.handles import OpenFile
-from jujucore.fs.lines import Eol, with_lf
 from jujucore.ids import hash_of_chunks
+from jujucore.text.encodings import detect
+from jujucore.text.lines import Eol, with_lf
 
 
 @attrs.frozen

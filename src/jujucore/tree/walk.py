@@ -6,8 +6,8 @@ from typing import NamedTuple
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import paths
 from jujucore.fs.disk import Kind
+from jujucore.fs.git.ignores import CACHES, Ignores, is_made_by_a_tool
 from jujucore.fs.handles import Folder
-from jujucore.fs.ignores import CACHES, Ignores, is_made_by_a_tool
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import WorkspaceFS
 

@@ -9,14 +9,14 @@ import attrs
 from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.disk import Stat
-from jujucore.fs.mirror import Mirror
 from jujucore.fs.paths import ROOT
-from jujucore.fs.secrets import Secrets
-from jujucore.fs.secrets.files import SecretFiles
-from jujucore.fs.secrets.view import MaskedView
-from jujucore.fs.snapshots import Snapshot, is_young
-from jujucore.fs.walks import Walk
 from jujucore.fs.workspace_fs import WorkspaceFS
+from jujucore.secrets import Secrets
+from jujucore.secrets.view import MaskedView
+from jujucore.tree.mirror import Mirror
+from jujucore.tree.secret_files import SecretFiles
+from jujucore.tree.snapshot import Snapshot, is_young
+from jujucore.tree.walk import Walk
 
 
 @attrs.frozen

@@ -11,10 +11,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from jujucore.changes.diffs import common_ends, differences
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs.encodings import TextForm
-from jujucore.fs.lines import Eol, lines_of, with_lf
+from jujucore.text.diffs import common_ends, differences
+from jujucore.text.encodings import TextForm
+from jujucore.text.lines import Eol, lines_of, with_lf
 
 
 class Edit(NamedTuple):

@@ -15,10 +15,10 @@ import attrs
 from jujucore.errors import JujuError
 from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
-from jujucore.fs.git_config import git_settings, user_excludes
+from jujucore.fs.git.config import git_settings, user_excludes
+from jujucore.fs.git.repository import Repository
 from jujucore.fs.globs import translate
 from jujucore.fs.handles import Folder
-from jujucore.fs.repository import Repository
 from jujucore.fs.rules import IGNORE_FILE
 
 # fmt: off

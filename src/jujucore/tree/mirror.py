@@ -16,16 +16,16 @@ import attrs
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import paths
 from jujucore.fs.disk import Kind, Stat
+from jujucore.fs.git.ignores import CACHES, MARKERS, Ignores, is_made_by_a_tool
 from jujucore.fs.handles import Folder
-from jujucore.fs.ignores import CACHES, MARKERS, Ignores, is_made_by_a_tool
 from jujucore.fs.os_disk import OsDisk
 from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import IGNORE_FILE, PathRules
-from jujucore.fs.secrets.names import is_doubtful
-from jujucore.fs.snapshots import Snapshot, is_young
-from jujucore.fs.walks import Entry
-from jujucore.fs.watcher import Watcher
+from jujucore.fs.secret_names import is_doubtful
 from jujucore.fs.workspace_fs import WorkspaceFS
+from jujucore.tree.snapshot import Snapshot, is_young
+from jujucore.tree.walk import Entry
+from jujucore.tree.watcher import Watcher
 
 _RULE_FILES: Final = (".gitignore", IGNORE_FILE)
 _SMALL_TREE: Final = 1000

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final, NamedTuple, TypeAlias
 
-from jujucore.fs.lines import lines_of
+from jujucore.text.lines import lines_of
 
 _CONTEXT: Final = 3
 # The shortest diff needs a bit for each pair of lines. Past that, one that is nearly as short

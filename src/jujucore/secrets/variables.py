@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Final
 
-from jujucore.fs.secrets.values import Secrets
+from jujucore.secrets.values import Secrets
 
 # Programs also take a proxy's address without its scheme, or with a token in place of a user.
 _PROXY_PASSWORD: Final = re.compile(r"(?:\w+://)?(?:[^:]*:)?(.+)@")

@@ -14,8 +14,8 @@ from typing import Final
 
 from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
-from jujucore.fs.git_config import git_settings, user_excludes
-from jujucore.fs.git_index import tracked_paths
+from jujucore.fs.git.config import git_settings, user_excludes
+from jujucore.fs.git.index import tracked_paths
 
 _COMMIT: Final = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 

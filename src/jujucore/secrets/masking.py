@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Final
 
-from jujucore.fs.secrets.shapes import Span, open_key, open_shape, shaped
-from jujucore.fs.secrets.values import Labelled
 from jujucore.messages import well_formed
+from jujucore.secrets.patterns import Span, open_key, open_shape, shaped
+from jujucore.secrets.values import Labelled
 
 MASK: Final = b"[secret]"
 

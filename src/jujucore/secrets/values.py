@@ -12,9 +12,9 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 import attrs
 
 from jujucore.errors import JujuError
-from jujucore.fs.encodings import form_of
-from jujucore.fs.secrets.shapes import is_placeholder, looks_random, private_key_lines, shaped
 from jujucore.ids import hash_of
+from jujucore.secrets.patterns import is_placeholder, looks_random, private_key_lines, shaped
+from jujucore.text.encodings import form_of
 
 LARGEST_FILE: Final = 64 * 1024 * 1024
 

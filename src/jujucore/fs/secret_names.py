@@ -10,8 +10,8 @@ from typing import Final
 from jujucore.fs import paths
 from jujucore.fs.by_path import read_plain
 from jujucore.fs.globs import Glob
-from jujucore.fs.secrets.shapes import private_key_lines
-from jujucore.fs.secrets.values import LARGEST_FILE, Labelled, as_utf8, values_in
+from jujucore.secrets.patterns import private_key_lines
+from jujucore.secrets.values import LARGEST_FILE, Labelled, as_utf8, values_in
 
 _SSH_KEY: Final = "id_{rsa,dsa,ecdsa,ed25519}"
 _DATA: Final = "{json,toml,yaml,yml,ini,cfg,conf,properties,xml,txt,csv}"

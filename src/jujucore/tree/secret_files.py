@@ -14,11 +14,11 @@ from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
-from jujucore.fs.ignores import CACHES, INSTALLED, MARKERS
-from jujucore.fs.mirror import Mirror
-from jujucore.fs.secrets.values import LARGEST_FILE, Secrets
-from jujucore.fs.walks import Entry
+from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.workspace_fs import WorkspaceFS
+from jujucore.secrets.values import LARGEST_FILE, Secrets
+from jujucore.tree.mirror import Mirror
+from jujucore.tree.walk import Entry
 
 _MOST_IGNORED_FOLDERS: Final = 1000
 _MOST_IN_A_SECRET_FOLDER: Final = 5000

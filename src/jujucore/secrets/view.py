@@ -4,9 +4,9 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Final
 
-from jujucore.fs.secrets.masking import MASK, Masker, masked, text_spans
-from jujucore.fs.secrets.shapes import LONGEST_KEY, Span
-from jujucore.fs.secrets.values import Secrets
+from jujucore.secrets.masking import MASK, Masker, masked, text_spans
+from jujucore.secrets.patterns import LONGEST_KEY, Span
+from jujucore.secrets.values import Secrets
 
 # A client cannot work in a folder whose name it is not told, even if a password is that same word.
 _PATH_FIELDS: Final = frozenset({"path", "paths", "destination", "cwd"})

@@ -5,8 +5,8 @@ from typing import Final
 
 import attrs
 
-from jujucore.fs.lines import lines_of
 from jujucore.messages import clipped, describe_character
+from jujucore.text.lines import lines_of
 
 _MOST_LINES: Final = 40
 _MOST_CHARACTERS: Final = 3000
