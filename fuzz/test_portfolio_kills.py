@@ -32,7 +32,7 @@ DOOMED = """
 import itertools, os, sys
 from jujucore import Host, Workspace
 from jujucore.automation.portfolios.records import Records
-from jujucore.changes.checkpoints import Checkpoints
+from jujucore.history.checkpoints import Checkpoints
 from jujucore.fs import OsDisk
 moves = itertools.count(1)
 def move():

@@ -8,8 +8,8 @@ from fuzz.crashes.exploring import simulated
 from fuzz.crashes.saves import SaveExplorer
 from fuzz.crashes.scenarios import UNSHRUNK, Scenario, file, folder, scenarios
 from jujucore import Delete, Move, Write
-from jujucore.changes.swapping import Role, Swapper
 from jujucore.fs import paths
+from jujucore.history.swapping import Role, Swapper
 from tests.support import IS_LONG_RUN
 
 TREE = {"a": file("1\n"), "d": folder()}

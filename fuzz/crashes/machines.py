@@ -7,8 +7,8 @@ from unittest import mock
 
 from fuzz.crashes.sim_disk import SimDisk, after_power_cut, fingerprint
 from jujucore import Toolbox
-from jujucore.changes import contents
 from jujucore.fs import Disk, OsDisk
+from jujucore.history import blobs
 from jujucore.policy import OWNER
 from jujucore.store import Store
 from tests.support import Project
@@ -133,7 +133,7 @@ class RealMachine(ExitStack):
 
     def __enter__(self):
         # So that short contents, too, take the way of a file of their own.
-        self.enter_context(mock.patch.object(contents, "_LARGEST_ROW", 8))
+        self.enter_context(mock.patch.object(blobs, "_LARGEST_ROW", 8))
         project = self.enter_context(Project(self.base))
         with mock.patch("jujucore.installation.Store", self.store_class):
             self.ws = project.open(disk=_WatchedDisk(self), **self.settings)

@@ -10,24 +10,22 @@ if sys.platform == "win32":
 if TYPE_CHECKING:
     from jujucore.automation.portfolios import Blueprint, Portfolio, Step
     from jujucore.automation.schedules import Schedule, ScheduleSpec
-    from jujucore.changes import (
-        Changeset,
+    from jujucore.config import Limits, Profile, Settings, Surface, Trust
+    from jujucore.edits import (
         Create,
         Delete,
-        FileChange,
         MakeDirectory,
         Move,
         Patch,
-        Plan,
         ReplaceExact,
         ReplaceFile,
         ReplaceInFiles,
         Write,
     )
-    from jujucore.config import Limits, Profile, Settings, Surface, Trust
     from jujucore.errors import ErrorCode, JujuError
     from jujucore.files import FileText, Match
     from jujucore.fs import WorkspaceFS
+    from jujucore.history import Changeset, FileChange, Plan
     from jujucore.host import Host
     from jujucore.installation import Installation
     from jujucore.jobs import Job
@@ -86,7 +84,15 @@ __all__ = [
 # A script or a command pays only for the parts that it uses. The cheapest come first.
 _HOMES = (
     *("version", "errors", "config", "fs", "files", "installation", "workspace", "host", "tools"),
-    *("changes", "jobs", "notes", "verify", "automation.portfolios", "automation.schedules"),
+    *(
+        "edits",
+        "history",
+        "jobs",
+        "notes",
+        "verify",
+        "automation.portfolios",
+        "automation.schedules",
+    ),
 )
 
 if not TYPE_CHECKING:

@@ -22,10 +22,10 @@ from jujucore.secrets.variables import secrets_in_variables
 from jujucore.tree import Tree
 
 if TYPE_CHECKING:
-    from jujucore.changes import Changes
     from jujucore.code.service import Code
     from jujucore.desktop import Desktop
     from jujucore.git import Git
+    from jujucore.history import Changes
     from jujucore.jobs import Jobs
     from jujucore.media.service import Media
     from jujucore.notes import Notes
@@ -135,8 +135,8 @@ class Workspace:
 
     @_OnFirstUse
     def changes(self) -> "Changes":
-        from jujucore.changes import Changes
         from jujucore.code.syntax_check import syntax_warning
+        from jujucore.history import Changes
 
         inspect = partial(syntax_warning, self.fs)
         return Changes(

@@ -45,7 +45,7 @@ def test_a_read_from_the_command_line_loads_nothing_heavy(project):
     loaded = {line.split("|")[-1].strip() for line in done.stderr.split("\n")}
     assert "jujucore.files.reading" in loaded
     assert not loaded & {"anyio", "mcp", "rapidfuzz", "regex", "sqlite_utils", "starlette"}
-    assert not loaded & {"jujucore.changes.steps", "jujucore.jobs.service"}
+    assert not loaded & {"jujucore.edits.steps", "jujucore.jobs.service"}
 
 
 def test_a_feature_that_is_off_is_never_loaded(project):

@@ -7,7 +7,7 @@ import click
 
 from jujucli import completing, render, terminal
 from jujucli.base import command, open_workspace, report, wants_json
-from jujucore.changes import Interrupted, Settlement
+from jujucore.history import Interrupted, Settlement
 from jujucore.messages import some_of
 from jujucore.wire import to_wire
 

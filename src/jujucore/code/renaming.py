@@ -6,17 +6,18 @@ from typing import Any, Final
 
 import attrs
 
-from jujucore.changes import Plan, Splice
 from jujucore.code.languages import language_of
 from jujucore.code.navigation import Inquiry, places_in
 from jujucore.code.parsing import new_flaw
 from jujucore.code.servers import Session
 from jujucore.code.sources import Source
 from jujucore.code.targets import NAME, Target, mentions, whole_word
+from jujucore.edits import Splice
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.git.ignores import INSTALLED
+from jujucore.history import Plan
 from jujucore.messages import clipped, counted, some_of
 from jujucore.text.lines import with_lf
 from jujucore.text.splicing import Edit

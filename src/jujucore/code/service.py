@@ -6,7 +6,6 @@ from typing import Final
 
 import attrs
 
-from jujucore.changes import Changes, Draft, Plan, Splice
 from jujucore.code import refactoring, renaming, symbols
 from jujucore.code.arguments import check_positive, check_text, listed
 from jujucore.code.context import MAX_FILES, Finder, Goal, TaskContext
@@ -25,11 +24,13 @@ from jujucore.code.sources import Source
 from jujucore.code.symbols import Symbol, Symbols, SymbolText
 from jujucore.code.targets import Target, target_in
 from jujucore.config import chosen
+from jujucore.edits import Draft, Splice
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files, Scan
 from jujucore.files.scans import START, Position
 from jujucore.fs import Located, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
+from jujucore.history import Changes, Plan
 from jujucore.installation import Installation
 from jujucore.jobs import Job, Jobs
 from jujucore.policy import OWNER, Principal

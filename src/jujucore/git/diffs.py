@@ -7,7 +7,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.changes.patches import names
+from jujucore.edits.patches import names
 from jujucore.fs.secret_names import is_doubtful
 from jujucore.git.checkout import Checkout
 from jujucore.git.status import linked_note, withheld_note

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import attrs
 
-from jujucore.changes.on_disk import node_at
 from jujucore.config import Settings
+from jujucore.edits.on_disk import node_at
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, WorkspaceFS, paths

@@ -7,7 +7,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import some_of
 
 if TYPE_CHECKING:
-    from jujucore.changes import Draft
+    from jujucore.edits import Draft
 
 _MOST_FILES: Final = 100_000
 _ABSENT: Final = ""

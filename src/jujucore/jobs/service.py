@@ -13,9 +13,9 @@ from typing import Final, Unpack
 
 import attrs
 
-from jujucore.changes.checkpoints import Checkpoints
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
+from jujucore.history.checkpoints import Checkpoints
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
 from jujucore.jobs.chores import Chore, run_chore

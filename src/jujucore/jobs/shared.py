@@ -4,9 +4,9 @@ from pathlib import Path
 
 import attrs
 
-from jujucore.changes.checkpoints import Checkpoints
 from jujucore.config import Settings
 from jujucore.fs import WorkspaceFS
+from jujucore.history.checkpoints import Checkpoints
 from jujucore.jobs.records import JobRecords
 from jujucore.jobs.sandbox import Sandbox
 from jujucore.tree import Tree

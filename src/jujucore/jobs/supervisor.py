@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Final
 
-from jujucore.changes.checkpoints import Sight
 from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
+from jujucore.history.checkpoints import Sight
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.environment import for_offline_job, job_environment, shell

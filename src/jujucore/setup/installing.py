@@ -12,10 +12,10 @@ from typing import Any, Final
 import attrs
 import tomlkit
 
-from jujucore.changes import Create, Delete, ReplaceFile
 from jujucore.config import Trust, machine
 from jujucore.config.documents import parse_json, parse_toml, text_of
 from jujucore.config.editing import is_read_only, read_if_there, rewrite, with_comments_of
+from jujucore.edits import Create, Delete, ReplaceFile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.setup.clients import Client, entry_for, renewed, root_of, starts_juju
 from jujucore.setup.json_members import with_member

@@ -194,7 +194,7 @@ CREATE TABLE memories (
 -- Its rowid is the seq of a memory.
 CREATE VIRTUAL TABLE memory_words USING fts5 (words, tokenize = ascii, detail = none);
 
--- jujucore.changes
+-- jujucore.history
 
 -- A last_changeset of 0 means that only a plan has needed it.
 CREATE TABLE contents (

@@ -5,9 +5,10 @@ from typing import Any
 
 import attrs
 
-from jujucore.changes import Draft, FileChange, Plan
-from jujucore.changes.describing import WITHHELD
+from jujucore.edits import Draft
 from jujucore.fs.rules import PathRules
+from jujucore.history import FileChange, Plan
+from jujucore.history.describing import WITHHELD
 from jujucore.tools.call import Call
 from jujucore.tools.paging import fitting_length, size_of
 

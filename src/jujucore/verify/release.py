@@ -6,9 +6,9 @@ from enum import StrEnum
 
 import attrs
 
-from jujucore.changes import Changes
 from jujucore.errors import JujuError
 from jujucore.git import Git
+from jujucore.history import Changes
 from jujucore.ids import digest_of
 from jujucore.jobs import Backend, Jobs
 from jujucore.messages import counted, some_of

@@ -11,9 +11,10 @@ from typing import Final
 
 import attrs
 
-from jujucore.changes import Changes, Source
+from jujucore.edits import Source
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, WorkspaceFS
+from jujucore.history import Changes
 from jujucore.ids import new_id
 from jujucore.jobs import Command, Jobs
 from jujucore.policy import OWNER, Principal

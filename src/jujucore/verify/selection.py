@@ -7,10 +7,10 @@ from typing import Final, Self, TypeAlias
 
 import attrs
 
-from jujucore.changes import Changes
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.git import Git
+from jujucore.history import Changes
 from jujucore.jobs import Command, Jobs
 from jujucore.messages import some_of
 from jujucore.project import Project, Task

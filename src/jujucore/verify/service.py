@@ -5,10 +5,10 @@ from functools import partial
 
 import attrs
 
-from jujucore.changes import Changes
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.git import Git
+from jujucore.history import Changes
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import Jobs
 from jujucore.messages import some_of

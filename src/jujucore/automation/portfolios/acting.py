@@ -2,7 +2,7 @@
 
 from jujucore.automation.portfolios.blueprints import Step, StepOp
 from jujucore.automation.recipes import Recipes
-from jujucore.changes import Draft
+from jujucore.edits import Draft
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind
 from jujucore.jobs import Priority

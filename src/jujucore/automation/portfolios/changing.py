@@ -6,8 +6,9 @@ from jujucore.automation.portfolios.acting import launch_files_in
 from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.states import Change, Fate, StepState, StepStatus
 from jujucore.automation.portfolios.work import Work
-from jujucore.changes import Draft, Patch, Status
+from jujucore.edits import Draft, Patch
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.history import Status
 from jujucore.messages import some_of
 from jujucore.policy import Action
 from jujucore.workspace import Workspace

@@ -15,7 +15,7 @@ from jujucore.automation.portfolios.blueprints import (
     invalid,
 )
 from jujucore.automation.reach import Mandate, Reach
-from jujucore.changes import Patch
+from jujucore.edits import Patch
 from jujucore.errors import JujuError
 from jujucore.ids import digest_of
 from jujucore.messages import some_of

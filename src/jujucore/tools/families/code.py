@@ -4,7 +4,6 @@ from typing import Annotated
 
 import attrs
 
-from jujucore.changes import Plan
 from jujucore.code.context import MAX_FILES, TaskContext
 from jujucore.code.diagnosing import Diagnostics
 from jujucore.code.impact import Impact
@@ -12,6 +11,7 @@ from jujucore.code.navigation import Locations
 from jujucore.code.refactoring import Refactoring
 from jujucore.code.renaming import RenamePlan
 from jujucore.code.symbols import Symbols, SymbolText
+from jujucore.history import Plan
 from jujucore.messages import counted
 from jujucore.policy import Action
 from jujucore.tools.call import Call

@@ -6,17 +6,14 @@ from typing import Annotated, ClassVar, TypeVar
 
 import attrs
 
-from jujucore.changes import (
-    Changeset,
+from jujucore.edits import (
     Create,
     Delete,
     Draft,
-    FileChange,
     FileOperation,
     MakeDirectory,
     Move,
     Patch,
-    Plan,
     ReplaceExact,
     ReplaceFile,
     ReplaceInFiles,
@@ -24,6 +21,7 @@ from jujucore.changes import (
 )
 from jujucore.fs import Kind
 from jujucore.fs.paths import ROOT
+from jujucore.history import Changeset, FileChange, Plan
 from jujucore.messages import some_of
 from jujucore.policy import Action
 from jujucore.policy.launch_files import LaunchFiles

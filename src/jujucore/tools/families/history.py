@@ -5,7 +5,7 @@ from typing import Annotated, Any, Final
 
 import attrs
 
-from jujucore.changes import Changeset
+from jujucore.history import Changeset
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import fit_diff

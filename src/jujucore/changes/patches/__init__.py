@@ -1,5 +1,0 @@
-"""Patches as git and `diff -u` make them, and as models really write them."""
-
-from jujucore.changes.patches.applying import apply_patch
-
-__all__ = ["apply_patch"]

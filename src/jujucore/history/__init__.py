@@ -1,0 +1,17 @@
+"""All that writes the workspace or remembers it: the applier, the journal and recovery."""
+
+from jujucore.history.journal import Status
+from jujucore.history.recovery import Interrupted, Settlement
+from jujucore.history.results import Changeset, FileChange, Op, Plan
+from jujucore.history.service import Changes
+
+__all__ = [
+    "Changes",
+    "Changeset",
+    "FileChange",
+    "Interrupted",
+    "Op",
+    "Plan",
+    "Settlement",
+    "Status",
+]

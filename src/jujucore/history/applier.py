@@ -1,0 +1,149 @@
+"""The one path from a draft to changed files. The caller holds the workspace's lock.
+
+Verify every path, store the old and new contents, journal the intent, write, journal the verdict.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Final
+
+import attrs
+
+from jujucore.edits import Draft
+from jujucore.edits.installed_folders import check_rules
+from jujucore.edits.on_disk import content_at, drifted, names_in, node_at
+from jujucore.edits.steps import Step, hashes_of
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
+from jujucore.history.blobs import HashMismatch
+from jujucore.history.journal import Record, Status
+from jujucore.history.recovery import Recovery
+from jujucore.history.retention import History
+from jujucore.history.swapping import SyncFailed
+from jujucore.history.writer import Writer
+from jujucore.messages import some_of
+
+_NOTHING_WRITTEN: Final = " Nothing was written."
+
+
+class Applier:
+    def __init__(self, fs: WorkspaceFS, history: History, recovery: Recovery) -> None:
+        self._fs = fs
+        self._history = history
+        self._journal = history.journal
+        self._contents = history.contents
+        self._recovery = recovery
+
+    def verified(self, draft: Draft) -> Draft:
+        """Check today's path rules and every path's state. Any drift refuses the whole draft."""
+        rules, steps, changed = self._fs.rules, [], []
+        check_rules(rules, draft.steps)
+        with Cursor(self._fs) as cursor:
+            for step in sorted(draft.steps, key=lambda step: step.path):
+                now = node_at(cursor, step.path, linked_ok=step.carried)
+                makes_folder = step.after and step.after.is_folder and not step.before
+                if makes_folder and now and now.is_folder:
+                    continue  # Somebody has made the same folder, which is no conflict.
+                steps.append(step)
+                if now != step.before:
+                    changed.append(step.path)
+            for path, content_hash in draft.unchanged.items():
+                rules.check(path)
+                if hashes_of([node_at(cursor, path)]) != {content_hash}:
+                    changed.append(path)
+            if changed := changed or _surroundings_changed(cursor, steps):
+                raise drifted(changed, "the preview" if draft.plan_id else "it was read")
+            _check_writable(cursor, steps)
+        return attrs.evolve(draft, steps=tuple(steps))
+
+    def apply(
+        self,
+        draft: Draft,
+        principal: str,
+        begun: Callable[[str], object],
+        also: Callable[[str, list[str]], None],
+    ) -> None:
+        """Apply a draft that has just been verified.
+
+        `also` gets the changeset's id and any warnings, inside the verdict's commit.
+        """
+        self._contents.put_all(draft.contents)
+        self._back_up(draft.steps)
+        record = self._history.begin(draft, principal)
+        writer = Writer(self._fs, self._contents, record.changeset_id)
+        try:
+            begun(record.changeset_id)
+            writer.write(draft.steps)
+        except BaseException as error:
+            self._fail(record, draft.steps, writer.touched, error)
+            raise
+        try:
+            self._journal.conclude(
+                record, Status.COMMITTED, also=lambda _: also(record.changeset_id, writer.warnings)
+            )
+        except JujuError as error:
+            error.message += f" The files were written, as {record.changeset_id}."
+            raise
+
+    def _back_up(self, steps: Sequence[Step]) -> None:
+        old = {step.before.hash: step for step in steps if step.before and step.before.hash}
+        missing = [old[content_hash] for content_hash in self._contents.missing(old)]
+        with Cursor(self._fs) as cursor:
+            for step in sorted(missing, key=lambda step: step.path):
+                node = step.before
+                assert node
+                try:
+                    with content_at(cursor, step.path, node, linked_ok=step.carried) as chunks:
+                        self._contents.put(node.hash, node.size, chunks)
+                except HashMismatch:
+                    raise drifted([step.path]) from None
+
+    def _fail(
+        self, record: Record, steps: Sequence[Step], touched: set[str], cause: BaseException
+    ) -> None:
+        """Take back what was written, or else hold off all further changes."""
+        stuck = sorted(touched)
+        # If the store or the cleaning up fails too, the next writer finds the changeset open.
+        with suppress(JujuError):
+            if not isinstance(cause, SyncFailed):
+                stuck = self._recovery.take_back(record, steps, touched)
+            if not stuck:
+                self._journal.conclude(record, Status.FAILED)
+        what = cause.message.removesuffix(_NOTHING_WRITTEN) if isinstance(cause, JujuError) else ""
+        if not stuck:
+            if isinstance(cause, JujuError):
+                cause.message = f"{what} The files are as they were."
+            return
+        with suppress(JujuError):
+            self._journal.conclude(record, Status.RECOVERY_REQUIRED)
+        raise JujuError(
+            ErrorCode.PARTIAL_RECOVERY_REQUIRED,
+            f"{what} {record.changeset_id} stopped half-way, and these could not be put back for"
+            f" certain: {some_of(stuck, 20)}.".lstrip(),
+            detail={"changesetId": record.changeset_id, "paths": stuck[:200]},
+        ) from cause
+
+
+def _surroundings_changed(cursor: Cursor, steps: Sequence[Step]) -> list[str]:
+    """Folders that a step needs and that are gone, and folders to remove that have grown."""
+    planned = {step.path for step in steps}
+    needed = {paths.split(step.path)[0] for step in steps if step.after} - planned
+    found = {path: cursor.peek(path) for path in sorted(needed)}
+    changed = [path for path, stat in found.items() if not stat or stat.kind is not Kind.DIRECTORY]
+    for step in steps:
+        is_folder = step.before is not None and step.before.is_folder
+        if is_folder and not planned.issuperset(names_in(cursor, step.path)):
+            changed.append(step.path)
+    return sorted(changed)
+
+
+def _check_writable(cursor: Cursor, steps: Sequence[Step]) -> None:
+    """Better to refuse now than to get half-way and turn back."""
+    new = {step.path for step in steps if step.adds}
+    for path in sorted({paths.split(step.path)[0] for step in steps} - new):
+        with os_errors(f"write in {path}"), cursor.folder(path) as folder:
+            if not cursor.disk.is_writable(folder.handle):
+                message = f"The folder {path} is not writable.{_NOTHING_WRITTEN}"
+                recovery, detail = "Try again after `chmod u+w` on it.", {"errno": "EACCES"}
+                raise JujuError(ErrorCode.IO_ERROR, message, recovery=recovery, detail=detail)

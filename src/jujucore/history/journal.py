@@ -1,0 +1,189 @@
+"""The record of changesets. Its intent is durable before a file is touched, its verdict after."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import StrEnum
+from typing import Final
+
+import attrs
+
+from jujucore.edits import Draft, Source
+from jujucore.edits.steps import Step, step_from_json, step_to_json
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.ids import Clock, new_id
+from jujucore.messages import clipped
+from jujucore.store import Row, Store
+
+
+class Status(StrEnum):
+    COMMITTING = "committing"
+    COMMITTED = "committed"
+    FAILED = "failed"
+    RECOVERY_REQUIRED = "recovery_required"
+    ROLLED_BACK = "rolled_back"
+
+
+TRANSITIONS: Final[Mapping[Status, frozenset[Status]]] = {
+    Status.COMMITTING: frozenset({Status.COMMITTED, Status.FAILED, Status.RECOVERY_REQUIRED}),
+    Status.RECOVERY_REQUIRED: frozenset({Status.COMMITTED, Status.FAILED}),
+    Status.COMMITTED: frozenset({Status.ROLLED_BACK}),
+    Status.ROLLED_BACK: frozenset({Status.COMMITTED}),
+    Status.FAILED: frozenset(),
+}
+
+_AFTER_ALL: Final = 2**62
+
+
+@attrs.frozen
+class Record:
+    seq: int
+    changeset_id: str
+    principal: str
+    source: Source
+    status: Status
+    undoes: str | None
+    created_at: float
+
+
+class Journal:
+    def __init__(self, store: Store, workspace_id: str, clock: Clock) -> None:
+        self._store = store
+        self._workspace_id = workspace_id
+        self._clock = clock
+
+    def begin(self, draft: Draft, principal: str, also: Callable[[Record], None]) -> Record:
+        """Record the intent. `also` runs in the same transaction."""
+        changeset_id, now, status = new_id("cs"), self._clock(), Status.COMMITTING
+        with self._store.transaction(durable=True):
+            seq = self._store.insert(
+                "changesets",
+                id=changeset_id,
+                workspace_id=self._workspace_id,
+                principal=principal,
+                source=draft.source.value,
+                status=status.value,
+                undoes=draft.undoes,
+                created_at=now,
+            )
+            self._add_steps(seq, draft.steps)
+            record = Record(seq, changeset_id, principal, draft.source, status, draft.undoes, now)
+            also(record)
+        return record
+
+    def conclude(
+        self,
+        record: Record,
+        status: Status,
+        *,
+        only: Iterable[Step] | None = None,
+        also: Callable[[Record], None] | None = None,
+    ) -> Record:
+        """Record a verdict. `only` cuts the changeset down to the steps that hold.
+
+        `also` runs in the same transaction, so what it writes stands or falls with the verdict.
+        """
+        concluded = attrs.evolve(record, status=status)
+        with self._store.transaction(durable=True):
+            self._move(record, status)
+            if only is not None:
+                self._store.write("DELETE FROM steps WHERE changeset = ?", record.seq)
+                self._add_steps(record.seq, only)
+                # Half an undo has not undone its target, and is a change like any other.
+                if record.undoes:
+                    sql = "UPDATE changesets SET undoes = NULL, source = ? WHERE seq = ?"
+                    self._store.write(sql, Source.DIRECT.value, record.seq)
+            elif status is Status.COMMITTED:
+                self._flip_undone(record)
+            if also:
+                also(concluded)
+        return concluded
+
+    def get(self, changeset_id: str) -> Record:
+        for record in self._select("id = ?", changeset_id):
+            return record
+        raise JujuError(
+            ErrorCode.NOT_FOUND,
+            f"There is no changeset {clipped(changeset_id)}.",
+            recovery="change_history, or `juju log`, lists them.",
+        )
+
+    def steps(self, record: Record) -> list[Step]:
+        sql = "SELECT step FROM steps WHERE changeset = ? ORDER BY path"
+        return [step_from_json(row["step"]) for row in self._store.rows(sql, record.seq)]
+
+    def unsettled(self) -> list[Record]:
+        """Oldest first."""
+        statuses = (Status.COMMITTING, Status.RECOVERY_REQUIRED)
+        return [each for s in statuses for each in self._select("status = ? ORDER BY seq", s.value)]
+
+    def standing(self) -> Iterator[Record]:
+        """The changes that have not been undone, newest first."""
+        where = (
+            "status = 'committed' AND source != 'rollback' AND seq < ? ORDER BY seq DESC LIMIT 1"
+        )
+        seq = _AFTER_ALL
+        while found := self._select(where, seq):
+            yield found[0]
+            seq = found[0].seq
+
+    def last_seq(self) -> int:
+        return next((record.seq for record in self.newest(None, None, 1)), 0)
+
+    def since(self, seq: int) -> list[Record]:
+        """The later ones that have not failed, oldest first."""
+        return self._select("seq > ? AND +status != 'failed' ORDER BY seq", seq)
+
+    def newest_committed_seq(self) -> int:
+        newest = self._select("status = 'committed' ORDER BY seq DESC LIMIT 1")
+        return newest[0].seq if newest else _AFTER_ALL
+
+    def newest(self, path: str | None, before: Record | None, limit: int | None) -> list[Record]:
+        """Newest first; with `path`, those that touch it or anything below it."""
+        where, parameters = "seq < ?", list[object]([before.seq if before else _AFTER_ALL])
+        if path is not None:
+            raw = os.fsencode(path)
+            where += (
+                " AND seq IN (SELECT changeset FROM steps WHERE path = ? OR path > ? AND path < ?)"
+            )
+            parameters += [raw, raw + b"/", raw + b"0"]  # "0" is the byte after "/".
+        return self._select(f"{where} ORDER BY seq DESC LIMIT ?", *parameters, limit or -1)
+
+    def sweep(self, older_than: float) -> None:
+        sql = "DELETE FROM changesets WHERE workspace_id = ? AND created_at < ?"
+        self._store.write(sql, self._workspace_id, older_than)
+
+    def _flip_undone(self, record: Record) -> None:
+        """A rollback undoes its target; if that was a rollback, its own target holds again."""
+        status = Status.ROLLED_BACK
+        while record.undoes and (targets := self._select("id = ?", record.undoes)):
+            record = targets[0]
+            if record.status is not status:
+                self._move(record, status)
+            status = Status.COMMITTED if status is Status.ROLLED_BACK else Status.ROLLED_BACK
+
+    def _move(self, record: Record, status: Status) -> None:
+        if status not in TRANSITIONS[record.status]:
+            raise ValueError(f"A changeset cannot go from {record.status} to {status}.")
+        self._store.write(
+            "UPDATE changesets SET status = ? WHERE seq = ?", status.value, record.seq
+        )
+
+    def _add_steps(self, seq: int, steps: Iterable[Step]) -> None:
+        rows = ((seq, os.fsencode(step.path), step_to_json(step)) for step in steps)
+        self._store.write_many("INSERT INTO steps VALUES (?, ?, ?)", rows)
+
+    def _select(self, where: str, *parameters: object) -> list[Record]:
+        sql = f"SELECT * FROM changesets WHERE workspace_id = ? AND {where}"
+        return [_record(row) for row in self._store.rows(sql, self._workspace_id, *parameters)]
+
+
+def _record(row: Row) -> Record:
+    return Record(
+        seq=row["seq"],
+        changeset_id=row["id"],
+        principal=row["principal"],
+        source=Source(row["source"]),
+        status=Status(row["status"]),
+        undoes=row["undoes"],
+        created_at=row["created_at"],
+    )

@@ -1,0 +1,201 @@
+"""Settling a changeset that stopped half-way. All of it runs under the workspace's lock.
+
+No progress is journaled. Each path tells by its hash whether it is as before the changeset, as
+after it, or foreign: somebody has worked on it since, and it is never written again.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from itertools import takewhile
+from typing import Final
+
+import attrs
+
+from jujucore.config import RecoveryMode
+from jujucore.edits.on_disk import whatever_at
+from jujucore.edits.steps import Node, Step, same_content
+from jujucore.errors import JujuError
+from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
+from jujucore.history.blobs import Contents
+from jujucore.history.journal import Journal, Record, Status
+from jujucore.history.restoring import (
+    inverse,
+    is_unfinished,
+    restore,
+    restore_around,
+    with_current_meta,
+)
+from jujucore.history.swapping import copy_paths
+from jujucore.history.writer import Writer, under
+
+
+class State(StrEnum):
+    BEFORE = "before"
+    #: The old thing is gone, and the folder or file that takes its place is not all there yet.
+    BETWEEN = "between"
+    AFTER = "after"
+    FOREIGN = "foreign"
+
+
+_STILL_TO_DO: Final = (State.BEFORE, State.BETWEEN)
+
+
+class Settlement(StrEnum):
+    REVERT = "revert"
+    FINISH = "finish"
+    KEEP = "keep"
+
+
+@attrs.frozen
+class PathState:
+    path: str
+    state: State
+
+
+@attrs.frozen
+class Interrupted:
+    changeset_id: str
+    status: Status
+    files: tuple[PathState, ...]
+
+
+def state_of(step: Step, now: Node | None) -> State:
+    is_before, is_after = same_content(now, step.before), same_content(now, step.after)
+    if is_unfinished(now, step.before) or is_unfinished(now, step.after):
+        return State.BETWEEN
+    modes = [node.meta.mode for node in (step.before, step.after) if node and node.meta]
+    if now and now.meta and len(set(modes)) == 2 and not step.swaps_kind:
+        is_before &= now.meta.mode == modes[0]
+        is_after &= now.meta.mode == modes[1]
+    if is_before and is_after and now and step.after:
+        return State.AFTER if step.after.meta in (None, now.meta) else State.BEFORE
+    if is_before or is_after:
+        return State.BEFORE if is_before else State.AFTER
+    return State.BETWEEN if now is None and step.swaps_kind else State.FOREIGN
+
+
+def verdict(states: Collection[State]) -> Status:
+    if set(states) == {State.BEFORE}:
+        return Status.FAILED
+    return Status.COMMITTED if set(states) == {State.AFTER} else Status.RECOVERY_REQUIRED
+
+
+class Recovery:
+    def __init__(
+        self, fs: WorkspaceFS, journal: Journal, contents: Contents, mode: RecoveryMode
+    ) -> None:
+        self._fs = fs
+        self._journal = journal
+        self._contents = contents
+        self._mode = mode
+
+    def reconcile(self) -> Record | None:
+        """Judge what a dead process left, and give the changeset that waits for the owner."""
+        waiting = []
+        for record in self._journal.unsettled():
+            if record.status is Status.COMMITTING:
+                record = self._judge(record)
+            if record.status is Status.RECOVERY_REQUIRED and not self._reverts_by_itself(record):
+                waiting.append(record)
+        return min(waiting, key=lambda record: record.seq, default=None)
+
+    def describe(self, record: Record, steps: Sequence[Step] | None = None) -> Interrupted:
+        steps = self._journal.steps(record) if steps is None else steps
+        now = self._look(steps)
+        files = []
+        for step in steps:
+            files.append(PathState(step.path, state := state_of(step, now[step.path])))
+            copies = takewhile(self._fs.peek, copy_paths(step)) if state is State.FOREIGN else ()
+            files += (PathState(path, State.FOREIGN) for path in copies)
+        return Interrupted(record.changeset_id, record.status, tuple(files))
+
+    def settle(self, record: Record, settlement: Settlement) -> Interrupted:
+        steps = self._journal.steps(record)
+        goals = inverse(steps) if settlement is Settlement.REVERT else steps
+        if settlement is Settlement.KEEP:
+            now = self._look(steps)
+            goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(now[s.path], s.after)]
+        self._bring_to(record, steps, goals)
+        self._separate_links(record, steps)
+        now = self._look(steps)
+        # The changeset becomes what really happened, so that it can still be undone.
+        held = [kept for step in steps if (kept := _as_it_stands(step, now[step.path]))]
+        only_new_folders = all(not s.before and s.after and s.after.is_folder for s in held)
+        if settlement is Settlement.REVERT and only_new_folders:
+            held = []  # New folders stay if they hold somebody's files, and are then theirs.
+        status = Status.COMMITTED if held else Status.FAILED
+        only = held if held and held != steps else None
+        return self.describe(self._journal.conclude(record, status, only=only), steps)
+
+    def take_back(self, record: Record, steps: Sequence[Step], touched: set[str]) -> list[str]:
+        """Revert what this process has just written, and list the paths that would not go back."""
+        goals = [step for step in inverse(steps) if step.path in touched]
+        self._bring_to(record, steps, goals)
+        written = [step for step in steps if step.path in touched]
+        now = self._look(written)
+        return [s.path for s in written if state_of(s, now[s.path]) is not State.BEFORE]
+
+    def _judge(self, record: Record) -> Record:
+        steps = self._journal.steps(record)
+        self._bring_to(record, steps, [])
+        states = [file.state for file in self.describe(record, steps).files]
+        return self._journal.conclude(record, verdict(states))
+
+    def _reverts_by_itself(self, record: Record) -> bool:
+        # Whatever goes wrong here, the owner must still be able to look, and to choose otherwise.
+        with suppress(JujuError):
+            steps = self._journal.steps(record)
+            Writer(self._fs, self._contents, record.changeset_id).clean_up(steps)
+            if self._mode == RecoveryMode.AUTO and self._can_revert_whole(steps):
+                self.settle(record, Settlement.REVERT)
+                return True
+        return False
+
+    def _can_revert_whole(self, steps: Sequence[Step]) -> bool:
+        now = self._look(steps)
+        if any(state_of(step, now[step.path]) is State.FOREIGN for step in steps):
+            return False
+        return not restore(self._fs, inverse(steps), now).blocked
+
+    def _separate_links(self, record: Record, steps: Sequence[Step]) -> None:
+        """Half a move leaves one file under two names, and the path policy would refuse both."""
+        copies = []
+        with Cursor(self._fs) as targets, Cursor(self._fs) as sources:
+            for step in (step for step in steps if step.moved_from):
+                here, there = targets.peek(step.path), sources.peek(step.moved_from or "")
+                is_linked = here and there and here.identity == there.identity
+                now = whatever_at(targets, step.path) if is_linked else None
+                if now and state_of(step, now) is not State.FOREIGN:
+                    copies.append(Step(step.path, now, now))
+        Writer(self._fs, self._contents, record.changeset_id).write(copies)
+
+    def _bring_to(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
+        """Bring all but foreign paths to their goals, and make what is then seen durable."""
+        writer = Writer(self._fs, self._contents, record.changeset_id)
+        writer.clean_up(steps)
+        now = self._look(goals)
+        states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}
+        due = [g for g in with_current_meta(goals, now) if states[g.path] in _STILL_TO_DO]
+        # On a disk that ignores case, a foreign file also holds the names that fold to its own.
+        taken = {paths.folded_path(p) for p, state in states.items() if state is State.FOREIGN}
+        missed = sorted(under(taken, (goal.path for goal in goals if goal.after)))
+        writer.write(restore_around(self._fs, goals, now, due, missed))
+        # What a killed process wrote or removed may still be only in the kernel's cache.
+        writer.sync_all(steps)
+
+    def _look(self, steps: Sequence[Step]) -> dict[str, Node | None]:
+        with Cursor(self._fs) as cursor:
+            return {path: whatever_at(cursor, path) for path in sorted(s.path for s in steps)}
+
+
+def _as_it_stands(step: Step, now: Node | None) -> Step | None:
+    match state_of(step, now):
+        case State.AFTER:
+            return step
+        case State.BETWEEN:
+            half = Step(step.path, step.before, now, carried=step.carried)
+            return None if same_content(now, step.before) else half
+        case _:
+            return None

@@ -1,0 +1,181 @@
+"""Replacing and removing a file without destroying what an editor has only just saved to it.
+
+Editors take no lock, so a look before a rename proves nothing. Here whatever holds the name comes
+out under a temporary one, and is looked at there. If it is not what was expected, it goes back.
+The temporary name tells a recovery which path it belongs to, and how far things had got.
+"""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from enum import StrEnum
+from itertools import count
+from typing import Final
+
+from jujucore.config import Limits
+from jujucore.edits.on_disk import whatever_in
+from jujucore.edits.steps import Node, Step, same_content
+from jujucore.errors import JujuError, os_errors
+from jujucore.fs import Folder, Kind, paths
+from jujucore.ids import hash_of
+
+#: How long one pass waits in all for other programs to close the files that they are writing.
+_PATIENCE_SECONDS: Final = 0.5
+#: How often a save is put back while newer ones keep arriving.
+_MOST_EXCHANGES: Final = 8
+
+
+class SyncFailed(JujuError):
+    """A folder's sync failed. Trying again could succeed after the kernel has dropped the data."""
+
+
+class Role(StrEnum):
+    """The ending of a temporary name says what the file is."""
+
+    #: New content, which may be half-written. It is never anybody else's.
+    STAGED = "tmp"
+    #: The whole new content before the exchange, and what came out after it.
+    SWAPPED = "swap"
+    #: What was taken from its path, to be deleted, moved or replaced.
+    TAKEN = "out"
+
+
+class Swapper:
+    """Swaps one changeset's files. A `folder` is the one that the step's path lies in."""
+
+    def __init__(self, changeset_id: str, limits: Limits) -> None:
+        #: The paths at which files were kept because a newer save holds their own.
+        self.copies: list[str] = []
+        self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
+        self._limits = limits
+        self._patience = _PATIENCE_SECONDS
+
+    def name_for(self, step: Step, role: Role) -> str:
+        return f"{self._prefix}{hash_of(os.fsencode(step.path))[-16:]}.{role}"
+
+    def replace(self, folder: Folder, step: Step) -> bool:
+        """Put the staged file in the old one's place. False if a save was there, which stays."""
+        name, swapped = paths.split(step.path)[1], self.name_for(step, Role.SWAPPED)
+        staged = self.name_for(step, Role.STAGED)
+        folder.disk.rename(folder.handle, staged, folder.handle, swapped)
+        if not folder.exchange(swapped, name):
+            return self._replace_in_two_steps(folder, step)
+        if not folder.stat(swapped):
+            return True  # A cleaner has removed what came out, and the new file is in place.
+        is_expected = self._check_what_came_out(folder, swapped, step)
+        if is_expected:
+            folder.disk.unlink(folder.handle, swapped)
+        return is_expected
+
+    def take(self, folder: Folder, step: Step) -> str | None:
+        """Take the old file from its path, and give its new name. None if a save was there."""
+        taken = self.name_for(step, Role.TAKEN)
+        folder.disk.rename(folder.handle, paths.split(step.path)[1], folder.handle, taken)
+        return taken if self._check_what_came_out(folder, taken, step) else None
+
+    def clean_up(self, folder: Folder, steps: Iterable[Step]) -> None:
+        """Clear away the changeset's temporary files, and put back those that are not JUJU's."""
+        left = {name for name in folder.entries() if name.startswith(self._prefix)}
+        for step in steps if left else ():
+            for role in (Role.TAKEN, Role.SWAPPED):
+                if (held := self.name_for(step, role)) not in left:
+                    continue
+                if role is Role.SWAPPED and _is_known(self._look(folder, held), step):
+                    self._drop(folder, held)
+                else:
+                    self._put_back(folder, held, step)
+        for name in sorted(left):
+            if name.endswith(Role.STAGED):
+                folder.disk.unlink(folder.handle, name)
+
+    def _replace_in_two_steps(self, folder: Folder, step: Step) -> bool:
+        """On a disk with no exchange, the path is empty for an instant."""
+        if not (taken := self.take(folder, step)):
+            return False
+        try:
+            folder.move(self.name_for(step, Role.SWAPPED), folder, paths.split(step.path)[1])
+        except FileExistsError:
+            # A program that appends has begun a new file, which lacks all that the old one held.
+            self._keep_beside(folder, taken, step)
+            return False
+        self._drop(folder, taken)
+        return True
+
+    def _check_what_came_out(self, folder: Folder, held: str, step: Step) -> bool:
+        self._wait_for_writers(folder, held)
+        if same_content(self._look(folder, held), step.before):
+            return True
+        self._put_back(folder, held, step)
+        return False
+
+    def _wait_for_writers(self, folder: Folder, held: str) -> None:
+        """An editor may have opened the file just before it came out, and not have written yet."""
+        if (stat := folder.stat(held)) and stat.kind is Kind.FILE:
+            with suppress(PermissionError), folder.file(held, linked_ok=True) as file:
+                while self._patience > 0 and folder.disk.has_writers(file.handle):
+                    time.sleep(0.005)
+                    self._patience -= 0.005
+
+    def _put_back(self, folder: Folder, held: str, step: Step) -> None:
+        """The newest save gets the path, and any other is kept beside it."""
+        name = paths.split(step.path)[1]
+        with suppress(FileExistsError):
+            folder.move(held, folder, name)
+            return
+        waiting, placed = self._look(folder, held), self._look(folder, name)
+        if _is_known(placed, step) and not _is_known(waiting, step):
+            for _ in range(_MOST_EXCHANGES):
+                if not folder.exchange(held, name):
+                    break
+                expected, placed, waiting = placed, waiting, self._look(folder, held)
+                if same_content(waiting, expected):
+                    break
+        if _is_known(waiting, step) or _is_same_file(folder, held, name):
+            self._drop(folder, held)
+        else:
+            self._keep_beside(folder, held, step)
+
+    def _drop(self, folder: Folder, held: str) -> None:
+        # A power cut must not keep this unlink and lose the rename that made it safe.
+        sync_folder(folder)
+        folder.disk.unlink(folder.handle, held)
+
+    def _keep_beside(self, folder: Folder, held: str, step: Step) -> None:
+        sync_folder(folder)
+        for path in copy_paths(step):
+            with suppress(FileExistsError):
+                folder.move(held, folder, paths.split(path)[1])
+                self.copies.append(path)
+                return
+
+    def _look(self, folder: Folder, name: str) -> Node | None:
+        return whatever_in(folder, name, self._limits)
+
+
+def copy_paths(step: Step) -> Iterator[str]:
+    """The paths, in the order of their use, for saves that cannot have the step's own."""
+    parent, name = paths.split(step.path)
+    # Under a new name a secret would be readable, unless that name is protected.
+    lead = paths.STAGING_PREFIX if step.carried else ""
+    stem = os.fsencode(lead + name)[:230].decode(errors="ignore")
+    return (paths.join(parent, f"{stem}.juju-saved-{number}") for number in count(1))
+
+
+def sync_folder(folder: Folder) -> None:
+    try:
+        with os_errors(f"sync the folder {folder.path}"):
+            folder.sync()
+    except JujuError as error:
+        raise SyncFailed(error.code, error.message, detail=error.detail) from error
+
+
+def _is_known(node: Node | None, step: Step) -> bool:
+    """Whether this is the step's old or new file, both of which the history holds."""
+    is_file = node is not None and not node.is_folder
+    return is_file and (same_content(node, step.before) or same_content(node, step.after))
+
+
+def _is_same_file(folder: Folder, one: str, other: str) -> bool:
+    first, second = folder.stat(one), folder.stat(other)
+    return bool(first and second and first.identity == second.identity)

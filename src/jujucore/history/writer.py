@@ -1,0 +1,280 @@
+"""Putting steps on disk, in an order that leaves every path before or after at any instant.
+
+1. Stage each new content under a temporary name, and sync it. A full disk usually shows here,
+   while nothing visible has changed.
+2. Remove what is in the way: a file where a folder is to be, or another spelling of a new name.
+3. Make folders and publish files. `swapping.py` sees that this destroys no editor's save.
+4. Remove the rest, so that a moved file is never missing from both places.
+5. Sync every folder that was touched, once.
+"""
+
+import errno
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Final
+
+from jujucore.edits.on_disk import drifted, node_at
+from jujucore.edits.steps import Meta, Node, Step, same_content
+from jujucore.errors import os_errors
+from jujucore.fs import Folder, Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
+from jujucore.fs.disk import Handle
+from jujucore.history.blobs import Contents
+from jujucore.history.bytecode import Bytecode
+from jujucore.history.swapping import Role, Swapper, sync_folder
+
+#: The mode of a folder that is made again, until it gets its own.
+UNFINISHED_FOLDER: Final = 0o700
+
+_OTHERS_WORK: Final = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT)
+
+
+class _Overtaken(Exception):
+    """Somebody has saved the file at `path`, and their save is in place."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+
+class Writer:
+    """One pass over the disk for one changeset. The steps are journaled, their contents stored."""
+
+    def __init__(self, fs: WorkspaceFS, contents: Contents, changeset_id: str) -> None:
+        #: The paths that may no longer be as they were.
+        self.touched: set[str] = set()
+        self.warnings: list[str] = []
+        # A move goes to and fro between two places, so each has a cursor of its own.
+        self._sources, self._targets = Cursor(fs), Cursor(fs)
+        self._disk = fs.disk
+        self._contents = contents
+        self._swapper = Swapper(changeset_id, fs.limits)
+        self._bytecode = Bytecode(self._targets)
+
+    def write(self, steps: Sequence[Step]) -> None:
+        with self._sources, self._targets:
+            self._write(steps)
+
+    def _write(self, steps: Sequence[Step]) -> None:
+        additions = sorted((step for step in steps if step.after), key=lambda step: step.path)
+        removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
+        new_folders = {step.path for step in additions if step.after and step.after.is_folder}
+        new_names = {paths.folded_path(step.path) for step in additions if step.adds}
+        blocking = under(new_names, (step.path for step in removals))
+        in_the_way = [step for step in removals if step.path in blocking]
+        leaving = {step.path: step for step in removals if step.path not in blocking}
+
+        # For each new folder, the nearest one above it that exists already.
+        homes: dict[str, str] = {}
+        staged = {}
+        for step in additions:
+            parent = paths.split(step.path)[0]
+            home = homes.get(parent, parent) if step.adds else parent
+            if step.path not in new_folders:
+                staged[step.path] = self._stage(step, home, leaving)
+            elif step.adds:
+                homes[step.path] = home
+        # What follows the slow part must not go into a folder that has been moved meanwhile.
+        self._sources.close()
+        self._targets.close()
+        for step in in_the_way:
+            self._remove(step)
+        for step in additions:
+            if step.path not in new_folders:
+                self._publish(step, staged[step.path], leaving.pop(staged[step.path], None))
+            elif step.adds:
+                self._make_folder(step)
+        for step in leaving.values():
+            self._remove(step)
+        restored = [s for s in additions if s.path in new_folders and s.after and s.after.meta]
+        for step in reversed(restored):
+            self._restore_folder(step)
+        changed = [*staged.values(), *(step.path for step in steps)]
+        self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
+
+    def sync_all(self, steps: Sequence[Step]) -> None:
+        """Every folder that the steps lie in, or make."""
+        folders = (s.path for s in steps if any(n and n.is_folder for n in (s.before, s.after)))
+        with self._targets:
+            self._sync(_folders_above(steps).union(folders))
+
+    def clean_up(self, steps: Sequence[Step]) -> None:
+        """Clear away the changeset's temporary files, whichever process made them."""
+        by_folder: dict[str, list[Step]] = {path: [] for path in _folders_above(steps)}
+        for step in steps:
+            by_folder[paths.split(step.path)[0]].append(step)
+        with self._targets:
+            for path in sorted(by_folder):
+                if self._is_folder(path):
+                    with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
+                        self._swapper.clean_up(folder, by_folder[path])
+
+    def _stage(self, step: Step, home: str, leaving: dict[str, Step]) -> str:
+        """The path of a synced file that is ready to be renamed to the step's."""
+        assert step.after
+        name = self._swapper.name_for(step, Role.STAGED)
+        with os_errors(f"write {step.path}"), self._targets.folder(home) as folder:
+            source = leaving.get(step.moved_from or "")
+            if source and step.adds and self._ready_to_move(source, step, folder):
+                return source.path
+            if step.after.kind is Kind.SYMLINK:
+                self._disk.symlink(folder.handle, name, self._contents.read(step.after.hash))
+            else:
+                self._stage_file(folder, name, step, step.after)
+        return paths.join(home, name)
+
+    def _stage_file(self, folder: Folder, name: str, step: Step, node: Node) -> None:
+        # Until it has its own mode, a private file's content must not be open to others.
+        mode = 0o600 if node.meta else 0o777 if node.executable else 0o666
+        with folder.create(name, mode) as file:
+            file.write(self._contents.chunks(node.hash))
+            if node.meta:
+                self._set_meta(file.handle, node.meta, step)
+            self._outdate_bytecode(step.path, file.handle)
+            self._disk.sync_file(file.handle)
+
+    def _ready_to_move(self, source: Step, step: Step, home: Folder) -> bool:
+        """A file that only moves keeps its inode, where one rename can take it there."""
+        if source.before != step.after or not step.after or step.after.kind is not Kind.FILE:
+            return False
+        parent, name = paths.split(source.path)
+        with self._sources.folder(parent) as folder, folder.file(name, linked_ok=True) as file:
+            if file.stat.device != self._disk.fstat(home.handle).device:
+                return False
+            if file.stat.links == 1:
+                self._outdate_bytecode(step.path, file.handle)
+            self._disk.sync_file(file.handle)
+        return True
+
+    def _publish(self, step: Step, staged: str, source: Step | None) -> None:
+        if replaced := source or (None if step.adds else step):
+            self._check_unchanged(replaced)
+        (from_path, from_name), (to_path, to_name) = paths.split(staged), paths.split(step.path)
+        with (
+            os_errors(f"write {step.path}"),
+            self._sources.folder(from_path) as origin,
+            self._targets.folder(to_path) as target,
+            self._touching(step, source),
+        ):
+            if source:
+                origin.move(self._take(origin, source), target, to_name)
+            elif step.adds:
+                origin.move(from_name, target, to_name)
+            elif not self._swapper.replace(target, step):
+                raise _Overtaken(step.path)
+
+    def _make_folder(self, step: Step) -> None:
+        assert step.after
+        parent, name = paths.split(step.path)
+        # Its own mode comes last, since that may not let us write inside.
+        mode = UNFINISHED_FOLDER if step.after.meta else 0o777
+        with (
+            os_errors(f"make {step.path}"),
+            self._targets.folder(parent) as folder,
+            self._touching(step),
+        ):
+            self._disk.mkdir(folder.handle, name, mode)
+
+    def _restore_folder(self, step: Step) -> None:
+        assert step.after
+        assert step.after.meta
+        with os_errors(f"restore {step.path}"), self._targets.folder(step.path) as folder:
+            self._set_meta(folder.handle, step.after.meta, step)
+
+    def _remove(self, step: Step) -> None:
+        assert step.before
+        self._check_unchanged(step)
+        parent, name = paths.split(step.path)
+        with (
+            os_errors(f"delete {step.path}"),
+            self._sources.folder(parent) as folder,
+            self._touching(step),
+        ):
+            if step.before.is_folder:
+                self._disk.rmdir(folder.handle, name)
+            else:
+                self._disk.unlink(folder.handle, self._take(folder, step))
+
+    def _take(self, folder: Folder, step: Step) -> str:
+        if taken := self._swapper.take(folder, step):
+            return taken
+        raise _Overtaken(step.path)
+
+    def _check_unchanged(self, step: Step) -> None:
+        """A save that is seen now need not leave its path even for an instant."""
+        if not same_content(node_at(self._sources, step.path, linked_ok=True), step.before):
+            raise drifted([step.path], "the change began")
+
+    @contextmanager
+    def _touching(self, step: Step, source: Step | None = None) -> Iterator[None]:
+        """Count the paths as touched even if the call fails, unless another writer stopped it."""
+        new = {each.path for each in (step, source) if each} - self.touched
+        self.touched |= new
+        try:
+            yield
+        except (OSError, _Overtaken) as error:
+            if isinstance(error, OSError) and error.errno not in _OTHERS_WORK:
+                raise
+            self.touched -= new
+            changed = [error.path] if isinstance(error, _Overtaken) else [step.path]
+            recovery = None
+            if copies := self._swapper.copies:
+                recovery = f"What it held just before is kept as {copies[-1]}. Compare the two."
+            raise drifted(changed, "the change began", recovery) from None
+
+    def _set_meta(self, handle: Handle, meta: Meta, step: Step) -> None:
+        """The owner first, because changing it clears the set-user-id bit."""
+        now, mode = Meta.of(self._disk, handle), meta.mode
+        if (now.uid, now.gid) != (meta.uid, meta.gid):
+            try:
+                self._disk.set_owner(handle, meta.uid, meta.gid)
+            except PermissionError as error:
+                # To refuse here would leave a deleted file gone for good.
+                if not step.adds:
+                    raise PermissionError(error.errno, "its owner could not be kept") from None
+                self.warnings.append(f"{step.path} is now yours: its owner could not be kept.")
+                mode &= ~(stat.S_ISUID | stat.S_ISGID)
+        has, wants = dict(now.xattrs), dict(meta.xattrs)
+        for name in sorted({*has, *wants}):
+            if has.get(name) != wants.get(name):
+                try:
+                    self._disk.set_xattr(handle, name, wants.get(name))
+                except OSError:
+                    # The system gives a new file its security labels, and may not let us choose.
+                    if not name.startswith(("security.", "com.apple.provenance")):
+                        raise
+        if now != meta:
+            self._disk.set_mode(handle, mode)
+
+    def _outdate_bytecode(self, path: str, handle: Handle) -> None:
+        if mtime_ns := self._bytecode.safe_mtime(path, self._disk.fstat(handle)):
+            self._disk.set_mtime(handle, mtime_ns)
+
+    def _sync(self, folders: set[str]) -> None:
+        for path in filter(self._is_folder, sorted(folders, reverse=True)):
+            with os_errors(f"sync the folder {path}"), self._targets.folder(path) as folder:
+                sync_folder(folder)
+
+    def _is_folder(self, path: str) -> bool:
+        """Also under another letter case, since a recovery may find either."""
+        found = self._targets.peek(self._targets.holder_of(path) or path)
+        return found is not None and found.kind is Kind.DIRECTORY
+
+
+def _folders_above(steps: Iterable[Step]) -> set[str]:
+    return paths.all_parents(step.path for step in steps)
+
+
+def under(folded_names: set[str], candidates: Iterable[str]) -> set[str]:
+    """Those of the paths that a disk which ignores case takes for one of the names, or below it."""
+    known = {paths.ROOT: False} | dict.fromkeys(folded_names, True)
+    found = set()
+    for path in candidates:
+        unknown, folded = [], paths.folded_path(path)
+        while folded not in known:
+            unknown.append(folded)
+            folded = paths.split(folded)[0]
+        known.update(dict.fromkeys(unknown, known[folded]))
+        if known[folded]:
+            found.add(path)
+    return found
