@@ -15,10 +15,10 @@ from jujucore.config import Hints, LanguageServer
 from jujucore.errors import EXPLANATIONS, RETRYABLE
 from jujucore.fs import secret_names
 from jujucore.fs.git import ignores
-from jujucore.jobs.environment import INHERITED
-from jujucore.jobs.sandbox import places
 from jujucore.policy import Action, launch_files
 from jujucore.policy.authority import PROFILES, SCOPES, TRUST_MATRIX
+from jujucore.process.environment import INHERITED
+from jujucore.process.sandbox import places
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import DELIVERY
 from jujucore.tools.schemas import type_name

@@ -11,7 +11,7 @@ import tree_sitter_python
 
 from jujucore import Move, ReplaceExact
 from jujucore.code.servers import install_typescript
-from jujucore.jobs.keeper import descendants
+from jujucore.process.keeper import descendants
 from tests.bench import downloads
 from tests.bench.contenders import Juju, Ripgrep
 from tests.bench.peers import race

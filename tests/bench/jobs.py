@@ -5,7 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
-from jujucore.jobs.keeper import descendants
+from jujucore.process.keeper import descendants
 from tests.bench.support import megabytes, scratch
 
 

@@ -10,8 +10,8 @@ from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.jobs.environment import trusted_program
 from jujucore.messages import clipped
+from jujucore.process.environment import trusted_program
 
 _INHERITED: Final = ("DISPLAY", "HOME", "XAUTHORITY", "XAUTHLOCALHOSTNAME")
 _HOLDER: Final = str(Path(__file__).with_name("holder.py"))

@@ -14,8 +14,8 @@ from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
-from jujucore.jobs.environment import trusted_program
 from jujucore.messages import clipped
+from jujucore.process.environment import trusted_program
 
 # The first that takes settings from the environment, where no name can be misread.
 _OLDEST: Final = (2, 31)

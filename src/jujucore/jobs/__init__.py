@@ -2,20 +2,7 @@
 
 from jujucore.jobs.commands import Command, Options, Priority
 from jujucore.jobs.output import Output
-from jujucore.jobs.process import Stdin
 from jujucore.jobs.results import Job, JobEntry, JobStatus
-from jujucore.jobs.sandbox import Backend
 from jujucore.jobs.service import Jobs
 
-__all__ = [
-    "Backend",
-    "Command",
-    "Job",
-    "JobEntry",
-    "JobStatus",
-    "Jobs",
-    "Options",
-    "Output",
-    "Priority",
-    "Stdin",
-]
+__all__ = ["Command", "Job", "JobEntry", "JobStatus", "Jobs", "Options", "Output", "Priority"]

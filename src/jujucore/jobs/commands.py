@@ -14,10 +14,10 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of, hash_of_chunks
-from jujucore.jobs.environment import check_callers_variables
-from jujucore.jobs.process import Stdin
-from jujucore.jobs.sandbox import Backend, NetworkCut, Sandbox
 from jujucore.messages import well_formed
+from jujucore.process.child import Stdin
+from jujucore.process.environment import check_callers_variables
+from jujucore.process.sandbox import Backend, NetworkCut, Sandbox
 
 _SANDBOXES: Final = {
     Backend.NONE: "with no sandbox, so with all of your authority",

@@ -11,8 +11,8 @@ import attrs
 
 from jujucore.config import machine
 from jujucore.jobs.commands import Command, Priority
-from jujucore.jobs.sandbox import Access, Backend, Confinement, Sandbox
 from jujucore.messages import some_of
+from jujucore.process.sandbox import Access, Backend, Confinement, Sandbox
 
 _READ_ONLY: Final = re.compile(r"Read-only file system|EROFS|Device or resource busy")
 _DENIED: Final = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|n.t writable")

@@ -8,8 +8,8 @@ from typing import Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.process import STREAMS
 from jujucore.jobs.spool import Ends, Spool
+from jujucore.process.child import STREAMS
 
 _ESCAPES: Final = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[ -/]*+[0-~])"

@@ -5,8 +5,8 @@ import os
 import attrs
 
 from jujucore.installation import Installation
-from jujucore.jobs.board import LIVE, Board
 from jujucore.jobs.commands import Priority
+from jujucore.jobs.queue_table import LIVE, Board
 from jujucore.jobs.results import JobStatus
 from jujucore.messages import well_formed
 

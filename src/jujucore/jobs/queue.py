@@ -16,9 +16,9 @@ from jujucore.config import Limits, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.ids import new_id
 from jujucore.installation import Installation
-from jujucore.jobs.board import Board
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.fairness import Entry, Wait, choose
+from jujucore.jobs.queue_table import Board
 from jujucore.jobs.records import Claim, JobRecords, Request
 from jujucore.policy import Freeze, Principal
 from jujucore.store import locks

@@ -9,11 +9,11 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import Clock, moment
 from jujucore.jobs.commands import Priority
-from jujucore.jobs.process import Stdin
 from jujucore.jobs.results import Job, JobEntry, JobStatus
-from jujucore.jobs.sandbox import Backend
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import OWNER, Principal
+from jujucore.process.child import Stdin
+from jujucore.process.sandbox import Backend
 from jujucore.store import Row, Store
 
 _COMMAND_SHOWN: Final = 200

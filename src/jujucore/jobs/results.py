@@ -5,8 +5,8 @@ from enum import StrEnum
 
 import attrs
 
-from jujucore.jobs.process import Stdin
-from jujucore.jobs.sandbox import Backend
+from jujucore.process.child import Stdin
+from jujucore.process.sandbox import Backend
 from jujucore.wire import Warnings
 
 

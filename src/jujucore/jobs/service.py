@@ -18,22 +18,22 @@ from jujucore.fs import WorkspaceFS
 from jujucore.history.checkpoints import Checkpoints
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
-from jujucore.jobs.chores import Chore, run_chore
 from jujucore.jobs.commands import Command, Options
-from jujucore.jobs.errands import Errands
-from jujucore.jobs.feed import Feed
+from jujucore.jobs.context import Shared
+from jujucore.jobs.heartbeat import HEARTBEAT_SECONDS
 from jujucore.jobs.hints import notes_while_running
+from jujucore.jobs.internal import Chore, run_chore
 from jujucore.jobs.output import Output, Watch, output_from, readable
-from jujucore.jobs.process import STREAMS, Stdin
-from jujucore.jobs.pulse import HEARTBEAT_SECONDS
 from jujucore.jobs.queue import Queue, Ticket
 from jujucore.jobs.records import JobRecords, Outcome, Request
 from jujucore.jobs.results import Job, JobEntry, JobStatus
-from jujucore.jobs.sandbox import Sandbox
-from jujucore.jobs.shared import Shared
 from jujucore.jobs.spool import Spool
 from jujucore.jobs.supervisor import Supervisor
 from jujucore.policy import OWNER, Freeze, Principal
+from jujucore.process.child import STREAMS, Stdin
+from jujucore.process.helper_runs import Errands
+from jujucore.process.job_input import Feed
+from jujucore.process.sandbox import Sandbox
 from jujucore.store import locks
 from jujucore.tree import Tree
 

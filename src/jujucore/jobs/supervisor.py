@@ -15,24 +15,24 @@ from jujucore.errors import JujuError
 from jujucore.history.checkpoints import Sight
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
-from jujucore.jobs.environment import for_offline_job, job_environment, shell
-from jujucore.jobs.feed import Feed
+from jujucore.jobs.context import Shared
+from jujucore.jobs.heartbeat import Pulse
 from jujucore.jobs.hints import Ending, hints, path_note
 from jujucore.jobs.masking import CurrentValues
 from jujucore.jobs.output import cleaned
-from jujucore.jobs.process import STREAMS, Process, Stdin
-from jujucore.jobs.pulse import Pulse
 from jujucore.jobs.queue import Ticket
 from jujucore.jobs.records import Outcome
 from jujucore.jobs.results import JobStatus
-from jujucore.jobs.sandbox import Backend, Confinement
-from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository, stamps
-from jujucore.jobs.sandbox.view.secret_search import secrets_in
-from jujucore.jobs.shared import Shared
 from jujucore.jobs.spool import Spool, SpoolWriter
 from jujucore.messages import clipped, some_of
 from jujucore.policy import Principal
 from jujucore.policy.refs import refs_locked
+from jujucore.process.child import STREAMS, Process, Stdin
+from jujucore.process.environment import for_offline_job, job_environment, shell
+from jujucore.process.job_input import Feed
+from jujucore.process.sandbox import Backend, Confinement
+from jujucore.process.sandbox.guarded import guarded_paths, owned_repository, stamps
+from jujucore.process.sandbox.view.secret_search import secrets_in
 from jujucore.secrets import Masker, Secrets
 from jujucore.tree import Survey
 

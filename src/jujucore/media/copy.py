@@ -11,11 +11,11 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.errands import Errand
 from jujucore.media import painter
 from jujucore.media.headers import header_of
 from jujucore.media.pictures import Picture
 from jujucore.media.programs import INSTALL, Programs
+from jujucore.process.helper_runs import Errand
 
 #: The copy's name has no extension, so that only the content says what it is.
 INPUT: Final = "input"

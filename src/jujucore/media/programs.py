@@ -6,7 +6,7 @@ from typing import Final
 
 from jujucore.config import Settings
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.environment import trusted_program
+from jujucore.process.environment import trusted_program
 
 _FFMPEG: Final = "`apt install ffmpeg` or `brew install ffmpeg`"
 INSTALL: Final = {

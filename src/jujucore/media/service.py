@@ -14,7 +14,6 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Located, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import hash_of
-from jujucore.jobs.errands import Errands
 from jujucore.media import painter
 from jujucore.media.copy import INPUT, Copy
 from jujucore.media.film import NOTICE, SAMPLE_RATE, Film
@@ -23,6 +22,7 @@ from jujucore.media.ocr import recognize
 from jujucore.media.pictures import Picture, ScaledImage
 from jujucore.media.programs import INSTALL, Programs
 from jujucore.media.results import Frames, Probe, Recognized, Sound, Subtitles
+from jujucore.process.helper_runs import Errands
 
 _USUAL_FRAMES: Final = 9
 _USUAL_SOUND_MS: Final = 30_000

@@ -7,7 +7,7 @@ from typing import Final
 
 from jujucore.fs import Kind, paths
 from jujucore.fs.paths import ROOT
-from jujucore.jobs.environment import virtual_environment
+from jujucore.process.environment import virtual_environment
 from jujucore.project.manifests import Place, Task
 
 _MAY_NAME_PYTEST: Final = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini")

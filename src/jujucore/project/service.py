@@ -15,8 +15,9 @@ from jujucore.files import Files
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.git.repository import Repository
 from jujucore.fs.paths import ROOT
-from jujucore.jobs import Backend, Jobs
-from jujucore.jobs.environment import job_environment, shell, virtual_environment
+from jujucore.jobs import Jobs
+from jujucore.process.environment import job_environment, shell, virtual_environment
+from jujucore.process.sandbox import Backend
 from jujucore.project.discovery import Discovered, discover, find_task
 from jujucore.project.languages import language_of
 from jujucore.project.manifests import Manifest, Task

@@ -17,7 +17,7 @@ import attrs
 
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
-from jujucore.jobs.environment import virtual_environment
+from jujucore.process.environment import virtual_environment
 from jujucore.project import Task
 from jujucore.project.languages import language_of
 from jujucore.project.manifests import table_at

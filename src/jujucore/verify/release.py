@@ -10,9 +10,10 @@ from jujucore.errors import JujuError
 from jujucore.git import Git
 from jujucore.history import Changes
 from jujucore.ids import digest_of
-from jujucore.jobs import Backend, Jobs
+from jujucore.jobs import Jobs
 from jujucore.messages import counted, some_of
 from jujucore.policy import Freeze, Principal
+from jujucore.process.sandbox import Backend
 from jujucore.project import Project
 from jujucore.verify.records import Record, Records
 from jujucore.verify.results import Counts, Evidence, TaskKind, Verdict, Verification

@@ -13,7 +13,7 @@ from typing import Final
 
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, OsDisk, WorkspaceFS
-from jujucore.jobs.sandbox import Sandbox
+from jujucore.process.sandbox import Sandbox
 from jujucore.verify.report_flags import MEMORY, REPORTERS, REPORTS
 
 BYTECODE: Final = "juju-bytecode"

@@ -77,7 +77,7 @@ def test_the_projects_own_xdotool_is_never_used(project, ws, monkeypatch):
     project.write({"bin/xdotool": "#!/bin/sh\n"})
     (project.root / "bin/xdotool").chmod(0o755)
     monkeypatch.setenv("DISPLAY", "unused")
-    monkeypatch.setattr("jujucore.jobs.environment._own_path", lambda _: [f"{project.root}/bin"])
+    monkeypatch.setattr("jujucore.process.environment._own_path", lambda _: [f"{project.root}/bin"])
     assert "install xdotool" in ws.desktop.status().problem
 
 

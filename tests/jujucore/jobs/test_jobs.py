@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from jujucore import Toolbox, Workspace
-from jujucore.jobs.keeper import descendants
+from jujucore.process.keeper import descendants
 from tests.support import Tools, eventually, new_mark, refused, running
 
 

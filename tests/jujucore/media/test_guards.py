@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jujucore.jobs.keeper import descendants
+from jujucore.process.keeper import descendants
 from tests.support import eventually, needs, new_mark, refused, running
 
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jujucore import Job, Limits
-from jujucore.jobs import Backend, JobStatus
+from jujucore.jobs import JobStatus
+from jujucore.process.sandbox import Backend
 from jujucore.verify.evidence import Judge
 from jujucore.verify.reports import read_output, read_report, read_summaries
 from tests.runs import CASES, SAMPLES, check

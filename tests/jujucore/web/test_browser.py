@@ -15,7 +15,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from jujucore import Toolbox
-from jujucore.jobs.keeper import descendants
+from jujucore.process.keeper import descendants
 from jujucore.web.browser import Move
 from tests.support import JUJU, Project, Tools, eventually, needs, refused
 from tests.web import certificate, listening

@@ -17,7 +17,7 @@ from jujucore.code.sources import Source
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.installation import Installation
-from jujucore.jobs.chores import Chore
+from jujucore.jobs.internal import Chore
 from jujucore.messages import clipped, counted
 from jujucore.wire import Warnings
 

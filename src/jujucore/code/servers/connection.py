@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Final
 
-from jujucore.jobs.companion import Companion
+from jujucore.process.helper_process import Companion
 
 _LENGTH: Final = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 _LARGEST_MESSAGE: Final = 256 * 1024 * 1024

@@ -17,10 +17,10 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.paths import ROOT
 from jujucore.installation import Installation
-from jujucore.jobs.companion import Companion
-from jujucore.jobs.environment import job_environment, virtual_environment
-from jujucore.jobs.sandbox import Sandbox
 from jujucore.messages import clipped
+from jujucore.process.environment import job_environment, virtual_environment
+from jujucore.process.helper_process import Companion
+from jujucore.process.sandbox import Sandbox
 from jujucore.tree import Snapshot, Tree
 
 T = TypeVar("T")

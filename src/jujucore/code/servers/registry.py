@@ -11,7 +11,7 @@ from jujucore.code.servers.typescript import typescript_program
 from jujucore.config import LanguageServer, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.git.ignores import INSTALLED
-from jujucore.jobs.environment import trusted_program
+from jujucore.process.environment import trusted_program
 
 _NOT_THE_PROJECTS: Final = INSTALLED | {".git", "site-packages"}
 # Left to itself, it runs `npm install` for a JavaScript project's types.

@@ -13,7 +13,7 @@ from jujucore.code.servers.connection import Connection, Declined
 from jujucore.code.servers.registry import Spec
 from jujucore.code.sources import Source
 from jujucore.fs import Kind
-from jujucore.jobs.companion import Companion
+from jujucore.process.helper_process import Companion
 from jujucore.project import languages as by_suffix
 from jujucore.tree import Snapshot
 

@@ -10,8 +10,8 @@ from jujucore.code.servers.registry import spec_for
 from jujucore.config import Feature, SandboxMode, Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.git.program import find_git
-from jujucore.jobs.sandbox import Backend
 from jujucore.messages import clipped
+from jujucore.process.sandbox import Backend
 from jujucore.setup.features import try_out
 from jujucore.setup.findings import Health, Result
 from jujucore.workspace import Workspace

@@ -12,9 +12,11 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
 from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of
-from jujucore.jobs import Backend, Command, Job, Options, Stdin
+from jujucore.jobs import Command, Job, Options
 from jujucore.messages import some_of
 from jujucore.policy import Action
+from jujucore.process.child import Stdin
+from jujucore.process.sandbox import Backend
 from jujucore.secrets.view import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool

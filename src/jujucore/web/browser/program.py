@@ -7,7 +7,7 @@ from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.jobs.environment import INHERITED, trusted_program
+from jujucore.process.environment import INHERITED, trusted_program
 
 _NAMES: Final = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 _MAC_APPS: Final = ("Chromium", "Google Chrome", "Microsoft Edge")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from jujucore import Toolbox
-from jujucore.jobs.sandbox import Access, Confinement, landlock, seatbelt
+from jujucore.process.sandbox import Access, Confinement, landlock, seatbelt
 from tests.sandboxes import both, put
 from tests.support import JUJU, Tools, refused, snapshot, without_privilege
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from jujucore import Toolbox
-from jujucore.jobs.sandbox import landlock
-from jujucore.jobs.sandbox.loopback import Loopback
+from jujucore.process.sandbox import landlock
+from jujucore.process.sandbox.loopback import Loopback
 from tests.sandboxes import Client, both, move_root
 from tests.support import Tools
 

@@ -13,15 +13,15 @@ from typing import Final
 from jujucore.config import SandboxMode, Settings, machine
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
-from jujucore.jobs.sandbox import places
-from jujucore.jobs.sandbox.access_table import AccessTable
-from jujucore.jobs.sandbox.confinement import Access, Confinement
-from jujucore.jobs.sandbox.guarded import guarded_paths, owned_repository
-from jujucore.jobs.sandbox.links import Resolved, is_within, resolve_all
-from jujucore.jobs.sandbox.view import client, dependencies, toolchains
-from jujucore.jobs.sandbox.view.secret_search import SecretSearch
-from jujucore.jobs.sandbox.view.settings_files import SettingsFiles
-from jujucore.jobs.sandbox.view.visibility import Visibility
+from jujucore.process.sandbox import places
+from jujucore.process.sandbox.builder import AccessTable
+from jujucore.process.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.guarded import guarded_paths, owned_repository
+from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve_all
+from jujucore.process.sandbox.view import client, dependencies, toolchains
+from jujucore.process.sandbox.view.secret_search import SecretSearch
+from jujucore.process.sandbox.view.settings_files import SettingsFiles
+from jujucore.process.sandbox.view.visibility import Visibility
 from jujucore.tree import Survey
 
 # The owner's own commands see all other settings whole, and can log in with them.

@@ -16,8 +16,8 @@ from typing import Final, NamedTuple
 
 from jujucore.errors import JujuError
 from jujucore.ids import new_id
-from jujucore.jobs.environment import shell
-from jujucore.jobs.sandbox import make_namespace
+from jujucore.process.environment import shell
+from jujucore.process.sandbox import make_namespace
 from jujucore.store import locks
 
 _GET_OWNING_USER_NAMESPACE: Final = 0xB701

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Final
 
 from jujucore.config import machine
-from jujucore.jobs import keeper
-from jujucore.jobs.sandbox.confinement import TOP, Access, Confinement
+from jujucore.process import keeper
+from jujucore.process.sandbox.confinement import TOP, Access, Confinement
 
 _CREATE_RULESET, _ADD_RULE, _PATH_BENEATH = 444, 445, 1
 

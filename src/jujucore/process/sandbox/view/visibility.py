@@ -10,7 +10,7 @@ import attrs
 from jujucore.config import machine
 from jujucore.fs import roots
 from jujucore.fs.rules import PathRules
-from jujucore.jobs.sandbox.links import Resolved, is_within, resolve
+from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve
 
 # Any project's commands write in these, also those of a project that this process does not serve.
 _INSTALLED_BY_COMMANDS: Final = frozenset({".venv", "venv", "node_modules"})

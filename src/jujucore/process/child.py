@@ -12,8 +12,8 @@ from contextlib import ExitStack, suppress
 from enum import StrEnum
 from typing import Final, Protocol
 
-from jujucore.jobs import keeper
-from jujucore.jobs.feed import Feed
+from jujucore.process import keeper
+from jujucore.process.job_input import Feed
 
 STREAMS: Final = ("stdout", "stderr")
 

@@ -8,16 +8,16 @@ from typing import Final
 
 from jujucore.config import machine
 from jujucore.fs.git.repository import Repository
-from jujucore.jobs.environment import VIRTUAL_ENVIRONMENTS
-from jujucore.jobs.sandbox import places
-from jujucore.jobs.sandbox.access_table import AccessTable
-from jujucore.jobs.sandbox.confinement import Access
-from jujucore.jobs.sandbox.guarded import owned_repository, repository_settings
-from jujucore.jobs.sandbox.links import Resolved, folders_above, is_within, resolve_all
-from jujucore.jobs.sandbox.view import dependencies, manifests, toolchains
-from jujucore.jobs.sandbox.view.secret_search import SearchFailed, SecretSearch
-from jujucore.jobs.sandbox.view.settings_files import SettingsFiles
-from jujucore.jobs.sandbox.view.visibility import Visibility
+from jujucore.process.environment import VIRTUAL_ENVIRONMENTS
+from jujucore.process.sandbox import places
+from jujucore.process.sandbox.builder import AccessTable
+from jujucore.process.sandbox.confinement import Access
+from jujucore.process.sandbox.guarded import owned_repository, repository_settings
+from jujucore.process.sandbox.symlinks import Resolved, folders_above, is_within, resolve_all
+from jujucore.process.sandbox.view import dependencies, manifests, toolchains
+from jujucore.process.sandbox.view.secret_search import SearchFailed, SecretSearch
+from jujucore.process.sandbox.view.settings_files import SettingsFiles
+from jujucore.process.sandbox.view.visibility import Visibility
 from jujucore.tree import Survey
 
 _MANIFEST_ENDINGS: Final = (*manifests.MANIFESTS, ".txt", ".in")

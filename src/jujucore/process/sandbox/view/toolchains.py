@@ -10,10 +10,10 @@ from typing import Final
 
 from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
-from jujucore.jobs.sandbox import places
-from jujucore.jobs.sandbox.links import Resolved, is_within, resolve, resolve_all
-from jujucore.jobs.sandbox.view.stat_cache import cached_by_stat
-from jujucore.jobs.sandbox.view.visibility import Visibility
+from jujucore.process.sandbox import places
+from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve, resolve_all
+from jujucore.process.sandbox.view.stat_cache import cached_by_stat
+from jujucore.process.sandbox.view.visibility import Visibility
 
 _PROGRAM_FOLDERS: Final = ("bin", "sbin", "condabin", "shims")
 # Their thousands of links stay within the system.

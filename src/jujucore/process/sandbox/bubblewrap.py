@@ -14,9 +14,9 @@ import attrs
 
 from jujucore.config import machine
 from jujucore.ids import new_id
-from jujucore.jobs.environment import shell
-from jujucore.jobs.sandbox import landlock
-from jujucore.jobs.sandbox.confinement import TOP, Access, Confinement
+from jujucore.process.environment import shell
+from jujucore.process.sandbox import landlock
+from jujucore.process.sandbox.confinement import TOP, Access, Confinement
 
 _TMP: Final = Path("/tmp")
 _MAKING_MOUNT_POINTS: Final = threading.Lock()

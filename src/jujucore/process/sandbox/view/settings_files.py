@@ -12,12 +12,12 @@ from typing import Final
 from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
 from jujucore.ids import digest_of
-from jujucore.jobs.sandbox import places
-from jujucore.jobs.sandbox.access_table import AccessTable
-from jujucore.jobs.sandbox.confinement import Access
-from jujucore.jobs.sandbox.links import Resolved, is_within, resolve
-from jujucore.jobs.sandbox.view.tokens import without_tokens
-from jujucore.jobs.sandbox.view.visibility import Visibility
+from jujucore.process.sandbox import places
+from jujucore.process.sandbox.builder import AccessTable
+from jujucore.process.sandbox.confinement import Access
+from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve
+from jujucore.process.sandbox.view.tokens import without_tokens
+from jujucore.process.sandbox.view.visibility import Visibility
 
 _LARGEST_FILE: Final = 1024 * 1024
 # As deep as git goes.

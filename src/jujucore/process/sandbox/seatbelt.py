@@ -7,7 +7,7 @@ beats a wildcard wherever it stands, so what is denied by name is allowed again 
 from pathlib import Path
 from typing import Final
 
-from jujucore.jobs.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.confinement import Access, Confinement
 
 PROGRAM: Final = "/usr/bin/sandbox-exec"
 

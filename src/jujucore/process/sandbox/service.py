@@ -17,13 +17,13 @@ import attrs
 from jujucore.config import SandboxMode, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
-from jujucore.jobs import keeper
-from jujucore.jobs.environment import trusted_program
-from jujucore.jobs.sandbox import landlock, seatbelt
-from jujucore.jobs.sandbox.bubblewrap import Bubblewrap
-from jujucore.jobs.sandbox.confinement import Confinement
-from jujucore.jobs.sandbox.loopback import Entrance, Loopback
-from jujucore.jobs.sandbox.planning import Planner
+from jujucore.process import keeper
+from jujucore.process.environment import trusted_program
+from jujucore.process.sandbox import landlock, seatbelt
+from jujucore.process.sandbox.bubblewrap import Bubblewrap
+from jujucore.process.sandbox.confinement import Confinement
+from jujucore.process.sandbox.loopback import Entrance, Loopback
+from jujucore.process.sandbox.planner import Planner
 
 _INSTALL: Final = "The owner can install bubblewrap, and allow it user namespaces."
 

@@ -8,7 +8,7 @@ from jujucore.config import Settings
 from jujucore.fs import WorkspaceFS
 from jujucore.history.checkpoints import Checkpoints
 from jujucore.jobs.records import JobRecords
-from jujucore.jobs.sandbox import Sandbox
+from jujucore.process.sandbox import Sandbox
 from jujucore.tree import Tree
 
 

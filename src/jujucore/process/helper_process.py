@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from jujucore.errors import os_errors
-from jujucore.jobs.sandbox import Backend, Sandbox
+from jujucore.process.sandbox import Backend, Sandbox
 from jujucore.tree import Survey
 
 

@@ -20,9 +20,9 @@ import attrs
 from jujucore.config import Limits
 from jujucore.config.limits import KIB
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.jobs.feed import Feed
-from jujucore.jobs.process import Process, Stdin
-from jujucore.jobs.sandbox import Backend, Confinement, Sandbox
+from jujucore.process.child import Process, Stdin
+from jujucore.process.job_input import Feed
+from jujucore.process.sandbox import Backend, Confinement, Sandbox
 
 _PREFIX: Final = "errand-"
 _ABANDONED_SECONDS: Final = 600

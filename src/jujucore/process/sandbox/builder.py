@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from jujucore.jobs.sandbox.confinement import Access, Confinement
-from jujucore.jobs.sandbox.links import Resolved, folders_above
+from jujucore.process.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.symlinks import Resolved, folders_above
 
 
 class AccessTable:

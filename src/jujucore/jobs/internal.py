@@ -5,13 +5,13 @@ from collections.abc import Generator
 from contextlib import closing
 
 from jujucore.errors import JujuError
-from jujucore.jobs.process import STREAMS
-from jujucore.jobs.pulse import Pulse
+from jujucore.jobs.context import Shared
+from jujucore.jobs.heartbeat import Pulse
 from jujucore.jobs.queue import Ticket
 from jujucore.jobs.records import Outcome
 from jujucore.jobs.results import JobStatus
-from jujucore.jobs.shared import Shared
 from jujucore.jobs.spool import SpoolWriter
+from jujucore.process.child import STREAMS
 
 #: It yields often: a line of progress, or None. It is stopped at a yield.
 Chore = Generator[str | None, None, None]

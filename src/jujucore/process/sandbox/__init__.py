@@ -1,6 +1,6 @@
 """What a command may reach, and the back ends that hold it to that."""
 
-from jujucore.jobs.sandbox.choice import Backend, NetworkCut, Sandbox
-from jujucore.jobs.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.service import Backend, NetworkCut, Sandbox
 
 __all__ = ["Access", "Backend", "Confinement", "NetworkCut", "Sandbox"]

@@ -1,0 +1,1 @@
+"""Starting any child process: its keeper, sandbox, environment, input and output."""
