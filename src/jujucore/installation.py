@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Final, Self
 
 from jujucore.access import Access
-from jujucore.access.adoption import Adopted, Adoptions
 from jujucore.config import Settings, load_settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Folder, OsDisk, roots
 from jujucore.ids import Clock
 from jujucore.policy import Approvals, Audit, Policy, Receipts
-from jujucore.policy.known_folders import KnownFolders
-from jujucore.remotes import Remotes
+from jujucore.registry.adoption import Adopted, Adoptions
+from jujucore.registry.known_folders import KnownFolders
+from jujucore.registry.remotes import Remotes
 from jujucore.store import Store
 
 STORE_FILE: Final = "juju.sqlite"

@@ -12,10 +12,11 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.folder_identity import birthmark
+from jujucore.fs.git.locks import Freeze
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import new_id
 from jujucore.installation import Installation
-from jujucore.policy import Freeze, Principal
+from jujucore.policy import Principal
 from jujucore.policy.saved_narrowing import SavedNarrowing
 from jujucore.policy.workspace_policy import OpenPolicy
 from jujucore.secrets.variables import secrets_in_variables

@@ -19,14 +19,15 @@ from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.folder_identity import birthmark
+from jujucore.fs.git.locks import Freeze
+from jujucore.fs.git.refs import refs_locked
 from jujucore.fs.paths import ROOT
 from jujucore.git.checkout import Checkout
 from jujucore.git.leftovers import check_nothing_is_lost, ignored, listed_worktrees
 from jujucore.ids import digest_of, new_id
 from jujucore.installation import Installation
 from jujucore.messages import clipped, some_of
-from jujucore.policy import OWNER, Freeze, Principal
-from jujucore.policy.refs import refs_locked
+from jujucore.policy import OWNER, Principal
 from jujucore.wire import Warnings
 
 _NAME: Final = re.compile(r"(?!.*(?:\.\.|\.$|\.lock$))[A-Za-z0-9][A-Za-z0-9._-]{0,63}")

@@ -16,6 +16,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
+from jujucore.fs.git.locks import Freeze
 from jujucore.history.applier import Applier
 from jujucore.history.checkpoints import Checkpoints
 from jujucore.history.describing import Describer
@@ -27,7 +28,7 @@ from jujucore.history.retention import History
 from jujucore.ids import moment
 from jujucore.installation import Installation
 from jujucore.messages import some_of
-from jujucore.policy import OWNER, Freeze, Principal
+from jujucore.policy import OWNER, Principal
 from jujucore.store import FileLock
 from jujucore.tree import Tree
 

@@ -14,13 +14,14 @@ import attrs
 
 from jujucore.config import Limits, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs.git.locks import Freeze
 from jujucore.ids import new_id
 from jujucore.installation import Installation
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.fairness import Entry, Wait, choose
 from jujucore.jobs.queue_table import Board
 from jujucore.jobs.records import Claim, JobRecords, Request
-from jujucore.policy import Freeze, Principal
+from jujucore.policy import Principal
 from jujucore.store import locks
 
 _GLANCE_SECONDS: Final = 0.02

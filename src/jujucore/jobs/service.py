@@ -15,6 +15,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
+from jujucore.fs.git.locks import Freeze
 from jujucore.history.checkpoints import Checkpoints
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
@@ -29,7 +30,7 @@ from jujucore.jobs.records import JobRecords, Outcome, Request
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.spool import Spool
 from jujucore.jobs.supervisor import Supervisor
-from jujucore.policy import OWNER, Freeze, Principal
+from jujucore.policy import OWNER, Principal
 from jujucore.process.child import STREAMS, Stdin
 from jujucore.process.helper_runs import Errands
 from jujucore.process.job_input import Feed

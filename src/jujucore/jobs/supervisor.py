@@ -12,6 +12,7 @@ from typing import Final
 
 from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
+from jujucore.fs.git.refs import refs_locked
 from jujucore.history.checkpoints import Sight
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
@@ -26,7 +27,6 @@ from jujucore.jobs.results import JobStatus
 from jujucore.jobs.spool import Spool, SpoolWriter
 from jujucore.messages import clipped, some_of
 from jujucore.policy import Principal
-from jujucore.policy.refs import refs_locked
 from jujucore.process.child import STREAMS, Process, Stdin
 from jujucore.process.environment import for_offline_job, job_environment, shell
 from jujucore.process.job_input import Feed

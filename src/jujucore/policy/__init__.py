@@ -3,9 +3,8 @@
 from jujucore.policy.approvals import Approval, Approvals, ApprovalStatus
 from jujucore.policy.audit import Audit, AuditEvent, Operation, Phase
 from jujucore.policy.authority import OWNER, Action, Decision, Principal, Scope, decide
-from jujucore.policy.freeze import Freeze
 from jujucore.policy.receipts import Receipts
-from jujucore.policy.standing import StandingApproval
+from jujucore.policy.standing_approvals import StandingApproval
 from jujucore.policy.workspace_policy import Policy
 
 __all__ = [
@@ -17,7 +16,6 @@ __all__ = [
     "Audit",
     "AuditEvent",
     "Decision",
-    "Freeze",
     "Operation",
     "Phase",
     "Policy",

@@ -16,7 +16,7 @@ from jujucore.ids import Clock, moment, new_id
 from jujucore.messages import clipped, well_formed
 from jujucore.policy.audit import Audit, Operation
 from jujucore.policy.authority import OWNER, Principal
-from jujucore.policy.standing import StandingApprovals
+from jujucore.policy.standing_approvals import StandingApprovals
 from jujucore.store import Row, Store
 
 

@@ -11,7 +11,7 @@ from jujucore.policy.approvals import Approval, Approvals
 from jujucore.policy.audit import Audit, AuditEvent
 from jujucore.policy.authority import OWNER, Principal
 from jujucore.policy.saved_narrowing import SavedNarrowing
-from jujucore.policy.standing import StandingApproval
+from jujucore.policy.standing_approvals import StandingApproval
 from jujucore.store import Store
 
 _PARENT: Final = "(SELECT parent_id FROM worktrees WHERE workspace_id = ?1)"

@@ -7,12 +7,13 @@ from enum import StrEnum
 import attrs
 
 from jujucore.errors import JujuError
+from jujucore.fs.git.locks import Freeze
 from jujucore.git import Git
 from jujucore.history import Changes
 from jujucore.ids import digest_of
 from jujucore.jobs import Jobs
 from jujucore.messages import counted, some_of
-from jujucore.policy import Freeze, Principal
+from jujucore.policy import Principal
 from jujucore.process.sandbox import Backend
 from jujucore.project import Project
 from jujucore.verify.records import Record, Records

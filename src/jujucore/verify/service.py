@@ -7,12 +7,13 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
+from jujucore.fs.git.locks import Freeze
 from jujucore.git import Git
 from jujucore.history import Changes
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import Jobs
 from jujucore.messages import some_of
-from jujucore.policy import OWNER, Freeze, Principal
+from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
 from jujucore.tree import Tree
 from jujucore.verify.records import Records, Run

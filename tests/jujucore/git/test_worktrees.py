@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from jujucore import Toolbox
+from jujucore.fs.git.refs import refs_locked
 from jujucore.jobs.fairness import Wait
-from jujucore.policy.refs import refs_locked
 from jujucore.wire import compact_json
 from tests.support import Tools, eventually, refused
 

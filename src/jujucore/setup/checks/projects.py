@@ -9,7 +9,7 @@ from jujucore.config import HINTS_FILE
 from jujucore.fs.git.repository import Repository
 from jujucore.installation import Installation
 from jujucore.messages import some_of
-from jujucore.remotes import PUSH, remotes_at
+from jujucore.registry.remotes import PUSH, remotes_at
 from jujucore.setup.findings import Health, Result
 from jujucore.workspace import Workspace
 

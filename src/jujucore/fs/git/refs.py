@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.policy.repository_locks import lock_name
+from jujucore.fs.git.lock_names import lock_name
 from jujucore.store import locks
 
 

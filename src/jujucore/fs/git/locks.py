@@ -12,7 +12,7 @@ from pathlib import Path
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
-from jujucore.policy.repository_locks import lock_name
+from jujucore.fs.git.lock_names import lock_name
 from jujucore.store import locks
 
 

@@ -14,7 +14,7 @@ from jujucore.fs.folder_identity import birthmark, parts_of
 from jujucore.ids import moment
 from jujucore.messages import clipped, some_of
 from jujucore.policy import Audit
-from jujucore.policy.known_folders import KnownFolder, KnownFolders
+from jujucore.registry.known_folders import KnownFolder, KnownFolders
 from jujucore.store import Store
 
 _HOLDS_SOMETHING: Final = """

@@ -1,0 +1,1 @@
+"""Which folders are workspaces: their identity, adoption, and their git remotes."""
