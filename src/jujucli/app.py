@@ -12,16 +12,16 @@ from jujucli.terminal import word
 #: By purpose: each command's module and summary.
 COMMANDS: Final = {
     "Set up": {
-        "init": ("installing", "Set a project up: a few questions."),
-        "install": ("installing", "Make a client start JUJU, or stop doing so."),
+        "init": ("install", "Set a project up: a few questions."),
+        "install": ("install", "Make a client start JUJU, or stop doing so."),
         "doctor": ("doctor", "Check the set-up, and say how to mend it."),
-        "config": ("configuring", "Show or change the settings."),
+        "config": ("config", "Show or change the settings."),
         "setup": ("setup", "Install or enable an optional part."),
         "completion": ("completion", "Print the completion script for a shell."),
     },
     "Serve a project": {
-        "start": ("serving", "Serve over HTTP, with the console. Bare `juju` does this."),
-        "stdio": ("serving", "Serve on standard input and output."),
+        "start": ("serve", "Serve over HTTP, with the console. Bare `juju` does this."),
+        "stdio": ("serve", "Serve on standard input and output."),
         "status": ("live", "List the running servers, and each workspace's queue."),
         "console": ("live", "Print a new link to the console."),
         "switch": ("live", "Make a running server serve another folder."),
@@ -35,7 +35,7 @@ COMMANDS: Final = {
         "approvals": ("owner", "List or drop the commands that are approved for always."),
         "desktop": ("desktop", "Let clients see or control your desktop, or stop them."),
         "auth": ("auth", "Answer logins, and manage remote clients."),
-        "grant": ("granting", "Open more folders to a client, for a while."),
+        "grant": ("grants", "Open more folders to a client, for a while."),
     },
     "See and undo what happened": {
         "log": ("history", "List the changesets."),
@@ -47,11 +47,11 @@ COMMANDS: Final = {
         "audit": ("owner", "List the calls and decisions."),
     },
     "Use the tools yourself": {
-        "verify": ("verifying", "Run the tests, and say whether they have passed."),
-        "schedule": ("scheduling", "Run a task or a verification unattended."),
+        "verify": ("verify", "Run the tests, and say whether they have passed."),
+        "schedule": ("schedules", "Run a task or a verification unattended."),
         "portfolio": ("portfolios", "Change, verify and release several projects together."),
-        "tools": ("calling", "List the tools, or explain one."),
-        "call": ("calling", "Call a tool as the owner."),
+        "tools": ("call", "List the tools, or explain one."),
+        "call": ("call", "Call a tool as the owner."),
     },
 }
 _MODULES: Final = {name: module for each in COMMANDS.values() for name, (module, _) in each.items()}

@@ -14,8 +14,8 @@ from starlette.types import Receive, Scope, Send
 from jujucore import Toolbox, __version__
 from jujucore.policy import Principal
 from jujucore.policy import Scope as JujuScope
-from jujuhttp.bounds import unless_stalled
 from jujuhttp.guards import credentials
+from jujuhttp.limits import unless_stalled
 from jujuhttp.modes import Modes
 from jujuhttp.oauth.tokens import Tokens
 from jujuhttp.refusal import Refusal

@@ -17,9 +17,9 @@ from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.tools import ErrorInfo
 from jujucore.wire import compact_json
-from jujustdio.inlet import Inlet, Rejected, private_stdin
-from jujustdio.outlet import Outlet, private_stdout
+from jujustdio.reader import Inlet, Rejected, private_stdin
 from jujustdio.relay import Relay
+from jujustdio.writer import Outlet, private_stdout
 
 # Long enough for calls that were piped in just before the end, and short enough that a client
 # which closes the pipe to stop us need not go on to kill.

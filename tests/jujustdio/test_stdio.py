@@ -12,7 +12,7 @@ from tests.support import JUJU, PNG, eventually, new_mark, running
 
 SHORT_WAITS = {
     "jujustdio.server._LAST_CALLS_SECONDS": 0.05,
-    "jujustdio.outlet._PATIENCE_SECONDS": 0.1,
+    "jujustdio.writer._PATIENCE_SECONDS": 0.1,
 }
 
 

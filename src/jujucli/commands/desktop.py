@@ -7,7 +7,7 @@ import click
 
 from jujucli import terminal
 from jujucli.base import Group, command, open_workspace, report
-from jujucli.durations import Duration
+from jujucli.params import Duration
 from jujucore import Workspace
 from jujucore.config import Feature
 from jujucore.desktop import Mode

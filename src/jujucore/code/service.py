@@ -9,7 +9,7 @@ import attrs
 from jujucore.code import refactoring, renaming, symbols
 from jujucore.code.arguments import check_positive, check_text, listed
 from jujucore.code.context import MAX_FILES, Finder, Goal, TaskContext
-from jujucore.code.diagnosing import Diagnosis, Diagnostic, Diagnostics
+from jujucore.code.diagnostics import Diagnosis, Diagnostic, Diagnostics
 from jujucore.code.embeddings import Embeddings, Passages
 from jujucore.code.graph import Graph
 from jujucore.code.impact import Impact, impact_of

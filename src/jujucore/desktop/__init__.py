@@ -3,8 +3,8 @@
 from jujucore.desktop.backend import find_backend
 from jujucore.desktop.consent import Consent, Mode
 from jujucore.desktop.gestures import Button, Direction, Gesture, GestureKind, Hold
+from jujucore.desktop.results import Accessibility, Frame, Status, Windows
 from jujucore.desktop.service import Desktop
-from jujucore.desktop.sights import Accessibility, Frame, Status, Windows
 
 __all__ = [
     "Accessibility",

@@ -10,7 +10,7 @@ from jeepney.io.blocking import DBusConnection, open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
 from jujucore.config import Limits
-from jujucore.desktop.sights import PASSWORD_FIELD, Box, Element
+from jujucore.desktop.results import PASSWORD_FIELD, Box, Element
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
 

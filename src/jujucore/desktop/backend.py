@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 from jujucore.config import Settings, machine
 from jujucore.desktop.gestures import Button, Direction
 from jujucore.desktop.keys import Key
-from jujucore.desktop.sights import Element, Size, Window
+from jujucore.desktop.results import Element, Size, Window
 from jujucore.errors import ErrorCode, JujuError
 
 if TYPE_CHECKING:

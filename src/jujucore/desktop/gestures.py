@@ -9,7 +9,7 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.desktop.keys import chord
-from jujucore.desktop.sights import Size
+from jujucore.desktop.results import Size
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.wire import Between, Mismatch, from_wire, to_wire
 

@@ -11,7 +11,7 @@ from jujucore.desktop.backend import Point, Scene
 from jujucore.desktop.gestures import Button, Direction
 from jujucore.desktop.keys import Key
 from jujucore.desktop.programs import Programs
-from jujucore.desktop.sights import Element, Size, Window
+from jujucore.desktop.results import Element, Size, Window
 from jujucore.errors import os_errors
 from jujucore.wire import from_wire
 

@@ -14,7 +14,7 @@ from jujucore.messages import clipped
 from jujucore.process.environment import trusted_program
 
 _INHERITED: Final = ("DISPLAY", "HOME", "XAUTHORITY", "XAUTHLOCALHOSTNAME")
-_HOLDER: Final = str(Path(__file__).with_name("holder.py"))
+_HOLDER: Final = str(Path(__file__).with_name("key_holder.py"))
 _LOOK_EVERY: Final = 0.05
 
 

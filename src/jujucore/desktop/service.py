@@ -16,7 +16,7 @@ from jujucore.desktop.backend import Backend, Point, find_backend
 from jujucore.desktop.consent import Consent, Consents, Mode
 from jujucore.desktop.gestures import Button, Direction, Gesture, GestureKind, Hold
 from jujucore.desktop.keys import chord
-from jujucore.desktop.sights import PASSWORD_FIELD, Accessibility, Frame, Size, Status, Windows
+from jujucore.desktop.results import PASSWORD_FIELD, Accessibility, Frame, Size, Status, Windows
 from jujucore.desktop.snapshots import Snapshot, Snapshots, stale
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment

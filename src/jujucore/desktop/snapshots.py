@@ -6,7 +6,7 @@ No picture and no text of the screen is stored.
 import attrs
 
 from jujucore.desktop.consent import Consent
-from jujucore.desktop.sights import Receipt, Size
+from jujucore.desktop.results import Receipt, Size
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
 from jujucore.installation import DAY, Installation

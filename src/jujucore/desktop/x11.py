@@ -12,7 +12,7 @@ from jujucore.desktop.backend import Point, Scene
 from jujucore.desktop.gestures import Button, Direction
 from jujucore.desktop.keys import Key
 from jujucore.desktop.programs import Programs
-from jujucore.desktop.sights import Box, Element, Size, Window
+from jujucore.desktop.results import Box, Element, Size, Window
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
 

@@ -2,7 +2,7 @@
 
 from jujucore.git.committing import Committed
 from jujucore.git.diffs import Diff
-from jujucore.git.history import Blame, BlamedLine, Commit
+from jujucore.git.log import Blame, BlamedLine, Commit
 from jujucore.git.service import Git, Shown
 from jujucore.git.status import Status, StatusEntry
 from jujucore.git.worktrees import Created, Removed, Worktrees

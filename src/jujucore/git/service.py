@@ -11,11 +11,11 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
-from jujucore.git import committing, history, leaks
+from jujucore.git import committing, leaks, log
 from jujucore.git.checkout import Checkout
 from jujucore.git.committing import Committed
 from jujucore.git.diffs import Diff, patch
-from jujucore.git.history import Blame, Commit
+from jujucore.git.log import Blame, Commit
 from jujucore.git.preview import preview
 from jujucore.git.selection import Selection, check_for_secrets, select
 from jujucore.git.status import Status, dirty_submodules, status, unwatched
@@ -98,12 +98,12 @@ class Git:
         is_all = wanted == [checkout.folder] and checkout.prefix == ROOT
         most = [] if max_count is None else [f"--max-count={min(max(max_count, 0), 2**30)}"]
         limits = [] if is_all else checkout.pathspecs(wanted)
-        return history.commits(checkout, [*most, start, "--", *limits]) if start else []
+        return log.commits(checkout, [*most, start, "--", *limits]) if start else []
 
     def show(self, ref: str, path: str = ROOT) -> Shown:
         checkout, wanted = self._at([path])
         commit_id = checkout.commit(ref)
-        commit = history.commits(checkout, ["-1", commit_id, "--"], in_full=True)[0]
+        commit = log.commits(checkout, ["-1", commit_id, "--"], in_full=True)[0]
         command = ["show", "--format=", "--diff-merges=first-parent", commit_id]
         found = patch(checkout, command, wanted)
         content, is_there = None, wanted[0] == checkout.folder
@@ -133,7 +133,7 @@ class Git:
         if not text.total_lines:
             return Blame((), ())
         lines = text.content.removesuffix("\n").split("\n")
-        return history.blame(checkout, text.path, text.start_line, lines)
+        return log.blame(checkout, text.path, text.start_line, lines)
 
     def commit(self, message: str, paths: Sequence[str]) -> Committed:
         """Commit what has changed at and below the paths, secrets aside, and nothing else."""

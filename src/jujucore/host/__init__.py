@@ -1,7 +1,7 @@
 """A process's open workspaces, the leases that calls hold on them, and its control socket."""
 
 from jujucore.host.control import ControlSocket, FrontEnd, ServerStatus
+from jujucore.host.control_client import LiveServer
 from jujucore.host.host import Host
-from jujucore.host.live import LiveServer
 
 __all__ = ["ControlSocket", "FrontEnd", "Host", "LiveServer", "ServerStatus"]

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Self
 
 import attrs
 
-from jujucore.automation.reach import Reach
+from jujucore.automation.access import Reach
 from jujucore.automation.runner import Runner
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.host.doors import Door, Doors
+from jujucore.host.automation import Unattended
 from jujucore.host.pool import Pool
 from jujucore.host.seen_files import SeenFiles
-from jujucore.host.unattended import Unattended
+from jujucore.host.workspace_access import Door, Doors
 from jujucore.ids import new_id
 from jujucore.messages import some_of
 from jujucore.policy import Principal

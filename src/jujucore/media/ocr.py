@@ -10,8 +10,8 @@ from typing import Final, NamedTuple
 
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.media.copy import Copy
 from jujucore.media.pictures import Picture
+from jujucore.media.private_copy import Copy
 from jujucore.media.results import TextBox
 from jujucore.messages import clipped, some_of
 

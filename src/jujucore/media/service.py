@@ -14,12 +14,12 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Located, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import hash_of
-from jujucore.media import painter
-from jujucore.media.copy import INPUT, Copy
-from jujucore.media.film import NOTICE, SAMPLE_RATE, Film
+from jujucore.media import pillow_worker
+from jujucore.media.ffmpeg import NOTICE, SAMPLE_RATE, Film
 from jujucore.media.headers import header_of
 from jujucore.media.ocr import recognize
 from jujucore.media.pictures import Picture, ScaledImage
+from jujucore.media.private_copy import INPUT, Copy
 from jujucore.media.programs import INSTALL, Programs
 from jujucore.media.results import Frames, Probe, Recognized, Sound, Subtitles
 from jujucore.process.helper_runs import Errands
@@ -99,8 +99,8 @@ class Media:
             step = (end_ms - start_ms) / count
             times = sorted({start_ms + int(step * (number + 0.5)) for number in range(count)})
             columns = math.ceil(math.sqrt(len(times)))
-            across = side // columns - painter.GAP
-            down = side // math.ceil(len(times) / columns) - painter.CAPTION
+            across = side // columns - pillow_worker.GAP
+            down = side // math.ceil(len(times) / columns) - pillow_worker.CAPTION
             if (scale := min(across / width, down / height, 1)) <= 0:
                 raise JujuError(ErrorCode.INVALID_INPUT, "`maxSide` is too small for so many.")
             files = [film.frame(video, at, scale) for at in times]

@@ -1,11 +1,11 @@
 """Todos, handoffs and memory, kept outside the project: `ws.notes`."""
 
-from jujucore.notes import words
+from jujucore.notes import search_terms
 from jujucore.notes.handoffs import Handoff
 from jujucore.notes.memory import Memory, MemoryScope
-from jujucore.notes.redacting import Redactor
+from jujucore.notes.redaction import Redactor
 from jujucore.notes.service import Notes
-from jujucore.notes.shelf import checked_text
+from jujucore.notes.storage import checked_text
 from jujucore.notes.todos import Todo, TodoChange, TodoStatus, WrittenTodos
 
 __all__ = [
@@ -19,5 +19,5 @@ __all__ = [
     "TodoStatus",
     "WrittenTodos",
     "checked_text",
-    "words",
+    "search_terms",
 ]

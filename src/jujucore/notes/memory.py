@@ -14,9 +14,9 @@ from jujucore.config.modes import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import hash_of, moment
 from jujucore.messages import clipped, did_you_mean, near_names
-from jujucore.notes import words
+from jujucore.notes import search_terms
 from jujucore.notes.guard import NoteChange
-from jujucore.notes.shelf import Shelf, checked_text
+from jujucore.notes.storage import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Row
 from jujucore.wire import OFF_WIRE, Warnings
@@ -73,7 +73,7 @@ class Memories(Shelf):
         self._limits.check("memory_bytes", size, "The memory's size")
         redact = self._redactor()
         name, content = redact(name), redact(content)
-        indexed = words.indexed(f"{name} {content}")
+        indexed = search_terms.indexed(f"{name} {content}")
         with self._store.transaction(durable=True):
             old = self._get([home], name) if expected_hash else self._find([home], name)
             columns = {
@@ -111,10 +111,10 @@ class Memories(Shelf):
         """The memories in use that hold any word of the query, best first."""
         homes, query = self._homes(scope, by), checked_text(query, "query").strip()
         self._limits.check("query_length", len(query), "The query's length")
-        sought = words.sought(query)
+        sought = search_terms.sought(query)
         self._limits.check("query_words", len(sought), "The number of words in the query")
         matching = "seq IN (SELECT rowid FROM memory_words WHERE memory_words MATCH ?)"
-        tests = {word: (matching, words.expression(word)) for word in sought}
+        tests = {word: (matching, search_terms.expression(word)) for word in sought}
         # A query of signs alone has no words, and is looked for as it is.
         tests = tests or {query: ("instr(name || ' ' || content, ?)", query)}
         # Not FTS5's own rank, whose statistics would tell of memories that the caller may not see.
@@ -123,11 +123,11 @@ class Memories(Shelf):
             rows = self._rows(homes, f"NOT archived AND {test}", value)
             for row in rows:
                 held, weight = scores[row["seq"]]
-                rarity = (1 + words.count_in(row["name"], [word])) / math.log(1 + len(rows))
+                rarity = (1 + search_terms.count_in(row["name"], [word])) / math.log(1 + len(rows))
                 scores[row["seq"]] = (held + 1, weight + rarity)
         best = sorted(scores, key=lambda seq: (scores[seq], seq), reverse=True)
         found = (
-            attrs.evolve(_listed(row), excerpt=words.best_passage(row["content"], tests))
+            attrs.evolve(_listed(row), excerpt=search_terms.best_passage(row["content"], tests))
             for seq in best[: self._limits.memory_hits]
             for row in self._store.rows("SELECT * FROM memories WHERE seq = ?", seq)
         )
@@ -144,7 +144,7 @@ class Memories(Shelf):
                 raise _taken(other, "Choose another name, or rename or delete that one first.")
             self._check_may(f"Give the name {new_name!r} to", memory, memory.content, by)
             self._set(memory, name=new_name)
-            self._index(memory.seq, words.indexed(f"{new_name} {memory.content}"))
+            self._index(memory.seq, search_terms.indexed(f"{new_name} {memory.content}"))
         return attrs.evolve(memory, name=new_name, warnings=redact.warnings)
 
     def archive(

@@ -7,7 +7,7 @@ from jujucore.installation import Installation
 from jujucore.notes.guard import Guard
 from jujucore.notes.handoffs import Handoffs
 from jujucore.notes.memory import Memories
-from jujucore.notes.redacting import Redactor
+from jujucore.notes.redaction import Redactor
 from jujucore.notes.todos import Todos
 from jujucore.tree import Tree
 

@@ -12,8 +12,8 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
 from jujucore.messages import clipped
 from jujucore.notes.guard import NoteChange
-from jujucore.notes.redacting import Redactor
-from jujucore.notes.shelf import Shelf, checked_text
+from jujucore.notes.redaction import Redactor
+from jujucore.notes.storage import Shelf, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Row
 from jujucore.wire import OFF_WIRE, Warnings

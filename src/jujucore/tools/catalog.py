@@ -9,13 +9,13 @@ from jujucore.config import Feature
 from jujucore.tools.declaration import Gateway, Tool
 
 _ALWAYS: Final = (
-    *("reading", "project", "history", "editing", "running", "following", "git", "code"),
-    *("notes", "verifying", "pictures", "discover"),
+    *("reading", "project", "history", "editing", "running", "jobs", "git", "code"),
+    *("notes", "verifying", "images", "discover"),
 )
 #: These have no tool outside their features, and are not even loaded while those are off.
 _OPTIONAL: Final = {
     "media": {Feature.MEDIA},
-    "meaning": {Feature.SEMANTIC},
+    "semantic_search": {Feature.SEMANTIC},
     "scheduling": {Feature.AUTOMATION},
     "portfolios": {Feature.AUTOMATION},
     "web": {Feature.WEB},

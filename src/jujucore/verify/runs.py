@@ -21,8 +21,8 @@ from jujucore.policy import OWNER, Principal
 from jujucore.tree import Tree
 from jujucore.verify.ignored_sources import changed_ignored_sources, ignored_sources
 from jujucore.verify.installed_copies import outdated
-from jujucore.verify.left_reports import LeftReports, marks_of_reports
 from jujucore.verify.records import Change, Record, Records, Run, Started
+from jujucore.verify.report_files import LeftReports, marks_of_reports
 from jujucore.verify.results import TaskKind
 from jujucore.verify.scratch import Scratch
 from jujucore.verify.sources import Fingerprint, Sources, is_by_product

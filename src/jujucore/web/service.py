@@ -96,7 +96,7 @@ class Web:
 
     def _markdown(self, answer: Answer, encoding: str, deadline: float) -> str:
         seconds = max(deadline - time.monotonic(), 0.001)
-        program = [sys.executable, "-P", str(Path(__file__).with_name("readable.py"))]
+        program = [sys.executable, "-P", str(Path(__file__).with_name("html_to_markdown.py"))]
         with os_errors("convert the page"):
             done = subprocess.run(
                 [*program, answer.url, encoding, str(seconds)],

@@ -11,7 +11,7 @@ from jujucore.desktop import Desktop, Gesture
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.messages import clipped, did_you_mean, near_names, well_formed
-from jujucore.notes import Redactor, checked_text, words
+from jujucore.notes import Redactor, checked_text, search_terms
 from jujucore.policy import OWNER, Principal
 from jujucore.web.browser import HIDDEN, Browser, Move, Passwords, is_named_like_a_password
 from jujucore.wire import compact_json, from_wire, to_wire
@@ -102,13 +102,13 @@ class Workflows:
 
     def search(self, query: str = "", *, by: Principal = OWNER) -> tuple[Workflow, ...]:
         """Those that have any of the words, best first; with no words, all."""
-        sought = words.sought(query)
+        sought = search_terms.sought(query)
         self._limits.check("query_words", len(sought), "The number of words")
 
         def score(workflow: Workflow) -> int:
             values = [value for step in workflow.steps for value in step.args.values()]
-            about = words.count_in(f"{workflow.name} {workflow.description}", sought)
-            return 2 * about + words.count_in(" ".join(map(str, values)), sought)
+            about = search_terms.count_in(f"{workflow.name} {workflow.description}", sought)
+            return 2 * about + search_terms.count_in(" ".join(map(str, values)), sought)
 
         rows = self._store.rows(
             f"SELECT workflow {_OWN} ORDER BY name", self._workspace_id, by.name

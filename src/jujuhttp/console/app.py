@@ -16,10 +16,10 @@ from jujucore import ErrorCode, JujuError
 from jujucore.config.documents import parse_json
 from jujucore.ids import hash_of_secret, new_secret
 from jujucore.wire import compact_json
-from jujuhttp.bounds import small_body
 from jujuhttp.console.actions import Actions
 from jujuhttp.console.views import Views
 from jujuhttp.guards import Guard, check_host_and_origin, credentials, is_forwarded
+from jujuhttp.limits import small_body
 from jujuhttp.modes import Modes
 from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site, loopback_hosts

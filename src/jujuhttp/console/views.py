@@ -9,7 +9,7 @@ import attrs
 from jujucore import JujuError, Workspace, __version__
 from jujucore.policy import OWNER
 from jujucore.wire import Between, to_wire
-from jujuhttp.console.asking import named, parsed
+from jujuhttp.console.requests import named, parsed
 from jujuhttp.modes import Modes
 from jujuhttp.site import Site
 

@@ -2,11 +2,11 @@
 
 from starlette.routing import Route
 
-from jujuhttp.bounds import Rate
-from jujuhttp.oauth.authorizing import Authorizing
+from jujuhttp.limits import Rate
+from jujuhttp.oauth.authorization import Authorizing
 from jujuhttp.oauth.discovery import discovery_routes
-from jujuhttp.oauth.granting import Granting
-from jujuhttp.oauth.registering import Fetcher, Registering
+from jujuhttp.oauth.registration import Fetcher, Registering
+from jujuhttp.oauth.token_endpoint import Granting
 from jujuhttp.oauth.tokens import Tokens
 from jujuhttp.site import Site
 

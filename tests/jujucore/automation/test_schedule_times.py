@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from jujucore.automation.schedules import RunStatus, ScheduleSpec
-from jujucore.automation.schedules.deciding import Progress, after_end
+from jujucore.automation.schedules.decisions import Progress, after_end
 from jujucore.automation.schedules.triggers import Due, due, slot_after, time_name
 from tests.support import refused
 

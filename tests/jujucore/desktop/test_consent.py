@@ -6,7 +6,7 @@ import subprocess
 import click
 import pytest
 
-from jujucli.durations import Duration
+from jujucli.params import Duration
 from jujucore import Toolbox
 from jujucore.policy import OWNER, Principal, Scope
 from tests.support import JUJU, Tools, refused

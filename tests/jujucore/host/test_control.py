@@ -55,7 +55,7 @@ def test_a_dead_servers_socket_is_swept_and_a_mute_one_is_not_called_stopped(pro
     dead.process.kill()
     dead.process.wait()
     stuck.process.send_signal(signal.SIGSTOP)
-    project.constants["jujucore.host.live.ANSWER_SECONDS"] = 0.1
+    project.constants["jujucore.host.control_client.ANSWER_SECONDS"] = 0.1
     try:
         with ThreadPoolExecutor() as pool:
             killed, stopped = pool.map(project.juju, ["kill", "stop"])

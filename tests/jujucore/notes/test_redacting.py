@@ -1,4 +1,4 @@
-from jujucore.notes.redacting import Redactor
+from jujucore.notes.redaction import Redactor
 
 VALUE = "correct-horse-battery"
 BODY = "Ab1" * 14

@@ -1,7 +1,7 @@
 """Steps across workspaces, approved once and undone together: `host.portfolios`."""
 
 from jujucore.automation.portfolios.blueprints import Blueprint, OnFailure, Step, StepOp
-from jujucore.automation.portfolios.register import Register
+from jujucore.automation.portfolios.queries import Register
 from jujucore.automation.portfolios.service import Portfolios
 from jujucore.automation.portfolios.states import (
     Change,

@@ -1,7 +1,7 @@
 """What a step needs leave for, and the terms on which its commands run."""
 
 from jujucore.automation.portfolios.blueprints import Step, StepOp
-from jujucore.automation.recipes import Recipes
+from jujucore.automation.tasks import Recipes
 from jujucore.edits import Draft
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind

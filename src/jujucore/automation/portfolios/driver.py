@@ -7,12 +7,12 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, Final
 
-from jujucore.automation.portfolios import changing, checking, tasks
+from jujucore.automation.portfolios import change_steps, check_steps, task_steps
 from jujucore.automation.portfolios.acting import action_of
 from jujucore.automation.portfolios.blueprints import Step, StepOp
-from jujucore.automation.portfolios.deciding import next_to_undo, restarted, startable
+from jujucore.automation.portfolios.decisions import next_to_undo, restarted, startable
+from jujucore.automation.portfolios.execution import Work
 from jujucore.automation.portfolios.states import Portfolio, PortfolioStatus, StepStatus
-from jujucore.automation.portfolios.work import Work
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import digest_of
 from jujucore.store import locks
@@ -54,7 +54,7 @@ class Driver:
     def _undo_one(self, portfolio: Portfolio) -> None:
         try:
             if change := next_to_undo(portfolio):
-                changing.undo(self._work, change)
+                change_steps.undo(self._work, change)
         except JujuError:
             self._work.closing.wait(_RETRY_SECONDS)
 
@@ -144,18 +144,18 @@ class Driver:
             places = [held.enter_context(enter(place)) for place in step.places]
             match step.op:
                 case StepOp.PATCH | StepOp.PLAN:
-                    changing.apply(work, step, *places)
+                    change_steps.apply(work, step, *places)
                 case StepOp.TASK:
-                    tasks.run(work, step, *places)
+                    task_steps.run(work, step, *places)
                 case StepOp.VERIFY:
-                    checking.verify(work, step, *places)
+                    check_steps.verify(work, step, *places)
                 case StepOp.RELEASE:
-                    checking.release(work, step, *places)
+                    check_steps.release(work, step, *places)
 
     def _look_into(self, step: Step) -> None:
         """As the owner, since what has happened must be known even if access has ended."""
         work, (place,) = self._work, step.places
-        look_into = tasks.look_into if step.op is StepOp.TASK else changing.look_into
+        look_into = task_steps.look_into if step.op is StepOp.TASK else change_steps.look_into
         with work.audited(place, "resume", step.id), work.reach.as_owner(place) as ws:
             look_into(work, work.now().step(step.id), ws)
 

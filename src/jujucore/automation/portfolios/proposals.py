@@ -5,6 +5,7 @@ from typing import Final
 
 import attrs
 
+from jujucore.automation.access import Mandate, Reach
 from jujucore.automation.portfolios.acting import action_of, launch_files_in, recipes_for
 from jujucore.automation.portfolios.blueprints import (
     Blueprint,
@@ -14,7 +15,6 @@ from jujucore.automation.portfolios.blueprints import (
     ancestors,
     invalid,
 )
-from jujucore.automation.reach import Mandate, Reach
 from jujucore.edits import Patch
 from jujucore.errors import JujuError
 from jujucore.ids import digest_of

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import attrs
 
-from jujucore.automation.portfolios.deciding import concluded
+from jujucore.automation.portfolios.decisions import concluded
 from jujucore.automation.portfolios.proposals import Proposal
 from jujucore.automation.portfolios.states import Portfolio
 from jujucore.automation.rows import JSON, answer_to, ids_in

@@ -8,12 +8,14 @@ from typing import Final
 
 import attrs
 
+from jujucore.automation.access import Mandate, Reach
 from jujucore.automation.crew import Crew
 from jujucore.automation.portfolios.blueprints import Blueprint, checked
-from jujucore.automation.portfolios.deciding import concluded, resumed, settled
+from jujucore.automation.portfolios.decisions import concluded, resumed, settled
 from jujucore.automation.portfolios.driver import Driver
+from jujucore.automation.portfolios.execution import Work
 from jujucore.automation.portfolios.proposals import Proposal, tried
-from jujucore.automation.portfolios.register import Register
+from jujucore.automation.portfolios.queries import Register
 from jujucore.automation.portfolios.states import (
     Choice,
     Portfolio,
@@ -21,8 +23,6 @@ from jujucore.automation.portfolios.states import (
     StepState,
     StepStatus,
 )
-from jujucore.automation.portfolios.work import Work
-from jujucore.automation.reach import Mandate, Reach
 from jujucore.config import Profile, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import new_id

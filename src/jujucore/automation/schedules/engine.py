@@ -8,12 +8,12 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.reach import NO_ACCESS, Reach
-from jujucore.automation.schedules import deciding, triggers, work
-from jujucore.automation.schedules.deciding import Decision, Progress, skip
-from jujucore.automation.schedules.history import History
+from jujucore.automation.access import NO_ACCESS, Reach
+from jujucore.automation.schedules import decisions, triggers, work
+from jujucore.automation.schedules.decisions import Decision, Progress, skip
 from jujucore.automation.schedules.records import Record, Records
 from jujucore.automation.schedules.results import Reason, Run, RunStatus, ScheduleStatus
+from jujucore.automation.schedules.run_history import History
 from jujucore.automation.schedules.runs import Runs
 from jujucore.automation.schedules.watching import Watcher
 from jujucore.automation.schedules.work import Work
@@ -158,7 +158,7 @@ class Engine:
                 )
                 decided.append((triggers.time_name(slot.missed), skip(Reason.MISSED, summary)))
             if slot.name:
-                decision = deciding.decide(
+                decision = decisions.decide(
                     record.terms.spec,
                     progress,
                     now,
@@ -166,7 +166,7 @@ class Engine:
                     is_running=self._history.running(schedule_id, workspace_id) is not None,
                     is_shadow=record.status is ScheduleStatus.SHADOW,
                 )
-                progress = deciding.after_decision(progress, decision, now)
+                progress = decisions.after_decision(progress, decision, now)
                 decided.append((slot.name, decision))
             self._records.save(record, workspace_id, progress)
             return [self._runs.add(record, workspace_id, *each) for each in decided]

@@ -8,10 +8,10 @@ from typing import Final
 import attrs
 import cattrs
 
-from jujucore.automation.reach import Mandate
+from jujucore.automation.access import Mandate
 from jujucore.automation.rows import JSON, answer_to, approved_at, ids_in
 from jujucore.automation.schedules import triggers
-from jujucore.automation.schedules.deciding import Progress
+from jujucore.automation.schedules.decisions import Progress
 from jujucore.automation.schedules.results import ScheduleStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
 from jujucore.errors import ErrorCode, JujuError

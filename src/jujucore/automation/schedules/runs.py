@@ -7,13 +7,13 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.reach import Reach
-from jujucore.automation.schedules import deciding, work
-from jujucore.automation.schedules.deciding import Decision
-from jujucore.automation.schedules.history import History
+from jujucore.automation.access import Reach
+from jujucore.automation.schedules import decisions, work
+from jujucore.automation.schedules.decisions import Decision
 from jujucore.automation.schedules.holders import Holder
 from jujucore.automation.schedules.records import Record, Records
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
+from jujucore.automation.schedules.run_history import History
 from jujucore.automation.schedules.watching import Watcher
 from jujucore.automation.schedules.work import Ending, Work
 from jujucore.errors import ErrorCode, JujuError
@@ -121,7 +121,7 @@ class Runs:
             if not self._history.update(run):
                 return None
             before, _ = self._records.progress(schedule_id, workspace_id)
-            after = deciding.after_end(record.terms.spec, before, status, self._clock())
+            after = decisions.after_end(record.terms.spec, before, status, self._clock())
             milestone = (run.run_id, run.tree_digest) if run.tree_digest else after.milestone
             after = attrs.evolve(after, milestone=milestone, mark=mark or after.mark)
             self._records.save(self._records.get(schedule_id), workspace_id, after)

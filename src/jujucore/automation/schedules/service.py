@@ -9,11 +9,10 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.reach import Reach
+from jujucore.automation.access import Reach
 from jujucore.automation.schedules import review, triggers, work
-from jujucore.automation.schedules.deciding import Progress
+from jujucore.automation.schedules.decisions import Progress
 from jujucore.automation.schedules.engine import Engine
-from jujucore.automation.schedules.history import History
 from jujucore.automation.schedules.records import Record, Records, Terms
 from jujucore.automation.schedules.results import (
     Finding,
@@ -24,6 +23,7 @@ from jujucore.automation.schedules.results import (
     ScheduleStatus,
     Target,
 )
+from jujucore.automation.schedules.run_history import History
 from jujucore.automation.schedules.spec import VERIFICATION, ScheduleSpec, checked, invalid
 from jujucore.automation.schedules.ticking import Ticker
 from jujucore.automation.schedules.watching import Watcher

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import attrs
 
-from jujucore.automation.reach import Reach
+from jujucore.automation.access import Reach
 from jujucore.automation.schedules.records import Records, Terms
 from jujucore.automation.schedules.spec import VERIFICATION
 from jujucore.errors import JujuError

@@ -6,10 +6,10 @@ from typing import Final
 import attrs
 
 from jujucore.automation import endings
-from jujucore.automation.recipes import Recipes
-from jujucore.automation.schedules.deciding import Decision, skip
+from jujucore.automation.schedules.decisions import Decision, skip
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
 from jujucore.automation.schedules.spec import ScheduleSpec
+from jujucore.automation.tasks import Recipes
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, JobStatus, Priority

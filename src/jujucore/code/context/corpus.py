@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Final, NamedTuple
 
 from jujucore.code.categories import Category, category_of, stem_of
-from jujucore.code.context.words import terms_of, words_of
+from jujucore.code.context.terms import terms_of, words_of
 from jujucore.code.index import Catalogue
 from jujucore.code.languages import language_of
 from jujucore.code.sources import Source, reading_many

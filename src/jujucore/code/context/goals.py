@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from itertools import islice, pairwise
 from typing import Final, NamedTuple
 
-from jujucore.code.context.words import is_unspaced, terms_of, words_of
+from jujucore.code.context.terms import is_unspaced, terms_of, words_of
 
 # They say that something is to change, or hold a sentence together.
 _FILLERS: Final = frozenset(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple
 
-from jujucore.code.context.words import terms_of, words_of
+from jujucore.code.context.terms import terms_of, words_of
 
 #: About a screenful, and a function's length.
 _LINES: Final = 30

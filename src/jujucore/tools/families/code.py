@@ -5,7 +5,7 @@ from typing import Annotated
 import attrs
 
 from jujucore.code.context import MAX_FILES, TaskContext
-from jujucore.code.diagnosing import Diagnostics
+from jujucore.code.diagnostics import Diagnostics
 from jujucore.code.impact import Impact
 from jujucore.code.navigation import Locations
 from jujucore.code.refactoring import Refactoring

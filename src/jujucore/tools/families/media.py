@@ -11,7 +11,7 @@ from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Bounded, Gateway, Paged, tool
 from jujucore.tools.envelope import Media
-from jujucore.tools.families.pictures import Crop
+from jujucore.tools.families.images import Crop
 from jujucore.tools.paging import fitting, page_of_list, size_of
 
 _Stream: TypeAlias = Annotated[int | None, "An index from media_probe."]

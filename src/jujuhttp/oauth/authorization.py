@@ -12,11 +12,11 @@ from jujucore.access import Client, LoginTerms, RequestStatus
 from jujucore.access.redirects import is_registered
 from jujucore.access.scopes import scopes_in
 from jujucore.policy import Scope
-from jujuhttp.bounds import Rate
 from jujuhttp.guards import is_forwarded
+from jujuhttp.limits import Rate
 from jujuhttp.oauth import pages
 from jujuhttp.oauth.forms import check_resource, parameters
-from jujuhttp.oauth.registering import Registering
+from jujuhttp.oauth.registration import Registering
 from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site, loopback_hosts
 

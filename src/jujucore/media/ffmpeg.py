@@ -10,7 +10,7 @@ from typing import Any, Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.media.copy import INPUT, Copy
+from jujucore.media.private_copy import INPUT, Copy
 from jujucore.media.results import Chapter, Cue, Probe, Stream
 from jujucore.messages import clipped
 from jujucore.process.helper_runs import Done

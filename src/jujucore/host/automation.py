@@ -4,7 +4,7 @@ import threading
 from functools import partial
 from typing import TYPE_CHECKING
 
-from jujucore.automation.reach import Reach
+from jujucore.automation.access import Reach
 from jujucore.automation.runner import Part, Runner
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import click
 
 from jujucli import completing, render, terminal
 from jujucli.base import command, open_workspace, report
-from jujucli.durations import Duration
+from jujucli.params import Duration
 from jujucore.verify import Verdict
 from jujucore.wire import to_wire
 

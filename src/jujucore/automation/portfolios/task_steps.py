@@ -6,8 +6,8 @@ import attrs
 
 from jujucore.automation import endings
 from jujucore.automation.portfolios.blueprints import Step
+from jujucore.automation.portfolios.execution import Work
 from jujucore.automation.portfolios.states import StepState, StepStatus
-from jujucore.automation.portfolios.work import Work
 from jujucore.errors import JujuError
 from jujucore.ids import new_id
 from jujucore.jobs import Job, JobStatus

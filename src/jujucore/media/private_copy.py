@@ -11,7 +11,7 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.media import painter
+from jujucore.media import pillow_worker
 from jujucore.media.headers import header_of
 from jujucore.media.pictures import Picture
 from jujucore.media.programs import INSTALL, Programs
@@ -37,12 +37,12 @@ class Copy:
         orders |= {"files": files, "side": side, "pillow": pillow}
         orders |= {"pixels": limits.media_pixels, "bytes": limits.image_bytes}
         done = self.errand.run(
-            [sys.executable, "-I", "-S", "-B", painter.__file__, json.dumps(orders)],
-            needs=map(Path, (sys.prefix, sys.base_prefix, pillow, painter.__file__)),
+            [sys.executable, "-I", "-S", "-B", pillow_worker.__file__, json.dumps(orders)],
+            needs=map(Path, (sys.prefix, sys.base_prefix, pillow, pillow_worker.__file__)),
         )
         line, _, data = done.output.partition(b"\n")
         with self.trusting_nothing():
-            if done.exit_code == painter.REFUSED:
+            if done.exit_code == pillow_worker.REFUSED:
                 raise self._refusal(json.loads(line))
             if done.exit_code or not (header := header_of(data)):
                 raise JujuError(

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from jujucore.automation.portfolios.acting import launch_files_in
 from jujucore.automation.portfolios.blueprints import Step
+from jujucore.automation.portfolios.execution import Work
 from jujucore.automation.portfolios.states import Change, Fate, StepState, StepStatus
-from jujucore.automation.portfolios.work import Work
 from jujucore.edits import Draft, Patch
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history import Status

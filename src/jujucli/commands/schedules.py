@@ -10,7 +10,7 @@ import click
 
 from jujucli import completing, render, terminal
 from jujucli.base import Group, command, open_workspace, report, wants_json
-from jujucli.durations import Duration
+from jujucli.params import Duration
 from jujucli.terminal import word
 from jujucore import Host
 from jujucore.automation.schedules import Run, RunStatus, Schedule, ScheduleSpec, when

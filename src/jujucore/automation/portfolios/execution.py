@@ -7,13 +7,13 @@ from typing import Any, Final, TypeVar
 
 import attrs
 
+from jujucore.automation.access import NO_ACCESS, Reach
 from jujucore.automation.portfolios.acting import recipes_for
 from jujucore.automation.portfolios.blueprints import Step
-from jujucore.automation.portfolios.deciding import builds_on, stale
+from jujucore.automation.portfolios.decisions import builds_on, stale
 from jujucore.automation.portfolios.proposals import Proposal
 from jujucore.automation.portfolios.records import Move, Records
 from jujucore.automation.portfolios.states import Portfolio, StepStatus
-from jujucore.automation.reach import NO_ACCESS, Reach
 from jujucore.errors import JujuError
 from jujucore.jobs import Command
 from jujucore.messages import some_of

@@ -13,7 +13,7 @@ from jujucore import ErrorCode, JujuError
 from jujucore.access import Client, ClientKind
 from jujucore.access.metadata import ClientMetadata, is_document_url
 from jujucore.web import fetch_public
-from jujuhttp.bounds import Rate, small_body
+from jujuhttp.limits import Rate, small_body
 from jujuhttp.oauth.discovery import AUTH_METHODS, GRANT_TYPES
 from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site

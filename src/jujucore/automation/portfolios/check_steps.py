@@ -6,8 +6,8 @@ from functools import partial
 
 from jujucore.automation.endings import verification_failure
 from jujucore.automation.portfolios.blueprints import Step
+from jujucore.automation.portfolios.execution import Work
 from jujucore.automation.portfolios.states import Manifest, Released, StepStatus
-from jujucore.automation.portfolios.work import Work
 from jujucore.ids import digest_of
 from jujucore.verify import Release, Verdict, Verification
 from jujucore.wire import to_wire

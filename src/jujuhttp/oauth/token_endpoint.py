@@ -12,8 +12,8 @@ from starlette.responses import JSONResponse, Response
 
 from jujucore.access import Login
 from jujucore.policy import Scope
-from jujuhttp.bounds import Rate, small_body
 from jujuhttp.guards import credentials
+from jujuhttp.limits import Rate, small_body
 from jujuhttp.oauth.discovery import GRANT_TYPES
 from jujuhttp.oauth.forms import check_resource, parameters
 from jujuhttp.oauth.tokens import Tokens

@@ -6,7 +6,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.messages import well_formed
 from jujucore.notes.guard import Guard, NoteChange
-from jujucore.notes.redacting import Redactor
+from jujucore.notes.redaction import Redactor
 from jujucore.policy import Principal
 
 
