@@ -36,7 +36,7 @@ def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> No
 
 
 def _folders(context: click.Context, parameter: click.Parameter, begun: str) -> list[Any]:
-    from jujucli.completing import folders
+    from jujucli.params import folders
 
     return folders(context, parameter, begun)
 
@@ -63,7 +63,7 @@ def json_option() -> click.Parameter:
     return _remembered(_JSON, "--json", is_flag=True, help="Print JSON.")
 
 
-class Command(click.Command):
+class JujuCommand(click.Command):
     """Takes --debug and --version, and turns a failure into a message and exit status 1."""
 
     def __init__(self, *args: Any, shared: list[click.Parameter] | None = None, **kw: Any) -> None:
@@ -111,15 +111,15 @@ class Command(click.Command):
             ctx.exit(1)
 
 
-class Group(Command, click.Group):
+class Group(JujuCommand, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
 
-def command(name: str, *, prints_data: bool = True) -> Callable[[Callable[..., Any]], Command]:
+def command(name: str, *, prints_data: bool = True) -> Callable[[Callable[..., Any]], JujuCommand]:
     """Declare a command that works on a workspace."""
     shared = workspace_options() + [json_option()] * prints_data
-    return click.command(name, cls=Command, shared=shared)
+    return click.command(name, cls=JujuCommand, shared=shared)
 
 
 def report(value: object, lines: Iterable[str]) -> None:

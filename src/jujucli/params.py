@@ -1,6 +1,7 @@
-"""A length of time as an option."""
+"""Types of options: a length of time, and a path that the shell completes."""
 
 import click
+from click.shell_completion import CompletionItem
 
 from jujucore import JujuError
 from jujucore.config.durations import milliseconds
@@ -18,3 +19,11 @@ class Duration(click.ParamType[int]):
             return milliseconds(str(value))
         except JujuError as error:
             self.fail(f"{error.message} {error.recovery}", param, ctx)
+
+
+def folders(_: click.Context, __: click.Parameter, begun: str) -> list[CompletionItem]:
+    return [CompletionItem(begun, type="dir")]
+
+
+def files(_: click.Context, __: click.Parameter, begun: str) -> list[CompletionItem]:
+    return [CompletionItem(begun, type="file")]

@@ -17,9 +17,8 @@ from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import new_id
 from jujucore.installation import Installation
 from jujucore.policy import Principal
-from jujucore.policy.saved_narrowing import SavedNarrowing
-from jujucore.policy.workspace_policy import OpenPolicy
-from jujucore.secrets.variables import secrets_in_variables
+from jujucore.policy.workspace_policy import OpenPolicy, SavedNarrowing
+from jujucore.secrets.values import secrets_in_variables
 from jujucore.tree import Tree
 
 if TYPE_CHECKING:
@@ -176,7 +175,7 @@ class Workspace:
     def media(self) -> "Media":
         from jujucore.media.service import Media
 
-        return Media(self.fs, self.installation.settings, lambda: self.jobs.errands)
+        return Media(self.fs, self.installation.settings, lambda: self.jobs.helper_runs)
 
     @_OnFirstUse
     def web(self) -> "Web":

@@ -17,11 +17,10 @@ from starlette.types import ASGIApp
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust
 from jujucore.config.settings import MCP_PORT
 from jujuhttp.endpoint import Endpoint
-from jujuhttp.guards import Guard, check_host_and_origin, is_forwarded
+from jujuhttp.guards import Refusal, RequestGuard, check_host_and_origin, is_forwarded
 from jujuhttp.modes import Modes
 from jujuhttp.oauth import Fetcher, oauth_routes
 from jujuhttp.oauth.tokens import Tokens
-from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site
 
 _log: Final = logging.getLogger("jujuhttp")
@@ -90,7 +89,7 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
     # Starlette would build such a redirect from the Host header.
     app.router.redirect_slashes = False
     if not site.settings.allowed_origins:
-        return Guard(app, check)
+        return RequestGuard(app, check)
     for_pages = CORSMiddleware(
         app,
         site.settings.allowed_origins,
@@ -98,7 +97,7 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
         allow_headers=["*"],
         expose_headers=["Retry-After", "WWW-Authenticate"],
     )
-    return Guard(for_pages, check)
+    return RequestGuard(for_pages, check)
 
 
 async def _refused(_: Request, error: Exception) -> Response:

@@ -14,11 +14,10 @@ from starlette.types import Receive, Scope, Send
 from jujucore import Toolbox, __version__
 from jujucore.policy import Principal
 from jujucore.policy import Scope as JujuScope
-from jujuhttp.guards import credentials
+from jujuhttp.guards import Refusal, credentials
 from jujuhttp.limits import unless_stalled
 from jujuhttp.modes import Modes
 from jujuhttp.oauth.tokens import Tokens
-from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site
 
 

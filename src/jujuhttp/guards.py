@@ -1,12 +1,14 @@
 """What stands in front of every route: who is asking, and from where."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Final
 
 from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from jujuhttp.refusal import Refusal
+from jujucore import ErrorCode
+from jujucore.messages import well_formed
 
 _FORWARDING: Final = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
 _ON_EVERY_ANSWER: Final = {
@@ -18,7 +20,28 @@ _ON_EVERY_ANSWER: Final = {
 }
 
 
-class Guard:
+class Refusal(Exception):
+    """An answer in the form that OAuth gives its errors."""
+
+    def __init__(
+        self, status: int, error: str, description: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(description)
+        self.status = status
+        self.error = error
+        self.description = description
+        self.headers = dict(headers or {})
+        if status in (429, 503):
+            self.headers.setdefault("Retry-After", "1")
+
+    def response(self) -> JSONResponse:
+        body = {"error": self.error, "error_description": well_formed(self.description)}
+        if self.status == 401:
+            body["code"] = ErrorCode.AUTH_REQUIRED
+        return JSONResponse(body, self.status, self.headers)
+
+
+class RequestGuard:
     """`check` raises a `Refusal` for a request that must get no further."""
 
     def __init__(self, app: ASGIApp, check: Callable[[Headers], None]) -> None:

@@ -7,7 +7,7 @@ import anyio
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive
 
-from jujuhttp.refusal import Refusal
+from jujuhttp.guards import Refusal
 
 _SMALL_BODY_BYTES: Final = 64 * 1024
 _SMALL_BODY_SECONDS: Final = 10

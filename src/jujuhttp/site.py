@@ -1,7 +1,7 @@
 """The server's own address. It comes from the owner, and never from a request."""
 
 from jujucore import Host
-from jujucore.access.redirects import LOOPBACK_HOSTS, origin_of
+from jujucore.access.clients import LOOPBACK_HOSTS, origin_of
 
 
 class Site:

@@ -44,7 +44,7 @@ def private_stdin() -> Iterator[int]:
         os.close(wire)
 
 
-class Inlet:
+class LineReader:
     def __init__(
         self, descriptor: int, limits: Limits, reject: Callable[[Rejected], Awaitable[None]]
     ) -> None:

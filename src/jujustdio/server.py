@@ -17,9 +17,9 @@ from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.tools import ErrorInfo
 from jujucore.wire import compact_json
-from jujustdio.reader import Inlet, Rejected, private_stdin
+from jujustdio.reader import LineReader, Rejected, private_stdin
 from jujustdio.relay import Relay
-from jujustdio.writer import Outlet, private_stdout
+from jujustdio.writer import LineWriter, private_stdout
 
 # Long enough for calls that were piped in just before the end, and short enough that a client
 # which closes the pipe to stop us need not go on to kill.
@@ -94,7 +94,7 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
         await to_client.send(_refusal(rejected))
 
     async def wind_down() -> None:
-        outlet.hurry()
+        writer.hurry()
         with anyio.move_on_after(_LAST_CALLS_SECONDS):
             await relay.all_answered()
         await anyio.to_thread.run_sync(host.drain)
@@ -109,15 +109,15 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
                 stop()
 
     def stop() -> None:
-        inlet.stop()
-        outlet.hurry()
+        reader.stop()
+        writer.hurry()
 
     loop = asyncio.get_running_loop()
     front_end = FrontEnd("stdio", lambda: loop.call_soon_threadsafe(stop), lambda: toolbox.trust)
     with private_stdin() as wire_in, private_stdout() as wire_out, ControlSocket(host, front_end):
-        inlet, outlet = Inlet(wire_in, host.workspace.fs.limits, reject), Outlet(wire_out)
+        reader, writer = LineReader(wire_in, host.workspace.fs.limits, reject), LineWriter(wire_out)
         # The SDK only iterates over the one, and writes to and flushes the other.
-        streams = (cast("anyio.AsyncFile[str]", stream) for stream in (inlet, outlet))
+        streams = (cast("anyio.AsyncFile[str]", stream) for stream in (reader, writer))
         async with (
             stdio_server(*streams) as (from_client, to_client),
             anyio.create_task_group() as watchers,

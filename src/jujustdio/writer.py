@@ -31,7 +31,7 @@ def private_stdout() -> Iterator[int]:
         os.close(wire)
 
 
-class Outlet:
+class LineWriter:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._patience = math.inf

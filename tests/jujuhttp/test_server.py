@@ -182,7 +182,7 @@ def test_a_dropped_connection_ends_neither_a_commit_nor_a_job(project):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_shutdown_answers_the_calls_in_flight_and_ends_the_jobs(project, number):
-    project.constants = {"jujuhttp.lifecycle._LAST_CALLS_SECONDS": 0.05}
+    project.constants = {"jujuhttp.serving._LAST_CALLS_SECONDS": 0.05}
     site, mark = Site.in_process(project, "--bypass", popen=project.popen), new_mark()
     login = site.login()
     with ThreadPoolExecutor(1) as pool:

@@ -9,7 +9,7 @@ from jujucli.base import Group, command, open_workspace, report, root, wants_jso
 from jujucli.terminal import word
 from jujucore import Installation
 from jujucore.access import ClientKind, ClientSummary, LoginRequest
-from jujucore.access.scopes import named_scopes
+from jujucore.access.logins import named_scopes
 from jujucore.config import machine
 from jujucore.messages import counted
 from jujucore.policy.audit import EVERYWHERE

@@ -12,8 +12,8 @@ import click
 
 from jujucli import render, terminal
 from jujucli.base import (
-    Command,
     Group,
+    JujuCommand,
     fail,
     json_option,
     open_workspace,
@@ -48,7 +48,7 @@ def _find(name: str) -> Tool:
     raise click.UsageError(f"There is no tool {word(name)}.{near} `juju tools` lists them.")
 
 
-@click.command(cls=Command, shared=[*workspace_options(), json_option()])
+@click.command(cls=JujuCommand, shared=[*workspace_options(), json_option()])
 @click.argument("name", metavar="[TOOL]", required=False, shell_complete=_tool_names)
 def tools(name: str | None) -> None:
     """List the tools or a gateway's, or explain one."""
@@ -101,7 +101,7 @@ class _ToolGroup(Group):
             metavar="FILE",
             help="Save the picture or sound there.",
         )
-        return Command(
+        return JujuCommand(
             tool.name,
             callback=partial(_call, tool),
             params=[*map(_option, fields_of(tool.arguments)), whole, *[output] * tool.has_media],

@@ -4,10 +4,10 @@ import click
 from click.shell_completion import get_completion_class
 
 from jujucli import terminal
-from jujucli.base import Command
+from jujucli.base import JujuCommand
 
 
-@click.command(cls=Command)
+@click.command(cls=JujuCommand)
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:

@@ -8,8 +8,8 @@ import click
 
 from jujucli import terminal
 from jujucli.base import (
-    Command,
     Group,
+    JujuCommand,
     json_option,
     open_workspace,
     report,
@@ -42,7 +42,7 @@ def config(context: click.Context, changed: bool) -> None:
         report(to_wire(tuple(found)), _lines(found))
 
 
-@config.command(cls=Command, shared=[*workspace_options(), json_option()])
+@config.command(cls=JujuCommand, shared=[*workspace_options(), json_option()])
 @click.argument("key", shell_complete=_keys)
 def get(key: str) -> None:
     """Print one setting's value."""
@@ -51,7 +51,7 @@ def get(key: str) -> None:
     report(to_wire(setting), [word(plain)])
 
 
-@config.command("set", cls=Command, shared=[*workspace_options(), json_option()])
+@config.command("set", cls=JujuCommand, shared=[*workspace_options(), json_option()])
 @click.argument("key", shell_complete=_keys)
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True, shell_complete=_choices)
 def set_one(key: str, values: tuple[str, ...]) -> None:
@@ -64,7 +64,7 @@ def set_one(key: str, values: tuple[str, ...]) -> None:
     _report_change(setting, _lines([setting]))
 
 
-@config.command(cls=Command, shared=[*workspace_options(), json_option()])
+@config.command(cls=JujuCommand, shared=[*workspace_options(), json_option()])
 @click.argument("key", shell_complete=_keys)
 def unset(key: str) -> None:
     """Take a setting out of config.toml, so that it has its default."""
@@ -72,7 +72,7 @@ def unset(key: str) -> None:
     _report_change({"key": key}, iter([f"Unset {word(key)}."]))
 
 
-@config.command(cls=Command, shared=[*workspace_options(), json_option()])
+@config.command(cls=JujuCommand, shared=[*workspace_options(), json_option()])
 @click.argument("name", metavar="NAME", type=click.Choice(list(configuring.PRESETS)))
 @click.option("--remove", is_flag=True, help="Put those limits back to their defaults.")
 def preset(name: str, remove: bool) -> None:

@@ -10,14 +10,14 @@ from jujucli.base import Group, command, open_workspace, report
 from jujucli.params import Duration
 from jujucore import Workspace
 from jujucore.config import Feature
-from jujucore.desktop import Mode
+from jujucore.desktop import ConsentMode
 from jujucore.wire import to_wire
 
 _USUAL_MS: Final = 10 * 60_000
 _MEANINGS: Final = {
-    Mode.OFF: "clients can neither see nor control the desktop",
-    Mode.VIEW: "clients may see the desktop",
-    Mode.CONTROL: "clients may see and control the desktop",
+    ConsentMode.OFF: "clients can neither see nor control the desktop",
+    ConsentMode.VIEW: "clients may see the desktop",
+    ConsentMode.CONTROL: "clients may see and control the desktop",
 }
 _SEEING: Final = (
     "This workspace's clients will see all that is on your screen, in every program:\n"
@@ -70,7 +70,7 @@ def status() -> None:
 def _report(ws: Workspace) -> None:
     found = ws.desktop.status()
     line = f"{found.consent}: {_MEANINGS[found.consent]}"
-    if found.consent is not Mode.OFF:
+    if found.consent is not ConsentMode.OFF:
         end = found.expires_at
         line += f" until {end.astimezone():%Y-%m-%d %H:%M:%S}" if end else " until you revoke it"
         if Feature.DESKTOP not in ws.installation.settings.features:

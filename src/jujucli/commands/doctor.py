@@ -11,7 +11,7 @@ from jujucli.terminal import show, word
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.messages import counted
 from jujucore.setup.doctor import examine
-from jujucore.setup.findings import Finding, Health
+from jujucore.setup.findings import CheckResult, Health
 from jujucore.wire import to_wire
 
 _COLOURS: Final = {Health.OK: "green", Health.WARNING: "yellow", Health.FAULT: "red"}
@@ -43,7 +43,7 @@ def doctor(port: int, console_port: int, accept_remotes: bool) -> None:
     raise click.exceptions.Exit(bool(faults))
 
 
-def _print(finding: Finding) -> None:
+def _print(finding: CheckResult) -> None:
     health = word(f"{finding.health:7}", fg=_COLOURS.get(finding.health), bold=True)
     show(f"{health}  {finding.check:16}  {word(finding.detail)}")
     if finding.mend:

@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from jujucli import completing, render, terminal
-from jujucli.base import Command, Group, json_option, report, wants_json
+from jujucli import params, render, terminal
+from jujucli.base import Group, JujuCommand, json_option, report, wants_json
 from jujucli.terminal import word
 from jujucore import Installation, Workspace
-from jujucore.access import Entry
+from jujucore.access import AccessEntry
 from jujucore.policy import Scope
 from jujucore.wire import to_wire
 
-_folder = click.argument("folder", metavar="DIR", shell_complete=completing.folders)
+_folder = click.argument("folder", metavar="DIR", shell_complete=params.folders)
 
 
 @click.group(cls=Group)
@@ -22,7 +22,7 @@ def grant() -> None:
 
 
 def _command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
-    return grant.command(name, cls=Command, shared=[json_option()])
+    return grant.command(name, cls=JujuCommand, shared=[json_option()])
 
 
 @_command("add")
@@ -94,8 +94,8 @@ def _set_disabled(folder: str, is_disabled: bool) -> None:
         terminal.warn("It is a worktree, and its parent is disabled.")
 
 
-def _lines(installation: Installation, grants: Sequence[Entry]) -> Iterator[str]:
-    def row(each: Entry) -> list[object]:
+def _lines(installation: Installation, grants: Sequence[AccessEntry]) -> Iterator[str]:
+    def row(each: AccessEntry) -> list[object]:
         policy = installation.policy(each.workspace_id)
         how = "read-only" if each.scopes == (Scope.READ,) else f"trust {policy.trust}"
         until = f"until {each.expires_at.astimezone():%F %R}" if each.expires_at else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import click
 
-from jujucli import completing, render, terminal
+from jujucli import params, render, terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucore.history import Interrupted, Settlement
 from jujucore.messages import some_of
@@ -13,7 +13,7 @@ from jujucore.wire import to_wire
 
 
 @command("log")
-@click.argument("path", required=False, shell_complete=completing.files)
+@click.argument("path", required=False, shell_complete=params.files)
 @click.option(
     "-n", "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
 )

@@ -15,8 +15,8 @@ from jujucli.terminal import show, word
 from jujucore import JujuError, Trust, Workspace
 from jujucore.config import Feature
 from jujucore.setup import configuring
-from jujucore.setup.clients import CLIENTS, Client, client_named
-from jujucore.setup.installing import NAME, Edit, plan_install, plan_removal
+from jujucore.setup.clients import CLIENTS, ClientApp, client_named
+from jujucore.setup.installing import NAME, ConfigEdit, plan_install, plan_removal
 
 _MODES: Final = click.Choice([mode.value for mode in Trust])
 
@@ -118,14 +118,14 @@ def init(
     raise click.exceptions.Exit(not all(are_ready))
 
 
-def _set_up(client: Client, ws: Workspace, yes: bool) -> bool:
+def _set_up(client: ClientApp, ws: Workspace, yes: bool) -> bool:
     edit = plan_install(client, ws, allow_unsafe_root=allows_unsafe_root())
     if is_written := _carry_out(edit, yes=yes, dry_run=False):
         terminal.note(client.then)
     return is_written or not (edit.diff or edit.obstacle)
 
 
-def _carry_out(edit: Edit, *, yes: bool, dry_run: bool) -> bool:
+def _carry_out(edit: ConfigEdit, *, yes: bool, dry_run: bool) -> bool:
     if edit.obstacle:
         hint = "Add this to it by hand." if edit.snippet else "Take JUJU's entry out by hand."
         terminal.complain(f"{edit.path} was left alone, as {edit.obstacle}.", hint)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from jujucli import completing, render, terminal
+from jujucli import params, render, terminal
 from jujucli.base import command, report, root, wants_json
 from jujucli.terminal import word
 from jujucore import ErrorCode, JujuError, __version__
@@ -57,7 +57,7 @@ def kill() -> None:
 
 
 @command("switch")
-@click.argument("folder", metavar="DIR", shell_complete=completing.folders)
+@click.argument("folder", metavar="DIR", shell_complete=params.folders)
 def switch(folder: str) -> None:
     """Make this workspace's servers, or the only server, serve DIR.
 

@@ -7,7 +7,7 @@ from typing import Final
 
 import click
 
-from jujucli import completing, render, terminal
+from jujucli import params, render, terminal
 from jujucli.base import (
     allows_unsafe_root,
     command,
@@ -62,7 +62,7 @@ def trust(mode: str | None, accept: bool) -> None:
 
 
 @command("adopt")
-@click.argument("old_path", required=False, shell_complete=completing.folders)
+@click.argument("old_path", required=False, shell_complete=params.folders)
 def adopt(old_path: str | None) -> None:
     """Give this folder the history, notes and trust of one that was moved, copied or replaced.
 

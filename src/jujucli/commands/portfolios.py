@@ -8,16 +8,16 @@ from typing import Any, Final
 import click
 
 from jujucli import render, terminal
-from jujucli.base import Command, Group, json_option, report, wants_json
+from jujucli.base import Group, JujuCommand, json_option, report, wants_json
 from jujucli.terminal import word
 from jujucore import Host, Installation, Workspace
 from jujucore.automation.portfolios import (
     Choice,
     Fate,
     Portfolio,
+    PortfolioQueries,
     Portfolios,
     PortfolioStatus,
-    Register,
     StepOp,
     StepState,
     StepStatus,
@@ -33,7 +33,7 @@ def portfolio() -> None:
 
 
 def _subcommand(name: str) -> Callable[[Callable[..., Any]], click.Command]:
-    return portfolio.command(name, cls=Command, shared=[json_option()])
+    return portfolio.command(name, cls=JujuCommand, shared=[json_option()])
 
 
 @_subcommand("run")
@@ -42,7 +42,7 @@ def _subcommand(name: str) -> Callable[[Callable[..., Any]], click.Command]:
 def run(file: Path, dry_run: bool) -> None:
     """Run a TOML or JSON portfolio. The exit status is 0 only if every step has succeeded."""
     with Installation() as installation:
-        blueprint = (register := Register(installation)).read(file)
+        blueprint = (register := PortfolioQueries(installation)).read(file)
         folder = register.folder_to_serve(blueprint)
     with _hosted(folder) as portfolios:
         if dry_run:
@@ -56,7 +56,7 @@ def run(file: Path, dry_run: bool) -> None:
 def list_portfolios() -> None:
     """List the portfolios, newest first."""
     with Installation() as installation:
-        found = Register(installation).list()
+        found = PortfolioQueries(installation).list()
     rows = [(p.portfolio_id, p.status, _done(p), p.principal, p.name) for p in found]
     report([to_wire(each) for each in found], render.table(rows))
 
@@ -66,7 +66,7 @@ def list_portfolios() -> None:
 def show(portfolio_id: str) -> None:
     """Show how a portfolio's steps and changes stand."""
     with Installation() as installation:
-        found = (register := Register(installation)).get(portfolio_id)
+        found = (register := PortfolioQueries(installation)).get(portfolio_id)
         is_left = found.status.is_moving and not register.is_driven(portfolio_id)
     heading = f"{word(found.name, bold=True)}, by {word(found.principal)}"
     report(to_wire(found), [heading, *_lines(found).values(), *_ending(found)])
@@ -111,7 +111,7 @@ def _hosted(folder: Path | None) -> Iterator[Portfolios]:
 @contextmanager
 def _hosting(portfolio_id: str) -> Iterator[Portfolios]:
     with Installation() as installation:
-        folder = Register(installation).folder_to_serve(portfolio_id)
+        folder = PortfolioQueries(installation).folder_to_serve(portfolio_id)
     with _hosted(folder) as portfolios:
         yield portfolios
 

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import click
 
-from jujucli import completing, render, terminal
+from jujucli import params, render, terminal
 from jujucli.base import Group, command, open_workspace, report, wants_json
 from jujucli.params import Duration
 from jujucli.terminal import word
@@ -44,7 +44,7 @@ def schedule() -> None:
     "folders",
     multiple=True,
     metavar="DIR",
-    shell_complete=completing.folders,
+    shell_complete=params.folders,
     help="Run there; default here.",
 )
 @_span("every", "At this interval, such as 15m.")

@@ -7,7 +7,7 @@ from typing import Final
 import click
 
 from jujucli import terminal
-from jujucli.base import Command, Group
+from jujucli.base import Group, JujuCommand
 from jujucli.progress import progress
 from jujucore import Installation
 from jujucore.config import Feature
@@ -27,7 +27,7 @@ def setup() -> None:
     """Install or enable an optional part."""
 
 
-@setup.command(cls=Command)
+@setup.command(cls=JujuCommand)
 def typescript() -> None:
     """Install TypeScript 7 in the state folder, for meaning in TypeScript and JavaScript."""
     from jujucore.code.servers import install_typescript
@@ -38,7 +38,7 @@ def typescript() -> None:
     terminal.show(f"Installed {terminal.word(program)}.")
 
 
-@setup.command(cls=Command)
+@setup.command(cls=JujuCommand)
 @click.option("--model", metavar="NAME|DIR", help="On the Hugging Face hub, or a folder.")
 def semantic(model: str | None) -> None:
     """Download a small model, and enable semantic_search."""
@@ -61,6 +61,6 @@ def switch_on(feature: Feature, model: str | None = None) -> None:
 
 
 for feature, about in _ABOUT.items():
-    setup.add_command(Command(feature.value, callback=partial(switch_on, feature), help=about))
+    setup.add_command(JujuCommand(feature.value, callback=partial(switch_on, feature), help=about))
 
 COMMANDS = [setup]

@@ -2,7 +2,7 @@
 
 import click
 
-from jujucli import completing, render, terminal
+from jujucli import params, render, terminal
 from jujucli.base import command, open_workspace, report
 from jujucli.params import Duration
 from jujucore.verify import Verdict
@@ -16,7 +16,7 @@ from jujucore.wire import to_wire
     "files",
     multiple=True,
     metavar="PATH",
-    shell_complete=completing.files,
+    shell_complete=params.files,
     help="What has changed.",
 )
 @click.option("--plan", is_flag=True, help="Run nothing; show the tasks and the nearest tests.")

@@ -12,8 +12,7 @@ from typing import Final
 import attrs
 
 from jujucore.access.clients import ClientKind, Clients
-from jujucore.access.logins import Login, Logins
-from jujucore.access.scopes import scopes_in
+from jujucore.access.logins import Login, Logins, scopes_in
 from jujucore.access.table import AccessTable
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
@@ -71,7 +70,7 @@ class LoginRequest:
     state: str | None = None
 
 
-class Consent:
+class LoginRequests:
     def __init__(
         self,
         store: Store,

@@ -9,7 +9,7 @@ from typing import Final
 import attrs
 
 from jujucore.access.clients import Clients
-from jujucore.access.table import AccessTable, Entry, Validity
+from jujucore.access.table import AccessEntry, AccessTable, Validity
 from jujucore.access.worktrees import WorktreeTable
 from jujucore.config import Limits, machine
 from jujucore.config.durations import milliseconds
@@ -44,7 +44,7 @@ class Grants:
         read_only: bool = False,
         duration: str | timedelta | None = None,
         reason: str = "",
-    ) -> Entry:
+    ) -> AccessEntry:
         """It replaces what the client had there. `client` is `local`, an id or a script's name."""
         name, limits = Principal.client(client).name, self._limits
         ms = limits.grant_ms if duration is None else milliseconds(duration)
@@ -62,11 +62,11 @@ class Grants:
             self._table.set(name, workspace_id, scopes, until, well_formed(reason))
             return next(e for e in self._table.entries(name) if e.workspace_id == workspace_id)
 
-    def all(self) -> list[Entry]:
+    def all(self) -> list[AccessEntry]:
         """Oldest first, with those that have lapsed."""
         return [entry for entry in self._table.entries() if entry.is_grant]
 
-    def revoke(self, folder: PathLike, client: str | None = None) -> list[Entry]:
+    def revoke(self, folder: PathLike, client: str | None = None) -> list[AccessEntry]:
         """End one client's grant, or all. `folder` may be gone, or be a workspace's id."""
         typed, name = os.fspath(folder), client and Principal.client(client).name
         places = {os.path.abspath(machine.typed_path(typed))}

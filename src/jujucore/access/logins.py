@@ -1,17 +1,29 @@
 """A login: one approval by the owner, and the family of refresh tokens that descends from it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final
 
 import attrs
 
-from jujucore.access.scopes import scopes_in
-from jujucore.config import Limits
+from jujucore.config import Limits, chosen
 from jujucore.ids import Clock, hash_of_secret, new_id, new_secret
 from jujucore.policy import Scope
 from jujucore.store import Store
 
 _DAY: Final = 24 * 3600
+
+
+@lru_cache(maxsize=64)
+def scopes_in(text: str) -> tuple[Scope, ...]:
+    """Those that JUJU knows, in their usual order."""
+    return tuple(scope for scope in Scope if scope in text.split())
+
+
+def named_scopes(names: Iterable[str]) -> tuple[Scope, ...]:
+    """As the owner types them; `read` will do for `juju:read`."""
+    words = (word for name in names for word in name.replace(",", " ").split())
+    return scopes_in(" ".join(chosen(Scope, w if ":" in w else f"juju:{w}") for w in words))
 
 
 @attrs.frozen

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from jujucore.access.clients import Client, Clients
-from jujucore.access.consent import Consent
+from jujucore.access.clients import Client, Clients, origin_of
+from jujucore.access.consent import LoginRequests
 from jujucore.access.grants import Grants
 from jujucore.access.logins import Logins
 from jujucore.access.profiles import ProfileCaps
 from jujucore.access.queued import cancel_queued_jobs
-from jujucore.access.redirects import origin_of
 from jujucore.access.table import AccessTable
 from jujucore.access.worktrees import WorktreeTable
 from jujucore.config import Settings
@@ -54,7 +53,9 @@ class Access:
         self.clients = Clients(store, limits, clock)
         self.logins = Logins(store, limits, clock)
         self.table = AccessTable(store, audit, clock)
-        self.consent = Consent(store, self.clients, self.logins, self.table, audit, limits, clock)
+        self.consent = LoginRequests(
+            store, self.clients, self.logins, self.table, audit, limits, clock
+        )
         self.worktrees = WorktreeTable(store)
         tables = (self.table, self.worktrees, self.clients)
         self.grants = Grants(store, *tables, approvals, limits, folder, register, clock)

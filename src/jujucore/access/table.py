@@ -10,8 +10,8 @@ from typing import Final
 
 import attrs
 
+from jujucore.access.logins import scopes_in
 from jujucore.access.queued import cancel_queued_jobs
-from jujucore.access.scopes import scopes_in
 from jujucore.fs.folder_identity import birthmark, may_be_same
 from jujucore.ids import Clock, moment
 from jujucore.policy import Audit, Scope
@@ -30,7 +30,7 @@ class Validity(StrEnum):
 
 
 @attrs.frozen
-class Entry:
+class AccessEntry:
     """One principal's access to one workspace. A grant expires; what a login gives does not."""
 
     principal: str
@@ -53,7 +53,7 @@ class AccessTable:
         self._audit = audit
         self._clock = clock
 
-    def live(self, principal: str, workspace_id: str) -> Entry | None:
+    def live(self, principal: str, workspace_id: str) -> AccessEntry | None:
         found = self._entries("principal = ? AND workspace_id = ?", principal, workspace_id)
         return next((each for each in found if each.status is Validity.LIVE), None)
 
@@ -61,7 +61,7 @@ class AccessTable:
         entry = self.live(principal, workspace_id)
         return entry.scopes if entry else ()
 
-    def entries(self, principal: str | None = None) -> list[Entry]:
+    def entries(self, principal: str | None = None) -> list[AccessEntry]:
         """Oldest first, live or not."""
         return self._entries("principal = coalesce(?, principal)", principal)
 
@@ -118,22 +118,22 @@ class AccessTable:
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM access WHERE expires_at < ?", older_than)
 
-    def _entries(self, where: str, *parameters: object) -> list[Entry]:
+    def _entries(self, where: str, *parameters: object) -> list[AccessEntry]:
         sql = "SELECT a.*, w.root FROM access a JOIN workspaces w ON w.id = a.workspace_id"
         rows = self._store.lenient_rows(f"{sql} WHERE {where} ORDER BY a.rowid", *parameters)
         return [self._entry(row) for row in rows]
 
-    def _entry(self, row: Row) -> Entry:
+    def _entry(self, row: Row) -> AccessEntry:
         who, until = (str(row["principal"]), row["workspace_id"], _root(row)), row["expires_at"]
         if not _is_well_formed(row):
-            return Entry(*who, Validity.MALFORMED)
+            return AccessEntry(*who, Validity.MALFORMED)
         status = Validity.LIVE
         if until is not None and until <= self._clock():
             status = Validity.EXPIRED
         elif until is not None and not may_be_same(birthmark(Path(_root(row))), row["birthmark"]):
             status = Validity.FOLDER_GONE
         times = moment(row["granted_at"]), None if until is None else moment(until)
-        return Entry(*who, status, scopes_in(row["scopes"]), *times, str(row["reason"]))
+        return AccessEntry(*who, status, scopes_in(row["scopes"]), *times, str(row["reason"]))
 
 
 def _root(row: Row) -> str:

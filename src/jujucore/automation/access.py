@@ -29,7 +29,7 @@ class Mandate:
 
 
 @attrs.define
-class Reach:
+class UnattendedAccess:
     """A host hands in its own methods, since it stands in a higher layer."""
 
     installation: Installation

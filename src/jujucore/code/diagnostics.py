@@ -8,8 +8,8 @@ import attrs
 
 from jujucore.code import parsing
 from jujucore.code.outlines import Parsed
-from jujucore.code.servers import Servers, Session
-from jujucore.code.sources import Source
+from jujucore.code.servers import Servers, ServerSession
+from jujucore.code.sources import SourceFile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.scans import Position
 from jujucore.fs import WorkspaceFS
@@ -88,8 +88,8 @@ class Diagnosis:
             ]
         return self._servers.use(spec, lambda session: self._by_server(session, path))
 
-    def _by_server(self, session: Session, path: str) -> list[Diagnostic]:
-        source = Source.read(self._fs, path)
+    def _by_server(self, session: ServerSession, path: str) -> list[Diagnostic]:
+        source = SourceFile.read(self._fs, path)
         if (found := session.diagnostics(source)) is None:
             self._unchecked.append(path)
         is_wary = bool(found) and session.may_read_secrets
@@ -97,7 +97,7 @@ class Diagnosis:
         return [self._shown(session, source, each, is_wary) for each in due]
 
     def _shown(
-        self, session: Session, source: Source, found: dict[str, Any], is_wary: bool
+        self, session: ServerSession, source: SourceFile, found: dict[str, Any], is_wary: bool
     ) -> Diagnostic:
         # The type of a constant spells its value, which may come from a secret file.
         shortest = 0 if is_wary else _LONG

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from jujucore.code.index import Catalogue
 from jujucore.code.languages import Import, Language, language_of
-from jujucore.code.languages.imports import Layout, Miss, Resolver
-from jujucore.code.sources import Source
+from jujucore.code.languages.imports import ImportLayout, Miss, Resolver
+from jujucore.code.sources import SourceFile
 from jujucore.fs import WorkspaceFS
 
 
-class Site(NamedTuple):
+class ImportSite(NamedTuple):
     path: str
     line: int
 
@@ -26,7 +26,7 @@ class Graph:
         self._fs = fs
         self._visible = frozenset(catalogue.snapshot.files)
         self._resolvers: dict[str, Resolver] = {}
-        self._sites: dict[frozenset[str], list[Site]] = defaultdict(list)
+        self._sites: dict[frozenset[str], list[ImportSite]] = defaultdict(list)
         self._imported: dict[str, list[frozenset[str]]] = defaultdict(list)
         self._holding: dict[str, list[frozenset[str]]] = defaultdict(list)
         for path, indexed in sorted(catalogue.files.items()):
@@ -37,13 +37,15 @@ class Graph:
                     if isinstance(found, Miss):
                         self.misses[indexed.language.family, found].append((path, each))
                     elif found:
-                        self._sites[found].append(Site(path, each.line))
+                        self._sites[found].append(ImportSite(path, each.line))
                         self._imported[path].append(found)
         for files in self._sites:
             for path in files:
                 self._holding[path].append(files)
 
-    def importers(self, path: str, followed: set[frozenset[str]] | None = None) -> Iterator[Site]:
+    def importers(
+        self, path: str, followed: set[frozenset[str]] | None = None
+    ) -> Iterator[ImportSite]:
         """A walk keeps in `followed` the edges that it need not be given again."""
         followed = set() if followed is None else followed
         for files in self._holding.get(path, ()):
@@ -64,7 +66,7 @@ class Graph:
     def _resolver(self, language: Language) -> Resolver | None:
         files, family = self.catalogue.files, language.family
         if language.resolver and family not in self._resolvers:
-            layout = Layout(
+            layout = ImportLayout(
                 self._fs.root.name,
                 self._visible,
                 {
@@ -79,5 +81,5 @@ class Graph:
         return self._resolvers.get(family)
 
     def _read(self, path: str) -> str:
-        source = Source.read_optional(self._fs, path, limit="manifest_bytes")
+        source = SourceFile.read_optional(self._fs, path, limit="manifest_bytes")
         return source.text if source else ""

@@ -13,12 +13,12 @@ import attrs
 from jujucore.code.caching import edition_of, holding, key_of
 from jujucore.code.languages import Import, Language, language_of
 from jujucore.code.outlines import Heading, Outline, Parsed
-from jujucore.code.sources import Source, reading_many
+from jujucore.code.sources import SourceFile, reading_many
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.installation import DAY, Installation
 from jujucore.messages import counted, some_of
-from jujucore.tree import Snapshot, Tree
+from jujucore.tree import Tree, TreeSnapshot
 from jujucore.version import __version__
 
 _BATCH: Final = 200
@@ -39,7 +39,7 @@ class Indexed(NamedTuple):
 class Catalogue:
     """The index at one time. While nothing changes, it is the same object."""
 
-    snapshot: Snapshot
+    snapshot: TreeSnapshot
     files: Mapping[str, Indexed]
     #: With the reason for each.
     skipped: Mapping[str, str]
@@ -70,7 +70,7 @@ class Index:
         self._store, self._clock = installation.store, installation.clock
         self._workspace_id = workspace_id
         self._lock = threading.Lock()
-        self._last = Catalogue(Snapshot(), {}, {})
+        self._last = Catalogue(TreeSnapshot(), {}, {})
         self._pending: set[str] = set()
 
     def now(self, seconds: float = float("inf")) -> Catalogue:
@@ -118,7 +118,7 @@ class Index:
                     self._save(new)
         self._save(new)
 
-    def _indexed(self, source: Source, new: dict[str, Outline]) -> Indexed:
+    def _indexed(self, source: SourceFile, new: dict[str, Outline]) -> Indexed:
         language = language_of(source.path)
         assert language
         key = key_of(_edition(language), source.hash)

@@ -9,9 +9,9 @@ import attrs
 
 from jujucore.code.languages import Language, extensions_of, language_of
 from jujucore.code.outlines import Parsed
-from jujucore.code.servers import Servers, Session
-from jujucore.code.sources import Source
-from jujucore.code.targets import Target, uses
+from jujucore.code.servers import Servers, ServerSession
+from jujucore.code.sources import SourceFile
+from jujucore.code.targets import SymbolTarget, uses
 from jujucore.errors import JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS
@@ -29,7 +29,7 @@ class Location:
     text: str
 
     @classmethod
-    def at(cls, source: Source, offset: int) -> "Location":
+    def at(cls, source: SourceFile, offset: int) -> "Location":
         line, column = source.place(offset)
         return cls(source.path, line, column, clipped(source.lines[line - 1], 300))
 
@@ -48,7 +48,9 @@ class Locations:
 class Inquiry:
     """One question to a server. The files in its answer are read through the path policy."""
 
-    def __init__(self, fs: WorkspaceFS, files: Files, session: Session, target: Target) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, files: Files, session: ServerSession, target: SymbolTarget
+    ) -> None:
         #: Why the answer may lack something.
         self.gaps: list[str] = []
         #: By the reason, how many places in the answer may not be shown.
@@ -57,7 +59,7 @@ class Inquiry:
         self._files = files
         self._session = session
         self._target = target
-        self._sources: dict[str, Source | JujuError] = {target.source.path: target.source}
+        self._sources: dict[str, SourceFile | JujuError] = {target.source.path: target.source}
 
     def ask(self, method: str, *, everywhere: bool, **more: object) -> Any:
         session, (source, offset, *_) = self._session, self._target
@@ -67,29 +69,29 @@ class Inquiry:
             self.gaps.append(f"{session.spec.name} is still indexing; ask again in a while.")
         return answer
 
-    def source(self, uri: str) -> Source | None:
+    def source(self, uri: str) -> SourceFile | None:
         path = self._session.path(uri)
         found = self._read(path) if path else None
-        if isinstance(found, Source):
+        if isinstance(found, SourceFile):
             return found
         self.hidden[found.detail.get("reason", "unreadable") if found else "outside"] += 1
         return None
 
-    def _read(self, path: str) -> Source | JujuError:
+    def _read(self, path: str) -> SourceFile | JujuError:
         if path not in self._sources:
             try:
-                self._sources[path] = Source.read(self._fs, path, limit="file_bytes")
+                self._sources[path] = SourceFile.read(self._fs, path, limit="file_bytes")
             except JujuError as error:
                 self._sources[path] = error
         return self._sources[path]
 
-    def _others(self) -> list[Source]:
+    def _others(self) -> list[SourceFile]:
         """Those that mention the name, and that the server might miss or misread by itself."""
         spec, most = self._session.spec, self._fs.limits.opened_files
         found, notes = _files_that_mention(self._files, self._target.name, spec.extensions)
         self.gaps += notes
-        sources = [each for path in found if isinstance(each := self._read(path), Source)]
-        if unread := [path for path in found if not isinstance(self._sources[path], Source)]:
+        sources = [each for path in found if isinstance(each := self._read(path), SourceFile)]
+        if unread := [path for path in found if not isinstance(self._sources[path], SourceFile)]:
             self.gaps.append(f"Not searched: {some_of(unread)}.")
         due = [each for each in sources if not (each.is_plain and spec.finds_unopened)]
         if len(due) > most:
@@ -119,7 +121,7 @@ class Navigator:
         self._files = files
         self._servers = servers
 
-    def locate(self, method: str, target: Target) -> Locations:
+    def locate(self, method: str, target: SymbolTarget) -> Locations:
         """`method` is `definition` or `references`."""
         try:
             spec = self._servers.spec_for(target.source.path)
@@ -129,7 +131,7 @@ class Navigator:
             return self._by_syntax(method, target, language, error)
         return self._servers.use(spec, lambda session: self._by_server(method, target, session))
 
-    def _by_server(self, method: str, target: Target, session: Session) -> Locations:
+    def _by_server(self, method: str, target: SymbolTarget, session: ServerSession) -> Locations:
         inquiry, is_all = Inquiry(self._fs, self._files, session, target), method == "references"
         more = {"context": {"includeDeclaration": True}} if is_all else {}
         answer, found = inquiry.ask(method, everywhere=is_all, **more) or [], set()
@@ -152,7 +154,7 @@ class Navigator:
         )
 
     def _by_syntax(
-        self, method: str, target: Target, language: Language, lack: JujuError
+        self, method: str, target: SymbolTarget, language: Language, lack: JujuError
     ) -> Locations:
         notes = [f"These only have the same name. {lack.message} {lack.recovery}"]
         found, skipped = list[Location](), list[str]()

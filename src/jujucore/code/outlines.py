@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jujucore.code import parsing
 from jujucore.code.languages import LANGUAGES, Import, Language, language_of
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
@@ -55,7 +55,7 @@ class Outline(NamedTuple):
 
 
 class Parsed:
-    def __init__(self, language: Language, source: Source, limits: Limits) -> None:
+    def __init__(self, language: Language, source: SourceFile, limits: Limits) -> None:
         self.language = language
         self.source = source
         self.root = parsing.parse(language, source.data, limits)
@@ -75,7 +75,7 @@ class Parsed:
 
     @classmethod
     def read(cls, fs: WorkspaceFS, path: str) -> "Parsed":
-        source = Source.read(fs, path)
+        source = SourceFile.read(fs, path)
         if language := language_of(source.path):
             return cls(language, source, fs.limits)
         raise JujuError(

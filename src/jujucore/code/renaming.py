@@ -9,9 +9,9 @@ import attrs
 from jujucore.code.languages import language_of
 from jujucore.code.navigation import Inquiry, places_in
 from jujucore.code.parsing import new_flaw
-from jujucore.code.servers import Session
-from jujucore.code.sources import Source
-from jujucore.code.targets import NAME, Target, mentions, whole_word
+from jujucore.code.servers import ServerSession
+from jujucore.code.sources import SourceFile
+from jujucore.code.targets import NAME, SymbolTarget, mentions, whole_word
 from jujucore.edits import Splice
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
@@ -46,14 +46,14 @@ class Renaming:
     warnings: tuple[str, ...]
 
 
-def check_name(target: Target, new_name: str) -> None:
+def check_name(target: SymbolTarget, new_name: str) -> None:
     if not NAME.fullmatch(new_name) or new_name == target.name:
         problem = "is its name already" if new_name == target.name else "is not a name"
         raise JujuError(ErrorCode.INVALID_INPUT, f"`newName` {clipped(new_name)!r} {problem}.")
 
 
 def rename(
-    fs: WorkspaceFS, files: Files, session: Session, target: Target, new_name: str
+    fs: WorkspaceFS, files: Files, session: ServerSession, target: SymbolTarget, new_name: str
 ) -> Renaming:
     inquiry = Inquiry(fs, files, session, target)
     edits = _through_aliases(inquiry, session, target, new_name)
@@ -81,11 +81,11 @@ def rename(
 
 
 def _through_aliases(
-    inquiry: Inquiry, session: Session, target: Target, new_name: str
-) -> dict[Source, set[Edit]]:
+    inquiry: Inquiry, session: ServerSession, target: SymbolTarget, new_name: str
+) -> dict[SourceFile, set[Edit]]:
     """TypeScript stops at an import or a re-export, and writes `as`. So ask beyond it too."""
     onward, backward = f"{new_name} as {target.name}", f"{target.name} as {new_name}"
-    texts: dict[tuple[Source, int, int], set[str]] = {}
+    texts: dict[tuple[SourceFile, int, int], set[str]] = {}
     asked = [(target.source, target.offset)]
     for number, place in enumerate(asked):
         answer = (
@@ -101,7 +101,7 @@ def _through_aliases(
                 if change["newText"] == backward and not number:
                     further = _declarations(inquiry, session, target)
                 asked += [each for each in further if each not in asked]
-    edits: dict[Source, set[Edit]] = {}
+    edits: dict[SourceFile, set[Edit]] = {}
     for (source, start, end), each in texts.items():
         is_met = len(each) > 1 and each <= {new_name, onward, backward}
         edits.setdefault(source, set()).update(
@@ -110,7 +110,9 @@ def _through_aliases(
     return edits
 
 
-def _declarations(inquiry: Inquiry, session: Session, target: Target) -> list[tuple[Source, int]]:
+def _declarations(
+    inquiry: Inquiry, session: ServerSession, target: SymbolTarget
+) -> list[tuple[SourceFile, int]]:
     """Those of the project that have the same name. A dependency's name keeps its alias."""
     found = []
     for uri, start in places_in(session.ask("definition", target.source, target.offset)):
@@ -135,7 +137,7 @@ def _changes(edit: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield from ((each["textDocument"]["uri"], change) for change in each["edits"])
 
 
-def _check_reach(inquiry: Inquiry, edited: list[str], target: Target) -> None:
+def _check_reach(inquiry: Inquiry, edited: list[str], target: SymbolTarget) -> None:
     hidden = inquiry.hidden
     hidden.update("protected" for p in edited if _is_dependency(p))
     if hidden:
@@ -148,7 +150,7 @@ def _check_reach(inquiry: Inquiry, edited: list[str], target: Target) -> None:
         )
 
 
-def _renamed(fs: WorkspaceFS, source: Source, edits: list[Edit], target: Target) -> str:
+def _renamed(fs: WorkspaceFS, source: SourceFile, edits: list[Edit], target: SymbolTarget) -> str:
     parts, at = [], 0
     for start, end, text, _ in edits:
         # Whatever the cause, a server that means another text than ours must not edit it.

@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.code import refactoring, renaming, symbols
 from jujucore.code.arguments import check_positive, check_text, listed
-from jujucore.code.context import MAX_FILES, Finder, Goal, TaskContext
+from jujucore.code.context import MAX_FILES, ContextFinder, Goal, TaskContext
 from jujucore.code.diagnostics import Diagnosis, Diagnostic, Diagnostics
 from jujucore.code.embeddings import Embeddings, Passages
 from jujucore.code.graph import Graph
@@ -20,9 +20,9 @@ from jujucore.code.outlines import Parsed
 from jujucore.code.refactoring import Refactoring
 from jujucore.code.renaming import Leftover, RenamePlan
 from jujucore.code.servers import Servers
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.code.symbols import Symbol, Symbols, SymbolText
-from jujucore.code.targets import Target, target_in
+from jujucore.code.targets import SymbolTarget, target_in
 from jujucore.config import chosen
 from jujucore.edits import Draft, Splice
 from jujucore.errors import ErrorCode, JujuError
@@ -64,7 +64,7 @@ class Code:
         self._changes = changes
         self._settings = installation.settings
         self._servers = Servers(fs, tree, jobs.sandbox, installation)
-        self._finder = Finder(fs, project)
+        self._finder = ContextFinder(fs, project)
         self._jobs = jobs
         self._embeddings = Embeddings(fs, self.index, installation, workspace_id)
         self._last_graph: Graph | None = None
@@ -181,7 +181,7 @@ class Code:
         return self._embeddings.search(query, max_results, seconds)
 
     def index_embeddings(self, *, background: bool = False, by: Principal = OWNER) -> Job:
-        job_id = self._jobs.launch_chore("index_embeddings", self._embeddings.builder(), by=by)
+        job_id = self._jobs.launch_internal("index_embeddings", self._embeddings.builder(), by=by)
         return self._jobs.get(job_id) if background else self._jobs.finish(job_id)
 
     def preview_rename(
@@ -281,8 +281,8 @@ class Code:
 
     def _target(
         self, file: str, symbol: str | None, line: int | None, column: int | None
-    ) -> Target:
+    ) -> SymbolTarget:
         check_text(symbol="" if symbol is None else symbol)
         check_positive(line=line, column=column)
         with self._files.suggesting():
-            return target_in(Source.read(self._fs, file), symbol, line, column, self._fs.limits)
+            return target_in(SourceFile.read(self._fs, file), symbol, line, column, self._fs.limits)

@@ -15,7 +15,7 @@ from jujucore.text.encodings import UTF8, detect
 from jujucore.text.lines import with_lf
 
 
-class Source:
+class SourceFile:
     """An offset counts characters of `text`; the parser counts bytes of `data`."""
 
     def __init__(self, path: str, raw: bytes, charsets: Charsets) -> None:
@@ -29,14 +29,14 @@ class Source:
         ) and "\r" not in self.text
 
     @classmethod
-    def read(cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes") -> "Source":
+    def read(cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes") -> "SourceFile":
         with fs.open(path) as file:
             return _source_of(fs, file, Charsets(fs), limit)
 
     @classmethod
     def read_optional(
         cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes"
-    ) -> "Source | None":
+    ) -> "SourceFile | None":
         """None if it is gone, too large, not text, or may not be read."""
         with suppress(JujuError):
             return cls.read(fs, path, limit=limit)
@@ -77,12 +77,12 @@ class Source:
 
 
 @contextmanager
-def reading_many(fs: WorkspaceFS) -> Iterator[Callable[[str], Source]]:
+def reading_many(fs: WorkspaceFS) -> Iterator[Callable[[str], SourceFile]]:
     """As `Source.read` for the tree's own paths, but faster when they come in order."""
     charsets = Charsets(fs)
     with fs.neighbours() as reach:
 
-        def read(path: str) -> Source:
+        def read(path: str) -> SourceFile:
             with os_errors(f"read {path}"):
                 folder, name = reach(path)
                 with folder.file(name) as file:
@@ -91,6 +91,6 @@ def reading_many(fs: WorkspaceFS) -> Iterator[Callable[[str], Source]]:
         yield read
 
 
-def _source_of(fs: WorkspaceFS, file: OpenFile, charsets: Charsets, limit: str) -> Source:
+def _source_of(fs: WorkspaceFS, file: OpenFile, charsets: Charsets, limit: str) -> SourceFile:
     fs.limits.check(limit, file.stat.size, f"The size of {file.path}", ErrorCode.FILE_TOO_LARGE)
-    return Source(file.path, file.read(), charsets)
+    return SourceFile(file.path, file.read(), charsets)

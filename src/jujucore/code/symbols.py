@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import attrs
 
 from jujucore.code.outlines import Declaration, Heading, Parsed, heading_of
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped, did_you_mean, near_names, some_of
 from jujucore.wire import Warnings, to_wire
@@ -129,7 +129,7 @@ def text_of(parsed: Parsed, declaration: Declaration) -> SymbolText:
     )
 
 
-def _with_own_lines(source: Source, start: int, end: int) -> tuple[int, int]:
+def _with_own_lines(source: SourceFile, start: int, end: int) -> tuple[int, int]:
     """Widened to the start and end of their lines, where nothing else stands there."""
     text = source.text
     begin, stop = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from jujucore.code.languages import language_of
 from jujucore.code.parsing import new_flaw
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.errors import JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.fs import WorkspaceFS
@@ -15,9 +15,9 @@ def syntax_warning(fs: WorkspaceFS, path: str, old: Callable[[], bytes], new: by
     language, charsets = language_of(path), Charsets(fs)
     if language and len(new) <= fs.limits.source_bytes:
         with suppress(JujuError):
-            after = Source(path, new, charsets).text
+            after = SourceFile(path, new, charsets).text
             if flaw := new_flaw(
-                language, lambda: Source(path, old(), charsets).text, after, fs.limits
+                language, lambda: SourceFile(path, old(), charsets).text, after, fs.limits
             ):
                 return f"{path} now has a syntax error at line {flaw.line}: {flaw.message}."
     return None

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from jujucore.code import symbols
 from jujucore.code.languages import language_of
 from jujucore.code.outlines import Declaration, Parsed, heading_of
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.code.symbols import Symbol
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
@@ -16,8 +16,8 @@ from jujucore.messages import clipped
 NAME: Final = re.compile(r"#?(?!\d)[\w$]+")
 
 
-class Target(NamedTuple):
-    source: Source
+class SymbolTarget(NamedTuple):
+    source: SourceFile
     offset: int
     name: str
     #: By their offsets, all the places that the caller's words fit.
@@ -30,8 +30,8 @@ class Target(NamedTuple):
 
 
 def target_in(
-    source: Source, symbol: str | None, line: int | None, column: int | None, limits: Limits
-) -> Target:
+    source: SourceFile, symbol: str | None, line: int | None, column: int | None, limits: Limits
+) -> SymbolTarget:
     if line is None and (symbol is None or column is not None):
         raise JujuError(ErrorCode.INVALID_INPUT, "Give `symbol`, or `line` and `column`.")
     language = language_of(source.path)
@@ -72,7 +72,9 @@ def uses(parsed: Parsed, name: str) -> Iterator[int]:
             yield offset
 
 
-def _named(source: Source, parsed: Parsed | None, symbol: str, line: int | None) -> Target:
+def _named(
+    source: SourceFile, parsed: Parsed | None, symbol: str, line: int | None
+) -> SymbolTarget:
     name = _last_name(symbol)
     used = list(uses(parsed, name) if parsed else mentions(source.text, name))
     if line is not None:
@@ -104,8 +106,8 @@ def _named(source: Source, parsed: Parsed | None, symbol: str, line: int | None)
     ):
         lines = ((offset, source.place(offset)[0]) for offset in used)
         rivals = tuple((at, Symbol(name, name, "use", source.path, n, n)) for at, n in lines)
-        return Target(source, used[0], name, rivals)
-    return Target(source, used[0], name)
+        return SymbolTarget(source, used[0], name, rivals)
+    return SymbolTarget(source, used[0], name)
 
 
 def _qualified(parsed: Parsed, symbol: str, used: list[int]) -> list[int]:
@@ -126,7 +128,7 @@ def _holds(declaration: Declaration, byte: int) -> bool:
     return declaration.node.start_byte <= byte < declaration.node.end_byte
 
 
-def _declared_at(source: Source, declaration: Declaration) -> Target:
+def _declared_at(source: SourceFile, declaration: Declaration) -> SymbolTarget:
     return _at(source, source.offset_of_byte(declaration.name_node.end_byte))
 
 
@@ -136,11 +138,11 @@ def _last_name(symbol: str) -> str:
     raise JujuError(ErrorCode.INVALID_INPUT, "`symbol` is not a name.")
 
 
-def _at(source: Source, offset: int) -> Target:
+def _at(source: SourceFile, offset: int) -> SymbolTarget:
     line, column = source.place(offset)
     for found in NAME.finditer(source.lines[line - 1]):
         if found.start() < column <= found.end() + 1:
-            return Target(source, source.offset(line, found.start() + 1), found[0])
+            return SymbolTarget(source, source.offset(line, found.start() + 1), found[0])
     message = f"There is no name at line {line}, column {column} of {source.path}."
     raise JujuError(
         ErrorCode.INVALID_INPUT, message, recovery="Give `symbol` in place of `column`."

@@ -1,23 +1,23 @@
 """The owner's screen, mouse and keyboard: `ws.desktop`."""
 
 from jujucore.desktop.backend import find_backend
-from jujucore.desktop.consent import Consent, Mode
+from jujucore.desktop.consent import Consent, ConsentMode
 from jujucore.desktop.gestures import Button, Direction, Gesture, GestureKind, Hold
-from jujucore.desktop.results import Accessibility, Frame, Status, Windows
+from jujucore.desktop.results import Accessibility, DesktopStatus, Frame, Windows
 from jujucore.desktop.service import Desktop
 
 __all__ = [
     "Accessibility",
     "Button",
     "Consent",
+    "ConsentMode",
     "Desktop",
+    "DesktopStatus",
     "Direction",
     "Frame",
     "Gesture",
     "GestureKind",
     "Hold",
-    "Mode",
-    "Status",
     "Windows",
     "find_backend",
 ]

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from jujucore.config import Settings, machine
-from jujucore.desktop.gestures import Button, Direction
-from jujucore.desktop.keys import Key
+from jujucore.desktop.gestures import Button, Direction, Key
 from jujucore.desktop.results import Element, Size, Window
 from jujucore.errors import ErrorCode, JujuError
 
@@ -25,7 +24,7 @@ class Scene(NamedTuple):
     title: str | None
 
 
-class Backend(Protocol):
+class DesktopBackend(Protocol):
     """Making one looks at no screen. A list comes with whether it is complete."""
 
     name: str
@@ -42,14 +41,14 @@ class Backend(Protocol):
     def hold(self, keys: Sequence[Key], seconds: float, check: Callable[[], object]) -> None: ...
 
 
-def find_backend(root: Path, settings: Settings, platform: str = sys.platform) -> Backend:
-    from jujucore.desktop.programs import Programs
+def find_backend(root: Path, settings: Settings, platform: str = sys.platform) -> DesktopBackend:
+    from jujucore.desktop.programs import DesktopPrograms
 
     if platform == "darwin":
         _require_libraries("PIL")
         from jujucore.desktop.macos import MacOS
 
-        return MacOS(Programs(root, settings), settings.limits)
+        return MacOS(DesktopPrograms(root, settings), settings.limits)
     session = machine.environment()
     # Under Wayland DISPLAY is often set too, but reaches only some windows.
     if session.get("WAYLAND_DISPLAY") or session.get("XDG_SESSION_TYPE") == "wayland":
@@ -68,7 +67,7 @@ def find_backend(root: Path, settings: Settings, platform: str = sys.platform) -
     _require_libraries("PIL", "jeepney", "mss")
     from jujucore.desktop.x11 import X11
 
-    return X11(Programs(root, settings), settings.limits, session)
+    return X11(DesktopPrograms(root, settings), settings.limits, session)
 
 
 def _require_libraries(*names: str) -> None:

@@ -12,7 +12,7 @@ from jujucore.installation import Installation
 from jujucore.wire import OFF_WIRE
 
 
-class Mode(StrEnum):
+class ConsentMode(StrEnum):
     OFF = "off"
     VIEW = "view"
     CONTROL = "control"
@@ -20,7 +20,7 @@ class Mode(StrEnum):
 
 @attrs.frozen
 class Consent:
-    mode: Mode
+    mode: ConsentMode
     #: None for one that lasts until it is revoked.
     expires_at: datetime | None = None
     #: New with each decision, even if that repeats the last.
@@ -40,14 +40,16 @@ class Consents:
             *(self._workspace_id, self._installation.clock()),
         )
         if row is None:
-            return Consent(Mode.OFF)
+            return Consent(ConsentMode.OFF)
         return Consent(
-            Mode(row["mode"]), row["expires_at"] and moment(row["expires_at"]), row["revision"]
+            ConsentMode(row["mode"]),
+            row["expires_at"] and moment(row["expires_at"]),
+            row["revision"],
         )
 
     def allow(self, *, for_ms: int | None, view_only: bool = False) -> Consent:
         """Replace the consent. With `for_ms=None` it lasts until it is revoked."""
-        mode, expires_at = Mode.VIEW if view_only else Mode.CONTROL, None
+        mode, expires_at = ConsentMode.VIEW if view_only else ConsentMode.CONTROL, None
         if for_ms is not None:
             if for_ms <= 0:
                 raise JujuError(ErrorCode.INVALID_INPUT, "A consent must last for some time.")
@@ -67,14 +69,14 @@ class Consents:
         with self._store.transaction(durable=True):
             sql = "DELETE FROM desktop_consents WHERE workspace_id = ?"
             if self._store.write(sql, self._workspace_id):
-                self._record("desktop_revoke", Mode.OFF.value)
-        return Consent(Mode.OFF)
+                self._record("desktop_revoke", ConsentMode.OFF.value)
+        return Consent(ConsentMode.OFF)
 
-    def require(self, needed: Mode) -> Consent:
+    def require(self, needed: ConsentMode) -> Consent:
         consent = self.current()
-        if consent.mode not in (needed, Mode.CONTROL):
-            doing = "see" if needed is Mode.VIEW else "control"
-            option = " --view-only" * (needed is Mode.VIEW)
+        if consent.mode not in (needed, ConsentMode.CONTROL):
+            doing = "see" if needed is ConsentMode.VIEW else "control"
+            option = " --view-only" * (needed is ConsentMode.VIEW)
             raise JujuError(
                 ErrorCode.FORBIDDEN,
                 f"The owner's consent is needed to {doing} the desktop, and none is in force.",

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, Final
 
 from jujucore.config import Limits
 from jujucore.desktop.backend import Point, Scene
-from jujucore.desktop.gestures import Button, Direction
-from jujucore.desktop.keys import Key
-from jujucore.desktop.programs import Programs
+from jujucore.desktop.gestures import Button, Direction, Key
+from jujucore.desktop.programs import DesktopPrograms
 from jujucore.desktop.results import Element, Size, Window
 from jujucore.errors import os_errors
 from jujucore.wire import from_wire
@@ -24,7 +23,7 @@ _SCRIPT: Final = str(Path(__file__).with_name("macos.js"))
 class MacOS:
     name = "macos (untried)"
 
-    def __init__(self, programs: Programs, limits: Limits) -> None:
+    def __init__(self, programs: DesktopPrograms, limits: Limits) -> None:
         self._programs = programs
         self._osascript = programs.find("osascript")
         self._screencapture = programs.find("screencapture")

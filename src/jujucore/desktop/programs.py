@@ -18,7 +18,7 @@ _HOLDER: Final = str(Path(__file__).with_name("key_holder.py"))
 _LOOK_EVERY: Final = 0.05
 
 
-class Programs:
+class DesktopPrograms:
     def __init__(self, root: Path, settings: Settings) -> None:
         self._root = root
         self._settings = settings

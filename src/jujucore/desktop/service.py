@@ -12,12 +12,18 @@ from typing import Any, Final
 import attrs
 
 from jujucore.config.limits import MIB
-from jujucore.desktop.backend import Backend, Point, find_backend
-from jujucore.desktop.consent import Consent, Consents, Mode
-from jujucore.desktop.gestures import Button, Direction, Gesture, GestureKind, Hold
-from jujucore.desktop.keys import chord
-from jujucore.desktop.results import PASSWORD_FIELD, Accessibility, Frame, Size, Status, Windows
-from jujucore.desktop.snapshots import Snapshot, Snapshots, stale
+from jujucore.desktop.backend import DesktopBackend, Point, find_backend
+from jujucore.desktop.consent import Consent, ConsentMode, Consents
+from jujucore.desktop.gestures import Button, Direction, Gesture, GestureKind, Hold, chord
+from jujucore.desktop.results import (
+    PASSWORD_FIELD,
+    Accessibility,
+    DesktopStatus,
+    Frame,
+    Size,
+    Windows,
+)
+from jujucore.desktop.snapshots import DesktopSnapshot, Snapshots, stale
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment
 from jujucore.installation import Installation
@@ -49,10 +55,10 @@ class Desktop:
         # All workspaces share one mouse and one keyboard.
         self._hands = FileLock(installation.folder / "locks" / "desktop")
 
-    def status(self) -> Status:
+    def status(self) -> DesktopStatus:
         """It looks at no screen."""
         consent = self.consent.current()
-        status = Status(consent.mode, consent.expires_at)
+        status = DesktopStatus(consent.mode, consent.expires_at)
         try:
             return attrs.evolve(status, backend=self._backend().name)
         except JujuError as error:
@@ -60,7 +66,7 @@ class Desktop:
 
     def check_view(self) -> Consent:
         """Raise unless a look is allowed and possible."""
-        consent = self.consent.require(Mode.VIEW)
+        consent = self.consent.require(ConsentMode.VIEW)
         self._backend()
         return consent
 
@@ -83,7 +89,7 @@ class Desktop:
         """The elements that show in windows whose title holds `title`, without passwords."""
         backend, snapshot, common = self._look(by)
         found, is_complete = backend.elements(title)
-        self.consent.require(Mode.VIEW)  # That can have taken seconds.
+        self.consent.require(ConsentMode.VIEW)  # That can have taken seconds.
         return Accessibility(**common, elements=_in_picture(found, snapshot), complete=is_complete)
 
     def preview(self, snapshot_id: str, step: Gesture | Hold, *, by: Principal = OWNER) -> str:
@@ -140,11 +146,11 @@ class Desktop:
             return False  # Typing needs no accessibility tree.
         return any(each.role == PASSWORD_FIELD and "focused" in each.states for each in found)
 
-    def _backend(self) -> Backend:
+    def _backend(self) -> DesktopBackend:
         return find_backend(self._root, self._settings)
 
-    def _look(self, by: Principal) -> tuple[Backend, Snapshot, dict[str, Any]]:
-        consent, backend = self.consent.require(Mode.VIEW), self._backend()
+    def _look(self, by: Principal) -> tuple[DesktopBackend, DesktopSnapshot, dict[str, Any]]:
+        consent, backend = self.consent.require(ConsentMode.VIEW), self._backend()
         scene = backend.scene()
         snapshot = self._snapshots.add(by, consent, scene.screen, scene.focus)
         common = {
@@ -157,8 +163,8 @@ class Desktop:
 
     def _check(
         self, snapshot_id: str, step: Gesture | Hold, by: Principal
-    ) -> tuple[Backend, Consent, Snapshot, str | None]:
-        consent, backend = self.consent.require(Mode.CONTROL), self._backend()
+    ) -> tuple[DesktopBackend, Consent, DesktopSnapshot, str | None]:
+        consent, backend = self.consent.require(ConsentMode.CONTROL), self._backend()
         snapshot = self._snapshots.usable(snapshot_id, by, consent)
         step.check(snapshot.picture, self._limits)
         scene = backend.scene()
@@ -178,7 +184,10 @@ class Desktop:
 
 
 def _perform(
-    backend: Backend, step: Gesture | Hold, snapshot: Snapshot, go_on: Callable[[], None]
+    backend: DesktopBackend,
+    step: Gesture | Hold,
+    snapshot: DesktopSnapshot,
+    go_on: Callable[[], None],
 ) -> None:
     go_on()
     if isinstance(step, Hold):
@@ -207,6 +216,6 @@ def _on_screen(point: Point, picture: Size, screen: Size) -> Point:
     return x, y
 
 
-def _in_picture(found: list[Any], snapshot: Snapshot) -> tuple[Any, ...]:
+def _in_picture(found: list[Any], snapshot: DesktopSnapshot) -> tuple[Any, ...]:
     sizes = (snapshot.screen, snapshot.picture)
     return tuple(attrs.evolve(each, box=each.box and each.box.scaled(*sizes)) for each in found)

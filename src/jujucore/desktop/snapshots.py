@@ -17,7 +17,7 @@ from jujucore.wire import to_wire
 
 
 @attrs.frozen
-class Snapshot:
+class DesktopSnapshot:
     snapshot_id: str
     expires_at: float
     screen: Size
@@ -33,10 +33,10 @@ class Snapshots:
         self._limits = installation.settings.limits
         self._workspace_id = workspace_id
 
-    def add(self, by: Principal, consent: Consent, screen: Size, focus: str) -> Snapshot:
+    def add(self, by: Principal, consent: Consent, screen: Size, focus: str) -> DesktopSnapshot:
         now, limits = self._clock(), self._limits
         picture = screen.within(limits.desktop_pixels)
-        made = Snapshot(
+        made = DesktopSnapshot(
             new_id("snap"), now + limits.desktop_snapshot_ms / 1000, screen, picture, focus
         )
         with self._store.transaction(durable=False):
@@ -52,7 +52,7 @@ class Snapshots:
             )
         return made
 
-    def usable(self, snapshot_id: str, by: Principal, consent: Consent) -> Snapshot:
+    def usable(self, snapshot_id: str, by: Principal, consent: Consent) -> DesktopSnapshot:
         row = self._row(snapshot_id, by)
         if row["state"]:
             raise _spent(_receipt(row))
@@ -62,7 +62,7 @@ class Snapshots:
             raise stale("expired", "This snapshot is older than the limit desktopSnapshotMs.")
         screen = Size(row["screen_width"], row["screen_height"])
         picture = Size(row["picture_width"], row["picture_height"])
-        return Snapshot(snapshot_id, row["expires_at"], screen, picture, row["focus"])
+        return DesktopSnapshot(snapshot_id, row["expires_at"], screen, picture, row["focus"])
 
     def spend(self, snapshot_id: str, by: Principal, consent: Consent, action: str) -> None:
         with self._store.transaction(durable=True):

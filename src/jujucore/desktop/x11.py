@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Final
 
 from jujucore.config import Limits
 from jujucore.desktop.backend import Point, Scene
-from jujucore.desktop.gestures import Button, Direction
-from jujucore.desktop.keys import Key
-from jujucore.desktop.programs import Programs
+from jujucore.desktop.gestures import Button, Direction, Key
+from jujucore.desktop.programs import DesktopPrograms
 from jujucore.desktop.results import Box, Element, Size, Window
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
@@ -34,7 +33,9 @@ _BOX: Final = re.compile(
 class X11:
     name = "x11"
 
-    def __init__(self, programs: Programs, limits: Limits, session: Mapping[str, str]) -> None:
+    def __init__(
+        self, programs: DesktopPrograms, limits: Limits, session: Mapping[str, str]
+    ) -> None:
         self._programs = programs
         self._limits = limits
         self._session = session

@@ -13,9 +13,10 @@ from jujucore.edits.operations import (
     Splice,
     Write,
 )
-from jujucore.edits.steps import Draft, Source
+from jujucore.edits.steps import ChangeSource, Draft
 
 __all__ = [
+    "ChangeSource",
     "Create",
     "Delete",
     "Draft",
@@ -26,7 +27,6 @@ __all__ = [
     "ReplaceExact",
     "ReplaceFile",
     "ReplaceInFiles",
-    "Source",
     "Splice",
     "Write",
 ]

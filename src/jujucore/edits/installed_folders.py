@@ -9,7 +9,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.edits.steps import Draft, Step
+from jujucore.edits.steps import Draft, FileStep
 from jujucore.errors import os_errors
 from jujucore.fs import paths
 from jujucore.fs.cursor import Cursor
@@ -52,7 +52,7 @@ class InstalledFolders:
             return is_made_by_a_tool(above, name)
 
 
-def check_rules(rules: PathRules, steps: Iterable[Step]) -> None:
+def check_rules(rules: PathRules, steps: Iterable[FileStep]) -> None:
     """Refuse steps that today's path rules forbid. Each folder on their way is judged once."""
     passed = {(paths.ROOT, False), (paths.ROOT, True)}
     for step in steps:
@@ -65,7 +65,7 @@ def check_rules(rules: PathRules, steps: Iterable[Step]) -> None:
             passed.add((path, step.carried))
 
 
-def listed(steps: Iterable[Step]) -> tuple[Step, ...]:
+def listed(steps: Iterable[FileStep]) -> tuple[FileStep, ...]:
     """The steps that a result names. A folder stands for what it carries."""
     return tuple(step for step in steps if not step.carried)
 

@@ -8,8 +8,8 @@ from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.secrets import MASK
+from jujucore.secrets.masking import MaskedView
 from jujucore.secrets.patterns import Span
-from jujucore.secrets.view import MaskedView
 from jujucore.text.splicing import Document, Edit
 
 _LONGEST_LEAD: Final = 200

@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.edits.installed_folders import CARRIED_PER_FILE
 from jujucore.edits.on_disk import names_in, node_at, read_content
-from jujucore.edits.steps import Draft, Node, Source, Step, hashes_of
+from jujucore.edits.steps import ChangeSource, Draft, FileStep, Node, hashes_of
 from jujucore.edits.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
@@ -75,7 +75,7 @@ class Overlay:
                 encoding, carried = self._encodings.get(path), path in self._carried
                 if after and after.kind is Kind.FILE and not carried:
                     self._check_stays_in_sight(path)
-                steps.append(Step(path, before, after, self._source(path), encoding, carried))
+                steps.append(FileStep(path, before, after, self._source(path), encoding, carried))
             elif after and path not in self._carried:
                 unchanged[path] = after.hash
         needed = hashes_of(step.after for step in steps)
@@ -90,7 +90,7 @@ class Overlay:
         warnings = tuple(dict.fromkeys(self.warnings))
         return Draft(
             tuple(steps),
-            Source.DIRECT,
+            ChangeSource.DIRECT,
             contents,
             warnings,
             unchanged,

@@ -15,7 +15,7 @@ from jujucore.fs import Kind, paths
 from jujucore.fs.handles import check_ordinary
 from jujucore.fs.paths import ROOT
 from jujucore.fs.secret_names import is_doubtful
-from jujucore.secrets.view import has_mask
+from jujucore.secrets.masking import has_mask
 
 
 def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]) -> Draft:

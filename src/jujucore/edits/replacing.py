@@ -18,7 +18,7 @@ from jujucore.fs import Kind, paths
 from jujucore.messages import counted, some_of
 from jujucore.text.lines import with_lf
 from jujucore.text.splicing import Document, Edit
-from jujucore.tree import Entry
+from jujucore.tree import TreeEntry
 
 _REFERENCE: Final = re.compile(r"\\(?:[1-9]|g<)")
 _FILE_END: Final = re.compile(r"(?<!\\)(?:\\\\)*\\[AZz]")
@@ -74,7 +74,7 @@ def _candidates(overlay: Overlay, files: Files, operation: ReplaceInFiles) -> li
         overlay.warnings += scan.warnings()
     glob = operation.glob and PathFilter(overlay.fs, top, operation.glob, any_depth=True)
     for path in overlay.written_files():
-        is_wanted = not glob or glob.accepts(Entry(path, Kind.FILE))
+        is_wanted = not glob or glob.accepts(TreeEntry(path, Kind.FILE))
         if (
             paths.is_within(path, top)
             and is_wanted

@@ -12,7 +12,7 @@ from jujucore.fs.disk import Handle
 from jujucore.ids import digest_of
 
 
-class Source(StrEnum):
+class ChangeSource(StrEnum):
     DIRECT = "direct"
     PLAN = "plan"
     ROLLBACK = "rollback"
@@ -64,7 +64,7 @@ class Node:
 
 
 @attrs.frozen
-class Step:
+class FileStep:
     path: str
     before: Node | None
     after: Node | None
@@ -93,8 +93,8 @@ class Step:
 class Draft:
     """A change that is worked out but not yet stored or applied."""
 
-    steps: tuple[Step, ...]
-    source: Source
+    steps: tuple[FileStep, ...]
+    source: ChangeSource
     #: By hash, the new contents that are neither in the workspace nor in the content store.
     contents: Mapping[str, bytes] = attrs.Factory(dict)
     warnings: tuple[str, ...] = ()
@@ -120,15 +120,15 @@ def hashes_of(nodes: Iterable[Node | None]) -> set[str]:
     return {node.hash for node in nodes if node and node.hash}
 
 
-def step_to_json(step: Step) -> str:
+def step_to_json(step: FileStep) -> str:
     nodes = [node_to_json(step.before), node_to_json(step.after)]
     fields = [step.path, *nodes, step.moved_from, step.encoding]
     return json.dumps([*fields, True] if step.carried else fields, separators=(",", ":"))
 
 
-def step_from_json(text: str) -> Step:
+def step_from_json(text: str) -> FileStep:
     path, before, after, *rest = json.loads(text)
-    return Step(path, node_from_json(before), node_from_json(after), *rest)
+    return FileStep(path, node_from_json(before), node_from_json(after), *rest)
 
 
 def node_to_json(node: Node | None) -> list[Any] | None:

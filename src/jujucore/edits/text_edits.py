@@ -12,7 +12,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.messages import clipped, counted, some_of
 from jujucore.secrets import masked
-from jujucore.secrets.view import MaskedView
+from jujucore.secrets.masking import MaskedView
 from jujucore.text.encodings import UTF8, TextForm, declared_in, form_of, named_form
 from jujucore.text.lines import Eol, lines_of, with_lf
 from jujucore.text.nearest import nearest

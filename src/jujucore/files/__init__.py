@@ -3,7 +3,7 @@
 from jujucore.files.images import Image
 from jujucore.files.listing import FileEntry, GlobResult, Listing
 from jujucore.files.patterns import Query
-from jujucore.files.reading import FileText, Place
+from jujucore.files.reading import FileText, TextPosition
 from jujucore.files.scans import Scan
 from jujucore.files.searching import Match, SearchResult
 from jujucore.files.service import Files
@@ -16,8 +16,8 @@ __all__ = [
     "Image",
     "Listing",
     "Match",
-    "Place",
     "Query",
     "Scan",
     "SearchResult",
+    "TextPosition",
 ]

@@ -7,7 +7,7 @@ from jujucore.errors import JujuError
 from jujucore.files.editorconfig import EDITORCONFIG, Charsets
 from jujucore.fs import OpenFile
 from jujucore.text.encodings import detect, is_padded_text
-from jujucore.tree import Snapshot
+from jujucore.tree import TreeSnapshot
 
 #: Stands for a file that holds nothing to find.
 NO_TEXT: Final = b""
@@ -20,10 +20,10 @@ class TextCache:
         #: By revision, which no two files or versions share.
         self.contents: dict[int, bytes] = {}
         self._room = most_bytes
-        self._snapshot = Snapshot()
+        self._snapshot = TreeSnapshot()
         self._lock = threading.Lock()
 
-    def follow(self, snapshot: Snapshot) -> None:
+    def follow(self, snapshot: TreeSnapshot) -> None:
         with self._lock:
             old, self._snapshot = self._snapshot, snapshot
             changed = snapshot.changed_since(old) if self.contents else ()
@@ -31,7 +31,7 @@ class TextCache:
             for revision in list(self.contents) if is_total else map(old.revisions.get, changed):
                 self._room += len(self.contents.pop(revision or 0, b""))
 
-    def take(self, file: OpenFile, snapshot: Snapshot, charsets: Charsets) -> None:
+    def take(self, file: OpenFile, snapshot: TreeSnapshot, charsets: Charsets) -> None:
         """Only a small file in which ASCII text is stored as ASCII bytes, or one that is binary."""
         # Another file may have this path for a moment, while folders are moved.
         if file.stat != snapshot.stats.get(file.path):

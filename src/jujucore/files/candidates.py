@@ -6,7 +6,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.scans import left_out
 from jujucore.fs import Kind, Located, WorkspaceFS, paths
 from jujucore.fs.globs import Glob
-from jujucore.tree import Entry, Tree
+from jujucore.tree import Tree, TreeEntry
 
 
 class PathFilter:
@@ -27,7 +27,7 @@ class PathFilter:
     def select(self, found: list[str]) -> list[str]:
         return self._glob.select(found, 0 if self._folder == paths.ROOT else len(self._folder) + 1)
 
-    def accepts(self, entry: Entry) -> bool:
+    def accepts(self, entry: TreeEntry) -> bool:
         """For a folder, whether it could hold a match."""
         if entry.kind is Kind.DIRECTORY:
             return self.enters(entry.path)
@@ -54,19 +54,21 @@ class Candidates:
             return iter(self._wanted.select(found) if self._wanted else found)
         return (
             entry.key
-            for entry in (self._walk if self._at.is_folder else [Entry(self._at.path, Kind.FILE)])
+            for entry in (
+                self._walk if self._at.is_folder else [TreeEntry(self._at.path, Kind.FILE)]
+            )
             if entry.kind is Kind.DIRECTORY or (entry.kind is Kind.FILE and self._accepts(entry))
         )
 
     def warnings(self) -> tuple[str, ...]:
         """On what was left out that the filter would have let through."""
         source = self.snapshot or self._walk
-        unread = [Entry(path, Kind.DIRECTORY) for path in source.unread]
+        unread = [TreeEntry(path, Kind.DIRECTORY) for path in source.unread]
         unread, ignored = (
             [e for e in found if paths.is_within(e.path, self._at.path) and self._accepts(e)]
             for found in (unread, source.ignored)
         )
         return self._at.warnings + left_out([entry.path for entry in unread], ignored)
 
-    def _accepts(self, entry: Entry) -> bool:
+    def _accepts(self, entry: TreeEntry) -> bool:
         return self._wanted is None or self._wanted.accepts(entry)

@@ -9,7 +9,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.candidates import Candidates, PathFilter
 from jujucore.files.scans import Position, Scan, left_out
 from jujucore.fs import Kind, Located, WorkspaceFS, paths
-from jujucore.tree import Entry, Tree
+from jujucore.tree import Tree, TreeEntry
 from jujucore.wire import Warnings
 
 
@@ -46,7 +46,7 @@ def scan_entries(
 
     def steps() -> Generator[tuple[Position, FileEntry], None, None]:
         with fs.neighbours() as reach:
-            for entry in walk if at.is_folder else [Entry(at.path, Kind.FILE)]:
+            for entry in walk if at.is_folder else [TreeEntry(at.path, Kind.FILE)]:
                 size = None
                 if entry.kind is Kind.FILE:
                     with suppress(OSError):

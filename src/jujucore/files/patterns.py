@@ -10,7 +10,7 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.files.prefilter import Sieve, holds
+from jujucore.files.prefilter import Prefilter, holds
 from jujucore.text.lines import with_lf
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ class _Regex:
         if not self._spans_lines:
             source = _ESCAPE_OR_SET.sub(_without_line_feed, source)
         self._regex = compile_regex(source, ignore_case=ignore_case)
-        self.may_match: Callable[[bytes], object] = Sieve(source, ignore_case).passes
+        self.may_match: Callable[[bytes], object] = Prefilter(source, ignore_case).passes
         self._line_by_line = bool(_MINDS_LINE_ENDS.search(source))
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:

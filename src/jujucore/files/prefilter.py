@@ -27,7 +27,7 @@ _strstr.restype = ctypes.c_void_p
 holds: Final[Callable[[bytes, bytes], object]] = _strstr
 
 
-class Sieve:
+class Prefilter:
     """For bytes in which ASCII text is stored as ASCII, and that hold no NUL."""
 
     def __init__(self, source: str, ignore_case: bool) -> None:

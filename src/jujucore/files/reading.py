@@ -11,7 +11,7 @@ from jujucore.files.text_file import TextFile
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.messages import counted
-from jujucore.secrets.view import MaskedView
+from jujucore.secrets.masking import MaskedView
 from jujucore.text.lines import Eol
 from jujucore.wire import OFF_WIRE, Warnings
 
@@ -19,7 +19,7 @@ from jujucore.wire import OFF_WIRE, Warnings
 _LINES_OF_A_KEY: Final = 300
 
 
-class Place(NamedTuple):
+class TextPosition(NamedTuple):
     """A spot in one version of a file: a line, and how many of its characters lie behind."""
 
     hash: str
@@ -41,7 +41,7 @@ class FileText:
     #: Past 1 only when a page begins inside a line.
     start_column: int = 1
     #: Where the range goes on, if `content` stops short of it.
-    rest: Annotated[Place | None, OFF_WIRE] = None
+    rest: Annotated[TextPosition | None, OFF_WIRE] = None
     warnings: Warnings = ()
 
     def cut(self, length: int) -> "FileText":
@@ -49,7 +49,7 @@ class FileText:
         kept = self.content[:length]
         kept = kept[: kept.rfind("\n") + 1] or kept
         lines = kept.count("\n")
-        rest = Place(self.hash, self.start_line + lines, 0)
+        rest = TextPosition(self.hash, self.start_line + lines, 0)
         if not lines:
             rest = rest._replace(offset=self.start_column - 1 + len(kept))
         end_line = self.start_line + max(lines - 1, 0)
@@ -62,7 +62,7 @@ def read_text(
     lines: tuple[int | None, int | None],
     encoding: str | None,
     most: int,
-    resume: Place | None,
+    resume: TextPosition | None,
     view: MaskedView | None,
 ) -> FileText:
     located = fs.existing(path)

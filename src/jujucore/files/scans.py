@@ -8,7 +8,7 @@ from typing import Final, Generic, NamedTuple, TypeVar
 import attrs
 
 from jujucore.messages import some_of
-from jujucore.tree import Entry
+from jujucore.tree import TreeEntry
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ class Scan(Generic[T]):
             return tuple(islice((item for _, item in self.steps if item is not None), most))
 
 
-def left_out(unread: Sequence[str], ignored: Sequence[Entry]) -> tuple[str, ...]:
+def left_out(unread: Sequence[str], ignored: Sequence[TreeEntry]) -> tuple[str, ...]:
     notes = []
     if ignored:
         names = some_of([entry.key for entry in ignored])

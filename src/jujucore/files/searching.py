@@ -16,8 +16,8 @@ from jujucore.files.scans import Position
 from jujucore.files.text_file import TextFile
 from jujucore.fs import Folder, Located, OpenFile, WorkspaceFS, paths
 from jujucore.messages import clipped, some_of
+from jujucore.secrets.masking import MaskedView
 from jujucore.secrets.patterns import Span
-from jujucore.secrets.view import MaskedView
 from jujucore.text.encodings import UTF8, form_of, is_padded_text
 from jujucore.text.lines import with_lf
 from jujucore.tree import Tree

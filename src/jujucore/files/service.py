@@ -10,7 +10,7 @@ from jujucore.files.cache import TextCache
 from jujucore.files.images import Image, read_image
 from jujucore.files.listing import FileEntry, GlobResult, Listing, scan_entries, scan_paths
 from jujucore.files.patterns import Query
-from jujucore.files.reading import FileText, Place, read_text
+from jujucore.files.reading import FileText, TextPosition, read_text
 from jujucore.files.scans import START, Position, Scan
 from jujucore.files.searching import Match, Search, SearchResult
 from jujucore.fs import WorkspaceFS
@@ -18,7 +18,7 @@ from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.messages import did_you_mean
 from jujucore.secrets import Secrets
-from jujucore.secrets.view import MaskedView
+from jujucore.secrets.masking import MaskedView
 from jujucore.tree import Tree
 
 _ENTRIES_FOR_SUGGESTIONS: Final = 5000
@@ -97,7 +97,7 @@ class Files:
         *,
         encoding: str | None = None,
         most: int,
-        resume: Place | None = None,
+        resume: TextPosition | None = None,
         view: MaskedView | None = None,
     ) -> FileText:
         """At most `most` characters of a range. Pass the result's `rest` as `resume` to go on."""

@@ -4,7 +4,7 @@ from jujucore.git.committing import Committed
 from jujucore.git.diffs import Diff
 from jujucore.git.log import Blame, BlamedLine, Commit
 from jujucore.git.service import Git, Shown
-from jujucore.git.status import Status, StatusEntry
+from jujucore.git.status import GitStatus, StatusEntry
 from jujucore.git.worktrees import Created, Removed, Worktrees
 
 __all__ = [
@@ -15,9 +15,9 @@ __all__ = [
     "Created",
     "Diff",
     "Git",
+    "GitStatus",
     "Removed",
     "Shown",
-    "Status",
     "StatusEntry",
     "Worktrees",
 ]

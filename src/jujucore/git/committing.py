@@ -8,12 +8,15 @@ from typing import Final
 
 import attrs
 
-from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import paths
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.git.checkout import Checkout
-from jujucore.git.selection import CONCLUDED_BY_A_COMMIT, Change, Selection
+from jujucore.git.diffs import patch
+from jujucore.git.selection import CONCLUDED_BY_A_COMMIT, CommitChange, CommitSelection
 from jujucore.jobs import Job
-from jujucore.messages import clipped, some_of
+from jujucore.messages import clipped, some_of, well_formed
+from jujucore.text.diffs import quoted, unified
+from jujucore.text.encodings import form_of
 from jujucore.wire import Warnings
 
 # The commit is built in an index of its own: `git commit --only` would read each path from the disk
@@ -58,6 +61,8 @@ _REFUSALS: Final[dict[int | None, tuple[ErrorCode, str, str]]] = {
     73: (ErrorCode.INVALID_INPUT, "Those paths are as in the last commit.", "See git_diff."),
 }
 
+_NEW_FILES_BYTES: Final = 1 << 20
+
 
 @attrs.frozen
 class Committed:
@@ -72,14 +77,14 @@ class Committed:
     warnings: Warnings = ()
 
 
-def script(checkout: Checkout, selection: Selection, message: str) -> str:
+def script(checkout: Checkout, selection: CommitSelection, message: str) -> str:
     """It leaves the index as it was if the commit fails, and prints only the new commit's id."""
     base, changes = selection.head or checkout.empty_tree(), selection.changes
 
-    def name(change: Change) -> str:
+    def name(change: CommitChange) -> str:
         return _c_quoted(checkout.to_top(change.path))
 
-    def entry(change: Change, held: str | None) -> str:
+    def entry(change: CommitChange, held: str | None) -> str:
         return f"{held or '0 ' + '0' * len(base)}\t{name(change)}"
 
     git = f'git() {{ {shlex.quote(checkout.program.path)} "$@"; }}'
@@ -108,7 +113,7 @@ def _c_quoted(name: str) -> str:
     return f'"{escaped.decode()}"'
 
 
-def outcome(checkout: Checkout, job: Job, selection: Selection) -> Committed:
+def outcome(checkout: Checkout, job: Job, selection: CommitSelection) -> Committed:
     chosen = tuple(change.path for change in selection.changes)
     warnings = [*selection.warnings, *job.warnings]
     if not job.status.is_final:
@@ -145,3 +150,31 @@ def _refusal(job: Job) -> JujuError:
         recovery=recovery,
         detail={"jobId": job.job_id, "changesetId": job.changeset_id},
     )
+
+
+def preview(checkout: Checkout, selection: CommitSelection) -> str:
+    parts = [f"{change.letter} {quoted(change.path)}\n" for change in selection.changes]
+    base = selection.head or checkout.empty_tree()
+    parts.append(patch(checkout, ["diff", base], selection.wanted, of_disk=True).diff)
+    room = _NEW_FILES_BYTES
+    for path in (change.path for change in selection.changes if change.untracked):
+        parts.append(_new_file(checkout.fs, path, room))
+        room -= len(parts[-1])
+    return well_formed("".join(parts))
+
+
+def _new_file(fs: WorkspaceFS, path: str, room: int) -> str:
+    """Git's own diff passes over what is not in the index."""
+    try:
+        stat = fs.peek(path)
+        if stat and stat.kind is Kind.SYMLINK:
+            parent, name = paths.split(path)
+            with os_errors("read a link"), fs.folder(parent) as folder:
+                target = os.fsdecode(fs.disk.read_link(folder.handle, name))
+            return f"{quoted(path)} is a link to {quoted(target)}\n"
+        if stat and stat.size > room:
+            return f"{quoted(path)} is not shown: its {stat.size:,} bytes do not fit here.\n"
+        raw = fs.read_bytes(path)
+        return unified("", form_of(path, raw).decode(raw), None, path)
+    except JujuError:
+        return f"{quoted(path)} is not shown: it cannot be read as text.\n"

@@ -10,7 +10,7 @@ from jujucore.fs import Kind, paths
 from jujucore.git import leaks
 from jujucore.git.checkout import Checkout
 from jujucore.git.diffs import renamed_secrets
-from jujucore.git.status import Record, dirty_submodules, linked_note, records, withheld_note
+from jujucore.git.status import StatusRecord, dirty_submodules, linked_note, records, withheld_note
 from jujucore.messages import some_of
 from jujucore.secrets import Secrets
 
@@ -20,7 +20,7 @@ _NAMES_AT_ONCE: Final = 200
 
 
 @attrs.frozen
-class Change:
+class CommitChange:
     path: str
     #: A mode and an object's id, as the index has them. None where there is no such file.
     before: str | None
@@ -40,14 +40,14 @@ class Change:
 
 
 @attrs.frozen
-class Selection:
+class CommitSelection:
     head: str | None
     wanted: tuple[str, ...]
-    changes: tuple[Change, ...]
+    changes: tuple[CommitChange, ...]
     warnings: tuple[str, ...]
 
 
-def select(checkout: Checkout, wanted: Sequence[str], secrets: Secrets) -> Selection:
+def select(checkout: Checkout, wanted: Sequence[str], secrets: Secrets) -> CommitSelection:
     _check_no_file_is_in_the_way(checkout, wanted)
     facts, found = records(checkout, wanted, renames=False)
     shown = [(path, record) for record in found if (path := checkout.from_top(record.name))]
@@ -72,12 +72,12 @@ def select(checkout: Checkout, wanted: Sequence[str], secrets: Secrets) -> Selec
         message = " ".join(["There is nothing to commit.", *warnings])
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="See git_status.")
     head = None if facts["branch.oid"] == "(initial)" else facts["branch.oid"]
-    selection = Selection(head, tuple(wanted), tuple(changes), warnings)
+    selection = CommitSelection(head, tuple(wanted), tuple(changes), warnings)
     check_for_secrets(checkout, selection, secrets)
     return selection
 
 
-def check_for_secrets(checkout: Checkout, selection: Selection, secrets: Secrets) -> None:
+def check_for_secrets(checkout: Checkout, selection: CommitSelection, secrets: Secrets) -> None:
     kept = [change for change in selection.changes if change.letter != "D"]
     gone = [change.blob for change in selection.changes if change.letter == "D" and change.blob]
     leaks.check_files(checkout, secrets, [(change.path, change.blob) for change in kept], gone)
@@ -111,26 +111,26 @@ def _check_settled(checkout: Checkout, conflicts: Sequence[str]) -> None:
         )
 
 
-def _changes(checkout: Checkout, shown: Sequence[tuple[str, Record]]) -> list[Change]:
+def _changes(checkout: Checkout, shown: Sequence[tuple[str, StatusRecord]]) -> list[CommitChange]:
     changes = {path: _tracked(path, record) for path, record in shown if record.kind == "1"}
     new = [path for path, record in shown if record.kind == "?" and not record.name.endswith("/")]
     # A staged removal of a file that is still there as it was is `git rm --cached`.
     let_go = set(_as_committed(checkout, [changes[path] for path in new if path in changes]))
     for path in set(new) - let_go:
         before = changes[path].before if path in changes else None
-        changes[path] = Change(path, before, from_disk=True, untracked=True)
+        changes[path] = CommitChange(path, before, from_disk=True, untracked=True)
     return [changes[path] for path in sorted(changes)]
 
 
-def _tracked(path: str, record: Record) -> Change:
+def _tracked(path: str, record: StatusRecord) -> CommitChange:
     letters, _, head_mode, index_mode, _, head_id, index_id = record.fields
     before = f"{head_mode} {head_id}" if int(head_mode) else None
     if letters[1] == ".":
-        return Change(path, before, f"{index_mode} {index_id}" if int(index_mode) else None)
-    return Change(path, before, from_disk=letters[1] != "D")
+        return CommitChange(path, before, f"{index_mode} {index_id}" if int(index_mode) else None)
+    return CommitChange(path, before, from_disk=letters[1] != "D")
 
 
-def _as_committed(checkout: Checkout, removals: Sequence[Change]) -> Iterator[str]:
+def _as_committed(checkout: Checkout, removals: Sequence[CommitChange]) -> Iterator[str]:
     files = [c for c in removals if (stat := checkout.fs.peek(c.path)) and stat.kind is Kind.FILE]
     for start in range(0, len(files), _NAMES_AT_ONCE):
         some = files[start : start + _NAMES_AT_ONCE]
@@ -140,7 +140,7 @@ def _as_committed(checkout: Checkout, removals: Sequence[Change]) -> Iterator[st
 
 
 def _check_no_secret_gives_way(
-    checkout: Checkout, changes: Sequence[Change], found: Sequence[Record]
+    checkout: Checkout, changes: Sequence[CommitChange], found: Sequence[StatusRecord]
 ) -> None:
     """A file cannot take the place of a folder unless all that was in the folder goes."""
     files = {checkout.to_top(c.path): c.path for c in changes if c.letter != "D"}
@@ -155,7 +155,7 @@ def _check_no_secret_gives_way(
         )
 
 
-def _nested(shown: Sequence[tuple[str, Record]]) -> list[str]:
+def _nested(shown: Sequence[tuple[str, StatusRecord]]) -> list[str]:
     """A repository inside this one is neither a file to add nor, by accident, a submodule."""
     return [path for path, record in shown if record.name.endswith("/")]
 
@@ -166,7 +166,7 @@ def _repository_note(folders: Sequence[str]) -> tuple[str, ...]:
 
 
 def _idle_note(
-    checkout: Checkout, wanted: Sequence[str], found: Sequence[Record]
+    checkout: Checkout, wanted: Sequence[str], found: Sequence[StatusRecord]
 ) -> tuple[str, ...]:
     """A named path with no change is refused if it can only be a mistake."""
     names = {record.name.rstrip("/") for record in found}

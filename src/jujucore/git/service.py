@@ -13,12 +13,11 @@ from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.git import committing, leaks, log
 from jujucore.git.checkout import Checkout
-from jujucore.git.committing import Committed
+from jujucore.git.committing import Committed, preview
 from jujucore.git.diffs import Diff, patch
 from jujucore.git.log import Blame, Commit
-from jujucore.git.preview import preview
-from jujucore.git.selection import Selection, check_for_secrets, select
-from jujucore.git.status import Status, dirty_submodules, status, unwatched
+from jujucore.git.selection import CommitSelection, check_for_secrets, select
+from jujucore.git.status import GitStatus, dirty_submodules, status, unwatched
 from jujucore.git.worktrees import Worktrees
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, Jobs
@@ -40,7 +39,7 @@ class Shown:
 
 @attrs.frozen
 class PreparedCommit:
-    selection: Selection
+    selection: CommitSelection
     command: Command
     #: Of all that would be committed, and onto what.
     digest: str
@@ -58,7 +57,7 @@ class Git:
         self._jobs = jobs
         self._settings = settings
 
-    def status(self, path: str = ROOT) -> Status:
+    def status(self, path: str = ROOT) -> GitStatus:
         return status(*self._at([path]))
 
     def unwatched(self) -> list[str]:

@@ -28,7 +28,7 @@ class StatusEntry:
 
 
 @attrs.frozen
-class Status:
+class GitStatus:
     #: None when detached.
     branch: str | None
     #: None before the first commit.
@@ -43,7 +43,7 @@ class Status:
 
 
 @attrs.frozen
-class Record:
+class StatusRecord:
     """One of `git status --porcelain=v2`. Its names begin at the top, and may be secret."""
 
     kind: str
@@ -54,7 +54,7 @@ class Record:
 
 def records(
     checkout: Checkout, wanted: Sequence[str], *, renames: bool
-) -> tuple[dict[str, str], list[Record]]:
+) -> tuple[dict[str, str], list[StatusRecord]]:
     """First come the facts about the branch."""
     checkout.check_has_files()
     # To look inside a submodule, git would run there under that one's settings.
@@ -67,18 +67,18 @@ def records(
             key, _, facts[key] = line[2:].partition(" ")
         else:
             kind, *fields, name = line.split(" ", _FIELDS[line[0]])
-            found.append(Record(kind, fields, name, next(lines) if kind == "2" else None))
+            found.append(StatusRecord(kind, fields, name, next(lines) if kind == "2" else None))
     return facts, found
 
 
-def status(checkout: Checkout, wanted: Sequence[str]) -> Status:
+def status(checkout: Checkout, wanted: Sequence[str]) -> GitStatus:
     facts, found = records(checkout, wanted, renames=True)
     entries = [entry for record in found if (entry := _entry(checkout, record))]
     withheld = len(found) - len(entries)
     ahead, behind = (
         (abs(int(n)) for n in facts["branch.ab"].split()) if "branch.ab" in facts else (None, None)
     )
-    return Status(
+    return GitStatus(
         branch=None if facts["branch.head"] == "(detached)" else facts["branch.head"],
         head=None if facts["branch.oid"] == "(initial)" else facts["branch.oid"],
         entries=_with_changed_submodules(checkout, wanted, entries),
@@ -124,7 +124,7 @@ def dirty_submodules(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
     return dirty
 
 
-def _entry(checkout: Checkout, record: Record) -> StatusEntry | None:
+def _entry(checkout: Checkout, record: StatusRecord) -> StatusEntry | None:
     source = checkout.from_top(record.source) if record.source else None
     if (path := checkout.from_top(record.name)) is None:
         return StatusEntry(source, "D", " ") if source else None

@@ -19,8 +19,7 @@ from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.folder_identity import birthmark
-from jujucore.fs.git.locks import Freeze
-from jujucore.fs.git.refs import refs_locked
+from jujucore.fs.git.locks import Freeze, refs_locked
 from jujucore.fs.paths import ROOT
 from jujucore.git.checkout import Checkout
 from jujucore.git.leftovers import check_nothing_is_lost, ignored, listed_worktrees

@@ -12,12 +12,12 @@ import attrs
 from jujucore.edits import Draft
 from jujucore.edits.installed_folders import check_rules
 from jujucore.edits.on_disk import content_at, drifted, names_in, node_at
-from jujucore.edits.steps import Step, hashes_of
+from jujucore.edits.steps import FileStep, hashes_of
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.history.blobs import HashMismatch
-from jujucore.history.journal import Record, Status
+from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recovery import Recovery
 from jujucore.history.retention import History
 from jujucore.history.swapping import SyncFailed
@@ -80,13 +80,15 @@ class Applier:
             raise
         try:
             self._journal.conclude(
-                record, Status.COMMITTED, also=lambda _: also(record.changeset_id, writer.warnings)
+                record,
+                ChangesetStatus.COMMITTED,
+                also=lambda _: also(record.changeset_id, writer.warnings),
             )
         except JujuError as error:
             error.message += f" The files were written, as {record.changeset_id}."
             raise
 
-    def _back_up(self, steps: Sequence[Step]) -> None:
+    def _back_up(self, steps: Sequence[FileStep]) -> None:
         old = {step.before.hash: step for step in steps if step.before and step.before.hash}
         missing = [old[content_hash] for content_hash in self._contents.missing(old)]
         with Cursor(self._fs) as cursor:
@@ -100,7 +102,11 @@ class Applier:
                     raise drifted([step.path]) from None
 
     def _fail(
-        self, record: Record, steps: Sequence[Step], touched: set[str], cause: BaseException
+        self,
+        record: ChangesetRecord,
+        steps: Sequence[FileStep],
+        touched: set[str],
+        cause: BaseException,
     ) -> None:
         """Take back what was written, or else hold off all further changes."""
         stuck = sorted(touched)
@@ -109,14 +115,14 @@ class Applier:
             if not isinstance(cause, SyncFailed):
                 stuck = self._recovery.take_back(record, steps, touched)
             if not stuck:
-                self._journal.conclude(record, Status.FAILED)
+                self._journal.conclude(record, ChangesetStatus.FAILED)
         what = cause.message.removesuffix(_NOTHING_WRITTEN) if isinstance(cause, JujuError) else ""
         if not stuck:
             if isinstance(cause, JujuError):
                 cause.message = f"{what} The files are as they were."
             return
         with suppress(JujuError):
-            self._journal.conclude(record, Status.RECOVERY_REQUIRED)
+            self._journal.conclude(record, ChangesetStatus.RECOVERY_REQUIRED)
         raise JujuError(
             ErrorCode.PARTIAL_RECOVERY_REQUIRED,
             f"{what} {record.changeset_id} stopped half-way, and these could not be put back for"
@@ -125,7 +131,7 @@ class Applier:
         ) from cause
 
 
-def _surroundings_changed(cursor: Cursor, steps: Sequence[Step]) -> list[str]:
+def _surroundings_changed(cursor: Cursor, steps: Sequence[FileStep]) -> list[str]:
     """Folders that a step needs and that are gone, and folders to remove that have grown."""
     planned = {step.path for step in steps}
     needed = {paths.split(step.path)[0] for step in steps if step.after} - planned
@@ -138,7 +144,7 @@ def _surroundings_changed(cursor: Cursor, steps: Sequence[Step]) -> list[str]:
     return sorted(changed)
 
 
-def _check_writable(cursor: Cursor, steps: Sequence[Step]) -> None:
+def _check_writable(cursor: Cursor, steps: Sequence[FileStep]) -> None:
     """Better to refuse now than to get half-way and turn back."""
     new = {step.path for step in steps if step.adds}
     for path in sorted({paths.split(step.path)[0] for step in steps} - new):

@@ -23,7 +23,7 @@ class HashMismatch(Exception):
     pass
 
 
-class Contents:
+class Blobs:
     """Writing and dropping need the workspace's lock."""
 
     def __init__(self, store: Store, disk: Disk, folder: Path, workspace_id: str) -> None:

@@ -7,7 +7,7 @@ from jujucore.edits.on_disk import node_at, read_content
 from jujucore.edits.steps import Meta, Node
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Kind, Stat, WorkspaceFS, paths
-from jujucore.history.blobs import Contents
+from jujucore.history.blobs import Blobs
 from jujucore.ids import hash_of
 from jujucore.secrets import Secrets
 
@@ -19,7 +19,7 @@ _BATCH_BYTES: Final = 2 * 1024 * 1024
 
 
 class Capturer:
-    def __init__(self, fs: WorkspaceFS, contents: Contents, secrets: Secrets, room: int) -> None:
+    def __init__(self, fs: WorkspaceFS, contents: Blobs, secrets: Secrets, room: int) -> None:
         #: For each reason, the paths that it kept out.
         self.left_out: dict[str, list[str]] = {}
         self.has_stored = False

@@ -8,19 +8,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
-from jujucore.edits import Draft, Source
+from jujucore.edits import ChangeSource, Draft
 from jujucore.edits.steps import hashes_of
 from jujucore.errors import JujuError
 from jujucore.fs import Stat, WorkspaceFS
 from jujucore.history.baseline import Seen
 from jujucore.history.capturing import NO_ROOM, NO_TIME, Capturer
 from jujucore.history.comparing import Comparison
-from jujucore.history.journal import Status
+from jujucore.history.journal import ChangesetStatus
 from jujucore.history.retention import History
 from jujucore.messages import counted, some_of
 from jujucore.secrets import Secrets
 from jujucore.store import FileLock
-from jujucore.tree import Snapshot, Survey, Tree
+from jujucore.tree import Survey, Tree, TreeSnapshot
 from jujucore.tree.secret_files import read_secrets
 from jujucore.tree.service import stamp_of
 
@@ -46,7 +46,7 @@ class _Taken(NamedTuple):
     """A checkpoint of this process's, from which only the tree's differences need a look."""
 
     number: int
-    snapshot: Snapshot
+    snapshot: TreeSnapshot
     seen: dict[str, Seen]
     not_kept: set[str]
 
@@ -173,9 +173,11 @@ class Checkpoints:
             confirm()
             if steps:
                 record = history.begin(
-                    Draft(steps, Source.COMMAND), comparison.checkpoint.principal
+                    Draft(steps, ChangeSource.COMMAND), comparison.checkpoint.principal
                 )
-                changeset_id = history.journal.conclude(record, Status.COMMITTED).changeset_id
+                changeset_id = history.journal.conclude(
+                    record, ChangesetStatus.COMMITTED
+                ).changeset_id
                 publish(changeset_id)
             self._baseline.close(job_id)
         with suppress(JujuError):

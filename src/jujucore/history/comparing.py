@@ -6,7 +6,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.edits.steps import Node, Step, hashes_of, same_content
+from jujucore.edits.steps import FileStep, Node, hashes_of, same_content
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Stat, WorkspaceFS, paths
 from jujucore.history.baseline import Checkpoint, Seen
@@ -42,12 +42,12 @@ class Comparison:
         self._notes: list[str] = []
         self._overlapped: list[str] = []
         #: For each path, the steps that other changesets took on it meanwhile, oldest first.
-        self._meanwhile: dict[str, list[Step]] = {}
+        self._meanwhile: dict[str, list[FileStep]] = {}
         for record in history.journal.since(checkpoint.last_seq):
             for step in history.journal.steps(record):
                 self._meanwhile.setdefault(step.path, []).append(step)
 
-    def steps(self, doubtful: set[str]) -> tuple[Step, ...]:
+    def steps(self, doubtful: set[str]) -> tuple[FileStep, ...]:
         survey = self._survey
         # What was there before comes first, as only that can be lost.
         candidates = sorted({*doubtful, *self._meanwhile}, key=lambda p: (p not in self._old, p))
@@ -82,7 +82,7 @@ class Comparison:
         for reason, left_out in self._capturer.left_out.items():
             yield f"Changed, but left out of the changeset ({reason}): {some_of(sorted(left_out))}."
 
-    def _step(self, path: str, seen: Seen | None, stat: Stat | None) -> Step | None:
+    def _step(self, path: str, seen: Seen | None, stat: Stat | None) -> FileStep | None:
         others = self._meanwhile.get(path, [])
         is_known = seen or others or (stat and not self._was_unseen(path))
         if not (is_known and self._rules.allows(path)):
@@ -113,7 +113,7 @@ class Comparison:
         if not self._rules.allows(path, write=True):
             self._capturer.leave_out(path, "protected")
             return None
-        return Step(path, before, after)
+        return FileStep(path, before, after)
 
     def _obstacle(self, path: str, seen: Seen | None, stat: Stat | None) -> str | None:
         if stat and stat.kind is not Kind.DIRECTORY and stat.ctime_ns > self._until_ns:
@@ -178,7 +178,7 @@ def _is_folder_with_new_mode(before: Node, after: Node) -> bool:
     return len(modes) == 2
 
 
-def _with_moves(steps: list[Step]) -> tuple[Step, ...]:
+def _with_moves(steps: list[FileStep]) -> tuple[FileStep, ...]:
     gone = {step.before: step.path for step in steps if step.before and not step.after}
     return tuple(
         attrs.evolve(step, moved_from=gone.pop(step.after, None))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Final
 
 from jujucore.edits import Draft
-from jujucore.edits.steps import Node, Step
+from jujucore.edits.steps import FileStep, Node
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS, paths
@@ -33,7 +33,7 @@ class Describer:
         self._is_review = False
         self._cut = 0
 
-    def files(self, steps: Sequence[Step]) -> Iterator[FileChange]:
+    def files(self, steps: Sequence[FileStep]) -> Iterator[FileChange]:
         by_path = {step.path: step for step in steps}
         moved = {step.moved_from for step in steps}
         # A folder is worth a mention only if nothing in it gets one.
@@ -55,7 +55,7 @@ class Describer:
         warnings = [*draft.warnings, *["NOT ALL OF THIS CHANGE IS SHOWN."] * bool(self._cut)]
         return "".join(parts + [f"warning: {warning}\n" for warning in warnings])
 
-    def _file(self, step: Step, source: Step | None) -> FileChange:
+    def _file(self, step: FileStep, source: FileStep | None) -> FileChange:
         old = source or step
         before, after = old.before, step.after
         op = Op.MOVE if source else Op.CREATE if not before else Op.MODIFY if after else Op.DELETE
@@ -74,7 +74,7 @@ class Describer:
             type=node.kind if node else Kind.FILE,
         )
 
-    def _diff(self, old_path: str, step: Step, before: Node | None, after: Node | None) -> str:
+    def _diff(self, old_path: str, step: FileStep, before: Node | None, after: Node | None) -> str:
         assert self._load
         note = _mode_note(before, after)
         if (before and before.hash) == (after and after.hash):
@@ -98,7 +98,7 @@ class Describer:
         return f"{note}{diff}({'the rest is ' * bool(diff)}past the limit diffBytes: {summary})\n"
 
     def _compared(
-        self, old_path: str, step: Step, old: bytes | None, new: bytes | None, summary: str
+        self, old_path: str, step: FileStep, old: bytes | None, new: bytes | None, summary: str
     ) -> str:
         labels = (None if old is None else old_path, None if new is None else step.path)
         old, new = old or b"", new or b""
@@ -116,7 +116,7 @@ class Describer:
             diff += "" if plain in diff else f"(what is legible in its bytes:)\n{plain}"
         return diff
 
-    def _form(self, path: str, raw: bytes, step: Step) -> TextForm | None:
+    def _form(self, path: str, raw: bytes, step: FileStep) -> TextForm | None:
         """The encoding that the caller named counts only where the bytes do not tell."""
         form = None
         with suppress(JujuError):

@@ -7,15 +7,15 @@ from typing import Final
 
 import attrs
 
-from jujucore.edits import Draft, Source
-from jujucore.edits.steps import Step, step_from_json, step_to_json
+from jujucore.edits import ChangeSource, Draft
+from jujucore.edits.steps import FileStep, step_from_json, step_to_json
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import Clock, new_id
 from jujucore.messages import clipped
 from jujucore.store import Row, Store
 
 
-class Status(StrEnum):
+class ChangesetStatus(StrEnum):
     COMMITTING = "committing"
     COMMITTED = "committed"
     FAILED = "failed"
@@ -23,24 +23,28 @@ class Status(StrEnum):
     ROLLED_BACK = "rolled_back"
 
 
-TRANSITIONS: Final[Mapping[Status, frozenset[Status]]] = {
-    Status.COMMITTING: frozenset({Status.COMMITTED, Status.FAILED, Status.RECOVERY_REQUIRED}),
-    Status.RECOVERY_REQUIRED: frozenset({Status.COMMITTED, Status.FAILED}),
-    Status.COMMITTED: frozenset({Status.ROLLED_BACK}),
-    Status.ROLLED_BACK: frozenset({Status.COMMITTED}),
-    Status.FAILED: frozenset(),
+TRANSITIONS: Final[Mapping[ChangesetStatus, frozenset[ChangesetStatus]]] = {
+    ChangesetStatus.COMMITTING: frozenset(
+        {ChangesetStatus.COMMITTED, ChangesetStatus.FAILED, ChangesetStatus.RECOVERY_REQUIRED}
+    ),
+    ChangesetStatus.RECOVERY_REQUIRED: frozenset(
+        {ChangesetStatus.COMMITTED, ChangesetStatus.FAILED}
+    ),
+    ChangesetStatus.COMMITTED: frozenset({ChangesetStatus.ROLLED_BACK}),
+    ChangesetStatus.ROLLED_BACK: frozenset({ChangesetStatus.COMMITTED}),
+    ChangesetStatus.FAILED: frozenset(),
 }
 
 _AFTER_ALL: Final = 2**62
 
 
 @attrs.frozen
-class Record:
+class ChangesetRecord:
     seq: int
     changeset_id: str
     principal: str
-    source: Source
-    status: Status
+    source: ChangeSource
+    status: ChangesetStatus
     undoes: str | None
     created_at: float
 
@@ -51,9 +55,11 @@ class Journal:
         self._workspace_id = workspace_id
         self._clock = clock
 
-    def begin(self, draft: Draft, principal: str, also: Callable[[Record], None]) -> Record:
+    def begin(
+        self, draft: Draft, principal: str, also: Callable[[ChangesetRecord], None]
+    ) -> ChangesetRecord:
         """Record the intent. `also` runs in the same transaction."""
-        changeset_id, now, status = new_id("cs"), self._clock(), Status.COMMITTING
+        changeset_id, now, status = new_id("cs"), self._clock(), ChangesetStatus.COMMITTING
         with self._store.transaction(durable=True):
             seq = self._store.insert(
                 "changesets",
@@ -66,18 +72,20 @@ class Journal:
                 created_at=now,
             )
             self._add_steps(seq, draft.steps)
-            record = Record(seq, changeset_id, principal, draft.source, status, draft.undoes, now)
+            record = ChangesetRecord(
+                seq, changeset_id, principal, draft.source, status, draft.undoes, now
+            )
             also(record)
         return record
 
     def conclude(
         self,
-        record: Record,
-        status: Status,
+        record: ChangesetRecord,
+        status: ChangesetStatus,
         *,
-        only: Iterable[Step] | None = None,
-        also: Callable[[Record], None] | None = None,
-    ) -> Record:
+        only: Iterable[FileStep] | None = None,
+        also: Callable[[ChangesetRecord], None] | None = None,
+    ) -> ChangesetRecord:
         """Record a verdict. `only` cuts the changeset down to the steps that hold.
 
         `also` runs in the same transaction, so what it writes stands or falls with the verdict.
@@ -91,14 +99,14 @@ class Journal:
                 # Half an undo has not undone its target, and is a change like any other.
                 if record.undoes:
                     sql = "UPDATE changesets SET undoes = NULL, source = ? WHERE seq = ?"
-                    self._store.write(sql, Source.DIRECT.value, record.seq)
-            elif status is Status.COMMITTED:
+                    self._store.write(sql, ChangeSource.DIRECT.value, record.seq)
+            elif status is ChangesetStatus.COMMITTED:
                 self._flip_undone(record)
             if also:
                 also(concluded)
         return concluded
 
-    def get(self, changeset_id: str) -> Record:
+    def get(self, changeset_id: str) -> ChangesetRecord:
         for record in self._select("id = ?", changeset_id):
             return record
         raise JujuError(
@@ -107,16 +115,16 @@ class Journal:
             recovery="change_history, or `juju log`, lists them.",
         )
 
-    def steps(self, record: Record) -> list[Step]:
+    def steps(self, record: ChangesetRecord) -> list[FileStep]:
         sql = "SELECT step FROM steps WHERE changeset = ? ORDER BY path"
         return [step_from_json(row["step"]) for row in self._store.rows(sql, record.seq)]
 
-    def unsettled(self) -> list[Record]:
+    def unsettled(self) -> list[ChangesetRecord]:
         """Oldest first."""
-        statuses = (Status.COMMITTING, Status.RECOVERY_REQUIRED)
+        statuses = (ChangesetStatus.COMMITTING, ChangesetStatus.RECOVERY_REQUIRED)
         return [each for s in statuses for each in self._select("status = ? ORDER BY seq", s.value)]
 
-    def standing(self) -> Iterator[Record]:
+    def standing(self) -> Iterator[ChangesetRecord]:
         """The changes that have not been undone, newest first."""
         where = (
             "status = 'committed' AND source != 'rollback' AND seq < ? ORDER BY seq DESC LIMIT 1"
@@ -129,7 +137,7 @@ class Journal:
     def last_seq(self) -> int:
         return next((record.seq for record in self.newest(None, None, 1)), 0)
 
-    def since(self, seq: int) -> list[Record]:
+    def since(self, seq: int) -> list[ChangesetRecord]:
         """The later ones that have not failed, oldest first."""
         return self._select("seq > ? AND +status != 'failed' ORDER BY seq", seq)
 
@@ -137,7 +145,9 @@ class Journal:
         newest = self._select("status = 'committed' ORDER BY seq DESC LIMIT 1")
         return newest[0].seq if newest else _AFTER_ALL
 
-    def newest(self, path: str | None, before: Record | None, limit: int | None) -> list[Record]:
+    def newest(
+        self, path: str | None, before: ChangesetRecord | None, limit: int | None
+    ) -> list[ChangesetRecord]:
         """Newest first; with `path`, those that touch it or anything below it."""
         where, parameters = "seq < ?", list[object]([before.seq if before else _AFTER_ALL])
         if path is not None:
@@ -152,38 +162,42 @@ class Journal:
         sql = "DELETE FROM changesets WHERE workspace_id = ? AND created_at < ?"
         self._store.write(sql, self._workspace_id, older_than)
 
-    def _flip_undone(self, record: Record) -> None:
+    def _flip_undone(self, record: ChangesetRecord) -> None:
         """A rollback undoes its target; if that was a rollback, its own target holds again."""
-        status = Status.ROLLED_BACK
+        status = ChangesetStatus.ROLLED_BACK
         while record.undoes and (targets := self._select("id = ?", record.undoes)):
             record = targets[0]
             if record.status is not status:
                 self._move(record, status)
-            status = Status.COMMITTED if status is Status.ROLLED_BACK else Status.ROLLED_BACK
+            status = (
+                ChangesetStatus.COMMITTED
+                if status is ChangesetStatus.ROLLED_BACK
+                else ChangesetStatus.ROLLED_BACK
+            )
 
-    def _move(self, record: Record, status: Status) -> None:
+    def _move(self, record: ChangesetRecord, status: ChangesetStatus) -> None:
         if status not in TRANSITIONS[record.status]:
             raise ValueError(f"A changeset cannot go from {record.status} to {status}.")
         self._store.write(
             "UPDATE changesets SET status = ? WHERE seq = ?", status.value, record.seq
         )
 
-    def _add_steps(self, seq: int, steps: Iterable[Step]) -> None:
+    def _add_steps(self, seq: int, steps: Iterable[FileStep]) -> None:
         rows = ((seq, os.fsencode(step.path), step_to_json(step)) for step in steps)
         self._store.write_many("INSERT INTO steps VALUES (?, ?, ?)", rows)
 
-    def _select(self, where: str, *parameters: object) -> list[Record]:
+    def _select(self, where: str, *parameters: object) -> list[ChangesetRecord]:
         sql = f"SELECT * FROM changesets WHERE workspace_id = ? AND {where}"
         return [_record(row) for row in self._store.rows(sql, self._workspace_id, *parameters)]
 
 
-def _record(row: Row) -> Record:
-    return Record(
+def _record(row: Row) -> ChangesetRecord:
+    return ChangesetRecord(
         seq=row["seq"],
         changeset_id=row["id"],
         principal=row["principal"],
-        source=Source(row["source"]),
-        status=Status(row["status"]),
+        source=ChangeSource(row["source"]),
+        status=ChangesetStatus(row["status"]),
         undoes=row["undoes"],
         created_at=row["created_at"],
     )

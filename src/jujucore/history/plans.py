@@ -3,10 +3,10 @@
 import json
 
 from jujucore.config import Limits
-from jujucore.edits import Draft, Source
+from jujucore.edits import ChangeSource, Draft
 from jujucore.edits.steps import step_from_json, step_to_json
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.history.journal import Status
+from jujucore.history.journal import ChangesetStatus
 from jujucore.ids import Clock, new_id
 from jujucore.messages import clipped
 from jujucore.policy import Principal
@@ -49,13 +49,15 @@ class Plans:
         steps = tuple(step_from_json(line) for line in row["steps"].split("\n") if line)
         warnings = tuple(json.loads(row["warnings"]))
         unchanged = json.loads(row["unchanged"])
-        draft = Draft(steps, Source.PLAN, warnings=warnings, unchanged=unchanged, plan_id=plan_id)
+        draft = Draft(
+            steps, ChangeSource.PLAN, warnings=warnings, unchanged=unchanged, plan_id=plan_id
+        )
         if not plan_hash == row["hash"] == draft.digest:
             recovery = "Pass the planHash that came with this planId."
             raise JujuError(
                 ErrorCode.PLAN_INVALID, f"{plan_id} has another hash.", recovery=recovery
             )
-        if (used := row["used_by"]) is not None and row["status"] != Status.FAILED:
+        if (used := row["used_by"]) is not None and row["status"] != ChangesetStatus.FAILED:
             message = f"{plan_id} has been used already, for {used or 'no change'}."
             raise JujuError(ErrorCode.PLAN_INVALID, message, detail={"changesetId": used or None})
         if row["expires_at"] <= self._clock():

@@ -14,12 +14,12 @@ import attrs
 
 from jujucore.config import RecoveryMode
 from jujucore.edits.on_disk import whatever_at
-from jujucore.edits.steps import Node, Step, same_content
+from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
-from jujucore.history.blobs import Contents
-from jujucore.history.journal import Journal, Record, Status
+from jujucore.history.blobs import Blobs
+from jujucore.history.journal import ChangesetRecord, ChangesetStatus, Journal
 from jujucore.history.restoring import (
     inverse,
     is_unfinished,
@@ -57,11 +57,11 @@ class PathState:
 @attrs.frozen
 class Interrupted:
     changeset_id: str
-    status: Status
+    status: ChangesetStatus
     files: tuple[PathState, ...]
 
 
-def state_of(step: Step, now: Node | None) -> State:
+def state_of(step: FileStep, now: Node | None) -> State:
     is_before, is_after = same_content(now, step.before), same_content(now, step.after)
     if is_unfinished(now, step.before) or is_unfinished(now, step.after):
         return State.BETWEEN
@@ -76,32 +76,40 @@ def state_of(step: Step, now: Node | None) -> State:
     return State.BETWEEN if now is None and step.swaps_kind else State.FOREIGN
 
 
-def verdict(states: Collection[State]) -> Status:
+def verdict(states: Collection[State]) -> ChangesetStatus:
     if set(states) == {State.BEFORE}:
-        return Status.FAILED
-    return Status.COMMITTED if set(states) == {State.AFTER} else Status.RECOVERY_REQUIRED
+        return ChangesetStatus.FAILED
+    return (
+        ChangesetStatus.COMMITTED
+        if set(states) == {State.AFTER}
+        else ChangesetStatus.RECOVERY_REQUIRED
+    )
 
 
 class Recovery:
     def __init__(
-        self, fs: WorkspaceFS, journal: Journal, contents: Contents, mode: RecoveryMode
+        self, fs: WorkspaceFS, journal: Journal, contents: Blobs, mode: RecoveryMode
     ) -> None:
         self._fs = fs
         self._journal = journal
         self._contents = contents
         self._mode = mode
 
-    def reconcile(self) -> Record | None:
+    def reconcile(self) -> ChangesetRecord | None:
         """Judge what a dead process left, and give the changeset that waits for the owner."""
         waiting = []
         for record in self._journal.unsettled():
-            if record.status is Status.COMMITTING:
+            if record.status is ChangesetStatus.COMMITTING:
                 record = self._judge(record)
-            if record.status is Status.RECOVERY_REQUIRED and not self._reverts_by_itself(record):
+            if record.status is ChangesetStatus.RECOVERY_REQUIRED and not self._reverts_by_itself(
+                record
+            ):
                 waiting.append(record)
         return min(waiting, key=lambda record: record.seq, default=None)
 
-    def describe(self, record: Record, steps: Sequence[Step] | None = None) -> Interrupted:
+    def describe(
+        self, record: ChangesetRecord, steps: Sequence[FileStep] | None = None
+    ) -> Interrupted:
         steps = self._journal.steps(record) if steps is None else steps
         now = self._look(steps)
         files = []
@@ -111,7 +119,7 @@ class Recovery:
             files += (PathState(path, State.FOREIGN) for path in copies)
         return Interrupted(record.changeset_id, record.status, tuple(files))
 
-    def settle(self, record: Record, settlement: Settlement) -> Interrupted:
+    def settle(self, record: ChangesetRecord, settlement: Settlement) -> Interrupted:
         steps = self._journal.steps(record)
         goals = inverse(steps) if settlement is Settlement.REVERT else steps
         if settlement is Settlement.KEEP:
@@ -125,11 +133,13 @@ class Recovery:
         only_new_folders = all(not s.before and s.after and s.after.is_folder for s in held)
         if settlement is Settlement.REVERT and only_new_folders:
             held = []  # New folders stay if they hold somebody's files, and are then theirs.
-        status = Status.COMMITTED if held else Status.FAILED
+        status = ChangesetStatus.COMMITTED if held else ChangesetStatus.FAILED
         only = held if held and held != steps else None
         return self.describe(self._journal.conclude(record, status, only=only), steps)
 
-    def take_back(self, record: Record, steps: Sequence[Step], touched: set[str]) -> list[str]:
+    def take_back(
+        self, record: ChangesetRecord, steps: Sequence[FileStep], touched: set[str]
+    ) -> list[str]:
         """Revert what this process has just written, and list the paths that would not go back."""
         goals = [step for step in inverse(steps) if step.path in touched]
         self._bring_to(record, steps, goals)
@@ -137,13 +147,13 @@ class Recovery:
         now = self._look(written)
         return [s.path for s in written if state_of(s, now[s.path]) is not State.BEFORE]
 
-    def _judge(self, record: Record) -> Record:
+    def _judge(self, record: ChangesetRecord) -> ChangesetRecord:
         steps = self._journal.steps(record)
         self._bring_to(record, steps, [])
         states = [file.state for file in self.describe(record, steps).files]
         return self._journal.conclude(record, verdict(states))
 
-    def _reverts_by_itself(self, record: Record) -> bool:
+    def _reverts_by_itself(self, record: ChangesetRecord) -> bool:
         # Whatever goes wrong here, the owner must still be able to look, and to choose otherwise.
         with suppress(JujuError):
             steps = self._journal.steps(record)
@@ -153,13 +163,13 @@ class Recovery:
                 return True
         return False
 
-    def _can_revert_whole(self, steps: Sequence[Step]) -> bool:
+    def _can_revert_whole(self, steps: Sequence[FileStep]) -> bool:
         now = self._look(steps)
         if any(state_of(step, now[step.path]) is State.FOREIGN for step in steps):
             return False
         return not restore(self._fs, inverse(steps), now).blocked
 
-    def _separate_links(self, record: Record, steps: Sequence[Step]) -> None:
+    def _separate_links(self, record: ChangesetRecord, steps: Sequence[FileStep]) -> None:
         """Half a move leaves one file under two names, and the path policy would refuse both."""
         copies = []
         with Cursor(self._fs) as targets, Cursor(self._fs) as sources:
@@ -168,10 +178,12 @@ class Recovery:
                 is_linked = here and there and here.identity == there.identity
                 now = whatever_at(targets, step.path) if is_linked else None
                 if now and state_of(step, now) is not State.FOREIGN:
-                    copies.append(Step(step.path, now, now))
+                    copies.append(FileStep(step.path, now, now))
         Writer(self._fs, self._contents, record.changeset_id).write(copies)
 
-    def _bring_to(self, record: Record, steps: Sequence[Step], goals: Sequence[Step]) -> None:
+    def _bring_to(
+        self, record: ChangesetRecord, steps: Sequence[FileStep], goals: Sequence[FileStep]
+    ) -> None:
         """Bring all but foreign paths to their goals, and make what is then seen durable."""
         writer = Writer(self._fs, self._contents, record.changeset_id)
         writer.clean_up(steps)
@@ -185,17 +197,17 @@ class Recovery:
         # What a killed process wrote or removed may still be only in the kernel's cache.
         writer.sync_all(steps)
 
-    def _look(self, steps: Sequence[Step]) -> dict[str, Node | None]:
+    def _look(self, steps: Sequence[FileStep]) -> dict[str, Node | None]:
         with Cursor(self._fs) as cursor:
             return {path: whatever_at(cursor, path) for path in sorted(s.path for s in steps)}
 
 
-def _as_it_stands(step: Step, now: Node | None) -> Step | None:
+def _as_it_stands(step: FileStep, now: Node | None) -> FileStep | None:
     match state_of(step, now):
         case State.AFTER:
             return step
         case State.BETWEEN:
-            half = Step(step.path, step.before, now, carried=step.carried)
+            half = FileStep(step.path, step.before, now, carried=step.carried)
             return None if same_content(now, step.before) else half
         case _:
             return None

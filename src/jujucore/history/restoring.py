@@ -6,7 +6,7 @@ import attrs
 
 from jujucore.edits.installed_folders import check_rules
 from jujucore.edits.on_disk import drifted, names_in, node_at
-from jujucore.edits.steps import Node, Step, same_content
+from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.paths import ROOT
@@ -15,14 +15,14 @@ from jujucore.history.writer import UNFINISHED_FOLDER
 
 @attrs.frozen
 class Restoration:
-    steps: tuple[Step, ...]
+    steps: tuple[FileStep, ...]
     #: Folders that were to go, but now hold something else.
     kept_folders: list[str]
     #: Paths that cannot be restored without removing something else.
     blocked: list[str]
 
 
-def inverse(steps: Sequence[Step]) -> list[Step]:
+def inverse(steps: Sequence[FileStep]) -> list[FileStep]:
     moved_to = {step.moved_from: step.path for step in steps if step.moved_from}
     return [
         attrs.evolve(step, before=step.after, after=step.before, moved_from=moved_to.get(step.path))
@@ -30,9 +30,11 @@ def inverse(steps: Sequence[Step]) -> list[Step]:
     ]
 
 
-def restore(fs: WorkspaceFS, goals: Sequence[Step], now: Mapping[str, Node | None]) -> Restoration:
+def restore(
+    fs: WorkspaceFS, goals: Sequence[FileStep], now: Mapping[str, Node | None]
+) -> Restoration:
     """Lead each path from `now` to its step's `after`, with missing folders made on the way."""
-    steps: dict[str, Step] = {}
+    steps: dict[str, FileStep] = {}
     kept: list[str] = []
     blocked: list[str] = []
     with Cursor(fs) as cursor:
@@ -54,11 +56,11 @@ def restore(fs: WorkspaceFS, goals: Sequence[Step], now: Mapping[str, Node | Non
 
 def restore_around(
     fs: WorkspaceFS,
-    goals: Sequence[Step],
+    goals: Sequence[FileStep],
     now: Mapping[str, Node | None],
-    due: Iterable[Step],
+    due: Iterable[FileStep],
     missed: Sequence[str],
-) -> Sequence[Step]:
+) -> Sequence[FileStep]:
     """Steps to the goals that are `due`, but for the `missed` paths and whatever is blocked.
 
     A file that cannot get to its new place stays in its old one, or goes back there.
@@ -72,7 +74,7 @@ def restore_around(
         if source.path in wanted:
             give_up(source.path)
         if dropped and dropped.moved_from and now[source.path] is None:
-            wanted[source.path] = Step(source.path, None, source.before)
+            wanted[source.path] = FileStep(source.path, None, source.before)
             for parent in paths.parents(source.path):
                 if parent in wanted and wanted[parent].removes:
                     give_up(parent)
@@ -85,7 +87,7 @@ def restore_around(
             return restoration.steps
 
 
-def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[Step]) -> Restoration:
+def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[FileStep]) -> Restoration:
     """Refused whole, unless every file is as the changeset left it. It may have no steps."""
     steps = {step.path: step for step in inverse(done)}
     check_rules(fs.rules, done)
@@ -100,7 +102,7 @@ def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[Step]) -> Restoratio
     raise drifted(changed, changeset_id, recovery)
 
 
-def _is_as_left(step: Step, current: Node | None) -> bool:
+def _is_as_left(step: FileStep, current: Node | None) -> bool:
     left, wanted = step.before, step.after
     if not same_content(current, left):
         # Whether a folder is there matters to nobody's work.
@@ -110,7 +112,7 @@ def _is_as_left(step: Step, current: Node | None) -> bool:
     return True
 
 
-def with_current_meta(goals: Sequence[Step], now: Mapping[str, Node | None]) -> list[Step]:
+def with_current_meta(goals: Sequence[FileStep], now: Mapping[str, Node | None]) -> list[FileStep]:
     """Where a changeset left a file's metadata alone, so does its undo or its recovery."""
     by_path, adjusted = {goal.path: goal for goal in goals}, []
     for goal in goals:
@@ -130,7 +132,7 @@ def is_unfinished(now: Node | None, wanted: Node | None) -> bool:
     return now.meta != wanted.meta and now.meta.mode & 0o777 == UNFINISHED_FOLDER
 
 
-def _is_done(step: Step) -> bool:
+def _is_done(step: FileStep) -> bool:
     if not same_content(step.before, step.after):
         return False
     if step.before is None or step.after is None:
@@ -140,11 +142,11 @@ def _is_done(step: Step) -> bool:
     return step.after.meta in (None, step.before.meta)
 
 
-def _is_emptied(fs: Cursor, folder: str, steps: Mapping[str, Step]) -> bool:
+def _is_emptied(fs: Cursor, folder: str, steps: Mapping[str, FileStep]) -> bool:
     return all(path in steps and steps[path].after is None for path in names_in(fs, folder))
 
 
-def _make_way(fs: Cursor, path: str, steps: dict[str, Step]) -> bool:
+def _make_way(fs: Cursor, path: str, steps: dict[str, FileStep]) -> bool:
     """Add steps for the missing folders above a path. False if something else is in their place."""
     if steps[path].adds and _is_held(fs, path, steps):
         return False
@@ -162,12 +164,12 @@ def _make_way(fs: Cursor, path: str, steps: dict[str, Step]) -> bool:
             is_folder = parent == ROOT or (stat is not None and stat.kind is Kind.DIRECTORY)
         if is_folder:
             folder, carried = Node(Kind.DIRECTORY), steps[path].carried
-            steps.update({each: Step(each, None, folder, carried=carried) for each in missing})
+            steps.update({each: FileStep(each, None, folder, carried=carried) for each in missing})
         return is_folder
     return True
 
 
-def _is_held(fs: Cursor, path: str, steps: Mapping[str, Step]) -> bool:
+def _is_held(fs: Cursor, path: str, steps: Mapping[str, FileStep]) -> bool:
     """Whether something that stays has this path, in another letter case."""
     holder = fs.holder_of(path)
     return holder is not None and not (holder in steps and steps[holder].removes)

@@ -5,9 +5,9 @@ from enum import StrEnum
 
 import attrs
 
-from jujucore.edits import Source
+from jujucore.edits import ChangeSource
 from jujucore.fs import Kind
-from jujucore.history.journal import Status
+from jujucore.history.journal import ChangesetStatus
 from jujucore.wire import Warnings
 
 
@@ -44,8 +44,8 @@ class Plan:
 class Changeset:
     #: None when there was nothing to change, and so nothing to record.
     changeset_id: str | None
-    status: Status
-    source: Source
+    status: ChangesetStatus
+    source: ChangeSource
     principal: str
     created_at: datetime
     files: tuple[FileChange, ...]

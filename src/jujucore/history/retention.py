@@ -4,8 +4,8 @@ from jujucore.edits import Draft
 from jujucore.edits.steps import hashes_of
 from jujucore.fs import Disk
 from jujucore.history.baseline import Baseline
-from jujucore.history.blobs import Contents
-from jujucore.history.journal import Journal, Record
+from jujucore.history.blobs import Blobs
+from jujucore.history.journal import ChangesetRecord, Journal
 from jujucore.history.plans import Plans
 from jujucore.installation import DAY, Installation
 from jujucore.policy import Principal
@@ -18,14 +18,14 @@ class History:
         self.store, self.clock = installation.store, installation.clock
         self._limits = installation.settings.limits
         self.journal = Journal(self.store, workspace_id, self.clock)
-        self.contents = Contents(self.store, disk, installation.folder / "contents", workspace_id)
+        self.contents = Blobs(self.store, disk, installation.folder / "contents", workspace_id)
         self.plans = Plans(self.store, workspace_id, self._limits, self.clock)
         self.baseline = Baseline(self.store, workspace_id)
 
-    def begin(self, draft: Draft, principal: str) -> Record:
+    def begin(self, draft: Draft, principal: str) -> ChangesetRecord:
         """Record a changeset's intent, once its contents are stored."""
 
-        def keep(record: Record) -> None:
+        def keep(record: ChangesetRecord) -> None:
             needed = hashes_of(node for step in draft.steps for node in (step.before, step.after))
             self.contents.keep_for_changeset(needed, record.seq, record.created_at)
             self.plans.mark_used(draft, record.changeset_id)

@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 import attrs
 
 from jujucore.config import chosen
-from jujucore.edits import Draft, FileOperation, Source
+from jujucore.edits import ChangeSource, Draft, FileOperation
 from jujucore.edits.installed_folders import as_listed, listed
 from jujucore.edits.on_disk import read_content
 from jujucore.edits.overlay import Inspector, Overlay
 from jujucore.edits.planner import plan
-from jujucore.edits.steps import Node, Step, hashes_of
+from jujucore.edits.steps import FileStep, Node, hashes_of
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
@@ -20,7 +20,7 @@ from jujucore.fs.git.locks import Freeze
 from jujucore.history.applier import Applier
 from jujucore.history.checkpoints import Checkpoints
 from jujucore.history.describing import Describer
-from jujucore.history.journal import Record, Status
+from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recovery import Interrupted, Recovery, Settlement
 from jujucore.history.restoring import undo
 from jujucore.history.results import Changeset, FileChange, Op, Plan
@@ -85,7 +85,7 @@ class Changes:
     def rollback(self, changeset_id: str | None) -> Changeset:
         """Undo a changeset by a new one. None, the id of a change of nothing, undoes nothing."""
         with self.exclusive():
-            nothing = Draft((), Source.ROLLBACK)
+            nothing = Draft((), ChangeSource.ROLLBACK)
             draft = nothing if changeset_id is None else self.draft_rollback(changeset_id)
             return self._commit_audited("undo", draft)
 
@@ -169,7 +169,7 @@ class Changes:
 
     def draft_rollback(self, changeset_id: str) -> Draft:
         record = self._journal.get(changeset_id)
-        if record.status is not Status.COMMITTED:
+        if record.status is not ChangesetStatus.COMMITTED:
             raise _not_standing(record)
         if not (draft := self._undoing(record)).steps:
             message = " ".join(
@@ -205,7 +205,7 @@ class Changes:
             draft = self._applier.verified(draft)
             now, files = moment(self._clock()), self._files_of(draft)
             made = Changeset(
-                None, Status.COMMITTED, draft.source, by.name, now, files, draft.undoes
+                None, ChangesetStatus.COMMITTED, draft.source, by.name, now, files, draft.undoes
             )
 
             def committed(changeset_id: str | None, notes: list[str]) -> None:
@@ -246,7 +246,7 @@ class Changes:
 
         return self.commit(draft, also=record)
 
-    def _undoing(self, record: Record) -> Draft:
+    def _undoing(self, record: ChangesetRecord) -> Draft:
         steps = self._journal.steps(record)
         if not self._is_undoable(steps):
             raise JujuError(
@@ -260,9 +260,9 @@ class Changes:
         kept = restoration.kept_folders
         note = (f"These folders stay, as they now hold other files: {some_of(kept)}.",)
         warnings, undoes = note if kept else (), record.changeset_id
-        return Draft(restoration.steps, Source.ROLLBACK, warnings=warnings, undoes=undoes)
+        return Draft(restoration.steps, ChangeSource.ROLLBACK, warnings=warnings, undoes=undoes)
 
-    def _is_undoable(self, steps: list[Step]) -> bool:
+    def _is_undoable(self, steps: list[FileStep]) -> bool:
         return not self._contents.missing(hashes_of(step.before for step in steps))
 
     def _files_of(self, draft: Draft) -> tuple[FileChange, ...]:
@@ -282,7 +282,7 @@ class Changes:
 
         return Describer(self._fs, load)
 
-    def _recorded(self, record: Record, diffs: bool) -> Changeset:
+    def _recorded(self, record: ChangesetRecord, diffs: bool) -> Changeset:
         steps = self._journal.steps(record)
         load = (lambda node: self._contents.read(node.hash)) if diffs else None
         return Changeset(
@@ -297,8 +297,8 @@ class Changes:
         )
 
 
-def _not_standing(record: Record) -> JujuError:
-    if record.status is Status.ROLLED_BACK:
+def _not_standing(record: ChangesetRecord) -> JujuError:
+    if record.status is ChangesetStatus.ROLLED_BACK:
         message = f"{record.changeset_id} has been rolled back already."
         recovery = "To bring it back, roll back the changeset that undid it."
         return JujuError(ErrorCode.FILE_CHANGED, message, recovery=recovery)

@@ -15,7 +15,7 @@ from typing import Final
 
 from jujucore.config import Limits
 from jujucore.edits.on_disk import whatever_in
-from jujucore.edits.steps import Node, Step, same_content
+from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, paths
 from jujucore.ids import hash_of
@@ -51,10 +51,10 @@ class Swapper:
         self._limits = limits
         self._patience = _PATIENCE_SECONDS
 
-    def name_for(self, step: Step, role: Role) -> str:
+    def name_for(self, step: FileStep, role: Role) -> str:
         return f"{self._prefix}{hash_of(os.fsencode(step.path))[-16:]}.{role}"
 
-    def replace(self, folder: Folder, step: Step) -> bool:
+    def replace(self, folder: Folder, step: FileStep) -> bool:
         """Put the staged file in the old one's place. False if a save was there, which stays."""
         name, swapped = paths.split(step.path)[1], self.name_for(step, Role.SWAPPED)
         staged = self.name_for(step, Role.STAGED)
@@ -68,13 +68,13 @@ class Swapper:
             folder.disk.unlink(folder.handle, swapped)
         return is_expected
 
-    def take(self, folder: Folder, step: Step) -> str | None:
+    def take(self, folder: Folder, step: FileStep) -> str | None:
         """Take the old file from its path, and give its new name. None if a save was there."""
         taken = self.name_for(step, Role.TAKEN)
         folder.disk.rename(folder.handle, paths.split(step.path)[1], folder.handle, taken)
         return taken if self._check_what_came_out(folder, taken, step) else None
 
-    def clean_up(self, folder: Folder, steps: Iterable[Step]) -> None:
+    def clean_up(self, folder: Folder, steps: Iterable[FileStep]) -> None:
         """Clear away the changeset's temporary files, and put back those that are not JUJU's."""
         left = {name for name in folder.entries() if name.startswith(self._prefix)}
         for step in steps if left else ():
@@ -89,7 +89,7 @@ class Swapper:
             if name.endswith(Role.STAGED):
                 folder.disk.unlink(folder.handle, name)
 
-    def _replace_in_two_steps(self, folder: Folder, step: Step) -> bool:
+    def _replace_in_two_steps(self, folder: Folder, step: FileStep) -> bool:
         """On a disk with no exchange, the path is empty for an instant."""
         if not (taken := self.take(folder, step)):
             return False
@@ -102,7 +102,7 @@ class Swapper:
         self._drop(folder, taken)
         return True
 
-    def _check_what_came_out(self, folder: Folder, held: str, step: Step) -> bool:
+    def _check_what_came_out(self, folder: Folder, held: str, step: FileStep) -> bool:
         self._wait_for_writers(folder, held)
         if same_content(self._look(folder, held), step.before):
             return True
@@ -117,7 +117,7 @@ class Swapper:
                     time.sleep(0.005)
                     self._patience -= 0.005
 
-    def _put_back(self, folder: Folder, held: str, step: Step) -> None:
+    def _put_back(self, folder: Folder, held: str, step: FileStep) -> None:
         """The newest save gets the path, and any other is kept beside it."""
         name = paths.split(step.path)[1]
         with suppress(FileExistsError):
@@ -141,7 +141,7 @@ class Swapper:
         sync_folder(folder)
         folder.disk.unlink(folder.handle, held)
 
-    def _keep_beside(self, folder: Folder, held: str, step: Step) -> None:
+    def _keep_beside(self, folder: Folder, held: str, step: FileStep) -> None:
         sync_folder(folder)
         for path in copy_paths(step):
             with suppress(FileExistsError):
@@ -153,7 +153,7 @@ class Swapper:
         return whatever_in(folder, name, self._limits)
 
 
-def copy_paths(step: Step) -> Iterator[str]:
+def copy_paths(step: FileStep) -> Iterator[str]:
     """The paths, in the order of their use, for saves that cannot have the step's own."""
     parent, name = paths.split(step.path)
     # Under a new name a secret would be readable, unless that name is protected.
@@ -170,7 +170,7 @@ def sync_folder(folder: Folder) -> None:
         raise SyncFailed(error.code, error.message, detail=error.detail) from error
 
 
-def _is_known(node: Node | None, step: Step) -> bool:
+def _is_known(node: Node | None, step: FileStep) -> bool:
     """Whether this is the step's old or new file, both of which the history holds."""
     is_file = node is not None and not node.is_folder
     return is_file and (same_content(node, step.before) or same_content(node, step.after))

@@ -15,12 +15,12 @@ from contextlib import contextmanager
 from typing import Final
 
 from jujucore.edits.on_disk import drifted, node_at
-from jujucore.edits.steps import Meta, Node, Step, same_content
+from jujucore.edits.steps import FileStep, Meta, Node, same_content
 from jujucore.errors import os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.disk import Handle
-from jujucore.history.blobs import Contents
+from jujucore.history.blobs import Blobs
 from jujucore.history.bytecode import Bytecode
 from jujucore.history.swapping import Role, Swapper, sync_folder
 
@@ -40,7 +40,7 @@ class _Overtaken(Exception):
 class Writer:
     """One pass over the disk for one changeset. The steps are journaled, their contents stored."""
 
-    def __init__(self, fs: WorkspaceFS, contents: Contents, changeset_id: str) -> None:
+    def __init__(self, fs: WorkspaceFS, contents: Blobs, changeset_id: str) -> None:
         #: The paths that may no longer be as they were.
         self.touched: set[str] = set()
         self.warnings: list[str] = []
@@ -51,11 +51,11 @@ class Writer:
         self._swapper = Swapper(changeset_id, fs.limits)
         self._bytecode = Bytecode(self._targets)
 
-    def write(self, steps: Sequence[Step]) -> None:
+    def write(self, steps: Sequence[FileStep]) -> None:
         with self._sources, self._targets:
             self._write(steps)
 
-    def _write(self, steps: Sequence[Step]) -> None:
+    def _write(self, steps: Sequence[FileStep]) -> None:
         additions = sorted((step for step in steps if step.after), key=lambda step: step.path)
         removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
         new_folders = {step.path for step in additions if step.after and step.after.is_folder}
@@ -92,15 +92,15 @@ class Writer:
         changed = [*staged.values(), *(step.path for step in steps)]
         self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
 
-    def sync_all(self, steps: Sequence[Step]) -> None:
+    def sync_all(self, steps: Sequence[FileStep]) -> None:
         """Every folder that the steps lie in, or make."""
         folders = (s.path for s in steps if any(n and n.is_folder for n in (s.before, s.after)))
         with self._targets:
             self._sync(_folders_above(steps).union(folders))
 
-    def clean_up(self, steps: Sequence[Step]) -> None:
+    def clean_up(self, steps: Sequence[FileStep]) -> None:
         """Clear away the changeset's temporary files, whichever process made them."""
-        by_folder: dict[str, list[Step]] = {path: [] for path in _folders_above(steps)}
+        by_folder: dict[str, list[FileStep]] = {path: [] for path in _folders_above(steps)}
         for step in steps:
             by_folder[paths.split(step.path)[0]].append(step)
         with self._targets:
@@ -109,7 +109,7 @@ class Writer:
                     with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
                         self._swapper.clean_up(folder, by_folder[path])
 
-    def _stage(self, step: Step, home: str, leaving: dict[str, Step]) -> str:
+    def _stage(self, step: FileStep, home: str, leaving: dict[str, FileStep]) -> str:
         """The path of a synced file that is ready to be renamed to the step's."""
         assert step.after
         name = self._swapper.name_for(step, Role.STAGED)
@@ -123,7 +123,7 @@ class Writer:
                 self._stage_file(folder, name, step, step.after)
         return paths.join(home, name)
 
-    def _stage_file(self, folder: Folder, name: str, step: Step, node: Node) -> None:
+    def _stage_file(self, folder: Folder, name: str, step: FileStep, node: Node) -> None:
         # Until it has its own mode, a private file's content must not be open to others.
         mode = 0o600 if node.meta else 0o777 if node.executable else 0o666
         with folder.create(name, mode) as file:
@@ -133,7 +133,7 @@ class Writer:
             self._outdate_bytecode(step.path, file.handle)
             self._disk.sync_file(file.handle)
 
-    def _ready_to_move(self, source: Step, step: Step, home: Folder) -> bool:
+    def _ready_to_move(self, source: FileStep, step: FileStep, home: Folder) -> bool:
         """A file that only moves keeps its inode, where one rename can take it there."""
         if source.before != step.after or not step.after or step.after.kind is not Kind.FILE:
             return False
@@ -146,7 +146,7 @@ class Writer:
             self._disk.sync_file(file.handle)
         return True
 
-    def _publish(self, step: Step, staged: str, source: Step | None) -> None:
+    def _publish(self, step: FileStep, staged: str, source: FileStep | None) -> None:
         if replaced := source or (None if step.adds else step):
             self._check_unchanged(replaced)
         (from_path, from_name), (to_path, to_name) = paths.split(staged), paths.split(step.path)
@@ -163,7 +163,7 @@ class Writer:
             elif not self._swapper.replace(target, step):
                 raise _Overtaken(step.path)
 
-    def _make_folder(self, step: Step) -> None:
+    def _make_folder(self, step: FileStep) -> None:
         assert step.after
         parent, name = paths.split(step.path)
         # Its own mode comes last, since that may not let us write inside.
@@ -175,13 +175,13 @@ class Writer:
         ):
             self._disk.mkdir(folder.handle, name, mode)
 
-    def _restore_folder(self, step: Step) -> None:
+    def _restore_folder(self, step: FileStep) -> None:
         assert step.after
         assert step.after.meta
         with os_errors(f"restore {step.path}"), self._targets.folder(step.path) as folder:
             self._set_meta(folder.handle, step.after.meta, step)
 
-    def _remove(self, step: Step) -> None:
+    def _remove(self, step: FileStep) -> None:
         assert step.before
         self._check_unchanged(step)
         parent, name = paths.split(step.path)
@@ -195,18 +195,18 @@ class Writer:
             else:
                 self._disk.unlink(folder.handle, self._take(folder, step))
 
-    def _take(self, folder: Folder, step: Step) -> str:
+    def _take(self, folder: Folder, step: FileStep) -> str:
         if taken := self._swapper.take(folder, step):
             return taken
         raise _Overtaken(step.path)
 
-    def _check_unchanged(self, step: Step) -> None:
+    def _check_unchanged(self, step: FileStep) -> None:
         """A save that is seen now need not leave its path even for an instant."""
         if not same_content(node_at(self._sources, step.path, linked_ok=True), step.before):
             raise drifted([step.path], "the change began")
 
     @contextmanager
-    def _touching(self, step: Step, source: Step | None = None) -> Iterator[None]:
+    def _touching(self, step: FileStep, source: FileStep | None = None) -> Iterator[None]:
         """Count the paths as touched even if the call fails, unless another writer stopped it."""
         new = {each.path for each in (step, source) if each} - self.touched
         self.touched |= new
@@ -222,7 +222,7 @@ class Writer:
                 recovery = f"What it held just before is kept as {copies[-1]}. Compare the two."
             raise drifted(changed, "the change began", recovery) from None
 
-    def _set_meta(self, handle: Handle, meta: Meta, step: Step) -> None:
+    def _set_meta(self, handle: Handle, meta: Meta, step: FileStep) -> None:
         """The owner first, because changing it clears the set-user-id bit."""
         now, mode = Meta.of(self._disk, handle), meta.mode
         if (now.uid, now.gid) != (meta.uid, meta.gid):
@@ -261,7 +261,7 @@ class Writer:
         return found is not None and found.kind is Kind.DIRECTORY
 
 
-def _folders_above(steps: Iterable[Step]) -> set[str]:
+def _folders_above(steps: Iterable[FileStep]) -> set[str]:
     return paths.all_parents(step.path for step in steps)
 
 

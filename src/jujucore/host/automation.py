@@ -4,7 +4,7 @@ import threading
 from functools import partial
 from typing import TYPE_CHECKING
 
-from jujucore.automation.access import Reach
+from jujucore.automation.access import UnattendedAccess
 from jujucore.automation.runner import Part, Runner
 
 if TYPE_CHECKING:
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from jujucore.automation.schedules import Schedules
 
 
-class Unattended:
-    def __init__(self, reach: Reach) -> None:
+class Automation:
+    def __init__(self, reach: UnattendedAccess) -> None:
         self._reach = reach
         self._loading = threading.RLock()
         self._schedules: Schedules | None = None

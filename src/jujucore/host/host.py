@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Self
 
 import attrs
 
-from jujucore.automation.access import Reach
+from jujucore.automation.access import UnattendedAccess
 from jujucore.automation.runner import Runner
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs.workspace_fs import PathLike
-from jujucore.host.automation import Unattended
+from jujucore.host.automation import Automation
 from jujucore.host.pool import Pool
 from jujucore.host.seen_files import SeenFiles
-from jujucore.host.workspace_access import Door, Doors
+from jujucore.host.workspace_access import ReachableWorkspace, WorkspaceAccess
 from jujucore.ids import new_id
 from jujucore.messages import some_of
 from jujucore.policy import Principal
@@ -44,14 +44,14 @@ class Host:
         self._switching = False
         self._pool_will_close = False
         self._changed = threading.Condition()
-        self._reach = Reach(
+        self._reach = UnattendedAccess(
             self.installation,
             self.lease,
             self.principal_in,
             lambda: self.workspace.workspace_id,
             lambda: self.is_ready,
         )
-        self._unattended = Unattended(self._reach)
+        self._unattended = Automation(self._reach)
 
     def __enter__(self) -> Self:
         return self
@@ -90,19 +90,21 @@ class Host:
         """Make a server's `--profile` count for the unattended work that it does."""
         self._reach.profile = profile
 
-    def workspaces(self, principal: Principal) -> list[Door]:
+    def workspaces(self, principal: Principal) -> list[ReachableWorkspace]:
         """Those that the principal may use. None is opened for it."""
-        return self._doors.all(principal)
+        return self._access.all(principal)
 
     def principal_in(self, principal: Principal, ws: Workspace) -> Principal:
         """The principal, with only those of its scopes that its access to the workspace gives.
 
         It raises while the workspace admits no calls of that principal at all.
         """
-        door = self._doors.to(principal, ws.workspace_id)
-        if door:
+        reachable = self._access.to(principal, ws.workspace_id)
+        if reachable:
             ws.policy.check_admits(principal)
-        return attrs.evolve(principal, scopes=principal.scopes & (door.scopes if door else set()))
+        return attrs.evolve(
+            principal, scopes=principal.scopes & (reachable.scopes if reachable else set())
+        )
 
     def seen_files(self, principal: Principal, ws: Workspace) -> SeenFiles:
         """The versions of files that the principal has seen since this host started."""
@@ -124,14 +126,14 @@ class Host:
             self._changed.wait_for(lambda: not self._switching)
             if self._closing:
                 raise JujuError(ErrorCode.STALE_WORKSPACE, "The server is closing.")
-            served, doors = self.workspace, self._doors
+            served, access = self.workspace, self._access
             self._leases[counted := workspace_id or served.workspace_id] += 1
         try:
             with ExitStack() as held:
                 if workspace_id is None:
-                    yield self._enter_default(principal, doors, served, held)
-                elif door := doors.to(principal, workspace_id):
-                    yield self._enter(door, served, held)
+                    yield self._enter_default(principal, access, served, held)
+                elif reachable := access.to(principal, workspace_id):
+                    yield self._enter(reachable, served, held)
                 else:
                     raise _mismatch()
         finally:
@@ -187,43 +189,45 @@ class Host:
         self.closed.set()
 
     @property
-    def _doors(self) -> Doors:
-        return Doors(self.installation, self.workspace, self._salt)
+    def _access(self) -> WorkspaceAccess:
+        return WorkspaceAccess(self.installation, self.workspace, self._salt)
 
     def _epoch_of(self, ws: Workspace) -> str:
-        return self._doors.epoch(ws.workspace_id, ws.root)
+        return self._access.epoch(ws.workspace_id, ws.root)
 
     def _enter_default(
-        self, principal: Principal, doors: Doors, served: Workspace, held: ExitStack
+        self, principal: Principal, access: WorkspaceAccess, served: Workspace, held: ExitStack
     ) -> Workspace:
-        if not doors.to(principal, served.workspace_id):
-            for door in doors.all(principal):
+        if not access.to(principal, served.workspace_id):
+            for reachable in access.all(principal):
                 with suppress(JujuError):
-                    return self._enter(door, served, held)
+                    return self._enter(reachable, served, held)
         return served
 
-    def _enter(self, door: Door, served: Workspace, held: ExitStack) -> Workspace:
-        if door.workspace_id == served.workspace_id:
+    def _enter(
+        self, reachable: ReachableWorkspace, served: Workspace, held: ExitStack
+    ) -> Workspace:
+        if reachable.workspace_id == served.workspace_id:
             return served
         with self._changed:
             # Nobody closes the host that `Toolbox(ws)` makes, so the pool ends with the workspace.
             if not self._pool_will_close:
                 self.workspace.close_with(self._pool.close)
                 self._pool_will_close = True
-        return held.enter_context(self._pool.hold(door.epoch, lambda: self._open(door)))
+        return held.enter_context(self._pool.hold(reachable.epoch, lambda: self._open(reachable)))
 
-    def _open(self, door: Door) -> Workspace:
+    def _open(self, reachable: ReachableWorkspace) -> Workspace:
         try:
-            ws = self.workspace.beside(door.root)
+            ws = self.workspace.beside(reachable.root)
         except JujuError as error:
             # Their messages name the root, which a refusal must not reveal.
             if error.code in (ErrorCode.NOT_FOUND, ErrorCode.PATH_DENIED):
                 raise _mismatch() from None
             raise
-        if self._epoch_of(ws) != door.epoch:
+        if self._epoch_of(ws) != reachable.epoch:
             ws.close()
             raise _mismatch()
-        ws.epoch = door.epoch
+        ws.epoch = reachable.epoch
         return ws
 
     def _drain_for_switch(self, old: Workspace) -> None:

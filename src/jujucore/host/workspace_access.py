@@ -13,7 +13,7 @@ from jujucore.workspace import Workspace
 
 
 @attrs.frozen
-class Door:
+class ReachableWorkspace:
     """A workspace that a principal may enter, and with which scopes until when."""
 
     workspace_id: str
@@ -32,13 +32,13 @@ class _Given(NamedTuple):
 
 
 @attrs.frozen
-class Doors:
+class WorkspaceAccess:
     _installation: Installation
     _served: Workspace
     #: The host's. An epoch is made from it, and so outlasts the closing of an idle workspace.
     _salt: str
 
-    def all(self, principal: Principal) -> list[Door]:
+    def all(self, principal: Principal) -> list[ReachableWorkspace]:
         """The served workspace comes first, if the principal may enter it."""
         access, here = self._installation.access, self._served.workspace_id
         if principal.is_owner:
@@ -46,21 +46,27 @@ class Doors:
         else:
             known = [here, *access.table.workspaces(principal.name)]
             known += [w.workspace_id for parent in known for w in access.worktrees.of(parent)]
-        return [door for each in dict.fromkeys(known) if (door := self.to(principal, each))]
+        return [
+            reachable for each in dict.fromkeys(known) if (reachable := self.to(principal, each))
+        ]
 
-    def to(self, principal: Principal, workspace_id: str) -> Door | None:
+    def to(self, principal: Principal, workspace_id: str) -> ReachableWorkspace | None:
         """None if there is no way in. It says no more, so that ids cannot be probed."""
         served, installation = self._served, self._installation
         if not (workspace_id.isascii() and (given := self._given(principal, workspace_id))):
             return None
         if workspace_id == served.workspace_id:
-            return Door(workspace_id, served.root.name, served.root, served.epoch, *given)
+            return ReachableWorkspace(
+                workspace_id, served.root.name, served.root, served.epoch, *given
+            )
         worktree = installation.access.worktrees.find(workspace_id)
         root = self._root_in_place(workspace_id)
         if root is None or (worktree and not self._root_in_place(worktree.parent_id)):
             return None
         name, parent_id = (worktree.name, worktree.parent_id) if worktree else (root.name, None)
-        return Door(workspace_id, name, root, self.epoch(workspace_id, root), *given, parent_id)
+        return ReachableWorkspace(
+            workspace_id, name, root, self.epoch(workspace_id, root), *given, parent_id
+        )
 
     def epoch(self, workspace_id: str, root: Path) -> str:
         """It changes when the workspace moves, or another folder at its root adopts it."""

@@ -38,7 +38,7 @@ class Priority(StrEnum):
     SCHEDULED = "scheduled"
 
 
-class Options(TypedDict, total=False):
+class JobOptions(TypedDict, total=False):
     cwd: str
     env: Mapping[str, str] | None
     stdin: Stdin | str
@@ -112,9 +112,9 @@ def prepare(
     settings: Settings,
     sandbox: Sandbox,
     command: str | Sequence[str],
-    options: Options,
+    options: JobOptions,
 ) -> Command:
-    if unknown := options.keys() - Options.__optional_keys__:
+    if unknown := options.keys() - JobOptions.__optional_keys__:
         raise TypeError(f"{min(unknown)!r} is not an option of a job")
     asked, env = _checked(fs, command), dict(options.get("env") or {})
     check_callers_variables(env, fs.limits)

@@ -13,7 +13,7 @@ from jujucore.tree import Tree
 
 
 @attrs.frozen
-class Shared:
+class JobContext:
     fs: WorkspaceFS
     tree: Tree
     settings: Settings

@@ -47,7 +47,7 @@ class Turn(NamedTuple):
     at: float = 0
 
 
-class Entry(NamedTuple):
+class QueuedJob(NamedTuple):
     job_id: str
     workspace_id: str
     priority: Priority = Priority.INTERACTIVE
@@ -67,7 +67,7 @@ class Entry(NamedTuple):
 
 
 def choose(
-    entries: Sequence[Entry],
+    entries: Sequence[QueuedJob],
     turns: Mapping[Lane, Turn],
     limits: Limits,
     pressure: Pressure,
@@ -82,7 +82,7 @@ def choose(
         if entry.is_running and now < (entry.due_at or now) + _OVERDUE_SECONDS:
             room.take(entry)
 
-    def urgency(entry: Entry) -> tuple[bool, float, int]:
+    def urgency(entry: QueuedJob) -> tuple[bool, float, int]:
         turn = turns.get(entry.lane, Turn())
         # A lane that is being served does not age, or a flood would outrank its own class.
         waited = max(now - max(entry.created_at, turn.at if turn.at <= now else 0), 0)
@@ -110,18 +110,18 @@ class _Room:
         self._used = Counter[tuple[Wait, str]]()
         self._background = Counter[tuple[Wait, str]]()
 
-    def has_begun(self, entry: Entry) -> bool:
+    def has_begun(self, entry: QueuedJob) -> bool:
         """Whether another job of its check runs."""
         return entry.check is not None and self._checks.get(entry.check.repository) == entry.check
 
-    def take(self, entry: Entry) -> None:
+    def take(self, entry: QueuedJob) -> None:
         for cap in self._caps(entry):
             self._used[cap] += 1
             self._background[cap] += entry.priority is not Priority.INTERACTIVE
         if entry.check:
             self._checks[entry.check.repository] = entry.check
 
-    def obstacle(self, entry: Entry) -> Wait | None:
+    def obstacle(self, entry: QueuedJob) -> Wait | None:
         if entry.waiting_for in (Wait.PROCESS, Wait.FREEZE):
             return Wait(entry.waiting_for)
         if entry.follows in self._not_ended:
@@ -133,7 +133,7 @@ class _Room:
                 return cap[0]
         return None if entry.priority is Priority.INTERACTIVE else self._yields_to(entry)
 
-    def _yields_to(self, entry: Entry) -> Wait | None:
+    def _yields_to(self, entry: QueuedJob) -> Wait | None:
         limits, (load_percent, free_bytes) = self._limits, self._pressure
         for cap, most in self._caps(entry).items():
             if self._background[cap] >= max(most - limits.interactive_slots, 1):
@@ -145,7 +145,7 @@ class _Room:
             return Wait.MEMORY
         return Wait.LOAD if load_percent > limits.load_percent else None
 
-    def _caps(self, entry: Entry) -> dict[tuple[Wait, str], int]:
+    def _caps(self, entry: QueuedJob) -> dict[tuple[Wait, str], int]:
         caps = {
             (Wait.WORKSPACE_SLOT, entry.workspace_id): self._limits.running_jobs,
             (Wait.GLOBAL_SLOT, ""): self._limits.all_running_jobs,

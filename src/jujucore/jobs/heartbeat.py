@@ -13,7 +13,7 @@ HEARTBEAT_SECONDS: Final = 5
 _LOOK_SECONDS: Final = 0.2
 
 
-class Pulse:
+class Heartbeat:
     def __init__(self, records: JobRecords, ticket: Ticket) -> None:
         self._records = records
         self._ticket = ticket

@@ -12,7 +12,7 @@ import attrs
 from jujucore.config import machine
 from jujucore.jobs.commands import Command, Priority
 from jujucore.messages import some_of
-from jujucore.process.sandbox import Access, Backend, Confinement, Sandbox
+from jujucore.process.sandbox import Backend, Confinement, Permission, Sandbox
 
 _READ_ONLY: Final = re.compile(r"Read-only file system|EROFS|Device or resource busy")
 _DENIED: Final = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|n.t writable")
@@ -39,7 +39,7 @@ _MOST_WORDS: Final = 500
 
 
 @attrs.frozen(kw_only=True)
-class Ending:
+class FinishedJob:
     command: Command
     exit_code: int
     last_words: str
@@ -50,7 +50,7 @@ class Ending:
     confinement: Confinement
 
 
-def hints(ending: Ending, sandbox: Sandbox) -> Iterator[str]:
+def hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
     command, last_words = ending.command, ending.last_words
     is_denied = bool(ending.exit_code and _DENIED.search(last_words))
     if ending.exit_code == 127 and _NOT_ON_PATH.search(last_words):
@@ -117,7 +117,7 @@ def _how_to_ask(command: Command, sandbox: Sandbox) -> str:
     return "To ask for the network, repeat the call with `network: true`."
 
 
-def _hidden_paths(ending: Ending) -> list[str]:
+def _hidden_paths(ending: FinishedJob) -> list[str]:
     """Whether a hidden path exists is hidden too, so only its top folder is looked at."""
     lines = ending.last_words.split("\n")
     said = [line for line in lines if _MISSING.search(line) or _DENIED.search(line)]
@@ -132,7 +132,7 @@ def _hidden_paths(ending: Ending) -> list[str]:
     # A link in the workspace, as a shared `.env` is, may lead to a hidden place.
     for word in list(dict.fromkeys(_WORD.findall("\n".join(said))))[:_MOST_WORDS]:
         link = Path(os.path.normpath(ending.cwd / word))
-        if ending.confinement.at(link) is Access.WRITE:
+        if ending.confinement.at(link) is Permission.WRITE:
             with suppress(OSError, ValueError):
                 target = Path(os.path.normpath(link.parent / os.readlink(link)))
                 if _is_hidden(target, ending.confinement, is_named_whole=False):
@@ -141,7 +141,7 @@ def _hidden_paths(ending: Ending) -> list[str]:
 
 
 def _is_hidden(path: Path, confinement: Confinement, *, is_named_whole: bool) -> bool:
-    if confinement.at(path) is not Access.NONE or path.parts[1:2] in [(), ("dev",), ("proc",)]:
+    if confinement.at(path) is not Permission.NONE or path.parts[1:2] in [(), ("dev",), ("proc",)]:
         return False
     if any(path.is_relative_to(place) for place in (*confinement.links, confinement.temp)):
         return False
@@ -151,7 +151,7 @@ def _is_hidden(path: Path, confinement: Confinement, *, is_named_whole: bool) ->
     return os.path.isdir(f"/{path.parts[1]}")
 
 
-def _withheld_variables(ending: Ending) -> list[str]:
+def _withheld_variables(ending: FinishedJob) -> list[str]:
     used = re.findall(r"(?:\$\{?|printenv )(\w+)", ending.command.text)
     said = _VARIABLE.findall(ending.last_words) if ending.exit_code else []
     if not (named := {*used, *said}.difference(ending.env, ending.command.env)):

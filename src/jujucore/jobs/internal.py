@@ -5,32 +5,36 @@ from collections.abc import Generator
 from contextlib import closing
 
 from jujucore.errors import JujuError
-from jujucore.jobs.context import Shared
-from jujucore.jobs.heartbeat import Pulse
+from jujucore.jobs.context import JobContext
+from jujucore.jobs.heartbeat import Heartbeat
+from jujucore.jobs.output import SpoolWriter
 from jujucore.jobs.queue import Ticket
-from jujucore.jobs.records import Outcome
+from jujucore.jobs.records import JobOutcome
 from jujucore.jobs.results import JobStatus
-from jujucore.jobs.spool import SpoolWriter
 from jujucore.process.child import STREAMS
 
 #: It yields often: a line of progress, or None. It is stopped at a yield.
-Chore = Generator[str | None, None, None]
+InternalJob = Generator[str | None, None, None]
 
 
-def run_chore(shared: Shared, ticket: Ticket, chore: Chore, timeout_ms: int) -> Outcome:
-    pulse, folder = Pulse(shared.records, ticket), shared.folder / ticket.job_id
-    if not pulse.gets_its_turn():
-        return Outcome(JobStatus.CANCELLED)
+def run_internal_job(
+    shared: JobContext, ticket: Ticket, work: InternalJob, timeout_ms: int
+) -> JobOutcome:
+    heartbeat, folder = Heartbeat(shared.records, ticket), shared.folder / ticket.job_id
+    if not heartbeat.gets_its_turn():
+        return JobOutcome(JobStatus.CANCELLED)
     deadline = time.monotonic() + timeout_ms / 1000
     out, errors = (SpoolWriter(folder, name, shared.fs.limits.spool_bytes) for name in STREAMS)
     try:
-        with closing(chore):
+        with closing(work):
             shared.records.start(ticket.claim, timeout_ms)
-            for line in chore:
+            for line in work:
                 out.write(f"{line}\n".encode(errors="replace") if line else b"")
-                if pulse.is_cancelled() or time.monotonic() > deadline:
-                    status = JobStatus.CANCELLED if pulse.is_cancelled() else JobStatus.TIMED_OUT
-                    return Outcome(status, spool_bytes=out.size)
+                if heartbeat.is_cancelled() or time.monotonic() > deadline:
+                    status = (
+                        JobStatus.CANCELLED if heartbeat.is_cancelled() else JobStatus.TIMED_OUT
+                    )
+                    return JobOutcome(status, spool_bytes=out.size)
     except JujuError as error:
         errors.write(f"{error.message} {error.recovery}\n".encode(errors="replace"))
-    return Outcome(JobStatus.EXITED, int(errors.size > 0), spool_bytes=out.size + errors.size)
+    return JobOutcome(JobStatus.EXITED, int(errors.size > 0), spool_bytes=out.size + errors.size)

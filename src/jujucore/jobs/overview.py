@@ -6,7 +6,7 @@ import attrs
 
 from jujucore.installation import Installation
 from jujucore.jobs.commands import Priority
-from jujucore.jobs.queue_table import LIVE, Board
+from jujucore.jobs.queue_table import LIVE, QueueTable
 from jujucore.jobs.results import JobStatus
 from jujucore.messages import well_formed
 
@@ -31,10 +31,10 @@ class WorkspaceQueue:
 
 def queues(installation: Installation) -> list[WorkspaceQueue]:
     """Of the workspaces in which a live process runs or has queued a job."""
-    board = Board(installation.store, installation.folder / "jobs")
+    table = QueueTable(installation.store, installation.folder / "jobs")
     live: dict[str, list[LiveJob]] = {}
     for row in installation.store.lenient_rows(f"SELECT * FROM {LIVE} ORDER BY seq"):
-        if board.is_alive(row["id"]):
+        if table.is_alive(row["id"]):
             state = JobStatus(row["status"]), Priority(row["priority"])
             job = LiveJob(row["id"], *state, row["principal"], row["command"], row["waiting_for"])
             live.setdefault(row["workspace_id"], []).append(job)

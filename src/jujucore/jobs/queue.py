@@ -18,9 +18,9 @@ from jujucore.fs.git.locks import Freeze
 from jujucore.ids import new_id
 from jujucore.installation import Installation
 from jujucore.jobs.commands import Priority
-from jujucore.jobs.fairness import Entry, Wait, choose
-from jujucore.jobs.queue_table import Board
-from jujucore.jobs.records import Claim, JobRecords, Request
+from jujucore.jobs.fairness import QueuedJob, Wait, choose
+from jujucore.jobs.queue_table import QueueTable
+from jujucore.jobs.records import Claim, JobRecords, JobRequest
 from jujucore.policy import Principal
 from jujucore.store import locks
 
@@ -62,7 +62,7 @@ class Queue:
         self.is_closed = False
         self._store, self._clock = installation.store, installation.clock
         self._folder = installation.folder / "jobs"
-        self._board = Board(self._store, self._folder)
+        self._table = QueueTable(self._store, self._folder)
         self._records = records
         self._freeze = freeze
         self._limits = limits
@@ -82,10 +82,12 @@ class Queue:
         return list(self._tickets)
 
     def count_in_other_checkouts(self) -> int:
-        job_ids = self._board.job_ids_beside(self._records.workspace_id, self._freeze.repository)
-        return sum(map(self._board.is_alive, job_ids))
+        job_ids = self._table.job_ids_beside(self._records.workspace_id, self._freeze.repository)
+        return sum(map(self._table.is_alive, job_ids))
 
-    def admit(self, requests: Sequence[Request], by: Principal, *, in_turn: bool) -> list[Ticket]:
+    def admit(
+        self, requests: Sequence[JobRequest], by: Principal, *, in_turn: bool
+    ) -> list[Ticket]:
         """All of them, or none. Each must `leave`."""
         tickets: list[Ticket] = []
         for _ in requests:
@@ -126,10 +128,10 @@ class Queue:
         for ticket in tickets:
             ticket.ended.wait()
 
-    def _enter(self, tickets: list[Ticket], requests: Sequence[Request], by: Principal) -> None:
+    def _enter(self, tickets: list[Ticket], requests: Sequence[JobRequest], by: Principal) -> None:
         most = self._limits.running_jobs + self._limits.queued_jobs - len(tickets)
         if len(here := self._ids_here()) > most:
-            self._board.drop_dead(here)
+            self._table.drop_dead(here)
             if (count := len(self._ids_here())) > most:
                 raise JujuError(
                     ErrorCode.BUSY,
@@ -150,7 +152,7 @@ class Queue:
             )
 
     def _ids_here(self) -> list[str]:
-        return self._board.job_ids(self._records.workspace_id)
+        return self._table.job_ids(self._records.workspace_id)
 
     def _advance(self, tickets: list[Ticket], *, is_frozen: bool) -> list[Ticket]:
         """In a transaction: note what each waits for, and give those that now have a slot."""
@@ -158,16 +160,16 @@ class Queue:
         mine, called = {ticket.job_id: ticket for ticket in tickets}, []
         for job_id, wait in verdicts.items():
             if (ticket := mine.get(job_id)) and wait is None:
-                self._board.call(ticket.claim, entries[job_id].lane, self._clock())
+                self._table.call(ticket.claim, entries[job_id].lane, self._clock())
                 called.append(ticket)
             elif ticket and wait and wait != entries[job_id].waiting_for:
-                self._board.explain(ticket.claim, wait)
+                self._table.explain(ticket.claim, wait)
         return called
 
     def _choose(
         self, tickets: list[Ticket], *, is_frozen: bool
-    ) -> tuple[dict[str, Entry], dict[str, Wait | None]]:
-        stored = {entry.job_id: entry for entry in self._board.entries()}
+    ) -> tuple[dict[str, QueuedJob], dict[str, Wait | None]]:
+        stored = {entry.job_id: entry for entry in self._table.entries()}
         known = dict(stored)
         for ticket in tickets:
             entry, earlier = stored.get(ticket.job_id), ticket.follows
@@ -181,7 +183,7 @@ class Queue:
         classes = [entry.priority for entry in entries if not entry.is_running]
         # A lone interactive job, the usual case, is spared both readings.
         pressure = machine.pressure() if {*classes} - {Priority.INTERACTIVE} else machine.Pressure()
-        turns = self._board.turns() if len(classes) > 1 else {}
+        turns = self._table.turns() if len(classes) > 1 else {}
         return stored, choose(entries, turns, self._limits, pressure, self._clock())
 
     def _watch(self, tickets: list[Ticket]) -> None:
@@ -207,10 +209,10 @@ class Queue:
             with suppress(JujuError):
                 if is_due := time.monotonic() >= next_review:
                     next_review = time.monotonic() + _REVIEW_SECONDS
-                    self._board.drop_dead(
-                        e.job_id for e in self._board.entries() if e.job_id not in self._tickets
+                    self._table.drop_dead(
+                        e.job_id for e in self._table.entries() if e.job_id not in self._tickets
                     )
-                if (state := (self._board.stamp(), tickets)) != seen or is_due:
+                if (state := (self._table.stamp(), tickets)) != seen or is_due:
                     self._look(tickets)
                     seen = state
             self._stirred.wait(_GLANCE_SECONDS)
@@ -234,7 +236,7 @@ class Queue:
         if absent or any(not verdicts[i] or verdicts[i] != entries[i].waiting_for for i in ids):
             with self._store.transaction(durable=False):
                 for holder in absent:
-                    self._board.pass_over(holder)
+                    self._table.pass_over(holder)
                 called = self._advance(tickets, is_frozen=is_frozen)
             for ticket in called:
                 ticket.called.set()

@@ -6,7 +6,7 @@ from typing import Final
 
 from jujucore.errors import JujuError
 from jujucore.jobs.commands import Priority
-from jujucore.jobs.fairness import Check, Entry, Lane, Turn, Wait
+from jujucore.jobs.fairness import Check, Lane, QueuedJob, Turn, Wait
 from jujucore.jobs.records import HELD, Claim
 from jujucore.store import Row, Store, locks
 
@@ -20,12 +20,12 @@ LIVE: Final = (
 )
 
 
-class Board:
+class QueueTable:
     def __init__(self, store: Store, folder: Path) -> None:
         self._store = store
         self._folder = folder
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[QueuedJob]:
         """Oldest first."""
         rows = self._readable(
             f"SELECT id, workspace_id, priority, status, created_at, {_DUE} AS due_at, follows,"
@@ -33,7 +33,7 @@ class Board:
             " ORDER BY seq"
         )
         return [
-            Entry(
+            QueuedJob(
                 job_id=row["id"],
                 workspace_id=row["workspace_id"],
                 priority=Priority(row["priority"]),

@@ -29,7 +29,7 @@ class Claim(NamedTuple):
     attempt: int = 1
 
 
-class Request(NamedTuple):
+class JobRequest(NamedTuple):
     text: str
     stdin: Stdin = Stdin.CLOSED
     sandbox: Backend = Backend.NONE
@@ -40,7 +40,7 @@ class Request(NamedTuple):
 
 
 @attrs.frozen
-class Outcome:
+class JobOutcome:
     status: JobStatus
     exit_code: int | None = None
     warnings: Sequence[str] = ()
@@ -56,7 +56,7 @@ class JobRecords:
     def add(
         self,
         claim: Claim,
-        request: Request,
+        request: JobRequest,
         by: Principal,
         holder: str,
         follows: str | None,
@@ -106,7 +106,7 @@ class JobRecords:
     def publish(self, claim: Claim, changeset_id: str) -> None:
         self._store.write(f"UPDATE jobs SET changeset_id = ? WHERE {HELD}", changeset_id, *claim)
 
-    def end(self, claim: Claim, outcome: Outcome, *, at: float | None = None) -> None:
+    def end(self, claim: Claim, outcome: JobOutcome, *, at: float | None = None) -> None:
         warnings = json.dumps([well_formed(warning) for warning in outcome.warnings])
         self._store.write(
             "UPDATE jobs SET status = ?, exit_code = ?, warnings = ?,"

@@ -19,21 +19,20 @@ from jujucore.fs.git.locks import Freeze
 from jujucore.history.checkpoints import Checkpoints
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
-from jujucore.jobs.commands import Command, Options
-from jujucore.jobs.context import Shared
+from jujucore.jobs.commands import Command, JobOptions
+from jujucore.jobs.context import JobContext
 from jujucore.jobs.heartbeat import HEARTBEAT_SECONDS
 from jujucore.jobs.hints import notes_while_running
-from jujucore.jobs.internal import Chore, run_chore
-from jujucore.jobs.output import Output, Watch, output_from, readable
+from jujucore.jobs.internal import InternalJob, run_internal_job
+from jujucore.jobs.output import Output, Spool, Watch, output_from, readable
 from jujucore.jobs.queue import Queue, Ticket
-from jujucore.jobs.records import JobRecords, Outcome, Request
+from jujucore.jobs.records import JobOutcome, JobRecords, JobRequest
 from jujucore.jobs.results import Job, JobEntry, JobStatus
-from jujucore.jobs.spool import Spool
 from jujucore.jobs.supervisor import Supervisor
 from jujucore.policy import OWNER, Principal
 from jujucore.process.child import STREAMS, Stdin
-from jujucore.process.helper_runs import Errands
-from jujucore.process.job_input import Feed
+from jujucore.process.helper_runs import HelperRuns
+from jujucore.process.job_input import JobInput
 from jujucore.process.sandbox import Sandbox
 from jujucore.store import locks
 from jujucore.tree import Tree
@@ -62,20 +61,20 @@ class Jobs:
         self.sandbox = Sandbox(fs, settings, state, state / "temp" / workspace_id)
         self._limits = fs.limits
         self._folder = state / "jobs"
-        self.errands = Errands(self.sandbox, fs.limits)
+        self.helper_runs = HelperRuns(self.sandbox, fs.limits)
         self._clock = installation.clock
         self._audit = installation.audit
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
         self._queue = Queue(installation, self._records, freeze, fs.limits)
-        self._shared = Shared(
+        self._shared = JobContext(
             fs, tree, settings, self.sandbox, checkpoints, self._records, self._folder
         )
 
-    def run(self, command: str | Sequence[str], **options: Unpack[Options]) -> Job:
+    def run(self, command: str | Sequence[str], **options: Unpack[JobOptions]) -> Job:
         """Run to the end. A string runs in the shell; a list is a program and its arguments."""
         return self.finish(self.start(command, **options).job_id)
 
-    def start(self, command: str | Sequence[str], **options: Unpack[Options]) -> Job:
+    def start(self, command: str | Sequence[str], **options: Unpack[JobOptions]) -> Job:
         if options.get("network") is False:
             self.sandbox.require_cut()
         return self.get(self.launch([self.prepare(command, **options)])[0])
@@ -155,9 +154,9 @@ class Jobs:
 
     def send(self, job_id: str, text: str, *, close: bool = False, by: Principal = OWNER) -> None:
         """Write to a job's input, which it must have been started with."""
-        feed = self.feed_of(job_id, len(data := text.encode(errors="surrogateescape")), by=by)
+        job_input = self.input_of(job_id, len(data := text.encode(errors="surrogateescape")), by=by)
         with os_errors("pass on the input"):
-            feed.send(data, close=close)
+            job_input.send(data, close=close)
 
     def cancel(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
         """End a job and its children, whichever process runs it."""
@@ -167,7 +166,7 @@ class Jobs:
 
     # For tools and JUJU's own work, which put an approval between preparing and launching.
 
-    def prepare(self, command: str | Sequence[str], **options: Unpack[Options]) -> Command:
+    def prepare(self, command: str | Sequence[str], **options: Unpack[JobOptions]) -> Command:
         """Where the network cannot be cut, `network=False` is not refused: the review says so."""
         shared = self._shared
         return commands.prepare(shared.fs, shared.settings, self.sandbox, command, options)
@@ -194,7 +193,7 @@ class Jobs:
         Each calls `at_turn` once it has its slot, and does not start if that raises.
         """
         requests = [
-            Request(
+            JobRequest(
                 c.text,
                 c.stdin,
                 c.sandbox,
@@ -214,9 +213,9 @@ class Jobs:
         )
         return [ticket.job_id for ticket in tickets]
 
-    def launch_chore(self, title: str, chore: Chore, *, by: Principal = OWNER) -> str:
-        (ticket,) = self._queue.admit([Request(title)], by, in_turn=False)
-        run = partial(run_chore, self._shared, ticket, chore, self._limits.job_timeout_ms)
+    def launch_internal(self, title: str, work: InternalJob, *, by: Principal = OWNER) -> str:
+        (ticket,) = self._queue.admit([JobRequest(title)], by, in_turn=False)
+        run = partial(run_internal_job, self._shared, ticket, work, self._limits.job_timeout_ms)
         self._hand_over([ticket], [run])
         return ticket.job_id
 
@@ -224,15 +223,15 @@ class Jobs:
         self._current(job_id, by)
         return self._records.entry(job_id, by)
 
-    def feed_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> Feed:
+    def input_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> JobInput:
         """Raises unless the job can take so much more input."""
-        entry, feed = self.entry(job_id, by=by), Feed(self._folder / job_id)
-        if entry.status.is_final or entry.stdin is Stdin.CLOSED or feed.is_closed:
+        entry, job_input = self.entry(job_id, by=by), JobInput(self._folder / job_id)
+        if entry.status.is_final or entry.stdin is Stdin.CLOSED or job_input.is_closed:
             problem = "has ended" if entry.status.is_final else "has its input closed"
             recovery = "A job takes input while it runs, if started with `stdin` as pipe or pty."
             raise JujuError(ErrorCode.INVALID_INPUT, f"{job_id} {problem}.", recovery=recovery)
-        self._limits.check("input_bytes", feed.size + size, "The job's input")
-        return feed
+        self._limits.check("input_bytes", job_input.size + size, "The job's input")
+        return job_input
 
     def own(self) -> builtins.list[str]:
         """The ids of the jobs that this process runs or has queued."""
@@ -248,12 +247,12 @@ class Jobs:
 
     def close(self) -> None:
         """End this process's jobs, and start no more."""
-        self.errands.close()
+        self.helper_runs.close()
         self._queue.close()
         self.sandbox.close()
 
     def sweep(self) -> None:
-        self.errands.sweep()
+        self.helper_runs.sweep()
         oldest = self._clock() - self._limits.receipt_days * DAY
         self._remove_folders(self._records.take_old(oldest))
         self._remove_folders(self._records.take_spools_past(self._limits.all_spools_bytes))
@@ -274,7 +273,9 @@ class Jobs:
             self._records.request_cancel(job_id)
         return True
 
-    def _hand_over(self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], Outcome]]) -> None:
+    def _hand_over(
+        self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], JobOutcome]]
+    ) -> None:
         started = 0
         try:
             for ticket, run in zip(tickets, runs, strict=True):
@@ -288,11 +289,11 @@ class Jobs:
                 ticket.cancel()
             for ticket in tickets[started:]:
                 with suppress(JujuError):
-                    self._records.end(ticket.claim, Outcome(JobStatus.CANCELLED))
+                    self._records.end(ticket.claim, JobOutcome(JobStatus.CANCELLED))
                 self._queue.leave(ticket)
             raise
 
-    def _run(self, ticket: Ticket, run: Callable[[], Outcome]) -> None:
+    def _run(self, ticket: Ticket, run: Callable[[], JobOutcome]) -> None:
         # If the end cannot be recorded, the free lock makes readers call the job interrupted.
         try:
             self._records.end(ticket.claim, outcome := run())
@@ -332,7 +333,7 @@ class Jobs:
         publish, until = partial(self._records.publish, claim), last_seen + 2 * HEARTBEAT_SECONDS
         self._shared.checkpoints.close(entry.job_id, warnings, None, confirm, publish, until=until)
         folder = self._folder / entry.job_id
-        Feed(folder).discard()
+        JobInput(folder).discard()
         size = sum(path.stat().st_size for path in folder.iterdir())
-        outcome = Outcome(JobStatus.INTERRUPTED_ON_RESTART, None, warnings, size)
+        outcome = JobOutcome(JobStatus.INTERRUPTED_ON_RESTART, None, warnings, size)
         self._records.end(claim, outcome, at=last_seen)

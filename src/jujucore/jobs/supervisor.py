@@ -12,29 +12,28 @@ from typing import Final
 
 from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
-from jujucore.fs.git.refs import refs_locked
+from jujucore.fs.git.locks import refs_locked
 from jujucore.history.checkpoints import Sight
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
-from jujucore.jobs.context import Shared
-from jujucore.jobs.heartbeat import Pulse
-from jujucore.jobs.hints import Ending, hints, path_note
-from jujucore.jobs.masking import CurrentValues
-from jujucore.jobs.output import cleaned
+from jujucore.jobs.context import JobContext
+from jujucore.jobs.heartbeat import Heartbeat
+from jujucore.jobs.hints import FinishedJob, hints, path_note
+from jujucore.jobs.output import Spool, SpoolWriter, cleaned
 from jujucore.jobs.queue import Ticket
-from jujucore.jobs.records import Outcome
+from jujucore.jobs.records import JobOutcome
 from jujucore.jobs.results import JobStatus
-from jujucore.jobs.spool import Spool, SpoolWriter
 from jujucore.messages import clipped, some_of
 from jujucore.policy import Principal
 from jujucore.process.child import STREAMS, Process, Stdin
 from jujucore.process.environment import for_offline_job, job_environment, shell
-from jujucore.process.job_input import Feed
+from jujucore.process.job_input import JobInput
 from jujucore.process.sandbox import Backend, Confinement
 from jujucore.process.sandbox.guarded import guarded_paths, owned_repository, stamps
 from jujucore.process.sandbox.view.secret_search import secrets_in
 from jujucore.secrets import Masker, Secrets
 from jujucore.tree import Survey
+from jujucore.tree.secret_files import CurrentValues
 
 # In a job that runs longer, a person may well have saved something.
 _LONG_SECONDS: Final = 60
@@ -51,7 +50,7 @@ class _NotStarted(Exception):
 class Supervisor:
     def __init__(
         self,
-        shared: Shared,
+        shared: JobContext,
         ticket: Ticket,
         command: Command,
         principal: Principal,
@@ -67,13 +66,13 @@ class Supervisor:
         self._folder = shared.folder / ticket.job_id
         self._warnings: list[str] = []
         self._mounted: tuple[Confinement, dict[Path, int]] | None = None
-        self._pulse = Pulse(shared.records, ticket)
+        self._heartbeat = Heartbeat(shared.records, ticket)
         cap = self._fs.limits.spool_bytes
         self._spools = {stream: SpoolWriter(self._folder, stream, cap) for stream in STREAMS}
 
-    def run(self) -> Outcome:
-        if not self._pulse.gets_its_turn():
-            return Outcome(JobStatus.CANCELLED)
+    def run(self) -> JobOutcome:
+        if not self._heartbeat.gets_its_turn():
+            return JobOutcome(JobStatus.CANCELLED)
         shared, command, began = self._shared, self._command, None
         confirm = partial(shared.records.confirm, self._ticket.claim)
         if command.checkpoint:
@@ -112,7 +111,7 @@ class Supervisor:
                 )
                 self._report_planted(guarded, self._guarded(survey))
         size = sum(spool.size for spool in self._spools.values())
-        return Outcome(status, exit_code, self._warnings, size)
+        return JobOutcome(status, exit_code, self._warnings, size)
 
     def _run_process(self, sight: Sight) -> tuple[JobStatus, int | None]:
         shared, command, limits = self._shared, self._command, self._fs.limits
@@ -137,7 +136,7 @@ class Supervisor:
         values = CurrentValues(self._fs.root, sight.survey.secrets, secrets)
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000
-        with Process(maskers, Feed(self._folder), command.stdin) as process:
+        with Process(maskers, JobInput(self._folder), command.stdin) as process:
             process.start(
                 lambda line, passed, held: self._argv(confinement, env, line, passed, held),
                 env,
@@ -269,7 +268,7 @@ class Supervisor:
             # A command that succeeds may well print an old log, but not on stderr.
             spools = spools if exit_code else [Spool(self._folder, "stderr")]
             ends = (s.read(max(s.total - _LAST_WORDS_BYTES, 0), _LAST_WORDS_BYTES) for s in spools)
-            ending = Ending(
+            ending = FinishedJob(
                 command=self._command,
                 exit_code=exit_code,
                 last_words="".join(map(cleaned, ends)),
@@ -296,11 +295,15 @@ class Supervisor:
         return os.pathsep.join(map(self._fs.relative, path.split(os.pathsep)))
 
     def _is_cancelled(self) -> bool:
-        if self._pulse.is_due and self._mounted and self._mounted[0].inodes() != self._mounted[1]:
+        if (
+            self._heartbeat.is_due
+            and self._mounted
+            and self._mounted[0].inodes() != self._mounted[1]
+        ):
             self._mounted = None
             self._ticket.cancel()
             self._warnings.append(
                 "A file that the strict sandbox guards was replaced from outside, which"
                 " lifts its guard. So the job was ended; start it again."
             )
-        return self._pulse.is_cancelled()
+        return self._heartbeat.is_cancelled()

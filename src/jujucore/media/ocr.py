@@ -10,9 +10,8 @@ from typing import Final, NamedTuple
 
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.media.pictures import Picture
-from jujucore.media.private_copy import Copy
-from jujucore.media.results import TextBox
+from jujucore.media.private_copy import PrivateCopy
+from jujucore.media.results import Picture, TextBox
 from jujucore.messages import clipped, some_of
 
 # Page segmentation modes: a page's layout first; failing that, scattered text.
@@ -29,8 +28,8 @@ class _Word(NamedTuple):
     text: str
 
 
-def recognize(copy: Copy, page: Picture, language: str, *, words: bool) -> list[TextBox]:
-    name, installed = copy.errand.put("page", [page.data]), _installed(copy, language)
+def recognize(copy: PrivateCopy, page: Picture, language: str, *, words: bool) -> list[TextBox]:
+    name, installed = copy.helper_run.put("page", [page.data]), _installed(copy, language)
     for layout in _LAYOUTS:
         options = ("-l", installed, "--psm", layout, "-c", "tessedit_create_tsv=1")
         rows = (row.split("\t") for row in _run(copy, name, "stdout", *options)[1:])
@@ -41,7 +40,7 @@ def recognize(copy: Copy, page: Picture, language: str, *, words: bool) -> list[
     return []
 
 
-def _installed(copy: Copy, language: str) -> str:
+def _installed(copy: PrivateCopy, language: str) -> str:
     """Tesseract's own names for what is asked."""
     known = [name for name in _run(copy, "--list-langs")[1:] if name and name != "osd"]
     try:
@@ -54,11 +53,11 @@ def _installed(copy: Copy, language: str) -> str:
         ) from None
 
 
-def _run(copy: Copy, *arguments: str) -> list[str]:
+def _run(copy: PrivateCopy, *arguments: str) -> list[str]:
     env = {"OMP_THREAD_LIMIT": "1"}
     if models := machine.environment().get("TESSDATA_PREFIX"):
         env["TESSDATA_PREFIX"] = models
-    done = copy.errand.run([copy.programs.require("tesseract"), *arguments], env=env)
+    done = copy.helper_run.run([copy.programs.require("tesseract"), *arguments], env=env)
     if done.exit_code:
         raise copy.unreadable(f"tesseract ended with status {done.exit_code}")
     return done.output.decode(errors="replace").split("\n")

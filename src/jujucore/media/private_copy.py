@@ -13,21 +13,21 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.media import pillow_worker
 from jujucore.media.headers import header_of
-from jujucore.media.pictures import Picture
-from jujucore.media.programs import INSTALL, Programs
-from jujucore.process.helper_runs import Errand
+from jujucore.media.programs import INSTALL, MediaPrograms
+from jujucore.media.results import Picture
+from jujucore.process.helper_runs import HelperRun
 
 #: The copy's name has no extension, so that only the content says what it is.
 INPUT: Final = "input"
 
 
 @attrs.frozen
-class Copy:
+class PrivateCopy:
     #: Of the original.
     path: str
     size: int
-    errand: Errand
-    programs: Programs
+    helper_run: HelperRun
+    programs: MediaPrograms
     limits: Limits
     warnings: list[str]
 
@@ -36,7 +36,7 @@ class Copy:
         limits, pillow = self.limits, self.programs.require("Pillow")
         orders |= {"files": files, "side": side, "pillow": pillow}
         orders |= {"pixels": limits.media_pixels, "bytes": limits.image_bytes}
-        done = self.errand.run(
+        done = self.helper_run.run(
             [sys.executable, "-I", "-S", "-B", pillow_worker.__file__, json.dumps(orders)],
             needs=map(Path, (sys.prefix, sys.base_prefix, pillow, pillow_worker.__file__)),
         )

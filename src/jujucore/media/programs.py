@@ -17,7 +17,7 @@ INSTALL: Final = {
 }
 
 
-class Programs:
+class MediaPrograms:
     def __init__(self, root: Path, settings: Settings) -> None:
         self._root = root
         self._settings = settings

@@ -15,14 +15,13 @@ from jujucore.fs import Located, WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import hash_of
 from jujucore.media import pillow_worker
-from jujucore.media.ffmpeg import NOTICE, SAMPLE_RATE, Film
+from jujucore.media.ffmpeg import NOTICE, SAMPLE_RATE, Ffmpeg
 from jujucore.media.headers import header_of
 from jujucore.media.ocr import recognize
-from jujucore.media.pictures import Picture, ScaledImage
-from jujucore.media.private_copy import INPUT, Copy
-from jujucore.media.programs import INSTALL, Programs
-from jujucore.media.results import Frames, Probe, Recognized, Sound, Subtitles
-from jujucore.process.helper_runs import Errands
+from jujucore.media.private_copy import INPUT, PrivateCopy
+from jujucore.media.programs import INSTALL, MediaPrograms
+from jujucore.media.results import Frames, Picture, Probe, Recognized, ScaledImage, Sound, Subtitles
+from jujucore.process.helper_runs import HelperRuns
 
 _USUAL_FRAMES: Final = 9
 _USUAL_SOUND_MS: Final = 30_000
@@ -31,11 +30,13 @@ _USUAL_SOUND_MS: Final = 30_000
 class Media:
     """Nothing is decoded in this process. Times are milliseconds from the start."""
 
-    def __init__(self, fs: WorkspaceFS, settings: Settings, errands: Callable[[], Errands]) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, settings: Settings, helper_runs: Callable[[], HelperRuns]
+    ) -> None:
         self._fs = fs
         self._limits = fs.limits
-        self._programs = Programs(fs.root, settings)
-        self._errands = errands
+        self._programs = MediaPrograms(fs.root, settings)
+        self._helper_runs = helper_runs
 
     def read_image(
         self, path: PathLike, *, crop: Sequence[int] | None = None, max_side: int | None = None
@@ -46,15 +47,17 @@ class Media:
         about = {"size": len(data), "hash": hash_of(data)}
         if not box and (whole := self._undecoded(located, data, max_side)):
             return ScaledImage(**_parts(whole, **about))
-        with self._errands().begin() as errand:
-            errand.put(INPUT, [data])
+        with self._helper_runs().begin() as helper_run:
+            helper_run.put(INPUT, [data])
             warnings = list(located.warnings)
-            copy = Copy(located.path, len(data), errand, self._programs, self._limits, warnings)
+            copy = PrivateCopy(
+                located.path, len(data), helper_run, self._programs, self._limits, warnings
+            )
             return ScaledImage(**_parts(copy.paint([INPUT], side, crop=box), **about))
 
     def probe(self, path: PathLike) -> Probe:
         with self._copy(path) as copy:
-            return Film(copy).probe
+            return Ffmpeg(copy).probe
 
     def frame(
         self,
@@ -69,7 +72,7 @@ class Media:
         side, box = self._side(max_side), _box(crop)
         _check_numbers(0, atMs=at_ms)
         with self._copy(path) as copy:
-            film = Film(copy)
+            film = Ffmpeg(copy)
             picture = copy.paint([film.frame(film.stream("video", stream), at_ms)], side, crop=box)
         return Frames(**_parts(picture, times_ms=(at_ms,), columns=1))
 
@@ -90,7 +93,7 @@ class Media:
         count = count or min(_USUAL_FRAMES, self._limits.sheet_frames)
         self._limits.check("sheet_frames", count, "`count`")
         with self._copy(path) as copy:
-            film = Film(copy)
+            film = Ffmpeg(copy)
             width, height = film.size_of(video := film.stream("video", stream))
             end_ms = film.duration_ms if end_ms is None else min(end_ms, film.duration_ms)
             if start_ms > end_ms:
@@ -124,7 +127,7 @@ class Media:
         duration_ms = duration_ms or min(_USUAL_SOUND_MS, self._limits.audio_ms)
         self._limits.check("audio_ms", duration_ms, "`durationMs`")
         with self._copy(path) as copy:
-            film = Film(copy)
+            film = Ffmpeg(copy)
             samples = film.samples(audio := film.stream("audio", stream), start_ms, duration_ms)
         with wave.open(file := io.BytesIO(), "wb") as writer:
             writer.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
@@ -152,7 +155,7 @@ class Media:
         _check_numbers(0, startMs=start_ms)
         _check_numbers(start_ms, endMs=end_ms)
         with self._copy(path) as copy:
-            film = Film(copy)
+            film = Ffmpeg(copy)
             cues = film.cues(chosen := film.stream("subtitle", stream))
         end = math.inf if end_ms is None else end_ms
         return Subtitles(
@@ -179,7 +182,7 @@ class Media:
         with self._copy(path) as copy:
             name = INPUT
             if at_ms is not None:
-                film = Film(copy)
+                film = Ffmpeg(copy)
                 name = film.frame(film.stream("video", None), at_ms)
             page = copy.paint([name], self._limits.ocr_side, crop=box, for_ocr=True)
             boxes = recognize(copy, page, language, words=words)
@@ -215,14 +218,14 @@ class Media:
         )
 
     @contextmanager
-    def _copy(self, path: PathLike) -> Iterator[Copy]:
+    def _copy(self, path: PathLike) -> Iterator[PrivateCopy]:
         located, limits = self._fs.existing(path), self._limits
         with self._fs.open_located(located) as file:
             size, warnings = file.stat.size, list(located.warnings)
             limits.check("media_bytes", size, f"The size of {file.path}", ErrorCode.FILE_TOO_LARGE)
-            with self._errands().begin() as errand:
-                errand.put(INPUT, file.chunks())
-                yield Copy(file.path, size, errand, self._programs, limits, warnings)
+            with self._helper_runs().begin() as helper_run:
+                helper_run.put(INPUT, file.chunks())
+                yield PrivateCopy(file.path, size, helper_run, self._programs, limits, warnings)
 
     def _side(self, asked: int | None) -> int:
         _check_numbers(1, maxSide=asked)

@@ -47,7 +47,7 @@ class NeedsApproval(Exception):
 
 
 @attrs.frozen
-class Guard:
+class NoteGuard:
     """A client's own notes are free. Another's need `trusted`, or if global, always approval."""
 
     trust: Trust

@@ -11,7 +11,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
 from jujucore.messages import clipped
 from jujucore.notes.guard import NoteChange
-from jujucore.notes.storage import Shelf, checked_text
+from jujucore.notes.storage import NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Row
 from jujucore.wire import OFF_WIRE, Warnings, compact_json
@@ -29,7 +29,7 @@ class Handoff:
     warnings: Warnings = ()
 
 
-class Handoffs(Shelf):
+class Handoffs(NoteStorage):
     def write(
         self,
         summary: str,

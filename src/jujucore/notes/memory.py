@@ -16,7 +16,7 @@ from jujucore.ids import hash_of, moment
 from jujucore.messages import clipped, did_you_mean, near_names
 from jujucore.notes import search_terms
 from jujucore.notes.guard import NoteChange
-from jujucore.notes.storage import Shelf, checked_text
+from jujucore.notes.storage import NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Row
 from jujucore.wire import OFF_WIRE, Warnings
@@ -55,7 +55,7 @@ class Recalled:
     total: int
 
 
-class Memories(Shelf):
+class Memories(NoteStorage):
     """A name is taken in its scope while a memory has it, archived or not."""
 
     def write(

@@ -4,7 +4,7 @@ from functools import partial
 
 from jujucore.fs import WorkspaceFS
 from jujucore.installation import Installation
-from jujucore.notes.guard import Guard
+from jujucore.notes.guard import NoteGuard
 from jujucore.notes.handoffs import Handoffs
 from jujucore.notes.memory import Memories
 from jujucore.notes.redaction import Redactor
@@ -21,7 +21,7 @@ class Notes:
         tree: Tree,
         installation: Installation,
         workspace_id: str,
-        guard: Guard | None = None,
+        guard: NoteGuard | None = None,
     ) -> None:
         parts = (installation, workspace_id, partial(Redactor, fs, tree), guard)
         self.todos = Todos(*parts)
@@ -29,6 +29,6 @@ class Notes:
         self.memory = Memories(*parts)
         self._with_guard = partial(Notes, fs, tree, installation, workspace_id)
 
-    def guarded(self, guard: Guard) -> "Notes":
+    def guarded(self, guard: NoteGuard) -> "Notes":
         """The same notes, where a change that a client must ask for raises `NeedsApproval`."""
         return self._with_guard(guard)

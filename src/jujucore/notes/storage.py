@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.messages import well_formed
-from jujucore.notes.guard import Guard, NoteChange
+from jujucore.notes.guard import NoteChange, NoteGuard
 from jujucore.notes.redaction import Redactor
 from jujucore.policy import Principal
 
 
-class Shelf:
+class NoteStorage:
     """Holds one kind of note."""
 
     def __init__(
@@ -18,7 +18,7 @@ class Shelf:
         installation: Installation,
         workspace_id: str,
         redactor: Callable[[], Redactor],
-        guard: Guard | None,
+        guard: NoteGuard | None,
     ) -> None:
         self._store = installation.store
         self._clock = installation.clock

@@ -13,7 +13,7 @@ from jujucore.ids import moment, new_id
 from jujucore.messages import clipped
 from jujucore.notes.guard import NoteChange
 from jujucore.notes.redaction import Redactor
-from jujucore.notes.storage import Shelf, checked_text
+from jujucore.notes.storage import NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Row
 from jujucore.wire import OFF_WIRE, Warnings
@@ -53,7 +53,7 @@ class WrittenTodos:
     warnings: Warnings = ()
 
 
-class Todos(Shelf):
+class Todos(NoteStorage):
     def list(self) -> tuple[Todo, ...]:
         """Oldest first."""
         sql = "SELECT * FROM todos WHERE workspace_id = ? ORDER BY seq"

@@ -1,20 +1,57 @@
 """`ws.policy`: the owner's controls over one workspace."""
 
+import json
 from typing import Final
 
-from jujucore.config import HINTS_FILE, Trust, chosen
+from jujucore.config import HINTS_FILE, Hints, Trust, chosen
+from jujucore.config.hints import strictest
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
+from jujucore.fs.folder_identity import may_be_same
 from jujucore.fs.narrowing import Narrowing, described
 from jujucore.messages import clipped
 from jujucore.policy.approvals import Approval, Approvals
 from jujucore.policy.audit import Audit, AuditEvent
 from jujucore.policy.authority import OWNER, Principal
-from jujucore.policy.saved_narrowing import SavedNarrowing
 from jujucore.policy.standing_approvals import StandingApproval
 from jujucore.store import Store
+from jujucore.wire import compact_json, from_wire, to_wire
 
 _PARENT: Final = "(SELECT parent_id FROM worktrees WHERE workspace_id = ?1)"
+
+
+class SavedNarrowing:
+    """With a `birthmark`, it serves only while the workspace is that folder.
+
+    The path rules keep asking it, so an open folder stops once it has been adopted away.
+    """
+
+    def __init__(self, store: Store, workspace_id: str, birthmark: str | None = None) -> None:
+        self._store = store
+        self._workspace_id = workspace_id
+        self._birthmark = birthmark
+        self._parsed = "{}", Hints()
+
+    def get(self) -> Hints:
+        sql = "SELECT narrowing, birthmark FROM workspaces WHERE id = ?"
+        text, mark = self._store.rows(sql, self._workspace_id)[0]
+        if self._birthmark not in (None, mark) and not may_be_same(self._birthmark, mark):
+            raise JujuError(
+                ErrorCode.STALE_WORKSPACE,
+                "`juju adopt` has changed which workspace this folder is.",
+                recovery="Ask the owner to start JUJU again in the project's folder.",
+            )
+        if text != (parsed := self._parsed)[0]:
+            self._parsed = parsed = text, from_wire(json.loads(text), Hints)
+        return parsed[1]
+
+    def tighten(self, limits: Hints) -> None:
+        with self._store.transaction(durable=True):
+            self.replace(strictest(self.get(), limits))
+
+    def replace(self, limits: Hints) -> None:
+        sql = "UPDATE workspaces SET narrowing = ? WHERE id = ?"
+        self._store.write(sql, compact_json(to_wire(limits)), self._workspace_id)
 
 
 class Policy:

@@ -13,7 +13,7 @@ from enum import StrEnum
 from typing import Final, Protocol
 
 from jujucore.process import keeper
-from jujucore.process.job_input import Feed
+from jujucore.process.job_input import JobInput
 
 STREAMS: Final = ("stdout", "stderr")
 
@@ -41,7 +41,7 @@ Launcher = Callable[[int, list[int], ExitStack], list[str]]
 class Process(ExitStack):
     """Leaving it kills all that is left. Signals go only to what descends from its own child."""
 
-    def __init__(self, sinks: Mapping[str, Sink], feed: Feed, stdin: Stdin) -> None:
+    def __init__(self, sinks: Mapping[str, Sink], job_input: JobInput, stdin: Stdin) -> None:
         super().__init__()
         self.has_started = False
         #: Why it did not start, if its keeper could tell.
@@ -49,7 +49,7 @@ class Process(ExitStack):
         self.exit_code: int | None = None
         self.left_others = False
         self._sinks = sinks
-        self._feed = feed
+        self._input = job_input
         self._stdin = stdin
         self._said = b""
         self._selector = self.enter_context(selectors.PollSelector())
@@ -86,8 +86,8 @@ class Process(ExitStack):
 
     def pump(self) -> None:
         """Move input and output along, waiting a tick at most."""
-        self._feed.pump()
-        for key, _ in self._selector.select(0.002 if self._feed.is_backed_up else _TICK):
+        self._input.pump()
+        for key, _ in self._selector.select(0.002 if self._input.is_backed_up else _TICK):
             data = b""
             with suppress(OSError):  # A terminal ends with EIO.
                 data = os.read(key.fd, 256 * 1024)
@@ -144,7 +144,7 @@ class Process(ExitStack):
         if self._stdin is Stdin.PIPE:
             streams[0], ours = os.pipe()
             theirs.callback(os.close, streams[0])
-            self.enter_context(self._feed.into(ours, is_terminal=False))
+            self.enter_context(self._input.into(ours, is_terminal=False))
         for name in STREAMS:
             ours, far_end = os.pipe()
             self._read_from(ours, name)
@@ -160,7 +160,7 @@ class Process(ExitStack):
         self._read_from(ours, "stdout")
         theirs.callback(os.close, far_end)
         fcntl.ioctl(far_end, termios.TIOCSWINSZ, _TERMINAL_SIZE)
-        self.enter_context(self._feed.into(os.dup(ours), is_terminal=True))
+        self.enter_context(self._input.into(os.dup(ours), is_terminal=True))
         return [far_end] * 3
 
     def _read_from(self, descriptor: int, stream: str) -> None:

@@ -18,7 +18,7 @@ from jujucore.process.sandbox import Backend, Sandbox
 from jujucore.tree import Survey
 
 
-class Companion:
+class HelperProcess:
     """It ends when it has been idle for too long. `stdin` and `stdout` never block."""
 
     def __init__(

@@ -21,10 +21,10 @@ from jujucore.config import Limits
 from jujucore.config.limits import KIB
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.process.child import Process, Stdin
-from jujucore.process.job_input import Feed
+from jujucore.process.job_input import JobInput
 from jujucore.process.sandbox import Backend, Confinement, Sandbox
 
-_PREFIX: Final = "errand-"
+_PREFIX: Final = "helper_run-"
 _ABANDONED_SECONDS: Final = 600
 _ERROR_BYTES: Final = 4 * KIB
 # No file can grow, and no core is dumped. Not every system can bound memory.
@@ -32,7 +32,7 @@ _RATIONED: Final = 'ulimit -c 0; ulimit -f 0; ulimit -d "$0" 2>/dev/null; exec "
 
 
 @attrs.frozen
-class Done:
+class HelperResult:
     exit_code: int
     output: bytes
     #: The beginning of stderr.
@@ -49,7 +49,7 @@ class _Kept:
             self.data += data
 
 
-class Errands:
+class HelperRuns:
     def __init__(self, sandbox: Sandbox, limits: Limits) -> None:
         self._sandbox = sandbox
         self._limits = limits
@@ -58,7 +58,7 @@ class Errands:
         self._running = 0
 
     @contextmanager
-    def begin(self) -> Iterator["Errand"]:
+    def begin(self) -> Iterator["HelperRun"]:
         """Wait for a slot. The wait, and all that is done inside, share one deadline."""
         deadline = time.monotonic() + self._limits.media_ms / 1000
         self._sandbox.network_for(None)  # Raises if the sandbox is less than the owner demands.
@@ -68,7 +68,7 @@ class Errands:
             os_errors("work on a private copy"),
             TemporaryDirectory(prefix=_PREFIX, dir=self._sandbox.temp.parent) as folder,
         ):
-            yield Errand(self._sandbox, self._limits, Path(folder), deadline, self._closing)
+            yield HelperRun(self._sandbox, self._limits, Path(folder), deadline, self._closing)
 
     def close(self) -> None:
         """End those that run, and begin no more."""
@@ -103,7 +103,7 @@ class Errands:
                 self._changed.notify_all()
 
 
-class Errand:
+class HelperRun:
     """A folder that no job can reach, and programs that can read it and answer on stdout."""
 
     def __init__(
@@ -132,11 +132,11 @@ class Errand:
 
     def run(
         self, argv: Sequence[str], *, needs: Iterable[Path] = (), env: Mapping[str, str] = {}
-    ) -> Done:
+    ) -> HelperResult:
         """`needs` are the folders that the program is made of, besides its own."""
         self._check()
         shown = [Path(argv[0]), *needs]
-        confinement = self._sandbox.planner.for_errand(self._files, self._temp, shown)
+        confinement = self._sandbox.planner.for_helper_run(self._files, self._temp, shown)
         # Starting bubblewrap restricts the thread for good, so it gets one of its own.
         with ThreadPoolExecutor(1) as thread:
             try:
@@ -145,7 +145,9 @@ class Errand:
                 self._deadline = 0
                 raise
 
-    def _run(self, argv: Sequence[str], confinement: Confinement, more: Mapping[str, str]) -> Done:
+    def _run(
+        self, argv: Sequence[str], confinement: Confinement, more: Mapping[str, str]
+    ) -> HelperResult:
         sandbox, limits, name = self._sandbox, self._limits, Path(argv[0]).name
         env = {"PATH": os.defpath, "LC_ALL": "C", **more}
         command = ["/bin/sh", "-c", _RATIONED, str(limits.media_memory_bytes // KIB), *argv]
@@ -157,7 +159,7 @@ class Errand:
             )
 
         sinks = {"stdout": output, "stderr": errors}
-        with Process(sinks, Feed(self._files.parent), Stdin.CLOSED) as process:
+        with Process(sinks, JobInput(self._files.parent), Stdin.CLOSED) as process:
             process.start(launcher, env, is_bubblewrap=sandbox.backend is Backend.BUBBLEWRAP)
             while process.is_running and len(output.data) <= output.most:
                 process.pump()
@@ -167,7 +169,7 @@ class Errand:
             message = f"Could not start {name}: {process.failure or 'the sandbox failed'}."
             raise JujuError(ErrorCode.IO_ERROR, message)
         said = errors.data.decode(errors="replace")
-        return Done(process.final_exit_code, bytes(output.data), said)
+        return HelperResult(process.final_exit_code, bytes(output.data), said)
 
     def _check(self) -> None:
         _check_open(self._closing)

@@ -12,7 +12,7 @@ _END_OF_FILE_KEY: Final = b"\x04"
 _LONGEST_LINE: Final = 1000
 
 
-class Feed:
+class JobInput:
     def __init__(self, folder: Path) -> None:
         self._text, self._end = folder / "input", folder / "input-closed"
         self._descriptor: int | None = None

@@ -11,7 +11,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.messages import clipped, did_you_mean, miswritten, near_names
-from jujucore.project.manifests import Manifest, Place, Task
+from jujucore.project.manifests import ProjectFolder, ProjectManifest, Task
 from jujucore.project.python_tests import (
     PYTHON_PROJECT,
     REQUIREMENTS,
@@ -30,7 +30,7 @@ _EXACTLY_NAMED: Final = (HINTS_FILE, "package.json", "pyproject.toml", "tsconfig
 
 @attrs.define
 class Discovered:
-    manifests: list[Manifest] = attrs.Factory(list)
+    manifests: list[ProjectManifest] = attrs.Factory(list)
     tasks: dict[str, Task] = attrs.Factory(dict)
     warnings: list[str] = attrs.Factory(list)
     #: The folders whose tasks may be missing, each with a sentence that says why.
@@ -46,7 +46,7 @@ def discover(
     folders, found = sorted(shallow, key=lambda folder: (folder.count("/"), folder)), Discovered()
     most = _MOST_AT_ANY_DEPTH if any_depth else _MOST_SUB_PROJECTS
     for folder in [ROOT, *folders[:most]]:
-        _read(Place(fs, tree, folder), found)
+        _read(ProjectFolder(fs, tree, folder), found)
     at_root = [path for path in files if "/" not in path]
     for name in _EXACTLY_NAMED:
         if twin := miswritten(name, at_root):
@@ -66,7 +66,7 @@ def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
     for folder in (ROOT, *ends):
         with suppress(JujuError):
             if (located := fs.locate(folder)).is_folder:
-                _read(Place(fs, tree, located.path), found)
+                _read(ProjectFolder(fs, tree, located.path), found)
         if task := found.tasks.get(task_id):
             return task
     near = did_you_mean(near_names(task_id, found.tasks))
@@ -77,8 +77,8 @@ def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
     )
 
 
-def _read(place: Place, into: Discovered) -> None:
-    found: list[Manifest | Task | str] = []
+def _read(place: ProjectFolder, into: Discovered) -> None:
+    found: list[ProjectManifest | Task | str] = []
     if place.folder == ROOT:
         own = place.fs.narrowing.hints.tasks
         found += (place.task(f"project:{name}", command) for name, command in own.items())
@@ -92,7 +92,7 @@ def _read(place: Place, into: Discovered) -> None:
                 into.warnings.append(f"{place.path(name)} could not be understood: {error}.")
                 into.unread[place.folder] = into.warnings[-1]
     for each in found:
-        if isinstance(each, Manifest):
+        if isinstance(each, ProjectManifest):
             into.manifests.append(each)
         elif isinstance(each, str):
             into.warnings.append(each)

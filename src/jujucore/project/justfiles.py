@@ -5,7 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from jujucore.project.manifests import MOST_SOURCES, UNKNOWN, Manifest, Place, Task, fingerprint
+from jujucore.project.manifests import (
+    MOST_SOURCES,
+    UNKNOWN,
+    ProjectFolder,
+    ProjectManifest,
+    Task,
+    fingerprint,
+)
 
 NAMES: Final = ("justfile", "Justfile", ".justfile")
 _RECIPE: Final = re.compile(
@@ -15,7 +22,7 @@ _IMPORT: Final = re.compile(r"""^import\??[ \t]+x?["']([^"'\n]+)""", re.MULTILIN
 _MODULE: Final = re.compile(r"""^mod\??[ \t]+([\w-]+)(?:[ \t]+x?["']([^"'\n]+))?""", re.MULTILINE)
 
 
-def justfile(place: Place, name: str, raw: bytes) -> Iterator[Manifest | Task]:
+def justfile(place: ProjectFolder, name: str, raw: bytes) -> Iterator[ProjectManifest | Task]:
     yield place.manifest(name)
     # A module's recipes have names of their own, but any recipe here may call them.
     whole = fingerprint(_sources(place, name, raw, modules=True))
@@ -35,7 +42,7 @@ def _steps(recipe: str) -> tuple[str, ...]:
     return (*(f"just {name}" for name in needed), *(["\n".join(lines)] if is_one_script else lines))
 
 
-def _sources(place: Place, name: str, raw: bytes, *, modules: bool) -> dict[str, bytes]:
+def _sources(place: ProjectFolder, name: str, raw: bytes, *, modules: bool) -> dict[str, bytes]:
     sources, waiting = {name: raw}, [name]
     while waiting and len(sources) < MOST_SOURCES:
         text = _text(sources[current := waiting.pop()])

@@ -8,7 +8,14 @@ from collections.abc import Iterator
 from typing import Final
 
 from jujucore.project.languages import language_of
-from jujucore.project.manifests import MOST_SOURCES, UNKNOWN, Manifest, Place, Task, fingerprint
+from jujucore.project.manifests import (
+    MOST_SOURCES,
+    UNKNOWN,
+    ProjectFolder,
+    ProjectManifest,
+    Task,
+    fingerprint,
+)
 
 _LINE: Final = re.compile(r"(?:\\\n|[^\n])+")
 _COMMENT: Final = re.compile(r"(?<!\\)#.*")
@@ -31,7 +38,7 @@ _FILE_SUFFIXES: Final = frozenset({
 # fmt: on
 
 
-def makefile(place: Place, name: str, raw: bytes) -> Iterator[Manifest | Task]:
+def makefile(place: ProjectFolder, name: str, raw: bytes) -> Iterator[ProjectManifest | Task]:
     yield place.manifest(name)
     reading = _Reading(place)
     reading.take(name, raw)
@@ -45,7 +52,7 @@ def makefile(place: Place, name: str, raw: bytes) -> Iterator[Manifest | Task]:
 
 
 class _Reading:
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: ProjectFolder) -> None:
         self.sources: dict[str, bytes] = {}
         self.targets: dict[str, None] = {}
         self.phony: set[str] = set()

@@ -27,7 +27,7 @@ _MOST_LINKS: Final = 8
 
 
 @attrs.frozen
-class Manifest:
+class ProjectManifest:
     path: str
     name: str | None = None
     version: str | None = None
@@ -65,7 +65,7 @@ def table_at(document: Any, *keys: str) -> Mapping[str, Any]:
 
 
 @attrs.frozen
-class Place:
+class ProjectFolder:
     """The root, or a sub-project."""
 
     fs: WorkspaceFS
@@ -118,7 +118,7 @@ class Place:
             path = self.fs.relative(posixpath.join(parent, target))
         return path
 
-    def and_above(self) -> Iterator["Place"]:
+    def and_above(self) -> Iterator["ProjectFolder"]:
         return (attrs.evolve(self, folder=up) for up in (self.folder, *paths.parents(self.folder)))
 
     def wrapper(self, name: str) -> str | None:
@@ -126,10 +126,10 @@ class Place:
         steps = (n for n, place in enumerate(self.and_above()) if place.has(name))
         return next((("../" * n or "./") + name for n in steps), None)
 
-    def manifest(self, name: str, table: Mapping[str, Any] | None = None) -> Manifest:
+    def manifest(self, name: str, table: Mapping[str, Any] | None = None) -> ProjectManifest:
         values = ((table or {}).get(key) for key in ("name", "version"))
         texts = (clipped(value, 200) if isinstance(value, str) else None for value in values)
-        return Manifest(self.path(name), *texts)
+        return ProjectManifest(self.path(name), *texts)
 
     def task(
         self,

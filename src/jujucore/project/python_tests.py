@@ -8,7 +8,7 @@ from typing import Final
 from jujucore.fs import Kind, paths
 from jujucore.fs.paths import ROOT
 from jujucore.process.environment import virtual_environment
-from jujucore.project.manifests import Place, Task
+from jujucore.project.manifests import ProjectFolder, Task
 
 _MAY_NAME_PYTEST: Final = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini")
 _PYTEST_SETTINGS: Final = ("pytest.ini", "pytest.toml")
@@ -30,7 +30,7 @@ _FOR_UNITTEST: Final = re.compile(
 )
 
 
-def is_python_project(place: Place) -> bool:
+def is_python_project(place: ProjectFolder) -> bool:
     """Requirements in a folder of tests belong to the project above it."""
     has_requirements = any(map(place.has, REQUIREMENTS)) and not _is_among_tests(place.folder)
     return has_requirements or any(map(place.has, PYTHON_PROJECT))
@@ -40,7 +40,7 @@ def _is_among_tests(path: str) -> bool:
     return not {"test", "tests"}.isdisjoint(path.split("/"))
 
 
-def python_tests(place: Place) -> Iterator[Task]:
+def python_tests(place: ProjectFolder) -> Iterator[Task]:
     settings = [place.read(name) for name in (*_MAY_NAME_PYTEST, *REQUIREMENTS)]
     if not (any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)):
         tests = _tests(place)
@@ -56,7 +56,7 @@ def python_tests(place: Place) -> Iterator[Task]:
     )
 
 
-def _python(place: Place) -> str:
+def _python(place: ProjectFolder) -> str:
     """With no environment to lead to src/, tests would import an installed copy, or nothing."""
     if virtual_environment(place.fs, place.folder):
         return "python"
@@ -64,7 +64,7 @@ def _python(place: Place) -> str:
     return f"{_FROM_SRC} python3" if has_src else "python3"
 
 
-def _tests(place: Place) -> Mapping[str, bytes]:
+def _tests(place: ProjectFolder) -> Mapping[str, bytes]:
     """By their paths from `place`."""
 
     def enter(folder: str) -> bool:
@@ -85,7 +85,7 @@ def _tests(place: Place) -> Mapping[str, bytes]:
     return found
 
 
-def _unittest(place: Place, tests: Sequence[str]) -> str:
+def _unittest(place: ProjectFolder, tests: Sequence[str]) -> str:
     """Discovery takes one pattern and one folder, and below that enters only packages."""
 
     def discovery(test: str) -> str:
@@ -102,7 +102,7 @@ def _unittest(place: Place, tests: Sequence[str]) -> str:
     return f"all() {{ failed=0; {steps}return $failed; }}; all"
 
 
-def _import_root(place: Place, test: str) -> str:
+def _import_root(place: ProjectFolder, test: str) -> str:
     return next((up for up in paths.parents(test) if not place.has(f"{up}/__init__.py")), ROOT)
 
 

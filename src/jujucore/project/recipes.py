@@ -10,10 +10,10 @@ from jujucore.config.documents import check_keys, parse_json, parse_toml
 from jujucore.fs.paths import ROOT
 from jujucore.project import justfiles
 from jujucore.project.makefiles import makefile
-from jujucore.project.manifests import Manifest, Place, Task, table_at
+from jujucore.project.manifests import ProjectFolder, ProjectManifest, Task, table_at
 
 #: A text is a warning.
-Found: TypeAlias = Iterator[Manifest | Task | str]
+Found: TypeAlias = Iterator[ProjectManifest | Task | str]
 
 _MAKEFILES: Final = ("GNUmakefile", "makefile", "Makefile")
 _TOX_SECTION: Final = re.compile(rb"^\[(?:testenv:|(?:tool\.tox\.)?env\.)([\w-]+)\]", re.MULTILINE)
@@ -32,7 +32,7 @@ _LOCK_FILES: Final = {
 }
 
 
-def _pyproject(place: Place, name: str, raw: bytes) -> Found:
+def _pyproject(place: ProjectFolder, name: str, raw: bytes) -> Found:
     document = parse_toml(raw)
     check_keys(document, "project", "tool")
     check_keys(table_at(document, "project"), "name", "version")
@@ -43,14 +43,14 @@ def _pyproject(place: Place, name: str, raw: bytes) -> Found:
         yield from _tox_tasks(place, raw)
 
 
-def _tox(place: Place, name: str, raw: bytes) -> Found:
+def _tox(place: ProjectFolder, name: str, raw: bytes) -> Found:
     # Many a tox.ini holds nothing but other tools' settings.
     if name.endswith(".toml") or re.search(rb"^\W*\[(?:tox|testenv)\b", raw, re.MULTILINE):
         yield place.manifest(name)
         yield from _tox_tasks(place, raw)
 
 
-def _tox_tasks(place: Place, raw: bytes) -> Iterator[Task]:
+def _tox_tasks(place: ProjectFolder, raw: bytes) -> Iterator[Task]:
     yield place.task("tox:all", "tox", raw, joint=" --")
     listed = re.sub(r"#.*", "", b"\n".join(_TOX_LIST.findall(raw)).decode(errors="replace"))
     words = re.findall(r"(?:[\w.-]|\{[\w.,\s-]*\})+", listed)
@@ -66,13 +66,13 @@ def _factors(word: str) -> Iterator[str]:
     return map("".join, product(*choices))
 
 
-def _setup_cfg(place: Place, name: str, raw: bytes) -> Found:
+def _setup_cfg(place: ProjectFolder, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
     if re.search(rb"^\[tox:tox\]", raw, re.MULTILINE) and not place.has("tox.ini"):
         yield from _tox_tasks(place, raw)
 
 
-def _package_json(place: Place, name: str, raw: bytes) -> Found:
+def _package_json(place: ProjectFolder, name: str, raw: bytes) -> Found:
     document = parse_json(raw)
     if not isinstance(document, dict):
         raise ValueError("it is not a JSON object")
@@ -99,7 +99,7 @@ def _package_json(place: Place, name: str, raw: bytes) -> Found:
             )
 
 
-def _package_manager(place: Place) -> str:
+def _package_manager(place: ProjectFolder) -> str:
     for each in place.and_above():
         named = re.search(
             rb'"packageManager"\s*:\s*"(npm|pnpm|yarn|bun)\b', each.read("package.json")
@@ -110,7 +110,7 @@ def _package_manager(place: Place) -> str:
     return "npm"
 
 
-def _cargo(place: Place, name: str, raw: bytes) -> Found:
+def _cargo(place: ProjectFolder, name: str, raw: bytes) -> Found:
     document = parse_toml(raw)
     yield place.manifest(name, table_at(document, "package"))
     scope = " --workspace" * ("workspace" in document)
@@ -118,7 +118,7 @@ def _cargo(place: Place, name: str, raw: bytes) -> Found:
         yield place.task(f"cargo:{verb}", f"cargo {verb}{scope}", raw)
 
 
-def _go(place: Place, name: str, raw: bytes) -> Found:
+def _go(place: ProjectFolder, name: str, raw: bytes) -> Found:
     module = re.search(r"^\W*module\s+(\S+)", raw.decode(errors="replace"), re.MULTILINE)
     yield place.manifest(name, {"name": module and module[1]})
     yield from (
@@ -126,14 +126,14 @@ def _go(place: Place, name: str, raw: bytes) -> Found:
     )
 
 
-def _maven(place: Place, name: str, raw: bytes) -> Found:
+def _maven(place: ProjectFolder, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
     program = place.wrapper("mvnw") or "mvn"
     for phase in ("test", "package", "verify"):
         yield place.task(f"maven:{phase}", f"{program} --batch-mode {phase}", raw)
 
 
-def _gradle(place: Place, name: str, raw: bytes) -> Found:
+def _gradle(place: ProjectFolder, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
     program = place.wrapper("gradlew") or "gradle"
     for verb in ("test", "build", "check"):
@@ -141,18 +141,18 @@ def _gradle(place: Place, name: str, raw: bytes) -> Found:
         yield place.task(f"gradle:{verb}", f"{program} --no-daemon {verb}", raw)
 
 
-def _makefile(place: Place, name: str, raw: bytes) -> Found:
+def _makefile(place: ProjectFolder, name: str, raw: bytes) -> Found:
     """Make reads only the first that is there."""
     if name == next(filter(place.has, _MAKEFILES), None):
         yield from makefile(place, name, raw)
 
 
-def _only_named(place: Place, name: str, raw: bytes) -> Found:
+def _only_named(place: ProjectFolder, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
 
 
 #: Of two that offer the same task, the first counts, as it does for their program.
-READERS: Final[Mapping[str, Callable[[Place, str, bytes], Found]]] = {
+READERS: Final[Mapping[str, Callable[[ProjectFolder, str, bytes], Found]]] = {
     "pyproject.toml": _pyproject,
     **dict.fromkeys(["tox.ini", "tox.toml"], _tox),
     "setup.cfg": _setup_cfg,

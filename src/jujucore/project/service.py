@@ -20,7 +20,7 @@ from jujucore.process.environment import job_environment, shell, virtual_environ
 from jujucore.process.sandbox import Backend
 from jujucore.project.discovery import Discovered, discover, find_task
 from jujucore.project.languages import language_of
-from jujucore.project.manifests import Manifest, Task
+from jujucore.project.manifests import ProjectManifest, Task
 from jujucore.tree import Tree
 from jujucore.version import __version__
 from jujucore.wire import Warnings
@@ -55,7 +55,7 @@ class Summary:
     file_count: int
     #: Files by language, the commonest first.
     languages: Mapping[str, int]
-    manifests: tuple[Manifest, ...]
+    manifests: tuple[ProjectManifest, ...]
     tasks: tuple[Task, ...]
     git: GitState | None
     #: The paths of the instruction files at the root.

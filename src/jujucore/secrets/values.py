@@ -1,9 +1,10 @@
-"""What a workspace's secret files hold, read only so that it can be kept out of results."""
+"""The values in secret files and variables, read only so that they can be kept out of results."""
 
 import base64
 import json
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Final, NamedTuple, Self
@@ -78,6 +79,9 @@ _KEY: Final = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
 _MIXED: Final = re.compile(rb"\d(?:[A-Za-z]++\d++){2}")
 _PIECE: Final = 16
 _LONGEST_IN_PIECES: Final = 200
+
+# Programs also take a proxy's address without its scheme, or with a token in place of a user.
+_PROXY_PASSWORD: Final = re.compile(r"(?:\w+://)?(?:[^:]*:)?(.+)@")
 
 
 class Labelled(bytes):
@@ -242,3 +246,12 @@ def _forms(value: bytes, encoding: str) -> Iterator[bytes]:
         starts = (*range(0, len(value) - _PIECE, 4), max(len(value) - _PIECE, 0))
         pieces = (value[at : at + _PIECE] for at in starts)
         yield from (piece for piece in pieces if looks_random(piece) or _MIXED.search(piece))
+
+
+def secrets_in_variables(environment: Mapping[str, str], passed: Collection[str]) -> Secrets:
+    """Those of the `passed` variables, by their name or their look, and proxies' passwords."""
+    lines = [f"{name}={environment[name]}" for name in passed if name in environment]
+    for name, value in environment.items():
+        if name.lower().endswith("_proxy") and (found := _PROXY_PASSWORD.match(value)):
+            lines += [f"{name}={value}", f"password={found[1]}"]
+    return Secrets(values=Secrets.joined(Secrets.of(os.fsencode(line)) for line in lines).values)

@@ -20,7 +20,7 @@ _DECIDED: Final = {"--root": 2, "--trust": 2} | dict.fromkeys(
 
 
 @attrs.frozen(kw_only=True)
-class Client:
+class ClientApp:
     title: str
     #: Its file in a project, if it knows of projects.
     project_file: str | None
@@ -44,20 +44,20 @@ class Client:
 
 
 CLIENTS: Final = {
-    "claude-code": Client(
+    "claude-code": ClientApp(
         title="Claude Code",
         project_file=".mcp.json",
         user_file=".claude.json",
         moved_by="CLAUDE_CONFIG_DIR",
         then="Start `claude` in the project, and accept the server if it asks.",
     ),
-    "claude-desktop": Client(
+    "claude-desktop": ClientApp(
         title="Claude Desktop",
         project_file=None,
         user_file="Claude/claude_desktop_config.json",
         then="Quit Claude Desktop, and start it again.",
     ),
-    "codex": Client(
+    "codex": ClientApp(
         title="Codex",
         project_file=".codex/config.toml",
         user_file=".codex/config.toml",
@@ -65,14 +65,14 @@ CLIENTS: Final = {
         table="mcp_servers",
         then="Start `codex` in the project. It reads a project's file once you trust the project.",
     ),
-    "cursor": Client(
+    "cursor": ClientApp(
         title="Cursor",
         project_file=".cursor/mcp.json",
         user_file=".cursor/mcp.json",
         open_folder="${workspaceFolder}",
         then="Open the project in Cursor, and enable the server in its MCP settings.",
     ),
-    "vscode": Client(
+    "vscode": ClientApp(
         title="VS Code",
         project_file=".vscode/mcp.json",
         user_file="Code/User/mcp.json",
@@ -81,7 +81,7 @@ CLIENTS: Final = {
         open_folder="${workspaceFolder}",
         then="Open the project in VS Code, and start the server from `MCP: List Servers`.",
     ),
-    "gemini": Client(
+    "gemini": ClientApp(
         title="Gemini CLI",
         project_file=".gemini/settings.json",
         user_file=".gemini/settings.json",
@@ -100,7 +100,7 @@ def client_named(typed: str) -> str:
 
 
 def entry_for(
-    client: Client, root: Path | None, trust: Trust | None, state_folder: Path, is_unsafe: bool
+    client: ClientApp, root: Path | None, trust: Trust | None, state_folder: Path, is_unsafe: bool
 ) -> dict[str, Any]:
     """A GUI has neither the shell's PATH nor its variables, so nothing here depends on them."""
     script = Path(sysconfig.get_path("scripts"), "juju")

@@ -7,7 +7,7 @@ from typing import Any, Final, get_args
 
 import attrs
 
-from jujucore.access.redirects import origin_of
+from jujucore.access.clients import origin_of
 from jujucore.config import HINTS_FILE, LanguageServer, Limits, Settings, machine, stricter
 from jujucore.config.documents import parse_toml, read_named
 from jujucore.config.durations import milliseconds

@@ -12,7 +12,7 @@ from jujucore.fs import WorkspaceFS
 from jujucore.host import LiveServer
 from jujucore.installation import Installation
 from jujucore.setup.checks import entries, programs, projects, servers, state
-from jujucore.setup.findings import Finding, Health, Result
+from jujucore.setup.findings import CheckResult, Health, Result
 from jujucore.workspace import Workspace
 
 
@@ -21,7 +21,7 @@ def examine(
     *,
     allow_unsafe_root: bool = False,
     ports: tuple[int, int] = (MCP_PORT, CONSOLE_PORT),
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     """With no `root`, the current folder, if that can be a workspace.
 
     Only what depends on a thing that has failed is left out.
@@ -40,7 +40,7 @@ def examine(
         yield from _run("settings", partial(state.settings, settings, folder))
     except JujuError as error:
         mend = f"{error.recovery} The checks below assume those."
-        yield Finding("settings", Health.FAULT, error.message, mend)
+        yield CheckResult("settings", Health.FAULT, error.message, mend)
 
     with ExitStack() as held:
         installation = ws = None
@@ -53,7 +53,7 @@ def examine(
             ws = held.enter_context(Workspace(held.enter_context(fs), installation))
         except JujuError as error:
             if installation and root is None and error.code is ErrorCode.PATH_DENIED:
-                yield Finding("workspace", Health.OFF, error.message, error.recovery)
+                yield CheckResult("workspace", Health.OFF, error.message, error.recovery)
             else:
                 yield _fault("workspace" if installation else "store", error)
         if ws:
@@ -77,14 +77,14 @@ def examine(
             yield from _run("public URL", partial(servers.public_urls, installation, live))
 
 
-def _run(name: str, check: Callable[[], Iterable[Result]]) -> Iterator[Finding]:
+def _run(name: str, check: Callable[[], Iterable[Result]]) -> Iterator[CheckResult]:
     try:
         with os_errors(f"check the {name}"):
             for result in check():
-                yield Finding(name, *result)
+                yield CheckResult(name, *result)
     except JujuError as error:
         yield _fault(name, error)
 
 
-def _fault(name: str, error: JujuError) -> Finding:
-    return Finding(name, *Result.of(error))
+def _fault(name: str, error: JujuError) -> CheckResult:
+    return CheckResult(name, *Result.of(error))

@@ -84,9 +84,9 @@ def _browser(settings: Settings, state_folder: Path) -> str:
 
 
 def _media(settings: Settings, state_folder: Path) -> str:
-    from jujucore.media.programs import INSTALL, Programs
+    from jujucore.media.programs import INSTALL, MediaPrograms
 
-    programs = Programs(_project(state_folder), settings)
+    programs = MediaPrograms(_project(state_folder), settings)
     if missing := programs.missing():
         recovery = f"Run {', and '.join(dict.fromkeys(INSTALL[name] for name in missing))}."
         raise JujuError(

@@ -19,7 +19,7 @@ class Health(StrEnum):
 
 
 @attrs.frozen
-class Finding:
+class CheckResult:
     check: str
     health: Health
     detail: str

@@ -17,7 +17,7 @@ from jujucore.config.documents import parse_json, parse_toml, text_of
 from jujucore.config.editing import is_read_only, read_if_there, rewrite, with_comments_of
 from jujucore.edits import Create, Delete, ReplaceFile
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.setup.clients import Client, entry_for, renewed, root_of, starts_juju
+from jujucore.setup.clients import ClientApp, entry_for, renewed, root_of, starts_juju
 from jujucore.setup.json_members import with_member
 from jujucore.text.diffs import unified
 from jujucore.workspace import Workspace
@@ -27,7 +27,7 @@ HAS_COMMENTS: Final = "it has comments"
 
 
 @attrs.frozen
-class Edit:
+class ConfigEdit:
     """A change to a client's file that has not been made yet."""
 
     path: Path
@@ -51,24 +51,24 @@ class _File:
 
 
 def plan_install(
-    client: Client,
+    client: ClientApp,
     ws: Workspace | None,
     *,
     trust: Trust | None = None,
     name: str = NAME,
     allow_unsafe_root: bool = False,
-) -> Edit:
+) -> ConfigEdit:
     """For that workspace, or with None for whichever project the client has open."""
     state_folder = ws.installation.folder if ws else machine.state_folder()
     entry = entry_for(client, ws.root if ws else None, trust, state_folder, allow_unsafe_root)
     return _plan(client, ws, name, entry)
 
 
-def plan_removal(client: Client, ws: Workspace | None, *, name: str = NAME) -> Edit:
+def plan_removal(client: ClientApp, ws: Workspace | None, *, name: str = NAME) -> ConfigEdit:
     return _plan(client, ws, name, None)
 
 
-def installed(client: Client, ws: Workspace | None) -> dict[str, dict[str, Any]]:
+def installed(client: ClientApp, ws: Workspace | None) -> dict[str, dict[str, Any]]:
     """JUJU's entries, by name. Raises `ValueError` if it may have some, but is not understood."""
     try:
         file = _file(client, ws)
@@ -80,7 +80,9 @@ def installed(client: Client, ws: Workspace | None) -> dict[str, dict[str, Any]]
     return {name: entry for name, entry in servers.items() if starts_juju(entry)}
 
 
-def _plan(client: Client, ws: Workspace | None, name: str, entry: dict[str, Any] | None) -> Edit:
+def _plan(
+    client: ClientApp, ws: Workspace | None, name: str, entry: dict[str, Any] | None
+) -> ConfigEdit:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,30}", name):
         message = "A server's name has up to 30 letters, digits, dashes and underscores."
         raise JujuError(ErrorCode.INVALID_INPUT, message)
@@ -92,15 +94,15 @@ def _plan(client: Client, ws: Workspace | None, name: str, entry: dict[str, Any]
             raise ValueError("it is read-only")
     except ValueError as error:
         snippet = _with_entry(path, "", [client.table, name], entry) if entry else ""
-        return Edit(path, "", lambda: None, str(error), snippet)
+        return ConfigEdit(path, "", lambda: None, str(error), snippet)
     if new == file.text:
-        return Edit(path, "", lambda: None)
+        return ConfigEdit(path, "", lambda: None)
     label = client.project_file if ws and client.project_file else client.user_file
     diff = unified(file.text, new or "", label if file.text else None, label if new else None)
-    return Edit(path, diff, partial(file.save, new))
+    return ConfigEdit(path, diff, partial(file.save, new))
 
 
-def _edited(file: _File, client: Client, name: str, entry: dict[str, Any] | None) -> str | None:
+def _edited(file: _File, client: ClientApp, name: str, entry: dict[str, Any] | None) -> str | None:
     """None if nothing is left in it. Raises `ValueError` if the rest could not be kept."""
     table = client.table
     wanted = _parsed(file.path, file.text, table)
@@ -164,11 +166,11 @@ def _with_entry(path: Path, text: str, names: list[str], entry: dict[str, Any] |
     return tomlkit.dumps(document)
 
 
-def _path(client: Client, ws: Workspace | None) -> Path:
+def _path(client: ClientApp, ws: Workspace | None) -> Path:
     return ws.root / client.project_file if ws and client.project_file else client.user_path
 
 
-def _file(client: Client, ws: Workspace | None) -> _File:
+def _file(client: ClientApp, ws: Workspace | None) -> _File:
     if ws and client.project_file:
         return _in_project(ws, client.project_file)
     path = client.user_path

@@ -10,8 +10,8 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import Host
 from jujucore.host.seen_files import SeenFiles
 from jujucore.policy import Principal
-from jujucore.secrets.view import MaskedView
-from jujucore.tools.envelope import Media
+from jujucore.secrets.masking import MaskedView
+from jujucore.tools.envelope import MediaBlock
 from jujucore.workspace import Workspace
 
 
@@ -35,7 +35,7 @@ class Call:
     truncated: bool = False
     #: Where the next page begins, as a JSON value.
     continue_at: Any = None
-    media: Media | None = None
+    media: MediaBlock | None = None
     #: Why a part of what was asked for was not given, though the call succeeds.
     partly_failed: ErrorCode | None = None
 

@@ -24,7 +24,7 @@ class ErrorInfo:
 
 
 @attrs.frozen
-class Media:
+class MediaBlock:
     mime_type: str
     data: bytes = attrs.field(repr=False)
 
@@ -41,7 +41,7 @@ class Envelope:
     truncated: bool = False
     next_cursor: str | None = None
     #: A picture or sound that goes beside the JSON.
-    media: Media | None = None
+    media: MediaBlock | None = None
 
     @property
     def ok(self) -> bool:

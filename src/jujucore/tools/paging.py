@@ -1,5 +1,11 @@
-"""Fitting results into a page, measured as the bytes of their JSON."""
+"""Fitting results into a page, measured as the bytes of their JSON, and the cursor to the next.
 
+A cursor is a signed position, so it needs no storage and holds in any process.
+"""
+
+import base64
+import hmac
+import json
 import time
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +15,8 @@ from typing import Any, TypeVar
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Scan
 from jujucore.files.scans import START, Position
+from jujucore.installation import Installation
+from jujucore.policy import Operation
 from jujucore.tools.call import Call
 from jujucore.wire import compact_json, to_wire
 
@@ -89,3 +97,32 @@ def _in_time(call: Call, scan: Scan[T], most: int | None) -> Iterator[tuple[Any,
             call.continue_at = [*position, count]
             call.warnings.append("Time ran out before the end; nextCursor goes on from there.")
             return
+
+
+def make_cursor(installation: Installation, operation: Operation, position: Any) -> str:
+    payload = json.dumps([_call_mark(operation), position], separators=(",", ":")).encode()
+    body = base64.urlsafe_b64encode(payload).decode().rstrip("=")
+    return f"{body}.{_signature(installation, operation, body)}"
+
+
+def read_cursor(installation: Installation, operation: Operation, cursor: str) -> Any:
+    body, _, signature = cursor.partition(".")
+    recovery = "Repeat the call that gave the cursor with nothing changed but `cursor`."
+    if not (cursor.isascii() and len(signature) == 16):
+        raise JujuError(ErrorCode.INVALID_INPUT, "`cursor` is not a nextCursor.", recovery=recovery)
+    if not hmac.compare_digest(signature, _signature(installation, operation, body)):
+        raise JujuError(ErrorCode.NOT_FOUND, "There is no such cursor.", recovery=recovery)
+    mark, position = json.loads(base64.urlsafe_b64decode(body + "=="))
+    if mark != _call_mark(operation):
+        message = "`cursor` comes from a call with other arguments."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery)
+    return position
+
+
+def _call_mark(operation: Operation) -> str:
+    return (operation.input_digest or "")[-8:]
+
+
+def _signature(installation: Installation, operation: Operation, body: str) -> str:
+    bound = json.dumps([operation.workspace_id, operation.principal.name, body])
+    return installation.sign("cursor", bound.encode())

@@ -19,10 +19,9 @@ from jujucore.ids import digest_of
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
 from jujucore.policy.authority import ALLOWED_IF_DISABLED
-from jujucore.secrets.view import MaskedView
+from jujucore.secrets.masking import MaskedView
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG, enabled
-from jujucore.tools.cursors import make_cursor, read_cursor
 from jujucore.tools.declaration import (
     DELIVERY,
     Arguments,
@@ -33,6 +32,7 @@ from jujucore.tools.declaration import (
     Tool,
 )
 from jujucore.tools.envelope import Envelope, ErrorInfo
+from jujucore.tools.paging import make_cursor, read_cursor
 from jujucore.tools.surfaces import route
 from jujucore.wire import Mismatch, compact_json, from_wire, to_wire
 from jujucore.workspace import Workspace

@@ -8,11 +8,11 @@ from typing import Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.files import FileText, Place
+from jujucore.files import FileText, TextPosition
 from jujucore.fs.paths import normalize
 from jujucore.ids import hash_of
 from jujucore.messages import clipped
-from jujucore.secrets.view import has_mask
+from jujucore.secrets.masking import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.envelope import ErrorInfo
 from jujucore.tools.paging import fitting_length, size_of
@@ -49,7 +49,7 @@ def page_of_texts(
     texts: list[FileText | Unread] = []
     errors, room = [], call.room
     for index in range(first, len(paths)):
-        path, resume = paths[index], Place(*place) if place and index == first else None
+        path, resume = paths[index], TextPosition(*place) if place and index == first else None
         most = max(call.room, _LEAST_CHARACTERS)
         try:
             text = call.ws.files.excerpt(

@@ -63,10 +63,10 @@ class Toolbox:
         """The tools that this caller may use in some workspace, as MCP's tools/list has them."""
         principal, names = self._caller.principal, set[str]()
         with self._host.lease(principal, None) as ws:
-            for door in self._host.workspaces(principal):
-                there = attrs.evolve(principal, scopes=principal.scopes & door.scopes)
+            for reachable in self._host.workspaces(principal):
+                there = attrs.evolve(principal, scopes=principal.scopes & reachable.scopes)
                 # Only an open one's .juju.json is known. Another's counts when it is called.
-                is_known = ws.workspace_id in (door.workspace_id, door.parent_id)
+                is_known = ws.workspace_id in (reachable.workspace_id, reachable.parent_id)
                 usable = attrs.evolve(self._caller, principal=there).usable(ws, narrowed=is_known)
                 names.update(tool.name for tool in usable)
             tools = enabled(ws.installation.settings.features)

@@ -1,7 +1,7 @@
 """Which files exist, and which have changed."""
 
 from jujucore.tree.service import Survey, Tree
-from jujucore.tree.snapshot import Snapshot
-from jujucore.tree.walk import Entry, Walk
+from jujucore.tree.snapshot import TreeSnapshot
+from jujucore.tree.walk import TreeEntry, Walk
 
-__all__ = ["Entry", "Snapshot", "Survey", "Tree", "Walk"]
+__all__ = ["Survey", "Tree", "TreeEntry", "TreeSnapshot", "Walk"]

@@ -23,8 +23,8 @@ from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import IGNORE_FILE, PathRules
 from jujucore.fs.secret_names import is_doubtful
 from jujucore.fs.workspace_fs import WorkspaceFS
-from jujucore.tree.snapshot import Snapshot, is_young
-from jujucore.tree.walk import Entry
+from jujucore.tree.snapshot import TreeSnapshot, is_young
+from jujucore.tree.walk import TreeEntry
 from jujucore.tree.watcher import Watcher
 
 _RULE_FILES: Final = (".gitignore", IGNORE_FILE)
@@ -53,8 +53,8 @@ class _KnownFolder:
 class _LeftOut(NamedTuple):
     """What one folder keeps out of sight."""
 
-    ignored: tuple[Entry, ...] = ()
-    hidden: tuple[Entry, ...] = ()
+    ignored: tuple[TreeEntry, ...] = ()
+    hidden: tuple[TreeEntry, ...] = ()
     unread: tuple[str, ...] = ()
 
 
@@ -76,7 +76,7 @@ class Mirror:
         #: Files that were found with several names, and whose others have yet to be looked for.
         self._newly_linked: set[tuple[int, int]] = set()
         self._repository_tops: set[str] = set()
-        self._snapshot: Snapshot | None = None
+        self._snapshot: TreeSnapshot | None = None
         self._is_whole = self._must_scan = False
         self._began_ns, self._deadline, self._next_scan = 0, 0.0, 0.0
 
@@ -97,7 +97,7 @@ class Mirror:
         with self._lock:
             self._must_scan = True
 
-    def now(self, seconds: float) -> Snapshot:
+    def now(self, seconds: float) -> TreeSnapshot:
         with self._lock:
             self._catch_up(seconds)
             if self._snapshot is None or self._snapshot.is_whole != self._is_whole:
@@ -109,7 +109,7 @@ class Mirror:
         """Whether catching up takes no scan."""
         return self._watcher is not None and self._is_whole
 
-    def left_out(self, seconds: float) -> tuple[list[Entry], list[Entry]]:
+    def left_out(self, seconds: float) -> tuple[list[TreeEntry], list[TreeEntry]]:
         """What is ignored and what is hidden, at less cost than a snapshot."""
         with self._lock:
             is_quiet = self._watcher and self._is_whole and not self._watcher.queued_bytes()
@@ -129,9 +129,9 @@ class Mirror:
             self._is_whole = False
             raise
 
-    def _as_snapshot(self) -> Snapshot:
+    def _as_snapshot(self) -> TreeSnapshot:
         left_out = self._left_out.values()
-        return Snapshot(
+        return TreeSnapshot(
             self._stats.copy(),
             self._revisions.copy(),
             tuple(sorted(entry for each in left_out for entry in each.ignored)),
@@ -250,8 +250,8 @@ class Mirror:
         known.visible = _without(rest, ignored)
         _mark(self._repository_tops, path, ".git" in found)
 
-        def entries(names: Collection[str]) -> tuple[Entry, ...]:
-            return tuple([Entry(paths.join(path, name), found[name]) for name in sorted(names)])
+        def entries(names: Collection[str]) -> tuple[TreeEntry, ...]:
+            return tuple([TreeEntry(paths.join(path, name), found[name]) for name in sorted(names)])
 
         self._leave_out(path, _LeftOut(entries(ignored - CACHES), entries(hidden)))
 
@@ -320,7 +320,7 @@ class Mirror:
         self._repository_tops.discard(path)
         if ignored and self._stats.pop(path, None) is not None:
             self._snapshot = None
-        entry = Entry(path, Kind.DIRECTORY)
+        entry = TreeEntry(path, Kind.DIRECTORY)
         self._leave_out(path, _LeftOut(ignored=(entry,)) if ignored else _LeftOut(unread=(path,)))
 
     def _leave_out(self, path: str, left_out: _LeftOut) -> None:

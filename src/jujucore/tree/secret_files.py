@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -18,7 +18,7 @@ from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.secrets.values import LARGEST_FILE, Secrets
 from jujucore.tree.mirror import Mirror
-from jujucore.tree.walk import Entry
+from jujucore.tree.walk import TreeEntry
 
 _MOST_IGNORED_FOLDERS: Final = 1000
 _MOST_IN_A_SECRET_FOLDER: Final = 5000
@@ -27,6 +27,8 @@ _REST_FACTOR: Final = 20
 # A file that is younger can be written again and keep its stat.
 _YOUNG_NS: Final = 2 * 10**9
 _MOST_REMEMBERED: Final = 200_000
+
+_WATCHED_FILES: Final = 32
 
 
 def read_secrets(root: Path, found: Iterable[str]) -> Secrets:
@@ -41,15 +43,15 @@ class SecretFiles:
         self._lock = threading.Lock()
         #: The secret paths at the last search, what it began from, and until when it will do.
         self._paths: Sequence[str] = ()
-        self._began_from: tuple[set[Entry], set[Entry]] | None = None
+        self._began_from: tuple[set[TreeEntry], set[TreeEntry]] | None = None
         self._good_until = 0.0
         #: For each file that was read, its stat if that can be trusted, and its content's hash.
         self._read: dict[str, tuple[tuple[int, ...] | None, int]] = {}
         self._others = self._values = others
 
     def find(
-        self, ignored: Sequence[Entry], hidden: Sequence[Entry]
-    ) -> tuple[list[Entry], list[str]]:
+        self, ignored: Sequence[TreeEntry], hidden: Sequence[TreeEntry]
+    ) -> tuple[list[TreeEntry], list[str]]:
         """All hidden entries, with those in ignored folders; and the secret paths among them."""
         began, rules = time.monotonic(), self._fs.rules
         deadline = began + self._fs.limits.checkpoint_ms / 1000
@@ -100,7 +102,9 @@ class SecretFiles:
         self._read[path] = None if is_young else stamp, hash(raw)
         return None if hash(raw) == known_hash else Secrets.of(raw, self._fs.root.name)
 
-    def _hidden_in_ignored(self, ignored: Iterable[Entry], deadline: float) -> Iterator[Entry]:
+    def _hidden_in_ignored(
+        self, ignored: Iterable[TreeEntry], deadline: float
+    ) -> Iterator[TreeEntry]:
         """People keep secrets in a folder that they ignore for that very reason.
 
         The shallowest folders come first, so that a large one of data does not use up the search.
@@ -112,7 +116,7 @@ class SecretFiles:
                 return
             found = self._entries(path := waiting.popleft())
             hidden = rules.hidden_among(path, found)
-            yield from (Entry(paths.join(path, name), found.pop(name)) for name in hidden)
+            yield from (TreeEntry(paths.join(path, name), found.pop(name)) for name in hidden)
             waiting += (paths.join(path, n) for n in sorted(found) if found[n] is Kind.DIRECTORY)
 
     def _entries(self, path: str) -> dict[str, Kind]:
@@ -128,9 +132,33 @@ class SecretFiles:
                 return found if found.keys().isdisjoint(MARKERS) else {}
         return {}
 
-    def _with_contents(self, secrets: Iterable[Entry]) -> Iterator[str]:
+    def _with_contents(self, secrets: Iterable[TreeEntry]) -> Iterator[str]:
         for path, kind in secrets:
             yield path
             if kind is Kind.DIRECTORY:
                 held = islice(self._entries(path).items(), _MOST_IN_A_SECRET_FOLDER)
-                yield from self._with_contents(Entry(f"{path}/{n}", k) for n, k in held)
+                yield from self._with_contents(TreeEntry(f"{path}/{n}", k) for n, k in held)
+
+
+class CurrentValues:
+    """Those that a job began with, and any that its secret files have been given since."""
+
+    def __init__(self, root: Path, paths: Sequence[str], secrets: Secrets) -> None:
+        self._root = root
+        self._paths = sorted(paths, key=lambda path: path.count("/"))[:_WATCHED_FILES]
+        self._values = secrets.values
+        self._stamps = dict.fromkeys(self._paths, 0)
+
+    def __call__(self) -> Collection[bytes]:
+        stamps = {path: _stamp(self._root / path) for path in self._paths}
+        if changed := [path for path in self._paths if stamps[path] != self._stamps[path]]:
+            self._values |= read_secrets(self._root, changed).values
+        self._stamps = stamps
+        return self._values
+
+
+def _stamp(path: Path) -> int:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return 0

@@ -12,10 +12,10 @@ from jujucore.fs.disk import Stat
 from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.secrets import Secrets
-from jujucore.secrets.view import MaskedView
+from jujucore.secrets.masking import MaskedView
 from jujucore.tree.mirror import Mirror
 from jujucore.tree.secret_files import SecretFiles
-from jujucore.tree.snapshot import Snapshot, is_young
+from jujucore.tree.snapshot import TreeSnapshot, is_young
 from jujucore.tree.walk import Walk
 
 
@@ -23,7 +23,7 @@ from jujucore.tree.walk import Walk
 class Survey:
     """A snapshot, with what lies out of its sight."""
 
-    snapshot: Snapshot
+    snapshot: TreeSnapshot
     #: The topmost of what is ignored or unreadable, tool caches aside; and all that is secret.
     unseen: Mapping[str, Stat]
     #: Also those inside ignored folders, unless a tool made these.
@@ -78,7 +78,7 @@ class Tree:
         """
         return Walk(self._fs, folder, include_ignored, enter or (lambda _: True), start)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> TreeSnapshot:
         """With every write that has ended by now. While nothing changes, it is the same object."""
         return self._mirror.now(self._fs.limits.scan_ms / 1000)
 
@@ -86,7 +86,7 @@ class Tree:
         """Make the next snapshot look at every file. inotify misses some writes, as by mmap."""
         self._mirror.distrust_events()
 
-    def snapshot_with(self, folder: str) -> Snapshot | None:
+    def snapshot_with(self, folder: str) -> TreeSnapshot | None:
         """A whole one that holds this folder, unless a walk of it would cost less."""
         if self._is_too_large or not (folder == ROOT or self.is_watched):
             return None

@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.fs.disk import Kind, Stat
 from jujucore.fs.paths import ROOT
-from jujucore.tree.walk import Entry
+from jujucore.tree.walk import TreeEntry
 
 # The coarsest timestamps in use, FAT's.
 _TIMESTAMP_GRAIN_NS: Final = 2 * 10**9
@@ -20,15 +20,15 @@ def is_young(stat: Stat, seen_ns: int) -> bool:
 
 
 @attrs.frozen(eq=False)
-class Snapshot:
+class TreeSnapshot:
     #: All that is visible, folders too.
     stats: dict[str, Stat] = attrs.Factory(dict)
     #: For all but folders, a number that is new whenever the entry may have changed.
     revisions: dict[str, int] = attrs.Factory(dict)
     #: The topmost of what is ignored, tool caches aside.
-    ignored: tuple[Entry, ...] = ()
+    ignored: tuple[TreeEntry, ...] = ()
     #: What is secret or protected, which no result may name.
-    hidden: tuple[Entry, ...] = ()
+    hidden: tuple[TreeEntry, ...] = ()
     #: Folders that could not be read, or lie too deep.
     unread: tuple[str, ...] = ()
     #: False if folders are missing from it, because of a limit.
@@ -55,13 +55,13 @@ class Snapshot:
         end = bisect_left(self.files, f"{folder}0") if lead else None  # "0" follows "/".
         return self.files[bisect_left(self.files, max(lead, start)) : end]
 
-    def changed_since(self, earlier: "Snapshot") -> set[str]:
+    def changed_since(self, earlier: "TreeSnapshot") -> set[str]:
         """All but folders that came, went or may have been written, since one of the same tree."""
         if earlier is self:
             return set()
         return {path for path, _ in self.revisions.items() ^ earlier.revisions.items()}
 
-    def differences(self, earlier: "Snapshot") -> set[str]:
+    def differences(self, earlier: "TreeSnapshot") -> set[str]:
         """The same, with the folders."""
         if earlier is self:
             return set()

@@ -12,7 +12,7 @@ from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import WorkspaceFS
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     path: str
     kind: Kind
 
@@ -34,9 +34,9 @@ class Walk:
         start: str,
     ) -> None:
         #: The topmost of what was ignored, tool caches aside.
-        self.ignored: list[Entry] = []
+        self.ignored: list[TreeEntry] = []
         #: What is secret or protected, which no result may name.
-        self.hidden: list[Entry] = []
+        self.hidden: list[TreeEntry] = []
         #: Folders that could not be read, or lie too deep.
         self.unread: list[str] = []
         self._fs = fs
@@ -46,7 +46,7 @@ class Walk:
         self._start = start
         self._rules = fs.rules
 
-    def __iter__(self) -> Generator[Entry, None, None]:
+    def __iter__(self) -> Generator[TreeEntry, None, None]:
         self._rules.check(self._folder)
         with os_errors(f"list {self._folder}"):
             ignores = None if self._include_ignored else self._inherited()
@@ -66,11 +66,11 @@ class Walk:
     def _read(self, ignores: Ignores, folder: Folder, found: dict[str, Kind]) -> Ignores:
         return ignores.reading(folder, found, self._fs.limits.manifest_bytes)
 
-    def _visit(self, folder: Folder, ignores: Ignores | None) -> Iterator[Entry]:
+    def _visit(self, folder: Folder, ignores: Ignores | None) -> Iterator[TreeEntry]:
         found = folder.entries()
         ignores = ignores and self._read(ignores, folder, found)
         entries = (
-            (Entry(paths.join(folder.path, name), kind), name) for name, kind in found.items()
+            (TreeEntry(paths.join(folder.path, name), kind), name) for name, kind in found.items()
         )
         for key, entry, name in sorted((entry.key, entry, name) for entry, name in entries):
             is_folder = entry.kind is Kind.DIRECTORY
@@ -89,7 +89,7 @@ class Walk:
             if is_folder and self._enter(entry.path):
                 yield from self._descend(folder, name, ignores and ignores.inside(name))
 
-    def _descend(self, parent: Folder, name: str, ignores: Ignores | None) -> Iterator[Entry]:
+    def _descend(self, parent: Folder, name: str, ignores: Ignores | None) -> Iterator[TreeEntry]:
         path = paths.join(parent.path, name)
         if path.count("/") + 1 >= self._fs.limits.path_depth:
             self.unread.append(path)

@@ -3,7 +3,7 @@
 from jujucore.verify.default_tasks import MOST_TASKS
 from jujucore.verify.release import Blocker, Release, ReleaseManifest
 from jujucore.verify.results import Counts, Failure, TaskChoice, TaskResult, Verdict, Verification
-from jujucore.verify.selection import Selection
+from jujucore.verify.selection import TaskSelection
 from jujucore.verify.service import Verify
 from jujucore.verify.sources import Fingerprint
 
@@ -15,9 +15,9 @@ __all__ = [
     "Fingerprint",
     "Release",
     "ReleaseManifest",
-    "Selection",
     "TaskChoice",
     "TaskResult",
+    "TaskSelection",
     "Verdict",
     "Verification",
     "Verify",

@@ -9,7 +9,7 @@ import attrs
 
 from jujucore.fs import paths
 from jujucore.project import Task
-from jujucore.verify.layout import TEST_FILES, Layout, name_of, tool_of
+from jujucore.verify.layout import TEST_FILES, ProjectLayout, name_of, tool_of
 from jujucore.verify.recipe_steps import PACKAGE_MANAGERS, own_steps
 from jujucore.verify.task_overlap import Overlap
 
@@ -65,7 +65,7 @@ def is_test(task: Task) -> bool:
 
 @attrs.frozen(slots=False)
 class Chooser:
-    _layout: Layout
+    _layout: ProjectLayout
     _overlap: Overlap
     #: The folders whose manifests could not be read, each with the reason.
     _unread: Mapping[str, str]

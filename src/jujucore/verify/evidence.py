@@ -20,7 +20,7 @@ from jujucore.verify.layout import SET_ASIDE, TEST_FILES
 from jujucore.verify.records import Started
 from jujucore.verify.reports import (
     Fault,
-    Outcome,
+    ReportSignal,
     Tally,
     outcome_of,
     read_output,
@@ -251,11 +251,11 @@ class Judge:
 def _unknown(name: str, raw: bytes, *, is_in_project: bool) -> Tally | None:
     """A file in a format that is not read shows no pass, but it can stand in the way of one."""
     outcome = outcome_of(raw)
-    if outcome is Outcome.FAILURE and (not is_in_project or _ABOUT_TESTS.search(raw)):
+    if outcome is ReportSignal.FAILURE and (not is_in_project or _ABOUT_TESTS.search(raw)):
         return Tally(
             "test", flaw=f"{name} is in a format that JUJU does not read, and shows failures"
         )
-    if outcome is Outcome.UNCLEAR and not is_in_project:
+    if outcome is ReportSignal.UNCLEAR and not is_in_project:
         return Tally("test", flaw=f"{name} is in a format that JUJU does not read")
     return None
 

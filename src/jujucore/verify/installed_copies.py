@@ -21,8 +21,8 @@ from jujucore.process.environment import virtual_environment
 from jujucore.project import Task
 from jujucore.project.languages import language_of
 from jujucore.project.manifests import table_at
-from jujucore.tree import Snapshot
-from jujucore.verify.layout import TEST_FILES, Layout, tool_of
+from jujucore.tree import TreeSnapshot
+from jujucore.verify.layout import TEST_FILES, ProjectLayout, tool_of
 from jujucore.verify.recipe_steps import Trace, path_from
 
 _PACKAGING: Final = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -57,7 +57,7 @@ _OWN_PATH: Final = re.compile(r"PYTHONPATH=(?!\S*PYTHONPATH)(\S*)|python[\d.]* -
 
 
 @attrs.frozen
-class Copy:
+class InstalledCopy:
     path: str
     #: The folder of the project that it was made from.
     project: str
@@ -67,7 +67,7 @@ class Imports(NamedTuple):
     #: What the task's script begins with.
     script: str
     #: The copies that its tests may still run.
-    copies: tuple[Copy, ...]
+    copies: tuple[InstalledCopy, ...]
     #: A sentence for each module that its tests can find only in a copy.
     doubts: tuple[str, ...] = ()
 
@@ -81,7 +81,7 @@ class _Package:
 
 
 class InstalledCopies:
-    def __init__(self, fs: WorkspaceFS, layout: Layout) -> None:
+    def __init__(self, fs: WorkspaceFS, layout: ProjectLayout) -> None:
         self._fs = fs
         self._layout = layout
         self._installed = cache(self._list_installed)
@@ -101,7 +101,9 @@ class InstalledCopies:
             if tool_of(task) == "python" and package.top == task.cwd:
                 continue  # `python -m` looks there first.
             found = [installed[name] for name in sorted(package.names) if name in installed]
-            copied = [Copy(path, package.project) for path in found if not path.endswith(".pth")]
+            copied = [
+                InstalledCopy(path, package.project) for path in found if not path.endswith(".pth")
+            ]
             from_here = posixpath.relpath(f"/{package.top}", f"/{task.cwd}")
             is_hidden = any(from_here not in re.split("[:/]", each) for each in own_paths)
             # An extension's source cannot be imported until it is built, and no module of the
@@ -228,17 +230,19 @@ class InstalledCopies:
             return sorted(opened.entries())
         return []
 
-    def _node_copies(self, task: Task) -> Iterator[Copy]:
+    def _node_copies(self, task: Task) -> Iterator[InstalledCopy]:
         """Yarn 1, and npm with `install-links`, copy a `file:` dependency and do not link it."""
         manifest = self._layout.document(task.cwd, "package.json") if tool_of(task) == "npm" else {}
         needed = {**table_at(manifest, "dependencies"), **table_at(manifest, "devDependencies")}
         for name, version in needed.items():
             if isinstance(version, str) and version.startswith("file:"):
                 copy = paths.join(task.cwd, f"node_modules/{name}")
-                yield Copy(copy, path_from(task.cwd, version.removeprefix("file:")))
+                yield InstalledCopy(copy, path_from(task.cwd, version.removeprefix("file:")))
 
 
-def outdated(fs: WorkspaceFS, snapshot: Snapshot, copies: Sequence[Copy]) -> Iterator[str]:
+def outdated(
+    fs: WorkspaceFS, snapshot: TreeSnapshot, copies: Sequence[InstalledCopy]
+) -> Iterator[str]:
     """A sentence for each copy whose source has been written since it was installed."""
     for copy in copies:
         with suppress(JujuError):

@@ -38,7 +38,7 @@ TEST_FILES["gradle"] = TEST_FILES["maven"]
 
 
 @attrs.frozen(slots=False)
-class Layout:
+class ProjectLayout:
     """One selection's view of the visible files and of the tasks, by their ids."""
 
     files: Collection[str]

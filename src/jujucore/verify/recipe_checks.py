@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from jujucore.project import Task
-from jujucore.verify.layout import Layout
+from jujucore.verify.layout import ProjectLayout
 from jujucore.verify.recipe_steps import Trace
 from jujucore.verify.task_overlap import Overlap
 
@@ -39,7 +39,7 @@ _RUNS_NO_TEST: Final = re.compile(
 )
 
 
-def remembered_selections(task: Task, layout: Layout, overlap: Overlap) -> Iterator[str]:
+def remembered_selections(task: Task, layout: ProjectLayout, overlap: Overlap) -> Iterator[str]:
     """A sentence for each option that has the task run only what changed or failed before."""
     trace, patterns = overlap.trace(task), dict(_BY_MEMORY)
     if re.search(r"PYTEST_ADDOPTS=(?!.*\$\W{0,2}PYTEST_ADDOPTS)|cache_dir", trace.text):

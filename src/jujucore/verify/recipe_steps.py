@@ -13,7 +13,7 @@ import attrs
 from jujucore.fs import paths
 from jujucore.project import Task
 from jujucore.project.manifests import UNKNOWN
-from jujucore.verify.layout import Layout, name_of
+from jujucore.verify.layout import ProjectLayout, name_of
 
 _MOST_STEPS: Final = 5000
 _DEEPEST_CALL: Final = 20
@@ -39,7 +39,7 @@ _SOME_MEMBERS: Final = re.compile(
 )
 
 
-class Step(NamedTuple):
+class RecipeStep(NamedTuple):
     """One simple command."""
 
     cwd: str
@@ -60,11 +60,11 @@ class Step(NamedTuple):
 
 @attrs.define
 class Trace:
-    steps: list[Step] = attrs.Factory(list)
+    steps: list[RecipeStep] = attrs.Factory(list)
     #: The ids of the tasks that it is certain to run in full.
     calls: set[str] = attrs.Factory(set)
     #: The steps that lead to no other recipe or script.
-    leaves: list[Step] = attrs.Factory(list)
+    leaves: list[RecipeStep] = attrs.Factory(list)
 
     @property
     def text(self) -> str:
@@ -76,7 +76,7 @@ class _Call(NamedTuple):
     is_whole: bool = True
 
 
-def trace(layout: Layout, task: Task) -> Trace:
+def trace(layout: ProjectLayout, task: Task) -> Trace:
     """Follow the task into the targets, scripts and workspace members that it calls."""
     found, seen = Trace(), {(task.task_id, True)}
     waiting = [(step, 0) for step in own_steps(task)]
@@ -114,12 +114,12 @@ def path_from(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
-def own_steps(task: Task, is_certain: bool = True) -> list[Step]:
+def own_steps(task: Task, is_certain: bool = True) -> list[RecipeStep]:
     scripts = (task.command,) if task.steps is None else task.steps
     return [step for script in scripts for step in _parsed(script, task.cwd, is_certain)]
 
 
-def _parsed(script: str, cwd: str, is_certain: bool) -> Iterator[Step]:
+def _parsed(script: str, cwd: str, is_certain: bool) -> Iterator[RecipeStep]:
     words: list[str] = []
     outer_folders, after_or = [], False
     for token in [*_WORD.findall(script.replace("\\\n", " ")), "\n"]:
@@ -133,7 +133,7 @@ def _parsed(script: str, cwd: str, is_certain: bool) -> Iterator[Step]:
         if words[:1] == ["cd"]:
             cwd = UNKNOWN if is_computed(words[-1]) else path_from(cwd, words[-1])
         elif words:
-            yield Step(cwd, tuple(words), is_certain and not after_or)
+            yield RecipeStep(cwd, tuple(words), is_certain and not after_or)
         words, after_or = [], token == "||"
         if token == "(":
             outer_folders.append(cwd)
@@ -141,7 +141,7 @@ def _parsed(script: str, cwd: str, is_certain: bool) -> Iterator[Step]:
             cwd = outer_folders.pop()
 
 
-def _script_steps(layout: Layout, step: Step) -> list[Step]:
+def _script_steps(layout: ProjectLayout, step: RecipeStep) -> list[RecipeStep]:
     """Those of the project's shell script that the step runs, if it runs one."""
     words = [word for word in step.words if not re.fullmatch(r"\w+=.*|-.*|(?:ba|z)?sh", word)]
     if words and (path := path_from(step.cwd, words[0])) in layout.files:
@@ -151,7 +151,7 @@ def _script_steps(layout: Layout, step: Step) -> list[Step]:
     return []
 
 
-def _calls(layout: Layout, step: Step) -> Iterator[_Call]:
+def _calls(layout: ProjectLayout, step: RecipeStep) -> Iterator[_Call]:
     program, arguments = step.call
     folder = path_from(step.cwd, next(iter(_option_values(arguments, *_FOLDER_OPTIONS)), "."))
     values = _option_values(arguments, *_FOLDER_OPTIONS, *_MEMBER_OPTIONS)
@@ -176,7 +176,7 @@ def _calls(layout: Layout, step: Step) -> Iterator[_Call]:
 
 
 def _script_calls(
-    layout: Layout, folder: str, arguments: Sequence[str], names: Sequence[str]
+    layout: ProjectLayout, folder: str, arguments: Sequence[str], names: Sequence[str]
 ) -> Iterator[_Call]:
     verbs = ("run", "run-script", "workspace", "workspaces", "foreach")
     script, *passed_on = [*dropwhile(verbs.__contains__, names)] or [""]
@@ -192,6 +192,6 @@ def _script_calls(
             yield _Call(task, is_whole)
 
 
-def _is_named(layout: Layout, top: str, member: str, patterns: Sequence[str]) -> bool:
+def _is_named(layout: ProjectLayout, top: str, member: str, patterns: Sequence[str]) -> bool:
     names = (str(layout.document(member, "package.json").get("name")), paths.below(member, top))
     return any(fnmatchcase(name, each.removeprefix("./")) for name in names for each in patterns)

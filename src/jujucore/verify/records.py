@@ -12,7 +12,7 @@ from jujucore.messages import clipped
 from jujucore.policy import Principal
 from jujucore.store import Row, Store
 from jujucore.verify.ignored_sources import IgnoredSources
-from jujucore.verify.installed_copies import Copy
+from jujucore.verify.installed_copies import InstalledCopy
 from jujucore.verify.results import TaskResult
 
 _JSON: Final = make_converter()
@@ -33,11 +33,11 @@ class Started:
     expected_runs: tuple[str, ...] = ()
     #: Sentences that say why its tests cannot show a pass, whatever they report.
     doubts: tuple[str, ...] = ()
-    copies: tuple[Copy, ...] = ()
+    copies: tuple[InstalledCopy, ...] = ()
 
 
 @attrs.frozen
-class Run:
+class VerificationRun:
     tasks: tuple[Started, ...]
     not_run: tuple[str, ...]
     baseline_digest: str
@@ -61,7 +61,7 @@ class Run:
 
 
 @attrs.frozen
-class Change:
+class SourceChange:
     """What made a run stale."""
 
     paths: tuple[str, ...]
@@ -70,23 +70,25 @@ class Change:
 
 
 @attrs.frozen
-class Record:
+class VerificationRecord:
     verification_id: str
-    run: Run
+    run: VerificationRun
     #: What the files' digest must be for it to be fresh.
     digest: str
-    change: Change | None
+    change: SourceChange | None
     #: Its jobs have ended, and have been judged.
     is_settled: bool
 
 
-class Records:
+class VerificationRecords:
     def __init__(self, store: Store, workspace_id: str, clock: Clock) -> None:
         self._store = store
         self._workspace_id = workspace_id
         self._clock = clock
 
-    def add(self, verification_id: str, by: Principal, run: Run, files: bytes, keep: int) -> None:
+    def add(
+        self, verification_id: str, by: Principal, run: VerificationRun, files: bytes, keep: int
+    ) -> None:
         store, mine = self._store, self._workspace_id
         with store.transaction(durable=False):
             store.write(
@@ -111,12 +113,17 @@ class Records:
                 *(mine, by.name, keep),
             )
 
-    def begin(self, verification_id: str, run: Run) -> None:
+    def begin(self, verification_id: str, run: VerificationRun) -> None:
         sql = "UPDATE verifications SET run = ? WHERE id = ? AND NOT is_settled"
         self._store.write(sql, _JSON.dumps(run), verification_id)
 
     def settle(
-        self, verification_id: str, run: Run, digest: str, files: bytes, change: Change | None
+        self,
+        verification_id: str,
+        run: VerificationRun,
+        digest: str,
+        files: bytes,
+        change: SourceChange | None,
     ) -> None:
         """The first to judge a run has the last word."""
         self._store.write(
@@ -125,12 +132,12 @@ class Records:
             *(_JSON.dumps(run), digest, files, change and _JSON.dumps(change), verification_id),
         )
 
-    def mark_stale(self, verification_id: str, change: Change) -> None:
+    def mark_stale(self, verification_id: str, change: SourceChange) -> None:
         with self._store.transaction(durable=True):
             sql = "UPDATE verifications SET changed = ? WHERE id = ? AND changed IS NULL"
             self._store.write(sql, _JSON.dumps(change), verification_id)
 
-    def get(self, verification_id: str, by: Principal) -> Record:
+    def get(self, verification_id: str, by: Principal) -> VerificationRecord:
         sql = f"SELECT {_COLUMNS} FROM verifications WHERE workspace_id = ? AND id = ?"
         row = self._store.row(sql, self._workspace_id, str(verification_id))
         if row is None or not by.sees(row["principal"]):
@@ -138,7 +145,7 @@ class Records:
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Run one.")
         return _record(row)
 
-    def newest(self, by: Principal) -> Iterator[Record]:
+    def newest(self, by: Principal) -> Iterator[VerificationRecord]:
         rows: Sequence[Row] = self._store.rows(
             "SELECT id FROM verifications WHERE workspace_id = ? AND (? OR principal = ?)"
             " ORDER BY seq DESC",
@@ -163,7 +170,7 @@ class Records:
         self._store.write("DELETE FROM verifications WHERE created_at < ?", older_than)
 
 
-def _record(row: Row) -> Record:
-    run = _JSON.loads(row["run"], Run)
-    change = row["changed"] and _JSON.loads(row["changed"], Change)
-    return Record(row["id"], run, row["digest"], change, bool(row["is_settled"]))
+def _record(row: Row) -> VerificationRecord:
+    run = _JSON.loads(row["run"], VerificationRun)
+    change = row["changed"] and _JSON.loads(row["changed"], SourceChange)
+    return VerificationRecord(row["id"], run, row["digest"], change, bool(row["is_settled"]))

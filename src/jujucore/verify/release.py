@@ -16,10 +16,10 @@ from jujucore.messages import counted, some_of
 from jujucore.policy import Principal
 from jujucore.process.sandbox import Backend
 from jujucore.project import Project
-from jujucore.verify.records import Record, Records
+from jujucore.verify.records import VerificationRecord, VerificationRecords
 from jujucore.verify.results import Counts, Evidence, TaskKind, Verdict, Verification
-from jujucore.verify.runs import Runs
-from jujucore.verify.selection import Selection
+from jujucore.verify.runs import VerificationRuns
+from jujucore.verify.selection import TaskSelection
 from jujucore.verify.verdicts import verification_of
 from jujucore.wire import to_wire
 
@@ -99,12 +99,12 @@ class Gate:
     _git: Git
     _project: Project
     _freeze: Freeze
-    _records: Records
-    _runs: Runs
+    _records: VerificationRecords
+    _runs: VerificationRuns
 
     def check(
         self,
-        selection: Selection,
+        selection: TaskSelection,
         launch: Callable[[], str],
         wait_ms: int | None,
         by: Principal,
@@ -183,11 +183,11 @@ class Gate:
 
     def _evidence(
         self,
-        selection: Selection,
+        selection: TaskSelection,
         commit: str | None,
         environment: ReleaseEnvironment,
         by: Principal,
-    ) -> Record | None:
+    ) -> VerificationRecord | None:
         """Only the newest run counts, so that no pass is picked from behind a failure."""
         wanted = {(task.task_id, task.recipe_digest) for task in selection.choices}
         for record in self._records.newest(by) if commit else ():

@@ -65,7 +65,7 @@ _FOR_CARGO: Final = (
 
 
 @attrs.frozen
-class Request:
+class ReportRequest:
     script: str
     #: The runner that was asked. Without its report the run has not ended, whatever it prints.
     runner: str | None = None
@@ -75,14 +75,14 @@ class Request:
 
 def request_for(
     task: Task, read: Callable[[str], bytes | None], called: str = "", arguments: Sequence[str] = ()
-) -> Request:
+) -> ReportRequest:
     """`read` gives a file of the task's folder, and `called` has the recipes that it calls."""
     command, steps = task.command_with(arguments), task.definition.count("\n")
     if task.task_id.startswith("python:unittest"):
-        return Request(_with_unittest_report(command), "unittest", is_alone=True)
+        return ReportRequest(_with_unittest_report(command), "unittest", is_alone=True)
     if task.task_id.startswith("gradle:"):
         # Or it would find its tests up to date, and leave their old reports.
-        return Request(f"{command} --rerun-tasks")
+        return ReportRequest(f"{command} --rerun-tasks")
     is_script = task.task_id.startswith("npm:")
     words, is_alone = _last_command(_script(task) if is_script else command)
     is_alone &= not is_script or steps == 1
@@ -119,7 +119,7 @@ def request_for(
     if "cargo test" in recipes:
         first.append(_FOR_CARGO)
     first += (line for name, line in _FROM_SCRATCH.items() if re.search(rf"\b{name}\b", settings))
-    return Request("\n".join([*first, command]), runner, is_alone)
+    return ReportRequest("\n".join([*first, command]), runner, is_alone)
 
 
 def _scripts_behind(task: Task) -> list[str]:

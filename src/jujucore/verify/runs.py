@@ -11,7 +11,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.edits import Source
+from jujucore.edits import ChangeSource
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, WorkspaceFS
 from jujucore.history import Changes
@@ -21,7 +21,13 @@ from jujucore.policy import OWNER, Principal
 from jujucore.tree import Tree
 from jujucore.verify.ignored_sources import changed_ignored_sources, ignored_sources
 from jujucore.verify.installed_copies import outdated
-from jujucore.verify.records import Change, Record, Records, Run, Started
+from jujucore.verify.records import (
+    SourceChange,
+    Started,
+    VerificationRecord,
+    VerificationRecords,
+    VerificationRun,
+)
 from jujucore.verify.report_files import LeftReports, marks_of_reports
 from jujucore.verify.results import TaskKind
 from jujucore.verify.scratch import Scratch
@@ -33,9 +39,14 @@ _NAMED_CHANGES: Final = 20
 _CHANGESETS_AT_A_TIME: Final = 50
 
 
-class Runs:
+class VerificationRuns:
     def __init__(
-        self, fs: WorkspaceFS, tree: Tree, changes: Changes, jobs: Jobs, records: Records
+        self,
+        fs: WorkspaceFS,
+        tree: Tree,
+        changes: Changes,
+        jobs: Jobs,
+        records: VerificationRecords,
     ) -> None:
         self.sources = Sources(fs, tree, records.files)
         self._fs = fs
@@ -50,7 +61,7 @@ class Runs:
 
     def start(
         self,
-        run: Run,
+        run: VerificationRun,
         files: Fingerprint,
         commands: Sequence[Command],
         by: Principal,
@@ -99,7 +110,7 @@ class Runs:
             self._followers = [*filter(threading.Thread.is_alive, self._followers), follower]
         return verification_id
 
-    def wait(self, record: Record, wait_ms: int | None) -> Record:
+    def wait(self, record: VerificationRecord, wait_ms: int | None) -> VerificationRecord:
         """Settled, if its jobs end in time."""
         if record.is_settled:
             return record
@@ -114,7 +125,7 @@ class Runs:
                 self._settle(record)
         return self._records.get(record.verification_id, OWNER)
 
-    def finish(self, record: Record, wait_ms: int | None) -> Record:
+    def finish(self, record: VerificationRecord, wait_ms: int | None) -> VerificationRecord:
         """As `wait`, for whoever has started it: Ctrl-C cancels its jobs."""
         try:
             return self.wait(record, wait_ms)
@@ -122,11 +133,11 @@ class Runs:
             self.cancel(record, OWNER)
             raise
 
-    def cancel(self, record: Record, by: Principal) -> None:
+    def cancel(self, record: VerificationRecord, by: Principal) -> None:
         for job_id in () if record.is_settled else _job_ids_of(record):
             self._jobs.stop(job_id, by=by)
 
-    def checked(self, record: Record) -> tuple[Record, bool]:
+    def checked(self, record: VerificationRecord) -> tuple[VerificationRecord, bool]:
         """With any change that has come since; and whether the scan for one was whole."""
         if record.change:
             return record, True
@@ -136,7 +147,7 @@ class Runs:
             record = self._records.get(record.verification_id, OWNER)
         return record, now.is_whole
 
-    def close_at_end(self, record: Record, held: ExitStack) -> None:
+    def close_at_end(self, record: VerificationRecord, held: ExitStack) -> None:
         """When the jobs have ended, and before their verdict can be seen."""
         with self._settling, held:
             if lasting := self._held.get(record.verification_id):
@@ -159,7 +170,7 @@ class Runs:
             run = attrs.evolve(run, began_ns=began_ns, old_reports=tuple(marks))
             self._records.begin(verification_id, run)
 
-    def _changed_since(self, record: Record, now: Fingerprint) -> list[str]:
+    def _changed_since(self, record: VerificationRecord, now: Fingerprint) -> list[str]:
         raw = self._records.files(record.verification_id) if now.digest != record.digest else None
         if raw and (changed := now.changed_since(Fingerprint.unpacked(raw))):
             return changed
@@ -169,7 +180,7 @@ class Runs:
             changed_ignored_sources(self._fs, self._tree, then) if then else []
         )
 
-    def _edited(self, run: Run) -> Iterator[str]:
+    def _edited(self, run: VerificationRun) -> Iterator[str]:
         """What JUJU's file tools have changed since the launch, even if it is ignored or put back.
 
         A command's changeset does not count, as it may tell of writes from before the run.
@@ -179,7 +190,7 @@ class Runs:
             page = self._changes.history(limit=_CHANGESETS_AT_A_TIME, before=before)
             later = list(takewhile(lambda each: each.changeset_id != run.changeset_id, page))
             for each in later:
-                files = each.files if each.source is not Source.COMMAND else ()
+                files = each.files if each.source is not ChangeSource.COMMAND else ()
                 yield from (path for f in files for path in (f.path, f.destination) if path)
             if has_more := len(later) == _CHANGESETS_AT_A_TIME:
                 before = later[-1].changeset_id
@@ -195,7 +206,7 @@ class Runs:
             with self._settling:
                 self._held.pop(verification_id, ExitStack()).close()
 
-    def _settle(self, record: Record) -> None:
+    def _settle(self, record: VerificationRecord) -> None:
         from jujucore.verify.evidence import Judge
 
         fs, run, verification_id = self._fs, record.run, record.verification_id
@@ -237,7 +248,7 @@ class Runs:
         return None
 
 
-def _job_ids_of(record: Record) -> list[str]:
+def _job_ids_of(record: VerificationRecord) -> list[str]:
     return [task.result.job_id for task in record.run.tasks if task.result.job_id]
 
 
@@ -245,5 +256,5 @@ def _may_leave_reports(task: Started) -> bool:
     return task.result.kind is TaskKind.TEST and not task.is_alone
 
 
-def _change(paths: Sequence[str], during_run: bool) -> Change | None:
-    return Change(tuple(paths[:_NAMED_CHANGES]), len(paths), during_run) if paths else None
+def _change(paths: Sequence[str], during_run: bool) -> SourceChange | None:
+    return SourceChange(tuple(paths[:_NAMED_CHANGES]), len(paths), during_run) if paths else None

@@ -17,7 +17,7 @@ from jujucore.project import Project, Task
 from jujucore.tree import Tree
 from jujucore.verify.default_tasks import MOST_TASKS, Chooser, is_test
 from jujucore.verify.installed_copies import InstalledCopies
-from jujucore.verify.layout import Layout, name_of, tool_of
+from jujucore.verify.layout import ProjectLayout, name_of, tool_of
 from jujucore.verify.recipe_checks import expected_runs, remembered_selections
 from jujucore.verify.records import Started
 from jujucore.verify.report_flags import request_for
@@ -32,7 +32,7 @@ _RECENT_CHANGESETS: Final = 200
 
 
 @attrs.frozen
-class Selection:
+class TaskSelection:
     """Tasks that have all been checked, each with its command."""
 
     tasks: tuple[Started, ...]
@@ -83,11 +83,11 @@ class Selector:
         timeout_ms: int | None,
         network: bool | None,
         must_cover_all: bool,
-    ) -> Selection:
+    ) -> TaskSelection:
         located, named = self.located(files), self._named(tasks)
         visible = self._tree.snapshot().revisions
         found = self._project.discover(sorted(visible))
-        layout = Layout(visible, found.tasks, self._read)
+        layout = ProjectLayout(visible, found.tasks, self._read)
         overlap = Overlap(layout)
         edited: Callable[[], set[str]] = cache(self._edited)
         chooser = Chooser(layout, overlap, found.unread, edited, self._project.has_program)
@@ -118,7 +118,7 @@ class Selector:
                 script, cwd=task.cwd, timeout_ms=timeout_ms, network=network
             )
             commands.append(attrs.evolve(command, recipe=(task.recipe_digest, task.definition)))
-        return Selection(
+        return TaskSelection(
             tasks=tuple(started),
             commands=tuple(commands),
             not_run=tuple(each for each, task in found.tasks.items() if task not in chosen),
@@ -168,7 +168,11 @@ class Selector:
 
 
 def _ready(
-    task: Task, beside: Sequence[Task], layout: Layout, overlap: Overlap, copies: InstalledCopies
+    task: Task,
+    beside: Sequence[Task],
+    layout: ProjectLayout,
+    overlap: Overlap,
+    copies: InstalledCopies,
 ) -> tuple[Started, str]:
     """The task as it will be judged, and its script. `beside` are the tasks of a bare run."""
     trace = overlap.trace(task)

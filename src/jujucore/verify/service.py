@@ -16,7 +16,7 @@ from jujucore.messages import some_of
 from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
 from jujucore.tree import Tree
-from jujucore.verify.records import Records, Run
+from jujucore.verify.records import VerificationRecords, VerificationRun
 from jujucore.verify.release import Gate, Release, environment_of
 from jujucore.verify.results import (
     CANNOT_PROVE,
@@ -24,8 +24,8 @@ from jujucore.verify.results import (
     Verdict,
     Verification,
 )
-from jujucore.verify.runs import Runs
-from jujucore.verify.selection import Selection, Selector, Tasks
+from jujucore.verify.runs import VerificationRuns
+from jujucore.verify.selection import Selector, Tasks, TaskSelection
 from jujucore.verify.sources import Fingerprint
 from jujucore.verify.verdicts import not_run_sentence, verification_of
 
@@ -50,8 +50,8 @@ class Verify:
         self._project = project
         self._tests_near = tests_near
         self._clock = installation.clock
-        self._records = Records(installation.store, workspace_id, installation.clock)
-        self._runs = Runs(fs, tree, changes, jobs, self._records)
+        self._records = VerificationRecords(installation.store, workspace_id, installation.clock)
+        self._runs = VerificationRuns(fs, tree, changes, jobs, self._records)
         self._selector = Selector(fs, tree, changes, jobs, project, git, self._runs.sources)
         self._gate = Gate(changes, jobs, git, project, freeze, self._records, self._runs)
 
@@ -118,7 +118,7 @@ class Verify:
         timeout_ms: int | None = None,
         network: bool | None = None,
         must_cover_all: bool = False,
-    ) -> Selection:
+    ) -> TaskSelection:
         """With `must_cover_all`, the tasks pass only if they cover all that a bare run would."""
         return self._selector.select(
             tasks,
@@ -129,13 +129,13 @@ class Verify:
             must_cover_all=must_cover_all,
         )
 
-    def launch(self, selection: Selection, *, by: Principal = OWNER) -> str:
+    def launch(self, selection: TaskSelection, *, by: Principal = OWNER) -> str:
         """Start the jobs, and give the verification's id. Any process can then ask about it."""
         selection.check_has_tasks()
         files = self._selector.files_as(selection.source_digest)
         for choice in selection.choices:
             self._project.task(choice.task_id, choice.recipe_digest)
-        run = Run(
+        run = VerificationRun(
             tasks=selection.tasks,
             not_run=selection.not_run,
             baseline_digest=files.digest,
@@ -149,7 +149,7 @@ class Verify:
 
     def gate(
         self,
-        selection: Selection,
+        selection: TaskSelection,
         wait_ms: int | None = None,
         *,
         by: Principal = OWNER,
@@ -190,7 +190,7 @@ class Verify:
     def sweep(self) -> None:
         self._records.sweep(self._clock() - self._fs.limits.receipt_days * DAY)
 
-    def _not_run(self, selection: Selection) -> Verification:
+    def _not_run(self, selection: TaskSelection) -> Verification:
         files, tasks = self._selector.files_as(None), tuple(task.result for task in selection.tasks)
         ids = [task.task_id for task in tasks]
         plan = " ".join(

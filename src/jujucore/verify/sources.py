@@ -17,7 +17,7 @@ from jujucore.fs import Folder, Kind, Stat, WorkspaceFS
 from jujucore.fs.git.ignores import CACHES
 from jujucore.fs.git.repository import Repository
 from jujucore.ids import hash_of, hash_of_chunks
-from jujucore.tree import Snapshot, Tree
+from jujucore.tree import Tree, TreeSnapshot
 from jujucore.tree.service import stamp_of
 from jujucore.tree.snapshot import is_young
 
@@ -52,7 +52,7 @@ def is_by_product(path: str) -> bool:
     return is_cached or path.endswith(".log") or bool(_CACHE.search(path))
 
 
-class Seen(NamedTuple):
+class SourceState(NamedTuple):
     stamp: str
     content: str
     #: False if it could have been written again and kept its stamp.
@@ -61,7 +61,7 @@ class Seen(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Fingerprint:
-    files: Mapping[str, Seen]
+    files: Mapping[str, SourceState]
     is_whole: bool = True
 
     @cached_property
@@ -75,7 +75,7 @@ class Fingerprint:
     @classmethod
     def unpacked(cls, raw: bytes) -> "Fingerprint":
         files, is_whole = json.loads(zlib.decompress(raw))
-        return cls({path: Seen(*seen) for path, seen in files.items()}, is_whole)
+        return cls({path: SourceState(*seen) for path, seen in files.items()}, is_whole)
 
     def changed_since(self, earlier: "Fingerprint") -> list[str]:
         """A partial scan says nothing of the files that it did not reach."""
@@ -105,7 +105,7 @@ class Sources:
         self._lock = threading.Lock()
         self._last: Fingerprint | None = None
         #: What `_last` was made from, if it is whole.
-        self._snapshot: Snapshot | None = None
+        self._snapshot: TreeSnapshot | None = None
         self._caches: set[str] = set()
 
     def now(self, *, thorough: bool = False) -> Fingerprint:
@@ -154,9 +154,9 @@ class Sources:
     def _look(
         self,
         due: set[str],
-        snapshot: Snapshot,
-        known: Mapping[str, Seen],
-        into: dict[str, Seen],
+        snapshot: TreeSnapshot,
+        known: Mapping[str, SourceState],
+        into: dict[str, SourceState],
         began_ns: int,
     ) -> bool:
         """False if time ran out."""
@@ -175,7 +175,7 @@ class Sources:
                         content = self._content(*reach(path), stat) or stamp
                     may_be_mapped = abs(began_ns - stat.mtime_ns) < _SETTLING_NS
                     is_settled = not (may_be_mapped or is_young(stat, began_ns))
-                    into[path] = Seen(stamp, content, is_settled)
+                    into[path] = SourceState(stamp, content, is_settled)
         return is_whole
 
     def _content(self, folder: Folder, name: str, stat: Stat) -> str | None:

@@ -11,8 +11,8 @@ from jujucore.fs import paths
 from jujucore.project import Task
 from jujucore.project.manifests import table_at
 from jujucore.project.python_tests import PYTHON_PROJECT
-from jujucore.verify.layout import Layout, matching, name_of, tool_of
-from jujucore.verify.recipe_steps import Step, Trace, is_computed, path_from, trace
+from jujucore.verify.layout import ProjectLayout, matching, name_of, tool_of
+from jujucore.verify.recipe_steps import RecipeStep, Trace, is_computed, path_from, trace
 
 PYTEST_SETTINGS: Final = (
     *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
@@ -50,7 +50,7 @@ _JS_SETTINGS: Final = r"(?:jest|vitest|vite)\.(?:config|workspace)\.\w+"
 
 
 class Overlap:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ProjectLayout) -> None:
         self._layout = layout
         self._traces: dict[str, Trace] = {}
         self._crates = cache(self._read_crates)
@@ -100,7 +100,7 @@ class Overlap:
                 found = [test for test in found if not _is_below(test, step.cwd, named)]
         return found
 
-    def _step_covers(self, step: Step, task: Task) -> bool:
+    def _step_covers(self, step: RecipeStep, task: Task) -> bool:
         """Whether one command runs all the tests of a language's own task."""
         program, arguments = step.call
         runner, name = _PROGRAMS.get(program, program), name_of(task)
@@ -133,7 +133,7 @@ class Overlap:
                 return section[1] if section else ""
         return None
 
-    def _pytest_covers(self, step: Step, arguments: Sequence[str], task: Task) -> bool:
+    def _pytest_covers(self, step: RecipeStep, arguments: Sequence[str], task: Task) -> bool:
         layout, settings = self._layout, self.pytest_settings(step.cwd)
         named = list(self._paths_among(step.cwd, arguments))
         usual = _setting(settings, "testpaths")
@@ -169,7 +169,7 @@ class Overlap:
     def _has_environment(self, folder: str) -> bool:
         return bool(self._layout.text(folder, ".venv/pyvenv.cfg", "venv/pyvenv.cfg").strip())
 
-    def _unittest_covers(self, step: Step, names: Sequence[str], task: Task) -> bool:
+    def _unittest_covers(self, step: RecipeStep, names: Sequence[str], task: Task) -> bool:
         """Discovery enters only packages, so each folder on the way down must be one."""
         if names[:1] not in ([], ["discover"]) or len(names) > 2:
             return False
@@ -223,7 +223,7 @@ class Overlap:
         below = (m for m in modules if not paths.is_within(top, m) and paths.is_within(folder, m))
         return top == folder or any(self._is_module(tool, module, folder) for module in below)
 
-    def _javascript_covers(self, step: Step, task: Task) -> bool:
+    def _javascript_covers(self, step: RecipeStep, task: Task) -> bool:
         layout, own = self._layout, self.trace(task).steps
         if step.call not in _RECURSIVE or [each.words for each in own] != [step.words]:
             return False

@@ -6,7 +6,7 @@ from typing import Final
 import attrs
 
 from jujucore.messages import counted, some_of
-from jujucore.verify.records import Change, Record, Run
+from jujucore.verify.records import SourceChange, VerificationRecord, VerificationRun
 from jujucore.verify.results import (
     CANNOT_PROVE,
     Evidence,
@@ -22,7 +22,7 @@ _MOST_NAMED: Final = 20
 _MOST_REASONS: Final = 4
 
 
-def verification_of(record: Record, is_scan_whole: bool) -> Verification:
+def verification_of(record: VerificationRecord, is_scan_whole: bool) -> Verification:
     run, change = record.run, record.change
     tasks, is_whole = tuple(task.result for task in run.tasks), run.is_whole and is_scan_whole
     if record.is_settled:
@@ -45,7 +45,7 @@ def not_run_sentence(left_out: Sequence[str]) -> str:
 
 
 def _verdict(
-    tasks: tuple[TaskResult, ...], change: Change | None, is_whole: bool, run: Run
+    tasks: tuple[TaskResult, ...], change: SourceChange | None, is_whole: bool, run: VerificationRun
 ) -> tuple[Verdict, str]:
     def reasons(status: Verdict) -> list[str]:
         found = [task for task in tasks if task.status is status]
@@ -77,7 +77,7 @@ def _verdict(
     return Verdict.PASSED, " ".join(notes)
 
 
-def _told(change: Change) -> str:
+def _told(change: SourceChange) -> str:
     more = f" and {change.count - 3:,} more" if change.count > 3 else ""
     when = "Written or removed during the run" if change.during_run else "Changed since the run"
     return f"{when}: {', '.join(change.paths[:3])}{more}."

@@ -50,7 +50,7 @@ def public_address(host: str, resolve: Resolver = _resolve) -> str:
 
 
 @attrs.frozen
-class Reach:
+class AddressPolicy:
     """The rule that every connection for a client is held to."""
 
     listed: frozenset[Origin]

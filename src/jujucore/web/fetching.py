@@ -18,7 +18,7 @@ from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
 from jujucore.version import __version__
-from jujucore.web.addresses import Reach, public_address
+from jujucore.web.addresses import AddressPolicy, public_address
 from jujucore.web.origins import Origin
 
 _REDIRECTS: Final = (301, 302, 303, 307, 308)
@@ -57,7 +57,7 @@ def fetch_public(
     return answer.body
 
 
-def fetch_following(url: str, reach: Reach, limits: Limits, deadline: float) -> Answer:
+def fetch_following(url: str, reach: AddressPolicy, limits: Limits, deadline: float) -> Answer:
     """The rule is asked again at each redirect."""
     redirects = 0
     while True:

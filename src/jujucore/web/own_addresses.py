@@ -36,12 +36,12 @@ def is_own_tunnel(installation: Installation, origin: Origin) -> bool:
     """Whether config.toml or the console names it, or a live server does."""
     for saved in filter(None, (installation.settings.public_url, installation.access.console_url)):
         with suppress(JujuError):  # No server starts on one that is malformed.
-            if _door(Origin.of(saved)) == _door(origin):
+            if _reachable(Origin.of(saved)) == _reachable(origin):
                 return True
     return _is_claimed(_tunnel_lock(installation.folder, origin))
 
 
-def _door(origin: Origin) -> tuple[str, int]:
+def _reachable(origin: Origin) -> tuple[str, int]:
     """Tunnels also answer plain http, and their name with a final dot."""
     return origin.host.removesuffix("."), 443 if origin.port == 80 else origin.port
 
@@ -51,7 +51,7 @@ def _port_lock(state_folder: Path, port: int) -> Path:
 
 
 def _tunnel_lock(state_folder: Path, origin: Origin) -> Path:
-    return state_folder / "locks" / f"tunnel-{digest_of(_door(origin))[-32:]}"
+    return state_folder / "locks" / f"tunnel-{digest_of(_reachable(origin))[-32:]}"
 
 
 @contextmanager

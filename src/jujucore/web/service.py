@@ -16,7 +16,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.installation import Installation
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import Principal
-from jujucore.web.addresses import Reach
+from jujucore.web.addresses import AddressPolicy
 from jujucore.web.fetching import Answer, fetch_following, out_of_time
 from jujucore.web.origins import Origin
 from jujucore.wire import compact_json, from_wire, to_wire
@@ -45,11 +45,11 @@ class Web:
         self._limits = installation.settings.limits
         self._workspace_id = workspace_id
 
-    def check(self, url: str) -> Reach:
+    def check(self, url: str) -> AddressPolicy:
         """Refuse what can be before an approval. It looks up no name, which would be seen."""
         self._limits.check("url_length", len(url), "The length of the address")
         Origin.of(url)
-        return Reach.of(self._installation)
+        return AddressPolicy.of(self._installation)
 
     def fetch(self, url: str) -> WebPage:
         """HTML as Markdown, and other text as it is. A status such as 404 is no error."""

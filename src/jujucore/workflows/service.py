@@ -15,9 +15,15 @@ from jujucore.notes import Redactor, checked_text, search_terms
 from jujucore.policy import OWNER, Principal
 from jujucore.web.browser import HIDDEN, Browser, Move, Passwords, is_named_like_a_password
 from jujucore.wire import compact_json, from_wire, to_wire
-from jujucore.workflows.parameters import PARAMETER, parameters_in, with_texts
-from jujucore.workflows.stand_ins import StandIns
-from jujucore.workflows.steps import StepTool, Workflow, WorkflowStep
+from jujucore.workflows.steps import (
+    PARAMETER,
+    StandIns,
+    StepTool,
+    Workflow,
+    WorkflowStep,
+    parameters_in,
+    with_texts,
+)
 
 _OWN: Final = "FROM workflows WHERE workspace_id = ? AND principal = ?"
 

@@ -1,7 +1,9 @@
 """A workflow and its steps, which are kept as calls of a tool."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
+from itertools import count
 from typing import Any, Final, Self
 
 import attrs
@@ -11,13 +13,27 @@ from jujucore.desktop import Gesture
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped, counted, did_you_mean, near_names
 from jujucore.web.browser import Move
-from jujucore.wire import Mismatch, Warnings, fields_of, from_wire, to_wire
-from jujucore.workflows.parameters import PARAMETER, parameters_in, with_texts
+from jujucore.wire import Mismatch, Warnings, compact_json, fields_of, from_wire, to_wire
+
+PARAMETER: Final = re.compile(r"\{\{([A-Za-z_]\w*)\}\}", re.ASCII)
 
 # They belong to one call, and mean nothing at a replay.
 _FLEETING: Final = frozenset(
     {"observationId", "snapshotId", "workspaceId", "workspaceEpoch", "idempotencyKey", "maxBytes"}
 )
+
+
+def parameters_in(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(PARAMETER.findall(compact_json(value))))
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with each of its texts changed, at any depth."""
+    if isinstance(value, Mapping):
+        return {key: with_texts(each, change) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
 
 
 class StepTool(StrEnum):
@@ -113,3 +129,30 @@ class Workflow:
 
 def _refusal(mismatch: Mismatch) -> JujuError:
     return JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail={"field": mismatch.at})
+
+
+class StandIns:
+    """For one save: the parameters that take the places of secrets."""
+
+    def __init__(self, holds_secret: Callable[[str], bool], taken: Sequence[str]) -> None:
+        self._holds_secret = holds_secret
+        self._taken = taken
+        self._names: dict[str, str] = {}
+
+    def is_needed(self, text: str) -> bool:
+        return text in self._names or self._holds_secret(PARAMETER.sub(" ", text))
+
+    def if_needed(self, text: str) -> str:
+        return self.instead_of(text, "secret") if self.is_needed(text) else text
+
+    def instead_of(self, text: str, stem: str) -> str:
+        """`{{stem}}`, or else `{{stem2}}` and so on. The same text always gets the same one."""
+        used = {*self._taken, *self._names.values()}
+        names = (stem + str(number) * (number > 1) for number in count(1))
+        name = self._names.setdefault(text, next(each for each in names if each not in used))
+        return "{{" + name + "}}"
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        names = self._names.values()
+        return tuple(f"A secret was not stored: pass it as the parameter `{n}`." for n in names)

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from jujucore import ErrorCode, JujuError, Workspace
-from jujucore.access.scopes import named_scopes
+from jujucore.access.logins import named_scopes
 from jujucore.policy import OWNER
 from jujucore.wire import to_wire
 from jujuhttp.console.requests import named, parsed

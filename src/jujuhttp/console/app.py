@@ -18,10 +18,9 @@ from jujucore.ids import hash_of_secret, new_secret
 from jujucore.wire import compact_json
 from jujuhttp.console.actions import Actions
 from jujuhttp.console.views import Views
-from jujuhttp.guards import Guard, check_host_and_origin, credentials, is_forwarded
+from jujuhttp.guards import Refusal, RequestGuard, check_host_and_origin, credentials, is_forwarded
 from jujuhttp.limits import small_body
 from jujuhttp.modes import Modes
-from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site, loopback_hosts
 
 _TYPES: Final = {
@@ -60,7 +59,7 @@ class Console:
         routes.append(Route("/api/{name:path}", self._call, methods=["GET", "POST"]))
         app = Starlette(routes=routes, exception_handlers={Refusal: _refused, JujuError: _refused})
         app.router.redirect_slashes = False
-        return Guard(app, self._check)
+        return RequestGuard(app, self._check)
 
     def _check(self, headers: Headers) -> None:
         if is_forwarded(headers):

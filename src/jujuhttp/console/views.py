@@ -17,7 +17,7 @@ _OUTPUT_BYTES: Final = 100_000
 
 
 @attrs.frozen(kw_only=True)
-class Query:
+class ViewQuery:
     id: str = ""
     limit: Annotated[int, "How many of the newest.", Between(1, 100_000)] = 40
 
@@ -30,7 +30,7 @@ class Views:
         self._modes = modes
 
     def read(self, name: str, query: Mapping[str, Any]) -> Any:
-        asked = parsed(query, Query)
+        asked = parsed(query, ViewQuery)
         with self._host.lease(OWNER, None) as ws:
             readers: dict[str, Callable[[], object]] = {
                 "state": lambda: self._state(ws),

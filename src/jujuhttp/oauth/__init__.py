@@ -3,10 +3,10 @@
 from starlette.routing import Route
 
 from jujuhttp.limits import Rate
-from jujuhttp.oauth.authorization import Authorizing
+from jujuhttp.oauth.authorization import AuthorizationEndpoint
 from jujuhttp.oauth.discovery import discovery_routes
-from jujuhttp.oauth.registration import Fetcher, Registering
-from jujuhttp.oauth.token_endpoint import Granting
+from jujuhttp.oauth.registration import Fetcher, RegistrationEndpoint
+from jujuhttp.oauth.token_endpoint import TokenEndpoint
 from jujuhttp.oauth.tokens import Tokens
 from jujuhttp.site import Site
 
@@ -15,8 +15,8 @@ __all__ = ["Fetcher", "oauth_routes"]
 
 def oauth_routes(site: Site, tokens: Tokens, fetch: Fetcher | None) -> list[Route]:
     attempts = Rate(site.limits.logins_per_minute)
-    registering, granting = Registering(site, attempts, fetch), Granting(site, tokens)
-    authorizing = Authorizing(site, attempts, registering)
+    registering, granting = RegistrationEndpoint(site, attempts, fetch), TokenEndpoint(site, tokens)
+    authorizing = AuthorizationEndpoint(site, attempts, registering)
     return [
         *discovery_routes(site, tokens),
         Route("/register", registering.register, methods=["POST"]),

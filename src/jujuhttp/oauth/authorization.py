@@ -9,15 +9,14 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from jujucore.access import Client, LoginTerms, RequestStatus
-from jujucore.access.redirects import is_registered
-from jujucore.access.scopes import scopes_in
+from jujucore.access.clients import is_registered
+from jujucore.access.logins import scopes_in
 from jujucore.policy import Scope
-from jujuhttp.guards import is_forwarded
+from jujuhttp.guards import Refusal, is_forwarded
 from jujuhttp.limits import Rate
 from jujuhttp.oauth import pages
 from jujuhttp.oauth.forms import check_resource, parameters
-from jujuhttp.oauth.registration import Registering
-from jujuhttp.refusal import Refusal
+from jujuhttp.oauth.registration import RegistrationEndpoint
 from jujuhttp.site import Site, loopback_hosts
 
 _COOKIE: Final = "juju_login"
@@ -25,8 +24,8 @@ _CHALLENGE: Final = re.compile(r"[A-Za-z0-9_-]{43}")
 _LONGEST_STATE: Final = 4096
 
 
-class Authorizing:
-    def __init__(self, site: Site, attempts: Rate, registering: Registering) -> None:
+class AuthorizationEndpoint:
+    def __init__(self, site: Site, attempts: Rate, registering: RegistrationEndpoint) -> None:
         self._site = site
         self._consent = site.access.consent
         self._attempts = attempts

@@ -2,7 +2,7 @@
 
 from urllib.parse import parse_qsl
 
-from jujuhttp.refusal import Refusal
+from jujuhttp.guards import Refusal
 from jujuhttp.site import Site
 
 

@@ -13,9 +13,9 @@ from jujucore import ErrorCode, JujuError
 from jujucore.access import Client, ClientKind
 from jujucore.access.metadata import ClientMetadata, is_document_url
 from jujucore.web import fetch_public
+from jujuhttp.guards import Refusal
 from jujuhttp.limits import Rate, small_body
 from jujuhttp.oauth.discovery import AUTH_METHODS, GRANT_TYPES
-from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site
 
 #: From an https URL to the document there. It raises `JujuError`.
@@ -27,7 +27,7 @@ _DOCUMENT_SECONDS: Final = 5
 _UNFIT_FOR_DESCRIPTION: Final = re.compile(r'[^ -~]|["\\]')
 
 
-class Registering:
+class RegistrationEndpoint:
     def __init__(self, site: Site, attempts: Rate, fetch: Fetcher | None) -> None:
         self._site = site
         self._clients = site.access.clients

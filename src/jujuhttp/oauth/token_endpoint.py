@@ -12,12 +12,11 @@ from starlette.responses import JSONResponse, Response
 
 from jujucore.access import Login
 from jujucore.policy import Scope
-from jujuhttp.guards import credentials
+from jujuhttp.guards import Refusal, credentials
 from jujuhttp.limits import Rate, small_body
 from jujuhttp.oauth.discovery import GRANT_TYPES
 from jujuhttp.oauth.forms import check_resource, parameters
 from jujuhttp.oauth.tokens import Tokens
-from jujuhttp.refusal import Refusal
 from jujuhttp.site import Site
 
 _VERIFIER: Final = re.compile(r"[A-Za-z0-9._~-]{43,128}")
@@ -25,7 +24,7 @@ _VERIFIER: Final = re.compile(r"[A-Za-z0-9._~-]{43,128}")
 _Form = dict[str, str]
 
 
-class Granting:
+class TokenEndpoint:
     def __init__(self, site: Site, tokens: Tokens) -> None:
         self._site = site
         self._access = site.access

@@ -8,7 +8,7 @@ import jwt
 from jwt.algorithms import ECAlgorithm
 
 from jujucore.access import Login
-from jujucore.access.scopes import scopes_in
+from jujucore.access.logins import scopes_in
 from jujucore.ids import new_id
 from jujucore.policy import Principal, Scope
 from jujuhttp.site import Site

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from jujucore import Blueprint, Create, Host, Step, Toolbox
-from jujucore.automation.portfolios import Register
+from jujucore.automation.portfolios import PortfolioQueries
 from jujucore.policy import OWNER, Principal, Scope
 from tests.support import Tools, eventually, refused
 
@@ -322,7 +322,7 @@ def test_a_login_counts_only_where_its_folder_is_served(world):
     world.installation.approvals.approve(found.approval_id)
     elsewhere = world.new_host("c").portfolios
     elsewhere.tick()
-    assert not elsewhere._crew._threads
+    assert not elsewhere._threads._threads
     assert statuses(elsewhere.wait(found.portfolio_id)) == {"x": "paused"}
     elsewhere.close()
     world.portfolios.resume(found.portfolio_id)
@@ -407,7 +407,7 @@ def test_the_command_line_shows_progress_and_the_outcome(world, project):
 
 def test_the_register_says_who_drives_it_and_where_to_go_on(world, project):
     register, portfolio_id = (
-        Register(world.installation),
+        PortfolioQueries(world.installation),
         world.start(world.task("t", "b", "count")),
     )
     world.held("b")

@@ -5,7 +5,7 @@ import json
 from jujucore import Settings
 from jujucore.desktop import Button
 from jujucore.desktop.backend import find_backend
-from jujucore.desktop.keys import chord
+from jujucore.desktop.gestures import chord
 from tests.support import refused
 
 LOGGING = '#!/bin/sh\n{ printf "%s|" "$@"; /bin/cat; echo; } >> "${0%/*}/log"\n'

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from jujucore import Toolbox
-from jujucore.fs.git.refs import refs_locked
+from jujucore.fs.git.locks import refs_locked
 from jujucore.jobs.fairness import Wait
 from jujucore.wire import compact_json
 from tests.support import Tools, eventually, refused

@@ -3,7 +3,7 @@ import pytest
 from jujucore.config import Limits
 from jujucore.config.machine import Pressure
 from jujucore.jobs import Priority
-from jujucore.jobs.fairness import Check, Entry, Turn, Wait, choose
+from jujucore.jobs.fairness import Check, QueuedJob, Turn, Wait, choose
 
 NOW = 10_000
 PORTFOLIO, SCHEDULED = {"priority": Priority.PORTFOLIO}, {"priority": Priority.SCHEDULED}
@@ -14,7 +14,7 @@ LOADED, SHORT = Pressure(load_percent=900), Pressure(free_bytes=1)
 
 def waits(name, ago=0, **fields):
     """A name's first letter is its workspace."""
-    return Entry(name, name[0], created_at=NOW - ago, **fields)
+    return QueuedJob(name, name[0], created_at=NOW - ago, **fields)
 
 
 def runs(name, **fields):

@@ -40,4 +40,4 @@ def samples(tmp_path_factory):
 def media(project, ws, samples):
     project.write(samples)
     yield ws.media
-    assert not list(project.state.glob("temp/errand-*"))
+    assert not list(project.state.glob("temp/helper_run-*"))

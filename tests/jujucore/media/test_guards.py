@@ -74,7 +74,7 @@ def test_a_small_file_that_takes_hours_and_a_huge_one_end_within_their_limits(pr
         with refused("FILE_TOO_LARGE"):
             read("huge.mp4")
     assert eventually(lambda: set(descendants(os.getpid())) <= before)
-    assert not list(project.state.glob("temp/errand-*"))
+    assert not list(project.state.glob("temp/helper_run-*"))
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
@@ -110,7 +110,7 @@ def test_a_decoder_that_runs_wild_leaves_nothing(project, then, limits, code):
     with refused(code):
         project.open(limits=limits, **settings).media.probe("a")
     assert eventually(lambda: not running(mark))
-    assert not list(project.state.glob("temp/errand-*"))
+    assert not list(project.state.glob("temp/helper_run-*"))
 
 
 def test_calls_wait_their_turn_and_end_with_the_workspace(project):
@@ -120,7 +120,7 @@ def test_calls_wait_their_turn_and_end_with_the_workspace(project):
     with ThreadPoolExecutor() as threads:
         calls = [threads.submit(ws.media.probe, "a") for _ in range(3)]
         assert eventually(lambda: running(mark))
-        copies = list(project.state.glob("temp/errand-*"))
+        copies = list(project.state.glob("temp/helper_run-*"))
         ws.interrupt()
     assert len(copies) == 1
     assert not copies[0].exists()
@@ -129,7 +129,7 @@ def test_calls_wait_their_turn_and_end_with_the_workspace(project):
 
 
 def test_a_call_is_no_job_and_clears_what_a_killed_one_left(project, ws, media):
-    (left := project.state / "temp" / "errand-old").mkdir()
+    (left := project.state / "temp" / "helper_run-old").mkdir()
     os.utime(left, (0, 0))
     project.git_init()
     with project.open().freeze.hold():

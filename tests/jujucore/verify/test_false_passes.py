@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from jujucore import Create, Delete, Move, ReplaceExact, Toolbox
-from jujucore.verify.reports import Outcome, outcome_of
+from jujucore.verify.reports import ReportSignal, outcome_of
 from tests.runs import PYTEST, make, pytest_, unittest_
 from tests.support import Tools
 
@@ -227,8 +227,8 @@ UNREAD = {
 @pytest.mark.parametrize("name", UNREAD)
 def test_an_unread_report_with_failures_is_not_hidden_by_a_passing_one(project, ws, tasks, name):
     text, good, bad = UNREAD[name]
-    assert outcome_of((text % good).encode()) is Outcome.HARMLESS
-    assert outcome_of((text % bad).encode("utf-16")) is Outcome.FAILURE
+    assert outcome_of((text % good).encode()) is ReportSignal.HARMLESS
+    assert outcome_of((text % bad).encode("utf-16")) is ReportSignal.FAILURE
     tasks(f'{{ok}}; cp made "$JUJU_REPORTS/{name}"', unit=f"{{ok}}; cp made TestResults/{name}")
     project.write({".gitignore": "TestResults\n", "TestResults/x": "", "made": text % good})
     assert ws.verify.run(["project:unit"]).status == "passed"

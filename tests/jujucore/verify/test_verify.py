@@ -10,7 +10,7 @@ import pytest
 from jujucore import Create, ReplaceExact, TaskChoice, Toolbox
 from jujucore.policy import Principal, Scope
 from jujucore.verify.report_flags import request_for
-from jujucore.verify.runs import Runs
+from jujucore.verify.runs import VerificationRuns
 from jujucore.verify.scratch import BYTECODE
 from tests.killing import killed_after
 from tests.runs import (
@@ -186,7 +186,7 @@ def test_runs_in_a_queue_keep_their_reports_apart(project, tasks, monkeypatch, w
     tasks(commands[0], **{"test-more": commands[1]})
     ws = project.open(limits={"running_jobs": 1})
     # As when the first run's process is slow to judge it.
-    monkeypatch.setattr(Runs, "_follow", lambda *_: None)
+    monkeypatch.setattr(VerificationRuns, "_follow", lambda *_: None)
     ahead = ws.jobs.start("sleep 99")
     runs = [ws.verify.launch(ws.verify.prepare([t])) for t in ("project:test", "project:test-more")]
     ws.jobs.cancel(ahead.job_id)

@@ -8,7 +8,7 @@ import attrs
 import pytest
 
 from jujucore import Settings, Toolbox
-from jujucore.web.addresses import Reach
+from jujucore.web.addresses import AddressPolicy
 from jujucore.web.fetching import fetch_following
 from jujucore.web.origins import Origin
 from jujucore.web.own_addresses import is_own_port
@@ -24,7 +24,7 @@ PAGE = """<title>Caf\xe9</title><script>no()</script><nav>Menu</nav><main><h1>Me
 def reach(addresses, *listed):
     own = frozenset(map(Origin.of, listed))
     tunnels = {Origin.of("https://tunnel.example")}
-    return Reach(own, {7}.__contains__, tunnels.__contains__, lambda _: addresses)
+    return AddressPolicy(own, {7}.__contains__, tunnels.__contains__, lambda _: addresses)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_servers_ports_are_jujus_own_while_it_lives(project):
 
 def test_a_tunnel_is_jujus_own_wherever_the_owner_named_it(project):
     ws = project.open(public_url="https://filed.example")
-    rule = attrs.evolve(Reach.of(ws.installation), resolve=lambda _: [PUBLIC])
+    rule = attrs.evolve(AddressPolicy.of(ws.installation), resolve=lambda _: [PUBLIC])
     with Site.in_thread(project, public_url="https://flagged.example"):
         ws.installation.access.set_public_url("https://saved.example", ws.workspace_id)
         for name in ("filed", "flagged", "saved"):

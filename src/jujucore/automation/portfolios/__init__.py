@@ -1,7 +1,7 @@
 """Steps across workspaces, approved once and undone together: `host.portfolios`."""
 
 from jujucore.automation.portfolios.blueprints import Blueprint, OnFailure, Step, StepOp
-from jujucore.automation.portfolios.queries import Register
+from jujucore.automation.portfolios.queries import PortfolioQueries
 from jujucore.automation.portfolios.service import Portfolios
 from jujucore.automation.portfolios.states import (
     Change,
@@ -22,9 +22,9 @@ __all__ = [
     "Manifest",
     "OnFailure",
     "Portfolio",
+    "PortfolioQueries",
     "PortfolioStatus",
     "Portfolios",
-    "Register",
     "Step",
     "StepOp",
     "StepState",

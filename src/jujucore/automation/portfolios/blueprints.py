@@ -62,7 +62,7 @@ class Blueprint:
     on_failure: OnFailure = OnFailure.KEEP
 
 
-class Node(Protocol):
+class GraphNode(Protocol):
     @property
     def id(self) -> str: ...
     @property
@@ -104,7 +104,7 @@ def checked(blueprint: Blueprint, limits: Limits) -> Blueprint:
     return attrs.evolve(blueprint, steps=_in_order(steps))
 
 
-def ancestors(steps: Sequence[Node]) -> dict[str, frozenset[str]]:
+def ancestors(steps: Sequence[GraphNode]) -> dict[str, frozenset[str]]:
     """For steps in order, all that each waits for, directly or not."""
     found: dict[str, frozenset[str]] = {}
     for step in steps:

@@ -2,19 +2,19 @@
 
 from contextlib import suppress
 
-from jujucore.automation.portfolios.acting import launch_files_in
 from jujucore.automation.portfolios.blueprints import Step
-from jujucore.automation.portfolios.execution import Work
+from jujucore.automation.portfolios.execution import PortfolioRun
+from jujucore.automation.portfolios.proposals import launch_files_in
 from jujucore.automation.portfolios.states import Change, Fate, StepState, StepStatus
 from jujucore.edits import Draft, Patch
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.history import Status
+from jujucore.history import ChangesetStatus
 from jujucore.messages import some_of
 from jujucore.policy import Action
 from jujucore.workspace import Workspace
 
 
-def apply(work: Work, step: Step, ws: Workspace) -> None:
+def apply(work: PortfolioRun, step: Step, ws: Workspace) -> None:
     def begun(changeset_id: str) -> None:
         fields = {"evidence": changeset_id, "begun": ws.changes.digest(changeset_id)}
         work.update(
@@ -27,7 +27,7 @@ def apply(work: Work, step: Step, ws: Workspace) -> None:
             made = ws.changes.commit(draft, by=work.by, begun=begun)
         except JujuError:
             state = work.now().step(step.id)
-            if state.evidence and ws.changes.get(state.evidence).status is Status.FAILED:
+            if state.evidence and ws.changes.get(state.evidence).status is ChangesetStatus.FAILED:
                 _forget(work, state, None)
             raise
         digests = {ws.workspace_id: ws.verify.tree_digest()}
@@ -36,14 +36,14 @@ def apply(work: Work, step: Step, ws: Workspace) -> None:
         )
 
 
-def look_into(work: Work, state: StepState, ws: Workspace) -> None:
+def look_into(work: PortfolioRun, state: StepState, ws: Workspace) -> None:
     """The step was cut off. Once recovery has judged its changeset, that tells how it went."""
     changeset_id = state.evidence or ""
     with ws.changes.exclusive():
         status = ws.changes.get(changeset_id, diffs=False).status
-        if status is Status.FAILED:
+        if status is ChangesetStatus.FAILED:
             _forget(work, state, StepStatus.PENDING)
-        elif status is Status.COMMITTED and ws.changes.digest(changeset_id) == state.begun:
+        elif status is ChangesetStatus.COMMITTED and ws.changes.digest(changeset_id) == state.begun:
             digest = ""  # Stale from the start, if its files have been worked on since.
             with suppress(JujuError):
                 ws.changes.draft_rollback(changeset_id)
@@ -55,7 +55,7 @@ def look_into(work: Work, state: StepState, ws: Workspace) -> None:
             work.mark(state.id, StepStatus.FAILED, begun=None, reason=reason)
 
 
-def undo(work: Work, change: Change) -> None:
+def undo(work: PortfolioRun, change: Change) -> None:
     """The applier refuses to touch a file that has changed since, and the owner then decides."""
     changeset_id, place = change.changeset_id, change.workspace_id
     try:
@@ -65,7 +65,7 @@ def undo(work: Work, change: Change) -> None:
             ws.changes.exclusive(),
         ):
             status = ws.changes.get(changeset_id, diffs=False).status
-            if status is Status.COMMITTED:
+            if status is ChangesetStatus.COMMITTED:
                 ws.changes.commit(ws.changes.draft_rollback(changeset_id), by=work.by)
     except JujuError as error:
         if work.reach.will_pass(error):
@@ -73,13 +73,13 @@ def undo(work: Work, change: Change) -> None:
         reason = work.reason_for(error)
         work.update(lambda portfolio: portfolio.with_fate(changeset_id, Fate.BLOCKED, reason))
         return
-    if status is Status.FAILED:
+    if status is ChangesetStatus.FAILED:
         work.update(lambda portfolio: portfolio.without_change(changeset_id))
     else:
         work.update(lambda portfolio: portfolio.with_fate(changeset_id, Fate.UNDONE))
 
 
-def _draft(work: Work, step: Step, ws: Workspace) -> Draft:
+def _draft(work: PortfolioRun, step: Step, ws: Workspace) -> Draft:
     if step.patch:
         draft = ws.changes.draft([Patch(step.patch)])
     else:
@@ -92,7 +92,7 @@ def _draft(work: Work, step: Step, ws: Workspace) -> Draft:
     return draft
 
 
-def _forget(work: Work, state: StepState, status: StepStatus | None) -> None:
+def _forget(work: PortfolioRun, state: StepState, status: StepStatus | None) -> None:
     """Its changeset has changed nothing."""
     fields = {"evidence": None, "begun": None}
     work.update(lambda p: p.with_step(state.id, status, **fields).without_change(state.evidence))

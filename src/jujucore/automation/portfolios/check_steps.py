@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from jujucore.automation.endings import verification_failure
 from jujucore.automation.portfolios.blueprints import Step
-from jujucore.automation.portfolios.execution import Work
+from jujucore.automation.portfolios.execution import PortfolioRun
 from jujucore.automation.portfolios.states import Manifest, Released, StepStatus
+from jujucore.automation.tasks import verification_failure
 from jujucore.ids import digest_of
 from jujucore.verify import Release, Verdict, Verification
 from jujucore.wire import to_wire
 from jujucore.workspace import Workspace
 
 
-def verify(work: Work, step: Step, ws: Workspace) -> None:
+def verify(work: PortfolioRun, step: Step, ws: Workspace) -> None:
     verification_id = ws.verify.launch(work.selection(ws, step), by=work.by)
     work.mark(step.id, evidence=verification_id)
     _awaited(work, ws, verification_id)
@@ -26,7 +26,7 @@ def verify(work: Work, step: Step, ws: Workspace) -> None:
         _fall_short(work, step, [ws], verification_failure(found))
 
 
-def release(work: Work, step: Step, *places: Workspace) -> None:
+def release(work: PortfolioRun, step: Step, *places: Workspace) -> None:
     def gate(ws: Workspace) -> Release:
         return ws.verify.gate(work.selection(ws, step), 0, by=work.by, is_frozen=True)
 
@@ -59,7 +59,7 @@ def release(work: Work, step: Step, *places: Workspace) -> None:
             work.mark(step.id, StepStatus.SUCCEEDED, manifest=manifest, tree_digests=digests)
 
 
-def _awaited(work: Work, ws: Workspace, verification_id: str) -> Verification:
+def _awaited(work: PortfolioRun, ws: Workspace, verification_id: str) -> Verification:
     def ended(wait_ms: int) -> Verification | None:
         # Asking for the verdict scans the tree, which is too much for every poll.
         if not all(
@@ -72,7 +72,7 @@ def _awaited(work: Work, ws: Workspace, verification_id: str) -> Verification:
     return work.follow(ended, partial(ws.verify.cancel, verification_id))
 
 
-def _fall_short(work: Work, step: Step, places: Sequence[Workspace], reason: str) -> None:
+def _fall_short(work: PortfolioRun, step: Step, places: Sequence[Workspace], reason: str) -> None:
     if work.now().cancelled:
         work.mark(step.id, StepStatus.CANCELLED)
     elif any(map(work.is_leaving, places)):

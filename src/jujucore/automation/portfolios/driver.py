@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any, Final
 
 from jujucore.automation.portfolios import change_steps, check_steps, task_steps
-from jujucore.automation.portfolios.acting import action_of
 from jujucore.automation.portfolios.blueprints import Step, StepOp
 from jujucore.automation.portfolios.decisions import next_to_undo, restarted, startable
-from jujucore.automation.portfolios.execution import Work
+from jujucore.automation.portfolios.execution import PortfolioRun
+from jujucore.automation.portfolios.proposals import action_of
 from jujucore.automation.portfolios.states import Portfolio, PortfolioStatus, StepStatus
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import digest_of
@@ -23,10 +23,10 @@ _POLL_SECONDS: Final = 0.1
 _RETRY_SECONDS: Final = 1.0
 
 
-class Driver:
+class PortfolioDriver:
     """Each running step has a thread, which holds the step's resources and leases."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: PortfolioRun) -> None:
         self._work = work
         self._threads: dict[str, threading.Thread] = {}
         self._not_before: dict[str, float] = {}

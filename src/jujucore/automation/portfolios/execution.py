@@ -7,18 +7,17 @@ from typing import Any, Final, TypeVar
 
 import attrs
 
-from jujucore.automation.access import NO_ACCESS, Reach
-from jujucore.automation.portfolios.acting import recipes_for
+from jujucore.automation.access import NO_ACCESS, UnattendedAccess
 from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.decisions import builds_on, stale
-from jujucore.automation.portfolios.proposals import Proposal
-from jujucore.automation.portfolios.records import Move, Records
+from jujucore.automation.portfolios.proposals import Proposal, recipes_for
+from jujucore.automation.portfolios.records import Move, PortfolioRecords
 from jujucore.automation.portfolios.states import Portfolio, StepStatus
 from jujucore.errors import JujuError
 from jujucore.jobs import Command
 from jujucore.messages import some_of
 from jujucore.policy import Operation, Phase, Principal
-from jujucore.verify import Selection
+from jujucore.verify import TaskSelection
 from jujucore.workspace import Workspace
 
 T = TypeVar("T")
@@ -27,11 +26,11 @@ _WAIT_MS: Final = 100
 
 
 @attrs.frozen
-class Work:
+class PortfolioRun:
     portfolio_id: str
     proposal: Proposal
-    records: Records
-    reach: Reach
+    records: PortfolioRecords
+    reach: UnattendedAccess
     closing: threading.Event
 
     @property
@@ -51,7 +50,7 @@ class Work:
         (task,) = self.proposal.tasks(step, ws.workspace_id)
         return recipes_for(self.by, ws, step).command(task, step.args)
 
-    def selection(self, ws: Workspace, step: Step) -> Selection:
+    def selection(self, ws: Workspace, step: Step) -> TaskSelection:
         choices = self.proposal.tasks(step, ws.workspace_id)
         return recipes_for(self.by, ws, step).selection(choices, is_bare=not step.tasks)
 

@@ -5,8 +5,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.access import Mandate, Reach
-from jujucore.automation.portfolios.acting import action_of, launch_files_in, recipes_for
+from jujucore.automation.access import Mandate, UnattendedAccess
 from jujucore.automation.portfolios.blueprints import (
     Blueprint,
     OnFailure,
@@ -15,11 +14,15 @@ from jujucore.automation.portfolios.blueprints import (
     ancestors,
     invalid,
 )
-from jujucore.edits import Patch
-from jujucore.errors import JujuError
+from jujucore.automation.tasks import Recipes
+from jujucore.edits import Draft, Patch
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Kind
 from jujucore.ids import digest_of
+from jujucore.jobs import Priority
 from jujucore.messages import some_of
-from jujucore.policy import Principal
+from jujucore.policy import Action, Principal
+from jujucore.policy.launch_files import LaunchFiles
 from jujucore.verify import TaskChoice
 from jujucore.wire import to_wire
 from jujucore.workspace import Workspace
@@ -28,6 +31,30 @@ _IF_ONE_FAILS: Final = {
     OnFailure.KEEP: "what has succeeded is kept",
     OnFailure.ROLLBACK: "all of its changesets are rolled back",
 }
+
+
+def recipes_for(by: Principal, ws: Workspace, step: Step) -> Recipes:
+    """A client's commands need a full sandbox, and get no network."""
+    if not (by.is_owner or ws.jobs.sandbox.backend.is_full):
+        message = "A client's portfolio runs commands only in a full sandbox."
+        recovery = "The owner can install bubblewrap, or run the portfolio from a file."
+        raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery=recovery)
+    return Recipes(
+        ws=ws, priority=Priority.PORTFOLIO, is_offline=not by.is_owner, timeout_ms=step.timeout_ms
+    )
+
+
+def action_of(step: Step) -> Action:
+    return Action.MUTATE if step.op in (StepOp.PATCH, StepOp.PLAN) else Action.EXECUTE
+
+
+def launch_files_in(ws: Workspace, draft: Draft) -> tuple[str, ...]:
+    known = LaunchFiles(ws.root)
+    return tuple(
+        step.path
+        for step in draft.steps
+        if known.includes(step.path, is_link=bool(step.after and step.after.kind is Kind.SYMLINK))
+    )
 
 
 @attrs.frozen
@@ -67,7 +94,7 @@ class Proposal:
 
 
 def tried(
-    blueprint: Blueprint, mandate: Mandate, reach: Reach, *, binds: bool
+    blueprint: Blueprint, mandate: Mandate, reach: UnattendedAccess, *, binds: bool
 ) -> tuple[Proposal, str]:
     """The proposal and its preview. Whatever is sure to fail is refused now.
 

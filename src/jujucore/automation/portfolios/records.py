@@ -19,7 +19,7 @@ from jujucore.policy import OWNER, ApprovalStatus, Principal
 Move: TypeAlias = Callable[[Portfolio], Portfolio]
 
 
-class Records:
+class PortfolioRecords:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._store = installation.store

@@ -8,14 +8,13 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.access import Mandate, Reach
-from jujucore.automation.crew import Crew
+from jujucore.automation.access import Mandate, UnattendedAccess
 from jujucore.automation.portfolios.blueprints import Blueprint, checked
 from jujucore.automation.portfolios.decisions import concluded, resumed, settled
-from jujucore.automation.portfolios.driver import Driver
-from jujucore.automation.portfolios.execution import Work
+from jujucore.automation.portfolios.driver import PortfolioDriver
+from jujucore.automation.portfolios.execution import PortfolioRun
 from jujucore.automation.portfolios.proposals import Proposal, tried
-from jujucore.automation.portfolios.queries import Register
+from jujucore.automation.portfolios.queries import PortfolioQueries
 from jujucore.automation.portfolios.states import (
     Choice,
     Portfolio,
@@ -23,6 +22,7 @@ from jujucore.automation.portfolios.states import (
     StepState,
     StepStatus,
 )
+from jujucore.automation.runner import WorkerThreads
 from jujucore.config import Profile, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import new_id
@@ -36,14 +36,14 @@ _POLL_SECONDS: Final = 0.03
 _WATCH_SECONDS: Final = 0.25
 
 
-class Portfolios(Register):
+class Portfolios(PortfolioQueries):
     """All state is in the store. Whichever process holds a portfolio's lock drives it."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: UnattendedAccess) -> None:
         super().__init__(reach.installation)
         self._limits = reach.installation.settings.limits
         self._reach = reach
-        self._crew = Crew()
+        self._threads = WorkerThreads()
 
     def preview(self, blueprint: Blueprint) -> str:
         """Every diff and command. Nothing is changed or started."""
@@ -111,7 +111,7 @@ class Portfolios(Register):
             elif portfolio.status is not PortfolioStatus.PROPOSED:
                 return portfolio
             left = deadline - time.monotonic()
-            if left <= 0 or self._crew.closing.wait(min(left, _POLL_SECONDS)):
+            if left <= 0 or self._threads.closing.wait(min(left, _POLL_SECONDS)):
                 return portfolio
             if not self._reach.is_ready():
                 return portfolio
@@ -123,7 +123,7 @@ class Portfolios(Register):
             while not (portfolio := self.get(portfolio_id)).status.is_final:
                 if portfolio.status.is_moving:
                     self._drive(portfolio_id)
-                if self._crew.closing.wait(_WATCH_SECONDS):
+                if self._threads.closing.wait(_WATCH_SECONDS):
                     return
 
         if not self.get(portfolio_id, by=by).status.is_final:
@@ -163,14 +163,14 @@ class Portfolios(Register):
     def tick(self) -> None:
         """Take on each approved or interrupted portfolio that nobody drives. It does not wait."""
         for portfolio_id in self._records.ids(OWNER, only_open=True):
-            with self._crew.logging_once(f"{portfolio_id} could not be taken on"):
+            with self._threads.logging_once(f"{portfolio_id} could not be taken on"):
                 status = self.get(portfolio_id).status
                 if status.is_final or (status.is_moving and self._is_ours(portfolio_id)):
                     self._drive(portfolio_id)
 
     def close(self) -> None:
         """End this process's steps. Their portfolios can be resumed."""
-        self._crew.close()
+        self._threads.close()
 
     def _is_ours(self, portfolio_id: str) -> bool:
         """Not if this process would refuse steps that the one which took the proposal allows."""
@@ -217,8 +217,10 @@ class Portfolios(Register):
             if (lock := locks.try_lock(self._records.lock_of(portfolio_id))) is None:
                 return
             try:
-                proposal, closing = self._records.proposal(portfolio_id), self._crew.closing
-                Driver(Work(portfolio_id, proposal, self._records, self._reach, closing)).run()
+                proposal, closing = self._records.proposal(portfolio_id), self._threads.closing
+                PortfolioDriver(
+                    PortfolioRun(portfolio_id, proposal, self._records, self._reach, closing)
+                ).run()
             finally:
                 locks.release(lock)
 
@@ -232,6 +234,6 @@ class Portfolios(Register):
                 # A workspace that is closed without its host takes the store with it.
                 if getattr(error, "code", None) is not ErrorCode.STALE_WORKSPACE:
                     _log.exception("%s could not go on", portfolio_id)
-                    self._crew.closing.wait(self._limits.store_wait_ms / 1000)
+                    self._threads.closing.wait(self._limits.store_wait_ms / 1000)
 
-        self._crew.start(f"{role} {portfolio_id}", run)
+        self._threads.start(f"{role} {portfolio_id}", run)

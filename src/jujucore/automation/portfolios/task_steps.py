@@ -4,9 +4,9 @@ from typing import Any, Final
 
 import attrs
 
-from jujucore.automation import endings
+from jujucore.automation import tasks
 from jujucore.automation.portfolios.blueprints import Step
-from jujucore.automation.portfolios.execution import Work
+from jujucore.automation.portfolios.execution import PortfolioRun
 from jujucore.automation.portfolios.states import StepState, StepStatus
 from jujucore.errors import JujuError
 from jujucore.ids import new_id
@@ -16,7 +16,7 @@ from jujucore.workspace import Workspace
 _CUT_OFF: Final = "It was cut off, and may have done all of its work, some or none."
 
 
-def run(work: Work, step: Step, ws: Workspace) -> None:
+def run(work: PortfolioRun, step: Step, ws: Workspace) -> None:
     command = work.command(ws, step)
     # The job's title is how it is found again, should this process die before it has the id.
     label = f"[{work.portfolio_id} {step.id} {new_id('try')}]"
@@ -31,7 +31,7 @@ def run(work: Work, step: Step, ws: Workspace) -> None:
     _see_out(work, step.id, ws, job_id, was_cut_off=False)
 
 
-def look_into(work: Work, state: StepState, ws: Workspace) -> None:
+def look_into(work: PortfolioRun, state: StepState, ws: Workspace) -> None:
     titled = (job.job_id for job in ws.jobs.list() if job.command.startswith(state.begun or ""))
     if job_id := next(titled, None):
         _see_out(work, state.id, ws, job_id, was_cut_off=True)
@@ -40,9 +40,11 @@ def look_into(work: Work, state: StepState, ws: Workspace) -> None:
         work.mark(state.id, StepStatus.UNCERTAIN, begun=None, reason=_CUT_OFF)
 
 
-def _see_out(work: Work, step_id: str, ws: Workspace, job_id: str, *, was_cut_off: bool) -> None:
+def _see_out(
+    work: PortfolioRun, step_id: str, ws: Workspace, job_id: str, *, was_cut_off: bool
+) -> None:
     def ended(wait_ms: int) -> Job | None:
-        job = ws.jobs.wait(job_id, wait_ms, max_bytes=endings.OUTPUT_BYTES)
+        job = ws.jobs.wait(job_id, wait_ms, max_bytes=tasks.OUTPUT_BYTES)
         return job if job.status.is_final else None
 
     job = work.follow(ended, lambda: ws.jobs.stop(job_id))
@@ -58,6 +60,6 @@ def _see_out(work: Work, step_id: str, ws: Workspace, job_id: str, *, was_cut_of
     ):
         status, fields["reason"] = StepStatus.UNCERTAIN, _CUT_OFF
     else:
-        status, fields["reason"] = StepStatus.FAILED, endings.job_failure(job)
+        status, fields["reason"] = StepStatus.FAILED, tasks.job_failure(job)
     made = job.changeset_id
     work.update(lambda p: p.with_step(step_id, status, **fields).with_change(step_id, made))

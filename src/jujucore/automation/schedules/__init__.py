@@ -9,9 +9,9 @@ from jujucore.automation.schedules.results import (
     ScheduleStatus,
     Target,
 )
-from jujucore.automation.schedules.review import when
 from jujucore.automation.schedules.service import Schedules
 from jujucore.automation.schedules.spec import ScheduleSpec
+from jujucore.automation.schedules.work import when
 
 __all__ = [
     "Finding",

@@ -30,14 +30,14 @@ class Progress:
 
 
 @attrs.frozen
-class Decision:
+class SlotDecision:
     status: RunStatus
     summary: str = ""
     reason: Reason | None = None
 
 
-def skip(reason: Reason, summary: str) -> Decision:
-    return Decision(RunStatus.SKIPPED, summary, reason)
+def skip(reason: Reason, summary: str) -> SlotDecision:
+    return SlotDecision(RunStatus.SKIPPED, summary, reason)
 
 
 def decide(
@@ -45,10 +45,10 @@ def decide(
     progress: Progress,
     now: float,
     *,
-    obstacle: Decision | None,
+    obstacle: SlotDecision | None,
     is_running: bool,
     is_shadow: bool,
-) -> Decision:
+) -> SlotDecision:
     """`obstacle` is what the workspace has against a start."""
     if progress.paused:
         return skip(progress.paused, "It is paused until the owner resumes it.")
@@ -65,13 +65,13 @@ def decide(
     if len(_within_a_day(progress.starts, now)) >= spec.daily_budget:
         return skip(Reason.BUDGET, f"It has had its {spec.daily_budget} of the last 24 hours.")
     return (
-        Decision(RunStatus.SHADOW, "It would have run.")
+        SlotDecision(RunStatus.SHADOW, "It would have run.")
         if is_shadow
-        else Decision(RunStatus.RUNNING)
+        else SlotDecision(RunStatus.RUNNING)
     )
 
 
-def after_decision(progress: Progress, decision: Decision, now: float) -> Progress:
+def after_decision(progress: Progress, decision: SlotDecision, now: float) -> Progress:
     """A shadow run is counted too, so that shadow mode shows what cooldown and budget would do."""
     if decision.reason is Reason.RECIPE_CHANGED:
         return attrs.evolve(progress, paused=decision.reason)

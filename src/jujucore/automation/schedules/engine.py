@@ -1,22 +1,29 @@
-"""One schedule in one workspace, taken one step on: find its slot, decide, and claim it."""
+"""Taking each schedule one step on: find its slot, decide, and claim it.
+
+Each workspace that has something due gets a thread, so that none can hold up another.
+"""
 
 import logging
 import threading
+import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Final
 
 import attrs
 
-from jujucore.automation.access import NO_ACCESS, Reach
+from jujucore.automation.access import NO_ACCESS, UnattendedAccess
+from jujucore.automation.runner import WorkerThreads
 from jujucore.automation.schedules import decisions, triggers, work
-from jujucore.automation.schedules.decisions import Decision, Progress, skip
-from jujucore.automation.schedules.records import Record, Records
+from jujucore.automation.schedules.decisions import Progress, SlotDecision, skip
+from jujucore.automation.schedules.records import ScheduleRecord, ScheduleRecords
 from jujucore.automation.schedules.results import Reason, Run, RunStatus, ScheduleStatus
-from jujucore.automation.schedules.run_history import History
-from jujucore.automation.schedules.runs import Runs
-from jujucore.automation.schedules.watching import Watcher
-from jujucore.automation.schedules.work import Work
+from jujucore.automation.schedules.run_history import RunHistory
+from jujucore.automation.schedules.runs import ScheduleRuns
+from jujucore.automation.schedules.watching import TriggerWatcher
+from jujucore.automation.schedules.work import ScheduledWork
 from jujucore.errors import JujuError
 from jujucore.ids import new_id
 from jujucore.policy import Action
@@ -25,6 +32,13 @@ _log: Final = logging.getLogger("jujucore")
 
 #: It is put before the last mark while a workspace cannot be watched, so that this is said once.
 _BLIND: Final = "?"
+
+#: A line for each slot and each end, which `juju schedule run` prints.
+_diary: Final = logging.getLogger("jujucore.schedules")
+# Where no watcher helps, a look at the files is a scan. It gets at most a tenth of a core.
+_REST_FACTOR: Final = 9
+_LONGEST_REST_SECONDS: Final = 30
+_SWEEP_SECONDS: Final = 3600
 
 
 @attrs.frozen
@@ -41,7 +55,13 @@ class _Slot:
 
 
 class Engine:
-    def __init__(self, records: Records, history: History, watcher: Watcher, reach: Reach) -> None:
+    def __init__(
+        self,
+        records: ScheduleRecords,
+        history: RunHistory,
+        watcher: TriggerWatcher,
+        reach: UnattendedAccess,
+    ) -> None:
         installation = reach.installation
         self._store, self._clock = installation.store, installation.clock
         self._limits = installation.settings.limits
@@ -49,7 +69,7 @@ class Engine:
         self._history = history
         self._watcher = watcher
         self._reach = reach
-        self._runs = Runs(records, history, watcher, reach)
+        self._runs = ScheduleRuns(records, history, watcher, reach)
         # Held from a claim until its job is on record, so that no thread takes it for lost.
         self._locks = defaultdict[str, threading.Lock](threading.Lock)
         self._unsettled_marks: dict[tuple[str, str], str] = {}
@@ -68,7 +88,7 @@ class Engine:
                 return runs + self._watch(record, workspace_id, progress, turn)
             return runs + self._keep_time(record, workspace_id, progress, turn)
 
-    def fire(self, record: Record, workspace_id: str) -> list[Run]:
+    def fire(self, record: ScheduleRecord, workspace_id: str) -> list[Run]:
         """A slot now, whatever its trigger."""
         with self._locks[workspace_id]:
             self._runs.follow(record, workspace_id)
@@ -88,7 +108,7 @@ class Engine:
         self._runs.let_go()
 
     def _keep_time(
-        self, record: Record, workspace_id: str, progress: Progress, turn: int
+        self, record: ScheduleRecord, workspace_id: str, progress: Progress, turn: int
     ) -> list[Run]:
         if progress.next_at is None or progress.next_at > (now := self._clock()):
             return []
@@ -98,7 +118,9 @@ class Engine:
         slot = _Slot(name, turn, attrs.evolve(progress, next_at=due.next_at), due.missed)
         return (self._take if name else self._claim)(record, workspace_id, slot)
 
-    def _watch(self, record: Record, workspace_id: str, progress: Progress, turn: int) -> list[Run]:
+    def _watch(
+        self, record: ScheduleRecord, workspace_id: str, progress: Progress, turn: int
+    ) -> list[Run]:
         name, last = f"event-{turn}", progress.mark.removeprefix(_BLIND)
         try:
             with self._reach.enter(record.terms.mandate, workspace_id, Action.EXECUTE) as ws:
@@ -120,7 +142,7 @@ class Engine:
             return []
         return self._take(record, workspace_id, _Slot(name, turn, then))
 
-    def _take(self, record: Record, workspace_id: str, slot: _Slot) -> list[Run]:
+    def _take(self, record: ScheduleRecord, workspace_id: str, slot: _Slot) -> list[Run]:
         """Get the work ready, claim the slot, and start the work if the claim says so."""
         terms = record.terms
         with ExitStack() as held:
@@ -129,12 +151,12 @@ class Engine:
                     self._reach.enter(terms.mandate, workspace_id, Action.EXECUTE)
                 )
                 ready = work.ready(ws, terms.spec, terms.places[workspace_id])
-                is_due = isinstance(ready, Work) and slot.turn is not None
+                is_due = isinstance(ready, ScheduledWork) and slot.turn is not None
                 if is_due and self._watcher.is_stale(ws, terms):
                     ready = skip(Reason.STALE_MILESTONE, "Files have changed since that run.")
             except JujuError as error:
                 ready = _refused(error)
-            if not isinstance(ready, Work):
+            if not isinstance(ready, ScheduledWork):
                 return self._claim(record, workspace_id, slot, ready)
             runs = self._claim(record, workspace_id, slot)
             if runs and runs[-1].status is RunStatus.RUNNING:
@@ -142,10 +164,14 @@ class Engine:
             return runs
 
     def _claim(
-        self, record: Record, workspace_id: str, slot: _Slot, obstacle: Decision | None = None
+        self,
+        record: ScheduleRecord,
+        workspace_id: str,
+        slot: _Slot,
+        obstacle: SlotDecision | None = None,
     ) -> list[Run]:
         """Decide, and commit that durably. Nothing, if another has been there first."""
-        schedule_id, decided = record.schedule_id, list[tuple[str, Decision]]()
+        schedule_id, decided = record.schedule_id, list[tuple[str, SlotDecision]]()
         with self._store.transaction(durable=True):
             record, now = self._records.current(schedule_id), self._clock()
             progress, turn = self._records.progress(schedule_id, workspace_id)
@@ -172,5 +198,60 @@ class Engine:
             return [self._runs.add(record, workspace_id, *each) for each in decided]
 
 
-def _refused(error: JujuError) -> Decision:
+def _refused(error: JujuError) -> SlotDecision:
     return skip(Reason.NO_ACCESS if error.code in NO_ACCESS else Reason.UNAVAILABLE, error.message)
+
+
+class Ticker:
+    def __init__(self, engine: Engine, records: ScheduleRecords) -> None:
+        self._engine = engine
+        self._records = records
+        self._threads = WorkerThreads()
+        self._sweep_at = 0.0
+
+    def tick(self) -> None:
+        for workspace_id, schedule_ids in self._waking().items():
+            self._threads.start(
+                workspace_id, partial(self._visit_and_rest, workspace_id, schedule_ids)
+            )
+
+    def advance(self) -> list[Run]:
+        return [run for each in self._waking().items() for run in self._visit(*each)]
+
+    def close(self) -> None:
+        """It can tick again afterwards."""
+        try:
+            self._threads.close()
+            self._engine.stop_own()
+        finally:
+            self._threads.closing.clear()
+
+    def _waking(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for workspace_id, schedule_id in self._records.waking():
+            found.setdefault(workspace_id, []).append(schedule_id)
+        return found
+
+    def _visit_and_rest(self, workspace_id: str, schedule_ids: Sequence[str]) -> None:
+        if not self._visit(workspace_id, schedule_ids):
+            self._threads.closing.wait(
+                min(time.thread_time() * _REST_FACTOR, _LONGEST_REST_SECONDS)
+            )
+
+    def _visit(self, workspace_id: str, schedule_ids: Sequence[str]) -> list[Run]:
+        runs: list[Run] = []
+        for schedule_id in schedule_ids:
+            if self._threads.closing.is_set():
+                break
+            with self._threads.logging_once(f"{schedule_id} could not go on in {workspace_id}"):
+                for run in self._engine.advance(schedule_id, workspace_id):
+                    facts = (schedule_id, workspace_id, run.slot, run.status, run.summary)
+                    _diary.info("%s", "  ".join(facts))
+                    runs.append(run)
+                self._sweep_if_due()
+        return runs
+
+    def _sweep_if_due(self) -> None:
+        if time.monotonic() >= self._sweep_at:
+            self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+            self._records.sweep()

@@ -44,7 +44,7 @@ class Terms:
 
 
 @attrs.frozen
-class Record:
+class ScheduleRecord:
     schedule_id: str
     workspace_id: str
     status: ScheduleStatus
@@ -56,14 +56,14 @@ class Record:
     began: float
 
 
-class Records:
+class ScheduleRecords:
     def __init__(self, installation: Installation) -> None:
         self._store = installation.store
         self._installation = installation
         self._limits = installation.settings.limits
         self._clock = installation.clock
 
-    def add(self, record: Record, marks: Mapping[str, str]) -> None:
+    def add(self, record: ScheduleRecord, marks: Mapping[str, str]) -> None:
         self._store.insert(
             "schedules",
             id=record.schedule_id,
@@ -84,7 +84,7 @@ class Records:
                 wake_at=0,
             )
 
-    def current(self, schedule_id: str, by: Principal = OWNER) -> Record:
+    def current(self, schedule_id: str, by: Principal = OWNER) -> ScheduleRecord:
         """Brought up to date with the owner's answer."""
         record = self.get(schedule_id, by)
         if self._status_by_answer(record) is record.status:
@@ -101,7 +101,7 @@ class Records:
                     self.save(record, workspace_id, attrs.evolve(progress, next_at=first))
         return record
 
-    def get(self, schedule_id: str, by: Principal = OWNER) -> Record:
+    def get(self, schedule_id: str, by: Principal = OWNER) -> ScheduleRecord:
         row = self._row(schedule_id, by)
         try:
             (terms, digest), status = _terms(row["terms"]), ScheduleStatus(row["status"])
@@ -110,7 +110,7 @@ class Records:
         if digest != row["digest"]:
             raise _damaged(schedule_id)
         facts = (row[name] for name in ("digest", "approval_id", "preview", "began"))
-        return Record(row["id"], row["workspace_id"], status, terms, *facts)
+        return ScheduleRecord(row["id"], row["workspace_id"], status, terms, *facts)
 
     def ids(self, by: Principal, *, only_open: bool = False) -> list[str]:
         return ids_in(self._store, "schedules", by, only_open=only_open)
@@ -152,7 +152,7 @@ class Records:
         except (ValueError, cattrs.BaseValidationError):
             raise _damaged(schedule_id) from None
 
-    def save(self, record: Record, workspace_id: str, progress: Progress) -> None:
+    def save(self, record: ScheduleRecord, workspace_id: str, progress: Progress) -> None:
         wake_at = 0 if record.terms.spec.is_watching else progress.next_at
         is_asleep = progress.paused or record.status.is_final
         self._store.write(
@@ -174,7 +174,7 @@ class Records:
             *(self._clock() - self._limits.schedule_days * DAY, self._limits.schedules),
         )
 
-    def _status_by_answer(self, record: Record) -> ScheduleStatus:
+    def _status_by_answer(self, record: ScheduleRecord) -> ScheduleStatus:
         if record.status.is_final:
             return record.status
         answer = answer_to(self._installation, record.approval_id, record.digest)

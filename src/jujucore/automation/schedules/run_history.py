@@ -14,7 +14,7 @@ from jujucore.store import Row
 _SUMMARY_LENGTH: Final = 600
 
 
-class History:
+class RunHistory:
     def __init__(self, installation: Installation) -> None:
         self._store = installation.store
         self._limits = installation.settings.limits

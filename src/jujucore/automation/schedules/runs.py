@@ -7,15 +7,15 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.access import Reach
+from jujucore.automation.access import UnattendedAccess
 from jujucore.automation.schedules import decisions, work
-from jujucore.automation.schedules.decisions import Decision
+from jujucore.automation.schedules.decisions import SlotDecision
 from jujucore.automation.schedules.holders import Holder
-from jujucore.automation.schedules.records import Record, Records
+from jujucore.automation.schedules.records import ScheduleRecord, ScheduleRecords
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
-from jujucore.automation.schedules.run_history import History
-from jujucore.automation.schedules.watching import Watcher
-from jujucore.automation.schedules.work import Ending, Work
+from jujucore.automation.schedules.run_history import RunHistory
+from jujucore.automation.schedules.watching import TriggerWatcher
+from jujucore.automation.schedules.work import RunOutcome, ScheduledWork
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
 from jujucore.messages import counted
@@ -25,8 +25,14 @@ from jujucore.workspace import Workspace
 _log: Final = logging.getLogger("jujucore")
 
 
-class Runs:
-    def __init__(self, records: Records, history: History, watcher: Watcher, reach: Reach) -> None:
+class ScheduleRuns:
+    def __init__(
+        self,
+        records: ScheduleRecords,
+        history: RunHistory,
+        watcher: TriggerWatcher,
+        reach: UnattendedAccess,
+    ) -> None:
         installation = reach.installation
         self._store, self._audit = installation.store, installation.audit
         self._clock = installation.clock
@@ -46,7 +52,9 @@ class Runs:
         self._own.clear()
         self._holder.release()
 
-    def add(self, record: Record, workspace_id: str, slot: str, decision: Decision) -> Run:
+    def add(
+        self, record: ScheduleRecord, workspace_id: str, slot: str, decision: SlotDecision
+    ) -> Run:
         """Inside the transaction that claims the slot."""
         starts = decision.status is RunStatus.RUNNING
         run = Run(
@@ -67,19 +75,21 @@ class Runs:
             self._audit_run(record, run, Phase.DENIED, record.schedule_id, decision.reason)
         return run
 
-    def start(self, record: Record, ws: Workspace, ready: Work, run: Run) -> Run:
+    def start(self, record: ScheduleRecord, ws: Workspace, ready: ScheduledWork, run: Run) -> Run:
         try:
             run = work.start(ws, ready, run, record.terms.principal)
         except JujuError as error:
             if error.code is ErrorCode.BUSY:  # A freeze or a full queue, which is not its fault.
-                ending = Ending(RunStatus.SKIPPED, error.message, reason=Reason.UNAVAILABLE)
+                ending = RunOutcome(RunStatus.SKIPPED, error.message, reason=Reason.UNAVAILABLE)
             else:
-                ending = Ending(RunStatus.FAILED, f"It did not start. {error.message}", error.code)
+                ending = RunOutcome(
+                    RunStatus.FAILED, f"It did not start. {error.message}", error.code
+                )
             return self._end(record, run, ending) or run
         self._history.update(run)
         return run
 
-    def follow(self, record: Record, workspace_id: str, *, stop: bool = False) -> list[Run]:
+    def follow(self, record: ScheduleRecord, workspace_id: str, *, stop: bool = False) -> list[Run]:
         """Gives the run that was under way, if this look has ended it."""
         run = self._history.running(record.schedule_id, workspace_id)
         if run is None or run.holder is None:
@@ -98,17 +108,19 @@ class Runs:
         return [ended] if ended else []
 
     @contextmanager
-    def _ending_if_lost(self, record: Record, run: Run) -> Iterator[None]:
+    def _ending_if_lost(self, record: ScheduleRecord, run: Run) -> Iterator[None]:
         """A run whose workspace or job is gone would otherwise hold up its schedule for ever."""
         try:
             yield
         except JujuError as error:
             if error.code not in (ErrorCode.BUSY, ErrorCode.STORE_ERROR):
                 summary = f"Its end could not be seen. {error.message}"
-                self._end(record, run, Ending(RunStatus.UNCERTAIN, summary, error.code))
+                self._end(record, run, RunOutcome(RunStatus.UNCERTAIN, summary, error.code))
             raise
 
-    def _end(self, record: Record, run: Run, ending: Ending, mark: str | None = None) -> Run | None:
+    def _end(
+        self, record: ScheduleRecord, run: Run, ending: RunOutcome, mark: str | None = None
+    ) -> Run | None:
         schedule_id, workspace_id, status = record.schedule_id, run.workspace_id, ending.status
         run = attrs.evolve(
             run,
@@ -138,7 +150,7 @@ class Runs:
             self._hand_off(record, run, after.failures, finding_id)
         return run
 
-    def _hand_off(self, record: Record, run: Run, failures: int, finding_id: str) -> None:
+    def _hand_off(self, record: ScheduleRecord, run: Run, failures: int, finding_id: str) -> None:
         name, schedule_id = record.terms.spec.name, record.schedule_id
         so_many = counted(failures, "failure")
         try:
@@ -156,7 +168,7 @@ class Runs:
             _log.warning("%s has paused, and could leave no handoff: %s", schedule_id, error)
 
     def _audit_run(
-        self, record: Record, run: Run, phase: Phase, subject: str, code: str | None = None
+        self, record: ScheduleRecord, run: Run, phase: Phase, subject: str, code: str | None = None
     ) -> None:
         operation = Operation(
             *(run.workspace_id, record.terms.principal, "schedule_run", run.at.timestamp()),

@@ -9,11 +9,11 @@ from typing import Final
 
 import attrs
 
-from jujucore.automation.access import Reach
-from jujucore.automation.schedules import review, triggers, work
+from jujucore.automation.access import UnattendedAccess
+from jujucore.automation.schedules import triggers, work
 from jujucore.automation.schedules.decisions import Progress
-from jujucore.automation.schedules.engine import Engine
-from jujucore.automation.schedules.records import Record, Records, Terms
+from jujucore.automation.schedules.engine import Engine, Ticker
+from jujucore.automation.schedules.records import ScheduleRecord, ScheduleRecords, Terms
 from jujucore.automation.schedules.results import (
     Finding,
     Reason,
@@ -23,10 +23,10 @@ from jujucore.automation.schedules.results import (
     ScheduleStatus,
     Target,
 )
-from jujucore.automation.schedules.run_history import History
+from jujucore.automation.schedules.run_history import RunHistory
 from jujucore.automation.schedules.spec import VERIFICATION, ScheduleSpec, checked, invalid
-from jujucore.automation.schedules.ticking import Ticker
-from jujucore.automation.schedules.watching import Watcher
+from jujucore.automation.schedules.watching import TriggerWatcher
+from jujucore.automation.schedules.work import approval_text
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
@@ -43,13 +43,13 @@ _POLL_SECONDS: Final = 0.02
 class Schedules:
     """The methods that take no `by` are the owner's alone, and no tool leads to them."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: UnattendedAccess) -> None:
         self._installation = installation = reach.installation
         self._store, self._limits = installation.store, installation.settings.limits
         self._reach = reach
-        self._records = Records(installation)
-        self._history = History(installation)
-        self._watcher = Watcher(self._records, reach)
+        self._records = ScheduleRecords(installation)
+        self._history = RunHistory(installation)
+        self._watcher = TriggerWatcher(self._records, reach)
         self._engine = Engine(self._records, self._history, self._watcher, reach)
         self._ticker = Ticker(self._engine, self._records)
 
@@ -75,7 +75,7 @@ class Schedules:
                     ws.git.status()  # Refuses a folder that is in no repository.
             marks = {ws.workspace_id: self._watcher.mark(ws, terms) for ws in opened}
             digest = terms.digest
-            preview = review.preview(spec, by.name, digest, works)
+            preview = approval_text(spec, by.name, digest, works)
             warnings = tuple(dict.fromkeys(w for ws in opened for w in self._doubts(terms, ws)))
         operation = Operation(home, by, "schedule_propose", self._installation.clock())
         with self._store.transaction(durable=True):
@@ -84,7 +84,7 @@ class Schedules:
             if record is None:
                 self._limits.check("schedules", len(others) + 1, "The number of schedules")
                 asked = self._installation.approvals.propose(operation, digest, _WHY, preview)
-                record = Record(
+                record = ScheduleRecord(
                     schedule_id=new_id("sch"),
                     workspace_id=home,
                     status=ScheduleStatus.PROPOSED,
@@ -232,7 +232,7 @@ class Schedules:
         except JujuError as error:
             yield f"{start} {error.message}"
 
-    def _recipe_problem(self, record: Record, workspace_id: str) -> str | None:
+    def _recipe_problem(self, record: ScheduleRecord, workspace_id: str) -> str | None:
         progress, _ = self._records.progress(record.schedule_id, workspace_id)
         try:
             if progress.paused is Reason.RECIPE_CHANGED:
@@ -243,7 +243,11 @@ class Schedules:
         return None
 
     def _change(
-        self, record: Record, decision: str, change: Callable[[Progress], Progress], *but: str
+        self,
+        record: ScheduleRecord,
+        decision: str,
+        change: Callable[[Progress], Progress],
+        *but: str,
     ) -> None:
         for workspace_id in record.terms.places.keys() - but:
             progress, _ = self._records.progress(record.schedule_id, workspace_id)
@@ -257,7 +261,7 @@ class Schedules:
             run = self._history.run(run.run_id)
         return run
 
-    def _active(self, schedule_id: str) -> Record:
+    def _active(self, schedule_id: str) -> ScheduleRecord:
         record = self._records.current(schedule_id, OWNER)
         if not record.status.is_active:
             approve = f"Approve it first, with `juju approve {record.approval_id}`."
@@ -266,11 +270,11 @@ class Schedules:
             raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery)
         return record
 
-    def _open_of(self, by: Principal) -> builtins.list[Record]:
+    def _open_of(self, by: Principal) -> builtins.list[ScheduleRecord]:
         found = self._undamaged(self._records.ids(by, only_open=True))
         return [r for r in found if r.terms.principal.name == by.name and not r.status.is_final]
 
-    def _undamaged(self, schedule_ids: builtins.list[str]) -> Iterator[Record]:
+    def _undamaged(self, schedule_ids: builtins.list[str]) -> Iterator[ScheduleRecord]:
         for schedule_id in schedule_ids:
             try:
                 yield self._records.current(schedule_id)
@@ -279,7 +283,7 @@ class Schedules:
                     raise
                 _log.warning("%s", error.message)
 
-    def _shown(self, record: Record) -> Schedule:
+    def _shown(self, record: ScheduleRecord) -> Schedule:
         def target(workspace_id: str) -> Target:
             progress, _ = self._records.progress(record.schedule_id, workspace_id)
             next_at = progress.next_at if record.status.is_active and not progress.paused else None

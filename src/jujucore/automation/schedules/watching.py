@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import attrs
 
-from jujucore.automation.access import Reach
-from jujucore.automation.schedules.records import Records, Terms
+from jujucore.automation.access import UnattendedAccess
+from jujucore.automation.schedules.records import ScheduleRecords, Terms
 from jujucore.automation.schedules.spec import VERIFICATION
 from jujucore.errors import JujuError
 from jujucore.fs.git.repository import Repository
@@ -16,9 +16,9 @@ from jujucore.workspace import Workspace
 
 
 @attrs.frozen
-class Watcher:
-    records: Records
-    reach: Reach
+class TriggerWatcher:
+    records: ScheduleRecords
+    reach: UnattendedAccess
 
     def mark(self, ws: Workspace, terms: Terms, last: str = "") -> str:
         """`last` if there is nothing to see."""

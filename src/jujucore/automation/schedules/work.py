@@ -1,36 +1,49 @@
 """A schedule's work in one workspace: getting it ready, starting it, and judging it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 import attrs
 
-from jujucore.automation import endings
-from jujucore.automation.schedules.decisions import Decision, skip
+from jujucore.automation.schedules.decisions import SlotDecision, skip
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
-from jujucore.automation.schedules.spec import ScheduleSpec
-from jujucore.automation.tasks import Recipes
+from jujucore.automation.schedules.spec import VERIFICATION, ScheduleSpec
+from jujucore.automation.tasks import (
+    OUTPUT_BYTES,
+    Recipes,
+    failed_tests,
+    how_it_ended,
+    job_failure,
+    verification_failure,
+)
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, JobStatus, Priority
-from jujucore.messages import some_of
+from jujucore.messages import counted, some_of
 from jujucore.policy import Principal
-from jujucore.verify import Selection, TaskChoice, Verdict
+from jujucore.verify import TaskChoice, TaskSelection, Verdict
 from jujucore.workspace import Workspace
 
 _STOPPED: Final = "It was stopped before its end."
 
+_UNITS: Final = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
+_CAUTION: Final = (
+    "Whoever can edit the project can change what a recipe does. A changed recipe pauses the"
+    " schedule; a change to the scripts and code that it runs does not.\n"
+    "It starts in shadow mode, and runs nothing until `juju schedule enable`."
+)
+
 
 @attrs.frozen
-class Work:
+class ScheduledWork:
     #: Each with its recipe's digest, and each with a command.
     tasks: tuple[TaskChoice, ...]
     commands: tuple[Command, ...]
-    selection: Selection | None = None
+    selection: TaskSelection | None = None
 
 
 @attrs.frozen
-class Ending:
+class RunOutcome:
     status: RunStatus
     summary: str
     #: Failures of one kind make one finding.
@@ -39,7 +52,9 @@ class Ending:
     reason: Reason | None = None
 
 
-def prepare(ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice] = ()) -> Work:
+def prepare(
+    ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice] = ()
+) -> ScheduledWork:
     """With `approved`, exactly those recipes. It starts nothing."""
     choices = approved or [*map(TaskChoice, spec.tasks)]
     recipes = Recipes(
@@ -47,18 +62,20 @@ def prepare(ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice] = 
     )
     if spec.verify:
         selection = recipes.selection(choices, is_bare=not spec.tasks)
-        return Work(selection.choices, selection.commands, selection)
+        return ScheduledWork(selection.choices, selection.commands, selection)
     command = recipes.command(choices[0], spec.args)
-    return Work((TaskChoice(choices[0].task_id, command.recipe[0]),), (command,))
+    return ScheduledWork((TaskChoice(choices[0].task_id, command.recipe[0]),), (command,))
 
 
-def lacking_sandbox(ws: Workspace) -> Decision | None:
+def lacking_sandbox(ws: Workspace) -> SlotDecision | None:
     if (backend := ws.jobs.sandbox.backend).is_full:
         return None
     return skip(Reason.NO_SANDBOX, f"Unattended runs need a full sandbox, and this is {backend}.")
 
 
-def ready(ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice]) -> Work | Decision:
+def ready(
+    ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice]
+) -> ScheduledWork | SlotDecision:
     """The work, or what the workspace has against it."""
     if lacking := lacking_sandbox(ws):
         return lacking
@@ -75,7 +92,7 @@ def ready(ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice]) -> 
     return work
 
 
-def start(ws: Workspace, work: Work, run: Run, by: Principal) -> Run:
+def start(ws: Workspace, work: ScheduledWork, run: Run, by: Principal) -> Run:
     if work.selection:
         return attrs.evolve(run, verification_id=ws.verify.launch(work.selection, by=by))
     return attrs.evolve(run, job_id=ws.jobs.launch(work.commands, by=by)[0])
@@ -88,43 +105,91 @@ def stop(ws: Workspace, run: Run) -> None:
         ws.jobs.stop(run.job_id)
 
 
-def ending(ws: Workspace, run: Run) -> Ending | None:
+def ending(ws: Workspace, run: Run) -> RunOutcome | None:
     """None while it runs."""
     if run.verification_id:
         return _of_verification(ws, run.verification_id)
-    job = ws.jobs.get(run.job_id, max_bytes=endings.OUTPUT_BYTES) if run.job_id else None
+    job = ws.jobs.get(run.job_id, max_bytes=OUTPUT_BYTES) if run.job_id else None
     if job is None or job.status is JobStatus.INTERRUPTED_ON_RESTART:
         return uncertain()
     return _of_job(ws, job) if job.status.is_final else None
 
 
-def uncertain() -> Ending:
+def uncertain() -> RunOutcome:
     summary = "Its process ended before it did, so how far it got is unknown. It is not repeated."
-    return Ending(RunStatus.UNCERTAIN, summary, "uncertain")
+    return RunOutcome(RunStatus.UNCERTAIN, summary, "uncertain")
 
 
-def _of_job(ws: Workspace, job: Job) -> Ending:
+def _of_job(ws: Workspace, job: Job) -> RunOutcome:
     changes = f" It made {job.changeset_id}." * bool(job.changeset_id)
     if job.succeeded:
         digest = ws.verify.tree_digest()
-        return Ending(RunStatus.PASSED, endings.how_it_ended(job) + changes, tree_digest=digest)
+        return RunOutcome(RunStatus.PASSED, how_it_ended(job) + changes, tree_digest=digest)
     if job.status is JobStatus.CANCELLED:
-        return Ending(RunStatus.CANCELLED, _STOPPED + changes)
-    summary = f"{endings.job_failure(job)}{changes}"
-    return Ending(RunStatus.FAILED, summary, endings.how_it_ended(job))
+        return RunOutcome(RunStatus.CANCELLED, _STOPPED + changes)
+    summary = f"{job_failure(job)}{changes}"
+    return RunOutcome(RunStatus.FAILED, summary, how_it_ended(job))
 
 
-def _of_verification(ws: Workspace, verification_id: str) -> Ending | None:
+def _of_verification(ws: Workspace, verification_id: str) -> RunOutcome | None:
     # Taken first: if the report then says `passed`, these files are the ones that passed.
     digest, found = ws.verify.tree_digest(), ws.verify.report(verification_id)
     statuses = [ws.jobs.entry(task.job_id).status for task in found.tasks if task.job_id]
     if found.status is Verdict.RUNNING or any(t.status is Verdict.RUNNING for t in found.tasks):
         return None
     if JobStatus.CANCELLED in statuses:
-        return Ending(RunStatus.CANCELLED, _STOPPED)
+        return RunOutcome(RunStatus.CANCELLED, _STOPPED)
     if found.status is Verdict.PASSED:
-        return Ending(RunStatus.PASSED, found.summary, tree_digest=digest)
+        return RunOutcome(RunStatus.PASSED, found.summary, tree_digest=digest)
     if found.status is Verdict.STALE:
-        return Ending(RunStatus.STALE, found.summary)
-    kind = digest_of([endings.failed_tests(found), [task.status for task in found.tasks]])
-    return Ending(RunStatus.FAILED, endings.verification_failure(found), kind)
+        return RunOutcome(RunStatus.STALE, found.summary)
+    kind = digest_of([failed_tests(found), [task.status for task in found.tasks]])
+    return RunOutcome(RunStatus.FAILED, verification_failure(found), kind)
+
+
+def when(spec: ScheduleSpec) -> str:
+    """Its trigger, in words."""
+    if spec.every_ms:
+        return f"every {_span(spec.every_ms)}"
+    if spec.cron or spec.dates:
+        return f"at {spec.cron or ', '.join(spec.dates)} ({spec.time_zone})"
+    if spec.watch:
+        return f"when files change: {', '.join(spec.watch)}"
+    if spec.after:
+        return f"when {'a verification' if spec.after == VERIFICATION else spec.after} passes"
+    return "at each new commit" if spec.on_commit else "when the owner triggers it"
+
+
+def approval_text(
+    spec: ScheduleSpec,
+    principal: str,
+    digest: str,
+    works: Sequence[tuple[Workspace, ScheduledWork]],
+) -> str:
+    kind = "verification" if spec.verify else "task"
+
+    def lines() -> Iterator[str]:
+        # Before anything that a client or a project wrote.
+        yield _CAUTION
+        yield f"Schedule {spec.name!r}: a {kind}, {when(spec)}."
+        yield f"It runs unattended as {principal}, and only in a full sandbox."
+        yield (
+            f"In each workspace: at most {counted(spec.daily_budget, 'start')} in 24 hours;"
+            f" cooldown {_span(spec.cooldown_ms)}; backoff from {_span(spec.backoff_ms)};"
+            f" a pause after {counted(spec.max_failures, 'failure')} in a row;"
+            f" {'never' if spec.require_clean else 'also'} with uncommitted work."
+        )
+        yield f"Digest {digest}"
+        for ws, work in works:
+            for task, command in zip(work.tasks, work.commands, strict=True):
+                yield f"\nIn {str(ws.root)!r} ({ws.workspace_id}):"
+                longest = _span(command.timeout_ms)
+                yield f"{task.task_id}, recipe {task.recipe_digest}, for {longest} at most"
+                yield command.review().rstrip("\n")
+
+    return "\n".join(lines()) + "\n"
+
+
+def _span(ms: int) -> str:
+    unit = next(unit for unit, size in _UNITS.items() if ms % size == 0)
+    return f"{ms // _UNITS[unit]}{unit}" if ms else "0s"

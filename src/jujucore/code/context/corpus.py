@@ -11,11 +11,11 @@ from jujucore.code.categories import Category, category_of, stem_of
 from jujucore.code.context.terms import terms_of, words_of
 from jujucore.code.index import Catalogue
 from jujucore.code.languages import language_of
-from jujucore.code.sources import Source, reading_many
+from jujucore.code.sources import SourceFile, reading_many
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.messages import counted
-from jujucore.tree import Snapshot
+from jujucore.tree import TreeSnapshot
 
 #: Of eight bytes each.
 _MOST_ENTRIES: Final = 12_000_000
@@ -48,7 +48,7 @@ class Bag:
         return found
 
 
-class Document(NamedTuple):
+class IndexedText(NamedTuple):
     category: Category
     #: With the words of its path and of the names that it declares.
     text: Bag
@@ -58,10 +58,10 @@ class Document(NamedTuple):
 
 class Corpus:
     def __init__(self, fs: WorkspaceFS) -> None:
-        self._documents: dict[str, Document] = {}
+        self._documents: dict[str, IndexedText] = {}
         self.warnings: tuple[str, ...] = ()
         self._fs = fs
-        self._seen = Snapshot()
+        self._seen = TreeSnapshot()
         self._pending: set[str] = set()
 
     def follow(self, catalogue: Catalogue, deadline: float) -> None:
@@ -93,17 +93,19 @@ class Corpus:
             # Their declarations are still to come.
             self._pending.update(filter(language_of, documents.keys() - catalogue.files.keys()))
 
-    def including(self, named: Iterable[str], catalogue: Catalogue) -> Mapping[str, Document]:
+    def including(self, named: Iterable[str], catalogue: Catalogue) -> Mapping[str, IndexedText]:
         """A file that is ignored can still be named. One that is no text is an error."""
         more = {
-            path: _document(catalogue, path, category_of(path), Source.read(self._fs, path).text)
+            path: _document(
+                catalogue, path, category_of(path), SourceFile.read(self._fs, path).text
+            )
             for path in named
             if path not in self._documents
         }
         return self._documents | more
 
 
-def _document(catalogue: Catalogue, path: str, category: Category, text: str) -> Document:
+def _document(catalogue: Catalogue, path: str, category: Category, text: str) -> IndexedText:
     indexed = catalogue.files.get(path)
     names = [each.name for each in indexed.outline.headings] if indexed else []
     own = words_of(stem_of(path))
@@ -117,4 +119,4 @@ def _document(catalogue: Catalogue, path: str, category: Category, text: str) ->
     pieces = [piece for word, at in cuts for piece in (word[:at], word[at:]) if len(piece) > 3]
     # A file's own name says more than its folders do.
     place = [*words_of(path.rpartition("/")[0]), *own * 3, *pieces]
-    return Document(category, Bag(words_of(text) + place), Bag(names), Bag(place))
+    return IndexedText(category, Bag(words_of(text) + place), Bag(names), Bag(place))

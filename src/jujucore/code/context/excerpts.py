@@ -8,7 +8,7 @@ import attrs
 from jujucore.code.categories import Category
 from jujucore.code.context.ranking import Candidate
 from jujucore.code.outlines import Heading
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.wire import compact_json, to_wire
 
 _EXCERPT_LINES: Final = 60
@@ -39,7 +39,7 @@ class ContextFile:
 
 
 def shown_in(
-    candidate: Candidate, source: Source, headings: Sequence[Heading], line: int, room: int
+    candidate: Candidate, source: SourceFile, headings: Sequence[Heading], line: int, room: int
 ) -> ContextFile:
     """Around `line`, in `room` bytes of JSON if that can be done."""
 

@@ -14,11 +14,11 @@ from jujucore.code.context.excerpts import ContextFile, shown_in, size_of
 from jujucore.code.context.goals import Goal
 from jujucore.code.context.ranking import Ranking
 from jujucore.code.graph import Graph
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.messages import clipped, counted
 from jujucore.project import Project, Task
-from jujucore.tree import Snapshot
+from jujucore.tree import TreeSnapshot
 from jujucore.wire import Warnings
 
 MAX_FILES: Final = 8
@@ -37,13 +37,13 @@ class TaskContext:
     warnings: Warnings = ()
 
 
-class Finder:
+class ContextFinder:
     def __init__(self, fs: WorkspaceFS, project: Project) -> None:
         self._fs = fs
         self._project = project
         self._corpus = Corpus(fs)
         self._lock = threading.Lock()
-        self._tasks: tuple[Snapshot, Sequence[Task]] = (Snapshot(), ())
+        self._tasks: tuple[TreeSnapshot, Sequence[Task]] = (TreeSnapshot(), ())
 
     def find(
         self,
@@ -58,7 +58,7 @@ class Finder:
         with holding(self._lock, deadline, "The text index is still being built."):
             self._corpus.follow(graph.catalogue, deadline)
             documents, notes = self._corpus.including(named, graph.catalogue), self._corpus.warnings
-        read = cache(partial(Source.read_optional, self._fs))
+        read = cache(partial(SourceFile.read_optional, self._fs))
         ranking = Ranking(goal, documents, graph, read)
         ranked = ranking.ranked(named, folders)[:max_files]
         all_tasks = self._tasks_at(graph.catalogue.snapshot)
@@ -93,7 +93,7 @@ class Finder:
             tuple(files), tuple(tasks), bool(left_out) or len(tasks) < len(all_tasks), notes
         )
 
-    def _tasks_at(self, snapshot: Snapshot) -> Sequence[Task]:
+    def _tasks_at(self, snapshot: TreeSnapshot) -> Sequence[Task]:
         """Finding them is slow, and an edit of source below a project's top changes none."""
         seen, tasks = self._tasks
         tops = {paths.ROOT, *(each.cwd for each in tasks)}

@@ -8,11 +8,11 @@ from typing import Final
 import attrs
 
 from jujucore.code.categories import Category, is_test, stem_of, subject_of
-from jujucore.code.context.corpus import Bag, Document
+from jujucore.code.context.corpus import Bag, IndexedText
 from jujucore.code.context.goals import Goal
 from jujucore.code.context.stretches import Stretches
 from jujucore.code.graph import Graph
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.fs import paths
 from jujucore.messages import clipped, some_of
 
@@ -70,9 +70,9 @@ class Ranking:
     def __init__(
         self,
         goal: Goal,
-        documents: Mapping[str, Document],
+        documents: Mapping[str, IndexedText],
         graph: Graph,
-        read: Callable[[str], Source | None],
+        read: Callable[[str], SourceFile | None],
     ) -> None:
         self._goal = goal
         self._documents = documents
@@ -119,7 +119,9 @@ class Ranking:
             self._found[path] = Candidate(path, document.category, prior)
         return self._found[path]
 
-    def _field(self, label: str, share: float, b: float, bag_of: Callable[[Document], Bag]) -> None:
+    def _field(
+        self, label: str, share: float, b: float, bag_of: Callable[[IndexedText], Bag]
+    ) -> None:
         lengths = [length for each in self._documents.values() if (length := bag_of(each).length)]
         usual = sum(lengths) / len(lengths) if lengths else 1
         for path, held in self._counts.items():

@@ -2,30 +2,70 @@
 
 import heapq
 import json
+import re
 import time
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Final
+from itertools import pairwise
+from typing import Final, NamedTuple
 
 import attrs
 
 from jujucore.code.caching import key_of
 from jujucore.code.embeddings.model import Model, folder_of
-from jujucore.code.embeddings.passages import Span, as_words, prose_of, spans_of
 from jujucore.code.index import Catalogue, Index
-from jujucore.code.sources import Source
+from jujucore.code.outlines import Outline
+from jujucore.code.sources import SourceFile
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.installation import Installation
-from jujucore.jobs.internal import Chore
+from jujucore.jobs.internal import InternalJob
 from jujucore.messages import clipped, counted
 from jujucore.wire import Warnings
+
+_LEAST_CHARACTERS: Final = 200
+_MOST_CHARACTERS: Final = 1200
+_WORD_BORDER: Final = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+")
 
 # A search first takes in what was edited since, if that is quickly done.
 _CATCHING_UP_SECONDS: Final = 3
 _PROGRESS_SECONDS: Final = 2
 _ROWS_AT_ONCE: Final = 500
 _EXCERPT_LENGTH: Final = 1500
+
+
+class Span(NamedTuple):
+    start_line: int
+    end_line: int
+    #: The declaration that begins it, or that it lies in.
+    symbol: str | None
+
+
+def spans_of(source: SourceFile, outline: Outline) -> Iterator[Span]:
+    """Each function begins one. Short ones go with the next, and long ones are cut."""
+    blocks = [
+        each for each in outline.headings if each.kind not in ("field", "variable", "constant")
+    ]
+    names = {each.line: each.qualified_name for each in blocks}
+    last = len(source.lines) - (not source.lines[-1])
+    start, size, symbol = 1, 0, None
+    for line, following in pairwise(range(1, last + 2)):
+        symbol = names.get(line, symbol) if not size or symbol is None else symbol
+        size += len(source.lines[line - 1].strip())
+        is_border = following in names and size >= _LEAST_CHARACTERS
+        if size and (is_border or size >= _MOST_CHARACTERS or line == last):
+            yield Span(start, line, symbol)
+            start, size = following, 0
+
+
+def prose_of(source: SourceFile, span: Span) -> str:
+    """The model was trained on prose, and would spend its tokens on punctuation."""
+    lines = source.lines[span.start_line - 1 : span.end_line]
+    return as_words(f"{span.symbol or ''} {' '.join(lines)}")
+
+
+def as_words(text: str) -> str:
+    return _WORD_BORDER.sub(" ", text[: 4 * _MOST_CHARACTERS]).strip()
 
 
 @attrs.frozen
@@ -62,12 +102,12 @@ class Embeddings:
         installation = self._installation
         return Model(folder_of(installation.settings.semantic_model, installation.folder))
 
-    def builder(self) -> Chore:
+    def builder(self) -> InternalJob:
         """A missing model is an error now, and not a job that fails."""
         _ = self._model
         return self._building()
 
-    def _building(self) -> Chore:
+    def _building(self) -> InternalJob:
         while (catalogue := self._index.now(1)).pending:
             yield None
         due, said = self._due(catalogue), time.monotonic()
@@ -130,7 +170,7 @@ class Embeddings:
 
     def _embedding(self, catalogue: Catalogue, path: str) -> Iterator[None]:
         """A file that has changed meanwhile is left for the next time."""
-        source, indexed = Source.read_optional(self._fs, path), catalogue.files[path]
+        source, indexed = SourceFile.read_optional(self._fs, path), catalogue.files[path]
         if source and source.hash == indexed.hash:
             spans, vectors = list(spans_of(source, indexed.outline)), b""
             for span in spans:
@@ -142,7 +182,7 @@ class Embeddings:
             )
 
     def _passage(self, score: float, path: str, span: Span) -> Passage | None:
-        if (source := Source.read_optional(self._fs, path)) is None:
+        if (source := SourceFile.read_optional(self._fs, path)) is None:
             return None
         text = "\n".join(source.lines[span.start_line - 1 : span.end_line]).rstrip()
         return Passage(path, *span, round(score, 3), clipped(text, _EXCERPT_LENGTH))

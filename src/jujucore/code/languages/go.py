@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 from jujucore.code.languages.declaration import Language
 from jujucore.code.languages.imports import (
     Import,
-    Layout,
+    ImportLayout,
     Miss,
     Resolved,
     Resolver,
@@ -35,7 +35,7 @@ def _read_import(node: "Node") -> Iterator[Import]:
 class _Packages(Resolver):
     """An import is of all of a package's files, and these see each other without one."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
         members, exported = defaultdict(set), defaultdict(set)
         for path, imports in layout.imports.items():

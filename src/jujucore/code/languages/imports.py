@@ -40,7 +40,7 @@ Resolved: TypeAlias = frozenset[str] | Miss
 
 
 @attrs.frozen(eq=False)
-class Layout:
+class ImportLayout:
     """The workspace, as a resolver sees it."""
 
     name: str
@@ -70,7 +70,7 @@ class Layout:
 class Resolver(ABC):
     """One is made for each state of the workspace, so it may remember what it likes."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ImportLayout) -> None:
         self.layout = layout
 
     @abstractmethod

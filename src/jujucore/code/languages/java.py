@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final
 from jujucore.code.languages.declaration import Language
 from jujucore.code.languages.imports import (
     Import,
-    Layout,
+    ImportLayout,
     Miss,
     Resolved,
     Resolver,
@@ -36,7 +36,7 @@ def _read_import(node: "Node") -> Iterator[Import]:
 class _Types(Resolver):
     """A type of the same package, or one named in full, needs no import: its name is the edge."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
         self._package_of: dict[str, str] = {}
         self._types: dict[str, list[str]] = defaultdict(list)

@@ -1,7 +1,7 @@
 """Language servers: which there are, their processes, and the protocol."""
 
 from jujucore.code.servers.pool import Servers
-from jujucore.code.servers.session import Session
-from jujucore.code.servers.typescript import install_typescript
+from jujucore.code.servers.registry import install_typescript
+from jujucore.code.servers.session import ServerSession
 
-__all__ = ["Servers", "Session", "install_typescript"]
+__all__ = ["ServerSession", "Servers", "install_typescript"]

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Final
 
-from jujucore.process.helper_process import Companion
+from jujucore.process.helper_process import HelperProcess
 
 _LENGTH: Final = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 _LARGEST_MESSAGE: Final = 256 * 1024 * 1024
@@ -31,7 +31,7 @@ class Declined(Exception):
 class Connection:
     """Raises `TimeoutError` past `deadline`."""
 
-    def __init__(self, process: Companion, handler: Handler) -> None:
+    def __init__(self, process: HelperProcess, handler: Handler) -> None:
         self.deadline = 0.0
         self._process = process
         self._handler = handler

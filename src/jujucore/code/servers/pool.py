@@ -12,16 +12,16 @@ import attrs
 
 from jujucore.code.servers.connection import Declined, Gone
 from jujucore.code.servers.registry import Spec, missing, spec_for
-from jujucore.code.servers.session import Session
+from jujucore.code.servers.session import ServerSession
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.paths import ROOT
 from jujucore.installation import Installation
 from jujucore.messages import clipped
 from jujucore.process.environment import job_environment, virtual_environment
-from jujucore.process.helper_process import Companion
+from jujucore.process.helper_process import HelperProcess
 from jujucore.process.sandbox import Sandbox
-from jujucore.tree import Snapshot, Tree
+from jujucore.tree import Tree, TreeSnapshot
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ T = TypeVar("T")
 @attrs.define
 class _Seat:
     lock: threading.Lock = attrs.Factory(threading.Lock)
-    session: Session | None = None
+    session: ServerSession | None = None
     dependencies: object = None
 
     def vacate(self) -> None:
@@ -58,7 +58,7 @@ class Servers:
             )
         return spec
 
-    def use(self, spec: Spec, work: Callable[[Session], T]) -> T:
+    def use(self, spec: Spec, work: Callable[[ServerSession], T]) -> T:
         """One caller at a time. A server that has died gets a second try."""
         limit, seat = self._fs.limits.language_server_ms, self._seats.setdefault(spec.name, _Seat())
         deadline = time.monotonic() + limit / 1000
@@ -89,7 +89,9 @@ class Servers:
             with seat.lock:
                 seat.vacate()
 
-    def _attempt(self, seat: _Seat, spec: Spec, work: Callable[[Session], T], deadline: float) -> T:
+    def _attempt(
+        self, seat: _Seat, spec: Spec, work: Callable[[ServerSession], T], deadline: float
+    ) -> T:
         if self._is_closed:
             raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closing.")
         snapshot = self._tree.snapshot()
@@ -97,7 +99,7 @@ class Servers:
         if seat.dependencies != dependencies or not snapshot.is_whole:
             seat.vacate()
         if seat.session is None:
-            seat.session = Session(spec, self._start(spec), self._fs.root, snapshot)
+            seat.session = ServerSession(spec, self._start(spec), self._fs.root, snapshot)
             seat.dependencies = dependencies
         try:
             seat.session.process.keep_alive()
@@ -112,7 +114,7 @@ class Servers:
             seat.vacate()
             raise
 
-    def _dependencies(self, snapshot: Snapshot) -> object:
+    def _dependencies(self, snapshot: TreeSnapshot) -> object:
         """Nothing watches installed packages, so a server starts afresh when one comes or goes."""
         root, venv = self._fs.root, virtual_environment(self._fs)
         folders = [root / path for path, _ in snapshot.ignored if path.endswith("node_modules")]
@@ -123,7 +125,7 @@ class Servers:
                 found[folder] = folder.lstat().st_mtime_ns
         return found
 
-    def _start(self, spec: Spec) -> Companion:
+    def _start(self, spec: Spec) -> HelperProcess:
         sandbox, root = self._sandbox, self._fs.root
         env = job_environment(self._fs, ROOT, self._settings, sandbox.temp_inside())
         folders = env["PATH"].split(os.pathsep)
@@ -134,6 +136,6 @@ class Servers:
                 ["HOME", "TMPDIR"], sandbox.temp_inside() or str(sandbox.temp)
             )
         idle_seconds = self._fs.limits.language_server_idle_ms / 1000
-        return Companion(
+        return HelperProcess(
             sandbox, self._tree.survey(), root, spec.argv, env | {"PATH": path}, idle_seconds
         )

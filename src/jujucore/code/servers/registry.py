@@ -1,5 +1,8 @@
 """Which server answers for a file: one that the owner has registered, or else a built-in one."""
 
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Final
@@ -7,11 +10,15 @@ from typing import Any, Final
 import attrs
 
 from jujucore.code.languages import extensions_of, language_of
-from jujucore.code.servers.typescript import typescript_program
 from jujucore.config import LanguageServer, Settings, machine
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs.git.ignores import INSTALLED
+from jujucore.messages import clipped
 from jujucore.process.environment import trusted_program
+
+_FOLDER: Final = "typescript"
+_PROGRAM: Final = "node_modules/@typescript/typescript-*/lib/tsc"
+_WHAT: Final = ("--ignore-scripts", "--no-audit", "typescript@7")
 
 _NOT_THE_PROJECTS: Final = INSTALLED | {".git", "site-packages"}
 # Left to itself, it runs `npm install` for a JavaScript project's types.
@@ -28,6 +35,30 @@ _TY_OPTIONS: Final = {
         }
     }
 }
+
+
+def typescript_program(state: Path) -> Path | None:
+    return next((state / _FOLDER).glob(_PROGRAM), None)
+
+
+def install_typescript(state: Path) -> Path:
+    """By the owner's npm and its registry, with no install script. A failure keeps the old one."""
+    npm = shutil.which("npm")
+    if npm is None:
+        message = "Installing TypeScript needs npm, which is not on PATH."
+        raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery="Install Node.js.")
+    with os_errors("install TypeScript"), tempfile.TemporaryDirectory(dir=state) as scratch:
+        (new := Path(scratch, _FOLDER)).mkdir()
+        argv = [npm, "install", "--prefix", str(new), *_WHAT]
+        done = subprocess.run(argv, cwd=new, input="", capture_output=True, errors="replace")
+        if done.returncode or not (program := typescript_program(Path(scratch))):
+            said = clipped(done.stderr.strip(), 500) or "it has no program for this system"
+            message = f"npm could not install TypeScript 7: {said}"
+            raise JujuError(ErrorCode.IO_ERROR, message, recovery="Check npm's registry settings.")
+        if (state / _FOLDER).exists():
+            (state / _FOLDER).rename(Path(scratch, "old"))
+        new.rename(state / _FOLDER)
+    return state / program.relative_to(scratch)
 
 
 @attrs.frozen(kw_only=True)

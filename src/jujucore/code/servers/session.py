@@ -11,11 +11,11 @@ from urllib.parse import unquote, urlsplit
 from jujucore.code.languages import language_of
 from jujucore.code.servers.connection import Connection, Declined
 from jujucore.code.servers.registry import Spec
-from jujucore.code.sources import Source
+from jujucore.code.sources import SourceFile
 from jujucore.fs import Kind
-from jujucore.process.helper_process import Companion
+from jujucore.process.helper_process import HelperProcess
 from jujucore.project import languages as by_suffix
-from jujucore.tree import Snapshot
+from jujucore.tree import TreeSnapshot
 
 _CAPABILITIES: Final = {
     "general": {"positionEncodings": ["utf-32", "utf-8", "utf-16"]},
@@ -53,8 +53,10 @@ _LANGUAGE_IDS: Final = {
 }
 
 
-class Session:
-    def __init__(self, spec: Spec, process: Companion, root: Path, snapshot: Snapshot) -> None:
+class ServerSession:
+    def __init__(
+        self, spec: Spec, process: HelperProcess, root: Path, snapshot: TreeSnapshot
+    ) -> None:
         self.spec = spec
         self.process = process
         #: The files as the server knows them.
@@ -83,7 +85,7 @@ class Session:
             for stat in stats
         )
 
-    def begin(self, snapshot: Snapshot, deadline: float) -> None:
+    def begin(self, snapshot: TreeSnapshot, deadline: float) -> None:
         """Before each piece of work."""
         self._connection.deadline = deadline
         if self._offers is None:
@@ -99,7 +101,7 @@ class Session:
             self._tell("workspace/didChangeWatchedFiles", {"changes": changes})
         self.snapshot = snapshot
 
-    def open_only(self, sources: Iterable[Source]) -> None:
+    def open_only(self, sources: Iterable[SourceFile]) -> None:
         wanted = {source.path: source for source in sources}
         for path, known in list(self._opened.items()):
             if path not in wanted or wanted[path].hash != known:
@@ -113,7 +115,9 @@ class Session:
                 self._tell("textDocument/didOpen", {"textDocument": document})
                 self._opened[path] = source.hash
 
-    def ask(self, method: str, source: Source, offset: int | None = None, **more: object) -> Any:
+    def ask(
+        self, method: str, source: SourceFile, offset: int | None = None, **more: object
+    ) -> Any:
         params: dict[str, object] = {"textDocument": {"uri": self.uri(source.path)}, **more}
         if offset is not None:
             line, column = source.place(offset)
@@ -129,14 +133,14 @@ class Session:
                     raise
                 self._connection.wait_until(lambda: False, _ASK_AGAIN_SECONDS)
 
-    def may_rename(self, source: Source, offset: int) -> bool:
+    def may_rename(self, source: SourceFile, offset: int) -> bool:
         """Asked only for the edits, ty would rename the uses of what is declared in a library."""
         match self._offers:
             case {"renameProvider": {"prepareProvider": True}}:
                 return bool(self.ask("prepareRename", source, offset))
         return True
 
-    def diagnostics(self, source: Source) -> list[Any] | None:
+    def diagnostics(self, source: SourceFile) -> list[Any] | None:
         """None if a server that sends them unasked has not done so."""
         if (self._offers or {}).get("diagnosticProvider"):
             self.open_only([source])
@@ -160,7 +164,7 @@ class Session:
         is_inside = parts.scheme == "file" and path.is_relative_to(self._root)
         return path.relative_to(self._root).as_posix() if is_inside else None
 
-    def offset(self, source: Source, position: dict[str, int]) -> int:
+    def offset(self, source: SourceFile, position: dict[str, int]) -> int:
         if position["line"] >= len(source.lines):
             return len(source.text)
         codec, size = self._unit

@@ -10,7 +10,7 @@ from jujucore.messages import clipped
 from jujucore.text.nearest import nearest
 
 
-class Finder:
+class LineFinder:
     def __init__(self, lines: list[str]) -> None:
         self.lines = [line.removesuffix("\n") for line in lines]
         self._views: dict[Callable[[str], str], View] = {}

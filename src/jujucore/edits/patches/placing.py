@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 import attrs
 
-from jujucore.edits.patches.finding import Finder, first_after
+from jujucore.edits.patches.finding import LineFinder, first_after
 from jujucore.edits.patches.model import Hunk, bare, failed
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped, some_of
@@ -56,7 +56,7 @@ class Placer:
     def __init__(self, path: str, lines: list[str], deadline: float) -> None:
         self._path = path
         self._deadline = deadline
-        self._finder = Finder(lines)
+        self._finder = LineFinder(lines)
         self._lines = self._finder.lines
         #: The previous hunk's line number, and how far it lay from that.
         self._drift = (0, 0)

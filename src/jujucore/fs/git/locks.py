@@ -1,19 +1,26 @@
-"""The release freeze: while one is held, JUJU changes no file and starts no job in that repository.
+"""The locks that all checkouts of a repository share: the release freeze, and the lock on refs.
 
-It is an `flock`, so it holds across processes and ends with its holder. All the worktrees of a
-repository, and all the workspaces inside one, share it.
+While a freeze is held, JUJU changes no file and starts no job in that repository.
 """
 
+import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
-from jujucore.fs.git.lock_names import lock_name
+from jujucore.fs.git.repository import Repository
 from jujucore.store import locks
+
+
+def lock_name(place: Path) -> str:
+    """The same in all checkouts of a repository. A folder outside any has its own."""
+    repository = Repository.around(place)
+    shared = os.stat(repository.folders[1] if repository else place)
+    return f"{shared.st_dev}-{shared.st_ino}"
 
 
 class Freeze:
@@ -94,3 +101,18 @@ def _frozen() -> JujuError:
         recovery="Try again when its tasks have ended; `juju jobs` shows them.",
         detail={"reason": "release_freeze"},
     )
+
+
+@contextmanager
+def refs_locked(
+    state_folder: Path, place: Path, wait_ms: int, gives_up: Callable[[], bool] = lambda: False
+) -> Iterator[None]:
+    """Around a commit, or the making or removal of a worktree, in the repository at `place`."""
+    with os_errors("find the repository"):
+        path = state_folder / "locks" / f"{lock_name(place)}.refs"
+    if (lock := locks.wait_for_lock(path, time.monotonic() + wait_ms / 1000, gives_up)) is None:
+        raise JujuError(ErrorCode.BUSY, "Another commit or worktree is being made here.")
+    try:
+        yield
+    finally:
+        locks.release(lock)

@@ -16,7 +16,7 @@ from jujucore.config import machine
 from jujucore.ids import new_id
 from jujucore.process.environment import shell
 from jujucore.process.sandbox import landlock
-from jujucore.process.sandbox.confinement import TOP, Access, Confinement
+from jujucore.process.sandbox.confinement import TOP, Confinement, Permission
 
 _TMP: Final = Path("/tmp")
 _MAKING_MOUNT_POINTS: Final = threading.Lock()
@@ -87,7 +87,7 @@ class Bubblewrap:
         options = [*_ALWAYS, "--chdir", str(cwd)]
         if not confinement.network:
             options.append("--unshare-net")
-        if confinement.at(TOP) is not Access.NONE:
+        if confinement.at(TOP) is not Permission.NONE:
             options += _EVERYTHING
         options += _KERNELS
         if os.geteuid() == 0:
@@ -114,22 +114,22 @@ class Bubblewrap:
 
 def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
     access, emptied = dict(confinement.access), []
-    if access.get(TOP) is not Access.WRITE and access.pop(TOP, None) is Access.NONE:
+    if access.get(TOP) is not Permission.WRITE and access.pop(TOP, None) is Permission.NONE:
         emptied.append(str(TOP))  # bubblewrap starts from an empty one.
     links = {path: target for path, target in confinement.links.items() if path.parent != _TMP}
     home = machine.home()
-    folders = [home] if confinement.at(home) is Access.NONE and home != _TMP else []
-    if confinement.at(_TMP) is Access.NONE:
+    folders = [home] if confinement.at(home) is Permission.NONE and home != _TMP else []
+    if confinement.at(_TMP) is Permission.NONE:
         access.pop(_TMP, None)
         yield "--bind", str(confinement.temp), str(_TMP)
         # Commands write in the temp folder, so the way to a mount inside it is made elsewhere.
         in_tmp = (path for path in (*access, *links, *folders) if path.parts[1:2] == ("tmp",))
         for top in {Path(*path.parts[:3]) for path in in_tmp}:
-            access.setdefault(top, Access.NONE)
+            access.setdefault(top, Permission.NONE)
             _make_mount_point(confinement.temp / top.name, is_folder=top.is_dir())
     for path, level in sorted(access.items()):
-        if level is not Access.NONE:
-            yield "--bind" if level is Access.WRITE else "--ro-bind", str(path), str(path)
+        if level is not Permission.NONE:
+            yield "--bind" if level is Permission.WRITE else "--ro-bind", str(path), str(path)
         elif path.is_dir():
             emptied.append(str(path))
             yield "--tmpfs", str(path)

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from jujucore.process.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.confinement import Confinement, Permission
 from jujucore.process.sandbox.symlinks import Resolved, folders_above
 
 
-class AccessTable:
+class ConfinementBuilder:
     """A later entry for a path replaces an earlier one."""
 
     def __init__(self) -> None:
-        self._access: dict[str, Access] = {}
+        self._access: dict[str, Permission] = {}
         self._links: dict[str, str] = {}
         self.copies: dict[str, str] = {}
         #: Each path in a hidden folder, with the folder that is mounted there.
@@ -22,15 +22,15 @@ class AccessTable:
         self.secret_files: list[str] = []
         self.warnings: list[str] = []
 
-    def at(self, path: str) -> Access:
+    def at(self, path: str) -> Permission:
         return self._access.get(path) or self._above(path)
 
-    def give(self, level: Access, found: Iterable[Resolved | str | Path]) -> None:
+    def give(self, level: Permission, found: Iterable[Resolved | str | Path]) -> None:
         """A bare path must be a real one. If nothing is there, it is passed over."""
         for each in found:
             if isinstance(each, Resolved):
                 self._access[each.real] = level
-                if level is not Access.NONE:
+                if level is not Permission.NONE:
                     self._links.update(each.links)
             elif os.path.lexists(each):
                 self._access[str(each)] = level
@@ -39,29 +39,31 @@ class AccessTable:
         """Make these readable. What is writable, or has an entry of its own, stays as it is."""
         for place in resolved:
             self._links.update(place.links)
-            if self._above(place.real) is not Access.WRITE:
-                self._access.setdefault(place.real, Access.READ)
+            if self._above(place.real) is not Permission.WRITE:
+                self._access.setdefault(place.real, Permission.READ)
 
     def take_away_writing(self, kept: Iterable[str]) -> None:
-        writable = {path for path, level in self._access.items() if level is Access.WRITE}
-        self._access |= dict.fromkeys(writable.difference(kept), Access.READ)
+        writable = {path for path, level in self._access.items() if level is Permission.WRITE}
+        self._access |= dict.fromkeys(writable.difference(kept), Permission.READ)
 
     def confinement(self, temp: Path, *, network: bool) -> Confinement:
         access = {
             Path(path): level
             for path, level in sorted(self._access.items(), key=lambda pair: pair[0].split("/"))
             # A writable folder inside another is a mount of its own, which cannot be renamed.
-            if level is Access.WRITE or level is not self._above(path)
+            if level is Permission.WRITE or level is not self._above(path)
         }
         return Confinement(
             access,
             temp,
             network,
-            links={Path(p): to for p, to in self._links.items() if self._above(p) is Access.NONE},
+            links={
+                Path(p): to for p, to in self._links.items() if self._above(p) is Permission.NONE
+            },
             copies={
                 Path(path): Path(copy)
                 for path, copy in (self.copies | self.mounts).items()
-                if path in self.mounts or self.at(path) is not Access.NONE
+                if path in self.mounts or self.at(path) is not Permission.NONE
             },
             variables=self.variables,
             without_tokens=tuple(self.without_tokens),
@@ -69,5 +71,5 @@ class AccessTable:
             warnings=tuple(dict.fromkeys(self.warnings)),
         )
 
-    def _above(self, path: str) -> Access:
-        return next(filter(None, map(self._access.get, folders_above(path))), Access.READ)
+    def _above(self, path: str) -> Permission:
+        return next(filter(None, map(self._access.get, folders_above(path))), Permission.READ)

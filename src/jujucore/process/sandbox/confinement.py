@@ -12,7 +12,7 @@ import attrs
 TOP: Final = Path("/")
 
 
-class Access(StrEnum):
+class Permission(StrEnum):
     NONE = "none"
     READ = "read"
     WRITE = "write"
@@ -21,7 +21,7 @@ class Access(StrEnum):
 @attrs.frozen
 class Confinement:
     #: By real path, parents first. The nearest entry at or above a path decides; else, READ.
-    access: Mapping[Path, Access]
+    access: Mapping[Path, Permission]
     #: The workspace's own, which lasts from one job to the next.
     temp: Path
     network: bool
@@ -38,16 +38,16 @@ class Confinement:
     #: What the job's caller should be told about it.
     warnings: tuple[str, ...] = ()
 
-    def at(self, path: Path) -> Access:
+    def at(self, path: Path) -> Permission:
         return self.access.get(path) or self.above(path)
 
-    def above(self, path: Path) -> Access:
-        return next((self.access[up] for up in path.parents if up in self.access), Access.READ)
+    def above(self, path: Path) -> Permission:
+        return next((self.access[up] for up in path.parents if up in self.access), Permission.READ)
 
     def inodes(self) -> dict[Path, int]:
         """Of what it guards. A file that is saved by a rename outside sheds its mount."""
         found = {}
-        for path in (path for path, level in self.access.items() if level is not Access.WRITE):
+        for path in (path for path, level in self.access.items() if level is not Permission.WRITE):
             with suppress(OSError):
                 found[path] = os.lstat(path).st_ino
         return found

@@ -11,7 +11,7 @@ from typing import Final
 
 from jujucore.config import machine
 from jujucore.process import keeper
-from jujucore.process.sandbox.confinement import TOP, Access, Confinement
+from jujucore.process.sandbox.confinement import TOP, Confinement, Permission
 
 _CREATE_RULESET, _ADD_RULE, _PATH_BENEATH = 444, 445, 1
 
@@ -25,7 +25,10 @@ _UP_TO_TRUNCATE: Final = (_TRUNCATE << 1) - 1
 _TCP, _UDP = 0b0011, 0b1100
 _ABSTRACT_SOCKETS, _SIGNALS = 1, 2
 
-_RIGHTS: Final = {Access.READ: _EXECUTE | _READ_FILE | _READ_DIR, Access.WRITE: ~_MAKE_DEVICES}
+_RIGHTS: Final = {
+    Permission.READ: _EXECUTE | _READ_FILE | _READ_DIR,
+    Permission.WRITE: ~_MAKE_DEVICES,
+}
 _DEVICES: Final = ("full", "null", "ptmx", "pts", "random", "shm", "tty", "urandom", "zero")
 
 
@@ -71,9 +74,9 @@ def bar_abstract_sockets() -> None:
 
 
 def _grants(confinement: Confinement) -> Iterator[tuple[Path, int]]:
-    access = {TOP: Access.READ, Path("/proc"): Access.READ, Path("/dev"): Access.NONE}
+    access = {TOP: Permission.READ, Path("/proc"): Permission.READ, Path("/dev"): Permission.NONE}
     access |= confinement.access
-    hidden = {path for path, level in access.items() if level is Access.NONE}
+    hidden = {path for path, level in access.items() if level is Permission.NONE}
     around_hidden = {parent for path in hidden for parent in path.parents}
 
     def parts(path: Path) -> Iterator[Path]:
@@ -85,13 +88,13 @@ def _grants(confinement: Confinement) -> Iterator[tuple[Path, int]]:
                 yield from () if child in access else parts(child)
 
     for path, level in access.items():
-        if level is not Access.NONE:
+        if level is not Permission.NONE:
             yield from ((each, _RIGHTS[level]) for each in parts(path))
-        if level is Access.READ and path in around_hidden and not machine.is_broad(path):
+        if level is Permission.READ and path in around_hidden and not machine.is_broad(path):
             # Python imports nothing from a folder that it cannot list.
             yield path, _READ_DIR
     writable = [confinement.temp, *(Path("/dev", name) for name in _DEVICES)]
-    yield from ((path, _RIGHTS[Access.WRITE]) for path in writable)
+    yield from ((path, _RIGHTS[Permission.WRITE]) for path in writable)
 
 
 @cache

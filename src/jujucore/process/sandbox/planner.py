@@ -1,4 +1,4 @@
-"""Working out the table of what a job, a companion or an errand may reach."""
+"""Working out the table of what a job, a helper process or a helper run may reach."""
 
 import os
 import re
@@ -14,8 +14,8 @@ from jujucore.config import SandboxMode, Settings, machine
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
 from jujucore.process.sandbox import places
-from jujucore.process.sandbox.builder import AccessTable
-from jujucore.process.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.builder import ConfinementBuilder
+from jujucore.process.sandbox.confinement import Confinement, Permission
 from jujucore.process.sandbox.guarded import guarded_paths, owned_repository
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve_all
 from jujucore.process.sandbox.view import client, dependencies, toolchains
@@ -86,15 +86,15 @@ class Planner:
         table.show(each for each in folders if is_within(each.real, str(self._state)))
         return table.confinement(self._temp, network=False)
 
-    def for_errand(self, files: Path, temp: Path, programs: Iterable[Path]) -> Confinement:
+    def for_helper_run(self, files: Path, temp: Path, programs: Iterable[Path]) -> Confinement:
         """The system and `programs`, no network, and a temp folder. `files` can be read."""
-        table, visibility = AccessTable(), self._visibility()
+        table, visibility = ConfinementBuilder(), self._visibility()
         client.show_system(table, visibility)
         for program in map(str, programs):
             found = [*resolve_all([program]), *toolchains.of_program(visibility, program)]
             table.show(place for place in found if visibility.may_show(place.real))
-        table.give(Access.NONE, ["/tmp", *visibility.forbidden, visibility.root])
-        table.give(Access.READ, [files])
+        table.give(Permission.NONE, ["/tmp", *visibility.forbidden, visibility.root])
+        table.give(Permission.READ, [files])
         return table.confinement(temp, network=False)
 
     def path_dependencies(self, survey: Survey) -> list[str]:
@@ -113,12 +113,12 @@ class Planner:
         *,
         commits: bool,
         for_owner: bool,
-    ) -> AccessTable:
+    ) -> ConfinementBuilder:
         settings, root, visibility, table = (
             self._settings,
             self._fs.root,
             self._visibility(),
-            AccessTable(),
+            ConfinementBuilder(),
         )
         readable, writable = map(
             resolve_all, (settings.sandbox_readable, settings.sandbox_writable)
@@ -128,14 +128,14 @@ class Planner:
 
         if not for_owner:
             client.show_system(table, visibility)
-        table.give(Access.NONE, _sockets())
+        table.give(Permission.NONE, _sockets())
         table.show(resolve_all(places.SYSTEM_NEEDS))
-        table.give(Access.WRITE, [each for each in self._caches if os.path.exists(each.real)])
-        table.give(Access.NONE, _credentials())
-        table.give(Access.READ, readable)
-        table.give(Access.WRITE, writable)
-        table.give(Access.WRITE, [root, *(repository.folders if repository else ())])
-        table.give(Access.NONE, self._hidden())
+        table.give(Permission.WRITE, [each for each in self._caches if os.path.exists(each.real)])
+        table.give(Permission.NONE, _credentials())
+        table.give(Permission.READ, readable)
+        table.give(Permission.WRITE, writable)
+        table.give(Permission.WRITE, [root, *(repository.folders if repository else ())])
+        table.give(Permission.NONE, self._hidden())
 
         files = SettingsFiles(
             table,
@@ -157,7 +157,7 @@ class Planner:
 
     def _guard(
         self,
-        table: AccessTable,
+        table: ConfinementBuilder,
         survey: Survey,
         repository: Repository | None,
         files: SettingsFiles | None,
@@ -166,26 +166,28 @@ class Planner:
         root = self._fs.root
         named = {str(path) for path in guarded_paths(self._fs, survey, repository)}
         real = (place.real for place in resolve_all(named) if not place.links)
-        guarded = [path for path in real if table.at(path) is Access.WRITE]
+        guarded = [path for path in real if table.at(path) is Permission.WRITE]
         # A folder that is a mount of its own cannot be renamed, and another put in its place.
         holders = {up for up in map(os.path.dirname, guarded) if os.path.basename(up)[:1] == "."}
-        table.give(Access.WRITE, [path for path in holders if table.at(path) is Access.WRITE])
-        table.give(Access.READ, guarded)
+        table.give(
+            Permission.WRITE, [path for path in holders if table.at(path) is Permission.WRITE]
+        )
+        table.give(Permission.READ, guarded)
         for path in guarded:
             if files and "/.git/" in path and path.endswith("/config"):
                 files.replace_in_place(path)
         if self._settings.sandbox == SandboxMode.STRICT:
             secrets = (machine.real_path(root / path) for path in survey.secrets)
-            table.give(Access.NONE, [p for p in secrets if p.is_file() or root in p.parents])
+            table.give(Permission.NONE, [p for p in secrets if p.is_file() or root in p.parents])
 
-    def _is_cargo_target_read_only(self, table: AccessTable) -> bool:
+    def _is_cargo_target_read_only(self, table: ConfinementBuilder) -> bool:
         """A member of a cargo workspace builds at that workspace's top, above the root."""
         root = str(self._fs.root)
         if not os.path.isfile(f"{root}/Cargo.toml"):
             return False
         top = dependencies.workspace_around(self._visibility(), root)
         is_member = top is not None and os.path.isfile(f"{top}/Cargo.toml")
-        return is_member and table.at(f"{top}/target") is not Access.WRITE
+        return is_member and table.at(f"{top}/target") is not Permission.WRITE
 
     def _visibility(self) -> Visibility:
         root = str(self._fs.root)

@@ -7,7 +7,7 @@ beats a wildcard wherever it stands, so what is denied by name is allowed again 
 from pathlib import Path
 from typing import Final
 
-from jujucore.process.sandbox.confinement import Access, Confinement
+from jujucore.process.sandbox.confinement import Confinement, Permission
 
 PROGRAM: Final = "/usr/bin/sandbox-exec"
 
@@ -32,10 +32,11 @@ _NETWORK: Final = {
 }
 _RULES: Final = {
     # A hidden folder may lie on the way to one that is not, so what it is stays known.
-    Access.NONE: "(deny file-read-data file-read-xattr file-write* network-outbound (subpath {0}))",
-    Access.READ: "(allow file-read-data file-read-xattr (subpath {0}))\n"
+    Permission.NONE: "(deny file-read-data file-read-xattr file-write* network-outbound"
+    " (subpath {0}))",
+    Permission.READ: "(allow file-read-data file-read-xattr (subpath {0}))\n"
     "(deny file-write* (subpath {0}))",
-    Access.WRITE: "(allow file-read-data file-read-xattr file-write* network-outbound"
+    Permission.WRITE: "(allow file-read-data file-read-xattr file-write* network-outbound"
     " (subpath {0}))\n"
     "(deny file-write-unlink (literal {0}))",
 }
@@ -43,9 +44,9 @@ _RULES: Final = {
 
 def argv(confinement: Confinement) -> list[str]:
     """All up to the command. Paths go as parameters, so that none can pass for a rule."""
-    table: list[tuple[Path, Access]] = [
+    table: list[tuple[Path, Permission]] = [
         *confinement.access.items(),
-        (confinement.temp, Access.WRITE),
+        (confinement.temp, Permission.WRITE),
     ]
     rules = [_RULES[level].format(f'(param "P{n}")') for n, (_, level) in enumerate(table)]
     profile = "\n".join([_START, *rules, _END, _NETWORK[confinement.network]])

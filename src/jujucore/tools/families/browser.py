@@ -11,7 +11,7 @@ from jujucore.ids import digest_of
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
-from jujucore.tools.envelope import Media
+from jujucore.tools.envelope import MediaBlock
 from jujucore.tools.paging import fitting, fitting_length, size_of
 from jujucore.web.browser import HEIGHT, WIDTH, Move, Observation
 from jujucore.wire import Between
@@ -95,7 +95,7 @@ def _observed(
 
 def _fitted(call: Call, seen: Observation) -> Observation:
     if seen.screenshot:
-        call.media = Media("image/png", seen.screenshot)
+        call.media = MediaBlock("image/png", seen.screenshot)
     room, share = call.room, call.room // 6
     bare = attrs.evolve(
         seen,

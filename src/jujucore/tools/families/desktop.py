@@ -7,11 +7,19 @@ from typing import Annotated, Any, TypeVar
 import attrs
 
 from jujucore.config import Feature
-from jujucore.desktop import Accessibility, Frame, Gesture, Hold, Mode, Status, Windows
+from jujucore.desktop import (
+    Accessibility,
+    ConsentMode,
+    DesktopStatus,
+    Frame,
+    Gesture,
+    Hold,
+    Windows,
+)
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Effectful, Gateway, Prepared, tool
-from jujucore.tools.envelope import Media
+from jujucore.tools.envelope import MediaBlock
 from jujucore.tools.paging import fitting, size_of
 from jujucore.wire import Between
 
@@ -24,14 +32,14 @@ _with_consent = partial(
     Action.EXECUTE,
     waits=True,
     feature=Feature.DESKTOP,
-    check_replay=lambda ws, _: ws.desktop.consent.require(Mode.VIEW),
+    check_replay=lambda ws, _: ws.desktop.consent.require(ConsentMode.VIEW),
 )
 _gives_text = _with_consent()
 _gives_frame = _with_consent(has_media=True)
 
 
 @tool(Gateway.DESKTOP, Action.READ, feature=Feature.DESKTOP)
-def desktop_status(call: Call, args: Arguments) -> Status:
+def desktop_status(call: Call, args: Arguments) -> DesktopStatus:
     """Learn whether the owner lets you see or control the desktop. It looks at no screen."""
     return call.ws.desktop.status()
 
@@ -123,5 +131,5 @@ def _fitted(call: Call, found: L, field: str) -> L:
 
 
 def _shown(call: Call, frame: Frame) -> Frame:
-    call.media = Media(frame.mime_type, frame.data)
+    call.media = MediaBlock(frame.mime_type, frame.data)
     return frame

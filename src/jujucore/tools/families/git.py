@@ -7,7 +7,7 @@ import attrs
 
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.fs.paths import ROOT
-from jujucore.git import Blame, Commit, Committed, Created, Diff, Removed, Shown, Status
+from jujucore.git import Blame, Commit, Committed, Created, Diff, GitStatus, Removed, Shown
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
@@ -19,12 +19,12 @@ Within = Annotated[str, "Only this file or folder."]
 
 
 @attrs.frozen(kw_only=True)
-class GitStatus(Paged):
+class ShowStatus(Paged):
     path: Within = ROOT
 
 
 @tool(Gateway.GIT, Action.READ)
-def git_status(call: Call, args: GitStatus) -> Status:
+def git_status(call: Call, args: ShowStatus) -> GitStatus:
     """See the branch, and which files are changed, staged, untracked or in conflict. `index` and
     `worktree` are the letters of `git status --short`."""
     status = call.ws.git.status(call.path(args.path))

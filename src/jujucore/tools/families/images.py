@@ -4,11 +4,11 @@ from typing import Annotated, TypeAlias
 
 import attrs
 
-from jujucore.media.pictures import ScaledImage
+from jujucore.media.results import ScaledImage
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, tool
-from jujucore.tools.envelope import Media
+from jujucore.tools.envelope import MediaBlock
 
 Crop: TypeAlias = Annotated[tuple[int, ...] | None, "x,y,width,height"]
 
@@ -24,5 +24,5 @@ class ReadImage(Arguments):
 def read_image(call: Call, args: ReadImage) -> ScaledImage:
     """Look at a picture, scaled down if large."""
     image = call.ws.media.read_image(call.path(args.path), crop=args.crop, max_side=args.max_side)
-    call.media = Media(image.mime_type, image.data)
+    call.media = MediaBlock(image.mime_type, image.data)
     return image

@@ -60,14 +60,14 @@ def job_wait(call: Call, args: JobWait) -> Job:
     return fitted_jobs(call, [job])[0]
 
 
-class Stream(StrEnum):
+class OutputStream(StrEnum):
     STDOUT = "stdout"
     STDERR = "stderr"
 
 
 @attrs.frozen(kw_only=True)
 class JobOutput(OfJob):
-    stream: Stream = Stream.STDOUT
+    stream: OutputStream = OutputStream.STDOUT
     offset: Annotated[int, "0, or the last nextOffset.", Between(0)] = 0
     raw: Annotated[bool, "Keep colour codes and redrawn lines."] = False
 

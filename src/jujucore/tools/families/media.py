@@ -10,7 +10,7 @@ from jujucore.media.results import Frames, Probe, Recognized, Sound, Subtitles
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Bounded, Gateway, Paged, tool
-from jujucore.tools.envelope import Media
+from jujucore.tools.envelope import MediaBlock
 from jujucore.tools.families.images import Crop
 from jujucore.tools.paging import fitting, page_of_list, size_of
 
@@ -61,7 +61,7 @@ def media_frames(call: Call, args: MediaFrames) -> Frames:
         raise JujuError(ErrorCode.INVALID_INPUT, message)
     else:
         frames = media.frame(path, args.at_ms, crop=args.crop, max_side=side, stream=args.stream)
-    call.media = Media(frames.mime_type, frames.data)
+    call.media = MediaBlock(frames.mime_type, frames.data)
     return frames
 
 
@@ -78,7 +78,7 @@ def media_audio(call: Call, args: MediaAudio) -> Sound:
     """Listen to part of a sound or video."""
     path = call.path(args.path)
     sound = call.ws.media.audio(path, args.start_ms, args.duration_ms, stream=args.stream)
-    call.media = Media(sound.mime_type, sound.data)
+    call.media = MediaBlock(sound.mime_type, sound.data)
     return sound
 
 

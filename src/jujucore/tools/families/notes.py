@@ -10,7 +10,7 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
 from jujucore.notes import Handoff, Memory, MemoryScope, Notes, Todo, TodoChange
-from jujucore.notes.guard import Guard, NeedsApproval
+from jujucore.notes.guard import NeedsApproval, NoteGuard
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, Prepared, tool
@@ -29,9 +29,9 @@ def _guarded(call: Call, work: Callable[[Notes], R]) -> R | Prepared[R]:
     """Do the work at once, or prepare it if the owner must approve it first."""
     notes, trust = call.ws.notes, call.trust()
     try:
-        return work(notes.guarded(Guard(trust)))
+        return work(notes.guarded(NoteGuard(trust)))
     except NeedsApproval as needed:
-        approved, preview = notes.guarded(Guard(trust, needed.digest)), needed.preview
+        approved, preview = notes.guarded(NoteGuard(trust, needed.digest)), needed.preview
         return Prepared(
             needed.digest,
             lambda: preview,

@@ -48,12 +48,12 @@ class AskPortfolio(Paged):
 
 
 @attrs.frozen
-class Found:
+class PortfolioList:
     portfolios: tuple[Portfolio, ...]
 
 
 @tool(Gateway.AUTOMATION, Action.READ, waits=True, feature=Feature.AUTOMATION)
-def portfolio_status(call: Call, args: AskPortfolio) -> Found:
+def portfolio_status(call: Call, args: AskPortfolio) -> PortfolioList:
     """See how a portfolio and its steps stand. `paused` needs the owner; `partial` means that only
     some of its work stands."""
     portfolios, by = call.host.portfolios, call.principal
@@ -61,12 +61,12 @@ def portfolio_status(call: Call, args: AskPortfolio) -> Found:
         if args.wait_ms:
             raise JujuError(ErrorCode.INVALID_INPUT, "`waitMs` needs a `portfolioId`.")
         listed = [attrs.evolve(each, steps=(), changes=()) for each in portfolios.list(by=by)]
-        return Found(page_of_list(call, listed))
+        return PortfolioList(page_of_list(call, listed))
     if not _watch(call, args.portfolio_id) and not args.wait_ms:
         portfolio = portfolios.get(args.portfolio_id)
     else:
         portfolio = portfolios.wait(args.portfolio_id, min(args.wait_ms, LONGEST_WAIT_MS), by=by)
-    return Found((_fitted(call, portfolio),))
+    return PortfolioList((_fitted(call, portfolio),))
 
 
 @attrs.frozen(kw_only=True)

@@ -172,12 +172,12 @@ class OperationLog(Paged):
 
 
 @attrs.frozen
-class Events:
+class AuditEvents:
     events: tuple[AuditEvent, ...]
 
 
 @tool(Gateway.PROJECT, Action.READ)
-def operation_log(call: Call, args: OperationLog) -> Events:
+def operation_log(call: Call, args: OperationLog) -> AuditEvents:
     """See how your earlier calls ended, newest first, if an answer was lost."""
 
     def events() -> Iterator[tuple[Any, AuditEvent]]:
@@ -186,4 +186,4 @@ def operation_log(call: Call, args: OperationLog) -> Events:
             yield from ((event.seq + 1, event) for event in batch)
             before = batch[-1].seq
 
-    return Events(fill_page(call, events()))
+    return AuditEvents(fill_page(call, events()))

@@ -12,12 +12,12 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
 from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of
-from jujucore.jobs import Command, Job, Options
+from jujucore.jobs import Command, Job, JobOptions
 from jujucore.messages import some_of
 from jujucore.policy import Action
 from jujucore.process.child import Stdin
 from jujucore.process.sandbox import Backend
-from jujucore.secrets.view import has_mask
+from jujucore.secrets.masking import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
@@ -36,10 +36,10 @@ class Running(Effectful):
     network: Annotated[bool | None, "Default false, unless trusted."] = None
     checkpoint: Annotated[bool, "false gives up undo."] = True
 
-    def options(self, call: Call) -> Options:
+    def options(self, call: Call) -> JobOptions:
         if self.network is False:
             call.ws.jobs.sandbox.require_cut()
-        return Options(
+        return JobOptions(
             cwd=call.path(self.cwd),
             env=self.env,
             stdin=self.stdin,
@@ -72,7 +72,7 @@ class ExecCommand(Running):
 @tool(Gateway.RUN, Action.EXECUTE, waits=True)
 def exec_command(call: Call, args: ExecCommand) -> Prepared[Job]:
     """Run a program with exact arguments and no shell. Otherwise as run_command."""
-    options = args.options(call) | Options(script_hash=args.script_hash)
+    options = args.options(call) | JobOptions(script_hash=args.script_hash)
     return _one(call, args, call.ws.jobs.prepare([args.program, *args.args], **options))
 
 
@@ -117,18 +117,18 @@ def run_commands(call: Call, args: RunCommands) -> Prepared[Ran]:
 
 
 @attrs.frozen(kw_only=True)
-class JobInput(Effectful):
+class SendInput(Effectful):
     job_id: str
     text: Annotated[str, "Sent as it is; end a line with \\n."]
     close: Annotated[bool, "Then end its input."] = False
 
 
 @tool(Gateway.RUN, Action.EXECUTE, waits=True)
-def job_input(call: Call, args: JobInput) -> Prepared[Job]:
+def job_input(call: Call, args: SendInput) -> Prepared[Job]:
     """Write to a job of yours that was started with stdin pipe or pty."""
     jobs, by = call.ws.jobs, call.principal
     _check_holds_no_mask(call, args.text)
-    jobs.feed_of(args.job_id, len(args.text), by=by)
+    jobs.input_of(args.job_id, len(args.text), by=by)
     entry = jobs.entry(args.job_id, by=by)
 
     def commit(done: Callable[[Job], object]) -> None:

@@ -16,9 +16,9 @@ from jujucore.tools.paging import fitting, size_of
 from jujucore.verify import (
     MOST_TASKS,
     Release,
-    Selection,
     TaskChoice,
     TaskResult,
+    TaskSelection,
     Verdict,
     Verification,
 )
@@ -31,7 +31,7 @@ _USUAL_WAIT_MS: Final = 45_000
 _ALWAYS_SHOWN: Final = 4
 
 
-class Mode(StrEnum):
+class VerifyMode(StrEnum):
     PLAN = "plan"
     RUN = "run"
     REPORT = "report"
@@ -57,13 +57,13 @@ class VerifyChanges(Verifying):
     milder_action: ClassVar[Action | None] = Action.PLAN
     needed_scope: ClassVar[Scope | None] = Scope.EXEC
 
-    mode: Mode = Mode.RUN
+    mode: VerifyMode = VerifyMode.RUN
     files: Annotated[tuple[str, ...], "What you changed."] = ()
     source_digest: Annotated[str | None, "A plan's baselineDigest."] = None
     verification_id: Annotated[str | None, "For report; default newest."] = None
 
     def is_milder(self) -> bool:
-        return self.mode is not Mode.RUN
+        return self.mode is not VerifyMode.RUN
 
 
 @tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
@@ -75,13 +75,13 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     _check_fits_mode(args)
 
     def answer(done: Callable[[Verification], object]) -> None:
-        if args.mode is Mode.PLAN:
+        if args.mode is VerifyMode.PLAN:
             found = verify.plan(args.tasks, files=files, source_digest=args.source_digest)
         else:
             found = verify.wait(args.verification_id, args.wait(0), by=by)
         done(_fitted(call, found))
 
-    if args.mode is not Mode.RUN:
+    if args.mode is not VerifyMode.RUN:
         return Prepared("", str, answer)
     selection = verify.prepare(
         args.tasks,
@@ -92,7 +92,7 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     )
     selection.check_has_tasks()
 
-    def run(chosen: Selection) -> Verification:
+    def run(chosen: TaskSelection) -> Verification:
         return _fitted(
             call, verify.wait(verify.launch(chosen, by=by), args.wait_for_run(call), by=by)
         )
@@ -119,16 +119,20 @@ def release_gate(call: Call, args: Verifying) -> Prepared[Release]:
 
 
 def _check_fits_mode(args: VerifyChanges) -> None:
-    others = ("tasks", "source_digest") if args.mode is Mode.REPORT else ("verification_id",)
+    others = ("tasks", "source_digest") if args.mode is VerifyMode.REPORT else ("verification_id",)
     if stray := next((name for name in others if getattr(args, name)), None):
         message = f"`{camel_case(stray)}` does not go with the mode {args.mode}."
         raise JujuError(ErrorCode.INVALID_INPUT, message)
 
 
 def _prepared(
-    call: Call, args: Verifying, selection: Selection, heading: str, work: Callable[[Selection], R]
+    call: Call,
+    args: Verifying,
+    selection: TaskSelection,
+    heading: str,
+    work: Callable[[TaskSelection], R],
 ) -> Prepared[R]:
-    def doing(chosen: Selection, *notes: str) -> Prepared[R]:
+    def doing(chosen: TaskSelection, *notes: str) -> Prepared[R]:
         def commit(done: Callable[[R], object]) -> None:
             call.warnings += (*chosen.warnings, *notes)
             done(work(chosen))

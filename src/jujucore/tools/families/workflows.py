@@ -46,14 +46,14 @@ class WorkflowSearch(Paged):
 
 
 @attrs.frozen
-class Found:
+class WorkflowList:
     workflows: tuple[Workflow, ...]
 
 
 @_workflow_tool(Action.READ)
-def workflow_search(call: Call, args: WorkflowSearch) -> Found:
+def workflow_search(call: Call, args: WorkflowSearch) -> WorkflowList:
     """Find your saved workflows, with their steps and parameters."""
-    return Found(page_of_list(call, call.ws.workflows.search(args.query, by=call.principal)))
+    return WorkflowList(page_of_list(call, call.ws.workflows.search(args.query, by=call.principal)))
 
 
 @attrs.frozen(kw_only=True)

@@ -32,18 +32,18 @@ _FAILED_TOTALS: Final = re.compile(
 )
 
 
-class Outcome(Enum):
+class ReportSignal(Enum):
     FAILURE = auto()
     #: It tells of passes alone, or of something other than tests, such as coverage.
     HARMLESS = auto()
     UNCLEAR = auto()
 
 
-def outcome_of(raw: bytes) -> Outcome:
+def outcome_of(raw: bytes) -> ReportSignal:
     is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = raw.decode("utf-16" if is_wide else "utf-8", "replace").lower()
-    outcome = Outcome.HARMLESS if _NOT_OF_TESTS.search(text, 0, 2000) else Outcome.UNCLEAR
-    if outcome is Outcome.HARMLESS and "<test" not in text:
+    outcome = ReportSignal.HARMLESS if _NOT_OF_TESTS.search(text, 0, 2000) else ReportSignal.UNCLEAR
+    if outcome is ReportSignal.HARMLESS and "<test" not in text:
         return outcome
     for field in _FIELD.finditer(text):
         name, value = field.groups()
@@ -54,10 +54,10 @@ def outcome_of(raw: bytes) -> Outcome:
             or (is_some and _BAD_COUNT.match(name))
             or (name, value) in (("success", "false"), ("passed", "false"))
         ):
-            return Outcome.FAILURE
+            return ReportSignal.FAILURE
         if is_status and _GOOD_STATUS.match(value):
-            outcome = Outcome.HARMLESS
-    return Outcome.FAILURE if _BAD_ELEMENT.search(text) else outcome
+            outcome = ReportSignal.HARMLESS
+    return ReportSignal.FAILURE if _BAD_ELEMENT.search(text) else outcome
 
 
 def unknown_failure_in(output: str) -> str | None:

@@ -1,8 +1,12 @@
 """A real browser, one observed step at a time: `ws.browser`. Playwright loads on the first open."""
 
 from jujucore.web.browser.moves import Move, MoveKind
-from jujucore.web.browser.observations import Observation
-from jujucore.web.browser.passwords import HIDDEN, Passwords, is_named_like_a_password
+from jujucore.web.browser.observations import (
+    HIDDEN,
+    Observation,
+    Passwords,
+    is_named_like_a_password,
+)
 from jujucore.web.browser.program import find_chromium
 from jujucore.web.browser.service import HEIGHT, WIDTH, Browser
 

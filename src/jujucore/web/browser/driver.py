@@ -12,8 +12,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import new_id
 from jujucore.messages import clipped
 from jujucore.web.browser.moves import Move, MoveKind
-from jujucore.web.browser.observations import Element, Observation, Snapshot
-from jujucore.web.browser.passwords import Passwords
+from jujucore.web.browser.observations import Observation, PageElement, PageSnapshot, Passwords
 from jujucore.web.browser.proxy import Proxy
 from jujucore.web.browser.tabs import Tabs
 from jujucore.web.service import UNTRUSTED
@@ -32,10 +31,10 @@ class _Look(NamedTuple):
     observation_id: str
     #: `Tabs.documents` at that time.
     documents: int
-    snapshot: Snapshot
+    snapshot: PageSnapshot
 
 
-class Driver:
+class PageDriver:
     def __init__(self, tabs: Tabs, proxy: Proxy, limits: Limits, passwords: Passwords) -> None:
         self.tabs = tabs
         self._proxy = proxy
@@ -61,7 +60,7 @@ class Driver:
                 await self.tabs.settle()
         return await self._observe(screenshot)
 
-    def snapshot_of(self, observation_id: str) -> Snapshot:
+    def snapshot_of(self, observation_id: str) -> PageSnapshot:
         if not self._latest or self._latest.observation_id != observation_id:
             raise _stale("That is not the latest observation.")
         if self._latest.documents != self.tabs.documents:
@@ -73,7 +72,7 @@ class Driver:
             raise _stale("The element has gone since that observation.")
         return bool(await field.evaluate(_IS_PASSWORD, _PASSWORD_FIELDS))
 
-    async def act(self, observation_id: str, move: Move, element: Element | None) -> None:
+    async def act(self, observation_id: str, move: Move, element: PageElement | None) -> None:
         self.snapshot_of(observation_id)
         page = self.tabs.front
         # An element keeps its ref only while it keeps its role and name.
@@ -178,13 +177,13 @@ class Driver:
     def shown(self, text: str) -> str:
         return clipped(self._passwords.hide(text), 500)
 
-    async def _snapshot(self, page: Page) -> Snapshot:
+    async def _snapshot(self, page: Page) -> PageSnapshot:
         # Playwright would wait for a body, which an SVG file never gets.
         has_body = await page.locator("body, frameset").count()
         tree = await page.aria_snapshot_json(mode="ai", depth=_DEEPEST) if has_body else []
         # A frame that has not loaded yet would be waited for.
         await asyncio.gather(*(self._learn_passwords(each) for each in page.frames if each.url))
-        return Snapshot(tree, self._passwords)
+        return PageSnapshot(tree, self._passwords)
 
     async def _learn_passwords(self, frame: Frame) -> None:
         try:
@@ -196,7 +195,7 @@ class Driver:
         else:
             self._passwords.add(value for value in values or () if isinstance(value, str))
 
-    async def _picture(self, page: Page, snapshot: Snapshot) -> bytes:
+    async def _picture(self, page: Page, snapshot: PageSnapshot) -> bytes:
         holders = map(self._locator, snapshot.with_password)
         in_clear = [each for each in holders if await each.get_attribute("type") != "password"]
         picture = await page.screenshot(mask=in_clear, mask_color="gray")

@@ -1,20 +1,64 @@
 """What a client is shown of a page, with passwords taken out."""
 
+import json
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Final
+from urllib.parse import quote, quote_plus
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped, did_you_mean, near_names
+from jujucore.secrets import MASK
 from jujucore.web.browser.moves import Move
-from jujucore.web.browser.passwords import Passwords
 from jujucore.wire import OFF_WIRE, Warnings, compact_json
+
+HIDDEN: Final = MASK.decode()
+
+# A shorter password is hidden only where it stands alone, or no text would be left.
+_SHORTEST_INSIDE: Final = 4
+_LONGEST_SOUGHT: Final = 256
 
 _LONGEST_LABEL: Final = 200
 _LONGEST_LINK: Final = 300
 _NOT_STATES: Final = frozenset({"role", "name", "text", "children", "baseURI"})
+
+
+class Passwords:
+    """Those that were seen lately. They are only ever in memory."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._known: dict[str, None] = {}
+        self._pattern: re.Pattern[str] | None = None
+
+    def add(self, values: Iterable[str]) -> None:
+        if new := [value for value in values if value and value not in self._known]:
+            self._known = dict.fromkeys([*self._known, *new][-self._most :])
+            forms = {form for value in self._known for form in _forms(value)}
+            longest_first = sorted(forms, key=len, reverse=True)
+            self._pattern = re.compile("|".join(map(_sought, longest_first)))
+
+    def hide(self, text: str) -> str:
+        return self._pattern.sub(HIDDEN, text) if self._pattern else text
+
+
+def _forms(value: str) -> set[str]:
+    """As a snapshot, a script or an address would show it."""
+    sent = quote_plus(value, "*", errors="replace").replace("~", "%7E")
+    escaped = (quote(value, safe, errors="replace") for safe in ("", "!'()*"))
+    return {value, " ".join(value.split()) or value, json.dumps(value)[1:-1], sent, *escaped}
+
+
+def _sought(form: str) -> str:
+    escaped = re.escape(form[:_LONGEST_SOUGHT]) + "(?s:.*)" * (len(form) > _LONGEST_SOUGHT)
+    return escaped if len(form) >= _SHORTEST_INSIDE else rf"(?<!\w){escaped}(?!\w)"
+
+
+def is_named_like_a_password(name: str) -> bool:
+    return bool(re.search(r"(?i)pass(word|phrase|code|wort)|\bpin\b", name))
 
 
 @attrs.frozen
@@ -36,7 +80,7 @@ class Observation:
 
 
 @attrs.frozen
-class Element:
+class PageElement:
     ref: str
     role: str
     #: Its accessible name; failing that its text, unless that is a field's value.
@@ -48,13 +92,13 @@ class Element:
         return f"{self.role} {compact_json(self.name)}" + f" (number {self.nth})" * bool(self.nth)
 
 
-class Snapshot:
+class PageSnapshot:
     """Playwright's accessibility tree, as indented lines and as the elements that have refs."""
 
     def __init__(self, tree: Sequence[Any], passwords: Passwords) -> None:
         self._passwords = passwords
         self._lines: list[str] = []
-        self.elements: dict[str, Element] = {}
+        self.elements: dict[str, PageElement] = {}
         #: The ref of the element that has the focus.
         self.focus: str | None = None
         #: The refs of the elements that show a password.
@@ -63,7 +107,7 @@ class Snapshot:
         self._number_twins()
         self.text = "\n".join(self._lines)
 
-    def find(self, move: Move) -> Element | None:
+    def find(self, move: Move) -> PageElement | None:
         """The element that the move names, if it names one."""
         if not (move.ref or move.role):
             return None
@@ -76,7 +120,7 @@ class Snapshot:
             raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Give `nth`, or a `ref`.")
         if 0 < (move.nth or 1) <= len(found):
             return found[(move.nth or 1) - 1]
-        sought = move.ref or Element("", move.role or "", move.name or "", move.nth)
+        sought = move.ref or PageElement("", move.role or "", move.name or "", move.nth)
         near = near_names(move.name or "", (each.name for each in kin))
         message = f"The observation has no {clipped(str(sought), _LONGEST_LABEL)}."
         hint = did_you_mean([compact_json(name) for name in near])
@@ -98,7 +142,7 @@ class Snapshot:
         if ref and "ref" in node:
             is_field = role in ("textbox", "searchbox", "combobox", "spinbutton", "slider")
             label = name or ("" if is_field else text)
-            self.elements[ref] = Element(ref, role, clipped(label, _LONGEST_LABEL))
+            self.elements[ref] = PageElement(ref, role, clipped(label, _LONGEST_LABEL))
             self.focus = ref if node.get("active") else self.focus
         states = (self._state(key, node[key]) for key in node if key not in _NOT_STATES)
         words = [role, *[compact_json(name)] * bool(name), *states]

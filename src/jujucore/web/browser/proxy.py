@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, closing, suppress
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.web.addresses import Reach
+from jujucore.web.addresses import AddressPolicy
 from jujucore.web.origins import Origin, plain_host
 
 _TLS_HANDSHAKE: Final = 0x16
@@ -25,7 +25,7 @@ _CHUNK: Final = 65_536
 
 
 class Proxy:
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: AddressPolicy) -> None:
         self._reach = reach
         self._tasks: set[asyncio.Task[None]] = set()
         self._faults: dict[Origin, str] = {}

@@ -13,17 +13,22 @@ from jujucore.config import Feature
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.policy import OWNER, Principal
-from jujucore.web.addresses import Reach
+from jujucore.web.addresses import AddressPolicy
 from jujucore.web.browser.moves import Move, MoveKind
-from jujucore.web.browser.observations import Element, Observation
-from jujucore.web.browser.passwords import HIDDEN, Passwords, is_named_like_a_password
+from jujucore.web.browser.observations import (
+    HIDDEN,
+    Observation,
+    PageElement,
+    Passwords,
+    is_named_like_a_password,
+)
 from jujucore.web.browser.program import find_chromium
 from jujucore.web.origins import Origin
 from jujucore.wire import compact_json
 
 if TYPE_CHECKING:
-    from jujucore.web.browser.driver import Driver
-    from jujucore.web.browser.session import Session
+    from jujucore.web.browser.driver import PageDriver
+    from jujucore.web.browser.session import BrowserSession
 
 WIDTH: Final = 1280
 HEIGHT: Final = 800
@@ -35,7 +40,7 @@ class Aim:
 
     observation_id: str
     move: Move
-    element: Element | None
+    element: PageElement | None
     #: Whether it types into a password field.
     is_secret: bool
     #: What the owner is shown.
@@ -48,7 +53,7 @@ class _Client:
 
     passwords: Passwords
     aims: deque[Aim]
-    session: "Session | None" = None
+    session: "BrowserSession | None" = None
 
 
 class Browser:
@@ -67,7 +72,7 @@ class Browser:
         settings = self._installation.settings
         settings.require(Feature.BROWSER)
         self._limits.check("url_length", len(url), "The length of the address")
-        origin, reach = Origin.of(url), Reach.of(self._installation)
+        origin, reach = Origin.of(url), AddressPolicy.of(self._installation)
         if origin.names_loopback:
             reach.addresses(origin, loopback=True)
         find_chromium(settings, self._root)
@@ -83,11 +88,11 @@ class Browser:
         by: Principal = OWNER,
     ) -> Observation:
         """Load a page, and allow its origin for the rest of the session."""
-        origin, reach = self.check(url), Reach.of(self._installation)
+        origin, reach = self.check(url), AddressPolicy.of(self._installation)
         reach.addresses(origin, loopback=True)
         session = self._started(by, reach)
 
-        async def work(driver: "Driver") -> Observation:
+        async def work(driver: "PageDriver") -> Observation:
             allowed = session.proxy.allowed | {origin}
             self._limits.check("browser_origins", len(allowed - reach.listed), "The origins' count")
             session.proxy.allowed = allowed
@@ -99,7 +104,7 @@ class Browser:
     def location(self, *, by: Principal = OWNER) -> str:
         """The front page's address."""
 
-        async def work(driver: "Driver") -> str:
+        async def work(driver: "PageDriver") -> str:
             return driver.shown(driver.tabs.front.url)
 
         return self._session(by).run(work)
@@ -119,7 +124,7 @@ class Browser:
         self._limits.check("typed_length", len(move.text or ""), "The length of `text`")
         session = self._session(by)
 
-        async def work(driver: "Driver") -> Aim:
+        async def work(driver: "PageDriver") -> Aim:
             snapshot, here = driver.snapshot_of(observation_id), driver.tabs.front.url
             element, whole = snapshot.find(move), move
             if move.url:
@@ -143,7 +148,7 @@ class Browser:
     ) -> Observation:
         session, client = self._session(by), self._client(by)
 
-        async def work(driver: "Driver") -> Observation:
+        async def work(driver: "PageDriver") -> Observation:
             if aim.is_secret:
                 client.passwords.add([aim.move.text or ""])
             if aim.element:
@@ -153,7 +158,9 @@ class Browser:
 
         return session.run(work)
 
-    def demonstrated(self, observation_id: str, ref: str, by: Principal) -> tuple[Element, bool]:
+    def demonstrated(
+        self, observation_id: str, ref: str, by: Principal
+    ) -> tuple[PageElement, bool]:
         """The element that an earlier move named, and whether it is a password field."""
         for aim in reversed(list(self._client(by).aims)):
             if aim.element and (aim.observation_id, aim.element.ref) == (observation_id, ref):
@@ -184,15 +191,15 @@ class Browser:
         most = self._limits.workflow_steps
         return self._clients.setdefault(by.name, _Client(Passwords(most), deque(maxlen=most)))
 
-    def _session(self, by: Principal) -> "Session":
+    def _session(self, by: Principal) -> "BrowserSession":
         session = self._client(by).session
         if not (session and session.is_open):
             message = "No browser is open. One ends with its process, and when it lies idle."
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Call browser_open.")
         return session
 
-    def _started(self, by: Principal, reach: Reach) -> "Session":
-        from jujucore.web.browser.session import Session
+    def _started(self, by: Principal, reach: AddressPolicy) -> "BrowserSession":
+        from jujucore.web.browser.session import BrowserSession
 
         with self._lock:
             if self._is_closed:
@@ -203,10 +210,10 @@ class Browser:
                 count = sum(each.is_open for each in sessions if each)
                 self._limits.check("browsers", count + 1, "The number of open browsers")
                 chromium = find_chromium(self._installation.settings, self._root)
-                client.session = Session(chromium, reach, self._limits, client.passwords)
+                client.session = BrowserSession(chromium, reach, self._limits, client.passwords)
             return client.session
 
-    def _allowed(self, session: "Session", here: str, url: str) -> str:
+    def _allowed(self, session: "BrowserSession", here: str, url: str) -> str:
         self._limits.check("url_length", len(url), "The length of the address")
         try:
             url = urljoin(here, url)
@@ -216,7 +223,7 @@ class Browser:
         return url
 
 
-def _described(move: Move, element: Element | None, is_secret: bool, here: str) -> str:
+def _described(move: Move, element: PageElement | None, is_secret: bool, here: str) -> str:
     details = {
         "element": element,
         "text": HIDDEN if is_secret else move.text and compact_json(move.text),

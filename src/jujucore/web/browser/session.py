@@ -20,10 +20,10 @@ from playwright.async_api import TimeoutError as WaitedInVain
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
-from jujucore.web.addresses import Reach
+from jujucore.web.addresses import AddressPolicy
 from jujucore.web.browser import program
-from jujucore.web.browser.driver import Driver
-from jujucore.web.browser.passwords import Passwords
+from jujucore.web.browser.driver import PageDriver
+from jujucore.web.browser.observations import Passwords
 from jujucore.web.browser.proxy import Proxy
 from jujucore.web.browser.tabs import Tabs
 
@@ -38,17 +38,19 @@ _OBSTACLE: Final = (
 )
 
 
-class Session:
+class BrowserSession:
     """For any thread. It ends when it is closed, lies idle, or has a page that hangs."""
 
-    def __init__(self, chromium: str, reach: Reach, limits: Limits, passwords: Passwords) -> None:
+    def __init__(
+        self, chromium: str, reach: AddressPolicy, limits: Limits, passwords: Passwords
+    ) -> None:
         self.proxy = Proxy(reach)
         self.warnings: tuple[str, ...] = ()
         self._chromium = chromium
         self._limits = limits
         self._passwords = passwords
         self._used_at = time.monotonic()
-        self._driver = Future[Driver]()
+        self._driver = Future[PageDriver]()
         self._ending = asyncio.Event()
         self._turn = asyncio.Lock()
         self._loop = asyncio.new_event_loop()
@@ -59,7 +61,7 @@ class Session:
     def is_open(self) -> bool:
         return not self._ending.is_set()
 
-    def run(self, work: Callable[[Driver], Awaitable[T]]) -> T:
+    def run(self, work: Callable[[PageDriver], Awaitable[T]]) -> T:
         driver = self._driver.result()
         if self.is_open:
             with suppress(RuntimeError, CancelledError, TimeoutError):
@@ -100,7 +102,7 @@ class Session:
                 tabs = Tabs(context, self.proxy, self._limits, self._passwords)
                 await tabs.reset()
             self._used_at = time.monotonic()
-            self._driver.set_result(Driver(tabs, self.proxy, self._limits, self._passwords))
+            self._driver.set_result(PageDriver(tabs, self.proxy, self._limits, self._passwords))
             idle = self._limits.browser_idle_ms / 1000
             while self.is_open:
                 if self._turn.locked():
@@ -130,7 +132,7 @@ class Session:
         self.warnings = ("Chromium's own sandbox cannot run here, so it is off.",)
         return await launch(sandbox=False)
 
-    async def _step(self, work: Callable[[Driver], Awaitable[T]], driver: Driver) -> T:
+    async def _step(self, work: Callable[[PageDriver], Awaitable[T]], driver: PageDriver) -> T:
         if self._turn.locked():
             raise JujuError(ErrorCode.BUSY, "The browser is still at another step.")
         limit = self._limits.browser_step_ms
@@ -150,7 +152,7 @@ class Session:
         finally:
             self._used_at = time.monotonic()
 
-    async def _explained(self, error: Error, driver: Driver) -> JujuError:
+    async def _explained(self, error: Error, driver: PageDriver) -> JujuError:
         if "crashed" in error.message.partition("\n")[0]:
             self._ending.set()
             return JujuError(ErrorCode.IO_ERROR, "The page crashed.", recovery=_REOPEN)

@@ -12,7 +12,7 @@ from playwright.async_api import Response as Reply
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
-from jujucore.web.browser.passwords import Passwords
+from jujucore.web.browser.observations import Passwords
 from jujucore.web.browser.proxy import Proxy
 
 _LONGEST_EVENT: Final = 600
@@ -21,7 +21,7 @@ _QUIET_SECONDS: Final = 0.1
 _SETTLE_SECONDS: Final = 3
 
 
-class Events:
+class PageEvents:
     """The first few different lines, each with its count."""
 
     def __init__(self, most: int, passwords: Passwords) -> None:
@@ -56,7 +56,7 @@ class Tabs:
         self._pending: set[Request] = set()
         self._stirred_at = 0.0
         self.errors, self.failures, self.dialogs = (
-            Events(limits.browser_events, passwords) for _ in range(3)
+            PageEvents(limits.browser_events, passwords) for _ in range(3)
         )
         self._accepts_dialogs = False
         #: Grows whenever another document comes to the front.

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from jujucore import Toolbox
-from jujucore.process.sandbox import Access, Confinement, landlock, seatbelt
+from jujucore.process.sandbox import Confinement, Permission, landlock, seatbelt
 from tests.sandboxes import both, put
 from tests.support import JUJU, Tools, refused, snapshot, without_privilege
 
@@ -227,8 +227,8 @@ def test_a_bwrap_inside_the_project_is_never_run(project, monkeypatch):
 
 def test_the_seatbelt_profile_follows_the_table_and_takes_paths_as_data():
     hostile = '/w")(allow default'
-    access = {Path("/h/.ssh"): Access.NONE, Path(hostile): Access.WRITE}
-    access[Path(hostile, ".git/hooks")] = Access.READ
+    access = {Path("/h/.ssh"): Permission.NONE, Path(hostile): Permission.WRITE}
+    access[Path(hostile, ".git/hooks")] = Permission.READ
     online, offline = (seatbelt.argv(Confinement(access, Path("/t"), n)) for n in (True, False))
     assert online[3:] == [
         "-DP0=/h/.ssh",
@@ -265,4 +265,4 @@ def test_a_folder_on_the_path_that_cannot_be_entered_stops_no_command(project):
         planned = planner.confinement(
             survey, {"PATH": f"{closed}/a/bin"}, network=True, commits=False
         )
-    assert planned.access[project.root] is Access.WRITE
+    assert planned.access[project.root] is Permission.WRITE

@@ -3,7 +3,7 @@ from typing import Final
 import attrs
 
 from jujucore.code.languages.declaration import Language
-from jujucore.code.languages.ecmascript.modules import Modules, read_import
+from jujucore.code.languages.ecmascript.modules import EcmascriptModules, read_import
 
 _FUNCTION: Final = """[
     (arrow_function body: (_) @body)
@@ -52,7 +52,7 @@ JAVASCRIPT: Final = Language(
     ),
     leaders=("decorator",),
     read_import=read_import,
-    resolver=Modules,
+    resolver=EcmascriptModules,
 )
 TYPESCRIPT: Final = attrs.evolve(
     JAVASCRIPT,

@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 
 import attrs
 
-from jujucore.code.languages.imports import Layout, folder_of, joined, strings, table
+from jujucore.code.languages.imports import ImportLayout, folder_of, joined, strings, table
 from jujucore.config.documents import check_keys
 from jujucore.errors import JujuError
 from jujucore.fs import paths
@@ -25,7 +25,7 @@ _MOST_CONFIGS: Final = 32
 
 
 @attrs.frozen
-class Options:
+class CompilerOptions:
     """A compiler's. Folders are paths in the workspace."""
 
     paths: Mapping[str, Any] = attrs.Factory(dict)
@@ -76,14 +76,14 @@ def _leaves(value: object) -> Iterator[str]:
 
 
 class Manifests:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ImportLayout) -> None:
         #: Why each of the files that could not be understood was passed over.
         self.problems: dict[str, str] = {}
         self._layout = layout
         self._json = cache(self._parsed)
         self._options = cache(self._with_references)
 
-    def options_for(self, folder: str) -> list[Options]:
+    def options_for(self, folder: str) -> list[CompilerOptions]:
         """Those of the nearest configuration, then of the ones to which it refers."""
         for above in (folder, *paths.parents(folder)):
             for name in ("tsconfig.json", "jsconfig.json"):
@@ -137,7 +137,7 @@ class Manifests:
             return {}
         return fields
 
-    def _with_references(self, path: str) -> list[Options]:
+    def _with_references(self, path: str) -> list[CompilerOptions]:
         references = self._json(path).get("references")
         named = [table(each).get("path") for each in references] if type(references) is list else []
         places = (joined(folder_of(path), each) for each in strings(named))
@@ -147,7 +147,7 @@ class Manifests:
         ]
         return [self._merged(each) for each in (path, *beside)]
 
-    def _merged(self, path: str) -> Options:
+    def _merged(self, path: str) -> CompilerOptions:
         # From the one that overrides all others to the one that all override.
         chain, waiting = list[str](), [path]
         while waiting and len(chain) < _MOST_CONFIGS:
@@ -164,7 +164,7 @@ class Manifests:
                     found[field] = joined(folder_of(place[0]), place[1])
             if "paths" in options:
                 found.update(paths=table(options, "paths"), paths_home=folder_of(config))
-        return Options(**found)
+        return CompilerOptions(**found)
 
     def _base(self, path: str, name: str) -> str | None:
         if name.startswith("."):

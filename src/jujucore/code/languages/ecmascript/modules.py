@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 from jujucore.code.languages.ecmascript.manifests import Manifests, Package, mapped
 from jujucore.code.languages.imports import (
     Import,
-    Layout,
+    ImportLayout,
     Miss,
     Resolved,
     Resolver,
@@ -61,8 +61,8 @@ def _literal(node: "Node") -> str | None:
     return text[1:-1] if is_plain else None
 
 
-class Modules(Resolver):
-    def __init__(self, layout: Layout) -> None:
+class EcmascriptModules(Resolver):
+    def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
         self._manifests = Manifests(layout)
         self._from_folder = cache(self._resolve)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Final
 
 from jujucore.code.languages.declaration import Blocks, Language
-from jujucore.code.languages.python.modules import Modules, read_import
+from jujucore.code.languages.python.modules import PythonModules, read_import
 
 # What only a newer Python than this one may read: type parameters, freer f-strings, t-strings,
 # `except A, B`, lazy imports and unpacking in comprehensions.
@@ -46,6 +46,6 @@ PYTHON: Final = Language(
     blocks=Blocks.INDENTATION,
     wrappers=("decorated_definition", "expression_statement"),
     read_import=read_import,
-    resolver=Modules,
+    resolver=PythonModules,
     stricter_check=_compilers_complaint,
 )

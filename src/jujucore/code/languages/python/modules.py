@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 
 from jujucore.code.languages.imports import (
     Import,
-    Layout,
+    ImportLayout,
     Miss,
     Resolved,
     Resolver,
@@ -51,8 +51,8 @@ def _dotted(node: "Node") -> str:
     return "".join(text_of(node).replace("\\", "").split())
 
 
-class Modules(Resolver):
-    def __init__(self, layout: Layout) -> None:
+class PythonModules(Resolver):
+    def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
         projects = {folder_of(path) for name in _MANIFESTS for path in layout.named(name)}
         self._projects = {folder: self._roots_of(folder) for folder in sorted({ROOT, *projects})}

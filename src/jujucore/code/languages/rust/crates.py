@@ -6,7 +6,7 @@ from typing import Any, Final, NamedTuple
 
 from jujucore.code.languages.imports import (
     Import,
-    Layout,
+    ImportLayout,
     Miss,
     Resolved,
     Resolver,
@@ -28,7 +28,7 @@ class _Module(NamedTuple):
 
 
 class Crates(Resolver):
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
         self._manifests = {
             folder_of(path): toml(layout.read(path)) for path in layout.named("Cargo.toml")

@@ -10,8 +10,8 @@ from jujucore.config import machine
 from jujucore.fs.git.repository import Repository
 from jujucore.process.environment import VIRTUAL_ENVIRONMENTS
 from jujucore.process.sandbox import places
-from jujucore.process.sandbox.builder import AccessTable
-from jujucore.process.sandbox.confinement import Access
+from jujucore.process.sandbox.builder import ConfinementBuilder
+from jujucore.process.sandbox.confinement import Permission
 from jujucore.process.sandbox.guarded import owned_repository, repository_settings
 from jujucore.process.sandbox.symlinks import Resolved, folders_above, is_within, resolve_all
 from jujucore.process.sandbox.view import dependencies, manifests, toolchains
@@ -24,13 +24,17 @@ _MANIFEST_ENDINGS: Final = (*manifests.MANIFESTS, ".txt", ".in")
 _SETTINGS_IN_PROJECTS: Final = (".npmrc", ".yarnrc", ".yarnrc.yml", "pip.conf")
 
 
-def show_system(table: AccessTable, visibility: Visibility) -> None:
+def show_system(table: ConfinementBuilder, visibility: Visibility) -> None:
     """Hide all but the system. A project or a home folder may lie in that too, as in /opt."""
-    table.give(Access.NONE, ["/"])
-    table.give(Access.READ, resolve_all(places.SYSTEM))
+    table.give(Permission.NONE, ["/"])
+    table.give(Permission.READ, resolve_all(places.SYSTEM))
     for place in (os.path.dirname(visibility.root), visibility.home):
-        inside = [path for path in (place, *folders_above(place)) if table.at(path) is Access.READ]
-        table.give(Access.NONE, [path for path in inside if path not in places.NEVER_HIDDEN][-1:])
+        inside = [
+            path for path in (place, *folders_above(place)) if table.at(path) is Permission.READ
+        ]
+        table.give(
+            Permission.NONE, [path for path in inside if path not in places.NEVER_HIDDEN][-1:]
+        )
 
 
 def project_manifests(root: str, survey: Survey) -> list[str]:
@@ -50,7 +54,7 @@ class ClientView:
 
     def __init__(
         self,
-        table: AccessTable,
+        table: ConfinementBuilder,
         visibility: Visibility,
         search: SecretSearch,
         settings_files: SettingsFiles,
@@ -85,9 +89,9 @@ class ClientView:
         for dependency in dependencies.path_dependencies(visibility, found, venvs):
             self._add_project(dependency)
         sources = resolve_all(places.expanded(places.SOURCES_IN_TOOLCHAINS, environment))
-        self._table.give(Access.NONE, self._not_opened(place.real for place in sources))
+        self._table.give(Permission.NONE, self._not_opened(place.real for place in sources))
         if repository and all(
-            self._table.at(str(git)) is Access.READ for git in repository.folders
+            self._table.at(str(git)) is Permission.READ for git in repository.folders
         ):
             self._stand_in_for_tracked_secrets(repository)
 
@@ -125,14 +129,14 @@ class ClientView:
         """`git diff` fails on a hidden file. Git must be read-only, or it could commit these."""
         for path in self._table.secret_files:
             inside = os.fsencode(os.path.relpath(path, repository.top))
-            if self._table.at(path) is Access.NONE and repository.tracks(inside):
+            if self._table.at(path) is Permission.NONE and repository.tracks(inside):
                 self._settings_files.stand_in(path, b"# The sandbox hides this secret file.\n")
 
     def _add_toolchains(self, found: Iterable[Resolved], known: Iterable[str]) -> None:
         seen_whole = (self._visibility.root, "/usr", "/nix/store", *known)
         for place in found:
             path = place.real
-            if is_within(path, *seen_whole) and self._table.at(path) is not Access.NONE:
+            if is_within(path, *seen_whole) and self._table.at(path) is not Permission.NONE:
                 self._table.show([place])
             elif not self._visibility.may_show(path):
                 continue
@@ -152,7 +156,7 @@ class ClientView:
         ]
         files = {os.path.realpath(f"{prefix}/etc/npmrc") for prefix in prefixes}
         for file in filter(os.path.isfile, files):
-            if self._table.at(file) is Access.READ:
+            if self._table.at(file) is Permission.READ:
                 self._settings_files.replace_or_hide(file)
 
     def _add_project(self, place: Resolved, kept: Iterable[str] = ()) -> None:
@@ -176,7 +180,7 @@ class ClientView:
         for path in self._not_opened(secrets):
             is_settings = os.path.basename(path) in _SETTINGS_IN_PROJECTS and os.path.isfile(path)
             if not (is_settings and self._settings_files.replace_in_place(path)):
-                self._table.give(Access.NONE, [path])
+                self._table.give(Permission.NONE, [path])
 
     def _not_opened(self, found: Iterable[str]) -> Iterator[str]:
         return (path for path in found if not is_within(path, *self._opened))

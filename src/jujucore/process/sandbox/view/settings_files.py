@@ -13,8 +13,8 @@ from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
 from jujucore.ids import digest_of
 from jujucore.process.sandbox import places
-from jujucore.process.sandbox.builder import AccessTable
-from jujucore.process.sandbox.confinement import Access
+from jujucore.process.sandbox.builder import ConfinementBuilder
+from jujucore.process.sandbox.confinement import Permission
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve
 from jujucore.process.sandbox.view.tokens import without_tokens
 from jujucore.process.sandbox.view.visibility import Visibility
@@ -50,7 +50,7 @@ class SettingsFiles:
 
     def __init__(
         self,
-        table: AccessTable,
+        table: ConfinementBuilder,
         visibility: Visibility,
         environment: Mapping[str, str],
         folder: Path,
@@ -103,7 +103,7 @@ class SettingsFiles:
 
     def replace_in_place(self, real: str) -> bool:
         """For a file that its program finds only by its place. Gives whether that could be done."""
-        if self._can_mount and self._table.at(real) is not Access.NONE:
+        if self._can_mount and self._table.at(real) is not Permission.NONE:
             self._replace(real, _read(real))
         return self._can_mount
 
@@ -113,8 +113,8 @@ class SettingsFiles:
 
     def stand_in(self, real: str, content: bytes) -> None:
         """Show this content in the place of a hidden file, where the sandbox can."""
-        if self._can_mount and self._table.at(os.path.dirname(real)) is not Access.NONE:
-            self._table.give(Access.READ, [real])
+        if self._can_mount and self._table.at(os.path.dirname(real)) is not Permission.NONE:
+            self._table.give(Permission.READ, [real])
             self._table.copies[real] = self._copy("stand-in", content)
 
     def _add_git_file(self, typed: str, depth: int) -> str:
@@ -168,7 +168,7 @@ class SettingsFiles:
         if self._can_mount:
             self._table.copies[real] = copy
         else:
-            self._table.give(Access.NONE, [real])
+            self._table.give(Permission.NONE, [real])
         return copy
 
     def _cleaned(self, raw: bytes) -> bytes:
@@ -187,7 +187,7 @@ class SettingsFiles:
                 os.link(file.name, path)
             os.unlink(file.name)
         if not self._can_mount:
-            self._table.give(Access.READ, [path])
+            self._table.give(Permission.READ, [path])
         return str(path)
 
 
