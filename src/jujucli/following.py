@@ -25,7 +25,7 @@ def cancelling(ws: Workspace, job_ids: Sequence[str]) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         for job_id in reversed(job_ids):
-            ws.jobs.cancel(job_id, max_bytes=1)
+            ws.jobs.stop(job_id, audit=True)
 
 
 class Streamer:
@@ -38,7 +38,7 @@ class Streamer:
 
     def to_end(self) -> "Job":
         told = None
-        while not (job := self._jobs.wait(self._job_id, _POLL_MS, max_bytes=1)).status.is_final:
+        while not (job := self._jobs.wait_for_status(self._job_id, _POLL_MS)).status.is_final:
             if job.waiting_for not in (None, told):
                 terminal.note(f"{job.job_id} waits for {(told := job.waiting_for)}.")
             self.so_far()

@@ -202,7 +202,7 @@ def _run_to_end(ws: Workspace, toolbox: Toolbox, tool: Tool, arguments: dict[str
         return _follow(ws, job_ids)
     with cancelling(ws, job_ids):
         for job_id in job_ids:
-            ws.jobs.wait(job_id, max_bytes=1)
+            ws.jobs.wait_for_status(job_id)
     most = arguments.get("maxBytes")
     ends = [toolbox.call("job_status", {"jobId": job_id, "maxBytes": most}) for job_id in job_ids]
     whole = attrs.evolve(
@@ -230,7 +230,7 @@ def _follow(ws: Workspace, job_ids: list[str]) -> None:
 
 
 def _exit_as(ws: Workspace, job_ids: list[str]) -> None:
-    if not all(ws.jobs.get(job_id, max_bytes=1).succeeded for job_id in job_ids):
+    if not all(ws.jobs.status(job_id).succeeded for job_id in job_ids):
         raise click.exceptions.Exit(1)
 
 

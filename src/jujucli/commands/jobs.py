@@ -27,13 +27,13 @@ def jobs(job_id: str | None, cancel: bool, follow: bool, limit: int) -> None:
                 terminal.note("No jobs.")
             return
         if cancel:
-            ws.jobs.cancel(job_id, max_bytes=1)
+            ws.jobs.stop(job_id, audit=True)
         if wants_json():
             terminal.print_json(to_wire(ws.jobs.wait(job_id, None if follow else 0)))
             return
         streamer = Streamer(ws, job_id)
         streamer.to_end() if follow else streamer.so_far()
-        say_how_it_ended(ws.jobs.get(job_id, max_bytes=1))
+        say_how_it_ended(ws.jobs.status(job_id))
 
 
 COMMANDS = [jobs]

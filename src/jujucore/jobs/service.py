@@ -87,9 +87,24 @@ class Jobs:
             self.cancel(job_id)
             raise
 
+    def status(self, job_id: str, *, by: Principal = OWNER) -> Job:
+        """The job as it is now. Its output is not read, so `stdout` and `stderr` are empty."""
+        job = self._records.get(job_id, by)
+        if job.status.is_final or self._queue.get(job_id):
+            return job
+        with os_errors("look at the job's folder"):
+            (self._folder / job_id).mkdir(mode=0o700, exist_ok=True)
+        if (lock := locks.try_lock(self._folder / job_id / "lock")) is None:
+            return job
+        try:
+            self._record_interrupted(self._records.entry(job_id, by))
+        finally:
+            locks.release(lock)
+        return self._records.get(job_id, by)
+
     def get(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
         """The job as it is now, with up to `max_bytes` bytes from each end of each stream."""
-        job = self._current(job_id, by)
+        job = self.status(job_id, by=by)
         with os_errors("read the job's output"):
             max_bytes = max_bytes or self._limits.spool_bytes
             out, err = (Spool(self._folder / job_id, name).ends(max_bytes) for name in STREAMS)
@@ -121,7 +136,7 @@ class Jobs:
         if stream not in STREAMS or offset < 0:
             message = "`stream` is stdout or stderr, and `offset` at least 0."
             raise JujuError(ErrorCode.INVALID_INPUT, message)
-        is_over = self._current(job_id, by).status.is_final
+        is_over = self.status(job_id, by=by).status.is_final
         with os_errors("read the job's output"):
             spool, max_bytes = (
                 Spool(self._folder / job_id, stream),
@@ -139,14 +154,26 @@ class Jobs:
         max_bytes: int | None = None,
     ) -> Job:
         """The job once it has ended or has printed `until`, or as it is after `wait_ms`."""
+        found = self.wait_for_status(job_id, wait_ms, until=until, by=by).found
+        return attrs.evolve(self.get(job_id, by=by, max_bytes=max_bytes), found=found)
+
+    def wait_for_status(
+        self,
+        job_id: str,
+        wait_ms: int | None = None,
+        *,
+        until: str | None = None,
+        by: Principal = OWNER,
+    ) -> Job:
+        """Wait as `wait` does, and return the job without its output."""
         deadline = float("inf") if wait_ms is None else time.monotonic() + wait_ms / 1000
         watch = None if until is None else Watch(self._folder / job_id, until)
         while True:
-            is_over = self._current(job_id, by).status.is_final
+            job = self.status(job_id, by=by)
             found = watch.has_come() if watch else None
             left, own = deadline - time.monotonic(), self._queue.get(job_id)
-            if is_over or found or left <= 0 or (self._queue.is_closed and not own):
-                return attrs.evolve(self.get(job_id, by=by, max_bytes=max_bytes), found=found)
+            if job.status.is_final or found or left <= 0 or (self._queue.is_closed and not own):
+                return attrs.evolve(job, found=found)
             if own:
                 own.ended.wait(min(left, _POLL_SECONDS if watch else 60))
             else:
@@ -160,9 +187,8 @@ class Jobs:
 
     def cancel(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
         """End a job and its children, whichever process runs it."""
-        if self._ask_to_end(job_id, by) and by.is_owner:
-            self._audit.record_decision(self._records.workspace_id, "cancel", job_id)
-        return self.wait(job_id, _CANCEL_WAIT_MS, by=by, max_bytes=max_bytes)
+        self.stop(job_id, by=by, audit=by.is_owner)
+        return self.get(job_id, by=by, max_bytes=max_bytes)
 
     # For tools and JUJU's own work, which put an approval between preparing and launching.
 
@@ -175,10 +201,16 @@ class Jobs:
         """The packages outside the root that a client's command would see now."""
         return self.sandbox.planner.path_dependencies(self._shared.tree.survey())
 
-    def stop(self, job_id: str, *, by: Principal = OWNER) -> Job:
-        """As `cancel`, for a caller that is audited itself, or that the owner has not asked."""
-        self._ask_to_end(job_id, by)
-        return self.wait(job_id, _CANCEL_WAIT_MS, by=by, max_bytes=1)
+    def stop(self, job_id: str, *, by: Principal = OWNER, audit: bool = False) -> Job:
+        """End a job, and return it without its output. `audit` records the owner's decision."""
+        if not self.status(job_id, by=by).status.is_final:
+            if own := self._queue.get(job_id):
+                own.cancel()
+            else:
+                self._records.request_cancel(job_id)
+            if audit:
+                self._audit.record_decision(self._records.workspace_id, "cancel", job_id)
+        return self.wait_for_status(job_id, _CANCEL_WAIT_MS, by=by)
 
     def launch(
         self,
@@ -220,7 +252,7 @@ class Jobs:
         return ticket.job_id
 
     def entry(self, job_id: str, *, by: Principal = OWNER) -> JobEntry:
-        self._current(job_id, by)
+        self.status(job_id, by=by)
         return self._records.entry(job_id, by)
 
     def input_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> JobInput:
@@ -243,7 +275,7 @@ class Jobs:
 
     def notice_interrupted(self) -> None:
         for job_id in self._records.not_ended():
-            self._current(job_id, OWNER)
+            self.status(job_id)
 
     def close(self) -> None:
         """End this process's jobs, and start no more."""
@@ -262,16 +294,6 @@ class Jobs:
                     if path.lstat().st_mtime < oldest:
                         is_folder = path.is_dir() and not path.is_symlink()
                         (shutil.rmtree if is_folder else Path.unlink)(path)
-
-    def _ask_to_end(self, job_id: str, by: Principal) -> bool:
-        """Gives whether it had not ended yet."""
-        if self._current(job_id, by).status.is_final:
-            return False
-        if own := self._queue.get(job_id):
-            own.cancel()
-        else:
-            self._records.request_cancel(job_id)
-        return True
 
     def _hand_over(
         self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], JobOutcome]]
@@ -307,20 +329,6 @@ class Jobs:
     def _remove_folders(self, job_ids: Sequence[str]) -> None:
         for job_id in job_ids:
             shutil.rmtree(self._folder / job_id, ignore_errors=True)
-
-    def _current(self, job_id: str, by: Principal) -> Job:
-        job = self._records.get(job_id, by)
-        if job.status.is_final or self._queue.get(job_id):
-            return job
-        with os_errors("look at the job's folder"):
-            (self._folder / job_id).mkdir(mode=0o700, exist_ok=True)
-        if (lock := locks.try_lock(self._folder / job_id / "lock")) is None:
-            return job
-        try:
-            self._record_interrupted(self._records.entry(job_id, by))
-        finally:
-            locks.release(lock)
-        return self._records.get(job_id, by)
 
     def _record_interrupted(self, entry: JobEntry) -> None:
         """Record the end of a job whose process has died, and what it had done by then."""

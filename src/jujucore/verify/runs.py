@@ -117,7 +117,7 @@ class VerificationRuns:
         deadline = time.monotonic() + (wait_ms or 0) / 1000
         for job_id in _job_ids_of(record):
             left = None if wait_ms is None else int((deadline - time.monotonic()) * 1000)
-            if not self._jobs.wait(job_id, left, max_bytes=1).status.is_final:
+            if not self._jobs.wait_for_status(job_id, left).status.is_final:
                 return record
         with self._settling:
             self._held.pop(record.verification_id, ExitStack()).close()

@@ -59,7 +59,7 @@ class Actions:
             "approve-login": lambda: access.consent.approve(order.id, named_scopes(order.scopes)),
             "deny-login": lambda: access.consent.deny(order.id),
             "undo": lambda: ws.changes.rollback(order.id).warnings,
-            "cancel": lambda: ws.jobs.cancel(order.id, max_bytes=1),
+            "cancel": lambda: ws.jobs.stop(order.id, audit=True),
             "recover": lambda: self._recover(ws, order),
             "trust": lambda: self._set_trust(ws, order.value),
             "revoke-desktop": lambda: ws.desktop.consent.revoke(),

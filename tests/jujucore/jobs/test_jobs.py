@@ -283,3 +283,10 @@ def test_a_terminal_passes_on_all_of_a_long_line(project, ws):
     ws.jobs.send(job_id, text, close=True)
     assert ws.jobs.wait(job_id).exit_code == 0
     assert project.files()["typed.txt"] == text.encode()
+
+
+def test_a_status_leaves_out_the_output(ws):
+    job_id = ws.jobs.start("echo said; exit 3").job_id
+    for job in (ws.jobs.wait_for_status(job_id), ws.jobs.status(job_id), ws.jobs.stop(job_id)):
+        assert (job.status, job.exit_code, job.stdout, job.truncated) == ("exited", 3, "", False)
+    assert ws.jobs.get(job_id).stdout == "said\n"

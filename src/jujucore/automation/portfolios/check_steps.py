@@ -62,9 +62,7 @@ def release(work: PortfolioRun, step: Step, *places: Workspace) -> None:
 def _awaited(work: PortfolioRun, ws: Workspace, verification_id: str) -> Verification:
     def ended(wait_ms: int) -> Verification | None:
         # Asking for the verdict scans the tree, which is too much for every poll.
-        if not all(
-            ws.jobs.wait(job_id, wait_ms, max_bytes=1).status.is_final for job_id in job_ids
-        ):
+        if not all(ws.jobs.wait_for_status(job_id, wait_ms).status.is_final for job_id in job_ids):
             return None
         return ws.verify.wait(verification_id)
 

@@ -133,7 +133,7 @@ def job_input(call: Call, args: SendInput) -> Prepared[Job]:
 
     def commit(done: Callable[[Job], object]) -> None:
         jobs.send(args.job_id, args.text, close=args.close, by=by)
-        done(fitted_jobs(call, [jobs.get(args.job_id, by=by, max_bytes=1)])[0])
+        done(fitted_jobs(call, [jobs.status(args.job_id, by=by)])[0])
 
     heading = f"Type into {entry.job_id}, {entry.command!r} (sandbox: {entry.sandbox}):"
     return Prepared(digest_of(args.job_id), lambda: f"{heading}\n{args.text}\n", commit)
@@ -194,7 +194,7 @@ def _prepared(
         def commit(done: Callable[[R], object]) -> None:
             deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
             waited = [
-                jobs.wait(job_id, int((deadline - time.monotonic()) * 1000), max_bytes=1)
+                jobs.wait_for_status(job_id, int((deadline - time.monotonic()) * 1000))
                 for job_id in jobs.launch(
                     commands, in_turn=in_turn, by=call.principal, at_turn=call.check_access
                 )

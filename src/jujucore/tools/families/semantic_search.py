@@ -38,5 +38,5 @@ class IndexEmbeddings(Bounded):
 def index_embeddings(call: Call, args: IndexEmbeddings) -> Job:
     """Start a job that prepares new and changed files for semantic_search."""
     job = call.ws.code.index_embeddings(background=True, by=call.principal)
-    job = call.ws.jobs.wait(job.job_id, 0 if args.background else LONGEST_WAIT_MS, max_bytes=1)
+    job = call.ws.jobs.wait_for_status(job.job_id, 0 if args.background else LONGEST_WAIT_MS)
     return fitted_jobs(call, [job])[0]
