@@ -1,7 +1,7 @@
 """The visible tree, kept in memory.
 
 With a watcher, it looks again only where something has happened. Without one, or when events were
-lost, it looks everywhere. Both are the same `_look`, so they cannot come to differ.
+lost, it looks everywhere. Both are the same `_scan`, so they cannot come to differ.
 """
 
 import itertools
@@ -16,7 +16,7 @@ import attrs
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import paths
 from jujucore.fs.disk import Kind, Stat
-from jujucore.fs.git.ignores import CACHES, MARKERS, Ignores, is_made_by_a_tool
+from jujucore.fs.git.ignores import Ignores, has_tool_marker, is_made_by_a_tool
 from jujucore.fs.handles import Folder
 from jujucore.fs.os_disk import OsDisk
 from jujucore.fs.paths import ROOT
@@ -24,12 +24,12 @@ from jujucore.fs.rules import IGNORE_FILE, PathRules
 from jujucore.fs.secret_names import is_doubtful
 from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.tree.snapshot import TreeSnapshot, is_young
-from jujucore.tree.walk import TreeEntry
+from jujucore.tree.walk import TreeEntry, classify
 from jujucore.tree.watcher import Watcher
 
 _RULE_FILES: Final = (".gitignore", IGNORE_FILE)
 _SMALL_TREE: Final = 1000
-#: In multiples of the time that the last one took.
+#: The pause between full scans, as a multiple of the time that the last scan took.
 _TIME_BETWEEN_SCANS: Final = 100
 
 
@@ -38,20 +38,20 @@ class _KnownFolder:
     """A folder that is not ignored by name."""
 
     inherited: Ignores
-    #: With its own files' rules. None if its entries have yet to be judged.
+    #: The inherited rules plus the folder's own, or None until its entries are classified.
     ignores: Ignores | None = None
-    #: The folder's stat, if its entries are the same for as long as that is.
+    #: The folder's stat, if it is old enough that any change to the entries would alter it.
     settled: Stat | None = None
-    #: The entries that were last judged. None if they must be judged again.
+    #: The entries that were last classified, or None if they must be classified again.
     found: dict[str, Kind] | None = None
     visible: dict[str, Kind] = attrs.Factory(dict)
-    hangs_on_index: bool = False
-    #: Whether some entry is hidden or not by what it holds.
-    hangs_on_contents: bool = False
+    depends_on_index: bool = False
+    #: Whether some entry's contents decide if it is hidden.
+    depends_on_contents: bool = False
 
 
 class _LeftOut(NamedTuple):
-    """What one folder keeps out of sight."""
+    """The entries of one folder that are not visible."""
 
     ignored: tuple[TreeEntry, ...] = ()
     hidden: tuple[TreeEntry, ...] = ()
@@ -106,11 +106,11 @@ class Mirror:
 
     @property
     def follows_events(self) -> bool:
-        """Whether catching up takes no scan."""
+        """Whether events alone can bring the tree up to date, with no scan."""
         return self._watcher is not None and self._is_whole
 
     def left_out(self, seconds: float) -> tuple[list[TreeEntry], list[TreeEntry]]:
-        """What is ignored and what is hidden, at less cost than a snapshot."""
+        """The ignored and the hidden entries. This costs less than a snapshot."""
         with self._lock:
             is_quiet = self._watcher and self._is_whole and not self._watcher.queued_bytes()
             if not is_quiet or self._fs.rules is not self._rules:
@@ -152,51 +152,51 @@ class Mirror:
             self._rules, touched = rules, None
             for each in self._known.values():
                 each.ignores = None
-        unsettled = self._unsettled_by_indexes()
+        invalidated = self._invalidated_by_index()
         if touched is None or above != self._known[ROOT].inherited:
             began = time.monotonic()
             with self._fs.folder() as root:
-                self._look(root, above, None)
+                self._scan(root, above, None)
             self._next_scan = began + _TIME_BETWEEN_SCANS * (time.monotonic() - began)
             self._mark_linked()
             return
         # Git's own rules lie where nothing watches.
-        self._look_where(dict.fromkeys((*self._repository_tops, *unsettled), ()) | touched)
+        self._scan_touched(dict.fromkeys((*self._repository_tops, *invalidated), ()) | touched)
         self._mark_linked()
-        self._look_where({paths.split(p)[0]: () for p in self._linked if p.endswith(_RULE_FILES)})
+        self._scan_touched({paths.split(p)[0]: () for p in self._linked if p.endswith(_RULE_FILES)})
         self._restat_linked()
 
-    def _look_where(self, touched: Mapping[str, Collection[str]]) -> None:
-        """In these folders, outermost first, at these names."""
+    def _scan_touched(self, touched: Mapping[str, Collection[str]]) -> None:
+        """Rescan the given names in each of these folders, outermost folder first."""
         for path in sorted(touched, key=lambda path: (path != ROOT, path)):
             if known := self._known.get(path):
                 try:
                     with self._fs.folder(path) as folder:
-                        self._look(folder, known.inherited, touched[path])
+                        self._scan(folder, known.inherited, touched[path])
                 except (OSError, JujuError):
                     if path == ROOT:
                         raise
-                    self._look_from_above(path)
+                    self._scan_from_parent(path)
 
-    def _unsettled_by_indexes(self) -> list[str]:
-        """The folders that must be judged again, if git's index has changed."""
+    def _invalidated_by_index(self) -> list[str]:
+        """The folders to classify again because git's index has changed."""
         tops = (self._known.get(path) for path in (ROOT, *self._repository_tops))
         repositories = (known.ignores.repository for known in tops if known and known.ignores)
         changed = [each for each in repositories if each and each.forget_changed_index()]
         if not changed:
             return []
-        unsettled = [path for path, known in self._known.items() if known.hangs_on_index]
-        for path in unsettled:
+        invalidated = [path for path, known in self._known.items() if known.depends_on_index]
+        for path in invalidated:
             self._known[path].found = None
-        return unsettled
+        return invalidated
 
-    def _look_from_above(self, path: str) -> None:
+    def _scan_from_parent(self, path: str) -> None:
         parent, name = paths.split(path)
         with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
-            self._look(folder, self._known[parent].inherited, [name])
+            self._scan(folder, self._known[parent].inherited, [name])
 
-    def _look(self, folder: Folder, inherited: Ignores, touched: Collection[str] | None) -> None:
-        """At what is new here and the `touched` names; with None, at all below."""
+    def _scan(self, folder: Folder, inherited: Ignores, touched: Collection[str] | None) -> None:
+        """Scan a folder's new entries and its `touched` names, or with None all below it."""
         path = folder.path
         if path != ROOT and self._is_past_limit(path):
             # What was known of it may be stale, so the snapshot goes without.
@@ -211,9 +211,9 @@ class Mirror:
             found = folder.entries()
         known.inherited = inherited
         known.settled = None if is_young(stat, self._began_ns) else stat
-        if path != ROOT and not found.keys().isdisjoint(MARKERS):
+        if path != ROOT and has_tool_marker(found):
             # It stays watched, as it comes into sight again when its marker goes.
-            self._shut(path, known, ignored=True)
+            self._exclude_contents(path, known, ignored=True)
             return
         if path != ROOT:
             self._keep(path, stat)
@@ -224,38 +224,34 @@ class Mirror:
         ignores = inherited.reading(folder, found, self._fs.limits.manifest_bytes)
         if ignores != known.ignores:
             known.ignores, touched = ignores, None
-            self._judge(path, known, found)
-        elif found != known.found or known.hangs_on_contents:
-            self._judge(path, known, found)
+            self._classify(path, known, found)
+        elif found != known.found or known.depends_on_contents:
+            self._classify(path, known, found)
         for name in was_visible.keys() - known.visible.keys() if was_visible else ():
             self._drop(paths.join(path, name))
         for name, kind in known.visible.items():
             is_touched = touched is not None and name in touched
             if touched is None or is_touched or was_visible.get(name) is not kind:
-                self._look_at(folder, known, name, is_touched)
+                self._scan_entry(folder, known, name, is_touched)
 
     def _is_past_limit(self, path: str) -> bool:
         is_full = path not in self._known and len(self._stats) > self._fs.limits.tree_entries
         return is_full or time.monotonic() > self._deadline
 
-    def _judge(self, path: str, known: _KnownFolder, found: dict[str, Kind]) -> None:
-        """Sort a folder's entries into the hidden, the ignored and the visible."""
+    def _classify(self, path: str, known: _KnownFolder, found: dict[str, Kind]) -> None:
         assert self._rules
         assert known.ignores
-        hidden, ignores = self._rules.hidden_among(path, found), known.ignores.ignores
-        rest = _without(found, hidden)
-        ignored = {name for name, kind in rest.items() if ignores(name, kind is Kind.DIRECTORY)}
-        known.found, known.hangs_on_index = found, known.ignores.hangs_on_index(rest)
-        known.hangs_on_contents = any(map(is_doubtful, found))
-        known.visible = _without(rest, ignored)
-        _mark(self._repository_tops, path, ".git" in found)
+        known.visible, ignored, hidden = classify(path, found, self._rules, known.ignores)
+        known.found, known.depends_on_index = found, known.ignores.depends_on_index(found)
+        known.depends_on_contents = any(map(is_doubtful, found))
+        _set_member(self._repository_tops, path, ".git" in found)
 
         def entries(names: Collection[str]) -> tuple[TreeEntry, ...]:
             return tuple([TreeEntry(paths.join(path, name), found[name]) for name in sorted(names)])
 
-        self._leave_out(path, _LeftOut(entries(ignored - CACHES), entries(hidden)))
+        self._leave_out(path, _LeftOut(entries(ignored), entries(hidden)))
 
-    def _look_at(self, folder: Folder, known: _KnownFolder, name: str, is_touched: bool) -> None:
+    def _scan_entry(self, folder: Folder, known: _KnownFolder, name: str, is_touched: bool) -> None:
         path = paths.join(folder.path, name)
         if known.visible[name] is not Kind.DIRECTORY:
             if path in self._known:
@@ -269,12 +265,14 @@ class Mirror:
         try:
             if path.count("/") + 1 < self._fs.limits.path_depth:
                 with folder.folder(name) as inner:
-                    self._look(inner, inherited, None)
+                    self._scan(inner, inherited, None)
                 return
         except (OSError, JujuError):
             pass
         stat, is_ignored = _stat_of(folder, name), is_made_by_a_tool(folder, name)
-        self._shut(path, self._known.setdefault(path, _KnownFolder(inherited)), ignored=is_ignored)
+        self._exclude_contents(
+            path, self._known.setdefault(path, _KnownFolder(inherited)), ignored=is_ignored
+        )
         if stat is None or stat.kind is not Kind.DIRECTORY:
             self._drop(path)
         elif not is_ignored:
@@ -289,15 +287,15 @@ class Mirror:
                 self._notice_links(stat)
             self._stats[path], self._revisions[path] = stat, next(self._next_revision)
             self._snapshot = None
-            _mark(self._young, path, is_young(stat, self._began_ns))
-            _mark(self._linked, path, stat.links > 1)
+            _set_member(self._young, path, is_young(stat, self._began_ns))
+            _set_member(self._linked, path, stat.links > 1)
 
     def _notice_links(self, stat: Stat | None) -> None:
         if stat and stat.links > 1:
             self._newly_linked.add(stat.identity)
 
     def _mark_linked(self) -> None:
-        """A new name for a file makes no event where its old names are."""
+        """Find the other names of newly linked files, since a new link sends no event there."""
         if new := self._newly_linked:
             self._linked.update(path for path, stat in self._stats.items() if stat.identity in new)
             new.clear()
@@ -312,8 +310,8 @@ class Mirror:
         if self._stats.get(path) != stat:
             self._stats[path], self._snapshot = stat, None
 
-    def _shut(self, path: str, known: _KnownFolder, *, ignored: bool) -> None:
-        """Nothing inside is visible: a tool has made the folder, or it cannot be read."""
+    def _exclude_contents(self, path: str, known: _KnownFolder, *, ignored: bool) -> None:
+        """Hide a folder's contents, because a tool made it or it cannot be read."""
         for name in known.visible:
             self._drop(paths.join(path, name))
         known.ignores, known.settled, known.found, known.visible = None, None, None, {}
@@ -347,7 +345,7 @@ class Mirror:
                 self._watcher.remove(path)
 
     def _watch(self, folder: Folder, stat: Stat) -> None:
-        """Before the folder is listed, so that nothing can come in between."""
+        """Watch a folder. This comes before listing it, so that no change falls in between."""
         try:
             if self._watcher:
                 self._watcher.add(folder.path, folder.handle, stat.device)
@@ -360,12 +358,8 @@ class Mirror:
             watcher.close()
 
 
-def _without(found: dict[str, Kind], names: Collection[str]) -> dict[str, Kind]:
-    return {name: kind for name, kind in found.items() if name not in names} if names else found
-
-
-def _mark(marked: set[str], path: str, holds: bool) -> None:
-    if holds:
+def _set_member(marked: set[str], path: str, is_member: bool) -> None:
+    if is_member:
         marked.add(path)
     else:
         marked.discard(path)

@@ -14,25 +14,23 @@ from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
-from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
+from jujucore.fs.git.ignores import TOOL_FOLDERS, has_tool_marker
 from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.secrets.values import LARGEST_FILE, Secrets
 from jujucore.tree.mirror import Mirror
-from jujucore.tree.walk import TreeEntry
+from jujucore.tree.snapshot import TIMESTAMP_GRAIN_NS
+from jujucore.tree.walk import TreeEntry, classify
 
 _MOST_IGNORED_FOLDERS: Final = 1000
 _MOST_IN_A_SECRET_FOLDER: Final = 5000
-# Where no events tell of new files, calls in quick succession spend one part in so many on looking.
-_REST_FACTOR: Final = 20
-# A file that is younger can be written again and keep its stat.
-_YOUNG_NS: Final = 2 * 10**9
+# Without events, the pause between searches is this multiple of the time that a search takes.
+_PAUSE_FACTOR: Final = 20
 _MOST_REMEMBERED: Final = 200_000
-
 _WATCHED_FILES: Final = 32
 
 
 def read_secrets(root: Path, found: Iterable[str]) -> Secrets:
-    """What these files hold. They are read by path, as a `.env` is often a link to a shared one."""
+    """The secrets in these files. They are read by path, as a `.env` is often a link."""
     return Secrets.joined(Secrets.of(read_plain(root / p, LARGEST_FILE), root.name) for p in found)
 
 
@@ -58,11 +56,11 @@ class SecretFiles:
         found = [*hidden, *self._hidden_in_ignored(ignored, deadline)]
         secret = list(self._with_contents(e for e in found if rules.is_secret(e.path)))
         self._paths, self._began_from = secret, (set(ignored), set(hidden))
-        self._rest_after(began)
+        self._pause_after(began)
         return found, secret
 
     def values(self) -> Secrets:
-        """A value stays secret when its file is renamed, emptied or deleted."""
+        """All secrets seen so far. One stays secret when its file is renamed or deleted."""
         with self._lock:
             # A workspace that can no longer be listed still has the secrets that it had.
             with suppress(JujuError):
@@ -82,11 +80,11 @@ class SecretFiles:
         if is_due or self._began_from != (set(ignored), set(hidden)):
             self.find(ignored, hidden)
         if not self._mirror.follows_events:
-            self._rest_after(began)
+            self._pause_after(began)
 
-    def _rest_after(self, began: float) -> None:
+    def _pause_after(self, began: float) -> None:
         now = time.monotonic()
-        self._good_until = now + _REST_FACTOR * (now - began)
+        self._good_until = now + _PAUSE_FACTOR * (now - began)
 
     def _if_changed(self, path: str) -> Secrets | None:
         try:
@@ -97,7 +95,7 @@ class SecretFiles:
         known_stamp, known_hash = self._read.get(path, (None, None))
         if stamp == known_stamp:
             return None
-        is_young = stat.st_ctime_ns > time.time_ns() - _YOUNG_NS
+        is_young = stat.st_ctime_ns > time.time_ns() - TIMESTAMP_GRAIN_NS
         raw = read_plain(self._fs.root / path, LARGEST_FILE)
         self._read[path] = None if is_young else stamp, hash(raw)
         return None if hash(raw) == known_hash else Secrets.of(raw, self._fs.root.name)
@@ -105,7 +103,7 @@ class SecretFiles:
     def _hidden_in_ignored(
         self, ignored: Iterable[TreeEntry], deadline: float
     ) -> Iterator[TreeEntry]:
-        """People keep secrets in a folder that they ignore for that very reason.
+        """Search ignored folders, since people ignore a folder because it holds secrets.
 
         The shallowest folders come first, so that a large one of data does not use up the search.
         """
@@ -115,21 +113,17 @@ class SecretFiles:
             if not waiting or time.monotonic() > deadline:
                 return
             found = self._entries(path := waiting.popleft())
-            hidden = rules.hidden_among(path, found)
-            yield from (TreeEntry(paths.join(path, name), found.pop(name)) for name in hidden)
-            waiting += (paths.join(path, n) for n in sorted(found) if found[n] is Kind.DIRECTORY)
+            rest, _, hidden = classify(path, found, rules, None)
+            yield from (TreeEntry(paths.join(path, name), found[name]) for name in sorted(hidden))
+            waiting += (paths.join(path, n) for n in sorted(rest) if rest[n] is Kind.DIRECTORY)
 
     def _entries(self, path: str) -> dict[str, Kind]:
         """What a folder holds, unless a tool has made it. A virtual environment may be `.env`."""
         name = paths.split(path)[1]
-        if (
-            name not in CACHES
-            and name not in INSTALLED
-            and path.count("/") < self._fs.limits.path_depth
-        ):
+        if name not in TOOL_FOLDERS and path.count("/") < self._fs.limits.path_depth:
             with suppress(OSError, JujuError), self._fs.folder(path) as folder:
                 found = folder.entries()
-                return found if found.keys().isdisjoint(MARKERS) else {}
+                return {} if has_tool_marker(found) else found
         return {}
 
     def _with_contents(self, secrets: Iterable[TreeEntry]) -> Iterator[str]:
@@ -141,7 +135,7 @@ class SecretFiles:
 
 
 class CurrentValues:
-    """Those that a job began with, and any that its secret files have been given since."""
+    """The secret values that a job began with, plus any added to its secret files since."""
 
     def __init__(self, root: Path, paths: Sequence[str], secrets: Secrets) -> None:
         self._root = root

@@ -21,7 +21,7 @@ from jujucore.tree.walk import Walk
 
 @attrs.frozen
 class Survey:
-    """A snapshot, with what lies out of its sight."""
+    """A snapshot, together with the ignored and secret paths that it leaves out."""
 
     snapshot: TreeSnapshot
     #: The topmost of what is ignored or unreadable, tool caches aside; and all that is secret.
@@ -50,7 +50,7 @@ class Tree:
     def __init__(
         self, fs: WorkspaceFS, *, watch: bool = True, secrets: Secrets | None = None
     ) -> None:
-        """`secrets` are kept from clients as well as those that the files hold."""
+        """`secrets` are masked in addition to those that the workspace's files hold."""
         self._fs = fs
         self._mirror = Mirror(fs, watch=watch)
         self._secret_files = SecretFiles(fs, self._mirror, secrets or Secrets())
@@ -79,7 +79,7 @@ class Tree:
         return Walk(self._fs, folder, include_ignored, enter or (lambda _: True), start)
 
     def snapshot(self) -> TreeSnapshot:
-        """With every write that has ended by now. While nothing changes, it is the same object."""
+        """The tree with every finished write. It is the same object while nothing changes."""
         return self._mirror.now(self._fs.limits.scan_ms / 1000)
 
     def rescan(self) -> None:
@@ -87,7 +87,7 @@ class Tree:
         self._mirror.distrust_events()
 
     def snapshot_with(self, folder: str) -> TreeSnapshot | None:
-        """A whole one that holds this folder, unless a walk of it would cost less."""
+        """A complete snapshot that holds this folder, or None if a walk would cost less."""
         if self._is_too_large or not (folder == ROOT or self.is_watched):
             return None
         if self._mirror.is_due_for_a_scan:
@@ -97,12 +97,12 @@ class Tree:
         return now if now.is_whole and (folder == ROOT or folder in now.stats) else None
 
     def survey(self) -> Survey:
-        """Bounded by the limits checkpointFiles and checkpointMs."""
+        """Survey the tree, within the limits checkpointFiles and checkpointMs."""
         limits, began = self._fs.limits, time.time_ns()
         now = self._mirror.now(limits.checkpoint_ms / 1000)
         is_whole = now.is_whole and len(now.stats) <= limits.checkpoint_files
         hidden, secrets = self._secret_files.find(now.ignored, now.hidden)
-        unseen = self._stat_all([*(entry.path for entry in now.ignored), *now.unread, *secrets])
+        unseen = self.stat_all([*(entry.path for entry in now.ignored), *now.unread, *secrets])
         repositories = tuple(path for path, _ in hidden if paths.split(path)[1] == ".git")
         return Survey(now, unseen, tuple(secrets), repositories, began, is_whole)
 
@@ -113,7 +113,8 @@ class Tree:
     def masked_view(self) -> MaskedView:
         return MaskedView(self.secrets(), self._fs.rules.names.is_declared_public)
 
-    def _stat_all(self, found: Iterable[str]) -> dict[str, Stat]:
+    def stat_all(self, found: Iterable[str]) -> dict[str, Stat]:
+        """The current stats of these paths, visible or not, less those that cannot be reached."""
         stats = {}
         with self._fs.neighbours() as reach:
             for path in found:

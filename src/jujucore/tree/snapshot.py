@@ -11,12 +11,12 @@ from jujucore.fs.paths import ROOT
 from jujucore.tree.walk import TreeEntry
 
 # The coarsest timestamps in use, FAT's.
-_TIMESTAMP_GRAIN_NS: Final = 2 * 10**9
+TIMESTAMP_GRAIN_NS: Final = 2 * 10**9
 
 
 def is_young(stat: Stat, seen_ns: int) -> bool:
     """Whether a file could be written again after it was seen, and keep its stat."""
-    return stat.ctime_ns > seen_ns - _TIMESTAMP_GRAIN_NS
+    return stat.ctime_ns > seen_ns - TIMESTAMP_GRAIN_NS
 
 
 @attrs.frozen(eq=False)
@@ -37,7 +37,7 @@ class TreeSnapshot:
 
     @cached_property
     def files(self) -> list[str]:
-        """The regular ones, in order."""
+        """The paths of the regular files, sorted."""
         return sorted([path for path, stat in self.stats.items() if stat.kind is Kind.FILE])
 
     @cached_property
@@ -50,19 +50,19 @@ class TreeSnapshot:
         return self._by_ending[endings]
 
     def files_in(self, folder: str, start: str = "") -> list[str]:
-        """Those below a folder, from the path `start` on."""
+        """The files below a folder, from the path `start` on."""
         lead = "" if folder == ROOT else f"{folder}/"
         end = bisect_left(self.files, f"{folder}0") if lead else None  # "0" follows "/".
         return self.files[bisect_left(self.files, max(lead, start)) : end]
 
     def changed_since(self, earlier: "TreeSnapshot") -> set[str]:
-        """All but folders that came, went or may have been written, since one of the same tree."""
+        """The files and links that were added, removed or possibly written since `earlier`."""
         if earlier is self:
             return set()
         return {path for path, _ in self.revisions.items() ^ earlier.revisions.items()}
 
     def differences(self, earlier: "TreeSnapshot") -> set[str]:
-        """The same, with the folders."""
+        """The paths that `changed_since` gives, plus the folders that changed."""
         if earlier is self:
             return set()
         return self.changed_since(earlier) | {

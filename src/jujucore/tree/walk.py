@@ -1,4 +1,4 @@
-"""One pass over the disk, in order, which can stop and be taken up again."""
+"""Decides which entries of a folder are visible, and walks the disk in order by that rule."""
 
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from jujucore.fs.disk import Kind
 from jujucore.fs.git.ignores import CACHES, Ignores, is_made_by_a_tool
 from jujucore.fs.handles import Folder
 from jujucore.fs.paths import ROOT
+from jujucore.fs.rules import PathRules
 from jujucore.fs.workspace_fs import WorkspaceFS
 
 
@@ -22,8 +23,31 @@ class TreeEntry(NamedTuple):
         return f"{self.path}/" if self.kind is Kind.DIRECTORY else self.path
 
 
+class Classified(NamedTuple):
+    """The entries of one folder, by name. Ignored tool caches are in none of the three groups."""
+
+    visible: dict[str, Kind]
+    ignored: set[str]
+    #: Secret or protected entries, which no result may name.
+    hidden: set[str]
+
+
+def classify(
+    folder: str, found: dict[str, Kind], rules: PathRules, ignores: Ignores | None
+) -> Classified:
+    """Sort a folder's entries into visible, ignored and hidden. Without `ignores`, none is ignored.
+
+    A visible subfolder may still turn out to be ignored, if it holds a tool's marker.
+    """
+    hidden = set(rules.hidden_among(folder, found))
+    ignored = ignores.ignored_among(found) - hidden if ignores else set()
+    if left_out := hidden | ignored:
+        found = {name: kind for name, kind in found.items() if name not in left_out}
+    return Classified(found, ignored - CACHES, hidden)
+
+
 class Walk:
-    """One pass over a folder. As it goes, it notes what it left out."""
+    """One pass over a folder, which can stop and resume. It records what it leaves out."""
 
     def __init__(
         self,
@@ -54,40 +78,42 @@ class Walk:
                 yield from self._visit(folder, ignores)
 
     def _inherited(self) -> Ignores | None:
+        """The rules from above the starting folder, or None if that folder is itself ignored."""
         ignores, path = Ignores.above(self._fs.root), ROOT
         for name in paths.names_of(self._folder):
             with self._fs.folder(path) as folder:
-                ignores = self._read(ignores, folder, folder.entries())
-                if _is_ignored(ignores, folder, name, Kind.DIRECTORY):
+                ignores = ignores.reading(folder, folder.entries(), self._fs.limits.manifest_bytes)
+                if ignores.ignores(name, True) or is_made_by_a_tool(folder, name):
                     return None
             ignores, path = ignores.inside(name), paths.join(path, name)
         return ignores
 
-    def _read(self, ignores: Ignores, folder: Folder, found: dict[str, Kind]) -> Ignores:
-        return ignores.reading(folder, found, self._fs.limits.manifest_bytes)
-
     def _visit(self, folder: Folder, ignores: Ignores | None) -> Iterator[TreeEntry]:
-        found = folder.entries()
-        ignores = ignores and self._read(ignores, folder, found)
-        entries = (
-            (TreeEntry(paths.join(folder.path, name), kind), name) for name, kind in found.items()
+        found, start = folder.entries(), self._start
+        ignores = ignores and ignores.reading(folder, found, self._fs.limits.manifest_bytes)
+        entries = ((TreeEntry(paths.join(folder.path, n), kind), n) for n, kind in found.items())
+        remaining = sorted(
+            (key, entry, name)
+            for entry, name in entries
+            if (key := entry.key) >= start or (key.endswith("/") and start.startswith(key))
         )
-        for key, entry, name in sorted((entry.key, entry, name) for entry, name in entries):
+        if len(remaining) < len(found):
+            found = {name: entry.kind for _, entry, name in remaining}
+        visible, ignored, hidden = classify(folder.path, found, self._rules, ignores)
+        for key, entry, name in remaining:
             is_folder = entry.kind is Kind.DIRECTORY
-            is_due = key >= self._start
-            if not (is_due or (is_folder and self._start.startswith(key))):
-                continue
-            if self._rules.hides(entry.path):
-                self.hidden.append(entry)
-                continue
-            if ignores and _is_ignored(ignores, folder, name, entry.kind):
-                if name not in CACHES:
+            if name not in visible:
+                if name in hidden:
+                    self.hidden.append(entry)
+                elif name in ignored:
                     self.ignored.append(entry)
-                continue
-            if is_due:
-                yield entry
-            if is_folder and self._enter(entry.path):
-                yield from self._descend(folder, name, ignores and ignores.inside(name))
+            elif ignores and is_folder and is_made_by_a_tool(folder, name):
+                self.ignored.append(entry)
+            else:
+                if key >= start:
+                    yield entry
+                if is_folder and self._enter(entry.path):
+                    yield from self._descend(folder, name, ignores and ignores.inside(name))
 
     def _descend(self, parent: Folder, name: str, ignores: Ignores | None) -> Iterator[TreeEntry]:
         path = paths.join(parent.path, name)
@@ -101,8 +127,3 @@ class Walk:
             pass
         except (OSError, JujuError):
             self.unread.append(path)
-
-
-def _is_ignored(ignores: Ignores, folder: Folder, name: str, kind: Kind) -> bool:
-    is_folder = kind is Kind.DIRECTORY
-    return ignores.ignores(name, is_folder) or (is_folder and is_made_by_a_tool(folder, name))

@@ -50,11 +50,11 @@ class Watcher:
         os.close(self._descriptor)
 
     def add(self, path: str, folder: Handle, device: int) -> None:
-        """Raises `OSError` if this folder's events cannot be had, or cannot be trusted."""
+        """Watch a folder. Raises `OSError` if its events are unavailable or unreliable."""
         if device not in self._local_devices:
-            facts = (ctypes.c_ulong * 32)()
-            checked(libc.fstatfs(folder, facts))
-            if facts[0] & 0xFFFFFFFF not in _LOCAL_FILE_SYSTEMS:
+            statfs = (ctypes.c_ulong * 32)()
+            checked(libc.fstatfs(folder, statfs))
+            if statfs[0] & 0xFFFFFFFF not in _LOCAL_FILE_SYSTEMS:
                 raise OSError(errno.ENOTSUP, "it is not a local file system")
             self._local_devices.add(device)
         by_handle = b"/proc/self/fd/%d" % folder
@@ -75,7 +75,7 @@ class Watcher:
         return int(struct.unpack("i", fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)))[0])
 
     def drain(self) -> dict[str, set[str]] | None:
-        """By folder, the names to which something happened. None if it could be anywhere."""
+        """The names that had events, by folder, or None if anything may have changed."""
         # Only what is queued now, so that a writer that never rests cannot hold up the call.
         size = self.queued_bytes()
         events, at = os.read(self._descriptor, size) if size else b"", 0

@@ -13,30 +13,15 @@ import attrs
 
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Stat, WorkspaceFS, paths
-from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
+from jujucore.fs.git.ignores import TOOL_FOLDERS, is_made_by_a_tool
 from jujucore.ids import digest_of
 from jujucore.project.languages import language_of
 from jujucore.tree import Tree
 from jujucore.tree.service import stamp_of
 from jujucore.verify.sources import is_by_product
 
-_NO_SOURCES: Final = frozenset(
-    {
-        "build",
-        "_build",
-        "dist",
-        "out",
-        "target",
-        "obj",
-        "site",
-        "coverage",
-        "htmlcov",
-        "tmp",
-        "logs",
-    }
-    | CACHES
-    | INSTALLED
-)
+_BUILD_OUTPUT: Final = {"build", "_build", "dist", "out", "target", "obj", "site"}
+_NO_SOURCES: Final = _BUILD_OUTPUT | TOOL_FOLDERS | {"coverage", "htmlcov", "tmp", "logs"}
 _MOST_ENTRIES_IN_A_FOLDER: Final = 5000
 # The kernel's clock for files lags by a tick.
 _LAG_NS: Final = 20 * 10**6
@@ -65,23 +50,18 @@ def _digest(stats: dict[str, Stat]) -> str:
 
 
 def _stats(fs: WorkspaceFS, tree: Tree) -> dict[str, Stat]:
-    found = {}
-    with fs.neighbours() as reach:
-        for path in _ignored_files(fs, tree):
-            if language_of(path) not in (None, "html") and not is_by_product(path):
-                with suppress(OSError, JujuError):
-                    folder, name = reach(path)
-                    if stat := folder.stat(name):
-                        found[path] = stat
-    return found
+    sources = (path for path in _ignored_files(fs, tree) if language_of(path) not in (None, "html"))
+    return tree.stat_all(path for path in sources if not is_by_product(path))
 
 
 def _ignored_files(fs: WorkspaceFS, tree: Tree) -> Iterator[str]:
     def may_hold_sources(folder: str) -> bool:
-        name = paths.split(folder)[1]
+        parent, name = paths.split(folder)
         if name.startswith(".") or name in _NO_SOURCES:
             return False
-        return not any(fs.peek(f"{folder}/{marker}") for marker in MARKERS)
+        with suppress(OSError), fs.folder(parent) as above:
+            return not is_made_by_a_tool(above, name)
+        return False
 
     for top, kind in tree.snapshot().ignored:
         with suppress(JujuError):

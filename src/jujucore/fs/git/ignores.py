@@ -33,6 +33,7 @@ INSTALLED: Final = frozenset({
     ".svelte-kit", ".tox", ".venv",
 })
 # fmt: on
+TOOL_FOLDERS: Final = CACHES | INSTALLED
 #: A folder that holds one of these is a virtual environment or a cache, whatever its name.
 MARKERS: Final = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
@@ -75,7 +76,7 @@ class Ignores:
 
     @classmethod
     def above(cls, root: Path) -> "Ignores":
-        """What holds for the root before its own files are read."""
+        """The rules that apply to the root before its own ignore files are read."""
         here = _folder_key(root)
         repository = Repository.around(root.parent)
         if repository is not None and repository.top != root:
@@ -88,12 +89,14 @@ class Ignores:
         return cls(here)._with_gitignore(user_excludes(git_settings(), root))
 
     def inside(self, name: str) -> "Ignores":
-        """What a subfolder inherits."""
+        """The rules that a subfolder inherits."""
         path = self.folder + _key(name)
-        return Ignores(f"{path}/", self.repository, self.git, self.own, self._git_says(path, True))
+        return Ignores(
+            f"{path}/", self.repository, self.git, self.own, self._git_ignores(path, True)
+        )
 
     def reading(self, folder: Folder, entries: dict[str, Kind], largest: int) -> "Ignores":
-        """With the rules that this folder's own files add."""
+        """These rules, plus those in the folder's own ignore files."""
         rules = self
         if ".git" in entries:
             rules = rules._in_repository(Repository.at(self._path))
@@ -105,17 +108,20 @@ class Ignores:
         return rules
 
     def ignores(self, name: str, is_folder: bool) -> bool:
-        if is_folder and (name in CACHES or name in INSTALLED):
+        if is_folder and name in TOOL_FOLDERS:
             return True
         path = self.folder + _key(name)
         if self.own and _verdict(self.own, path, is_folder):
             return True
-        return self._git_says(path, is_folder) and not self._is_tracked(path)
+        return self._git_ignores(path, is_folder) and not self._is_tracked(path)
 
-    def hangs_on_index(self, entries: Mapping[str, Kind]) -> bool:
+    def ignored_among(self, entries: Mapping[str, Kind]) -> set[str]:
+        return {n for n, kind in entries.items() if self.ignores(n, kind is Kind.DIRECTORY)}
+
+    def depends_on_index(self, entries: Mapping[str, Kind]) -> bool:
         """Whether git's index has a say in which of these are ignored."""
         return bool(self.repository and self.git) and any(
-            self._git_says(self.folder + _key(name), kind is Kind.DIRECTORY)
+            self._git_ignores(self.folder + _key(name), kind is Kind.DIRECTORY)
             for name, kind in entries.items()
         )
 
@@ -128,7 +134,7 @@ class Ignores:
         rules = self._in_repository(Repository.at(self._path)) if has_git else self
         return rules._with_gitignore(read_plain(self._path / ".gitignore"))
 
-    def _git_says(self, path: str, is_folder: bool) -> bool:
+    def _git_ignores(self, path: str, is_folder: bool) -> bool:
         return self.in_ignored_folder or _verdict(self.git, path, is_folder)
 
     def _is_tracked(self, path: str) -> bool:
@@ -158,10 +164,16 @@ def is_ignored_by_name(root: Path, path: str) -> bool:
             return False
         rules = rules.inside(folder)._reading_by_path()
     key = rules.folder + _key(name)
-    return rules._git_says(key, os.path.isdir(root / path)) and not rules._is_tracked(key)
+    return rules._git_ignores(key, os.path.isdir(root / path)) and not rules._is_tracked(key)
+
+
+def has_tool_marker(entries: Mapping[str, Kind]) -> bool:
+    """Whether these are the entries of a virtual environment or a cache."""
+    return not entries.keys().isdisjoint(MARKERS)
 
 
 def is_made_by_a_tool(folder: Folder, name: str) -> bool:
+    """Whether a subfolder holds a tool's marker. It does not list the subfolder."""
     with suppress(OSError, JujuError), folder.folder(name) as inner:
         return any(inner.stat(marker) for marker in MARKERS)
     return False
@@ -176,7 +188,7 @@ def _verdict(files: tuple[_RuleFile, ...], path: str, is_folder: bool) -> bool:
 
 @lru_cache(maxsize=512)
 def _parse(raw: bytes, ignore_case: bool) -> tuple[_Run, ...]:
-    """The last rule that matches decides, so the runs come last first."""
+    """Compile an ignore file. The last rule that matches decides, so the runs are reversed."""
     rules = []
     for line in raw.removeprefix(codecs.BOM_UTF8).decode("latin-1").split("\n"):
         kept = _UP_TO_TRAILING_SPACES.match(line.removesuffix("\r"))
