@@ -7,7 +7,18 @@ reference page. Its action class gives the scope, the trust decision and the MCP
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Final, Generic, TypeVar, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Final,
+    Generic,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    get_args,
+    get_origin,
+)
 
 import attrs
 
@@ -119,6 +130,12 @@ class Tool:
     or_feature: Feature | None = None
     #: Raises if the data of an earlier call may no longer be shown.
     check_replay: Callable[[Workspace, Mapping[str, Any]], object] | None = None
+    #: It starts jobs, and answers after `waitMs` whether or not they have ended.
+    starts_jobs: bool = False
+    #: Tells from a result's data that the job which does its work may still be running.
+    is_unfinished: Callable[[Mapping[str, Any]], bool] | None = None
+    #: Tells from the arguments and the result's data that a check has not passed.
+    has_failed: Callable[[Mapping[str, Any], Mapping[str, Any]], bool] | None = None
 
     def is_enabled(self, features: Collection[Feature]) -> bool:
         return self.feature is None or self.feature in features or self.or_feature in features
@@ -136,15 +153,19 @@ class Tool:
         return self.actions[-1] if arguments.is_milder() else self.action
 
 
+class _Options(TypedDict, total=False):
+    waits: bool
+    has_media: bool
+    feature: Feature | None
+    or_feature: Feature | None
+    check_replay: Callable[[Workspace, Mapping[str, Any]], object]
+    starts_jobs: bool
+    is_unfinished: Callable[[Mapping[str, Any]], bool]
+    has_failed: Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
+
+
 def tool(
-    gateway: Gateway | None,
-    action: Action,
-    *,
-    waits: bool = False,
-    has_media: bool = False,
-    feature: Feature | None = None,
-    or_feature: Feature | None = None,
-    check_replay: Callable[[Workspace, Mapping[str, Any]], object] | None = None,
+    gateway: Gateway | None, action: Action, **options: Unpack[_Options]
 ) -> Callable[[Callable[[Call, Any], Any]], Tool]:
     """Make a tool of `def name(call, args: Arguments) -> Result`. The docstring is for models."""
 
@@ -156,19 +177,6 @@ def tool(
                 (result,) = get_args(option)
         description = " ".join((prepare.__doc__ or "").split())
         name, arguments = prepare.__name__, types["args"]
-        return Tool(
-            name,
-            description,
-            gateway,
-            action,
-            arguments,
-            result,
-            prepare,
-            waits,
-            has_media,
-            feature,
-            or_feature,
-            check_replay,
-        )
+        return Tool(name, description, gateway, action, arguments, result, prepare, **options)
 
     return declare

@@ -112,7 +112,7 @@ class GitCommit(Effectful):
     network: bool | None = None
 
 
-@tool(Gateway.COMMIT, Action.EXECUTE, waits=True)
+@tool(Gateway.COMMIT, Action.EXECUTE, waits=True, is_unfinished=lambda data: not data["hash"])
 def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
     """Commit the changes in the named paths, new files too, and nothing else. Secrets are left
     out. Hooks run as commands do. There is no push."""

@@ -54,7 +54,7 @@ class RunCommand(Running):
     command: Annotated[str, "For bash, with the project's .venv and node_modules/.bin on PATH."]
 
 
-@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+@tool(Gateway.RUN, Action.EXECUTE, waits=True, starts_jobs=True)
 def run_command(call: Call, args: RunCommand) -> Prepared[Job]:
     """Run a shell command in the sandbox. A failing command is still `ok`: look at exitCode. If it
     outlasts waitMs it goes on, and job_wait follows it. Its children end with it, so start a server
@@ -69,7 +69,7 @@ class ExecCommand(Running):
     script_hash: Annotated[str | None, "From read_files; refuses a script that has changed."] = None
 
 
-@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+@tool(Gateway.RUN, Action.EXECUTE, waits=True, starts_jobs=True)
 def exec_command(call: Call, args: ExecCommand) -> Prepared[Job]:
     """Run a program with exact arguments and no shell. Otherwise as run_command."""
     options = args.options(call) | JobOptions(script_hash=args.script_hash)
@@ -83,7 +83,7 @@ class RunTask(Running):
     recipe_digest: Annotated[str | None, "Refuses a recipe that has changed."] = None
 
 
-@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+@tool(Gateway.RUN, Action.EXECUTE, waits=True, starts_jobs=True)
 def run_task(call: Call, args: RunTask) -> Prepared[Job]:
     """Run one of the project's own tasks, such as its tests. Otherwise as run_command."""
     task, options = call.ws.project.task(args.task_id, args.recipe_digest), args.options(call)
@@ -108,7 +108,7 @@ class Ran:
     jobs: tuple[Job, ...]
 
 
-@tool(Gateway.RUN, Action.EXECUTE, waits=True)
+@tool(Gateway.RUN, Action.EXECUTE, waits=True, starts_jobs=True)
 def run_commands(call: Call, args: RunCommands) -> Prepared[Ran]:
     """Run several shell commands, each as a job of its own. One that fails does not stop the rest;
     for that, use && in one command."""

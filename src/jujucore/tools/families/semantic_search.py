@@ -34,7 +34,7 @@ class IndexEmbeddings(Bounded):
     background: Annotated[bool, "false waits for up to 50 s."] = True
 
 
-@tool(Gateway.CODE, Action.READ, waits=True, feature=Feature.SEMANTIC)
+@tool(Gateway.CODE, Action.READ, waits=True, feature=Feature.SEMANTIC, is_unfinished=lambda _: True)
 def index_embeddings(call: Call, args: IndexEmbeddings) -> Job:
     """Start a job that prepares new and changed files for semantic_search."""
     job = call.ws.code.index_embeddings(background=True, by=call.principal)

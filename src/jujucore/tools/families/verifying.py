@@ -1,8 +1,8 @@
 """Tests as evidence, and the release gate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import StrEnum
-from typing import Annotated, ClassVar, Final, TypeVar
+from typing import Annotated, Any, ClassVar, Final, TypeVar
 
 import attrs
 
@@ -66,7 +66,11 @@ class VerifyChanges(Verifying):
         return self.mode is not VerifyMode.RUN
 
 
-@tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
+def _run_has_failed(arguments: Mapping[str, Any], data: Mapping[str, Any]) -> bool:
+    return arguments.get("mode") in (None, VerifyMode.RUN) and data["status"] != Verdict.PASSED
+
+
+@tool(Gateway.VERIFY, Action.EXECUTE, waits=True, has_failed=_run_has_failed)
 def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     """Run the project's tests and get a verdict with each failure's line; for a few, use run_task.
     Only `passed` means that tests ran, none failed, and no file has changed since. plan runs
@@ -100,7 +104,9 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     return _prepared(call, args, selection, "", run)
 
 
-@tool(Gateway.VERIFY, Action.EXECUTE, waits=True)
+@tool(
+    Gateway.VERIFY, Action.EXECUTE, waits=True, has_failed=lambda _, data: not data["releaseReady"]
+)
 def release_gate(call: Call, args: Verifying) -> Prepared[Release]:
     """Check that HEAD is fit to release: a clean tree, no live jobs, and passed tests, which it
     runs if needed. Gives every blocker, or a manifest. It never tags or publishes."""
