@@ -165,7 +165,6 @@ def test_a_miswritten_client_id_widens_nothing(project):
     ("name", "encoding", "cause"),
     [
         *((name, "cp1252", "is not UTF-8; save the file as UTF-8") for name in STRICT),
-        ("config.toml", "utf-32", "wide encodings"),
         ("a.py", "cp1252", "1252"),
     ],
 )

@@ -1,6 +1,5 @@
-"""TOML and JSON as people save them: with a BOM, CRLF, or in UTF-16."""
+"""Parses TOML and JSON as people save them. A bad file raises `ValueError`, naming the line."""
 
-import codecs
 import json
 import os
 import re
@@ -16,7 +15,7 @@ T = TypeVar("T")
 
 
 def read_named(path: Path) -> bytes:
-    """Raises `ValueError` if it is there under a miswritten name, and so would pass for absent."""
+    """Read a file. One saved under a misspelt name raises `ValueError`, lest it seem absent."""
     try:
         return path.read_bytes()
     except FileNotFoundError:
@@ -26,19 +25,17 @@ def read_named(path: Path) -> bytes:
 
 
 def check_keys(table: Mapping[str, Any], *keys: str) -> None:
-    """For another program's file, where unknown keys are no fault. Raises `ValueError`."""
+    """Raise `ValueError` for a misspelt key in another program's file, but allow unknown ones."""
     for key in keys:
         if twin := miswritten(key, table):
             raise ValueError(f"the key {twin!a} must be written {key!a}")
 
 
 def parse_toml(raw: bytes) -> dict[str, Any]:
-    """Raises `ValueError`, with the line in its text."""
     return _parsed(raw, tomllib.loads)
 
 
 def parse_json(raw: bytes) -> Any:
-    """Raises `ValueError`, with the line in its text."""
     return _parsed(raw, partial(json.loads, object_pairs_hook=_without_repeats))
 
 
@@ -49,8 +46,6 @@ def _parsed(raw: bytes, parse: Callable[[str], T]) -> T:
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     except ValueError as error:
-        if "\0" in text:
-            raise ValueError("it holds NULs, as wide encodings do; save it as UTF-8") from None
         # Escaped, the line gives away a no-break space or a curly quote.
         number = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")[int(number[1]) - 1 :] if number else []
@@ -59,12 +54,11 @@ def _parsed(raw: bytes, parse: Callable[[str], T]) -> T:
 
 
 def text_of(raw: bytes) -> str:
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return raw.decode("utf-16" if wide else "utf-8-sig")
+        return raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8; save the file as UTF-8") from None
+        line, encoding = error.object.count(b"\n", 0, error.start) + 1, error.encoding.upper()
+        raise ValueError(f"line {line} is not {encoding}; save the file as UTF-8") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import codecs
 import fcntl
+import json
 import os
 import shutil
 import tempfile
@@ -9,22 +10,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 from jujucore.config.documents import parse_toml, read_named, text_of
 from jujucore.config.settings import SETTINGS_FILE, Settings
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.wire import Mismatch, from_wire
 
-_MARKS: Final = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-
 
 def save_settings(state_folder: Path, values: dict[str, Any]) -> None:
-    """By dotted key; None removes one. An invalid file is written only to take something out."""
+    """Set values by dotted key, where None removes one. An invalid file can only lose keys."""
     import tomlkit
 
     path = state_folder / SETTINGS_FILE
@@ -50,7 +45,7 @@ def save_settings(state_folder: Path, values: dict[str, Any]) -> None:
 
 
 def with_comments_of(old: str, new: str) -> str:
-    """tomlkit removes a table with the comments below it, though they may head the next one."""
+    """Put back the comments that tomlkit removes with a table, as they may head the next one."""
     before, after, lines = old.split("\n"), new.split("\n"), []
     for kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         if kind != "equal":
@@ -66,14 +61,15 @@ def read_if_there(path: Path, read: Callable[[Path], bytes] = Path.read_bytes) -
 
 
 def is_read_only(path: Path) -> bool:
-    """A rename would replace it all the same, as would anything that root does."""
+    # The mode is checked too, since `os.access` allows root everything.
     with os_errors(f"read {path}"):
         return path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
 
 
 def rewrite(path: Path, old: bytes | None, text: str) -> None:
-    """In one step, if it still holds `old`, whose encoding, line ends, mode and owner it keeps.
+    """Replace a file atomically if it still holds `old`.
 
+    Its encoding, line ends, mode and owner are kept.
     A link is followed, as many people keep such files in a repository of their own.
     """
     if is_read_only(path):
@@ -81,9 +77,11 @@ def rewrite(path: Path, old: bytes | None, text: str) -> None:
         raise JujuError(
             ErrorCode.IO_ERROR, message, recovery="Make it writable, or edit it yourself."
         )
-    mark = next((mark for mark in _MARKS if (old or b"").startswith(mark)), b"")
-    ending = "\r\n" if "\r\n" in text_of(old or b"") else "\n"
-    new = mark + text.replace("\n", ending).encode(_MARKS.get(mark, "utf-8"))
+    text = text.replace("\n", "\r\n" if "\r\n" in text_of(old or b"") else "\n")
+    new = text.encode(json.detect_encoding(old or b""))
+    if old and old.startswith(codecs.BOM_UTF16_BE):
+        # Python's "utf-16" writes this machine's byte order, which would change every byte.
+        new = codecs.BOM_UTF16_BE + text.encode("utf-16-be")
     with os_errors(f"change {path}"), ExitStack() as held:
         path = Path(os.path.realpath(path))
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -113,7 +113,7 @@ def test_a_broken_file_with_no_earlier_limits_refuses_changes(project, tools, te
         ('{"secretGlobs": "*.vault"}', "CONFIG_INVALID"),
         ('{"secretGlobs": [“*.vault”]}', "CONFIG_INVALID"),
         ('{"secretGlobs": ["*.vault "]}', "CONFIG_INVALID"),
-        ('{"secretGlobs": ["*.vault"]}'.encode("utf-16-le"), "CONFIG_INVALID"),
+        ('{"secretGlobs": ["*.vault"],}'.encode("utf-16-le"), "PATH_DENIED"),
     ],
 )
 def test_the_secrets_of_a_broken_file_are_not_served(project, ws, tools, text, answer):
