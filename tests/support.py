@@ -17,6 +17,7 @@ import pytest
 
 from jujucli import render
 from jujucore import Installation, JujuError, Limits, Settings, Workspace, WorkspaceFS
+from jujucore.tools.catalog import CATALOG
 
 REPOSITORY = Path(__file__).parent.parent
 IS_LONG_RUN = os.environ.get("JUJU_FUZZ") == "long"
@@ -165,9 +166,9 @@ class Tools:
 
     def call(self, name, /, **arguments):
         envelope = self.toolbox.call(name, arguments)
-        if envelope.ok:
+        if envelope.ok and name in CATALOG:
             # Whatever a tool gives, `juju call` can print.
-            list(render.result(envelope.data, name))
+            list(render.result(envelope.data, CATALOG[name].result, arguments))
         return envelope
 
     def ok(self, name, /, **arguments):

@@ -8,8 +8,10 @@ from contextlib import suppress
 import pytest
 from click.shell_completion import ShellComplete
 
+from jujucli import render
 from jujucli.app import juju
 from jujucore import Toolbox, __version__
+from jujucore.tools.catalog import CATALOG
 from tests.support import JUJU
 
 HOSTILE = "a\x1b]0;title\x07\x1b[2J\rb\x9b1m\u202ec\u2066\x7f"
@@ -190,6 +192,10 @@ def test_text_from_clients_and_files_never_acts_on_the_terminal(project, ws):
         assert "202e" in output, arguments
         assert output.replace("\n", "").isprintable(), arguments
         assert "\nforged" not in output, arguments
+
+
+def test_every_renderer_is_for_the_result_of_some_tool():
+    assert set(render.BY_RESULT) <= {tool.result.__name__ for tool in CATALOG.values()}
 
 
 def test_colour_is_for_terminals_that_want_it(project):

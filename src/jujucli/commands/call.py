@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Final, get_args
@@ -75,7 +75,7 @@ def _explanation(tool: Tool) -> Iterator[str]:
     yield click.wrap_text(tool.description)
     yield ""
     for field in fields_of(tool.arguments):
-        need = ", required" * field.required
+        need = ", required" if field.required else ""
         yield f"  {word(field.wire_name, bold=True)}: {type_name(field.type)}{need}"
         if field.doc:
             yield f"      {field.doc}"
@@ -101,10 +101,11 @@ class _ToolGroup(Group):
             metavar="FILE",
             help="Save the picture or sound there.",
         )
+        extras = [whole, output] if tool.has_media else [whole]
         return JujuCommand(
             tool.name,
             callback=partial(_call, tool),
-            params=[*map(_option, fields_of(tool.arguments)), whole, *[output] * tool.has_media],
+            params=[*map(_option, fields_of(tool.arguments)), *extras],
             shared=[*workspace_options(), json_option()],
             help=tool.description,
             short_help=tool.summary,
@@ -122,7 +123,8 @@ def _option(field: Field) -> click.Option:
     (kind,) = alternatives(field.type)
     # --args holds all the arguments, so a tool's own `args` is given one by one, as --arg.
     names = [f"--{field.name.replace('_', '-')}"] if field.name != "args" else ["--arg", "args"]
-    about: dict[str, Any] = {"default": None, "help": field.doc + " [required]" * field.required}
+    doc = f"{field.doc} [required]" if field.required else field.doc
+    about: dict[str, Any] = {"default": None, "help": doc}
     if kind is bool:
         return click.Option(names, type=bool, is_flag=False, flag_value=True, metavar="", **about)
     if is_list(kind) and get_args(kind)[0] is str:
@@ -147,10 +149,12 @@ def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **option
         toolbox = Toolbox(ws, principal=OWNER)
         if save_as:
             _check_output(save_as, ws.root / str(arguments.get("path", "")))
-        if tool.gateway is Gateway.RUN and "wait_ms" in options:
+        if tool.starts_jobs:
             return _run_to_end(ws, toolbox, tool, arguments)
         envelope = toolbox.call(tool.name, arguments)
-        if tool.waits and envelope.ok and (job_ids := ws.jobs.own()) and _goes_on(envelope):
+        # A job that is still at work would end with this process.
+        is_unfinished = envelope.ok and tool.is_unfinished and tool.is_unfinished(envelope.data)
+        if is_unfinished and (job_ids := ws.jobs.own()):
             return _follow(ws, job_ids)
     if not envelope.ok:
         fail(envelope)
@@ -160,14 +164,10 @@ def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **option
         terminal.note(f"To save the {envelope.media.mime_type}, add: --output FILE")
     if wants_json():
         terminal.print_json(envelope.to_dict())
-    elif arguments.get("filesOnly") is True:
-        found = [match["path"] for match in envelope.data["matches"]]
-        _print(attrs.evolve(envelope, data={"paths": found}), "glob_files")
     else:
-        _print(envelope, tool.name)
-    if tool.gateway is Gateway.VERIFY and arguments.get("mode") in (None, "run"):
-        has_passed = envelope.data.get("status") == "passed" or envelope.data.get("releaseReady")
-        raise click.exceptions.Exit(not has_passed)
+        _print(envelope, render.result(envelope.data, tool.result, arguments))
+    if tool.has_failed and tool.has_failed(arguments, envelope.data):
+        raise click.exceptions.Exit(1)
     return None
 
 
@@ -184,11 +184,6 @@ def _save(envelope: Envelope, file: Path) -> None:
     with os_errors(f"write {file}"):
         file.write_bytes(media.data)
     return terminal.note(f"Saved {word(file)} ({media.mime_type}).")
-
-
-def _goes_on(envelope: Envelope) -> bool:
-    """A commit whose hooks still run, or an index that is being built, would end with us."""
-    return "jobId" in envelope.data and envelope.data.get("hash") is None
 
 
 def _run_to_end(ws: Workspace, toolbox: Toolbox, tool: Tool, arguments: dict[str, Any]) -> None:
@@ -266,8 +261,8 @@ def _read_json(source: str) -> dict[str, Any]:
     return arguments
 
 
-def _print(envelope: Envelope, tool: str) -> None:
-    show("".join(f"{line}\n" for line in render.result(envelope.data, tool)), end="")
+def _print(envelope: Envelope, lines: Iterable[str]) -> None:
+    show("".join(f"{line}\n" for line in lines), end="")
     for warning in envelope.warnings:
         terminal.warn(warning)
     if envelope.next_cursor:

@@ -5,9 +5,10 @@ from typing import Final
 
 from jujucli.render import changes, code, files, git, notes, running, verifying
 from jujucli.render.changes import changed, changesets, events
-from jujucli.render.plain import ByTool, Data, diff, outline, table
+from jujucli.render.plain import Data, Renderers, diff, outline, table
 from jujucli.render.running import job_table, jobs
 from jujucli.render.verifying import release, verification
+from jujucli.terminal import word
 
 __all__ = [
     "Data",
@@ -23,12 +24,14 @@ __all__ = [
     "verification",
 ]
 
-_BY_TOOL: Final[ByTool] = {
-    tool: render
+BY_RESULT: Final[Renderers] = {
+    name: render
     for module in (changes, code, files, git, notes, running, verifying)
-    for tool, render in module.BY_TOOL.items()
+    for name, render in module.BY_RESULT.items()
 }
 
 
-def result(data: Data, tool: str) -> Iterable[str]:
-    return _BY_TOOL.get(tool, outline)(data)
+def result(data: Data, result_type: type, arguments: Data) -> Iterable[str]:
+    if "matches" in data and arguments.get("filesOnly") is True:
+        return (word(match["path"]) for match in data["matches"])
+    return BY_RESULT.get(result_type.__name__, outline)(data)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Final
 
 from jujucli.render.code import leftovers
-from jujucli.render.plain import ByTool, Data, diff, table
+from jujucli.render.plain import Data, Renderers, diff, table
 from jujucli.terminal import word
 
 _OP_COLOURS: Final = {"create": "green", "delete": "red", "modify": "yellow", "move": "cyan"}
@@ -54,14 +54,10 @@ def _file_line(file: Data) -> str:
     return f"{word(file['op'], fg=_OP_COLOURS.get(file['op']))} {word(file['path'])}{target}{kind}"
 
 
-BY_TOOL: Final[ByTool] = {
-    **dict.fromkeys(
-        ["write_file", "edit_file", "delete_path", "move_path", "make_directory"], changed
-    ),
-    **dict.fromkeys(
-        ["apply_patch", "replace_in_files", "apply_changes", "rollback_changes"], changed
-    ),
-    **dict.fromkeys(["preview_changes", "preview_rename", "preview_refactor"], changed),
-    "change_history": changesets,
-    "operation_log": events,
+BY_RESULT: Final[Renderers] = {
+    "Changed": changed,
+    "Plan": changed,
+    "RenamePlan": changed,
+    "Changesets": changesets,
+    "AuditEvents": events,
 }

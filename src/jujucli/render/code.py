@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
-from jujucli.render.plain import ByTool, Data
+from jujucli.render.plain import Data, Renderers
 from jujucli.terminal import text, word
 
 
@@ -34,13 +34,12 @@ def _impact(data: Data) -> Iterator[str]:
     yield from (f"Limitation: {word(each)}" for each in data["limitations"])
 
 
-BY_TOOL: Final[ByTool] = {
-    "symbols": _listing("symbols", "kind", "qualifiedName"),
-    "read_symbol": lambda data: map(text, data["content"].removesuffix("\n").split("\n")),
-    "definition": _listing("locations", "text"),
-    "references": _listing("locations", "text"),
-    "diagnostics": _listing("diagnostics", "severity", "message"),
-    "analyze_impact": _impact,
-    "context_for_task": lambda data: _excerpts(data["files"]),
-    "semantic_search": lambda data: _excerpts(data["matches"]),
+BY_RESULT: Final[Renderers] = {
+    "Symbols": _listing("symbols", "kind", "qualifiedName"),
+    "SymbolText": lambda data: map(text, data["content"].removesuffix("\n").split("\n")),
+    "Locations": _listing("locations", "text"),
+    "Diagnostics": _listing("diagnostics", "severity", "message"),
+    "Impact": _impact,
+    "TaskContext": lambda data: _excerpts(data["files"]),
+    "Passages": lambda data: _excerpts(data["matches"]),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
-from jujucli.render.plain import ByTool, Data, lines_of
+from jujucli.render.plain import Data, Renderers, lines_of
 from jujucli.terminal import text, word
 
 
@@ -43,10 +43,9 @@ def _entries(data: Data) -> Iterator[str]:
         yield f"{size:>{width}}  {word(entry['path'] + mark, fg='blue' if mark == '/' else None)}"
 
 
-BY_TOOL: Final[ByTool] = {
-    "read_files": _texts,
-    "read_instructions": _texts,
-    "search_code": _matches,
-    "list_files": _entries,
-    "glob_files": lambda data: map(word, data["paths"]),
+BY_RESULT: Final[Renderers] = {
+    "Texts": _texts,
+    "Matches": _matches,
+    "Listing": _entries,
+    "GlobResult": lambda data: map(word, data["paths"]),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
-from jujucli.render.plain import ByTool, Data, diff, lines_of
+from jujucli.render.plain import Data, Renderers, diff, lines_of
 from jujucli.terminal import text, word
 
 
@@ -34,10 +34,10 @@ def _blame(data: Data) -> Iterator[str]:
         yield f"{commit} {line['line']:>5}  {text(line['text'])}"
 
 
-BY_TOOL: Final[ByTool] = {
-    "git_status": _status,
-    "git_diff": lambda data: diff(data["diff"]),
-    "git_log": _commits,
-    "git_show": _shown,
-    "git_blame": _blame,
+BY_RESULT: Final[Renderers] = {
+    "GitStatus": _status,
+    "Diff": lambda data: diff(data["diff"]),
+    "Commits": _commits,
+    "Shown": _shown,
+    "Blame": _blame,
 }

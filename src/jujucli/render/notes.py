@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from jujucli.render.plain import ByTool, Data, lines_of, table
+from jujucli.render.plain import Data, Renderers, lines_of, table
 from jujucli.terminal import text, word
 
 
@@ -30,11 +30,9 @@ def _memories(data: Data) -> Iterator[str]:
         yield from (f"    {text(line)}" for line in lines_of(body))
 
 
-BY_TOOL: Final[ByTool] = {
-    "todo_write": _todos,
-    "todo_read": _todos,
-    "handoff_write": lambda data: [f"Recorded as {word(data['handoffId'], fg='yellow')}."],
-    "handoff_read": _handoffs,
-    "memory_read": _memories,
-    "memory_search": _memories,
+BY_RESULT: Final[Renderers] = {
+    "TodoList": _todos,
+    "HandoffMention": lambda data: [f"Recorded as {word(data['handoffId'], fg='yellow')}."],
+    "HandoffList": _handoffs,
+    "MemoryList": _memories,
 }

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 from jujucli.terminal import text, word
 
 Data: TypeAlias = Mapping[str, Any]
-ByTool: TypeAlias = Mapping[str, Callable[[Data], Iterable[str]]]
+#: By the name of a result's class, since importing every such class would slow each call.
+Renderers: TypeAlias = Mapping[str, Callable[[Data], Iterable[str]]]
 
 
 def diff(body: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from jujucli.render.plain import ByTool, Data, lines_of, outline, table
+from jujucli.render.plain import Data, Renderers, lines_of, outline, table
 from jujucli.terminal import text
 
 
@@ -25,10 +25,8 @@ def _job(data: Data) -> Iterator[str]:
     yield from outline({key: data[key] for key in ("jobId", "status", "exitCode", "changesetId")})
 
 
-BY_TOOL: Final[ByTool] = {
-    **dict.fromkeys(
-        ["job_status", "job_wait", "job_input", "job_cancel", "index_embeddings"], _job
-    ),
-    "job_list": jobs,
-    "job_output": lambda data: map(text, lines_of(data["text"])),
+BY_RESULT: Final[Renderers] = {
+    "Job": _job,
+    "JobList": jobs,
+    "Output": lambda data: map(text, lines_of(data["text"])),
 }

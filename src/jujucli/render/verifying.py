@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
-from jujucli.render.plain import ByTool, Data, lines_of, outline
+from jujucli.render.plain import Data, Renderers, lines_of, outline
 from jujucli.terminal import text, word
 
 
@@ -44,7 +44,4 @@ def _verdict(status: str) -> str:
     return word(status, fg={"passed": "green", "failed": "red"}.get(status, "yellow"), bold=True)
 
 
-BY_TOOL: Final[ByTool] = {
-    "verify_changes": verification,
-    "release_gate": release,
-}
+BY_RESULT: Final[Renderers] = {"Verification": verification, "Release": release}

@@ -81,7 +81,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
                     json.loads(json.dumps(each.to_dict())), entry.get("outputSchema", {})
                 )
         if envelope.ok:
-            list(render.result(envelope.data, tool))
+            list(render.result(envelope.data, CATALOG[tool].result, {}))
         return envelope.data if envelope.ok else envelope.error.detail
 
     for name in ("project_overview", "read_instructions", "environment_info", "list_files"):
