@@ -63,6 +63,8 @@ class Clock:
 class Project(ExitStack):
     """A workspace folder and a state folder. What it opens, it closes."""
 
+    popen = subprocess.Popen
+
     def __init__(self, base, clock=time.time):
         super().__init__()
         self.base, self.root, self.state = base, base / "project", base / "state"

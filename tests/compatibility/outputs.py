@@ -104,7 +104,7 @@ def _automation(tour, _):
 
 def _serving(tour, project):
     tour.run("auth new-key", "auth add-client --name A --redirect-uri {callback} --secret")
-    site = Site.in_process(project)
+    site = Site.in_process(project, popen=project.popen)
     site.begin(tour.last["clientId"])
     tour.run("auth pending", "auth deny {id}")
     login = site.login()
@@ -115,7 +115,7 @@ def _serving(tour, project):
     tour.run("auth approve {id}", "auth clients", "auth access {client} --scopes read")
     tour.run("auth revoke {client}", "auth delete-client {client}")
     tour.run("status", "console", "switch ../other", "stop --root ../other")
-    Site.in_process(project)
+    Site.in_process(project, popen=project.popen)
     tour.run("kill")
 
 

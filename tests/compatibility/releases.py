@@ -4,12 +4,10 @@
 format. Its key and tokens open nothing else.
 """
 
-import fcntl
 import json
 import os
-import shutil
 import tarfile
-from contextlib import contextmanager
+import tempfile
 from pathlib import Path
 
 from jujucore import Create, Delete, Host, ReplaceExact, ScheduleSpec, Toolbox
@@ -18,26 +16,11 @@ from tests.support import Clock, Project
 from tests.web import Site
 
 FOLDER = Path(__file__).with_name("releases")
-#: A workspace's id is made from its path, so the project must be unpacked where it was made.
-PLACE = Path("/tmp/juju-release")
 PUBLIC_URL = "https://juju.example.com"
 APP = b"\xef\xbb\xbfx = 1\r\n"
 #: Past the size that the store holds itself.
 LARGE = b"data\n" * 300_000
 SETTINGS = 'features = ["automation"]\nsecretGlobs = ["*.vault"]\n\n[limits]\nreadPaths = 7\n'
-
-
-@contextmanager
-def the_place():
-    lock = os.open(PLACE.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        shutil.rmtree(PLACE, ignore_errors=True)
-        PLACE.mkdir(0o700)
-        yield PLACE
-    finally:
-        shutil.rmtree(PLACE, ignore_errors=True)
-        os.close(lock)
 
 
 def use(project):
@@ -56,11 +39,13 @@ def use(project):
     )
     ws.policy.approve(schedule.approval_id)
     tools = Toolbox(ws)
-    ws.policy.approve(tools.call("run_command", {"command": "true"}).error.detail["approvalId"])
+    asked = tools.call("run_command", {"command": "true"}).error.detail["approvalId"]
+    approval = ws.policy.approve(asked)
     login = Site.in_thread(project, public_url=PUBLIC_URL).login(scope="juju:read juju:write")
     (project.state / "principals.toml").write_text(f'[principals]\n{login.client_id} = "review"\n')
     return {
         "workspaceId": ws.workspace_id,
+        "preview": approval.preview,
         "jobId": job.job_id,
         "planId": (plan := ws.changes.preview([Create("planned.txt", "planned\n")])).plan_id,
         "planHash": plan.plan_hash,
@@ -79,10 +64,15 @@ def archive_of(store_format):
     return FOLDER / f"format-{store_format}.tar.gz"
 
 
-if __name__ == "__main__" and not (target := archive_of(len(MIGRATIONS))).exists():
-    with the_place() as place:
+def write_archive(target):
+    with tempfile.TemporaryDirectory(prefix="juju-release-") as name:
+        place = Path(name).resolve()
         os.environ["JUJU_CONFIG_DIR"] = str(place / "state")
         with Project(place, Clock()) as project:
             (place / "facts.json").write_text(json.dumps(use(project)))
         with tarfile.open(target, "w:gz") as archive:
             archive.add(place, ".", filter=_without_owner)
+
+
+if __name__ == "__main__" and not (target := archive_of(len(MIGRATIONS))).exists():
+    write_archive(target)

@@ -156,7 +156,7 @@ def _shape(kind):
         kind = get_args(kind)[0]
     if kind is None or isinstance(kind, str):
         return []
-    words = ["never null"] * (NoneType not in get_args(kind))
+    words = [] if NoneType in get_args(kind) else ["never null"]
     for each in alternatives(kind):
         is_many = get_origin(each) in (list, tuple, Sequence, dict, Mapping)
         words += [] if is_many else ["one value"]
@@ -181,8 +181,8 @@ def _commands(context):
         described = _argument(
             accepts=[
                 *kinds,
-                *["several"] * is_many,
-                *["no value"] * getattr(each, "is_flag", False),
+                *(["several"] if is_many else []),
+                *(["no value"] if getattr(each, "is_flag", False) else []),
             ],
             required=each.required,
             default=each.default if isinstance(each.default, int | str) else None,
@@ -212,7 +212,8 @@ def _wire_arguments(cls, prefix=""):
     for field in fields_of(cls):
         name, kinds = prefix + field.wire_name, _innermost(field.type)
         words = [word for kind in kinds for word in _words(kind)]
-        words += ["mapping"] * any(map(is_mapping, alternatives(field.type)))
+        if any(map(is_mapping, alternatives(field.type))):
+            words.append("mapping")
         found[name] = _argument(
             accepts=[
                 f"{word}[]" if is_list(alternatives(field.type)[0]) else word for word in words
@@ -232,7 +233,8 @@ def _wire_arguments(cls, prefix=""):
 def _wire_fields(cls, above=()):
     for field in fields_of(cls):
         yield field.wire_name
-        yield from [f"{field.wire_name}: never left out"] * field.required
+        if field.required:
+            yield f"{field.wire_name}: never left out"
         facts = (word for word in _shape(field.type) if word in _OUTLINE)
         yield from (f"{field.wire_name}: {word}" for word in facts)
         for kind in _innermost(field.type):
@@ -265,9 +267,20 @@ def _argument(**facts):
 def pin(file, now):
     if file.exists() and (broken := unexplained(json.loads(file.read_text()), now)):
         sys.exit("\n".join(["Nothing was pinned. CHANGELOG.md has no upgrade step for:", *broken]))
-    # One entry on each line keeps the file's diffs telling.
-    lines = (f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in sorted(now.items()))
-    file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    file.write_text(_formatted(dict(sorted(now.items()))) + "\n")
+
+
+def _formatted(value, depth=0):
+    """JSON with each argument and each field on a line of its own, so that a diff shows which."""
+    if depth == 3 or not value:
+        return json.dumps(value)
+    if isinstance(value, list):
+        brackets, items = "[]", map(json.dumps, value)
+    else:
+        brackets = "{}"
+        items = (f"{json.dumps(key)}: {_formatted(each, depth + 1)}" for key, each in value.items())
+    lines = ",\n".join(f"{' ' * (depth + 1)}{item}" for item in items)
+    return f"{brackets[0]}\n{lines}\n{' ' * depth}{brackets[1]}"
 
 
 if __name__ == "__main__":

@@ -5,18 +5,10 @@ import subprocess
 
 import pytest
 
-from jujucore import Host
+from jujucore import Host, Installation
 from jujucore.config import load_settings
 from jujucore.store.migrations import MIGRATIONS
-from tests.compatibility.releases import (
-    APP,
-    FOLDER,
-    LARGE,
-    PLACE,
-    PUBLIC_URL,
-    archive_of,
-    the_place,
-)
+from tests.compatibility.releases import APP, FOLDER, LARGE, PUBLIC_URL, archive_of
 from tests.support import Project, needs
 from tests.web import Login, Site
 
@@ -24,18 +16,21 @@ RELEASES = sorted(FOLDER.glob("*.tar.gz"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".tar.gz"))
-def stored(request, clock, monkeypatch):
-    """The project, a minute after the release last used it."""
-    if PLACE.resolve() != PLACE:
-        pytest.skip(f"{PLACE.parent} is a link here, so the project would have another path")
-    with the_place() as place:
-        unpack = [needs("tar"), "-xzpf", request.param, "--no-same-owner", "-C", place]
-        subprocess.run(unpack, check=True)
-        monkeypatch.setenv("JUJU_CONFIG_DIR", str(place / "state"))
-        with Project(place, clock) as project:
-            project.facts = json.loads((place / "facts.json").read_text())
-            clock.now = project.facts["time"] + 60
-            yield project
+def unpacked(request, tmp_path, clock):
+    """The project, restored to another place a minute after the release last used it."""
+    unpack = [needs("tar"), "-xzpf", request.param, "--no-same-owner", "-C", tmp_path]
+    subprocess.run(unpack, check=True)
+    with Project(tmp_path, clock) as project:
+        project.facts = json.loads((tmp_path / "facts.json").read_text())
+        clock.now = project.facts["time"] + 60
+        yield project
+
+
+@pytest.fixture
+def stored(unpacked):
+    with Installation(unpacked.state, clock=unpacked.clock) as installation:
+        installation.adopt(unpacked.root, unpacked.facts["workspaceId"])
+    return unpacked
 
 
 def test_every_format_before_the_newest_has_its_state_folder():
@@ -65,6 +60,16 @@ def test_its_logins_are_kept_with_their_caps(stored):
     assert Login(site, login.client_id, login.refresh().json()).is_in
 
 
+def test_its_approval_holds_until_another_folder_adopts_it(unpacked):
+    with Installation(unpacked.state, clock=unpacked.clock) as installation:
+        policy = installation.policy(unpacked.facts["workspaceId"])
+        (asked,) = (event.subject for event in policy.audit() if event.code == "APPROVAL_REQUIRED")
+        approval = policy.approval(asked)
+    assert approval.status == "approved"
+    # Format 1's facts do not have the preview.
+    assert unpacked.facts.get("preview", "with the network:\ntrue") in approval.preview
+
+
 def test_all_else_is_there(stored):
     ws, facts = stored.open(), stored.facts
     assert (ws.workspace_id, ws.policy.trust) == (facts["workspaceId"], "edit")
@@ -76,8 +81,5 @@ def test_all_else_is_there(stored):
     assert [memory.name for memory in ws.notes.memory.search("deployer").memories] == ["deploy"]
     assert [schedule.spec.name for schedule in Host(ws).schedules.list()] == ["Nightly"]
     assert "APPROVAL_REQUIRED" in [event.code for event in ws.policy.audit()]
-    asked = next(e.subject for e in ws.policy.audit() if e.code == "APPROVAL_REQUIRED")
-    approval = ws.policy.approval(asked)
-    assert (approval.status, "with the network:\ntrue" in approval.preview) == ("approved", True)
     ws.changes.apply(facts["planId"], facts["planHash"])
     assert stored.files()["planned.txt"] == b"planned\n"
