@@ -2,13 +2,18 @@ PYTHON ?= python3
 ROOT ?= .
 BIN := .venv/bin
 
-.PHONY: run test lint fuzz bench interop installs docs pin
+.PHONY: run test test-core lint fuzz bench interop installs docs pin
 
 run: .venv/.installed
 	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
+
+# The quick part: reading, editing, history and the rules, without sandboxes, servers or browsers.
+CORE := config edits files fs history notes policy registry secrets store tree
+test-core: .venv/.installed-dev
+	$(BIN)/pytest -n auto --dist loadgroup $(addprefix tests/jujucore/,$(CORE)) $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

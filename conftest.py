@@ -1,12 +1,13 @@
 """Fixtures for `tests/` and `fuzz/`. No test sees the real home folder or state."""
 
+import gc
 import os
 from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from jujucore import Toolbox, Trust
+from jujucore import Installation, Toolbox, Trust
 from tests.forked import ForkingProject
 from tests.support import Clock, Tools
 
@@ -14,6 +15,8 @@ _ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(Hea
 settings.register_profile("quick", max_examples=100, derandomize=True, **_ALWAYS)
 settings.register_profile("long", max_examples=5000, derandomize=False, **_ALWAYS)
 settings.load_profile(os.environ.get("JUJU_FUZZ", "quick"))
+# Imports make many objects and little garbage, and the usual pace would keep walking through them.
+gc.set_threshold(50_000, 10, 10)
 
 
 @pytest.fixture(autouse=True)
@@ -40,9 +43,16 @@ def clock():
     return Clock()
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """A new store's file. Copying it costs a test far less than running the migrations."""
+    with Installation(tmp_path_factory.mktemp("state")) as installation:
+        return installation.store.path
+
+
 @pytest.fixture
-def project(tmp_path, clock):
-    with ForkingProject(tmp_path, clock) as made:
+def project(tmp_path, clock, empty_store):
+    with ForkingProject(tmp_path, clock, empty_store) as made:
         yield made
 
 
@@ -61,6 +71,10 @@ def tools(ws):
 def tally(record_property):
     """Counts things, which the run's summary then gives."""
     return record_property
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_xdist_auto_num_workers():

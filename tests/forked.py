@@ -1,13 +1,15 @@
 """`juju` in a real process of its own, forked from one that has paid for the imports already.
 
-A test of how the installed program starts should use `tests.support.JUJU` instead.
+A test of how the installed program starts belongs in tests/jujucli/test_program.py.
 """
 
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
@@ -92,10 +94,17 @@ def _main(argv, cwd, environment, ends, constants):
 
 
 class ForkingProject(Project):
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
+    def __init__(self, base, clock=time.time, empty_store=None):
+        super().__init__(base, clock)
+        self._empty_store = empty_store
         #: Set in each child, by dotted name, so that a test need not sit out a real wait.
         self.constants = {}
+
+    def open(self, **settings):
+        if self._empty_store and not os.path.lexists(self.state):
+            self.state.mkdir(0o700)
+            shutil.copy(self._empty_store, self.state)
+        return super().open(**settings)
 
     def popen(self, argv, *, cwd, **_):
         return Forked(argv, cwd=cwd, constants=self.constants)

@@ -187,8 +187,8 @@ def test_text_from_clients_and_files_never_acts_on_the_terminal(project, ws):
         ["call", "run_command", "--command", "cat a*"],
         ["undo"],
     ]:
-        done = subprocess.run([JUJU, *arguments], cwd=project.root, input=b"", capture_output=True)
-        output = (done.stdout + done.stderr).decode()
+        done = project.juju(*arguments)
+        output = done.stdout + done.stderr
         assert "202e" in output, arguments
         assert output.replace("\n", "").isprintable(), arguments
         assert "\nforged" not in output, arguments

@@ -109,11 +109,11 @@ def usual_state_folders() -> list[Path]:
 def is_broad(folder: Path) -> bool:
     """Whether a folder holds much more than one project: the system, a home, a whole drive."""
     owners = home()
-    shared = [*map(Path, _SHARED_FOLDERS), *(owners / name for name in _SHARED_IN_HOME)]
+    shared = [*_SHARED_FOLDERS, *(os.path.join(owners, name) for name in _SHARED_IN_HOME)]
     is_wsl_drive = folder.parent == Path("/mnt") and len(folder.name) == 1
     return (
         owners.is_relative_to(folder)
-        or any(folder == real_path(other) for other in shared)
+        or str(folder) in map(os.path.realpath, shared)
         or any(folder.is_relative_to(other) for other in _KERNEL_FOLDERS)
         or str(folder.parent) in _HOME_PARENTS
         or is_wsl_drive
