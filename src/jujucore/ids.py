@@ -1,4 +1,4 @@
-"""How things are told apart: ids, hashes and times."""
+"""Ids, hashes and times."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ def new_secret() -> str:
 
 
 def hash_of_secret(secret: str) -> str:
-    """Secrets are long and random, so a fast hash is enough to store them by."""
+    """Hash a secret for storage. Secrets are long and random, so a fast hash is enough."""
     return hash_of(secret.encode(errors="replace"))
 
 

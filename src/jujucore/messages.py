@@ -23,7 +23,7 @@ def near_names(typed: str, known: Iterable[str], most: int = 3) -> list[str]:
 
 
 def miswritten(name: str, present: Collection[str]) -> str | None:
-    """If `name` is missing, the one that stands in its place: in another case, or padded."""
+    """If `name` is missing, a present name that differs from it only in case or padding."""
     twins = (each for each in present if each.strip().casefold() == name.casefold())
     return None if name in present else next(twins, None)
 

@@ -14,7 +14,7 @@ NO_TEXT: Final = b""
 
 
 class TextCache:
-    """What does not fit is read each time. Searches go in one order, so eviction would not help."""
+    """A cache with no eviction, which would not help, since searches always go in one order."""
 
     def __init__(self, most_bytes: int) -> None:
         #: By revision, which no two files or versions share.
@@ -27,12 +27,12 @@ class TextCache:
         with self._lock:
             old, self._snapshot = self._snapshot, snapshot
             changed = snapshot.changed_since(old) if self.contents else ()
-            is_total = any(path.endswith(EDITORCONFIG) for path in changed)
-            for revision in list(self.contents) if is_total else map(old.revisions.get, changed):
+            drops_all = any(path.endswith(EDITORCONFIG) for path in changed)
+            for revision in list(self.contents) if drops_all else map(old.revisions.get, changed):
                 self._room += len(self.contents.pop(revision or 0, b""))
 
-    def take(self, file: OpenFile, snapshot: TreeSnapshot, charsets: Charsets) -> None:
-        """Only a small file in which ASCII text is stored as ASCII bytes, or one that is binary."""
+    def add(self, file: OpenFile, snapshot: TreeSnapshot, charsets: Charsets) -> None:
+        """Cache a small ASCII-compatible file, or the fact that a file is binary."""
         # Another file may have this path for a moment, while folders are moved.
         if file.stat != snapshot.stats.get(file.path):
             return

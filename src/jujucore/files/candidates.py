@@ -10,7 +10,7 @@ from jujucore.tree import Tree, TreeEntry
 
 
 class PathFilter:
-    """A glob, read from a folder."""
+    """A glob that is relative to a folder."""
 
     def __init__(self, fs: WorkspaceFS, folder: str, pattern: str, *, any_depth: bool) -> None:
         fs.limits.check("path_length", len(pattern), "The glob's length")
@@ -28,7 +28,7 @@ class PathFilter:
         return self._glob.select(found, 0 if self._folder == paths.ROOT else len(self._folder) + 1)
 
     def accepts(self, entry: TreeEntry) -> bool:
-        """For a folder, whether it could hold a match."""
+        """Whether a file matches, or a folder could hold a match."""
         if entry.kind is Kind.DIRECTORY:
             return self.enters(entry.path)
         return self._glob.matches(paths.below(entry.path, self._folder))
@@ -61,7 +61,7 @@ class Candidates:
         )
 
     def warnings(self) -> tuple[str, ...]:
-        """On what was left out that the filter would have let through."""
+        """Warnings about ignored or unreadable entries that the filter would have accepted."""
         source = self.snapshot or self._walk
         unread = [TreeEntry(path, Kind.DIRECTORY) for path in source.unread]
         unread, ignored = (

@@ -25,23 +25,23 @@ _CHARSETS: Final = {
 
 
 @attrs.frozen
-class _File:
+class _EditorConfig:
     is_root: bool
     sections: list[tuple[Glob, str | None]]
 
 
 class Charsets:
-    """Remembers the files that it has read, so make a new one for each operation."""
+    """Looks up charsets. It caches the files that it reads, so make one for each operation."""
 
     def __init__(self, fs: WorkspaceFS, existing: Container[str] | None = None) -> None:
-        """With the paths that are known to exist, it looks for no others."""
+        """If `existing` is given, only those paths are looked for."""
         self._fs = fs
         self._existing = existing
         self._above: dict[str, list[str]] = {}
-        self._files: dict[str, _File] = {}
+        self._files: dict[str, _EditorConfig] = {}
 
     def of(self, path: str) -> str | None:
-        for folder in self._holders(paths.split(path)[0]):
+        for folder in self._config_folders(paths.split(path)[0]):
             if folder not in self._files:
                 raw = self._fs.read_optional(paths.join(folder, EDITORCONFIG))
                 self._files[folder] = _parse(raw or b"")
@@ -53,20 +53,22 @@ class Charsets:
                 break
         return None
 
-    def _holders(self, folder: str) -> list[str]:
-        """Nearest first."""
+    def _config_folders(self, folder: str) -> list[str]:
+        """The folders at or above this one that have an .editorconfig, nearest first."""
         if folder not in self._above:
             if self._existing is None:
-                self._above[folder] = self._fs.holders_of(EDITORCONFIG, folder)[::-1]
+                self._above[folder] = self._fs.folders_containing(EDITORCONFIG, folder)[::-1]
             else:
-                own = [folder] * (paths.join(folder, EDITORCONFIG) in self._existing)
-                higher = [] if folder == paths.ROOT else self._holders(paths.split(folder)[0])
+                own = [folder] if paths.join(folder, EDITORCONFIG) in self._existing else []
+                higher = (
+                    [] if folder == paths.ROOT else self._config_folders(paths.split(folder)[0])
+                )
                 self._above[folder] = own + higher
         return self._above[folder]
 
 
 @lru_cache(maxsize=64)
-def _parse(raw: bytes) -> _File:
+def _parse(raw: bytes) -> _EditorConfig:
     is_root, section, sections = False, None, []
     for line in map(str.strip, raw.decode("utf-8-sig", "replace").split("\n")):
         key, _, value = (part.strip().lower() for part in line.partition("="))
@@ -78,4 +80,4 @@ def _parse(raw: bytes) -> _File:
         elif key == "charset":
             with suppress(JujuError):
                 sections.append((Glob(section, any_depth=True), _CHARSETS.get(value)))
-    return _File(is_root, sections)
+    return _EditorConfig(is_root, sections)

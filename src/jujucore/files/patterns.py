@@ -10,7 +10,7 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.files.prefilter import Prefilter, holds
+from jujucore.files.prefilter import Prefilter, contains
 from jujucore.text.lines import with_lf
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _ESCAPE_OR_SET: Final = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]])*\]",
 _RECURSION: Final = re.compile(r"\(\?(?:R|[-+]?\d|&|P[>&])")
 _ASKS_FOR_LINE_FEED: Final = re.compile(r"\n|\\n|\(\?[a-z]*s")
 # With these, searching a whole text differs from searching its lines, or takes far longer.
-_MINDS_LINE_ENDS: Final = re.compile(r"\[\^(?!\\n)|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
+_DEPENDS_ON_LINE_ENDS: Final = re.compile(r"\[\^(?!\\n)|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
 
 
 @attrs.frozen
@@ -41,7 +41,7 @@ class Query:
 
 
 class Pattern(Protocol):
-    #: False only if it cannot, for bytes that hold no NUL and store ASCII text as ASCII.
+    #: Whether it may match these bytes, which must be ASCII-compatible and hold no NUL.
     may_match: Callable[[bytes], object]
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
@@ -94,7 +94,7 @@ class _Literal:
     def __init__(self, query: str) -> None:
         self._query = query
         needle = max(re.findall(r"[^\n\x80-\U0010ffff]*", query), key=len).encode()
-        self.may_match: Callable[[bytes], object] = lambda data: holds(data, needle)
+        self.may_match: Callable[[bytes], object] = lambda data: contains(data, needle)
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
         at = text.find(self._query, start)
@@ -102,7 +102,7 @@ class _Literal:
 
 
 class _Regex:
-    """Matches within one line, as grep does, unless the pattern itself asks for a line feed."""
+    """A regex that matches within one line, as in grep, unless it asks for a line feed."""
 
     def __init__(self, source: str, ignore_case: bool, whole: bool) -> None:
         plain = _ESCAPED_BACKSLASH_OR_NEGATED_SET.sub("", source)
@@ -111,7 +111,7 @@ class _Regex:
             source = _ESCAPE_OR_SET.sub(_without_line_feed, source)
         self._regex = compile_regex(source, ignore_case=ignore_case)
         self.may_match: Callable[[bytes], object] = Prefilter(source, ignore_case).passes
-        self._line_by_line = bool(_MINDS_LINE_ENDS.search(source))
+        self._line_by_line = bool(_DEPENDS_ON_LINE_ENDS.search(source))
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
         if self._spans_lines:

@@ -21,14 +21,15 @@ _LEAST_RUN: Final = 3
 # Whatever the case, i, k and s also match these letters, which are not ASCII.
 _TWINS: Final = tuple(letter.encode() for letter in "\u0130\u0131\u017f\u212a")
 
+# With `needle in data` in its place, a search of cached text takes 1.3 to 1.8 times as long.
 _strstr: Final = ctypes.PyDLL(None).strstr
 _strstr.restype = ctypes.c_void_p
-#: `needle in data`, for data without NUL, at three times the speed.
-holds: Final[Callable[[bytes, bytes], object]] = _strstr
+#: Whether the first argument, which must hold no NUL, contains the second.
+contains: Final[Callable[[bytes, bytes], object]] = _strstr
 
 
 class Prefilter:
-    """For bytes in which ASCII text is stored as ASCII, and that hold no NUL."""
+    """Rules out files before a regex runs. Their bytes must be ASCII-compatible, with no NUL."""
 
     def __init__(self, source: str, ignore_case: bool) -> None:
         self._ignores_case = ignore_case or source.startswith("(?i)")
@@ -37,34 +38,34 @@ class Prefilter:
         kinds = [kind for kind, _ in tokens]
         # A regex with anything unusual in it lets every file through.
         tokens = [] if "unknown" in kinds or kinds.count("close") > 50 else tokens
-        needles = _of_group(iter(tokens))
+        needles = _needles_of_group(iter(tokens))
         self._needles = [
             (each.lower() if self._ignores_case else each).encode() for each in needles
         ]
         self._has_twins = self._ignores_case and bool(re.search("(?i)[iks]", "".join(needles)))
-        is_fine = min(map(len, needles), default=0) > _LEAST_RUN
-        self._runs = [] if is_fine else heapq.nlargest(2, _runs(tokens, self._ignores_case))
+        is_selective = min(map(len, needles), default=0) > _LEAST_RUN
+        self._runs = [] if is_selective else heapq.nlargest(2, _runs(tokens, self._ignores_case))
 
     def passes(self, data: bytes) -> bool:
-        """False only if the regex cannot match."""
-        if self._needles and not self._holds_needle(data):
+        """Whether the regex may match. It is false only if the regex cannot."""
+        if self._needles and not self._has_needle(data):
             return False
         for run, table, is_ascii_only in self._runs:
-            if (is_ascii_only or data.isascii()) and not holds(data.translate(table), run):
+            if (is_ascii_only or data.isascii()) and not contains(data.translate(table), run):
                 # An escape may shift to other characters, as in ISO-2022.
                 return not is_ascii_only and b"\x1b" in data
         return True
 
-    def _holds_needle(self, data: bytes) -> bool:
+    def _has_needle(self, data: bytes) -> bool:
         folded = data.lower() if self._ignores_case else data
         for needle in self._needles:
-            if holds(folded, needle):
+            if contains(folded, needle):
                 return True
-        return self._has_twins and not data.isascii() and any(holds(data, t) for t in _TWINS)
+        return self._has_twins and not data.isascii() and any(contains(data, t) for t in _TWINS)
 
 
 def _runs(tokens: list[tuple[str, str]], ignore_case: bool) -> Iterator[tuple[bytes, bytes, bool]]:
-    """For each `[a-f]{8}` that no match can do without: so many x, and a table that makes them."""
+    """For each required repeat such as `[a-f]{8}`: a run of x, and a table from the set to x."""
     import regex
 
     depths = list(accumulate((kind in ("open", "look")) - (kind == "close") for kind, _ in tokens))
@@ -75,7 +76,7 @@ def _runs(tokens: list[tuple[str, str]], ignore_case: bool) -> Iterator[tuple[by
         count = re.match(r"\{(\d{1,4})\b", after)
         is_set = kind == "other" and re.fullmatch(r"\[.*|\\[dsw]", text, re.DOTALL)
         if is_set and count and int(count[1]) >= _LEAST_RUN:
-            takes = regex.compile(text, regex.IGNORECASE * ignore_case).match
+            takes = regex.compile(text, regex.IGNORECASE if ignore_case else 0).match
             if not (takes("\n") or takes("\r")):
                 table = bytes(b" x"[bool(code < 128 and takes(chr(code)))] for code in range(256))
                 is_ascii_only = not ignore_case and bool(
@@ -84,8 +85,8 @@ def _runs(tokens: list[tuple[str, str]], ignore_case: bool) -> Iterator[tuple[by
                 yield b"x" * int(count[1]), table, is_ascii_only
 
 
-def _of_group(tokens: Iterator[tuple[str, str]]) -> tuple[str, ...]:
-    """A match holds one of these."""
+def _needles_of_group(tokens: Iterator[tuple[str, str]]) -> tuple[str, ...]:
+    """The literals of which every match of a group holds at least one."""
     # For each branch, its parts in order: a character, or the needles of anything else.
     branches: list[list[str | tuple[str, ...]]] = [[]]
     for kind, text in tokens:
@@ -98,18 +99,18 @@ def _of_group(tokens: Iterator[tuple[str, str]]) -> tuple[str, ...]:
             case "plain" if text.isascii() and text not in "\r\n":
                 parts.append(text[-1])
             case "open" | "look":
-                inner = _of_group(tokens)
+                inner = _needles_of_group(tokens)
                 parts.append(inner if kind == "open" else ())
             case "repeat" if not text.startswith("+"):
                 parts[-1:] = [()]
             case _:
                 parts.append(())
-    best = [_best(parts) for parts in branches]
+    best = [_longest_needles(parts) for parts in branches]
     needles = tuple(needle for each in best for needle in each)
     return needles if all(best) and len(needles) <= _MOST_NEEDLES else ()
 
 
-def _best(parts: list[str | tuple[str, ...]]) -> tuple[str, ...]:
+def _longest_needles(parts: list[str | tuple[str, ...]]) -> tuple[str, ...]:
     choices, run = list[tuple[str, ...]](), ""
     for part in (*parts, ()):
         if isinstance(part, str):

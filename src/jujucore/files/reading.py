@@ -16,11 +16,11 @@ from jujucore.text.lines import Eol
 from jujucore.wire import OFF_WIRE, Warnings
 
 # A range may begin inside a private key, which is known by its first line.
-_LINES_OF_A_KEY: Final = 300
+_LONGEST_KEY_LINES: Final = 300
 
 
 class TextPosition(NamedTuple):
-    """A spot in one version of a file: a line, and how many of its characters lie behind."""
+    """A place in one version of a file: a line, and an offset in characters within it."""
 
     hash: str
     line: int
@@ -68,25 +68,25 @@ def read_text(
     located = fs.existing(path)
     with fs.open_located(located) as file:
         text = TextFile(file, Charsets(fs), encoding)
-        measures = text.measure()
-        if resume and not measures.hash.startswith(resume.hash):
+        stats = text.measure()
+        if resume and not stats.hash.startswith(resume.hash):
             message = f"{located.path} has changed since the previous page."
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it from the start.")
-        first, last = _range(located.path, *lines, measures.total_lines)
+        first, last = _range(located.path, *lines, stats.total_lines)
         first, offset = (resume.line, resume.offset) if resume else (first, 0)
         pieces, skipped = text.pieces(), 0
         if view:
-            skipped = max(first - 1 - _LINES_OF_A_KEY, 0)
+            skipped = max(first - 1 - _LONGEST_KEY_LINES, 0)
             pieces = view.stream(located.path, _without_lines(pieces, skipped))
         content = _extract(pieces, first - skipped, last - skipped, offset, most + 1)
     whole = FileText(
         path=located.path,
-        hash=measures.hash,
+        hash=stats.hash,
         start_line=first,
         end_line=last,
-        total_lines=measures.total_lines,
+        total_lines=stats.total_lines,
         encoding=text.form.encoding,
-        eol=measures.eol,
+        eol=stats.eol,
         content=content,
         start_column=offset + 1,
         warnings=located.warnings + text.form.warnings(located.path),

@@ -1,4 +1,4 @@
-"""A lazy answer that can be taken up again where it stopped."""
+"""A lazy result that can resume where it stopped."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing

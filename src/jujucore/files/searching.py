@@ -87,7 +87,7 @@ class Search:
             self._filter = PathFilter(fs, folder, query.glob, any_depth=True)
         self._candidates = Candidates(tree, at, self._filter, query.include_ignored, start.key)
         snapshot = self._candidates.snapshot
-        # What a file's bytes mean may hang on an .editorconfig, and an ignored one is not followed.
+        # An .editorconfig may decide what bytes mean, and an ignored one is not watched.
         if snapshot and any(path.endswith(EDITORCONFIG) for path, _ in snapshot.ignored):
             snapshot = None
         if snapshot:
@@ -98,7 +98,7 @@ class Search:
         self._any_file = False
         self._skipped: list[str] = []
         self._guessed: list[str] = []
-        self._unshown: list[str] = []
+        self._binary_matches: list[str] = []
 
     def warnings(self) -> tuple[str, ...]:
         notes = list(self._candidates.warnings())
@@ -109,8 +109,8 @@ class Search:
             )
         if self._skipped:
             notes.append(f"Not searched: {some_of(self._skipped)}.")
-        if self._unshown:
-            notes.append(f"Left out as binary, though they match: {some_of(self._unshown)}.")
+        if self._binary_matches:
+            notes.append(f"Left out as binary, though they match: {some_of(self._binary_matches)}.")
         if self._guessed:
             notes.append(f"Not UTF-8, so read as Windows-1252: {some_of(self._guessed)}.")
         return tuple(notes)
@@ -145,7 +145,7 @@ class Search:
             folder, name = reach(path)
             with folder.file(name) as file:
                 if self._snapshot:
-                    self._cache.take(file, self._snapshot, self._charsets)
+                    self._cache.add(file, self._snapshot, self._charsets)
                 data = self._cache.contents.get(self._revisions.get(path, 0))
                 if data is None and len(file.head) == file.stat.size and b"\0" not in file.head:
                     data = file.head
@@ -158,12 +158,16 @@ class Search:
         try:
             text = TextFile(file, self._charsets)
         except JujuError as error:
-            if error.detail.get("binary") and self._at.is_folder and self._hides_a_match(file):
-                self._unshown.append(file.path)
+            if (
+                error.detail.get("binary")
+                and self._at.is_folder
+                and self._matches_without_nuls(file)
+            ):
+                self._binary_matches.append(file.path)
             raise
         yield from self._in_text(file.path, text.pieces(), text.form.guessed, first_line)
 
-    def _hides_a_match(self, file: OpenFile) -> bool:
+    def _matches_without_nuls(self, file: OpenFile) -> bool:
         if not is_padded_text(file.head):
             return False
         pieces = (chunk.replace(b"\0", b"").decode(errors="replace") for chunk in file.chunks())
@@ -210,7 +214,7 @@ class Search:
             begin, end = line_around(text, span[0])
             if line >= first_line:
                 column = span[0] - begin + (0 if begin else window.column) + 1
-                shown = partial(self._shown, path, text)
+                shown = partial(self._excerpt, path, text)
                 before, after = _context(text, begin, end, self._query.context)
                 context = (
                     tuple(shown(*each, each[0]) for each in side) for side in (before, after)
@@ -218,8 +222,8 @@ class Search:
                 yield Match(path, line, column, shown(begin, end, span[0]), *context)
             at = end + 1
 
-    def _shown(self, path: str, text: str, begin: int, end: int, at: int) -> str:
-        """A line; of a long one, the part around `at`."""
+    def _excerpt(self, path: str, text: str, begin: int, end: int, at: int) -> str:
+        """A line, or for a long one the part around `at`."""
         left, right = begin, end
         if end - begin > _SHOWN_CHARACTERS:
             left = max(begin, at - _SHOWN_CHARACTERS // 3)

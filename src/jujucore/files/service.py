@@ -1,4 +1,4 @@
-"""`ws.files`."""
+"""Reads, lists and searches a workspace's files. This is `ws.files`."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -13,14 +13,14 @@ from jujucore.text.lines import Eol, with_lf
 
 
 @attrs.frozen
-class Measures:
+class TextStats:
     hash: str
     total_lines: int
     eol: Eol
 
 
 class TextFile:
-    """Raises `UNSUPPORTED_ENCODING` if the file is not text. Holds a chunk at a time."""
+    """Reads text a chunk at a time. It raises `UNSUPPORTED_ENCODING` if the file is not text."""
 
     def __init__(self, file: OpenFile, charsets: Charsets, encoding: str | None = None) -> None:
         self._file = file
@@ -31,14 +31,14 @@ class TextFile:
     def pieces(self) -> Iterator[str]:
         return map(with_lf, self._source())
 
-    def measure(self) -> Measures:
+    def measure(self) -> TextStats:
         file_hash = hash_of_chunks(self._file.chunks())
         line_feeds, crlfs, last = 0, 0, "\n"
         for piece in self._source():
             line_feeds += piece.count("\n")
             crlfs += piece.count("\r\n") if "\r" in piece else 0
             last = piece[-1]
-        return Measures(file_hash, line_feeds + (last != "\n"), Eol.of(line_feeds, crlfs))
+        return TextStats(file_hash, line_feeds + (last != "\n"), Eol.of(line_feeds, crlfs))
 
     def _source(self) -> Iterator[str]:
         """Pieces that are not empty and never part a CR from its LF."""

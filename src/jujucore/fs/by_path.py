@@ -9,7 +9,7 @@ _LARGEST_FILE: Final = 256 * 1024 * 1024
 
 
 def read_plain(path: Path, largest: int = _LARGEST_FILE) -> bytes:
-    """A regular file's bytes; nothing for anything else."""
+    """A regular file's bytes, or no bytes for anything else."""
     with suppress(OSError, ValueError):
         found = path.stat()
         if stat.S_ISREG(found.st_mode) and found.st_size <= largest:

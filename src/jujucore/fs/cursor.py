@@ -8,7 +8,7 @@ from jujucore.errors import os_errors
 from jujucore.fs import paths
 from jujucore.fs.disk import Kind, Stat
 from jujucore.fs.handles import Folder
-from jujucore.fs.paths import ROOT, Denial
+from jujucore.fs.paths import ROOT
 from jujucore.fs.workspace_fs import WorkspaceFS
 
 
@@ -52,7 +52,7 @@ class Cursor:
         parent, name = paths.split(path)
         if (above := self._reach(parent)) is None:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
-        return above.folder(_plain(name))
+        return above.folder(paths.checked_name(name))
 
     def _find(self, path: str) -> tuple[str, Stat | None]:
         if path == ROOT:
@@ -60,12 +60,12 @@ class Cursor:
         parent, name = paths.split(path)
         with os_errors(f"reach {path}"):
             folder = self._reach(parent)
-            if folder and (found := folder.find(_plain(name), twin_ok=False)):
+            if folder and (found := folder.find(paths.checked_name(name), allow_look_alike=False)):
                 return paths.join(folder.path, found[0]), found[1]
         return path, None
 
     def _reach(self, path: str) -> Folder | None:
-        """The folder at a path, if there is one. It stays the cursor's to close."""
+        """The folder at a path, if there is one. The caller must not close it."""
         self._uses += 1
         if self._uses > 4 * len(self._open):
             self.close()
@@ -76,16 +76,10 @@ class Cursor:
             self._open.pop()[1].close()
         asked, folder = self._open[-1]
         while asked != path:
-            name = _plain(paths.below(path, asked).partition("/")[0])
-            found = folder.find(name, twin_ok=False)
+            name = paths.checked_name(paths.below(path, asked).partition("/")[0])
+            found = folder.find(name, allow_look_alike=False)
             if found is None or found[1].kind is not Kind.DIRECTORY:
                 return None
             asked, folder = paths.join(asked, name), folder.folder(found[0])
             self._open.append((asked, folder))
         return folder
-
-
-def _plain(name: str) -> str:
-    if name in ("", ".", ".."):
-        raise paths.denied(name, Denial.OUTSIDE)
-    return name

@@ -25,7 +25,7 @@ _FS_IOC_GETVERSION: Final = 0x80087601
 _OVERLAYFS: Final = 0x794C7630
 
 
-class Parts(NamedTuple):
+class BirthmarkParts(NamedTuple):
     inode: str | None
     birth: str | None
     generation: str | None
@@ -44,10 +44,10 @@ def birthmark(folder: Path) -> str | None:
     return None
 
 
-def parts_of(mark: str | None) -> Parts:
-    """Format 1 stored a device's number where there was no birth time. It is passed over."""
+def parts_of(mark: str | None) -> BirthmarkParts:
+    """Split a birthmark. The device number that format 1 stored for a birth time is skipped."""
     found = re.match(r"(\d+):(\d+\.\d+)?(?:/(\w+))?", str(mark))
-    return Parts(*found.groups()) if found else Parts(None, None, None)
+    return BirthmarkParts(*found.groups()) if found else BirthmarkParts(None, None, None)
 
 
 def may_be_same(one: str | None, other: str | None) -> bool:

@@ -35,7 +35,7 @@ class Glob:
 
     def __init__(self, *patterns: str, any_depth: bool = False) -> None:
         variants = []
-        for variant in (each for pattern in patterns for each in _without_braces(pattern)):
+        for variant in (each for pattern in patterns for each in _expand_braces(pattern)):
             floats = any_depth and "/" not in variant.rstrip("/")
             plain = "/".join(name for name in variant.split("/") if name not in ("", "."))
             variants.append(f"**/{plain}" if floats else plain)
@@ -43,13 +43,13 @@ class Glob:
         literal = [variant.replace("[", r"\[") for variant in variants if "[" in variant]
         sources = [source for variant in variants + literal if (source := translate(variant))]
         self._regex = re.compile("|".join(sources) or "(?!)", re.DOTALL)
-        self._leads = [re.split(r"[*?\[\\]", variant)[0] for variant in variants]
-        self._tails = tuple(re.split(r"[*?\]\\/]", variant)[-1] for variant in variants)
-        self._needle = _held_by_all(variants)
+        self._prefixes = [re.split(r"[*?\[\\]", variant)[0] for variant in variants]
+        self._suffixes = tuple(re.split(r"[*?\]\\/]", variant)[-1] for variant in variants)
+        self._needle = _common_literal(variants)
 
     def select(self, found: Iterable[str], skip: int = 0) -> list[str]:
-        """Those that match, without their first `skip` characters."""
-        needle, tails, fullmatch = self._needle, self._tails, self._regex.fullmatch
+        """The paths that match, once their first `skip` characters are passed over."""
+        needle, tails, fullmatch = self._needle, self._suffixes, self._regex.fullmatch
         return [p for p in found if needle in p and p.endswith(tails) and fullmatch(p, skip)]
 
     def matches(self, path: str) -> bool:
@@ -58,7 +58,7 @@ class Glob:
     def reaches(self, folder: str) -> bool:
         """Whether anything below this folder could match."""
         inside = f"{folder}/"
-        return any(inside.startswith(lead) or lead.startswith(inside) for lead in self._leads)
+        return any(inside.startswith(lead) or lead.startswith(inside) for lead in self._prefixes)
 
 
 def translate(pattern: str) -> str | None:
@@ -80,7 +80,7 @@ def translate(pattern: str) -> str | None:
     return first + inner + (_ANY_FOLDERS + "/".join(groups[-1]) if groups[-1] else ".+")
 
 
-def _held_by_all(patterns: Iterable[str]) -> str:
+def _common_literal(patterns: Iterable[str]) -> str:
     """Text that is in every path which one of these matches. It is far cheaper to look for."""
     plain = (re.split(r"[\[\\]", pattern)[0] for pattern in patterns)
     # A slash beside `**` may match nothing.
@@ -132,7 +132,7 @@ def _bracket(pattern: str, at: int) -> tuple[str, int] | None:
     first, members, previous = at, "", ""
     while at < len(pattern):
         if pattern[at] == "]" and at > first:
-            return f"(?!/)[{'^' * negated}{members}]", at + 1
+            return f"(?!/)[{'^' if negated else ''}{members}]", at + 1
         if named := _NAMED_CLASS.match(pattern, at):
             if named[1] not in _CLASSES:
                 return None
@@ -150,7 +150,7 @@ def _bracket(pattern: str, at: int) -> tuple[str, int] | None:
     return None
 
 
-def _without_braces(pattern: str) -> list[str]:
+def _expand_braces(pattern: str) -> list[str]:
     done, waiting = [], [pattern]
     while waiting:
         text = waiting.pop()

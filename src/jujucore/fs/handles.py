@@ -12,7 +12,7 @@ from jujucore.fs.paths import Denial
 CHUNK_BYTES: Final = 1024 * 1024
 
 
-class _Open:
+class _OpenHandle:
     def __init__(self, disk: Disk, handle: Handle, path: str) -> None:
         self.disk = disk
         self.handle = handle
@@ -28,8 +28,8 @@ class _Open:
         self.disk.close(self.handle)
 
 
-class OpenFile(_Open):
-    """A regular file, as long as it was when opened."""
+class OpenFile(_OpenHandle):
+    """An open regular file. Reading stops at the size that it had when it was opened."""
 
     def __init__(self, disk: Disk, handle: Handle, path: str, stat: Stat) -> None:
         super().__init__(disk, handle, path)
@@ -61,15 +61,15 @@ class OpenFile(_Open):
             return self.disk.read(self.handle, size, offset)
 
 
-class NewFile(_Open):
+class NewFile(_OpenHandle):
     def write(self, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:
             while chunk:
                 chunk = chunk[self.disk.write(self.handle, chunk) :]
 
 
-class Folder(_Open):
-    """Methods take one name and raise `OSError`. The path rules are `WorkspaceFS`'s to apply."""
+class Folder(_OpenHandle):
+    """An open folder. Methods take one name, raise `OSError`, and apply no path rules."""
 
     def entries(self) -> dict[str, Kind]:
         return self.disk.entries(self.handle)
@@ -80,12 +80,12 @@ class Folder(_Open):
         except FileNotFoundError:
             return None
 
-    def find(self, name: str, *, twin_ok: bool) -> tuple[str, Stat] | None:
+    def find(self, name: str, *, allow_look_alike: bool) -> tuple[str, Stat] | None:
         """The entry that `name` means, as the disk spells it: itself, or its only look-alike."""
         stat = self.stat(name)
         if stat and not self._has_other_spellings(name, stat):
             return name, stat
-        if not stat and not (twin_ok and (" " in name or not name.isascii())):
+        if not stat and not (allow_look_alike and (" " in name or not name.isascii())):
             return None
         # A listing moves its handle's position, and the root's handle is shared between threads.
         with self.reopened() as own:
@@ -144,7 +144,7 @@ class Folder(_Open):
             self._move_by_link(name, target, new_name)
 
     def exchange(self, one: str, other: str) -> bool:
-        """Swap two entries in one step. False if this disk cannot."""
+        """Swap two entries in one step, and return whether this disk can do that."""
         try:
             self.disk.exchange(self.handle, one, other)
         except OSError as error:

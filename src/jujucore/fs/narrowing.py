@@ -30,7 +30,7 @@ class NarrowingRecord(Protocol):
 
 
 class _UnsavedNarrowing:
-    """For a `WorkspaceFS` that belongs to no `Workspace`, and so has no store."""
+    """The record of a `WorkspaceFS` that belongs to no `Workspace`, and so has no store."""
 
     def __init__(self) -> None:
         self._limits = _NO_LIMITS
@@ -61,7 +61,7 @@ class Narrowing:
 
 
 @attrs.frozen
-class _Reading:
+class _HintsFile:
     """What the file says. Of one that is not valid, only its secrets count, if those are known."""
 
     raw: bytes | None
@@ -71,7 +71,7 @@ class _Reading:
 
 
 class Narrower:
-    """It reads .juju.json on every use, and builds new rules only when something has changed."""
+    """Reads .juju.json on every use, and builds new rules only when something has changed."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Narrower:
         self._relative = relative
         self._secret_globs = secret_globs
         self._rules_with = rules_with
-        self._reading = _Reading(None, _NO_LIMITS)
+        self._reading = _HintsFile(None, _NO_LIMITS)
         self._last: tuple[tuple[object, ...], Narrowing] | None = None
         self._fresh_until = 0.0
 
@@ -94,7 +94,7 @@ class Narrower:
         self._fresh_until = 0.0
 
     def now(self, outer: Narrowing | None) -> Narrowing:
-        """For a worktree, `outer` is that of the workspace which it was made from."""
+        """The narrowing in force. For a worktree, `outer` is that of its parent workspace."""
         reading, last, now = self._read(), self._last, time.monotonic()
         # With a problem, the owner may accept the file at any moment.
         is_fresh = last and not last[1].problem and now < self._fresh_until
@@ -122,22 +122,22 @@ class Narrower:
             )
         return strictest(reading.hints)
 
-    def _read(self) -> _Reading:
+    def _read(self) -> _HintsFile:
         try:
             raw = self._read_hints()
         except JujuError as error:
             if error.code is ErrorCode.STALE_WORKSPACE:
                 raise
-            return _Reading(None, None, error.message, error.code is ErrorCode.IO_ERROR)
+            return _HintsFile(None, None, error.message, error.code is ErrorCode.IO_ERROR)
         if raw != (reading := self._reading).raw:
             try:
-                reading = _Reading(raw, parse_hints(raw or b"{}"))
+                reading = _HintsFile(raw, parse_hints(raw or b"{}"))
             except JujuError as error:
-                reading = _Reading(raw, secrets_meant_by(raw or b""), error.message)
+                reading = _HintsFile(raw, secrets_meant_by(raw or b""), error.message)
             self._reading = reading
         return reading
 
-    def _narrowed(self, reading: _Reading, held: Hints, outer: Narrowing | None) -> Narrowing:
+    def _narrowed(self, reading: _HintsFile, held: Hints, outer: Narrowing | None) -> Narrowing:
         own = reading.hints or _NO_LIMITS
         limits = strictest(own, held)
         if outer:
@@ -181,7 +181,7 @@ def _with_parents_problem(own: Narrowing, outer: Narrowing) -> Narrowing:
     )
 
 
-def _problem(reading: _Reading, held: Hints) -> str | None:
+def _problem(reading: _HintsFile, held: Hints) -> str | None:
     if reading.fault:
         if reading.hints is None:
             meanwhile = "clients can do nothing here, as it may name secrets"

@@ -13,7 +13,7 @@ from jujucore.messages import clipped, well_formed
 
 ROOT: Final = "."
 
-#: Files that the applier is about to publish begin so. They are nobody else's business.
+#: Files that the applier is about to publish have this prefix, and no tool may reach them.
 STAGING_PREFIX: Final = ".juju-cs_"
 
 _DRIVE: Final = re.compile(r"[A-Za-z]:")
@@ -62,7 +62,7 @@ def denied(path: str, reason: Denial) -> JujuError:
 
 
 def normalize(typed: str | os.PathLike[str], limits: Limits) -> str:
-    """A caller's path in its one plain form."""
+    """Check a caller's path, and return its normal form."""
     text = os.fspath(typed) if isinstance(typed, os.PathLike) else typed
     if not isinstance(text, str):
         raise JujuError(ErrorCode.INVALID_INPUT, f"A {type(text).__name__} is not a path.")
@@ -95,6 +95,13 @@ def check_size(path: str, limits: Limits) -> None:
 
 def is_too_long(name: str) -> bool:
     return len(os.fsencode(name)) > 255
+
+
+def checked_name(name: str) -> str:
+    """Refuse a name that would not lead one level down."""
+    if name in ("", ".", ".."):
+        raise denied(name, Denial.OUTSIDE)
+    return name
 
 
 def names_of(path: str) -> list[str]:
@@ -138,7 +145,7 @@ def below(path: str, folder: str) -> str:
 
 
 def look_alike(name: str) -> str:
-    """The same for names that a reader cannot tell apart."""
+    """A key that is equal for names which a reader cannot tell apart."""
     if name.isascii():
         return name
     return _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", well_formed(name)))
@@ -153,7 +160,7 @@ def respellings(name: str) -> set[str]:
 
 
 def folded(name: str) -> str:
-    """The same for names that some disk takes for one: those of macOS and Windows fold a lot."""
+    """A key that is equal for names which a macOS or Windows disk would take for one."""
     if not name.isascii():
         name = _SKIPPED_BY_HFS.sub("", unicodedata.normalize("NFKC", name))
     return name.casefold().rstrip(". ") or name

@@ -31,7 +31,7 @@ def checked_root(typed: str | os.PathLike[str], state_folder: Path, allow_unsafe
         )
     if root.is_relative_to(state_folder):
         raise _refused(f"{root} is JUJU's own state.", "Name the project's folder with --root.")
-    if not allow_unsafe and (danger := _danger(root, state_folder)):
+    if not allow_unsafe and (danger := _why_unsafe(root, state_folder)):
         raise _refused(
             f"{root} {danger}.",
             "Name the project's folder with --root, or insist with --allow-unsafe-root.",
@@ -45,14 +45,14 @@ def note_opened(root: Path) -> None:
 
 
 def is_in_a_workspace(path: Path) -> bool:
-    """In any that this process has opened, where one of its clients may have written."""
+    """Whether the path lies in a workspace that this process opened, where clients may write."""
     return not _OPENED.isdisjoint(path.parents)
 
 
 def rules_for(
     root: Path, state_folder: Path, settings: Settings
 ) -> Callable[[Collection[str]], PathRules]:
-    """A way to make this root's path rules, given its secret globs."""
+    """A function that makes this root's path rules from its secret globs."""
     hidden, read_only = _relative([state_folder], root), own_code_within(root)
     names = SecretNames(root, settings.not_secret_globs, partial(is_ignored_by_name, root))
     return partial(PathRules, hidden=hidden, read_only=read_only, names=names)
@@ -67,7 +67,7 @@ def own_code_within(root: Path) -> list[str]:
     return _relative(places if prefix == root else [prefix, *places], root)
 
 
-def _danger(root: Path, state_folder: Path) -> str | None:
+def _why_unsafe(root: Path, state_folder: Path) -> str | None:
     if machine.is_broad(root):
         return "is too broad to be a workspace"
     if state_folder.is_relative_to(root):

@@ -19,12 +19,12 @@ _READ_ONLY_NAMES: Final = frozenset({HINTS_FILE, IGNORE_FILE})
 
 @lru_cache(maxsize=16_384)
 def _may_be_hidden(name: str) -> bool:
-    """By its name alone. Most names come again and again."""
-    return _USUAL.hides(name) or is_doubtful(name)
+    """Whether the name alone could hide an entry. It is cached, since most names recur."""
+    return _DEFAULT_RULES.hides(name) or is_doubtful(name)
 
 
 class PathRules:
-    """`hidden` and `read_only` are paths in the workspace: JUJU's state, and JUJU's own code."""
+    """The rules of one workspace. `hidden` is JUJU's state in it, and `read_only` JUJU's code."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class PathRules:
         return self._denial(path, paths.folded_path(path)) is not None
 
     def hidden_among(self, folder: str, names: Iterable[str]) -> list[str]:
-        """The same for many entries of one folder."""
+        """The names in an allowed folder that must stay out of sight."""
         lead = "" if folder == paths.ROOT else f"{paths.folded_path(folder)}/"
         if not (self._globs or self._hidden or "/." in f"/{lead}" or marks_its_entries(folder)):
             names = filter(_may_be_hidden, names)
@@ -93,4 +93,4 @@ class PathRules:
         return None
 
 
-_USUAL: Final = PathRules()
+_DEFAULT_RULES: Final = PathRules()

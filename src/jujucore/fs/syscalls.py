@@ -45,8 +45,8 @@ if sys.platform == "darwin":
             os.fsync(descriptor)
 
     def xattrs(descriptor: int) -> dict[str, bytes]:
-        names = _filled("flistxattr", descriptor).split(b"\0")[:-1]
-        return {os.fsdecode(name): _filled("fgetxattr", descriptor, name) for name in names}
+        names = _read_sized("flistxattr", descriptor).split(b"\0")[:-1]
+        return {os.fsdecode(name): _read_sized("fgetxattr", descriptor, name) for name in names}
 
     def set_xattr(descriptor: int, name: str, value: bytes | None) -> None:
         key = os.fsencode(name)
@@ -55,7 +55,7 @@ if sys.platform == "darwin":
         else:
             checked(libc.fsetxattr(descriptor, key, value, ctypes.c_size_t(len(value)), 0, 0))
 
-    def _filled(function: str, *leading: int | bytes) -> bytes:
+    def _read_sized(function: str, *leading: int | bytes) -> bytes:
         """Call once for the size and once for the bytes."""
         call = getattr(libc, function)
         size = checked(call(*leading, None, ctypes.c_size_t(0), 0, 0))

@@ -24,7 +24,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 @attrs.frozen
 class Located:
-    """Where a caller's path leads. `path` is as the disk spells it; no `stat`, nothing there."""
+    """Where a caller's path leads, as the disk spells it. `stat` is None if nothing is there."""
 
     path: str
     stat: Stat | None
@@ -55,7 +55,7 @@ class WorkspaceFS:
         state_folder = machine.state_folder(config_dir)
         self.root: Path = roots.checked_root(root, state_folder, allow_unsafe_root)
         roots.note_opened(self.root)
-        #: Of a worktree: the workspace whose narrowing holds here too.
+        #: For a worktree, this is the workspace whose narrowing holds here too.
         self.parent: WorkspaceFS | None = None
         self.limits = settings.limits
         self.disk: Disk = disk or OsDisk()
@@ -91,7 +91,7 @@ class WorkspaceFS:
         """Apply the whole path policy. The path need not exist."""
         path, rules = paths.normalize(path, self.limits), self.rules
         rules.check(path, write=write)
-        real, stat, blocker = self._trace(path, twin_ok=True)
+        real, stat, blocker = self._resolve(path, allow_look_alike=True)
         if real != path:
             rules.check(real, write=write)
         if blocker:
@@ -132,7 +132,7 @@ class WorkspaceFS:
         return None
 
     def not_found(self, path: str) -> JujuError:
-        names = self._near(path)
+        names = self._suggestions(path)
         return JujuError(
             ErrorCode.NOT_FOUND,
             f"{path} does not exist.{did_you_mean(names)}",
@@ -143,64 +143,61 @@ class WorkspaceFS:
     # Paths as the disk spells them.
 
     def peek(self, path: str) -> Stat | None:
-        """What has exactly this path, be it a link or a special file."""
-        real, stat, _ = self._trace(path, twin_ok=False)
+        """The stat of exactly this path, even if it is a link or a special file."""
+        real, stat, _ = self._resolve(path, allow_look_alike=False)
         return stat if real == path else None
 
     def holder_of(self, path: str) -> str | None:
         """The other spelling that takes up this path, on a disk that ignores letter case."""
-        real, stat, _ = self._trace(path, twin_ok=False)
+        real, stat, _ = self._resolve(path, allow_look_alike=False)
         return real if stat and real != path else None
 
     def folder(self, path: str = ROOT) -> Folder:
-        """Raises `OSError` if it is not there. The caller has checked `path` against the rules."""
+        """Open a folder, or raise `OSError`. The caller has checked `path` against the rules."""
         current = Folder(self.disk, self._root_handle(), ROOT)
         if path == ROOT:
             return current.reopened()
         try:
             for name in path.split("/"):
-                if name in ("", ".", ".."):
-                    raise paths.denied(path, Denial.OUTSIDE)
-                current = self._step(current, name)
+                current = self._step(current, paths.checked_name(name))
         except BaseException:
             if current.path != ROOT:
                 current.close()
             raise
         return current
 
-    def holders_of(self, name: str, folder_path: str) -> list[str]:
-        """Of a folder and those above it, the ones that hold this name. It takes one walk."""
+    def folders_containing(self, name: str, folder_path: str) -> list[str]:
+        """The folders from the root down to this one that hold this name. It takes one walk."""
         current, found = Folder(self.disk, self._root_handle(), ROOT), []
         with suppress(OSError, JujuError):
             for step in (None, *paths.names_of(folder_path)):
                 current = self._step(current, step) if step else current
-                found += [current.path] * bool(current.stat(name))
+                if current.stat(name):
+                    found.append(current.path)
         if current.path != ROOT:
             current.close()
         return found
 
     @contextmanager
     def neighbours(self) -> Iterator[Callable[[str], tuple[Folder, str]]]:
-        """A way to reach many paths' folders and names, which keeps the last way down open."""
-        way: list[Folder] = []
+        """Gives a function from a path to its open folder and name. It reuses open folders."""
+        stack: list[Folder] = []
 
         def reach(path: str) -> tuple[Folder, str]:
             folder_path, name = paths.split(path)
-            if not way:
-                way.append(self.folder())
-            while not paths.is_within(folder_path, way[-1].path):
-                way.pop().close()
-            if folder_path != way[-1].path:
-                for step in paths.below(folder_path, way[-1].path).split("/"):
-                    if step in ("", ".", ".."):
-                        raise paths.denied(path, Denial.OUTSIDE)
-                    way.append(way[-1].folder(step))
-            return way[-1], name
+            if not stack:
+                stack.append(self.folder())
+            while not paths.is_within(folder_path, stack[-1].path):
+                stack.pop().close()
+            if folder_path != stack[-1].path:
+                for step in paths.below(folder_path, stack[-1].path).split("/"):
+                    stack.append(stack[-1].folder(paths.checked_name(step)))
+            return stack[-1], name
 
         try:
             yield reach
         finally:
-            for folder in way:
+            for folder in stack:
                 folder.close()
 
     # The rules as they stand.
@@ -211,7 +208,7 @@ class WorkspaceFS:
 
     @property
     def narrowing(self) -> Narrowing:
-        """Read on every use, so that a secret named in .juju.json is one from then on."""
+        """The limits in force. .juju.json is read on every use, so a new secret counts at once."""
         return self.narrower.now(self.parent.narrowing if self.parent else None)
 
     def _read_hints(self) -> bytes | None:
@@ -234,7 +231,7 @@ class WorkspaceFS:
             recovery="Ask the owner to start JUJU again in the project's folder.",
         )
 
-    def _trace(self, path: str, *, twin_ok: bool) -> tuple[str, Stat | None, str | None]:
+    def _resolve(self, path: str, *, allow_look_alike: bool) -> tuple[str, Stat | None, str | None]:
         """A path's real spelling, what is there, and the link that bars the way, if one does."""
         names, blocker = paths.names_of(path), None
         folder = root = Folder(self.disk, self._root_handle(), ROOT)
@@ -242,7 +239,7 @@ class WorkspaceFS:
             with os_errors(f"reach {path}"):
                 stat: Stat | None = None if names else self.disk.fstat(root.handle)
                 for index, name in enumerate(names):
-                    if (found := folder.find(name, twin_ok=twin_ok)) is None:
+                    if (found := folder.find(name, allow_look_alike=allow_look_alike)) is None:
                         break
                     names[index], entry = found
                     if index == len(names) - 1:
@@ -259,13 +256,13 @@ class WorkspaceFS:
         return "/".join(names) or ROOT, stat, blocker
 
     def _step(self, folder: Folder, name: str) -> Folder:
-        """Into a subfolder. The one that is left is closed, unless it is our own root."""
+        """Open a subfolder, and close the folder above it unless that is the root."""
         inner = folder.folder(name)
         if folder.path != ROOT:
             folder.close()
         return inner
 
-    def _near(self, path: str) -> list[str]:
+    def _suggestions(self, path: str) -> list[str]:
         """The path with its first missing name respelled."""
         for parent in paths.parents(path):
             with suppress(OSError, JujuError), self.folder(parent) as folder:

@@ -1,4 +1,7 @@
-"""The size of a PNG, GIF, JPEG or WebP, read without decoding it. Models take these four."""
+"""The size of a PNG, GIF, JPEG or WebP, read without decoding it. Models take these four.
+
+Pillow is optional, and libraries that read only a header do not notice a truncated file.
+"""
 
 import re
 import struct
@@ -10,7 +13,7 @@ import attrs
 from jujucore.files.images import mime_type_of
 
 # EXIF's orientation entry, in either byte order, with a value other than upright.
-_TURNED: Final = re.compile(
+_ROTATED: Final = re.compile(
     rb"\x01\x12\0\x03\0\0\0\x01\0[\2-\10]|\x12\x01\x03\0\x01\0\0\0[\2-\10]\0"
 )
 _JPEG_FRAMES: Final = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -25,12 +28,12 @@ class Header:
 
 
 def header_of(data: bytes) -> Header | None:
-    """None for another format, and for a file that is cut short."""
+    """The image's header, or None for another format or a truncated file."""
     with suppress(struct.error):
         if mime_type := mime_type_of(data):
             width, height, is_whole = _READERS[mime_type](data)
             if width and height and is_whole:
-                return Header(mime_type, width, height, bool(_TURNED.search(data)))
+                return Header(mime_type, width, height, bool(_ROTATED.search(data)))
     return None
 
 

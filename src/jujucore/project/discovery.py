@@ -24,7 +24,7 @@ from jujucore.tree import Tree
 _DEEPEST: Final = 4
 _MOST_SUB_PROJECTS: Final = 100
 _MOST_AT_ANY_DEPTH: Final = 2000
-_MARKS: Final = frozenset({*READERS, *PYTHON_PROJECT, *REQUIREMENTS})
+_MANIFEST_NAMES: Final = frozenset({*READERS, *PYTHON_PROJECT, *REQUIREMENTS})
 _EXACTLY_NAMED: Final = (HINTS_FILE, "package.json", "pyproject.toml", "tsconfig.json")
 
 
@@ -40,8 +40,8 @@ class Discovered:
 def discover(
     fs: WorkspaceFS, tree: Tree, files: Sequence[str], *, any_depth: bool = False
 ) -> Discovered:
-    """The root's come first. `files` are the visible ones, and links."""
-    holders = {paths.split(path)[0] for path in files if paths.split(path)[1] in _MARKS}
+    """Read every project's manifests, the root's first. `files` are visible files and links."""
+    holders = {paths.split(path)[0] for path in files if paths.split(path)[1] in _MANIFEST_NAMES}
     shallow = (folder for folder in holders - {ROOT} if any_depth or folder.count("/") < _DEEPEST)
     folders, found = sorted(shallow, key=lambda folder: (folder.count("/"), folder)), Discovered()
     most = _MOST_AT_ANY_DEPTH if any_depth else _MOST_SUB_PROJECTS
@@ -58,11 +58,9 @@ def discover(
 
 
 def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
-    """A script's name and a folder's may both hold an `@`."""
-    found, ends = (
-        Discovered(),
-        (task_id[at + 1 :] for at, c in enumerate(task_id[:300]) if c == "@"),
-    )
+    """Find a task by its id, in which a script's name and a folder's may both hold an `@`."""
+    found = Discovered()
+    ends = (task_id[at + 1 :] for at, c in enumerate(task_id[:300]) if c == "@")
     for folder in (ROOT, *ends):
         with suppress(JujuError):
             if (located := fs.locate(folder)).is_folder:

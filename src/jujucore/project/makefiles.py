@@ -40,18 +40,18 @@ _FILE_SUFFIXES: Final = frozenset({
 
 def makefile(place: ProjectFolder, name: str, raw: bytes) -> Iterator[ProjectManifest | Task]:
     yield place.manifest(name)
-    reading = _Reading(place)
-    reading.take(name, raw)
-    whole = fingerprint(reading.sources)
-    for target in reading.targets:
+    parser = _MakefileParser(place)
+    parser.parse(name, raw)
+    whole = fingerprint(parser.sources)
+    for target in parser.targets:
         is_file = language_of(target) or posixpath.splitext(target)[1][1:] in _FILE_SUFFIXES
-        if _TARGET.fullmatch(target) and (target in reading.phony or not is_file):
-            shown = "".join(reading.definitions[target])
-            steps = reading.steps(target)
+        if _TARGET.fullmatch(target) and (target in parser.phony or not is_file):
+            shown = "".join(parser.definitions[target])
+            steps = parser.steps(target)
             yield place.task(f"make:{target}", f"make {target}", whole, shown=shown, steps=steps)
 
 
-class _Reading:
+class _MakefileParser:
     def __init__(self, place: ProjectFolder) -> None:
         self.sources: dict[str, bytes] = {}
         self.targets: dict[str, None] = {}
@@ -63,7 +63,7 @@ class _Reading:
         self._recipes: defaultdict[str, list[tuple[str, bool]]] = defaultdict(list)
         self._conditions = 0
 
-    def take(self, name: str, raw: bytes) -> None:
+    def parse(self, name: str, raw: bytes) -> None:
         self.sources[name] = raw
         current: list[str] = []
         for line, plain in _lines(raw):
@@ -93,7 +93,7 @@ class _Reading:
             self._recipes[target].append((line, self._conditions > 0))
 
     def _statement(self, plain: str) -> list[str]:
-        """The targets that it is about."""
+        """Parse a line that is not part of a recipe, and return the targets that it names."""
         if assignment := _ASSIGNMENT.match(plain):
             name, operator, value = assignment.groups()
             old = self._variables.get(name, "")
@@ -103,7 +103,7 @@ class _Reading:
             for pattern in self._expanded(include[1]).split():
                 for name in self._place.matching(pattern):
                     if name not in self.sources and len(self.sources) < MOST_SOURCES:
-                        self.take(name, self._place.read(name))
+                        self.parse(name, self._place.read(name))
         elif (rule := _RULE.match(self._expanded(plain))) and not plain.startswith("vpath "):
             names = rule[1].split()
             if "=" not in rule[2]:
@@ -126,7 +126,7 @@ class _Reading:
 
 
 def _lines(raw: bytes) -> Iterator[tuple[str, str]]:
-    """Each as written, and on one line without its comment. None from inside a `define`."""
+    """Each line as written, and joined without its comment. Lines in a `define` are skipped."""
     depth = 0
     for line in _LINE.findall(raw.decode(errors="replace").replace("\r\n", "\n")):
         plain = _COMMENT.sub("", line.replace("\\\n", " ")).strip()

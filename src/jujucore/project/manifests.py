@@ -19,7 +19,7 @@ from jujucore.messages import clipped, well_formed
 from jujucore.tree import Tree
 from jujucore.wire import OFF_WIRE
 
-#: Of the files that one manifest includes.
+#: The most files that one manifest may include.
 MOST_SOURCES: Final = 200
 #: In a task's steps, it stands for text that only running the task would give.
 UNKNOWN: Final = "\0"
@@ -53,7 +53,7 @@ class Task:
 
 
 def fingerprint(sources: Mapping[str, bytes]) -> bytes:
-    """Stands for them all, so that each of many tasks need not hash them again."""
+    """One hash of all the sources, so that each of many tasks need not hash them again."""
     return digest_of([hash_of(source) for source in sources.values()]).encode()
 
 
@@ -79,7 +79,7 @@ class ProjectFolder:
         return self.fs.peek(self.path(name)) is not None
 
     def read(self, name: str) -> bytes:
-        """As UTF-8, if a BOM names its encoding. Nothing, if no such file may be read."""
+        """A file as UTF-8, going by its BOM. It is empty if no such file may be read."""
         raw = b""
         with suppress(JujuError, OSError, ValueError):
             raw = self.fs.read_optional(self._target(self.path(name))) or b""
@@ -106,7 +106,7 @@ class ProjectFolder:
         return []
 
     def _target(self, path: str) -> str:
-        """A link is not followed: its target's own path is put to the rules, like any other."""
+        """Resolve links one at a time, checking each target's path against the rules."""
         for _ in range(_MOST_LINKS):
             path = paths.normalize(posixpath.normpath(path), self.fs.limits)
             self.fs.rules.check(path)

@@ -15,7 +15,7 @@ _PYTEST_SETTINGS: Final = ("pytest.ini", "pytest.toml")
 #: A folder with one of these has a task of its own.
 PYTHON_PROJECT: Final = (*_MAY_NAME_PYTEST, *_PYTEST_SETTINGS)
 _PYTEST_SIGNS: Final = (*_PYTEST_SETTINGS, "conftest.py", "tests/conftest.py")
-#: So has a folder with one of these, though the project above it may run its tests too.
+#: A folder with one of these has a task too, though the project above it may also run its tests.
 REQUIREMENTS: Final = ("requirements.txt", "requirements-dev.txt")
 _DEEPEST: Final = 4
 _FROM_SRC: Final = 'PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"'
@@ -57,7 +57,7 @@ def python_tests(place: ProjectFolder) -> Iterator[Task]:
 
 
 def _python(place: ProjectFolder) -> str:
-    """With no environment to lead to src/, tests would import an installed copy, or nothing."""
+    """The Python command. Without an environment it adds src/, or tests would miss the source."""
     if virtual_environment(place.fs, place.folder):
         return "python"
     has_src = not place.has("src/__init__.py") and place.matching("src/*/__init__.py")
@@ -65,7 +65,7 @@ def _python(place: ProjectFolder) -> str:
 
 
 def _tests(place: ProjectFolder) -> Mapping[str, bytes]:
-    """By their paths from `place`."""
+    """The test files' contents, by their paths from `place`."""
 
     def enter(folder: str) -> bool:
         inner = paths.below(folder, place.folder)
@@ -86,11 +86,11 @@ def _tests(place: ProjectFolder) -> Mapping[str, bytes]:
 
 
 def _unittest(place: ProjectFolder, tests: Sequence[str]) -> str:
-    """Discovery takes one pattern and one folder, and below that enters only packages."""
+    """The command for unittest, whose discovery takes one pattern and enters only packages."""
 
     def discovery(test: str) -> str:
         folder = _import_root(place, test)
-        start = "" if folder == ROOT else f" -s {_word(folder)}"
+        start = "" if folder == ROOT else f" -s {_as_argument(folder)}"
         pattern = "" if paths.split(test)[1].startswith("test") else " -p '*_test.py'"
         return f"{_python(place)} -m unittest discover{start}{pattern}"
 
@@ -106,5 +106,5 @@ def _import_root(place: ProjectFolder, test: str) -> str:
     return next((up for up in paths.parents(test) if not place.has(f"{up}/__init__.py")), ROOT)
 
 
-def _word(path: str) -> str:
+def _as_argument(path: str) -> str:
     return shlex.quote(f"./{path}" if path.startswith("-") else path)

@@ -15,7 +15,7 @@ from jujucore.project.manifests import ProjectFolder, ProjectManifest, Task, tab
 #: A text is a warning.
 Found: TypeAlias = Iterator[ProjectManifest | Task | str]
 
-_MAKEFILES: Final = ("GNUmakefile", "makefile", "Makefile")
+MAKEFILES: Final = ("GNUmakefile", "makefile", "Makefile")
 _TOX_SECTION: Final = re.compile(rb"^\[(?:testenv:|(?:tool\.tox\.)?env\.)([\w-]+)\]", re.MULTILINE)
 _TOX_LIST: Final = re.compile(
     rb"^env_?list[ \t]*=[ \t]*(\[[^\]]*\]|[^\n]*(?:\n[ \t][^\n]*)*)", re.MULTILINE
@@ -54,13 +54,13 @@ def _tox_tasks(place: ProjectFolder, raw: bytes) -> Iterator[Task]:
     yield place.task("tox:all", "tox", raw, joint=" --")
     listed = re.sub(r"#.*", "", b"\n".join(_TOX_LIST.findall(raw)).decode(errors="replace"))
     words = re.findall(r"(?:[\w.-]|\{[\w.,\s-]*\})+", listed)
-    named = islice((env for word in words for env in _factors(word)), _MOST_TOX_ENVIRONMENTS)
+    named = islice((env for word in words for env in _expand_factors(word)), _MOST_TOX_ENVIRONMENTS)
     for env in dict.fromkeys([*named, *map(bytes.decode, _TOX_SECTION.findall(raw))]):
         if env[:1].isalnum():
             yield place.task(f"tox:{env}", f"tox -e {env}", raw, joint=" --")
 
 
-def _factors(word: str) -> Iterator[str]:
+def _expand_factors(word: str) -> Iterator[str]:
     """`py{311,312}` is py311 and py312."""
     choices = (re.sub(r"\s", "", part).split(",") for part in re.split(r"[{}]", word))
     return map("".join, product(*choices))
@@ -82,20 +82,16 @@ def _package_json(place: ProjectFolder, name: str, raw: bytes) -> Found:
     needs_packages = table_at(document, "dependencies") or table_at(document, "devDependencies")
     if place.folder == ROOT and scripts and needs_packages and not any(map(place.has, _INSTALLED)):
         yield f"There is no node_modules, so the npm: tasks may need `{manager} install` first."
+    # One script may call any other, so each task's digest covers them all.
+    source, joint = repr(scripts).encode(), " --" if manager == "npm" else ""
     for script in scripts:
         if isinstance(scripts[script], str) and script[:1] not in "-":
             names = [each for each in (f"pre{script}", script, f"post{script}") if each in scripts]
             shown = "".join(f"{each}: {scripts[each]}\n" for each in names)
             steps = tuple(str(scripts[each]) for each in names)
-            command, joint = f"{manager} run {shlex.quote(script)}", " --" * (manager == "npm")
-            # One script may call any other.
+            command = f"{manager} run {shlex.quote(script)}"
             yield place.task(
-                f"npm:{script}",
-                command,
-                repr(scripts).encode(),
-                shown=shown,
-                joint=joint,
-                steps=steps,
+                f"npm:{script}", command, source, shown=shown, joint=joint, steps=steps
             )
 
 
@@ -113,7 +109,7 @@ def _package_manager(place: ProjectFolder) -> str:
 def _cargo(place: ProjectFolder, name: str, raw: bytes) -> Found:
     document = parse_toml(raw)
     yield place.manifest(name, table_at(document, "package"))
-    scope = " --workspace" * ("workspace" in document)
+    scope = " --workspace" if "workspace" in document else ""
     for verb in ("test", "build", "check"):
         yield place.task(f"cargo:{verb}", f"cargo {verb}{scope}", raw)
 
@@ -143,7 +139,7 @@ def _gradle(place: ProjectFolder, name: str, raw: bytes) -> Found:
 
 def _makefile(place: ProjectFolder, name: str, raw: bytes) -> Found:
     """Make reads only the first that is there."""
-    if name == next(filter(place.has, _MAKEFILES), None):
+    if name == next(filter(place.has, MAKEFILES), None):
         yield from makefile(place, name, raw)
 
 
@@ -163,7 +159,7 @@ READERS: Final[Mapping[str, Callable[[ProjectFolder, str, bytes], Found]]] = {
     **dict.fromkeys(
         ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"], _gradle
     ),
-    **dict.fromkeys(_MAKEFILES, _makefile),
+    **dict.fromkeys(MAKEFILES, _makefile),
     **dict.fromkeys(justfiles.NAMES, justfiles.justfile),
     **dict.fromkeys(["setup.py", "Gemfile", "CMakeLists.txt"], _only_named),
 }

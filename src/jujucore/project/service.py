@@ -1,4 +1,4 @@
-"""`ws.project`."""
+"""Describes a project, its tasks and its environment. This is `ws.project`."""
 
 import platform
 import shutil
@@ -127,7 +127,7 @@ class Project:
         return shutil.which(name, path=path) is not None
 
     def task(self, task_id: str, recipe_digest: str | None = None) -> Task:
-        """As its recipe is now, which with `recipe_digest` must be as it was."""
+        """The task as it is now. With `recipe_digest`, its recipe must not have changed."""
         task = find_task(self._fs, self._tree, task_id)
         if recipe_digest not in (None, task.recipe_digest):
             raise JujuError(
@@ -138,11 +138,11 @@ class Project:
         return task
 
     def instruction_files(self, path: str = ROOT) -> tuple[str, ...]:
-        """The files that guide work on `path`, which need not exist yet. Nearest first."""
+        """The files that guide work on `path`, which need not exist yet, nearest first."""
         located = self._fs.locate(path)
-        folders = [located.path] * located.is_folder + list(paths.parents(located.path))
+        own = [located.path] if located.is_folder else []
         found = []
-        for folder in folders:
+        for folder in (*own, *paths.parents(located.path)):
             for name in _INSTRUCTION_FILES:
                 # CLAUDE.md is often a link to AGENTS.md, and is then passed over.
                 with suppress(JujuError):

@@ -8,13 +8,19 @@ from functools import cached_property, lru_cache
 from typing import Any, Final
 
 from jujucore.messages import well_formed
-from jujucore.secrets.patterns import LONGEST_KEY, Span, open_key, open_shape, shaped
+from jujucore.secrets.patterns import (
+    LONGEST_KEY,
+    Span,
+    pattern_spans,
+    unfinished_key_start,
+    unfinished_secret_start,
+)
 from jujucore.secrets.values import Labelled, Secrets
 
 MASK: Final = b"[secret]"
 
 # A prompt may well end in a secret's first letters, and must not be held back for that.
-_SHOWN_UNSEEN: Final = 3
+_MOST_LEAKED_BYTES: Final = 3
 # Enough to hold the name in front of a value.
 _CONTEXT: Final = 200
 _COLOUR: Final = re.compile(rb"\x1b\[[\d;]*+[mK]")
@@ -82,8 +88,8 @@ class _Finder:
     def _backwards(self) -> list[bytes]:
         return sorted(value.rstrip(b"=")[::-1] for value in self._forwards)
 
-    def open_end(self, text: bytes) -> int:
-        """From where on the end of the text is the first part of a value; else its length."""
+    def unfinished_value_start(self, text: bytes) -> int:
+        """Where the text's end is the start of a value, or its length if it is not."""
         first = max(len(text) - self._longest + 1, 0)
         for at in range(text.rfind(b"\n", first) + 1 or first, len(text)):
             index = bisect_left(self._sorted, end := text[at:])
@@ -107,7 +113,7 @@ _finder: Final = lru_cache(maxsize=16)(_Finder)
 def spans_of(text: bytes, values: Collection[bytes], *, shapes: bool = True) -> list[Span]:
     """Where the text has one of the values, or a secret by its look, in order and apart."""
     spans: list[Span] = []
-    found = [*_finder(frozenset(values)).spans(text), *(shaped(text) if shapes else ())]
+    found = [*_finder(frozenset(values)).spans(text), *(pattern_spans(text) if shapes else ())]
     for start, end in sorted(found):
         if spans and start < spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
@@ -117,7 +123,7 @@ def spans_of(text: bytes, values: Collection[bytes], *, shapes: bool = True) -> 
 
 
 def text_spans(text: str, values: Collection[bytes], *, shapes: bool = True) -> list[Span]:
-    """The same, counted in characters."""
+    """Where a string has secrets, as offsets in characters."""
     raw = well_formed(text).encode()
     spans = spans_of(raw, values, shapes=shapes)
     if len(raw) == len(text):
@@ -141,7 +147,7 @@ def masked(text: str, spans: Iterable[Span], start: int = 0, end: int | None = N
 
 
 class Masker:
-    """Finds a secret even if it comes in pieces; then up to three of its bytes may get through."""
+    """Masks a stream. If a secret comes in pieces, up to three of its bytes may get through."""
 
     def __init__(
         self,
@@ -164,9 +170,9 @@ class Masker:
             plain = _COLOUR.sub(b"", data)
             data = plain if self._secrets(plain, values) - self._secrets(data, values) else data
         text = self._tail + data
-        held = min(_finder(values).open_end(text), open_shape(text))
-        self._emit(text, values, len(text) if len(text) - held <= _SHOWN_UNSEEN else held)
-        key = open_key(text)
+        held = min(_finder(values).unfinished_value_start(text), unfinished_secret_start(text))
+        self._emit(text, values, len(text) if len(text) - held <= _MOST_LEAKED_BYTES else held)
+        key = unfinished_key_start(text)
         kept = max(held - _CONTEXT, 0) if key is None else min(key, held)
         self._tail, self._done = text[kept:], self._done - kept
 
@@ -201,7 +207,7 @@ class MaskedView:
         self._is_declared_public = is_declared_public
 
     def spans(self, text: str, path: str | None = None) -> list[Span]:
-        return text_spans(text, self.secrets.values, shapes=self._heeds_looks(path))
+        return text_spans(text, self.secrets.values, shapes=self._uses_patterns(path))
 
     def text(self, text: str, path: str | None = None) -> str:
         return masked(text, self.spans(text, path))
@@ -216,10 +222,10 @@ class MaskedView:
         return masked(around, self.spans(around, path), start - left, end - left)
 
     def stream(self, path: str, pieces: Iterable[str]) -> Iterator[str]:
-        """It keeps every line end, and looks only as far as its reader does."""
+        """Mask a text lazily, piece by piece. Every line end is kept."""
         parts: list[bytes] = []
-        values, looks = self.secrets.values, self._heeds_looks(path)
-        masker = Masker(lambda: values, parts.append, shapes=looks)
+        values, shapes = self.secrets.values, self._uses_patterns(path)
+        masker = Masker(lambda: values, parts.append, shapes=shapes)
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         for piece in pieces:
             for at in range(0, len(piece), _SLICE):
@@ -242,15 +248,17 @@ class MaskedView:
             case dict():
                 path = own if isinstance(own := value.get("path"), str) else path
                 return {
-                    name: self._masked(each, path, self._name if name in _PATH_FIELDS else mask)
+                    name: self._masked(
+                        each, path, self._mask_path if name in _PATH_FIELDS else mask
+                    )
                     for name, each in value.items()
                 }
         return value
 
-    def _name(self, text: str, _: str | None) -> str:
+    def _mask_path(self, text: str, _: str | None) -> str:
         return masked(text, text_spans(text, self.secrets.keys))
 
-    def _heeds_looks(self, path: str | None) -> bool:
+    def _uses_patterns(self, path: str | None) -> bool:
         return path is None or not self._is_declared_public(path)
 
 

@@ -1,4 +1,4 @@
-"""Secrets that can be told by their look alone, in any text."""
+"""Secrets that a pattern recognises in any text, without their values being known."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Final, TypeAlias
 
 Span: TypeAlias = tuple[int, int]
 
-#: No private key is longer than this, and so no shape depends on text that lies further back.
+#: No private key is longer than this, and so no pattern depends on text that lies further back.
 LONGEST_KEY: Final = 16 * 1024
 
 #: The ways in which a provider's tokens begin, and how they go on.
@@ -53,7 +53,7 @@ _CREDENTIALS: Final = [
     re.compile(rb"hooks\.slack\.com/services/([\w/]{20,}+)"),
 ]
 _BASIC: Final = re.compile(rb"""authorization["']?: *["']?basic +([\w+/]{12,}=*)""")
-_IN_ADDRESS: Final = re.compile(rb"""://[^\s:/@]*+:(?=[^\s@]{0,80}?\d)([^\s/@"<>]{8,}+)@""")
+_URL_PASSWORD: Final = re.compile(rb"""://[^\s:/@]*+:(?=[^\s@]{0,80}?\d)([^\s/@"<>]{8,}+)@""")
 
 _KEY_BEGINS: Final = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----")
 # Between a key's lines may stand quotes, a diff's marks, or the file name that grep prints.
@@ -64,11 +64,11 @@ _KEY_LINE: Final = re.compile(
     re.DOTALL,
 )
 _SHORTEST_FIRST_LINE: Final = 20
-_OPEN: Final = re.compile(
+_UNFINISHED: Final = re.compile(
     rb"(?:(?i:key|token|secret|passw(?:or)?d)%b|(?i:bearer|basic) +|(?<![A-Za-z0-9])(?=%b)"
     rb"|://[^\s:/@]*+:(?=\d*+[A-Za-z]))(\S*+)\Z" % (_SEPARATOR, _ANY_PREFIX)
 )
-_LONGEST_OPEN: Final = 4096
+_LONGEST_UNFINISHED: Final = 4096
 
 _PLACEHOLDER: Final = re.compile(
     rb"xxxxx|0000000|\*\*\*|\.\.\.|example|placeholder|redacted|^[<%{]|\$[({]|^\$[A-Z_]+$|\[secret\]",
@@ -76,7 +76,7 @@ _PLACEHOLDER: Final = re.compile(
 )
 _PART: Final = re.compile(rb"[^\s_./:@?&=-]{12,}")
 _DIGITS: Final = re.compile(rb"\d+")
-_TURN: Final = re.compile(rb"[A-Z]+|[a-z]+|\d+|\W")
+_CHARACTER_RUN: Final = re.compile(rb"[A-Z]+|[a-z]+|\d+|\W")
 _HEX: Final = re.compile(rb"(?i)(?=.*[a-f])(?=.*\d)(?:[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]+){4})")
 
 
@@ -88,15 +88,15 @@ def is_placeholder(value: bytes) -> bool:
 def looks_random(value: bytes) -> bool:
     """Whether this or a part of it mixes digits, letters and cases as no name would."""
 
-    def is_drawn(part: bytes) -> bool:
-        is_jumbled = len(part) >= 16 and len(_TURN.findall(part)) * 2 > len(part)
+    def is_random(part: bytes) -> bool:
+        is_jumbled = len(part) >= 16 and len(_CHARACTER_RUN.findall(part)) * 2 > len(part)
         return is_jumbled or len(_DIGITS.findall(part)) > 2 or bool(_HEX.fullmatch(part))
 
-    return bool(_HEX.fullmatch(value)) or any(map(is_drawn, _PART.findall(value)))
+    return bool(_HEX.fullmatch(value)) or any(map(is_random, _PART.findall(value)))
 
 
-def shaped(text: bytes) -> Iterator[Span]:
-    """Where the text has a private key, a provider's token, or a drawn value with a secret name."""
+def pattern_spans(text: bytes) -> Iterator[Span]:
+    """Where the text has a private key, a provider's token, or a random value named as secret."""
     yield from private_key_lines(text)
     for start, end in _candidates(text):
         if not is_placeholder(text[start:end]):
@@ -114,21 +114,21 @@ def private_key_lines(text: bytes) -> Iterator[Span]:
             yield line.start(1) + line[1].startswith(b"+"), at
 
 
-def open_key(text: bytes) -> int | None:
+def unfinished_key_start(text: bytes) -> int | None:
     """Where a private key begins that has not ended by the end of the text."""
     at = text.rfind(b"-----BEGIN ", max(len(text) - LONGEST_KEY, 0))
     is_open = at >= 0 and _KEY_BEGINS.match(text, at) and text.find(b"-----END ", at) < 0
     return at if is_open else None
 
 
-def open_shape(text: bytes) -> int:
-    """From where on the end of the text may be the first part of a secret; else its length."""
-    start = max(len(text) - _LONGEST_OPEN, 0)
+def unfinished_secret_start(text: bytes) -> int:
+    """Where the text's end may be the start of a secret, or its length if it cannot be."""
+    start = max(len(text) - _LONGEST_UNFINISHED, 0)
     line = text.rfind(b"\n", start) + 1 or start
-    if open_key(text) is not None:
+    if unfinished_key_start(text) is not None:
         # A key's short last line is known only by the line after it.
         return text.rfind(b"\n", start, max(line - 1, 0)) + 1 or start
-    found = _OPEN.search(text, line)
+    found = _UNFINISHED.search(text, line)
     return found.start(1) if found else len(text)
 
 
@@ -145,4 +145,4 @@ def _candidates(text: bytes) -> Iterator[Span]:
             if looks_random(text[start:end]):
                 yield start, end
     yield from (found.span(1) for found in _BASIC.finditer(lower))
-    yield from (found.span(1) for found in _IN_ADDRESS.finditer(text) if looks_random(found[1]))
+    yield from (found.span(1) for found in _URL_PASSWORD.finditer(text) if looks_random(found[1]))

@@ -14,7 +14,7 @@ import attrs
 
 from jujucore.errors import JujuError
 from jujucore.ids import hash_of
-from jujucore.secrets.patterns import is_placeholder, looks_random, private_key_lines, shaped
+from jujucore.secrets.patterns import is_placeholder, looks_random, pattern_spans, private_key_lines
 from jujucore.text.encodings import form_of
 
 LARGEST_FILE: Final = 64 * 1024 * 1024
@@ -33,9 +33,9 @@ _PASSWORD: Final = re.compile(
     re.MULTILINE,
 )
 _WORD: Final = re.compile(rb"[\w+/.~$-]{16,}+=*+")
-_IN_ADDRESS: Final = re.compile(rb"(?<=[/=])[\w-]{16,}+(?![\w.-])")
+_URL_TOKEN: Final = re.compile(rb"(?<=[/=])[\w-]{16,}+(?![\w.-])")
 # A file that is one word holds a password, unless that is a command of direnv's.
-_ALONE: Final = re.compile(rb"\A\s*+(?!dotenv|source_|use_)([^\s=:\"'<{\[#]{6,}+=*+)\s*+\Z")
+_SINGLE_WORD: Final = re.compile(rb"\A\s*+(?!dotenv|source_|use_)([^\s=:\"'<{\[#]{6,}+=*+)\s*+\Z")
 
 _NAME_PARTS: Final = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_NAME: Final = re.compile(
@@ -99,9 +99,9 @@ class Labelled(bytes):
 
 @attrs.frozen
 class Secrets:
-    #: Of the files that are not empty.
+    #: The hashes of the secret files that are not empty.
     hashes: frozenset[str] = frozenset()
-    #: With the other forms in which programs print them.
+    #: The values, with the other forms in which programs print them.
     values: frozenset[bytes] = attrs.field(default=frozenset(), repr=False)
 
     @classmethod
@@ -112,9 +112,9 @@ class Secrets:
         text, encoding = as_utf8(raw)
         lines = (text[start:end] for start, end in private_key_lines(text))
         values = {line for line in lines if len(line) >= _PIECE}
-        alone = [word for word in _ALONE.findall(text) if not _COMMON.fullmatch(word)]
+        alone = [word for word in _SINGLE_WORD.findall(text) if not _COMMON.fullmatch(word)]
         for value in (*alone, *values_in(text, project_name)):
-            values.update(_forms(value, encoding))
+            values.update(_printed_forms(value, encoding))
         return cls(frozenset([hash_of(raw)]), frozenset(values))
 
     @classmethod
@@ -150,14 +150,14 @@ def as_utf8(raw: bytes) -> tuple[bytes, str]:
 def values_in(text: bytes, project_name: str = "") -> Iterator[bytes]:
     """The values of a secret file that are secret by their name or their look, but for its keys."""
     text = _PEM_BLOCK.sub(b"", text)
-    yield from (text[start:end] for start, end in shaped(text))
+    yield from (text[start:end] for start, end in pattern_spans(text))
     settings = [
         _Setting.of(found) for kind in (_ASSIGNMENT, _ELEMENT) for found in kind.finditer(text)
     ]
     # People give a database, its user and its password all the project's name.
     plain = {
         project_name.encode(errors="replace"),
-        *(s.value for s in settings if not s.is_telling),
+        *(s.value for s in settings if not s.has_secret_name),
     }
     for found in _PASSWORD.finditer(text):
         yield from _named_secret(found, found.lastindex or 0, plain)
@@ -170,7 +170,7 @@ def values_in(text: bytes, project_name: str = "") -> Iterator[bytes]:
 
 class _Setting(NamedTuple):
     found: re.Match[bytes]
-    #: In lower case, with a space between its words.
+    #: The name in lower case, with a space between its words.
     name: bytes
     value: bytes
 
@@ -180,7 +180,7 @@ class _Setting(NamedTuple):
         return cls(found, name, found[found.lastindex or 0] if found.lastgroup != "name" else b"")
 
     @property
-    def is_telling(self) -> bool:
+    def has_secret_name(self) -> bool:
         """Whether the name says that the value is a secret."""
         is_amount = self.value.isdigit() and _AMOUNT_NAME.search(self.name)
         if is_amount or _PLAIN_NAME.search(self.name):
@@ -199,8 +199,8 @@ class _Setting(NamedTuple):
             lines = map(bytes.strip, re.split(rb"\n|\\n", value))
             yield from filter(looks_random, lines)
         elif b"://" in value:
-            yield from filter(looks_random, _IN_ADDRESS.findall(value))
-        elif value and self.is_telling:
+            yield from filter(looks_random, _URL_TOKEN.findall(value))
+        elif value and self.has_secret_name:
             yield from _named_secret(self.found, self.found.lastindex or 0, plain)
         elif not (_PUBLIC_NAME.search(self.name) or is_placeholder(value)):
             if _LIKE_A_PASSWORD.fullmatch(value) and not _PLAIN_NAME.search(self.name):
@@ -209,12 +209,12 @@ class _Setting(NamedTuple):
 
 
 def logins_in(text: bytes) -> Iterator[bytes]:
-    """For a file of ordinary settings, where a random word may be an id: those named as secrets."""
+    """The values named as secrets in ordinary settings, where a random word may be an id."""
     for found in _PASSWORD.finditer(text):
         yield from _named_secret(found, found.lastindex or 0, set())
     for kind in (_ASSIGNMENT, _ELEMENT):
         for setting in map(_Setting.of, kind.finditer(text)):
-            if setting.is_telling or b"://" in setting.value:
+            if setting.has_secret_name or b"://" in setting.value:
                 yield from setting.secrets(set())
 
 
@@ -227,7 +227,7 @@ def _named_secret(found: re.Match[bytes], group: int, plain: set[bytes]) -> Iter
         yield Labelled.of(found, group) if is_common else value
 
 
-def _forms(value: bytes, encoding: str) -> Iterator[bytes]:
+def _printed_forms(value: bytes, encoding: str) -> Iterator[bytes]:
     yield value
     if isinstance(value, Labelled):
         return
@@ -249,7 +249,7 @@ def _forms(value: bytes, encoding: str) -> Iterator[bytes]:
 
 
 def secrets_in_variables(environment: Mapping[str, str], passed: Collection[str]) -> Secrets:
-    """Those of the `passed` variables, by their name or their look, and proxies' passwords."""
+    """The secrets in the `passed` variables, by name or by pattern, and proxies' passwords."""
     lines = [f"{name}={environment[name]}" for name in passed if name in environment]
     for name, value in environment.items():
         if name.lower().endswith("_proxy") and (found := _PROXY_PASSWORD.match(value)):

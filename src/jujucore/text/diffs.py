@@ -54,14 +54,14 @@ def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
 
 
 def unified(old_text: str, new_text: str, old_path: str | None, new_path: str | None) -> str:
-    """Empty if the texts are equal. A path of None is a file that does not exist."""
+    """A unified diff, empty for equal texts. A path of None is a file that does not exist."""
     old, new = lines_of(old_text), lines_of(new_text)
     hunks = "".join(_hunk(old, new, group) for group in _grouped(differences(old, new)))
     return hunks and f"--- {_label('a', old_path)}\n+++ {_label('b', new_path)}\n{hunks}"
 
 
 def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[_Run]:
-    """A long text is first cut up at the lines that occur once on each side."""
+    """The runs of equal lines. A long text is first cut at lines that are unique on each side."""
     anchors = _unique_runs(old, new) if len(old) * len(new) > _MOST_PAIRS_UNCUT else []
     old_at = new_at = 0
     for anchor in [*anchors, (len(old), len(new), 0)]:
@@ -72,7 +72,7 @@ def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[_Run]:
 
 
 def _unique_runs(old: Sequence[str], new: Sequence[str]) -> list[_Run]:
-    """Equal runs that begin at such a line: as many of them as are in order on both sides."""
+    """The equal runs that begin at a unique line, and are in the same order on both sides."""
     old_counts, new_counts = Counter(old), Counter(new)
     places = dict(zip(new, range(len(new)), strict=True))
     runs, at = [], 0
@@ -137,11 +137,11 @@ def _hunk(old: list[str], new: list[str], group: list[Difference]) -> str:
     new_range = _range(first.new_start - lead, last.new_end + trail)
     lines, at = [f"@@ -{old_range} +{new_range} @@\n"], first.old_start - lead
     for each in group:
-        lines += _marked(" ", old[at : each.old_start])
-        lines += _marked("-", old[each.old_start : each.old_end])
-        lines += _marked("+", new[each.new_start : each.new_end])
+        lines += _prefixed(" ", old[at : each.old_start])
+        lines += _prefixed("-", old[each.old_start : each.old_end])
+        lines += _prefixed("+", new[each.new_start : each.new_end])
         at = each.old_end
-    return "".join(lines + _marked(" ", old[at : at + trail]))
+    return "".join(lines + _prefixed(" ", old[at : at + trail]))
 
 
 def _range(start: int, end: int) -> str:
@@ -149,7 +149,7 @@ def _range(start: int, end: int) -> str:
     return str(end) if length == 1 else f"{start + bool(length)},{length}"
 
 
-def _marked(mark: str, lines: list[str]) -> list[str]:
+def _prefixed(mark: str, lines: list[str]) -> list[str]:
     open_end = "\n\\ No newline at end of file\n"
     return [mark + line + ("" if line.endswith("\n") else open_end) for line in lines]
 

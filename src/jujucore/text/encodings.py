@@ -29,7 +29,7 @@ _CP1252: Final = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n i
 _TO_CP1252: Final = codecs.charmap_build(_CP1252)
 
 # As much as git looks at to tell binary from text.
-_SNIFFED: Final = 8000
+_SNIFFED_BYTES: Final = 8000
 _CONTROLS: Final = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PYTHON_COOKIE: Final = re.compile(
     rb"(?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)"
@@ -54,7 +54,7 @@ class TextForm:
         return self.encoding.startswith(("utf-16", "utf-32"))
 
     def decoder(self) -> Decoder:
-        """Takes the bytes after the BOM, piece by piece, and whether each is the last."""
+        """A function that takes each piece after the BOM, and whether that piece is the last."""
         if self.encoding == "cp1252":
             return lambda data, _: codecs.charmap_decode(data, "strict", _CP1252)[0]
         return codecs.getincrementaldecoder(self.encoding)().decode
@@ -71,7 +71,7 @@ class TextForm:
         return "".join(self.decoded([raw]))
 
     def encode(self, text: str, path: str) -> bytes:
-        """Without the BOM."""
+        """The text's bytes, without the BOM."""
         try:
             if self.encoding == "cp1252" and not self.guessed:
                 return codecs.charmap_encode(text, "strict", _TO_CP1252)[0]
@@ -122,7 +122,7 @@ def detect(
     configured: str | None = None,
 ) -> TextForm:
     """The first form that fits all the bytes. `configured` is .editorconfig's charset."""
-    head = next(iter(chunks()), b"")[:_SNIFFED]
+    head = next(iter(chunks()), b"")[:_SNIFFED_BYTES]
     if named is not None:
         form = named_form(named, head)
         if _fits(form, chunks) and (form.is_wide or not _has_binary_nuls(head)):
@@ -132,8 +132,8 @@ def detect(
             f"{path} is not {form.encoding} text.",
             recovery="Name another encoding, or leave `encoding` out to have it detected.",
         )
-    may_be_wide = b"\0" in head or _marked(head).is_wide
-    may_be_narrow = not (_has_binary_nuls(head) or _marked(head).is_wide)
+    may_be_wide = b"\0" in head or _form_by_bom(head).is_wide
+    may_be_narrow = not (_has_binary_nuls(head) or _form_by_bom(head).is_wide)
     for form in _candidates(path, head, configured):
         if (may_be_wide if form.is_wide else may_be_narrow) and _fits(form, chunks):
             return form
@@ -144,13 +144,13 @@ def detect(
             recovery="Use read_image for a picture. For UTF-16 without a BOM, give `encoding`.",
             detail={"binary": True},
         )
-    return TextForm("cp1252", _marked(head).bom, guessed=True)
+    return TextForm("cp1252", _form_by_bom(head).bom, guessed=True)
 
 
 def form_of(
     path: str, raw: bytes, *, named: str | None = None, configured: str | None = None
 ) -> TextForm:
-    """The same, for a file that is in memory."""
+    """Detect the form of a file that is in memory."""
     return detect(path, lambda: [raw], named=named, configured=configured)
 
 
@@ -166,7 +166,7 @@ def declared_in(path: str, head: bytes) -> TextForm | None:
 
 
 def _candidates(path: str, head: bytes, configured: str | None) -> Iterator[TextForm]:
-    if (marked := _marked(head)).bom:
+    if (marked := _form_by_bom(head)).bom:
         yield marked
         return
     if declared := declared_in(path, head):
@@ -177,7 +177,7 @@ def _candidates(path: str, head: bytes, configured: str | None) -> Iterator[Text
 
 
 def _has_binary_nuls(head: bytes) -> bool:
-    """Source code may hold a stray NUL, or one in a string. It still has lines, and little else."""
+    """Whether NULs make this binary. Source code may hold a stray one, but still has lines."""
     if b"\0" not in head:
         return False
     return b"\n" not in head or len(_CONTROLS.findall(head)) > 1 + len(head) // 50
@@ -185,11 +185,11 @@ def _has_binary_nuls(head: bytes) -> bool:
 
 def is_padded_text(head: bytes) -> bool:
     """Whether a file that counts as binary would be text but for its NULs."""
-    rest = head[:_SNIFFED].replace(b"\0", b"")
+    rest = head[:_SNIFFED_BYTES].replace(b"\0", b"")
     return bool(rest) and not _CONTROLS.search(rest)
 
 
-def _marked(head: bytes) -> TextForm:
+def _form_by_bom(head: bytes) -> TextForm:
     return next((TextForm(name, bom) for name, bom in _BOMS.items() if head.startswith(bom)), UTF8)
 
 

@@ -1,4 +1,4 @@
-"""When text is not found: the nearest that the file has, and how it differs. It is only shown."""
+"""Finds the text nearest to one that is missing, and says how it differs. It is only shown."""
 
 import re
 from typing import Final
@@ -61,10 +61,10 @@ def _most_similar(lines: list[str], wanted: list[str]) -> int | None:
     from rapidfuzz import fuzz, process
 
     stripped = [line[:_LONGEST_COMPARED].strip() for line in lines]
-    telling = sorted(enumerate(wanted), key=lambda pair: -len(pair[1].strip()))[:3]
+    longest = sorted(enumerate(wanted), key=lambda pair: -len(pair[1].strip()))[:3]
     starts = {
         max(0, index - offset)
-        for offset, line in telling
+        for offset, line in longest
         for _, _, index in process.extract(
             line[:_LONGEST_COMPARED].strip(), stripped, scorer=fuzz.ratio, limit=_CANDIDATES
         )
@@ -73,7 +73,8 @@ def _most_similar(lines: list[str], wanted: list[str]) -> int | None:
 
     def similarity(start: int) -> float:
         text = "\n".join(stripped[start : start + len(wanted)])
-        return max(fuzz.ratio(goal, text), fuzz.partial_ratio(goal, text) * (len(text) > len(goal)))
+        partial = fuzz.partial_ratio(goal, text) if len(text) > len(goal) else 0
+        return max(fuzz.ratio(goal, text), partial)
 
     best = max(sorted(starts), key=similarity, default=None)
     return best if best is not None and similarity(best) >= _LEAST_SIMILARITY else None

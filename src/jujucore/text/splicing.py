@@ -75,7 +75,7 @@ class Document:
         return Edit(start, end, edit.text.replace("\n", "\r\n") if has_crlf else edit.text)
 
     def _has_crlf_near(self, offset: int) -> bool:
-        """How the line at `offset` ends; for a last line with no ending, the line before it."""
+        """Whether the line at `offset` ends in CRLF. One with no ending goes by the line before."""
         if self.eol is not Eol.MIXED:
             return self.eol is Eol.CRLF
         line_feed = self.content.find("\n", offset)
@@ -99,7 +99,7 @@ class Document:
             yield byte
 
     def _check(self, result: bytes, edits: list[Edit]) -> None:
-        """In an encoding with shift states, a splice can change what the bytes after it mean."""
+        """Refuse a splice that changes what later bytes mean, as it can with shift states."""
         parts, at = [], 0
         for edit in edits:
             parts += [self.source[at : edit.start], edit.text]

@@ -1,7 +1,7 @@
 """Which tasks are tests, and which of them a bare run means."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Final
 
@@ -35,12 +35,9 @@ _FAIL_WITH_NO_TESTS: Final = ("pytest", "unittest", "jest", "vitest", "mocha")
 _FINDS_OTHER_FILES: Final = re.compile(
     r"python_files|doctest|testpaths|--nb|includeSource|testMatch|testRegex|\b(?:include|spec)\W*:"
 )
+_JS_SUFFIXES: Final = ("js", "cjs", "mjs", "ts", "mts", "json")
 _JS_SETTINGS: Final = (
-    *(
-        f"{a}.config.{b}"
-        for a in ("jest", "vite")
-        for b in ("js", "cjs", "mjs", "ts", "mts", "json")
-    ),
+    *(f"{tool}.config.{suffix}" for tool in ("jest", "vite") for suffix in _JS_SUFFIXES),
     *(f".mocharc.{each}" for each in ("js", "cjs", "json", "yml", "yaml")),
     "package.json",
 )
@@ -58,13 +55,13 @@ _WITHOUT_A_TASK: Final = {
 
 
 def is_test(task: Task) -> bool:
-    """Going by its name and recipe. Any other task that turns out to run tests is one too."""
+    """Whether its name or recipe marks it as a test. Another task may still turn out to be one."""
     texts = (task.command, task.definition)
     return bool(_TEST_NAME.search(name_of(task).lower()) or any(map(_RUNNER.search, texts)))
 
 
 @attrs.frozen(slots=False)
-class Chooser:
+class DefaultTasks:
     _layout: ProjectLayout
     _overlap: Overlap
     #: The folders whose manifests could not be read, each with the reason.
@@ -94,7 +91,10 @@ class Chooser:
                 return any(paths.is_within(path, folder) for path in (*files, *self._edited()))
             return True
 
-        found = (*self._unread.items(), *self._without_a_task())
+        found = list(self._unread.items())
+        for folder, test in self._tests_without_a_task:
+            advice = "Give its project a `test` script or make target."
+            found.append((folder, f"No task runs {test}. {advice}"))
         return list(dict.fromkeys(sentence for folder, sentence in found if is_due(folder)))
 
     def left_out(self, chosen: Sequence[Task]) -> list[str]:
@@ -140,10 +140,12 @@ class Chooser:
 
     def _due(self, files: Sequence[str]) -> set[str]:
         own = {folder for folder in self._offered if not self._layout.is_aside(folder)}
-        due = self._holders(files) or own or set(self._offered)
-        return due if len(due) == len(self._offered) else due | self._holders(self._edited())
+        due = self._projects_holding(files) or own or set(self._offered)
+        return (
+            due if len(due) == len(self._offered) else due | self._projects_holding(self._edited())
+        )
 
-    def _holders(self, files: Collection[str]) -> set[str]:
+    def _projects_holding(self, files: Collection[str]) -> set[str]:
         """The nearest project that holds each, and the one above if that is set aside."""
         found = set()
         for path in files:
@@ -181,7 +183,7 @@ class Chooser:
         )
 
     def _has_work(self, task: Task) -> bool:
-        """False for a plain call of a runner that has no test to run, and would fail for that."""
+        """Whether it is more than a plain call of a runner that would fail for lack of tests."""
         if name_of(task) not in _RUNNERS or self._runs_test_files(task):
             return True
         calls = [step.call for step in self._overlap.trace(task).steps]
@@ -201,10 +203,6 @@ class Chooser:
     def _with_test_files(self) -> list[Task]:
         runners = (task for task in self._layout.tasks.values() if name_of(task) in _RUNNERS)
         return list(filter(self._layout.test_files, runners))
-
-    def _without_a_task(self) -> Iterator[tuple[str, str]]:
-        for folder, test in self._tests_without_a_task:
-            yield folder, f"No task runs {test}. Give its project a `test` script or make target."
 
     @cached_property
     def _tests_without_a_task(self) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""From an ended job, and all that it left, to the verdict on its task."""
+"""Judges a task from its ended job, its output and its reports."""
 
 import posixpath
 import re
@@ -40,10 +40,10 @@ from jujucore.verify.results import (
 )
 
 #: Names and contents. None stands for a file that could not be read.
-Files: TypeAlias = Iterable[tuple[str, bytes | None]]
+ReportFiles: TypeAlias = Iterable[tuple[str, bytes | None]]
 
 _LONGEST_NAME: Final = 300
-_OF_ANY_RUNNER: Final = ("junit", "tap")
+_GENERIC_FORMATS: Final = ("junit", "tap")
 _ABOUT_TESTS: Final = re.compile(rb"(?i)t\0?e\0?s\0?t|spec|example|scenario")
 _NO_EVIDENCE: Final = (
     "It exited 0, but left no new report or summary that JUJU knows."
@@ -78,15 +78,15 @@ class Judge:
         self,
         task: Started,
         job: Job,
-        asked_for: Files,
-        left: Files = (),
+        asked_for: ReportFiles,
+        left: ReportFiles = (),
         *,
-        others: Files = (),
+        others: ReportFiles = (),
         is_shared: bool = False,
     ) -> TaskResult:
-        """`left` are reports in the project, and `others` are those that can show only a failure.
+        """Judge one task by the reports that JUJU `asked_for` and those `left` in the project.
 
-        With `is_shared`, another task may have left them.
+        `others` can show only a failure. With `is_shared`, another task may have left them.
         """
         tallies = self._tallies(task, job, asked_for, left, is_shared)
         tallies += self._failures_among(others, tallies)
@@ -94,9 +94,11 @@ class Judge:
         faults = [fault for each in tallies for fault in each.faults]
         is_test = any(each.passed or each.failed or each.skipped for each in tallies)
         if task.result.kind is TaskKind.TEST and not is_test:
-            is_test = not task.may_have_no_tests or any(self._flaws(task, job, tallies))
+            is_test = not task.may_have_no_tests or any(self._report_problems(task, job, tallies))
         output = f"{job.stdout}\n{job.stderr}"
-        flaws = chain(self._flaws(task, job, tallies), self._unrun_tests(task, output, tallies))
+        flaws = chain(
+            self._report_problems(task, job, tallies), self._unrun_tests(task, output, tallies)
+        )
         flaw = next(flaws, None if tallies else _NO_EVIDENCE) if is_test else None
         status, reason = _status(job, counts, faults, flaw, is_test)
         failures = tuple(self._failure(task, f) for f in faults[: self.limits.reported_failures])
@@ -116,14 +118,14 @@ class Judge:
             more_failures=len(faults) - len(failures),
             evidence=(Evidence.TEXT if is_text else Evidence.REPORT) if tallies else None,
             runners=tuple(sorted({each.runner for each in tallies})),
-            reason=reason and self._shown(reason, self.limits.failure_length),
+            reason=reason and self._masked_and_clipped(reason, self.limits.failure_length),
             output=self._relative(ends) or None if is_unexplained else None,
             hints=(*job.warnings, *(() if status is Verdict.PASSED else guesses)),
             deselected=partial_runs.deselected(output),
         )
 
     def _tallies(
-        self, task: Started, job: Job, asked_for: Files, left: Files, is_shared: bool
+        self, task: Started, job: Job, asked_for: ReportFiles, left: ReportFiles, is_shared: bool
     ) -> list[Tally]:
         found = self._read(asked_for, task.runner)
         if task.is_alone:
@@ -131,31 +133,33 @@ class Judge:
             return [each for each in found if each.runner == task.runner or each.has_failed]
         # The same tests may be told of in several ways. A failure counts wherever it is told.
         told = {each.runner for each in found}
-        found += [e for e in read_output(job.stdout) if e.runner not in told or _is_news(e, found)]
+        found += [
+            e for e in read_output(job.stdout) if e.runner not in told or _is_new_failure(e, found)
+        ]
         in_project = self._read(left, None, is_in_project=True)
         for each in in_project if is_shared and not found else ():
             each.flaw = "lies in the project, where another of these tasks may have put it"
         if found:
             unsound = (each for each in in_project if each.flaw and not each.has_failed)
             found += (Tally(each.runner, flaw=each.flaw) for each in unsound)
-            in_project = [each for each in in_project if _is_news(each, found)]
+            in_project = [each for each in in_project if _is_new_failure(each, found)]
         found += in_project
         for summary in read_summaries(f"{job.stdout}\n{job.stderr}"):
             found = _with_summary(found, summary)
         return found
 
-    def _failures_among(self, others: Files, known: Sequence[Tally]) -> list[Tally]:
+    def _failures_among(self, others: ReportFiles, known: Sequence[Tally]) -> list[Tally]:
         found = []
         for name, raw in islice(others, self.limits.report_files):
             tally = read_report(raw or b"")
             if tally and (tally.passed or tally.has_failed):
-                found += [tally] if _is_news(tally, known) else []
+                found += [tally] if _is_new_failure(tally, known) else []
             elif unknown := _unknown(name, raw or b"", is_in_project=True):
                 found.append(unknown)
         return found
 
     def _read(
-        self, files: Files, runner: str | None, *, is_in_project: bool = False
+        self, files: ReportFiles, runner: str | None, *, is_in_project: bool = False
     ) -> list[Tally]:
         tallies, room = list[Tally](), self.limits.report_bytes
         for number, (name, raw) in enumerate(files):
@@ -175,7 +179,7 @@ class Judge:
                 tallies.append(tally)
         return tallies
 
-    def _flaws(self, task: Started, job: Job, tallies: Sequence[Tally]) -> Iterator[str]:
+    def _report_problems(self, task: Started, job: Job, tallies: Sequence[Tally]) -> Iterator[str]:
         if task.runner and task.runner not in [e.runner for e in tallies if not e.is_text]:
             yield f"{task.runner} wrote no report, so it did not run to its end."
         if job.truncated and (not task.is_alone or task.runner == "go"):
@@ -215,9 +219,12 @@ class Judge:
     def _failure(self, task: Started, fault: Fault) -> Failure:
         places = ((self._located(task, path), line) for path, line in fault.places)
         path, line = next((place for place in places if place[0]), (None, None))
-        message = self._shown(fault.message, self.limits.failure_length)
+        message = self._masked_and_clipped(fault.message, self.limits.failure_length)
         return Failure(
-            self._shown(fault.name, _LONGEST_NAME), path and well_formed(path), line, message
+            self._masked_and_clipped(fault.name, _LONGEST_NAME),
+            path and well_formed(path),
+            line,
+            message,
         )
 
     def _located(self, task: Started, named: str) -> str | None:
@@ -236,8 +243,8 @@ class Judge:
             by_name.setdefault(posixpath.basename(path), []).append(path)
         return by_name
 
-    def _shown(self, text: str, length: int) -> str:
-        """Masked before it is cut, as a job's output is."""
+    def _masked_and_clipped(self, text: str, length: int) -> str:
+        """Mask the text before cutting it, so that no secret is cut in two."""
         parts: list[bytes] = []
         masker = Masker(lambda: self.secrets, parts.append)
         masker.write(well_formed(text).encode())
@@ -261,20 +268,19 @@ def _unknown(name: str, raw: bytes, *, is_in_project: bool) -> Tally | None:
 
 
 def _with_summary(found: list[Tally], summary: Tally) -> list[Tally]:
-    """A report that has the same tests is believed, unless the summary knows worse."""
+    """Add a text summary. A report of the same tests wins, unless the summary is worse."""
     same = [each for each in found if each.runner == summary.runner]
     if same and summary.runs > sum(each.runs for each in same):
         # A later run has overwritten an earlier one's report.
-        return [e for e in found if e.runner != summary.runner or _is_news(e, [summary])] + [
-            summary
-        ]
-    if not (twins := same or [each for each in found if each.runner in _OF_ANY_RUNNER]):
+        kept = [e for e in found if e.runner != summary.runner or _is_new_failure(e, [summary])]
+        return [*kept, summary]
+    if not (twins := same or [each for each in found if each.runner in _GENERIC_FORMATS]):
         return [*found, summary]
     twins[0].flaw = twins[0].flaw or summary.flaw
-    return [*found, summary] if _is_news(summary, found) else found
+    return [*found, summary] if _is_new_failure(summary, found) else found
 
 
-def _is_news(tally: Tally, known: Sequence[Tally]) -> bool:
+def _is_new_failure(tally: Tally, known: Sequence[Tally]) -> bool:
     return tally.has_failed and not any(each.has_failed for each in known)
 
 

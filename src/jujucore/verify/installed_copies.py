@@ -51,6 +51,7 @@ _PROJECT_NAME: Final = re.compile(r"""\bname\s*+=\s*+["']?([\w.-]++)""")
 _MAPPED: Final = re.compile(r"""\b(\w++)["']?[ \t]*+[:=][ \t]*+["']?[\w./-]++(?!:)""")
 # A line of a wheel's RECORD. An editable install's own helpers begin with an underscore.
 _RECORDED: Final = re.compile(r"^([A-Za-z]\w*+(?:\.py(?=,)|(?=/[^,\n]*\.py,)))", re.MULTILINE)
+_AMONG_TESTS: Final = re.compile(r"(?:^|/)tests?/|\.(?:test|spec)\.")
 _COMPILED: Final = (".c", ".cc", ".cpp", ".cu", ".cxx", ".f90", ".pyx", ".rs")
 # A recipe that sets the path anew, or tells Python to ignore it.
 _OWN_PATH: Final = re.compile(r"PYTHONPATH=(?!\S*PYTHONPATH)(\S*)|python[\d.]* -[A-Za-z]*[IE]\b")
@@ -167,7 +168,7 @@ class InstalledCopies:
         )
 
     def _named_environments(self, folders: Sequence[str], trace: Trace) -> set[str]:
-        """A recipe may enter an environment of any name, as in `.venv311/bin/pytest`."""
+        """The environments that a recipe names, as in `.venv311/bin/pytest`."""
         words = (word for step in trace.steps for word in step.words if "/bin/" in word)
         names = {word.rpartition("/bin/")[0] for word in words}
         places = {path_from(folder, name) for folder in folders for name in names}
@@ -231,7 +232,7 @@ class InstalledCopies:
         return []
 
     def _node_copies(self, task: Task) -> Iterator[InstalledCopy]:
-        """Yarn 1, and npm with `install-links`, copy a `file:` dependency and do not link it."""
+        """The `file:` dependencies, which Yarn 1 and npm's `install-links` copy and do not link."""
         manifest = self._layout.document(task.cwd, "package.json") if tool_of(task) == "npm" else {}
         needed = {**table_at(manifest, "dependencies"), **table_at(manifest, "devDependencies")}
         for name, version in needed.items():
@@ -258,7 +259,5 @@ def outdated(
 
 
 def _is_source(path: str) -> bool:
-    is_test = TEST_FILES["python"].search(path) or re.search(
-        r"(?:^|/)tests?/|\.(?:test|spec)\.", path
-    )
+    is_test = TEST_FILES["python"].search(path) or _AMONG_TESTS.search(path)
     return not is_test and bool(language_of(path) or path.endswith(_COMPILED))

@@ -11,7 +11,7 @@ import attrs
 
 from jujucore.config.documents import parse_json, parse_toml
 from jujucore.errors import JujuError
-from jujucore.fs import paths
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
 from jujucore.project import Task
@@ -26,7 +26,7 @@ SET_ASIDE: Final = re.compile(
     re.IGNORECASE,
 )
 _INSIDE_TESTS: Final = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/(?!(?:e2e|integration)$)")
-#: By the tool that runs them. When in doubt a file counts, so that no project is passed over.
+#: Test files' names, by tool. When in doubt a file counts, so that no project is passed over.
 TEST_FILES: Final = {
     "python": re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$"),
     "npm": re.compile(r"(?i:test|spec|e2e).*\.(?:[cm]?[jt]sx?|coffee)$"),
@@ -91,7 +91,7 @@ class ProjectLayout:
         return matching(self.folders_with("package.json"), folder, patterns)
 
     def test_files(self, task: Task) -> Sequence[str]:
-        """Those of a language's own test task, without those of the projects below it."""
+        """The test files of a language's own test task, without those of the projects below it."""
         return self._test_files[tool_of(task)].get(task.cwd, ())
 
     @cached_property
@@ -123,6 +123,12 @@ class ProjectLayout:
             folder for folder in self.folders_with("package.json") if not self.is_foreign(folder)
         )
         return {member for folder in {ROOT, *tops} for member in self.members(folder)}
+
+
+def read_or_none(fs: WorkspaceFS, path: str) -> bytes | None:
+    with suppress(JujuError):
+        return fs.read_optional(path)
+    return None
 
 
 def name_of(task: Task) -> str:

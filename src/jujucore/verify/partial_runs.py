@@ -37,7 +37,7 @@ _FOCUS: Final = re.compile(
 
 
 def missing_runs(expected: Sequence[str], tallies: Sequence[Tally]) -> Iterator[str]:
-    """A run that ended without a word, or whose output was thrown away, beside one that passed."""
+    """A sentence if the recipe started a runner that left no report or summary."""
     seen = Counter[str]()
     for tally in tallies:
         seen[tally.runner] += tally.runs
@@ -84,7 +84,9 @@ def never_awaited(path: str, source: bytes) -> str | None:
         elif isinstance(node, ast.ClassDef) and _is_plain_case(node, plain):
             plain.add(node.name)
             for method in node.body:
-                if isinstance(method, ast.FunctionDef | ast.AsyncFunctionDef) and _is_idle(method):
+                if isinstance(
+                    method, ast.FunctionDef | ast.AsyncFunctionDef
+                ) and _is_async_or_generator_test(method):
                     return (
                         f"{path}:{method.lineno} {method.name} was never awaited or iterated, so"
                         " its body did not run. An async test needs IsolatedAsyncioTestCase."
@@ -103,7 +105,7 @@ def _is_plain_case(node: ast.ClassDef, plain: set[str]) -> bool:
     )
 
 
-def _is_idle(method: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+def _is_async_or_generator_test(method: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     if not method.name.startswith("test"):
         return False
     if not all(

@@ -11,7 +11,7 @@ from jujucore.verify.task_overlap import Overlap
 
 # The options by which a runner chooses tests from git or from an earlier run, and which JUJU
 # cannot turn off.
-_BY_MEMORY: Final = {
+_INCREMENTAL_OPTIONS: Final = {
     "pytest": r"--picked(?:=only)?",
     "jest": r"-[of]|--(?:only-?(?:changed|failures)|changed-?since|last-?commit)(?:=(?!false).*)?",
     "vitest": r"--changed(?:=(?!false).*)?",
@@ -24,14 +24,14 @@ _BY_MEMORY: Final = {
     "turbo": r"--affected",
     "lerna": r"--since.*",
 }
-_PYTEST_MEMORY: Final = r"--(?:lf|last-failed|sw|stepwise)(?:-skip)?"
+_PYTEST_INCREMENTAL: Final = r"--(?:lf|last-failed|sw|stepwise)(?:-skip)?"
 _JS_SETTINGS: Final = {
     "jest": ("package.json", *(f"jest.config.{x}" for x in ("js", "cjs", "mjs", "ts", "json"))),
     "vitest": tuple(
         f"{a}.config.{b}" for a in ("vite", "vitest") for b in ("js", "mjs", "ts", "mts")
     ),
 }
-_MEMORY_SETTING: Final = re.compile(
+_INCREMENTAL_SETTING: Final = re.compile(
     r"""\b(onlyChanged|onlyFailures|lastCommit|changedSince|changed)["']?\s*+:\s*+(?:true|["'])"""
 )
 _RUNS_NO_TEST: Final = re.compile(
@@ -39,12 +39,12 @@ _RUNS_NO_TEST: Final = re.compile(
 )
 
 
-def remembered_selections(task: Task, layout: ProjectLayout, overlap: Overlap) -> Iterator[str]:
+def incremental_options(task: Task, layout: ProjectLayout, overlap: Overlap) -> Iterator[str]:
     """A sentence for each option that has the task run only what changed or failed before."""
-    trace, patterns = overlap.trace(task), dict(_BY_MEMORY)
+    trace, patterns = overlap.trace(task), dict(_INCREMENTAL_OPTIONS)
     if re.search(r"PYTEST_ADDOPTS=(?!.*\$\W{0,2}PYTEST_ADDOPTS)|cache_dir", trace.text):
         # The recipe takes away the empty cache that pytest is given.
-        patterns["pytest"] += f"|{_PYTEST_MEMORY}"
+        patterns["pytest"] += f"|{_PYTEST_INCREMENTAL}"
     found = [
         word
         for program, arguments in overlap.options(task)
@@ -52,7 +52,9 @@ def remembered_selections(task: Task, layout: ProjectLayout, overlap: Overlap) -
         if re.fullmatch(patterns.get(program, "(?!)"), word, re.IGNORECASE)
     ]
     for step in trace.leaves:
-        found += _MEMORY_SETTING.findall(layout.text(step.cwd, *_JS_SETTINGS.get(step.call[0], ())))
+        found += _INCREMENTAL_SETTING.findall(
+            layout.text(step.cwd, *_JS_SETTINGS.get(step.call[0], ()))
+        )
     for option in dict.fromkeys(found):
         yield (
             f"With {option} it runs only the tests that git or an earlier run points to."

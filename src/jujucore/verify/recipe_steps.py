@@ -21,7 +21,7 @@ _WORD: Final = re.compile(
     r"""\#[^\n]*+|&&|\|\||[\n;&|()]|\d?[<>]++&?[ \t]*+[^\s;&|()]*+"""
     r"""|(?:[^\s;&|()<>'"]++|'[^']*+'|"[^"]*+")++"""
 )
-_JOINTS: Final = frozenset({"&&", "||", "\n", ";", "&", "|", "(", ")"})
+_OPERATORS: Final = frozenset({"&&", "||", "\n", ";", "&", "|", "(", ")"})
 _BRANCHES: Final = frozenset({"if", "case", "while", "until", "for", "function", "{", "pushd"})
 _KEYWORDS: Final = _BRANCHES | {"then", "else", "elif", "do", "!"}
 _CONDITIONS: Final = _BRANCHES | {"[", "[[", "test", "command", "which"}
@@ -123,7 +123,7 @@ def _parsed(script: str, cwd: str, is_certain: bool) -> Iterator[RecipeStep]:
     words: list[str] = []
     outer_folders, after_or = [], False
     for token in [*_WORD.findall(script.replace("\\\n", " ")), "\n"]:
-        if token not in _JOINTS:
+        if token not in _OPERATORS:
             if not re.match(r"#|\d?[<>]", token):
                 words += shlex.split(token.replace("\\", "")) if token.strip("\\") else ()
             continue
@@ -142,7 +142,7 @@ def _parsed(script: str, cwd: str, is_certain: bool) -> Iterator[RecipeStep]:
 
 
 def _script_steps(layout: ProjectLayout, step: RecipeStep) -> list[RecipeStep]:
-    """Those of the project's shell script that the step runs, if it runs one."""
+    """The steps of the project's shell script that this step runs, if it runs one."""
     words = [word for word in step.words if not re.fullmatch(r"\w+=.*|-.*|(?:ba|z)?sh", word)]
     if words and (path := path_from(step.cwd, words[0])) in layout.files:
         text = layout.text(*paths.split(path))

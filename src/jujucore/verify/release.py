@@ -66,7 +66,7 @@ class ReleasedTask:
 
 @attrs.frozen
 class ReleaseManifest:
-    """It holds no id, time or duration, so the same state always gives the same one."""
+    """What was verified. It holds no id or time, so one state always gives one manifest."""
 
     commit: str
     tree_digest: str
@@ -137,10 +137,9 @@ class Gate:
             unrun = selection.problem or unrun
             message = f"The run is {found.status}. {found.summary}" if found else unrun
             blockers.append(Blocker(Obstacle.NOT_VERIFIED, message))
-        manifest = _manifest(commit, found, environment) if commit and found else None
         ready = not blockers
+        manifest = _manifest(commit, found, environment) if ready and commit and found else None
         verification_id = found.verification_id if found else None
-        manifest = manifest if ready else None
         return Release(ready, tuple(blockers), manifest, verification_id, selection.left_out)
 
     def clean_commit(self) -> str | None:
@@ -150,7 +149,7 @@ class Gate:
 
     def _state(self, by: Principal) -> tuple[str | None, list[Blocker]]:
         commit, blockers = self._repository()
-        return commit, [*blockers, *self._own_work(by)]
+        return commit, [*blockers, *self._unfinished_work(by)]
 
     def _repository(self) -> tuple[str | None, list[Blocker]]:
         try:
@@ -169,7 +168,7 @@ class Gate:
             found.append((Obstacle.GIT_IN_PROGRESS, f"A {status.in_progress} is not finished."))
         return status.head, [Blocker(*each) for each in found]
 
-    def _own_work(self, by: Principal) -> Iterator[Blocker]:
+    def _unfinished_work(self, by: Principal) -> Iterator[Blocker]:
         if live := [job for job in self._jobs.list() if not job.status.is_final]:
             own = some_of([job.job_id for job in live if by.sees(job.principal)])
             message = f"{counted(len(live), 'job')} not ended{f': {own}' if own else ''}."
@@ -188,7 +187,7 @@ class Gate:
         environment: ReleaseEnvironment,
         by: Principal,
     ) -> VerificationRecord | None:
-        """Only the newest run counts, so that no pass is picked from behind a failure."""
+        """The newest run of these tasks, if it passed. A pass before a failure never counts."""
         wanted = {(task.task_id, task.recipe_digest) for task in selection.choices}
         for record in self._records.newest(by) if commit else ():
             ran = {(task.result.task_id, task.result.recipe_digest) for task in record.run.tasks}

@@ -13,9 +13,10 @@ from jujucore.fs import Kind, Stat, WorkspaceFS, paths
 from jujucore.fs.git.ignores import INSTALLED
 from jujucore.ids import hash_of
 from jujucore.tree import Tree
+from jujucore.tree.snapshot import TIMESTAMP_GRAIN_NS
 from jujucore.verify.sources import USUAL_REPORT
 
-_HOLDERS: Final = frozenset(
+_REPORT_FOLDERS: Final = frozenset(
     {"build", "target", "out", "reports", "test-reports", "test-results"}
     | {"surefire-reports", "failsafe-reports"}
 )
@@ -25,8 +26,6 @@ _OUTPUT: Final = re.compile(
     r"""(?:(?<!>)>|\btee | -o |--[\w-]{0,30}(?:out|xml|destination)[\w-]{0,30}[= ])"""
     r""" *+["']?([\w./-]++)"""
 )
-# File systems round a time down, and the kernel's clock for files lags.
-_GRAIN_NS: Final = 2 * 10**9
 
 
 def marks_of_reports(fs: WorkspaceFS, tree: Tree, recipes: str) -> list[str]:
@@ -52,13 +51,13 @@ class LeftReports:
     _task_folders: Collection[str]
 
     def new(self, folder: str) -> Iterator[tuple[str, bytes | None]]:
-        """Those that can show a pass. Neither touching nor copying an old report makes it new."""
+        """The reports that can show a pass. Touching or copying an old one does not make it new."""
         for path in filter(USUAL_REPORT.search, self._written.get(folder, ())):
             if (raw := _read(self._fs, path)) != b"" and not self._is_old(raw):
                 yield path, raw
 
     def others(self, folder: str) -> Iterator[tuple[str, bytes | None]]:
-        """Those that can show only a failure: they have another name, or came out as before."""
+        """The reports that can show only a failure, as they are oddly named or unchanged."""
         for path in self._written.get(folder, ()):
             if (raw := _read(self._fs, path)) and (
                 self._is_old(raw) or not USUAL_REPORT.search(path)
@@ -73,7 +72,7 @@ class LeftReports:
         found: dict[str, list[str]] = {}
         for path, stat in _candidates(self._fs, self._tree):
             folder = next((up for up in paths.parents(path) if up in self._task_folders), None)
-            is_recent = stat.mtime_ns > self._began_ns - _GRAIN_NS
+            is_recent = stat.mtime_ns > self._began_ns - TIMESTAMP_GRAIN_NS
             if folder and is_recent and _time_mark(path, stat) not in self._old_marks:
                 found.setdefault(folder, []).append(path)
         return found
@@ -84,19 +83,19 @@ def _time_mark(path: str, stat: Stat) -> str:
 
 
 def _read(fs: WorkspaceFS, path: str) -> bytes | None:
-    """None if it is past the limit, and nothing if it cannot be read."""
+    """The file's bytes, None if it is past the limit, or no bytes if it cannot be read."""
     with suppress(JujuError), fs.open(path) as file:
         return file.read() if file.stat.size <= fs.limits.report_bytes else None
     return b""
 
 
 def _candidates(fs: WorkspaceFS, tree: Tree) -> Iterator[tuple[str, Stat]]:
-    def is_holder(name: str) -> bool:
-        return name in _HOLDERS or bool(_NAMED_FOR_REPORTS.search(name))
+    def is_report_folder(name: str) -> bool:
+        return name in _REPORT_FOLDERS or bool(_NAMED_FOR_REPORTS.search(name))
 
     def may_hold(path: str) -> bool:
         names = path.split("/")
-        return names[-1] not in INSTALLED and any(map(is_holder, names[-2:]))
+        return names[-1] not in INSTALLED and any(map(is_report_folder, names[-2:]))
 
     snapshot = tree.snapshot()
     # Any other visible file that a run writes makes it stale.
@@ -104,7 +103,9 @@ def _candidates(fs: WorkspaceFS, tree: Tree) -> Iterator[tuple[str, Stat]]:
     for top, kind in snapshot.ignored:
         if kind is Kind.FILE:
             found.append(top)
-        elif kind is Kind.DIRECTORY and (is_holder(name := paths.split(top)[1]) or name == "tmp"):
+        elif kind is Kind.DIRECTORY and (
+            is_report_folder(name := paths.split(top)[1]) or name == "tmp"
+        ):
             with suppress(JujuError):
                 found += (path for path, _ in tree.walk(top, include_ignored=True, enter=may_hold))
     for path in sorted(path for path in found if path.endswith(_SUFFIXES)):

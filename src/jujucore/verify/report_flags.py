@@ -12,19 +12,17 @@ from typing import Final
 
 import attrs
 
-from jujucore.project import Task
+from jujucore.project import Task, justfiles
+from jujucore.project.recipes import MAKEFILES
 from jujucore.verify.task_overlap import PYTEST_SETTINGS
 
 REPORTS: Final = "JUJU_REPORTS"
 #: The files of `reporters`, which that folder holds.
 REPORTERS: Final = ("juju_unittest.py", "juju_node.mjs")
 #: The folder in it where runners keep what they would remember for their next run.
-MEMORY: Final = "juju-memory"
+RUNNER_CACHE: Final = "juju-memory"
 
-_WRAPPERS: Final = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile", ".justfile"),
-}
+_WRAPPERS: Final = {"make": MAKEFILES, "just": justfiles.NAMES}
 _MOST_SCRIPTS: Final = 8
 # They run the rest of their arguments.
 _LAUNCHERS: Final = re.compile(
@@ -38,7 +36,7 @@ _OPTIONS: Final = {
     "mocha": f'--no-dry-run --reporter=json --reporter-option="output=${REPORTS}/mocha.json"',
 }
 # A script that chooses its own report keeps it.
-_OWN_CHOICE: Final = re.compile(r"--json|--outputFile.*|--test-reporter.*|--")
+_OWN_REPORTER: Final = re.compile(r"--json|--outputFile.*|--test-reporter.*|--")
 _FOR_NODE: Final = (
     'export NODE_OPTIONS="$NODE_OPTIONS --test-reporter=spec --test-reporter-destination=stdout'
     f' --test-reporter=\\"${REPORTS}/juju_node.mjs\\"'
@@ -46,9 +44,9 @@ _FOR_NODE: Final = (
 )
 _PYTEST_REPORT: Final = f"--junitxml='${REPORTS}/pytest.xml'"
 # With no memory of earlier runs, --lf, --sw and --testmon run every test.
-_PYTEST_CACHE: Final = f"-o cache_dir='${REPORTS}/{MEMORY}/pytest'"
+_PYTEST_CACHE: Final = f"-o cache_dir='${REPORTS}/{RUNNER_CACHE}/pytest'"
 _FROM_SCRATCH: Final = {
-    "testmon": f'export TESTMON_DATAFILE="${REPORTS}/{MEMORY}/testmon"',
+    "testmon": f'export TESTMON_DATAFILE="${REPORTS}/{RUNNER_CACHE}/testmon"',
     "turbo": "export TURBO_FORCE=true",
     "nx": "export NX_SKIP_NX_CACHE=true",
     "lerna": "export NX_SKIP_NX_CACHE=true",
@@ -76,7 +74,7 @@ class ReportRequest:
 def request_for(
     task: Task, read: Callable[[str], bytes | None], called: str = "", arguments: Sequence[str] = ()
 ) -> ReportRequest:
-    """`read` gives a file of the task's folder, and `called` has the recipes that it calls."""
+    """Build the script. `read` reads in the task's folder, and `called` has the called recipes."""
     command, steps = task.command_with(arguments), task.definition.count("\n")
     if task.task_id.startswith("python:unittest"):
         return ReportRequest(_with_unittest_report(command), "unittest", is_alone=True)
@@ -91,7 +89,7 @@ def request_for(
     files = (read(name) or b"" for name in (*PYTEST_SETTINGS, *_scripts_behind(task)))
     settings = recipes + b"\n".join(files).decode(errors="replace")
     has_junit = "no:junitxml" not in settings
-    if any(map(_OWN_CHOICE.fullmatch, words)) or (runner == "pytest" and not has_junit):
+    if any(map(_OWN_REPORTER.fullmatch, words)) or (runner == "pytest" and not has_junit):
         runner = None
     if runner in _OPTIONS:
         command = f"{command}{task.joint} {_OPTIONS[runner]}"
@@ -152,10 +150,10 @@ def _last_command(script: str) -> tuple[list[str], bool]:
         words = list(lexer)
     except ValueError:
         return [], False
-    joints = [at for at, word in enumerate(words) if word and not word.strip("();<>|&")]
-    if re.search(r"[\n`#]", script) or (joints and words[joints[-1]] not in ("&&", ";")):
+    operators = [at for at, word in enumerate(words) if word and not word.strip("();<>|&")]
+    if re.search(r"[\n`#]", script) or (operators and words[operators[-1]] not in ("&&", ";")):
         return [], False
-    return words[joints[-1] + 1 :] if joints else words, not joints
+    return words[operators[-1] + 1 :] if operators else words, not operators
 
 
 def _runner(words: list[str]) -> str | None:

@@ -31,7 +31,7 @@ class TaskKind(StrEnum):
 
 
 class Evidence(StrEnum):
-    #: Machine-readable.
+    #: The runner wrote a machine-readable report.
     REPORT = "report"
     #: Some of it is a summary meant for people, which other output could imitate.
     TEXT = "text"
@@ -65,13 +65,13 @@ class TaskResult:
     command: str
     recipe_digest: str
     kind: TaskKind
-    #: Of its own run, whatever has happened to the files.
+    #: The verdict on its own run, whatever has happened to the files.
     status: Verdict
     job_id: str | None
     exit_code: int | None
     tests: Counts
     failures: tuple[Failure, ...]
-    #: How many more there are.
+    #: How many more failures there are.
     more_failures: int = 0
     evidence: Evidence | None = None
     runners: tuple[str, ...] = ()
@@ -87,7 +87,7 @@ class TaskResult:
 
 @attrs.frozen
 class Freshness:
-    #: Of the visible files when the run began; in a plan, now.
+    #: The digest of the visible files when the run began, or in a plan as they are now.
     baseline_digest: str
     #: False if a scan stopped at a limit, or could not enter a folder.
     complete: bool

@@ -21,6 +21,7 @@ from jujucore.policy import OWNER, Principal
 from jujucore.tree import Tree
 from jujucore.verify.ignored_sources import changed_ignored_sources, ignored_sources
 from jujucore.verify.installed_copies import outdated
+from jujucore.verify.layout import read_or_none
 from jujucore.verify.records import (
     SourceChange,
     Started,
@@ -111,7 +112,7 @@ class VerificationRuns:
         return verification_id
 
     def wait(self, record: VerificationRecord, wait_ms: int | None) -> VerificationRecord:
-        """Settled, if its jobs end in time."""
+        """Wait for the run's jobs, and record its verdict if they end in time."""
         if record.is_settled:
             return record
         deadline = time.monotonic() + (wait_ms or 0) / 1000
@@ -126,7 +127,7 @@ class VerificationRuns:
         return self._records.get(record.verification_id, OWNER)
 
     def finish(self, record: VerificationRecord, wait_ms: int | None) -> VerificationRecord:
-        """As `wait`, for whoever has started it: Ctrl-C cancels its jobs."""
+        """Wait for a run that the caller started. Ctrl-C cancels its jobs."""
         try:
             return self.wait(record, wait_ms)
         except KeyboardInterrupt:
@@ -138,7 +139,7 @@ class VerificationRuns:
             self._jobs.stop(job_id, by=by)
 
     def checked(self, record: VerificationRecord) -> tuple[VerificationRecord, bool]:
-        """With any change that has come since; and whether the scan for one was whole."""
+        """The record with any later change to the files, and whether the scan was complete."""
         if record.change:
             return record, True
         now = self.sources.now(thorough=record.is_settled)
@@ -148,18 +149,18 @@ class VerificationRuns:
         return record, now.is_whole
 
     def close_at_end(self, record: VerificationRecord, held: ExitStack) -> None:
-        """When the jobs have ended, and before their verdict can be seen."""
+        """Release `held` when the run's jobs have ended, before their verdict can be seen."""
         with self._settling, held:
             if lasting := self._held.get(record.verification_id):
                 lasting.push(held.pop_all())
 
     def close(self) -> None:
-        """After the jobs have ended."""
+        """Wait until every run is judged. The jobs must have ended."""
         for follower in self._followers:
             follower.join()
 
     def _begin(self, verification_id: str, commands: Sequence[Command]) -> None:
-        """As a run leaves the queue, so that it and the one ahead each keep their own reports."""
+        """Note the existing reports as a run leaves the queue, so none is taken for its own."""
         for earlier in set(self._records.unsettled_ids()) - {verification_id}:
             with suppress(JujuError):
                 self.wait(self._records.get(earlier, OWNER), 0)
@@ -214,7 +215,7 @@ class VerificationRuns:
         if raw is None:
             return  # Another process has settled it.
         secrets = self._tree.secrets().values
-        judge = Judge(str(fs.root), now.files, self._read, secrets, fs.limits)
+        judge = Judge(str(fs.root), now.files, partial(read_or_none, fs), secrets, fs.limits)
         scratch, tasks = Scratch(fs, self._jobs.sandbox, verification_id), []
         folders = [task.cwd for task in run.tasks if _may_leave_reports(task)]
         left = LeftReports(fs, self._tree, frozenset(run.old_reports), run.began_ns or 0, folders)
@@ -241,11 +242,6 @@ class VerificationRuns:
         )
         self._records.settle(verification_id, run, now.digest, now.packed(), change)
         scratch.remove()
-
-    def _read(self, path: str) -> bytes | None:
-        with suppress(JujuError):
-            return self._fs.read_optional(path)
-        return None
 
 
 def _job_ids_of(record: VerificationRecord) -> list[str]:

@@ -14,12 +14,13 @@ from typing import Final
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, OsDisk, WorkspaceFS
 from jujucore.process.sandbox import Sandbox
-from jujucore.verify.report_flags import MEMORY, REPORTERS, REPORTS
+from jujucore.verify.report_flags import REPORTERS, REPORTS, RUNNER_CACHE
 
 BYTECODE: Final = "juju-bytecode"
 
 _LIBRARIES: Final = re.compile(r"(?:python|pypy)3[\d.]*t?|(?:site|dist)-packages")
 _DEEPEST: Final = 3
+_REPORTER_SOURCES: Final = Path(__file__).parent / "reporters"
 
 
 class Scratch:
@@ -29,7 +30,7 @@ class Scratch:
         self._name = verification_id
 
     def make(self, tasks: int, visible: frozenset[str]) -> None:
-        """`visible` are the absolute paths of the project's folders."""
+        """Create the folder. `visible` are the absolute paths of the project's folders."""
         with os_errors("make a folder for the reports"):
             self._sandbox.temp.mkdir(mode=0o700, exist_ok=True)
             with self._open() as temp:
@@ -37,12 +38,12 @@ class Scratch:
             with self._open(self._name) as own:
                 for number in map(str, range(tasks)):
                     os.mkdir(number, dir_fd=own.handle)
-                    with own.folder(number) as its:
-                        os.mkdir(MEMORY, dir_fd=its.handle)
-                    for name in REPORTERS:
-                        with own.folder(number) as its, its.create(name, 0o600) as file:
-                            file.write([(Path(__file__).parent / "reporters" / name).read_bytes()])
-            self._borrow_bytecode(visible)
+                    with own.folder(number) as folder:
+                        os.mkdir(RUNNER_CACHE, dir_fd=folder.handle)
+                        for name in REPORTERS:
+                            with folder.create(name, 0o600) as file:
+                                file.write([(_REPORTER_SOURCES / name).read_bytes()])
+            self._reuse_library_bytecode(visible)
 
     def variables(self, task: int) -> dict[str, str]:
         inside = f"{self._sandbox.temp_inside() or self._sandbox.temp}/{self._name}"
@@ -61,7 +62,7 @@ class Scratch:
 
     def _read_all(self, folder: Folder, depth: int) -> Iterator[tuple[str, bytes | None]]:
         for name, kind in sorted(folder.entries().items()):
-            if name in (*REPORTERS, MEMORY):
+            if name in (*REPORTERS, RUNNER_CACHE):
                 continue
             content = None
             with suppress(OSError, JujuError):
@@ -75,7 +76,7 @@ class Scratch:
                         content = file.read() if is_small else None
             yield name, content
 
-    def _borrow_bytecode(self, visible: frozenset[str]) -> None:
+    def _reuse_library_bytecode(self, visible: frozenset[str]) -> None:
         """Python trusts a `.pyc` by its source's size and whole seconds, so the project gets none.
 
         Compiling the installed libraries each time would cost seconds. Their bytecode is passed
@@ -102,7 +103,7 @@ class Scratch:
 
 
 def _keep_only_libraries(folder: Folder, source: str, visible: frozenset[str], depth: int) -> None:
-    """The cache mirrors the absolute paths of the sources."""
+    """Delete all bytecode but the libraries'. The cache mirrors the sources' absolute paths."""
     for name, kind in folder.entries().items():
         path = f"{source}/{name}"
         if kind is not Kind.DIRECTORY:

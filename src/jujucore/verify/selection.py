@@ -1,8 +1,8 @@
-"""From the tasks that a caller names, or the usual ones, to commands that are ready to start."""
+"""Turns the tasks that a caller names, or the default ones, into commands ready to start."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Final, Self, TypeAlias
 
 import attrs
@@ -15,10 +15,10 @@ from jujucore.jobs import Command, Jobs
 from jujucore.messages import some_of
 from jujucore.project import Project, Task
 from jujucore.tree import Tree
-from jujucore.verify.default_tasks import MOST_TASKS, Chooser, is_test
+from jujucore.verify.default_tasks import MOST_TASKS, DefaultTasks, is_test
 from jujucore.verify.installed_copies import InstalledCopies
-from jujucore.verify.layout import ProjectLayout, name_of, tool_of
-from jujucore.verify.recipe_checks import expected_runs, remembered_selections
+from jujucore.verify.layout import ProjectLayout, name_of, read_or_none, tool_of
+from jujucore.verify.recipe_checks import expected_runs, incremental_options
 from jujucore.verify.records import Started
 from jujucore.verify.report_flags import request_for
 from jujucore.verify.results import Counts, TaskChoice, TaskKind, TaskResult, Verdict
@@ -87,14 +87,14 @@ class Selector:
         located, named = self.located(files), self._named(tasks)
         visible = self._tree.snapshot().revisions
         found = self._project.discover(sorted(visible))
-        layout = ProjectLayout(visible, found.tasks, self._read)
+        layout = ProjectLayout(visible, found.tasks, partial(read_or_none, self._fs))
         overlap = Overlap(layout)
         edited: Callable[[], set[str]] = cache(self._edited)
-        chooser = Chooser(layout, overlap, found.unread, edited, self._project.has_program)
-        usual = chooser.usual(located) if must_cover_all or not named else []
-        gaps = chooser.gaps(located) if must_cover_all or not named else []
+        defaults = DefaultTasks(layout, overlap, found.unread, edited, self._project.has_program)
+        usual = defaults.usual(located) if must_cover_all or not named else []
+        gaps = defaults.gaps(located) if must_cover_all or not named else []
         chosen, problem = named or usual, None
-        if missed := [task.task_id for task in usual if not chooser.is_covered(task, chosen)]:
+        if missed := [task.task_id for task in usual if not defaults.is_covered(task, chosen)]:
             gaps.append(f"The approved tasks do not cover {some_of(missed)}. Propose it again.")
         if len(chosen) > MOST_TASKS:
             ids = some_of([task.task_id for task in chosen], 10)
@@ -105,14 +105,14 @@ class Selector:
                 ["The project has no test task that JUJU knows.", *others, *gaps[:3]]
             )
         if source_digest:
-            self.files_as(source_digest)
+            self.checked_fingerprint(source_digest)
         unseen = [p for p in located if p not in visible and not self._fs.locate(p).is_folder]
         note = f"Missing, or ignored and so not in the digest: {some_of(unseen)}."
         copies, started, commands = InstalledCopies(self._fs, layout), [], []
         beside = chosen if usual else []
         for task in chosen:
-            each, script = _ready(task, beside, layout, overlap, copies)
-            is_optional = chooser.may_have_no_tests(task, beside)
+            each, script = _prepare_task(task, beside, layout, overlap, copies)
+            is_optional = defaults.may_have_no_tests(task, beside)
             started.append(attrs.evolve(each, may_have_no_tests=is_optional))
             command = self._jobs.prepare(
                 script, cwd=task.cwd, timeout_ms=timeout_ms, network=network
@@ -125,7 +125,7 @@ class Selector:
             source_digest=source_digest,
             problem=problem,
             warnings=(note,) if unseen else (),
-            left_out=tuple(chooser.left_out(chosen)) if chosen else (),
+            left_out=tuple(defaults.left_out(chosen)) if chosen else (),
             gaps=tuple(gaps),
             in_turn=len(chosen) > _MOST_AT_ONCE or (bool(usual) and _may_collide(chosen)),
         )
@@ -141,12 +141,12 @@ class Selector:
         return [self._project.task(choice.task_id, choice.recipe_digest) for choice in choices]
 
     def located(self, files: Sequence[str]) -> list[str]:
-        """A file that a change has deleted may be named too."""
+        """The files' paths as the disk spells them. A deleted file may be named too."""
         listed = [files] if isinstance(files, str) else list(files or ())
         self._fs.limits.check("read_paths", len(listed), "The number of files")
         return [self._fs.locate(path).path for path in listed]
 
-    def files_as(self, source_digest: str | None) -> Fingerprint:
+    def checked_fingerprint(self, source_digest: str | None) -> Fingerprint:
         files = self._sources.now(thorough=True)
         if source_digest not in (None, files.digest):
             message = "The files are no longer as `sourceDigest` has them. Nothing was run."
@@ -161,13 +161,8 @@ class Selector:
         recent = self._changes.history(limit=_RECENT_CHANGESETS)
         return {file.destination or file.path for each in recent for file in each.files}
 
-    def _read(self, path: str) -> bytes | None:
-        with suppress(JujuError):
-            return self._fs.read_optional(path)
-        return None
 
-
-def _ready(
+def _prepare_task(
     task: Task,
     beside: Sequence[Task],
     layout: ProjectLayout,
@@ -203,7 +198,7 @@ def _ready(
         request.runner,
         request.is_alone,
         expected_runs=() if request.is_alone else tuple(expected_runs(trace)),
-        doubts=(*remembered_selections(task, layout, overlap), *imports.doubts),
+        doubts=(*incremental_options(task, layout, overlap), *imports.doubts),
         copies=imports.copies,
     )
     return started, imports.script + request.script

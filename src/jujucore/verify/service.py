@@ -1,4 +1,4 @@
-"""`ws.verify`."""
+"""Runs a project's tasks, and reports what the runs prove. This is `ws.verify`."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,12 +18,7 @@ from jujucore.project import Project
 from jujucore.tree import Tree
 from jujucore.verify.records import VerificationRecords, VerificationRun
 from jujucore.verify.release import Gate, Release, environment_of
-from jujucore.verify.results import (
-    CANNOT_PROVE,
-    Freshness,
-    Verdict,
-    Verification,
-)
+from jujucore.verify.results import CANNOT_PROVE, Freshness, Verdict, Verification
 from jujucore.verify.runs import VerificationRuns
 from jujucore.verify.selection import Selector, Tasks, TaskSelection
 from jujucore.verify.sources import Fingerprint
@@ -84,13 +79,13 @@ class Verify:
         return attrs.evolve(verification_of(*self._runs.checked(record)), warnings=chosen.warnings)
 
     def report(self, verification_id: str | None = None, *, by: Principal = OWNER) -> Verification:
-        """As it stands now; by default the newest."""
+        """A verification as it stands now, by default the newest."""
         return self.wait(verification_id, 0, by=by)
 
     def wait(
         self, verification_id: str | None, wait_ms: int | None = None, *, by: Principal = OWNER
     ) -> Verification:
-        """Once it has ended, or as it is after `wait_ms`."""
+        """A verification once it has ended, or as it stands after `wait_ms`."""
         if verification_id is not None:
             record = self._records.get(verification_id, by)
         elif newest := next(self._records.newest(by), None):
@@ -132,7 +127,7 @@ class Verify:
     def launch(self, selection: TaskSelection, *, by: Principal = OWNER) -> str:
         """Start the jobs, and give the verification's id. Any process can then ask about it."""
         selection.check_has_tasks()
-        files = self._selector.files_as(selection.source_digest)
+        files = self._selector.checked_fingerprint(selection.source_digest)
         for choice in selection.choices:
             self._project.task(choice.task_id, choice.recipe_digest)
         run = VerificationRun(
@@ -191,7 +186,10 @@ class Verify:
         self._records.sweep(self._clock() - self._fs.limits.receipt_days * DAY)
 
     def _not_run(self, selection: TaskSelection) -> Verification:
-        files, tasks = self._selector.files_as(None), tuple(task.result for task in selection.tasks)
+        files, tasks = (
+            self._selector.checked_fingerprint(None),
+            tuple(task.result for task in selection.tasks),
+        )
         ids = [task.task_id for task in tasks]
         plan = " ".join(
             [f"Nothing was run. A run would start {some_of(ids)}.", *selection.gaps[:3]]

@@ -78,7 +78,7 @@ class Fingerprint:
         return cls({path: SourceState(*seen) for path, seen in files.items()}, is_whole)
 
     def changed_since(self, earlier: "Fingerprint") -> list[str]:
-        """A partial scan says nothing of the files that it did not reach."""
+        """The paths whose content changed. A partial scan says nothing of files it missed."""
         before, now = earlier.files, self.files
         changed = {p for p in before.keys() & now.keys() if before[p].content != now[p].content}
         changed |= before.keys() - now.keys() if self.is_whole else set()
@@ -86,7 +86,7 @@ class Fingerprint:
         return sorted(changed)
 
     def written_since(self, start: "Fingerprint") -> list[str]:
-        """During a run, any write counts: the tests may have seen other bytes than these."""
+        """The paths that were written at all, since the tests may have seen other bytes."""
         before, now = start.files, self.files
         written = {p for p in before.keys() & now.keys() if before[p].stamp != now[p].stamp}
         changed = (
@@ -109,7 +109,7 @@ class Sources:
         self._caches: set[str] = set()
 
     def now(self, *, thorough: bool = False) -> Fingerprint:
-        """With `thorough` it does not rely on the system's events, as a verdict must not."""
+        """The current fingerprint. A verdict needs `thorough`, which does not rely on events."""
         with self._lock:
             if thorough:
                 self._tree.rescan()
@@ -130,7 +130,7 @@ class Sources:
                 due, files = set(snapshot.revisions), {}
             present = due & snapshot.revisions.keys()
             self._caches = self._caches_among(present)
-            is_whole = self._look(present - self._caches, snapshot, known, files, began_ns)
+            is_whole = self._hash_files(present - self._caches, snapshot, known, files, began_ns)
             is_whole &= snapshot.is_whole and not snapshot.unread
             if not (self._last and self._last.is_whole == is_whole and files == known):
                 self._last = Fingerprint(files, is_whole)
@@ -151,7 +151,7 @@ class Sources:
                 return bool(_REPORT_START.search(file.head))
         return False
 
-    def _look(
+    def _hash_files(
         self,
         due: set[str],
         snapshot: TreeSnapshot,
@@ -159,7 +159,7 @@ class Sources:
         into: dict[str, SourceState],
         began_ns: int,
     ) -> bool:
-        """False if time ran out."""
+        """Hash the `due` files into `into`, and return whether there was time for all."""
         deadline, is_whole = time.monotonic() + self._fs.limits.scan_ms / 1000, True
         with self._fs.neighbours() as reach:
             for path in sorted(due):

@@ -25,7 +25,7 @@ _PYTEST_SECTION: Final = re.compile(
 _PYTEST_FILE: Final = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _NEVER_ENTERED: Final = re.compile(r"(?:^|/)(?:\.[^/]+|build|dist|venv|[^/]*\.egg)(?:/|$)")
 # The options by which each runner leaves tests out.
-_NARROWING: Final = {
+_FILTER_OPTIONS: Final = {
     "pytest": r"-[km].*|--(?:deselect|ignore|co$|collect-only|pyargs|config-file).*|-c",
     "jest": r"-t|--(?:testNamePattern|testPath(?:Ignore)?Patterns?|selectProjects|shard)\b.*",
     "vitest": r"-t|--(?:testNamePattern|exclude|project|shard)\b.*",
@@ -83,7 +83,7 @@ class Overlap:
 
     def filters(self, task: Task) -> list[str]:
         """The options by which it leaves some of its tests out."""
-        found = (name for call in self.options(task) for name in _narrowing(*call))
+        found = (name for call in self.options(task) for name in _filter_options(*call))
         return [name for name in dict.fromkeys(found) if name not in _OTHER_SETTINGS]
 
     def outside_testpaths(self, task: Task, chosen: Sequence[Task]) -> list[str]:
@@ -106,7 +106,7 @@ class Overlap:
         runner, name = _PROGRAMS.get(program, program), name_of(task)
         if not paths.is_within(task.cwd, step.cwd):
             return False
-        if _narrowing(program, arguments) or any(map(is_computed, arguments)):
+        if _filter_options(program, arguments) or any(map(is_computed, arguments)):
             return False
         names = [word for word in arguments if not word.startswith("-")]
         match runner, name:
@@ -170,7 +170,7 @@ class Overlap:
         return bool(self._layout.text(folder, ".venv/pyvenv.cfg", "venv/pyvenv.cfg").strip())
 
     def _unittest_covers(self, step: RecipeStep, names: Sequence[str], task: Task) -> bool:
-        """Discovery enters only packages, so each folder on the way down must be one."""
+        """Whether discovery finds every test. Each folder on the way down must be a package."""
         if names[:1] not in ([], ["discover"]) or len(names) > 2:
             return False
         start = path_from(step.cwd, names[1] if names[1:] else ".")
@@ -199,13 +199,9 @@ class Overlap:
     def _read_crates(self, top: str) -> set[str]:
         """The members of a Cargo workspace. Its root package's path dependencies are among them."""
         manifest = self._layout.document(top, "Cargo.toml")
-        folders, workspace = (
-            self._layout.folders_with("Cargo.toml"),
-            table_at(manifest, "workspace"),
-        )
-        needed = (
-            table_at(each).get("path") for each in table_at(manifest, "dependencies").values()
-        )
+        folders = self._layout.folders_with("Cargo.toml")
+        workspace, dependencies = (table_at(manifest, key) for key in ("workspace", "dependencies"))
+        needed = (table_at(each).get("path") for each in dependencies.values())
         members = matching(folders, top, workspace.get("members"))
         members += (path_from(top, path) for path in needed if isinstance(path, str))
         excluded = matching({*folders, *paths.all_parents(folders)}, top, workspace.get("exclude"))
@@ -235,8 +231,8 @@ class Overlap:
         )
 
 
-def _narrowing(program: str, arguments: Sequence[str]) -> list[str]:
-    pattern = _NARROWING.get(_PROGRAMS.get(program, program), "(?!)")
+def _filter_options(program: str, arguments: Sequence[str]) -> list[str]:
+    pattern = _FILTER_OPTIONS.get(_PROGRAMS.get(program, program), "(?!)")
     return [word.partition("=")[0] for word in arguments if re.fullmatch(pattern, word)]
 
 
@@ -248,7 +244,7 @@ def _setting(section: str | None, key: str) -> list[str]:
 
 
 def _is_below(path: str, cwd: str, patterns: Sequence[str]) -> bool:
-    """Whether one of these paths or globs holds it. With none, everything is held."""
+    """Whether the path lies within one of these paths or globs. With none, every path does."""
     places = [path_from(cwd, each) for each in patterns]
     return not places or any(
         fnmatchcase(each, place) and each.count("/") == place.count("/")

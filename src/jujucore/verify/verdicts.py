@@ -49,12 +49,12 @@ def _verdict(
 ) -> tuple[Verdict, str]:
     def reasons(status: Verdict) -> list[str]:
         found = [task for task in tasks if task.status is status]
-        told = [f"{task.task_id}: {task.reason}" for task in found[:_MOST_REASONS]]
+        sentences = [f"{task.task_id}: {task.reason}" for task in found[:_MOST_REASONS]]
         if rest := [task.task_id for task in found[_MOST_REASONS:]]:
-            told.append(f"Also {status}: {some_of(rest, _MOST_NAMED)}.")
-        return told
+            sentences.append(f"Also {status}: {some_of(rest, _MOST_NAMED)}.")
+        return sentences
 
-    changed = [_told(change)] if change else []
+    changed = [_change_sentence(change)] if change else []
     if failed := reasons(Verdict.FAILED):
         return Verdict.FAILED, " ".join(failed + changed)
     if changed:
@@ -77,7 +77,7 @@ def _verdict(
     return Verdict.PASSED, " ".join(notes)
 
 
-def _told(change: SourceChange) -> str:
+def _change_sentence(change: SourceChange) -> str:
     more = f" and {change.count - 3:,} more" if change.count > 3 else ""
     when = "Written or removed during the run" if change.during_run else "Changed since the run"
     return f"{when}: {', '.join(change.paths[:3])}{more}."

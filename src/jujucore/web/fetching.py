@@ -1,4 +1,7 @@
-"""A GET that connects to the very address that was checked, bounded in size and time."""
+"""A GET that connects to the very address that was checked, bounded in size and time.
+
+It uses `http.client`, as the time-outs of httpx and urllib3 restart with every byte received.
+"""
 
 import http.client
 import socket
@@ -27,7 +30,7 @@ _FOR_PAGES: Final = {
     "Accept-Encoding": "gzip",
 }
 _GZIP_OR_ZLIB: Final = 32 + zlib.MAX_WBITS
-_FAULTS: Final = (OSError, ValueError, http.client.HTTPException, zlib.error)
+_FETCH_ERRORS: Final = (OSError, ValueError, http.client.HTTPException, zlib.error)
 
 
 @attrs.frozen
@@ -35,7 +38,7 @@ class Answer:
     url: str
     status: int
     headers: http.client.HTTPMessage
-    #: Decompressed. It has one byte more than was asked for if the whole is longer.
+    #: The decompressed body. It is one byte past the limit if the whole is longer.
     body: bytes
 
 
@@ -52,25 +55,25 @@ def fetch_public(
             raise ValueError(f"status {answer.status}")
         if len(answer.body) > most_bytes:
             raise ValueError("it is too long")
-    except _FAULTS as error:
+    except _FETCH_ERRORS as error:
         raise _failure(url, error) from None
     return answer.body
 
 
 def fetch_following(url: str, reach: AddressPolicy, limits: Limits, deadline: float) -> Answer:
-    """The rule is asked again at each redirect."""
+    """Fetch a page and follow its redirects, checking the address policy at each one."""
     redirects = 0
     while True:
         addresses = reach.addresses(Origin.of(url))
         try:
             answer = _get(url, addresses, _FOR_PAGES, limits.fetch_bytes, deadline)
-            if answer.status not in _REDIRECTS or not (onward := answer.headers["Location"]):
+            if answer.status not in _REDIRECTS or not (location := answer.headers["Location"]):
                 limits.check("fetch_bytes", len(answer.body), "The size of the page so far")
                 return answer
-            url = urljoin(url, quote(onward, string.punctuation, "latin-1"))
+            url = urljoin(url, quote(location, string.punctuation, "latin-1"))
         except TimeoutError:
             raise out_of_time(url, limits) from None
-        except _FAULTS as error:
+        except _FETCH_ERRORS as error:
             raise _failure(url, error) from None
         limits.check("fetch_redirects", redirects := redirects + 1, "The number of redirects")
 
@@ -84,14 +87,15 @@ def _get(
     url: str, addresses: Sequence[str], headers: dict[str, str], most_bytes: int, deadline: float
 ) -> Answer:
     origin, parts = Origin.of(url), urlsplit(url)
-    target = quote((parts.path or "/") + f"?{parts.query}" * bool(parts.query), string.punctuation)
+    query = f"?{parts.query}" if parts.query else ""
+    target = quote((parts.path or "/") + query, string.punctuation)
     headers = {"Host": origin.authority, "User-Agent": f"juju-mcp/{__version__}", **headers}
     with (
         _connect(addresses, origin.port, deadline) as plain,
         closing(http.client.HTTPConnection(origin.host, origin.port)) as connection,
     ):
         # A time-out on each read would let a server go on for ever, a byte at a time.
-        timer = threading.Timer(_left(deadline), _hang_up, [plain])
+        timer = threading.Timer(_seconds_left(deadline), _hang_up, [plain])
         timer.start()
         try:
             connection.sock = plain.dup()
@@ -103,17 +107,19 @@ def _get(
                 body = b"" if response.status in _REDIRECTS else _body(response, most_bytes)
         finally:
             timer.cancel()
-            _left(deadline)  # Our own hanging up looks like the end of the page, or like a fault.
+            _seconds_left(
+                deadline
+            )  # Our own hanging up looks like the end of the page, or like a fault.
     return Answer(url, response.status, response.headers, body)
 
 
 def _connect(addresses: Sequence[str], port: int, deadline: float) -> socket.socket:
     for address in addresses[:-1]:
         with suppress(OSError):
-            connection = socket.create_connection((address, port), _left(deadline) / 2)
+            connection = socket.create_connection((address, port), _seconds_left(deadline) / 2)
             connection.settimeout(None)
             return connection
-    return socket.create_connection((addresses[-1], port), _left(deadline))
+    return socket.create_connection((addresses[-1], port), _seconds_left(deadline))
 
 
 def _body(response: http.client.HTTPResponse, most_bytes: int) -> bytes:
@@ -132,7 +138,7 @@ def _body(response: http.client.HTTPResponse, most_bytes: int) -> bytes:
     return body
 
 
-def _left(deadline: float) -> float:
+def _seconds_left(deadline: float) -> float:
     if (seconds := deadline - time.monotonic()) <= 0:
         raise TimeoutError("time ran out")
     return seconds

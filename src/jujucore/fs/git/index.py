@@ -8,7 +8,7 @@ from jujucore.fs.by_path import read_plain
 
 
 def tracked_paths(git_folder: Path, hash_size: int) -> list[bytes]:
-    """In order. An index that cannot be read has none."""
+    """The tracked paths, sorted. An index that cannot be read has none."""
     with suppress(ValueError, IndexError, struct.error):
         found, extensions = _entries(read_plain(git_folder / "index"), hash_size)
         # A split index holds only what differs from a shared one. What it removes from that is not

@@ -51,7 +51,7 @@ class Repository:
         return machine.real_path(self._own), machine.real_path(self._shared)
 
     def is_vouched_for(self) -> bool:
-        """Whether those lie in the working tree, or name it as theirs."""
+        """Whether git's folders lie in the working tree, or name it as their own."""
         own, shared = self.folders
         if own.is_relative_to(self.top):
             return own == shared
@@ -94,7 +94,7 @@ class Repository:
         return False
 
     def forget_changed_index(self) -> bool:
-        """Whether the index was read, and is another by now."""
+        """Drop the cached index if the file has changed, and return whether it had."""
         if "_tracked" not in vars(self) or self._index_stamp == self._stamp_of_index():
             return False
         del self._tracked

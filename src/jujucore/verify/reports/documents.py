@@ -3,8 +3,10 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, Final
 
+from jujucore.project.manifests import table_at
 from jujucore.verify.reports.tally import (
     CACHED,
     CUT_OFF,
@@ -22,14 +24,14 @@ _GO_FRAMING: Final = re.compile(r"[ \t]*+(?:=== [A-Z]+ |--- [A-Z]+: |# |FAIL\b|P
 _JEST_SKIPPED: Final = ("pending", "skipped", "todo", "disabled")
 
 
-def parsed(text: str) -> dict[str, Any]:
+def parsed(text: str) -> Mapping[str, Any]:
     try:
-        return _object(json.loads(text))
+        return table_at(json.loads(text))
     except (ValueError, RecursionError):
         return {}
 
 
-def read_document(document: dict[str, Any]) -> Tally | None:
+def read_document(document: Mapping[str, Any]) -> Tally | None:
     if "testResults" in document:
         return _jest(document)
     if "stats" in document and "failures" in document:
@@ -88,7 +90,7 @@ def go_fault(package: str, test: str, lines: list[str]) -> Fault:
     return Fault(test or package, message, (*guesses, *places))
 
 
-def _jest(document: dict[str, Any]) -> Tally:
+def _jest(document: Mapping[str, Any]) -> Tally:
     tally = Tally("jest" if "wasInterrupted" in document else "vitest")
     with_skips: dict[str, None] = {}
     for suite in _objects(document["testResults"]):
@@ -106,7 +108,7 @@ def _jest(document: dict[str, Any]) -> Tally:
             else:
                 tally.failed += 1
                 trace = "\n".join(map(_text, _list(case.get("failureMessages"))))
-                declared = (file, number(_object(case.get("location")).get("line")))
+                declared = (file, number(table_at(case, "location").get("line")))
                 places = (*(p for p in places_in(trace) if p[0] == file), declared)
                 name = _text(case.get("fullName")).strip()
                 tally.faults.append(Fault(name, without_stack(trace), places))
@@ -125,13 +127,13 @@ def _jest(document: dict[str, Any]) -> Tally:
     return tally
 
 
-def _mocha(document: dict[str, Any]) -> Tally:
-    stats = _object(document["stats"])
+def _mocha(document: Mapping[str, Any]) -> Tally:
+    stats = table_at(document, "stats")
     passed, failed, skipped = (number(stats.get(k)) or 0 for k in ("passes", "failures", "pending"))
     tally = Tally("mocha", passed, failed, skipped, flaw=None if "end" in stats else CUT_OFF)
     tally.may_be_focused = sorted({_text(c.get("file")) for c in _objects(document.get("tests"))})
     for case in _objects(document["failures"]):
-        error, file = _object(case.get("err")), _text(case.get("file"))
+        error, file = table_at(case, "err"), _text(case.get("file"))
         places = (*places_in(_text(error.get("stack"))), (file, None))
         own_first = sorted(places, key=lambda place: not file.endswith(place[0]))
         name = _text(case.get("fullTitle"))
@@ -139,7 +141,7 @@ def _mocha(document: dict[str, Any]) -> Tally:
     return tally
 
 
-def _unittest(document: dict[str, Any]) -> Tally:
+def _unittest(document: Mapping[str, Any]) -> Tally:
     passed, skipped = (number(document.get(key)) or 0 for key in ("passed", "skipped"))
     cases = [(_text(c.get("name")), _text(c.get("trace"))) for c in _objects(document.get("bad"))]
     faults = [Fault(name, last_exception(trace), places_in(trace)) for name, trace in cases]
@@ -147,16 +149,12 @@ def _unittest(document: dict[str, Any]) -> Tally:
     return Tally("unittest", passed, len(faults), skipped, faults, flaw)
 
 
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
-    return list(map(_object, _list(value)))
+def _objects(value: object) -> list[Mapping[str, Any]]:
+    return list(map(table_at, _list(value)))
 
 
 def _text(value: object) -> str:

@@ -16,7 +16,7 @@ _JSON_START: Final = re.compile(r'^\{(?:"num(?:Failed|Total)TestSuites"|\n  "sta
 
 
 def read_report(raw: bytes) -> Tally | None:
-    """A whole file. None if it is well-formed, but no test report."""
+    """Read a whole file as a report. The result is None if it is well-formed but no report."""
     if raw[:200].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
         return read_junit(raw.lstrip())
     text = raw.decode("utf-8-sig", "replace").replace("\r\n", "\n")
@@ -33,13 +33,11 @@ def read_output(text: str) -> Iterator[Tally]:
         yield read_go_events(text)
     if LOOKS_LIKE_TAP.search(text):
         yield read_tap(text)
-    yield from filter(None, islice(_documents(text), _MOST_DOCUMENTS))
-    if next(islice(_spans(text), _MOST_DOCUMENTS, None), None):
+    spans = _spans(text)
+    documents = (text[span].encode(errors="replace") for span in islice(spans, _MOST_DOCUMENTS))
+    yield from filter(None, map(read_report, documents))
+    if next(spans, None):
         yield Tally("test", flaw="is one of too many to read")
-
-
-def _documents(text: str) -> Iterator[Tally | None]:
-    return (read_report(text[span].encode(errors="replace")) for span in _spans(text))
 
 
 def _spans(text: str) -> Iterator[slice]:

@@ -34,7 +34,7 @@ class _Refused(Exception):
 
 
 def read_junit(raw: bytes) -> Tally | None:
-    """None for XML of another kind."""
+    """Read JUnit XML. The result is None for XML of another kind."""
     reader, parser = _Reader(), expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
@@ -83,7 +83,8 @@ class _Reader:
             self._close_case()
             status = attributes.get("status", "").lower()
             self._case = _Case(attributes, is_skipped=status in _NOT_RUN)
-            self._case.problems += [("", [])] * (status in ("fail", "failed", "error"))
+            if status in ("fail", "failed", "error"):
+                self._case.problems.append(("", []))
         elif tag in ("failure", "error"):
             self._text = []
             self._case = self._case or _Case({"name": "(outside any test)"})
@@ -135,6 +136,7 @@ class _Reader:
         own_class = f"{owner.rpartition('.')[2].partition('$')[0]}."
         places: list[Place] = list(places_in(text, file))
         places[:0] = [(f"{package}/{p}", line) for p, line in places if p.startswith(own_class)]
-        places += [(file, number(case.attributes.get("line")))] * bool(file)
+        if file:
+            places.append((file, number(case.attributes.get("line"))))
         full_name = f"{owner}.{name}" if owner and not name.startswith(owner) else name
         return Fault(full_name, said or without_stack(text), tuple(places))

@@ -171,7 +171,7 @@ def _all(pattern: str, text: str) -> list:  # type: ignore[type-arg]
 
 
 def _counts(summaries: Iterable[str]) -> Counter[str]:
-    """`1 failed, 2 passed`, by word."""
+    """The totals by word of summaries such as `1 failed, 2 passed`."""
     totals = Counter[str]()
     for summary in summaries:
         for count, word in _all(rf"(?<![\d.])({_N}) ([a-z]++)", summary):
@@ -191,7 +191,7 @@ def _sections(heading: str, text: str) -> Iterator[tuple[tuple[str, ...], str]]:
 
 
 def _stack_faults(heading: str, text: str) -> list[Fault]:
-    """The message ends where the stack, or an excerpt of the source, begins."""
+    """The failures under each heading. A message ends where its stack or source excerpt begins."""
     return [
         Fault(
             " ".join(name.split()),

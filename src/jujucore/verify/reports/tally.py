@@ -31,7 +31,7 @@ class Fault:
 
     name: str
     message: str
-    #: The likeliest first. The first that is a file of the project is shown.
+    #: Where it may have failed, likeliest first. The first place inside the project is shown.
     places: tuple[Place, ...] = ()
 
 
@@ -59,7 +59,7 @@ class Tally:
 
 
 def places_in(trace: str, own_file: str | None = None) -> tuple[Place, ...]:
-    """In the order of the trace, but those in the test's own file first."""
+    """The places that a trace names, in its order, but with the test's own file first."""
     if "file://" in trace:
         trace = unquote(trace.replace("file://", ""))
     found: list[Place] = []

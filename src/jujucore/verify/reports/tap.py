@@ -70,7 +70,7 @@ def read_tap(text: str) -> Tally:
 
 
 def take_nodes_totals(tally: Tally, text: str, mark: str) -> None:
-    """Node also counts a test that has subtests."""
+    """Use node's own totals, which also count a test that has subtests."""
 
     def total(names: str) -> int:
         return sum(map(int, re.findall(rf"^{mark} (?:{names}) (\d{{1,9}})$", text, re.MULTILINE)))
