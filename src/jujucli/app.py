@@ -9,7 +9,7 @@ import click
 from jujucli.base import Group
 from jujucli.terminal import word
 
-#: By purpose: each command's module and summary.
+#: Each command's module and summary, grouped by purpose. The module has it under its own name.
 COMMANDS: Final = {
     "Set up": {
         "init": ("install", "Set a project up: a few questions."),
@@ -59,7 +59,7 @@ _MODULES: Final = {name: module for each in COMMANDS.values() for name, (module,
 
 class _Top(Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """With no command, it is `start`."""
+        """Run `start` when no command is named."""
         options = (arg for arg in args if arg not in ("-h", "--help", "--version", "--debug"))
         first = next(options, None)
         is_bare = first.startswith("-") if first else args in ([], ["--debug"])
@@ -75,9 +75,8 @@ class _Top(Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For an unknown name all are loaded, so that click can suggest one.
-        for module in [_MODULES[cmd_name]] if cmd_name in _MODULES else _MODULES.values():
-            for command in import_module(f"jujucli.commands.{module}").COMMANDS:
-                self.add_command(command)
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
+            self.add_command(getattr(import_module(f"jujucli.commands.{_MODULES[name]}"), name))
         return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -19,20 +19,14 @@ _ALLOW_UNSAFE: Final = "juju.allow_unsafe_root"
 _JSON: Final = "juju.json"
 
 
-def _remembered(key: str, *names: str, **settings: Any) -> click.Option:
-    """An option that helpers look up, so that no command has to pass it along."""
+def _context_option(key: str, *names: str, **settings: Any) -> click.Option:
+    """Make an option that is kept in the context, so that no command has to pass it along."""
 
     def remember(context: click.Context, _: click.Parameter, value: object) -> None:
         if value not in (None, False):
             context.meta[key] = value
 
     return click.Option(names, callback=remember, expose_value=False, **settings)
-
-
-def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
-    if asked and not context.resilient_parsing:
-        click.echo(f"juju {__version__}")
-        context.exit()
 
 
 def _folders(context: click.Context, parameter: click.Parameter, begun: str) -> list[Any]:
@@ -43,14 +37,14 @@ def _folders(context: click.Context, parameter: click.Parameter, begun: str) -> 
 
 def workspace_options() -> list[click.Parameter]:
     return [
-        _remembered(
+        _context_option(
             _ROOT,
             "--root",
             metavar="DIR",
             help="The workspace; default this folder.",
             shell_complete=_folders,
         ),
-        _remembered(
+        _context_option(
             _ALLOW_UNSAFE,
             "--allow-unsafe-root",
             is_flag=True,
@@ -60,26 +54,19 @@ def workspace_options() -> list[click.Parameter]:
 
 
 def json_option() -> click.Parameter:
-    return _remembered(_JSON, "--json", is_flag=True, help="Print JSON.")
+    return _context_option(_JSON, "--json", is_flag=True, help="Print JSON.")
 
 
 class JujuCommand(click.Command):
-    """Takes --debug and --version, and turns a failure into a message and exit status 1."""
+    """A command that takes --debug and --version, and ends a failure with a message and 1."""
 
     def __init__(self, *args: Any, shared: list[click.Parameter] | None = None, **kw: Any) -> None:
         super().__init__(*args, **kw)
         self.params += [
             *(shared or ()),
-            _remembered(_DEBUG, "--debug", is_flag=True, help="Show a traceback on failure."),
-            click.Option(
-                ["--version"],
-                is_flag=True,
-                is_eager=True,
-                expose_value=False,
-                callback=_show_version,
-                help="Show the version and exit.",
-            ),
+            _context_option(_DEBUG, "--debug", is_flag=True, help="Show a traceback on failure."),
         ]
+        click.version_option(__version__, message="juju %(version)s")(self)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from jujucli.examples import EXAMPLES
@@ -96,7 +83,7 @@ class JujuCommand(click.Command):
         terminal.send_log_to_stderr(with_tracebacks=_DEBUG in ctx.meta)
         try:
             shows_progress = terminal.is_interactive() and not isinstance(self, Group)
-            with progress.meanwhile() if shows_progress else nullcontext():
+            with progress.running() if shows_progress else nullcontext():
                 return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
@@ -116,18 +103,24 @@ class Group(JujuCommand, click.Group):
         return list(self.commands)
 
 
-def command(name: str, *, prints_data: bool = True) -> Callable[[Callable[..., Any]], JujuCommand]:
-    """Declare a command that works on a workspace."""
-    shared = workspace_options() + [json_option()] * prints_data
-    return click.command(name, cls=JujuCommand, shared=shared)
+def command(
+    name: str, *, group: click.Group | None = None, has_root: bool = True, has_json: bool = True
+) -> Callable[[Callable[..., Any]], click.Command]:
+    shared = [*(workspace_options() if has_root else []), *([json_option()] if has_json else [])]
+    declare = group.command if group else click.command
+    return declare(name, cls=JujuCommand, shared=shared)
 
 
-def report(value: object, lines: Iterable[str]) -> None:
-    """Print `value` under --json, and otherwise the lines, which are safe already."""
+def report(value: object, lines: Iterable[str], *, if_empty: str = "") -> None:
+    """Print `value` under --json, and otherwise the lines, which are escaped already."""
     if wants_json():
-        terminal.print_json(value)
+        from jujucore.wire import to_wire
+
+        terminal.print_json(to_wire(value))
     else:
         terminal.show("".join(f"{line}\n" for line in lines), end="")
+        if if_empty and not value:
+            terminal.note(if_empty)
 
 
 def fail(envelope: "Envelope") -> NoReturn:
@@ -155,6 +148,5 @@ def open_workspace(*, with_notices: bool = True) -> "Workspace":
     from jujucore import Workspace
 
     workspace = Workspace.open(root(), allow_unsafe_root=allows_unsafe_root())
-    for notice in workspace.notices() if with_notices else ():
-        terminal.warn(notice)
+    terminal.warn(*(workspace.notices() if with_notices else ()))
     return workspace

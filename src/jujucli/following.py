@@ -1,4 +1,4 @@
-"""Seeing a job to its end, since it would end with this process."""
+"""Follows a job to its end, since it would otherwise end with this process."""
 
 import os
 import sys
@@ -29,7 +29,7 @@ def cancelling(ws: Workspace, job_ids: Sequence[str]) -> Iterator[None]:
 
 
 class Streamer:
-    """Prints each part of a job's output once."""
+    """A printer of a job's output that shows each part once."""
 
     def __init__(self, ws: Workspace, job_id: str) -> None:
         self._jobs = ws.jobs
@@ -58,8 +58,7 @@ class Streamer:
 
 
 def say_how_it_ended(job: "Job") -> None:
-    for warning in job.warnings:
-        terminal.warn(warning)
+    terminal.warn(*job.warnings)
     if job.changeset_id:
         terminal.note(f"What it changed is recorded as {job.changeset_id}.")
     if not job.succeeded:
@@ -74,5 +73,5 @@ def forward_input(ws: Workspace, job_id: str) -> None:
                 ws.jobs.send(job_id, data.decode(errors="surrogateescape"))
             ws.jobs.send(job_id, "", close=True)
 
-    progress.end()  # It would write over what is being typed.
+    progress.stop()  # It would write over what is being typed.
     threading.Thread(target=forward, daemon=True).start()

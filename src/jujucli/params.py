@@ -1,4 +1,7 @@
-"""Types of options: a length of time, and a path that the shell completes."""
+"""Options and types of options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
@@ -8,7 +11,7 @@ from jujucore.config.durations import milliseconds
 
 
 class Duration(click.ParamType[int]):
-    """`90s`, `10m`, `1h30m` or `7d`, as milliseconds."""
+    """A length of time such as `90s` or `1h30m`, converted to milliseconds."""
 
     name = "duration"
 
@@ -19,6 +22,13 @@ class Duration(click.ParamType[int]):
             return milliseconds(str(value))
         except JujuError as error:
             self.fail(f"{error.message} {error.recovery}", param, ctx)
+
+
+def limit(default: int) -> Callable[[Callable[..., Any]], Any]:
+    count = click.IntRange(1, 10**9)
+    return click.option(
+        "-n", "--limit", type=count, default=default, show_default=True, help="How many."
+    )
 
 
 def folders(_: click.Context, __: click.Parameter, begun: str) -> list[CompletionItem]:

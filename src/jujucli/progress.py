@@ -1,68 +1,80 @@
-"""A line on a terminal that shows that a command is still at work, once it has long been silent."""
+"""A spinner on the terminal, shown once a command has been silent for a while."""
 
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import cycle
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
-_PATIENCE_SECONDS: Final = 1.5
-_ERASE: Final = "\r\x1b[K"
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_DELAY_SECONDS: Final = 1.5
 
 
-class _Line:
+class _Progress:
     def __init__(self) -> None:
+        #: This must be our own text, never a client's.
+        self.label = "Working"
         self._lock = threading.RLock()
-        self._doing = "Working"
-        self._spoke_at = 0.0
-        self._is_shown = False
+        self._last_output = 0.0
+        self._live: Live | None = None
         #: A prompt, or a job's unfinished line, has the cursor.
-        self._is_taken = False
-        self._ended = threading.Event()
+        self._is_mid_line = False
+        self._stopped = threading.Event()
 
     @contextmanager
-    def meanwhile(self) -> Iterator[None]:
-        self._ended.clear()
-        self._spoke_at = time.monotonic()
-        threading.Thread(target=self._turn, args=[self._spoke_at], daemon=True).start()
+    def running(self) -> Iterator[None]:
+        self._stopped.clear()
+        self._last_output = time.monotonic()
+        threading.Thread(target=self._spin, args=[self._last_output], daemon=True).start()
         try:
             yield
         finally:
-            self.end()
+            self.stop()
 
-    def say(self, doing: str) -> None:
-        """Our own words, never a client's."""
-        self._doing = doing
-
-    def end(self) -> None:
-        with self.aside(ends_line=True):
-            self._ended.set()
+    def stop(self) -> None:
+        with self.paused(ends_line=True):
+            self._stopped.set()
 
     @contextmanager
-    def aside(self, *, ends_line: bool) -> Iterator[None]:
+    def paused(self, *, ends_line: bool) -> Iterator[None]:
         with self._lock:
-            if self._is_shown:
-                self._write(_ERASE)
-            self._is_shown, self._is_taken = False, not ends_line
+            if self._live:
+                with suppress(OSError):
+                    self._live.stop()
+            self._live, self._is_mid_line = None, not ends_line
             yield
-            self._spoke_at = time.monotonic()
+            self._last_output = time.monotonic()
 
-    def _turn(self, began: float) -> None:
-        marks = cycle("|/-\\")
-        while not self._ended.wait(0.2):
-            with self._lock:
+    def _spin(self, began: float) -> None:
+        while not self._stopped.wait(0.1):
+            with self._lock, suppress(OSError):
                 now = time.monotonic()
-                is_due = now - self._spoke_at >= _PATIENCE_SECONDS
-                if is_due and not (self._is_taken or self._ended.is_set()):
-                    self._write(f"{_ERASE}{next(marks)} {self._doing} ({now - began:.0f} s)")
-                    self._is_shown = True
+                is_due = now - self._last_output >= _DELAY_SECONDS
+                if is_due and not (self._is_mid_line or self._stopped.is_set()):
+                    self._draw(f"{self.label} ({now - began:.0f} s)", now)
 
-    def _write(self, text: str) -> None:
-        with suppress(OSError):
-            sys.stderr.write(text)
-            sys.stderr.flush()
+    def _draw(self, text: str, now: float) -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        if self._live is None:
+            self._live = Live(
+                console=Console(stderr=True),
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+            # A process that is killed or suspended could not bring a hidden cursor back.
+            self._live.console.show_cursor()
+        spinner = Spinner("line", Text(text), style="cyan")
+        spinner.start_time = 0
+        self._live.update(spinner.render(now), refresh=True)
 
 
-progress: Final = _Line()
+progress: Final = _Progress()

@@ -21,36 +21,42 @@ _IN_LINE: Final = re.compile(f"[\t\n{_ACTIVE}]")
 
 
 def text(untrusted: object, **style: Any) -> str:
-    """Escaped, but for tabs and line feeds."""
+    """Escape all that could act on a terminal, except tabs and line feeds."""
     return _styled(_IN_TEXT.sub(_escape, str(untrusted)), style)
 
 
 def word(untrusted: object, **style: Any) -> str:
-    """Escaped so that it stays on its line: for paths, names and ids."""
+    """Escape a path, name or id so that it also stays on its line."""
     return _styled(_IN_LINE.sub(_escape, str(untrusted)), style)
 
 
 def show(safe: str, *, err: bool = False, end: str = "\n") -> None:
-    """Print what `text` and `word` made. Colours go only to a terminal that wants them."""
+    """Print text that is escaped already. Colours go only to a terminal that wants them."""
     stream = sys.stderr if err else sys.stdout
     is_plain = bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
     # A stream that cannot encode a character gets its escape, and not an exception.
     encoding = stream.encoding or "utf-8"
     writable = (safe + end).encode(encoding, "backslashreplace").decode(encoding)
     if writable:
-        with progress.aside(ends_line=writable.endswith("\n") or not stream.isatty()):
+        with progress.paused(ends_line=writable.endswith("\n") or not stream.isatty()):
             click.echo(writable, stream, nl=False, color=stream.isatty() and not is_plain)
 
 
 def ask(safe: str) -> str | None:
-    """None at the end of the input."""
-    show(f"{safe} ", err=True, end="")
-    typed = sys.stdin.readline()
+    """The answer to a question, or None at the end of the input."""
+    typed = None
+    with progress.paused(ends_line=False):
+        pass  # The prompt keeps the cursor, without holding up other threads' warnings.
+    try:
+        typed = click.prompt(safe, "", prompt_suffix=" ", show_default=False, err=True).strip()
+    except click.Abort as abort:
+        if not isinstance(abort.__context__, EOFError):
+            raise KeyboardInterrupt from None
     # Only what is typed on a terminal brings its own line feed to the screen.
-    with progress.aside(ends_line=True):
-        if not (typed and sys.stdin.isatty()):
+    with progress.paused(ends_line=True):
+        if typed is None or not sys.stdin.isatty():
             show("", err=True)
-    return typed.strip() if typed else None
+    return typed
 
 
 def confirm(safe: str) -> bool:
@@ -71,8 +77,9 @@ def note(message: str) -> None:
     show(text(message), err=True)
 
 
-def warn(message: str) -> None:
-    show(f"{text('warning:', fg='yellow', bold=True)} {word(message)}", err=True)
+def warn(*messages: str) -> None:
+    for message in messages:
+        show(f"{text('warning:', fg='yellow', bold=True)} {word(message)}", err=True)
 
 
 def complain(message: str, hint: str, code: str | None = None) -> None:

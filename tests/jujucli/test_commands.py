@@ -198,6 +198,30 @@ def test_every_renderer_is_for_the_result_of_some_tool():
     assert set(render.BY_RESULT) <= {tool.result.__name__ for tool in CATALOG.values()}
 
 
+def test_a_terminals_table_has_headings_wraps_inside_columns_and_obeys_no_markup(project, tools):
+    words = ["[red]a[/red]", "[link=https://example.com]b", ":smile:", "[/", *["日本語"] * 20]
+    tools.ok("todo_write", todos=[{"content": " ".join([*words, "\u202e"])}])
+
+    shown = on_terminal(project, "call", "todo_read", COLUMNS="80", NO_COLOR="1")
+
+    heading, *lines = shown.splitlines()
+    assert heading.split() == ["ID", "STATUS", "AUTHOR", "CONTENT"]
+    assert len(lines) > 1
+    assert " ".join(line[heading.index("CONTENT") :] for line in lines).split() == [
+        *words,
+        r"\u202e",
+    ]
+    assert "CONTENT" not in project.juju("call", "todo_read").stdout
+
+
+def test_a_terminals_diff_keeps_tabs_marks_trailing_spaces_and_obeys_no_markup(project):
+    shown = on_terminal(
+        project, "call", "write_file", "--path", "a", "--content", f"\t[bold]x \n{HOSTILE}\n"
+    )
+    assert "\x1b[32m+\t[bold]x\x1b[0m\x1b[32;41m \x1b[0m" in shown
+    assert re.sub(r"\x1b\[[\d;]+m|\r\n|\t", "", shown).isprintable()
+
+
 def test_colour_is_for_terminals_that_want_it(project):
     project.write({"a": "old\n"})
     edit = ("call", "edit_file", "--path", "a", "--find", "old", "--replace", "new", "--dry-run")

@@ -78,7 +78,7 @@ def test_a_terminal_is_shown_progress_and_it_is_erased_before_the_result(project
         while b"done" not in seen:
             seen += os.read(ours, 999)
     os.close(ours)
-    assert re.search(rb" s\)\r\x1b\[Kdone", seen)
+    assert re.search(rb" s\)\r\n(\x1b\[\?25h)?\r\x1b\[1A\x1b\[2Kdone", seen)
 
 
 def test_a_subcommands_help_has_its_share_of_the_examples(project):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import click
 
-from jujucli import render, terminal
-from jujucli.base import Group, command, open_workspace, report, root, wants_json
+from jujucli import render
+from jujucli.base import Group, command, open_workspace, report, root
 from jujucli.terminal import word
 from jujucore import Installation
 from jujucore.access import ClientKind, ClientSummary, LoginRequest
@@ -25,19 +25,18 @@ def auth() -> None:
     """Answer logins, and manage remote clients."""
 
 
-@command("pending")
+@command("pending", group=auth)
 def pending() -> None:
     """List the logins that wait for you. Approve only one whose phrase your browser shows."""
     with Installation() as installation:
         waiting = installation.access.consent.pending()
         roots = [str(installation.root_of(each.workspace_id)) for each in waiting]
     listed = [to_wire(each) | {"root": at} for each, at in zip(waiting, roots, strict=True)]
-    report(listed, (line for pair in zip(waiting, roots, strict=True) for line in _request(*pair)))
-    if not waiting and not wants_json():
-        terminal.note("No login is waiting.")
+    lines = (line for pair in zip(waiting, roots, strict=True) for line in _request(*pair))
+    report(listed, lines, if_empty="No login is waiting.")
 
 
-@command("approve")
+@command("approve", group=auth)
 @click.argument("request_id", metavar="ID")
 @_scopes
 def approve(request_id: str, scopes: tuple[str, ...]) -> None:
@@ -47,19 +46,19 @@ def approve(request_id: str, scopes: tuple[str, ...]) -> None:
             request_id, named_scopes(scopes) if scopes else None
         )
         at = str(installation.root_of(request.workspace_id))
-    report(to_wire(request), [*_request(request, at), "Approved."])
+    report(request, [*_request(request, at), "Approved."])
 
 
-@command("deny")
+@command("deny", group=auth)
 @click.argument("request_id", metavar="ID")
 def deny(request_id: str) -> None:
     """Refuse a login."""
     with Installation() as installation:
         request = installation.access.consent.deny(request_id)
-    report(to_wire(request), [f"Denied {request.id}."])
+    report(request, [f"Denied {request.id}."])
 
 
-@command("add-client")
+@command("add-client", group=auth)
 @click.option("--name", default="", help="What to call it.")
 @click.option(
     "--redirect-uri", "uris", multiple=True, required=True, help="Its callback; may be repeated."
@@ -73,7 +72,7 @@ def add_client(name: str, uris: tuple[str, ...], secret: bool) -> None:
     report(to_wire(client) | {"clientSecret": made}, lines)
 
 
-@command("clients")
+@command("clients", group=auth)
 @click.option("--all", "everywhere", is_flag=True, help="Also those with no access here.")
 def clients(everywhere: bool) -> None:
     """List the clients that have access to this workspace."""
@@ -82,7 +81,7 @@ def clients(everywhere: bool) -> None:
     _report_clients([each for each in found if everywhere or each.scopes])
 
 
-@command("access")
+@command("access", group=auth)
 @click.argument("client_id", required=False)
 @_scopes
 @click.option("--remove", is_flag=True, help="Take its access to this workspace away.")
@@ -100,7 +99,7 @@ def access(client_id: str | None, scopes: tuple[str, ...], remove: bool) -> None
         _report_clients([table.summary(client_id, ws.workspace_id)] if client_id else everyone)
 
 
-@command("revoke")
+@command("revoke", group=auth)
 @click.argument("client_id")
 def revoke(client_id: str) -> None:
     """End a client's logins, at once."""
@@ -109,7 +108,7 @@ def revoke(client_id: str) -> None:
     report({"logins": ended}, [f"Ended {counted(ended, 'login')}."])
 
 
-@command("delete-client")
+@command("delete-client", group=auth)
 @click.argument("client_id")
 def delete_client(client_id: str) -> None:
     """Forget a client, with its logins and its access to every workspace."""
@@ -117,10 +116,10 @@ def delete_client(client_id: str) -> None:
         summary = installation.access.summary(client_id, here := _here(installation))
         installation.access.delete(client_id, here)
     had = f"{counted(summary.logins, 'login')} and {counted(summary.workspaces, 'workspace')}"
-    report(to_wire(summary), [f"Deleted {word(summary.name)}, which had {had}."])
+    report(summary, [f"Deleted {word(summary.name)}, which had {had}."])
 
 
-@command("new-key")
+@command("new-key", group=auth)
 def new_key() -> None:
     """Replace the key that signs access tokens. Clients refresh theirs once servers restart."""
     with Installation() as installation:
@@ -133,7 +132,7 @@ def _here(installation: Installation) -> str:
 
 
 def _request(request: LoginRequest, at: str) -> Iterator[str]:
-    claim = " (the name is its own claim)" * (request.client_kind is not ClientKind.STATIC)
+    claim = "" if request.client_kind is ClientKind.STATIC else " (the name is its own claim)"
     yield f"{word(request.id, fg='yellow')}  {word(request.phrase, bold=True)}"
     yield f"    client     {word(request.client_name)}{claim}, {word(request.client_id)}"
     yield f"    callback   {word(request.redirect_uri)}"
@@ -152,12 +151,8 @@ def _report_clients(found: list[ClientSummary]) -> None:
         ]
         for each in found
     ]
-    report(to_wire(tuple(found)), render.table(rows))
-    if not found and not wants_json():
-        terminal.note("No clients.")
-
-
-for each in (pending, approve, deny, add_client, clients, access, revoke, delete_client, new_key):
-    auth.add_command(each)
-
-COMMANDS = [auth]
+    report(
+        found,
+        render.table(("client", "kind", "scopes", "logins", "name"), rows),
+        if_empty="No clients.",
+    )

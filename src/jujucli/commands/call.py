@@ -138,7 +138,7 @@ def _option(field: Field) -> click.Option:
 
 def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **options: Any) -> None:
     arguments = _arguments(tool, as_json, options)
-    progress.say(f"Running {tool.name}")
+    progress.label = f"Running {tool.name}"
     if issubclass(tool.arguments, Bounded) and not wants_json():
         arguments.setdefault("maxBytes", _AS_LARGE_AS_ALLOWED)
     named = arguments.get("workspaceId")
@@ -247,7 +247,7 @@ def _arguments(tool: Tool, as_json: str | None, options: dict[str, Any]) -> dict
 def _read_json(source: str) -> dict[str, Any]:
     try:
         if source == "-":
-            with progress.aside(ends_line=True):
+            with progress.paused(ends_line=True):
                 raw = sys.stdin.buffer.read()
         elif source.startswith("@"):
             raw = Path(source[1:]).read_bytes()
@@ -263,10 +263,6 @@ def _read_json(source: str) -> dict[str, Any]:
 
 def _print(envelope: Envelope, lines: Iterable[str]) -> None:
     show("".join(f"{line}\n" for line in lines), end="")
-    for warning in envelope.warnings:
-        terminal.warn(warning)
+    terminal.warn(*envelope.warnings)
     if envelope.next_cursor:
         terminal.note(f"There is more. Add: --cursor {envelope.next_cursor}")
-
-
-COMMANDS = [tools, call]

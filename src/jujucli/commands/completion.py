@@ -1,4 +1,4 @@
-"""`juju completion`."""
+"""The command that prints a shell's completion script."""
 
 import click
 from click.shell_completion import get_completion_class
@@ -20,6 +20,3 @@ def completion(context: click.Context, shell: str) -> None:
     name = top.info_name or "juju"
     variable = f"_{name}_COMPLETE".replace("-", "_").upper()
     terminal.show(kind(top.command, {}, name, variable).source())
-
-
-COMMANDS = [completion]

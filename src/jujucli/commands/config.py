@@ -1,4 +1,4 @@
-"""`juju config`."""
+"""The commands that show and change the settings."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import click
 from jujucli import terminal
 from jujucli.base import (
     Group,
-    JujuCommand,
+    command,
     json_option,
     open_workspace,
     report,
@@ -21,7 +21,6 @@ from jujucore import Installation
 from jujucore.config import machine
 from jujucore.setup import configuring
 from jujucore.setup.configuring import Setting
-from jujucore.wire import to_wire
 
 
 def _keys(_: click.Context, __: click.Parameter, begun: str) -> list[str]:
@@ -39,19 +38,19 @@ def config(context: click.Context, changed: bool) -> None:
     """Show every setting that is in force, and where it comes from; or change one."""
     if context.invoked_subcommand is None:
         found = [each for each in _effective() if not (changed and each.source == "default")]
-        report(to_wire(tuple(found)), _lines(found))
+        report(found, _lines(found))
 
 
-@config.command(cls=JujuCommand, shared=[*workspace_options(), json_option()])
+@command("get", group=config)
 @click.argument("key", shell_complete=_keys)
 def get(key: str) -> None:
     """Print one setting's value."""
     setting = configuring.look_up(_effective(), key)
     plain = setting.value if isinstance(setting.value, str) else _as_text(setting.value)
-    report(to_wire(setting), [word(plain)])
+    report(setting, [word(plain)])
 
 
-@config.command("set", cls=JujuCommand, shared=[*workspace_options(), json_option()])
+@command("set", group=config)
 @click.argument("key", shell_complete=_keys)
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True, shell_complete=_choices)
 def set_one(key: str, values: tuple[str, ...]) -> None:
@@ -64,7 +63,7 @@ def set_one(key: str, values: tuple[str, ...]) -> None:
     _report_change(setting, _lines([setting]))
 
 
-@config.command(cls=JujuCommand, shared=[*workspace_options(), json_option()])
+@command("unset", group=config)
 @click.argument("key", shell_complete=_keys)
 def unset(key: str) -> None:
     """Take a setting out of config.toml, so that it has its default."""
@@ -72,7 +71,7 @@ def unset(key: str) -> None:
     _report_change({"key": key}, iter([f"Unset {word(key)}."]))
 
 
-@config.command(cls=JujuCommand, shared=[*workspace_options(), json_option()])
+@command("preset", group=config)
 @click.argument("name", metavar="NAME", type=click.Choice(list(configuring.PRESETS)))
 @click.option("--remove", is_flag=True, help="Put those limits back to their defaults.")
 def preset(name: str, remove: bool) -> None:
@@ -82,7 +81,7 @@ def preset(name: str, remove: bool) -> None:
 
 
 def _effective() -> list[Setting]:
-    """Outside any project, as in the home folder, only the owner's own."""
+    """The settings in force. Outside any project, these are only the owner's own."""
     with ExitStack() as held:
         if root() == "." and machine.is_broad(machine.real_path(".")):
             return configuring.effective(held.enter_context(Installation()), None)
@@ -91,7 +90,7 @@ def _effective() -> list[Setting]:
 
 
 def _report_change(value: object, lines: Iterator[str]) -> None:
-    report(to_wire(value), lines)
+    report(value, lines)
     terminal.note("Servers that are running have it once they restart.")
 
 
@@ -103,6 +102,3 @@ def _lines(settings: Sequence[Setting]) -> Iterator[str]:
 
 def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-COMMANDS = [config]

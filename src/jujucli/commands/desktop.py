@@ -11,7 +11,6 @@ from jujucli.params import Duration
 from jujucore import Workspace
 from jujucore.config import Feature
 from jujucore.desktop import ConsentMode
-from jujucore.wire import to_wire
 
 _USUAL_MS: Final = 10 * 60_000
 _MEANINGS: Final = {
@@ -34,7 +33,7 @@ def desktop() -> None:
     """Let this workspace's clients see or control your desktop, or stop them."""
 
 
-@command("allow")
+@command("allow", group=desktop)
 @click.option("--view-only", is_flag=True, help="No mouse and no keyboard.")
 @click.option("--for", "for_ms", type=Duration(), help="How long; default 10m.")
 @click.option("--persist", is_flag=True, help="Until you revoke it.")
@@ -52,7 +51,7 @@ def allow(view_only: bool, for_ms: int | None, persist: bool, yes: bool) -> None
         _report(ws)
 
 
-@command("revoke")
+@command("revoke", group=desktop)
 def revoke() -> None:
     """End your consent at once, also for running servers."""
     with open_workspace() as ws:
@@ -60,7 +59,7 @@ def revoke() -> None:
         _report(ws)
 
 
-@command("status")
+@command("status", group=desktop)
 def status() -> None:
     """Show the consent that is in force."""
     with open_workspace() as ws:
@@ -77,10 +76,4 @@ def _report(ws: Workspace) -> None:
             terminal.warn("The desktop tools are off until you run `juju setup desktop`.")
         elif found.problem:
             terminal.warn(found.problem)
-    report(to_wire(found), [line])
-
-
-for each in (allow, revoke, status):
-    desktop.add_command(each)
-
-COMMANDS = [desktop]
+    report(found, [line])

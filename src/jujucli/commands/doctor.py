@@ -1,4 +1,4 @@
-"""`juju doctor`."""
+"""The command that checks the set-up."""
 
 from collections import Counter
 from typing import Final
@@ -48,6 +48,3 @@ def _print(finding: CheckResult) -> None:
     show(f"{health}  {finding.check:16}  {word(finding.detail)}")
     if finding.mend:
         show(f"{'':27}{word(finding.mend, fg='cyan')}")
-
-
-COMMANDS = [doctor]

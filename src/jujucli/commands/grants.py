@@ -1,17 +1,15 @@
 """Opening more folders to a client, for a while."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import click
 
 from jujucli import params, render, terminal
-from jujucli.base import Group, JujuCommand, json_option, report, wants_json
+from jujucli.base import Group, command, report
 from jujucli.terminal import word
 from jujucore import Installation, Workspace
 from jujucore.access import AccessEntry
 from jujucore.policy import Scope
-from jujucore.wire import to_wire
 
 _folder = click.argument("folder", metavar="DIR", shell_complete=params.folders)
 
@@ -21,11 +19,7 @@ def grant() -> None:
     """Open more folders to a client, for a while."""
 
 
-def _command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
-    return grant.command(name, cls=JujuCommand, shared=[json_option()])
-
-
-@_command("add")
+@command("add", group=grant, has_root=False)
 @_folder
 @click.option("--client", required=True, metavar="ID", help="A client's id; `local` on stdio.")
 @click.option("--read-only", is_flag=True, help="Only the scope juju:read.")
@@ -41,7 +35,7 @@ def add(folder: str, client: str, read_only: bool, duration: str | None, reason:
         made = access.grants.add(
             folder, client, read_only=read_only, duration=duration, reason=reason
         )
-        report(to_wire(made), _lines(installation, [made]))
+        report(made, _lines(installation, [made]))
         if client != "local" and not access.clients.find(client):
             terminal.warn(
                 f"No client has the id {client}, so this is for a script of that name."
@@ -49,17 +43,15 @@ def add(folder: str, client: str, read_only: bool, duration: str | None, reason:
             )
 
 
-@_command("list")
+@command("list", group=grant, has_root=False)
 def list_() -> None:
     """List the grants of every folder, with those that have lapsed."""
     with Installation() as installation:
         grants = installation.access.grants.all()
-        report(to_wire(tuple(grants)), _lines(installation, grants))
-    if not grants and not wants_json():
-        terminal.note("Nothing is granted.")
+        report(grants, _lines(installation, grants), if_empty="Nothing is granted.")
 
 
-@_command("revoke")
+@command("revoke", group=grant, has_root=False)
 @_folder
 @click.option("--client", metavar="ID", help="Only this one's; default everyone's.")
 def revoke(folder: str, client: str | None) -> None:
@@ -67,17 +59,17 @@ def revoke(folder: str, client: str | None) -> None:
     with Installation() as installation:
         ended = installation.access.grants.revoke(folder, client)
     lines = (f"Revoked {word(each.root)} from {word(each.principal)}." for each in ended)
-    report(to_wire(tuple(ended)), lines)
+    report(ended, lines)
 
 
-@_command("disable")
+@command("disable", group=grant, has_root=False)
 @_folder
 def disable(folder: str) -> None:
     """Stop new plans, changes and jobs in DIR. Its files and history stay readable."""
     _set_disabled(folder, True)
 
 
-@_command("enable")
+@command("enable", group=grant, has_root=False)
 @_folder
 def enable(folder: str) -> None:
     """Allow new work in DIR again."""
@@ -99,10 +91,8 @@ def _lines(installation: Installation, grants: Sequence[AccessEntry]) -> Iterato
         policy = installation.policy(each.workspace_id)
         how = "read-only" if each.scopes == (Scope.READ,) else f"trust {policy.trust}"
         until = f"until {each.expires_at.astimezone():%F %R}" if each.expires_at else ""
-        status = each.status + ", disabled" * policy.is_disabled
+        status = f"{each.status}, disabled" if policy.is_disabled else each.status
         return [each.workspace_id, each.root, each.principal, how, status, until, each.reason]
 
-    return render.table([row(each) for each in grants])
-
-
-COMMANDS = [grant]
+    headings = ("workspace", "folder", "client", "access", "status", "ends", "reason")
+    return render.table(headings, [row(each) for each in grants])

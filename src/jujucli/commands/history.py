@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import click
 
 from jujucli import params, render, terminal
-from jujucli.base import command, open_workspace, report, wants_json
+from jujucli.base import command, open_workspace, report
 from jujucore.history import Interrupted, Settlement
 from jujucore.messages import some_of
 from jujucore.wire import to_wire
@@ -14,21 +14,17 @@ from jujucore.wire import to_wire
 
 @command("log")
 @click.argument("path", required=False, shell_complete=params.files)
-@click.option(
-    "-n", "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
-)
+@params.limit(20)
 def log(path: str | None, limit: int) -> None:
     """List changesets, newest first; with PATH, those that touched it."""
     with open_workspace() as ws:
         found = to_wire(tuple(ws.changes.history(path and ws.fs.relative(path), limit=limit)))
-    report(found, render.changesets({"changesets": found}))
-    if not found and not wants_json():
-        terminal.note("No changesets.")
+    report(found, render.changesets({"changesets": found}), if_empty="No changesets.")
 
 
 @command("show")
 @click.argument("changeset_id", metavar="ID")
-def show_changeset(changeset_id: str) -> None:
+def show(changeset_id: str) -> None:
     """Show a changeset's diff."""
     with open_workspace() as ws:
         changeset = to_wire(ws.changes.get(changeset_id))
@@ -47,8 +43,7 @@ def undo(changeset_id: str | None) -> None:
         changeset = ws.changes.undo() if changeset_id is None else ws.changes.rollback(changeset_id)
     data = to_wire(changeset)
     report(data, [f"Undid {changeset.undoes}.", *render.changed(data)])
-    for warning in changeset.warnings:
-        terminal.warn(warning)
+    terminal.warn(*changeset.warnings)
 
 
 @command("recover")
@@ -66,7 +61,7 @@ def recover(**choices: bool) -> None:
         raise click.UsageError("Choose one of --revert, --finish and --keep.")
     with open_workspace() as ws:
         found = ws.changes.recover(chosen[0]) if chosen else ws.changes.interrupted()
-    report(to_wire(found), _states(found) if found else ["Nothing was interrupted."])
+    report(found, _states(found) if found else ["Nothing was interrupted."])
     if chosen and found and (foreign := [f.path for f in found.files if f.state == "foreign"]):
         terminal.warn(f"Changed by somebody else, so left as it is: {some_of(foreign, 20)}.")
     if found and not chosen:
@@ -77,8 +72,6 @@ def recover(**choices: bool) -> None:
 def _states(changeset: Interrupted) -> Iterable[str]:
     yield f"{changeset.changeset_id}  {changeset.status}"
     files = sorted(changeset.files, key=lambda file: file.state == "foreign")
-    yield from (f"    {line}" for line in render.table([[f.state, f.path] for f in files]))
+    rows = [[file.state, file.path] for file in files]
+    yield from (f"    {line}" for line in render.table(("state", "path"), rows))
     yield ", ".join(f"{n:,} {state}" for state, n in Counter(f.state for f in files).items())
-
-
-COMMANDS = [log, show_changeset, undo, recover]

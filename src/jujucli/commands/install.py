@@ -1,4 +1,4 @@
-"""The first minute: `juju init` and `juju install`."""
+"""The commands that set up a project and its clients."""
 
 import re
 import sys
@@ -10,7 +10,7 @@ import click
 from jujucli import render, terminal
 from jujucli.base import allows_unsafe_root, command, open_workspace, root, wants_json
 from jujucli.commands.owner import TRUST_MEANINGS
-from jujucli.commands.setup import switch_on
+from jujucli.commands.setup import enable_feature
 from jujucli.terminal import show, word
 from jujucore import JujuError, Trust, Workspace
 from jujucore.config import Feature
@@ -65,19 +65,19 @@ def install(
         else:
             mode, is_unsafe = Trust(trust) if trust else None, allows_unsafe_root()
             edit = plan_install(client, ws, trust=mode, name=name, allow_unsafe_root=is_unsafe)
-        is_written = _carry_out(edit, yes=yes, dry_run=dry_run)
+        is_written = _confirm_and_apply(edit, yes=yes, dry_run=dry_run)
         if wants_json():
             parts = {"path": str(edit.path), "diff": edit.diff, "snippet": edit.snippet}
             terminal.print_json({**parts, "obstacle": edit.obstacle, "written": is_written})
         if edit.obstacle or (edit.diff and not (is_written or dry_run)):
             raise click.exceptions.Exit(1)
         if is_written and not remove:
-            terminal.note(client.then)
+            terminal.note(client.next_step)
             if ws and not trust:
                 terminal.note(f"{_explained(ws.policy.trust)}. `juju trust MODE` changes that.")
 
 
-@command("init", prints_data=False)
+@command("init", has_json=False)
 @click.option("--trust", type=_MODES, help="What clients may do here without asking.")
 @click.option("--client", "clients", type=_ClientName(), multiple=True, help="One to set up.")
 @click.option(
@@ -113,19 +113,19 @@ def init(
         is_agreed = yes or (has_flags and not sys.stdin.isatty())
         are_ready = [_set_up(CLIENTS[name], ws, is_agreed) for name in dict.fromkeys(clients)]
     for feature in features:
-        switch_on(Feature(feature))
+        enable_feature(Feature(feature))
     terminal.note("`juju doctor` checks the set-up, and `juju` serves the project over HTTP.")
     raise click.exceptions.Exit(not all(are_ready))
 
 
 def _set_up(client: ClientApp, ws: Workspace, yes: bool) -> bool:
     edit = plan_install(client, ws, allow_unsafe_root=allows_unsafe_root())
-    if is_written := _carry_out(edit, yes=yes, dry_run=False):
-        terminal.note(client.then)
+    if is_written := _confirm_and_apply(edit, yes=yes, dry_run=False):
+        terminal.note(client.next_step)
     return is_written or not (edit.diff or edit.obstacle)
 
 
-def _carry_out(edit: ConfigEdit, *, yes: bool, dry_run: bool) -> bool:
+def _confirm_and_apply(edit: ConfigEdit, *, yes: bool, dry_run: bool) -> bool:
     if edit.obstacle:
         hint = "Add this to it by hand." if edit.snippet else "Take JUJU's entry out by hand."
         terminal.complain(f"{edit.path} was left alone, as {edit.obstacle}.", hint)
@@ -170,6 +170,3 @@ def _ask_clients() -> tuple[str, ...]:
         except JujuError as error:
             terminal.note(error.message)
     return ()
-
-
-COMMANDS = [init, install]

@@ -2,7 +2,7 @@
 
 import click
 
-from jujucli import render, terminal
+from jujucli import params, render, terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucli.following import Streamer, say_how_it_ended
 from jujucore.wire import to_wire
@@ -12,9 +12,7 @@ from jujucore.wire import to_wire
 @click.argument("job_id", metavar="[ID]", required=False)
 @click.option("--cancel", is_flag=True, help="End the job, whichever process runs it.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing until it ends.")
-@click.option(
-    "-n", "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
-)
+@params.limit(20)
 def jobs(job_id: str | None, cancel: bool, follow: bool, limit: int) -> None:
     """List jobs, newest first; with ID, print that one's output."""
     if job_id is None and (cancel or follow):
@@ -22,9 +20,7 @@ def jobs(job_id: str | None, cancel: bool, follow: bool, limit: int) -> None:
     with open_workspace() as ws:
         if job_id is None:
             found = to_wire(tuple(ws.jobs.list(limit=limit)))
-            report(found, render.jobs({"jobs": found}))
-            if not found and not wants_json():
-                terminal.note("No jobs.")
+            report(found, render.jobs({"jobs": found}), if_empty="No jobs.")
             return
         if cancel:
             ws.jobs.stop(job_id, audit=True)
@@ -34,6 +30,3 @@ def jobs(job_id: str | None, cancel: bool, follow: bool, limit: int) -> None:
         streamer = Streamer(ws, job_id)
         streamer.to_end() if follow else streamer.so_far()
         say_how_it_ended(ws.jobs.status(job_id))
-
-
-COMMANDS = [jobs]

@@ -21,9 +21,7 @@ from jujucore.wire import to_wire
 def status(only_queues: bool) -> None:
     """List this installation's running servers, in any folder, and each workspace's queue."""
     if only_queues:
-        report(queues := _queues(), _queue_lines(queues))
-        if not queues and not wants_json():
-            terminal.note("No job is running or queued.")
+        report(queues := _queues(), _queue_lines(queues), if_empty="No job is running or queued.")
         return
     try:
         queues = _queues()
@@ -68,7 +66,7 @@ def switch(folder: str) -> None:
     # One with jobs refuses, which it must do before another has switched.
     servers.sort(key=lambda server: not (server.status and server.status.jobs))
     switched = [server.switch(folder) for server in servers]
-    report(to_wire(tuple(switched)), (line for each in switched for line in _lines(each)))
+    report(switched, (line for each in switched for line in _lines(each)))
 
 
 @command("console")
@@ -106,15 +104,14 @@ def _stop(servers: Sequence[LiveServer]) -> None:
     stopped = [
         s.status for s, problem in zip(servers, problems, strict=True) if s.status and not problem
     ]
-    report(to_wire(tuple(stopped)), (f"Stopped {s.transport} in {word(s.root)}." for s in stopped))
+    report(stopped, (f"Stopped {s.transport} in {word(s.root)}." for s in stopped))
     if not servers and not wants_json():
         terminal.note("No server is running.")
     _fail_for([problem for problem in problems if problem])
 
 
 def _fail_for(problems: list[str]) -> None:
-    for problem in problems:
-        terminal.warn(problem)
+    terminal.warn(*problems)
     if problems:
         raise click.exceptions.Exit(1)
 
@@ -138,9 +135,6 @@ def _queue_lines(queues: list[render.Data]) -> Iterator[str]:
 
 def _lines(server: ServerStatus) -> Iterator[str]:
     yield f"{word(server.root, bold=True)}  {server.transport}  {word(server.url or '')}".rstrip()
-    stale = f" ({__version__} is installed: restart it)" * (server.version != __version__)
+    stale = "" if server.version == __version__ else f" ({__version__} is installed: restart it)"
     facts = f"pid {server.pid}, trust {server.trust_mode}, jobs {server.jobs}"
     yield word(f"    {facts}, version {server.version}{stale}")
-
-
-COMMANDS = [status, stop, kill, switch, console]

@@ -55,8 +55,7 @@ def trust(mode: str | None, accept: bool) -> None:
         if accept or described(limits):
             lines.append(f"Limits from .juju.json: {word(described(limits) or 'none')}")
         report({"trustMode": saved.value, "narrowing": to_wire(limits)}, lines)
-        for notice in ws.notices():
-            terminal.warn(notice)
+        terminal.warn(*ws.notices())
     if stricter(saved, limits.trust) is not saved:
         terminal.warn(f"This project's .juju.json holds clients to {limits.trust}.")
 
@@ -96,12 +95,12 @@ def approve(approval_id: str | None, always: bool) -> None:
     """
     with Installation() as installation:
         if approval_id is None:
-            _go_through(installation, always)
+            _review_pending(installation, always)
         else:
             approval = installation.approvals.approve(approval_id, always=always)
-            shown = [*_request(installation, approval), *[_ALWAYS] * always]
-            shown.append(f"Approved {approval.approval_id}{' for always' * always}.")
-            report(to_wire(approval), shown)
+            done = f"Approved {approval.approval_id}"
+            ending = [_ALWAYS, f"{done} for always."] if always else [f"{done}."]
+            report(approval, [*_request(installation, approval), *ending])
 
 
 @command("deny")
@@ -110,7 +109,7 @@ def deny(approval_id: str) -> None:
     """Refuse a waiting call, or take back an unused approval."""
     with Installation() as installation:
         approval = installation.approvals.deny(approval_id)
-    report(to_wire(approval), [f"Denied {approval.approval_id}."])
+    report(approval, [f"Denied {approval.approval_id}."])
 
 
 @command("approvals")
@@ -119,23 +118,19 @@ def approvals(approval_id: str | None) -> None:
     """List the commands that were approved for always."""
     with open_workspace() as ws:
         if approval_id is not None:
-            report(to_wire(ws.policy.drop(approval_id)), [f"Dropped {word(approval_id)}."])
+            report(ws.policy.drop(approval_id), [f"Dropped {word(approval_id)}."])
             return
         standing = ws.policy.standing()
     lines = []
     for each in standing:
         lines.append(f"{word(each.approval_id, fg='yellow')}  {word(each.principal)}  {each.tool}")
         lines += (f"│ {line}" for line in render.diff(each.preview))
-    report(to_wire(tuple(standing)), lines)
-    if not standing and not wants_json():
-        terminal.note("Nothing is approved for always.")
+    report(standing, lines, if_empty="Nothing is approved for always.")
 
 
 @command("audit")
 @click.argument("operation_id", metavar="[OPERATION_ID]", required=False)
-@click.option(
-    "-n", "--limit", type=click.IntRange(1, 10**9), default=100, show_default=True, help="How many."
-)
+@params.limit(100)
 def audit(operation_id: str | None, limit: int) -> None:
     """List what was asked here and how it ended, newest first."""
     with open_workspace() as ws:
@@ -143,7 +138,7 @@ def audit(operation_id: str | None, limit: int) -> None:
     report(events, render.events({"events": events}))
 
 
-def _go_through(installation: Installation, always: bool) -> None:
+def _review_pending(installation: Installation, always: bool) -> None:
     here = installation.known_folders.find(machine.real_path(root()))
     waiting = installation.approvals.pending()
     near = installation.access.grants.around(here)
@@ -174,9 +169,10 @@ def _go_through(installation: Installation, always: bool) -> None:
 
 def _ask(can_stand: bool) -> str:
     """Enter alone skips, and the end of the input quits: neither ever approves."""
-    answers = ["yes", "no", "skip", "quit", *["always"] * can_stand]
+    answers = ["yes", "no", "skip", "quit", *(["always"] if can_stand else [])]
+    offer = "[a]lways, " if can_stand else ""
     while True:
-        typed = terminal.ask(f"Approve? [y]es, {'[a]lways, ' * can_stand}[n]o, [S]kip, [q]uit:")
+        typed = terminal.ask(f"Approve? [y]es, {offer}[n]o, [S]kip, [q]uit:")
         answer = "q" if typed is None else typed.lower() or "s"
         if any(answer in (each, each[0]) for each in answers):
             return answer[0]
@@ -191,6 +187,3 @@ def _request(installation: Installation, approval: Approval) -> list[str]:
         # Behind the bar, nothing that a client wrote can pass for our own words.
         *(f"│ {line}" for line in render.diff(approval.preview)),
     ]
-
-
-COMMANDS = [trust, adopt, approve, deny, approvals, audit]

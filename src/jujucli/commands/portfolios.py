@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 import click
 
 from jujucli import render, terminal
-from jujucli.base import Group, JujuCommand, json_option, report, wants_json
+from jujucli.base import Group, command, report, wants_json
 from jujucli.terminal import word
 from jujucore import Host, Installation, Workspace
 from jujucore.automation.portfolios import (
@@ -22,7 +22,6 @@ from jujucore.automation.portfolios import (
     StepState,
     StepStatus,
 )
-from jujucore.wire import to_wire
 
 _COLOURS: Final = {"succeeded": "green", "failed": "red", "running": "cyan", "pending": None}
 
@@ -32,19 +31,15 @@ def portfolio() -> None:
     """Change, verify and release several projects together. It works from any folder."""
 
 
-def _subcommand(name: str) -> Callable[[Callable[..., Any]], click.Command]:
-    return portfolio.command(name, cls=JujuCommand, shared=[json_option()])
-
-
-@_subcommand("run")
+@command("run", group=portfolio, has_root=False)
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Run nothing; show the diffs and commands.")
 def run(file: Path, dry_run: bool) -> None:
     """Run a TOML or JSON portfolio. The exit status is 0 only if every step has succeeded."""
     with Installation() as installation:
-        blueprint = (register := PortfolioQueries(installation)).read(file)
-        folder = register.folder_to_serve(blueprint)
-    with _hosted(folder) as portfolios:
+        blueprint = (queries := PortfolioQueries(installation)).read(file)
+        folder = queries.folder_to_serve(blueprint)
+    with _portfolios_in(folder) as portfolios:
         if dry_run:
             preview = portfolios.preview(blueprint)
             report({"preview": preview}, render.diff(preview))
@@ -52,37 +47,37 @@ def run(file: Path, dry_run: bool) -> None:
             _follow(portfolios, portfolios.start(blueprint))
 
 
-@_subcommand("list")
+@command("list", group=portfolio, has_root=False)
 def list_portfolios() -> None:
     """List the portfolios, newest first."""
     with Installation() as installation:
         found = PortfolioQueries(installation).list()
     rows = [(p.portfolio_id, p.status, _done(p), p.principal, p.name) for p in found]
-    report([to_wire(each) for each in found], render.table(rows))
+    report(found, render.table(("portfolio", "status", "done", "by", "name"), rows))
 
 
-@_subcommand("show")
+@command("show", group=portfolio, has_root=False)
 @click.argument("portfolio_id", metavar="ID")
 def show(portfolio_id: str) -> None:
     """Show how a portfolio's steps and changes stand."""
     with Installation() as installation:
-        found = (register := PortfolioQueries(installation)).get(portfolio_id)
-        is_left = found.status.is_moving and not register.is_driven(portfolio_id)
+        found = (queries := PortfolioQueries(installation)).get(portfolio_id)
+        is_left = found.status.is_moving and not queries.is_driven(portfolio_id)
     heading = f"{word(found.name, bold=True)}, by {word(found.principal)}"
-    report(to_wire(found), [heading, *_lines(found).values(), *_ending(found)])
+    report(found, [heading, *_lines(found).values(), *_ending(found)])
     if is_left:
         terminal.warn(f"Nothing is running it. `juju portfolio resume {portfolio_id}` does.")
 
 
-@_subcommand("resume")
+@command("resume", group=portfolio, has_root=False)
 @click.argument("portfolio_id", metavar="ID")
 def resume(portfolio_id: str) -> None:
     """Go on with one that was interrupted or is paused. No finished step is repeated."""
-    with _hosting(portfolio_id) as portfolios:
+    with _portfolios_for(portfolio_id) as portfolios:
         _follow(portfolios, portfolios.resume(portfolio_id))
 
 
-@_subcommand("settle")
+@command("settle", group=portfolio, has_root=False)
 @click.argument("portfolio_id", metavar="ID")
 @click.option("--keep", is_flag=True, help="Take things as they stand, and go on.")
 @click.option("--repeat", is_flag=True, help="Run again a task that was cut off.")
@@ -90,29 +85,29 @@ def settle(portfolio_id: str, keep: bool, repeat: bool) -> None:
     """Answer a rollback that waits, a task that was cut off, or a stale milestone."""
     if keep == repeat:
         raise click.UsageError("Choose one of --keep and --repeat.")
-    with _hosting(portfolio_id) as portfolios:
+    with _portfolios_for(portfolio_id) as portfolios:
         _follow(portfolios, portfolios.settle(portfolio_id, Choice.KEEP if keep else Choice.REPEAT))
 
 
-@_subcommand("cancel")
+@command("cancel", group=portfolio, has_root=False)
 @click.argument("portfolio_id", metavar="ID")
 def cancel(portfolio_id: str) -> None:
     """End its jobs and start no more steps. It is rolled back if it declares so."""
-    with _hosting(portfolio_id) as portfolios:
+    with _portfolios_for(portfolio_id) as portfolios:
         _follow(portfolios, portfolios.cancel(portfolio_id), lambda status: status.is_final)
 
 
 @contextmanager
-def _hosted(folder: Path | None) -> Iterator[Portfolios]:
+def _portfolios_in(folder: Path | None) -> Iterator[Portfolios]:
     with Host(Workspace.open(folder or ".")) as host:
         yield host.portfolios
 
 
 @contextmanager
-def _hosting(portfolio_id: str) -> Iterator[Portfolios]:
+def _portfolios_for(portfolio_id: str) -> Iterator[Portfolios]:
     with Installation() as installation:
         folder = PortfolioQueries(installation).folder_to_serve(portfolio_id)
-    with _hosted(folder) as portfolios:
+    with _portfolios_in(folder) as portfolios:
         yield portfolios
 
 
@@ -125,7 +120,7 @@ def _follow(
     shown, portfolio_id = dict[str, str](), found.portfolio_id
 
     def tell(now: Portfolio) -> None:
-        quiet = {step.id for step in now.steps if not _is_news(step)}
+        quiet = {step.id for step in now.steps if not _is_worth_printing(step)}
         quiet |= {c.changeset_id for c in now.changes if c.fate is Fate.STANDING}
         for key, line in _lines(now).items():
             if key not in quiet and shown.get(key) != line:
@@ -142,11 +137,11 @@ def _follow(
             f" running server. `juju portfolio cancel {portfolio_id}` stops it for good."
         )
         raise
-    report(to_wire(found), _ending(found))
+    report(found, _ending(found))
     raise click.exceptions.Exit(not is_wanted(found.status))
 
 
-def _is_news(step: StepState) -> bool:
+def _is_worth_printing(step: StepState) -> bool:
     """A step that has just started will have its job or changeset in a moment."""
     if step.status is StepStatus.RUNNING:
         return bool(step.evidence) or step.op is StepOp.RELEASE
@@ -154,7 +149,7 @@ def _is_news(step: StepState) -> bool:
 
 
 def _lines(found: Portfolio) -> dict[str, str]:
-    """By step, then by changeset in the order of a rollback."""
+    """A line for each step, then for each changeset in the order of a rollback."""
     width = max(len(step.id) for step in found.steps)
 
     def line(status: str, name: str, *details: str | None) -> str:
@@ -175,7 +170,7 @@ def _ending(found: Portfolio) -> Iterator[str]:
     for manifest in (step.manifest for step in found.steps if step.manifest):
         yield f"Release manifest {manifest.digest}"
         rows = [("", each.name, each.manifest.commit) for each in manifest.repositories]
-        yield from (f"  {row}" for row in render.table(rows))
+        yield from (f"  {row}" for row in render.table(("", "repository", "commit"), rows))
     status = word(found.status, fg=_COLOURS.get(found.status, "yellow"), bold=True)
     yield f"{status}: {_done(found)} succeeded. {word(found.cancelled or '')}".rstrip()
     settle = f"juju portfolio settle {found.portfolio_id}"
@@ -194,6 +189,3 @@ def _ending(found: Portfolio) -> Iterator[str]:
 
 def _done(found: Portfolio) -> str:
     return f"{sum(s.status is StepStatus.SUCCEEDED for s in found.steps)}/{len(found.steps)} steps"
-
-
-COMMANDS = [portfolio]

@@ -9,24 +9,29 @@ from typing import Any, Final
 import click
 
 from jujucli import params, render, terminal
-from jujucli.base import Group, command, open_workspace, report, wants_json
+from jujucli.base import Group, command, open_workspace, report
 from jujucli.params import Duration
 from jujucli.terminal import word
 from jujucore import Host
 from jujucore.automation.schedules import Run, RunStatus, Schedule, ScheduleSpec, when
 from jujucore.wire import to_wire
 
+_TARGET_HEADINGS: Final = ("folder", "next run", "last run")
 _ID: Final = click.argument("schedule_id", metavar="ID")
 
 
-def _ms(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
+def _milliseconds(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
     if typed is None:
         return None
     return 0 if typed == "0" else Duration().convert(typed, option, context)
 
 
-def _span(option: str, about: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(f"--{option}", f"{option}_ms", metavar="TIME", callback=_ms, help=about)
+def _duration_option(
+    option: str, about: str
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        f"--{option}", f"{option}_ms", metavar="TIME", callback=_milliseconds, help=about
+    )
 
 
 @click.group(cls=Group)
@@ -34,7 +39,7 @@ def schedule() -> None:
     """Run a task or a verification unattended."""
 
 
-@command("add")
+@command("add", group=schedule)
 @click.argument("name")
 @click.option("--task", "tasks", multiple=True, metavar="ID", help="The recipe to run.")
 @click.option("--arg", "args", multiple=True, help="Added to its command.")
@@ -47,19 +52,19 @@ def schedule() -> None:
     shell_complete=params.folders,
     help="Run there; default here.",
 )
-@_span("every", "At this interval, such as 15m.")
+@_duration_option("every", "At this interval, such as 15m.")
 @click.option("--cron", metavar="FIELDS", help="At these times, such as '30 2 * * *'.")
 @click.option("--at", "dates", multiple=True, metavar="DATE", help="At this ISO 8601 time.")
 @click.option("--time-zone", metavar="ZONE", help="For --cron and --at; default UTC.")
 @click.option("--watch", multiple=True, metavar="GLOB", help="When these files change.")
 @click.option("--on-commit", is_flag=True, help="At each new commit.")
 @click.option("--after", metavar="ID", help="When that schedule, or any `verification`, passes.")
-@_span("cooldown", "The least time between starts.")
+@_duration_option("cooldown", "The least time between starts.")
 @click.option("--daily-budget", type=int, help="Starts in 24 hours; default 100.")
-@_span("backoff", "The wait after a failure, which doubles; default 1m.")
+@_duration_option("backoff", "The wait after a failure, which doubles; default 1m.")
 @click.option("--max-failures", type=int, help="In a row, to pause it; default 3.")
 @click.option("--require-clean", is_flag=True, help="Skip while there is uncommitted work.")
-@_span("timeout", "For each task; default 30m.")
+@_duration_option("timeout", "For each task; default 30m.")
 @click.option("--approve", is_flag=True, help="Approve it at once.")
 def add(folders: Sequence[str], approve: bool, **given: Any) -> None:
     """Propose a schedule. With no trigger, it runs only at `juju schedule trigger`."""
@@ -70,15 +75,14 @@ def add(folders: Sequence[str], approve: bool, **given: Any) -> None:
                 ids.append(other.workspace_id)
         chosen = {name: value for name, value in given.items() if value is not None}
         made = host.schedules.propose(ScheduleSpec(workspaces=tuple(ids), **chosen))
-        for warning in made.warnings:
-            terminal.warn(warning)
+        terminal.warn(*made.warnings)
         if approve and not made.status.is_active:
             host.installation.approvals.approve(made.approval_id)
         made = host.schedules.get(made.schedule_id)
-    report(to_wire(made), [*_preview(made), _standing(made)])
+    report(made, [*_preview(made), _status_line(made)])
 
 
-@command("list")
+@command("list", group=schedule)
 def list_() -> None:
     """List the schedules of all workspaces, newest first."""
     with Host(open_workspace()) as host:
@@ -88,53 +92,55 @@ def list_() -> None:
             for each in found
             for row in _targets(host, each)
         ]
-    _report_rows(found, rows, "There are no schedules.")
+    headings = ("schedule", "name", "by", "status", "when", *_TARGET_HEADINGS)
+    report(found, render.table(headings, rows), if_empty="There are no schedules.")
 
 
-@command("show")
+@command("show", group=schedule)
 @_ID
 @click.option("-n", "--limit", type=click.IntRange(1, 10**9), default=20, help="How many runs.")
 def show(schedule_id: str, limit: int) -> None:
     """Show what was approved, and what became of the newest slots."""
     with Host(open_workspace()) as host:
         found, runs = host.schedules.get(schedule_id), host.schedules.runs(schedule_id, limit=limit)
-        lines = [*_preview(found), _standing(found), *render.table([*_targets(host, found)])]
-        lines += ["", *_runs(host, runs)] * bool(runs)
+        targets = render.table(_TARGET_HEADINGS, [*_targets(host, found)])
+        lines = [*_preview(found), _status_line(found), *targets]
+        if runs:
+            lines += ["", *_runs(host, runs)]
     report({**to_wire(found), "preview": found.preview, "runs": to_wire(tuple(runs))}, lines)
 
 
-@command("enable")
+@command("enable", group=schedule)
 @_ID
 def enable(schedule_id: str) -> None:
     """Leave shadow mode, and really run."""
     with Host(open_workspace()) as host:
         found = host.schedules.enable(schedule_id)
-    report(to_wire(found), [_standing(found)])
+    report(found, [_status_line(found)])
 
 
-@command("resume")
+@command("resume", group=schedule)
 @_ID
 def resume(schedule_id: str) -> None:
     """End a pause or a backoff."""
     with Host(open_workspace()) as host:
         found = host.schedules.resume(schedule_id)
-    for warning in found.warnings:
-        terminal.warn(warning)
-    report(to_wire(found), [_standing(found)])
+    terminal.warn(*found.warnings)
+    report(found, [_status_line(found)])
 
 
-@command("trigger")
+@command("trigger", group=schedule)
 @_ID
 def trigger(schedule_id: str) -> None:
     """Take a slot now, and wait for its end. Exits with 1 if it fails or is skipped."""
     with Host(open_workspace()) as host:
         runs = host.schedules.trigger(schedule_id)
-        report(to_wire(tuple(runs)), _runs(host, runs))
+        report(runs, _runs(host, runs))
     if any(run.status not in (RunStatus.PASSED, RunStatus.SHADOW) for run in runs):
         raise click.exceptions.Exit(1)
 
 
-@command("cancel")
+@command("cancel", group=schedule)
 @_ID
 def cancel(schedule_id: str) -> None:
     """End a schedule for good, and stop its run."""
@@ -143,7 +149,7 @@ def cancel(schedule_id: str) -> None:
     report({"scheduleId": schedule_id}, [f"{word(schedule_id)} has ended."])
 
 
-@command("findings")
+@command("findings", group=schedule)
 @click.argument("schedule_id", metavar="[ID]", required=False)
 def findings(schedule_id: str | None) -> None:
     """List the failures, grouped by kind."""
@@ -156,19 +162,20 @@ def findings(schedule_id: str | None) -> None:
             ]
             for each in found
         ]
-    _report_rows(found, rows, "There are no findings.")
+    headings = ("finding", "schedule", "folder", "seen", "last", "todo", "summary")
+    report(found, render.table(headings, rows), if_empty="There are no findings.")
 
 
-@command("promote")
+@command("promote", group=schedule)
 @click.argument("finding_id", metavar="FINDING")
 def promote(finding_id: str) -> None:
     """Make a finding a todo."""
     with Host(open_workspace()) as host:
         found = host.schedules.promote(finding_id)
-    report(to_wire(found), [f"{found.finding_id} is {found.todo_id}."])
+    report(found, [f"{found.finding_id} is {found.todo_id}."])
 
 
-@command("run", prints_data=False)
+@command("run", group=schedule, has_json=False)
 def run() -> None:
     """Run all schedules and waiting portfolios until interrupted, as an HTTP server also does."""
     stopping = threading.Event()
@@ -189,17 +196,11 @@ class _Printer(logging.Handler):
         terminal.show(word(record.getMessage()))
 
 
-def _report_rows(found: Sequence[object], rows: Sequence[Sequence[object]], if_none: str) -> None:
-    report(to_wire(tuple(found)), render.table(rows))
-    if not found and not wants_json():
-        terminal.note(if_none)
-
-
 def _preview(found: Schedule) -> Iterable[str]:
     return (f"│ {terminal.text(line)}" for line in found.preview.rstrip("\n").split("\n"))
 
 
-def _standing(found: Schedule) -> str:
+def _status_line(found: Schedule) -> str:
     then = {
         "proposed": f" `juju approve {found.approval_id}` starts it in shadow mode.",
         "shadow": f" `juju schedule enable {found.schedule_id}` lets it run.",
@@ -226,17 +227,12 @@ def _targets(host: Host, found: Schedule) -> Iterator[list[str]]:
 
 def _runs(host: Host, runs: Sequence[Run]) -> Iterator[str]:
     return render.table(
+        ("time", "folder", "status", "detail", "summary"),
         [
             [
                 *(to_wire(each.at), _folder(host, each.workspace_id), each.status),
                 *(each.reason or each.job_id or each.verification_id or "", each.summary),
             ]
             for each in runs
-        ]
+        ],
     )
-
-
-for _each in (add, list_, show, enable, resume, trigger, cancel, findings, promote, run):
-    schedule.add_command(_each)
-
-COMMANDS = [schedule]

@@ -63,7 +63,7 @@ def _modes(
 
 
 def _host() -> Host:
-    progress.end()
+    progress.stop()
     host = Host(open_workspace())
     terminal.show(f"Serving {terminal.word(host.workspace.root)}", err=True)
     if problem := host.installation.access.profiles.problem:
@@ -73,7 +73,7 @@ def _host() -> Host:
 
 @contextmanager
 def _loading_the_sdk() -> Iterator[None]:
-    """It takes a second, which no other command should pay. All that it makes is there to stay."""
+    """Pause garbage collection while the SDK loads, since all that it makes is there to stay."""
     gc.disable()
     try:
         yield
@@ -83,11 +83,11 @@ def _loading_the_sdk() -> Iterator[None]:
 
 
 def _is_logged() -> bool:
-    """A log may lie in the project, as nohup.out does, where any client could read it."""
+    """Whether stderr is a file. It may lie in the project, where any client could read it."""
     return not (sys.stderr.isatty() or stat.S_ISFIFO(os.fstat(sys.stderr.fileno()).st_mode))
 
 
-@command("start", prints_data=False)
+@command("start", has_json=False)
 @click.option("--port", type=_PORT, default=MCP_PORT, show_default=True, help="For clients.")
 @click.option(
     "--console-port", type=_PORT, default=CONSOLE_PORT, show_default=True, help="For you."
@@ -105,7 +105,7 @@ def start(port: int, console_port: int, public_url: str | None, **chosen: Any) -
         serve(host, port=port, console_port=console_port, public_url=public_url, **modes)
 
 
-@command("stdio", prints_data=False)
+@command("stdio", has_json=False)
 @_with_modes
 def stdio(**chosen: Any) -> None:
     """Serve MCP on standard input and output."""
@@ -115,6 +115,3 @@ def stdio(**chosen: Any) -> None:
             from jujustdio import serve
 
         serve(host, **modes)
-
-
-COMMANDS = [start, stdio]

@@ -32,7 +32,7 @@ def typescript() -> None:
     """Install TypeScript 7 in the state folder, for meaning in TypeScript and JavaScript."""
     from jujucore.code.servers import install_typescript
 
-    progress.say("Installing TypeScript 7 with npm")
+    progress.label = "Installing TypeScript 7 with npm"
     with Installation() as installation:
         program = install_typescript(installation.folder)
     terminal.show(f"Installed {terminal.word(program)}.")
@@ -42,25 +42,25 @@ def typescript() -> None:
 @click.option("--model", metavar="NAME|DIR", help="On the Hugging Face hub, or a folder.")
 def semantic(model: str | None) -> None:
     """Download a small model, and enable semantic_search."""
-    progress.say("Getting the model")
-    switch_on(
+    progress.label = "Getting the model"
+    enable_feature(
         Feature.SEMANTIC, str(Path(model).resolve()) if model and Path(model).is_dir() else model
     )
 
 
-def switch_on(feature: Feature, model: str | None = None) -> None:
+def enable_feature(feature: Feature, model: str | None = None) -> None:
     with Installation() as installation:
-        readied = features.enable(installation, feature, model=model)
-    if readied.found:
-        terminal.note(f"Found {readied.found}.")
-    if readied.lack:
-        terminal.warn(readied.lack)
+        outcome = features.enable(installation, feature, model=model)
+    if outcome.found:
+        terminal.note(f"Found {outcome.found}.")
+    if outcome.lack:
+        terminal.warn(outcome.lack)
     terminal.show(f"Enabled {feature}. Servers that are running have it once they restart.")
     if feature is Feature.DESKTOP:
         terminal.show("The tools work in a project once you run `juju desktop allow` there.")
 
 
 for feature, about in _ABOUT.items():
-    setup.add_command(JujuCommand(feature.value, callback=partial(switch_on, feature), help=about))
-
-COMMANDS = [setup]
+    setup.add_command(
+        JujuCommand(feature.value, callback=partial(enable_feature, feature), help=about)
+    )

@@ -54,9 +54,5 @@ def verify(
         else:
             found = ws.verify.run(tasks, files=named, timeout_ms=timeout_ms)
     report(data := to_wire(found), render.verification(data))
-    for warning in found.warnings:
-        terminal.warn(warning)
+    terminal.warn(*found.warnings)
     raise click.exceptions.Exit(found.status is not Verdict.PASSED)
-
-
-COMMANDS = [verify]

@@ -39,7 +39,10 @@ def changesets(data: Data) -> Iterator[str]:
 
 def events(data: Data) -> Iterable[str]:
     columns = ("at", "operationId", "principal", "tool", "phase", "code", "subject")
-    return table([[event.get(column, "") for column in columns] for event in data["events"]])
+    headings = ("time", "operation", "by", "tool", "phase", "code", "subject")
+    return table(
+        headings, [[event.get(column, "") for column in columns] for event in data["events"]]
+    )
 
 
 def _changed_files(files: Iterable[Data]) -> Iterator[str]:

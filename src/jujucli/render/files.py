@@ -16,11 +16,12 @@ def _texts(data: Data) -> Iterator[str]:
             continue
         width = len(str(file["endLine"]))
         for number, line in enumerate(lines_of(file["content"]), file["startLine"]):
-            yield f"{word(f'{number:>{width}}', dim=True)}  {text(line)}".rstrip(" " * (not line))
+            label = word(f"{number:>{width}}", dim=True)
+            yield f"{label}  {text(line)}" if line else label
 
 
 def _matches(data: Data) -> Iterator[str]:
-    """As grep has it: `:` marks a match, `-` its context, and `--` a gap between contexts."""
+    """Print as grep does: `:` marks a match, `-` its context, and `--` a gap between contexts."""
     lines: dict[tuple[str, int], tuple[str, str]] = {}
     for match in data["matches"]:
         before, after = match.get("before", []), match.get("after", [])

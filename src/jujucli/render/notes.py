@@ -9,7 +9,7 @@ from jujucli.terminal import text, word
 
 def _todos(data: Data) -> Iterable[str]:
     columns = ("id", "status", "author", "content")
-    return table([[todo[column] for column in columns] for todo in data["todos"]])
+    return table(columns, [[todo[column] for column in columns] for todo in data["todos"]])
 
 
 def _handoffs(data: Data) -> Iterator[str]:
@@ -24,7 +24,7 @@ def _handoffs(data: Data) -> Iterator[str]:
 def _memories(data: Data) -> Iterator[str]:
     for memory in data["memories"]:
         facts = [memory.get(key) for key in ("scope", "updatedAt", "author", "hash")]
-        facts.append("archived" * memory.get("archived", False))
+        facts.append("archived" if memory.get("archived") else None)
         yield "  ".join([word(memory["name"], fg="magenta"), *map(word, filter(None, facts))])
         body = memory.get("content") or memory.get("excerpt", "")
         yield from (f"    {text(line)}" for line in lines_of(body))

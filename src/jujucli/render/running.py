@@ -1,10 +1,12 @@
 """Jobs and their output."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from jujucli.render.plain import Data, Renderers, lines_of, outline, table
 from jujucli.terminal import text
+
+_HEADINGS: Final = {"jobId": "job", "createdAt": "time", "principal": "by", "exitCode": "exit"}
 
 
 def jobs(data: Data) -> Iterable[str]:
@@ -12,12 +14,12 @@ def jobs(data: Data) -> Iterable[str]:
     return job_table(data["jobs"], columns)
 
 
-def job_table(jobs: Iterable[Data], columns: Iterable[str]) -> Iterable[str]:
+def job_table(jobs: Iterable[Data], columns: Sequence[str]) -> Iterable[str]:
     def cells(job: Data) -> list[object]:
         wait = f"waits for {job['waitingFor']}" if job.get("waitingFor") else ""
         return [*("" if job[c] is None else job[c] for c in columns), wait]
 
-    return table([cells(job) for job in jobs])
+    return table([*(_HEADINGS.get(c, c) for c in columns), ""], [cells(job) for job in jobs])
 
 
 def _job(data: Data) -> Iterator[str]:

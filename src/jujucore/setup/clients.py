@@ -33,7 +33,7 @@ class ClientApp:
     extra: Mapping[str, str] = attrs.Factory(dict)
     #: Its word for the open folder. A client without one starts the server in that folder.
     open_folder: str | None = None
-    then: str
+    next_step: str
 
     @property
     def user_path(self) -> Path:
@@ -49,13 +49,13 @@ CLIENTS: Final = {
         project_file=".mcp.json",
         user_file=".claude.json",
         moved_by="CLAUDE_CONFIG_DIR",
-        then="Start `claude` in the project, and accept the server if it asks.",
+        next_step="Start `claude` in the project, and accept the server if it asks.",
     ),
     "claude-desktop": ClientApp(
         title="Claude Desktop",
         project_file=None,
         user_file="Claude/claude_desktop_config.json",
-        then="Quit Claude Desktop, and start it again.",
+        next_step="Quit Claude Desktop, and start it again.",
     ),
     "codex": ClientApp(
         title="Codex",
@@ -63,14 +63,16 @@ CLIENTS: Final = {
         user_file=".codex/config.toml",
         moved_by="CODEX_HOME",
         table="mcp_servers",
-        then="Start `codex` in the project. It reads a project's file once you trust the project.",
+        next_step=(
+            "Start `codex` in the project. It reads a project's file once you trust the project."
+        ),
     ),
     "cursor": ClientApp(
         title="Cursor",
         project_file=".cursor/mcp.json",
         user_file=".cursor/mcp.json",
         open_folder="${workspaceFolder}",
-        then="Open the project in Cursor, and enable the server in its MCP settings.",
+        next_step="Open the project in Cursor, and enable the server in its MCP settings.",
     ),
     "vscode": ClientApp(
         title="VS Code",
@@ -79,19 +81,19 @@ CLIENTS: Final = {
         table="servers",
         extra={"type": "stdio"},
         open_folder="${workspaceFolder}",
-        then="Open the project in VS Code, and start the server from `MCP: List Servers`.",
+        next_step="Open the project in VS Code, and start the server from `MCP: List Servers`.",
     ),
     "gemini": ClientApp(
         title="Gemini CLI",
         project_file=".gemini/settings.json",
         user_file=".gemini/settings.json",
-        then="Start `gemini` in the project, and trust the folder if it asks.",
+        next_step="Start `gemini` in the project, and trust the folder if it asks.",
     ),
 }
 
 
 def client_named(typed: str) -> str:
-    """Its key, from that or its title in any spelling."""
+    """A client's key, found from its key or its title in any spelling."""
     for name, client in CLIENTS.items():
         if _letters(typed) in (_letters(name), _letters(client.title)):
             return name
@@ -102,7 +104,7 @@ def client_named(typed: str) -> str:
 def entry_for(
     client: ClientApp, root: Path | None, trust: Trust | None, state_folder: Path, is_unsafe: bool
 ) -> dict[str, Any]:
-    """A GUI has neither the shell's PATH nor its variables, so nothing here depends on them."""
+    """Build JUJU's entry. It relies on no PATH or shell variable, since a GUI has neither."""
     script = Path(sysconfig.get_path("scripts"), "juju")
     command, *args = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "jujucli"]
     is_usual = state_folder == machine.real_path(machine.home_state_folder())
@@ -128,7 +130,7 @@ def starts_juju(entry: object) -> bool:
 
 
 def renewed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """What the owner has added stays: keys, variables, and options such as `--profile`."""
+    """Update an entry, keeping the keys, variables and options that the owner has added."""
     args = old["args"][old["args"].index("stdio") + 1 :]
     added: list[object] = []
     while args:
@@ -151,13 +153,13 @@ def option_of(entry: dict[str, Any], name: str) -> str | None:
 
 
 def root_of(entry: dict[str, Any]) -> Path | None:
-    """None if it depends on the folder that the client has open."""
+    """The entry's workspace, or None if that depends on the folder that the client has open."""
     root = option_of(entry, "--root") or ""
     return machine.real_path(root) if _is_fixed(root) else None
 
 
 def state_folder_of(entry: dict[str, Any]) -> Path | None:
-    """As a GUI would start it. None if that depends on the client."""
+    """The entry's state folder when a GUI starts it, or None if that depends on the client."""
     match entry:
         case {"env": {"JUJU_CONFIG_DIR": str(folder)}}:
             return machine.real_path(folder) if _is_fixed(folder) else None

@@ -44,7 +44,7 @@ PRESETS: Final = {
 }
 _DEFAULT: Final = "default"
 _UNITS: Final = {"k": 10**3, "m": 10**6, "g": 10**9, "ki": KIB, "mi": MIB, "gi": GIB}
-_SWITCHES: Final = {
+_BOOLEANS: Final = {
     "true": True,
     "yes": True,
     "on": True,
@@ -62,7 +62,7 @@ class Setting:
 
 
 def effective(installation: Installation, ws: Workspace | None) -> list[Setting]:
-    """As a process that starts now would have them; with `ws`, for that workspace's clients."""
+    """The settings that a new process would have; with `ws`, those of that workspace's clients."""
     settings, written = installation.settings, dict(_written(installation.folder))
     found = {
         key: Setting(key, to_wire(value), SETTINGS_FILE if key in written else _DEFAULT)
@@ -87,7 +87,7 @@ def effective(installation: Installation, ws: Workspace | None) -> list[Setting]
 
 
 def look_up(settings: Sequence[Setting], key: str) -> Setting:
-    """One of them, or all that a table such as `limits` holds."""
+    """Find one setting, or all that a table such as `limits` holds."""
     if inside := [each for each in settings if each.key.startswith(f"{key}.")]:
         table = {each.key.removeprefix(f"{key}."): each.value for each in inside}
         is_written = any(each.source != _DEFAULT for each in inside)
@@ -97,27 +97,27 @@ def look_up(settings: Sequence[Setting], key: str) -> Setting:
 
 
 def change(state_folder: Path, key: str, typed: Sequence[str]) -> Setting:
-    """Several values make a list. A size may be `64MiB`, and a time `10m`."""
+    """Save a setting. Several values make a list; a size may be `64MiB`, and a time `10m`."""
     key, field = _declared(key)
     value = _value(key, field, typed)
     if key == "publicUrl":
         value = origin_of(value)
     save_settings(state_folder, {key: value})
-    _outrank_console(state_folder, key)
+    _clear_console_value(state_folder, key)
     return Setting(key, value, SETTINGS_FILE)
 
 
 def reset(state_folder: Path, key: str) -> str:
-    """It also takes a key that is no setting, as that is what makes a file invalid."""
+    """Remove a key from the file, even an unknown one, since that makes the file invalid."""
     is_written = any(f"{each}.".startswith(f"{key}.") for each, _ in _written(state_folder))
     key = key if is_written else _declared(key)[0]
     save_settings(state_folder, {key: None})
-    _outrank_console(state_folder, key)
+    _clear_console_value(state_folder, key)
     return key
 
 
 def apply_preset(state_folder: Path, name: str, *, remove: bool = False) -> list[Setting]:
-    """With `remove`, the limits that still have its values go back to their defaults."""
+    """Raise a preset's limits or, with `remove`, reset those that still have its values."""
     written, values = dict(_written(state_folder)), {}
     for key, value in ((f"limits.{limit}", value) for limit, value in PRESETS[name].items()):
         if remove and written.get(key) == value:
@@ -142,7 +142,7 @@ def choices(key: str) -> list[str]:
 
 
 def _full_key(key: str, known: Sequence[str]) -> str:
-    """A limit may go without its `limits.`"""
+    """Resolve a key, in which a limit may leave out its `limits.` prefix."""
     if found := next((each for each in (key, f"limits.{key}") if each in known), None):
         return found
     short = {each.removeprefix("limits."): each for each in known}
@@ -169,7 +169,7 @@ def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
     is_whole = len(typed) == 1 and (typed[0].startswith("[") or not is_list(field.type))
     given: object = typed[0] if is_whole else list(typed)
     if field.type is bool:
-        given = _switch(typed[0])
+        given = _boolean(typed[0])
     elif key.endswith("Bytes") and not typed[0].isdigit():
         given = _size(typed[0])
     elif key.endswith("Ms") and not typed[0].isdigit():
@@ -183,11 +183,11 @@ def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
         raise problem.as_error() from None
 
 
-def _switch(typed: str) -> bool:
-    if typed.lower() not in _SWITCHES:
+def _boolean(typed: str) -> bool:
+    if typed.lower() not in _BOOLEANS:
         message = f"{clipped(typed)!r} is neither true nor false."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Write one of those.")
-    return _SWITCHES[typed.lower()]
+    return _BOOLEANS[typed.lower()]
 
 
 def _size(typed: str) -> int:
@@ -197,8 +197,8 @@ def _size(typed: str) -> int:
     return round(float(size[1]) * _UNITS[size[2]])
 
 
-def _outrank_console(state_folder: Path, key: str) -> None:
-    """What was set there would hide the change."""
+def _clear_console_value(state_folder: Path, key: str) -> None:
+    """Forget what was set in the console, which would hide the change."""
     if key == "publicUrl":
         with Installation(state_folder) as installation:
             installation.access.forget_console_url()

@@ -1,4 +1,4 @@
-"""`juju doctor`: tries what can be tried, and gives each trouble with its mend."""
+"""`juju doctor`: tries what can be tried, and says how to fix each problem."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -22,9 +22,9 @@ def examine(
     allow_unsafe_root: bool = False,
     ports: tuple[int, int] = (MCP_PORT, CONSOLE_PORT),
 ) -> Iterator[CheckResult]:
-    """With no `root`, the current folder, if that can be a workspace.
+    """Run the checks on `root`, or on the current folder if that can be a workspace.
 
-    Only what depends on a thing that has failed is left out.
+    A check is left out only if it depends on one that has failed.
     """
     try:
         folder, settings = machine.state_folder(), Settings()

@@ -18,13 +18,13 @@ from jujucore.installation import Installation
 
 
 @attrs.frozen
-class Readied:
+class Outcome:
     found: str = ""
     lack: str | None = None
 
 
 def check_libraries(feature: Feature) -> None:
-    """Those of its extra. The command that it gives fits the Python that JUJU runs from."""
+    """Refuse a feature whose extra is missing, and give the command that installs it."""
     wanted = [
         requirement.partition(";")[0].strip()
         for requirement in metadata.requires("juju-mcp") or ()
@@ -42,14 +42,14 @@ def check_libraries(feature: Feature) -> None:
 
 
 def try_out(feature: Feature, settings: Settings, state_folder: Path) -> str:
-    """What it found to work with. Raises if that is not enough."""
+    """Try a feature and say what it will work with, or raise if something is missing."""
     check_libraries(feature)
-    trial = _TRIALS.get(feature)
-    return trial(settings, state_folder) if trial else ""
+    probe = _PROBES.get(feature)
+    return probe(settings, state_folder) if probe else ""
 
 
-def enable(installation: Installation, feature: Feature, *, model: str | None = None) -> Readied:
-    """Nothing is saved unless it works. `model` is for semantic search."""
+def enable(installation: Installation, feature: Feature, *, model: str | None = None) -> Outcome:
+    """Enable a feature, but only if it works. `model` is for semantic search."""
     settings, folder = installation.settings, installation.folder
     if feature is Feature.SEMANTIC:
         from jujucore.code.embeddings import install_model
@@ -58,14 +58,14 @@ def enable(installation: Installation, feature: Feature, *, model: str | None = 
         settings = attrs.evolve(settings, semantic_model=model or settings.semantic_model)
         install_model(settings.semantic_model, folder)
     try:
-        readied = Readied(found=try_out(feature, settings, folder))
+        outcome = Outcome(found=try_out(feature, settings, folder))
     except JujuError as error:
         if feature is not Feature.MEDIA:  # Each of its tools needs only a part.
             raise
-        readied = Readied(lack=f"{error.message} {error.recovery}")
+        outcome = Outcome(lack=f"{error.message} {error.recovery}")
     features = [each.value for each in dict.fromkeys([*settings.features, feature])]
     save_settings(folder, {"features": features, **({"semanticModel": model} if model else {})})
-    return readied
+    return outcome
 
 
 def _is_installed(requirement: str) -> bool:
@@ -73,7 +73,7 @@ def _is_installed(requirement: str) -> bool:
 
 
 def _project(state_folder: Path) -> Path:
-    """The current folder may be a project, whose programs are never run."""
+    """The folder whose programs must never be run, since it may be a project."""
     return state_folder if machine.is_broad(Path.cwd()) else Path.cwd()
 
 
@@ -109,7 +109,7 @@ def _semantic(settings: Settings, state_folder: Path) -> str:
     return settings.semantic_model
 
 
-_TRIALS: Final[Mapping[Feature, Callable[[Settings, Path], str]]] = {
+_PROBES: Final[Mapping[Feature, Callable[[Settings, Path], str]]] = {
     Feature.BROWSER: _browser,
     Feature.MEDIA: _media,
     Feature.DESKTOP: _desktop,

@@ -27,7 +27,7 @@ class CheckResult:
 
 
 class Result(NamedTuple):
-    """The same from a check, which need not repeat its name."""
+    """A `CheckResult` without the check's name, which the doctor adds."""
 
     health: Health
     detail: str

@@ -58,7 +58,7 @@ def plan_install(
     name: str = NAME,
     allow_unsafe_root: bool = False,
 ) -> ConfigEdit:
-    """For that workspace, or with None for whichever project the client has open."""
+    """Plan JUJU's entry for a workspace or, with None, for whichever the client has open."""
     state_folder = ws.installation.folder if ws else machine.state_folder()
     entry = entry_for(client, ws.root if ws else None, trust, state_folder, allow_unsafe_root)
     return _plan(client, ws, name, entry)
@@ -103,7 +103,7 @@ def _plan(
 
 
 def _edited(file: _File, client: ClientApp, name: str, entry: dict[str, Any] | None) -> str | None:
-    """None if nothing is left in it. Raises `ValueError` if the rest could not be kept."""
+    """The new text, or None if nothing is left. `ValueError` means the rest cannot be kept."""
     table = client.table
     wanted = _parsed(file.path, file.text, table)
     servers, names = wanted.setdefault(table, {}), [table, name]
@@ -124,7 +124,7 @@ def _edited(file: _File, client: ClientApp, name: str, entry: dict[str, Any] | N
 
 
 def _check_is_ours(path: Path, name: str, old: Any, root: Path | None) -> None:
-    """With `root`, in a file that all projects share: it must not be another one's either."""
+    """Refuse an entry that is not JUJU's or, given `root`, that serves another project."""
     if not starts_juju(old):
         cause = "does not start JUJU"
     elif root and (other := root_of(old)) and other != root and os.path.isdir(other):
@@ -181,7 +181,7 @@ def _file(client: ClientApp, ws: Workspace | None) -> _File:
 
 
 def _in_project(ws: Workspace, path: str) -> _File:
-    """It came with the repository, so it gets the path policy; and the change can be undone."""
+    """Open a project's file through the workspace, so that path rules and undo apply."""
     try:
         old = ws.files.read(path)
     except JujuError as error:

@@ -17,7 +17,7 @@ class _Member(NamedTuple):
 
 
 def with_member(text: str, names: Sequence[str], value: object) -> str:
-    """`text` is valid JSON, with an object at each of the names that it has. None removes."""
+    """Set a nested member, or remove it given None. Each outer name must hold an object."""
     indented = re.search(r"\n([ \t]+)\S", text)
     step = indented[1] if indented else "  "
     opening, depth = _skip(text, 0), 1
@@ -51,7 +51,7 @@ def _without(text: str, members: list[_Member], gone: _Member, opening: int, clo
 
 
 def _members(text: str, opening: int) -> tuple[list[_Member], int]:
-    """Of the object that opens there, and where it closes."""
+    """The members of the object that opens at an offset, and the offset where it closes."""
     members, at = [], _skip(text, opening + 1)
     while text[at] != "}":
         name, colon = _DECODER.raw_decode(text, at)

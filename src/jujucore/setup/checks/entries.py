@@ -31,7 +31,7 @@ def clients(ws: Workspace | None, state: Path) -> Iterator[Result]:
 def _in_file(
     key: str, scope: Workspace | None, ws: Workspace | None, state: Path
 ) -> Iterator[Result]:
-    """With no `scope`, the client's file for all projects."""
+    """Check a client's file in `scope` or, with None, its file for all projects."""
     client = CLIENTS[key]
     try:
         entries = installed(client, scope)
@@ -70,8 +70,8 @@ def _in_file(
 
 
 def _command(key: str, name: str, entry: dict[str, Any], *, is_for_all: bool) -> str:
-    """The one that renews the entry, and keeps its trust mode."""
-    argv = ["juju", "install", key, *["--user"] * is_for_all]
+    """The command that renews the entry and keeps its trust mode."""
+    argv = ["juju", "install", key, *(["--user"] if is_for_all else [])]
     argv += ["--name", name] if name != NAME else []
     if (trust := option_of(entry, "--trust")) and trust in list(Trust):
         argv += ["--trust", trust]

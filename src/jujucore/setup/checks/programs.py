@@ -24,7 +24,7 @@ _SECONDS: Final = 20
 
 
 def sandbox(settings: Settings) -> Iterator[Result]:
-    """A command that tries to get out, in a scratch project with a scratch state folder."""
+    """Run a command that tries to get out of a scratch project."""
     with tempfile.TemporaryDirectory(prefix="juju-doctor-") as name:
         (root := Path(name, "project")).mkdir()
         with Workspace.open(root, config_dir=Path(name, "state"), settings=settings) as ws:

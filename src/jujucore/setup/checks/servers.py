@@ -71,7 +71,7 @@ def _why_not_free(port: int) -> str | None:
 
 
 def _metadata(url: str, key_id: str) -> Result:
-    """The way that a client goes, from the resource to its issuer's keys."""
+    """Follow the documents as a client does, from the resource to its issuer's keys."""
     try:
         resource = _document(url, "oauth-protected-resource/mcp").get("resource")
         issuer = _document(url, "oauth-authorization-server").get("issuer")

@@ -27,7 +27,7 @@ def folder(path: Path) -> Iterator[Result]:
     if not path.is_dir():
         yield Result(Health.FAULT, f"{path} is not a folder.", "Move it, or set JUJU_CONFIG_DIR.")
         return
-    if fault := next(filter(None, (_barred(each, path) for each in _written_in(path))), None):
+    if fault := next(filter(None, (_access_fault(each, path) for each in _written_in(path))), None):
         yield fault
         return
     if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
@@ -98,7 +98,7 @@ def _written_in(path: Path) -> Iterator[Path]:
             yield from inner.iterdir()
 
 
-def _barred(path: Path, top: Path) -> Result | None:
+def _access_fault(path: Path, top: Path) -> Result | None:
     try:
         found, whole = path.lstat(), shlex.quote(str(top))
     except FileNotFoundError:  # A live server has removed it since.
