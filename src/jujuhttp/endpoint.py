@@ -1,4 +1,4 @@
-"""`/mcp`: the token first, then the bounds, and only then the body."""
+"""The `/mcp` endpoint. It checks the token and the limits before it reads the body."""
 
 from collections import Counter
 from contextlib import AbstractAsyncContextManager

@@ -42,7 +42,7 @@ class Refusal(Exception):
 
 
 class RequestGuard:
-    """`check` raises a `Refusal` for a request that must get no further."""
+    """Middleware that adds the security headers, and stops a request that `check` refuses."""
 
     def __init__(self, app: ASGIApp, check: Callable[[Headers], None]) -> None:
         self._app = app
@@ -83,7 +83,7 @@ def credentials(headers: Headers, scheme: str) -> str | None:
 def check_host_and_origin(
     headers: Headers, hosts: Collection[str], origins: Collection[str]
 ) -> None:
-    """A web page can point a name of its own at loopback, but cannot hide that name."""
+    """Refuse DNS rebinding: a page can point its own name at loopback, but cannot hide it."""
     named = headers.getlist("host")
     if len(named) != 1 or named[0].lower() not in hosts:
         raise Refusal(421, "invalid_host", "This server does not answer to that name.")

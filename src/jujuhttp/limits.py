@@ -14,8 +14,8 @@ _SMALL_BODY_SECONDS: Final = 10
 _SILENCE_SECONDS: Final = 30
 
 
-class Rate:
-    """So many a minute, from everyone together: behind a tunnel all have the same address."""
+class RateLimit:
+    """A token bucket that all callers share, since behind a tunnel all have the same address."""
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute

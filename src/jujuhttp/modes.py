@@ -9,7 +9,7 @@ from jujucore.policy import Principal
 
 @attrs.define
 class Modes:
-    """None means the saved setting."""
+    """A server's modes, where None stands for the saved setting."""
 
     trust: Trust | None
     profile: Profile | None

@@ -157,7 +157,7 @@ class DrainingServer(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """uvicorn's own would raise the signal again, before the store is closed."""
+        """Replace uvicorn's handlers, which raise the signal again before the store is closed."""
         with ExitStack() as held:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -22,12 +22,12 @@ class Site:
         return f"{self.issuer}/mcp"
 
     def is_resource(self, named: str) -> bool:
-        """Some clients name the origin, add a slash, or keep the capitals that were typed."""
+        """Whether a URL means this server. Some clients give the origin, a slash or capitals."""
         origin = named.rstrip("/").removesuffix("/mcp")
         return origin.isascii() and origin.lower() == self.issuer
 
     def hosts(self) -> set[str]:
-        """A tunnel may pass on the public name, or put ours in its place."""
+        """The valid Host headers. A tunnel may pass on the public name, or put in ours."""
         public = self.public_url and self.public_url.removeprefix("https://")
         return loopback_hosts(self.port) | ({public, f"{public}:443"} if public else set())
 

@@ -71,7 +71,7 @@ class LineReader:
                     yield text
 
     async def _lines(self) -> AsyncIterator[tuple[bytes, int]]:
-        """Each line with its size. Of one that is too long, only the two ends are kept."""
+        """Yield each line with its size, keeping only the two ends of one that is too long."""
         held, size = bytearray(), 0
         while chunk := await self._read():
             *ended, rest = chunk.split(b"\n")
@@ -97,7 +97,7 @@ class LineReader:
 
 
 def _text(line: bytes) -> str:
-    """The SDK would put U+FFFD for bad bytes, and that could end up in a file."""
+    """Refuse bad bytes, for which the SDK would put U+FFFD that could end up in a file."""
     try:
         text = line.decode("utf-8-sig")
         if _ESCAPED_SURROGATE.search(line):

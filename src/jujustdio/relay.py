@@ -27,7 +27,7 @@ class Relay:
         self._progress = anyio.Event()
 
     async def run(self, server: Server[Any], at_end: Callable[[], Awaitable[None]]) -> None:
-        """`at_end` runs once the input has ended, and before the server learns of it."""
+        """Run the server. `at_end` runs when the input ends, before the server learns of it."""
         to_server, server_reads = anyio.create_memory_object_stream[_Incoming]()
         server_writes, from_server = anyio.create_memory_object_stream[SessionMessage]()
         async with anyio.create_task_group() as tasks:

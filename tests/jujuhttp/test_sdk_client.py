@@ -16,7 +16,11 @@ from tests.web import Site, certificate, proxy
 
 @pytest.mark.parametrize(
     ("mode", "tunnelled"),
-    [("legacy", False), ("auto", True), *[("legacy", True), ("auto", False)] * IS_LONG_RUN],
+    [
+        ("legacy", False),
+        ("auto", True),
+        *([("legacy", True), ("auto", False)] if IS_LONG_RUN else []),
+    ],
 )
 def test_it_logs_in_edits_refreshes_and_survives_a_restart(project, clock, mode, tunnelled):
     pem = certificate(project.base / "tunnel.pem")

@@ -12,7 +12,7 @@ _PART: Final = r"([0-9]{1,12})([smhd])"
 
 
 def milliseconds(duration: str | timedelta) -> int:
-    """Of a second or more."""
+    """Convert a duration, which must be a second or more."""
     typed, total = str(duration).strip().lower(), 0
     if isinstance(duration, timedelta):
         total = int(duration.total_seconds()) * 1000

@@ -43,7 +43,7 @@ def parse_hints(raw: bytes) -> Hints:
 
 
 def strictest(*hints: Hints) -> Hints:
-    """All that any of them forbids, without tasks. Equal limits give equal results."""
+    """Combine the restrictions of all the hints. Equal restrictions give equal results."""
     trust, profile = Trust.TRUSTED, Profile.BUILDER
     for each in hints:
         trust, profile = stricter(trust, each.trust), stricter(profile, each.profile)

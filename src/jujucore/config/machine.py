@@ -61,17 +61,17 @@ def real_path(path: str | os.PathLike[str]) -> Path:
 
 
 def real_paths(typed: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Of those that exist."""
+    """The real paths of those that exist."""
     return [real_path(path) for path in map(os.path.expanduser, typed) if os.path.exists(path)]
 
 
 def typed_path(path: str | os.PathLike[str]) -> Path:
-    """Absolute, with `~` expanded (no shell does that for a GUI client), and links kept."""
+    """Make a path absolute, keeping links. It expands `~`, as no shell does for a GUI client."""
     return Path(os.path.expanduser(path)).absolute()
 
 
 def as_shell_shows(folder: Path) -> Path:
-    """The current folder has another path if the owner came to it through a link."""
+    """The folder's path in the shell, which differs if the owner came through a link."""
     shown = os.environ.get("PWD", "")
     return Path(shown) if os.path.isabs(shown) and real_path(shown) == folder else folder
 
@@ -133,7 +133,7 @@ def _python_environment(typed: str) -> tuple[Path, list[Path]]:
 
 
 def python_places() -> list[str]:
-    """That environment, its interpreter, and wherever JUJU's code is kept, with links kept."""
+    """The paths of JUJU's environment, its interpreter and its code, with links kept."""
     code = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     return [sys.prefix, sys.base_prefix, sys.executable, code]
 

@@ -108,7 +108,7 @@ class Settings:
 
 
 def load_settings(state_folder: Path) -> Settings:
-    """The defaults if there is no file. A file that cannot be understood is never skipped."""
+    """Read config.toml, or give the defaults if there is none. An invalid file is an error."""
     path = state_folder / SETTINGS_FILE
     try:
         return from_wire(parse_toml(read_named(path)), Settings)

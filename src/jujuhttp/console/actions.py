@@ -15,8 +15,8 @@ from jujuhttp.site import Site
 
 
 @attrs.frozen(kw_only=True)
-class Order:
-    """`id` is what the action is about, and `value` its mode, address, folder, name or digest."""
+class ActionRequest:
+    """An action's subject is `id`, and `value` is its mode, address, folder, name or digest."""
 
     id: str = ""
     value: str = ""
@@ -37,60 +37,62 @@ class Actions:
         self._modes = modes
 
     def act(self, name: str, body: Mapping[str, Any]) -> Any:
-        """Only on the workspace and epoch that the owner was looking at."""
+        """Run an action, but only on the workspace and epoch that the owner was looking at."""
         fields = dict(body)
         seen = (fields.pop("workspaceId", None), fields.pop("workspaceEpoch", None))
         with self._host.lease(OWNER, None) as ws:
             if seen != (ws.workspace_id, ws.epoch):
                 message = "The server has switched or restarted since this page was drawn."
                 raise JujuError(ErrorCode.STALE_WORKSPACE, message, recovery="Look again.")
-            order = parsed(fields, Order)
+            request = parsed(fields, ActionRequest)
             if name != "switch":
-                return to_wire(named(self._actions(ws, order), name)())
+                return to_wire(named(self._actions(ws, request), name)())
         # A switch waits for every lease to end, so this call must hold none.
-        return self._host.switch(order.value).workspace_id
+        return self._host.switch(request.value).workspace_id
 
-    def _actions(self, ws: Workspace, order: Order) -> dict[str, Callable[[], object]]:
+    def _actions(self, ws: Workspace, request: ActionRequest) -> dict[str, Callable[[], object]]:
         access, approvals, here = self._access, self._host.installation.approvals, ws.workspace_id
         return {
-            "approve": lambda: approvals.approve(order.id, always=order.always),
-            "deny": lambda: approvals.deny(order.id),
-            "drop": lambda: ws.policy.drop(order.id),
-            "approve-login": lambda: access.consent.approve(order.id, named_scopes(order.scopes)),
-            "deny-login": lambda: access.consent.deny(order.id),
-            "undo": lambda: ws.changes.rollback(order.id).warnings,
-            "cancel": lambda: ws.jobs.stop(order.id, audit=True),
-            "recover": lambda: self._recover(ws, order),
-            "trust": lambda: self._set_trust(ws, order.value),
-            "revoke-desktop": lambda: ws.desktop.consent.revoke(),
-            "public-url": lambda: self._set_public_url(here, order.value),
-            "add-client": lambda: self._add_client(order),
-            "access": lambda: access.allow(
-                order.id, here, named_scopes(order.scopes), order.value or None
+            "approve": lambda: approvals.approve(request.id, always=request.always),
+            "deny": lambda: approvals.deny(request.id),
+            "drop": lambda: ws.policy.drop(request.id),
+            "approve-login": lambda: access.consent.approve(
+                request.id, named_scopes(request.scopes)
             ),
-            "grant": lambda: self._grant(order),
-            "revoke-grant": lambda: len(access.grants.revoke(order.value, order.id)),
-            "revoke": lambda: access.revoke(order.id, here),
-            "delete-client": lambda: access.delete(order.id, here, order.value),
+            "deny-login": lambda: access.consent.deny(request.id),
+            "undo": lambda: ws.changes.rollback(request.id).warnings,
+            "cancel": lambda: ws.jobs.stop(request.id, audit=True),
+            "recover": lambda: self._recover(ws, request),
+            "trust": lambda: self._set_trust(ws, request.value),
+            "revoke-desktop": lambda: ws.desktop.consent.revoke(),
+            "public-url": lambda: self._set_public_url(here, request.value),
+            "add-client": lambda: self._add_client(request),
+            "access": lambda: access.allow(
+                request.id, here, named_scopes(request.scopes), request.value or None
+            ),
+            "grant": lambda: self._grant(request),
+            "revoke-grant": lambda: len(access.grants.revoke(request.value, request.id)),
+            "revoke": lambda: access.revoke(request.id, here),
+            "delete-client": lambda: access.delete(request.id, here, request.value),
         }
 
-    def _grant(self, order: Order) -> object:
+    def _grant(self, request: ActionRequest) -> object:
         return self._access.grants.add(
-            order.value,
-            order.id,
-            read_only=order.read_only,
-            duration=order.duration,
-            reason=order.reason,
+            request.value,
+            request.id,
+            read_only=request.read_only,
+            duration=request.duration,
+            reason=request.reason,
         )
 
-    def _recover(self, ws: Workspace, order: Order) -> object:
+    def _recover(self, ws: Workspace, request: ActionRequest) -> object:
         found = ws.changes.interrupted()
-        if found is None or found.changeset_id != order.id:
+        if found is None or found.changeset_id != request.id:
             raise JujuError(ErrorCode.NOT_FOUND, "That change has been settled already.")
-        return ws.changes.recover(order.value)
+        return ws.changes.recover(request.value)
 
     def _set_trust(self, ws: Workspace, mode: str) -> None:
-        """The owner's newest word counts, also over --trust."""
+        """Save the trust mode, which then also overrides --trust."""
         ws.policy.set_trust(mode)
         self._modes.trust = None
 
@@ -98,8 +100,8 @@ class Actions:
         self._access.set_public_url(url.strip() or None, workspace_id)
         self._site.public_url = self._access.public_url
 
-    def _add_client(self, order: Order) -> dict[str, Any]:
+    def _add_client(self, request: ActionRequest) -> dict[str, Any]:
         client, secret = self._access.clients.add(
-            order.value, order.redirect_uris, with_secret=order.with_secret
+            request.value, request.redirect_uris, with_secret=request.with_secret
         )
         return {"clientId": client.client_id, "secret": secret}

@@ -48,7 +48,7 @@ class Console:
         self._threads = anyio.CapacityLimiter(8)
 
     def link(self) -> str:
-        """With a new capability. A browser sends a fragment to no server, and so to no log."""
+        """Make a link whose fragment is a new capability. A fragment reaches no server's log."""
         capability, now = new_secret(), self._clock()
         live = {key: until for key, until in self._capabilities.items() if until > now}
         self._capabilities = live | {hash_of_secret(capability): now + self._seconds}

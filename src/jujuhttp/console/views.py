@@ -94,7 +94,7 @@ class Views:
         return [row | {"fileCount": len(c.files)} for row, c in zip(brief, whole, strict=True)]
 
     def _with_names(self, items: Iterable[object]) -> list[dict[str, Any]]:
-        """With the id too, since a client chooses its own name."""
+        """Add each client's name, with its id, since a client chooses its own name."""
         rows = [to_wire(item) for item in items]
         clients = {name: self._access.clients.find(name) for name in {r["principal"] for r in rows}}
         names = {name: f"{c.name} ({name})" if c else name for name, c in clients.items()}

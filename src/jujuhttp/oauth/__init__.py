@@ -2,7 +2,7 @@
 
 from starlette.routing import Route
 
-from jujuhttp.limits import Rate
+from jujuhttp.limits import RateLimit
 from jujuhttp.oauth.authorization import AuthorizationEndpoint
 from jujuhttp.oauth.discovery import discovery_routes
 from jujuhttp.oauth.registration import Fetcher, RegistrationEndpoint
@@ -14,7 +14,7 @@ __all__ = ["Fetcher", "oauth_routes"]
 
 
 def oauth_routes(site: Site, tokens: Tokens, fetch: Fetcher | None) -> list[Route]:
-    attempts = Rate(site.limits.logins_per_minute)
+    attempts = RateLimit(site.limits.logins_per_minute)
     registering, granting = RegistrationEndpoint(site, attempts, fetch), TokenEndpoint(site, tokens)
     authorizing = AuthorizationEndpoint(site, attempts, registering)
     return [

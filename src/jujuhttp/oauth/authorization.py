@@ -13,7 +13,7 @@ from jujucore.access.clients import is_registered
 from jujucore.access.logins import scopes_in
 from jujucore.policy import Scope
 from jujuhttp.guards import Refusal, is_forwarded
-from jujuhttp.limits import Rate
+from jujuhttp.limits import RateLimit
 from jujuhttp.oauth import pages
 from jujuhttp.oauth.forms import check_resource, parameters
 from jujuhttp.oauth.registration import RegistrationEndpoint
@@ -25,7 +25,7 @@ _LONGEST_STATE: Final = 4096
 
 
 class AuthorizationEndpoint:
-    def __init__(self, site: Site, attempts: Rate, registering: RegistrationEndpoint) -> None:
+    def __init__(self, site: Site, attempts: RateLimit, registering: RegistrationEndpoint) -> None:
         self._site = site
         self._consent = site.access.consent
         self._attempts = attempts
@@ -45,7 +45,7 @@ class AuthorizationEndpoint:
             terms = self._terms(client, redirect_uri, given)
         except Refusal as refusal:
             state = given.get("state", "")[:_LONGEST_STATE]
-            return self._turn_away(client.client_id, redirect_uri, state, refusal)
+            return self._send_error(client.client_id, redirect_uri, state, refusal)
         workspace_id = self._site.host.workspace.workspace_id
         request_id, browser = await anyio.to_thread.run_sync(
             self._consent.request, terms, workspace_id
@@ -75,7 +75,7 @@ class AuthorizationEndpoint:
             return RedirectResponse(self._callback(login.redirect_uri, login.state, code=code), 303)
         if login.status is RequestStatus.DENIED:
             denial = Refusal(403, "access_denied", "The owner has denied this login.")
-            return self._turn_away(login.client_id, login.redirect_uri, login.state, denial)
+            return self._send_error(login.client_id, login.redirect_uri, login.state, denial)
         if login.status is RequestStatus.PENDING:
             return pages.waiting(login)
         return pages.problem(410, "This login is complete. You can close this page.")
@@ -104,7 +104,7 @@ class AuthorizationEndpoint:
             given.get("state"),
         )
 
-    def _turn_away(
+    def _send_error(
         self, client_id: str, redirect_uri: str, state: str | None, why: Refusal
     ) -> Response:
         back = self._callback(
@@ -115,7 +115,7 @@ class AuthorizationEndpoint:
         return pages.problem(why.status, why.description, back=back)
 
     def _callback(self, redirect_uri: str, state: str | None, **answer: str) -> str:
-        """With the issuer, by RFC 9207."""
+        """The callback's URL with the answer and, by RFC 9207, the issuer."""
         query = {**answer, **({"state": state} if state else {}), "iss": self._site.issuer}
         return f"{redirect_uri}{'&' if '?' in redirect_uri else '?'}{urlencode(query)}"
 

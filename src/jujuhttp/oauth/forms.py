@@ -7,7 +7,7 @@ from jujuhttp.site import Site
 
 
 def parameters(encoded: bytes) -> dict[str, str]:
-    """An empty one counts as absent, and none may be given twice with different values."""
+    """Parse a query or form. An empty value counts as absent, and two that differ are refused."""
     try:
         pairs = parse_qsl(encoded.decode(), errors="strict", max_num_fields=50)
     except ValueError:
@@ -19,6 +19,6 @@ def parameters(encoded: bytes) -> dict[str, str]:
 
 
 def check_resource(site: Site, given: dict[str, str]) -> None:
-    """RFC 8707. Older clients name none, and there is only one."""
+    """Refuse another resource than ours, by RFC 8707. Older clients name none."""
     if not site.is_resource(given.get("resource", site.resource)):
         raise Refusal(400, "invalid_target", f"The only resource here is {site.resource}.")

@@ -44,7 +44,7 @@ This page then goes on by itself.</p>
 def problem(
     status: int, description: str, headers: Mapping[str, str] | None = None, *, back: str = ""
 ) -> HTMLResponse:
-    """`back` is a callback to which the browser goes only if its user chooses to."""
+    """An error page. The browser goes to the callback `back` only if its user chooses to."""
     body = f"<p>{escape(description)}</p>"
     if back:
         body += f'<p><a href="{escape(back)}">Go back to {escape(urlsplit(back).netloc)}</a></p>'

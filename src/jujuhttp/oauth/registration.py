@@ -14,7 +14,7 @@ from jujucore.access import Client, ClientKind
 from jujucore.access.metadata import ClientMetadata, is_document_url
 from jujucore.web import fetch_public
 from jujuhttp.guards import Refusal
-from jujuhttp.limits import Rate, small_body
+from jujuhttp.limits import RateLimit, small_body
 from jujuhttp.oauth.discovery import AUTH_METHODS, GRANT_TYPES
 from jujuhttp.site import Site
 
@@ -28,7 +28,7 @@ _UNFIT_FOR_DESCRIPTION: Final = re.compile(r'[^ -~]|["\\]')
 
 
 class RegistrationEndpoint:
-    def __init__(self, site: Site, attempts: Rate, fetch: Fetcher | None) -> None:
+    def __init__(self, site: Site, attempts: RateLimit, fetch: Fetcher | None) -> None:
         self._site = site
         self._clients = site.access.clients
         self._attempts = attempts
@@ -62,7 +62,7 @@ class RegistrationEndpoint:
         return JSONResponse(answer, 201)
 
     async def client(self, client_id: str) -> Client:
-        """The one that asks to log in."""
+        """Find the client that asks to log in, fetching its metadata document if needed."""
         known = self._clients.find(client_id)
         if is_document_url(client_id):
             if not self._site.settings.client_documents:

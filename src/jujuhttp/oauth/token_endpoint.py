@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 from jujucore.access import Login
 from jujucore.policy import Scope
 from jujuhttp.guards import Refusal, credentials
-from jujuhttp.limits import Rate, small_body
+from jujuhttp.limits import RateLimit, small_body
 from jujuhttp.oauth.discovery import GRANT_TYPES
 from jujuhttp.oauth.forms import check_resource, parameters
 from jujuhttp.oauth.tokens import Tokens
@@ -30,7 +30,7 @@ class TokenEndpoint:
         self._access = site.access
         self._tokens = tokens
         # Only failures count, so that a stranger cannot keep real clients from refreshing.
-        self._failures = Rate(site.limits.logins_per_minute)
+        self._failures = RateLimit(site.limits.logins_per_minute)
 
     async def token(self, request: Request) -> Response:
         return await self._answer(request, self._grant)
@@ -117,7 +117,7 @@ class TokenEndpoint:
         )
 
     def _revoke(self, client_id: str, form: _Form) -> dict[str, Any]:
-        """Either token ends its whole login. An unknown one is no error, by RFC 7009."""
+        """End the login that a token belongs to. An unknown token is no error, by RFC 7009."""
         if "token" not in form:
             raise Refusal(400, "invalid_request", "token is missing.")
         found = self._tokens.login_of(form["token"])
