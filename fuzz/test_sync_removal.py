@@ -12,15 +12,15 @@ from fuzz.crashes.scenarios import EVERYTHING, Scenario, file
 from fuzz.crashes.trees import leave_unsynced
 from jujucore import Write
 
-#: Each sync, by the two innermost functions in `changes/` that lead to it.
+#: Each sync, by the two innermost functions in `history/` that lead to it.
 SITES = [
-    "put > _write_file: sync_file",
-    "put > _write_file: sync_dir",
-    "begin > begin: durable commit",
+    "_add > _write_file: sync_file",
+    "_add > _write_file: sync_dir",
+    "apply > begin: durable commit",
     "_stage > _stage_file: sync_file",
     "_stage > _ready_to_move: sync_file",
     "_write > _sync: sync_dir",
-    "apply > conclude: durable commit",
+    "commit > apply: durable commit",
     "sync_all > _sync: sync_dir",
     "_judge > conclude: durable commit",
     "settle > conclude: durable commit",
@@ -49,8 +49,8 @@ class Sites(Watcher):
 
 
 def _is_a_writers(code):
-    is_in_changes = "jujucore/changes" in code.co_filename and code.co_name != "sync_folder"
-    return is_in_changes or code.co_name in AROUND_SAVES
+    is_in_history = "jujucore/history" in code.co_filename and code.co_name != "sync_folder"
+    return is_in_history or code.co_name in AROUND_SAVES
 
 
 def explore(sites):

@@ -22,6 +22,21 @@ def node_at(fs: WorkspaceFS | Cursor, path: str, *, linked_ok: bool = False) -> 
         return _read_node(folder, name, stat, fs.limits, linked_ok)
 
 
+def read_file(cursor: Cursor, path: str) -> tuple[Node, bytes]:
+    """A file's node and its content, from one reading."""
+    parent, name = paths.split(path)
+    with os_errors(f"read {path}"), cursor.folder(parent) as folder, folder.file(name) as file:
+        content, meta = file.read(), Meta.of(cursor.disk, file.handle)
+    return Node(Kind.FILE, hash_of(content), len(content), meta), content
+
+
+def may_be(node: Node | None, stat: Stat | None) -> bool:
+    """Whether what has this stat can be the node. Only its hash can tell for certain."""
+    if node is None or stat is None:
+        return node is None and stat is None
+    return stat.kind is node.kind and (node.kind is not Kind.FILE or stat.size == node.size)
+
+
 def whatever_at(cursor: Cursor, path: str) -> Node | None:
     """The same, but what cannot be read is a special file, which equals nothing that is stored."""
     with _unless_unreadable():

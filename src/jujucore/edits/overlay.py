@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Final
 
 import attrs
 
 from jujucore.edits.installed_folders import CARRIED_PER_FILE
-from jujucore.edits.on_disk import names_in, node_at, read_content
+from jujucore.edits.on_disk import names_in, node_at, read_content, read_file
 from jujucore.edits.steps import ChangeSource, Draft, FileStep, Node, hashes_of
 from jujucore.edits.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
@@ -21,6 +22,8 @@ from jujucore.ids import hash_of
 from jujucore.messages import counted
 from jujucore.secrets import MASK
 from jujucore.text.splicing import Document
+
+_LARGEST_HELD: Final = 1024 * 1024
 
 #: Gives a warning, if it has one, about a path, a way to read its old bytes, and its new ones.
 Inspector = Callable[[str, Callable[[], bytes], bytes], str | None]
@@ -59,6 +62,8 @@ class Overlay:
         self._by_looks: dict[str, str] = {}
         self._encodings: dict[str, str | None] = {}
         self._contents: dict[str, bytes] = {}
+        #: The bytes on disk of the files that were opened for editing.
+        self._originals: dict[str, bytes] = {}
         self._carried: set[str] = set()
         self._overwritten: dict[str, str | None] = {}
         self._bytes_kept = 0
@@ -81,6 +86,9 @@ class Overlay:
         needed = hashes_of(step.after for step in steps)
         written = ((self.existing(path).hash, raw) for path, raw in self._contents.items())
         contents = {key: raw for key, raw in written if key in needed}
+        for step in steps:
+            if step.before and step.path in self._originals:
+                contents[step.before.hash] = self._originals[step.path]
         self.warnings += self._inspected()
         if unlisted := sum(step.carried and not step.moved_from for step in steps):
             count = counted(unlisted, "path")
@@ -154,10 +162,19 @@ class Overlay:
             raise is_a_folder(path)
         return node
 
+    def open_for_editing(self, path: str) -> None:
+        """Read a file that is about to be edited, so that nothing need read or hash it again."""
+        stat = None if path in self._before else self.cursor.peek(path)
+        if stat and stat.kind is Kind.FILE and stat.size <= _LARGEST_HELD:
+            node, self._originals[path] = read_file(self.cursor, path)
+            self._before[path] = node
+
     def read(self, path: str) -> bytes:
         node = self.existing_file(path)
-        if path in self._contents:
-            return self._contents[path]
+        if (known := self._contents.get(path)) is not None:
+            return known
+        if path in self._originals and node == self._before[path]:
+            return self._originals[path]
         what = f"The size of {path}"
         self.fs.limits.check("file_bytes", node.size, what, ErrorCode.FILE_TOO_LARGE)
         return read_content(self.fs, self._origins.get(path) or path, node)

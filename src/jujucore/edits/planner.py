@@ -71,6 +71,8 @@ def _add(overlay: Overlay, files: Files, operation: ops.FileOperation) -> None:
 def _as_expected(overlay: Overlay, operation: ops.OnPath) -> str:
     """The path. Either hash will do: the file's on disk, or as earlier operations leave it."""
     path, expected = overlay.locate(operation.path), operation.expected_hash
+    if isinstance(operation, ops.Write | ops.ReplaceExact | ops.Splice):
+        overlay.open_for_editing(path)
     if expected is None:
         return path
     now = overlay.node(path)

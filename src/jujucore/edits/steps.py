@@ -1,6 +1,7 @@
 """Every change is a set of steps: for each path, what was there and what is to be."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any
@@ -81,6 +82,10 @@ class FileStep:
         return bool(self.before and self.after and self.before.is_folder != self.after.is_folder)
 
     @property
+    def makes_link(self) -> bool:
+        return self.after is not None and self.after.kind is Kind.SYMLINK
+
+    @property
     def removes(self) -> bool:
         return self.after is None or self.swaps_kind
 
@@ -95,7 +100,7 @@ class Draft:
 
     steps: tuple[FileStep, ...]
     source: ChangeSource
-    #: By hash, the new contents that are neither in the workspace nor in the content store.
+    #: The new contents by hash, and those old ones that were read to make them.
     contents: Mapping[str, bytes] = attrs.Factory(dict)
     warnings: tuple[str, ...] = ()
     #: The files that were named but come out as they were, with their hashes.
@@ -108,6 +113,11 @@ class Draft:
     @property
     def digest(self) -> str:
         return digest_of([step_to_json(step) for step in self.steps])
+
+
+def digest_of_steps(steps: Iterable[FileStep]) -> str:
+    """A digest that does not depend on the order of the steps."""
+    return digest_of([step_to_json(s) for s in sorted(steps, key=lambda s: os.fsencode(s.path))])
 
 
 def same_content(one: Node | None, other: Node | None) -> bool:

@@ -1,6 +1,7 @@
 """`WorkspaceFS`: the path policy, and the descriptor walk that enforces it."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -61,6 +62,7 @@ class WorkspaceFS:
         self.disk: Disk = disk or OsDisk()
         self._spellings = (self.root, machine.typed_path(root), machine.as_shell_shows(self.root))
         rules = roots.rules_for(self.root, state_folder, settings)
+        self._thread = threading.local()
         self.narrower = Narrower(self._read_hints, self.relative, settings.secret_globs, rules)
         with os_errors("open the workspace's folder"):
             self._handle: Handle | None = self.disk.open_root(self.root)
@@ -209,7 +211,17 @@ class WorkspaceFS:
     @property
     def narrowing(self) -> Narrowing:
         """The limits in force. .juju.json is read on every use, so a new secret counts at once."""
-        return self.narrower.now(self.parent.narrowing if self.parent else None)
+        steady: Narrowing | None = getattr(self._thread, "narrowing", None)
+        return steady or self.narrower.now(self.parent.narrowing if self.parent else None)
+
+    @contextmanager
+    def steady_rules(self) -> Iterator[None]:
+        """Read .juju.json once for all that this thread does in the block, which must be short."""
+        self._thread.narrowing = self.narrowing
+        try:
+            yield
+        finally:
+            self._thread.narrowing = None
 
     def _read_hints(self) -> bytes | None:
         root = Folder(self.disk, self._root_handle(), ROOT)

@@ -3,15 +3,15 @@
 Verify every path, store the old and new contents, journal the intent, write, journal the verdict.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Final
 
 import attrs
 
 from jujucore.edits import Draft
 from jujucore.edits.installed_folders import check_rules
-from jujucore.edits.on_disk import content_at, drifted, names_in, node_at
+from jujucore.edits.on_disk import content_at, drifted, may_be, names_in, node_at
 from jujucore.edits.steps import FileStep, hashes_of
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
@@ -35,20 +35,27 @@ class Applier:
         self._contents = history.contents
         self._recovery = recovery
 
-    def verified(self, draft: Draft) -> Draft:
-        """Check today's path rules and every path's state. Any drift refuses the whole draft."""
+    def checked(self, draft: Draft, *, rehash: bool = False) -> Draft:
+        """Check today's path rules and every path's state. Any change refuses the whole draft.
+
+        A draft that was just made needs no `rehash`, as the writer hashes whatever it replaces.
+        """
         rules, steps, changed = self._fs.rules, [], []
         check_rules(rules, draft.steps)
         with Cursor(self._fs) as cursor:
             for step in sorted(draft.steps, key=lambda step: step.path):
-                now = node_at(cursor, step.path, linked_ok=step.carried)
+                stat = cursor.peek(step.path)
                 makes_folder = step.after and step.after.is_folder and not step.before
-                if makes_folder and now and now.is_folder:
+                if makes_folder and stat and stat.kind is Kind.DIRECTORY:
                     continue  # Somebody has made the same folder, which is no conflict.
                 steps.append(step)
-                if now != step.before:
+                if rehash:
+                    is_same = node_at(cursor, step.path, linked_ok=step.carried) == step.before
+                else:
+                    is_same = may_be(step.before, stat)
+                if not is_same:
                     changed.append(step.path)
-            for path, content_hash in draft.unchanged.items():
+            for path, content_hash in draft.unchanged.items() if rehash else ():
                 rules.check(path)
                 if hashes_of([node_at(cursor, path)]) != {content_hash}:
                     changed.append(path)
@@ -57,35 +64,24 @@ class Applier:
             _check_writable(cursor, steps)
         return attrs.evolve(draft, steps=tuple(steps))
 
-    def apply(
-        self,
-        draft: Draft,
-        principal: str,
-        begun: Callable[[str], object],
-        also: Callable[[str, list[str]], None],
-    ) -> None:
-        """Apply a draft that has just been verified.
-
-        `also` gets the changeset's id and any warnings, inside the verdict's commit.
-        """
+    @contextmanager
+    def apply(self, draft: Draft, principal: str, changeset_id: str) -> Iterator[list[str]]:
+        """Write a checked draft, and yield any warnings inside the verdict's transaction."""
         self._contents.put_all(draft.contents)
         self._back_up(draft.steps)
-        record = self._history.begin(draft, principal)
-        writer = Writer(self._fs, self._contents, record.changeset_id)
+        record = self._history.begin(draft, principal, changeset_id)
+        writer = Writer(self._fs, self._contents, changeset_id)
         try:
-            begun(record.changeset_id)
             writer.write(draft.steps)
         except BaseException as error:
             self._fail(record, draft.steps, writer.touched, error)
             raise
         try:
-            self._journal.conclude(
-                record,
-                ChangesetStatus.COMMITTED,
-                also=lambda _: also(record.changeset_id, writer.warnings),
-            )
+            with self._history.store.transaction(durable=True):
+                self._journal.conclude(record, ChangesetStatus.COMMITTED)
+                yield writer.warnings
         except JujuError as error:
-            error.message += f" The files were written, as {record.changeset_id}."
+            error.message += f" The files were written, as {changeset_id}."
             raise
 
     def _back_up(self, steps: Sequence[FileStep]) -> None:

@@ -47,11 +47,14 @@ class Blobs:
 
     def put(self, content_hash: str, size: int, chunks: Iterable[bytes]) -> None:
         """Add a missing one, durable with the next durable commit. May raise `HashMismatch`."""
-        checked, data = _checked(chunks, content_hash), None
+        self._add(content_hash, size, _checked(chunks, content_hash))
+
+    def _add(self, content_hash: str, size: int, chunks: Iterable[bytes]) -> None:
+        data = None
         if size <= _LARGEST_ROW:
-            data = b"".join(checked)
+            data = b"".join(chunks)
         else:
-            self._write_file(self._name(content_hash), checked)
+            self._write_file(self._name(content_hash), chunks)
         store = self._store
         with store.transaction(durable=False):
             row = store.insert(
@@ -67,11 +70,11 @@ class Blobs:
         small = {key: content for key, content in new.items() if len(content) <= _LARGEST_ROW}
         # Files are written outside the transaction, which holds up every other process.
         for key in sorted(new.keys() - small.keys()):
-            self.put(key, len(new[key]), [new[key]])
+            self._add(key, len(new[key]), [new[key]])
         if small:
             with self._store.transaction(durable=False):
                 for key, content in small.items():
-                    self.put(key, len(content), [content])
+                    self._add(key, len(content), [content])
         return bool(new)
 
     def keep_for_changeset(self, hashes: Iterable[str], seq: int, now: float) -> None:

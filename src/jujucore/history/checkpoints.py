@@ -17,6 +17,7 @@ from jujucore.history.capturing import NO_ROOM, NO_TIME, Capturer
 from jujucore.history.comparing import Comparison
 from jujucore.history.journal import ChangesetStatus
 from jujucore.history.retention import History
+from jujucore.ids import new_id
 from jujucore.messages import counted, some_of
 from jujucore.secrets import Secrets
 from jujucore.store import FileLock
@@ -172,12 +173,9 @@ class Checkpoints:
         with history.store.transaction(durable=bool(steps)):
             confirm()
             if steps:
-                record = history.begin(
-                    Draft(steps, ChangeSource.COMMAND), comparison.checkpoint.principal
-                )
-                changeset_id = history.journal.conclude(
-                    record, ChangesetStatus.COMMITTED
-                ).changeset_id
+                draft, changeset_id = Draft(steps, ChangeSource.COMMAND), new_id("cs")
+                record = history.begin(draft, comparison.checkpoint.principal, changeset_id)
+                history.journal.conclude(record, ChangesetStatus.COMMITTED)
                 publish(changeset_id)
             self._baseline.close(job_id)
         with suppress(JujuError):

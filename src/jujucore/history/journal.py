@@ -1,7 +1,7 @@
 """The record of changesets. Its intent is durable before a file is touched, its verdict after."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import Final
 
@@ -10,7 +10,7 @@ import attrs
 from jujucore.edits import ChangeSource, Draft
 from jujucore.edits.steps import FileStep, step_from_json, step_to_json
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import Clock, new_id
+from jujucore.ids import Clock
 from jujucore.messages import clipped
 from jujucore.store import Row, Store
 
@@ -55,11 +55,9 @@ class Journal:
         self._workspace_id = workspace_id
         self._clock = clock
 
-    def begin(
-        self, draft: Draft, principal: str, also: Callable[[ChangesetRecord], None]
-    ) -> ChangesetRecord:
-        """Record the intent. `also` runs in the same transaction."""
-        changeset_id, now, status = new_id("cs"), self._clock(), ChangesetStatus.COMMITTING
+    def begin(self, draft: Draft, principal: str, changeset_id: str) -> ChangesetRecord:
+        """Record the intent."""
+        now, status = self._clock(), ChangesetStatus.COMMITTING
         with self._store.transaction(durable=True):
             seq = self._store.insert(
                 "changesets",
@@ -72,11 +70,9 @@ class Journal:
                 created_at=now,
             )
             self._add_steps(seq, draft.steps)
-            record = ChangesetRecord(
-                seq, changeset_id, principal, draft.source, status, draft.undoes, now
-            )
-            also(record)
-        return record
+        return ChangesetRecord(
+            seq, changeset_id, principal, draft.source, status, draft.undoes, now
+        )
 
     def conclude(
         self,
@@ -84,13 +80,8 @@ class Journal:
         status: ChangesetStatus,
         *,
         only: Iterable[FileStep] | None = None,
-        also: Callable[[ChangesetRecord], None] | None = None,
     ) -> ChangesetRecord:
-        """Record a verdict. `only` cuts the changeset down to the steps that hold.
-
-        `also` runs in the same transaction, so what it writes stands or falls with the verdict.
-        """
-        concluded = attrs.evolve(record, status=status)
+        """Record a verdict. `only` cuts the changeset down to the steps that hold."""
         with self._store.transaction(durable=True):
             self._move(record, status)
             if only is not None:
@@ -102,9 +93,7 @@ class Journal:
                     self._store.write(sql, ChangeSource.DIRECT.value, record.seq)
             elif status is ChangesetStatus.COMMITTED:
                 self._flip_undone(record)
-            if also:
-                also(concluded)
-        return concluded
+        return attrs.evolve(record, status=status)
 
     def get(self, changeset_id: str) -> ChangesetRecord:
         for record in self._select("id = ?", changeset_id):

@@ -22,26 +22,27 @@ class History:
         self.plans = Plans(self.store, workspace_id, self._limits, self.clock)
         self.baseline = Baseline(self.store, workspace_id)
 
-    def begin(self, draft: Draft, principal: str) -> ChangesetRecord:
+    def begin(self, draft: Draft, principal: str, changeset_id: str) -> ChangesetRecord:
         """Record a changeset's intent, once its contents are stored."""
-
-        def keep(record: ChangesetRecord) -> None:
-            needed = hashes_of(node for step in draft.steps for node in (step.before, step.after))
+        needed = hashes_of(node for step in draft.steps for node in (step.before, step.after))
+        with self.store.transaction(durable=True):
+            record = self.journal.begin(draft, principal, changeset_id)
             self.contents.keep_for_changeset(needed, record.seq, record.created_at)
-            self.plans.mark_used(draft, record.changeset_id)
-
-        return self.journal.begin(draft, principal, keep)
+            self.plans.mark_used(draft, changeset_id)
+        return record
 
     def save_plan(self, draft: Draft, by: Principal) -> tuple[str, float]:
         """The new plan's id and expiry."""
         self.contents.drop("last_changeset = 0 AND planned_until <= ?", self.clock())
-        size = sum(len(draft.contents[key]) for key in self.contents.missing(draft.contents))
+        after = hashes_of(step.after for step in draft.steps)
+        new = {key: content for key, content in draft.contents.items() if key in after}
+        size = sum(len(new[key]) for key in self.contents.missing(new))
         total = self.contents.size_in_plans_alone() + size
         self._limits.check("plan_bytes", total, "The new content of all open plans")
-        self.contents.put_all(draft.contents)
+        self.contents.put_all(new)
         with self.store.transaction(durable=False):
             plan_id, expires_at = self.plans.save(draft, by)
-            self.contents.keep_for_plan(draft.contents, expires_at)
+            self.contents.keep_for_plan(new, expires_at)
         return plan_id, expires_at
 
     def keep_to_quota(self) -> None:

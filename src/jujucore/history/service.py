@@ -1,6 +1,6 @@
 """`ws.changes`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import attrs
@@ -11,7 +11,7 @@ from jujucore.edits.installed_folders import as_listed, listed
 from jujucore.edits.on_disk import read_content
 from jujucore.edits.overlay import Inspector, Overlay
 from jujucore.edits.planner import plan
-from jujucore.edits.steps import FileStep, Node, hashes_of
+from jujucore.edits.steps import FileStep, Node, digest_of_steps, hashes_of
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
@@ -25,10 +25,12 @@ from jujucore.history.recovery import Interrupted, Recovery, Settlement
 from jujucore.history.restoring import undo
 from jujucore.history.results import Changeset, FileChange, Op, Plan
 from jujucore.history.retention import History
-from jujucore.ids import moment
+from jujucore.ids import moment, new_id
 from jujucore.installation import Installation
 from jujucore.messages import some_of
 from jujucore.policy import OWNER, Principal
+from jujucore.policy.authority import must_ask_to_change
+from jujucore.policy.launch_files import LaunchFiles
 from jujucore.store import FileLock
 from jujucore.tree import Tree
 
@@ -102,9 +104,8 @@ class Changes:
         return self._recorded(self._journal.get(changeset_id), diffs)
 
     def digest(self, changeset_id: str) -> str:
-        """Of its steps. It changes if a recovery keeps only some of them."""
-        record = self._journal.get(changeset_id)
-        return Draft(tuple(self._journal.steps(record)), record.source).digest
+        """The digest of its steps, which changes if a recovery keeps only some of them."""
+        return digest_of_steps(self._journal.steps(self._journal.get(changeset_id)))
 
     def history(
         self, path: str | None = None, *, limit: int | None = None, before: str | None = None
@@ -165,7 +166,7 @@ class Changes:
             return plan(overlay, self._files, list(operations))
 
     def draft_of_plan(self, plan_id: str, plan_hash: str, *, by: Principal = OWNER) -> Draft:
-        return self._applier.verified(self._plans.load(plan_id, plan_hash, by))
+        return self._applier.checked(self._plans.load(plan_id, plan_hash, by), rehash=True)
 
     def draft_rollback(self, changeset_id: str) -> Draft:
         record = self._journal.get(changeset_id)
@@ -189,39 +190,44 @@ class Changes:
             plan_id, expires_at = self._history.save_plan(draft, by)
         return Plan(plan_id, draft.digest, moment(expires_at), files, draft.warnings)
 
+    def launch_files_in(self, draft: Draft) -> tuple[str, ...]:
+        """The draft's paths from which editors and clients start programs."""
+        known = LaunchFiles(self._fs.root)
+        return tuple(s.path for s in draft.steps if known.includes(s.path, is_link=s.makes_link))
+
+    def must_ask(self, draft: Draft, by: Principal) -> str | None:
+        """Why this client needs approval for the draft in every trust mode, or None."""
+        undone = (draft.undoes, self._journal.get(draft.undoes).principal) if draft.undoes else None
+        return must_ask_to_change(by, self.launch_files_in(draft), undone)
+
+    @contextmanager
     def commit(
-        self,
-        draft: Draft,
-        *,
-        by: Principal = OWNER,
-        begun: Callable[[str], object] = lambda _: None,
-        also: Callable[[Changeset], object] = lambda _: None,
-    ) -> Changeset:
-        """`begun` gets the changeset's id before any file is touched.
+        self, draft: Draft, *, by: Principal = OWNER, changeset_id: str | None = None
+    ) -> Iterator[Changeset]:
+        """Write a draft that was made under `exclusive()`, which the caller still holds.
 
-        `also` runs in the transaction that records the changeset as committed.
+        The block runs inside the transaction that records the changeset as committed.
         """
-        with self._freeze.admitted(), self._locked():
-            draft = self._applier.verified(draft)
-            now, files = moment(self._clock()), self._files_of(draft)
-            made = Changeset(
-                None, ChangesetStatus.COMMITTED, draft.source, by.name, now, files, draft.undoes
-            )
+        draft = self._applier.checked(draft)
+        now, files = moment(self._clock()), self._files_of(draft)
+        status, warnings = ChangesetStatus.COMMITTED, draft.warnings
+        made = Changeset(
+            None, status, draft.source, by.name, now, files, draft.undoes, True, warnings
+        )
+        if not draft.steps:
+            self._plans.mark_used(draft, None)
+            yield made
+            return
+        changeset_id = changeset_id or new_id("cs")
+        with self._applier.apply(draft, by.name, changeset_id) as notes:
+            yield attrs.evolve(made, changeset_id=changeset_id, warnings=(*warnings, *notes))
+        with suppress(JujuError):
+            self._history.keep_to_quota()
 
-            def committed(changeset_id: str | None, notes: list[str]) -> None:
-                nonlocal made
-                warnings = (*draft.warnings, *notes)
-                made = attrs.evolve(made, changeset_id=changeset_id, warnings=warnings)
-                also(made)
-
-            if draft.steps:
-                self._applier.apply(draft, by.name, begun, committed)
-            else:
-                self._plans.mark_used(draft, None)
-                committed(None, [])
-            with suppress(JujuError):
-                self._history.keep_to_quota()
-        return made
+    def write(self, draft: Draft, *, by: Principal, changeset_id: str | None = None) -> Changeset:
+        """Commit a draft, for a caller with nothing to add to the verdict's transaction."""
+        with self.commit(draft, by=by, changeset_id=changeset_id) as made:
+            return made
 
     def sweep(self) -> None:
         installation = self._installation
@@ -238,13 +244,11 @@ class Changes:
 
     def _commit_audited(self, decision: str, draft: Draft) -> Changeset:
         """Commit a change that no tool call records. Its event shares the verdict's sync."""
-
-        def record(made: Changeset) -> None:
+        with self.commit(draft) as made:
             if made.changeset_id:
                 audit = self._installation.audit
                 audit.record_decision(self._workspace_id, decision, made.changeset_id)
-
-        return self.commit(draft, also=record)
+        return made
 
     def _undoing(self, record: ChangesetRecord) -> Draft:
         steps = self._journal.steps(record)
@@ -274,8 +278,8 @@ class Changes:
         on_disk = {s.before.hash: (s.path, s.before) for s in listed(draft.steps) if s.before}
 
         def load(node: Node) -> bytes:
-            if node.hash in draft.contents:
-                return draft.contents[node.hash]
+            if (known := draft.contents.get(node.hash)) is not None:
+                return known
             if node.hash in on_disk:
                 return read_content(cursor, *on_disk[node.hash])
             return self._contents.read(node.hash)

@@ -14,8 +14,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Final
 
-from jujucore.edits.on_disk import drifted, node_at
-from jujucore.edits.steps import FileStep, Meta, Node, same_content
+from jujucore.edits.on_disk import drifted, may_be
+from jujucore.edits.steps import FileStep, Meta, Node
 from jujucore.errors import os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
@@ -202,7 +202,7 @@ class Writer:
 
     def _check_unchanged(self, step: FileStep) -> None:
         """A save that is seen now need not leave its path even for an instant."""
-        if not same_content(node_at(self._sources, step.path, linked_ok=True), step.before):
+        if not may_be(step.before, self._sources.peek(step.path)):
             raise drifted([step.path], "the change began")
 
     @contextmanager

@@ -1,6 +1,6 @@
 """Authority as tables. A call needs its scope, its profile and its trust mode all to agree."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Final
 
@@ -8,6 +8,7 @@ import attrs
 
 from jujucore.config import Profile, Trust
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.messages import some_of
 
 
 class Action(StrEnum):
@@ -66,7 +67,7 @@ _OWNER_NAME: Final = "owner"
 
 @attrs.frozen
 class Principal:
-    """Whoever makes a call. Its name stands on every row that the call leaves."""
+    """Whoever makes a call. Every row that the call leaves carries its name."""
 
     name: str
     scopes: frozenset[Scope] = frozenset(Scope)
@@ -90,7 +91,7 @@ class Principal:
         return self.is_owner or self.name == principal_name
 
     def refusal(self, action: Action, profile: Profile, scope: Scope | None = None) -> str | None:
-        """Why this principal can never take the action, if so. `scope` replaces the usual one."""
+        """The reason why this principal may not act, or None. `scope` replaces the usual one."""
         if (needed := scope or SCOPES[action]) not in self.scopes:
             return f"it needs the scope {needed}"
         if action not in PROFILES[profile]:
@@ -103,3 +104,36 @@ OWNER: Final = Principal(_OWNER_NAME)
 
 def decide(action: Action, trust: Trust) -> Decision:
     return TRUST_MATRIX[action][trust]
+
+
+def reason_to_ask(
+    principal: Principal, action: Action, trust: Trust, must_ask: str | None, doing: str | None
+) -> str | None:
+    """Why the owner must approve a call, or None if it is free.
+
+    `must_ask` is a reason that holds in every mode, and `doing` names the action if the usual words
+    do not fit.
+    """
+    if principal.is_owner:
+        return None
+    if must_ask or decide(action, trust) is Decision.ALLOW:
+        return must_ask
+    usual = "changing files" if action is Action.MUTATE else "running commands"
+    return f"the trust mode {trust} asks before {doing or usual}"
+
+
+def must_ask_to_change(
+    principal: Principal, launch_files: Sequence[str], undone: tuple[str, str] | None
+) -> str | None:
+    """Why a change needs approval in every mode. `undone` is a changeset's id and its author."""
+    reasons = []
+    if undone and undone[1] != principal.name:
+        reasons.append(f"{undone[0]} was made by {undone[1]}")
+    if launch_files:
+        reasons.append(f"editors and clients start programs from {some_of(launch_files)}")
+    return ", and ".join(reasons) or None
+
+
+def network_option(asked: bool | None, trust: Trust) -> bool | None:
+    """A command's `network`. Below `trusted`, a command is offline unless it asks not to be."""
+    return False if asked is None and trust is not Trust.TRUSTED else asked

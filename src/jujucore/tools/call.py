@@ -10,6 +10,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import Host
 from jujucore.host.seen_files import SeenFiles
 from jujucore.policy import Principal
+from jujucore.policy.authority import network_option
 from jujucore.secrets.masking import MaskedView
 from jujucore.tools.envelope import MediaBlock
 from jujucore.workspace import Workspace
@@ -41,7 +42,7 @@ class Call:
 
     @property
     def seconds(self) -> float:
-        """For work that can answer in part, and go on in the next call."""
+        """The time for work that can answer in part, and go on in the next call."""
         return self.ws.fs.limits.scan_ms / 1000
 
     @property
@@ -49,15 +50,14 @@ class Call:
         return self.host.seen_files(self.principal, self.ws)
 
     def check_access(self) -> None:
-        """For work that has waited: a grant may have run out, or the folder been disabled."""
+        """Refuse work that has waited while its grant ran out, or its folder was disabled."""
         self.ws.policy.check_enabled()
         if not self.host.principal_in(self.principal, self.ws).scopes >= self.principal.scopes:
             raise JujuError(ErrorCode.FORBIDDEN, "The client's access has ended.")
 
     def network(self, asked: bool | None) -> bool | None:
-        """A command's `network` option. Below `trusted`, it is offline unless it asks not to be."""
-        return False if asked is None and self.trust() is not Trust.TRUSTED else asked
+        return network_option(asked, self.trust())
 
     def path(self, typed: str) -> str:
-        """Tracebacks print absolute paths, so a tool takes one that lies inside the root."""
+        """The path relative to the root. It may be an absolute one, as tracebacks print those."""
         return self.ws.fs.relative(typed)

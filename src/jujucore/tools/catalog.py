@@ -27,7 +27,7 @@ _ORDER: Final = [*Gateway, None]
 
 
 class _Catalog(Mapping[str, Tool]):
-    """To find one tool, it loads the families only up to that tool's."""
+    """The tools by name. To find one, it loads the families only up to that tool's."""
 
     def __getitem__(self, name: str) -> Tool:
         for family in (*_ALWAYS, *_OPTIONAL):

@@ -21,7 +21,7 @@ def saved_plan(call: Call, draft: Draft) -> Plan:
 
 
 def fit_files(call: Call, files: Sequence[FileChange]) -> tuple[FileChange, ...]:
-    """Every file's name comes before any diff, and every short diff before a long one."""
+    """Cut the list to fit a page. Names are kept before diffs, and short diffs before long."""
     kept: list[FileChange] = []
     for file in files:
         call.room -= size_of(attrs.evolve(file, diff=_CUT))
@@ -38,7 +38,7 @@ def fit_files(call: Call, files: Sequence[FileChange]) -> tuple[FileChange, ...]
 
 
 def without_secrets(rules: PathRules, data: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A stored result, less what it says of files that have become secret since."""
+    """Remove from a stored result what it says of files that have become secret since."""
 
     def shown(file: dict[str, Any]) -> dict[str, Any]:
         is_open = all(rules.allows(file[key]) for key in ("path", "destination") if key in file)

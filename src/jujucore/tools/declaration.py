@@ -6,6 +6,7 @@ reference page. Its action class gives the scope, the trust decision and the MCP
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from typing import (
     Annotated,
@@ -71,7 +72,7 @@ class Arguments:
 
 @attrs.frozen(kw_only=True)
 class Bounded(Arguments):
-    """For a tool whose result can outgrow a page."""
+    """The arguments of a tool whose result can outgrow a page."""
 
     max_bytes: Annotated[int | None, "Result size; default 24000.", Between(1)] = None
 
@@ -99,9 +100,9 @@ class Prepared(Generic[R]):
     digest: str
     #: The diff or command that the owner is shown.
     preview: Callable[[], str]
-    #: Does the work, and hands its result to the given function, inside its last transaction if
-    #: it has one.
-    commit: Callable[[Callable[[R], object]], object]
+    #: Does the work and returns its result. Work that ends with a transaction returns a context
+    #: manager, which gives the result inside that transaction.
+    commit: Callable[[], R | AbstractContextManager[R]]
     #: A reason to ask the owner in every trust mode.
     must_ask: str | None = None
     #: The same work in the form that a standing approval may cover, if it has one.
@@ -110,6 +111,11 @@ class Prepared(Generic[R]):
     doing: str | None = None
     #: It must be authorized, although its action class has no effects.
     destroys: bool = False
+
+    def committing(self) -> AbstractContextManager[R]:
+        """Do the work. What the block writes stands or falls with the work's last transaction."""
+        outcome = self.commit()
+        return outcome if isinstance(outcome, AbstractContextManager) else nullcontext(outcome)
 
 
 @attrs.frozen

@@ -48,7 +48,7 @@ class Envelope:
         return self.error is None
 
     def to_mcp(self) -> dict[str, Any]:
-        """As the result of tools/call. Clients show the text or the structure, so each is whole."""
+        """The result of tools/call. A client shows the text or the structure, so both are whole."""
         wire = self.to_dict()
         text = {"type": "text", "text": compact_json(wire)}
         if self.media is None:
@@ -58,7 +58,7 @@ class Envelope:
         return {"content": [text, {"type": kind, "data": data, "mimeType": self.media.mime_type}]}
 
     def to_dict(self) -> dict[str, Any]:
-        """As on the wire. The data comes last, so a client that cuts long text keeps the rest."""
+        """The wire form. The data comes last, so a client that cuts long text keeps the rest."""
         return {
             "ok": self.ok,
             "error": to_wire(self.error),

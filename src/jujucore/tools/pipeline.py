@@ -17,8 +17,8 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import Host
 from jujucore.ids import digest_of
 from jujucore.messages import clipped, well_formed
-from jujucore.policy import Action, Decision, Operation, Phase, Principal, decide
-from jujucore.policy.authority import ALLOWED_IF_DISABLED
+from jujucore.policy import Action, Operation, Phase, Principal
+from jujucore.policy.authority import ALLOWED_IF_DISABLED, reason_to_ask
 from jujucore.secrets.masking import MaskedView
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import CATALOG, enabled
@@ -123,6 +123,8 @@ class Invocation:
             raise
         self._operation.tool = tool.name
         ws = self._enter_workspace(given, lease)
+        if not tool.waits:
+            lease.enter_context(ws.fs.steady_rules())
         caller = self._caller
         profile = caller.profile_in(ws)
         if not caller.may_use(tool, profile):
@@ -236,12 +238,11 @@ class Invocation:
         if not isinstance(outcome, Prepared):
             assert not action.has_effects
             self._succeed(call, outcome)
-        elif (
-            allowed := self._authorize(call, action, outcome, key)
-            if action.has_effects or outcome.destroys
-            else outcome
-        ):
-            allowed.commit(partial(self._succeed, call, has_run=action is Action.EXECUTE))
+            return
+        needs_authority = action.has_effects or outcome.destroys
+        if allowed := self._authorize(call, action, outcome, key) if needs_authority else outcome:
+            with allowed.committing() as result:
+                self._succeed(call, result, has_run=action is Action.EXECUTE)
 
     def _authorize(
         self, call: Call, action: Action, prepared: Prepared[Any], key: str | None
@@ -251,7 +252,9 @@ class Invocation:
         Gives the work to do; None if a twin of this call has finished meanwhile, and was replayed.
         """
         installation, operation = self._installation, self._operation
-        reason = _reason_to_ask(call, action, prepared)
+        reason = reason_to_ask(
+            call.principal, action, call.trust(), prepared.must_ask, prepared.doing
+        )
         digest = digest_of([operation.input_digest, prepared.digest])
         with installation.store.transaction(durable=True):
             if key and self._replays(call.ws, key):
@@ -276,7 +279,8 @@ class Invocation:
         standing = prepared.standing
         always = (standing.digest, standing.preview()) if standing else None
         approval = approvals.request(self._operation, digest, reason, prepared.preview(), always)
-        history = " The owner denied it before." * approvals.was_denied(self._operation, digest)
+        was_denied = approvals.was_denied(self._operation, digest)
+        history = " The owner denied it before." if was_denied else ""
         return JujuError(
             ErrorCode.APPROVAL_REQUIRED,
             f"The owner must approve this call, as {reason}. Nothing was done.{history}",
@@ -350,16 +354,6 @@ class Invocation:
                 installation.receipts.release(self._operation, self._reserved_key)
             subject = _subject(error.detail)
             installation.audit.record(self._operation, phase, code=error.code, subject=subject)
-
-
-def _reason_to_ask(call: Call, action: Action, prepared: Prepared[Any]) -> str | None:
-    if call.principal.is_owner:
-        return None
-    trust = call.trust()
-    if prepared.must_ask or decide(action, trust) is Decision.ALLOW:
-        return prepared.must_ask
-    doing = "changing files" if action is Action.MUTATE else "running commands"
-    return f"the trust mode {trust} asks before {prepared.doing or doing}"
 
 
 def _subject(fields: Mapping[str, Any]) -> str | None:

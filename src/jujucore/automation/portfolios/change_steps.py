@@ -4,31 +4,30 @@ from contextlib import suppress
 
 from jujucore.automation.portfolios.blueprints import Step
 from jujucore.automation.portfolios.execution import PortfolioRun
-from jujucore.automation.portfolios.proposals import launch_files_in
 from jujucore.automation.portfolios.states import Change, Fate, StepState, StepStatus
 from jujucore.edits import Draft, Patch
+from jujucore.edits.steps import digest_of_steps
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history import ChangesetStatus
+from jujucore.ids import new_id
 from jujucore.messages import some_of
 from jujucore.policy import Action
 from jujucore.workspace import Workspace
 
 
 def apply(work: PortfolioRun, step: Step, ws: Workspace) -> None:
-    def begun(changeset_id: str) -> None:
-        fields = {"evidence": changeset_id, "begun": ws.changes.digest(changeset_id)}
-        work.update(
-            lambda p: p.with_step(step.id, None, **fields).with_change(step.id, changeset_id)
-        )
-
     with ws.changes.exclusive():
-        draft = _draft(work, step, ws)
+        draft, changeset_id = _draft(work, step, ws), new_id("cs")
+        if draft.steps:
+            fields = {"evidence": changeset_id, "begun": digest_of_steps(draft.steps)}
+            work.update(
+                lambda p: p.with_step(step.id, None, **fields).with_change(step.id, changeset_id)
+            )
         try:
-            made = ws.changes.commit(draft, by=work.by, begun=begun)
+            made = ws.changes.write(draft, by=work.by, changeset_id=changeset_id)
         except JujuError:
-            state = work.now().step(step.id)
-            if state.evidence and ws.changes.get(state.evidence).status is ChangesetStatus.FAILED:
-                _forget(work, state, None)
+            if _status_of(ws, changeset_id) is ChangesetStatus.FAILED:
+                _forget(work, work.now().step(step.id), None)
             raise
         digests = {ws.workspace_id: ws.verify.tree_digest()}
         work.mark(
@@ -40,7 +39,7 @@ def look_into(work: PortfolioRun, state: StepState, ws: Workspace) -> None:
     """The step was cut off. Once recovery has judged its changeset, that tells how it went."""
     changeset_id = state.evidence or ""
     with ws.changes.exclusive():
-        status = ws.changes.get(changeset_id, diffs=False).status
+        status = _status_of(ws, changeset_id)
         if status is ChangesetStatus.FAILED:
             _forget(work, state, StepStatus.PENDING)
         elif status is ChangesetStatus.COMMITTED and ws.changes.digest(changeset_id) == state.begun:
@@ -64,9 +63,9 @@ def undo(work: PortfolioRun, change: Change) -> None:
             work.reach.enter(work.proposal.mandate, place, Action.MUTATE) as ws,
             ws.changes.exclusive(),
         ):
-            status = ws.changes.get(changeset_id, diffs=False).status
+            status = _status_of(ws, changeset_id)
             if status is ChangesetStatus.COMMITTED:
-                ws.changes.commit(ws.changes.draft_rollback(changeset_id), by=work.by)
+                ws.changes.write(ws.changes.draft_rollback(changeset_id), by=work.by)
     except JujuError as error:
         if work.reach.will_pass(error):
             raise
@@ -79,6 +78,16 @@ def undo(work: PortfolioRun, change: Change) -> None:
         work.update(lambda portfolio: portfolio.with_fate(changeset_id, Fate.UNDONE))
 
 
+def _status_of(ws: Workspace, changeset_id: str) -> ChangesetStatus:
+    """A changeset that never reached the journal has failed."""
+    try:
+        return ws.changes.get(changeset_id, diffs=False).status
+    except JujuError as error:
+        if error.code is ErrorCode.NOT_FOUND:
+            return ChangesetStatus.FAILED
+        raise
+
+
 def _draft(work: PortfolioRun, step: Step, ws: Workspace) -> Draft:
     if step.patch:
         draft = ws.changes.draft([Patch(step.patch)])
@@ -86,7 +95,7 @@ def _draft(work: PortfolioRun, step: Step, ws: Workspace) -> Draft:
         draft = ws.changes.draft_of_plan(step.plan_id or "", step.plan_hash or "", by=work.by)
     if (pins := work.proposal.pins) is not None:
         named = pins[step.id][ws.workspace_id].launch_files
-        if others := [path for path in launch_files_in(ws, draft) if path not in named]:
+        if others := [path for path in ws.changes.launch_files_in(draft) if path not in named]:
             message = f"The approval did not name {some_of(others)}, from which programs start."
             raise JujuError(ErrorCode.FORBIDDEN, message)
     return draft

@@ -15,14 +15,12 @@ from jujucore.automation.portfolios.blueprints import (
     invalid,
 )
 from jujucore.automation.tasks import Recipes
-from jujucore.edits import Draft, Patch
+from jujucore.edits import Patch
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import Kind
 from jujucore.ids import digest_of
 from jujucore.jobs import Priority
 from jujucore.messages import some_of
 from jujucore.policy import Action, Principal
-from jujucore.policy.launch_files import LaunchFiles
 from jujucore.verify import TaskChoice
 from jujucore.wire import to_wire
 from jujucore.workspace import Workspace
@@ -46,15 +44,6 @@ def recipes_for(by: Principal, ws: Workspace, step: Step) -> Recipes:
 
 def action_of(step: Step) -> Action:
     return Action.MUTATE if step.op in (StepOp.PATCH, StepOp.PLAN) else Action.EXECUTE
-
-
-def launch_files_in(ws: Workspace, draft: Draft) -> tuple[str, ...]:
-    known = LaunchFiles(ws.root)
-    return tuple(
-        step.path
-        for step in draft.steps
-        if known.includes(step.path, is_link=bool(step.after and step.after.kind is Kind.SYMLINK))
-    )
 
 
 @attrs.frozen
@@ -132,7 +121,7 @@ def _tried(ws: Workspace, step: Step, earlier: Sequence[Step], by: Principal) ->
     if step.op is StepOp.PLAN:
         plan = (step.plan_id or "", step.plan_hash or "")
         draft = ws.changes.draft_of_plan(*plan, by=by)
-        return Pin(launch_files=launch_files_in(ws, draft)), ws.changes.review(draft)
+        return Pin(launch_files=ws.changes.launch_files_in(draft)), ws.changes.review(draft)
     if step.op is StepOp.TASK:
         command = recipes_for(by, ws, step).command(_named(step)[0], step.args)
         return Pin((TaskChoice(step.task or "", command.recipe[0]),)), command.review()
@@ -150,7 +139,7 @@ def _tried_patch(ws: Workspace, step: Step, earlier: Sequence[Step]) -> tuple[Pi
         return Pin(), f"This patch is for files as earlier steps will leave them:\n{step.patch}"
     others = some_of([each.id for each in patches[:-1]])
     shown = f"Together with {others}:\n" * bool(others) + ws.changes.review(draft)
-    return Pin(launch_files=launch_files_in(ws, draft)), shown
+    return Pin(launch_files=ws.changes.launch_files_in(draft)), shown
 
 
 def _named(step: Step) -> tuple[TaskChoice, ...]:

@@ -78,7 +78,7 @@ def browser_close(call: Call, args: Effectful) -> Prepared[Closed]:
     return Prepared(
         "",
         lambda: "Close the browser.",
-        lambda done: done(Closed(call.ws.browser.end(by=call.principal))),
+        lambda: Closed(call.ws.browser.end(by=call.principal)),
     )
 
 
@@ -88,7 +88,7 @@ def _observed(
     return Prepared(
         digest_of(preview),
         lambda: preview,
-        lambda done: done(_fitted(call, step(screenshot=screenshot, by=call.principal))),
+        lambda: _fitted(call, step(screenshot=screenshot, by=call.principal)),
         doing="using the browser",
     )
 

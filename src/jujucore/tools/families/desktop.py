@@ -106,9 +106,7 @@ def game_step(call: Call, args: GameStep) -> Prepared[Frame]:
 
 
 def _looking(call: Call, preview: str, look: Callable[[], R]) -> Prepared[R]:
-    return Prepared(
-        call.ws.desktop.check_view().revision, lambda: preview, lambda done: done(look())
-    )
+    return Prepared(call.ws.desktop.check_view().revision, lambda: preview, look)
 
 
 def _acting(call: Call, snapshot_id: str, step: Gesture | Hold) -> Prepared[Frame]:
@@ -117,12 +115,12 @@ def _acting(call: Call, snapshot_id: str, step: Gesture | Hold) -> Prepared[Fram
     return Prepared(
         snapshot_id,
         lambda: preview,
-        lambda done: done(_shown(call, desktop.act(snapshot_id, step, by=by))),
+        lambda: _shown(call, desktop.act(snapshot_id, step, by=by)),
     )
 
 
 def _fitted(call: Call, found: L, field: str) -> L:
-    """With as much of the list in `field` as there is room for."""
+    """Cut the list in `field` to fit the page."""
     listed: dict[str, Any] = {field: ()}
     room = call.room - size_of(attrs.evolve(found, **listed))
     listed[field] = fitting(call, getattr(found, field), room)

@@ -1,6 +1,7 @@
 """Changing files, and undoing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from typing import Annotated, ClassVar, TypeVar
 
@@ -19,12 +20,9 @@ from jujucore.edits import (
     ReplaceInFiles,
     Write,
 )
-from jujucore.fs import Kind
 from jujucore.fs.paths import ROOT
-from jujucore.history import Changeset, FileChange, Plan
-from jujucore.messages import some_of
+from jujucore.history import FileChange, Plan
 from jujucore.policy import Action
-from jujucore.policy.launch_files import LaunchFiles
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import fit_files, saved_plan
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool
@@ -48,7 +46,7 @@ class Editing(Effectful):
 
 @attrs.frozen
 class Changed:
-    """After a dry run there is a plan in place of a changeset."""
+    """The result of an edit. After a dry run it has a plan in place of a changeset."""
 
     changeset_id: str | None
     plan_id: str | None = attrs.field(default=None, kw_only=True)
@@ -184,7 +182,7 @@ def preview_changes(call: Call, args: PreviewChanges) -> Prepared[Plan]:
     """Plan changes to several files as one, and see their diffs. Nothing changes until
     apply_changes is given the planId and planHash."""
     draft = call.ws.changes.draft(args.operations, absolute_ok=True)
-    return _prepared(call, draft, lambda done: done(saved_plan(call, draft)))
+    return _prepared(call, draft, lambda: saved_plan(call, draft))
 
 
 @attrs.frozen(kw_only=True)
@@ -209,12 +207,7 @@ class RollbackChanges(Effectful):
 def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
     """Undo a changeset, by a new one. Refused whole if any of its files has changed since, so undo
     the newest first."""
-    prepared = _to_apply(call, call.ws.changes.draft_rollback(args.changeset_id))
-    author = call.ws.changes.get(args.changeset_id, diffs=False).principal
-    if author != call.principal.name:
-        reasons = filter(None, [f"{args.changeset_id} was made by {author}", prepared.must_ask])
-        return attrs.evolve(prepared, must_ask=", and ".join(reasons))
-    return prepared
+    return _to_apply(call, call.ws.changes.draft_rollback(args.changeset_id))
 
 
 def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Changed]:
@@ -232,38 +225,25 @@ def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Chang
             expires_at=plan.expires_at,
         )
 
-    return _prepared(call, draft, lambda done: done(planned()))
+    return _prepared(call, draft, planned)
 
 
 def _to_apply(call: Call, draft: Draft) -> Prepared[Changed]:
-    def commit(done: Callable[[Changed], object]) -> None:
-        def committed(changeset: Changeset) -> None:
+    @contextmanager
+    def commit() -> Iterator[Changed]:
+        with call.ws.changes.commit(draft, by=call.principal) as changeset:
             call.seen_files.note_written(draft)
             call.warnings += changeset.warnings
-            done(Changed(changeset.changeset_id, fit_files(call, changeset.files)))
-
-        call.ws.changes.commit(draft, by=call.principal, also=committed)
+            yield Changed(changeset.changeset_id, fit_files(call, changeset.files))
 
     return _prepared(call, draft, commit)
 
 
 def _prepared(
-    call: Call, draft: Draft, commit: Callable[[Callable[[R], object]], object]
+    call: Call, draft: Draft, commit: Callable[[], R | AbstractContextManager[R]]
 ) -> Prepared[R]:
+    changes = call.ws.changes
     call.seen_files.check(draft)
     call.warnings += draft.warnings
-    return Prepared(
-        draft.digest, lambda: call.ws.changes.review(draft), commit, _starts_programs(call, draft)
-    )
-
-
-def _starts_programs(call: Call, draft: Draft) -> str | None:
-    launch_files = LaunchFiles(call.ws.root)
-    found = [
-        step.path
-        for step in draft.steps
-        if launch_files.includes(
-            step.path, is_link=bool(step.after and step.after.kind is Kind.SYMLINK)
-        )
-    ]
-    return f"editors and clients start programs from {some_of(found)}" if found else None
+    must_ask = changes.must_ask(draft, call.principal)
+    return Prepared(draft.digest, lambda: changes.review(draft), commit, must_ask)

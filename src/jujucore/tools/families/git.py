@@ -1,6 +1,6 @@
 """Looking at a git repository, and committing to it."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import attrs
@@ -120,14 +120,14 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
     paths = [call.path(path) for path in args.paths]
     prepared = git.prepare_commit(args.message, paths, network=call.network(args.network))
 
-    def commit(done: Callable[[Committed], object]) -> None:
+    def commit() -> Committed:
         (job_id,) = jobs.launch([prepared.command], by=call.principal, at_turn=call.check_access)
         committed = git.committed(
             prepared, jobs.wait(job_id, LONGEST_WAIT_MS - 5000, max_bytes=8000)
         )
         listed = fill_page(call, enumerate(committed.paths))
         call.truncated, call.continue_at = len(listed) < len(committed.paths), None
-        done(attrs.evolve(committed, paths=listed))
+        return attrs.evolve(committed, paths=listed)
 
     return Prepared(prepared.digest, lambda: git.review(prepared, args.message), commit)
 
@@ -147,11 +147,8 @@ def worktree_create(call: Call, args: WorktreeCreate) -> Prepared[Created]:
     """Make a git worktree to work in."""
     worktrees = call.ws.git.worktrees
     prepared = worktrees.prepare(args.name, args.base)
-
-    def commit(done: Callable[[Created], object]) -> None:
-        done(worktrees.make(prepared, by=call.principal))
-
-    return Prepared(prepared.digest, prepared.review, commit)
+    make = partial(worktrees.make, prepared, by=call.principal)
+    return Prepared(prepared.digest, prepared.review, make)
 
 
 @tool(Gateway.COMMIT, Action.EXECUTE)
@@ -162,8 +159,5 @@ def worktree_remove(call: Call, args: WorktreeRemove) -> Prepared[Removed]:
     dropped = "".join(f"{path}\n" for path in worktrees.check_removable(found))
     review = f"Remove the worktree {found.name}. The branch {found.branch} stays.\n"
     review += dropped and f"These ignored paths go with it:\n{dropped}"
-
-    def commit(done: Callable[[Removed], object]) -> None:
-        done(worktrees.remove(args.name, by=call.principal))
-
-    return Prepared(found.workspace_id, lambda: review, commit)
+    remove = partial(worktrees.remove, args.name, by=call.principal)
+    return Prepared(found.workspace_id, lambda: review, remove)

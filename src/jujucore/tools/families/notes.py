@@ -35,7 +35,7 @@ def _guarded(call: Call, work: Callable[[Notes], R]) -> R | Prepared[R]:
         return Prepared(
             needed.digest,
             lambda: preview,
-            lambda done: done(work(approved)),
+            lambda: work(approved),
             must_ask=needed.reason,
             destroys=True,
         )

@@ -1,6 +1,5 @@
 """Steps across workspaces, which the owner approves once."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import attrs
@@ -80,10 +79,10 @@ def portfolio_cancel(call: Call, args: CancelPortfolio) -> Prepared[Portfolio]:
     portfolios, by = call.host.portfolios, call.principal
     portfolio_id = portfolios.get(args.portfolio_id, by=by).portfolio_id
 
-    def commit(done: Callable[[Portfolio], object]) -> None:
+    def commit() -> Portfolio:
         portfolios.cancel(portfolio_id, by=by)
         _watch(call, portfolio_id)
-        done(_fitted(call, portfolios.wait(portfolio_id, int(call.seconds * 1000), by=by)))
+        return _fitted(call, portfolios.wait(portfolio_id, int(call.seconds * 1000), by=by))
 
     return Prepared(digest_of(portfolio_id), lambda: f"Cancel {portfolio_id}\n", commit)
 

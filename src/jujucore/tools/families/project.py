@@ -92,7 +92,7 @@ def project_overview(call: Call, args: Arguments) -> Overview:
 
 
 def _without_typescript(call: Call) -> Iterator[str]:
-    """Said at the start, so that no call is spent on finding it out."""
+    """Warn of a missing TypeScript at the start, so that no call is spent on finding out."""
     from jujucore.code.servers.registry import spec_for
 
     installation = call.ws.installation

@@ -131,9 +131,9 @@ def job_input(call: Call, args: SendInput) -> Prepared[Job]:
     jobs.input_of(args.job_id, len(args.text), by=by)
     entry = jobs.entry(args.job_id, by=by)
 
-    def commit(done: Callable[[Job], object]) -> None:
+    def commit() -> Job:
         jobs.send(args.job_id, args.text, close=args.close, by=by)
-        done(fitted_jobs(call, [jobs.status(args.job_id, by=by)])[0])
+        return fitted_jobs(call, [jobs.status(args.job_id, by=by)])[0]
 
     heading = f"Type into {entry.job_id}, {entry.command!r} (sandbox: {entry.sandbox}):"
     return Prepared(digest_of(args.job_id), lambda: f"{heading}\n{args.text}\n", commit)
@@ -149,8 +149,8 @@ def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
     """End a job of yours, with all its children."""
     job_id = call.ws.jobs.entry(args.job_id, by=call.principal).job_id
 
-    def commit(done: Callable[[Job], object]) -> None:
-        done(fitted_jobs(call, [call.ws.jobs.stop(job_id, by=call.principal)])[0])
+    def commit() -> Job:
+        return fitted_jobs(call, [call.ws.jobs.stop(job_id, by=call.principal)])[0]
 
     return Prepared(digest_of(job_id), lambda: f"Cancel {job_id}\n", commit)
 
@@ -191,7 +191,7 @@ def _prepared(
                 review += f"It can also read these path dependencies: {some_of(packages, 20)}\n"
             return review
 
-        def commit(done: Callable[[R], object]) -> None:
+        def commit() -> R:
             deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
             waited = [
                 jobs.wait_for_status(job_id, int((deadline - time.monotonic()) * 1000))
@@ -199,7 +199,7 @@ def _prepared(
                     commands, in_turn=in_turn, by=call.principal, at_turn=call.check_access
                 )
             ]
-            done(result(fitted_jobs(call, waited)))
+            return result(fitted_jobs(call, waited))
 
         digest = digest_of([*(command.digest for command in commands), *packages])
         return Prepared(digest, preview, commit)

@@ -78,12 +78,12 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     verify, by, files = call.ws.verify, call.principal, [call.path(file) for file in args.files]
     _check_fits_mode(args)
 
-    def answer(done: Callable[[Verification], object]) -> None:
+    def answer() -> Verification:
         if args.mode is VerifyMode.PLAN:
             found = verify.plan(args.tasks, files=files, source_digest=args.source_digest)
         else:
             found = verify.wait(args.verification_id, args.wait(0), by=by)
-        done(_fitted(call, found))
+        return _fitted(call, found)
 
     if args.mode is not VerifyMode.RUN:
         return Prepared("", str, answer)
@@ -139,9 +139,9 @@ def _prepared(
     work: Callable[[TaskSelection], R],
 ) -> Prepared[R]:
     def doing(chosen: TaskSelection, *notes: str) -> Prepared[R]:
-        def commit(done: Callable[[R], object]) -> None:
+        def commit() -> R:
             call.warnings += (*chosen.warnings, *notes)
-            done(work(chosen))
+            return work(chosen)
 
         digest = digest_of([heading, [command.digest for command in chosen.commands]])
         return Prepared(

@@ -1,6 +1,5 @@
 """Reading the web."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import attrs
@@ -29,14 +28,14 @@ def fetch_url(call: Call, args: FetchUrl) -> Prepared[WebPage]:
         call.room -= size_of(attrs.evolve(page, content=""))
         return attrs.evolve(page, content=page_of_strings(call, [page.content])[0])
 
-    def read_on(done: Callable[[WebPage], object]) -> None:
-        done(paged(web.kept(args.url, call.principal)))
+    def read_on() -> WebPage:
+        return paged(web.kept(args.url, call.principal))
 
-    def fetch(done: Callable[[WebPage], object]) -> None:
+    def fetch() -> WebPage:
         first = paged(page := web.fetch(args.url))
         if call.continue_at:
             web.keep(args.url, page, call.principal)
-        done(first)
+        return first
 
     web.check(args.url)
     commit = read_on if call.resume_at else fetch

@@ -1,6 +1,6 @@
 """Saved browser and desktop steps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, Final
 
@@ -98,12 +98,10 @@ def workflow_step(call: Call, args: WorkflowReplay) -> Prepared[Replayed]:
         shown: Prepared[Any] = stood_for.prepare(call, _parsed(stood_for, given | {"text": text}))
         return shown.preview()
 
-    def commit(done: Callable[[Replayed], object]) -> object:
-        def hand_on(result: object) -> object:
+    def commit() -> Replayed:
+        with prepared.committing() as result:
             call.warnings += getattr(result, "warnings", ())
-            return done(Replayed(next_step, step.tool, to_wire(result)))
-
-        return prepared.commit(hand_on)
+            return Replayed(next_step, step.tool, to_wire(result))
 
     # The workflow may be saved anew between an approval and its use.
     digest = digest_of([step.tool, given, prepared.digest])
