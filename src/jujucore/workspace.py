@@ -111,7 +111,7 @@ class Workspace:
         settings: Settings | None = None,
         allow_unsafe_root: bool = False,
     ) -> Self:
-        """`config_dir` is the state folder, and `settings` stands in for its config.toml."""
+        """Open a folder. `config_dir` is the state folder; `settings` replaces config.toml."""
         settings = settings or load_settings(machine.state_folder(config_dir))
         with ExitStack() as opened:
             # The root is judged first, so that a refused one has no state folder made in it.
@@ -227,7 +227,7 @@ class Workspace:
         return Notes(self.fs, self.tree, self.installation, self.workspace_id)
 
     def beside(self, root: PathLike) -> "Workspace":
-        """Another workspace on this one's installation."""
+        """Open another workspace on this one's installation."""
         installation = self.installation
         with ExitStack() as opened:
             fs = WorkspaceFS(root, settings=installation.settings, config_dir=installation.folder)
@@ -238,7 +238,7 @@ class Workspace:
     def profile_of(
         self, principal: Principal, chosen: Profile | None = None, *, narrowed: bool = True
     ) -> Profile:
-        """Here and now. `chosen` replaces the saved setting; `narrowed` heeds `.juju.json`."""
+        """The principal's profile. `chosen` replaces the saved one; `narrowed` heeds hints."""
         if principal.is_owner:
             return Profile.BUILDER
         cap = self.installation.access.profiles.of(principal.name)
@@ -246,18 +246,18 @@ class Workspace:
         return stricter(capped, self.fs.narrowing.hints.profile) if narrowed else capped
 
     def notices(self) -> list[str]:
-        """What the owner should know: of `.juju.json`, and while nothing is kept, what to adopt."""
+        """What the owner should know about `.juju.json`, and about a history to adopt."""
         adoptions, found = self.installation.adoptions, [self.fs.narrowing.problem]
         if not adoptions.holds_something(self.workspace_id):
             found.append(adoptions.notice(self.root))
         return [notice for notice in found if notice]
 
     def own_jobs(self) -> list[str]:
-        """As `jobs.own()`, but it loads nothing."""
+        """The same as `jobs.own()`, without loading the jobs' code."""
         return self.jobs.own() if "jobs" in vars(self) else []
 
     def close_with(self, closing: Callable[[], object]) -> None:
-        """Call it at the close of this workspace or its last successor, before the store's."""
+        """Have `closing` called when this workspace or its last successor closes."""
         self._owned.callback(closing)
 
     def hand_over(self, successor: "Workspace") -> None:
@@ -296,7 +296,7 @@ class Workspace:
             yield
 
     def sweep_if_due(self) -> None:
-        """Drop what is past its keeping, at most once an hour."""
+        """Drop the records that have expired, at most once an hour."""
         minute = self.installation.clock() // 60
         if minute == self._minute_of_last_look:
             return

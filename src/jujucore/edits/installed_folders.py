@@ -30,7 +30,7 @@ class InstalledFolders:
         self._carries = {paths.ROOT: False}
 
     def carries(self, folder: str) -> bool:
-        """A marker such as `pyvenv.cfg` counts only from one level down.
+        """Whether the folder's entries are carried. `pyvenv.cfg` counts from one level down.
 
         After `python -m venv .` it lies beside a project's own `.env` and `.git`.
         """
@@ -66,7 +66,7 @@ def check_rules(rules: PathRules, steps: Iterable[FileStep]) -> None:
 
 
 def listed(steps: Iterable[FileStep]) -> tuple[FileStep, ...]:
-    """The steps that a result names. A folder stands for what it carries."""
+    """The steps that a result names. Those that a folder carries are left out."""
     return tuple(step for step in steps if not step.carried)
 
 

@@ -16,7 +16,7 @@ _LONGEST_LEAD: Final = 200
 
 
 def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]) -> bytes:
-    """The new bytes, with the value for each mask that follows the same words as a secret did.
+    """Put the value back for each mask that follows the same words as a secret did.
 
     If a value would be lost while a mask is left whose value cannot be told, it is refused.
     """
@@ -47,7 +47,7 @@ def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]
 
 
 def cuts_a_secret(edit: Edit, spans: Sequence[Span]) -> bool:
-    """Whether it begins or ends inside one. What it left of the value would no longer be masked."""
+    """Whether a span begins or ends inside a secret, whose rest would then be unmasked."""
     return any(
         (begun := bisect_left(spans, (at, 0))) and at < spans[begun - 1][1]
         for at in (edit.start, edit.end)
@@ -55,7 +55,7 @@ def cuts_a_secret(edit: Edit, spans: Sequence[Span]) -> bool:
 
 
 def offsets_behind_masks(spans: Sequence[Span]) -> Callable[[int], int]:
-    """Turns an offset in a masked text into one in the text itself."""
+    """Make a function that turns an offset in a masked text into one in the text itself."""
     shifts = list(accumulate((end - start - len(MASK) for start, end in spans), initial=0))
     mask_ends = [end - shift for (_, end), shift in zip(spans, shifts[1:], strict=True)]
 
@@ -74,7 +74,7 @@ def _masks(text: str) -> list[Span]:
 
 
 def _leads(text: str, spans: Sequence[Span]) -> Iterator[str]:
-    """For each secret or mask, what a client sees in front of it on its line."""
+    """Yield, for each secret or mask, what a client sees in front of it on its line."""
     shown, at = "", 0
     for start, end in spans:
         shown = (shown + text[at:start]).rpartition("\n")[2][-_LONGEST_LEAD:]

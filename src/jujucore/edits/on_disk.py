@@ -13,7 +13,7 @@ from jujucore.messages import some_of
 
 
 def node_at(fs: WorkspaceFS | Cursor, path: str, *, linked_ok: bool = False) -> Node | None:
-    """What is at a path that the rules allow, by reading all of it."""
+    """Read and hash what is at a path that the rules allow."""
     stat = fs.peek(path)
     if stat is None:
         return None
@@ -23,7 +23,7 @@ def node_at(fs: WorkspaceFS | Cursor, path: str, *, linked_ok: bool = False) -> 
 
 
 def read_file(cursor: Cursor, path: str) -> tuple[Node, bytes]:
-    """A file's node and its content, from one reading."""
+    """Read a file once, and return its node and its content."""
     parent, name = paths.split(path)
     with os_errors(f"read {path}"), cursor.folder(parent) as folder, folder.file(name) as file:
         content, meta = file.read(), Meta.of(cursor.disk, file.handle)
@@ -31,14 +31,14 @@ def read_file(cursor: Cursor, path: str) -> tuple[Node, bytes]:
 
 
 def may_be(node: Node | None, stat: Stat | None) -> bool:
-    """Whether what has this stat can be the node. Only its hash can tell for certain."""
+    """Whether an entry with this stat can be the node. Only its hash can tell for certain."""
     if node is None or stat is None:
         return node is None and stat is None
     return stat.kind is node.kind and (node.kind is not Kind.FILE or stat.size == node.size)
 
 
 def whatever_at(cursor: Cursor, path: str) -> Node | None:
-    """The same, but what cannot be read is a special file, which equals nothing that is stored."""
+    """Like `node_at`, but an unreadable entry is a special file, which equals no stored one."""
     with _unless_unreadable():
         # A crash between the two halves of a move leaves one file under both names.
         return node_at(cursor, path, linked_ok=True)
@@ -46,7 +46,7 @@ def whatever_at(cursor: Cursor, path: str) -> Node | None:
 
 
 def whatever_in(folder: Folder, name: str, limits: Limits) -> Node | None:
-    """As `whatever_at`, in a folder that is open."""
+    """Like `whatever_at`, for a name in a folder that is open."""
     with _unless_unreadable(), os_errors(f"read in {folder.path}"):
         stat = folder.stat(name)
         return _read_node(folder, name, stat, limits, linked_ok=True) if stat else None
@@ -84,7 +84,7 @@ def _unless_unreadable() -> Iterator[None]:
 def content_at(
     fs: WorkspaceFS | Cursor, path: str, node: Node, *, linked_ok: bool = False
 ) -> Iterator[Iterable[bytes]]:
-    """The chunks of what should be `node`. The caller checks them against its hash."""
+    """Open the chunks of what should be `node`. The caller checks them against its hash."""
     parent, name = paths.split(path)
     with os_errors(f"read {path}"), fs.folder(parent) as folder:
         if node.kind is Kind.SYMLINK:

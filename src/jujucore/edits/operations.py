@@ -11,7 +11,7 @@ from jujucore.wire import OFF_WIRE, Between, fields_of
 
 
 class _Checked:
-    """A script's wrong type is a typed error too, and a `Path` will do for a string."""
+    """Checks its fields' types, so that a script's mistake is a typed error too."""
 
     __slots__ = ()
 
@@ -66,7 +66,7 @@ class ReplaceExact(OnPath):
 
 @attrs.frozen
 class Splice(OnPath):
-    """Edits by offset, in order, in the text as a read gives it. JUJU's own refactorings."""
+    """Make edits by offset, in the text as a read gives it. JUJU's refactorings use this."""
 
     edits: Annotated[tuple[Edit, ...], OFF_WIRE]
 
@@ -94,7 +94,7 @@ class MakeDirectory(_Checked):
 
 @attrs.frozen
 class Patch(_Checked):
-    """A unified diff, a git diff, or the `*** Begin Patch` format."""
+    """Apply a unified diff, a git diff, or a patch in the `*** Begin Patch` format."""
 
     text: str
 

@@ -31,7 +31,7 @@ Inspector = Callable[[str, Callable[[], bytes], bytes], str | None]
 
 @attrs.frozen
 class Lifted:
-    """Something taken from its path, to be put down at another."""
+    """An entry that was taken from its path, to be put down at another."""
 
     node: Node
     #: Where it is on disk, unless it is new.
@@ -42,7 +42,7 @@ class Lifted:
 
 
 class Overlay:
-    """Paths are as the disk spells them: `locate` gives one for a caller's."""
+    """The planned state of the workspace. Its paths come from `locate`, in the disk's spelling."""
 
     def __init__(
         self, fs: WorkspaceFS, cursor: Cursor, inspect: Inspector, *, absolute_ok: bool
@@ -114,7 +114,7 @@ class Overlay:
         return path
 
     def locate_destination(self, typed: str, source: str) -> str:
-        """Another letter case or Unicode form of the source's own name means that spelling."""
+        """Locate a move's target, which may be the source's name in another case or form."""
         if self._spelled(typed, True)[0] != source:
             return self.locate(typed)
         name = paths.split(paths.normalize(self.relative(typed), self.fs.limits))[1]
@@ -147,7 +147,7 @@ class Overlay:
         return (path for path, node in self._after.items() if node and node.kind is Kind.FILE)
 
     def rewrite_masks(self, unmasked: Callable[[Document, Document], bytes]) -> None:
-        """`unmasked` gets each new text that holds a mask, after the file as it is on disk."""
+        """Pass each new text that holds a mask through `unmasked`, with the file's old text."""
         for path, new in list(self._contents.items()):
             if MASK in new.replace(b"\0", b""):
                 encoding = self._encodings.get(path)
@@ -202,7 +202,7 @@ class Overlay:
         self._encodings[path] = encoding
 
     def put(self, path: str, node: Node | None, *, carried: bool = False) -> None:
-        """Makes the folders above it, if need be."""
+        """Set what is at a path, and make the folders above it if need be."""
         parent = paths.split(path)[0]
         if node is not None:
             if (above := self.node(parent)) is None:
@@ -248,7 +248,7 @@ class Overlay:
             raise JujuError(ErrorCode.ALREADY_EXISTS, f"{path} exists already.", recovery=recovery)
 
     def _check_stays_in_sight(self, path: str) -> None:
-        """A file that a change made secret could be neither read nor taken back."""
+        """Refuse content that makes a file secret, as it could then not be read or undone."""
         names = self.fs.rules.names if is_doubtful(paths.split(path)[1]) else None
         if names and names.would_be_secret(path, self.read(path)):
             error = paths.denied(path, paths.Denial.SECRET)
@@ -271,7 +271,7 @@ class Overlay:
         return read_content(self.fs, origin, node) if node and node.kind is Kind.FILE else b""
 
     def _spelled(self, typed: str, write: bool) -> tuple[str, tuple[str, ...]]:
-        """What earlier operations put somewhere comes under the same rules as what is on disk."""
+        """Locate a path. What earlier operations put there obeys the same rules as the disk."""
         located = self.fs.locate(self.relative(typed), write=write)
         as_typed = paths.normalize(self.relative(typed), self.fs.limits)
         path, warnings = located.path, located.warnings
@@ -296,7 +296,7 @@ class Overlay:
             self._contents[path] = content
 
     def _source(self, path: str) -> str | None:
-        """Where a new path's file comes from, if that makes a plain move."""
+        """The path that a new path's file comes from, if the change is a plain move."""
         origin = self._origins.get(path)
         is_move = origin and self._after[origin] is None and self._before[path] is None
         return origin if is_move else None

@@ -69,7 +69,7 @@ def _add(overlay: Overlay, files: Files, operation: ops.FileOperation) -> None:
 
 
 def _as_expected(overlay: Overlay, operation: ops.OnPath) -> str:
-    """The path. Either hash will do: the file's on disk, or as earlier operations leave it."""
+    """Locate the path, and check its hash as on disk or as earlier operations leave it."""
     path, expected = overlay.locate(operation.path), operation.expected_hash
     if isinstance(operation, ops.Write | ops.ReplaceExact | ops.Splice):
         overlay.open_for_editing(path)
@@ -134,7 +134,7 @@ def _move(overlay: Overlay, path: str, typed: str) -> None:
 
 
 def _subtree(overlay: Overlay, top: str) -> list[tuple[str, bool]]:
-    """A path and all below it, each folder before what it holds, and whether each is carried.
+    """List a path and all below it, parents first, each with whether it is carried.
 
     One that may not be written refuses them all.
     """
@@ -160,7 +160,7 @@ def _subtree(overlay: Overlay, top: str) -> list[tuple[str, bool]]:
 
 
 def _read_carried(overlay: Overlay, path: str) -> None:
-    """It may be hard-linked, unless it is more private than its folder, as no package's file is.
+    """Read a carried file. It may be hard-linked, unless it is more private than its folder.
 
     An undo brings a hard link back as a copy, which can then be read.
     """

@@ -22,7 +22,7 @@ class ChangeSource(StrEnum):
 
 @attrs.frozen
 class Meta:
-    """What a file loses when a new one is renamed over it, unless it is copied."""
+    """The metadata that a file loses when a new one is renamed over it, unless it is copied."""
 
     mode: int
     uid: int
@@ -78,7 +78,7 @@ class FileStep:
 
     @property
     def swaps_kind(self) -> bool:
-        """A folder takes a file's place, or the reverse, which no single rename can do."""
+        """Whether a folder takes a file's place or the reverse, which one rename cannot do."""
         return bool(self.before and self.after and self.before.is_folder != self.after.is_folder)
 
     @property

@@ -30,7 +30,7 @@ _PLACEHOLDER: Final = re.compile(
 
 
 class TextEditor:
-    """Makes no change on disk. What the caller should know gathers in `warnings`."""
+    """Works out a file's new bytes, and writes nothing. It gathers notes in `warnings`."""
 
     def __init__(self, charsets: Charsets, limits: Limits, warnings: list[str]) -> None:
         self._charsets = charsets
@@ -106,7 +106,7 @@ class TextEditor:
         return result
 
     def open_if_text(self, path: str, raw: bytes, encoding: str | None) -> Document | None:
-        """A named encoding is the one to write, so the old bytes need not fit it."""
+        """Open the bytes as text if they are. They need not fit the encoding that is named."""
         detected = None
         with suppress(JujuError):
             detected = self.open(path, raw)
@@ -164,7 +164,7 @@ class TextEditor:
 
 
 def _as_read(document: Document, content: str) -> str:
-    """With LF for CRLF, but for lines that end in CR CR LF, which a read shows as CR LF."""
+    """Turn CRLF into LF, except in lines that end in CR CR LF, which a read shows as CRLF."""
     if "\r\n" not in document.content:
         return with_lf(content)
     known = set(lines_of(document.content))
@@ -203,7 +203,7 @@ def _occurrences(path: str, content: str, find: str, expected: int) -> list[int]
 
 
 def _starts(content: str, find: str, most: int) -> Iterator[int]:
-    """Overlapping occurrences too."""
+    """Find where the text occurs, counting occurrences that overlap."""
     at = -1
     while most and (at := content.find(find, at + 1)) >= 0:
         yield at

@@ -128,7 +128,7 @@ class Applier:
 
 
 def _surroundings_changed(cursor: Cursor, steps: Sequence[FileStep]) -> list[str]:
-    """Folders that a step needs and that are gone, and folders to remove that have grown."""
+    """List the needed folders that are gone, and the folders to remove that have grown."""
     planned = {step.path for step in steps}
     needed = {paths.split(step.path)[0] for step in steps if step.after} - planned
     found = {path: cursor.peek(path) for path in sorted(needed)}
@@ -141,7 +141,7 @@ def _surroundings_changed(cursor: Cursor, steps: Sequence[FileStep]) -> list[str
 
 
 def _check_writable(cursor: Cursor, steps: Sequence[FileStep]) -> None:
-    """Better to refuse now than to get half-way and turn back."""
+    """Refuse an unwritable folder now, so as not to get half-way and turn back."""
     new = {step.path for step in steps if step.adds}
     for path in sorted({paths.split(step.path)[0] for step in steps} - new):
         with os_errors(f"write in {path}"), cursor.folder(path) as folder:

@@ -24,7 +24,7 @@ class HashMismatch(Exception):
 
 
 class Blobs:
-    """Writing and dropping need the workspace's lock."""
+    """A workspace's stored contents. Writing and dropping need the workspace's lock."""
 
     def __init__(self, store: Store, disk: Disk, folder: Path, workspace_id: str) -> None:
         self._store = store
@@ -46,7 +46,7 @@ class Blobs:
         return {row[0] for row in rows}
 
     def put(self, content_hash: str, size: int, chunks: Iterable[bytes]) -> None:
-        """Add a missing one, durable with the next durable commit. May raise `HashMismatch`."""
+        """Store a missing content, or raise `HashMismatch`. The next durable commit syncs it."""
         self._add(content_hash, size, _checked(chunks, content_hash))
 
     def _add(self, content_hash: str, size: int, chunks: Iterable[bytes]) -> None:
@@ -65,7 +65,7 @@ class Blobs:
             self._count(size)
 
     def put_all(self, contents: Mapping[str, bytes]) -> bool:
-        """Whether any of them was missing."""
+        """Store those that are missing, and tell whether there were any."""
         new = {key: contents[key] for key in sorted(self.missing(contents))}
         small = {key: content for key, content in new.items() if len(content) <= _LARGEST_ROW}
         # Files are written outside the transaction, which holds up every other process.
@@ -88,7 +88,7 @@ class Blobs:
         return int(self._store.rows(sql, self._workspace_id)[0][0])
 
     def drop(self, condition: str, *parameters: object, most_bytes: float = math.inf) -> None:
-        """Those that meet the SQL `condition`, longest unused first, up to `most_bytes`.
+        """Drop those that meet the SQL `condition`, longest unused first, up to `most_bytes`.
 
         What a checkpoint may need stays.
         """
@@ -111,14 +111,14 @@ class Blobs:
             most_bytes -= freed[len(rows) - 1]
 
     def drop_orphans(self) -> None:
-        """The files that a crash has left without a row."""
+        """Remove the files that a crash has left without a row."""
         with os_errors("list the stored contents"), self._open() as folder:
             names = {name for name in folder.entries() if name.startswith(f"{self._workspace_id}-")}
         by_hash = {f"sha256:{name.rpartition('-')[2]}": name for name in names}
         self._unlink([by_hash[content_hash] for content_hash in self.missing(by_hash)])
 
     def chunks(self, content_hash: str) -> Iterator[bytes]:
-        """Raises before the end if they are not the bytes that were stored."""
+        """Yield a content's bytes. If they are damaged, it raises before the end."""
         sql = (
             "SELECT data FROM contents LEFT JOIN small_contents USING (id)"
             " WHERE workspace_id = ? AND hash = ?"

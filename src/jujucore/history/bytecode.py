@@ -17,7 +17,7 @@ _LOW_32_BITS: Final = 0xFFFFFFFF
 
 
 class Bytecode:
-    """Lists each `__pycache__` once, so make a new one for each changeset."""
+    """A view of Python's caches. It lists each once, so make a new one for each changeset."""
 
     def __init__(self, fs: Cursor) -> None:
         self._fs = fs
@@ -37,7 +37,7 @@ class Bytecode:
         return None if mtime_ns == new.mtime_ns else mtime_ns
 
     def _recorded(self, path: str) -> set[tuple[int, ...]]:
-        """The stamps in the caches of every interpreter, and of pytest."""
+        """Read the source's stamps from the caches of every interpreter, and of pytest."""
         parent, name = paths.split(path)
         cache = paths.join(parent, "__pycache__")
         stamps = set()

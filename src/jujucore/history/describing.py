@@ -22,7 +22,7 @@ _ASCII: Final = bytes(range(0x20, 0x7F))
 
 
 class Describer:
-    """`load` gives a node's bytes; without it there are no diffs."""
+    """Turns steps into results. `load` gives a node's bytes; without it there are no diffs."""
 
     def __init__(self, fs: WorkspaceFS, load: Callable[[Node], bytes] | None) -> None:
         self._load = load
@@ -44,7 +44,7 @@ class Describer:
                 yield self._file(step, by_path.get(step.moved_from or ""))
 
     def review(self, draft: Draft) -> str:
-        """All that a person needs to judge a change, whatever its author does to hide it."""
+        """Show all that a person needs to judge a change, whatever its author does to hide it."""
         self._is_review = True
         parts = []
         for file in self.files(draft.steps):
@@ -52,7 +52,9 @@ class Describer:
             kind = "" if file.type is Kind.FILE else f" ({file.type})"
             parts.append(f"{file.op} {quoted(file.path)}{arrow}{kind}\n{file.diff or ''}")
         # Last, since the end is what a terminal leaves in sight.
-        warnings = [*draft.warnings, *["NOT ALL OF THIS CHANGE IS SHOWN."] * bool(self._cut)]
+        warnings = list(draft.warnings)
+        if self._cut:
+            warnings.append("NOT ALL OF THIS CHANGE IS SHOWN.")
         return "".join(parts + [f"warning: {warning}\n" for warning in warnings])
 
     def _file(self, step: FileStep, source: FileStep | None) -> FileChange:
@@ -95,7 +97,9 @@ class Describer:
                 return note + diff
             diff = diff[: diff.rfind("\n", 0, room) + 1]
         self._cut += 1
-        return f"{note}{diff}({'the rest is ' * bool(diff)}past the limit diffBytes: {summary})\n"
+        return (
+            f"{note}{diff}({'the rest is ' if diff else ''}past the limit diffBytes: {summary})\n"
+        )
 
     def _compared(
         self, old_path: str, step: FileStep, old: bytes | None, new: bytes | None, summary: str
@@ -117,7 +121,7 @@ class Describer:
         return diff
 
     def _form(self, path: str, raw: bytes, step: FileStep) -> TextForm | None:
-        """The encoding that the caller named counts only where the bytes do not tell."""
+        """Find the encoding. The one that the caller named counts if the bytes do not tell."""
         form = None
         with suppress(JujuError):
             form = form_of(path, raw, configured=self._charsets.of(path))
@@ -138,7 +142,9 @@ def _text(form: TextForm, raw: bytes) -> str:
 
 
 def _name(form: TextForm) -> str:
-    return "unknown" if form.guessed else form.encoding + " with BOM" * bool(form.bom)
+    if form.guessed:
+        return "unknown"
+    return f"{form.encoding} with BOM" if form.bom else form.encoding
 
 
 def _shows_ascii(form: TextForm) -> bool:
@@ -146,5 +152,5 @@ def _shows_ascii(form: TextForm) -> bool:
 
 
 def _printable(raw: bytes) -> str:
-    """Runs of legible characters. A shell drops NULs, so these do not end a run."""
+    """Find the runs of legible characters. A shell drops NULs, so these do not end a run."""
     return "".join(f"{run.decode()}\n" for run in _PRINTABLE_RUN.findall(raw.replace(b"\0", b"")))

@@ -109,7 +109,7 @@ class Journal:
         return [step_from_json(row["step"]) for row in self._store.rows(sql, record.seq)]
 
     def unsettled(self) -> list[ChangesetRecord]:
-        """Oldest first."""
+        """The changesets that have no verdict or need recovery, oldest first."""
         statuses = (ChangesetStatus.COMMITTING, ChangesetStatus.RECOVERY_REQUIRED)
         return [each for s in statuses for each in self._select("status = ? ORDER BY seq", s.value)]
 
@@ -127,7 +127,7 @@ class Journal:
         return next((record.seq for record in self.newest(None, None, 1)), 0)
 
     def since(self, seq: int) -> list[ChangesetRecord]:
-        """The later ones that have not failed, oldest first."""
+        """The later changesets that have not failed, oldest first."""
         return self._select("seq > ? AND +status != 'failed' ORDER BY seq", seq)
 
     def newest_committed_seq(self) -> int:
@@ -137,7 +137,7 @@ class Journal:
     def newest(
         self, path: str | None, before: ChangesetRecord | None, limit: int | None
     ) -> list[ChangesetRecord]:
-        """Newest first; with `path`, those that touch it or anything below it."""
+        """The changesets, newest first. With `path`, only those that touch it or its files."""
         where, parameters = "seq < ?", list[object]([before.seq if before else _AFTER_ALL])
         if path is not None:
             raw = os.fsencode(path)
@@ -152,7 +152,7 @@ class Journal:
         self._store.write(sql, self._workspace_id, older_than)
 
     def _flip_undone(self, record: ChangesetRecord) -> None:
-        """A rollback undoes its target; if that was a rollback, its own target holds again."""
+        """Mark a rollback's target as undone. If that was a rollback, its target holds again."""
         status = ChangesetStatus.ROLLED_BACK
         while record.undoes and (targets := self._select("id = ?", record.undoes)):
             record = targets[0]

@@ -21,7 +21,7 @@ class Plans:
         self._clock = clock
 
     def save(self, draft: Draft, by: Principal) -> tuple[str, float]:
-        """The new plan's id and expiry."""
+        """Store a plan, and return its id and expiry."""
         plan_id, expires_at = new_id("plan"), self._clock() + self._limits.plan_ms / 1000
         self._store.insert(
             "plans",
@@ -37,7 +37,7 @@ class Plans:
         return plan_id, expires_at
 
     def load(self, plan_id: str, plan_hash: str, by: Principal) -> Draft:
-        """A plan whose changeset failed has changed nothing, and may be tried again."""
+        """Load a plan that can still be applied. One whose changeset failed can be."""
         sql = (
             "SELECT p.*, c.status FROM plans p LEFT JOIN changesets c ON c.id = p.used_by"
             " WHERE p.workspace_id = ? AND p.id = ?"

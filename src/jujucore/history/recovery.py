@@ -170,7 +170,7 @@ class Recovery:
         return not restore(self._fs, inverse(steps), now).blocked
 
     def _separate_links(self, record: ChangesetRecord, steps: Sequence[FileStep]) -> None:
-        """Half a move leaves one file under two names, and the path policy would refuse both."""
+        """Copy a file that half a move left under two names, as the path policy refuses both."""
         copies = []
         with Cursor(self._fs) as targets, Cursor(self._fs) as sources:
             for step in (step for step in steps if step.moved_from):

@@ -61,7 +61,7 @@ def restore_around(
     due: Iterable[FileStep],
     missed: Sequence[str],
 ) -> Sequence[FileStep]:
-    """Steps to the goals that are `due`, but for the `missed` paths and whatever is blocked.
+    """Plan the steps to the `due` goals, leaving out `missed` paths and what is blocked.
 
     A file that cannot get to its new place stays in its old one, or goes back there.
     """
@@ -88,7 +88,7 @@ def restore_around(
 
 
 def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[FileStep]) -> Restoration:
-    """Refused whole, unless every file is as the changeset left it. It may have no steps."""
+    """Plan an undo, which may have no steps. It raises if any file has changed since."""
     steps = {step.path: step for step in inverse(done)}
     check_rules(fs.rules, done)
     with Cursor(fs) as cursor:
@@ -113,7 +113,7 @@ def _is_as_left(step: FileStep, current: Node | None) -> bool:
 
 
 def with_current_meta(goals: Sequence[FileStep], now: Mapping[str, Node | None]) -> list[FileStep]:
-    """Where a changeset left a file's metadata alone, so does its undo or its recovery."""
+    """Keep today's metadata for each file whose metadata the changeset left alone."""
     by_path, adjusted = {goal.path: goal for goal in goals}, []
     for goal in goals:
         holder = by_path.get(goal.moved_from or "", goal)

@@ -12,7 +12,7 @@ from jujucore.policy import Principal
 
 
 class History:
-    """An unsettled changeset may need anything, so while there is one, nothing is dropped."""
+    """A workspace's stored history. Nothing is dropped while a changeset is unsettled."""
 
     def __init__(self, installation: Installation, disk: Disk, workspace_id: str) -> None:
         self.store, self.clock = installation.store, installation.clock
@@ -32,7 +32,7 @@ class History:
         return record
 
     def save_plan(self, draft: Draft, by: Principal) -> tuple[str, float]:
-        """The new plan's id and expiry."""
+        """Store a plan with its contents, and return its id and expiry."""
         self.contents.drop("last_changeset = 0 AND planned_until <= ?", self.clock())
         after = hashes_of(step.after for step in draft.steps)
         new = {key: content for key, content in draft.contents.items() if key in after}
@@ -46,7 +46,7 @@ class History:
         return plan_id, expires_at
 
     def keep_to_quota(self) -> None:
-        """The newest changeset can always be undone, whatever its size."""
+        """Drop the oldest contents past the quota, but never those of the newest changeset."""
         excess = self.contents.size - self._limits.history_bytes
         if excess > 0 and not self.journal.unsettled():
             condition = "last_changeset < ? AND planned_until <= ?"

@@ -36,7 +36,7 @@ from jujucore.tree import Tree
 
 
 class Changes:
-    """Changes as the owner: no approvals, but the path policy and the journal apply."""
+    """The owner's changes. They need no approval, but the path policy and the journal apply."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Changes:
             return self._commit_audited("change", self.draft(operations))
 
     def rollback(self, changeset_id: str | None) -> Changeset:
-        """Undo a changeset by a new one. None, the id of a change of nothing, undoes nothing."""
+        """Undo a changeset by a new one. None, which a change of nothing has, undoes nothing."""
         with self.exclusive():
             nothing = Draft((), ChangeSource.ROLLBACK)
             draft = nothing if changeset_id is None else self.draft_rollback(changeset_id)
@@ -110,7 +110,7 @@ class Changes:
     def history(
         self, path: str | None = None, *, limit: int | None = None, before: str | None = None
     ) -> list[Changeset]:
-        """Newest first and without diffs; with `before`, those older than that changeset."""
+        """The changesets without diffs, newest first, from the one older than `before` on."""
         if path is not None:
             path = paths.normalize(path, self._fs.limits)
             self._fs.rules.check(path)
@@ -146,7 +146,7 @@ class Changes:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """Hold off every other JUJU writer. Refused while a changeset is half-written."""
+        """Hold off every other JUJU writer. It raises while a changeset is half-written."""
         with self._freeze.admitted(), self._locked():
             if record := self._recovery.reconcile():
                 raise JujuError(
@@ -158,7 +158,7 @@ class Changes:
             yield
 
     def draft(self, operations: Iterable[FileOperation], *, absolute_ok: bool = False) -> Draft:
-        """With `absolute_ok`, a path may also be an absolute one inside the root."""
+        """Plan the operations. With `absolute_ok`, a path inside the root may be absolute."""
         if not isinstance(operations, Iterable):
             raise JujuError(ErrorCode.INVALID_INPUT, "Pass the operations as a list.")
         with Cursor(self._fs) as cursor:

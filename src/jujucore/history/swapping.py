@@ -31,7 +31,7 @@ class SyncFailed(JujuError):
 
 
 class Role(StrEnum):
-    """The ending of a temporary name says what the file is."""
+    """What a temporary file is, as the ending of its name says."""
 
     #: New content, which may be half-written. It is never anybody else's.
     STAGED = "tmp"
@@ -90,7 +90,7 @@ class Swapper:
                 folder.disk.unlink(folder.handle, name)
 
     def _replace_in_two_steps(self, folder: Folder, step: FileStep) -> bool:
-        """On a disk with no exchange, the path is empty for an instant."""
+        """Replace a file on a disk with no exchange. Its path is empty for an instant."""
         if not (taken := self.take(folder, step)):
             return False
         try:
@@ -110,7 +110,7 @@ class Swapper:
         return False
 
     def _wait_for_writers(self, folder: Folder, held: str) -> None:
-        """An editor may have opened the file just before it came out, and not have written yet."""
+        """Wait for an editor that opened the file just before it came out, and may write."""
         if (stat := folder.stat(held)) and stat.kind is Kind.FILE:
             with suppress(PermissionError), folder.file(held, linked_ok=True) as file:
                 while self._patience > 0 and folder.disk.has_writers(file.handle):
@@ -118,7 +118,7 @@ class Swapper:
                     self._patience -= 0.005
 
     def _put_back(self, folder: Folder, held: str, step: FileStep) -> None:
-        """The newest save gets the path, and any other is kept beside it."""
+        """Give the path to the newest save, and keep any other beside it."""
         name = paths.split(step.path)[1]
         with suppress(FileExistsError):
             folder.move(held, folder, name)

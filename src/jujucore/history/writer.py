@@ -93,7 +93,7 @@ class Writer:
         self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
 
     def sync_all(self, steps: Sequence[FileStep]) -> None:
-        """Every folder that the steps lie in, or make."""
+        """Sync every folder that the steps lie in, or make."""
         folders = (s.path for s in steps if any(n and n.is_folder for n in (s.before, s.after)))
         with self._targets:
             self._sync(_folders_above(steps).union(folders))
@@ -110,7 +110,7 @@ class Writer:
                         self._swapper.clean_up(folder, by_folder[path])
 
     def _stage(self, step: FileStep, home: str, leaving: dict[str, FileStep]) -> str:
-        """The path of a synced file that is ready to be renamed to the step's."""
+        """Return the path of a synced file that is ready to be renamed to the step's."""
         assert step.after
         name = self._swapper.name_for(step, Role.STAGED)
         with os_errors(f"write {step.path}"), self._targets.folder(home) as folder:
@@ -134,7 +134,7 @@ class Writer:
             self._disk.sync_file(file.handle)
 
     def _ready_to_move(self, source: FileStep, step: FileStep, home: Folder) -> bool:
-        """A file that only moves keeps its inode, where one rename can take it there."""
+        """Sync a file that only moves, if one rename can move it and so keep its inode."""
         if source.before != step.after or not step.after or step.after.kind is not Kind.FILE:
             return False
         parent, name = paths.split(source.path)
@@ -201,7 +201,7 @@ class Writer:
         raise _Overtaken(step.path)
 
     def _check_unchanged(self, step: FileStep) -> None:
-        """A save that is seen now need not leave its path even for an instant."""
+        """Refuse a save that the stat shows, which then never leaves its path."""
         if not may_be(step.before, self._sources.peek(step.path)):
             raise drifted([step.path], "the change began")
 
@@ -223,7 +223,7 @@ class Writer:
             raise drifted(changed, "the change began", recovery) from None
 
     def _set_meta(self, handle: Handle, meta: Meta, step: FileStep) -> None:
-        """The owner first, because changing it clears the set-user-id bit."""
+        """Set the metadata. The owner comes first, as changing it clears the set-user-id bit."""
         now, mode = Meta.of(self._disk, handle), meta.mode
         if (now.uid, now.gid) != (meta.uid, meta.gid):
             try:
@@ -256,7 +256,7 @@ class Writer:
                 sync_folder(folder)
 
     def _is_folder(self, path: str) -> bool:
-        """Also under another letter case, since a recovery may find either."""
+        """Whether it is a folder, in any letter case, since a recovery may find either."""
         found = self._targets.peek(self._targets.holder_of(path) or path)
         return found is not None and found.kind is Kind.DIRECTORY
 

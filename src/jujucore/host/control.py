@@ -56,7 +56,7 @@ class FrontEnd:
 
 
 class ControlSocket(ExitStack):
-    """Listens while entered. Whoever asks for a stop stays connected until the host has closed."""
+    """The socket of a live server. A caller that asks it to stop waits until it has."""
 
     def __init__(self, host: Host, front_end: FrontEnd) -> None:
         super().__init__()
@@ -147,7 +147,7 @@ class ControlSocket(ExitStack):
 
 @contextmanager
 def short_address(path: Path) -> Iterator[str]:
-    """A socket's address holds about a hundred bytes, so a long one is reached through a link."""
+    """Reach a long path through a link, as a socket's address holds about 100 bytes."""
     if len(os.fsencode(path)) <= _LONGEST_PATH:
         yield str(path)
         return

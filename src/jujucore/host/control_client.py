@@ -15,7 +15,7 @@ from jujucore.wire import Mismatch, fields_of, from_wire
 
 
 class LiveServer:
-    """Another process's socket. `status` is None if something listens, but does not answer."""
+    """Another process's server. `status` is None if it listens but does not answer."""
 
     def __init__(self, path: Path) -> None:
         self.server_id = path.stem
@@ -24,7 +24,7 @@ class LiveServer:
 
     @classmethod
     def all(cls, config_dir: str | os.PathLike[str] | None = None) -> list[Self]:
-        """It opens no store, so it works whatever state that is in."""
+        """Find the running servers. It opens no store, so it works even if that is damaged."""
         found = []
         for path in sorted((machine.state_folder(config_dir) / SOCKETS).glob("*.sock")):
             server = cls(path)
@@ -39,7 +39,7 @@ class LiveServer:
         return found
 
     def stop(self) -> None:
-        """Returns once it has drained its calls, ended its jobs and closed its store."""
+        """Stop the server, and wait until it has ended its calls and jobs and closed its store."""
         with self._errors():
             self._ask({"command": "stop"}, WORK_SECONDS, until_closed=True)
 
@@ -77,6 +77,6 @@ class LiveServer:
 
 
 def _status(data: dict[str, Any]) -> ServerStatus:
-    """Fields that a newer server adds are passed over."""
+    """Read a server's status, passing over any fields that a newer server adds."""
     known = (field.wire_name for field in fields_of(ServerStatus))
     return from_wire({name: data.get(name) for name in known}, ServerStatus)

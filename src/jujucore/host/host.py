@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Host:
-    """Closing a host closes its workspaces, once every call has returned."""
+    """A process's workspaces. Closing it closes them, once every call has returned."""
 
     def __init__(self, workspace: Workspace) -> None:
         #: The served one, which a call means when it names none.
@@ -69,17 +69,17 @@ class Host:
 
     @property
     def runner(self) -> Runner:
-        """Moves schedules and portfolios along, from its `start` until the host is drained."""
+        """The runner of schedules and portfolios. It works from its `start` until `drain`."""
         return self._unattended.runner
 
     @property
     def is_ready(self) -> bool:
-        """Whether it takes calls. One for a granted folder needs no `has_root`."""
+        """Whether it takes calls. A call for a granted folder does not need `has_root`."""
         return not (self._closing or self._switching)
 
     @property
     def has_root(self) -> bool:
-        """False once the served folder has been moved, removed or replaced."""
+        """Whether the served folder is still there, and has not been moved or replaced."""
         try:
             self.workspace.fs.locate(".")
         except JujuError:
@@ -91,7 +91,7 @@ class Host:
         self._reach.profile = profile
 
     def workspaces(self, principal: Principal) -> list[ReachableWorkspace]:
-        """Those that the principal may use. None is opened for it."""
+        """The workspaces that the principal may use. This opens none of them."""
         return self._access.all(principal)
 
     def principal_in(self, principal: Principal, ws: Workspace) -> Principal:
@@ -112,16 +112,16 @@ class Host:
             return self._seen_files[principal.name, ws.workspace_id]
 
     def serves(self, ws: Workspace) -> bool:
-        """Whether it is the served folder or a worktree of that, and no granted one."""
+        """Whether the workspace is the served folder or one of its worktrees."""
         return self.workspace.workspace_id in (ws.workspace_id, ws.parent_id)
 
     def jobs(self) -> list[str]:
-        """The ids of those that this process runs or has queued, in any workspace."""
+        """The ids of the jobs that this process runs or has queued, in any workspace."""
         return [job for ws in (self.workspace, *self._pool.open_ones()) for job in ws.own_jobs()]
 
     @contextmanager
     def lease(self, principal: Principal, workspace_id: str | None) -> Iterator[Workspace]:
-        """With no id, the served one; or for a client with no access to that, its first grant."""
+        """Keep a workspace open. No id means the served one, or else the client's first grant."""
         with self._changed:
             self._changed.wait_for(lambda: not self._switching)
             if self._closing:
@@ -142,7 +142,7 @@ class Host:
                 self._changed.notify_all()
 
     def switch(self, root: PathLike) -> Workspace:
-        """Serve another folder, once this one's calls have ended. Refused while its jobs run."""
+        """Serve another folder once this one's calls have ended. It refuses while jobs run."""
         with self._changed:
             if not self.is_ready:
                 raise JujuError(ErrorCode.BUSY, "The server is closing, or switching already.")

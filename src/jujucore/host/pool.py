@@ -32,7 +32,7 @@ class _Seat:
 
 
 class Pool:
-    """Seats go by epoch, so that a folder and one that has replaced it never share one."""
+    """The open workspaces, by epoch, so that a folder never shares one with its replacement."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -72,7 +72,7 @@ class Pool:
             return seat.ws
 
     def interrupt(self) -> None:
-        """Interrupt all in parallel, as each may take its time to end a job."""
+        """Interrupt all workspaces in parallel, as each may take its time to end a job."""
         work = ((ws.interrupt, ws) for ws in self.open_ones())
         threads = [threading.Thread(target=_attempt, args=each) for each in work]
         for thread in threads:
@@ -94,7 +94,7 @@ class Pool:
                 gc.collect()  # A workspace is full of cycles, and an idle process never collects.
 
     def _close_idle(self) -> bool:
-        """Close the long idle, and the least recently used past the limit. True if any closed."""
+        """Close workspaces that are long idle or past the limit, and tell whether any were."""
         now, limits, leaving = time.monotonic(), self._limits, []
         with self._guard:
             for epoch, seat in sorted(self._seats.items(), key=lambda pair: pair[1].used_at):

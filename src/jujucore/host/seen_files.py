@@ -21,7 +21,7 @@ class SeenFiles:
         self._hashes: dict[str, str] = {}
 
     def note_read(self, path: str, content_hash: str, *, whole: bool) -> None:
-        """Reading a part does not show what has been saved elsewhere in the file."""
+        """Note a read. Reading a part does not show what was saved elsewhere in the file."""
         with self._lock:
             if whole or self._hashes.get(path, _ABSENT) == _ABSENT:
                 self._set(path, content_hash)
@@ -50,7 +50,7 @@ class SeenFiles:
             )
 
     def note_written(self, draft: "Draft") -> None:
-        """The client knows the result of its own change, if it knew what it changed."""
+        """Note the client's own change. It knows the result only if it knew the old file."""
         with self._lock:
             before = {step.path: step.before for step in draft.steps}
             known = {path: self._hashes.get(path) for path in before}

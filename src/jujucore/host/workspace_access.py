@@ -39,7 +39,7 @@ class WorkspaceAccess:
     _salt: str
 
     def all(self, principal: Principal) -> list[ReachableWorkspace]:
-        """The served workspace comes first, if the principal may enter it."""
+        """The workspaces that the principal may enter, with the served one first."""
         access, here = self._installation.access, self._served.workspace_id
         if principal.is_owner:
             known = access.grants.around(here)
@@ -51,7 +51,7 @@ class WorkspaceAccess:
         ]
 
     def to(self, principal: Principal, workspace_id: str) -> ReachableWorkspace | None:
-        """None if there is no way in. It says no more, so that ids cannot be probed."""
+        """The workspace, or None. It gives no reason, so that ids cannot be probed."""
         served, installation = self._served, self._installation
         if not (workspace_id.isascii() and (given := self._given(principal, workspace_id))):
             return None
@@ -69,7 +69,7 @@ class WorkspaceAccess:
         )
 
     def epoch(self, workspace_id: str, root: Path) -> str:
-        """It changes when the workspace moves, or another folder at its root adopts it."""
+        """The workspace's epoch, which changes when it moves or another folder adopts it."""
         message = f"{self._salt} {workspace_id} {parts_of(birthmark(root)).inode} {root!a}"
         return f"ep_{self._installation.sign('epoch', message.encode())[:12]}"
 

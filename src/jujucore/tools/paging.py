@@ -36,7 +36,7 @@ def fitting_length(text: str, room: int) -> int:
 
 
 def fill_page(call: Call, positioned: Iterable[tuple[Any, T]]) -> tuple[T, ...]:
-    """As many items as fit, and at least one. The next page begins at the first that does not."""
+    """Take as many items as fit, and at least one. The next page begins with the rest."""
     items: list[T] = []
     for position, item in positioned:
         call.room -= size_of(item)
@@ -48,7 +48,7 @@ def fill_page(call: Call, positioned: Iterable[tuple[Any, T]]) -> tuple[T, ...]:
 
 
 def fitting(call: Call, items: Sequence[T], room: int) -> tuple[T, ...]:
-    """For a result that has no next page: the first items, as many as fit."""
+    """Take as many of the first items as fit, for a result that has no next page."""
     kept: list[T] = []
     for item in items:
         if (room := room - (size := size_of(item))) < 0:
@@ -69,7 +69,7 @@ def scan_start(call: Call) -> Position:
 
 
 def page_of_scan(call: Call, scan: Scan[T], most: int | None = None) -> tuple[T, ...]:
-    """A page ends when it is full or time is up. `most` bounds the items of all pages together."""
+    """Fill a page until it is full or time is up. `most` bounds the items of all pages."""
     with closing(scan.steps):
         items = fill_page(call, _in_time(call, scan, most))
     call.warnings += scan.warnings()

@@ -214,7 +214,7 @@ class Invocation:
             call.resume_at = read_cursor(self._installation, self._operation, args.cursor)
 
     def _replays_if_settled(self, ws: Workspace, key: str) -> bool:
-        """A first look, which needs no lock. A call in flight is waited for, if it holds one."""
+        """Replay a finished call without the lock. A call in flight is found again under it."""
         with suppress(JujuError):
             return self._replays(ws, key)
         return False
@@ -326,7 +326,7 @@ class Invocation:
         self._envelope = envelope
 
     def _masked(self, envelope: Envelope) -> Envelope:
-        """The last look at all that a client gets, whichever tool made it."""
+        """Mask the secrets in all that a client gets, whichever tool made it."""
         if self._view is None:
             return envelope
         if error := envelope.error:

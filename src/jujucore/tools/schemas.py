@@ -49,7 +49,7 @@ def input_schema(cls: type) -> Schema:
 
 
 def output_schema(result: type | None) -> Schema:
-    """Of the envelope around `result`. Clients check failures against it too.
+    """The schema of the envelope around `result`. Clients check failures against it too.
 
     The rest of the envelope is the same for every tool, and is told once, in the instructions.
     """
@@ -58,7 +58,7 @@ def output_schema(result: type | None) -> Schema:
 
 
 def signature(name: str, cls: type) -> str:
-    """One line, with the tool's own arguments only."""
+    """The tool's own arguments, on one line."""
     return f"{name}({_parameters(f for f in fields_of(cls) if f.wire_name not in DELIVERY)})"
 
 
@@ -80,7 +80,8 @@ def type_name(kind: Any) -> str:
 def _parameters(fields: Iterable[Field]) -> str:
     def parameter(field: Field) -> str:
         kind = type_name(field.type)
-        return field.wire_name + "?" * (not field.required) + f":{kind}" * (kind != "string")
+        name = field.wire_name if field.required else f"{field.wire_name}?"
+        return name if kind == "string" else f"{name}:{kind}"
 
     return ", ".join(map(parameter, fields))
 
@@ -103,7 +104,7 @@ def _argument(field: Field) -> Schema:
 
 
 def _input(kind: Any) -> Schema:
-    """An optional argument is simply left out, so None has no place in its schema."""
+    """An argument's schema. It has no null, since an optional argument is left out."""
     members = alternatives(kind)
     if len(members) > 1:
         return {"anyOf": [_input(member) for member in members]}
@@ -120,7 +121,7 @@ def _input(kind: Any) -> Schema:
 
 
 def _output(kind: Any) -> Schema:
-    """Loose where results may grow: new fields and new enum values must not break a client."""
+    """A result's schema. It is loose, so that new fields and enum values break no client."""
     if alternatives(kind) != (kind,):
         return {"anyOf": [_output(member) for member in get_args(kind)]}
     if is_list(kind):

@@ -81,7 +81,7 @@ def listing(tools: Sequence[Tool], surface: Surface) -> list[dict[str, Any]]:
 
 
 def _each_thing_once(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """An argument that several tools share is described at the first."""
+    """Describe an argument that several tools share only at the first of them."""
     said = set()
     for entry in entries:
         for name, schema in entry["inputSchema"]["properties"].items():
@@ -129,7 +129,7 @@ def _actions_of(gateway: str) -> list[str]:
 
 
 def _in_own_words(tool: Tool, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Some tools say `file` and `files` for what the others call `path` and `paths`."""
+    """Accept `path` and `paths` for the tools that call them `file` and `files`."""
     for usual, own in (("path", "file"), ("paths", "files")):
         if usual in arguments and own not in arguments and own in attrs.fields_dict(tool.arguments):
             arguments = {own if key == usual else key: value for key, value in arguments.items()}

@@ -44,7 +44,7 @@ def page_of_texts(
     lines: tuple[int | None, int | None] = (None, None),
     encoding: str | None = None,
 ) -> Texts:
-    """A file that cannot be read gets an error of its own. If none can, the call fails."""
+    """Read a page of the files. Each unreadable one gets an error; if all are, it raises."""
     first, *place = call.resume_at or [0]
     texts: list[FileText | Unread] = []
     errors, room = [], call.room
@@ -96,7 +96,7 @@ def page_of_texts(
 
 
 def page_of_strings(call: Call, texts: Sequence[str]) -> list[str]:
-    """Of texts that are paged one after the other, each one's part of this page."""
+    """Page the texts one after the other, and return each one's part of this page."""
     texts = list(map(call.view.text, texts)) if call.view else texts
     whole = "".join(texts)
     mark = hash_of(whole.encode(errors="replace"))[:_HASH_IN_CURSOR]

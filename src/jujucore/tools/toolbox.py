@@ -73,12 +73,12 @@ class Toolbox:
         return surfaces.listing([tool for tool in tools if tool.name in names], self.surface)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
-        """A failure is an envelope too, never an exception."""
+        """Call a tool. A failure is an envelope too, never an exception."""
         invocation = Invocation(self._host, self._caller, str(name))
         return invocation.run({} if arguments is None else arguments)
 
     async def acall(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
-        """`call` on a worker thread. Once begun, it runs to its end even if cancelled."""
+        """Call a tool on a worker thread. Once begun, it runs to its end even if cancelled."""
         from anyio import to_thread
 
         # Calls that wait, for a job, the owner or the write lock, must leave threads for reads.

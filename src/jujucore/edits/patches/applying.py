@@ -60,7 +60,7 @@ def _parse(overlay: Overlay, text: str) -> list[Section]:
 
 
 def _unindented(lines: list[str], first_header: str) -> list[str]:
-    """A patch may be indented as a whole, as in an item of a list or a string in code."""
+    """Remove the indentation of a whole patch, as in an item of a list or a string in code."""
     indent = first_header[: len(first_header) - len(first_header.lstrip())]
     marked = ("+", "-", "@@", "*** ", "diff --git ")
     if not indent or any(line.startswith(marked) and line[1:2] != " " for line in lines):
@@ -93,7 +93,7 @@ class _Patcher:
         self._spoken_for: set[str] = set()
 
     def take_early(self, section: Section) -> _Taken | None:
-        """Unless it depends on an earlier section, as in several patches joined together."""
+        """Take a section's old file now, unless an earlier section has named it."""
         old, is_in_place = section.old_path, section.old_path == section.new_path
         if old is None:
             return None
@@ -117,7 +117,7 @@ class _Patcher:
             self._set_executable(path, section.executable)
 
     def _is_new_in_all_but_name(self, section: Section) -> bool:
-        """`@@ -0,0` under a header that should have said /dev/null."""
+        """Whether it is `@@ -0,0` under a header that should have said /dev/null."""
         is_all_new = [(hunk.start, hunk.old) for hunk in section.hunks] == [(0, [])]
         is_in_place = section.old_path == section.new_path
         return is_all_new and is_in_place and not _exists(self._overlay, section.name)

@@ -15,7 +15,7 @@ _NUMBERS: Final = re.compile(r"-(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,\d+)?(?: @@(.*
 
 
 def parse(lines: list[str]) -> list[Section]:
-    """`lines` have no endings. What surrounds the markers, such as a fence, is passed over."""
+    """Parse lines that have no endings. What surrounds the markers is passed over."""
     sections: list[Section] = []
     while (begin := _find(lines, BEGIN)) is not None:
         end = _find(lines[begin:], _END)
@@ -35,7 +35,7 @@ def _pass_over(lines: list[str]) -> None:
 
 
 def _find(lines: list[str], marker: str) -> int | None:
-    """A padded marker counts only if there is no plain one, as it could be a context line."""
+    """Find a marker. A padded one could be context, so it counts only if no plain one does."""
     for strip in (str.rstrip, str.strip):
         for index, line in enumerate(lines):
             if strip(line).removesuffix(" ***") == marker:

@@ -30,7 +30,7 @@ class LineFinder:
         return found or []
 
     def lines_like(self, anchor: str) -> list[int]:
-        """Whole lines, or else lines that begin so: models write `class A` for `class A(B):`.
+        """Find whole lines, or else their starts, as models write `class A` for `class A(B):`.
 
         Of an anchor of several lines, the last counts.
         """
@@ -50,7 +50,7 @@ class LineFinder:
         )
 
     def end_of_block(self, anchor: int) -> int:
-        """Where the lines that are indented under an anchor end."""
+        """Find where the lines that are indented under an anchor end."""
         if anchor not in self._block_ends:
             depth = _indentation(self.lines[anchor])
             ends = (
@@ -71,7 +71,7 @@ class LineFinder:
 
 
 class View:
-    """The file's lines under one likeness, indexed, so that many hunks cost one pass."""
+    """An index of the file's lines under one way of comparing, so many hunks cost one pass."""
 
     def __init__(self, lines: list[str], likeness: Callable[[str], str]) -> None:
         self.lines = [likeness(line) for line in lines]
@@ -97,7 +97,7 @@ class View:
 
 
 def first_after(anchors: list[int], places: list[int], *, only: bool) -> list[int]:
-    """For each anchor the first place from it on; with `only`, every one, to see if it is alone."""
+    """Find the first place after each anchor, or with `only` all, to see if it is alone."""
     if only:
         return places[bisect_left(places, anchors[0]) :]
     following = {bisect_left(places, anchor) for anchor in anchors}
@@ -109,5 +109,5 @@ def _indentation(line: str) -> int:
 
 
 def _ends_block(line: str, depth: int) -> bool:
-    """A blank line does not, nor one that ends a long signature or opens its body."""
+    """Whether the line ends a block. A blank line or the end of a long signature does not."""
     return line.lstrip()[:1] not in ("", ")", "{") and _indentation(line) <= depth

@@ -17,7 +17,7 @@ _USUAL_CONTEXT: Final = 3
 
 
 class _Run(NamedTuple):
-    """The file's lines `start:end` become `lines`."""
+    """A replacement of the file's lines `start:end` by `lines`."""
 
     start: int
     end: int
@@ -34,7 +34,7 @@ def edits_for(
     is_exact: bool,
     deadline: float,
 ) -> list[Edit]:
-    """With `is_exact`, the hunks are known to be made from this very file."""
+    """Turn hunks into edits. `is_exact` says that they were made from this very file."""
     lines, source = lines_of(document.content), lines_of(document.source)
     placer, runs = Placer(document.path, lines, deadline), list[_Run]()
     # A missing final newline stays missing, unless the patch says that this changes.
@@ -83,7 +83,7 @@ def _is_cut_off(hunk: Hunk, lines: list[str], at: int) -> bool:
 
 
 def _that_change(hunks: Iterable[Hunk]) -> Iterator[tuple[int, Hunk]]:
-    """Hunks that change nothing are there to place the next one, unless that has a number."""
+    """Drop the hunks that change nothing, and use them to place the hunks after them."""
     leading: list[Hunk] = []
     for number, hunk in enumerate(hunks, 1):
         if not hunk.changes:

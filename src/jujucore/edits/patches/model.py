@@ -83,7 +83,7 @@ class Section:
 
 
 def is_id_of(abbreviated: str, raw: bytes) -> bool:
-    """Whether git names these very bytes so. Models invent `index` lines too."""
+    """Whether this is git's id for these very bytes. Models invent `index` lines too."""
     blob = b"blob %d\0%b" % (len(raw), raw)
     ids = (hashlib.new(name, blob, usedforsecurity=False) for name in ("sha1", "sha256"))
     return len(abbreviated) > 3 and any(each.hexdigest().startswith(abbreviated) for each in ids)
@@ -116,12 +116,12 @@ def in_no_hunk(path: str, line: str) -> JujuError:
 
 
 def bare(line: str) -> str:
-    """Without its ending."""
+    """The line without its ending."""
     return line[:-2] if line.endswith("\r\n") else line.removesuffix("\n")
 
 
 def body_lines(written: list[str], old_count: int | None = None) -> tuple[Line, ...]:
-    """A line with no mark is taken for context, which is safe: it then has to be in the file.
+    """Parse a hunk's lines. One with no mark counts as context, so it must be in the file.
 
     Not so an empty one among nothing but additions, as it would match all too well.
     """

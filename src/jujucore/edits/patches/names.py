@@ -17,7 +17,7 @@ _EPOCH: Final = re.compile(r"\t(?:1970-01-01|1969-12-31) \d\d:\d\d:00(?:\.0+)?(?
 
 
 def unquoted(name: str) -> str:
-    """Git writes an unusual name as a C string of its bytes."""
+    """Decode a name that git has written as a C string of its bytes."""
     if not re.fullmatch(_QUOTED, name):
         return name
 
@@ -29,7 +29,7 @@ def unquoted(name: str) -> str:
 
 
 def header_path(rest: str) -> str | None:
-    """From what follows `--- ` or `+++ `."""
+    """Read the path from what follows `--- ` or `+++ `."""
     name = rest.partition("\t")[0] if "\t" in rest else _TIMESTAMP.sub("", rest[:5000]).strip()
     return None if name == "/dev/null" else unquoted(name)
 
@@ -39,7 +39,7 @@ def is_dated_at_epoch(rest: str) -> bool:
 
 
 def git_paths(rest: str) -> tuple[str, str]:
-    """From what follows `diff --git `, where a space may be part of a name."""
+    """Read both paths from what follows `diff --git `, where a name may hold spaces."""
     if quoted := re.fullmatch(f'({_QUOTED}) (.*)|([^"]*) ({_QUOTED})', rest):
         return unquoted(quoted[1] or quoted[3]), unquoted(quoted[2] or quoted[4] or "")
     half = len(rest) // 2
@@ -100,7 +100,7 @@ def _below(path: str | None, trees: tuple[str, str]) -> str | None:
 
 
 def _choose_one(section: Section, exists: Callable[[str], bool]) -> None:
-    """Two names are a file and its backup, such as `f.orig`; or from git, a rename."""
+    """Choose the file from two names that are not a git rename, such as `f.orig` and `f`."""
     old, new = section.old_path, section.new_path
     if not old or not new or old == new or section.is_rename or section.is_copy:
         return

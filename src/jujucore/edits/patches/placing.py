@@ -75,7 +75,7 @@ class Placer:
             yield placed
 
     def confined(self, hunk: Hunk) -> Hunk:
-        """With no number beside it, a heading that is in the file is an anchor."""
+        """Take a heading that is in the file for an anchor, if the hunk has no number."""
         if hunk.start is None and hunk.heading and self._finder.lines_like(hunk.heading):
             return attrs.evolve(hunk, anchors=(hunk.heading,))
         return hunk
@@ -107,7 +107,7 @@ class Placer:
             )
 
     def _addition(self, hunk: Hunk, number: int) -> Placed:
-        """With no context, there is only the anchor or the number to go by."""
+        """Place a hunk that has no context, by its anchor or its number."""
         if hunk.anchors and not hunk.at_end:
             places = [at + 1 for at in self._finder.anchored(hunk.anchors)]
             later = places[bisect_left(places, self._after_previous(hunk) + 1) :]
@@ -144,7 +144,7 @@ class Placer:
         yield _Scope(range(end), anchors)
 
     def _check_not_on_both_sides(self, hunk: Hunk, anchor: int, after: int) -> None:
-        """In flat text nothing shows where the lines under a repeated anchor end."""
+        """Refuse a repeated anchor in flat text, where nothing shows how far it reaches."""
         is_repeated = self._previous and self._previous.hunk.anchors == hunk.anchors
         if is_repeated and hunk.start is None and self._finder.end_of_block(anchor) <= after:
             places = self._finder.view(str).places([bare(line) for line in hunk.old])
@@ -173,7 +173,7 @@ class Placer:
         return None
 
     def _after_previous(self, hunk: Hunk) -> int:
-        """The line from which a hunk follows the one before; 0 if it is not meant to follow."""
+        """The line from which a hunk follows the one before, or 0 if it need not follow."""
         if not (previous := self._previous):
             return 0
         if hunk.start is not None and hunk.start < (previous.hunk.start or 0):
@@ -195,14 +195,14 @@ class Placer:
         return end
 
     def _stated(self, hunk: Hunk) -> list[int]:
-        """Where its number says, first allowing for the error of a hunk above it."""
+        """The place that its number gives, allowing first for the error of a hunk above."""
         if hunk.start is None:
             return []
         above, drift = self._drift
         return [max(hunk.start + drift * (hunk.start > above), 0), hunk.start]
 
     def _check_no_rival(self, hunk: Hunk, at: int, anchors: list[int] | None) -> None:
-        """An exact fit somewhere else must not win over a near fit where the patch points."""
+        """Refuse an exact fit elsewhere, if there is a near fit where the patch points."""
         if hunk.at_end or at in self._stated(hunk) or not (anchors or self._stated(hunk)):
             return
         near = self._finder.view(_plain_looking).places([bare(line) for line in hunk.old])
@@ -246,7 +246,7 @@ class Placer:
 
 
 def _with_and_without_blank_end(hunk: Hunk) -> list[Hunk]:
-    """Models take the end of a file's last line for an empty line after it."""
+    """Try the hunk without its last line too, as models add an empty one at the end."""
     last = hunk.lines[-1]
     if last.mark == " " and not bare(last.text) and len(hunk.old) > 1:
         return [hunk, attrs.evolve(hunk, lines=hunk.lines[:-1])]

@@ -47,7 +47,7 @@ _LAST_HEADER: Final = re.compile(
 
 
 def parse(lines: list[str], warnings: list[str]) -> list[Section]:
-    """`lines` have their endings."""
+    """Parse lines that still have their endings."""
     return _Parser(lines, warnings).sections()
 
 
@@ -253,7 +253,7 @@ class _Parser:
         return short if is_last else hunk
 
     def _counted_changes(self, counts: tuple[int, int]) -> int:
-        """How far the changes reach if the counts are right, whatever lies between them; else 0."""
+        """How far the changes reach if the header's counts are right, or 0 if they are not."""
         (old, new), reach = counts, 0
         for ahead in range(len(self._lines) - self._at):
             line = self._lines[self._at + ahead]
@@ -264,7 +264,7 @@ class _Parser:
         return reach if old == new == 0 else 0
 
     def _ends_hunk(self, section: Section, is_complete: bool | None) -> bool:
-        """`is_complete` tells whether the hunk has met its counts, if it has any."""
+        """Whether the hunk ends here. `is_complete` says whether it has met its counts."""
         line = self._peek()
         if self._at == len(self._lines) or line.startswith(("@@", *_NEXT_FILE)):
             return True
@@ -288,7 +288,7 @@ class _Parser:
 
 
 def _start_of_prose(block: list[str]) -> int:
-    """After the last change, what a blank line sets apart and no space marks is prose."""
+    """Find prose after the last change: it follows a blank line, and has no leading space."""
     end = max((at + 1 for at, line in enumerate(block) if line[0] in "+-\\"), default=0)
     for at in range(end, len(block)):
         if block[at][0] == " " or (at == end and bare(block[at])):

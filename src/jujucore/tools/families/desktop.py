@@ -77,7 +77,7 @@ def desktop_accessibility(call: Call, args: DesktopAccessibility) -> Prepared[Ac
         found = call.ws.desktop.accessibility(args.title, by=call.principal)
         return _fitted(call, found, "elements")
 
-    which = f" whose title holds {args.title!r}" * bool(args.title)
+    which = f" whose title holds {args.title!r}" if args.title else ""
     return _looking(call, f"Read the text and controls of your windows{which}.", look)
 
 

@@ -81,7 +81,9 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         profile=call.profile,
         handoff=mention(newest) if (newest := ws.notes.handoffs.newest()) else None,
         recovery_required=_needs_recovery(call),
-        top_level=tuple(e.path + "/" * (e.type == "directory") for e in islice(top, _MOST_LISTED)),
+        top_level=tuple(
+            f"{e.path}/" if e.type == "directory" else e.path for e in islice(top, _MOST_LISTED)
+        ),
         capabilities={action.value: _standing(call, action) for action in Action},
         workspaces=tuple(
             WorkspaceName(d.workspace_id, d.name, d.epoch, d.parent_id, d.expires_at)

@@ -156,7 +156,7 @@ def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
 
 
 def _check_holds_no_mask(call: Call, text: object) -> None:
-    """A client that has seen a mask may write it back, and only an edit can restore its value."""
+    """Refuse the mask in a command, since only an edit can restore the value behind it."""
     if call.view and has_mask(text):
         raise JujuError(
             ErrorCode.INVALID_INPUT,

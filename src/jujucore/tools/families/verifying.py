@@ -161,7 +161,7 @@ def _prepared(
 
 
 def _fitted(call: Call, found: Verification) -> Verification:
-    """The verdict is always whole. Then come the tasks, their failures, and the lists of names."""
+    """Cut a verification to fit a page. The verdict is kept, then tasks, failures and names."""
     call.room -= size_of(attrs.evolve(found, tasks=(), not_run=(), nearest_tests=()))
     found = attrs.evolve(found, tasks=_fitting_tasks(call, found.tasks))
     tasks, failing = [], sum(bool(task.failures) for task in found.tasks)
@@ -177,7 +177,7 @@ def _fitted(call: Call, found: Verification) -> Verification:
 
 
 def _fitting_tasks(call: Call, tasks: tuple[TaskResult, ...]) -> tuple[TaskResult, ...]:
-    """Of many tasks, those that have passed are the first to be left out."""
+    """Cut the tasks to fit a page, leaving out first those that have passed."""
     bare = [attrs.evolve(task, failures=()) for task in tasks]
     bare.sort(key=lambda task: task.status is Verdict.PASSED)
     call.room -= size_of(bare[:_ALWAYS_SHOWN])
