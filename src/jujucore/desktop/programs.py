@@ -1,21 +1,20 @@
 """Running the system's desktop programs. They are not jobs: the sandbox hides the display."""
 
 import json
-import subprocess
+import signal
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.messages import clipped
+from jujucore.process import child
 from jujucore.process.environment import trusted_program
 
 _INHERITED: Final = ("DISPLAY", "HOME", "XAUTHORITY", "XAUTHLOCALHOSTNAME")
 _HOLDER: Final = str(Path(__file__).with_name("key_holder.py"))
-_LOOK_EVERY: Final = 0.05
 
 
 class DesktopPrograms:
@@ -24,8 +23,8 @@ class DesktopPrograms:
         self._settings = settings
         self._seconds = settings.limits.desktop_ms / 1000
         inherited = machine.environment()
-        self._environment = {name: inherited[name] for name in _INHERITED if name in inherited}
-        self._environment["LC_ALL"] = "C.UTF-8"
+        env = {name: inherited[name] for name in _INHERITED if name in inherited}
+        self._options = child.ChildOptions(env=env | {"LC_ALL": "C.UTF-8"}, start_new_session=True)
 
     def find(self, name: str) -> str:
         if found := trusted_program(name, self._root, self._settings):
@@ -41,21 +40,13 @@ class DesktopPrograms:
         name = Path(argv[0]).name
         try:
             with os_errors(f"run {name}"):
-                done = subprocess.run(
-                    argv,
-                    input=text.encode(),
-                    capture_output=True,
-                    timeout=self._seconds,
-                    env=self._environment,
-                    cwd="/",
-                    start_new_session=True,
-                )
-        except subprocess.TimeoutExpired:
+                done = child.run(argv, self._seconds, data=text.encode(), **self._options)
+        except child.TimedOut:
             message = f"{name} took past the limit desktopMs."
             raise JujuError(ErrorCode.TIMEOUT, message, recovery="Look again.") from None
-        if done.returncode and not may_fail:
+        if done.exit_code and not may_fail:
             raise _failed(name, done.stderr)
-        return "" if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
+        return "" if done.exit_code else done.stdout.decode(errors="replace").removesuffix("\n")
 
     def hold(
         self,
@@ -66,23 +57,16 @@ class DesktopPrograms:
     ) -> None:
         """`release` follows `press` whatever happens. `check` raises to end the time between."""
         order = json.dumps([press, release, seconds, self._seconds])
+        argv, exit_code = [sys.executable, "-I", "-S", _HOLDER, order], None
+        # SIGTERM, or the end of its input if JUJU dies, makes the holder release the keys at once.
         with (
             os_errors("press the keys"),
-            subprocess.Popen(
-                [sys.executable, "-I", "-S", _HOLDER, order],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env=self._environment,
-                cwd="/",
-                start_new_session=True,
-            ) as holder,
+            child.Child(argv, {}, child.Stdin.PIPE, signal.SIGTERM, **self._options) as holder,
         ):
-            while holder.returncode is None:
+            while exit_code is None:
                 check()
-                with suppress(subprocess.TimeoutExpired):
-                    holder.wait(_LOOK_EVERY)
-        if holder.returncode:
+                exit_code = holder.wait(child.TICK_SECONDS)
+        if exit_code:
             raise _failed(Path(press[0]).name, b"it could not press or release")
 
 

@@ -4,8 +4,8 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Final
@@ -25,7 +25,7 @@ from jujucore.jobs.records import JobOutcome
 from jujucore.jobs.results import JobStatus
 from jujucore.messages import clipped, some_of
 from jujucore.policy import Principal
-from jujucore.process.child import STREAMS, Process, Stdin
+from jujucore.process.child import STREAMS, TICK_SECONDS, KeptChild, Sink, Stdin
 from jujucore.process.environment import for_offline_job, job_environment, shell
 from jujucore.process.job_input import JobInput
 from jujucore.process.sandbox import Backend, Confinement
@@ -66,6 +66,7 @@ class Supervisor:
         self._folder = shared.folder / ticket.job_id
         self._warnings: list[str] = []
         self._mounted: tuple[Confinement, dict[Path, int]] | None = None
+        self._input = JobInput(self._folder)
         self._heartbeat = Heartbeat(shared.records, ticket)
         cap = self._fs.limits.spool_bytes
         self._spools = {stream: SpoolWriter(self._folder, stream, cap) for stream in STREAMS}
@@ -93,6 +94,8 @@ class Supervisor:
             exit_code = None
             cause = error.strerror if isinstance(error, OSError) else error
             self._warnings.append(f"The command could not be started: {cause}")
+        finally:
+            self._input.discard()
         publish = partial(shared.records.publish, self._ticket.claim)
         changeset_id, ended = shared.checkpoints.close(
             self._job_id, self._warnings, began, confirm, publish
@@ -135,29 +138,14 @@ class Supervisor:
         secrets = Secrets.joined([sight.secrets, shared.tree.secrets(), *outside])
         values = CurrentValues(self._fs.root, sight.survey.secrets, secrets)
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
-        status, deadline = JobStatus.EXITED, time.monotonic() + command.timeout_ms / 1000
-        with Process(maskers, JobInput(self._folder), command.stdin) as process:
-            process.start(
-                lambda line, passed, held: self._argv(confinement, env, line, passed, held),
-                env,
-                is_bubblewrap=command.sandbox is Backend.BUBBLEWRAP,
-            )
-            while process.is_running and status is JobStatus.EXITED:
-                process.pump()
-                # Before it has started, there would be nothing to receive the signal.
-                is_due = process.is_running and (
-                    process.has_started or time.monotonic() > deadline + _START_SECONDS
-                )
-                if is_due and self._is_cancelled():
-                    status = JobStatus.CANCELLED
-                elif is_due and time.monotonic() >= deadline:
-                    status = JobStatus.TIMED_OUT
-            process.end(limits.job_grace_ms / 1000)
+        with self._start(confinement, env, maskers) as process:
+            status = self._follow(process)
+            process.terminate(limits.job_grace_ms / 1000)
         for masker in maskers.values():
             masker.flush()
         if not process.has_started:
             raise _NotStarted(f"{process.failure or 'the sandbox failed; see stderr'}.")
-        exit_code = process.final_exit_code
+        exit_code = process.exit_code
         self._add_warnings(process, status, exit_code, env, confinement)
         return status, exit_code
 
@@ -212,43 +200,58 @@ class Supervisor:
             self._mounted = confinement, confinement.inodes()
         return confinement
 
-    def _argv(
-        self,
-        confinement: Confinement,
-        env: dict[str, str],
-        line: int,
-        passed: list[int],
-        held: ExitStack,
-    ) -> list[str]:
-        command, sandbox = self._command, self._shared.sandbox
-        argv = (
-            [shell(), "-c", command.asked]
-            if isinstance(command.asked, str)
-            else list(command.asked)
-        )
-        if isinstance(command.asked, str) and len(command.asked) > _LONGEST_IN_ARGV:
-            file = held.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
-            file.write(command.asked.encode())
-            file.seek(0)
-            passed.append(number := file.fileno())
-            argv[2] = f'eval "$(command -p cat <&{number})" {number}<&-'
-        sandbox.temp.mkdir(mode=0o700, exist_ok=True)
-        return sandbox.argv(
-            argv,
-            confinement,
-            self._fs.root / command.cwd,
-            env,
-            command.env,
-            has_terminal=command.stdin is Stdin.PTY,
-            is_job=True,
-            line=line,
-            passed=passed,
-            held=held,
-        )
+    def _start(
+        self, confinement: Confinement, env: Mapping[str, str], sinks: Mapping[str, Sink]
+    ) -> KeptChild:
+        command = self._command
+        with self._argv() as (argv, pass_fds):
+            return self._shared.sandbox.start(
+                argv,
+                confinement,
+                self._fs.root / command.cwd,
+                env,
+                sinks,
+                command.stdin,
+                callers_env=command.env,
+                pass_fds=pass_fds,
+                is_job=True,
+            )
+
+    @contextmanager
+    def _argv(self) -> Iterator[tuple[Sequence[str], list[int]]]:
+        """Yield the command's argv, and the descriptor from which a long script is read."""
+        asked = self._command.asked
+        if not isinstance(asked, str):
+            yield asked, []
+        elif len(asked) <= _LONGEST_IN_ARGV:
+            yield [shell(), "-c", asked], []
+        else:
+            with tempfile.TemporaryFile(dir=self._folder) as file:
+                file.write(asked.encode())
+                file.seek(0)
+                number = file.fileno()
+                yield [shell(), "-c", f'eval "$(command -p cat <&{number})" {number}<&-'], [number]
+
+    def _follow(self, process: KeptChild) -> JobStatus:
+        """Pass input and output on until the command ends, is cancelled or runs out of time."""
+        stdin, deadline = self._command.stdin, time.monotonic() + self._command.timeout_ms / 1000
+        if stdin is not Stdin.CLOSED:
+            self._input.attach(process.stdin, is_terminal=stdin is Stdin.PTY)
+        while process.is_running:
+            self._input.pump()
+            process.pump(0.002 if self._input.is_backed_up else TICK_SECONDS)
+            # Before it has started, there would be nothing to receive the signal.
+            can_stop = process.has_started or time.monotonic() > deadline + _START_SECONDS
+            if process.is_running and can_stop:
+                if self._is_cancelled():
+                    return JobStatus.CANCELLED
+                if time.monotonic() >= deadline:
+                    return JobStatus.TIMED_OUT
+        return JobStatus.EXITED
 
     def _add_warnings(
         self,
-        process: Process,
+        process: KeptChild,
         status: JobStatus,
         exit_code: int,
         env: Mapping[str, str],

@@ -60,7 +60,7 @@ def _run(copy: PrivateCopy, *arguments: str) -> list[str]:
     done = copy.helper_run.run([copy.programs.require("tesseract"), *arguments], env=env)
     if done.exit_code:
         raise copy.unreadable(f"tesseract ended with status {done.exit_code}")
-    return done.output.decode(errors="replace").split("\n")
+    return done.stdout.decode(errors="replace").split("\n")
 
 
 def _word(row: Sequence[str]) -> _Word:

@@ -40,7 +40,7 @@ class PrivateCopy:
             [sys.executable, "-I", "-S", "-B", pillow_worker.__file__, json.dumps(orders)],
             needs=map(Path, (sys.prefix, sys.base_prefix, pillow, pillow_worker.__file__)),
         )
-        line, _, data = done.output.partition(b"\n")
+        line, _, data = done.stdout.partition(b"\n")
         with self.trusting_nothing():
             if done.exit_code == pillow_worker.REFUSED:
                 raise self._refusal(json.loads(line))

@@ -1,23 +1,31 @@
-"""One command under its keeper, from its start until none of its processes is left."""
+"""The one way in which the core starts a child process, reads its output and ends it.
 
+`Child` is a plain program, and `run` takes one to its end. `KeptChild` is a command under a
+keeper, which `Sandbox.start` returns.
+"""
+
+import fcntl
+import io
+import math
 import os
 import selectors
 import signal
 import socket
 import struct
 import subprocess
+import termios
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from enum import StrEnum
-from typing import Final, Protocol
+from pathlib import Path
+from typing import IO, Final, NamedTuple, Protocol, TypedDict, Unpack, cast
 
 from jujucore.process import keeper
-from jujucore.process.job_input import JobInput
 
 STREAMS: Final = ("stdout", "stderr")
+TICK_SECONDS: Final = 0.05
 
-_TICK: Final = 0.05
 # Enough for the likes of `tee` at the end of a process substitution to write their last.
 _LINGER_SECONDS: Final = 0.1
 _LAST_OUTPUT_SECONDS: Final = 2
@@ -34,79 +42,210 @@ class Sink(Protocol):
     def write(self, data: bytes) -> None: ...
 
 
-#: Gives the argv, for the keeper's line, the descriptors to pass, and what will close them.
-Launcher = Callable[[int, list[int], ExitStack], list[str]]
+class Capture:
+    """A sink that keeps output in memory, and drops what comes once it is past `max_bytes`."""
+
+    def __init__(self, max_bytes: float = math.inf) -> None:
+        self.data = bytearray()
+        self._max_bytes = max_bytes
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.data) > self._max_bytes
+
+    def write(self, data: bytes) -> None:
+        if not self.is_full:
+            self.data += data
 
 
-class Process(ExitStack):
-    """Leaving it kills all that is left. Signals go only to what descends from its own child."""
+class ChildOptions(TypedDict, total=False):
+    #: Without it, the child inherits JUJU's environment.
+    env: Mapping[str, str]
+    cwd: str | Path
+    pass_fds: Sequence[int]
+    #: Keeps the terminal's signals away from the child.
+    start_new_session: bool
 
-    def __init__(self, sinks: Mapping[str, Sink], job_input: JobInput, stdin: Stdin) -> None:
+
+class Child(ExitStack):
+    """A running program. Leaving the `with` block sends it `stop_signal`, and waits for its end.
+
+    `pump` passes each stream to its sink. Without a sink, the caller reads `stdout` itself, and
+    stderr is dropped. Writing to `stdin` never blocks.
+    """
+
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        sinks: Mapping[str, Sink],
+        stdin: Stdin = Stdin.CLOSED,
+        stop_signal: int = signal.SIGKILL,
+        **options: Unpack[ChildOptions],
+    ) -> None:
         super().__init__()
-        self.has_started = False
-        #: Why it did not start, if its keeper could tell.
-        self.failure: str | None = None
-        self.exit_code: int | None = None
-        self.left_others = False
-        self._sinks = sinks
-        self._input = job_input
-        self._stdin = stdin
-        self._said = b""
-        self._selector = self.enter_context(selectors.PollSelector())
-
-    def start(self, launcher: Launcher, env: Mapping[str, str], *, is_bubblewrap: bool) -> None:
-        """Raises `OSError`."""
-        self._is_bubblewrap = is_bubblewrap
-        with ExitStack() as theirs:
-            self._line, far_end = socket.socketpair()
-            self.enter_context(self._line)
-            passed = [theirs.enter_context(far_end).fileno()]
-            streams = self._terminal(theirs) if self._stdin is Stdin.PTY else self._pipes(theirs)
-            self._child = subprocess.Popen(
-                launcher(passed[0], passed, theirs),
-                stdin=streams[0],
-                stdout=streams[1],
-                stderr=streams[2],
-                cwd="/",
-                env=env,
-                pass_fds=passed,
-                start_new_session=True,
+        self._stop_signal = stop_signal
+        self._selector = selectors.PollSelector()
+        options.setdefault("cwd", "/")
+        pipe, null = subprocess.PIPE, subprocess.DEVNULL
+        streams = [pipe if stdin is Stdin.PIPE else null, pipe, pipe if "stderr" in sinks else null]
+        with ExitStack() as ours, ExitStack() as theirs:
+            if stdin is Stdin.PTY:
+                terminal, far_end = os.openpty()
+                theirs.callback(os.close, far_end)
+                self.stdout = ours.enter_context(io.FileIO(terminal))
+                self.stdin = ours.enter_context(io.FileIO(os.dup(terminal), "w"))
+                fcntl.ioctl(far_end, termios.TIOCSWINSZ, _TERMINAL_SIZE)
+                streams = [far_end] * 3
+            self._popen = subprocess.Popen(
+                argv, bufsize=0, stdin=streams[0], stdout=streams[1], stderr=streams[2], **options
             )
-        self._selector.register(self._line, selectors.EVENT_READ, self._hear)
-        self.callback(self._kill)
+            self.push(ours.pop_all())
+        self.enter_context(self._popen)
+        self.callback(self._stop)
+        if stdin is not Stdin.PTY:
+            self.stdin = cast(IO[bytes], self._popen.stdin)
+            self.stdout = cast(IO[bytes], self._popen.stdout)
+        if stdin is not Stdin.CLOSED:
+            os.set_blocking(self.stdin.fileno(), False)
+        for name, stream in zip(STREAMS, (self.stdout, self._popen.stderr), strict=True):
+            if stream and name in sinks:
+                self._selector.register(stream, selectors.EVENT_READ, sinks[name].write)
 
-    @property
-    def is_running(self) -> bool:
-        return self.exit_code is None and self._has_keeper
+    def send(self, data: bytes) -> None:
+        """Have `pump` write this as the child's whole input."""
+        self._selector.register(self.stdin, selectors.EVENT_WRITE, bytearray(data))
 
-    @property
-    def final_exit_code(self) -> int:
-        """Once it has been left. A command whose keeper told of no end was killed with it."""
-        return 128 + signal.SIGKILL if self.exit_code is None else self.exit_code
-
-    def pump(self) -> None:
-        """Move input and output along, waiting a tick at most."""
-        self._input.pump()
-        for key, _ in self._selector.select(0.002 if self._input.is_backed_up else _TICK):
-            data = b""
-            with suppress(OSError):  # A terminal ends with EIO.
+    def pump(self, seconds: float = TICK_SECONDS) -> None:
+        """Move input and output along, waiting at most so long for some."""
+        for key, _ in self._selector.select(seconds):
+            if key.events == selectors.EVENT_WRITE:
+                self._write(key.data)
+                continue
+            try:
                 data = os.read(key.fd, 256 * 1024)
+            except BlockingIOError:
+                continue
+            except OSError:  # A terminal ends with EIO.
+                data = b""
             if data:
                 key.data(data)
             else:
                 self._selector.unregister(key.fd)
 
-    def end(self, grace_seconds: float) -> None:
-        """TERM for whatever still runs, and time to clean up."""
-        if self.exit_code is not None:
+    def wait(self, seconds: float) -> int | None:
+        """Pump until it ends and return its exit status, or return None after so many seconds."""
+        deadline, pause = time.monotonic() + seconds, 0.00002
+        while self._selector.get_map() or self._popen.poll() is None:
+            if (left := deadline - time.monotonic()) <= 0:
+                return None
+            if self._selector.get_map():
+                self.pump(left)
+            else:
+                # The end comes just after the pipes close; `Popen.wait` would sleep a millisecond.
+                time.sleep(min(pause := pause * 2, left))
+        return self._popen.returncode
+
+    def _write(self, unsent: bytearray) -> None:
+        try:
+            del unsent[: self.stdin.write(unsent) or 0]
+        except BrokenPipeError:
+            unsent.clear()
+        if not unsent:
+            self._selector.unregister(self.stdin)
+            self.stdin.close()
+
+    def _stop(self) -> None:
+        self._popen.send_signal(self._stop_signal)
+        self._popen.wait()
+
+
+class TimedOut(Exception):
+    """A program ran past its time, and was killed."""
+
+
+class Finished(NamedTuple):
+    exit_code: int
+    stdout: bytes
+    stderr: bytes
+
+
+def run(
+    argv: Sequence[str],
+    seconds: float = math.inf,
+    *,
+    data: bytes = b"",
+    max_bytes: float = math.inf,
+    **options: Unpack[ChildOptions],
+) -> Finished:
+    """Run a program to its end, with `data` as its input and with no keeper or sandbox.
+
+    Once a stream is past `max_bytes` the program is killed, and the caller finds that stream too
+    long. After `seconds` it is killed too, and `TimedOut` is raised.
+    """
+    deadline, stdout, stderr = time.monotonic() + seconds, Capture(max_bytes), Capture(max_bytes)
+    sinks = {"stdout": stdout, "stderr": stderr}
+    with Child(argv, sinks, Stdin.PIPE if data else Stdin.CLOSED, **options) as child:
+        if data:
+            child.send(data)
+        exit_code = None
+        while exit_code is None and not (stdout.is_full or stderr.is_full):
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimedOut(f"it took more than {seconds:g} seconds")
+            exit_code = child.wait(min(left, TICK_SECONDS))
+    exit_code = -signal.SIGKILL if exit_code is None else exit_code
+    return Finished(exit_code, bytes(stdout.data), bytes(stderr.data))
+
+
+class KeptChild(Child):
+    """A command under its keeper, which reports on the socket `line` and ends all it has started.
+
+    It takes over that socket. Signals go only to what descends from its own child.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        sinks: Mapping[str, Sink],
+        stdin: Stdin,
+        line: socket.socket,
+        *,
+        is_bubblewrap: bool,
+        **options: Unpack[ChildOptions],
+    ) -> None:
+        super().__init__(argv, sinks, stdin, **options)
+        self.has_started = False
+        #: Why it did not start, if its keeper could tell.
+        self.failure: str | None = None
+        self.left_others = False
+        self._exit_code: int | None = None
+        self._is_bubblewrap = is_bubblewrap
+        self._unread = b""
+        self._line = socket.socket(fileno=line.detach())
+        self._selector.register(self._line, selectors.EVENT_READ, self._read_report)
+
+    @property
+    def is_running(self) -> bool:
+        return self._exit_code is None and self._has_keeper
+
+    @property
+    def exit_code(self) -> int:
+        """The command's status at the end. If its keeper reported none, it was killed with that."""
+        return 128 + signal.SIGKILL if self._exit_code is None else self._exit_code
+
+    def terminate(self, grace_seconds: float) -> None:
+        """Send SIGTERM to whatever still runs, and give it time to clean up."""
+        if self._exit_code is not None:
             self._pump_while_kept(_LINGER_SECONDS)
         if self._has_keeper:
-            self.left_others = self.exit_code is not None
+            self.left_others = self._exit_code is not None
             # bubblewrap itself would die of it, and take all with it at once.
             if self._is_bubblewrap:
-                keeper.signal_all(keeper.descendants(self._child.pid), signal.SIGTERM)
+                keeper.signal_all(keeper.descendants(self._popen.pid), signal.SIGTERM)
             else:
-                self._child.terminate()
+                self._popen.terminate()
             self._pump_while_kept(grace_seconds)
 
     @property
@@ -118,51 +257,26 @@ class Process(ExitStack):
         while self._has_keeper and time.monotonic() < deadline:
             self.pump()
 
-    def _kill(self) -> None:
-        if self._has_keeper:
-            self._line.shutdown(socket.SHUT_WR)
-            if self._is_bubblewrap:
-                self._child.kill()
-        deadline = time.monotonic() + _LAST_OUTPUT_SECONDS
-        while self._selector.get_map() and time.monotonic() < deadline:
-            self.pump()
-        if self._has_keeper:
-            self._child.kill()
-        self._child.wait()
+    def _stop(self) -> None:
+        with self._line:
+            if self._has_keeper:
+                self._line.shutdown(socket.SHUT_WR)
+                if self._is_bubblewrap:
+                    self._popen.kill()
+            deadline = time.monotonic() + _LAST_OUTPUT_SECONDS
+            while self._selector.get_map() and time.monotonic() < deadline:
+                self.pump()
+            if self._has_keeper:
+                self._popen.kill()
+            self._popen.wait()
 
-    def _hear(self, data: bytes) -> None:
-        *lines, self._said = (self._said + data).split(b"\n")
+    def _read_report(self, data: bytes) -> None:
+        *lines, self._unread = (self._unread + data).split(b"\n")
         for line in lines:
             word, _, rest = line.decode(errors="replace").partition(" ")
             if word == "ended" and rest[:1].isdigit():
-                self.exit_code = int(rest.split()[0])
-            self.has_started |= word == "started"
-            self.failure = rest if word == "failed" else self.failure
-
-    def _pipes(self, theirs: ExitStack) -> list[int]:
-        streams = [subprocess.DEVNULL]
-        if self._stdin is Stdin.PIPE:
-            streams[0], ours = os.pipe()
-            theirs.callback(os.close, streams[0])
-            self.enter_context(self._input.into(ours, is_terminal=False))
-        for name in STREAMS:
-            ours, far_end = os.pipe()
-            self._read_from(ours, name)
-            theirs.callback(os.close, far_end)
-            streams.append(far_end)
-        return streams
-
-    def _terminal(self, theirs: ExitStack) -> list[int]:
-        import fcntl
-        import termios
-
-        ours, far_end = os.openpty()
-        self._read_from(ours, "stdout")
-        theirs.callback(os.close, far_end)
-        fcntl.ioctl(far_end, termios.TIOCSWINSZ, _TERMINAL_SIZE)
-        self.enter_context(self._input.into(os.dup(ours), is_terminal=True))
-        return [far_end] * 3
-
-    def _read_from(self, descriptor: int, stream: str) -> None:
-        self.callback(os.close, descriptor)
-        self._selector.register(descriptor, selectors.EVENT_READ, self._sinks[stream].write)
+                self._exit_code = int(rest.split()[0])
+            elif word == "started":
+                self.has_started = True
+            elif word == "failed":
+                self.failure = rest

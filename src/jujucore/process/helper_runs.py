@@ -10,43 +10,22 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
 
-import attrs
-
 from jujucore.config import Limits
 from jujucore.config.limits import KIB
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.process.child import Process, Stdin
-from jujucore.process.job_input import JobInput
-from jujucore.process.sandbox import Backend, Confinement, Sandbox
+from jujucore.process.child import Capture, Finished
+from jujucore.process.sandbox import Confinement, Sandbox
 
 _PREFIX: Final = "helper_run-"
 _ABANDONED_SECONDS: Final = 600
 _ERROR_BYTES: Final = 4 * KIB
 # No file can grow, and no core is dumped. Not every system can bound memory.
-_RATIONED: Final = 'ulimit -c 0; ulimit -f 0; ulimit -d "$0" 2>/dev/null; exec "$@"'
-
-
-@attrs.frozen
-class HelperResult:
-    exit_code: int
-    output: bytes
-    #: The beginning of stderr.
-    errors: str
-
-
-@attrs.define
-class _Kept:
-    most: int
-    data: bytearray = attrs.Factory(bytearray)
-
-    def write(self, data: bytes) -> None:
-        if len(self.data) <= self.most:
-            self.data += data
+_LIMITED: Final = 'ulimit -c 0; ulimit -f 0; ulimit -d "$0" 2>/dev/null; exec "$@"'
 
 
 class HelperRuns:
@@ -132,7 +111,7 @@ class HelperRun:
 
     def run(
         self, argv: Sequence[str], *, needs: Iterable[Path] = (), env: Mapping[str, str] = {}
-    ) -> HelperResult:
+    ) -> Finished:
         """`needs` are the folders that the program is made of, besides its own."""
         self._check()
         shown = [Path(argv[0]), *needs]
@@ -147,29 +126,21 @@ class HelperRun:
 
     def _run(
         self, argv: Sequence[str], confinement: Confinement, more: Mapping[str, str]
-    ) -> HelperResult:
-        sandbox, limits, name = self._sandbox, self._limits, Path(argv[0]).name
+    ) -> Finished:
+        limits, name = self._limits, Path(argv[0]).name
         env = {"PATH": os.defpath, "LC_ALL": "C", **more}
-        command = ["/bin/sh", "-c", _RATIONED, str(limits.media_memory_bytes // KIB), *argv]
-        output, errors = _Kept(limits.media_output_bytes), _Kept(_ERROR_BYTES)
-
-        def launcher(line: int, passed: list[int], held: ExitStack) -> list[str]:
-            return sandbox.argv(
-                command, confinement, self._files, env, {}, line=line, passed=passed, held=held
-            )
-
+        command = ["/bin/sh", "-c", _LIMITED, str(limits.media_memory_bytes // KIB), *argv]
+        output, errors = Capture(limits.media_output_bytes), Capture(_ERROR_BYTES)
         sinks = {"stdout": output, "stderr": errors}
-        with Process(sinks, JobInput(self._files.parent), Stdin.CLOSED) as process:
-            process.start(launcher, env, is_bubblewrap=sandbox.backend is Backend.BUBBLEWRAP)
-            while process.is_running and len(output.data) <= output.most:
+        with self._sandbox.start(command, confinement, self._files, env, sinks) as process:
+            while process.is_running and not output.is_full:
                 process.pump()
                 self._check()
         limits.check("media_output_bytes", len(output.data), f"The output of {name} so far")
         if not process.has_started:
             message = f"Could not start {name}: {process.failure or 'the sandbox failed'}."
             raise JujuError(ErrorCode.IO_ERROR, message)
-        said = errors.data.decode(errors="replace")
-        return HelperResult(process.final_exit_code, bytes(output.data), said)
+        return Finished(process.exit_code, bytes(output.data), bytes(errors.data))
 
     def _check(self) -> None:
         _check_open(self._closing)

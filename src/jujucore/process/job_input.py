@@ -2,10 +2,9 @@
 
 import os
 import termios
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Final
+from typing import IO, Final
 
 _END_OF_FILE_KEY: Final = b"\x04"
 # A terminal that edits lines drops what is typed past 1,023 bytes on macOS, and 4,095 on Linux.
@@ -15,7 +14,7 @@ _LONGEST_LINE: Final = 1000
 class JobInput:
     def __init__(self, folder: Path) -> None:
         self._text, self._end = folder / "input", folder / "input-closed"
-        self._descriptor: int | None = None
+        self._stdin: IO[bytes] | None = None
         self._is_terminal = False
         self._offset = 0
         #: The bytes typed since the terminal last passed a line on.
@@ -37,42 +36,36 @@ class JobInput:
         if close:
             self._end.touch()
 
-    @contextmanager
-    def into(self, descriptor: int, *, is_terminal: bool) -> Iterator[None]:
-        """Takes over the descriptor."""
-        self._descriptor, self._is_terminal = descriptor, is_terminal
-        os.set_blocking(descriptor, False)
-        try:
-            yield
-        finally:
-            self._close()
-            self.discard()
+    def attach(self, stdin: IO[bytes], *, is_terminal: bool) -> None:
+        """Have `pump` write to a child's input, and close that once the sender has."""
+        self._stdin, self._is_terminal = stdin, is_terminal
 
     def discard(self) -> None:
         """What was sent may be a password, and is not kept."""
         self._text.unlink(missing_ok=True)
 
     def pump(self) -> None:
-        if self._descriptor is None:
+        if self._stdin is None or self._stdin.closed:
             return
+        descriptor = self._stdin.fileno()
         is_last, data, self.is_backed_up = self.is_closed, b"", False
         with suppress(FileNotFoundError), self._text.open("rb") as file:
             data = os.pread(file.fileno(), 64 * 1024, self._offset)
         try:
-            if data and self._pending >= _LONGEST_LINE and self._edits_lines(self._descriptor):
+            if data and self._pending >= _LONGEST_LINE and self._edits_lines(descriptor):
                 # In the middle of a line, this key only passes on what has been typed.
-                os.write(self._descriptor, _END_OF_FILE_KEY)
+                os.write(descriptor, _END_OF_FILE_KEY)
                 self._pending, self.is_backed_up = 0, True
             elif data:
-                self._type(self._descriptor, data)
+                self._type(descriptor, data)
             elif is_last:
                 keys = _END_OF_FILE_KEY * (2 if self._pending else 1)
-                os.write(self._descriptor, keys if self._is_terminal else b"")
-                self._close()
+                os.write(descriptor, keys if self._is_terminal else b"")
+                self._stdin.close()
         except BlockingIOError:
             pass
         except (OSError, termios.error):
-            self._close()
+            self._stdin.close()
 
     def _type(self, descriptor: int, data: bytes) -> None:
         if self._edits_lines(descriptor):
@@ -86,8 +79,3 @@ class JobInput:
 
     def _edits_lines(self, descriptor: int) -> bool:
         return self._is_terminal and bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
-
-    def _close(self) -> None:
-        descriptor, self._descriptor = self._descriptor, None
-        if descriptor is not None:
-            os.close(descriptor)

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -16,6 +15,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.installation import Installation
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import Principal
+from jujucore.process import child
 from jujucore.web.addresses import AddressPolicy
 from jujucore.web.fetching import Answer, fetch_following, out_of_time
 from jujucore.web.origins import Origin
@@ -98,15 +98,10 @@ class Web:
         seconds = max(deadline - time.monotonic(), 0.001)
         program = [sys.executable, "-P", str(Path(__file__).with_name("html_to_markdown.py"))]
         with os_errors("convert the page"):
-            done = subprocess.run(
-                [*program, answer.url, encoding, str(seconds)],
-                input=answer.body,
-                capture_output=True,
-                cwd="/",
-            )
-        if done.returncode == -signal.SIGALRM:
+            done = child.run([*program, answer.url, encoding, str(seconds)], data=answer.body)
+        if done.exit_code == -signal.SIGALRM:
             raise out_of_time(answer.url, self._limits)
-        if done.returncode:
+        if done.exit_code:
             message = f"{clipped(answer.url)} could not be read as HTML."
             raise JujuError(ErrorCode.IO_ERROR, message, recovery="Try the browser.")
         return done.stdout.decode()

@@ -1,7 +1,6 @@
 """Which server answers for a file: one that the owner has registered, or else a built-in one."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from jujucore.config import LanguageServer, Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs.git.ignores import INSTALLED
 from jujucore.messages import clipped
+from jujucore.process import child
 from jujucore.process.environment import trusted_program
 
 _FOLDER: Final = "typescript"
@@ -50,9 +50,10 @@ def install_typescript(state: Path) -> Path:
     with os_errors("install TypeScript"), tempfile.TemporaryDirectory(dir=state) as scratch:
         (new := Path(scratch, _FOLDER)).mkdir()
         argv = [npm, "install", "--prefix", str(new), *_WHAT]
-        done = subprocess.run(argv, cwd=new, input="", capture_output=True, errors="replace")
-        if done.returncode or not (program := typescript_program(Path(scratch))):
-            said = clipped(done.stderr.strip(), 500) or "it has no program for this system"
+        done = child.run(argv, cwd=new)
+        if done.exit_code or not (program := typescript_program(Path(scratch))):
+            errors = done.stderr.decode(errors="replace").strip()
+            said = clipped(errors, 500) or "it has no program for this system"
             message = f"npm could not install TypeScript 7: {said}"
             raise JujuError(ErrorCode.IO_ERROR, message, recovery="Check npm's registry settings.")
         if (state / _FOLDER).exists():

@@ -1,12 +1,13 @@
 """bubblewrap: mounts, and namespaces for processes and the network."""
 
+import itertools
 import os
+import shutil
 import stat
-import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Final
 
@@ -14,9 +15,10 @@ import attrs
 
 from jujucore.config import machine
 from jujucore.ids import new_id
+from jujucore.process import child
 from jujucore.process.environment import shell
 from jujucore.process.sandbox import landlock
-from jujucore.process.sandbox.confinement import TOP, Confinement, Permission
+from jujucore.process.sandbox.confinement import TOP, Confinement, Launch, Permission
 
 _TMP: Final = Path("/tmp")
 _MAKING_MOUNT_POINTS: Final = threading.Lock()
@@ -51,40 +53,47 @@ class Bubblewrap:
     @classmethod
     def working(cls, program: str) -> "Bubblewrap | None":
         """It is often installed where the kernel, or a container, does not let it work."""
-        with suppress(OSError, subprocess.TimeoutExpired), ExitStack() as held:
+        with suppress(OSError, child.TimedOut), ExitStack() as held:
             descriptor = os.open("/", os.O_RDONLY)
             held.callback(os.close, descriptor)
             for modern in (["--ro-bind-fd", str(descriptor), "/"], []):
                 options = [*modern, *_ALWAYS, *_EVERYTHING, *_KERNELS, "--unshare-net"]
                 argv = [program, *options, shell(), "-c", ":"]
-                tried = subprocess.run(
-                    argv, input=b"", capture_output=True, env={}, pass_fds=[descriptor], timeout=10
-                )
-                if tried.returncode == 0:
+                if child.run(argv, 10, env={}, pass_fds=[descriptor]).exit_code == 0:
                     return cls(program, bool(modern))
         return None
 
-    def argv(
-        self,
-        confinement: Confinement,
-        cwd: Path,
-        env: Mapping[str, str],
-        line: int,
-        passed: list[int],
-        held: ExitStack,
-        spent: Sequence[int],
-    ) -> list[str]:
-        """All up to the command. It must be started by this thread, which must outlive it.
+    @contextmanager
+    def wrap(self, launch: Launch) -> Iterator[tuple[list[str], list[int]]]:
+        """Yield the argv that runs the command in the sandbox, and the descriptors it needs."""
+        with ExitStack() as stack:
+            options, opened = self._options(launch), []
+            for option, *source, target in _mounts(launch.confinement):
+                if option.endswith("bind") and self.takes_descriptors and source[0] != os.devnull:
+                    opened.append(pinned := _pinned(source[0]))
+                    stack.callback(os.close, pinned)
+                    option, source = f"{option}-fd", [str(pinned)]
+                options += [option, *source, target]
+            # In a file, the caller's variables are not on show in the list of processes.
+            opened.append(file := _nameless_file())
+            stack.callback(os.close, file)
+            os.pwrite(file, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
+            # Landlock needs no_new_privs, under which a set-user-id bubblewrap could not work.
+            if not os.stat(self.program).st_mode & stat.S_ISUID:
+                landlock.bar_abstract_sockets()
+            taken = {*launch.descriptors, *opened}
+            keeper = _KEEPER.format(
+                line=launch.line,
+                errors=next(number for number in itertools.count(3) if number not in taken),
+                closed=" ".join(f"{descriptor}<&-" for descriptor in launch.spent),
+            )
+            argv = [self.program, "--args", str(file), shell(), "-c", keeper, "juju"]
+            if launch.stdin is child.Stdin.PTY:
+                argv += [shutil.which("setsid", path=os.defpath) or "setsid", "-c"]
+            yield [*argv, *launch.command], opened
 
-        The `spent` descriptors are inherited, and are closed before the command starts.
-        """
-
-        def passing(descriptor: int) -> str:
-            held.callback(os.close, descriptor)
-            passed.append(descriptor)
-            return str(descriptor)
-
-        options = [*_ALWAYS, "--chdir", str(cwd)]
+    def _options(self, launch: Launch) -> list[str]:
+        confinement, options = launch.confinement, [*_ALWAYS, "--chdir", str(launch.cwd)]
         if not confinement.network:
             options.append("--unshare-net")
         if confinement.at(TOP) is not Permission.NONE:
@@ -92,24 +101,9 @@ class Bubblewrap:
         options += _KERNELS
         if os.geteuid() == 0:
             options += [word for name in _LEFT_TO_ROOT for word in ("--cap-add", name)]
-        for option, *source, target in _mounts(confinement):
-            if option.endswith("bind") and self.takes_descriptors and source[0] != os.devnull:
-                option, source = f"{option}-fd", [passing(_pinned(source[0]))]
-            options += [option, *source, target]
-        for name, value in env.items():
+        for name, value in {**confinement.variables, **launch.callers_env}.items():
             options += ["--setenv", name, value]
-        # In a file, the caller's variables are not on show in the list of processes.
-        listed = passing(file := _nameless_file())
-        os.pwrite(file, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
-        # Landlock needs no_new_privs, under which a set-user-id bubblewrap could not work.
-        if not os.stat(self.program).st_mode & stat.S_ISUID:
-            landlock.bar_abstract_sockets()
-        keeper = _KEEPER.format(
-            line=line,
-            errors=next(n for n in range(3, 999) if n not in passed),
-            closed=" ".join(f"{descriptor}<&-" for descriptor in spent),
-        )
-        return [self.program, "--args", listed, shell(), "-c", keeper, "juju"]
+        return options
 
 
 def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:

@@ -1,13 +1,15 @@
 """What one job may reach, as a table that every back end reads."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Final
 
 import attrs
+
+from jujucore.process.child import Stdin
 
 TOP: Final = Path("/")
 
@@ -51,3 +53,24 @@ class Confinement:
             with suppress(OSError):
                 found[path] = os.lstat(path).st_ino
         return found
+
+
+@attrs.frozen
+class Launch:
+    """A command that is about to start, with all that a back end needs to wrap it."""
+
+    command: Sequence[str]
+    confinement: Confinement
+    cwd: Path
+    env: Mapping[str, str]
+    callers_env: Mapping[str, str]
+    stdin: Stdin
+    #: The socket on which the keeper reports.
+    line: int
+    #: The descriptors that the command inherits, and those that are closed before it starts.
+    pass_fds: Sequence[int]
+    spent: Sequence[int]
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [self.line, *self.pass_fds, *self.spent]

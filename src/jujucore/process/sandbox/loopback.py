@@ -6,7 +6,6 @@ in a file that it keeps locked, and the next process opens the same namespace th
 
 import fcntl
 import os
-import subprocess
 import sys
 import threading
 from collections.abc import Sequence
@@ -16,12 +15,17 @@ from typing import Final, NamedTuple
 
 from jujucore.errors import JujuError
 from jujucore.ids import new_id
+from jujucore.process import child
 from jujucore.process.environment import shell
 from jujucore.process.sandbox import make_namespace
 from jujucore.store import locks
 
 _GET_OWNING_USER_NAMESPACE: Final = 0xB701
 _WAIT_MS: Final = 10_000
+
+
+class _NotAllowed(Exception):
+    """The system does not let JUJU make a network namespace, or enter one."""
 
 
 class Entrance(NamedTuple):
@@ -47,9 +51,9 @@ class Loopback:
             if self._entrance is None and self._nsenter:
                 try:
                     self._entrance = self._open(self._nsenter)
-                except subprocess.CalledProcessError:
+                except _NotAllowed:
                     self._nsenter = None
-                except (OSError, JujuError, subprocess.TimeoutExpired):
+                except (OSError, JujuError, child.TimedOut):
                     pass  # The next job tries again.
             return self._entrance
 
@@ -70,15 +74,9 @@ class Loopback:
             if os.fstat(owner).st_ino != os.stat("/proc/self/ns/user").st_ino:
                 as_user = (f"--user=/proc/self/fd/{owner}", "--preserve-credentials")
                 entrance = Entrance((*entrance.argv, *as_user), (network, owner))
-            subprocess.run(
-                [*entrance.argv, *self._in_bubblewrap("--unshare-pid"), shell(), "-c", ":"],
-                input=b"",
-                capture_output=True,
-                env={},
-                pass_fds=entrance.descriptors,
-                timeout=_WAIT_MS / 1000,
-                check=True,
-            )
+            trial = [*entrance.argv, *self._in_bubblewrap("--unshare-pid"), shell(), "-c", ":"]
+            if child.run(trial, _WAIT_MS / 1000, env={}, pass_fds=entrance.descriptors).exit_code:
+                raise _NotAllowed
             note = self._folder / new_id("holder")
             note.write_text(f"/proc/{os.getpid()}/fd/{network} {os.fstat(network).st_ino}")
             if (lock := locks.try_lock(note)) is not None:
@@ -100,17 +98,18 @@ class Loopback:
         return None
 
     def _new(self) -> int:
-        pipe, argv = subprocess.PIPE, [sys.executable, "-I", "-S", make_namespace.__file__]
+        argv = [sys.executable, "-I", "-S", make_namespace.__file__]
         if self._bwrap:  # AppArmor may allow a user namespace to bubblewrap alone.
             argv = [*self._in_bubblewrap("--unshare-net"), shell(), "-c", "echo $$; read _"]
-        with subprocess.Popen(
-            argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env={}
-        ) as maker:
-            assert maker.stdout
-            if not (said := maker.stdout.readline().strip()).isdigit():
-                raise subprocess.CalledProcessError(1, argv)
-            path = f"/proc/{int(said)}/ns/net"
-            return _opened(path, str(os.stat(path).st_ino))
+        with child.Child(argv, {}, child.Stdin.PIPE, env={}) as maker:
+            try:
+                if not (pid := maker.stdout.readline().strip()).isdigit():
+                    raise _NotAllowed
+                path = f"/proc/{int(pid)}/ns/net"
+                return _opened(path, str(os.stat(path).st_ino))
+            finally:
+                maker.stdin.close()
+                maker.wait(_WAIT_MS / 1000)
 
     def _in_bubblewrap(self, option: str) -> Sequence[str]:
         return (self._bwrap, option, "--ro-bind", "/", "/") if self._bwrap else ()

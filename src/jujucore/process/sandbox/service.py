@@ -3,11 +3,12 @@
 import json
 import os
 import shutil
+import socket
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Final
@@ -18,10 +19,11 @@ from jujucore.config import SandboxMode, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.process import keeper
+from jujucore.process.child import KeptChild, Sink, Stdin
 from jujucore.process.environment import trusted_program
 from jujucore.process.sandbox import landlock, seatbelt
 from jujucore.process.sandbox.bubblewrap import Bubblewrap
-from jujucore.process.sandbox.confinement import Confinement
+from jujucore.process.sandbox.confinement import Confinement, Launch
 from jujucore.process.sandbox.loopback import Entrance, Loopback
 from jujucore.process.sandbox.planner import Planner
 
@@ -125,57 +127,71 @@ class Sandbox:
         usual = None if self.backend is Backend.NONE else str(self.temp)
         return "/tmp" if self.backend is Backend.BUBBLEWRAP else usual
 
-    def argv(
+    def start(
         self,
         command: Sequence[str],
         confinement: Confinement,
         cwd: Path,
         env: Mapping[str, str],
-        callers_env: Mapping[str, str],
+        sinks: Mapping[str, Sink],
+        stdin: Stdin = Stdin.CLOSED,
         *,
-        has_terminal: bool = False,
+        callers_env: Mapping[str, str] = {},
+        pass_fds: Sequence[int] = (),
         is_job: bool = False,
-        line: int,
-        passed: list[int],
-        held: ExitStack,
-    ) -> list[str]:
-        """What starts a keeper that speaks on `line`, and under it the command.
+    ) -> KeptChild:
+        """Start a command in the sandbox, under a keeper. The calling thread must outlive it.
 
-        `callers_env` goes to the command alone. Descriptors that must be inherited are added to
-        `passed`, and closed by `held`. Only a job joins the workspace's loopback.
+        `callers_env` goes to the command alone. Only a job joins the workspace's loopback.
         """
         entrance = self._entrance() if is_job and not confinement.network else None
         if entrance:
             # The namespace cuts the network, and the back end need not.
             confinement = attrs.evolve(confinement, network=True)
         enter, spent = entrance or Entrance()
-        passed += spent
-        if self._bubblewrap:
-            added = {**confinement.variables, **callers_env}
-            start = self._bubblewrap.argv(confinement, cwd, added, line, passed, held, spent)
-            if has_terminal:
-                start += [shutil.which("setsid", path=os.defpath) or "setsid", "-c"]
-            return [*enter, *start, *command]
-        env = {**env, **confinement.variables}
+        confinement.temp.mkdir(mode=0o700, exist_ok=True)
+        line, far_end = socket.socketpair()
+        launch = Launch(
+            command, confinement, cwd, env, callers_env, stdin, far_end.fileno(), pass_fds, spent
+        )
+        wrap = self._bubblewrap.wrap if self._bubblewrap else self._wrap_in_keeper
+        with line, far_end, wrap(launch) as (argv, opened):
+            return KeptChild(
+                [*enter, *argv],
+                sinks,
+                stdin,
+                line,
+                is_bubblewrap=self._bubblewrap is not None,
+                env=env,
+                pass_fds=[*launch.descriptors, *opened],
+                start_new_session=True,
+            )
+
+    @contextmanager
+    def _wrap_in_keeper(self, launch: Launch) -> Iterator[tuple[list[str], list[int]]]:
+        """Yield the argv that runs the command under `keeper.py`, and the descriptors it needs."""
+        confinement, opened = launch.confinement, []
+        env = {**launch.env, **confinement.variables}
         orders: dict[str, object] = {
-            "argv": command,
-            "cwd": str(cwd),
-            "env": {**env, **callers_env},
-            "tty": has_terminal,
-            "close": spent,
+            "argv": launch.command,
+            "cwd": str(launch.cwd),
+            "env": {**env, **launch.callers_env},
+            "tty": launch.stdin is Stdin.PTY,
+            "close": launch.spent,
         }
-        if self.backend is Backend.SEATBELT:
-            variables = [f"{name}={value}" for name, value in callers_env.items()]
-            inside = ["/usr/bin/env", *variables, "/bin/sh", "-c", 'exec "$@"', "juju", *command]
-            orders |= {"argv": [*seatbelt.argv(confinement), *inside], "env": env}
-        elif self.backend is Backend.LANDLOCK:
-            orders["ruleset"] = ruleset = landlock.ruleset(confinement)
-            held.callback(os.close, ruleset)
-            passed.append(ruleset)
-        file = held.enter_context(tempfile.TemporaryFile(dir=self._state, buffering=0))  # noqa: SIM115
-        os.pwrite(file.fileno(), json.dumps(orders).encode(), 0)
-        passed.append(file.fileno())
-        return [*enter, sys.executable, "-I", "-S", keeper.__file__, str(line), str(file.fileno())]
+        with ExitStack() as stack, tempfile.TemporaryFile(dir=self._state, buffering=0) as file:
+            if self.backend is Backend.SEATBELT:
+                variables = [f"{name}={value}" for name, value in launch.callers_env.items()]
+                inside = ["/usr/bin/env", *variables, "/bin/sh", "-c", 'exec "$@"', "juju"]
+                argv = [*seatbelt.argv(confinement), *inside, *launch.command]
+                orders |= {"argv": argv, "env": env}
+            elif self.backend is Backend.LANDLOCK:
+                orders["ruleset"] = ruleset = landlock.ruleset(confinement)
+                stack.callback(os.close, ruleset)
+                opened.append(ruleset)
+            os.pwrite(source := file.fileno(), json.dumps(orders).encode(), 0)
+            python = [sys.executable, "-I", "-S", keeper.__file__]
+            yield [*python, str(launch.line), str(source)], [*opened, source]
 
     def _entrance(self) -> Entrance | None:
         is_on_linux = self.backend in (Backend.BUBBLEWRAP, Backend.LANDLOCK)

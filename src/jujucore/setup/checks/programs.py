@@ -1,6 +1,5 @@
 """The programs and libraries that JUJU works with. Each is really run."""
 
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from jujucore.config import Feature, SandboxMode, Settings
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.git.program import find_git
 from jujucore.messages import clipped
+from jujucore.process import child
 from jujucore.process.sandbox import Backend
 from jujucore.setup.features import try_out
 from jujucore.setup.findings import Health, Result
@@ -101,10 +101,11 @@ def features(settings: Settings, state: Path) -> Iterator[Result]:
 
 def _version(program: Sequence[str]) -> str:
     try:
-        said = subprocess.check_output(
-            [*program, "--version"], stdin=subprocess.DEVNULL, cwd="/", timeout=_SECONDS
-        )
-    except (OSError, subprocess.SubprocessError) as error:
-        message = f"{program[0]} does not run: {error}"
-        raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery="Install it again.") from None
-    return said.decode(errors="replace").strip()
+        done = child.run([*program, "--version"], _SECONDS)
+        if not done.exit_code:
+            return done.stdout.decode(errors="replace").strip()
+        cause = f"it ended with status {done.exit_code}. {done.stderr.decode(errors='replace')}"
+    except (OSError, child.TimedOut) as error:
+        cause = str(error)
+    message = f"{program[0]} does not run: {cause.strip()}"
+    raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery="Install it again.")
