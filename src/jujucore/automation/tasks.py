@@ -51,7 +51,7 @@ class Recipes:
             self.ws.project.task(choice.task_id, choice.recipe_digest)
 
         network = command.network and not self.is_offline
-        return attrs.evolve(command, network=network, priority=self.priority, recheck=recheck)
+        return attrs.evolve(command, network=network, priority=self.priority).with_recheck(recheck)
 
 
 def how_it_ended(job: Job) -> str:

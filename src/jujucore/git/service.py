@@ -162,7 +162,7 @@ class Git:
             # The job may have waited for its turn, and it takes the files as they are then.
             check_for_secrets(checkout, selection, self._files.secrets())
 
-        command = attrs.evolve(command, commits=True, title=title, recheck=recheck)
+        command = attrs.evolve(command, commits=True, title=title).with_recheck(recheck)
         states = [self._state(change.path) for change in selection.changes if change.from_disk]
         return PreparedCommit(
             selection, command, digest_of([selection.head, states, command.digest])

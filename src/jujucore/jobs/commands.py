@@ -74,8 +74,11 @@ class Command:
     priority: Priority = Priority.INTERACTIVE
     #: Part of a verification, of which a repository runs one at a time.
     is_heavy: bool = False
-    #: Called once it has its turn. If that raises, it does not start.
-    recheck: Callable[[], object] | None = attrs.field(default=None, eq=False)
+    rechecks: tuple[Callable[[], object], ...] = attrs.field(default=(), eq=False)
+
+    def with_recheck(self, recheck: Callable[[], object]) -> "Command":
+        """Return a copy that calls this first when its turn comes, and does not start on errors."""
+        return attrs.evolve(self, rechecks=(recheck, *self.rechecks))
 
     @property
     def text(self) -> str:
@@ -89,7 +92,7 @@ class Command:
     @property
     def digest(self) -> str:
         """Of all that decides what it can do."""
-        others = attrs.filters.exclude("cut", "timeout_ms", "priority", "is_heavy", "recheck")
+        others = attrs.filters.exclude("cut", "timeout_ms", "priority", "is_heavy", "rechecks")
         return digest_of(attrs.asdict(self, filter=others))
 
     def review(self) -> str:

@@ -143,8 +143,7 @@ class Queue:
         for ticket, request in zip(tickets, requests, strict=True):
             with os_errors("make a place for the job's output"):
                 (self._folder / ticket.job_id).mkdir(mode=0o700)
-            if (lock := locks.try_lock(self._folder / ticket.job_id / "lock")) is not None:
-                ticket.lock.callback(locks.release, lock)
+            ticket.lock.enter_context(locks.hold(self._folder / ticket.job_id / "lock"))
             check_id = tickets[0].job_id if request.is_heavy else None
             follows = ticket.follows.job_id if ticket.follows else None
             self._records.add(

@@ -96,10 +96,8 @@ class Jobs:
             (self._folder / job_id).mkdir(mode=0o700, exist_ok=True)
         if (lock := locks.try_lock(self._folder / job_id / "lock")) is None:
             return job
-        try:
+        with lock:
             self._record_interrupted(self._records.entry(job_id, by))
-        finally:
-            locks.release(lock)
         return self._records.get(job_id, by)
 
     def get(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
@@ -213,17 +211,9 @@ class Jobs:
         return self.wait_for_status(job_id, _CANCEL_WAIT_MS, by=by)
 
     def launch(
-        self,
-        prepared: Sequence[Command],
-        *,
-        in_turn: bool = False,
-        by: Principal = OWNER,
-        at_turn: Callable[[], None] | None = None,
+        self, prepared: Sequence[Command], *, in_turn: bool = False, by: Principal = OWNER
     ) -> builtins.list[str]:
-        """Start or queue a job for each, and give their ids. The heavy ones are one check.
-
-        Each calls `at_turn` once it has its slot, and does not start if that raises.
-        """
+        """Start or queue a job for each, and return their ids. The heavy ones are one check."""
         requests = [
             JobRequest(
                 c.text,
@@ -236,13 +226,8 @@ class Jobs:
             for c in prepared
         ]
         tickets = self._queue.admit(requests, by, in_turn=in_turn)
-        self._hand_over(
-            tickets,
-            (
-                Supervisor(self._shared, *pair, by, at_turn).run
-                for pair in zip(tickets, prepared, strict=True)
-            ),
-        )
+        pairs = zip(tickets, prepared, strict=True)
+        self._hand_over(tickets, (Supervisor(self._shared, *pair, by).run for pair in pairs))
         return [ticket.job_id for ticket in tickets]
 
     def launch_internal(self, title: str, work: InternalJob, *, by: Principal = OWNER) -> str:

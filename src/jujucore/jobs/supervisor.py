@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -38,23 +38,23 @@ from jujucore.tree.secret_files import CurrentValues
 # In a job that runs longer, a person may well have saved something.
 _LONG_SECONDS: Final = 60
 _START_SECONDS: Final = 5
+_START_ATTEMPTS: Final = 3
 _LAST_WORDS_BYTES: Final = 4000
 # The kernel refuses an argument of 128 KiB, and the list of processes shows every one.
 _LONGEST_IN_ARGV: Final = 16 * 1024
 
 
 class _NotStarted(Exception):
-    pass
+    """The command did not run, for the reason in the text."""
+
+
+class _SandboxFailed(_NotStarted):
+    """The sandbox or the keeper ended before the command began."""
 
 
 class Supervisor:
     def __init__(
-        self,
-        shared: JobContext,
-        ticket: Ticket,
-        command: Command,
-        principal: Principal,
-        at_turn: Callable[[], None] | None,
+        self, shared: JobContext, ticket: Ticket, command: Command, principal: Principal
     ) -> None:
         self._shared = shared
         self._fs = shared.fs
@@ -62,7 +62,6 @@ class Supervisor:
         self._job_id = ticket.job_id
         self._command = command
         self._principal = principal
-        self._at_turn = at_turn
         self._folder = shared.folder / ticket.job_id
         self._warnings: list[str] = []
         self._mounted: tuple[Confinement, dict[Path, int]] | None = None
@@ -82,18 +81,17 @@ class Supervisor:
             )
         guarded, started = None, time.monotonic()
         try:
-            if self._at_turn:
-                self._at_turn()
             began = began or Sight.of(self._fs, shared.tree)
             guarded = self._guarded(began.survey)
             with self._refs_locked_for_commit():
-                status, exit_code = self._run_process(began)
+                for recheck in command.rechecks:
+                    recheck()
+                status, exit_code = self._run_command(began)
         except (OSError, JujuError, _NotStarted) as error:
             is_cancelled = command.commits and self._is_cancelled()
             status = JobStatus.CANCELLED if is_cancelled else JobStatus.FAILED_TO_START
             exit_code = None
-            cause = error.strerror if isinstance(error, OSError) else error
-            self._warnings.append(f"The command could not be started: {cause}")
+            self._warnings.append(f"The command could not be started: {self._cause(error)}")
         finally:
             self._input.discard()
         publish = partial(shared.records.publish, self._ticket.claim)
@@ -114,10 +112,10 @@ class Supervisor:
                 )
                 self._report_planted(guarded, self._guarded(survey))
         size = sum(spool.size for spool in self._spools.values())
-        return JobOutcome(status, exit_code, self._warnings, size)
+        return JobOutcome(status, exit_code, list(dict.fromkeys(self._warnings)), size)
 
-    def _run_process(self, sight: Sight) -> tuple[JobStatus, int | None]:
-        shared, command, limits = self._shared, self._command, self._fs.limits
+    def _run_command(self, sight: Sight) -> tuple[JobStatus, int | None]:
+        shared, command = self._shared, self._command
         env = job_environment(self._fs, command.cwd, shared.settings, shared.sandbox.temp_inside())
         if command.is_offline:
             env = for_offline_job(env)
@@ -130,6 +128,18 @@ class Supervisor:
             guard = CommitGuard(shared.folder.parent, self._fs.root, shared.settings, seen_at)
             env |= guard.variables(env, self._git_folders(sight.survey))
             hooks = guard.folder
+        # bubblewrap cannot mount a path that another program has removed since the planning, which
+        # is some time ago on a busy machine. Nothing has run then, so it is safe to plan again.
+        if command.sandbox is Backend.BUBBLEWRAP:
+            for _ in range(_START_ATTEMPTS - 1):
+                with suppress(_SandboxFailed):
+                    return self._attempt(sight, env, hooks)
+        return self._attempt(sight, env, hooks)
+
+    def _attempt(
+        self, sight: Sight, env: Mapping[str, str], hooks: Path | None
+    ) -> tuple[JobStatus, int | None]:
+        shared, command = self._shared, self._command
         confinement = self._confine(sight.survey, env, hooks)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
@@ -140,14 +150,21 @@ class Supervisor:
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         with self._start(confinement, env, maskers) as process:
             status = self._follow(process)
-            process.terminate(limits.job_grace_ms / 1000)
+            process.terminate(self._fs.limits.job_grace_ms / 1000)
         for masker in maskers.values():
             masker.flush()
         if not process.has_started:
-            raise _NotStarted(f"{process.failure or 'the sandbox failed; see stderr'}.")
-        exit_code = process.exit_code
-        self._add_warnings(process, status, exit_code, env, confinement)
-        return status, exit_code
+            cause = process.failure.replace(f"{self._fs.root}/", "") + "."
+            raise _SandboxFailed(cause) if status is JobStatus.EXITED else _NotStarted(cause)
+        self._warnings += self._warnings_at_end(process, status, env, confinement)
+        return status, process.exit_code
+
+    def _cause(self, error: Exception) -> str:
+        if not isinstance(error, OSError):
+            return str(error)
+        if not isinstance(error.filename, str | Path):
+            return f"{error.strerror or error}."
+        return f"{error.strerror}: {self._fs.relative(str(error.filename))}."
 
     def _refs_locked_for_commit(self) -> AbstractContextManager[None]:
         command, state = self._command, self._shared.folder.parent
@@ -157,10 +174,8 @@ class Supervisor:
         return refs_locked(state, place, command.timeout_ms, self._is_cancelled)
 
     def _check_program(self, path: str) -> None:
-        """Inside a sandbox, a missing program would be just another exit status."""
+        """Refuse a missing program, which inside a sandbox would be just another exit status."""
         asked, script = self._command.asked, self._command.script
-        if self._command.recheck:
-            self._command.recheck()
         if script:
             check_script(self._fs, *script)
         if isinstance(asked, str):
@@ -204,18 +219,21 @@ class Supervisor:
         self, confinement: Confinement, env: Mapping[str, str], sinks: Mapping[str, Sink]
     ) -> KeptChild:
         command = self._command
-        with self._argv() as (argv, pass_fds):
-            return self._shared.sandbox.start(
-                argv,
-                confinement,
-                self._fs.root / command.cwd,
-                env,
-                sinks,
-                command.stdin,
-                callers_env=command.env,
-                pass_fds=pass_fds,
-                is_job=True,
-            )
+        try:
+            with self._argv() as (argv, pass_fds):
+                return self._shared.sandbox.start(
+                    argv,
+                    confinement,
+                    self._fs.root / command.cwd,
+                    env,
+                    sinks,
+                    command.stdin,
+                    callers_env=command.env,
+                    pass_fds=pass_fds,
+                    is_job=True,
+                )
+        except OSError as error:
+            raise _SandboxFailed(self._cause(error)) from error
 
     @contextmanager
     def _argv(self) -> Iterator[tuple[Sequence[str], list[int]]]:
@@ -238,7 +256,8 @@ class Supervisor:
         if stdin is not Stdin.CLOSED:
             self._input.attach(process.stdin, is_terminal=stdin is Stdin.PTY)
         while process.is_running:
-            self._input.pump()
+            if process.has_started:
+                self._input.pump()
             process.pump(0.002 if self._input.is_backed_up else TICK_SECONDS)
             # Before it has started, there would be nothing to receive the signal.
             can_stop = process.has_started or time.monotonic() > deadline + _START_SECONDS
@@ -249,21 +268,21 @@ class Supervisor:
                     return JobStatus.TIMED_OUT
         return JobStatus.EXITED
 
-    def _add_warnings(
+    def _warnings_at_end(
         self,
         process: KeptChild,
         status: JobStatus,
-        exit_code: int,
         env: Mapping[str, str],
         confinement: Confinement,
-    ) -> None:
+    ) -> Iterator[str]:
+        exit_code = process.exit_code
         if process.left_others:
-            self._warnings.append(
+            yield (
                 "The command left processes running, and they were ended with it."
                 " Start a server as a job of its own, in the foreground, with waitMs 0."
             )
         for error in {spool.error.strerror for spool in self._spools.values() if spool.error}:
-            self._warnings.append(f"Some output could not be kept: {error}.")
+            yield f"Some output could not be kept: {error}."
         if status in (JobStatus.EXITED, JobStatus.TIMED_OUT):
             spools = [
                 Spool(self._folder, name) for name, spool in self._spools.items() if spool.size
@@ -280,7 +299,7 @@ class Supervisor:
                 shown_path=self._shown(env["PATH"]),
                 confinement=confinement,
             )
-            self._warnings += hints(ending, self._shared.sandbox)
+            yield from hints(ending, self._shared.sandbox)
 
     def _guarded(self, survey: Survey) -> dict[Path, tuple[int, ...]]:
         repository = owned_repository(self._fs.root, above_ok=self._command.commits)

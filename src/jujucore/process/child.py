@@ -29,6 +29,7 @@ TICK_SECONDS: Final = 0.05
 # Enough for the likes of `tee` at the end of a process substitution to write their last.
 _LINGER_SECONDS: Final = 0.1
 _LAST_OUTPUT_SECONDS: Final = 2
+_COMPLAINT_BYTES: Final = 1000
 _TERMINAL_SIZE: Final = struct.pack("HHHH", 40, 120, 0, 0)
 
 
@@ -202,7 +203,8 @@ def run(
 class KeptChild(Child):
     """A command under its keeper, which reports on the socket `line` and ends all it has started.
 
-    It takes over that socket. Signals go only to what descends from its own child.
+    It takes over that socket. Signals go only to what descends from its own child. The sinks get
+    nothing until the command has started, so a sandbox's own complaint goes to `failure`.
     """
 
     def __init__(
@@ -216,9 +218,9 @@ class KeptChild(Child):
         **options: Unpack[ChildOptions],
     ) -> None:
         super().__init__(argv, sinks, stdin, **options)
+        self._paused = [self._selector.unregister(fd) for fd in list(self._selector.get_map())]
         self.has_started = False
-        #: Why it did not start, if its keeper could tell.
-        self.failure: str | None = None
+        self._complaint = Capture(_COMPLAINT_BYTES)
         self.left_others = False
         self._exit_code: int | None = None
         self._is_bubblewrap = is_bubblewrap
@@ -229,6 +231,12 @@ class KeptChild(Child):
     @property
     def is_running(self) -> bool:
         return self._exit_code is None and self._has_keeper
+
+    @property
+    def failure(self) -> str:
+        """Why the command did not start."""
+        said = self._complaint.data[:_COMPLAINT_BYTES].decode(errors="replace")
+        return " ".join(said.split()) or "the sandbox failed"
 
     @property
     def exit_code(self) -> int:
@@ -263,12 +271,20 @@ class KeptChild(Child):
                 self._line.shutdown(socket.SHUT_WR)
                 if self._is_bubblewrap:
                     self._popen.kill()
+            self._pump_while_kept(_LAST_OUTPUT_SECONDS)
+            if self._has_keeper:
+                self._popen.kill()
+            self._resume_output()
             deadline = time.monotonic() + _LAST_OUTPUT_SECONDS
             while self._selector.get_map() and time.monotonic() < deadline:
                 self.pump()
-            if self._has_keeper:
-                self._popen.kill()
             self._popen.wait()
+
+    def _resume_output(self) -> None:
+        while self._paused:
+            key = self._paused.pop(0)
+            write = key.data if self.has_started else self._complaint.write
+            self._selector.register(key.fileobj, key.events, write)
 
     def _read_report(self, data: bytes) -> None:
         *lines, self._unread = (self._unread + data).split(b"\n")
@@ -278,5 +294,6 @@ class KeptChild(Child):
                 self._exit_code = int(rest.split()[0])
             elif word == "started":
                 self.has_started = True
+                self._resume_output()
             elif word == "failed":
-                self.failure = rest
+                self._complaint.write(rest.encode())

@@ -138,7 +138,7 @@ class HelperRun:
                 self._check()
         limits.check("media_output_bytes", len(output.data), f"The output of {name} so far")
         if not process.has_started:
-            message = f"Could not start {name}: {process.failure or 'the sandbox failed'}."
+            message = f"Could not start {name}: {process.failure}."
             raise JujuError(ErrorCode.IO_ERROR, message)
         return Finished(process.exit_code, bytes(output.data), bytes(errors.data))
 

@@ -93,11 +93,12 @@ def _start(source: int, line: int) -> int | None:
                 _drop_capabilities()
             os.execvpe(orders["argv"][0], orders["argv"], orders["env"])
         except OSError as error:
-            os.write(report, str(error.strerror).encode())
+            name = f": {os.fsdecode(error.filename)!r}" if error.filename else ""
+            os.write(report, f"{error.strerror}{name}".encode())
         finally:
             os._exit(127)
     os.close(report)
-    reason = os.read(failure, 200)
+    reason = os.read(failure, 1000)
     _say(line, b"failed " + reason if reason else b"started")
     return None if reason else child
 
@@ -144,7 +145,7 @@ def _keep(line: int, source: int) -> None:
                 if reaped[0] == child:
                     has_ended, status = True, os.waitstatus_to_exitcode(reaped[1])
                     code = status if status >= 0 else 128 - status
-                    _say(line, b"ended %d%b" % (code, b" left" * send(0)))
+                    _say(line, b"ended %d%b" % (code, b" left" if send(0) else b""))
         except ChildProcessError:
             if not send(0):
                 return

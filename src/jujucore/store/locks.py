@@ -1,4 +1,8 @@
-"""A lock that holds across threads and processes, and ends with its holder."""
+"""File locks, which hold across threads and processes, and end with their holder.
+
+They are also how a process proves that it lives. It calls `hold` on a new file before it records
+the work that the file stands for, and any other process asks `is_taken`.
+"""
 
 import fcntl
 import os
@@ -9,6 +13,25 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
+
+
+class HeldLock:
+    """A lock that has been taken. Leaving the `with` block releases it."""
+
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self.path = path
+        self._descriptor = descriptor
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def release(self) -> None:
+        # Closing is not enough while a child that another thread has just forked holds a copy.
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+        os.close(self._descriptor)
 
 
 class FileLock:
@@ -24,7 +47,7 @@ class FileLock:
 
     @contextmanager
     def hold(self, wait_ms: int) -> Iterator[None]:
-        """Raises `BUSY` if the lock does not come free in time."""
+        """Hold the lock, or raise `BUSY` if it does not come free in time."""
         deadline = time.monotonic() + wait_ms / 1000
         if not self._threads.acquire(timeout=wait_ms / 1000):
             raise _busy()
@@ -33,29 +56,19 @@ class FileLock:
             if self._depth > 1:
                 yield
             else:
-                with self._across_processes(deadline):
+                # Waiters poll, so a busy holder would win its lock straight back. The next in
+                # line holds the turnstile, which the holder must pass again.
+                with hold(self._path.with_suffix(".next"), deadline):
+                    lock = hold(self._path, deadline)
+                with lock:
                     yield
         finally:
             self._depth -= 1
             self._threads.release()
 
-    @contextmanager
-    def _across_processes(self, deadline: float) -> Iterator[None]:
-        # Waiters poll, so a busy holder would win its lock straight back. The next in line holds
-        # the turnstile, which the holder must pass again.
-        turnstile = _take(self._path.with_suffix(".next"), deadline)
-        try:
-            descriptor = _take(self._path, deadline)
-        finally:
-            release(turnstile)
-        try:
-            yield
-        finally:
-            release(descriptor)
 
-
-def try_lock(path: Path, *, shared: bool = False) -> int | None:
-    """A descriptor that holds the lock until it is released, or None if another holds it."""
+def try_lock(path: Path, *, shared: bool = False) -> HeldLock | None:
+    """Take the lock, or return None if another holds it."""
     with os_errors("take a lock in JUJU's state folder"):
         try:
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
@@ -71,33 +84,34 @@ def try_lock(path: Path, *, shared: bool = False) -> int | None:
             if isinstance(error, BlockingIOError):
                 return None
             raise
-    return descriptor
+    return HeldLock(path, descriptor)
 
 
 def is_taken(path: Path) -> bool:
     """Whether somebody holds it exclusively."""
     if (lock := try_lock(path, shared=True)) is not None:
-        release(lock)
+        lock.release()
     return lock is None
-
-
-def release(descriptor: int) -> None:
-    # Closing alone is not enough while a child that another thread has just forked holds a copy.
-    fcntl.flock(descriptor, fcntl.LOCK_UN)
-    os.close(descriptor)
 
 
 def wait_for_lock(
     path: Path, deadline: float, gives_up: Callable[[], bool] = lambda: False
-) -> int | None:
-    """As `try_lock`, but it keeps trying."""
+) -> HeldLock | None:
+    """Keep trying to take the lock, and return None at the deadline or on giving up."""
     pause = 0.0005
-    while (descriptor := try_lock(path)) is None:
+    while (lock := try_lock(path)) is None:
         if gives_up() or time.monotonic() >= deadline:
             return None
         time.sleep(pause)
         pause = min(pause * 1.2, 0.005)
-    return descriptor
+    return lock
+
+
+def hold(path: Path, deadline: float = 0) -> HeldLock:
+    """Take the lock, or raise `BUSY` if another still holds it at the deadline."""
+    if (lock := wait_for_lock(path, deadline)) is None:
+        raise _busy()
+    return lock
 
 
 def state_is_gone() -> JujuError:
@@ -108,12 +122,6 @@ def state_is_gone() -> JujuError:
         recovery="Ask the owner to restart the JUJU server, or the client that started it.",
         detail={"stateIsGone": True},
     )
-
-
-def _take(path: Path, deadline: float) -> int:
-    if (descriptor := wait_for_lock(path, deadline)) is None:
-        raise _busy()
-    return descriptor
 
 
 def _busy() -> JujuError:

@@ -86,11 +86,11 @@ class VerificationRuns:
             placed = [
                 attrs.evolve(
                     command, env=scratch.variables(number), title=task.result.command, is_heavy=True
-                )
+                ).with_recheck(at_turn)
                 for number, (command, task) in enumerate(zip(commands, run.tasks, strict=True))
             ]
             with recording:
-                job_ids = self._jobs.launch(placed, in_turn=in_turn, by=by, at_turn=at_turn)
+                job_ids = self._jobs.launch(placed, in_turn=in_turn, by=by)
                 tasks = tuple(
                     attrs.evolve(task, result=attrs.evolve(task.result, job_id=job_id))
                     for task, job_id in zip(run.tasks, job_ids, strict=True)

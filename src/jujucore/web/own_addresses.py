@@ -59,15 +59,13 @@ def _claim(path: Path) -> Iterator[None]:
     # Only `_is_claimed` holds it exclusively, and for an instant.
     while (lock := locks.try_lock(path, shared=True)) is None:
         time.sleep(0.001)
-    try:
+    with lock:
         yield
-    finally:
-        locks.release(lock)
 
 
 def _is_claimed(path: Path) -> bool:
     if not path.exists():
         return False
     if (lock := locks.try_lock(path)) is not None:
-        locks.release(lock)
+        lock.release()
     return lock is None

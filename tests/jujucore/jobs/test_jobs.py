@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -7,6 +8,7 @@ import pytest
 
 from jujucore import Toolbox, Workspace
 from jujucore.process.keeper import descendants
+from jujucore.process.sandbox import landlock
 from tests.support import Tools, eventually, new_mark, refused, running
 
 
@@ -290,3 +292,38 @@ def test_a_status_leaves_out_the_output(ws):
     for job in (ws.jobs.wait_for_status(job_id), ws.jobs.status(job_id), ws.jobs.stop(job_id)):
         assert (job.status, job.exit_code, job.stdout, job.truncated) == ("exited", 3, "", False)
     assert ws.jobs.get(job_id).stdout == "said\n"
+
+
+@pytest.mark.parametrize("moment", ["planned", "opened"])
+def test_a_job_starts_though_a_planned_path_has_just_been_removed(project, monkeypatch, moment):
+    (shown := project.base / "shown").mkdir()
+    jobs = project.sandboxed("bubblewrap", sandbox_writable=(str(shown),)).jobs
+    steps = {
+        "planned": (jobs.sandbox.planner, "confinement"),
+        "opened": (landlock, "bar_abstract_sockets"),
+    }
+    step = getattr(*steps[moment])
+
+    def then_remove(*arguments, **options):
+        result = step(*arguments, **options)
+        if shown.exists():
+            shown.rmdir()
+        return result
+
+    monkeypatch.setattr(*steps[moment], then_remove)
+    job_id = jobs.start("cat; echo once >&2", stdin="pipe").job_id
+    jobs.send(job_id, "typed", close=True)
+    job = jobs.wait(job_id)
+    assert (job.exit_code, job.stdout, job.stderr, job.warnings) == (0, "typed", "once\n", ())
+    assert not shown.exists()
+
+
+def test_a_failure_to_start_names_the_missing_file(project, jobs):
+    project.write({"gone/a": ""})
+    command = jobs.prepare("true", cwd="gone")
+    shutil.rmtree(project.root / "gone")
+    job = jobs.wait(*jobs.launch([command]))
+    assert job.status == "failed_to_start"
+    assert "No such file or directory" in job.warnings[0]
+    assert "gone" in job.warnings[0]
+    assert str(project.root) not in job.warnings[0]

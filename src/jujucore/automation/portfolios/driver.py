@@ -97,7 +97,7 @@ class PortfolioDriver:
                 file = f"resource-{digest_of(name).removeprefix('sha256:')}.lock"
                 if (lock := locks.try_lock(lock_folder / file)) is None:
                     return self._waits(step, f"It waits for the resource {name!r}.")
-                held.callback(locks.release, lock)
+                held.enter_context(lock)
             return not work.pause_if_stale(step.id)
         except JujuError as error:
             if not work.reach.will_pass(error):

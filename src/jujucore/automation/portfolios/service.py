@@ -216,13 +216,11 @@ class Portfolios(PortfolioQueries):
         def drive() -> None:
             if (lock := locks.try_lock(self._records.lock_of(portfolio_id))) is None:
                 return
-            try:
+            with lock:
                 proposal, closing = self._records.proposal(portfolio_id), self._threads.closing
                 PortfolioDriver(
                     PortfolioRun(portfolio_id, proposal, self._records, self._reach, closing)
                 ).run()
-            finally:
-                locks.release(lock)
 
         self._spawn("drive", portfolio_id, drive)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Final
 
 import attrs
@@ -10,7 +10,6 @@ import attrs
 from jujucore.automation.access import UnattendedAccess
 from jujucore.automation.schedules import decisions, work
 from jujucore.automation.schedules.decisions import SlotDecision
-from jujucore.automation.schedules.holders import Holder
 from jujucore.automation.schedules.records import ScheduleRecord, ScheduleRecords
 from jujucore.automation.schedules.results import Reason, Run, RunStatus
 from jujucore.automation.schedules.run_history import RunHistory
@@ -20,6 +19,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
 from jujucore.messages import counted
 from jujucore.policy import Operation, Phase
+from jujucore.store import locks
 from jujucore.workspace import Workspace
 
 _log: Final = logging.getLogger("jujucore")
@@ -40,17 +40,18 @@ class ScheduleRuns:
         self._history = history
         self._watcher = watcher
         self._reach = reach
-        self._holder = Holder(installation.folder / "locks")
-        self._own: set[tuple[str, str]] = set()
+        self._lock_folder = installation.folder / "locks"
+        #: By a run's `holder`, which names its lock file: its schedule and workspace, and the lock.
+        self._own: dict[str, tuple[tuple[str, str], locks.HeldLock]] = {}
 
     def own(self) -> list[tuple[str, str]]:
         """The schedule and workspace of each run that this process holds."""
-        return list(self._own)
+        return [place for place, _ in self._own.copy().values()]
 
     def let_go(self) -> None:
         """Any of them that has not ended then counts as uncertain."""
-        self._own.clear()
-        self._holder.release()
+        for holder in list(self._own):
+            self._release(holder)
 
     def add(
         self, record: ScheduleRecord, workspace_id: str, slot: str, decision: SlotDecision
@@ -65,11 +66,15 @@ class ScheduleRuns:
             status=decision.status,
             summary=decision.summary,
             reason=decision.reason,
-            holder=self._holder.hold() if starts else None,
+            holder=new_id("holder") if starts else None,
         )
         self._history.claim(record.schedule_id, run)
-        if starts:
-            self._own.add((record.schedule_id, workspace_id))
+        if run.holder:
+            place = record.schedule_id, workspace_id
+            for earlier, (where, _) in self._own.copy().items():
+                if where == place:  # Runs never overlap, so its claim was rolled back.
+                    self._release(earlier)
+            self._own[run.holder] = place, locks.hold(self._lock_folder / run.holder)
             self._audit_run(record, run, Phase.INTENT, record.schedule_id)
         elif decision.reason in (Reason.NO_ACCESS, Reason.RECIPE_CHANGED):
             self._audit_run(record, run, Phase.DENIED, record.schedule_id, decision.reason)
@@ -95,14 +100,14 @@ class ScheduleRuns:
         if run is None or run.holder is None:
             return []
         mark, ending = None, None
-        if run.holder == self._holder.name:
+        if run.holder in self._own:
             with self._ending_if_lost(record, run), self._reach.as_owner(workspace_id) as ws:
                 if stop:
                     work.stop(ws, run)
                 if (ending := work.ending(ws, run)) and record.terms.spec.watch:
                     # What a run has written must not start the next.
                     mark = self._watcher.mark(ws, record.terms) or None
-        elif not self._holder.is_alive(run.holder):
+        elif not locks.is_taken(self._lock_folder / run.holder):
             ending = work.uncertain()
         ended = self._end(record, run, ending, mark) if ending else None
         return [ended] if ended else []
@@ -131,6 +136,7 @@ class ScheduleRuns:
         )
         with self._store.transaction(durable=True):
             if not self._history.update(run):
+                self._release(run.holder)
                 return None
             before, _ = self._records.progress(schedule_id, workspace_id)
             after = decisions.after_end(record.terms.spec, before, status, self._clock())
@@ -145,10 +151,18 @@ class ScheduleRuns:
             finding_id = status.is_failure and self._history.note_failure(
                 schedule_id, run, ending.kind
             )
-        self._own.discard((schedule_id, workspace_id))
+        self._release(run.holder)
         if finding_id and after.paused is Reason.BREAKER:
             self._hand_off(record, run, after.failures, finding_id)
         return run
+
+    def _release(self, holder: str | None) -> None:
+        """Remove the lock file of a run that is over, and release it if this process holds it."""
+        if holder:
+            with suppress(OSError):
+                (self._lock_folder / holder).unlink()
+            if own := self._own.pop(holder, None):
+                own[1].release()
 
     def _hand_off(self, record: ScheduleRecord, run: Run, failures: int, finding_id: str) -> None:
         name, schedule_id = record.terms.spec.name, record.schedule_id

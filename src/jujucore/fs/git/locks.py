@@ -59,13 +59,11 @@ class Freeze:
         # `is_held` takes the lock for an instant, and only that is worth waiting for.
         if (lock := locks.wait_for_lock(path, deadline, lambda: locks.is_taken(path))) is None:
             raise _frozen()
-        try:
+        with lock:
             if (drained := locks.wait_for_lock(path.with_suffix(".work"), deadline)) is None:
                 raise JujuError(ErrorCode.BUSY, "A change is still being written.")
-            locks.release(drained)
+            drained.release()
             yield
-        finally:
-            locks.release(lock)
 
     @contextmanager
     def admitted(self) -> Iterator[None]:
@@ -75,7 +73,7 @@ class Freeze:
                 path = self._path(".work")
                 if (lock := locks.try_lock(path, shared=True)) is None:
                     raise _frozen()
-                held.callback(locks.release, lock)
+                held.enter_context(lock)
                 if locks.is_taken(path.with_suffix(".freeze")):
                     raise _frozen()
                 held.enter_context(self.exempt())
@@ -112,7 +110,5 @@ def refs_locked(
         path = state_folder / "locks" / f"{lock_name(place)}.refs"
     if (lock := locks.wait_for_lock(path, time.monotonic() + wait_ms / 1000, gives_up)) is None:
         raise JujuError(ErrorCode.BUSY, "Another commit or worktree is being made here.")
-    try:
+    with lock:
         yield
-    finally:
-        locks.release(lock)

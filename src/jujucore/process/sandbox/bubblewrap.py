@@ -151,7 +151,7 @@ def _pinned(path: str) -> int:
     descriptor = os.open(path, getattr(os, "O_PATH", 0))
     if os.readlink(f"/proc/self/fd/{descriptor}") != path:
         os.close(descriptor)
-        raise OSError(0, "a path was replaced while the sandbox was being set up")
+        raise OSError(0, "a path was replaced while the sandbox was being set up", path)
     return descriptor
 
 

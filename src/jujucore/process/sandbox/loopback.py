@@ -79,8 +79,7 @@ class Loopback:
                 raise _NotAllowed
             note = self._folder / new_id("holder")
             note.write_text(f"/proc/{os.getpid()}/fd/{network} {os.fstat(network).st_ino}")
-            if (lock := locks.try_lock(note)) is not None:
-                held.callback(locks.release, lock)
+            held.enter_context(locks.hold(note))
             held.callback(note.unlink, missing_ok=True)
             self._held.enter_context(held.pop_all())
         return entrance

@@ -121,7 +121,8 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
     prepared = git.prepare_commit(args.message, paths, network=call.network(args.network))
 
     def commit() -> Committed:
-        (job_id,) = jobs.launch([prepared.command], by=call.principal, at_turn=call.check_access)
+        command = prepared.command.with_recheck(call.check_access)
+        (job_id,) = jobs.launch([command], by=call.principal)
         committed = git.committed(
             prepared, jobs.wait(job_id, LONGEST_WAIT_MS - 5000, max_bytes=8000)
         )

@@ -193,11 +193,10 @@ def _prepared(
 
         def commit() -> R:
             deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
+            checked = [command.with_recheck(call.check_access) for command in commands]
             waited = [
                 jobs.wait_for_status(job_id, int((deadline - time.monotonic()) * 1000))
-                for job_id in jobs.launch(
-                    commands, in_turn=in_turn, by=call.principal, at_turn=call.check_access
-                )
+                for job_id in jobs.launch(checked, in_turn=in_turn, by=call.principal)
             ]
             return result(fitted_jobs(call, waited))
 
