@@ -27,7 +27,7 @@ _SWEEP_EVERY: Final = 3600
 
 
 class Installation:
-    """A state folder, opened. `settings` stands in for its config.toml."""
+    """An open state folder. `settings` takes the place of its config.toml."""
 
     def __init__(
         self,
@@ -41,22 +41,28 @@ class Installation:
         self.clock = clock
         _make_private(self.folder)
         self.store = Store(self.folder / STORE_FILE, wait_ms=self.settings.limits.store_wait_ms)
+        try:
+            self._open()
+        except JujuError:
+            self.close()
+            raise
+
+    def _open(self) -> None:
+        row, clock = self.store.row("SELECT secret, upgraded_at FROM installation"), self.clock
+        if row is None:
+            raise JujuError(ErrorCode.STORE_ERROR, f"{self.store.path} has lost its secret.")
+        self._secret = bytes(row["secret"])
         self.audit = Audit(self.store, clock)
         self.approvals = Approvals(self.store, self.audit, self.settings.limits, clock)
         self.receipts = Receipts(self.store, clock)
-        self.known_folders = KnownFolders(self.store, self.audit, clock)
+        self.known_folders = KnownFolders(self.store, self.audit, clock, row["upgraded_at"])
         self.remotes = Remotes(self.store)
         self.access = Access(
             self.store, self.audit, self.approvals, self.settings, self.folder, self.register, clock
         )
         self.adoptions = Adoptions(self.store, self.known_folders, self.access.table, self.audit)
-        try:
-            self._secret = self._read_secret()
-            if self.store.format_found == 1:
-                self.known_folders.note_birthmarks()
-        except JujuError:
-            self.close()
-            raise
+        if self.store.format_found == 1:
+            self.known_folders.note_birthmarks()
 
     def __enter__(self) -> Self:
         return self
@@ -103,42 +109,27 @@ class Installation:
 
     def root_of(self, workspace_id: str) -> Path | None:
         """Where the workspace was last seen. Another folder may lie there now."""
-        known = self.known_folders.get(workspace_id)
+        known = self.known_folders.table.get(workspace_id)
         return known.root if known else None
 
     def has_work_under_way(self, workspace_id: str) -> bool:
-        """A job or a changeset that has not ended, be its process alive or dead."""
-        return bool(
-            self.store.row(
-                "SELECT 1 FROM jobs WHERE workspace_id = ?1 AND ended_at IS NULL UNION ALL"
-                " SELECT 1 FROM changesets WHERE workspace_id = ?1"
-                " AND status IN ('committing', 'recovery_required') LIMIT 1",
-                workspace_id,
-            )
-        )
+        """Whether a job or a changeset has not ended, be its process alive or dead."""
+        sql = "SELECT 1 FROM work_under_way WHERE workspace_id = ? LIMIT 1"
+        return self.store.row(sql, workspace_id) is not None
 
     def roots(self) -> dict[str, Path]:
-        """By id, the roots of the workspaces that are still where they were last seen."""
-        present = filter(self.known_folders.is_in_place, self.known_folders.all())
+        """The roots of the workspaces that are still where they were last seen, by id."""
+        present = filter(self.known_folders.is_in_place, self.known_folders.table.all())
         return {known.workspace_id: known.root for known in present}
 
     def abandoned(self) -> list[str]:
         """The ids of workspaces whose folder is gone, so that nobody will open them to sweep."""
-        gone = filterfalse(self.known_folders.is_in_place, self.known_folders.all())
+        gone = filterfalse(self.known_folders.is_in_place, self.known_folders.table.all())
         return [known.workspace_id for known in gone]
 
     def claim_sweep(self, workspace_id: str) -> bool:
-        """True for one caller an hour, who is then to drop what is past its keeping."""
-        now = self.clock()
-        due = "FROM workspaces WHERE id = ? AND abs(swept_at - ?) >= ?"
-        # Look before writing, so that the usual answer waits for no lock.
-        return bool(
-            self.store.row(f"SELECT id {due}", workspace_id, now, _SWEEP_EVERY)
-            and self.store.write(
-                f"UPDATE workspaces SET swept_at = ? WHERE id IN (SELECT id {due})",
-                *(now, workspace_id, now, _SWEEP_EVERY),
-            )
-        )
+        """Whether the caller is the one who, this hour, drops the workspace's expired data."""
+        return self.known_folders.table.claim_sweep(workspace_id, self.clock(), _SWEEP_EVERY)
 
     def sweep(self) -> None:
         now, limits = self.clock(), self.settings.limits
@@ -147,14 +138,7 @@ class Installation:
         self.approvals.sweep(now - DAY)
         self.access.sweep()
         self.access.table.sweep(now - limits.receipt_days * DAY)
-        self.store.write("DELETE FROM fetched_pages WHERE expires_at <= ?", now)
         self.store.shrink()
-
-    def _read_secret(self) -> bytes:
-        row = self.store.row("SELECT secret FROM installation")
-        if row is None:
-            raise JujuError(ErrorCode.STORE_ERROR, f"{self.store.path} has lost its secret.")
-        return bytes(row["secret"])
 
 
 def _make_private(folder: Path) -> None:

@@ -79,7 +79,7 @@ class Mismatch(Exception):
         return Mismatch(self.problem, at=f"{step}{joint}{self.at}")
 
     def as_error(self) -> JujuError:
-        """For a value that a caller gave."""
+        """The error to raise where the value came from a caller."""
         return JujuError(ErrorCode.INVALID_INPUT, str(self), detail={"field": self.at})
 
     def __str__(self) -> str:
@@ -122,7 +122,7 @@ def _fields_of(cls: type) -> tuple[Field, ...]:
 
 
 def tag_of(cls: type) -> str | None:
-    """A field that is named `op` is no tag."""
+    """The class variable `op`, if the class has one. A field of that name is no tag."""
     tag = getattr(cls, "op", None)
     return tag if isinstance(tag, str) else None
 
@@ -201,7 +201,7 @@ def _reader(lenient: bool) -> cattrs.BaseConverter:
 
 
 class _StrictHooks:
-    """Replaces cattrs's own hooks, which would read "false" as True and None as "None"."""
+    """Hooks in place of cattrs's own, which would read "false" as True and None as "None"."""
 
     def __init__(self, lenient: bool) -> None:
         self._lenient = lenient

@@ -303,9 +303,12 @@ class Workspace:
         self._minute_of_last_look = minute
         with suppress(JujuError):
             if self.installation.claim_sweep(self.workspace_id):
+                from jujucore.web.service import sweep_pages
+
                 self.jobs.sweep()
                 self.code.index.sweep()
                 self.verify.sweep()
                 with suppress(JujuError):  # It does not wait for another writer.
                     self.changes.sweep()
+                sweep_pages(self.installation)
                 self.installation.sweep()

@@ -158,20 +158,12 @@ def starts(project):
     for server in started:
         server.__exit__()
     yield Row("Spawn to `tools/list`", ms["juju"], "bare SDK server", ms["bare"], 1.3)
-    # sqlite-utils loads numpy where that is installed, which would flatter us.
-    without_numpy = "import sys; sys.modules['numpy'] = None; import click, cattrs, sqlite_utils"
-    for arguments, name, code, target in [
-        (["--help"], "click", "import click", 2),
-        (
-            ["call", "read_files", "--paths", READS[0]],
-            "click, cattrs, sqlite_utils",
-            without_numpy,
-            1.5,
-        ),
+    for arguments, name, target in [
+        (["--help"], "click", 2),
+        (["call", "read_files", "--paths", READS[0]], "click, cattrs", 1.5),
     ]:
-        ms = race(
-            range(15), juju=program(JUJU, *arguments), python=program(sys.executable, "-c", code)
-        )
+        python = program(sys.executable, "-c", f"import {name}")
+        ms = race(range(15), juju=program(JUJU, *arguments), python=python)
         work = f"`juju {' '.join(arguments[:2])}`"
         yield Row(work, ms["juju"], f"import {name}", ms["python"], target)
 

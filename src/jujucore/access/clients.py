@@ -13,9 +13,9 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import Clock, hash_of_secret, moment, new_id, new_secret
+from jujucore.ids import Clock, hash_of_secret, new_id, new_secret
 from jujucore.messages import clipped, well_formed
-from jujucore.store import Row, Store
+from jujucore.store import Row, Store, from_row
 
 LOOPBACK_HOSTS: Final = ("127.0.0.1", "localhost", "[::1]")
 
@@ -50,12 +50,12 @@ def check_redirect(uri: str) -> None:
 
 
 def is_registered(uri: str, registered: tuple[str, ...]) -> bool:
-    """Exactly, but for the port on loopback, which a program cannot know beforehand."""
+    """Whether a URI matches, but for the port on loopback, which a program cannot know ahead."""
     return _without_port(uri) in map(_without_port, registered)
 
 
 def is_on_the_web(uri: str) -> bool:
-    """As against a program on the browser's own machine."""
+    """Whether a URI leads to a web site, and not to a program on the browser's own machine."""
     return bool(_WEB.fullmatch(uri))
 
 
@@ -154,7 +154,7 @@ class Clients:
         return [_client(row) for row in self._store.rows("SELECT * FROM clients ORDER BY rowid")]
 
     def is_authentic(self, client_id: str, secret: str | None) -> bool:
-        """A client without a secret has only PKCE to prove itself with."""
+        """Whether the secret is right. A client without one proves itself by PKCE alone."""
         row = self._store.row(
             "SELECT secret_hash FROM clients WHERE id = ?", well_formed(client_id)
         )
@@ -175,11 +175,11 @@ class Clients:
         return not is_on_the_web(redirect_uri) or self._store.row(sql, client_id) is not None
 
     def mark_used(self, client_id: str) -> None:
-        """The owner has given it something, so it no longer expires."""
+        """Record that the owner has given a client access, so that it no longer expires."""
         self._store.write("UPDATE clients SET used_at = ? WHERE id = ?", self._clock(), client_id)
 
     def remove(self, client_id: str) -> None:
-        """Its logins and login requests go with it."""
+        """Remove a client, and with it its logins and login requests."""
         self._store.write("DELETE FROM clients WHERE id = ?", client_id)
 
     def sweep(self) -> None:
@@ -197,11 +197,5 @@ class Clients:
 
 
 def _client(row: Row) -> Client:
-    return Client(
-        client_id=row["id"],
-        name=row["name"],
-        kind=ClientKind(row["kind"]),
-        redirect_uris=tuple(json.loads(row["redirects"])),
-        has_secret=row["secret_hash"] is not None,
-        registered_at=moment(row["registered_at"]),
-    )
+    fields = {"redirect_uris": row["redirects"], "has_secret": row["secret_hash"] is not None}
+    return from_row(row, Client, client_id=row["id"], **fields)

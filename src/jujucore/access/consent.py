@@ -16,10 +16,10 @@ from jujucore.access.logins import Login, Logins, scopes_in
 from jujucore.access.table import AccessTable
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import Clock, hash_of_secret, moment, new_id, new_secret
+from jujucore.ids import Clock, hash_of_secret, new_id, new_secret
 from jujucore.messages import clipped
 from jujucore.policy import Audit, Scope
-from jujucore.store import Row, Store
+from jujucore.store import Row, Store, from_row
 
 _CODE_SECONDS: Final = 120
 # fmt: off
@@ -82,6 +82,7 @@ class LoginRequests:
         clock: Clock,
     ) -> None:
         self._store = store
+        self._requests = store.table("login_requests")
         self._clients = clients
         self._logins = logins
         self._table = table
@@ -97,8 +98,7 @@ class LoginRequests:
             if len(self.pending()) >= self._limits.pending_logins:
                 message = "Too many logins are waiting for the owner: the limit pendingLogins."
                 raise JujuError(ErrorCode.BUSY, message)
-            self._store.insert(
-                "login_requests",
+            self._requests.insert(
                 **attrs.asdict(terms) | {"scopes": " ".join(terms.scopes)},
                 id=request_id,
                 workspace_id=workspace_id,
@@ -110,7 +110,7 @@ class LoginRequests:
         return request_id, browser
 
     def pending(self) -> list[LoginRequest]:
-        """Oldest first."""
+        """The requests that wait for the owner, oldest first."""
         return [_request(row) for row in self._rows("status = 'pending'")]
 
     def get(self, request_id: str) -> LoginRequest:
@@ -120,15 +120,14 @@ class LoginRequests:
         raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju auth pending` lists them.")
 
     def approve(self, request_id: str, scopes: Iterable[Scope] | None = None) -> LoginRequest:
-        """It gives access to the request's workspace, and no other. `scopes` can only be fewer."""
+        """Give access to the request's workspace alone. `scopes` can only narrow what it asks."""
         with self._store.transaction(durable=True):
             request = self._answer(request_id, RequestStatus.APPROVED, "approve_login")
             given = tuple(s for s in request.scopes if scopes is None or s in scopes)
             if not given:
                 message = f"It asks for {' '.join(request.scopes)}; give at least one of those."
                 raise JujuError(ErrorCode.INVALID_INPUT, message)
-            sql = "UPDATE login_requests SET scopes = ? WHERE id = ?"
-            self._store.write(sql, " ".join(given), request_id)
+            self._requests.update(request_id, scopes=" ".join(given))
             self._table.set_scopes(request.client_id, request.workspace_id, given)
             self._clients.mark_used(request.client_id)
         return attrs.evolve(request, scopes=given)
@@ -138,7 +137,7 @@ class LoginRequests:
             return self._answer(request_id, RequestStatus.DENIED, "deny_login")
 
     def visit(self, request_id: str, browser: str) -> tuple[LoginRequest, str | None] | None:
-        """For the browser that began it alone: the request, and once it is approved, its code."""
+        """Give the browser that began a request its state and, once it is approved, its code."""
         rows = self._rows("r.id = ? AND browser_hash = ?", request_id, hash_of_secret(browser))
         if not rows:
             return None
@@ -153,7 +152,7 @@ class LoginRequests:
     def redeem(
         self, code: str, verifier: str, client_id: str, redirect_uri: str | None, resource: str
     ) -> tuple[Login, str] | None:
-        """A login and its refresh token. Any attempt uses the code up."""
+        """Exchange a code for a login and its refresh token. Any attempt uses the code up."""
         code_hash = hash_of_secret(code)
         if not self._rows("code_hash = ?", code_hash):
             return None  # A stranger's guess takes no write lock.
@@ -170,17 +169,12 @@ class LoginRequests:
                 started = self._logins.start(client_id, scopes_in(row["scopes"]), resource)
             elif is_its_client and row["login_id"]:
                 self._logins.end(row["login_id"])  # The code came twice, so one may be a thief.
-            self._store.write(
-                "UPDATE login_requests SET status = ?, login_id = coalesce(?, login_id)"
-                " WHERE id = ?",
-                RequestStatus.CODE_USED.value,
-                started[0].login_id if started else None,
-                row["id"],
-            )
+            login_id = started[0].login_id if started else row["login_id"]
+            self._requests.update(row["id"], status=RequestStatus.CODE_USED, login_id=login_id)
             return started
 
     def withdraw_all(self, client_id: str) -> None:
-        self._store.write("DELETE FROM login_requests WHERE client_id = ?", client_id)
+        self._requests.delete(client_id=client_id)
 
     def sweep(self) -> None:
         self._store.write("DELETE FROM login_requests WHERE expires_at <= ?", self._clock())
@@ -192,36 +186,24 @@ class LoginRequests:
             raise JujuError(
                 ErrorCode.INVALID_INPUT, f"{request_id} is answered already.", recovery=recovery
             )
-        sql = "UPDATE login_requests SET status = ? WHERE id = ?"
-        self._store.write(sql, status.value, request_id)
+        self._requests.update(request_id, status=status)
         self._audit.record_decision(request.workspace_id, decision, request.client_id)
         return attrs.evolve(request, status=status)
 
     def _rows(self, where: str, *parameters: object) -> list[Row]:
         return self._store.rows(
-            "SELECT r.*, c.name, c.kind FROM login_requests r JOIN clients c ON c.id = r.client_id"
+            "SELECT r.*, c.name AS client_name, c.kind AS client_kind"
+            " FROM login_requests r JOIN clients c ON c.id = r.client_id"
             f" WHERE expires_at > ? AND {where} ORDER BY r.rowid",
             *(self._clock(), *parameters),
         )
 
 
 def _challenge_of(verifier: str) -> str:
-    """PKCE's S256, from RFC 7636."""
+    """The PKCE challenge for a verifier, by the method S256 of RFC 7636."""
     digest = hashlib.sha256(verifier.encode(errors="replace")).digest()
     return base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
 
 
 def _request(row: Row) -> LoginRequest:
-    return LoginRequest(
-        id=row["id"],
-        phrase=row["phrase"],
-        status=RequestStatus(row["status"]),
-        client_id=row["client_id"],
-        client_name=row["name"],
-        client_kind=ClientKind(row["kind"]),
-        redirect_uri=row["redirect_uri"],
-        scopes=scopes_in(row["scopes"]),
-        workspace_id=row["workspace_id"],
-        expires_at=moment(row["expires_at"]),
-        state=row["state"],
-    )
+    return from_row(row, LoginRequest, scopes=scopes_in(row["scopes"]))

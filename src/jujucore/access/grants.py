@@ -45,7 +45,7 @@ class Grants:
         duration: str | timedelta | None = None,
         reason: str = "",
     ) -> AccessEntry:
-        """It replaces what the client had there. `client` is `local`, an id or a script's name."""
+        """Grant a folder, in place of any earlier access. `client` is `local`, an id or a name."""
         name, limits = Principal.client(client).name, self._limits
         ms = limits.grant_ms if duration is None else milliseconds(duration)
         limits.check("longest_grant_ms", ms, "The grant's life in milliseconds")
@@ -63,7 +63,7 @@ class Grants:
             return next(e for e in self._table.entries(name) if e.workspace_id == workspace_id)
 
     def all(self) -> list[AccessEntry]:
-        """Oldest first, with those that have lapsed."""
+        """Every grant, live or not, oldest first."""
         return [entry for entry in self._table.entries() if entry.is_grant]
 
     def revoke(self, folder: PathLike, client: str | None = None) -> list[AccessEntry]:

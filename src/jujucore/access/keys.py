@@ -21,10 +21,10 @@ class SigningKey(NamedTuple):
 
 
 def load_key(store: Store, state_folder: Path, *, anew: bool) -> SigningKey:
-    """The store remembers the key's id, and so knows when the file is lost or swapped."""
+    """Load or make the key. The store keeps its id, so a lost or swapped file is noticed."""
     path = state_folder / KEY_FILE
     with store.transaction(durable=True):
-        known = store.rows("SELECT key_id FROM installation")[0][0]
+        known = store.rows("SELECT key_id FROM server_settings")[0][0]
         if anew or (known is None and not path.exists()):
             _write_new(state_folder)
         try:
@@ -44,7 +44,7 @@ def load_key(store: Store, state_folder: Path, *, anew: bool) -> SigningKey:
                 f"The signing key {path} cannot be used: {cause}.",
                 recovery="Restore it with mode 0600, or make another with `juju auth new-key`.",
             ) from None
-        store.write("UPDATE installation SET key_id = ?", key_id)
+        store.write("UPDATE server_settings SET key_id = ?", key_id)
     return SigningKey(key_id, key)
 
 
@@ -65,5 +65,5 @@ def _write_new(state_folder: Path) -> None:
 
 
 def was_made(store: Store, state_folder: Path) -> bool:
-    known = store.rows("SELECT key_id FROM installation")[0][0]
+    known = store.rows("SELECT key_id FROM server_settings")[0][0]
     return known is not None or (state_folder / KEY_FILE).exists()

@@ -16,12 +16,12 @@ _DAY: Final = 24 * 3600
 
 @lru_cache(maxsize=64)
 def scopes_in(text: str) -> tuple[Scope, ...]:
-    """Those that JUJU knows, in their usual order."""
+    """The scopes in a text that JUJU knows, in their usual order."""
     return tuple(scope for scope in Scope if scope in text.split())
 
 
 def named_scopes(names: Iterable[str]) -> tuple[Scope, ...]:
-    """As the owner types them; `read` will do for `juju:read`."""
+    """Parse scopes as the owner types them, where `read` will do for `juju:read`."""
     words = (word for name in names for word in name.replace(",", " ").split())
     return scopes_in(" ".join(chosen(Scope, w if ":" in w else f"juju:{w}") for w in words))
 
@@ -35,13 +35,15 @@ class Login:
     resource: str
 
     def scopes_among(self, asked: str) -> tuple[Scope, ...]:
-        """For a refresh. Clients repeat what they first asked for, which may be more than this."""
+        """The scopes that a refresh gets. Clients repeat their first request, which may be more."""
         return tuple(scope for scope in scopes_in(asked) or self.scopes if scope in self.scopes)
 
 
 class Logins:
     def __init__(self, store: Store, limits: Limits, clock: Clock) -> None:
         self._store = store
+        self._logins = store.table("logins")
+        self._tokens = store.table("refresh_tokens")
         self._limits = limits
         self._clock = clock
 
@@ -49,9 +51,12 @@ class Logins:
         """The login, and its first refresh token."""
         login = Login(new_id("login"), client_id, tuple(scopes), resource)
         with self._store.transaction(durable=True):
-            self._store.write(
-                "INSERT INTO logins VALUES (?, ?, ?, ?, ?)",
-                *(login.login_id, client_id, " ".join(login.scopes), resource, self._clock()),
+            self._logins.insert(
+                id=login.login_id,
+                client_id=client_id,
+                scopes=" ".join(login.scopes),
+                resource=resource,
+                refreshed_at=self._clock(),
             )
             return login, self._new_token(login)
 
@@ -88,13 +93,12 @@ class Logins:
             elif now - used_at > self._limits.refresh_grace_ms / 1000:
                 self.end(login.login_id)
                 return None
-            sql = "UPDATE logins SET refreshed_at = ? WHERE id = ?"
-            self._store.write(sql, now, login.login_id)
+            self._logins.update(login.login_id, refreshed_at=now)
             return self._new_token(login)
 
     def end(self, login_id: str) -> None:
         with self._store.transaction(durable=True):
-            self._store.write("DELETE FROM logins WHERE id = ?", login_id)
+            self._logins.delete(id=login_id)
 
     def end_all(self, client_id: str) -> int:
         return self._store.write("DELETE FROM logins WHERE client_id = ?", client_id)
@@ -108,5 +112,5 @@ class Logins:
 
     def _new_token(self, login: Login) -> str:
         token = new_secret()
-        self._store.insert("refresh_tokens", hash=hash_of_secret(token), login_id=login.login_id)
+        self._tokens.insert(hash=hash_of_secret(token), login_id=login.login_id)
         return token

@@ -20,7 +20,7 @@ def is_document_url(client_id: str) -> bool:
 
 @attrs.frozen
 class ClientMetadata:
-    """All of it is the client's own claim."""
+    """What a client claims about itself. None of it is verified."""
 
     name: str
     redirect_uris: tuple[str, ...]
@@ -31,7 +31,7 @@ class ClientMetadata:
 
     @classmethod
     def parse(cls, raw: bytes) -> Self | None:
-        """None unless it is a JSON object with a list of callbacks, and any name is text."""
+        """Parse a JSON object that has a list of callbacks, or return None for anything else."""
         try:
             found = parse_json(raw)
         except ValueError:
@@ -51,6 +51,6 @@ class ClientMetadata:
         )
 
     def is_document_for(self, url: str) -> bool:
-        """It must name its own address. Being public, it can have no secret: PKCE must do."""
+        """Whether it names this URL and needs no secret, which a public document cannot keep."""
         needs_no_secret = self.auth_method in (None, "none") or "none" in self.other_auth_methods
         return self.client_id == url and needs_no_secret

@@ -12,7 +12,6 @@ from jujucore.access.consent import LoginRequests
 from jujucore.access.grants import Grants
 from jujucore.access.logins import Logins
 from jujucore.access.profiles import ProfileCaps
-from jujucore.access.queued import cancel_queued_jobs
 from jujucore.access.table import AccessTable
 from jujucore.access.worktrees import WorktreeTable
 from jujucore.config import Settings
@@ -65,11 +64,10 @@ class Access:
         self._approvals = approvals
         self._settings = settings
         self._folder = folder
-        self._clock = clock
 
     @property
     def public_url(self) -> str | None:
-        """As the owner last set it in the console, or else in config.toml."""
+        """The URL that the owner last set in the console, or else the one in config.toml."""
         saved = self.console_url
         if saved or not self._settings.public_url:
             return origin_of(saved) if saved else None
@@ -81,16 +79,16 @@ class Access:
 
     @property
     def console_url(self) -> str | None:
-        saved: str | None = self._store.rows("SELECT public_url FROM installation")[0][0]
+        saved: str | None = self._store.rows("SELECT public_url FROM server_settings")[0][0]
         return saved
 
     def forget_console_url(self) -> None:
-        self._store.write("UPDATE installation SET public_url = NULL")
+        self._store.write("UPDATE server_settings SET public_url = NULL")
 
     def set_public_url(self, url: str | None, workspace_id: str) -> None:
         origin = origin_of(url) if url else None
         with self._store.transaction(durable=True):
-            self._store.write("UPDATE installation SET public_url = ?", origin)
+            self._store.write("UPDATE server_settings SET public_url = ?", origin)
             self._audit.record_decision(workspace_id, "public_url", origin or "none")
 
     def signing_key(self, *, anew: bool = False) -> "SigningKey":
@@ -132,12 +130,12 @@ class Access:
         with self._store.transaction(durable=True):
             self.consent.withdraw_all(self.clients.get(client_id).client_id)
             self._approvals.deny_open(principal=client_id)
-            cancel_queued_jobs(self._store, self._clock(), client_id)
+            self.table.record_revocation(client_id)
             self._audit.record_decision(workspace_id, "revoke", client_id)
             return self.logins.end_all(client_id)
 
     def delete(self, client_id: str, workspace_id: str, digest: str | None = None) -> None:
-        """With its logins, access and approvals. Its changesets and audit events stay."""
+        """Delete a client with its logins, access and approvals. Its history and audit stay."""
         with self._store.transaction(durable=True):
             self._check_unchanged(client_id, workspace_id, digest)
             self.revoke(client_id, workspace_id)

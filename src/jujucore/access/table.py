@@ -1,7 +1,6 @@
 """Who may use which workspace, for what, until when. It is read on every call."""
 
 import math
-import os
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
@@ -11,10 +10,10 @@ from typing import Final
 import attrs
 
 from jujucore.access.logins import scopes_in
-from jujucore.access.queued import cancel_queued_jobs
 from jujucore.fs.folder_identity import birthmark, may_be_same
 from jujucore.ids import Clock, moment
 from jujucore.policy import Audit, Scope
+from jujucore.policy.workspace_table import WorkspaceTable
 from jujucore.store import Row, Store
 
 # In the year 6325. A much later time could not become a `datetime`.
@@ -50,6 +49,7 @@ class AccessEntry:
 class AccessTable:
     def __init__(self, store: Store, audit: Audit, clock: Clock) -> None:
         self._store = store
+        self._workspaces = WorkspaceTable(store)
         self._audit = audit
         self._clock = clock
 
@@ -62,7 +62,7 @@ class AccessTable:
         return entry.scopes if entry else ()
 
     def entries(self, principal: str | None = None) -> list[AccessEntry]:
-        """Oldest first, live or not."""
+        """The entries of a principal or of all, live or not, oldest first."""
         return self._entries("principal = coalesce(?, principal)", principal)
 
     def workspaces(self, principal: str) -> list[str]:
@@ -76,18 +76,18 @@ class AccessTable:
         until: float | None = None,
         reason: str = "",
     ) -> None:
-        """No scopes is no access. With `until`, it holds only for the folder that is there now."""
+        """Replace an entry, or with no scopes remove it. A grant is tied to the present folder."""
         text = " ".join(scopes)
         with self._store.transaction(durable=True):
             if (
                 Scope.EXEC in self.scopes(principal, workspace_id)
                 and Scope.EXEC not in text.split()
             ):
-                cancel_queued_jobs(self._store, self._clock(), principal, workspace_id)
+                self.record_revocation(principal, workspace_id)
             sql = "DELETE FROM access WHERE principal = ? AND workspace_id = ?"
             self._store.write(sql, principal, workspace_id)
             if text:
-                place = self._store.row("SELECT root FROM workspaces WHERE id = ?", workspace_id)
+                folder = self._workspaces.get(workspace_id)
                 self._store.insert(
                     "access",
                     principal=principal,
@@ -95,7 +95,7 @@ class AccessTable:
                     scopes=text,
                     granted_at=self._clock(),
                     expires_at=until,
-                    birthmark=birthmark(Path(_root(place))) if place and until else None,
+                    birthmark=birthmark(folder.root) if folder and until else None,
                     reason=reason,
                 )
             subject = f"{principal}: {text or 'none'}"
@@ -110,6 +110,15 @@ class AccessTable:
             kept = self._store.lenient_rows(sql, principal, workspace_id)[0] if is_live else ()
             self.set(principal, workspace_id, scopes, *kept)
 
+    def record_revocation(self, principal: str, workspace_id: str | None = None) -> None:
+        """Record that a principal may run nothing more in a workspace, or anywhere.
+
+        The schema's trigger on this table cancels the jobs that it has queued there.
+        """
+        self._store.insert(
+            "revocations", principal=principal, workspace_id=workspace_id, at=self._clock()
+        )
+
     def follow_folder(self, workspace_id: str, mark: str) -> None:
         """Make a workspace's grants hold for the folder that has adopted it."""
         sql = "UPDATE access SET birthmark = ? WHERE workspace_id = ? AND birthmark IS NOT NULL"
@@ -117,31 +126,31 @@ class AccessTable:
 
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM access WHERE expires_at < ?", older_than)
+        self._store.write("DELETE FROM revocations WHERE at < ?", older_than)
 
     def _entries(self, where: str, *parameters: object) -> list[AccessEntry]:
-        sql = "SELECT a.*, w.root FROM access a JOIN workspaces w ON w.id = a.workspace_id"
-        rows = self._store.lenient_rows(f"{sql} WHERE {where} ORDER BY a.rowid", *parameters)
-        return [self._entry(row) for row in rows]
+        sql = f"SELECT * FROM access WHERE {where} ORDER BY rowid"
+        return [
+            self._entry(row, folder.root)
+            for row in self._store.lenient_rows(sql, *parameters)
+            if (folder := self._workspaces.get(row["workspace_id"]))
+        ]
 
-    def _entry(self, row: Row) -> AccessEntry:
-        who, until = (str(row["principal"]), row["workspace_id"], _root(row)), row["expires_at"]
+    def _entry(self, row: Row, root: Path) -> AccessEntry:
+        who, until = (str(row["principal"]), row["workspace_id"], str(root)), row["expires_at"]
         if not _is_well_formed(row):
             return AccessEntry(*who, Validity.MALFORMED)
         status = Validity.LIVE
         if until is not None and until <= self._clock():
             status = Validity.EXPIRED
-        elif until is not None and not may_be_same(birthmark(Path(_root(row))), row["birthmark"]):
+        elif until is not None and not may_be_same(birthmark(root), row["birthmark"]):
             status = Validity.FOLDER_GONE
         times = moment(row["granted_at"]), None if until is None else moment(until)
         return AccessEntry(*who, status, scopes_in(row["scopes"]), *times, str(row["reason"]))
 
 
-def _root(row: Row) -> str:
-    return os.fsdecode(row["root"])
-
-
 def _is_well_formed(row: Row) -> bool:
-    """SQLite keeps whatever it is given, and sorts any text after every number."""
+    # SQLite keeps whatever it is given, and sorts any text after every number.
     scopes, since, until = row["scopes"], row["granted_at"], row["expires_at"]
     times = [since] if until is None else [since, until]
     return (

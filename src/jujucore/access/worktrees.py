@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import attrs
 
-from jujucore.store import Row, Store
+from jujucore.policy.workspace_table import WorkspaceTable
+from jujucore.store import Store, from_row
 
 
 @attrs.frozen
@@ -27,33 +27,30 @@ class Worktree:
 class WorktreeTable:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._workspaces = WorkspaceTable(store)
 
     def find(self, workspace_id: str) -> Worktree | None:
         return next(iter(self._select("workspace_id", workspace_id)), None)
 
     def of(self, parent_id: str) -> list[Worktree]:
-        """Oldest first."""
+        """The worktrees of a workspace, oldest first."""
         return self._select("parent_id", parent_id)
 
     def add(self, worktree: Worktree) -> None:
         columns = attrs.asdict(worktree, filter=attrs.filters.exclude("root", "birthmark"))
         with self._store.transaction(durable=True):
             self._store.insert("worktrees", **columns | {"folder": os.fsencode(worktree.folder)})
+            self._workspaces.set_parent(worktree.workspace_id, worktree.parent_id)
 
     def remove(self, workspace_id: str) -> None:
         with self._store.transaction(durable=True):
             self._store.write("DELETE FROM worktrees WHERE workspace_id = ?", workspace_id)
+            self._workspaces.set_parent(workspace_id, None)
 
     def _select(self, column: str, value: str) -> list[Worktree]:
-        rows = self._store.rows(
-            "SELECT t.*, w.root, coalesce(w.birthmark, '') AS birthmark"
-            " FROM worktrees t JOIN workspaces w ON w.id = t.workspace_id"
-            f" WHERE t.{column} = ? ORDER BY t.rowid",
-            value,
-        )
-        return [_worktree(row) for row in rows]
-
-
-def _worktree(row: Row) -> Worktree:
-    places: dict[str, Any] = {name: Path(os.fsdecode(row[name])) for name in ("folder", "root")}
-    return Worktree(**dict(row) | places)
+        sql = f"SELECT * FROM worktrees WHERE {column} = ? ORDER BY rowid"
+        return [
+            from_row(row, Worktree, root=known.root, birthmark=known.birthmark or "")
+            for row in self._store.rows(sql, value)
+            if (known := self._workspaces.get(row["workspace_id"]))
+        ]

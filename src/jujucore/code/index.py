@@ -131,7 +131,7 @@ class Index:
         return Indexed(source.hash, language, new[key])
 
     def _save(self, new: dict[str, Outline]) -> None:
-        """The store is only a cache here, so a full disk costs time and nothing else."""
+        """Save new outlines. The store is only a cache here, so a full disk costs only time."""
         rows = [
             (self._workspace_id, key, self._clock(), json.dumps(outline, separators=(",", ":")))
             for key, outline in new.items()
@@ -144,7 +144,7 @@ class Index:
 
 @cache
 def _edition(language: Language) -> str:
-    """Another query, or another JUJU, may find other things in the same text."""
+    """Part of the cache key, since another query or JUJU may find more in the same text."""
     return edition_of(__version__, language.grammar, language.query)
 
 

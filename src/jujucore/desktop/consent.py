@@ -9,6 +9,7 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
 from jujucore.installation import Installation
+from jujucore.store import from_row
 from jujucore.wire import OFF_WIRE
 
 
@@ -39,13 +40,7 @@ class Consents:
             " WHERE workspace_id = ? AND (expires_at IS NULL OR expires_at > ?)",
             *(self._workspace_id, self._installation.clock()),
         )
-        if row is None:
-            return Consent(ConsentMode.OFF)
-        return Consent(
-            ConsentMode(row["mode"]),
-            row["expires_at"] and moment(row["expires_at"]),
-            row["revision"],
-        )
+        return from_row(row, Consent) if row else Consent(ConsentMode.OFF)
 
     def allow(self, *, for_ms: int | None, view_only: bool = False) -> Consent:
         """Replace the consent. With `for_ms=None` it lasts until it is revoked."""
@@ -76,7 +71,7 @@ class Consents:
         consent = self.current()
         if consent.mode not in (needed, ConsentMode.CONTROL):
             doing = "see" if needed is ConsentMode.VIEW else "control"
-            option = " --view-only" * (needed is ConsentMode.VIEW)
+            option = " --view-only" if needed is ConsentMode.VIEW else ""
             raise JujuError(
                 ErrorCode.FORBIDDEN,
                 f"The owner's consent is needed to {doing} the desktop, and none is in force.",

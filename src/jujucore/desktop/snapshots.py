@@ -1,18 +1,20 @@
-"""What an action must know of the look that it follows. A spent snapshot is its action's receipt.
+"""The screenshots that an action can refer to. A spent snapshot is its action's receipt.
 
 No picture and no text of the screen is stored.
 """
+
+from typing import Any
 
 import attrs
 
 from jujucore.desktop.consent import Consent
 from jujucore.desktop.results import Receipt, Size
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import moment, new_id
+from jujucore.ids import new_id
 from jujucore.installation import DAY, Installation
 from jujucore.messages import clipped
 from jujucore.policy import Principal
-from jujucore.store import Row
+from jujucore.store import from_row
 from jujucore.wire import to_wire
 
 
@@ -29,6 +31,7 @@ class DesktopSnapshot:
 class Snapshots:
     def __init__(self, installation: Installation, workspace_id: str) -> None:
         self._store = installation.store
+        self._table = installation.store.table("desktop_snapshots")
         self._clock = installation.clock
         self._limits = installation.settings.limits
         self._workspace_id = workspace_id
@@ -67,19 +70,14 @@ class Snapshots:
     def spend(self, snapshot_id: str, by: Principal, consent: Consent, action: str) -> None:
         with self._store.transaction(durable=True):
             self.usable(snapshot_id, by, consent)
-            self._store.write(
-                "UPDATE desktop_snapshots SET action = ?, state = 'started', acted_at = ?"
-                " WHERE id = ?",
-                *(action, self._clock(), snapshot_id),
-            )
+            self._table.update(snapshot_id, action=action, state="started", acted_at=self._clock())
 
     def settle(self, snapshot_id: str, by: Principal) -> Receipt:
-        self._store.write("UPDATE desktop_snapshots SET state = 'done' WHERE id = ?", snapshot_id)
+        self._table.update(snapshot_id, state="done")
         return _receipt(self._row(snapshot_id, by))
 
-    def _row(self, snapshot_id: str, by: Principal) -> Row:
-        sql = "SELECT * FROM desktop_snapshots WHERE id = ? AND workspace_id = ?"
-        row = self._store.row(sql, snapshot_id, self._workspace_id)
+    def _row(self, snapshot_id: str, by: Principal) -> dict[str, Any]:
+        row = self._table.row(id=snapshot_id, workspace_id=self._workspace_id)
         if row is None or not by.sees(row["principal"]):
             message = f"There is no snapshot {clipped(snapshot_id)}."
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery="desktop_capture gives one.")
@@ -106,5 +104,5 @@ def _spent(receipt: Receipt) -> JujuError:
     )
 
 
-def _receipt(row: Row) -> Receipt:
-    return Receipt(row["id"], row["action"], row["state"], moment(row["acted_at"]))
+def _receipt(row: dict[str, Any]) -> Receipt:
+    return from_row(row, Receipt, snapshot_id=row["id"], at=row["acted_at"])

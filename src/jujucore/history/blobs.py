@@ -34,7 +34,7 @@ class Blobs:
 
     @property
     def size(self) -> int:
-        sql = "SELECT stored_bytes FROM workspaces WHERE id = ?"
+        sql = "SELECT total(size) FROM content_totals WHERE workspace_id = ?"
         return int(self._store.rows(sql, self._workspace_id)[0][0])
 
     def missing(self, hashes: Iterable[str]) -> set[str]:
@@ -154,7 +154,9 @@ class Blobs:
         )
 
     def _count(self, size: int) -> None:
-        sql = "UPDATE workspaces SET stored_bytes = stored_bytes + ? WHERE id = ?"
+        sql = (
+            "INSERT INTO content_totals VALUES (?2, ?1) ON CONFLICT DO UPDATE SET size = size + ?1"
+        )
         self._store.write(sql, size, self._workspace_id)
 
     def _unlink(self, names: list[str]) -> None:

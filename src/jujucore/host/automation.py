@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from jujucore.automation.access import UnattendedAccess
+from jujucore.automation.rows import has_open_portfolios, has_schedules
 from jujucore.automation.runner import Part, Runner
 
 if TYPE_CHECKING:
@@ -13,25 +14,26 @@ if TYPE_CHECKING:
 
 
 class Automation:
-    def __init__(self, reach: UnattendedAccess) -> None:
-        self._reach = reach
+    def __init__(self, access: UnattendedAccess) -> None:
+        self._access = access
         self._loading = threading.RLock()
         self._schedules: Schedules | None = None
         self._portfolios: Portfolios | None = None
-        any_schedule = partial(self._has_rows, "schedules")
-        any_portfolio = partial(self._has_rows, "portfolios WHERE ended_at IS NULL")
+        store = access.installation.store
         parts = [
-            Part(lambda: self.schedules.tick(), any_schedule, self._close_schedules),
-            Part(lambda: self.portfolios.tick(), any_portfolio),
+            Part(
+                lambda: self.schedules.tick(), partial(has_schedules, store), self._close_schedules
+            ),
+            Part(lambda: self.portfolios.tick(), partial(has_open_portfolios, store)),
         ]
-        self.runner = Runner(parts, reach.is_ready)
+        self.runner = Runner(parts, access.is_ready)
 
     @property
     def schedules(self) -> "Schedules":
         from jujucore.automation.schedules import Schedules
 
         with self._loading:
-            self._schedules = self._schedules or Schedules(self._reach)
+            self._schedules = self._schedules or Schedules(self._access)
             return self._schedules
 
     @property
@@ -39,7 +41,7 @@ class Automation:
         from jujucore.automation.portfolios import Portfolios
 
         with self._loading:
-            self._portfolios = self._portfolios or Portfolios(self._reach)
+            self._portfolios = self._portfolios or Portfolios(self._access)
             return self._portfolios
 
     def stop(self) -> None:
@@ -48,14 +50,10 @@ class Automation:
         self._close_schedules()
 
     def close(self) -> None:
-        """After the host is drained, which has ended the jobs that portfolios' steps wait for."""
+        """Close the portfolios. The host is drained first, which ends the jobs that they await."""
         if self._portfolios:
             self._portfolios.close()
 
     def _close_schedules(self) -> None:
         if self._schedules:
             self._schedules.close()
-
-    def _has_rows(self, rows: str) -> bool:
-        store = self._reach.installation.store
-        return not store.is_gone and store.row(f"SELECT 1 FROM {rows} LIMIT 1") is not None

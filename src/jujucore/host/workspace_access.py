@@ -75,7 +75,7 @@ class WorkspaceAccess:
 
     def _root_in_place(self, workspace_id: str) -> Path | None:
         known_folders = self._installation.known_folders
-        known = known_folders.get(workspace_id)
+        known = known_folders.table.get(workspace_id)
         return known.root if known and known_folders.is_in_place(known) else None
 
     def _given(self, principal: Principal, workspace_id: str) -> _Given | None:

@@ -9,6 +9,7 @@ from jujucore.jobs.commands import Priority
 from jujucore.jobs.queue_table import LIVE, QueueTable
 from jujucore.jobs.results import JobStatus
 from jujucore.messages import well_formed
+from jujucore.store import from_row
 
 
 @attrs.frozen
@@ -30,13 +31,12 @@ class WorkspaceQueue:
 
 
 def queues(installation: Installation) -> list[WorkspaceQueue]:
-    """Of the workspaces in which a live process runs or has queued a job."""
+    """The queues of the workspaces in which a live process runs or has queued a job."""
     table = QueueTable(installation.store, installation.folder / "jobs")
     live: dict[str, list[LiveJob]] = {}
     for row in installation.store.lenient_rows(f"SELECT * FROM {LIVE} ORDER BY seq"):
         if table.is_alive(row["id"]):
-            state = JobStatus(row["status"]), Priority(row["priority"])
-            job = LiveJob(row["id"], *state, row["principal"], row["command"], row["waiting_for"])
+            job = from_row(row, LiveJob, job_id=row["id"])
             live.setdefault(row["workspace_id"], []).append(job)
     found = (
         WorkspaceQueue(key, well_formed(os.fspath(installation.root_of(key) or "")), tuple(jobs))

@@ -26,7 +26,7 @@ class QueueTable:
         self._folder = folder
 
     def entries(self) -> list[QueuedJob]:
-        """Oldest first."""
+        """The jobs that are queued or running, oldest first."""
         rows = self._readable(
             f"SELECT id, workspace_id, priority, status, created_at, {_DUE} AS due_at, follows,"
             f" repository, check_id, waiting_for, holder, cancel_requested_at FROM {LIVE}"
@@ -58,7 +58,7 @@ class QueueTable:
         return [row["id"] for row in self._readable(sql, workspace_id, repository)]
 
     def stamp(self) -> object:
-        """Cheap, and another once a job has come, started, gone or been asked to."""
+        """A cheap value that changes when a job is queued, starts, ends or is asked to stop."""
         sums = "count(*), total(seq), total(status = 'running'), count(cancel_requested_at)"
         return self._store.row(f"SELECT {sums} FROM {LIVE}")
 

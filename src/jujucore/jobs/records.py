@@ -7,14 +7,14 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import Clock, moment
+from jujucore.ids import Clock
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import OWNER, Principal
 from jujucore.process.child import Stdin
 from jujucore.process.sandbox import Backend
-from jujucore.store import Row, Store
+from jujucore.store import Row, Store, from_row
 
 _COMMAND_SHOWN: Final = 200
 
@@ -83,7 +83,7 @@ class JobRecords:
         )
 
     def take_over(self, job_id: str) -> Claim:
-        """For whoever has found the job's lock free, and holds it. Earlier claims are void."""
+        """Claim a job whose lock the caller found free and now holds. Earlier claims are void."""
         with self._store.transaction(durable=False):
             sql = "UPDATE jobs SET holder = NULL, attempt = attempt + 1 WHERE id = ?"
             self._store.write(sql, job_id)
@@ -120,12 +120,12 @@ class JobRecords:
         self._store.write(sql, self._clock(), job_id)
 
     def is_wanted(self, claim: Claim) -> bool:
-        """False once it is asked to stop, or is another's."""
+        """Whether the claim still holds, and nobody has asked the job to stop."""
         sql = f"SELECT 1 FROM jobs WHERE {HELD} AND cancel_requested_at IS NULL"
         return self._store.row(sql, *claim) is not None
 
     def get(self, job_id: str, by: Principal) -> Job:
-        """Without its output."""
+        """The job, without its output."""
         row = self._row(job_id, by)
         ran = (row["ended_at"] or self._clock()) - row["started_at"] if row["started_at"] else 0
         return Job(
@@ -195,17 +195,4 @@ def _replaced(claim: Claim) -> JujuError:
 
 
 def _entry(row: Row) -> JobEntry:
-    return JobEntry(
-        job_id=row["id"],
-        status=JobStatus(row["status"]),
-        exit_code=row["exit_code"],
-        principal=row["principal"],
-        command=row["command"],
-        stdin=Stdin(row["stdin"]),
-        sandbox=Backend(row["sandbox"]),
-        changeset_id=row["changeset_id"],
-        created_at=moment(row["created_at"]),
-        heartbeat_at=row["heartbeat_at"] and moment(row["heartbeat_at"]),
-        deadline_at=row["deadline_at"] and moment(row["deadline_at"]),
-        waiting_for=row["waiting_for"],
-    )
+    return from_row(row, JobEntry, job_id=row["id"])

@@ -1,6 +1,5 @@
 """Handoffs: where the work stands, for whoever takes it up next."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
@@ -8,12 +7,12 @@ from typing import Annotated
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import moment, new_id
+from jujucore.ids import new_id
 from jujucore.messages import clipped
 from jujucore.notes.guard import NoteChange
 from jujucore.notes.storage import NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
-from jujucore.store import Row
+from jujucore.store import Row, from_row
 from jujucore.wire import OFF_WIRE, Warnings, compact_json
 
 
@@ -39,7 +38,7 @@ class Handoffs(NoteStorage):
         replaces: str | None = None,
         by: Principal = OWNER,
     ) -> Handoff:
-        """`replaces` is the id of an earlier handoff, which is deleted."""
+        """Save a handoff. `replaces` is the id of an earlier one, which is deleted."""
         summary = checked_text(summary, "summary")
         steps, blocking = _items(next_steps, "nextSteps"), _items(blockers, "blockers")
         size = len(compact_json([summary, steps, blocking]).encode())
@@ -70,7 +69,7 @@ class Handoffs(NoteStorage):
             return attrs.evolve(self.list(limit=1)[0], warnings=redact.warnings)
 
     def list(self, *, limit: int | None = None, before: int | None = None) -> tuple[Handoff, ...]:
-        """Newest first. `before` is a handoff's `seq`."""
+        """The handoffs, newest first. `before` is the `seq` of one."""
         rows = self._store.rows(
             "SELECT * FROM handoffs WHERE workspace_id = ? AND seq < coalesce(?, seq + 1)"
             " ORDER BY seq DESC LIMIT coalesce(?, -1)",
@@ -103,6 +102,4 @@ def _items(given: Sequence[str], field: str) -> list[str]:
 
 
 def _handoff(row: Row) -> Handoff:
-    steps, blockers = (tuple(json.loads(row[column])) for column in ("next_steps", "blockers"))
-    at = moment(row["created_at"])
-    return Handoff(row["id"], row["author"], at, row["summary"], steps, blockers, row["seq"])
+    return from_row(row, Handoff, handoff_id=row["id"])

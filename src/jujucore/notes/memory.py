@@ -12,13 +12,13 @@ import attrs
 
 from jujucore.config.modes import chosen
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import hash_of, moment
+from jujucore.ids import hash_of
 from jujucore.messages import clipped, did_you_mean, near_names
 from jujucore.notes import search_terms
 from jujucore.notes.guard import NoteChange
 from jujucore.notes.storage import NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
-from jujucore.store import Row
+from jujucore.store import Row, from_row
 from jujucore.wire import OFF_WIRE, Warnings
 
 #: A memory's home is its workspace's id, or this.
@@ -97,15 +97,15 @@ class Memories(NoteStorage):
             return attrs.evolve(self._get([home], name), warnings=redact.warnings)
 
     def read(self, name: str, *, scope: str | None = None, by: Principal = OWNER) -> Memory:
-        """With no scope, the project's memory of that name, or else the global one."""
+        """Read a memory. With no scope, the project's comes before the global one."""
         return self._get(self._homes(scope, by), self._name(name))
 
     def list(
         self, *, scope: str | None = None, archived: bool = False, by: Principal = OWNER
     ) -> tuple[Memory, ...]:
-        """Oldest first, without contents: those in use, or else those in the archive."""
+        """The memories in use, or those in the archive, oldest first and without contents."""
         rows = self._rows(self._homes(scope, by), "archived = ? ORDER BY seq", archived)
-        return tuple(map(_listed, rows))
+        return tuple(map(_without_content, rows))
 
     def search(self, query: str, *, scope: str | None = None, by: Principal = OWNER) -> Recalled:
         """The memories in use that hold any word of the query, best first."""
@@ -127,7 +127,9 @@ class Memories(NoteStorage):
                 scores[row["seq"]] = (held + 1, weight + rarity)
         best = sorted(scores, key=lambda seq: (scores[seq], seq), reverse=True)
         found = (
-            attrs.evolve(_listed(row), excerpt=search_terms.best_passage(row["content"], tests))
+            attrs.evolve(
+                _without_content(row), excerpt=search_terms.best_passage(row["content"], tests)
+            )
             for seq in best[: self._limits.memory_hits]
             for row in self._store.rows("SELECT * FROM memories WHERE seq = ?", seq)
         )
@@ -151,17 +153,17 @@ class Memories(NoteStorage):
         self, name: str, *, scope: str = MemoryScope.PROJECT, by: Principal = OWNER
     ) -> Memory:
         """Keep it out of lists and searches. It can still be read by name."""
-        return self._shelve(name, scope, by, archived=True)
+        return self._set_archived(name, scope, by, archived=True)
 
     def restore(
         self, name: str, *, scope: str = MemoryScope.PROJECT, by: Principal = OWNER
     ) -> Memory:
-        return self._shelve(name, scope, by, archived=False)
+        return self._set_archived(name, scope, by, archived=False)
 
     def delete(
         self, name: str, *, scope: str = MemoryScope.PROJECT, by: Principal = OWNER
     ) -> Memory:
-        """For good. Gives the memory as it was."""
+        """Delete a memory for good, and return it as it was."""
         with self._store.transaction(durable=True):
             memory = self._get(self._homes(scope, by), self._name(name))
             self._check_may("Delete", memory, None, by)
@@ -169,7 +171,7 @@ class Memories(NoteStorage):
             self._store.write("DELETE FROM memory_words WHERE rowid = ?", memory.seq)
         return memory
 
-    def _shelve(self, name: str, scope: str, by: Principal, *, archived: bool) -> Memory:
+    def _set_archived(self, name: str, scope: str, by: Principal, *, archived: bool) -> Memory:
         with self._store.transaction(durable=True):
             memory = self._get(self._homes(scope, by), self._name(name))
             if memory.archived != archived:
@@ -191,10 +193,10 @@ class Memories(NoteStorage):
         self._check_allowed([change], by)
 
     def _homes(self, scope: str | None, by: Principal) -> Sequence[str]:
-        """Every way to a memory leads through here. No scope means all that the caller may see."""
+        """The homes that a scope means to this caller. Every access to a memory is checked here."""
         may_cross = not by.is_remote or self._settings.remote_global_memory
         if scope is None:
-            return [self._workspace_id] + [_EVERYWHERE] * may_cross
+            return [self._workspace_id, _EVERYWHERE] if may_cross else [self._workspace_id]
         if chosen(MemoryScope, scope) is MemoryScope.PROJECT:
             return [self._workspace_id]
         if not may_cross:
@@ -224,7 +226,7 @@ class Memories(NoteStorage):
             return None
         row = min(rows, key=lambda row: row["archived"])
         content = row["content"]
-        return attrs.evolve(_listed(row), content=content, hash=hash_of(content.encode()))
+        return attrs.evolve(_without_content(row), content=content, hash=hash_of(content.encode()))
 
     def _get(self, homes: Sequence[str], name: str) -> Memory:
         if memory := self._find(homes, name):
@@ -256,7 +258,7 @@ def _check_replaceable(old: Memory, expected_hash: str | None) -> None:
 
 
 def _taken(memory: Memory, recovery: str) -> JujuError:
-    where = " in the archive" * memory.archived
+    where = " in the archive" if memory.archived else ""
     message = f"There is a {memory.scope} memory {memory.name!r}{where} already."
     return JujuError(ErrorCode.ALREADY_EXISTS, message, recovery=recovery)
 
@@ -265,12 +267,5 @@ def _scope_of(home: str) -> MemoryScope:
     return MemoryScope.GLOBAL if home == _EVERYWHERE else MemoryScope.PROJECT
 
 
-def _listed(row: Row) -> Memory:
-    return Memory(
-        name=row["name"],
-        scope=_scope_of(row["home"]),
-        author=row["author"],
-        updated_at=moment(row["updated_at"]),
-        archived=bool(row["archived"]),
-        seq=row["seq"],
-    )
+def _without_content(row: Row) -> Memory:
+    return from_row(row, Memory, scope=_scope_of(row["home"]), content=None)

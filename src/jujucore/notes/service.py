@@ -13,7 +13,7 @@ from jujucore.tree import Tree
 
 
 class Notes:
-    """Shared by the workspace's principals. No decision of JUJU's depends on what they say."""
+    """The notes that a workspace's principals share. JUJU decides nothing by what they say."""
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from jujucore.notes.guard import NoteChange
 from jujucore.notes.redaction import Redactor
 from jujucore.notes.storage import NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
-from jujucore.store import Row
+from jujucore.store import from_row
 from jujucore.wire import OFF_WIRE, Warnings
 
 
@@ -28,7 +28,7 @@ class TodoStatus(StrEnum):
 
 @attrs.frozen
 class TodoChange:
-    """To the todo with this `id`, else to the one with this `content`, else a new todo."""
+    """A change to the todo with this `id`, or else this `content`. New content adds a todo."""
 
     content: str | None = None
     status: TodoStatus | None = None
@@ -55,12 +55,12 @@ class WrittenTodos:
 
 class Todos(NoteStorage):
     def list(self) -> tuple[Todo, ...]:
-        """Oldest first."""
+        """The todos, oldest first."""
         sql = "SELECT * FROM todos WHERE workspace_id = ? ORDER BY seq"
-        return tuple(map(_todo, self._store.rows(sql, self._workspace_id)))
+        return tuple(from_row(row, Todo) for row in self._store.rows(sql, self._workspace_id))
 
     def add(self, content: str, *, by: Principal = OWNER) -> Todo:
-        """A pending todo. One with the same content is made pending again, and not doubled."""
+        """Add a pending todo. One with the same content is made pending again, not doubled."""
         written = self.write([TodoChange(content, TodoStatus.PENDING)], by=by)
         return attrs.evolve(written.todos[0], warnings=written.warnings)
 
@@ -96,7 +96,7 @@ class Todos(NoteStorage):
                 recovery = "Take an id from todo_read, or leave `id` out to add a todo."
                 raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
             return self._insert(str(key), change.status or TodoStatus.PENDING, by, now)
-        old = _todo(row)
+        old = from_row(row, Todo)
         content, status = change.content or old.content, change.status or old.status
         author = old.author if content == old.content else by.name
         if status is TodoStatus.REMOVED:
@@ -138,8 +138,3 @@ def _texts_lost(before: Sequence[Todo], touched: Mapping[str, Todo]) -> list[Not
             action = f"Reword the todo {old.id}"
             lost.append(NoteChange(action, old.author, old.content, new.content))
     return lost
-
-
-def _todo(row: Row) -> Todo:
-    status, at = TodoStatus(row["status"]), moment(row["updated_at"])
-    return Todo(row["id"], status, row["content"], row["author"], at, row["seq"])

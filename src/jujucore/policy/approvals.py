@@ -1,4 +1,4 @@
-"""The owner's yes to one exact call.
+"""The owner's approval of one exact call.
 
 An approval is a row, so the owner can answer with no server running. It holds for one principal,
 workspace, digest and policy version, until it expires, once.
@@ -12,12 +12,12 @@ import attrs
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import Clock, moment, new_id
+from jujucore.ids import Clock, new_id
 from jujucore.messages import clipped, well_formed
 from jujucore.policy.audit import Audit, Operation
 from jujucore.policy.authority import OWNER, Principal
 from jujucore.policy.standing_approvals import StandingApprovals
-from jujucore.store import Row, Store
+from jujucore.store import Row, Store, from_row
 
 
 class ApprovalStatus(StrEnum):
@@ -124,7 +124,7 @@ class Approvals:
         )
 
     def pending(self, workspace_id: str | None = None) -> list[Approval]:
-        """Oldest first."""
+        """The pending approvals, oldest first."""
         where = "status_now = 'pending' AND workspace_id = coalesce(?, workspace_id)"
         return self._select(where, workspace_id)
 
@@ -148,7 +148,7 @@ class Approvals:
         return approval
 
     def deny(self, approval_id: str) -> Approval:
-        """Also takes back an approval that has not been used."""
+        """Deny a request, or take back an approval that has not been used."""
         if self.standing.has(approval_id):
             recovery = f"`juju approvals --drop {approval_id}` takes it back."
             raise JujuError(ErrorCode.INVALID_INPUT, f"{approval_id} stands.", recovery=recovery)
@@ -156,7 +156,7 @@ class Approvals:
 
     def retract(self, approval_id: str) -> None:
         """Close a proposal, waiting or standing, once what it asked for is over or cancelled."""
-        self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
+        self.standing.remove(approval_id)
         self._store.write(
             "UPDATE approvals SET status = iif(status = 'approved', 'used', 'denied') WHERE id = ?",
             approval_id,
@@ -225,15 +225,7 @@ class Approvals:
 
 
 def _approval(row: Row) -> Approval:
-    return Approval(
-        approval_id=row["id"],
-        workspace_id=row["workspace_id"],
-        principal=row["principal"],
-        tool=row["tool"],
-        status=ApprovalStatus(row["status_now"]),
-        reason=row["reason"],
-        preview=row["preview"],
-        requested_at=moment(row["requested_at"]),
-        expires_at=moment(row["expires_at"]),
-        can_stand=row["standing_digest"] not in (None, row["digest"]),
+    can_stand = row["standing_digest"] not in (None, row["digest"])
+    return from_row(
+        row, Approval, approval_id=row["id"], status=row["status_now"], can_stand=can_stand
     )

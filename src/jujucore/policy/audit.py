@@ -6,10 +6,10 @@ from typing import Final
 
 import attrs
 
-from jujucore.ids import Clock, moment, new_id
+from jujucore.ids import Clock, new_id
 from jujucore.messages import well_formed
 from jujucore.policy.authority import OWNER, Principal
-from jujucore.store import Row, Store
+from jujucore.store import Store, from_row
 
 #: In place of a workspace's id, for a decision that bears on all of them.
 EVERYWHERE: Final = ""
@@ -64,7 +64,7 @@ class Audit:
         code: str | None = None,
         subject: str | None = None,
     ) -> None:
-        """As durable as the transaction around it; alone, it costs no disk sync."""
+        """Add an event. It is as durable as the transaction around it; alone, it costs no sync."""
         now = self._clock()
         self._store.insert(
             "audit",
@@ -104,7 +104,7 @@ class Audit:
             " ORDER BY seq DESC LIMIT coalesce(?7, -1)",
             *(workspace_id, EVERYWHERE, before, by.is_owner, by.name, operation_id, limit),
         )
-        return [_event(row) for row in rows]
+        return [from_row(row, AuditEvent) for row in rows]
 
     def newest_time(self, workspace_id: str) -> float | None:
         sql = "SELECT at FROM audit WHERE workspace_id = ? ORDER BY seq DESC LIMIT 1"
@@ -113,18 +113,3 @@ class Audit:
 
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM audit WHERE at < ?", older_than)
-
-
-def _event(row: Row) -> AuditEvent:
-    return AuditEvent(
-        seq=row["seq"],
-        operation_id=row["operation_id"],
-        at=moment(row["at"]),
-        principal=row["principal"],
-        tool=row["tool"],
-        phase=Phase(row["phase"]),
-        duration_ms=row["duration_ms"],
-        input_digest=row["input_digest"],
-        code=row["code"],
-        subject=row["subject"],
-    )

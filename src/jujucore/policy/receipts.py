@@ -41,7 +41,7 @@ class Receipts:
         return receipt
 
     def reserve(self, operation: Operation, key: str) -> None:
-        """Call it in the transaction in which `replay` found the key new."""
+        """Reserve a key. The caller is still in the transaction in which `replay` found it new."""
         self._store.write(
             "INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
             *_key(operation, key),

@@ -1,14 +1,14 @@
-"""The owner's lasting yes to one exact command, schedule or portfolio."""
+"""The owner's lasting approval of one exact command, schedule or portfolio."""
 
 from datetime import datetime
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import Clock, moment
+from jujucore.ids import Clock
 from jujucore.messages import clipped
 from jujucore.policy.audit import Audit, Operation
-from jujucore.store import Row, Store
+from jujucore.store import Row, Store, from_row
 
 
 @attrs.frozen
@@ -50,6 +50,12 @@ class StandingApprovals:
     def has(self, approval_id: str) -> bool:
         return bool(self._store.row("SELECT 1 FROM standing_approvals WHERE id = ?", approval_id))
 
+    def granted_at(self, approval_id: str, digest: str) -> float | None:
+        """When the owner approved this very digest, if that approval still stands."""
+        sql = "SELECT granted_at FROM standing_approvals WHERE id = ? AND digest = ?"
+        row = self._store.row(sql, approval_id, digest)
+        return row[0] if row else None
+
     def drop(self, approval_id: str) -> StandingApproval:
         with self._store.transaction(durable=True):
             row = self._store.row("SELECT * FROM standing_approvals WHERE id = ?", approval_id)
@@ -58,21 +64,17 @@ class StandingApprovals:
                 raise JujuError(
                     ErrorCode.NOT_FOUND, message, recovery="`juju approvals` lists them."
                 )
-            self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
+            self.remove(approval_id)
             self._store.write("UPDATE approvals SET status = 'denied' WHERE id = ?", approval_id)
             self._audit.record_decision(row["workspace_id"], "drop", approval_id)
         return _standing(row)
+
+    def remove(self, approval_id: str) -> None:
+        self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
 
     def drop_all(self, principal: str) -> None:
         self._store.write("DELETE FROM standing_approvals WHERE principal = ?", principal)
 
 
 def _standing(row: Row) -> StandingApproval:
-    return StandingApproval(
-        approval_id=row["id"],
-        workspace_id=row["workspace_id"],
-        principal=row["principal"],
-        tool=row["tool"],
-        preview=row["preview"],
-        granted_at=moment(row["granted_at"]),
-    )
+    return from_row(row, StandingApproval, approval_id=row["id"])

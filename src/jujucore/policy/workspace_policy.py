@@ -17,13 +17,14 @@ from jujucore.policy.standing_approvals import StandingApproval
 from jujucore.store import Store
 from jujucore.wire import compact_json, from_wire, to_wire
 
-_PARENT: Final = "(SELECT parent_id FROM worktrees WHERE workspace_id = ?1)"
+_PARENT: Final = "(SELECT parent_id FROM workspaces WHERE id = ?1)"
 
 
 class SavedNarrowing:
-    """With a `birthmark`, it serves only while the workspace is that folder.
+    """The strictest that a workspace's .juju.json has said since the owner last accepted it.
 
-    The path rules keep asking it, so an open folder stops once it has been adopted away.
+    With a `birthmark`, it can be read only while the workspace is that folder. The path rules keep
+    reading it, so an open workspace stops once its folder has adopted another.
     """
 
     def __init__(self, store: Store, workspace_id: str, birthmark: str | None = None) -> None:
@@ -139,16 +140,13 @@ class Policy:
     def _decide(self, column: str, value: object, decision: str, subject: str) -> None:
         sql = f"UPDATE workspaces SET {column} = ?2 WHERE id = ?1 AND {column} != ?2"
         if self._store.write(sql, self._workspace_id, value):
-            self._store.write(
-                "UPDATE workspaces SET policy_version = policy_version + 1"
-                " WHERE id = ?1 OR id IN (SELECT workspace_id FROM worktrees WHERE parent_id = ?1)",
-                self._workspace_id,
-            )
+            sql = "UPDATE workspaces SET policy_version = policy_version + 1"
+            self._store.write(f"{sql} WHERE ? IN (id, parent_id)", self._workspace_id)
             self._audit.record_decision(self._workspace_id, decision, subject)
 
 
 class OpenPolicy(Policy):
-    """The same for an open workspace, whose .juju.json counts too."""
+    """The controls over an open workspace, whose .juju.json counts too."""
 
     def __init__(
         self, workspace_id: str, store: Store, approvals: Approvals, audit: Audit, fs: WorkspaceFS

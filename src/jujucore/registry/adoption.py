@@ -3,7 +3,6 @@
 import os
 from datetime import datetime
 from pathlib import Path
-from typing import Final
 
 import attrs
 
@@ -14,20 +13,9 @@ from jujucore.fs.folder_identity import birthmark, parts_of
 from jujucore.ids import moment
 from jujucore.messages import clipped, some_of
 from jujucore.policy import Audit
-from jujucore.registry.known_folders import KnownFolder, KnownFolders
+from jujucore.policy.workspace_table import SET_ASIDE, KnownFolder
+from jujucore.registry.known_folders import KnownFolders
 from jujucore.store import Store
-
-_HOLDS_SOMETHING: Final = """
-    SELECT 1 FROM workspaces WHERE id = ?1 AND (trust != 'inspect' OR is_disabled)
-    UNION ALL SELECT 1 FROM changesets WHERE workspace_id = ?1
-    UNION ALL SELECT 1 FROM todos WHERE workspace_id = ?1
-    UNION ALL SELECT 1 FROM handoffs WHERE workspace_id = ?1
-    UNION ALL SELECT 1 FROM memories WHERE home = ?1
-    UNION ALL SELECT 1 FROM access WHERE workspace_id = ?1
-    UNION ALL SELECT 1 FROM standing_approvals WHERE workspace_id = ?1
-    UNION ALL SELECT 1 FROM workflows WHERE workspace_id = ?1
-    LIMIT 1
-"""
 
 
 @attrs.frozen
@@ -72,8 +60,8 @@ class Adoptions:
 
         lost = [
             known
-            for known in self._folders.all()
-            if known.workspace_id != own and not known.is_set_aside and is_alike(known)
+            for known in self._folders.table.all()
+            if known.workspace_id != own and known.birthmark != SET_ASIDE and is_alike(known)
             if not self._folders.is_in_place(known) and self.holds_something(known.workspace_id)
         ]
         return [self._described(known) for known in [k for k in lost if k.root == root] or lost]
@@ -89,7 +77,8 @@ class Adoptions:
 
     def holds_something(self, workspace_id: str) -> bool:
         """Whether a workspace has history, notes, or anything that the owner has decided."""
-        return self._store.row(_HOLDS_SOMETHING, workspace_id) is not None
+        sql = "SELECT 1 FROM workspaces_with_data WHERE workspace_id = ? LIMIT 1"
+        return self._store.row(sql, workspace_id) is not None
 
     def adopt(self, root: Path, old: str | None) -> Adopted:
         with self._store.transaction(durable=True):
@@ -105,7 +94,7 @@ class Adoptions:
         if not typed or "\0" in typed:
             raise JujuError(ErrorCode.INVALID_INPUT, "The old folder's path is not a path.")
         places = {Path(os.path.abspath(machine.typed_path(typed))), machine.real_path(typed)}
-        others = [known for known in self._folders.all() if known.workspace_id != own]
+        others = [known for known in self._folders.table.all() if known.workspace_id != own]
         found = [known for known in others if known.workspace_id == typed or known.root in places]
         # A folder that was merely opened there since must not hide the one that the owner means.
         with_something = [known for known in found if self.holds_something(known.workspace_id)]

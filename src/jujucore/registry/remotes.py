@@ -22,7 +22,7 @@ class Remotes:
         return {row["name"]: row["place"] for row in rows}
 
     def note(self, workspace_id: str, root: Path) -> None:
-        """Add the new ones. One that has changed stays as it was, until the owner accepts it."""
+        """Record new remotes. One that has changed stays as it was, until the owner accepts it."""
         if (found := remotes_at(root)) and found.keys() - self.known(workspace_id):
             rows = [(workspace_id, *each) for each in found.items()]
             self._store.write_many("INSERT OR IGNORE INTO remotes VALUES (?, ?, ?)", rows)
@@ -34,7 +34,7 @@ class Remotes:
 
 
 def remotes_at(root: Path) -> dict[str, str]:
-    """By name, each also with `PUSH`, since a push can go elsewhere."""
+    """Where each remote leads, by name. A push can go elsewhere, so it has the suffix `PUSH`."""
     repository = Repository.around(root)
     settings = repository.settings if repository else {}
     found: dict[str, str] = {}
@@ -46,7 +46,7 @@ def remotes_at(root: Path) -> dict[str, str]:
 
 
 def _place(url: str) -> str:
-    """The same over https and ssh, and with no password or token in it."""
+    """A form of the URL that is the same for https and ssh, and holds no password or token."""
     parts = re.fullmatch(r"\w[\w+.-]*://(?:.*@)?([^/]*)(.*)", url) or re.fullmatch(
         r"(?:[^/]*@)?([^/:]+):(.*)", url
     )

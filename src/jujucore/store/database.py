@@ -1,4 +1,8 @@
-"""Connections and transactions on the one SQLite file."""
+"""Connections and transactions on the one SQLite file.
+
+sqlite-utils does the migrations, and the row work behind `Store.table`. Importing it would make a
+`juju call` half as long again, so the everyday tools and the opening of a workspace use raw SQL.
+"""
 
 import os
 import sqlite3
@@ -7,11 +11,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Final, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.store.locks import state_is_gone
 from jujucore.store.migrations import MIGRATIONS
+
+if TYPE_CHECKING:
+    import sqlite_utils
 
 Connection: TypeAlias = sqlite3.Connection
 Row: TypeAlias = sqlite3.Row
@@ -36,7 +43,7 @@ _PRAGMAS: Final = (
 
 
 class Store:
-    """Safe to share between threads and processes. Every failure is a `STORE_ERROR`."""
+    """The store, which threads and processes can share. Every failure is a `STORE_ERROR`."""
 
     def __init__(self, path: Path, *, wait_ms: int) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -109,7 +116,7 @@ class Store:
         return self._using(lambda connection: connection.execute(sql, parameters).fetchall())
 
     def lenient_rows(self, sql: str, *parameters: Any) -> list[Row]:
-        """For a table in which one damaged row must not fail the rest: bad UTF-8 gives U+FFFD."""
+        """Read rows with U+FFFD for bad UTF-8, so that one damaged row does not fail the rest."""
 
         def read(connection: Connection) -> list[Row]:
             connection.text_factory = lambda raw: raw.decode(errors="replace")
@@ -137,6 +144,9 @@ class Store:
         values = list(columns.values())
         return self._using(lambda connection: connection.execute(sql, values).lastrowid or 0)
 
+    def table(self, name: str) -> "Table":
+        return Table(self, name)
+
     def check_whole(self) -> int:
         """Read every page and index, and give the format version."""
         if self.rows("PRAGMA integrity_check(1)")[0][0] != "ok":
@@ -150,7 +160,7 @@ class Store:
         self._using(lambda connection: connection.executescript(sql))
 
     def _using(self, work: Callable[[Connection], _T]) -> _T:
-        """In this thread's transaction, or else as one of its own that is not durable."""
+        """Run `work` in this thread's transaction, or else outside any, which is not durable."""
         held: Connection | None = getattr(self._thread, "db", None)
         try:
             db = held or self._borrow()
@@ -268,19 +278,21 @@ class Store:
         with closing(self._connect("rwc")) as db:
             self.path.chmod(0o600)
             self._set_up_file(db)
-        self._take_steps()
-
-    def _take_steps(self) -> None:
-        # It loads numpy and pandas where they are installed, which no other start should pay for.
-        from sqlite_utils import Database
-
-        with self.transaction(durable=True):
-            db = self._thread.db
+            database = _sqlite_utils(db)
+            db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = FULL")
+            db.executescript("PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 0")
+            db.execute("BEGIN IMMEDIATE")
             # Read again under the write lock: another process may have won the race.
             for migration in MIGRATIONS[self._version(db) :]:
-                migration(Database(db, execute_plugins=False, recursive_triggers=False))
+                try:
+                    migration(database)
+                except sqlite3.Error:
+                    raise
+                except Exception as error:  # The errors of sqlite-utils have no common base.
+                    raise self._damaged(f"it cannot be upgraded ({error})") from error
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            db.commit()
 
     def _set_up_file(self, db: Connection) -> None:
         # These pragmas do not wait for a lock as other statements do.
@@ -321,6 +333,58 @@ class Store:
             raise JujuError(ErrorCode.STORE_ERROR, f"{self.path} failed: {error}.") from error
 
 
+class Table:
+    """The rows of one table, through sqlite-utils. `equal` names columns and their values."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store = store
+        self._name = name
+
+    def rows(self, order_by: str | None = None, **equal: Any) -> list[dict[str, Any]]:
+        return self._read(lambda table: list(table.rows_where(_where(equal), equal, order_by)))
+
+    def row(self, **equal: Any) -> dict[str, Any] | None:
+        return next(iter(self.rows(**equal)), None)
+
+    def insert(self, *, replace: bool = False, **columns: Any) -> None:
+        self._write(lambda table: table.insert(columns, replace=replace))
+
+    def update(self, key: str, /, **columns: Any) -> None:
+        """Change the row with this primary key, if it is still there."""
+        from sqlite_utils.db import NotFoundError
+
+        with suppress(NotFoundError):
+            self._write(lambda table: table.update(key, columns))
+
+    def delete(self, **equal: Any) -> None:
+        self._write(lambda table: table.delete_where(_where(equal), equal))
+
+    def _write(self, work: Callable[["sqlite_utils.db.Table"], object]) -> None:
+        # Left to itself, sqlite-utils would begin a deferred transaction.
+        with self._store.transaction(durable=False):
+            self._read(work)
+
+    def _read(self, work: Callable[["sqlite_utils.db.Table"], _T]) -> _T:
+        def on_table(connection: Connection) -> _T:
+            table = _sqlite_utils(connection).table(self._name)
+            # It would read a lost table as empty, and make it anew without its constraints.
+            if not table.exists():
+                raise sqlite3.OperationalError(f"no such table: {self._name}")
+            return work(table)
+
+        return self._store._using(on_table)
+
+
+def _where(equal: Iterable[str]) -> str:
+    return " AND ".join(f"{column} = :{column}" for column in equal)
+
+
+def _sqlite_utils(connection: Connection) -> "sqlite_utils.Database":
+    from sqlite_utils import Database
+
+    return Database(connection, execute_plugins=False, recursive_triggers=False)
+
+
 def _is_busy(error: sqlite3.Error) -> bool:
-    """Python gives the extended code, such as SQLITE_BUSY_RECOVERY, whose low byte is the kind."""
+    # Python gives the extended code, such as SQLITE_BUSY_RECOVERY, whose low byte is the kind.
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

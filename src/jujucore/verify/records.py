@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 import attrs
-from cattrs.preconf.json import make_converter
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import Clock
 from jujucore.messages import clipped
 from jujucore.policy import Principal
-from jujucore.store import Row, Store
+from jujucore.store import Row, Store, json_converter
 from jujucore.verify.ignored_sources import IgnoredSources
 from jujucore.verify.installed_copies import InstalledCopy
 from jujucore.verify.results import TaskResult
 
-_JSON: Final = make_converter()
+_JSON: Final = json_converter()
 _COLUMNS: Final = "id, principal, run, digest, changed, is_settled"
 
 
@@ -125,7 +124,7 @@ class VerificationRecords:
         files: bytes,
         change: SourceChange | None,
     ) -> None:
-        """The first to judge a run has the last word."""
+        """Record the verdict on a run, unless it has one already."""
         self._store.write(
             "UPDATE verifications SET is_settled = 1, run = ?, digest = ?, files = ?,"
             " changed = coalesce(changed, ?) WHERE id = ? AND NOT is_settled",
@@ -158,7 +157,7 @@ class VerificationRecords:
         return [row["id"] for row in self._store.rows(sql, self._workspace_id)]
 
     def files(self, verification_id: str | None = None) -> bytes | None:
-        """One's packed fingerprint; by default the newest that is kept."""
+        """The packed fingerprint of a verification, by default of the newest that has one."""
         row = self._store.row(
             "SELECT files FROM verifications WHERE workspace_id = ? AND id = coalesce(?, id)"
             " AND files IS NOT NULL ORDER BY seq DESC LIMIT 1",

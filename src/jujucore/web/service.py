@@ -46,13 +46,13 @@ class Web:
         self._workspace_id = workspace_id
 
     def check(self, url: str) -> AddressPolicy:
-        """Refuse what can be before an approval. It looks up no name, which would be seen."""
+        """Refuse a bad URL before any approval. It looks up no name, since that would be seen."""
         self._limits.check("url_length", len(url), "The length of the address")
         Origin.of(url)
         return AddressPolicy.of(self._installation)
 
     def fetch(self, url: str) -> WebPage:
-        """HTML as Markdown, and other text as it is. A status such as 404 is no error."""
+        """Fetch HTML as Markdown, and other text as it is. A status such as 404 is no error."""
         deadline = time.monotonic() + self._limits.fetch_ms / 1000
         answer = fetch_following(url, self.check(url), self._limits, deadline)
         kind, title = answer.headers.get_content_type(), ""
@@ -68,28 +68,28 @@ class Web:
         return WebPage(UNTRUSTED, address, answer.status, clipped(kind), title, content)
 
     def keep(self, url: str, page: WebPage, by: Principal) -> None:
-        """For a short while, so that the rest of it can be read without fetching it again."""
+        """Keep a page for a short while, so that the rest can be read without another fetch."""
         store, now = self._installation.store, self._installation.clock()
-        own = (self._workspace_id, by.name)
         with store.transaction(durable=False):
-            store.write(
-                "INSERT OR REPLACE INTO fetched_pages VALUES (?, ?, ?, ?, ?)",
-                *(*own, url, now + self._limits.kept_page_ms / 1000, compact_json(to_wire(page))),
+            store.table("fetched_pages").insert(
+                workspace_id=self._workspace_id,
+                principal=by.name,
+                url=url,
+                expires_at=now + self._limits.kept_page_ms / 1000,
+                page=compact_json(to_wire(page)),
+                replace=True,
             )
             store.write(
                 "DELETE FROM fetched_pages WHERE expires_at <= ? OR rowid IN (SELECT rowid FROM"
                 " fetched_pages WHERE workspace_id = ? AND principal = ?"
                 " ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
-                *(now, *own, self._limits.kept_pages),
+                *(now, self._workspace_id, by.name, self._limits.kept_pages),
             )
 
     def kept(self, url: str, by: Principal) -> WebPage:
-        row = self._installation.store.row(
-            "SELECT page FROM fetched_pages"
-            " WHERE workspace_id = ? AND principal = ? AND url = ? AND expires_at > ?",
-            *(self._workspace_id, by.name, url, self._installation.clock()),
-        )
-        if row is None:
+        pages = self._installation.store.table("fetched_pages")
+        row = pages.row(workspace_id=self._workspace_id, principal=by.name, url=url)
+        if row is None or row["expires_at"] <= self._installation.clock():
             recovery = "Fetch it again, without `cursor`."
             raise JujuError(ErrorCode.NOT_FOUND, "The page is no longer kept.", recovery=recovery)
         return from_wire(json.loads(row["page"]), WebPage)
@@ -105,6 +105,11 @@ class Web:
             message = f"{clipped(answer.url)} could not be read as HTML."
             raise JujuError(ErrorCode.IO_ERROR, message, recovery="Try the browser.")
         return done.stdout.decode()
+
+
+def sweep_pages(installation: Installation) -> None:
+    sql = "DELETE FROM fetched_pages WHERE expires_at <= ?"
+    installation.store.write(sql, installation.clock())
 
 
 def _decoded(body: bytes, encoding: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Final
+from typing import Any
 
 import attrs
 
@@ -25,8 +25,6 @@ from jujucore.workflows.steps import (
     with_texts,
 )
 
-_OWN: Final = "FROM workflows WHERE workspace_id = ? AND principal = ?"
-
 
 class Workflows:
     def __init__(
@@ -38,6 +36,7 @@ class Workflows:
         redactor: Callable[[], Redactor],
     ) -> None:
         self._store = installation.store
+        self._table = installation.store.table("workflows")
         self._settings = installation.settings
         self._limits = installation.settings.limits
         self._workspace_id = workspace_id
@@ -53,8 +52,8 @@ class Workflows:
         *,
         by: Principal = OWNER,
     ) -> Workflow:
-        """It replaces one of that name. A text that holds a secret becomes a parameter."""
-        limits, own = self._limits, (self._workspace_id, by.name)
+        """Save a workflow, in place of any of that name. A secret in it becomes a parameter."""
+        limits, own = self._limits, self._owned_by(by)
         limits.check("memory_name_length", len(checked_text(name, "name")), "The name's length")
         limits.check("workflow_steps", len(steps), "The number of steps")
         if not (calls := list(map(WorkflowStep.of, steps))):
@@ -73,19 +72,16 @@ class Workflows:
         description = "" if stand_ins.is_needed(description) else description
         workflow = Workflow(name, description, parameters, kept)
         with self._store.transaction(durable=True):
-            others = self._store.rows(f"SELECT name {_OWN} AND name != ?", *own, name)
+            others = self._names(by) - {name}
             limits.check("workflows", len(others) + 1, "The number of workflows")
-            self._store.write(
-                "INSERT OR REPLACE INTO workflows VALUES (?, ?, ?, ?)",
-                *(*own, name, compact_json(to_wire(workflow))),
-            )
+            saved = compact_json(to_wire(workflow))
+            self._table.insert(**own, name=name, workflow=saved, replace=True)
         return attrs.evolve(workflow, warnings=stand_ins.warnings)
 
     def get(self, name: str, *, by: Principal = OWNER) -> Workflow:
-        own = (self._workspace_id, by.name)
-        if row := self._store.row(f"SELECT workflow {_OWN} AND name = ?", *own, name):
+        if row := self._table.row(**self._owned_by(by), name=name):
             return from_wire(json.loads(row["workflow"]), Workflow)
-        names = (row["name"] for row in self._store.rows(f"SELECT name {_OWN}", *own))
+        names = sorted(self._names(by))
         message = f"There is no workflow {clipped(name)!r}.{did_you_mean(near_names(name, names))}"
         raise JujuError(ErrorCode.NOT_FOUND, message, recovery="See workflow_search.")
 
@@ -97,17 +93,17 @@ class Workflows:
         *,
         by: Principal = OWNER,
     ) -> Move | Gesture:
-        """Counted from 1, and ready for `ws.browser.act` or `ws.desktop.act`."""
+        """One step, counted from 1, ready for `ws.browser.act` or `ws.desktop.act`."""
         return self.get(name, by=by).step(number, parameters).to_act()
 
     def delete(self, name: str, *, by: Principal = OWNER) -> Workflow:
         with self._store.transaction(durable=True):
             workflow = self.get(name, by=by)
-            self._store.write(f"DELETE {_OWN} AND name = ?", self._workspace_id, by.name, name)
+            self._table.delete(**self._owned_by(by), name=name)
         return workflow
 
     def search(self, query: str = "", *, by: Principal = OWNER) -> tuple[Workflow, ...]:
-        """Those that have any of the words, best first; with no words, all."""
+        """The workflows that hold any of the words, best first. No words finds them all."""
         sought = search_terms.sought(query)
         self._limits.check("query_words", len(sought), "The number of words")
 
@@ -116,15 +112,13 @@ class Workflows:
             about = search_terms.count_in(f"{workflow.name} {workflow.description}", sought)
             return 2 * about + search_terms.count_in(" ".join(map(str, values)), sought)
 
-        rows = self._store.rows(
-            f"SELECT workflow {_OWN} ORDER BY name", self._workspace_id, by.name
-        )
+        rows = self._table.rows(order_by="name", **self._owned_by(by))
         saved = (from_wire(json.loads(row["workflow"]), Workflow) for row in rows)
         found = [each for each in saved if not sought or score(each)]
         return tuple(sorted(found, key=score, reverse=True))
 
     def masked(self, parameters: Mapping[str, str], *, by: Principal = OWNER) -> dict[str, str]:
-        """For the owner's eyes. A secret's tabs and line feeds still show, since they act."""
+        """Mask the secrets for a preview. Their tabs and line feeds still show, since they act."""
         holds_secret = self._secret_test(by)
         return {
             name: re.sub(r"[^\t\n]+", HIDDEN, value)
@@ -132,6 +126,12 @@ class Workflows:
             else value
             for name, value in parameters.items()
         }
+
+    def _owned_by(self, by: Principal) -> dict[str, Any]:
+        return {"workspace_id": self._workspace_id, "principal": by.name}
+
+    def _names(self, by: Principal) -> set[str]:
+        return {row["name"] for row in self._table.rows(**self._owned_by(by))}
 
     def _secret_test(self, by: Principal) -> Callable[[str], bool]:
         """Whether a text holds what looks like a secret, or a password that was typed lately."""
@@ -142,7 +142,7 @@ class Workflows:
         )
 
     def _lasting(self, step: WorkflowStep, stand_ins: StandIns, by: Principal) -> WorkflowStep:
-        """As it is stored: with a role and name for its ref, and without secrets."""
+        """The step as it is stored: with a role and name for its ref, and without secrets."""
         args = step.lasting_args()
         if step.tool == StepTool.BROWSER:
             is_password = False

@@ -13,7 +13,7 @@ def stored(project, ws):
     sizes = [row[0] for row in ws.installation.store.rows("SELECT size FROM contents")]
     files = sorted(path.stat().st_size for path in (project.state / "contents").iterdir())
     assert files == sorted(size for size in sizes if size > MIB)
-    assert ws.installation.store.row("SELECT sum(stored_bytes) FROM workspaces")[0] == sum(sizes)
+    assert ws.installation.store.row("SELECT sum(size) FROM content_totals")[0] == sum(sizes)
     return len(sizes)
 
 

@@ -11,6 +11,7 @@ import pytest
 from jujucore import Create, Installation, Workspace
 from jujucore.store import FileLock, Store, database
 from jujucore.store.migrations import MIGRATIONS
+from tests.compatibility.releases import archive_of
 from tests.support import needs, refused, snapshot
 
 
@@ -64,16 +65,21 @@ def test_an_unusable_store_is_refused_and_left_untouched(project, damage):
     assert snapshot(project.state) == before
 
 
-def test_a_later_migration_keeps_the_data_and_a_failed_one_changes_nothing(project, monkeypatch):
+@pytest.mark.parametrize(
+    "fail",
+    [lambda db: db.execute("SELECT nonsense"), lambda db: db.table("lost").transform()],
+    ids=["in SQLite", "in sqlite-utils"],
+)
+def test_a_later_migration_keeps_the_data_and_a_failed_one_changes_nothing(
+    project, monkeypatch, fail
+):
     with Workspace.open(project.root) as ws:
         ws.changes.make([Create("a", "a")])
     path = project.state / "juju.sqlite"
 
     def add_table(db):
-        db.execute("CREATE TABLE later (x)")
-
-    def fail(db):
-        db.execute("SELECT nonsense")
+        db.table("later").create({"x": int})
+        db.table("changesets").transform(column_order=["id"])  # Its steps must survive this.
 
     monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, add_table, fail))
     with refused("STORE_ERROR"):
@@ -86,10 +92,50 @@ def test_a_later_migration_keeps_the_data_and_a_failed_one_changes_nothing(proje
     assert run_sql(path, "SELECT count(*) FROM later") == [(0,)]
 
 
+def test_an_upgraded_store_has_the_schema_of_a_new_one_and_all_its_rows(tmp_path):
+    subprocess.run([needs("tar"), "-xzf", archive_of(1), "-C", tmp_path, "state"], check=True)
+    old, new = tmp_path / "state" / "juju.sqlite", tmp_path / "new"
+    run_sql(old, "INSERT INTO workspaces VALUES ('child', x'2f', 'inspect', 1, 0, 0, 0, 0, 0)")
+    run_sql(
+        old,
+        "INSERT INTO worktrees SELECT 'child', id, 'n', 'b', 'p', x'2f', '' FROM workspaces LIMIT 1",
+    )
+    tables = run_sql(old, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    counts = [f"SELECT count(*) FROM {name}" for (name,) in tables]
+    moved = {
+        "SELECT * FROM audit": "SELECT * FROM audit",
+        "SELECT public_url, key_id FROM installation": "SELECT * FROM server_settings",
+        "SELECT id, stored_bytes FROM workspaces": "SELECT * FROM content_totals",
+        "SELECT workspace_id, parent_id FROM worktrees": "SELECT id, parent_id FROM workspaces WHERE parent_id IS NOT NULL",
+    }
+    before = [sorted(run_sql(old, sql)) for sql in (*counts, *moved)]
+    for path in (old, new):
+        Store(path, wait_ms=100).close()
+
+    schema = "SELECT type, name, sql FROM sqlite_master ORDER BY name"
+    assert run_sql(old, schema) == run_sql(new, schema)
+    assert [sorted(run_sql(old, sql)) for sql in (*counts, *moved.values())] == before
+    assert run_sql(old, "PRAGMA foreign_key_check") == []
+    with pytest.raises(sqlite3.IntegrityError, match="UNIQUE.*name"):
+        run_sql(
+            old, "INSERT INTO worktrees SELECT 'x', parent_id, name, 'b', 'p', x'2f' FROM worktrees"
+        )
+
+
+def test_a_lost_table_is_an_error_and_is_not_made_anew(tmp_path):
+    with closing(Store(tmp_path / "s", wait_ms=100)) as store:
+        store.write("DROP TABLE logins")
+        logins = store.table("logins")
+        for work in (logins.insert, logins.rows, logins.delete):
+            with refused("STORE_ERROR", "no such table: logins"):
+                work(id="a")
+
+
 def test_a_failed_transaction_leaves_nothing(tmp_path):
     with closing(Store(tmp_path / "s", wait_ms=100)) as store:
         with refused("STORE_ERROR"), store.transaction(durable=True):
             store.insert("installation", secret=b"second")
+            store.table("installation").insert(secret=b"third")
             store.insert("installation", secret=None)
         assert len(store.rows("SELECT * FROM installation")) == 1
 
@@ -118,9 +164,9 @@ def test_every_kind_of_busy_counts_as_a_locked_store(tmp_path):
     with closing(Store(tmp_path / "s", wait_ms=100)) as store, closing(connect()) as other:
         other.execute("BEGIN")
         other.execute("SELECT * FROM installation").fetchall()
-        store.write("UPDATE installation SET key_id = 'newer'")
+        store.write("UPDATE server_settings SET key_id = 'newer'")
         with refused("STORE_ERROR") as caught, store._errors():
-            other.execute("UPDATE installation SET key_id = 'older'")
+            other.execute("UPDATE server_settings SET key_id = 'older'")
     assert caught.value.__cause__.sqlite_errorname == "SQLITE_BUSY_SNAPSHOT"
     assert caught.value.detail == {"storeIsLocked": True}
 

@@ -1,4 +1,4 @@
-"""Portfolios as rows. Each change to one is a transaction that also heeds the owner's answer."""
+"""Portfolios as rows. Each change to one is a transaction that also applies the owner's answer."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,11 +10,12 @@ import attrs
 from jujucore.automation.portfolios.decisions import concluded
 from jujucore.automation.portfolios.proposals import Proposal
 from jujucore.automation.portfolios.states import Portfolio
-from jujucore.automation.rows import JSON, answer_to, ids_in
+from jujucore.automation.rows import answer_to, ids_in
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import DAY, Installation
 from jujucore.messages import clipped
 from jujucore.policy import OWNER, ApprovalStatus, Principal
+from jujucore.store import json_converter
 
 Move: TypeAlias = Callable[[Portfolio], Portfolio]
 
@@ -23,24 +24,24 @@ class PortfolioRecords:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._store = installation.store
+        self._table = installation.store.table("portfolios")
 
     def add(self, portfolio: Portfolio, proposal: Proposal, workspace_id: str) -> None:
-        self._store.insert(
-            "portfolios",
+        self._table.insert(
             id=portfolio.portfolio_id,
             workspace_id=workspace_id,
             principal=portfolio.principal,
-            state=JSON.dumps(portfolio),
-            proposal=JSON.dumps(proposal),
+            state=json_converter().dumps(portfolio),
+            proposal=json_converter().dumps(proposal),
         )
 
     def get(self, portfolio_id: str, by: Principal = OWNER) -> Portfolio:
-        """As it stands, given what has become of its approval."""
-        return self._heeding(self._stored(portfolio_id, by))
+        """The portfolio, brought up to date with the owner's answer."""
+        return self._with_answer(self._stored(portfolio_id, by))
 
     def proposal(self, portfolio_id: str) -> Proposal:
         (row,) = self._store.rows("SELECT proposal FROM portfolios WHERE id = ?", portfolio_id)
-        return JSON.loads(row["proposal"], Proposal)
+        return json_converter().loads(row["proposal"], Proposal)
 
     def home(self, portfolio_id: str) -> str:
         """The workspace that it was proposed in."""
@@ -53,11 +54,11 @@ class PortfolioRecords:
     def update(self, portfolio_id: str, move: Move = lambda portfolio: portfolio) -> Portfolio:
         with self._store.transaction(durable=True):
             old = self._stored(portfolio_id, OWNER)
-            if old.status.is_final or (new := concluded(move(self._heeding(old)))) == old:
+            if old.status.is_final or (new := concluded(move(self._with_answer(old)))) == old:
                 return old
             ended_at = self._installation.clock() if new.status.is_final else None
             sql = "UPDATE portfolios SET state = ?, ended_at = ? WHERE id = ?"
-            self._store.write(sql, JSON.dumps(new), ended_at, portfolio_id)
+            self._store.write(sql, json_converter().dumps(new), ended_at, portfolio_id)
             if new.status.is_final and new.approval_id:
                 self._installation.approvals.retract(new.approval_id)
         return new
@@ -68,7 +69,7 @@ class PortfolioRecords:
     def sweep(self) -> None:
         oldest = self._installation.clock() - self._installation.settings.limits.history_days * DAY
         for row in self._store.rows("SELECT id FROM portfolios WHERE ended_at < ?", oldest):
-            self._store.write("DELETE FROM portfolios WHERE id = ?", row["id"])
+            self._table.delete(id=row["id"])
             with suppress(OSError):
                 self.lock_of(row["id"]).unlink()
 
@@ -79,9 +80,9 @@ class PortfolioRecords:
             message = f"There is no portfolio {clipped(str(portfolio_id))}."
             recovery = "portfolio_status, or `juju portfolio list`, lists them."
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
-        return JSON.loads(row["state"], Portfolio)
+        return json_converter().loads(row["state"], Portfolio)
 
-    def _heeding(self, portfolio: Portfolio) -> Portfolio:
+    def _with_answer(self, portfolio: Portfolio) -> Portfolio:
         approval_id = portfolio.approval_id
         if approval_id is None or portfolio.cancelled or portfolio.status.is_final:
             return portfolio

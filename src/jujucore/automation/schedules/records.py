@@ -9,7 +9,7 @@ import attrs
 import cattrs
 
 from jujucore.automation.access import Mandate
-from jujucore.automation.rows import JSON, answer_to, approved_at, ids_in
+from jujucore.automation.rows import answer_to, ids_in
 from jujucore.automation.schedules import triggers
 from jujucore.automation.schedules.decisions import Progress
 from jujucore.automation.schedules.results import ScheduleStatus
@@ -19,7 +19,7 @@ from jujucore.ids import digest_of
 from jujucore.installation import DAY, Installation
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import OWNER, ApprovalStatus, Principal
-from jujucore.store import Row
+from jujucore.store import Row, json_converter
 from jujucore.verify import TaskChoice
 
 HERE: Final = "schedule_id = ? AND workspace_id = ?"
@@ -40,7 +40,7 @@ class Terms:
 
     @property
     def digest(self) -> str:
-        return digest_of(JSON.unstructure(self))
+        return digest_of(json_converter().unstructure(self))
 
 
 @attrs.frozen
@@ -64,35 +64,35 @@ class ScheduleRecords:
         self._clock = installation.clock
 
     def add(self, record: ScheduleRecord, marks: Mapping[str, str]) -> None:
-        self._store.insert(
-            "schedules",
+        self._store.table("schedules").insert(
             id=record.schedule_id,
             workspace_id=record.workspace_id,
             principal=record.terms.principal.name,
             status=record.status.value,
-            terms=JSON.dumps(record.terms),
+            terms=json_converter().dumps(record.terms),
             digest=record.digest,
             approval_id=record.approval_id,
             preview=well_formed(record.preview),
         )
         for workspace_id, mark in marks.items():
-            self._store.insert(
-                "schedule_targets",
+            self._store.table("schedule_targets").insert(
                 schedule_id=record.schedule_id,
                 workspace_id=workspace_id,
-                progress=JSON.dumps(Progress(mark=mark)),
+                progress=json_converter().dumps(Progress(mark=mark)),
                 wake_at=0,
             )
 
     def current(self, schedule_id: str, by: Principal = OWNER) -> ScheduleRecord:
-        """Brought up to date with the owner's answer."""
+        """The schedule, brought up to date with the owner's answer."""
         record = self.get(schedule_id, by)
         if self._status_by_answer(record) is record.status:
             return record
         with self._store.transaction(durable=True):
             record = self.get(schedule_id)
             if (status := self._status_by_answer(record)) is not record.status:
-                began = approved_at(self._store, record.approval_id, record.digest)
+                began = self._installation.approvals.standing.granted_at(
+                    record.approval_id, record.digest
+                )
                 self.set_status(schedule_id, status, began)
                 record = self.get(schedule_id)
                 first = triggers.slot_after(record.terms.spec, record.began, record.began)
@@ -128,7 +128,7 @@ class ScheduleRecords:
             self._store.write(sql, schedule_id)
 
     def end(self, schedule_id: str, by: Principal) -> tuple[str, str] | None:
-        """Cancel it, even if damaged. Gives its workspace and approval, unless it had ended."""
+        """Cancel even a damaged schedule, and return its workspace and approval if it was open."""
         if (row := self._row(schedule_id, by))["ended_at"] is not None:
             return None
         self.set_status(schedule_id, ScheduleStatus.CANCELLED)
@@ -144,11 +144,11 @@ class ScheduleRecords:
         return [(row[0], row[1]) for row in rows]
 
     def progress(self, schedule_id: str, workspace_id: str) -> tuple[Progress, int]:
-        """With its turn, which is higher after each change."""
+        """The progress in one workspace, and a counter that is higher after each change."""
         sql = f"SELECT progress, turn FROM schedule_targets WHERE {HERE}"
         try:
             ((packed, turn),) = self._store.rows(sql, schedule_id, workspace_id)
-            return JSON.loads(packed, Progress), turn
+            return json_converter().loads(packed, Progress), turn
         except (ValueError, cattrs.BaseValidationError):
             raise _damaged(schedule_id) from None
 
@@ -158,7 +158,7 @@ class ScheduleRecords:
         self._store.write(
             f"UPDATE schedule_targets SET progress = ?, wake_at = ?, turn = turn + 1 WHERE {HERE}",
             *(
-                JSON.dumps(progress),
+                json_converter().dumps(progress),
                 None if is_asleep else wake_at,
                 record.schedule_id,
                 workspace_id,
@@ -195,7 +195,7 @@ class ScheduleRecords:
 @lru_cache(maxsize=256)
 def _terms(packed: str) -> tuple[Terms, str]:
     plain = json.loads(packed)
-    return JSON.structure(plain, Terms), digest_of(plain)
+    return json_converter().structure(plain, Terms), digest_of(plain)
 
 
 def _damaged(schedule_id: str) -> JujuError:

@@ -3,13 +3,13 @@
 from typing import Final
 
 from jujucore.automation.schedules.records import HERE
-from jujucore.automation.schedules.results import Finding, Reason, Run, RunStatus
+from jujucore.automation.schedules.results import Finding, Run
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import moment, new_id
+from jujucore.ids import new_id
 from jujucore.installation import Installation
 from jujucore.messages import clipped, well_formed
 from jujucore.policy import Principal
-from jujucore.store import Row
+from jujucore.store import Row, from_row
 
 _SUMMARY_LENGTH: Final = 600
 
@@ -21,9 +21,8 @@ class RunHistory:
         self._clock = installation.clock
 
     def claim(self, schedule_id: str, run: Run) -> None:
-        """The row is unique to its slot, so that a second claim fails with its transaction."""
-        self._store.insert(
-            "schedule_runs",
+        """Record a run. Its row is unique to its slot, so a second claim fails."""
+        self._store.table("schedule_runs").insert(
             id=run.run_id,
             schedule_id=schedule_id,
             workspace_id=run.workspace_id,
@@ -41,7 +40,7 @@ class RunHistory:
         )
 
     def update(self, run: Run) -> bool:
-        """False if it has ended already: the first to judge a run has the last word."""
+        """Update a run and return True, unless it has ended: the first verdict is final."""
         values = _changing(run)
         sql = f"UPDATE schedule_runs SET {', '.join(f'{name} = ?' for name in values)}"
         where = "WHERE id = ? AND status = 'running'"
@@ -87,11 +86,10 @@ class RunHistory:
             " WHERE (? OR principal = ?) AND s.id = coalesce(?, s.id) ORDER BY last_at DESC",
             *(by.is_owner, by.name, schedule_id),
         )
-        return [*map(_finding, rows)]
+        return [from_row(row, Finding, finding_id=row["id"]) for row in rows]
 
     def set_todo(self, finding_id: str, todo_id: str) -> None:
-        sql = "UPDATE schedule_findings SET todo_id = ? WHERE id = ?"
-        self._store.write(sql, todo_id, finding_id)
+        self._store.table("schedule_findings").update(finding_id, todo_id=todo_id)
 
 
 def _short(summary: str) -> str:
@@ -110,29 +108,4 @@ def _changing(run: Run) -> dict[str, str | None]:
 
 
 def _run(row: Row) -> Run:
-    return Run(
-        run_id=row["id"],
-        workspace_id=row["workspace_id"],
-        slot=row["slot"],
-        at=moment(row["at"]),
-        status=RunStatus(row["status"]),
-        summary=row["summary"],
-        reason=row["reason"] and Reason(row["reason"]),
-        job_id=row["job_id"],
-        verification_id=row["verification_id"],
-        tree_digest=row["tree_digest"],
-        holder=row["holder"],
-    )
-
-
-def _finding(row: Row) -> Finding:
-    return Finding(
-        finding_id=row["id"],
-        schedule_id=row["schedule_id"],
-        workspace_id=row["workspace_id"],
-        summary=row["summary"],
-        count=row["count"],
-        first_at=moment(row["first_at"]),
-        last_at=moment(row["last_at"]),
-        todo_id=row["todo_id"],
-    )
+    return from_row(row, Run, run_id=row["id"])

@@ -42,7 +42,7 @@ class Span(NamedTuple):
 
 
 def spans_of(source: SourceFile, outline: Outline) -> Iterator[Span]:
-    """Each function begins one. Short ones go with the next, and long ones are cut."""
+    """Cut a file into spans at its functions. A short span joins the next; a long one is cut."""
     blocks = [
         each for each in outline.headings if each.kind not in ("field", "variable", "constant")
     ]
@@ -59,7 +59,7 @@ def spans_of(source: SourceFile, outline: Outline) -> Iterator[Span]:
 
 
 def prose_of(source: SourceFile, span: Span) -> str:
-    """The model was trained on prose, and would spend its tokens on punctuation."""
+    """The words of a span. The model knows prose, and would spend its tokens on punctuation."""
     lines = source.lines[span.start_line - 1 : span.end_line]
     return as_words(f"{span.symbol or ''} {' '.join(lines)}")
 
@@ -103,7 +103,7 @@ class Embeddings:
         return Model(folder_of(installation.settings.semantic_model, installation.folder))
 
     def builder(self) -> InternalJob:
-        """A missing model is an error now, and not a job that fails."""
+        """The job that builds the vectors. A missing model raises here, before any job starts."""
         _ = self._model
         return self._building()
 
@@ -139,10 +139,11 @@ class Embeddings:
         note = f"No vectors yet for {counted(lacking, 'file')}; index_embeddings makes them."
         best = heapq.nlargest(most, self._scored(catalogue, query), key=lambda each: each[0])
         found = tuple(filter(None, (self._passage(*each) for each in best)))
-        return Passages(not lacking, found, (*catalogue.warnings, *[note] * bool(lacking)))
+        warnings = (*catalogue.warnings, note) if lacking else catalogue.warnings
+        return Passages(not lacking, found, warnings)
 
     def _scored(self, catalogue: Catalogue, query: str) -> Iterator[tuple[float, str, Span]]:
-        """Every passage. The vectors stay in the store, so memory does not grow with them."""
+        """Score every passage. The vectors stay in the store, so memory does not grow with them."""
         (wanted,) = self._model.embed([as_words(query)])
         import numpy
 
@@ -169,16 +170,19 @@ class Embeddings:
         return sorted(p for p, each in catalogue.files.items() if self._key(each.hash) not in known)
 
     def _embedding(self, catalogue: Catalogue, path: str) -> Iterator[None]:
-        """A file that has changed meanwhile is left for the next time."""
+        """Embed one file, unless it has changed meanwhile, which leaves it for the next time."""
         source, indexed = SourceFile.read_optional(self._fs, path), catalogue.files[path]
         if source and source.hash == indexed.hash:
             spans, vectors = list(spans_of(source, indexed.outline)), b""
             for span in spans:
                 vectors += self._model.embed([prose_of(source, span)]).astype("<f2").tobytes()
                 yield None
-            self._store.write(
-                "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, ?)",
-                *(self._workspace_id, self._key(source.hash), json.dumps(spans), vectors),
+            self._store.table("embeddings").insert(
+                workspace_id=self._workspace_id,
+                key=self._key(source.hash),
+                spans=json.dumps(spans),
+                vectors=vectors,
+                replace=True,
             )
 
     def _passage(self, score: float, path: str, span: Span) -> Passage | None:
