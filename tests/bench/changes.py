@@ -31,7 +31,7 @@ def long_diffs():
     repeated = [str(chance.randrange(20)) for _ in code]
 
     def changed(lines, share):
-        return [line + "!" * (chance.random() < share) for line in lines]
+        return [f"{line}!" if chance.random() < share else line for line in lines]
 
     cases = {
         "code, 1% changed": (code, changed(code, 0.01)),

@@ -105,7 +105,7 @@ class Ripgrep:
         self.root = root
 
     def search(self, query, regex=False):
-        lines = self._lines("--line-number", *["--fixed-strings"] * (not regex), "-e", query)
+        lines = self._lines("--line-number", *([] if regex else ["--fixed-strings"]), "-e", query)
         return {(path, int(line)) for path, line, _ in (each.split(":", 2) for each in lines)}
 
     def glob(self, pattern):

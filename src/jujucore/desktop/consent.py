@@ -53,9 +53,11 @@ class Consents:
             expires_at = self._installation.clock() + for_ms / 1000
         until = f"{moment(expires_at):%Y-%m-%dT%H:%M:%SZ}" if expires_at else "revoked"
         with self._store.transaction(durable=True):
-            self._store.write(
-                "INSERT OR REPLACE INTO desktop_consents VALUES (?, ?, ?, ?)",
-                *(self._workspace_id, mode.value, new_id("rev"), expires_at),
+            self._store.table("desktop_consents").replace(
+                workspace_id=self._workspace_id,
+                mode=mode,
+                revision=new_id("rev"),
+                expires_at=expires_at,
             )
             self._record("desktop_allow", f"{mode} until {until}")
             return self.current()

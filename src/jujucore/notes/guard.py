@@ -36,7 +36,7 @@ class NoteChange:
 
 
 class NeedsApproval(Exception):
-    """Nothing was written. The same call succeeds under a `Guard` that has this digest."""
+    """Nothing was written. The same call succeeds under a `NoteGuard` that has this digest."""
 
     def __init__(self, changes: Sequence[NoteChange]) -> None:
         self.digest = digest_of([attrs.astuple(change) for change in changes])
@@ -55,7 +55,7 @@ class NoteGuard:
     approved: str | None = None
 
     def check(self, changes: Sequence[NoteChange], by: Principal) -> None:
-        """Call it inside the transaction that makes the changes."""
+        """Raise if the changes need approval. It runs inside the transaction that makes them."""
         guarded = [change for change in changes if not by.is_owner and self._guards(change, by)]
         if not guarded or (needed := NeedsApproval(guarded)).digest == self.approved:
             return

@@ -25,7 +25,7 @@ _SHAPES: Final = (
 
 
 class Redactor:
-    """For one write. It knows the values that the workspace's secret files hold now."""
+    """Masks the secrets in one write, among them the values that secret files hold now."""
 
     def __init__(self, fs: WorkspaceFS, tree: Tree) -> None:
         self._saw_all = tree.survey().is_whole
@@ -52,7 +52,8 @@ class Redactor:
             "The tree is past the limit checkpointFiles or checkpointMs, so values from some"
             " secret files may not have been redacted."
         )
-        return (found,) * bool(self._count) + (unseen,) * (not self._saw_all)
+        warnings = (found,) if self._count else ()
+        return warnings if self._saw_all else (*warnings, unseen)
 
 
 def _shaped(raw: bytes) -> Iterator[tuple[int, int]]:

@@ -36,9 +36,9 @@ def sought(query: str) -> list[str]:
 
 
 def expression(word: str) -> str:
-    """For FTS5's MATCH: what begins with a sought word; or just that word, if it is short."""
+    """The FTS5 expression for what begins with a word or, if it is short, for the word alone."""
     is_prefix = len(word) >= _SHORTEST_PREFIX or bool(re.match(_UNSPACED, word))
-    return f'"{word}"' + "*" * is_prefix
+    return f'"{word}"*' if is_prefix else f'"{word}"'
 
 
 def count_in(text: str, words: Collection[str]) -> int:

@@ -110,17 +110,9 @@ class Todos(NoteStorage):
         return Todo(old.id, status, content, author, moment(now), old.seq)
 
     def _insert(self, content: str, status: TodoStatus, by: Principal, now: float) -> Todo:
-        todo_id = new_id("todo")
-        seq = self._store.insert(
-            "todos",
-            id=todo_id,
-            workspace_id=self._workspace_id,
-            author=by.name,
-            status=status.value,
-            content=content,
-            updated_at=now,
-        )
-        return Todo(todo_id, status, content, by.name, moment(now), seq)
+        row = {"id": new_id("todo"), "author": by.name, "status": status, "content": content}
+        seq = self._store.insert("todos", workspace_id=self._workspace_id, updated_at=now, **row)
+        return from_row(row, Todo, updated_at=now, seq=seq)
 
     def _count(self) -> int:
         sql = "SELECT count(*) FROM todos WHERE workspace_id = ?"

@@ -14,6 +14,7 @@ from jujucore.policy.approvals import Approval, Approvals
 from jujucore.policy.audit import Audit, AuditEvent
 from jujucore.policy.authority import OWNER, Principal
 from jujucore.policy.standing_approvals import StandingApproval
+from jujucore.policy.workspace_table import WorkspaceTable
 from jujucore.store import Store
 from jujucore.wire import compact_json, from_wire, to_wire
 
@@ -140,8 +141,7 @@ class Policy:
     def _decide(self, column: str, value: object, decision: str, subject: str) -> None:
         sql = f"UPDATE workspaces SET {column} = ?2 WHERE id = ?1 AND {column} != ?2"
         if self._store.write(sql, self._workspace_id, value):
-            sql = "UPDATE workspaces SET policy_version = policy_version + 1"
-            self._store.write(f"{sql} WHERE ? IN (id, parent_id)", self._workspace_id)
+            WorkspaceTable(self._store).expire_approvals(self._workspace_id)
             self._audit.record_decision(self._workspace_id, decision, subject)
 
 

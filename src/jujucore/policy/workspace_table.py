@@ -22,9 +22,9 @@ class KnownFolder:
     birthmark: str | None
 
 
-@attrs.frozen
 class WorkspaceTable:
-    _store: Store
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def get(self, workspace_id: str) -> KnownFolder | None:
         return next(iter(self._select("id = ?", workspace_id)), None)
@@ -33,7 +33,7 @@ class WorkspaceTable:
         """Every workspace that was ever opened, oldest first."""
         return self._select("TRUE")
 
-    def with_root_or_inode(self, root: Path, inode: str) -> list[KnownFolder]:
+    def with_root_or_inode(self, root: Path, inode: str | None) -> list[KnownFolder]:
         return self._select("root = ? OR birthmark LIKE ?", os.fsencode(root), f"{inode}:%")
 
     def add(self, root: Path, birthmark: str, now: float) -> str:
@@ -61,7 +61,8 @@ class WorkspaceTable:
         self._store.write(sql, parent_id, workspace_id)
 
     def expire_approvals(self, workspace_id: str) -> None:
-        sql = "UPDATE workspaces SET policy_version = policy_version + 1 WHERE id = ?"
+        """Make the open approvals of a workspace and its worktrees expire."""
+        sql = "UPDATE workspaces SET policy_version = policy_version + 1 WHERE ? IN (id, parent_id)"
         self._store.write(sql, workspace_id)
 
     def claim_sweep(self, workspace_id: str, now: float, interval: float) -> bool:

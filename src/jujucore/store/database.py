@@ -346,8 +346,11 @@ class Table:
     def row(self, **equal: Any) -> dict[str, Any] | None:
         return next(iter(self.rows(**equal)), None)
 
-    def insert(self, *, replace: bool = False, **columns: Any) -> None:
-        self._write(lambda table: table.insert(columns, replace=replace))
+    def insert(self, **columns: Any) -> None:
+        self._write(lambda table: table.insert(columns))
+
+    def replace(self, **columns: Any) -> None:
+        self._write(lambda table: table.insert(columns, replace=True))
 
     def update(self, key: str, /, **columns: Any) -> None:
         """Change the row with this primary key, if it is still there."""

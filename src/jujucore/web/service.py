@@ -43,6 +43,7 @@ class Web:
         installation.settings.require(Feature.WEB)
         self._installation = installation
         self._limits = installation.settings.limits
+        self._pages = installation.store.table("fetched_pages")
         self._workspace_id = workspace_id
 
     def check(self, url: str) -> AddressPolicy:
@@ -70,15 +71,10 @@ class Web:
     def keep(self, url: str, page: WebPage, by: Principal) -> None:
         """Keep a page for a short while, so that the rest can be read without another fetch."""
         store, now = self._installation.store, self._installation.clock()
+        own = {"workspace_id": self._workspace_id, "principal": by.name}
         with store.transaction(durable=False):
-            store.table("fetched_pages").insert(
-                workspace_id=self._workspace_id,
-                principal=by.name,
-                url=url,
-                expires_at=now + self._limits.kept_page_ms / 1000,
-                page=compact_json(to_wire(page)),
-                replace=True,
-            )
+            until, text = now + self._limits.kept_page_ms / 1000, compact_json(to_wire(page))
+            self._pages.replace(**own, url=url, expires_at=until, page=text)
             store.write(
                 "DELETE FROM fetched_pages WHERE expires_at <= ? OR rowid IN (SELECT rowid FROM"
                 " fetched_pages WHERE workspace_id = ? AND principal = ?"
@@ -87,8 +83,7 @@ class Web:
             )
 
     def kept(self, url: str, by: Principal) -> WebPage:
-        pages = self._installation.store.table("fetched_pages")
-        row = pages.row(workspace_id=self._workspace_id, principal=by.name, url=url)
+        row = self._pages.row(workspace_id=self._workspace_id, principal=by.name, url=url)
         if row is None or row["expires_at"] <= self._installation.clock():
             recovery = "Fetch it again, without `cursor`."
             raise JujuError(ErrorCode.NOT_FOUND, "The page is no longer kept.", recovery=recovery)

@@ -17,7 +17,7 @@ from jujucore.web.browser import HIDDEN, Browser, Move, Passwords, is_named_like
 from jujucore.wire import compact_json, from_wire, to_wire
 from jujucore.workflows.steps import (
     PARAMETER,
-    StandIns,
+    Placeholders,
     StepTool,
     Workflow,
     WorkflowStep,
@@ -62,21 +62,20 @@ class Workflows:
             self._settings.require(call.tool.feature)
             call.check(f"steps[{index}].args")
         description = well_formed(description)
-        whole = compact_json([description, *(call.lasting_args() for call in calls)])
+        whole = compact_json([description, *(call.saved_args() for call in calls)])
         limits.check("workflow_bytes", len(whole.encode()), "The workflow's size")
-        stand_ins = StandIns(self._secret_test(by), parameters_in(whole))
-        if stand_ins.is_needed(name):
+        placeholders = Placeholders(self._secret_test(by), parameters_in(whole))
+        if placeholders.is_needed(name):
             raise JujuError(ErrorCode.INVALID_INPUT, "`name` holds a secret.")
-        kept = tuple(self._lasting(call, stand_ins, by) for call in calls)
+        kept = tuple(self._as_saved(call, placeholders, by) for call in calls)
         parameters = parameters_in([step.args for step in kept])
-        description = "" if stand_ins.is_needed(description) else description
+        description = "" if placeholders.is_needed(description) else description
         workflow = Workflow(name, description, parameters, kept)
         with self._store.transaction(durable=True):
             others = self._names(by) - {name}
             limits.check("workflows", len(others) + 1, "The number of workflows")
-            saved = compact_json(to_wire(workflow))
-            self._table.insert(**own, name=name, workflow=saved, replace=True)
-        return attrs.evolve(workflow, warnings=stand_ins.warnings)
+            self._table.replace(**own, name=name, workflow=compact_json(to_wire(workflow)))
+        return attrs.evolve(workflow, warnings=placeholders.warnings)
 
     def get(self, name: str, *, by: Principal = OWNER) -> Workflow:
         if row := self._table.row(**self._owned_by(by), name=name):
@@ -141,9 +140,11 @@ class Workflows:
             self._browser.holds_password(text, by) or typed.hide(redact(text)) != text
         )
 
-    def _lasting(self, step: WorkflowStep, stand_ins: StandIns, by: Principal) -> WorkflowStep:
+    def _as_saved(
+        self, step: WorkflowStep, placeholders: Placeholders, by: Principal
+    ) -> WorkflowStep:
         """The step as it is stored: with a role and name for its ref, and without secrets."""
-        args = step.lasting_args()
+        args = step.saved_args()
         if step.tool == StepTool.BROWSER:
             is_password = False
             if ref := args.pop("ref", None):
@@ -154,5 +155,5 @@ class Workflows:
             is_password |= is_named_like_a_password(str(args.get("name", "")))
             text = str(args.get("text", ""))
             if is_password and args.get("action") == "type" and PARAMETER.sub("", text):
-                args["text"] = stand_ins.instead_of(text, "password")
-        return WorkflowStep(step.tool, with_texts(args, stand_ins.if_needed))
+                args["text"] = placeholders.instead_of(text, "password")
+        return WorkflowStep(step.tool, with_texts(args, placeholders.if_needed))

@@ -18,7 +18,7 @@ from jujucore.wire import Mismatch, Warnings, compact_json, fields_of, from_wire
 PARAMETER: Final = re.compile(r"\{\{([A-Za-z_]\w*)\}\}", re.ASCII)
 
 # They belong to one call, and mean nothing at a replay.
-_FLEETING: Final = frozenset(
+_PER_CALL: Final = frozenset(
     {"observationId", "snapshotId", "workspaceId", "workspaceEpoch", "idempotencyKey", "maxBytes"}
 )
 
@@ -51,7 +51,7 @@ class _BrowserCall(Move):
 
 
 def _flat(_: object, __: object, args: Mapping[str, Any]) -> None:
-    """No step takes more than a list of texts, and deep nesting would overflow the stack."""
+    # No step takes more than a list of texts, and deep nesting would overflow the stack.
     for name, value in args.items():
         items = value if isinstance(value, list | tuple) else [value]
         if any(isinstance(item, Mapping | list | tuple) for item in items):
@@ -70,20 +70,20 @@ class WorkflowStep:
             try:
                 return cls(tool, to_wire(step))
             except Mismatch as mismatch:
-                raise _refusal(mismatch) from None
+                raise mismatch.as_error() from None
         if isinstance(step, cls) and step.tool in tuple(StepTool):
             return cls(StepTool(step.tool), dict(step.args))
         raise JujuError(ErrorCode.INVALID_INPUT, "A step must be a Move or a Gesture.")
 
-    def lasting_args(self) -> dict[str, Any]:
-        return {k: v for k, v in self.args.items() if k not in _FLEETING and v is not None}
+    def saved_args(self) -> dict[str, Any]:
+        return {k: v for k, v in self.args.items() if k not in _PER_CALL and v is not None}
 
     def check(self, at: str) -> None:
-        """As far as it can be before its parameters are known. `at` names it in a refusal."""
+        """Check what can be checked before the parameters are known. `at` names the step."""
         shape = _BrowserCall if self.tool is StepTool.BROWSER else Gesture
         numbers = [each.wire_name for each in fields_of(shape) if each.type == int | None]
-        stand_ins = {name: 1 for name in numbers if parameters_in(self.args.get(name))}
-        self._parsed(shape, stand_ins, at).check_fields()
+        placeholders = {name: 1 for name in numbers if parameters_in(self.args.get(name))}
+        self._parsed(shape, placeholders, at).check_fields()
 
     def to_act(self) -> Move | Gesture:
         if self.tool is StepTool.BROWSER:
@@ -93,11 +93,11 @@ class WorkflowStep:
     def _parsed(
         self, shape: type[Move | Gesture], instead: Mapping[str, object], at: str = ""
     ) -> Move | Gesture:
-        given = attrs.evolve(self, args={**self.args, **instead}).lasting_args()
+        given = attrs.evolve(self, args={**self.args, **instead}).saved_args()
         try:
             return from_wire(given, shape, lenient=True)
         except Mismatch as mismatch:
-            raise _refusal(mismatch.inside(at) if at else mismatch) from None
+            raise (mismatch.inside(at) if at else mismatch).as_error() from None
 
 
 @attrs.frozen
@@ -109,7 +109,7 @@ class Workflow:
     warnings: Warnings = ()
 
     def step(self, number: int, parameters: Mapping[str, str] | None = None) -> WorkflowStep:
-        """Counted from 1, with its parameters filled in."""
+        """One step, counted from 1, with its parameters filled in."""
         given = parameters or {}
         if not 1 <= number <= len(self.steps):
             message = f"The workflow has {counted(len(self.steps), 'step')}."
@@ -127,12 +127,8 @@ class Workflow:
         return WorkflowStep(step.tool, filled)
 
 
-def _refusal(mismatch: Mismatch) -> JujuError:
-    return JujuError(ErrorCode.INVALID_INPUT, str(mismatch), detail={"field": mismatch.at})
-
-
-class StandIns:
-    """For one save: the parameters that take the places of secrets."""
+class Placeholders:
+    """The parameters that take the places of secrets in one workflow that is being saved."""
 
     def __init__(self, holds_secret: Callable[[str], bool], taken: Sequence[str]) -> None:
         self._holds_secret = holds_secret
@@ -148,7 +144,7 @@ class StandIns:
     def instead_of(self, text: str, stem: str) -> str:
         """`{{stem}}`, or else `{{stem2}}` and so on. The same text always gets the same one."""
         used = {*self._taken, *self._names.values()}
-        names = (stem + str(number) * (number > 1) for number in count(1))
+        names = (f"{stem}{number}" if number > 1 else stem for number in count(1))
         name = self._names.setdefault(text, next(each for each in names if each not in used))
         return "{{" + name + "}}"
 

@@ -98,7 +98,7 @@ def test_an_upgraded_store_has_the_schema_of_a_new_one_and_all_its_rows(tmp_path
     run_sql(old, "INSERT INTO workspaces VALUES ('child', x'2f', 'inspect', 1, 0, 0, 0, 0, 0)")
     run_sql(
         old,
-        "INSERT INTO worktrees SELECT 'child', id, 'n', 'b', 'p', x'2f', '' FROM workspaces LIMIT 1",
+        "INSERT INTO worktrees SELECT 'child', id, 'n', '', '', '', '' FROM workspaces LIMIT 1",
     )
     tables = run_sql(old, "SELECT name FROM sqlite_master WHERE type = 'table'")
     counts = [f"SELECT count(*) FROM {name}" for (name,) in tables]
@@ -106,7 +106,9 @@ def test_an_upgraded_store_has_the_schema_of_a_new_one_and_all_its_rows(tmp_path
         "SELECT * FROM audit": "SELECT * FROM audit",
         "SELECT public_url, key_id FROM installation": "SELECT * FROM server_settings",
         "SELECT id, stored_bytes FROM workspaces": "SELECT * FROM content_totals",
-        "SELECT workspace_id, parent_id FROM worktrees": "SELECT id, parent_id FROM workspaces WHERE parent_id IS NOT NULL",
+        "SELECT workspace_id, parent_id FROM worktrees": (
+            "SELECT id, parent_id FROM workspaces WHERE parent_id IS NOT NULL"
+        ),
     }
     before = [sorted(run_sql(old, sql)) for sql in (*counts, *moved)]
     for path in (old, new):
@@ -116,7 +118,7 @@ def test_an_upgraded_store_has_the_schema_of_a_new_one_and_all_its_rows(tmp_path
     assert run_sql(old, schema) == run_sql(new, schema)
     assert [sorted(run_sql(old, sql)) for sql in (*counts, *moved.values())] == before
     assert run_sql(old, "PRAGMA foreign_key_check") == []
-    with pytest.raises(sqlite3.IntegrityError, match="UNIQUE.*name"):
+    with pytest.raises(sqlite3.IntegrityError, match=r"UNIQUE.*name"):
         run_sql(
             old, "INSERT INTO worktrees SELECT 'x', parent_id, name, 'b', 'p', x'2f' FROM worktrees"
         )

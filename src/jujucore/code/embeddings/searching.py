@@ -177,12 +177,9 @@ class Embeddings:
             for span in spans:
                 vectors += self._model.embed([prose_of(source, span)]).astype("<f2").tobytes()
                 yield None
-            self._store.table("embeddings").insert(
-                workspace_id=self._workspace_id,
-                key=self._key(source.hash),
-                spans=json.dumps(spans),
-                vectors=vectors,
-                replace=True,
+            key, table = self._key(source.hash), self._store.table("embeddings")
+            table.replace(
+                workspace_id=self._workspace_id, key=key, spans=json.dumps(spans), vectors=vectors
             )
 
     def _passage(self, score: float, path: str, span: Span) -> Passage | None:
