@@ -128,17 +128,8 @@ class JobRecords:
         """The job, without its output."""
         row = self._row(job_id, by)
         ran = (row["ended_at"] or self._clock()) - row["started_at"] if row["started_at"] else 0
-        return Job(
-            job_id=row["id"],
-            status=JobStatus(row["status"]),
-            exit_code=row["exit_code"],
-            duration_ms=round(ran * 1000),
-            sandbox=Backend(row["sandbox"]),
-            changeset_id=row["changeset_id"],
-            stdout="",
-            stderr="",
-            warnings=tuple(json.loads(row["warnings"])),
-            waiting_for=row["waiting_for"],
+        return from_row(
+            row, Job, job_id=row["id"], duration_ms=round(ran * 1000), stdout="", stderr=""
         )
 
     def entry(self, job_id: str, by: Principal) -> JobEntry:

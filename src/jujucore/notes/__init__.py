@@ -6,7 +6,7 @@ from jujucore.notes.memory import Memory, MemoryScope
 from jujucore.notes.redaction import Redactor
 from jujucore.notes.service import Notes
 from jujucore.notes.storage import checked_text
-from jujucore.notes.todos import Todo, TodoChange, TodoStatus, WrittenTodos
+from jujucore.notes.todos import Todo, TodoChange, TodoStatus
 
 __all__ = [
     "Handoff",
@@ -17,7 +17,6 @@ __all__ = [
     "Todo",
     "TodoChange",
     "TodoStatus",
-    "WrittenTodos",
     "checked_text",
     "search_terms",
 ]

@@ -4,7 +4,6 @@ from jujucore.policy.approvals import Approval, Approvals, ApprovalStatus
 from jujucore.policy.audit import Audit, AuditEvent, Operation, Phase
 from jujucore.policy.authority import OWNER, Action, Decision, Principal, Scope, decide
 from jujucore.policy.receipts import Receipts
-from jujucore.policy.standing_approvals import StandingApproval
 from jujucore.policy.workspace_policy import Policy
 
 __all__ = [
@@ -22,6 +21,5 @@ __all__ = [
     "Principal",
     "Receipts",
     "Scope",
-    "StandingApproval",
     "decide",
 ]

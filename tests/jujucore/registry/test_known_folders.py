@@ -2,15 +2,17 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
 from jujucore import Create, Delete, Host, Installation, ScheduleSpec, Toolbox
 from jujucore.fs import folder_identity
 from jujucore.policy import Scope
-from tests.compatibility.releases import archive_of, the_place
+from tests.compatibility.releases import archive_of
 from tests.support import Project, needs, refused
 
 FILES = {"a": "work", ".juju.json": '{"tasks": {"lint": "true"}}'}
@@ -218,15 +220,15 @@ def test_a_folder_of_a_container_image_is_the_same_after_its_first_write(project
 
 
 @pytest.mark.parametrize("event", ["renamed", "unplugged", "replaced"])
-def test_a_workspace_of_format_1_is_tied_to_its_folder_by_the_upgrade(clock, event):
-    with the_place() as place, Project(place, clock) as project:
-        if (
-            place.resolve() != place
-            or not folder_identity.parts_of(folder_identity.birthmark(place)).birth
-        ):
-            pytest.skip(f"{place} is behind a link, or has no birth time")
+def test_a_workspace_of_format_1_is_tied_to_its_folder_by_the_upgrade(tmp_path, clock, event):
+    place = tmp_path.resolve()
+    with Project(place, clock) as project:
+        if not folder_identity.parts_of(folder_identity.birthmark(place)).birth:
+            pytest.skip(f"{place} has no birth time")
         unpack = [needs("tar"), "-xzf", archive_of(1), "--no-same-owner", "-C", place]
         subprocess.run(unpack, check=True)
+        with closing(sqlite3.connect(project.state / "juju.sqlite")) as db, db:
+            db.execute("UPDATE workspaces SET root = ?", [bytes(project.root)])
         old_id, away = json.loads((place / "facts.json").read_text())["workspaceId"], place / "away"
         if event == "renamed":
             Installation(project.state, clock=clock).close()

@@ -93,7 +93,7 @@ def test_a_later_migration_keeps_the_data_and_a_failed_one_changes_nothing(
 
 
 def test_an_upgraded_store_has_the_schema_of_a_new_one_and_all_its_rows(tmp_path):
-    subprocess.run([needs("tar"), "-xzf", archive_of(1), "-C", tmp_path, "state"], check=True)
+    subprocess.run([needs("tar"), "-xzf", archive_of(1), "-C", tmp_path], check=True)
     old, new = tmp_path / "state" / "juju.sqlite", tmp_path / "new"
     run_sql(old, "INSERT INTO workspaces VALUES ('child', x'2f', 'inspect', 1, 0, 0, 0, 0, 0)")
     run_sql(
