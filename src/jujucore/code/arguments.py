@@ -7,7 +7,7 @@ from jujucore.messages import well_formed
 
 
 def listed(given: Sequence[str]) -> Sequence[str]:
-    """One string stands for a list of one."""
+    """The argument as a list, where one string stands for a list of one."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 

@@ -19,13 +19,13 @@ def edition_of(*makers: object) -> str:
 
 
 def key_of(edition: str, content_hash: str) -> str:
-    """Under which the store keeps what that edition has made of that content."""
+    """The key under which the store keeps what this edition has made of this content."""
     return f"{edition} {content_hash.removeprefix('sha256:')[:_CONTENT_DIGITS]}"
 
 
 @contextmanager
 def holding(lock: threading.Lock, deadline: float, busy: str) -> Iterator[None]:
-    """`busy` is the message if another thread still has the lock at the deadline."""
+    """Hold the lock, or raise `BUSY` with the message `busy` if it is taken at the deadline."""
     if not lock.acquire(timeout=min(max(deadline - time.monotonic(), 0), threading.TIMEOUT_MAX)):
         raise JujuError(ErrorCode.BUSY, busy)
     try:

@@ -21,7 +21,7 @@ _TEST_NAME: Final = re.compile(
     r"|(?:[a-z\d]IT|Tests?)\.(?:java|kt|scala|cs|php|swift)$"
 )
 _TEST_AFFIX: Final = re.compile(r"^test[_-]|[._-](?:tests?|spec|cy)$|(?:IT|Tests?)$")
-_FOR_A_FOLDER: Final = ("__init__", "index", "mod", "tests")
+_FOLDER_MODULES: Final = ("__init__", "index", "mod", "tests")
 # Deeper down, `test` and `testing` are often a library's support for its users' tests.
 _TEST_FOLDER: Final = re.compile(
     r"(?:^|/)(?:\w+[_-]tests|tests|__tests__|__mocks__|testdata|e2e|src/test|[\w.]+\.Tests)/"
@@ -31,7 +31,7 @@ _COLLECTED_FOLDER: Final = re.compile(
     r"(?:^|/)__tests__/.*\.[cm]?[jt]sx?$|(?:^|/)tests/(?:[^/]+|[^/]+/main)\.rs$"
     r"|(?:^|/)tests?/[^/]+\.(?:[cm]?[jt]sx?|c|cc|cpp)$"
 )
-_ASIDE: Final = re.compile(
+_VENDORED_OR_GENERATED: Final = re.compile(
     r"(?:^|/)(?:_?vendor(?:ed)?|third[_-]?party|dist|generated|benches|benchmarks?)/"
     r"|^(?:(?:packages|crates)/[^/]+/)?(?:examples?|samples?|demos?|bench|build)/"
     r"|(?:\.min\.\w+|\.pb\.go|_pb2\.pyi?|[.-]lock(?:\.json|\.yaml)?|\.sum|\.map)$"
@@ -51,7 +51,7 @@ def category_of(path: str) -> Category:
         return Category.DOCS
     if _TEST_FOLDER.search(path) or is_test(path) or path.endswith("conftest.py"):
         return Category.TEST
-    if _ASIDE.search(path):
+    if _VENDORED_OR_GENERATED.search(path):
         return Category.OTHER
     if language_of(path):
         return Category.SOURCE
@@ -69,7 +69,7 @@ def stem_of(path: str) -> str:
     """A file's name without its ending; for the file that stands for a folder, that folder's."""
     folders, _, name = path.rpartition("/")
     stem = name.rpartition(".")[0] or name
-    return folders.rpartition("/")[2] if stem in _FOR_A_FOLDER else stem
+    return folders.rpartition("/")[2] if stem in _FOLDER_MODULES else stem
 
 
 def subject_of(test: str) -> str:

@@ -18,14 +18,14 @@ from jujucore.wire import Warnings
 
 _SEVERITIES: Final = {1: "error", 2: "warning", 3: "information"}
 _HINT: Final = 4
-_OF_ONE_FILE: Final = (
+_PER_FILE_ERRORS: Final = (
     ErrorCode.FILE_TOO_LARGE,
     ErrorCode.PATH_DENIED,
     ErrorCode.UNSUPPORTED_ENCODING,
 )
 _QUOTED: Final = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
 #: A quoted value of this length is shown only if the file itself has it.
-_LONG: Final = 12
+_LONG_VALUE: Final = 12
 _NUMBER: Final = re.compile(r"(?<![\w.])\d{3,}(?!\w)")
 
 
@@ -45,8 +45,8 @@ class Diagnostics:
     warnings: Warnings = ()
 
 
-class Diagnosis:
-    """With `is_named`, a file that cannot be checked is an error; otherwise it is noted."""
+class DiagnosticsScan:
+    """Checks files in turn. One that cannot be checked is noted, or with `is_named` an error."""
 
     def __init__(self, fs: WorkspaceFS, servers: Servers, *, is_named: bool) -> None:
         self._fs = fs
@@ -56,7 +56,7 @@ class Diagnosis:
         self._unchecked: list[str] = []
 
     def warnings(self) -> tuple[str, ...]:
-        unchecked = [f"NOT CHECKED: {some_of(self._unchecked)}."] * bool(self._unchecked)
+        unchecked = [f"NOT CHECKED: {some_of(self._unchecked)}."] if self._unchecked else []
         return (*unchecked, *dict.fromkeys(self._notes))
 
     def steps(
@@ -66,25 +66,29 @@ class Diagnosis:
             skipped = start.line if path == start.key else 0
             yield Position(path, skipped), None
             try:
-                found = self._of(path)
+                found = self._check_file(path)
             except JujuError as error:
-                if self._is_named or error.code not in _OF_ONE_FILE:
+                if self._is_named or error.code not in _PER_FILE_ERRORS:
                     raise
                 self._unchecked.append(path)
                 continue
             for number, each in enumerate(sorted(found)[skipped:], skipped):
                 yield Position(path, number), each
 
-    def _of(self, path: str) -> list[Diagnostic]:
+    def _check_file(self, path: str) -> list[Diagnostic]:
         try:
             spec = self._servers.spec_for(path)
-        except JujuError as lack:
-            self._notes.append(f"Only syntax was checked where: {lack.message} {lack.recovery}")
+        except JujuError as missing:
+            self._notes.append(
+                f"Only syntax was checked where: {missing.message} {missing.recovery}"
+            )
             parsed = Parsed.read(self._fs, path)
             source = parsed.source
             return [
                 Diagnostic(path, *source.place(source.offset_of_byte(at)), "error", message)
-                for _, at, message in parsing.flaws(parsed.language, source.text, parsed.root)
+                for _, at, message in parsing.syntax_errors(
+                    parsed.language, source.text, parsed.root
+                )
             ]
         return self._servers.use(spec, lambda session: self._by_server(session, path))
 
@@ -92,21 +96,21 @@ class Diagnosis:
         source = SourceFile.read(self._fs, path)
         if (found := session.diagnostics(source)) is None:
             self._unchecked.append(path)
-        is_wary = bool(found) and session.may_read_secrets
+        may_leak = bool(found) and session.may_read_secrets
         due = (each for each in found or () if each.get("severity") != _HINT)
-        return [self._shown(session, source, each, is_wary) for each in due]
+        return [self._redacted(session, source, each, may_leak) for each in due]
 
-    def _shown(
-        self, session: ServerSession, source: SourceFile, found: dict[str, Any], is_wary: bool
+    def _redacted(
+        self, session: ServerSession, source: SourceFile, found: dict[str, Any], may_leak: bool
     ) -> Diagnostic:
         # The type of a constant spells its value, which may come from a secret file.
-        shortest = 0 if is_wary else _LONG
+        shortest = 0 if may_leak else _LONG_VALUE
 
-        def unless_foreign(quoted: re.Match[str]) -> str:
+        def redact(quoted: re.Match[str]) -> str:
             return quoted[0] if len(quoted[1]) < shortest or quoted[1] in source.text else '"…"'
 
-        message = _QUOTED.sub(unless_foreign, found["message"].replace(f"{self._fs.root}/", ""))
-        if is_wary:
+        message = _QUOTED.sub(redact, found["message"].replace(f"{self._fs.root}/", ""))
+        if may_leak:
             message = _NUMBER.sub(lambda n: n[0] if n[0] in source.text else "…", message)
         return Diagnostic(
             source.path,

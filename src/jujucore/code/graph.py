@@ -17,11 +17,11 @@ class ImportSite(NamedTuple):
 
 
 class Graph:
-    """An edge leads to a set of files, so that a package of n files costs n edges and not n²."""
+    """The import graph. An edge leads to a set of files, so a package costs n edges, not n²."""
 
     def __init__(self, fs: WorkspaceFS, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
-        #: By family of languages.
+        #: The imports that lead to no file, by language family and reason.
         self.misses: dict[tuple[str, Miss], list[tuple[str, Import]]] = defaultdict(list)
         self._fs = fs
         self._visible = frozenset(catalogue.snapshot.files)
@@ -46,7 +46,7 @@ class Graph:
     def importers(
         self, path: str, followed: set[frozenset[str]] | None = None
     ) -> Iterator[ImportSite]:
-        """A walk keeps in `followed` the edges that it need not be given again."""
+        """The places that import a file. Edges in `followed` are skipped, and new ones added."""
         followed = set() if followed is None else followed
         for files in self._holding.get(path, ()):
             if files not in followed:
@@ -66,14 +66,11 @@ class Graph:
     def _resolver(self, language: Language) -> Resolver | None:
         files, family = self.catalogue.files, language.family
         if language.resolver and family not in self._resolvers:
+            own = (path for path, each in files.items() if each.language.family == family)
             layout = ImportLayout(
                 self._fs.root.name,
                 self._visible,
-                {
-                    p: each.outline.imports
-                    for p, each in files.items()
-                    if each.language.family == family
-                },
+                {path: files[path].outline.imports for path in own},
                 lambda path: [each.qualified_name for each in files[path].outline.headings],
                 self._read,
             )

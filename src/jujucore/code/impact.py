@@ -21,7 +21,7 @@ class Dependent:
     distance: int
     #: The file that it imports, one step nearer to the change.
     via: str
-    #: Of that import.
+    #: The line of that import.
     line: int
     hash: str
 
@@ -29,7 +29,7 @@ class Dependent:
 @attrs.frozen
 class Impact:
     dependents: tuple[Dependent, ...]
-    #: Nearest first, and also from among the dependents that `max_results` left out.
+    #: The affected tests, nearest first, including those that `max_results` left out.
     tests: tuple[str, ...]
     limitations: tuple[str, ...]
     #: Always true: imports are not the only way in which one file affects another.
@@ -63,21 +63,21 @@ def impact_of(
 
 def _dependents(graph: Graph, files: Sequence[str]) -> Iterator[Dependent]:
     seen, followed = set(files), set[frozenset[str]]()
-    ring, distance = sorted(files), 0
-    while ring:
+    frontier, distance = sorted(files), 0
+    while frontier:
         distance += 1
         found: dict[str, tuple[str, int]] = {}
-        for via in ring:
+        for via in frontier:
             for path, line in sorted(graph.importers(via, followed)):
                 if path not in seen:
                     found.setdefault(path, (via, line))
-        seen.update(ring := sorted(found))
-        for path in ring:
+        seen.update(frontier := sorted(found))
+        for path in frontier:
             yield Dependent(path, distance, *found[path], graph.catalogue.files[path].hash)
 
 
 def _misses(graph: Graph, files: Sequence[str]) -> Iterator[str]:
-    """Any of them, in any file of the same languages, may hide a dependent."""
+    """Notes on the imports that were not followed, since any of them may hide a dependent."""
     languages = [language_of(path) for path in files]
     families = {each.family for each in languages if each}
     for miss in (Miss.DYNAMIC, Miss.UNRESOLVED, Miss.EXTERNAL):

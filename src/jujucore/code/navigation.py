@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 import attrs
 
@@ -45,7 +45,7 @@ class Locations:
     warnings: Warnings = ()
 
 
-class Inquiry:
+class ServerQuery:
     """One question to a server. The files in its answer are read through the path policy."""
 
     def __init__(
@@ -63,9 +63,9 @@ class Inquiry:
 
     def ask(self, method: str, *, everywhere: bool, **more: object) -> Any:
         session, (source, offset, *_) = self._session, self._target
-        session.open_only([source, *(self._others() if everywhere else ())])
+        session.open_only([source, *(self._files_to_open() if everywhere else ())])
         answer = session.ask(method, source, offset, **more)
-        if session.is_at_work and not session.spec.is_built_in:
+        if session.is_indexing and not session.spec.is_built_in:
             self.gaps.append(f"{session.spec.name} is still indexing; ask again in a while.")
         return answer
 
@@ -85,8 +85,8 @@ class Inquiry:
                 self._sources[path] = error
         return self._sources[path]
 
-    def _others(self) -> list[SourceFile]:
-        """Those that mention the name, and that the server might miss or misread by itself."""
+    def _files_to_open(self) -> list[SourceFile]:
+        """The files that mention the name, and that the server might miss or misread."""
         spec, most = self._session.spec, self._fs.limits.opened_files
         found, notes = _files_that_mention(self._files, self._target.name, spec.extensions)
         self.gaps += notes
@@ -109,7 +109,7 @@ def places_in(answer: Any) -> Iterator[tuple[str, dict[str, int]]]:
 def _files_that_mention(
     files: Files, name: str, extensions: Iterable[str]
 ) -> tuple[list[str], list[str]]:
-    """And notes on those that could not be searched."""
+    """The files that mention the name, and notes on those that could not be searched."""
     found = files.search(name, glob=f"*{{{','.join(extensions)},.}}", files_only=True)
     notes = [note for note in found.warnings if note.startswith("Not searched")]
     return [match.path for match in found.matches], notes
@@ -121,8 +121,9 @@ class Navigator:
         self._files = files
         self._servers = servers
 
-    def locate(self, method: str, target: SymbolTarget) -> Locations:
-        """`method` is `definition` or `references`."""
+    def locate(
+        self, method: Literal["definition", "references"], target: SymbolTarget
+    ) -> Locations:
         try:
             spec = self._servers.spec_for(target.source.path)
         except JujuError as error:
@@ -132,35 +133,31 @@ class Navigator:
         return self._servers.use(spec, lambda session: self._by_server(method, target, session))
 
     def _by_server(self, method: str, target: SymbolTarget, session: ServerSession) -> Locations:
-        inquiry, is_all = Inquiry(self._fs, self._files, session, target), method == "references"
+        query, is_all = ServerQuery(self._fs, self._files, session, target), method == "references"
         more = {"context": {"includeDeclaration": True}} if is_all else {}
-        answer, found = inquiry.ask(method, everywhere=is_all, **more) or [], set()
+        answer, found = query.ask(method, everywhere=is_all, **more) or [], set()
         for uri, start in places_in(answer):
-            if source := inquiry.source(uri):
+            if source := query.source(uri):
                 found.add(Location.at(source, session.offset(source, start)))
         if is_all and answer:
             here = (each for each in found if each.path == target.source.path)
-            target.check_is_one({target.source.offset(each.line, each.column) for each in here})
+            target.check_unambiguous(
+                {target.source.offset(each.line, each.column) for each in here}
+            )
         if not answer:
-            inquiry.gaps.append(f"{session.spec.name} cannot tell what {target.name} means there.")
-        hidden = [f"{count} {why}" for why, count in sorted(inquiry.hidden.items())]
-        notes = [*inquiry.gaps, *[f"Locations not shown: {', '.join(hidden)}."] * bool(hidden)]
-        return Locations(
-            session.spec.name,
-            not inquiry.gaps,
-            inquiry.hidden.total(),
-            tuple(sorted(found)),
-            tuple(notes),
-        )
+            query.gaps.append(f"{session.spec.name} cannot tell what {target.name} means there.")
+        hidden = [f"{count} {why}" for why, count in sorted(query.hidden.items())]
+        not_shown = [f"Locations not shown: {', '.join(hidden)}."] if hidden else []
+        locations, notes = tuple(sorted(found)), (*query.gaps, *not_shown)
+        return Locations(session.spec.name, not query.gaps, query.hidden.total(), locations, notes)
 
     def _by_syntax(
-        self, method: str, target: SymbolTarget, language: Language, lack: JujuError
+        self, method: str, target: SymbolTarget, language: Language, missing: JujuError
     ) -> Locations:
-        notes = [f"These only have the same name. {lack.message} {lack.recovery}"]
+        notes = [f"These only have the same name. {missing.message} {missing.recovery}"]
         found, skipped = list[Location](), list[str]()
-        paths, unsearched = _files_that_mention(
-            self._files, target.name, extensions_of(language.family)
-        )
+        extensions = extensions_of(language.family)
+        paths, unsearched = _files_that_mention(self._files, target.name, extensions)
         deadline = time.monotonic() + self._fs.limits.language_server_ms / 1000
         for path in paths:
             if time.monotonic() > deadline:
@@ -170,7 +167,9 @@ class Navigator:
                 found += self._in_file(path, target.name, only_declared=method == "definition")
             except JujuError:
                 skipped.append(path)
-        notes += [*unsearched, *[f"Not parsed: {some_of(skipped)}."] * bool(skipped)]
+        notes += unsearched
+        if skipped:
+            notes.append(f"Not parsed: {some_of(skipped)}.")
         return Locations(_SYNTAX, False, 0, tuple(found), tuple(notes))
 
     def _in_file(self, path: str, name: str, *, only_declared: bool) -> Iterator[Location]:

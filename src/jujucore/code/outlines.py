@@ -19,9 +19,9 @@ _PARTS: Final = ("name", "body", "owner")
 _CALLABLE: Final = frozenset({"function", "method", "constructor", "closure"})
 _TYPES: Final = frozenset({"class", "struct", "interface", "enum", "scope"})
 _VALUES: Final = frozenset({"variable", "constant", "field"})
-# Or nesting would make the names grow with the square of a file's size.
+# Without a limit, nesting would make the names grow with the square of a file's size.
 _LONGEST_QUALIFIER: Final = 300
-_NOT_OF_A_NAME: Final = re.compile(
+_NAME_DECORATION: Final = re.compile(
     r"(?<!operator)(?<!operator<)(?!^<=>)<.*>|(?<=\w)\[.+\]$|^[*&]+(?:'\w+ )?(?:mut )?|^dyn "
     r"""|^:(?=\w)|^["']|["']$|\.prototype$|^(?:module\.)?exports$|^this$""",
     re.DOTALL,
@@ -89,7 +89,7 @@ class Parsed:
         return Outline(headings, self._imports(), self.root.has_error)
 
     def extent(self, declaration: Declaration) -> tuple["Node", int, int]:
-        """Its outermost node, and its offsets with decorators and doc comment."""
+        """A declaration's outermost node, and its offsets with decorators and doc comment."""
         node, data = declaration.node, self.source.data
         while (above := node.parent) and above.type in self.language.wrappers:
             if sum(child.type == node.type for child in above.children) > 1:
@@ -104,7 +104,7 @@ class Parsed:
         return node, self.source.offset_of_byte(first.start_byte), self.source.offset_of_byte(end)
 
     def _imports(self) -> tuple[Import, ...]:
-        """Of those that are the same, the first."""
+        """The file's imports, each at its first occurrence."""
         deadline = time.monotonic() + self._limits.parse_ms / 1000
         found: dict[object, Import] = {}
         for node in self._importing:
@@ -165,7 +165,7 @@ class Parsed:
         text = self.source.data[node.start_byte : node.end_byte].decode()
         if text.isidentifier() and text not in ("exports", "this"):
             return text
-        return " ".join(_NOT_OF_A_NAME.sub("", text).replace("::", ".").split())[:200]
+        return " ".join(_NAME_DECORATION.sub("", text).replace("::", ".").split())[:200]
 
 
 def heading_of(declaration: Declaration) -> Heading:
@@ -175,12 +175,12 @@ def heading_of(declaration: Declaration) -> Heading:
 
 
 def _end_of(node: "Node") -> int:
-    """Some nodes, such as a macro's, take in the end of their line."""
+    """Where a node ends, without the line end that some, such as a macro, take in."""
     return node.end_byte - (node.end_point[1] == 0 and node.end_byte > node.start_byte)
 
 
 def _preceding(node: "Node") -> Iterator["Node"]:
-    """Nearest first. A comment before the first statement of a block may lie outside that block."""
+    """The nodes before this one, nearest first. A block's first comment may lie outside it."""
     if above := node.parent:
         siblings = above.children
         yield from reversed(siblings[: siblings.index(node)])

@@ -19,7 +19,7 @@ _SKELETON: Final = re.compile(r"""\n\s*#?|:[ \t]*(?=[\n#]|$)|'{3}|"{3}|\\(?=\n)"
 _READ_BYTES: Final = 64 * 1024
 
 
-class Flaw(NamedTuple):
+class SyntaxIssue(NamedTuple):
     line: int
     byte: int
     message: str
@@ -58,7 +58,7 @@ def parse(language: Language, data: bytes, limits: Limits) -> "Node":
 def matches(
     language: Language, root: "Node", limits: Limits
 ) -> list[tuple[int, dict[str, list["Node"]]]]:
-    """Of the language's query: each with its pattern's number, and its captures."""
+    """The matches of the language's query, each with its pattern's number and its captures."""
     import tree_sitter
 
     deadline = time.monotonic() + limits.parse_ms / 1000
@@ -69,44 +69,44 @@ def matches(
     return found
 
 
-def flaws(language: Language, text: str, root: "Node") -> list[Flaw]:
+def syntax_errors(language: Language, text: str, root: "Node") -> list[SyntaxIssue]:
     found = list(_errors(root))
     if not found and (complaint := language.stricter_check(text)):
         # To a compiler a lone CR may end a line.
         line = min(complaint[0], text.count("\n") + 1)
         before = text.split("\n", line - 1)[: line - 1]
-        return [Flaw(line, sum(len(each.encode()) + 1 for each in before), complaint[1])]
+        return [SyntaxIssue(line, sum(len(each.encode()) + 1 for each in before), complaint[1])]
     return found
 
 
-def new_flaw(
+def new_syntax_error(
     language: Language, read_old: Callable[[], str], new: str, limits: Limits, strict: bool = False
-) -> Flaw | None:
-    """Grammars lag behind their languages, so only an error that was not there before counts.
+) -> SyntaxIssue | None:
+    """The first error that an edit brought in. Old ones may only mean that the grammar lags.
 
-    With `strict`, so does one on a new line, though another has gone.
+    With `strict`, an error on a new line counts even if another has gone.
     """
     root, old = parse(language, new.encode(), limits), read_old()
     if not (strict or root.has_error) and _skeleton(old) == _skeleton(new):
         return None
-    if not (after := flaws(language, new, root)):
+    if not (after := syntax_errors(language, new, root)):
         return None
-    before = flaws(language, old, parse(language, old.encode(), limits))
+    before = syntax_errors(language, old, parse(language, old.encode(), limits))
     old_lines, new_lines = old.split("\n"), new.split("\n")
     kept = {line.strip() for line in old_lines}
-    fresh = next((flaw for flaw in after if new_lines[flaw.line - 1].strip() not in kept), None)
+    fresh = next((error for error in after if new_lines[error.line - 1].strip() not in kept), None)
     if len(after) <= len(before):
         return fresh if strict else None
-    known = {old_lines[flaw.line - 1] for flaw in before}
+    known = {old_lines[error.line - 1] for error in before}
     return fresh or next((f for f in after if new_lines[f.line - 1] not in known), after[0])
 
 
 def _skeleton(text: str) -> list[str]:
-    """Indentation, and what opens a block. While that stays, the stricter check is spared."""
+    """The indentation and block openers. While they stay, the stricter check is skipped."""
     return _SKELETON.findall(text.rstrip())
 
 
-def _errors(root: "Node") -> Iterator[Flaw]:
+def _errors(root: "Node") -> Iterator[SyntaxIssue]:
     waiting = [root] if root.has_error else []
     while waiting:
         node = waiting.pop()
@@ -114,7 +114,7 @@ def _errors(root: "Node") -> Iterator[Flaw]:
         waiting += inner
         if not inner:
             message = f"missing {node.type}" if node.is_missing else "invalid syntax"
-            yield Flaw(node.start_point[0] + 1, node.start_byte, message)
+            yield SyntaxIssue(node.start_point[0] + 1, node.start_byte, message)
 
 
 def too_slow(limits: Limits) -> JujuError:

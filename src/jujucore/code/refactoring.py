@@ -54,17 +54,20 @@ def edit_for(
     else:
         slot, body = _with_commas(parsed, declaration, operation, body)
         body = _first_line_indented(body, slot.indent or "")
-    edit = Edit(slot.start, slot.end, slot.lead + _fitted(parsed, slot, body, limits) + slot.tail)
+    edit = Edit(
+        slot.start, slot.end, slot.lead + _reindented(parsed, slot, body, limits) + slot.tail
+    )
     new = source.text[: edit.start] + edit.text + source.text[edit.end :]
-    if flaw := parsing.new_flaw(parsed.language, lambda: source.text, new, limits, strict=True):
-        shown = new.split("\n")[flaw.line - 1].strip()
+    error = parsing.new_syntax_error(parsed.language, lambda: source.text, new, limits, strict=True)
+    if error:
+        shown = new.split("\n")[error.line - 1].strip()
         raise JujuError(
             ErrorCode.INVALID_INPUT,
-            f"{source.path} would have {flaw.message} at line {flaw.line}: {shown!r:.100}.",
-            detail={"line": flaw.line},
+            f"{source.path} would have {error.message} at line {error.line}: {shown!r:.100}.",
+            detail={"line": error.line},
         )
     root = parsing.parse(parsed.language, data := new.encode(), limits)
-    if _swallows(parsed, edit.end, root, data) or (
+    if _comments_out_rest(parsed, edit.end, root, data) or (
         slot.holder and not _still_holds(parsed, slot.holder, root, data)
     ):
         raise JujuError(
@@ -83,15 +86,16 @@ def _in_body(parsed: Parsed, declaration: Declaration, body: str) -> _Slot:
     own = re.search(r"\n([ \t]+)\S", old)
     unit = re.search(r"\n(\t| {2,})[^\s*]", source.text)
     indent = own[1] if own and len(own[1]) > len(outer) else outer + (unit[1] if unit else "    ")
-    if blocks is not Blocks.BRACES and (remark := re.match(r"[ \t]*#.*", old)):
-        start += remark.end()
+    if blocks is not Blocks.BRACES and (comment := re.match(r"[ \t]*#.*", old)):
+        start += comment.end()
     if blocks is Blocks.INDENTATION:
         return _Slot(start, end, indent, "\n", "", declaration.node)
     if body.startswith("\n") and body.rstrip(" \t").endswith("\n"):
         return _Slot(start, end, None, "", "", declaration.node)
     closing = old.rpartition("\n")[2]
     closing = closing if "\n" in old and not closing.strip() else outer
-    return _Slot(start, end, indent, "\n" * bool(body.strip()), f"\n{closing}", declaration.node)
+    lead = "\n" if body.strip() else ""
+    return _Slot(start, end, indent, lead, f"\n{closing}", declaration.node)
 
 
 def _interior(declaration: Declaration, blocks: Blocks) -> tuple[int, int]:
@@ -111,7 +115,7 @@ def _interior(declaration: Declaration, blocks: Blocks) -> tuple[int, int]:
 def _with_commas(
     parsed: Parsed, declaration: Declaration, operation: Refactoring, body: str
 ) -> tuple[_Slot, str]:
-    """Among the members of an object or an enum, it is the same whether `body` ends in a comma."""
+    """The slot and body, with a list member's comma put right whether or not `body` has one."""
     slot, (node, _, end) = _beside(parsed, declaration, operation, body), parsed.extent(declaration)
     text, bare = parsed.source.text, body.rstrip().removesuffix(",")
     is_followed = text.startswith(",", end)
@@ -126,7 +130,7 @@ def _with_commas(
 
 
 def _first_line_indented(body: str, indent: str) -> str:
-    """Of a declaration that was cut out at its first character, only that line lacks its indent."""
+    """Indent the first line of a declaration that was copied from its first character on."""
     first, *rest = body.rstrip().split("\n")
     rest = [line for line in rest if line.strip()]
     if not (first[:1].strip() and rest and all(line.startswith(indent) for line in rest)):
@@ -149,22 +153,19 @@ def _beside(parsed: Parsed, declaration: Declaration, operation: Refactoring, bo
     if not body.strip():
         raise JujuError(ErrorCode.INVALID_INPUT, "`body` is empty, so there is nothing to insert.")
     is_spaced = parsed.language.blocks is Blocks.INDENTATION and not indent
-    gap = (
-        "\n" if "\n" not in body.strip() and "\n" not in text[start:end] else "\n" * (2 + is_spaced)
-    )
+    are_one_liners = "\n" not in body.strip() and "\n" not in text[start:end]
+    gap = "\n" if are_one_liners else "\n\n\n" if is_spaced else "\n\n"
     if operation is Refactoring.INSERT_BEFORE:
-        attaches = (
-            body.strip().rpartition("\n")[2].lstrip().startswith(("@", "#", "//", "/*", "*", "["))
-        )
+        last_line = body.strip().rpartition("\n")[2].lstrip()
+        attaches = last_line.startswith(("@", "#", "//", "/*", "*", "["))
         return _Slot(start, start, indent, "", "\n" if attaches else gap, holder)
     # A comment at the end of its line stays there.
-    end += (
-        len(remark[0]) if (remark := re.match(r"(?m),?[ \t]*(?:(?:#|//).*)?$", text[end:])) else 0
-    )
+    if comment := re.match(r"(?m),?[ \t]*(?:(?:#|//).*)?$", text[end:]):
+        end += len(comment[0])
     return _Slot(end, end, indent, gap, "", holder)
 
 
-def _fitted(parsed: Parsed, slot: _Slot, body: str, limits: Limits) -> str:
+def _reindented(parsed: Parsed, slot: _Slot, body: str, limits: Limits) -> str:
     """The body at the slot's indentation. Lines that begin inside a string stay as they are."""
     if slot.indent is None:
         return body
@@ -194,32 +195,32 @@ def _is_in_string(root: "Node", byte: int) -> bool:
     return bool(node) and not is_docstring
 
 
-def _swallows(parsed: Parsed, end: int, root: "Node", data: bytes) -> bool:
+def _comments_out_rest(parsed: Parsed, end: int, root: "Node", data: bytes) -> bool:
     """Whether the code that follows `end` has become part of a comment."""
     rest = len(parsed.source.text[end:].lstrip().encode())
 
-    def is_remark(tree: "Node", at: int) -> bool:
+    def is_comment(tree: "Node", at: int) -> bool:
         node = tree.descendant_for_byte_range(at, at + 1)
         return bool(node and "comment" in node.type)
 
-    was_remark = is_remark(parsed.root, len(parsed.source.data) - rest)
-    return bool(rest) and is_remark(root, len(data) - rest) and not was_remark
+    was_comment = is_comment(parsed.root, len(parsed.source.data) - rest)
+    return bool(rest) and is_comment(root, len(data) - rest) and not was_comment
 
 
 def _still_holds(parsed: Parsed, holder: "Node", root: "Node", data: bytes) -> bool:
-    """Whether it begins where it did, and is followed by what followed it."""
+    """Whether `holder` still begins where it did, and is followed by what followed it."""
     node = root.descendant_for_byte_range(holder.start_byte, holder.start_byte + 1)
     rest = parsed.source.data[holder.end_byte :].strip()
     while node and node.start_byte == holder.start_byte:
         after = data[node.end_byte :].strip()
         # A comment that ended the last line may now count as inside the node, or the reverse.
-        if node.type == holder.type and _without_remarks(after) == _without_remarks(rest):
+        if node.type == holder.type and _without_comments(after) == _without_comments(rest):
             return True
         node = node.parent
     return False
 
 
-def _without_remarks(rest: bytes) -> bytes:
+def _without_comments(rest: bytes) -> bytes:
     return re.sub(rb"\A(?:#.*\s*)+", b"", rest)
 
 

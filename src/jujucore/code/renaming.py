@@ -7,8 +7,8 @@ from typing import Any, Final
 import attrs
 
 from jujucore.code.languages import language_of
-from jujucore.code.navigation import Inquiry, places_in
-from jujucore.code.parsing import new_flaw
+from jujucore.code.navigation import ServerQuery, places_in
+from jujucore.code.parsing import new_syntax_error
 from jujucore.code.servers import ServerSession
 from jujucore.code.sources import SourceFile
 from jujucore.code.targets import NAME, SymbolTarget, mentions, whole_word
@@ -22,7 +22,7 @@ from jujucore.messages import clipped, counted, some_of
 from jujucore.text.lines import with_lf
 from jujucore.text.splicing import Edit
 
-_OF_DEPENDENCIES: Final = INSTALLED | {"site-packages"}
+_DEPENDENCY_FOLDERS: Final = INSTALLED | {"site-packages"}
 _ENDS: Final = ("start", "end")
 
 
@@ -55,9 +55,9 @@ def check_name(target: SymbolTarget, new_name: str) -> None:
 def rename(
     fs: WorkspaceFS, files: Files, session: ServerSession, target: SymbolTarget, new_name: str
 ) -> Renaming:
-    inquiry = Inquiry(fs, files, session, target)
-    edits = _through_aliases(inquiry, session, target, new_name)
-    _check_reach(inquiry, [source.path for source in edits], target)
+    query = ServerQuery(fs, files, session, target)
+    edits = _through_aliases(query, session, target, new_name)
+    _check_writable(query, [source.path for source in edits], target)
     if not (edits and session.may_rename(target.source, target.offset)):
         raise JujuError(
             ErrorCode.INVALID_INPUT,
@@ -66,13 +66,14 @@ def rename(
             recovery="`definition` shows where it is declared; move_path renames a file.",
         )
     own = edits.get(target.source, ())
-    target.check_is_one({at for e in own for at in range(e.start - len(target.name), e.end + 1)})
+    target.check_unambiguous(
+        {at for e in own for at in range(e.start - len(target.name), e.end + 1)}
+    )
     texts = {source.path: _renamed(fs, source, sorted(e), target) for source, e in edits.items()}
-    notes = list(inquiry.gaps)
+    notes = list(query.gaps)
     if taken := [source.path for source in edits if list(mentions(source.text, new_name))]:
-        notes.append(
-            f"{new_name} is in use already in {some_of(sorted(taken))}. Check for a clash."
-        )
+        where = some_of(sorted(taken))
+        notes.append(f"{new_name} is in use already in {where}. Check for a clash.")
     splices = (
         Splice(source.path, tuple(sorted(edits[source])), expected_hash=source.hash)
         for source in sorted(edits, key=lambda source: source.path)
@@ -81,9 +82,9 @@ def rename(
 
 
 def _through_aliases(
-    inquiry: Inquiry, session: ServerSession, target: SymbolTarget, new_name: str
+    query: ServerQuery, session: ServerSession, target: SymbolTarget, new_name: str
 ) -> dict[SourceFile, set[Edit]]:
-    """TypeScript stops at an import or a re-export, and writes `as`. So ask beyond it too."""
+    """The rename's edits. TypeScript stops at an import with `as`, so this asks again there."""
     onward, backward = f"{new_name} as {target.name}", f"{target.name} as {new_name}"
     texts: dict[tuple[SourceFile, int, int], set[str]] = {}
     asked = [(target.source, target.offset)]
@@ -91,15 +92,15 @@ def _through_aliases(
         answer = (
             session.ask("rename", *place, newName=new_name)
             if number
-            else inquiry.ask("rename", everywhere=True, newName=new_name)
+            else query.ask("rename", everywhere=True, newName=new_name)
         )
         for uri, change in _changes(answer or {}):
-            if source := inquiry.source(uri):
+            if source := query.source(uri):
                 start, end = (session.offset(source, change["range"][at]) for at in _ENDS)
                 texts.setdefault((source, start, end), set()).add(with_lf(change["newText"]))
-                further = [(source, start)] * (change["newText"] == onward)
+                further = [(source, start)] if change["newText"] == onward else []
                 if change["newText"] == backward and not number:
-                    further = _declarations(inquiry, session, target)
+                    further = _declarations(query, session, target)
                 asked += [each for each in further if each not in asked]
     edits: dict[SourceFile, set[Edit]] = {}
     for (source, start, end), each in texts.items():
@@ -111,20 +112,21 @@ def _through_aliases(
 
 
 def _declarations(
-    inquiry: Inquiry, session: ServerSession, target: SymbolTarget
+    query: ServerQuery, session: ServerSession, target: SymbolTarget
 ) -> list[tuple[SourceFile, int]]:
-    """Those of the project that have the same name. A dependency's name keeps its alias."""
+    """The project's declarations of the same name. A dependency's name keeps its alias."""
     found = []
     for uri, start in places_in(session.ask("definition", target.source, target.offset)):
         path = session.path(uri)
-        if path and not _is_dependency(path) and (source := inquiry.source(uri)):
+        if path and not _is_dependency(path) and (source := query.source(uri)):
             offset = session.offset(source, start)
-            found += [(source, offset)] * (offset in mentions(source.text, target.name))
+            if offset in mentions(source.text, target.name):
+                found.append((source, offset))
     return found
 
 
 def _is_dependency(path: str) -> bool:
-    return not _OF_DEPENDENCIES.isdisjoint(paths.names_of(path))
+    return not _DEPENDENCY_FOLDERS.isdisjoint(paths.names_of(path))
 
 
 def _changes(edit: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -137,8 +139,8 @@ def _changes(edit: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield from ((each["textDocument"]["uri"], change) for change in each["edits"])
 
 
-def _check_reach(inquiry: Inquiry, edited: list[str], target: SymbolTarget) -> None:
-    hidden = inquiry.hidden
+def _check_writable(query: ServerQuery, edited: list[str], target: SymbolTarget) -> None:
+    hidden = query.hidden
     hidden.update("protected" for p in edited if _is_dependency(p))
     if hidden:
         raise JujuError(
@@ -161,8 +163,8 @@ def _renamed(fs: WorkspaceFS, source: SourceFile, edits: list[Edit], target: Sym
         parts += [source.text[at:start], text]
         at = end
     new, language = "".join(parts) + source.text[at:], language_of(source.path)
-    if language and (flaw := new_flaw(language, lambda: source.text, new, fs.limits)):
-        message = f"That name would be a syntax error in {source.path}, at line {flaw.line}."
+    if language and (error := new_syntax_error(language, lambda: source.text, new, fs.limits)):
+        message = f"That name would be a syntax error in {source.path}, at line {error.line}."
         raise JujuError(ErrorCode.INVALID_INPUT, message)
     return new
 
@@ -170,7 +172,7 @@ def _renamed(fs: WorkspaceFS, source: SourceFile, edits: list[Edit], target: Sym
 def _leftovers(
     files: Files, name: str, texts: Mapping[str, str], notes: list[str]
 ) -> tuple[Leftover, ...]:
-    """In every visible text file: comments, strings, documents, and what no server can follow."""
+    """The lines of visible text files that still have the name, as comments and strings may."""
     word = re.compile(whole_word(name))
     search = files.search(word.pattern, regex=True)
     notes += [note for note in search.warnings if note.startswith("Not searched")]

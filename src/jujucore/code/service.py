@@ -1,4 +1,4 @@
-"""`ws.code`."""
+"""Symbols, navigation, diagnostics and refactoring. This is `ws.code`."""
 
 import time
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import attrs
 from jujucore.code import refactoring, renaming, symbols
 from jujucore.code.arguments import check_positive, check_text, listed
 from jujucore.code.context import MAX_FILES, ContextFinder, Goal, TaskContext
-from jujucore.code.diagnostics import Diagnosis, Diagnostic, Diagnostics
+from jujucore.code.diagnostics import Diagnostic, Diagnostics, DiagnosticsScan
 from jujucore.code.embeddings import Embeddings, Passages
 from jujucore.code.graph import Graph
 from jujucore.code.impact import Impact, impact_of
@@ -76,7 +76,7 @@ class Code:
     def symbols(
         self, file: str | None = None, query: str | None = None, *, seconds: float = _FOR_EVER
     ) -> Symbols:
-        """Those of a file, of a folder or of all; with `query`, those whose names hold it."""
+        """The symbols of a file, a folder or all files, or those whose names hold `query`."""
         with self._files.suggesting():
             at = self._fs.existing(ROOT if file is None else file)
         if at.is_folder:
@@ -87,7 +87,8 @@ class Code:
             ]
         else:
             outline = Parsed.read(self._fs, at.path).outline()
-            notes = (f"{at.path} has a syntax error, so some may be missing.",) * outline.is_broken
+            broken = f"{at.path} has a syntax error, so some may be missing."
+            notes = (broken,) if outline.is_broken else ()
             outlines = [(at.path, outline.headings)]
         if query is not None:
             check_text(query=query)
@@ -99,7 +100,7 @@ class Code:
         check_text(symbol=symbol)
         check_positive(line=line)
         parsed = self._parsed(file)
-        return symbols.text_of(parsed, symbols.the_one(parsed, symbol, line))
+        return symbols.text_of(parsed, symbols.exactly_one(parsed, symbol, line))
 
     def definition(
         self,
@@ -117,11 +118,11 @@ class Code:
         line: int | None = None,
         column: int | None = None,
     ) -> Locations:
-        """The declaration is among them."""
+        """Where a name is used, including its declaration."""
         return self._navigator.locate("references", self._target(file, symbol, line, column))
 
     def diagnostics(self, files: Sequence[str] | None = None) -> Diagnostics:
-        """Of files and folders; by default, of every source file."""
+        """The problems in these files and folders, by default in every source file."""
         scan = self.scan_diagnostics(files)
         return Diagnostics(scan.take(), scan.warnings())
 
@@ -169,9 +170,8 @@ class Code:
         folders = [at.path for at in places if at.is_folder]
         named = list(dict.fromkeys(at.path for at in places if not at.is_folder))
         room = max_bytes or limits.page_bytes
-        return self._finder.find(
-            graph, Goal.of(goal, terms), named, folders, max_files, room, deadline
-        )
+        wanted = Goal.of(goal, terms)
+        return self._finder.find(graph, wanted, named, folders, max_files, room, deadline)
 
     def semantic_search(
         self, query: str, max_results: int = 10, *, seconds: float = _FOR_EVER
@@ -216,16 +216,14 @@ class Code:
         with self._files.suggesting():
             places = [self._fs.existing(each) for each in listed(files or [ROOT])]
         wanted = {at.path for at in places if not at.is_folder}
-        endings = tuple(
-            e for each in self._settings.language_servers.values() for e in each.endings
-        )
+        servers = self._settings.language_servers.values()
+        endings = tuple(ending for server in servers for ending in server.endings)
         for folder in (at.path for at in places if at.is_folder):
             found = self._files.glob("**", folder).paths
             wanted.update(p for p in found if language_of(p) or p.lower().endswith(endings))
-        diagnosis = Diagnosis(
-            self._fs, self._servers, is_named=not any(at.is_folder for at in places)
-        )
-        return Scan(diagnosis.steps(list(wanted), start), diagnosis.warnings)
+        is_named = not any(at.is_folder for at in places)
+        scan = DiagnosticsScan(self._fs, self._servers, is_named=is_named)
+        return Scan(scan.steps(list(wanted), start), scan.warnings)
 
     def draft_rename(
         self, file: str, new_name: str, symbol: str | None, line: int | None, column: int | None
@@ -260,7 +258,7 @@ class Code:
                 recovery="Call read_symbol again.",
                 detail={"paths": [path]},
             )
-        declaration = symbols.the_one(parsed, symbol, line)
+        declaration = symbols.exactly_one(parsed, symbol, line)
         edit = refactoring.edit_for(parsed, declaration, operation, body, self._fs.limits)
         return self._changes.draft([Splice(path, (edit,), expected_hash=expected_hash)])
 

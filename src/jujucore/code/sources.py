@@ -11,22 +11,21 @@ from jujucore.files.editorconfig import Charsets
 from jujucore.fs import OpenFile, WorkspaceFS
 from jujucore.ids import hash_of
 from jujucore.messages import counted
-from jujucore.text.encodings import UTF8, detect
+from jujucore.text.encodings import UTF8, form_of
 from jujucore.text.lines import with_lf
 
 
 class SourceFile:
-    """An offset counts characters of `text`; the parser counts bytes of `data`."""
+    """A decoded file. An offset counts characters of `text`; the parser counts bytes of `data`."""
 
     def __init__(self, path: str, raw: bytes, charsets: Charsets) -> None:
-        form = detect(path, lambda: [raw], configured=charsets.of(path))
+        form = form_of(path, raw, configured=charsets.of(path))
         self.path = path
         self.hash = hash_of(raw)
-        self.text = with_lf("".join(form.decoded([raw])))
+        self.text = with_lf(form.decode(raw))
+        reads_as_utf8 = form == UTF8 or (raw.isascii() and not form.is_wide)
         #: Whether a program that takes every file for UTF-8 sees the same lines and columns.
-        self.is_plain = (
-            form == UTF8 or (raw.isascii() and not form.is_wide)
-        ) and "\r" not in self.text
+        self.is_plain = reads_as_utf8 and "\r" not in self.text
 
     @classmethod
     def read(cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes") -> "SourceFile":
@@ -37,7 +36,7 @@ class SourceFile:
     def read_optional(
         cls, fs: WorkspaceFS, path: str, *, limit: str = "source_bytes"
     ) -> "SourceFile | None":
-        """None if it is gone, too large, not text, or may not be read."""
+        """The file, or None if it is gone, too large, not text, or may not be read."""
         with suppress(JujuError):
             return cls.read(fs, path, limit=limit)
         return None
@@ -64,7 +63,7 @@ class SourceFile:
         return self._starts[line - 1] + column - 1
 
     def place(self, offset: int) -> tuple[int, int]:
-        """The line and column."""
+        """The line and column of an offset, each counted from 1."""
         line = bisect_right(self._starts, offset)
         return line, offset - self._starts[line - 1] + 1
 
@@ -78,7 +77,7 @@ class SourceFile:
 
 @contextmanager
 def reading_many(fs: WorkspaceFS) -> Iterator[Callable[[str], SourceFile]]:
-    """As `Source.read` for the tree's own paths, but faster when they come in order."""
+    """Gives a function that reads the tree's own paths, and is fast when they come in order."""
     charsets = Charsets(fs)
     with fs.neighbours() as reach:
 

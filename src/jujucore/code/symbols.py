@@ -18,7 +18,7 @@ class Symbol:
     qualified_name: str
     kind: str
     path: str
-    #: Of its name.
+    #: The line of its name.
     line: int
     end_line: int
 
@@ -38,7 +38,7 @@ class SymbolText:
     path: str
     qualified_name: str
     kind: str
-    #: Of the whole file.
+    #: The hash of the whole file.
     hash: str
     start_line: int
     end_line: int
@@ -47,12 +47,12 @@ class SymbolText:
 
 
 def dotted(symbol: str) -> str:
-    """As other languages' people write it: `A::b`, `A#b`, `A/b` or `b()`."""
+    """A symbol with dots between its parts, from `A::b`, `A#b`, `A/b` or `b()`."""
     return re.sub(r"::|(?<=\w)[#/](?=\w)", ".", symbol.strip()).removesuffix("()")
 
 
 def ranked(outlines: Iterable[tuple[str, Iterable[Heading]]], query: str) -> tuple[Symbol, ...]:
-    """Those whose names hold the query, in any case: whole names first, then beginnings."""
+    """The symbols whose names hold the query in any case, whole names and prefixes first."""
     exact = dotted(query)
     if not exact:
         raise JujuError(ErrorCode.INVALID_INPUT, "`query` is empty.")
@@ -66,20 +66,16 @@ def ranked(outlines: Iterable[tuple[str, Iterable[Heading]]], query: str) -> tup
 
     def rank(each: tuple[str, Heading, str]) -> tuple[bool, bool, bool, str, int]:
         path, heading, name = each
-        inexact = (
-            not f".{name}".endswith(f".{exact}"),
-            not f".{name.lower()}".endswith(f".{folded}"),
-        )
-        return *inexact, not name.lower().startswith(folded), path, heading.line
+        is_exact = f".{name}".endswith(f".{exact}")
+        is_whole = f".{name.lower()}".endswith(f".{folded}")
+        return not is_exact, not is_whole, not name.lower().startswith(folded), path, heading.line
 
     return tuple(Symbol.of(path, heading) for path, heading, _ in sorted(found, key=rank))
 
 
 def named(parsed: Parsed, symbol: str, line: int | None = None) -> list[Declaration]:
     wanted = dotted(symbol)
-    found = [
-        each for each in parsed.declarations if f".{each.qualified_name}".endswith(f".{wanted}")
-    ]
+    found = [d for d in parsed.declarations if f".{d.qualified_name}".endswith(f".{wanted}")]
     if line is not None:
         found = [each for each in found if _spans(parsed, each, line)]
         return [each for each in found if heading_of(each).line == line] or found[-1:]
@@ -87,17 +83,18 @@ def named(parsed: Parsed, symbol: str, line: int | None = None) -> list[Declarat
     return [each for each in found if each.qualified_name == wanted] or found
 
 
-def the_one(parsed: Parsed, symbol: str, line: int | None = None) -> Declaration:
+def exactly_one(parsed: Parsed, symbol: str, line: int | None = None) -> Declaration:
     found, path = named(parsed, symbol, line), parsed.source.path
     if len(found) == 1:
         return found[0]
     if not found:
         elsewhere = [heading_of(each).line for each in named(parsed, symbol)]
         names = {name for each in parsed.declarations for name in each[:2]}
+        where = "" if line is None else f" around line {line}"
         hint = f" It is at line {some_of(elsewhere)}." if elsewhere else ""
         raise JujuError(
             ErrorCode.NOT_FOUND,
-            f"{path} declares no {clipped(symbol)}{f' around line {line}' * (line is not None)}."
+            f"{path} declares no {clipped(symbol)}{where}."
             f"{hint or did_you_mean(near_names(dotted(symbol), sorted(names)))}",
             recovery="`symbols` lists a file's declarations, or finds a name in all files.",
         )
@@ -125,12 +122,12 @@ def text_of(parsed: Parsed, declaration: Declaration) -> SymbolText:
         source.hash,
         *lines,
         source.text[start:end],
-        (broken,) * declaration.node.has_error,
+        (broken,) if declaration.node.has_error else (),
     )
 
 
 def _with_own_lines(source: SourceFile, start: int, end: int) -> tuple[int, int]:
-    """Widened to the start and end of their lines, where nothing else stands there."""
+    """Widen a range to the start and end of its lines, where nothing else stands there."""
     text = source.text
     begin, stop = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)
     return start if text[begin:start].strip() else begin, end if text[end:stop].strip() else stop

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from jujucore.code.languages import language_of
-from jujucore.code.parsing import new_flaw
+from jujucore.code.parsing import new_syntax_error
 from jujucore.code.sources import SourceFile
 from jujucore.errors import JujuError
 from jujucore.files.editorconfig import Charsets
@@ -16,8 +16,8 @@ def syntax_warning(fs: WorkspaceFS, path: str, old: Callable[[], bytes], new: by
     if language and len(new) <= fs.limits.source_bytes:
         with suppress(JujuError):
             after = SourceFile(path, new, charsets).text
-            if flaw := new_flaw(
+            if error := new_syntax_error(
                 language, lambda: SourceFile(path, old(), charsets).text, after, fs.limits
             ):
-                return f"{path} now has a syntax error at line {flaw.line}: {flaw.message}."
+                return f"{path} now has a syntax error at line {error.line}: {error.message}."
     return None

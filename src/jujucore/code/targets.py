@@ -1,4 +1,4 @@
-"""From a caller's symbol, line and column to one name in a file; and that name's mentions."""
+"""Resolves a caller's symbol, line and column to one name in a file, and finds its mentions."""
 
 import re
 from collections.abc import Container, Iterator
@@ -21,12 +21,12 @@ class SymbolTarget(NamedTuple):
     offset: int
     name: str
     #: By their offsets, all the places that the caller's words fit.
-    rivals: tuple[tuple[int, Symbol], ...] = ()
+    candidates: tuple[tuple[int, Symbol], ...] = ()
 
-    def check_is_one(self, offsets: Container[int]) -> None:
-        """`offsets` are those in this file that a server takes for the same thing."""
-        if others := [symbol for offset, symbol in self.rivals[1:] if offset not in offsets]:
-            raise symbols.ambiguous(self.name, [self.rivals[0][1], *others])
+    def check_unambiguous(self, offsets: Container[int]) -> None:
+        """Refuse unless every candidate is among `offsets`, which a server takes for one thing."""
+        if others := [symbol for offset, symbol in self.candidates[1:] if offset not in offsets]:
+            raise symbols.ambiguous(self.name, [self.candidates[0][1], *others])
 
 
 def target_in(
@@ -54,7 +54,7 @@ def target_in(
 
 
 def mentions(text: str, name: str) -> Iterator[int]:
-    """The offsets at which it stands as a whole word."""
+    """The offsets at which the name stands as a whole word."""
     return (found.start() for found in re.finditer(whole_word(name), text))
 
 
@@ -84,34 +84,31 @@ def _named(
     if parsed and not is_elsewhere:
         # Overloads, a getter and its setter, or a prototype and its definition may be one thing.
         if len({each.qualified_name for each in declared}) == 1:
-            rivals = tuple(
+            candidates = tuple(
                 (_declared_at(source, each).offset, Symbol.of(source.path, heading_of(each)))
                 for each in declared
             )
-            return _declared_at(source, declared[0])._replace(rivals=rivals)
+            return _declared_at(source, declared[0])._replace(candidates=candidates)
         if line is None:
             used = _qualified(parsed, symbol, used)
         if declared or not used:
-            return _declared_at(source, symbols.the_one(parsed, symbol, line))
+            return _declared_at(source, symbols.exactly_one(parsed, symbol, line))
     if not used:
         raise JujuError(ErrorCode.NOT_FOUND, f"{source.path} does not mention {clipped(symbol)}.")
-    # Of `a.b`, the `b` that follows an `a.`.
+    # For `a.b`, prefer a `b` that follows an `a.`.
     qualifier = symbols.dotted(symbol).removesuffix(name)
     used = [offset for offset in used if source.text.endswith(qualifier, 0, offset)] or used
     # A name that is first used inside a declaration may mean something else in the next.
-    if (
-        parsed
-        and line is None
-        and any(_holds(d, source.byte_of(used[0])) for d in parsed.declarations)
-    ):
+    declarations = parsed.declarations if parsed and line is None else ()
+    if any(_holds(each, source.byte_of(used[0])) for each in declarations):
         lines = ((offset, source.place(offset)[0]) for offset in used)
-        rivals = tuple((at, Symbol(name, name, "use", source.path, n, n)) for at, n in lines)
-        return SymbolTarget(source, used[0], name, rivals)
+        candidates = tuple((at, Symbol(name, name, "use", source.path, n, n)) for at, n in lines)
+        return SymbolTarget(source, used[0], name, candidates)
     return SymbolTarget(source, used[0], name)
 
 
 def _qualified(parsed: Parsed, symbol: str, used: list[int]) -> list[int]:
-    """Of `a.b`: those that follow an `a.`, else those inside `a`."""
+    """For `a.b`, the uses that follow an `a.`, or else those inside `a`."""
     source, (owner, _, name) = parsed.source, symbols.dotted(symbol).rpartition(".")
     if not owner:
         return used
@@ -144,6 +141,5 @@ def _at(source: SourceFile, offset: int) -> SymbolTarget:
         if found.start() < column <= found.end() + 1:
             return SymbolTarget(source, source.offset(line, found.start() + 1), found[0])
     message = f"There is no name at line {line}, column {column} of {source.path}."
-    raise JujuError(
-        ErrorCode.INVALID_INPUT, message, recovery="Give `symbol` in place of `column`."
-    )
+    recovery = "Give `symbol` in place of `column`."
+    raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery)

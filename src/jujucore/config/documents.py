@@ -31,6 +31,13 @@ def check_keys(table: Mapping[str, Any], *keys: str) -> None:
             raise ValueError(f"the key {twin!a} must be written {key!a}")
 
 
+def table_at(document: object, *keys: str) -> Mapping[str, Any]:
+    """The table under these keys, or an empty one if the document has another shape."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
 def parse_toml(raw: bytes) -> dict[str, Any]:
     return _parsed(raw, tomllib.loads)
 

@@ -1,10 +1,12 @@
 """Wildcards, by git's rules, as regular expressions that cannot backtrack for long."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.paths import below, is_within
 
 _STAR: Final = "*"
 _ANY_FOLDERS: Final = "(?:[^/]+/)*"
@@ -59,6 +61,16 @@ class Glob:
         """Whether anything below this folder could match."""
         inside = f"{folder}/"
         return any(inside.startswith(lead) or lead.startswith(inside) for lead in self._prefixes)
+
+
+def matching_below(folders: Iterable[str], top: str, patterns: Sequence[str]) -> list[str]:
+    """The folders within `top` that a manifest's list of globs names. A leading `!` excludes."""
+    with suppress(JujuError):
+        wanted = Glob(*(each for each in patterns if not each.startswith("!")))
+        unwanted = Glob(*(each[1:] for each in patterns if each.startswith("!")))
+        inner = ((f, below(f, top)) for f in (folders if patterns else ()) if is_within(f, top))
+        return [f for f, path in inner if wanted.matches(path) and not unwanted.matches(path)]
+    return []
 
 
 def translate(pattern: str) -> str | None:

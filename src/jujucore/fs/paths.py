@@ -1,6 +1,7 @@
 """Workspace paths as text: relative, with `/`, and `.` for the root. No function here does I/O."""
 
 import os
+import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -115,6 +116,15 @@ def join(folder: str, name: str) -> str:
 def split(path: str) -> tuple[str, str]:
     folder, _, name = path.rpartition("/")
     return folder or ROOT, name
+
+
+def folder_of(path: str) -> str:
+    return split(path)[0]
+
+
+def path_from(folder: str, *parts: str) -> str:
+    """Join and normalize. What leaves the root keeps its `..` or `/`, and so names no file."""
+    return posixpath.normpath(posixpath.join(folder, *parts))
 
 
 def parents(path: str) -> Iterator[str]:

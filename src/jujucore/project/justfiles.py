@@ -1,10 +1,10 @@
 """A justfile's recipes."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from typing import Final
 
+from jujucore.fs.paths import folder_of, path_from
 from jujucore.project.manifests import (
     MOST_SOURCES,
     UNKNOWN,
@@ -51,7 +51,7 @@ def _sources(place: ProjectFolder, name: str, raw: bytes, *, modules: bool) -> d
             named += [path or f"{module}.just"]
             named += [f"{path or module}/{inner}" for inner in ("mod.just", *NAMES)]
         for each in named:
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(current), each))
+            path = path_from(folder_of(current), each)
             if path not in sources and (content := place.read(path)):
                 sources[path] = content
                 waiting.append(path)

@@ -57,13 +57,6 @@ def fingerprint(sources: Mapping[str, bytes]) -> bytes:
     return digest_of([hash_of(source) for source in sources.values()]).encode()
 
 
-def table_at(document: Any, *keys: str) -> Mapping[str, Any]:
-    """The table under these keys, or an empty one if the document has another shape."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
-
-
 @attrs.frozen
 class ProjectFolder:
     """The root, or a sub-project."""

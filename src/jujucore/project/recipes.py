@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, product
 from typing import Final, TypeAlias
 
-from jujucore.config.documents import check_keys, parse_json, parse_toml
+from jujucore.config.documents import check_keys, parse_json, parse_toml, table_at
 from jujucore.fs.paths import ROOT
 from jujucore.project import justfiles
 from jujucore.project.makefiles import makefile
-from jujucore.project.manifests import ProjectFolder, ProjectManifest, Task, table_at
+from jujucore.project.manifests import ProjectFolder, ProjectManifest, Task
 
 #: A text is a warning.
 Found: TypeAlias = Iterator[ProjectManifest | Task | str]

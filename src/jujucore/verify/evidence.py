@@ -228,7 +228,7 @@ class Judge:
         )
 
     def _located(self, task: Started, named: str) -> str | None:
-        inside = posixpath.normpath(posixpath.join(self.root, task.cwd, named))
+        inside = paths.path_from(self.root, task.cwd, named)
         if (path := inside.removeprefix(f"{self.root}/")) in self.files:
             return path
         # Go and Java name a file by its package, which is the end of its path.

@@ -15,15 +15,16 @@ from typing import Final, NamedTuple
 
 import attrs
 
+from jujucore.config.documents import table_at
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.paths import path_from
 from jujucore.process.environment import virtual_environment
 from jujucore.project import Task
 from jujucore.project.languages import language_of
-from jujucore.project.manifests import table_at
 from jujucore.tree import TreeSnapshot
 from jujucore.verify.layout import TEST_FILES, ProjectLayout, tool_of
-from jujucore.verify.recipe_steps import Trace, path_from
+from jujucore.verify.recipe_steps import Trace
 
 _PACKAGING: Final = ("pyproject.toml", "setup.py", "setup.cfg")
 # From a project's folder: the folder that imports start from, and a top-level name in it.

@@ -9,13 +9,12 @@ from typing import Any, Final, TypeAlias
 
 import attrs
 
-from jujucore.config.documents import parse_json, parse_toml
+from jujucore.config.documents import parse_json, parse_toml, table_at
 from jujucore.errors import JujuError
 from jujucore.fs import WorkspaceFS, paths
-from jujucore.fs.globs import Glob
+from jujucore.fs.globs import matching_below
 from jujucore.fs.paths import ROOT
 from jujucore.project import Task
-from jujucore.project.manifests import table_at
 
 Read: TypeAlias = Callable[[str], bytes | None]
 
@@ -142,17 +141,7 @@ def tool_of(task: Task) -> str:
 
 def matching(folders: Iterable[str], top: str, patterns: object) -> list[str]:
     """The folders below `top` that a manifest's list of globs names. A leading `!` excludes."""
-    globs = _texts(patterns)
-    with suppress(JujuError):
-        wanted = Glob(*(each for each in globs if not each.startswith("!")))
-        unwanted = Glob(*(each[1:] for each in globs if each.startswith("!")))
-        inner = (each for each in folders if globs and each != top and paths.is_within(each, top))
-        return [
-            each
-            for each in inner
-            if wanted.matches(path := paths.below(each, top)) and not unwanted.matches(path)
-        ]
-    return []
+    return [each for each in matching_below(folders, top, _texts(patterns)) if each != top]
 
 
 def _texts(value: object) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.fs import paths
+from jujucore.fs.paths import path_from
 from jujucore.project import Task
 from jujucore.project.manifests import UNKNOWN
 from jujucore.verify.layout import ProjectLayout, name_of
@@ -108,10 +109,6 @@ def _option_values(arguments: Sequence[str], *names: str) -> list[str]:
 def is_computed(word: str) -> bool:
     """Whether only running the recipe would tell what the word stands for."""
     return any(mark in word for mark in (UNKNOWN, "$", "`"))
-
-
-def path_from(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, path))
 
 
 def own_steps(task: Task, is_certain: bool = True) -> list[RecipeStep]:

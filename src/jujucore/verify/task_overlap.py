@@ -7,12 +7,13 @@ from functools import cache
 from itertools import pairwise
 from typing import Final
 
+from jujucore.config.documents import table_at
 from jujucore.fs import paths
+from jujucore.fs.paths import path_from
 from jujucore.project import Task
-from jujucore.project.manifests import table_at
 from jujucore.project.python_tests import PYTHON_PROJECT
 from jujucore.verify.layout import ProjectLayout, matching, name_of, tool_of
-from jujucore.verify.recipe_steps import RecipeStep, Trace, is_computed, path_from, trace
+from jujucore.verify.recipe_steps import RecipeStep, Trace, is_computed, trace
 
 PYTEST_SETTINGS: Final = (
     *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),

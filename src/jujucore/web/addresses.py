@@ -21,7 +21,7 @@ Resolver = Callable[[str], list[str]]
 
 _NAT64: Final = ipaddress.ip_network("64:ff9b::/96")
 _RESOLVE_SECONDS: Final = 10
-_LIST_IT: Final = "The owner can list the origin under `webOrigins` in config.toml."
+_HOW_TO_ALLOW: Final = "The owner can list the origin under `webOrigins` in config.toml."
 
 
 def _resolve(host: str) -> list[str]:
@@ -82,7 +82,7 @@ class AddressPolicy:
             raise JujuError(ErrorCode.FORBIDDEN, message, recovery="Use another address.")
         if not (is_public or origin in self.listed or (loopback and origin.names_loopback)):
             message = f"{clipped(str(origin))} is not a public address."
-            raise JujuError(ErrorCode.FORBIDDEN, message, recovery=_LIST_IT)
+            raise JujuError(ErrorCode.FORBIDDEN, message, recovery=_HOW_TO_ALLOW)
         return addresses
 
 

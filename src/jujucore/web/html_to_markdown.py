@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-_UNREAD = "title, script, style, template, svg, iframe, nav, [role=navigation], [hidden]"
+_NOT_CONTENT = "title, script, style, template, svg, iframe, nav, [role=navigation], [hidden]"
 
 
 def _convert(html: bytes, url: str, encoding: str) -> str:
@@ -20,7 +20,7 @@ def _convert(html: bytes, url: str, encoding: str) -> str:
     title = " ".join(page.title.get_text().split()) if page.title else ""
     if base := page.select_one("base[href]"):
         url = _absolute(url, str(base["href"])) or url
-    for unread in page.select(_UNREAD):
+    for unread in page.select(_NOT_CONTENT):
         unread.extract()
     content = page.select_one("main, [role=main]") or page
     for name in ("href", "src"):

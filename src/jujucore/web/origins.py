@@ -22,7 +22,7 @@ class Origin:
 
     @classmethod
     def of(cls, url: str) -> Self:
-        """Refuses an address that a browser might take for another origin."""
+        """A URL's origin. It refuses a URL that a browser might take for another origin."""
         try:
             parts = urlsplit(url)
             if parts.scheme not in _PORTS:
@@ -42,7 +42,7 @@ class Origin:
 
     @property
     def names_loopback(self) -> bool:
-        """By its spelling, which is all that the owner sees."""
+        """Whether its spelling, which is all that the owner sees, names this machine."""
         with suppress(ValueError):
             return ipaddress.ip_address(self.host).is_loopback
         return is_localhost(self.host)
@@ -52,7 +52,7 @@ class Origin:
 
 
 def plain_host(host: str) -> str:
-    """One spelling of an address or a name. Raises ValueError."""
+    """The normal form of an IP address or host name. It raises `ValueError` for neither."""
     with suppress(ValueError):
         return str(ipaddress.ip_address(host))
     if not re.fullmatch(r"[\w.-]+", name := host.encode("idna").decode().lower()):

@@ -36,13 +36,13 @@ def is_own_tunnel(installation: Installation, origin: Origin) -> bool:
     """Whether config.toml or the console names it, or a live server does."""
     for saved in filter(None, (installation.settings.public_url, installation.access.console_url)):
         with suppress(JujuError):  # No server starts on one that is malformed.
-            if _reachable(Origin.of(saved)) == _reachable(origin):
+            if _tunnel_key(Origin.of(saved)) == _tunnel_key(origin):
                 return True
     return _is_claimed(_tunnel_lock(installation.folder, origin))
 
 
-def _reachable(origin: Origin) -> tuple[str, int]:
-    """Tunnels also answer plain http, and their name with a final dot."""
+def _tunnel_key(origin: Origin) -> tuple[str, int]:
+    """The host and port to compare. A tunnel also answers plain http, and with a final dot."""
     return origin.host.removesuffix("."), 443 if origin.port == 80 else origin.port
 
 
@@ -51,7 +51,7 @@ def _port_lock(state_folder: Path, port: int) -> Path:
 
 
 def _tunnel_lock(state_folder: Path, origin: Origin) -> Path:
-    return state_folder / "locks" / f"tunnel-{digest_of(_reachable(origin))[-32:]}"
+    return state_folder / "locks" / f"tunnel-{digest_of(_tunnel_key(origin))[-32:]}"
 
 
 @contextmanager

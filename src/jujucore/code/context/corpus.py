@@ -17,7 +17,7 @@ from jujucore.fs import WorkspaceFS
 from jujucore.messages import counted
 from jujucore.tree import TreeSnapshot
 
-#: Of eight bytes each.
+#: Each entry takes eight bytes.
 _MOST_ENTRIES: Final = 12_000_000
 _COUNT_BITS: Final = 32
 
@@ -39,7 +39,7 @@ class Bag:
         return len(self._entries)
 
     def counts(self, terms: Iterable[int]) -> dict[int, int]:
-        """Of those that occur."""
+        """The counts of those of the terms that occur."""
         entries, size, found = self._entries, len(self._entries), {}
         for term in terms if size else ():
             at = bisect_left(entries, least := term << _COUNT_BITS)
@@ -88,20 +88,16 @@ class Corpus:
         self._documents, self._seen = documents, snapshot
         self._pending = {path for _, path in waiting}
         why = "call again" if room > 0 else "the text index is full"
-        self.warnings = (f"Not ranked: {counted(len(waiting), 'file')}; {why}.",) * bool(waiting)
+        note = f"Not ranked: {counted(len(waiting), 'file')}; {why}."
+        self.warnings = (note,) if waiting else ()
         if catalogue.pending:
             # Their declarations are still to come.
             self._pending.update(filter(language_of, documents.keys() - catalogue.files.keys()))
 
     def including(self, named: Iterable[str], catalogue: Catalogue) -> Mapping[str, IndexedText]:
-        """A file that is ignored can still be named. One that is no text is an error."""
-        more = {
-            path: _document(
-                catalogue, path, category_of(path), SourceFile.read(self._fs, path).text
-            )
-            for path in named
-            if path not in self._documents
-        }
+        """The documents, plus named files that are ignored. One that is no text is an error."""
+        texts = {p: SourceFile.read(self._fs, p).text for p in named if p not in self._documents}
+        more = {p: _document(catalogue, p, category_of(p), text) for p, text in texts.items()}
         return self._documents | more
 
 
@@ -110,12 +106,8 @@ def _document(catalogue: Catalogue, path: str, category: Category, text: str) ->
     names = [each.name for each in indexed.outline.headings] if indexed else []
     own = words_of(stem_of(path))
     # Names such as `cacheprovider` run words together, and any cut may be the right one.
-    cuts = [
-        (word, at)
-        for word in own
-        if word.isalpha() and word.islower()
-        for at in range(3, len(word) - 2)
-    ]
+    lower_case = (word for word in own if word.isalpha() and word.islower())
+    cuts = [(word, at) for word in lower_case for at in range(3, len(word) - 2)]
     pieces = [piece for word, at in cuts for piece in (word[:at], word[at:]) if len(piece) > 3]
     # A file's own name says more than its folders do.
     place = [*words_of(path.rpartition("/")[0]), *own * 3, *pieces]

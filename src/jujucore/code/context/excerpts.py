@@ -38,10 +38,10 @@ class ContextFile:
     outline: tuple[OutlineEntry, ...]
 
 
-def shown_in(
+def excerpt_of(
     candidate: Candidate, source: SourceFile, headings: Sequence[Heading], line: int, room: int
 ) -> ContextFile:
-    """Around `line`, in `room` bytes of JSON if that can be done."""
+    """The excerpt around `line`, in `room` bytes of JSON if that can be done."""
 
     def distance(heading: Heading) -> tuple[int, int]:
         away = max(heading.line - line, line - heading.end_line, 0)
@@ -63,24 +63,20 @@ def shown_in(
     lines = source.lines[:-1] if source.text.endswith("\n") else source.lines
     line = min(line, len(lines))
     # From the head of a declaration that holds the line, if that is near.
-    heads = [
-        each.line
-        for each in headings
-        if line - _EXCERPT_LINES // 2 < each.line <= line <= each.end_line
-    ]
+    earliest = line - _EXCERPT_LINES // 2
+    heads = [each.line for each in headings if earliest < each.line <= line <= each.end_line]
     head = 1 if len(lines) <= _EXCERPT_LINES else min(heads, default=max(line - _LEAD_LINES, 1))
     start, end = line, line
     room -= size_of(lines[line - 1])
     lead = room // 2
     while start > head and (size := size_of(lines[start - 2])) <= lead:
         start, lead, room = start - 1, lead - size, room - size
-    while (
-        end < min(len(lines), start + _EXCERPT_LINES - 1) and (size := size_of(lines[end])) <= room
-    ):
+    last = min(len(lines), start + _EXCERPT_LINES - 1)
+    while end < last and (size := size_of(lines[end])) <= room:
         end, room = end + 1, room - size
     while start > head and (size := size_of(lines[start - 2])) <= room:
         start, room = start - 1, room - size
-    excerpt = "\n".join(lines[start - 1 : end]) + "\n" * (end < len(source.lines))
+    excerpt = "\n".join(lines[start - 1 : end]) + ("\n" if end < len(source.lines) else "")
     while room < 0 and excerpt:
         shorter = excerpt[: len(excerpt) // 2]
         excerpt, room = shorter, room + size_of(excerpt) - size_of(shorter)

@@ -10,7 +10,7 @@ import attrs
 from jujucore.code.caching import holding
 from jujucore.code.categories import Category, category_of
 from jujucore.code.context.corpus import Corpus
-from jujucore.code.context.excerpts import ContextFile, shown_in, size_of
+from jujucore.code.context.excerpts import ContextFile, excerpt_of, size_of
 from jujucore.code.context.goals import Goal
 from jujucore.code.context.ranking import Ranking
 from jujucore.code.graph import Graph
@@ -29,7 +29,7 @@ _LEAST_BYTES: Final = 700
 
 @attrs.frozen
 class TaskContext:
-    #: Best first.
+    #: The files, best first.
     files: tuple[ContextFile, ...]
     tasks: tuple[Task, ...]
     #: Whether the budget left out files or tasks.
@@ -77,24 +77,23 @@ class ContextFinder:
                 )
                 line = candidate.anchor[1] if candidate.anchor else candidate.line
                 line = min(line or ranking.stretches.best(source.lines).line, len(source.lines))
-                shown = shown_in(candidate, source, headings, line, share)
+                shown = excerpt_of(candidate, source, headings, line, share)
                 if size_of(shown) > room:
                     left_out = len(ranked) - place
                     break
                 files.append(shown)
                 room -= size_of(shown)
-        due = {
-            f"maxBytes left out {counted(left_out, 'file')}.": left_out,
-            "project_overview has more tasks.": len(tasks) < len(all_tasks),
-            "Nothing matches. Give `terms` as the code would spell them.": not ranked,
-        }
-        notes += (*graph.catalogue.warnings, *(note for note in due if due[note]))
-        return TaskContext(
-            tuple(files), tuple(tasks), bool(left_out) or len(tasks) < len(all_tasks), notes
-        )
+        notes += graph.catalogue.warnings
+        if left_out:
+            notes += (f"maxBytes left out {counted(left_out, 'file')}.",)
+        if has_more_tasks := len(tasks) < len(all_tasks):
+            notes += ("project_overview has more tasks.",)
+        if not ranked:
+            notes += ("Nothing matches. Give `terms` as the code would spell them.",)
+        return TaskContext(tuple(files), tuple(tasks), bool(left_out) or has_more_tasks, notes)
 
     def _tasks_at(self, snapshot: TreeSnapshot) -> Sequence[Task]:
-        """Finding them is slow, and an edit of source below a project's top changes none."""
+        """The project's tasks, cached until something other than source below a top changes."""
         seen, tasks = self._tasks
         tops = {paths.ROOT, *(each.cwd for each in tasks)}
         if not all(

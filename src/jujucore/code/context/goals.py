@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from jujucore.code.context.terms import is_unspaced, terms_of, words_of
 
 # They say that something is to change, or hold a sentence together.
-_FILLERS: Final = frozenset(
+_STOP_WORDS: Final = frozenset(
     """a add added after all allow also always an and any are as at avoid be been before better bug
     but by can cause caused change could do does don doesn fix fixed fixes for from has have how i
     if implement improve in instead into is it its longer make may more need never no not now of on
@@ -23,8 +23,8 @@ _OPTION: Final = re.compile(r"(?<![\w-])--\w[\w-]*", re.ASCII)
 _NAME: Final = re.compile(r"[A-Za-z_]\w*+(?:(?:\.|::|#)[A-Za-z_]\w*+)*+\(?", re.ASCII)
 _LIKE_CODE: Final = re.compile(r"[_.:#(]|[a-z][A-Z]|[A-Z]{2}[a-z]")
 _PATH: Final = re.compile(r"[\w./@-]+", re.ASCII)
-_SLIGHT: Final = 0.1
-_STRESSED: Final = 2.0
+_STOP_WORD_WEIGHT: Final = 0.1
+_STRESSED_WEIGHT: Final = 2.0
 _MOST_TERMS: Final = 160
 _MOST_PHRASES: Final = 16
 
@@ -54,13 +54,13 @@ class Goal(NamedTuple):
             if key not in terms or terms[key].weight < term.weight:
                 terms[key] = term
 
-        for each, weight in (*((each, _STRESSED) for each in stressed), (text, 1.0)):
+        for each, weight in (*((each, _STRESSED_WEIGHT) for each in stressed), (text, 1.0)):
             words = words_of(each)
             for word in words:
                 found = terms_of(word)
                 for key in found:
-                    if weight == 1 and word.lower() in _FILLERS:
-                        add(key, Term(_SLIGHT, ""))
+                    if weight == 1 and word.lower() in _STOP_WORDS:
+                        add(key, Term(_STOP_WORD_WEIGHT, ""))
                     elif is_unspaced(word):
                         add(key, Term(weight / 2, word))
                     elif key == found[-1]:
@@ -70,11 +70,8 @@ class Goal(NamedTuple):
                         add(key, Term(weight / (len(found) - 1), word, (found[-1], weight)))
             # Code runs together what prose writes apart.
             for first, second in pairwise(words):
-                if (
-                    first.isascii()
-                    and second.isascii()
-                    and not {first.lower(), second.lower()} & _FILLERS
-                ):
+                has_stop_word = first.lower() in _STOP_WORDS or second.lower() in _STOP_WORDS
+                if first.isascii() and second.isascii() and not has_stop_word:
                     for term in terms_of(f"{first}_{second}")[-1:]:
                         add(term, Term(weight / 2, f"{first} {second}"))
 
@@ -91,7 +88,7 @@ class Goal(NamedTuple):
         )
 
     def weights(self, known: Container[int]) -> dict[int, float]:
-        """A name that is yet to be written, or is misspelled, can only be found by its parts."""
+        """Each term's weight. The parts of a name that occurs nowhere get its full weight."""
         return {
             key: part_of[1] if part_of and part_of[0] not in known else weight
             for key, (weight, _, part_of) in self.terms.items()

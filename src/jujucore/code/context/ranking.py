@@ -50,7 +50,7 @@ class Candidate:
     evidence: float = 0
     is_named: bool = False
     reasons: list[str] = attrs.Factory(list)
-    #: Of a declaration or phrase that the goal spells out, with its score.
+    #: The score and line of the best declaration or phrase that the goal spells out.
     anchor: tuple[float, int] | None = None
     line: int | None = None
 
@@ -82,33 +82,33 @@ class Ranking:
         self._counts = {path: each.text.counts(goal.terms) for path, each in documents.items()}
         holders = Counter(term for counts in self._counts.values() for term in counts)
         weights = goal.weights(holders.keys())
-        self._weights = {term: weights[term] * self._rarity(n) for term, n in holders.items()}
+        self._weights = {term: weights[term] * self._idf(n) for term, n in holders.items()}
         self.stretches = Stretches(self._weights)
 
     def ranked(self, named: Collection[str], folders: Sequence[str]) -> list[Candidate]:
         """The `named` files come first, and those in the `folders` are preferred."""
-        self._field("path", _PATH, 0, lambda each: each.path)
-        self._field("symbols", _NAMES, _B, lambda each: each.names)
-        self._field("text", 1, _B, lambda each: each.text)
+        self._score_field("path", _PATH, 0, lambda each: each.path)
+        self._score_field("symbols", _NAMES, _B, lambda each: each.names)
+        self._score_field("text", 1, _B, lambda each: each.text)
         self._declarations()
         self._mentioned_paths()
         for path in named:
             self._candidate(path).is_named = True
             self._found[path].reasons.insert(0, "named in files")
-        self._tested()
-        self._closer_look()
+        self._boost_tested()
+        self._rescore_best()
         top = max((each.evidence for each in self._found.values()), default=0) or 1
         inside = {p: each for each in folders for p in self._documents if paths.is_within(p, each)}
         for path, folder in inside.items():
             self._candidate(path).add(top * _IN_NAMED_FOLDER, f"in {folder}/")
-        self._neighbours(top)
+        self._boost_neighbours(top)
         return self._best()
 
     def _best(self) -> list[Candidate]:
         found = (each for each in self._found.values() if each.reasons)
         return sorted(found, key=lambda each: (not each.is_named, -each.score, each.path))
 
-    def _rarity(self, holders: int) -> float:
+    def _idf(self, holders: int) -> float:
         return math.log(1 + (len(self._documents) - holders + 0.5) / (holders + 0.5))
 
     def _candidate(self, path: str) -> Candidate:
@@ -119,27 +119,26 @@ class Ranking:
             self._found[path] = Candidate(path, document.category, prior)
         return self._found[path]
 
-    def _field(
+    def _score_field(
         self, label: str, share: float, b: float, bag_of: Callable[[IndexedText], Bag]
     ) -> None:
         lengths = [length for each in self._documents.values() if (length := bag_of(each).length)]
-        usual = sum(lengths) / len(lengths) if lengths else 1
+        average = sum(lengths) / len(lengths) if lengths else 1
         for path, held in self._counts.items():
             bag = bag_of(self._documents[path])
             if counts := held if label == "text" else bag.counts(held):
-                damping = _K1 * (1 - b + b * bag.length / usual)
+                damping = _K1 * (1 - b + b * bag.length / average)
                 scores = {
                     t: self._weights[t] * n * (_K1 + 1) / (n + damping) for t, n in counts.items()
                 }
                 strongest = sorted(scores, key=scores.__getitem__, reverse=True)
-                words = list(
-                    dict.fromkeys(filter(None, (self._goal.terms[t].word for t in strongest)))
-                )
+                written = (self._goal.terms[term].word for term in strongest)
+                words = list(dict.fromkeys(filter(None, written)))
                 reason = f"{label}: {clipped(', '.join(words[:4]))}" if words else ""
                 self._candidate(path).add(share * sum(scores.values()), reason)
 
     def _declarations(self) -> None:
-        """Where a name is declared counts for more than where it is used."""
+        """Boost the files that declare a name, which counts for more than using it."""
         wanted: dict[str, set[str]] = defaultdict(set)
         for name in self._goal.names:
             for each in (".".join(name.split(".")[-2:]), *name.split(".")):
@@ -157,10 +156,10 @@ class Ranking:
             if is_exact or (name, True) not in places:
                 for path, line in lines.items():
                     reason = f"declares {'' if is_exact else 'a name like '}{clipped(name)}"
-                    self._candidate(path).add(_DECLARED * self._rarity(len(lines)), reason, line)
+                    self._candidate(path).add(_DECLARED * self._idf(len(lines)), reason, line)
 
     def _mentioned_paths(self) -> None:
-        """As a traceback or a person writes them: whole, absolute, or only the end."""
+        """Boost the files whose paths the goal gives, be they whole, absolute or only the end."""
         top = max((each.evidence for each in self._found.values()), default=0)
         for written in self._goal.paths:
             fitting = [
@@ -174,8 +173,8 @@ class Ranking:
                 if len(fitting) == 1:
                     candidate.prior /= _PRIORS[candidate.category]
 
-    def _tested(self) -> None:
-        """Tests speak of behaviour, as goals do, so the best lend to their namesakes."""
+    def _boost_tested(self) -> None:
+        """Boost the files that the best tests are named for, as tests use a goal's words."""
         tests = [each for each in self._found.values() if is_test(each.path) and each.reasons]
         for test in sorted(tests, key=lambda each: (-each.evidence, each.path))[:_SEEDS]:
             stem = subject_of(test.path)
@@ -185,11 +184,10 @@ class Ranking:
                 if stem in path and each.category is Category.SOURCE and stem_of(path) == stem
             ]
             for path in subjects:
-                self._candidate(path).add(
-                    _TESTED * test.evidence / len(subjects), f"tested by {test.path}"
-                )
+                score = _TESTED * test.evidence / len(subjects)
+                self._candidate(path).add(score, f"tested by {test.path}")
 
-    def _closer_look(self) -> None:
+    def _rescore_best(self) -> None:
         room, read = _READ_BYTES, []
         for candidate in self._best()[:_READ_FILES]:
             if room > 0 and (source := self._read(candidate.path)):
@@ -205,23 +203,21 @@ class Ranking:
                 line, _ = source.place(source.text.index(phrase))
                 candidate.add(score, f"has exactly: {clipped(phrase)}", line)
 
-    def _neighbours(self, top: float) -> None:
-        """The named files, or else the best, lend to those next to them: the more, the less."""
+    def _boost_neighbours(self, top: float) -> None:
+        """Boost the import neighbours of the named or best files, less so if they are many."""
         best = self._best()
         seeds: Sequence[Candidate] = [each for each in best if each.is_named] or best[:_SEEDS]
-        lent: dict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
+        boosts: dict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
         for seed in seeds:
             importers = {site.path for site in self._graph.importers(seed.path)}
             worth = top if seed.is_named else _NEIGHBOUR * seed.evidence
-            for relation, near in (
-                ("imports", importers),
-                ("imported by", self._graph.imported(seed.path)),
-            ):
+            imported = self._graph.imported(seed.path)
+            for relation, near in (("imports", importers), ("imported by", imported)):
                 for path in self._documents.keys() & near:
-                    lent[path, relation].append((worth / math.sqrt(len(near)), seed.path))
-        for (path, relation), loans in lent.items():
-            lenders = some_of([lender for _, lender in loans], 2)
-            self._candidate(path).add(max(loans)[0], f"{relation} {lenders}")
+                    boosts[path, relation].append((worth / math.sqrt(len(near)), seed.path))
+        for (path, relation), shares in boosts.items():
+            names = some_of([source for _, source in shares], 2)
+            self._candidate(path).add(max(shares)[0], f"{relation} {names}")
 
 
 def _folded(name: str) -> str:

@@ -48,12 +48,12 @@ def terms_of(word: str) -> tuple[int, ...]:
         if not word.isascii():
             word = _ACCENT.sub("", unicodedata.normalize("NFKD", word))
         plain = [part.casefold() for part in _PART.findall(word)]
-        parts = [_stem(part) for part in (*plain, *["".join(plain)] * (len(plain) > 1))]
+        parts = [_stem(part) for part in ([*plain, "".join(plain)] if len(plain) > 1 else plain)]
     return tuple(crc32(part.encode()) for part in parts)
 
 
 def _stem(word: str) -> str:
-    """`parse`, `parsed`, `parsers` and `parsing` are one. Identifiers are mostly English."""
+    """The English stem, which `parse`, `parsed`, `parsers` and `parsing` share."""
     word = _ENDING.sub("", word)
     if len(word) > 3:
         word = word.removesuffix("e")

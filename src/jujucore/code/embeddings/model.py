@@ -21,13 +21,13 @@ _SET_UP: Final = "The owner can run `juju setup semantic`."
 
 
 def folder_of(name: str, state: Path) -> Path:
-    """`name` is a folder's path, or a model's name on the Hugging Face hub."""
+    """Where a model lies. `name` is a folder's path, or a name on the Hugging Face hub."""
     is_path = name.startswith(("/", "~"))
     return machine.real_path(name) if is_path else state / "models" / name.replace("/", "--")
 
 
 def install_model(name: str, state: Path) -> Path:
-    """Download it unless it is a folder, and try it."""
+    """Download the model unless it is a folder, and check that it runs."""
     folder = folder_of(name, state)
     if folder.is_relative_to(state / "models"):
         with _as_errors(f"{clipped(name)} could not be downloaded"):
@@ -65,7 +65,7 @@ class Model:
             self.edition = edition_of(str(weights), stat.st_size, int(stat.st_mtime))
 
     def embed(self, texts: Sequence[str]) -> "NDArray[numpy.float32]":
-        """A row of length 1 for each. One at a time, as padding costs more than a batch saves."""
+        """A unit vector for each text. There is no batch, as padding costs more than it saves."""
         with _as_errors("The model failed"):
             import numpy
 

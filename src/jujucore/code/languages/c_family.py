@@ -4,16 +4,8 @@ from typing import TYPE_CHECKING, Final
 import attrs
 
 from jujucore.code.languages.declaration import Language
-from jujucore.code.languages.imports import (
-    Import,
-    Miss,
-    Resolved,
-    Resolver,
-    folder_of,
-    joined,
-    line_of,
-    text_of,
-)
+from jujucore.code.languages.imports import Import, Miss, Resolved, Resolver, line_of, text_of
+from jujucore.fs.paths import folder_of, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -25,12 +17,12 @@ def _read_import(node: "Node") -> Iterator[Import]:
     yield Import(line_of(node), text[1:-1] if is_literal else None, form=text[:1])
 
 
-class _Includes(Resolver):
-    """Only the build knows the include path, so a header must be the one that fits."""
+class _IncludeResolver(Resolver):
+    """Only the build knows the include path, so exactly one header must fit."""
 
     def resolve(self, path: str, target: str, written: Import) -> Resolved:
         is_quoted = written.form == '"'
-        if is_quoted and (beside := self.layout.among(joined(folder_of(path), target))):
+        if is_quoted and (beside := self.layout.among(path_from(folder_of(path), target))):
             return beside
         ending = f"/{target}" if is_quoted else f"/include/{target}"
         namesakes = self.layout.named(target.rpartition("/")[2])
@@ -85,7 +77,7 @@ C: Final = Language(
     query=_query(),
     wrappers=("type_definition",),
     read_import=_read_import,
-    resolver=_Includes,
+    resolver=_IncludeResolver,
 )
 # A header may be either, and this grammar reads both.
 CPP: Final = attrs.evolve(

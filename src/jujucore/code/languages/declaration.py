@@ -42,7 +42,7 @@ class Language:
     #: Nodes that belong to the declaration right after them, as comments do.
     leaders: tuple[str, ...] = ()
     read_import: Callable[["Node"], Iterable[Import]] = lambda _: ()
-    #: The same for a whole family.
+    #: All languages of a family must have the same resolver.
     resolver: type[Resolver] | None = None
     #: The line and message of an error that the grammar lets through.
     stricter_check: Callable[[str], tuple[int, str] | None] = lambda _: None

@@ -10,12 +10,11 @@ from jujucore.code.languages.imports import (
     Miss,
     Resolved,
     Resolver,
-    folder_of,
-    joined,
     line_of,
     text_of,
 )
 from jujucore.fs import paths
+from jujucore.fs.paths import folder_of, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -32,8 +31,8 @@ def _read_import(node: "Node") -> Iterator[Import]:
     yield Import(line_of(node), text_of(node).strip('"`'), form=form)
 
 
-class _Packages(Resolver):
-    """An import is of all of a package's files, and these see each other without one."""
+class _GoResolver(Resolver):
+    """In Go an import means all of a package's files, and these see each other without one."""
 
     def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
@@ -53,7 +52,7 @@ class _Packages(Resolver):
         for manifest in (*layout.named("go.mod"), *layout.named("go.work")):
             text, folder = layout.read(manifest), folder_of(manifest)
             for name, place in _LOCAL_REPLACE.findall(text):
-                self._places[folder][name] = joined(folder, place)
+                self._places[folder][name] = path_from(folder, place)
             for name in _MODULE.findall(text):
                 self._places[folder][name] = self._modules[name] = folder
 
@@ -65,7 +64,7 @@ class _Packages(Resolver):
         while module:
             for places in tables:
                 if module in places:
-                    folder = joined(places[module], "." + target[len(module) :])
+                    folder = path_from(places[module], "." + target[len(module) :])
                     return self._exported.get(folder, Miss.UNRESOLVED)
             module = module.rpartition("/")[0]
         return Miss.EXTERNAL if self._modules or "." not in target else Miss.UNRESOLVED
@@ -98,5 +97,5 @@ GO: Final = Language(
     """,
     wrappers=("const_declaration", "type_declaration", "var_declaration"),
     read_import=_read_import,
-    resolver=_Packages,
+    resolver=_GoResolver,
 )

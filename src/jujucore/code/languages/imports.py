@@ -1,16 +1,17 @@
 """What a language has to work with when it reads imports, and when it finds their files."""
 
-import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import attrs
 
+from jujucore.config.documents import parse_toml
 from jujucore.fs import paths
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 class Import(NamedTuple):
     line: int
-    #: As written. None if it is computed at run time.
+    #: The target as written, or None if it is computed at run time.
     target: str | None
     #: What is taken from it; in Rust, the inline modules in which it stands.
     names: tuple[str, ...] = ()
@@ -44,9 +45,9 @@ class ImportLayout:
     """The workspace, as a resolver sees it."""
 
     name: str
-    #: All that are visible.
+    #: All visible files.
     files: frozenset[str]
-    #: Of the parsed files of the resolver's family.
+    #: The imports of the parsed files of the resolver's family.
     imports: Mapping[str, Sequence[Import]]
     #: The qualified names that one of those declares.
     declared: Callable[[str], Sequence[str]]
@@ -68,7 +69,7 @@ class ImportLayout:
 
 
 class Resolver(ABC):
-    """One is made for each state of the workspace, so it may remember what it likes."""
+    """Finds the files of imports. Each state of the workspace gets a new one, so it may cache."""
 
     def __init__(self, layout: ImportLayout) -> None:
         self.layout = layout
@@ -81,34 +82,15 @@ class Resolver(ABC):
         return None
 
 
-def joined(*parts: str) -> str:
-    """What leaves the root keeps its `..` or `/`, and so is no visible file's path."""
-    return posixpath.normpath(posixpath.join(*parts))
-
-
-def folder_of(path: str) -> str:
-    return paths.split(path)[0]
-
-
-def table(document: object, *keys: str) -> Mapping[str, Any]:
-    """A manifest may hold anything anywhere."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
-
-
 def strings(value: object) -> list[str]:
-    """One string, or those in a list."""
+    """The strings in a list, or a single string as a list of one."""
     return [each for each in (value if isinstance(value, list) else [value]) if type(each) is str]
 
 
 def toml(text: str) -> Mapping[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError):
-        return {}
+    with suppress(ValueError):
+        return parse_toml(text.encode())
+    return {}
 
 
 def text_of(node: "Node | None") -> str:

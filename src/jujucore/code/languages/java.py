@@ -29,11 +29,11 @@ def _read_import(node: "Node") -> Iterator[Import]:
             yield Import(line_of(token), name, form="mention")
         return
     name = "".join(text_of(child) for child in node.children if child.type in _NAMES)
-    everything = ("*",) * any(child.type == "asterisk" for child in node.children)
+    everything = ("*",) if any(child.type == "asterisk" for child in node.children) else ()
     yield Import(line_of(node), name, everything, node.type.removesuffix("_declaration"))
 
 
-class _Types(Resolver):
+class _JavaResolver(Resolver):
     """A type of the same package, or one named in full, needs no import: its name is the edge."""
 
     def __init__(self, layout: ImportLayout) -> None:
@@ -57,9 +57,7 @@ class _Types(Resolver):
             if "." in target:
                 return self._nearest(path, target)
             found = self._nearest(path, self._package_of[path] + target)
-            imported = (
-                each.target or "" for each in self.layout.imports[path] if each.form == "import"
-            )
+            imported = (i.target or "" for i in self.layout.imports[path] if i.form == "import")
             is_hidden = found and any(name.endswith(f".{target}") for name in imported)
             return frozenset() if is_hidden else found
         if written.names and f"{target}." in self._members:
@@ -74,7 +72,7 @@ class _Types(Resolver):
         return Miss.UNRESOLVED if is_ours else Miss.EXTERNAL
 
     def _nearest(self, path: str, name: str) -> frozenset[str]:
-        """Several modules of a build may each declare it."""
+        """The nearest files that declare a type, as several modules of a build may each do so."""
         folders = path.split("/")
         shared = {
             each: len(commonprefix([folders, each.split("/")]))  # noqa: RUF071 (of lists)
@@ -104,5 +102,5 @@ JAVA: Final = Language(
         [(program) (package_declaration) (import_declaration)] @import
     """,
     read_import=_read_import,
-    resolver=_Types,
+    resolver=_JavaResolver,
 )

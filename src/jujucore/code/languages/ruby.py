@@ -3,17 +3,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
 from jujucore.code.languages.declaration import Blocks, Language
-from jujucore.code.languages.imports import (
-    Import,
-    Miss,
-    Resolved,
-    Resolver,
-    folder_of,
-    joined,
-    line_of,
-    mentions,
-)
+from jujucore.code.languages.imports import Import, Miss, Resolved, Resolver, line_of, mentions
 from jujucore.fs import paths
+from jujucore.fs.paths import folder_of, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -29,14 +21,14 @@ def _read_import(root: "Node") -> Iterator[Import]:
             yield Import(line_of(token), rest[0] if rest else None, form=form)
 
 
-class _Requires(Resolver):
+class _RubyResolver(Resolver):
     def resolve(self, path: str, target: str, written: Import) -> Resolved:
         name = target.removesuffix(".rb") + ".rb"
         if written.form == "require_relative":
-            return self.layout.among(joined(folder_of(path), name)) or Miss.UNRESOLVED
+            return self.layout.among(path_from(folder_of(path), name)) or Miss.UNRESOLVED
         # What RubyGems, RSpec and Rake put on the load path.
         for folder in paths.parents(path):
-            places = (joined(folder, each, name) for each in ("lib", "spec", "test"))
+            places = (path_from(folder, each, name) for each in ("lib", "spec", "test"))
             if found := self.layout.among(*places):
                 return found
         return Miss.EXTERNAL
@@ -62,5 +54,5 @@ RUBY: Final = Language(
     # As in `private def`.
     wrappers=("argument_list", "call"),
     read_import=_read_import,
-    resolver=_Requires,
+    resolver=_RubyResolver,
 )

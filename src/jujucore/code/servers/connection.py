@@ -18,18 +18,18 @@ _LARGEST_MESSAGE: Final = 256 * 1024 * 1024
 Handler = Callable[[str, Any], Any]
 
 
-class Gone(Exception):
+class ServerGone(Exception):
     """The server has ended, or no longer makes sense."""
 
 
-class Declined(Exception):
+class ResponseError(Exception):
     def __init__(self, error: dict[str, Any]) -> None:
         super().__init__(str(error.get("message")))
         self.code = error.get("code")
 
 
 class Connection:
-    """Raises `TimeoutError` past `deadline`."""
+    """A connection to one server. Waiting on it raises `TimeoutError` past `deadline`."""
 
     def __init__(self, process: HelperProcess, handler: Handler) -> None:
         self.deadline = 0.0
@@ -47,11 +47,11 @@ class Connection:
         self.wait_until(lambda: number in self._answers)
         answer = self._answers.pop(number)
         if "error" in answer:
-            raise Declined(answer["error"])
+            raise ResponseError(answer["error"])
         return answer.get("result")
 
     def wait_until(self, condition: Callable[[], object], seconds: float = float("inf")) -> None:
-        """Or for so many seconds."""
+        """Exchange messages until the condition holds or the seconds have passed."""
         end = time.monotonic() + seconds
         while not condition() and (now := time.monotonic()) < end:
             if now >= self.deadline:
@@ -59,7 +59,7 @@ class Connection:
             try:
                 self._pump(min(end, self.deadline) - now)
             except (OSError, ValueError, TypeError, KeyError, RecursionError):
-                raise Gone from None
+                raise ServerGone from None
 
     def _send(self, message: dict[str, Any]) -> None:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
@@ -77,17 +77,17 @@ class Connection:
             elif (data := os.read(key.fd, 1 << 20)) and len(self._inbox) < _LARGEST_MESSAGE:
                 self._inbox += data
             else:
-                raise Gone
+                raise ServerGone
         while (head := self._inbox.find(b"\r\n\r\n")) >= 0:
             if not (length := _LENGTH.search(self._inbox[:head])):
-                raise Gone
+                raise ServerGone
             if len(self._inbox) < (end := head + 4 + int(length[1])):
                 return
             message = json.loads(self._inbox[head + 4 : end])
             del self._inbox[:end]
-            self._take(dict(message))
+            self._dispatch(dict(message))
 
-    def _take(self, message: dict[str, Any]) -> None:
+    def _dispatch(self, message: dict[str, Any]) -> None:
         if "method" not in message:
             self._answers[message["id"]] = message
             return

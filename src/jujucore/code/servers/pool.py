@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import attrs
 
-from jujucore.code.servers.connection import Declined, Gone
-from jujucore.code.servers.registry import Spec, missing, spec_for
+from jujucore.code.servers.connection import ResponseError, ServerGone
+from jujucore.code.servers.registry import ServerSpec, missing, spec_for
 from jujucore.code.servers.session import ServerSession
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
@@ -27,12 +27,12 @@ T = TypeVar("T")
 
 
 @attrs.define
-class _Seat:
+class _ServerSlot:
     lock: threading.Lock = attrs.Factory(threading.Lock)
     session: ServerSession | None = None
     dependencies: object = None
 
-    def vacate(self) -> None:
+    def close(self) -> None:
         session, self.session = self.session, None
         if session:
             session.process.close()
@@ -46,10 +46,10 @@ class Servers:
         self._tree = tree
         self._sandbox = sandbox
         self._state, self._settings = installation.folder, installation.settings
-        self._seats: dict[str, _Seat] = {}
+        self._slots: dict[str, _ServerSlot] = {}
         self._is_closed = False
 
-    def spec_for(self, path: str) -> Spec:
+    def spec_for(self, path: str) -> ServerSpec:
         spec = spec_for(path, self._fs.root, self._state, self._settings)
         if spec.needs_sandbox and not self._sandbox.can_cut_network:
             raise missing(
@@ -58,64 +58,71 @@ class Servers:
             )
         return spec
 
-    def use(self, spec: Spec, work: Callable[[ServerSession], T]) -> T:
-        """One caller at a time. A server that has died gets a second try."""
-        limit, seat = self._fs.limits.language_server_ms, self._seats.setdefault(spec.name, _Seat())
+    def use(self, spec: ServerSpec, work: Callable[[ServerSession], T]) -> T:
+        """Run `work` on the server, one caller at a time. If the server dies, try once more."""
+        limit, slot = (
+            self._fs.limits.language_server_ms,
+            self._slots.setdefault(spec.name, _ServerSlot()),
+        )
         deadline = time.monotonic() + limit / 1000
-        if not seat.lock.acquire(timeout=limit / 1000):
+        if not slot.lock.acquire(timeout=limit / 1000):
             raise JujuError(ErrorCode.BUSY, f"{spec.name} is busy with other calls.")
         try:
-            with suppress(Gone):
-                return self._attempt(seat, spec, work, deadline)
-            return self._attempt(seat, spec, work, deadline)
-        except Gone:
+            with suppress(ServerGone):
+                return self._attempt(slot, spec, work, deadline)
+            return self._attempt(slot, spec, work, deadline)
+        except ServerGone:
             message = f"The language server {spec.name} ended, or did not keep to the protocol."
             raise JujuError(ErrorCode.IO_ERROR, message, recovery="Use search_code.") from None
         except TimeoutError:
             message = f"{spec.name} ran past the limit languageServerMs of {limit:,}."
             recovery = "It starts afresh with the next call."
             raise JujuError(ErrorCode.TIMEOUT, message, recovery=recovery) from None
-        except Declined as error:
+        except ResponseError as error:
             said = clipped(str(error).replace(f"{self._fs.root}/", ""), 300)
             raise JujuError(ErrorCode.INVALID_INPUT, f"{spec.name} declined: {said}") from None
         finally:
-            seat.lock.release()
+            slot.lock.release()
 
     def close(self) -> None:
         self._is_closed = True
-        for seat in list(self._seats.values()):
-            if session := seat.session:
+        for slot in list(self._slots.values()):
+            if session := slot.session:
                 session.process.stop()
-            with seat.lock:
-                seat.vacate()
+            with slot.lock:
+                slot.close()
 
     def _attempt(
-        self, seat: _Seat, spec: Spec, work: Callable[[ServerSession], T], deadline: float
+        self,
+        slot: _ServerSlot,
+        spec: ServerSpec,
+        work: Callable[[ServerSession], T],
+        deadline: float,
     ) -> T:
         if self._is_closed:
             raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closing.")
         snapshot = self._tree.snapshot()
         dependencies = (spec, self._dependencies(snapshot))
-        if seat.dependencies != dependencies or not snapshot.is_whole:
-            seat.vacate()
-        if seat.session is None:
-            seat.session = ServerSession(spec, self._start(spec), self._fs.root, snapshot)
-            seat.dependencies = dependencies
+        if slot.dependencies != dependencies or not snapshot.is_whole:
+            slot.close()
+        if slot.session is None:
+            slot.session = ServerSession(spec, self._start(spec), self._fs.root, snapshot)
+            slot.dependencies = dependencies
         try:
-            seat.session.process.keep_alive()
-            seat.session.begin(snapshot, deadline)
-            return work(seat.session)
-        except (JujuError, Declined):
+            slot.session.process.keep_alive()
+            slot.session.begin(snapshot, deadline)
+            return work(slot.session)
+        except (JujuError, ResponseError):
             raise
         except (KeyError, TypeError, AttributeError):  # An answer of another shape.
-            seat.vacate()
-            raise Gone from None
+            slot.close()
+            raise ServerGone from None
         except BaseException:
-            seat.vacate()
+            slot.close()
             raise
 
     def _dependencies(self, snapshot: TreeSnapshot) -> object:
-        """Nothing watches installed packages, so a server starts afresh when one comes or goes."""
+        """The package folders' times. Nothing watches them, so a change restarts the server."""
         root, venv = self._fs.root, virtual_environment(self._fs)
         folders = [root / path for path, _ in snapshot.ignored if path.endswith("node_modules")]
         folders += sorted((root / venv).glob("lib/*/site-packages")) if venv else ()
@@ -125,16 +132,15 @@ class Servers:
                 found[folder] = folder.lstat().st_mtime_ns
         return found
 
-    def _start(self, spec: Spec) -> HelperProcess:
+    def _start(self, spec: ServerSpec) -> HelperProcess:
         sandbox, root = self._sandbox, self._fs.root
         env = job_environment(self._fs, ROOT, self._settings, sandbox.temp_inside())
         folders = env["PATH"].split(os.pathsep)
         path = os.pathsep.join(each for each in folders if not Path(each).is_relative_to(root))
         if spec.is_built_in:
             kept = {name: env[name] for name in ("CONDA_PREFIX", "VIRTUAL_ENV") if name in env}
-            env = kept | dict.fromkeys(
-                ["HOME", "TMPDIR"], sandbox.temp_inside() or str(sandbox.temp)
-            )
+            temp = sandbox.temp_inside() or str(sandbox.temp)
+            env = kept | {"HOME": temp, "TMPDIR": temp}
         idle_seconds = self._fs.limits.language_server_idle_ms / 1000
         return HelperProcess(
             sandbox, self._tree.survey(), root, spec.argv, env | {"PATH": path}, idle_seconds

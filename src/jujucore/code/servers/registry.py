@@ -18,9 +18,9 @@ from jujucore.process.environment import trusted_program
 
 _FOLDER: Final = "typescript"
 _PROGRAM: Final = "node_modules/@typescript/typescript-*/lib/tsc"
-_WHAT: Final = ("--ignore-scripts", "--no-audit", "typescript@7")
+_NPM_ARGUMENTS: Final = ("--ignore-scripts", "--no-audit", "typescript@7")
 
-_NOT_THE_PROJECTS: Final = INSTALLED | {".git", "site-packages"}
+_EXCLUDED_FOLDERS: Final = INSTALLED | {".git", "site-packages"}
 # Left to itself, it runs `npm install` for a JavaScript project's types.
 _TYPESCRIPT_SETTINGS: Final = {
     "disableAutomaticTypeAcquisition": True,
@@ -31,7 +31,7 @@ _TY_OPTIONS: Final = {
     "configuration": {
         "src": {
             "include": ["**"],
-            "exclude": ["!**", *(f"**/{name}/" for name in sorted(_NOT_THE_PROJECTS))],
+            "exclude": ["!**", *(f"**/{name}/" for name in sorted(_EXCLUDED_FOLDERS))],
         }
     }
 }
@@ -42,14 +42,14 @@ def typescript_program(state: Path) -> Path | None:
 
 
 def install_typescript(state: Path) -> Path:
-    """By the owner's npm and its registry, with no install script. A failure keeps the old one."""
+    """Install with the owner's npm, running no install script. A failure keeps the old one."""
     npm = shutil.which("npm")
     if npm is None:
         message = "Installing TypeScript needs npm, which is not on PATH."
         raise JujuError(ErrorCode.NOT_SUPPORTED, message, recovery="Install Node.js.")
     with os_errors("install TypeScript"), tempfile.TemporaryDirectory(dir=state) as scratch:
         (new := Path(scratch, _FOLDER)).mkdir()
-        argv = [npm, "install", "--prefix", str(new), *_WHAT]
+        argv = [npm, "install", "--prefix", str(new), *_NPM_ARGUMENTS]
         done = child.run(argv, cwd=new)
         if done.exit_code or not (program := typescript_program(Path(scratch))):
             errors = done.stderr.decode(errors="replace").strip()
@@ -63,7 +63,7 @@ def install_typescript(state: Path) -> Path:
 
 
 @attrs.frozen(kw_only=True)
-class Spec:
+class ServerSpec:
     name: str
     argv: tuple[str, ...]
     extensions: tuple[str, ...]
@@ -78,15 +78,15 @@ class Spec:
     options: Mapping[str, Any] | None = attrs.field(default=None, hash=False)
 
 
-def spec_for(path: str, root: Path, state: Path, settings: Settings) -> Spec:
-    """Raises `NOT_SUPPORTED`, with what to install."""
+def spec_for(path: str, root: Path, state: Path, settings: Settings) -> ServerSpec:
+    """The server for a file. Without one it raises `NOT_SUPPORTED`, saying what to install."""
     for name, registered in settings.language_servers.items():
         if path.lower().endswith(registered.endings):
             return _registered(name, registered, root, settings)
     language = language_of(path)
     extensions = extensions_of(family := language.family if language else "")
     if family == "python":
-        return Spec(
+        return ServerSpec(
             name="ty",
             argv=(_ty(), "server"),
             extensions=extensions,
@@ -96,7 +96,7 @@ def spec_for(path: str, root: Path, state: Path, settings: Settings) -> Spec:
     if family == "javascript":
         if program := typescript_program(state):
             argv, ours = (str(program.resolve()), "--lsp", "--stdio"), _TYPESCRIPT_SETTINGS
-            return Spec(name="typescript", argv=argv, extensions=extensions, settings=ours)
+            return ServerSpec(name="typescript", argv=argv, extensions=extensions, settings=ours)
         raise missing("TypeScript is not installed.", "The owner can run `juju setup typescript`.")
     raise missing(
         f"There is no language server for {language.name if language else path}.",
@@ -117,14 +117,16 @@ def _ty() -> str:
         raise missing("ty is not installed.", "The owner can install JUJU again.") from None
 
 
-def _registered(name: str, registered: LanguageServer, root: Path, settings: Settings) -> Spec:
+def _registered(
+    name: str, registered: LanguageServer, root: Path, settings: Settings
+) -> ServerSpec:
     typed, *arguments = registered.command
     is_path = typed.startswith(("/", "~/"))
     program = machine.typed_path(typed) if is_path else trusted_program(typed, root, settings)
     if program is None or not Path(program).is_file():
         recovery = "The owner can install it outside the project, or correct config.toml."
         raise missing(f"The program of the language server {name} is not there.", recovery)
-    return Spec(
+    return ServerSpec(
         name=name,
         argv=(str(program), *arguments),
         extensions=registered.endings,

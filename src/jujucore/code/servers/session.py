@@ -9,8 +9,8 @@ from typing import Any, Final
 from urllib.parse import unquote, urlsplit
 
 from jujucore.code.languages import language_of
-from jujucore.code.servers.connection import Connection, Declined
-from jujucore.code.servers.registry import Spec
+from jujucore.code.servers.connection import Connection, ResponseError
+from jujucore.code.servers.registry import ServerSpec
 from jujucore.code.sources import SourceFile
 from jujucore.fs import Kind
 from jujucore.process.helper_process import HelperProcess
@@ -55,7 +55,7 @@ _LANGUAGE_IDS: Final = {
 
 class ServerSession:
     def __init__(
-        self, spec: Spec, process: HelperProcess, root: Path, snapshot: TreeSnapshot
+        self, spec: ServerSpec, process: HelperProcess, root: Path, snapshot: TreeSnapshot
     ) -> None:
         self.spec = spec
         self.process = process
@@ -63,17 +63,17 @@ class ServerSession:
         self.snapshot = snapshot
         self._root = root
         self._connection = Connection(process, self._answer)
-        self._offers: dict[str, Any] | None = None
+        self._capabilities: dict[str, Any] | None = None
         self._opened: dict[str, str] = {}
         self._versions = itertools.count(1)
-        self._at_work: set[object] = set()
+        self._progress_tokens: set[object] = set()
         self._pushed: dict[str | None, list[Any]] = {}
-        self._has_news = False
+        self._was_notified = False
 
     @property
-    def is_at_work(self) -> bool:
+    def is_indexing(self) -> bool:
         """Whether it is still indexing, so that its answers may be partial."""
-        return bool(self._at_work)
+        return bool(self._progress_tokens)
 
     @property
     def may_read_secrets(self) -> bool:
@@ -86,19 +86,18 @@ class ServerSession:
         )
 
     def begin(self, snapshot: TreeSnapshot, deadline: float) -> None:
-        """Before each piece of work."""
+        """Set the deadline for a piece of work, and tell the server which files have changed."""
         self._connection.deadline = deadline
-        if self._offers is None:
+        if self._capabilities is None:
             self._initialize()
         changes = []
         for path in snapshot.changed_since(self.snapshot):
             self._close(path)
             kind = _CHANGED if path in self.snapshot.revisions else _CREATED
-            changes.append(
-                {"uri": self.uri(path), "type": kind if path in snapshot.revisions else _DELETED}
-            )
+            kind = kind if path in snapshot.revisions else _DELETED
+            changes.append({"uri": self.uri(path), "type": kind})
         if changes:
-            self._tell("workspace/didChangeWatchedFiles", {"changes": changes})
+            self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
         self.snapshot = snapshot
 
     def open_only(self, sources: Iterable[SourceFile]) -> None:
@@ -112,7 +111,7 @@ class ServerSession:
                 document |= {"languageId": _language_id(path)}
                 # The protocol would take a lone CR for the end of a line.
                 document |= {"text": source.text.replace("\r", " ")}
-                self._tell("textDocument/didOpen", {"textDocument": document})
+                self._notify("textDocument/didOpen", {"textDocument": document})
                 self._opened[path] = source.hash
 
     def ask(
@@ -124,33 +123,33 @@ class ServerSession:
             codec, size = self._unit
             units = len(source.lines[line - 1][: column - 1].encode(codec)) // size
             params["position"] = {"line": line - 1, "character": units}
-        self._let_it_settle()
+        self._wait_for_indexing()
         while True:
             try:
                 return self._connection.request(f"textDocument/{method}", params)
-            except Declined as error:
+            except ResponseError as error:
                 if error.code not in _ASK_AGAIN:
                     raise
                 self._connection.wait_until(lambda: False, _ASK_AGAIN_SECONDS)
 
     def may_rename(self, source: SourceFile, offset: int) -> bool:
-        """Asked only for the edits, ty would rename the uses of what is declared in a library."""
-        match self._offers:
+        """Ask first, since ty would otherwise rename the uses of a name from a library."""
+        match self._capabilities:
             case {"renameProvider": {"prepareProvider": True}}:
                 return bool(self.ask("prepareRename", source, offset))
         return True
 
     def diagnostics(self, source: SourceFile) -> list[Any] | None:
-        """None if a server that sends them unasked has not done so."""
-        if (self._offers or {}).get("diagnosticProvider"):
+        """The file's diagnostics, or None if a server that pushes them has sent none."""
+        if (self._capabilities or {}).get("diagnosticProvider"):
             self.open_only([source])
             return list((self.ask("diagnostic", source) or {}).get("items", ()))
         # Such a server says nothing anew of a file that stays open, though others have changed.
         self.open_only([])
-        self._let_it_settle()
+        self._wait_for_indexing()
         self._pushed.clear()
         self.open_only([source])
-        self._let_it_settle()
+        self._wait_for_indexing()
         self._connection.wait_until(lambda: source.path in self._pushed, _PUSH_SECONDS)
         return self._pushed.get(source.path)
 
@@ -158,7 +157,7 @@ class ServerSession:
         return (self._root / path).as_uri()
 
     def path(self, uri: str) -> str | None:
-        """None if it is not below the root."""
+        """The workspace path of a URI, or None if it is not below the root."""
         parts = urlsplit(uri)
         path = Path(os.path.normpath(unquote(parts.path, errors="surrogateescape")))
         is_inside = parts.scheme == "file" and path.is_relative_to(self._root)
@@ -173,40 +172,42 @@ class ServerSession:
 
     @property
     def _unit(self) -> tuple[str, int]:
-        return _UNITS[(self._offers or {}).get("positionEncoding", "utf-16")]
+        return _UNITS[(self._capabilities or {}).get("positionEncoding", "utf-16")]
 
     @property
     def _folders(self) -> list[dict[str, str]]:
         return [{"uri": self._root.as_uri(), "name": self._root.name}]
 
     def _initialize(self) -> None:
-        hello = {
+        params = {
             "processId": None,
             "rootUri": self._root.as_uri(),
             "workspaceFolders": self._folders,
             "capabilities": _CAPABILITIES,
             "initializationOptions": self.spec.options,
         }
-        self._offers = self._connection.request("initialize", hello)["capabilities"]
-        self._tell("initialized", {})
+        self._capabilities = self._connection.request("initialize", params)["capabilities"]
+        self._notify("initialized", {})
 
-    def _let_it_settle(self) -> None:
-        if not self.spec.is_built_in and (self._has_news or self._at_work):
+    def _wait_for_indexing(self) -> None:
+        if not self.spec.is_built_in and (self._was_notified or self._progress_tokens):
             end = (time.monotonic() + self._connection.deadline) / 2
             while (left := end - time.monotonic()) > 0:
-                self._connection.wait_until(lambda: self._at_work, min(left, _QUIET_SECONDS))
-                if not self._at_work:
+                self._connection.wait_until(
+                    lambda: self._progress_tokens, min(left, _QUIET_SECONDS)
+                )
+                if not self._progress_tokens:
                     break
-                self._connection.wait_until(lambda: not self._at_work, left)
-        self._has_news = False
+                self._connection.wait_until(lambda: not self._progress_tokens, left)
+        self._was_notified = False
 
-    def _tell(self, method: str, params: object) -> None:
-        self._has_news = True
+    def _notify(self, method: str, params: object) -> None:
+        self._was_notified = True
         self._connection.notify(method, params)
 
     def _close(self, path: str) -> None:
         if self._opened.pop(path, None):
-            self._tell("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})
+            self._notify("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})
 
     def _answer(self, method: str, params: Any) -> Any:
         match method, params:
@@ -217,7 +218,9 @@ class ServerSession:
             case "workspace/applyEdit", _:
                 return {"applied": False}
             case "$/progress", {"token": token, "value": {"kind": "begin" | "end" as kind}}:
-                (self._at_work.add if kind == "begin" else self._at_work.discard)(token)
+                (self._progress_tokens.add if kind == "begin" else self._progress_tokens.discard)(
+                    token
+                )
             case "textDocument/publishDiagnostics", {"uri": uri, "diagnostics": list(found)}:
                 if self.path(uri) in self._opened:
                     self._pushed[self.path(uri)] = found

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, Final
 
-from jujucore.project.manifests import table_at
+from jujucore.config.documents import table_at
 from jujucore.verify.reports.tally import (
     CACHED,
     CUT_OFF,

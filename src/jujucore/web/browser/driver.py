@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Final, NamedTuple
 
 from playwright.async_api import Error, Frame, Locator, Page, Request
-from playwright.async_api import TimeoutError as WaitedInVain
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
@@ -18,16 +18,16 @@ from jujucore.web.browser.tabs import Tabs
 from jujucore.web.service import UNTRUSTED
 
 _DEEPEST: Final = 100
-_LOOKS: Final = 3
-_USUAL_SCROLL: Final = 600
-_USUAL_WAIT_MS: Final = 1000
+_OBSERVE_ATTEMPTS: Final = 3
+_DEFAULT_SCROLL: Final = 600
+_DEFAULT_WAIT_MS: Final = 1000
 _PASSWORD_FIELDS: Final = "input[type=password i], input[autocomplete*=password i]"
 # Typing into a label fills its field.
 _IS_PASSWORD: Final = """(element, fields) =>
     [element, element.closest("label")?.control].some(each => each?.matches(fields))"""
 
 
-class _Look(NamedTuple):
+class _LatestObservation(NamedTuple):
     observation_id: str
     #: `Tabs.documents` at that time.
     documents: int
@@ -40,21 +40,21 @@ class PageDriver:
         self._proxy = proxy
         self._limits = limits
         self._passwords = passwords
-        self._latest: _Look | None = None
+        self._latest: _LatestObservation | None = None
 
     async def open(self, url: str, width: int, height: int) -> None:
         self._latest = None
         page = await self.tabs.reset()
         await page.set_viewport_size({"width": width, "height": height})
         self.tabs.begin_step()
-        await self._go(page, url)
+        await self._navigate(page, url)
         await self.tabs.settle()
 
     async def observe(self, *, screenshot: bool) -> Observation:
-        for _ in range(_LOOKS - 1):
+        for _ in range(_OBSERVE_ATTEMPTS - 1):
             try:
                 return await self._observe(screenshot)
-            except WaitedInVain:
+            except PlaywrightTimeout:
                 raise
             except Error:  # A page may go on to another while it is looked at.
                 await self.tabs.settle()
@@ -112,20 +112,20 @@ class PageDriver:
             case MoveKind.KEY:
                 await page.keyboard.press(move.key or "")
             case MoveKind.SCROLL:
-                await page.mouse.wheel(0, move.pixels or _USUAL_SCROLL)
+                await page.mouse.wheel(0, move.pixels or _DEFAULT_SCROLL)
             case MoveKind.NAVIGATE:
-                await self._go(page, move.url)
+                await self._navigate(page, move.url)
             case MoveKind.WAIT if move.text:
                 shown = page.get_by_text(move.text).filter(visible=True).first
                 await shown.wait_for(timeout=min(move.ms or longest, longest))
             case MoveKind.WAIT:
-                await asyncio.sleep(min(move.ms or _USUAL_WAIT_MS, longest) / 1000)
+                await asyncio.sleep(min(move.ms or _DEFAULT_WAIT_MS, longest) / 1000)
             case MoveKind.CLOSE_POPUP if len(self.tabs.pages) > 1:
                 await page.close()
             case _:
                 raise JujuError(ErrorCode.INVALID_INPUT, "No pop-up is open.")
 
-    async def _go(self, page: Page, url: str | None) -> None:
+    async def _navigate(self, page: Page, url: str | None) -> None:
         hops: list[str] = []
         arrived = asyncio.Event()
 
@@ -160,7 +160,7 @@ class PageDriver:
         page, documents = tabs.front, tabs.documents
         snapshot, title = await self._snapshot(page), await page.title()
         picture = await self._picture(page, snapshot) if screenshot else None
-        self._latest = _Look(new_id("obs"), documents, snapshot)
+        self._latest = _LatestObservation(new_id("obs"), documents, snapshot)
         return Observation(
             observation_id=self._latest.observation_id,
             notice=UNTRUSTED,

@@ -19,7 +19,7 @@ HIDDEN: Final = MASK.decode()
 
 # A shorter password is hidden only where it stands alone, or no text would be left.
 _SHORTEST_INSIDE: Final = 4
-_LONGEST_SOUGHT: Final = 256
+_LONGEST_PATTERN: Final = 256
 
 _LONGEST_LABEL: Final = 200
 _LONGEST_LINK: Final = 300
@@ -27,7 +27,7 @@ _NOT_STATES: Final = frozenset({"role", "name", "text", "children", "baseURI"})
 
 
 class Passwords:
-    """Those that were seen lately. They are only ever in memory."""
+    """The passwords that were seen lately. They are only ever kept in memory."""
 
     def __init__(self, most: int) -> None:
         self._most = most
@@ -39,21 +39,23 @@ class Passwords:
             self._known = dict.fromkeys([*self._known, *new][-self._most :])
             forms = {form for value in self._known for form in _forms(value)}
             longest_first = sorted(forms, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(_sought, longest_first)))
+            self._pattern = re.compile("|".join(map(_pattern_for, longest_first)))
 
     def hide(self, text: str) -> str:
         return self._pattern.sub(HIDDEN, text) if self._pattern else text
 
 
 def _forms(value: str) -> set[str]:
-    """As a snapshot, a script or an address would show it."""
+    """The forms in which a snapshot, a script or a URL would show a value."""
     sent = quote_plus(value, "*", errors="replace").replace("~", "%7E")
     escaped = (quote(value, safe, errors="replace") for safe in ("", "!'()*"))
     return {value, " ".join(value.split()) or value, json.dumps(value)[1:-1], sent, *escaped}
 
 
-def _sought(form: str) -> str:
-    escaped = re.escape(form[:_LONGEST_SOUGHT]) + "(?s:.*)" * (len(form) > _LONGEST_SOUGHT)
+def _pattern_for(form: str) -> str:
+    escaped = re.escape(form[:_LONGEST_PATTERN]) + (
+        "(?s:.*)" if len(form) > _LONGEST_PATTERN else ""
+    )
     return escaped if len(form) >= _SHORTEST_INSIDE else rf"(?<!\w){escaped}(?!\w)"
 
 
@@ -89,7 +91,8 @@ class PageElement:
     nth: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.role} {compact_json(self.name)}" + f" (number {self.nth})" * bool(self.nth)
+        number = f" (number {self.nth})" if self.nth else ""
+        return f"{self.role} {compact_json(self.name)}{number}"
 
 
 class PageSnapshot:
@@ -104,15 +107,15 @@ class PageSnapshot:
         #: The refs of the elements that show a password.
         self.with_password: set[str] = set()
         self._walk(tree, 0, None)
-        self._number_twins()
+        self._number_duplicates()
         self.text = "\n".join(self._lines)
 
     def find(self, move: Move) -> PageElement | None:
         """The element that the move names, if it names one."""
         if not (move.ref or move.role):
             return None
-        kin = [each for each in self.elements.values() if each.role == move.role]
-        found = [each for each in kin if each.name == (move.name or "")]
+        same_role = [each for each in self.elements.values() if each.role == move.role]
+        found = [each for each in same_role if each.name == (move.name or "")]
         if move.ref in self.elements:
             return self.elements[move.ref]
         if len(found) > 1 and not move.nth:
@@ -121,7 +124,7 @@ class PageSnapshot:
         if 0 < (move.nth or 1) <= len(found):
             return found[(move.nth or 1) - 1]
         sought = move.ref or PageElement("", move.role or "", move.name or "", move.nth)
-        near = near_names(move.name or "", (each.name for each in kin))
+        near = near_names(move.name or "", (each.name for each in same_role))
         message = f"The observation has no {clipped(str(sought), _LONGEST_LABEL)}."
         hint = did_you_mean([compact_json(name) for name in near])
         raise JujuError(ErrorCode.NOT_FOUND, message + hint, recovery="Look with browser_observe.")
@@ -145,8 +148,8 @@ class PageSnapshot:
             self.elements[ref] = PageElement(ref, role, clipped(label, _LONGEST_LABEL))
             self.focus = ref if node.get("active") else self.focus
         states = (self._state(key, node[key]) for key in node if key not in _NOT_STATES)
-        words = [role, *[compact_json(name)] * bool(name), *states]
-        return " ".join(words) + f": {text}" * bool(text)
+        line = " ".join([role, compact_json(name), *states] if name else [role, *states])
+        return f"{line}: {text}" if text else line
 
     def _state(self, key: str, value: object) -> str:
         if isinstance(value, str) and key != "ref":
@@ -158,7 +161,7 @@ class PageSnapshot:
             self.with_password.add(ref)
         return " ".join(shown.split())
 
-    def _number_twins(self) -> None:
+    def _number_duplicates(self) -> None:
         totals = Counter((each.role, each.name) for each in self.elements.values())
         seen = Counter[tuple[str, str]]()
         for ref, each in self.elements.items():

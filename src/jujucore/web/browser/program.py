@@ -14,7 +14,7 @@ _MAC_APPS: Final = ("Chromium", "Google Chrome", "Microsoft Edge")
 
 
 def find_chromium(settings: Settings, root: Path) -> str:
-    """Raises `NOT_SUPPORTED` unless Playwright is there too."""
+    """The path of Chromium. It raises `NOT_SUPPORTED` if that or Playwright is missing."""
     if find_spec("playwright") is None:
         recovery = "The owner can run `juju setup browser`, which says how to install it."
         raise JujuError(ErrorCode.NOT_SUPPORTED, "Playwright is not installed.", recovery=recovery)

@@ -25,11 +25,11 @@ _CHUNK: Final = 65_536
 
 
 class Proxy:
-    def __init__(self, reach: AddressPolicy) -> None:
-        self._reach = reach
+    def __init__(self, policy: AddressPolicy) -> None:
+        self._policy = policy
         self._tasks: set[asyncio.Task[None]] = set()
         self._faults: dict[Origin, str] = {}
-        self.allowed = reach.listed
+        self.allowed = policy.listed
 
     async def listen(self, held: AsyncExitStack) -> int:
         server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
@@ -61,22 +61,22 @@ class Proxy:
         with suppress(OSError, EOFError, ValueError, KeyError):
             host, port = await _destination(reader, writer)
             origins = [each for each in self.allowed if (each.host, each.port) == (host, port)]
-            if not (origins and (far := await self._connect(origins[0]))):
+            if not (origins and (upstream := await self._connect(origins[0]))):
                 writer.write(_REFUSED)
                 return
-            with closing(far[1]):
+            with closing(upstream[1]):
                 writer.write(_CONNECTED)
                 # SOCKS names no scheme, so the first byte must tell.
                 first = await reader.readexactly(1)
                 scheme = "https" if first[0] == _TLS_HANDSHAKE else "http"
                 if Origin(scheme, host, port) in self.allowed:
-                    far[1].write(first)
-                    await asyncio.gather(_pass_on(reader, far[1]), _pass_on(far[0], writer))
+                    upstream[1].write(first)
+                    await asyncio.gather(_relay(reader, upstream[1]), _relay(upstream[0], writer))
 
     async def _connect(self, origin: Origin) -> tuple[StreamReader, StreamWriter] | None:
         self._faults.pop(origin, None)
         try:
-            addresses = await asyncio.to_thread(self._reach.addresses, origin, loopback=True)
+            addresses = await asyncio.to_thread(self._policy.addresses, origin, loopback=True)
         except JujuError as error:
             self._faults[origin] = error.message
             return None
@@ -104,7 +104,7 @@ async def _destination(reader: StreamReader, writer: StreamWriter) -> tuple[str,
     return plain_host(host), int.from_bytes(await reader.readexactly(2))
 
 
-async def _pass_on(source: StreamReader, sink: StreamWriter) -> None:
+async def _relay(source: StreamReader, sink: StreamWriter) -> None:
     with closing(sink), suppress(OSError):
         while chunk := await source.read(_CHUNK):
             sink.write(chunk)

@@ -1,4 +1,4 @@
-"""`ws.browser`."""
+"""Drives a browser for each principal. This is `ws.browser`."""
 
 import re
 import threading
@@ -35,7 +35,7 @@ HEIGHT: Final = 800
 
 
 @attrs.frozen
-class Aim:
+class PreparedMove:
     """A move that has been checked against its observation."""
 
     observation_id: str
@@ -52,7 +52,7 @@ class _Client:
     """A principal's passwords and moves outlive its session, to be saved as a workflow."""
 
     passwords: Passwords
-    aims: deque[Aim]
+    moves: deque[PreparedMove]
     session: "BrowserSession | None" = None
 
 
@@ -68,7 +68,7 @@ class Browser:
         self._is_closed = False
 
     def check(self, url: str) -> Origin:
-        """Refuse what can be before an approval, and give the origin that it would allow."""
+        """Make the checks that come before an approval, and give the origin that it would allow."""
         settings = self._installation.settings
         settings.require(Feature.BROWSER)
         self._limits.check("url_length", len(url), "The length of the address")
@@ -118,13 +118,13 @@ class Browser:
         """Act on the latest observation, and give the next."""
         return self.carry_out(self.aim(observation_id, move, by=by), screenshot=screenshot, by=by)
 
-    def aim(self, observation_id: str, move: Move, *, by: Principal = OWNER) -> Aim:
-        """The half of `act` that has no effects."""
+    def aim(self, observation_id: str, move: Move, *, by: Principal = OWNER) -> PreparedMove:
+        """Check a move against its observation. This half of `act` has no effects."""
         move.check_fields()
         self._limits.check("typed_length", len(move.text or ""), "The length of `text`")
         session = self._session(by)
 
-        async def work(driver: "PageDriver") -> Aim:
+        async def work(driver: "PageDriver") -> PreparedMove:
             snapshot, here = driver.snapshot_of(observation_id), driver.tabs.front.url
             element, whole = snapshot.find(move), move
             if move.url:
@@ -139,12 +139,12 @@ class Browser:
                 message = "A password is not spelled out by keys, which would show it."
                 raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Use `type`.")
             description = _described(whole, element, is_secret, driver.shown(here))
-            return Aim(observation_id, whole, element, is_secret, description)
+            return PreparedMove(observation_id, whole, element, is_secret, description)
 
         return session.run(work)
 
     def carry_out(
-        self, aim: Aim, *, screenshot: bool = False, by: Principal = OWNER
+        self, aim: PreparedMove, *, screenshot: bool = False, by: Principal = OWNER
     ) -> Observation:
         session, client = self._session(by), self._client(by)
 
@@ -152,7 +152,7 @@ class Browser:
             if aim.is_secret:
                 client.passwords.add([aim.move.text or ""])
             if aim.element:
-                client.aims.append(aim)
+                client.moves.append(aim)
             await driver.act(aim.observation_id, aim.move, aim.element)
             return await driver.observe(screenshot=screenshot)
 
@@ -162,7 +162,7 @@ class Browser:
         self, observation_id: str, ref: str, by: Principal
     ) -> tuple[PageElement, bool]:
         """The element that an earlier move named, and whether it is a password field."""
-        for aim in reversed(list(self._client(by).aims)):
+        for aim in reversed(list(self._client(by).moves)):
             if aim.element and (aim.observation_id, aim.element.ref) == (observation_id, ref):
                 return aim.element, aim.is_secret
         message = "No recent browser_action of yours had that `observationId` and `ref`."
@@ -173,7 +173,7 @@ class Browser:
         return self._client(by).passwords.hide(text) != text
 
     def end(self, *, by: Principal = OWNER) -> bool:
-        """Close the principal's browser. Whether there was one."""
+        """Close the principal's browser, and return whether one was open."""
         session = self._client(by).session
         was_open = bool(session and session.is_open)
         if session:
@@ -230,7 +230,7 @@ def _described(move: Move, element: PageElement | None, is_secret: bool, here: s
         "key": move.key and compact_json(move.key),
         "to": move.url,
         "pixels": move.pixels,
-        "dialogs": "accepted" * move.accept_dialog,
+        "dialogs": "accepted" if move.accept_dialog else None,
     }
     lines = (f"  {name}: {value}" for name, value in details.items() if value)
     return "\n".join([f"In the browser, at {here}: {move.action}", *lines])

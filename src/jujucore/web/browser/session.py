@@ -15,7 +15,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Final, TypeVar
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
-from playwright.async_api import TimeoutError as WaitedInVain
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
@@ -39,7 +39,7 @@ _OBSTACLE: Final = (
 
 
 class BrowserSession:
-    """For any thread. It ends when it is closed, lies idle, or has a page that hangs."""
+    """A browser that any thread may use. It ends when closed or idle, or if a page hangs."""
 
     def __init__(
         self, chromium: str, reach: AddressPolicy, limits: Limits, passwords: Passwords
@@ -52,7 +52,7 @@ class BrowserSession:
         self._used_at = time.monotonic()
         self._driver = Future[PageDriver]()
         self._ending = asyncio.Event()
-        self._turn = asyncio.Lock()
+        self._step_lock = asyncio.Lock()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._main, name="browser", daemon=True)
         self._thread.start()
@@ -93,9 +93,8 @@ class BrowserSession:
         async with AsyncExitStack() as held:
             async with asyncio.timeout(_LAUNCH_SECONDS):
                 port = await self.proxy.listen(held)
-                browser = await self._launch(
-                    await held.enter_async_context(async_playwright()), port
-                )
+                playwright = await held.enter_async_context(async_playwright())
+                browser = await self._launch(playwright, port)
                 held.push_async_callback(lambda: asyncio.wait_for(browser.close(), _CLOSE_SECONDS))
                 browser.on("disconnected", lambda _: self._ending.set())
                 context = await browser.new_context(accept_downloads=False)
@@ -105,13 +104,13 @@ class BrowserSession:
             self._driver.set_result(PageDriver(tabs, self.proxy, self._limits, self._passwords))
             idle = self._limits.browser_idle_ms / 1000
             while self.is_open:
-                if self._turn.locked():
+                if self._step_lock.locked():
                     self._used_at = time.monotonic()
                 try:
                     left = self._used_at + idle - time.monotonic()
                     await asyncio.wait_for(self._ending.wait(), left)
                 except TimeoutError:
-                    if not self._turn.locked() and time.monotonic() >= self._used_at + idle:
+                    if not self._step_lock.locked() and time.monotonic() >= self._used_at + idle:
                         self._ending.set()
 
     async def _launch(self, playwright: Playwright, proxy_port: int) -> Browser:
@@ -133,11 +132,11 @@ class BrowserSession:
         return await launch(sandbox=False)
 
     async def _step(self, work: Callable[[PageDriver], Awaitable[T]], driver: PageDriver) -> T:
-        if self._turn.locked():
+        if self._step_lock.locked():
             raise JujuError(ErrorCode.BUSY, "The browser is still at another step.")
         limit = self._limits.browser_step_ms
         try:
-            async with self._turn, asyncio.timeout(limit / 1000):
+            async with self._step_lock, asyncio.timeout(limit / 1000):
                 try:
                     return await work(driver)
                 except Error as error:
@@ -160,7 +159,7 @@ class BrowserSession:
             return _closed()
         text = self._passwords.hide(error.message)
         message, recovery = _first_line(text), "Call browser_observe to see the page as it is."
-        if isinstance(error, WaitedInVain):
+        if isinstance(error, PlaywrightTimeout):
             with suppress(Error):
                 await driver.tabs.front.title()  # A page that hangs never gets past this.
             why = "".join(f" {clipped(each, 200)}." for each in re.findall(_OBSTACLE, text)[-1:])

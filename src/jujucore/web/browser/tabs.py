@@ -6,8 +6,8 @@ from collections import Counter
 from contextlib import suppress
 from typing import Final
 
+from playwright import async_api
 from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Error, Page, Request
-from playwright.async_api import Response as Reply
 
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
@@ -38,8 +38,9 @@ class PageEvents:
             self._dropped += 1
 
     def take(self) -> tuple[str, ...]:
-        lines = [line + f" ({n:,} times)" * (n > 1) for line, n in self._counts.items()]
-        lines += [f"And {self._dropped:,} more."] * bool(self._dropped)
+        lines = [f"{line} ({n:,} times)" if n > 1 else line for line, n in self._counts.items()]
+        if self._dropped:
+            lines.append(f"And {self._dropped:,} more.")
         self._counts, self._dropped = Counter(), 0
         return tuple(lines)
 
@@ -54,21 +55,21 @@ class Tabs:
         self._proxy = proxy
         self._limits = limits
         self._pending: set[Request] = set()
-        self._stirred_at = 0.0
+        self._last_activity = 0.0
         self.errors, self.failures, self.dialogs = (
             PageEvents(limits.browser_events, passwords) for _ in range(3)
         )
         self._accepts_dialogs = False
         #: Grows whenever another document comes to the front.
         self.documents = 0
-        context.on("page", self._opened)
-        context.on("dialog", self._answer)
-        context.on("console", self._logged)
-        context.on("weberror", lambda event: self._thrown(event.error))
-        context.on("request", self._began)
-        context.on("requestfinished", self._ended)
-        context.on("requestfailed", self._failed)
-        context.on("response", self._answered)
+        context.on("page", self._on_page)
+        context.on("dialog", self._on_dialog)
+        context.on("console", self._on_console)
+        context.on("weberror", lambda event: self._on_error(event.error))
+        context.on("request", self._on_request)
+        context.on("requestfinished", self._on_request_end)
+        context.on("requestfailed", self._on_request_failed)
+        context.on("response", self._on_response)
 
     @property
     def pages(self) -> list[Page]:
@@ -82,7 +83,7 @@ class Tabs:
         return self.pages[-1]
 
     async def reset(self) -> Page:
-        """One page, without pop-ups."""
+        """Close the pop-ups, and return the one page that is left."""
         for page in self._context.pages[1:]:
             await page.close()
         if not self.pages:
@@ -100,10 +101,10 @@ class Tabs:
 
     async def settle(self) -> None:
         """Wait, though not for long, until the requests that the step caused have ended."""
-        self._stirred_at = began = time.monotonic()
+        self._last_activity = began = time.monotonic()
         longest = min(_SETTLE_SECONDS, self._limits.browser_step_ms / 5000)
         while (now := time.monotonic()) < began + longest:
-            if now > self._stirred_at + _QUIET_SECONDS and all(map(_is_orphan, self._pending)):
+            if now > self._last_activity + _QUIET_SECONDS and all(map(_is_orphan, self._pending)):
                 break
             await asyncio.sleep(0.02)
         self._accepts_dialogs = False
@@ -111,66 +112,66 @@ class Tabs:
             if popup.url.startswith("chrome-error:"):
                 await popup.close()
 
-    async def _opened(self, page: Page) -> None:
+    async def _on_page(self, page: Page) -> None:
         if page not in self.pages:
             limit = self._limits.browser_pages
             self.failures.add(f"A pop-up was closed, past the limit browserPages of {limit}.")
             with suppress(Error):
                 await page.close()
             return
-        self._turned(page)
-        page.on("domcontentloaded", self._turned)
-        page.on("close", self._turned)
+        self._on_document(page)
+        page.on("domcontentloaded", self._on_document)
+        page.on("close", self._on_document)
         page.on("download", lambda file: self.failures.add(f"{file.url}: Downloads are off."))
         page.on("filechooser", lambda _: self.dialogs.add("file chooser (dismissed)"))
         page.on(
             "websocket",
-            lambda line: line.on("socketerror", lambda why: self._note("WS", line.url, why)),
+            lambda line: line.on("socketerror", lambda why: self._add_failure("WS", line.url, why)),
         )
 
-    def _turned(self, page: Page) -> None:
-        self._stirred_at = time.monotonic()
+    def _on_document(self, page: Page) -> None:
+        self._last_activity = time.monotonic()
         self.documents += page not in self.pages[:-1]
 
-    async def _answer(self, dialog: Dialog) -> None:
+    async def _on_dialog(self, dialog: Dialog) -> None:
         accepts = self._accepts_dialogs or dialog.type in ("alert", "beforeunload")
         verdict = "accepted" if accepts else "dismissed"
         self.dialogs.add(f"{dialog.type} ({verdict}): {dialog.message}")
         with suppress(Error):
             await (dialog.accept(dialog.default_value) if accepts else dialog.dismiss())
 
-    def _logged(self, message: ConsoleMessage) -> None:
+    def _on_console(self, message: ConsoleMessage) -> None:
         is_failed_request = message.text.startswith("Failed to load resource")
         if message.type in ("error", "assert") and not is_failed_request:
             url, line = message.location["url"], message.location["lineNumber"] + 1
-            self.errors.add(message.text + f" ({url}:{line})" * bool(url))
+            self.errors.add(f"{message.text} ({url}:{line})" if url else message.text)
 
-    def _thrown(self, error: Error) -> None:
+    def _on_error(self, error: Error) -> None:
         self.errors.add(error.stack or f"{error.name or 'Uncaught'}: {error.message}")
 
-    def _began(self, request: Request) -> None:
+    def _on_request(self, request: Request) -> None:
         if request.resource_type != "eventsource" and len(self._pending) < _MOST_PENDING:
             self._pending.add(request)
 
-    def _ended(self, request: Request) -> None:
+    def _on_request_end(self, request: Request) -> None:
         self._pending.discard(request)
-        self._stirred_at = time.monotonic()
+        self._last_activity = time.monotonic()
 
-    def _failed(self, request: Request) -> None:
-        self._ended(request)
+    def _on_request_failed(self, request: Request) -> None:
+        self._on_request_end(request)
         if request.failure != "net::ERR_ABORTED":
-            self._note(request.method, request.url, request.failure or "")
+            self._add_failure(request.method, request.url, request.failure or "")
 
-    def _answered(self, reply: Reply) -> None:
-        if reply.status >= 400:
-            self.failures.add(f"{reply.request.method} {reply.url}: {reply.status}")
+    def _on_response(self, response: async_api.Response) -> None:
+        if response.status >= 400:
+            self.failures.add(f"{response.request.method} {response.url}: {response.status}")
 
-    def _note(self, method: str, url: str, why: str) -> None:
+    def _add_failure(self, method: str, url: str, why: str) -> None:
         self.failures.add(f"{method} {url}: {self._proxy.fault(url) or why}")
 
 
 def _is_orphan(request: Request) -> bool:
-    """One whose page has closed is never said to end."""
+    """Whether the request's page has closed, in which case its end is never reported."""
     try:
         return request.frame.page.is_closed()
     except Error:  # It is a worker's, or its pop-up has no page yet.

@@ -8,11 +8,11 @@ from typing import Any, Final, NamedTuple
 
 import attrs
 
-from jujucore.code.languages.imports import ImportLayout, folder_of, joined, strings, table
-from jujucore.config.documents import check_keys
-from jujucore.errors import JujuError
+from jujucore.code.languages.imports import ImportLayout, strings
+from jujucore.config.documents import check_keys, table_at
 from jujucore.fs import paths
-from jujucore.fs.globs import Glob
+from jujucore.fs.globs import matching_below
+from jujucore.fs.paths import folder_of, path_from
 
 _STRING: Final = r'("(?:[^"\\]|\\.)*+"?)'
 _COMMENT: Final = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -26,7 +26,7 @@ _MOST_CONFIGS: Final = 32
 
 @attrs.frozen
 class CompilerOptions:
-    """A compiler's. Folders are paths in the workspace."""
+    """The options of a tsconfig.json. Its folders are paths in the workspace."""
 
     paths: Mapping[str, Any] = attrs.Factory(dict)
     paths_home: str = ""
@@ -45,7 +45,7 @@ class Package(NamedTuple):
 
     def entries(self, subpath: str) -> list[str]:
         if exports := self.fields.get("exports"):
-            has_subpaths = any(key.startswith(".") for key in table(exports))
+            has_subpaths = any(key.startswith(".") for key in table_at(exports))
             return mapped(exports if has_subpaths else {".": exports}, subpath)
         if subpath != ".":
             return [subpath]
@@ -54,8 +54,8 @@ class Package(NamedTuple):
 
 
 def mapped(patterns: object, name: str) -> list[str]:
-    """By `paths`, `exports` or `imports`: the exact key, else that with most before its star."""
-    patterns = table(patterns)
+    """A name's targets in `paths`, `exports` or `imports`, by exact key or longest prefix."""
+    patterns = table_at(patterns)
     if name in patterns:
         return list(_leaves(patterns[name]))
     for key in sorted(patterns, key=lambda key: (-key.find("*"), -len(key))):
@@ -72,7 +72,7 @@ def _leaves(value: object) -> Iterator[str]:
         if isinstance(value := waiting.pop(), str):
             yield value
         else:
-            waiting += reversed(value if isinstance(value, list) else [*table(value).values()])
+            waiting += reversed(value if isinstance(value, list) else [*table_at(value).values()])
 
 
 class Manifests:
@@ -84,7 +84,7 @@ class Manifests:
         self._options = cache(self._with_references)
 
     def options_for(self, folder: str) -> list[CompilerOptions]:
-        """Those of the nearest configuration, then of the ones to which it refers."""
+        """The options of the nearest configuration, then of those to which it refers."""
         for above in (folder, *paths.parents(folder)):
             for name in ("tsconfig.json", "jsconfig.json"):
                 if (path := paths.join(above, name)) in self._layout.files:
@@ -103,35 +103,42 @@ class Manifests:
         if asker:
             if asker.fields.get("name") == name:
                 return asker
-            for version in strings([table(asker.fields, key).get(name) for key in _DEPENDENCIES]):
+            for version in strings(
+                [table_at(asker.fields, key).get(name) for key in _DEPENDENCIES]
+            ):
                 if version.startswith(("file:", "link:")):
-                    return self.package_at(joined(asker.folder, version[5:]))
+                    return self.package_at(path_from(asker.folder, version[5:]))
         return self._members.get(name)
 
     @cached_property
     def _members(self) -> Mapping[str, Package]:
-        packages = [self.package_at(folder_of(path)) for path in self._layout.named("package.json")]
+        packages = {
+            f: self.package_at(f) for f in map(folder_of, self._layout.named("package.json"))
+        }
         declared = [
-            (folder, strings(table(fields, "workspaces").get("packages", fields.get("workspaces"))))
-            for folder, fields in packages
+            (
+                folder,
+                strings(table_at(fields, "workspaces").get("packages", fields.get("workspaces"))),
+            )
+            for folder, fields in packages.values()
         ]
         for path in self._layout.named("pnpm-workspace.yaml"):
             listed = "".join(_PNPM_PACKAGES.findall(self._layout.read(path)))
             declared.append((folder_of(path), [*filter(None, _PNPM_PATTERN.findall(listed))]))
         return {
-            name: package
+            name: packages[member]
             for folder, patterns in declared
-            for package in _matching(packages, folder, patterns)
-            for name in strings(package.fields.get("name"))
+            for member in matching_below(packages, folder, patterns)
+            for name in strings(packages[member].fields.get("name"))
         }
 
     def _parsed(self, path: str) -> Mapping[str, Any]:
         # A comment leaves its line ends, so that a fault's line is the file's.
         text = _COMMENT.sub(lambda m: m[1] or "\n" * m[0].count("\n"), self._layout.read(path))
         try:
-            fields = table(json.loads(_TRAILING_COMMA.sub(r"\1", text.rstrip()) or "{}"))
+            fields = table_at(json.loads(_TRAILING_COMMA.sub(r"\1", text.rstrip()) or "{}"))
             check_keys(fields, "compilerOptions", "extends", "references")
-            check_keys(table(fields, "compilerOptions"), "paths", *_FOLDERS)
+            check_keys(table_at(fields, "compilerOptions"), "paths", *_FOLDERS)
         except (ValueError, RecursionError) as error:
             self.problems[path] = f"{path} could not be understood: {error}."
             return {}
@@ -139,12 +146,12 @@ class Manifests:
 
     def _with_references(self, path: str) -> list[CompilerOptions]:
         references = self._json(path).get("references")
-        named = [table(each).get("path") for each in references] if type(references) is list else []
-        places = (joined(folder_of(path), each) for each in strings(named))
+        named = (
+            [table_at(each).get("path") for each in references] if type(references) is list else []
+        )
+        places = (path_from(folder_of(path), each) for each in strings(named))
         # One in another folder is another project, whose aliases do not hold here.
-        beside = [
-            each for each in places if each.endswith(".json") and folder_of(each) == folder_of(path)
-        ]
+        beside = [p for p in places if p.endswith(".json") and folder_of(p) == folder_of(path)]
         return [self._merged(each) for each in (path, *beside)]
 
     def _merged(self, path: str) -> CompilerOptions:
@@ -156,39 +163,26 @@ class Manifests:
             waiting += [each for each in bases if each and each not in chain]
         found: dict[str, Any] = {}
         for config in reversed(chain):
-            options = table(self._json(config), "compilerOptions")
+            options = table_at(self._json(config), "compilerOptions")
             for key, field in _FOLDERS.items():
                 for value in strings(options.get(key)):
                     own = value.removeprefix("${configDir}")
                     place = (config, value) if own == value else (path, f".{own}")
-                    found[field] = joined(folder_of(place[0]), place[1])
+                    found[field] = path_from(folder_of(place[0]), place[1])
             if "paths" in options:
-                found.update(paths=table(options, "paths"), paths_home=folder_of(config))
+                found.update(paths=table_at(options, "paths"), paths_home=folder_of(config))
         return CompilerOptions(**found)
 
     def _base(self, path: str, name: str) -> str | None:
         if name.startswith("."):
-            places = [joined(folder_of(path), name)]
+            places = [path_from(folder_of(path), name)]
         else:
-            places = [joined(above, "node_modules", name) for above in paths.parents(path)]
+            places = [path_from(above, "node_modules", name) for above in paths.parents(path)]
             for known, package in self._members.items():
                 if paths.is_within(name, known):
                     rest = "." + name[len(known) :]
-                    places[:0] = [joined(package.folder, e) for e in (*package.entries(rest), rest)]
+                    places[:0] = [
+                        path_from(package.folder, e) for e in (*package.entries(rest), rest)
+                    ]
         files = (place + end for place in places for end in ("", ".json", "/tsconfig.json"))
         return next((each for each in files if each.endswith(".json") and self._json(each)), None)
-
-
-def _matching(packages: list[Package], folder: str, patterns: list[str]) -> list[Package]:
-    try:
-        taken = [Glob(joined(each)) for each in patterns if not each.startswith("!")]
-        left = [Glob(joined(each[1:])) for each in patterns if each.startswith("!")]
-    except JujuError:
-        return []
-    return [
-        package
-        for package in (packages if taken else ())
-        if paths.is_within(package.folder, folder)
-        and any(glob.matches(paths.below(package.folder, folder)) for glob in taken)
-        and not any(glob.matches(paths.below(package.folder, folder)) for glob in left)
-    ]

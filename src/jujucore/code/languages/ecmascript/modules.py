@@ -13,14 +13,13 @@ from jujucore.code.languages.imports import (
     Miss,
     Resolved,
     Resolver,
-    folder_of,
-    joined,
     line_of,
     mentions,
     strings,
     text_of,
 )
 from jujucore.fs import paths
+from jujucore.fs.paths import folder_of, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -49,9 +48,7 @@ def read_import(node: "Node") -> Iterator[Import]:
         call = token.parent if token.is_named or not token.parent else token.parent.parent
         if call and call.type == "call_expression":
             arguments = call.child_by_field_name("arguments") or call
-            first = next(
-                (each for each in arguments.named_children if each.type != "comment"), call
-            )
+            first = next((n for n in arguments.named_children if n.type != "comment"), call)
             yield Import(line_of(token), _literal(first))
 
 
@@ -78,19 +75,20 @@ class EcmascriptModules(Resolver):
     @cached_property
     def _unread(self) -> str | None:
         unread = sum(each.endswith((".vue", ".svelte", ".astro")) for each in self.layout.files)
-        return (
-            f"Imports in Vue, Svelte and Astro files ({unread:,}) are not read." if unread else None
-        )
+        note = f"Imports in Vue, Svelte and Astro files ({unread:,}) are not read."
+        return note if unread else None
 
     def _resolve(self, folder: str, target: str) -> Resolved:
         if _RELATIVE.match(target):
-            place = joined(folder, target)
+            place = path_from(folder, target)
             is_folder = target.rpartition("/")[2] in ("", ".", "..")
             return (self._folder(place) if is_folder else self._first([place])) or Miss.UNRESOLVED
         is_ours = target.startswith(("@/", "~", "#", "/", "$"))
         for options in self._manifests.options_for(folder):
-            aliased = [joined(options.paths_base, each) for each in mapped(options.paths, target)]
-            based = [joined(options.base_url, target)] if options.base_url else []
+            aliased = [
+                path_from(options.paths_base, each) for each in mapped(options.paths, target)
+            ]
+            based = [path_from(options.base_url, target)] if options.base_url else []
             if found := self._first(aliased + based):
                 return found
             is_ours |= bool(aliased) and "*" not in options.paths
@@ -103,18 +101,20 @@ class EcmascriptModules(Resolver):
         return Miss.UNRESOLVED if is_ours else Miss.EXTERNAL
 
     def _entries(self, package: Package, entries: Iterable[str]) -> frozenset[str]:
-        """Under every condition. An entry that is built also stands for its source."""
+        """The files of a package's entries. An entry that is built also stands for its source."""
         found = frozenset[str]()
         for entry in entries:
-            place = joined(package.folder, entry)
+            place = path_from(package.folder, entry)
             script = _DECLARATION.sub(r".\1js", place)
             sources = [
-                joined(options.root_dir or joined(package.folder, "src"), paths.below(script, out))
+                path_from(
+                    options.root_dir or path_from(package.folder, "src"), paths.below(script, out)
+                )
                 for options in self._manifests.options_for(package.folder)
                 if (out := options.out_dir) and paths.is_within(script, out)
             ]
             usual = _BUILT.sub("src/", paths.below(script, package.folder))
-            sources.append(joined(package.folder, usual))
+            sources.append(path_from(package.folder, usual))
             found |= self._first([place]) | self._first([*sources, splitext(sources[-1])[0]])
         return found
 
@@ -123,7 +123,7 @@ class EcmascriptModules(Resolver):
         return next(filter(None, found), frozenset())
 
     def _file(self, place: str) -> frozenset[str]:
-        """With its declaration file, if it has one."""
+        """The file that a path means, with its declaration file if it has one."""
         stem, ending = splitext(place)
         if ending in _SOURCES:
             candidates = [*(stem + each for each in _SOURCES[ending]), place]
@@ -135,6 +135,6 @@ class EcmascriptModules(Resolver):
     def _folder(self, place: str) -> frozenset[str]:
         fields = self._manifests.package_at(place).fields
         for name in strings([fields.get("types"), fields.get("main"), "index"]):
-            if found := self._file(joined(place, name)):
+            if found := self._file(path_from(place, name)):
                 return found
         return frozenset()

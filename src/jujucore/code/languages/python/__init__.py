@@ -10,22 +10,26 @@ from jujucore.code.languages.python.modules import PythonModules, read_import
 
 # What only a newer Python than this one may read: type parameters, freer f-strings, t-strings,
 # `except A, B`, lazy imports and unpacking in comprehensions.
-_NEWER: Final = re.compile(
+_NEWER_SYNTAX: Final = re.compile(
     r"""\btype \w|\b(?:def|class) \w+ *\[|\b(?i:r?[ft]r?)["']|\bexcept\b.*,|^\s*lazy |[\[({]\*"""
 )
 # `catch_warnings` swaps the whole process's filters, and two at once would leave ours in place.
-_MUTING: Final = threading.Lock()
+_WARNINGS_LOCK: Final = threading.Lock()
 
 
-def _compilers_complaint(text: str) -> tuple[int, str] | None:
-    with suppress(ValueError, RecursionError, MemoryError), _MUTING, warnings.catch_warnings():
+def _compile_error(text: str) -> tuple[int, str] | None:
+    with (
+        suppress(ValueError, RecursionError, MemoryError),
+        _WARNINGS_LOCK,
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore")
         try:
             ast.parse(text)
         except IndentationError as error:
             return error.lineno or 1, "bad indentation"
         except SyntaxError as error:
-            if not ("f-string" in error.msg or _NEWER.search(error.text or "")):
+            if not ("f-string" in error.msg or _NEWER_SYNTAX.search(error.text or "")):
                 return error.lineno or 1, "invalid syntax"
     return None
 
@@ -47,5 +51,5 @@ PYTHON: Final = Language(
     wrappers=("decorated_definition", "expression_statement"),
     read_import=read_import,
     resolver=PythonModules,
-    stricter_check=_compilers_complaint,
+    stricter_check=_compile_error,
 )

@@ -12,17 +12,15 @@ from jujucore.code.languages.imports import (
     Miss,
     Resolved,
     Resolver,
-    folder_of,
-    joined,
     line_of,
     mentions,
     strings,
-    table,
     text_of,
     toml,
 )
+from jujucore.config.documents import table_at
 from jujucore.fs import paths
-from jujucore.fs.paths import ROOT
+from jujucore.fs.paths import ROOT, folder_of, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -73,35 +71,37 @@ class PythonModules(Resolver):
         module = target.lstrip(".")
         stem = module.replace(".", "/")
         if dots := len(target) - len(module):
-            return self._files(joined(folder, *[".."] * (dots - 1), stem), names) or Miss.UNRESOLVED
+            return (
+                self._files(path_from(folder, *[".."] * (dots - 1), stem), names) or Miss.UNRESOLVED
+            )
         top, _, rest = stem.partition("/")
-        if top in sys.stdlib_module_names:
+        if is_standard := top in sys.stdlib_module_names:
             # Only what stands beside a script comes before the standard library.
             roots = [] if self._is_package(folder) else [folder]
         else:
             roots = list(self._roots_above(folder))
         for root in roots:
-            if found := self._files(joined(root, stem), names):
+            if found := self._files(path_from(root, stem), names):
                 return found
         if top == self.layout.name and self._is_package(ROOT):
-            return self._files(joined(ROOT, rest), names) or Miss.UNRESOLVED
-        if any(self._files(joined(root, top)) for root in roots):
+            return self._files(path_from(ROOT, rest), names) or Miss.UNRESOLVED
+        if any(self._files(path_from(root, top)) for root in roots):
             return Miss.UNRESOLVED
-        return (
-            Miss.EXTERNAL if top in sys.stdlib_module_names else self._in_any_project(stem, names)
-        )
+        return Miss.EXTERNAL if is_standard else self._in_any_project(stem, names)
 
     def _installed(self, stem: str, names: Sequence[str]) -> Resolved:
-        """The projects of one repository are installed side by side."""
+        """Look in every project, since those of one repository are installed side by side."""
         roots = [root for each in self._projects.values() for root in each]
-        found = {files for root in roots if (files := self._files(joined(root, stem), names))}
+        found = {files for root in roots if (files := self._files(path_from(root, stem), names))}
         if len(found) == 1:
             return found.pop()
-        is_ours = found or any(self._files(joined(root, stem.partition("/")[0])) for root in roots)
+        is_ours = found or any(
+            self._files(path_from(root, stem.partition("/")[0])) for root in roots
+        )
         return Miss.UNRESOLVED if is_ours else Miss.EXTERNAL
 
     def _files(self, stem: str, names: Sequence[str] = ()) -> frozenset[str]:
-        """Each name is a submodule, or else something in the module itself."""
+        """The files of an import. Each name is a submodule, or else lies in the module itself."""
         found = [self.layout.among(*(f"{stem}{end}".removeprefix("./") for end in _ENDINGS))]
         inner = [self._files(paths.join(stem, name)) for name in names]
         return frozenset().union(*(each or found[0] for each in inner or found))
@@ -118,18 +118,17 @@ class PythonModules(Resolver):
                 yield paths.join(above, "src")
 
     def _roots_of(self, project: str) -> list[str]:
-        tool = table(toml(self.layout.read(paths.join(project, "pyproject.toml"))), "tool")
-        packages = table(tool, "poetry").get("packages")
-        wheel = table(tool, "hatch", "build", "targets", "wheel")
+        tool = table_at(toml(self.layout.read(paths.join(project, "pyproject.toml"))), "tool")
+        packages = table_at(tool, "poetry").get("packages")
+        packages = packages if type(packages) is list else []
+        wheel = table_at(tool, "hatch", "build", "targets", "wheel")
         named = [
-            *strings(table(tool, "setuptools", "package-dir").get("")),
-            *strings(table(tool, "setuptools", "packages", "find").get("where")),
-            *strings(table(tool, "pytest").get("pythonpath")),
-            *strings(table(tool, "pytest", "ini_options").get("pythonpath")),
-            *strings(table(tool, "maturin").get("python-source")),
+            *strings(table_at(tool, "setuptools", "package-dir").get("")),
+            *strings(table_at(tool, "setuptools", "packages", "find").get("where")),
+            *strings(table_at(tool, "pytest").get("pythonpath")),
+            *strings(table_at(tool, "pytest", "ini_options").get("pythonpath")),
+            *strings(table_at(tool, "maturin").get("python-source")),
             *map(folder_of, strings(wheel.get("packages"))),
-            *strings(
-                [table(each).get("from") for each in packages] if type(packages) is list else []
-            ),
+            *strings([table_at(each).get("from") for each in packages]),
         ]
-        return [joined(project, each) for each in (*named, ".", "src", "lib")]
+        return [path_from(project, each) for each in (*named, ".", "src", "lib")]

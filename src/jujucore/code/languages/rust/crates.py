@@ -10,13 +10,12 @@ from jujucore.code.languages.imports import (
     Miss,
     Resolved,
     Resolver,
-    folder_of,
-    joined,
     strings,
-    table,
     toml,
 )
+from jujucore.config.documents import table_at
 from jujucore.fs import paths
+from jujucore.fs.paths import folder_of, path_from
 
 _DEPENDENCIES: Final = ("dependencies", "dev-dependencies", "build-dependencies")
 
@@ -42,25 +41,25 @@ class Crates(Resolver):
         #: For each file, the root of its crate.
         self._roots: dict[str, str] = {}
         # What no crate has reached by its turn is a root: a library, program, test or example.
-        for path in sorted(layout.imports, key=self._turn):
+        for path in sorted(layout.imports, key=self._root_order):
             if path not in self._roots:
-                self._grow(path)
+                self._build_module_tree(path)
 
     def resolve(self, path: str, target: str, written: Import) -> Resolved:
         if written.form.endswith("mod"):
             return self._files[path, written] or Miss.UNRESOLVED
         if written.form == "include":
-            return self.layout.among(joined(folder_of(path), target)) or Miss.UNRESOLVED
+            return self.layout.among(path_from(folder_of(path), target)) or Miss.UNRESOLVED
         found = self._follow(_Module(path, written.names), target.split("::"))
         return frozenset() if written.form == "mention" and isinstance(found, Miss) else found
 
-    def _turn(self, path: str) -> tuple[bool, int, bool, str]:
+    def _root_order(self, path: str) -> tuple[bool, int, bool, str]:
         folder, name = paths.split(path)
         depth = path.count("/") - (name == "mod.rs")
         is_root = name in ("lib.rs", "main.rs") or path == self._library(self._package(folder))
         return not is_root, depth, name == "mod.rs", path
 
-    def _grow(self, root: str) -> None:
+    def _build_module_tree(self, root: str) -> None:
         self._roots[root] = root
         waiting = [(root, True)]
         while waiting:
@@ -71,11 +70,11 @@ class Crates(Resolver):
                     continue
                 *inline, name = each.names
                 if each.form == "mod":
-                    stem = joined(home, *inline, name)
+                    stem = path_from(home, *inline, name)
                     found = self.layout.among(f"{stem}.rs", f"{stem}/mod.rs")
                 else:
-                    base = joined(home, *inline) if inline else folder_of(path)
-                    found = self.layout.among(joined(base, each.target or ""))
+                    base = path_from(home, *inline) if inline else folder_of(path)
+                    found = self.layout.among(path_from(base, each.target or ""))
                 self._files[path, each] = found
                 self._children.setdefault(_Module(path, each.names), []).extend(found)
                 for child in found.difference(self._roots):
@@ -84,7 +83,7 @@ class Crates(Resolver):
                     waiting.append((child, each.form != "mod" or child.endswith("/mod.rs")))
 
     def _follow(self, here: _Module, names: list[str]) -> Resolved:
-        """As far as the path names modules."""
+        """Follow a path for as long as it names modules."""
         root, first = _Module(self._roots[here.file]), names[0]
         package = self._package(folder_of(here.file))
         if first == "crate":
@@ -99,11 +98,8 @@ class Crates(Resolver):
         reached = [here]
         for name in names:
             if name == "super":
-                above = (
-                    _Module(here.file, here.inline[:-1])
-                    if here.inline
-                    else self._parents.get(here.file)
-                )
+                file, inline = here
+                above = _Module(file, inline[:-1]) if inline else self._parents.get(file)
                 if above is None:
                     return Miss.UNRESOLVED
                 reached = [above]
@@ -119,48 +115,44 @@ class Crates(Resolver):
         if inner in self._children:
             return [_Module(file) for file in self._children[inner]]
         is_parsed = module.file in self.layout.imports
-        return (
-            [inner] if is_parsed and ".".join(inner.inline) in self._declared(module.file) else []
-        )
+        is_declared = is_parsed and ".".join(inner.inline) in self._declared(module.file)
+        return [inner] if is_declared else []
 
     def _package(self, folder: str) -> str:
         above = (folder, *paths.parents(folder))
         return next((each for each in above if each in self._manifests), paths.ROOT)
 
     def _is_of_2015(self, package: str) -> bool:
-        return table(self._manifests.get(package), "package").get("edition") in (None, "2015")
+        return table_at(self._manifests.get(package), "package").get("edition") in (None, "2015")
 
     def _library(self, package: str) -> str:
-        named = strings(table(self._manifests.get(package), "lib").get("path"))
-        return joined(package, named[0] if named else "src/lib.rs")
+        named = strings(table_at(self._manifests.get(package), "lib").get("path"))
+        return path_from(package, named[0] if named else "src/lib.rs")
 
     def _name(self, package: str) -> str:
         manifest = self._manifests.get(package)
-        names = strings([table(manifest, key).get("name") for key in ("lib", "package")])
+        names = strings([table_at(manifest, key).get("name") for key in ("lib", "package")])
         return names[0] if names else ""
 
     def _libraries_of(self, package: str) -> Mapping[str, str]:
-        """By the names under which a package's code knows them; its own is among them."""
+        """The libraries that a package's code can name, by those names, including its own."""
         found = {self._name(package): self._library(package)}
         for key, home, entry in self._dependencies(package):
             for place in strings(entry.get("path")):
-                folder = joined(home, place)
-                found[key if "package" in entry else self._name(folder) or key] = self._library(
-                    folder
-                )
+                folder = path_from(home, place)
+                name = key if "package" in entry else self._name(folder) or key
+                found[name] = self._library(folder)
         return {name.replace("-", "_"): library for name, library in found.items()}
 
     def _dependencies(self, package: str) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
         manifest = self._manifests.get(package)
         above = (package, *paths.parents(package))
-        top = next(
-            (each for each in above if "workspace" in self._manifests.get(each, ())), package
-        )
-        shared = table(self._manifests.get(top), "workspace", "dependencies")
-        for section in (manifest, *table(manifest, "target").values()):
+        top = next((up for up in above if "workspace" in self._manifests.get(up, ())), package)
+        shared = table_at(self._manifests.get(top), "workspace", "dependencies")
+        for section in (manifest, *table_at(manifest, "target").values()):
             for kind in _DEPENDENCIES:
-                for key, entry in table(section, kind).items():
-                    if table(entry).get("workspace"):
-                        yield key, top, table(shared, key)
+                for key, entry in table_at(section, kind).items():
+                    if table_at(entry).get("workspace"):
+                        yield key, top, table_at(shared, key)
                     else:
-                        yield key, package, table(entry)
+                        yield key, package, table_at(entry)

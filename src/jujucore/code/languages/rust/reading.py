@@ -32,7 +32,7 @@ def read_import(node: "Node") -> Iterator[Import]:
 def _mentioned(root: "Node") -> Iterator[Import]:
     for token, text in mentions(root, _MOD):
         name, (around, _) = text[3:-1].strip().removeprefix("r#"), _around(root, token)
-        if placed := _placed(token):
+        if placed := _path_attribute(token):
             yield Import(line_of(token), placed, (*around, name), "placed mod")
         else:
             yield Import(line_of(token), name, (*around, name), "mod")
@@ -44,7 +44,7 @@ def _mentioned(root: "Node") -> Iterator[Import]:
         yield Import(line_of(token), text.split('"')[1] if '"' in text else None, form="include")
 
 
-def _placed(keyword: "Node") -> str | None:
+def _path_attribute(keyword: "Node") -> str | None:
     before = keyword.parent.prev_sibling if keyword.parent else None
     while before and before.type in ("attribute_item", "line_comment"):
         if found := _PATH_ATTRIBUTE.match(text_of(before)):
