@@ -12,7 +12,7 @@ from jujucore.installation import Installation
 from jujucore.policy import OWNER, Action, Principal
 from jujucore.workspace import Workspace
 
-#: How `Reach.enter` says that the principal may not be there.
+#: How `UnattendedAccess.enter` says that the principal may not be there.
 NO_ACCESS: Final = (ErrorCode.FORBIDDEN, ErrorCode.WORKSPACE_MISMATCH)
 
 
@@ -30,7 +30,7 @@ class Mandate:
 
 @attrs.define
 class UnattendedAccess:
-    """A host hands in its own methods, since it stands in a higher layer."""
+    """Opens workspaces through the host's methods, handed in since the host is a higher layer."""
 
     installation: Installation
     #: It raises once access has ended.
@@ -70,7 +70,7 @@ class UnattendedAccess:
             yield ws
 
     def as_owner(self, workspace_id: str) -> AbstractContextManager[Workspace]:
-        """To see work to its end, whatever has become of its principal."""
+        """Open a workspace to see work to its end, whatever has become of its principal."""
         return self.lease(OWNER, workspace_id)
 
     def tree_digest(self, workspace_id: str) -> str:

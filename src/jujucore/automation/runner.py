@@ -79,7 +79,7 @@ def _guarded(step: Callable[[], None]) -> None:
 
 
 class WorkerThreads:
-    """At most one thread for each key."""
+    """Runs at most one thread for each key."""
 
     def __init__(self) -> None:
         #: Once it is set no thread starts, and those that run should return.
@@ -98,7 +98,7 @@ class WorkerThreads:
 
     @contextmanager
     def logging_once(self, complaint: str) -> Iterator[None]:
-        """For what is tried again each second: a failure goes no further, and is logged once."""
+        """Swallow a failure of work that is tried again each second, and log it only once."""
         try:
             yield
         except Exception as error:

@@ -22,7 +22,7 @@ _WITHOUT_AN_EXIT: Final = {
 
 @attrs.frozen(kw_only=True)
 class Recipes:
-    """It prepares commands, and starts none."""
+    """Prepares the commands of a project's tasks, and starts none."""
 
     ws: Workspace
     priority: Priority

@@ -33,7 +33,7 @@ _SHARE_OF_ONE_ANSWER: Final = 0.2
 def read_elements(
     session: Mapping[str, str], title: str, limits: Limits
 ) -> tuple[list[Element], bool]:
-    """Of the showing windows whose title holds `title`, the active one first."""
+    """Read the showing windows whose title holds `title`, the active one first."""
     try:
         with open_dbus_connection(_address(session, limits.desktop_ms / 1000)) as bus:
             return _Walk(bus, limits).run(title)
@@ -127,13 +127,14 @@ class _Walk:
         if f"{_PREFIX}Component" in can:
             box = Box(*self._call(node, "Component", "GetExtents", "u", _ON_SCREEN))
         told = [word for state, word in _STATES.items() if state in states]
-        told += ["disabled"] * (_SENSITIVE not in states)
+        if _SENSITIVE not in states:
+            told.append("disabled")
         # GTK 4 tells a password field only by its role's number, and names it as any other field.
         role = PASSWORD_FIELD if is_password else self._call(node, "Accessible", "GetRoleName")
         return Element(depth, clipped(role), name, text if text != name else "", tuple(told), box)
 
     def _children(self, node: _Node) -> Iterator[_Node]:
-        """One by one, since a spreadsheet has a billion."""
+        """Yield the children one by one, since a spreadsheet has a billion."""
         for index in range(self._property(node, "ChildCount")):
             program, path = self._call(node, "Accessible", "GetChildAtIndex", "i", index)
             if path != _NOTHING:

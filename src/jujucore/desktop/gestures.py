@@ -71,7 +71,7 @@ _NAMED: Final = {name: key for key in _KEYS for name in (key.name, key.keysym.lo
 
 
 def chord(names: Sequence[str]) -> tuple[Key, ...]:
-    """Keys that are down together, modifiers first: `["ctrl", "s"]`, or `["ctrl+s"]`."""
+    """Parse keys that are down together, modifiers first: `["ctrl", "s"]` or `["ctrl+s"]`."""
     if isinstance(names, str) or not names:
         raise JujuError(ErrorCode.INVALID_INPUT, "`keys` must be a list of at least one key.")
     found = dict.fromkeys(map(_key, names[0].split("+") if len(names) == 1 else names))
@@ -135,7 +135,7 @@ class Gesture:
     count: Annotated[int | None, "Clicks, presses or notches; default 1.", Between(1, 50)] = None
 
     def alone(self) -> "Gesture":
-        """Without the fields that a subclass adds."""
+        """Return the gesture without the fields that a subclass adds."""
         return Gesture(**{name: getattr(self, name) for name in attrs.fields_dict(Gesture)})
 
     def check_fields(self) -> None:

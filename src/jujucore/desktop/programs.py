@@ -36,7 +36,7 @@ class DesktopPrograms:
         )
 
     def run(self, argv: Sequence[str], *, text: str = "", may_fail: bool = False) -> str:
-        """What it prints, given `text` as its input. Empty if it may fail, and does."""
+        """Return what it prints, given `text` as input, or nothing if it fails with `may_fail`."""
         name = Path(argv[0]).name
         try:
             with os_errors(f"run {name}"):
@@ -55,7 +55,7 @@ class DesktopPrograms:
         seconds: float = 0,
         check: Callable[[], object] = lambda: None,
     ) -> None:
-        """`release` follows `press` whatever happens. `check` raises to end the time between."""
+        """Run `press`, and later `release` whatever happens. `check` raises to release early."""
         order = json.dumps([press, release, seconds, self._seconds])
         argv, exit_code = [sys.executable, "-I", "-S", _HOLDER, order], None
         # SIGTERM, or the end of its input if JUJU dies, makes the holder release the keys at once.

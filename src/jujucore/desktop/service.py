@@ -56,7 +56,7 @@ class Desktop:
         self._hands = FileLock(installation.folder / "locks" / "desktop")
 
     def status(self) -> DesktopStatus:
-        """It looks at no screen."""
+        """Say what is allowed and installed, without looking at the screen."""
         consent = self.consent.current()
         status = DesktopStatus(consent.mode, consent.expires_at)
         try:
@@ -118,7 +118,7 @@ class Desktop:
                     self._closing.wait(self._limits.desktop_settle_ms / 1000)
                 frame = self.capture(by=by)
                 is_unsure = isinstance(step, Gesture) and not (step.text or "").isascii()
-                warnings = (*frame.warnings, *[_READ_IT_BACK] * is_unsure)
+                warnings = (*frame.warnings, _READ_IT_BACK) if is_unsure else frame.warnings
                 return attrs.evolve(frame, receipt=receipt, warnings=warnings)
             except JujuError as error:
                 message = f"{error.message} The {step.action} {outcome}, and its snapshot is spent."
@@ -127,7 +127,7 @@ class Desktop:
                 ) from error
 
     def typed_passwords(self, *, by: Principal = OWNER) -> list[str]:
-        """Those that `preview` saw lately. They are only ever in memory."""
+        """List the passwords that `preview` saw lately. They are only ever in memory."""
         return [text for name, text in list(self._passwords) if name == by.name]
 
     def _without_password(self, gesture: Gesture, title: str, by: Principal) -> Gesture:

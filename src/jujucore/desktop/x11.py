@@ -96,7 +96,7 @@ class X11:
                 self._programs.run(self._argv("type", "--file", "-"), text="".join(run))
             else:
                 # X takes a spare key's letter for a small one, unless Shift is down.
-                names = (f"{'Shift_L+' * (c != c.lower())}U{ord(c):04X}" for c in run)
+                names = (f"{'' if c == c.lower() else 'Shift_L+'}U{ord(c):04X}" for c in run)
                 script = "".join(f"key --delay {_SPARE_KEY_MS} {name}\n" for name in names)
                 self._programs.run(self._argv("-"), text=script)
 

@@ -59,12 +59,12 @@ class Checkout:
         return Checkout(self.fs, self._settings, folder)
 
     def pathspecs(self, wanted: Iterable[str]) -> list[str]:
-        """For workspace paths; with none, for all of this part."""
+        """Turn workspace paths into pathspecs. With no path, they cover the whole checkout."""
         inside = (paths.below(path, self.folder) if path != self.folder else "" for path in wanted)
         return [f":(literal){path or '.'}" for path in inside] or ["."]
 
     def from_top(self, path: str) -> str | None:
-        """The workspace path for one that git gives from the top; None if it is not to be shown."""
+        """Turn a path from the repository's top into the workspace's, or None if it is hidden."""
         path = path.rstrip("/")
         return (
             self.shown(paths.below(path, self.prefix))
@@ -73,7 +73,7 @@ class Checkout:
         )
 
     def shown(self, path: str) -> str | None:
-        """The same, for one that git gives from `folder`."""
+        """Turn a path from `folder` into the workspace's, or None if it is hidden."""
         path = posixpath.normpath(paths.join(self.folder, path))
         return path if not path.startswith("../") and self.rules.allows(path) else None
 
@@ -86,7 +86,7 @@ class Checkout:
         return stat is not None and stat.kind is Kind.FILE and stat.links > 1
 
     def check_has_files(self) -> None:
-        """A folder that holds a bare repository beside its worktrees is not one of them."""
+        """Refuse a bare repository, also one that lies beside its worktrees."""
         own, shared = self.repository.folders
         asked = ["config", "--type=bool", "core.bare"]
         if own == shared and self.run(asked, may_fail=True) == b"true\n":
@@ -101,7 +101,6 @@ class Checkout:
         return self.run(["hash-object", "-t", "tree", "--stdin"]).decode().strip()
 
     def commit(self, ref: str) -> str:
-        """The id of the commit that a caller's ref names."""
         if not re.fullmatch(r"[^-\s:\0][^:\0\n]{0,500}", ref) or ".." in ref:
             recovery = "Name one commit, branch or tag, such as HEAD~1; a file goes in `path`."
             raise JujuError(
@@ -139,12 +138,12 @@ class Checkout:
         return found.decode().strip() if re.fullmatch(rb"[0-9a-f]+\n", found) else None
 
     def names(self, arguments: Sequence[str], *, reads_files: bool = False) -> list[str]:
-        """The records that git prints, for `arguments` that hold `-z`."""
+        """Run git with `arguments` that hold `-z`, and return the records that it prints."""
         listed = self.run(arguments, reads_files=reads_files)
         return [name for name in os.fsdecode(listed).split("\0") if name]
 
     def unfinished(self, marks: Iterable[str] = UNFINISHED) -> str | None:
-        """The merge, rebase or the like under way, by the first of `marks` that is there."""
+        """Name the merge, rebase or the like under way, by the first of `marks` that exists."""
         own = self.repository.folders[0]
         for mark in marks:
             is_ref = mark in _KEPT_AS_REFS and self.repository.has_reftable

@@ -22,7 +22,7 @@ _PARENTS: Final = ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
 
 
 def main(root: str, globs: str) -> str | None:
-    """Why the commit must not be made, if it must not. `globs` are the owner's, as JSON."""
+    """Return the reason to stop the commit, if any. `globs` are the owner's, as JSON."""
     secret, not_secret = map(tuple, json.loads(globs))
     settings = Settings(secret_globs=secret, not_secret_globs=not_secret)
     with (

@@ -78,7 +78,7 @@ class Committed:
 
 
 def script(checkout: Checkout, selection: CommitSelection, message: str) -> str:
-    """It leaves the index as it was if the commit fails, and prints only the new commit's id."""
+    """Write a script that commits and prints the new id, or else leaves the index as it was."""
     base, changes = selection.head or checkout.empty_tree(), selection.changes
 
     def name(change: CommitChange) -> str:
@@ -102,13 +102,13 @@ def script(checkout: Checkout, selection: CommitSelection, message: str) -> str:
 
 
 def _printed(lines: Iterable[str]) -> str:
-    """For a pipe, as there may be more names than fit in a program's arguments."""
+    """Return a command that prints the lines, which may be too many for a program's arguments."""
     words = shlex.join(lines)
     return f"printf '%s\\n' {words}" if words else ":"
 
 
 def _c_quoted(name: str) -> str:
-    """As git reads a name, in ASCII whatever its bytes."""
+    """Quote a name as git reads it, in ASCII whatever its bytes."""
     escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(name))
     return f'"{escaped.decode()}"'
 
@@ -164,7 +164,7 @@ def preview(checkout: Checkout, selection: CommitSelection) -> str:
 
 
 def _new_file(fs: WorkspaceFS, path: str, room: int) -> str:
-    """Git's own diff passes over what is not in the index."""
+    """Show an untracked file, which git's own diff passes over."""
     try:
         stat = fs.peek(path)
         if stat and stat.kind is Kind.SYMLINK:

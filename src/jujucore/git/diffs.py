@@ -48,7 +48,7 @@ class Diff:
 def patch(
     checkout: Checkout, command: Sequence[str], wanted: Sequence[str], *, of_disk: bool = False
 ) -> Diff:
-    """`command` is git's own, with its revisions last. With `of_disk` it shows working files."""
+    """Run a diff `command` of git's, with its revisions last. `of_disk` shows working files."""
     # Inside a submodule, names still begin at the workspace's root.
     prefixes = [
         f"--{side}-prefix={c}/{checkout.folder}/" for side, c in (("src", "a"), ("dst", "b"))
@@ -92,7 +92,7 @@ def _was_secret(checkout: Checkout, shown: Sequence[str], section: bytes) -> boo
 
 
 def _text(section: bytes) -> str:
-    """Line by line, as a change may be one of encoding. What is not UTF-8 is Windows-1252."""
+    """Decode line by line, as a change may be one of encoding, in UTF-8 or else Windows-1252."""
     try:
         return section.decode()
     except UnicodeDecodeError:
@@ -113,7 +113,7 @@ def _paths(checkout: Checkout, header: str) -> list[str | None]:
 
 
 class WideDiffs:
-    """For one diff. With `of_disk`, its new side is the working files."""
+    """Shows what git takes for binary as text. With `of_disk`, the new side is on the disk."""
 
     def __init__(self, checkout: Checkout, *, of_disk: bool) -> None:
         self._checkout = checkout
@@ -138,7 +138,7 @@ class WideDiffs:
         return (note,) if self._shown else ()
 
     def _hunks(self, old_path: str, old_id: str, new_path: str, new_id: str) -> str:
-        """Raises if a side is binary, or too large."""
+        """Return the hunks, or raise if a side is binary or too large."""
         if self._fs.peek(new_path):
             # The working file rules out a picture or an archive, with no run of git.
             with self._fs.open(new_path) as file:

@@ -16,7 +16,6 @@ _MADE_AGAIN: Final = (".pyc", ".egg-info", ".tsbuildinfo", ".eslintcache", ".DS_
 
 
 def listed_worktrees(checkout: Checkout) -> dict[str, dict[str, str]]:
-    """What git says of each, by its folder."""
     listed = os.fsdecode(checkout.run(["worktree", "list", "--porcelain"]))
     blocks = (
         dict(line.partition(" ")[::2] for line in block.split("\n"))
@@ -32,7 +31,7 @@ def ignored(inside: Checkout) -> list[str]:
 
 
 def check_nothing_is_lost(repository: Checkout, folder: Path, inside: Checkout | None) -> None:
-    """With no `inside`, the folder is gone already."""
+    """Refuse if removing the worktree would lose work. With no `inside`, its folder is gone."""
     facts = listed_worktrees(repository).get(str(folder))
     if inside and (facts is None or inside.repository.top != folder):
         raise _refused("is no longer known to git", "The owner can run `git worktree repair`.")

@@ -50,7 +50,7 @@ def commits(checkout: Checkout, arguments: Sequence[str], *, in_full: bool = Fal
 
 
 def blame(checkout: Checkout, path: str, first: int, texts: Sequence[str]) -> Blame:
-    """`texts` are the lines from `first` on. Git's own copy of them knows no encodings."""
+    """Blame `texts`, the lines from `first` on. Git's own copy of them knows no encodings."""
     checkout.check_has_files()
     name = paths.below(path, checkout.folder)
     if not checkout.run(["ls-files", "--", *checkout.pathspecs([path])]):

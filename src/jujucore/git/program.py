@@ -53,7 +53,7 @@ class Program:
     def run(
         self, arguments: Sequence[str], *, reads_files: bool = False, may_fail: bool = False
     ) -> bytes:
-        """With `reads_files` it looks into the working tree, and so would run filters."""
+        """Run git and return its output. `reads_files` turns off the filters that it would run."""
         settings = _SETTINGS | (self._blank_filters if reads_files else {})
         ours = machine.environment()
         env = {name: ours[name] for name in _PASSED if name in ours} | _ENVIRONMENT

@@ -91,7 +91,7 @@ class Git:
     def log(
         self, path: str = ROOT, *, ref: str | None = None, max_count: int | None = None
     ) -> list[Commit]:
-        """Newest first. In a larger repository, only those that touch the workspace."""
+        """List commits, newest first. In a larger repository they must touch the workspace."""
         checkout, wanted = self._at([path])
         start = checkout.resolve("HEAD") if ref is None else checkout.range(ref)
         is_all = wanted == [checkout.folder] and checkout.prefix == ROOT
@@ -187,7 +187,7 @@ class Git:
         return self._fs.peek(path)
 
     def _at(self, typed: Sequence[str], *, inner_ok: bool = True) -> tuple[Checkout, list[str]]:
-        """With `inner_ok`, a submodule's own folder means that submodule, and not its entry."""
+        """Find the paths' checkout. With `inner_ok`, a submodule's folder means the submodule."""
         wanted, owners = [], set()
         for each in [typed] if isinstance(typed, str) else typed or [ROOT]:
             wanted.append(path := self._spelled(each))

@@ -44,7 +44,7 @@ class GitStatus:
 
 @attrs.frozen
 class StatusRecord:
-    """One of `git status --porcelain=v2`. Its names begin at the top, and may be secret."""
+    """A record of `git status --porcelain=v2`. Its names begin at the top, and may be secret."""
 
     kind: str
     fields: Sequence[str]
@@ -55,7 +55,7 @@ class StatusRecord:
 def records(
     checkout: Checkout, wanted: Sequence[str], *, renames: bool
 ) -> tuple[dict[str, str], list[StatusRecord]]:
-    """First come the facts about the branch."""
+    """Return the facts about the branch, and the records of the changed files."""
     checkout.check_has_files()
     # To look inside a submodule, git would run there under that one's settings.
     options = ["--porcelain=v2", "-z", "--branch", "-uall", "--ignore-submodules=dirty"]
@@ -91,13 +91,13 @@ def status(checkout: Checkout, wanted: Sequence[str]) -> GitStatus:
 
 
 def unwatched(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
-    """Those marked assume-unchanged or skip-worktree, named from the checkout's folder."""
+    """List the files marked assume-unchanged or skip-worktree, from the checkout's folder."""
     listed = checkout.names(["ls-files", "-v", "-z", "--", *checkout.pathspecs(wanted)])
     return [line[2:] for line in listed if line[0].islower() or line[0] == "S"]
 
 
 def submodules(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
-    """Named from the checkout's folder."""
+    """List the submodules, named from the checkout's folder."""
     listed = checkout.names(["ls-files", "--stage", "-z", "--", *checkout.pathspecs(wanted)])
     return sorted({line.partition("\t")[2] for line in listed if line.startswith("160000 ")})
 
@@ -112,7 +112,6 @@ def linked_note(linked: Sequence[str]) -> tuple[str, ...]:
 
 
 def dirty_submodules(checkout: Checkout, wanted: Sequence[str]) -> list[str]:
-    """Those with changes that are not committed in them."""
     if not (checkout.repository.top / ".gitmodules").exists():
         return []
     dirty = []

@@ -59,7 +59,8 @@ class PreparedWorktree:
         return digest_of(attrs.asdict(self))
 
     def review(self) -> str:
-        branch = f"the {'new ' * self.is_branch_new}branch {self.branch} at {self.head[:12]}"
+        kind = "new branch" if self.is_branch_new else "branch"
+        branch = f"the {kind} {self.branch} at {self.head[:12]}"
         return f"Make a worktree outside the project, on {branch}.\nThe client can then use it.\n"
 
 
@@ -77,11 +78,11 @@ class Worktrees:
         return [each for each in made if by.sees(each.principal)]
 
     def create(self, name: str, base: str | None = None, *, by: Principal = OWNER) -> Created:
-        """On the branch `juju/NAME`: new at `base` or HEAD, or as a removal has left it."""
+        """Make a worktree on `juju/NAME`, a branch that is new or that a removal has left."""
         return self.make(self.prepare(name, base), by=by)
 
     def remove(self, name: str, *, by: Principal = OWNER) -> Removed:
-        """Refused if work would be lost. Caches and installed packages go, and its branch stays."""
+        """Remove a worktree with its caches and packages, unless work is lost. Its branch stays."""
         worktree, checkout = self.named(name, by=by), self._checkout()
         with self._freeze.admitted(), ExitStack() as held:
             if birthmark(worktree.root):
@@ -144,11 +145,12 @@ class Worktrees:
                 Worktree(workspace_id, self._workspace_id, name, branch, by.name, folder, root)
             )
             undo.pop_all()
-        notes += [f"{branch} was there, and goes on as it was left."] * (not prepared.is_branch_new)
+        if not prepared.is_branch_new:
+            notes.append(f"{branch} was there, and goes on as it was left.")
         return Created(workspace_id, branch, tuple(notes))
 
     def named(self, name: str, *, by: Principal = OWNER) -> Worktree:
-        """One of this workspace's, or this workspace itself."""
+        """Find one of this workspace's worktrees by name, or this workspace if it is one."""
         itself = self._installation.access.worktrees.find(self._workspace_id)
         for each in [itself] if itself else self.list():
             if each.name == name and by.sees(each.principal):
@@ -166,16 +168,16 @@ class Worktrees:
             return ignored(inside)
 
     def _fill(self, folder: Path) -> builtins.list[str]:
-        """From inside, as settings that depend on the branch or folder may add filters."""
+        """Check out from inside, where settings for the branch or folder may add filters."""
         with self._checkout_of(folder) as inside:
             fill = ["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]
             inside.run(fill, reads_files=True)
             filtered = inside.run(["ls-files", "--", ".", ":(exclude,attr:!filter)"])
         note = "Git's filters, such as LFS, were not run: their files are as git stores them."
-        return [note] * bool(filtered)
+        return [note] if filtered else []
 
     def _new_folder(self, checkout: Checkout, name: str) -> Path:
-        """Never used twice, so that a worktree inherits no history from one of the same name."""
+        """Make a folder of a new name, so that a worktree inherits no earlier one's history."""
         state, chosen = self._installation.folder, self._installation.settings.worktree_folder
         holder = machine.real_path(chosen or f"{state}-worktrees")
         if holder.is_relative_to(checkout.repository.top) or holder.is_relative_to(state):

@@ -31,7 +31,7 @@ _OFFLINE: Final = {
 
 
 class Priority(StrEnum):
-    """From the most urgent down."""
+    """The classes of jobs, from the most urgent down."""
 
     INTERACTIVE = "interactive"
     PORTFOLIO = "portfolio"
@@ -82,7 +82,6 @@ class Command:
 
     @property
     def text(self) -> str:
-        """As a person would type it."""
         return self.title or (self.asked if isinstance(self.asked, str) else shlex.join(self.asked))
 
     @property
@@ -91,12 +90,12 @@ class Command:
 
     @property
     def digest(self) -> str:
-        """Of all that decides what it can do."""
+        """The digest of everything that decides what the command can do."""
         others = attrs.filters.exclude("cut", "timeout_ms", "priority", "is_heavy", "rechecks")
         return digest_of(attrs.asdict(self, filter=others))
 
     def review(self) -> str:
-        """All that a person needs to judge it."""
+        """Describe the command, with all that a person needs to judge it."""
         place = "the workspace's root" if self.cwd == ROOT else repr(self.cwd)
         sandbox = _SANDBOXES.get(self.sandbox, f"in a sandbox ({self.sandbox})")
         notes = ["with the network" if self.network else _OFFLINE[self.cut]]
@@ -173,7 +172,7 @@ def _checked(fs: WorkspaceFS, command: str | Sequence[str]) -> str | tuple[str, 
 
 
 def _script(fs: WorkspaceFS, cwd: str, argv: tuple[str, ...]) -> tuple[str, str] | None:
-    """The first word that names a file here. A bare program is looked up on PATH, and not here."""
+    """Find the first word that names a file here. A bare program is looked up on PATH instead."""
 
     def as_path(word: str) -> str:
         return posixpath.normpath(fs.relative(word) if word.startswith("/") else f"{cwd}/{word}")

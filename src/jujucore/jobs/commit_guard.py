@@ -57,7 +57,7 @@ class CommitGuard:
         self.seen_at = seen_at or self.folder
 
     def variables(self, env: Mapping[str, str], git_folders: Iterable[Path]) -> dict[str, str]:
-        """What to add to a job's environment. It also covers a repository that the job makes."""
+        """Return what to add to a job's environment. It also covers a repository that it makes."""
         if not self.folder.exists():
             self._write()
         count = int(given) if (given := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
@@ -88,5 +88,5 @@ class CommitGuard:
 
 
 def _literal(path: Path) -> str:
-    """As a pattern of git's that matches this path. A key cannot hold a line feed."""
+    """Return a pattern of git's that matches this path. A key cannot hold a line feed."""
     return re.sub(r"[*?\[\\]", r"\\\g<0>", str(path)).replace("\n", "?")

@@ -73,7 +73,7 @@ def choose(
     pressure: Pressure,
     now: float,
 ) -> dict[str, Wait | None]:
-    """For each queued job, what it waits for, or None if it may start; those in starting order.
+    """Say what each queued job waits for, or None if it may start, with those in starting order.
 
     `entries` are oldest first. A job that cannot start stands in nobody's way.
     """

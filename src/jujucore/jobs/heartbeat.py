@@ -24,7 +24,7 @@ class Heartbeat:
         return time.monotonic() >= self._next_look
 
     def gets_its_turn(self) -> bool:
-        """Wait for it. False if the job is cancelled first."""
+        """Wait for the job's turn, and return False if it is cancelled first."""
         self._ticket.called.wait()
         return not self.is_cancelled()
 

@@ -30,11 +30,10 @@ def run_internal_job(
             shared.records.start(ticket.claim, timeout_ms)
             for line in work:
                 out.write(f"{line}\n".encode(errors="replace") if line else b"")
-                if heartbeat.is_cancelled() or time.monotonic() > deadline:
-                    status = (
-                        JobStatus.CANCELLED if heartbeat.is_cancelled() else JobStatus.TIMED_OUT
-                    )
-                    return JobOutcome(status, spool_bytes=out.size)
+                if heartbeat.is_cancelled():
+                    return JobOutcome(JobStatus.CANCELLED, spool_bytes=out.size)
+                if time.monotonic() > deadline:
+                    return JobOutcome(JobStatus.TIMED_OUT, spool_bytes=out.size)
     except JujuError as error:
         errors.write(f"{error.message} {error.recovery}\n".encode(errors="replace"))
     return JobOutcome(JobStatus.EXITED, int(errors.size > 0), spool_bytes=out.size + errors.size)

@@ -31,7 +31,7 @@ _CONTINUATION_BYTES: Final = bytes(range(0x80, 0xC0))
 
 
 class SpoolWriter:
-    """It never fails. After an `error`, such as a full disk, it drops the rest."""
+    """Writes a stream to disk. After an `error`, such as a full disk, it drops the rest."""
 
     def __init__(self, folder: Path, stream: str, cap: int) -> None:
         self.error: OSError | None = None
@@ -61,15 +61,6 @@ class SpoolWriter:
         return self._folder / f"{self._stream}.{number * self._segment_size}"
 
 
-@attrs.frozen
-class Ends:
-    """The start and end of a stream. With nothing `omitted` between them, `head` is all of it."""
-
-    head: bytes
-    omitted: int = 0
-    tail: bytes = b""
-
-
 class Spool:
     """A stream as it stood when this was made."""
 
@@ -90,7 +81,7 @@ class Spool:
                 self.whole_from = offset
 
     def read(self, start: int, most: int) -> bytes:
-        """It stops short at a gap."""
+        """Read up to `most` bytes, stopping short at a gap."""
         parts, end = [], start + most
         for offset, (path, size) in sorted(self._segments.items()):
             if offset <= start < min(offset + size, end):
@@ -100,12 +91,16 @@ class Spool:
                     start += len(parts[-1])
         return b"".join(parts)
 
-    def ends(self, most: int) -> Ends:
-        """Up to `most` bytes from each."""
+    def ends(self, most: int, *, is_over: bool) -> tuple[str, bool]:
+        """Return the text of up to `most` bytes from each end, and whether any is left out."""
         head = self.read(0, most)
         tail_start = max(len(head), self.whole_from, self.total - most)
         tail, omitted = self.read(tail_start, most), tail_start - len(head)
-        return Ends(head, omitted, tail) if omitted else Ends(head + tail)
+        tail = tail.lstrip(_CONTINUATION_BYTES) if omitted else head + tail
+        text = cleaned(tail if is_over else _whole_units(tail))
+        if omitted:
+            text = f"{cleaned(_whole_units(head))}\n[… {omitted:,} bytes left out …]\n{text}"
+        return text, omitted > 0
 
 
 @attrs.frozen
@@ -145,14 +140,6 @@ class Watch:
                 )
             self._offsets[stream] = min(offset, spool.total)
         return False
-
-
-def readable(ends: Ends, *, is_over: bool) -> str:
-    if not ends.omitted:
-        return cleaned(ends.head if is_over else _whole_units(ends.head))
-    tail = ends.tail.lstrip(_CONTINUATION_BYTES)
-    head, tail = _whole_units(ends.head), tail if is_over else _whole_units(tail)
-    return f"{cleaned(head)}\n[… {ends.omitted:,} bytes left out …]\n{cleaned(tail)}"
 
 
 def output_from(spool: Spool, offset: int, most: int, *, is_over: bool, raw: bool) -> Output:
@@ -207,7 +194,7 @@ def _without_escapes(raw: bytes) -> str:
 
 
 def _whole_units(data: bytes) -> bytes:
-    """Less a character or an escape code that its end cuts in two."""
+    """Drop a character or an escape code that the end of the data cuts in two."""
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     decoder.decode(data[-3:])
     data = data[: len(data) - len(decoder.getstate()[0])]

@@ -88,7 +88,7 @@ class Queue:
     def admit(
         self, requests: Sequence[JobRequest], by: Principal, *, in_turn: bool
     ) -> list[Ticket]:
-        """All of them, or none. Each must `leave`."""
+        """Queue all of the requests, or none. The caller must `leave` with each ticket."""
         tickets: list[Ticket] = []
         for _ in requests:
             earlier = tickets[-1] if in_turn and tickets else None
@@ -154,7 +154,7 @@ class Queue:
         return self._table.job_ids(self._records.workspace_id)
 
     def _advance(self, tickets: list[Ticket], *, is_frozen: bool) -> list[Ticket]:
-        """In a transaction: note what each waits for, and give those that now have a slot."""
+        """In a transaction, note what each job waits for, and return those that have a slot."""
         entries, verdicts = self._choose(tickets, is_frozen=is_frozen)
         mine, called = {ticket.job_id: ticket for ticket in tickets}, []
         for job_id, wait in verdicts.items():

@@ -24,7 +24,7 @@ from jujucore.jobs.context import JobContext
 from jujucore.jobs.heartbeat import HEARTBEAT_SECONDS
 from jujucore.jobs.hints import notes_while_running
 from jujucore.jobs.internal import InternalJob, run_internal_job
-from jujucore.jobs.output import Output, Spool, Watch, output_from, readable
+from jujucore.jobs.output import Output, Spool, Watch, output_from
 from jujucore.jobs.queue import Queue, Ticket
 from jujucore.jobs.records import JobOutcome, JobRecords, JobRequest
 from jujucore.jobs.results import Job, JobEntry, JobStatus
@@ -88,7 +88,7 @@ class Jobs:
             raise
 
     def status(self, job_id: str, *, by: Principal = OWNER) -> Job:
-        """The job as it is now. Its output is not read, so `stdout` and `stderr` are empty."""
+        """Return the job without reading its output, so `stdout` and `stderr` are empty."""
         job = self._records.get(job_id, by)
         if job.status.is_final or self._queue.get(job_id):
             return job
@@ -101,22 +101,18 @@ class Jobs:
         return self._records.get(job_id, by)
 
     def get(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
-        """The job as it is now, with up to `max_bytes` bytes from each end of each stream."""
+        """Return the job, with up to `max_bytes` bytes from each end of each stream."""
         job = self.status(job_id, by=by)
+        most, is_over = max_bytes or self._limits.spool_bytes, job.status.is_final
         with os_errors("read the job's output"):
-            max_bytes = max_bytes or self._limits.spool_bytes
-            out, err = (Spool(self._folder / job_id, name).ends(max_bytes) for name in STREAMS)
-        return attrs.evolve(
-            job,
-            stdout=readable(out, is_over=job.status.is_final),
-            stderr=readable(err, is_over=job.status.is_final),
-            truncated=bool(out.omitted or err.omitted),
-        )
+            spools = (Spool(self._folder / job_id, name) for name in STREAMS)
+            (out, out_cut), (err, err_cut) = (each.ends(most, is_over=is_over) for each in spools)
+        return attrs.evolve(job, stdout=out, stderr=err, truncated=out_cut or err_cut)
 
     def list(
         self, *, limit: int | None = None, before: str | None = None, by: Principal = OWNER
     ) -> builtins.list[JobEntry]:
-        """Newest first; with `before`, those older than that job."""
+        """List the jobs, newest first. With `before`, list those older than that job."""
         self.notice_interrupted()
         return self._records.newest(by, before, limit)
 
@@ -130,17 +126,15 @@ class Jobs:
         by: Principal = OWNER,
         max_bytes: int | None = None,
     ) -> Output:
-        """A stream from `offset` on. With `raw` it keeps its colour codes and redrawn lines."""
+        """Read a stream from `offset` on. With `raw` it keeps colour codes and redrawn lines."""
         if stream not in STREAMS or offset < 0:
             message = "`stream` is stdout or stderr, and `offset` at least 0."
             raise JujuError(ErrorCode.INVALID_INPUT, message)
         is_over = self.status(job_id, by=by).status.is_final
         with os_errors("read the job's output"):
-            spool, max_bytes = (
-                Spool(self._folder / job_id, stream),
-                max_bytes or self._limits.spool_bytes,
-            )
-            return output_from(spool, offset, max_bytes, is_over=is_over, raw=raw)
+            spool = Spool(self._folder / job_id, stream)
+            most = max_bytes or self._limits.spool_bytes
+            return output_from(spool, offset, most, is_over=is_over, raw=raw)
 
     def wait(
         self,
@@ -151,7 +145,7 @@ class Jobs:
         by: Principal = OWNER,
         max_bytes: int | None = None,
     ) -> Job:
-        """The job once it has ended or has printed `until`, or as it is after `wait_ms`."""
+        """Return the job once it has ended or printed `until`, or as it is after `wait_ms`."""
         found = self.wait_for_status(job_id, wait_ms, until=until, by=by).found
         return attrs.evolve(self.get(job_id, by=by, max_bytes=max_bytes), found=found)
 
@@ -191,12 +185,12 @@ class Jobs:
     # For tools and JUJU's own work, which put an approval between preparing and launching.
 
     def prepare(self, command: str | Sequence[str], **options: Unpack[JobOptions]) -> Command:
-        """Where the network cannot be cut, `network=False` is not refused: the review says so."""
+        """Check a command. If the network cannot be cut as asked, its review says so."""
         shared = self._shared
         return commands.prepare(shared.fs, shared.settings, self.sandbox, command, options)
 
     def path_dependencies(self) -> builtins.list[str]:
-        """The packages outside the root that a client's command would see now."""
+        """List the packages outside the root that a client's command would see now."""
         return self.sandbox.planner.path_dependencies(self._shared.tree.survey())
 
     def stop(self, job_id: str, *, by: Principal = OWNER, audit: bool = False) -> Job:
@@ -214,17 +208,7 @@ class Jobs:
         self, prepared: Sequence[Command], *, in_turn: bool = False, by: Principal = OWNER
     ) -> builtins.list[str]:
         """Start or queue a job for each, and return their ids. The heavy ones are one check."""
-        requests = [
-            JobRequest(
-                c.text,
-                c.stdin,
-                c.sandbox,
-                c.priority,
-                c.is_heavy,
-                notes_while_running(c, self.sandbox),
-            )
-            for c in prepared
-        ]
+        requests = [self._request(command) for command in prepared]
         tickets = self._queue.admit(requests, by, in_turn=in_turn)
         pairs = zip(tickets, prepared, strict=True)
         self._hand_over(tickets, (Supervisor(self._shared, *pair, by).run for pair in pairs))
@@ -241,7 +225,7 @@ class Jobs:
         return self._records.entry(job_id, by)
 
     def input_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> JobInput:
-        """Raises unless the job can take so much more input."""
+        """Return the job's input, or raise if it cannot take `size` more bytes."""
         entry, job_input = self.entry(job_id, by=by), JobInput(self._folder / job_id)
         if entry.status.is_final or entry.stdin is Stdin.CLOSED or job_input.is_closed:
             problem = "has ended" if entry.status.is_final else "has its input closed"
@@ -251,11 +235,10 @@ class Jobs:
         return job_input
 
     def own(self) -> builtins.list[str]:
-        """The ids of the jobs that this process runs or has queued."""
+        """List the ids of the jobs that this process runs or has queued."""
         return self._queue.job_ids()
 
     def count_in_other_checkouts(self) -> int:
-        """The live jobs of the other workspaces in this one's repository."""
         return self._queue.count_in_other_checkouts()
 
     def notice_interrupted(self) -> None:
@@ -279,6 +262,10 @@ class Jobs:
                     if path.lstat().st_mtime < oldest:
                         is_folder = path.is_dir() and not path.is_symlink()
                         (shutil.rmtree if is_folder else Path.unlink)(path)
+
+    def _request(self, c: Command) -> JobRequest:
+        notes = notes_while_running(c, self.sandbox)
+        return JobRequest(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy, notes)
 
     def _hand_over(
         self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], JobOutcome]]

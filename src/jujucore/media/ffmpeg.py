@@ -37,7 +37,7 @@ _CUE: Final = re.compile(rf"(?:\A|\n\n)\d+\n{_TIME} --> {_TIME}\n")
 
 
 class Ffmpeg:
-    """Also a sound, a still picture or a subtitle file."""
+    """Reads a video, a sound, a still picture or a subtitle file."""
 
     def __init__(self, copy: PrivateCopy) -> None:
         self._copy = copy
@@ -82,7 +82,7 @@ class Ffmpeg:
         return video.width, video.height
 
     def frame(self, video: Stream, at_ms: int, scale: float = 1) -> str:
-        """The name of a file with what is on show at that time, however long ago it appeared."""
+        """Save what is on show at that time, however long ago it appeared, and return its name."""
         if at_ms and at_ms > self.duration_ms:
             raise self._past_the_end(at_ms)
         width, height = (max(int(side * scale), 1) for side in self.size_of(video))
@@ -101,7 +101,7 @@ class Ffmpeg:
         return self._copy.helper_run.put(f"frame-{at_ms}", [picture])
 
     def samples(self, audio: Stream, start_ms: int, duration_ms: int) -> bytes:
-        """Mono, of 16 bits."""
+        """Return the sound as mono samples of 16 bits."""
         done = self._ffmpeg(
             *("-map", f"0:{audio.index}", "-t", f"{duration_ms}ms"),
             *("-ac", "1", "-ar", str(SAMPLE_RATE), "-f", "s16le"),
@@ -144,7 +144,7 @@ class Ffmpeg:
         return self._copy.helper_run.run([self._copy.programs.require(name), *arguments])
 
     def _output(self, done: Finished) -> bytes:
-        """A complaint becomes a typed error, or a warning if the program went on."""
+        """Return the output. A complaint becomes an error, or a warning if the program went on."""
         copy = self._copy
         if b"exceeds specified max pixel count" in done.stderr:
             raise copy.too_many_pixels()

@@ -28,7 +28,7 @@ class Header:
 
 
 def header_of(data: bytes) -> Header | None:
-    """The image's header, or None for another format or a truncated file."""
+    """Read the header, or return None for another format or a file that is cut short."""
     with suppress(struct.error):
         if mime_type := mime_type_of(data):
             width, height, is_whole = _READERS[mime_type](data)

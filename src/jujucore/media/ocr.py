@@ -69,7 +69,7 @@ def _word(row: Sequence[str]) -> _Word:
 
 
 def _joined(words: Sequence[_Word], page: Picture) -> TextBox:
-    """In the pixels of the original."""
+    """Join the words into one box, in the pixels of the original."""
     x, y, *_ = page.crop or (0, 0)
     left = math.floor(min(word.left for word in words) / page.scale)
     top = math.floor(min(word.top for word in words) / page.scale)

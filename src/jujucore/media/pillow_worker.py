@@ -27,7 +27,7 @@ class _Refusal(Exception):
 
 
 def _opened(name: str, most_pixels: int) -> tuple["Image", bool]:
-    """Upright, in RGB or RGBA; and whether it was a JPEG."""
+    """Open a picture upright, in RGB or RGBA, and say whether it was a JPEG."""
     from PIL import Image, ImageOps
 
     Image.init()
@@ -66,7 +66,7 @@ def _sheet(frames: list["Image"], captions: list[str], columns: int) -> "Image":
 
 
 def _opaque(image: "Image") -> "Image":
-    """On a background against which it stands out."""
+    """Put the picture on a background against which it stands out."""
     from PIL import Image, ImageStat
 
     if image.mode != "RGBA":

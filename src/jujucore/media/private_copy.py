@@ -32,7 +32,7 @@ class PrivateCopy:
     warnings: list[str]
 
     def paint(self, files: Sequence[str], side: int, **orders: object) -> Picture:
-        """See `painter` for the orders."""
+        """Make a picture of the files. `pillow_worker` says which orders it takes."""
         limits, pillow = self.limits, self.programs.require("Pillow")
         orders |= {"files": files, "side": side, "pillow": pillow}
         orders |= {"pixels": limits.media_pixels, "bytes": limits.image_bytes}
@@ -67,7 +67,7 @@ class PrivateCopy:
 
     @contextmanager
     def trusting_nothing(self) -> Iterator[None]:
-        """For reading a program's answer, which the file has had a say in."""
+        """Turn errors in parsing a program's answer, which the file can shape, into a typed one."""
         try:
             yield
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

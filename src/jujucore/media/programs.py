@@ -23,7 +23,7 @@ class MediaPrograms:
         self._settings = settings
 
     def find(self, name: str) -> str | None:
-        """For Pillow, the folder that it is imported from."""
+        """Return a program's path, or for Pillow the folder that it is imported from."""
         if name != "Pillow":
             return trusted_program(name, self._root, self._settings)
         spec = find_spec("PIL")

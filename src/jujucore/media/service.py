@@ -41,7 +41,7 @@ class Media:
     def read_image(
         self, path: PathLike, *, crop: Sequence[int] | None = None, max_side: int | None = None
     ) -> ScaledImage:
-        """Upright, and scaled down to fit. `crop` is x, y, width and height in the original."""
+        """Read a picture upright and scaled to fit. `crop` is x, y, width and height, unscaled."""
         side, box, located = self._side(max_side), _box(crop), self._fs.existing(path)
         data = self._fs.read_bytes(located.path, limit="image_file_bytes")
         about = {"size": len(data), "hash": hash_of(data)}
@@ -121,7 +121,7 @@ class Media:
         *,
         stream: int | None = None,
     ) -> Sound:
-        """As a mono WAV of 16 kHz."""
+        """Return the sound as a mono WAV of 16 kHz."""
         _check_numbers(0, startMs=start_ms)
         _check_numbers(1, durationMs=duration_ms)
         duration_ms = duration_ms or min(_USUAL_SOUND_MS, self._limits.audio_ms)
@@ -151,7 +151,7 @@ class Media:
         end_ms: int | None = None,
         stream: int | None = None,
     ) -> Subtitles:
-        """Of a video, or of an SRT, WebVTT or ASS file."""
+        """Read the subtitles of a video, or of an SRT, WebVTT or ASS file."""
         _check_numbers(0, startMs=start_ms)
         _check_numbers(start_ms, endMs=end_ms)
         with self._copy(path) as copy:
@@ -214,7 +214,7 @@ class Media:
             original_height=header.height,
             scale=1.0,
             data=data,
-            warnings=(*located.warnings, *[note] * (not is_fit)),
+            warnings=located.warnings if is_fit else (*located.warnings, note),
         )
 
     @contextmanager

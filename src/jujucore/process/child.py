@@ -275,9 +275,7 @@ class KeptChild(Child):
             if self._has_keeper:
                 self._popen.kill()
             self._resume_output()
-            deadline = time.monotonic() + _LAST_OUTPUT_SECONDS
-            while self._selector.get_map() and time.monotonic() < deadline:
-                self.pump()
+            self.wait(_LAST_OUTPUT_SECONDS)
             self._popen.wait()
 
     def _resume_output(self) -> None:

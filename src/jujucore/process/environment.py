@@ -80,7 +80,7 @@ def job_environment(
 
 
 def for_offline_job(environment: Mapping[str, str]) -> dict[str, str]:
-    """Its proxy is out of reach: it needs no password for that, and must reach loopback without."""
+    """Drop the password of a proxy that is out of reach, and let loopback bypass the proxy."""
     changed = dict.fromkeys(_NO_RETRIES, "0") | dict(environment)
     for name in filter(environment.get, _PROXIES):
         changed[name] = re.sub(r"[^/]*@", "", environment[name], count=1)
@@ -106,7 +106,7 @@ def check_callers_variables(env: Mapping[str, str], limits: Limits) -> None:
 
 
 def trusted_program(name: str, root: Path, settings: Settings) -> str | None:
-    """For what JUJU runs itself: never one that a project could have put there."""
+    """Find a program for JUJU to run itself, and never one that a project could have put there."""
     for folder in _own_path(settings):
         if found := shutil.which(name, path=folder):
             places = (Path(found), machine.real_path(folder), machine.real_path(found))
@@ -116,7 +116,7 @@ def trusted_program(name: str, root: Path, settings: Settings) -> str | None:
 
 
 def virtual_environment(fs: WorkspaceFS, cwd: str = ROOT) -> str | None:
-    """The nearest one at or above `cwd`."""
+    """Find the nearest virtual environment at or above `cwd`."""
     places = (paths.join(up, name) for up in _from(cwd) for name in VIRTUAL_ENVIRONMENTS)
     return next((place for place in places if fs.peek(f"{place}/pyvenv.cfg")), None)
 
@@ -129,7 +129,7 @@ def tool_folders(fs: WorkspaceFS, cwd: str) -> list[str]:
 
 
 def shell() -> str:
-    """Models write for bash."""
+    """Return bash where there is one, since models write their commands for it."""
     return next(
         (path for path in ("/bin/bash", "/usr/bin/bash") if os.path.exists(path)), "/bin/sh"
     )

@@ -15,6 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
 
+import attrs
+
 from jujucore.config import Limits
 from jujucore.config.limits import KIB
 from jujucore.errors import ErrorCode, JujuError, os_errors
@@ -47,7 +49,9 @@ class HelperRuns:
             os_errors("work on a private copy"),
             TemporaryDirectory(prefix=_PREFIX, dir=self._sandbox.temp.parent) as folder,
         ):
-            yield HelperRun(self._sandbox, self._limits, Path(folder), deadline, self._closing)
+            (files := Path(folder, "files")).mkdir()
+            (temp := Path(folder, "temp")).mkdir()
+            yield HelperRun(self._sandbox, self._limits, files, temp, deadline, self._closing)
 
     def close(self) -> None:
         """End those that run, and begin no more."""
@@ -82,27 +86,19 @@ class HelperRuns:
                 self._changed.notify_all()
 
 
+@attrs.define
 class HelperRun:
     """A folder that no job can reach, and programs that can read it and answer on stdout."""
 
-    def __init__(
-        self,
-        sandbox: Sandbox,
-        limits: Limits,
-        folder: Path,
-        deadline: float,
-        closing: threading.Event,
-    ) -> None:
-        self._sandbox = sandbox
-        self._limits = limits
-        self._files, self._temp = folder / "files", folder / "temp"
-        self._deadline = deadline
-        self._closing = closing
-        self._files.mkdir()
-        self._temp.mkdir()
+    _sandbox: Sandbox
+    _limits: Limits
+    _files: Path
+    _temp: Path
+    _deadline: float
+    _closing: threading.Event
 
     def put(self, name: str, chunks: Iterable[bytes]) -> str:
-        """Programs find it by this name."""
+        """Write a file into the folder, and return the name by which programs find it."""
         with (self._files / name).open("wb") as file:
             for chunk in chunks:
                 self._check()
@@ -112,7 +108,7 @@ class HelperRun:
     def run(
         self, argv: Sequence[str], *, needs: Iterable[Path] = (), env: Mapping[str, str] = {}
     ) -> Finished:
-        """`needs` are the folders that the program is made of, besides its own."""
+        """Run a program. `needs` are the folders that it is made of, besides its own."""
         self._check()
         shown = [Path(argv[0]), *needs]
         confinement = self._sandbox.planner.for_helper_run(self._files, self._temp, shown)

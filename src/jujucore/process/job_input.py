@@ -41,7 +41,7 @@ class JobInput:
         self._stdin, self._is_terminal = stdin, is_terminal
 
     def discard(self) -> None:
-        """What was sent may be a password, and is not kept."""
+        """Delete what was sent, since it may be a password."""
         self._text.unlink(missing_ok=True)
 
     def pump(self) -> None:

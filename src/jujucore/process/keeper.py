@@ -31,7 +31,7 @@ def restrict(ruleset: int) -> None:
 
 
 def descendants(ancestor: int) -> list[int]:
-    """As they are now, parents first. Empty where there is no /proc."""
+    """List a process's descendants, parents first. The list is empty where there is no /proc."""
     children: dict[int, list[int]] = {}
     for name in os.listdir("/proc") if os.path.isdir("/proc/self") else ():
         try:
@@ -48,7 +48,7 @@ def descendants(ancestor: int) -> list[int]:
 
 
 def signal_all(pids: list[int], number: int) -> bool:
-    """Whether any of them was there. A negative one is a group."""
+    """Send a signal, and return whether any process was there. A negative id is a group."""
     reached = False
     for pid in pids:
         try:

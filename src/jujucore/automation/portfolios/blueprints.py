@@ -25,7 +25,7 @@ class StepOp(StrEnum):
 
     @property
     def is_check(self) -> bool:
-        """It judges files, and so may be repeated. The others change them."""
+        """Whether it only judges files, and so may be repeated."""
         return self in (StepOp.VERIFY, StepOp.RELEASE)
 
 
@@ -81,7 +81,7 @@ _OF_ALL: Final = ("id", "op", "after", "resources")
 
 
 def checked(blueprint: Blueprint, limits: Limits) -> Blueprint:
-    """With its defaults filled in, and each step behind those that it waits for."""
+    """Fill in the blueprint's defaults, and put each step behind those that it waits for."""
     # A script may have put a list for a tuple, or a string for a choice.
     wire = attrs.asdict(blueprint) if isinstance(blueprint, Blueprint) else None
     try:
@@ -105,7 +105,7 @@ def checked(blueprint: Blueprint, limits: Limits) -> Blueprint:
 
 
 def ancestors(steps: Sequence[GraphNode]) -> dict[str, frozenset[str]]:
-    """For steps in order, all that each waits for, directly or not."""
+    """Map each step to all that it waits for, directly or not. The steps must be in order."""
     found: dict[str, frozenset[str]] = {}
     for step in steps:
         found[step.id] = frozenset(step.after).union(*(found[each] for each in step.after))

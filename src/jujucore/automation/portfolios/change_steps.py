@@ -36,7 +36,7 @@ def apply(work: PortfolioRun, step: Step, ws: Workspace) -> None:
 
 
 def look_into(work: PortfolioRun, state: StepState, ws: Workspace) -> None:
-    """The step was cut off. Once recovery has judged its changeset, that tells how it went."""
+    """Find out how an interrupted step went, from recovery's verdict on its changeset."""
     changeset_id = state.evidence or ""
     with ws.changes.exclusive():
         status = _status_of(ws, changeset_id)
@@ -102,6 +102,5 @@ def _draft(work: PortfolioRun, step: Step, ws: Workspace) -> Draft:
 
 
 def _forget(work: PortfolioRun, state: StepState, status: StepStatus | None) -> None:
-    """Its changeset has changed nothing."""
     fields = {"evidence": None, "begun": None}
     work.update(lambda p: p.with_step(state.id, status, **fields).without_change(state.evidence))

@@ -21,7 +21,7 @@ _LOST: Final = (StepStatus.FAILED, StepStatus.SKIPPED, StepStatus.CANCELLED)
 
 
 def concluded(portfolio: Portfolio) -> Portfolio:
-    """With the steps that can no longer run closed, and its status up to date."""
+    """Close the steps that can no longer run, and bring the portfolio's status up to date."""
     failed = next((s.id for s in portfolio.steps if s.status is StepStatus.FAILED), None)
     stops_all = failed if portfolio.on_failure is OnFailure.ROLLBACK else None
     for step in (step for step in portfolio.steps if step.status in _AT_REST):
@@ -37,7 +37,7 @@ def concluded(portfolio: Portfolio) -> Portfolio:
 
 
 def restarted(portfolio: Portfolio) -> Portfolio:
-    """For a new driver. A step that had begun an effect stays running, to be looked into."""
+    """Reset running steps for a new driver. One that had begun an effect stays, to be examined."""
     for step in portfolio.steps:
         if step.status is StepStatus.RUNNING and not step.begun:
             portfolio = portfolio.with_step(step.id, StepStatus.PENDING)
@@ -45,7 +45,7 @@ def restarted(portfolio: Portfolio) -> Portfolio:
 
 
 def resumed(portfolio: Portfolio) -> Portfolio:
-    """What waits is looked at again. That repeats nothing, and overrides nothing."""
+    """Have paused steps and blocked undos tried again. Nothing is repeated or overridden."""
     for step in portfolio.steps:
         if step.status is StepStatus.PAUSED:
             portfolio = portfolio.with_step(step.id, StepStatus.PENDING)
@@ -56,7 +56,7 @@ def resumed(portfolio: Portfolio) -> Portfolio:
 
 
 def settled(portfolio: Portfolio, choice: Choice, digest_in: Callable[[str], str]) -> Portfolio:
-    """With the owner's answer to all that waits. `digest_in` gives a workspace's tree digest."""
+    """Apply the owner's answer to all that waits. `digest_in` gives a workspace's tree digest."""
     uncertain = [step for step in portfolio.steps if step.status is StepStatus.UNCERTAIN]
     if choice is Choice.REPEAT:
         for step in uncertain:
@@ -98,7 +98,7 @@ def next_to_undo(portfolio: Portfolio) -> Change | None:
 
 
 def builds_on(portfolio: Portfolio, step_id: str) -> Iterator[tuple[StepState, str]]:
-    """Milestones and their workspaces, but for those that a later one there has replaced."""
+    """Yield the last earlier steps in each workspace, with that workspace."""
     before = ancestors(portfolio.steps)
     earlier = [step for step in portfolio.steps if step.id in before[step_id]]
     for step in earlier:

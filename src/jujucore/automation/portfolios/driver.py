@@ -82,7 +82,7 @@ class PortfolioDriver:
                     thread.start()
 
     def _is_clear(self, step: Step, held: ExitStack) -> bool:
-        """Whether it can start. `held` then has its resources."""
+        """Whether the step can start. `held` then has the locks on its resources."""
         work, lock_folder = self._work, self._work.reach.installation.folder / "locks"
         try:
             for place in step.places:
@@ -110,7 +110,7 @@ class PortfolioDriver:
         return False
 
     def _mark_waiting(self, step: Step, status: StepStatus | None, **fields: Any) -> bool:
-        """Unless a failure or a cancellation has closed the step meanwhile."""
+        """Change a waiting step, unless a failure or a cancellation has closed it meanwhile."""
 
         def move(portfolio: Portfolio) -> Portfolio:
             is_waiting = portfolio.step(step.id).status is StepStatus.PENDING
@@ -153,7 +153,7 @@ class PortfolioDriver:
                     check_steps.release(work, step, *places)
 
     def _look_into(self, step: Step) -> None:
-        """As the owner, since what has happened must be known even if access has ended."""
+        """Examine a step as the owner, since its outcome must be known even if access has ended."""
         work, (place,) = self._work, step.places
         look_into = task_steps.look_into if step.op is StepOp.TASK else change_steps.look_into
         with work.audited(place, "resume", step.id), work.reach.as_owner(place) as ws:

@@ -55,7 +55,7 @@ class PortfolioRun:
         return recipes_for(self.by, ws, step).selection(choices, is_bare=not step.tasks)
 
     def reason_for(self, error: JujuError) -> str:
-        """A folder that cannot be opened is named by its path, which no client may learn."""
+        """Return the error's message without the workspaces' paths, which no client may learn."""
         message = error.message
         for place in self.proposal.places:
             if not self.by.is_owner and (root := self.reach.installation.root_of(place)):
@@ -74,7 +74,7 @@ class PortfolioRun:
         return ended
 
     def pause_if_stale(self, step_id: str) -> bool:
-        """Whether a milestone that the step builds on is stale, which pauses it."""
+        """Pause the step if a milestone that it builds on is stale, and return whether it did."""
         while True:
             portfolio = self.now()
             places = {place for _, place in builds_on(portfolio, step_id)}

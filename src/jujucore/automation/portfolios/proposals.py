@@ -85,7 +85,7 @@ class Proposal:
 def tried(
     blueprint: Blueprint, mandate: Mandate, reach: UnattendedAccess, *, binds: bool
 ) -> tuple[Proposal, str]:
-    """The proposal and its preview. Whatever is sure to fail is refused now.
+    """Return the proposal and its preview, or refuse now whatever is sure to fail.
 
     With `binds`, each step is pinned to the recipes and launch files that the preview shows.
     """
@@ -138,7 +138,7 @@ def _tried_patch(ws: Workspace, step: Step, earlier: Sequence[Step]) -> tuple[Pi
             raise
         return Pin(), f"This patch is for files as earlier steps will leave them:\n{step.patch}"
     others = some_of([each.id for each in patches[:-1]])
-    shown = f"Together with {others}:\n" * bool(others) + ws.changes.review(draft)
+    shown = (f"Together with {others}:\n" if others else "") + ws.changes.review(draft)
     return Pin(launch_files=ws.changes.launch_files_in(draft)), shown
 
 
@@ -147,8 +147,8 @@ def _named(step: Step) -> tuple[TaskChoice, ...]:
 
 
 def _heading(ws: Workspace, step: Step) -> str:
-    after = f", after {', '.join(step.after)}" * bool(step.after)
-    holding = f", holding {', '.join(map(repr, step.resources))}" * bool(step.resources)
+    after = f", after {', '.join(step.after)}" if step.after else ""
+    holding = f", holding {', '.join(map(repr, step.resources))}" if step.resources else ""
     return f"== {step.id}: {step.op} in {str(ws.root)!r}{after}{holding}"
 
 

@@ -86,22 +86,21 @@ class PortfolioQueries:
         self._records = PortfolioRecords(installation)
 
     def read(self, file: PathLike) -> Blueprint:
-        """From TOML, or JSON if its name says so. The folders that it names become workspaces."""
+        """Read a TOML or JSON blueprint. The folders that it names become workspaces."""
         return load(Path(file), self._installation)
 
     def get(self, portfolio_id: str, *, by: Principal = OWNER) -> Portfolio:
         return self._records.get(portfolio_id, by)
 
     def list(self, *, by: Principal = OWNER) -> builtins.list[Portfolio]:
-        """Newest first."""
+        """List the portfolios, newest first."""
         return [self.get(each) for each in self._records.ids(by)]
 
     def is_driven(self, portfolio_id: str) -> bool:
-        """Whether some process is running its steps now."""
         return locks.is_taken(self._records.lock_of(self.get(portfolio_id).portfolio_id))
 
     def folder_to_serve(self, portfolio: Blueprint | str) -> Path | None:
-        """Where to open a host for a blueprint or an id. None if its folders are all gone.
+        """Say where to open a host for a blueprint or an id, or None if its folders are gone.
 
         The one that it was proposed in comes first, as a client's login counts only there.
         """

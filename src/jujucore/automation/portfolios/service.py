@@ -46,15 +46,15 @@ class Portfolios(PortfolioQueries):
         self._threads = WorkerThreads()
 
     def preview(self, blueprint: Blueprint) -> str:
-        """Every diff and command. Nothing is changed or started."""
+        """Show every diff and command, without changing or starting anything."""
         return tried(checked(blueprint, self._limits), Mandate(OWNER), self._reach, binds=False)[1]
 
     def run(self, blueprint: Blueprint) -> Portfolio:
-        """As the owner, until it has ended or is paused."""
+        """Run a blueprint as the owner, until it has ended or is paused."""
         return self.wait(self.start(blueprint).portfolio_id)
 
     def start(self, blueprint: Blueprint) -> Portfolio:
-        """As the owner, who needs no approval."""
+        """Start a blueprint as the owner, who needs no approval."""
         blueprint = checked(blueprint, self._limits)
         proposal, _ = tried(blueprint, Mandate(OWNER), self._reach, binds=False)
         home = blueprint.steps[0].places[0]
@@ -100,7 +100,7 @@ class Portfolios(PortfolioQueries):
         by: Principal = OWNER,
         on_change: Callable[[Portfolio], object] = lambda _: None,
     ) -> Portfolio:
-        """Once it has ended or is paused, or after `wait_ms`. It drives it if nobody else does."""
+        """Wait until it ends or pauses, or for `wait_ms`, and drive it if nobody else does."""
         deadline = float("inf") if wait_ms is None else time.monotonic() + wait_ms / 1000
         seen = None
         while True:
@@ -117,7 +117,7 @@ class Portfolios(PortfolioQueries):
                 return portfolio
 
     def watch(self, portfolio_id: str, *, by: Principal = OWNER) -> None:
-        """For as long as this host lives, drive it whenever it can move."""
+        """Drive the portfolio whenever it can move, for as long as this host lives."""
 
         def keep_up() -> None:
             while not (portfolio := self.get(portfolio_id)).status.is_final:
@@ -130,7 +130,7 @@ class Portfolios(PortfolioQueries):
             self._spawn("watch", portfolio_id, keep_up)
 
     def cancel(self, portfolio_id: str, *, by: Principal = OWNER) -> Portfolio:
-        """Its jobs are ended and no step starts. A rollback that it declares follows."""
+        """End its jobs, and start no more steps. A rollback that it declares follows."""
         self.get(portfolio_id, by=by)
         why = f"It was cancelled by {by.name}."
         with self._installation.store.transaction(durable=True):
@@ -141,11 +141,11 @@ class Portfolios(PortfolioQueries):
             )
 
     def resume(self, portfolio_id: str) -> Portfolio:
-        """Have what is paused looked at again. `wait` or `tick` then takes it on."""
+        """Have paused steps tried again. Call `wait` or `tick` to continue."""
         return self._records.update(portfolio_id, resumed)
 
     def settle(self, portfolio_id: str, choice: Choice | str) -> Portfolio:
-        """Answer all that waits for the owner. `wait` or `tick` then takes it on."""
+        """Answer all that waits for the owner. Call `wait` or `tick` to continue."""
         choice, seen = chosen(Choice, choice), self.get(portfolio_id)
         if (answered := settled(seen, choice, self._reach.tree_digest)) == seen:
             message = f"Nothing in {portfolio_id} waits for the answer `{choice}`."
@@ -161,7 +161,7 @@ class Portfolios(PortfolioQueries):
         return self._records.update(portfolio_id, move)
 
     def tick(self) -> None:
-        """Take on each approved or interrupted portfolio that nobody drives. It does not wait."""
+        """Start driving each approved or interrupted portfolio that nobody drives, and return."""
         for portfolio_id in self._records.ids(OWNER, only_open=True):
             with self._threads.logging_once(f"{portfolio_id} could not be taken on"):
                 status = self.get(portfolio_id).status
@@ -173,7 +173,7 @@ class Portfolios(PortfolioQueries):
         self._threads.close()
 
     def _is_ours(self, portfolio_id: str) -> bool:
-        """Not if this process would refuse steps that the one which took the proposal allows."""
+        """Whether this process allows all the steps that the one which took the proposal did."""
         proposal, reach = self._records.proposal(portfolio_id), self._reach
         mandate = proposal.mandate
         if reach.profile not in (None, Profile.BUILDER) and not mandate.principal.is_owner:
@@ -211,7 +211,7 @@ class Portfolios(PortfolioQueries):
         self._installation.audit.record_decision(home, f"portfolio:{decision}", portfolio_id)
 
     def _drive(self, portfolio_id: str) -> None:
-        """On another thread, unless somebody drives it already."""
+        """Drive the portfolio on another thread, unless somebody drives it already."""
 
         def drive() -> None:
             if (lock := locks.try_lock(self._records.lock_of(portfolio_id))) is None:

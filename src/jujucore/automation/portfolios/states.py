@@ -146,7 +146,7 @@ class Portfolio:
         return next(step for step in self.steps if step.id == step_id)
 
     def with_step(self, step_id: str, status: StepStatus | None = None, **fields: Any) -> Self:
-        """A new status takes the old one's reason with it."""
+        """Change one step. A new status drops the old one's reason."""
         old = self.step(step_id)
         if status is not None:
             if status not in TRANSITIONS[old.status]:

@@ -49,7 +49,7 @@ def decide(
     is_running: bool,
     is_shadow: bool,
 ) -> SlotDecision:
-    """`obstacle` is what the workspace has against a start."""
+    """Decide what becomes of a slot. `obstacle` is the workspace's reason not to start."""
     if progress.paused:
         return skip(progress.paused, "It is paused until the owner resumes it.")
     if is_running:

@@ -34,7 +34,7 @@ _log: Final = logging.getLogger("jujucore")
 _BLIND: Final = "?"
 
 #: A line for each slot and each end, which `juju schedule run` prints.
-_diary: Final = logging.getLogger("jujucore.schedules")
+_run_log: Final = logging.getLogger("jujucore.schedules")
 # Where no watcher helps, a look at the files is a scan. It gets at most a tenth of a core.
 _REST_FACTOR: Final = 9
 _LONGEST_REST_SECONDS: Final = 30
@@ -73,9 +73,11 @@ class Engine:
         # Held from a claim until its job is on record, so that no thread takes it for lost.
         self._locks = defaultdict[str, threading.Lock](threading.Lock)
         self._unsettled_marks: dict[tuple[str, str], str] = {}
+        self._threads = WorkerThreads()
+        self._sweep_at = 0.0
 
     def advance(self, schedule_id: str, workspace_id: str) -> list[Run]:
-        """Gives the runs that it has recorded or ended."""
+        """Take a schedule one step on, and return the runs that it has recorded or ended."""
         with self._locks[workspace_id]:
             record = self._records.current(schedule_id)
             runs = self._runs.follow(record, workspace_id, stop=record.status.is_final)
@@ -89,7 +91,7 @@ class Engine:
             return runs + self._keep_time(record, workspace_id, progress, turn)
 
     def fire(self, record: ScheduleRecord, workspace_id: str) -> list[Run]:
-        """A slot now, whatever its trigger."""
+        """Take a slot now, whatever the schedule's trigger."""
         with self._locks[workspace_id]:
             self._runs.follow(record, workspace_id)
             return self._take(record, workspace_id, _Slot(new_id("manual")))
@@ -99,13 +101,57 @@ class Engine:
             record = self._records.current(schedule_id)
             return self._runs.follow(record, workspace_id, stop=stop or record.status.is_final)
 
-    def stop_own(self) -> None:
-        for schedule_id, workspace_id in self._runs.own():
-            try:
-                self.follow(schedule_id, workspace_id, stop=True)
-            except JujuError as error:
-                _log.warning("A run of %s could not be stopped: %s", schedule_id, error)
-        self._runs.let_go()
+    def tick(self) -> None:
+        for workspace_id, schedule_ids in self._waking().items():
+            self._threads.start(
+                workspace_id, partial(self._visit_and_rest, workspace_id, schedule_ids)
+            )
+
+    def advance_all(self) -> list[Run]:
+        return [run for each in self._waking().items() for run in self._visit(*each)]
+
+    def close(self) -> None:
+        """Stop the threads and this process's runs. It can tick again afterwards."""
+        try:
+            self._threads.close()
+            for schedule_id, workspace_id in self._runs.own():
+                try:
+                    self.follow(schedule_id, workspace_id, stop=True)
+                except JujuError as error:
+                    _log.warning("A run of %s could not be stopped: %s", schedule_id, error)
+            self._runs.let_go()
+        finally:
+            self._threads.closing.clear()
+
+    def _waking(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for workspace_id, schedule_id in self._records.waking():
+            found.setdefault(workspace_id, []).append(schedule_id)
+        return found
+
+    def _visit_and_rest(self, workspace_id: str, schedule_ids: Sequence[str]) -> None:
+        if not self._visit(workspace_id, schedule_ids):
+            self._threads.closing.wait(
+                min(time.thread_time() * _REST_FACTOR, _LONGEST_REST_SECONDS)
+            )
+
+    def _visit(self, workspace_id: str, schedule_ids: Sequence[str]) -> list[Run]:
+        runs: list[Run] = []
+        for schedule_id in schedule_ids:
+            if self._threads.closing.is_set():
+                break
+            with self._threads.logging_once(f"{schedule_id} could not go on in {workspace_id}"):
+                for run in self.advance(schedule_id, workspace_id):
+                    facts = (schedule_id, workspace_id, run.slot, run.status, run.summary)
+                    _run_log.info("%s", "  ".join(facts))
+                    runs.append(run)
+                self._sweep_if_due()
+        return runs
+
+    def _sweep_if_due(self) -> None:
+        if time.monotonic() >= self._sweep_at:
+            self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+            self._records.sweep()
 
     def _keep_time(
         self, record: ScheduleRecord, workspace_id: str, progress: Progress, turn: int
@@ -170,7 +216,7 @@ class Engine:
         slot: _Slot,
         obstacle: SlotDecision | None = None,
     ) -> list[Run]:
-        """Decide, and commit that durably. Nothing, if another has been there first."""
+        """Decide on a slot and commit that durably, unless another process has been there first."""
         schedule_id, decided = record.schedule_id, list[tuple[str, SlotDecision]]()
         with self._store.transaction(durable=True):
             record, now = self._records.current(schedule_id), self._clock()
@@ -200,58 +246,3 @@ class Engine:
 
 def _refused(error: JujuError) -> SlotDecision:
     return skip(Reason.NO_ACCESS if error.code in NO_ACCESS else Reason.UNAVAILABLE, error.message)
-
-
-class Ticker:
-    def __init__(self, engine: Engine, records: ScheduleRecords) -> None:
-        self._engine = engine
-        self._records = records
-        self._threads = WorkerThreads()
-        self._sweep_at = 0.0
-
-    def tick(self) -> None:
-        for workspace_id, schedule_ids in self._waking().items():
-            self._threads.start(
-                workspace_id, partial(self._visit_and_rest, workspace_id, schedule_ids)
-            )
-
-    def advance(self) -> list[Run]:
-        return [run for each in self._waking().items() for run in self._visit(*each)]
-
-    def close(self) -> None:
-        """It can tick again afterwards."""
-        try:
-            self._threads.close()
-            self._engine.stop_own()
-        finally:
-            self._threads.closing.clear()
-
-    def _waking(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for workspace_id, schedule_id in self._records.waking():
-            found.setdefault(workspace_id, []).append(schedule_id)
-        return found
-
-    def _visit_and_rest(self, workspace_id: str, schedule_ids: Sequence[str]) -> None:
-        if not self._visit(workspace_id, schedule_ids):
-            self._threads.closing.wait(
-                min(time.thread_time() * _REST_FACTOR, _LONGEST_REST_SECONDS)
-            )
-
-    def _visit(self, workspace_id: str, schedule_ids: Sequence[str]) -> list[Run]:
-        runs: list[Run] = []
-        for schedule_id in schedule_ids:
-            if self._threads.closing.is_set():
-                break
-            with self._threads.logging_once(f"{schedule_id} could not go on in {workspace_id}"):
-                for run in self._engine.advance(schedule_id, workspace_id):
-                    facts = (schedule_id, workspace_id, run.slot, run.status, run.summary)
-                    _diary.info("%s", "  ".join(facts))
-                    runs.append(run)
-                self._sweep_if_due()
-        return runs
-
-    def _sweep_if_due(self) -> None:
-        if time.monotonic() >= self._sweep_at:
-            self._sweep_at = time.monotonic() + _SWEEP_SECONDS
-            self._records.sweep()

@@ -49,14 +49,14 @@ class ScheduleRuns:
         return [place for place, _ in self._own.copy().values()]
 
     def let_go(self) -> None:
-        """Any of them that has not ended then counts as uncertain."""
+        """Release this process's runs. Any that has not ended then counts as uncertain."""
         for holder in list(self._own):
             self._release(holder)
 
     def add(
         self, record: ScheduleRecord, workspace_id: str, slot: str, decision: SlotDecision
     ) -> Run:
-        """Inside the transaction that claims the slot."""
+        """Record a run, inside the transaction that claims its slot."""
         starts = decision.status is RunStatus.RUNNING
         run = Run(
             run_id=new_id("run"),
@@ -95,7 +95,7 @@ class ScheduleRuns:
         return run
 
     def follow(self, record: ScheduleRecord, workspace_id: str, *, stop: bool = False) -> list[Run]:
-        """Gives the run that was under way, if this look has ended it."""
+        """Look at the run that is under way, and return it if it has now ended."""
         run = self._history.running(record.schedule_id, workspace_id)
         if run is None or run.holder is None:
             return []
@@ -114,7 +114,7 @@ class ScheduleRuns:
 
     @contextmanager
     def _ending_if_lost(self, record: ScheduleRecord, run: Run) -> Iterator[None]:
-        """A run whose workspace or job is gone would otherwise hold up its schedule for ever."""
+        """End a run whose workspace or job is gone, or it would hold up its schedule for ever."""
         try:
             yield
         except JujuError as error:

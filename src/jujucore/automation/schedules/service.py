@@ -12,7 +12,7 @@ import attrs
 from jujucore.automation.access import UnattendedAccess
 from jujucore.automation.schedules import triggers, work
 from jujucore.automation.schedules.decisions import Progress
-from jujucore.automation.schedules.engine import Engine, Ticker
+from jujucore.automation.schedules.engine import Engine
 from jujucore.automation.schedules.records import ScheduleRecord, ScheduleRecords, Terms
 from jujucore.automation.schedules.results import (
     Finding,
@@ -51,7 +51,6 @@ class Schedules:
         self._history = RunHistory(installation)
         self._watcher = TriggerWatcher(self._records, reach)
         self._engine = Engine(self._records, self._history, self._watcher, reach)
-        self._ticker = Ticker(self._engine, self._records)
 
     def propose(
         self,
@@ -102,13 +101,13 @@ class Schedules:
         return self._shown(self._records.current(schedule_id, by))
 
     def list(self, *, by: Principal = OWNER) -> builtins.list[Schedule]:
-        """Those of all workspaces, newest first."""
+        """List the schedules of all workspaces, newest first."""
         return [*map(self._shown, self._undamaged(self._records.ids(by)))]
 
     def runs(
         self, schedule_id: str, *, limit: int | None = None, by: Principal = OWNER
     ) -> builtins.list[Run]:
-        """Newest first, with the slots that were skipped."""
+        """List the runs and the skipped slots, newest first."""
         return self._history.runs(self._records.get(schedule_id, by).schedule_id, None, limit)
 
     def findings(
@@ -119,7 +118,7 @@ class Schedules:
         return self._history.findings(by, schedule_id)
 
     def cancel(self, schedule_id: str, *, by: Principal = OWNER) -> None:
-        """For good. A run that is under way is stopped by its holder, at its next tick."""
+        """End a schedule for good. The holder of a run under way stops it at its next tick."""
         with self._store.transaction(durable=True):
             if found := self._records.end(schedule_id, by):
                 workspace_id, approval_id = found
@@ -157,7 +156,7 @@ class Schedules:
         return attrs.evolve(self.get(schedule_id), warnings=warnings)
 
     def trigger(self, schedule_id: str) -> builtins.list[Run]:
-        """A slot now in each workspace, judged as any other, and run to its end in this process."""
+        """Take a slot now in each workspace, judge it as any other, and run it to its end here."""
         record, runs = self._active(schedule_id), builtins.list[Run]()
         try:
             for workspace_id in record.terms.places:
@@ -191,15 +190,15 @@ class Schedules:
 
     def tick(self) -> None:
         """Take the due slots and judge the ended runs, on other threads."""
-        self._ticker.tick()
+        self._engine.tick()
 
     def advance(self) -> builtins.list[Run]:
-        """The same on this thread. Gives the runs that it has recorded or ended."""
-        return self._ticker.advance()
+        """Do what `tick` does on this thread, and return the runs that it has recorded or ended."""
+        return self._engine.advance_all()
 
     def close(self) -> None:
         """Stop the runs that this process holds, and record that."""
-        self._ticker.close()
+        self._engine.close()
 
     def _checked(self, given: ScheduleSpec, by: Principal) -> ScheduleSpec:
         spec = checked(given)

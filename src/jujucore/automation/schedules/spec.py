@@ -45,7 +45,7 @@ class ScheduleSpec:
 
     @property
     def is_watching(self) -> bool:
-        """Its slots come from what happens, and not from the clock."""
+        """Whether its slots come from what happens, and not from the clock."""
         return bool(self.watch or self.on_commit or self.after)
 
 

@@ -21,7 +21,7 @@ class TriggerWatcher:
     reach: UnattendedAccess
 
     def mark(self, ws: Workspace, terms: Terms, last: str = "") -> str:
-        """`last` if there is nothing to see."""
+        """Return what the trigger sees now, or `last` if there is nothing to see."""
         spec = terms.spec
         if spec.watch:
             files = ws.verify.fingerprint()
@@ -44,7 +44,7 @@ class TriggerWatcher:
         return self.reach.tree_digest(source_id) != digest
 
     def _milestone(self, ws: Workspace, schedule_id: str) -> tuple[str, str, str] | None:
-        """Its workspace, run and tree digest: in this workspace, or else the schedule's first."""
+        """Find a milestone's workspace, run and tree digest, here or else in its first one."""
         with suppress(JujuError):  # That schedule may have been swept.
             places = self.records.get(schedule_id).terms.places
             source_id = ws.workspace_id if ws.workspace_id in places else next(iter(places))

@@ -55,7 +55,7 @@ class RunOutcome:
 def prepare(
     ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice] = ()
 ) -> ScheduledWork:
-    """With `approved`, exactly those recipes. It starts nothing."""
+    """Prepare the work without starting it. With `approved`, it takes exactly those recipes."""
     choices = approved or [*map(TaskChoice, spec.tasks)]
     recipes = Recipes(
         ws=ws, priority=Priority.SCHEDULED, is_offline=True, timeout_ms=spec.timeout_ms
@@ -76,7 +76,7 @@ def lacking_sandbox(ws: Workspace) -> SlotDecision | None:
 def ready(
     ws: Workspace, spec: ScheduleSpec, approved: Sequence[TaskChoice]
 ) -> ScheduledWork | SlotDecision:
-    """The work, or what the workspace has against it."""
+    """Return the prepared work, or the workspace's reason not to start it."""
     if lacking := lacking_sandbox(ws):
         return lacking
     try:
@@ -106,7 +106,7 @@ def stop(ws: Workspace, run: Run) -> None:
 
 
 def ending(ws: Workspace, run: Run) -> RunOutcome | None:
-    """None while it runs."""
+    """Return the run's outcome, or None while it runs."""
     if run.verification_id:
         return _of_verification(ws, run.verification_id)
     job = ws.jobs.get(run.job_id, max_bytes=OUTPUT_BYTES) if run.job_id else None
@@ -121,7 +121,7 @@ def uncertain() -> RunOutcome:
 
 
 def _of_job(ws: Workspace, job: Job) -> RunOutcome:
-    changes = f" It made {job.changeset_id}." * bool(job.changeset_id)
+    changes = f" It made {job.changeset_id}." if job.changeset_id else ""
     if job.succeeded:
         digest = ws.verify.tree_digest()
         return RunOutcome(RunStatus.PASSED, how_it_ended(job) + changes, tree_digest=digest)
@@ -148,7 +148,6 @@ def _of_verification(ws: Workspace, verification_id: str) -> RunOutcome | None:
 
 
 def when(spec: ScheduleSpec) -> str:
-    """Its trigger, in words."""
     if spec.every_ms:
         return f"every {_span(spec.every_ms)}"
     if spec.cron or spec.dates:

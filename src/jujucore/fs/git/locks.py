@@ -17,14 +17,14 @@ from jujucore.store import locks
 
 
 def lock_name(place: Path) -> str:
-    """The same in all checkouts of a repository. A folder outside any has its own."""
+    """Return a name that all checkouts of a repository share. Any other folder has its own."""
     repository = Repository.around(place)
     shared = os.stat(repository.folders[1] if repository else place)
     return f"{shared.st_dev}-{shared.st_ino}"
 
 
 class Freeze:
-    """Two lock files: the freezer holds `.freeze`, and waits until no work holds `.work`."""
+    """A release freeze. Its holder locks `.freeze`, and waits until no work holds `.work`."""
 
     def __init__(self, fs: WorkspaceFS, folder: Path) -> None:
         self._fs = fs
@@ -53,7 +53,7 @@ class Freeze:
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        """Begins when the work in flight has ended. `BUSY` if another holds it."""
+        """Freeze the repository once the work under way has ended, or raise `BUSY`."""
         path = self._path(".freeze")
         deadline = time.monotonic() + self._fs.limits.lock_wait_ms / 1000
         # `is_held` takes the lock for an instant, and only that is worth waiting for.
@@ -67,7 +67,7 @@ class Freeze:
 
     @contextmanager
     def admitted(self) -> Iterator[None]:
-        """Around work that a freeze holds off: `BUSY` under one, and none begins meanwhile."""
+        """Raise `BUSY` under a freeze, and otherwise keep one from beginning during the block."""
         with ExitStack() as held:
             if not self.is_exempt:
                 path = self._path(".work")
@@ -81,7 +81,7 @@ class Freeze:
 
     @contextmanager
     def exempt(self) -> Iterator[None]:
-        """For the holder's own work, on this thread."""
+        """Let this thread work in spite of a freeze, as the freeze's own holder must."""
         before, self._thread.is_exempt = self.is_exempt, True
         try:
             yield
@@ -105,7 +105,7 @@ def _frozen() -> JujuError:
 def refs_locked(
     state_folder: Path, place: Path, wait_ms: int, gives_up: Callable[[], bool] = lambda: False
 ) -> Iterator[None]:
-    """Around a commit, or the making or removal of a worktree, in the repository at `place`."""
+    """Lock the refs of the repository at `place`, for a commit or a change of worktrees."""
     with os_errors("find the repository"):
         path = state_folder / "locks" / f"{lock_name(place)}.refs"
     if (lock := locks.wait_for_lock(path, time.monotonic() + wait_ms / 1000, gives_up)) is None:

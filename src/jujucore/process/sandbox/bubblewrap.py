@@ -52,7 +52,7 @@ class Bubblewrap:
 
     @classmethod
     def working(cls, program: str) -> "Bubblewrap | None":
-        """It is often installed where the kernel, or a container, does not let it work."""
+        """Try the program, since the kernel or a container often does not let it work."""
         with suppress(OSError, child.TimedOut), ExitStack() as held:
             descriptor = os.open("/", os.O_RDONLY)
             held.callback(os.close, descriptor)
@@ -136,7 +136,7 @@ def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
 
 
 def _make_mount_point(path: Path, *, is_folder: bool) -> None:
-    """Now, or a running job could take the name first. What is in the way is moved aside."""
+    """Make it before a running job can take the name, and move aside what is in the way."""
     make: Callable[[], None] = path.mkdir if is_folder else lambda: path.touch(exist_ok=False)
     with _MAKING_MOUNT_POINTS, suppress(OSError):
         try:

@@ -47,7 +47,7 @@ class Confinement:
         return next((self.access[up] for up in path.parents if up in self.access), Permission.READ)
 
     def inodes(self) -> dict[Path, int]:
-        """Of what it guards. A file that is saved by a rename outside sheds its mount."""
+        """Return the guarded paths' inodes. A file that is saved by a rename loses its mount."""
         found = {}
         for path in (path for path, level in self.access.items() if level is not Permission.WRITE):
             with suppress(OSError):

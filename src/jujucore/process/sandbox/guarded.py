@@ -21,13 +21,13 @@ _IN_GIT_FOLDER: Final = ("hooks", "config", "config.worktree", "commondir")
 
 
 def owned_repository(root: Path, *, above_ok: bool) -> Repository | None:
-    """A command can write a `.git` that points anywhere, so the repository must point back."""
+    """Find the repository if it points back here, since a command can write any `.git`."""
     repository = Repository.around(root) if above_ok else Repository.at(root)
     return repository if repository and repository.is_vouched_for() else None
 
 
 def guarded_paths(fs: WorkspaceFS, survey: Survey, repository: Repository | None) -> set[Path]:
-    """Not all of them exist."""
+    """Return the paths to guard, whether or not they exist."""
     root, launch_files = fs.root, LaunchFiles(fs.root)
     inside = {HINTS_FILE, IGNORE_FILE, *AT_ROOT}
     seen = (*survey.snapshot.ending_in((".json", ".toml")), *survey.unseen)
@@ -49,7 +49,7 @@ def repository_settings(git: Path) -> Iterator[Path]:
 
 
 def stamps(guarded: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
-    """Equal until one of the files is made, changed or removed."""
+    """Return stamps that stay equal until one of the files is made, changed or removed."""
     found: dict[Path, tuple[int, ...]] = {}
     for path in guarded:
         hooks = (

@@ -33,7 +33,7 @@ _DEVICES: Final = ("full", "null", "ptmx", "pts", "random", "shm", "tty", "urand
 
 
 def is_available() -> bool:
-    """Older kernels would let a command truncate any file."""
+    """Whether Landlock guards truncation, which older kernels would allow on any file."""
     return _is_known(_UP_TO_TRUNCATE, 0, 0)
 
 
@@ -46,7 +46,7 @@ def can_cut_udp() -> bool:
 
 
 def ruleset(confinement: Confinement) -> int:
-    """A descriptor for `keeper.restrict`."""
+    """Build a ruleset, and return its descriptor for `keeper.restrict`."""
     files = _UP_TO_TRUNCATE + sum(
         b for b in (_DEVICE_IOCTL, _CONNECT_BY_PATH) if _is_known(b, 0, 0)
     )
@@ -68,7 +68,7 @@ def ruleset(confinement: Confinement) -> int:
 
 
 def bar_abstract_sockets() -> None:
-    """For this thread and all that it starts. They have no path to hide, and X11 listens on one."""
+    """Bar this thread and its children from sockets that have no path to hide, as X11's has."""
     if _is_known(0, 0, _ABSTRACT_SOCKETS):
         keeper.restrict(_create(0, 0, _ABSTRACT_SOCKETS))
 

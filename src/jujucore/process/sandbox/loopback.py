@@ -46,7 +46,7 @@ class Loopback:
         self._entrance: Entrance | None = None
 
     def entrance(self) -> Entrance | None:
-        """The way in, which is found on first use. None where the system allows none."""
+        """Return the way into the namespace, or None where the system allows none."""
         with self._guard:
             if self._entrance is None and self._nsenter:
                 try:
@@ -115,7 +115,7 @@ class Loopback:
 
 
 def _opened(path: str, inode: str) -> int:
-    """Raises unless it is that namespace, and not the one in which JUJU has the network."""
+    """Open that namespace, and raise if it is another, or the one in which JUJU has the network."""
     descriptor = os.open(path, os.O_RDONLY)
     found = os.fstat(descriptor).st_ino
     if str(found) != inode or found == os.stat("/proc/self/ns/net").st_ino:

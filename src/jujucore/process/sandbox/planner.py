@@ -54,7 +54,7 @@ class Planner:
         for_owner: bool = False,
         hooks: Path | None = None,
     ) -> Confinement:
-        """With `commits`, the repository is writable even if it begins above the root.
+        """Plan a job. With `commits`, the repository is writable even if it begins above the root.
 
         `hooks` is a folder in JUJU's state that git must be able to read.
         """
@@ -76,7 +76,7 @@ class Planner:
     def for_reading(
         self, survey: Survey, environment: Mapping[str, str], argv: Iterable[str]
     ) -> Confinement:
-        """What a client's command sees, and `argv`. Only caches are writable, and it is offline."""
+        """Plan an offline helper that sees what a client's command does, and writes only caches."""
         programs = [word for word in argv if os.path.isabs(word)]
         table = self._table(survey, environment, programs, commits=False, for_owner=False)
         root = str(self._fs.root)
@@ -87,7 +87,7 @@ class Planner:
         return table.confinement(self._temp, network=False)
 
     def for_helper_run(self, files: Path, temp: Path, programs: Iterable[Path]) -> Confinement:
-        """The system and `programs`, no network, and a temp folder. `files` can be read."""
+        """Plan an offline run that reads the system, `programs` and `files`, and writes `temp`."""
         table, visibility = ConfinementBuilder(), self._visibility()
         client.show_system(table, visibility)
         for program in map(str, programs):
@@ -114,15 +114,10 @@ class Planner:
         commits: bool,
         for_owner: bool,
     ) -> ConfinementBuilder:
-        settings, root, visibility, table = (
-            self._settings,
-            self._fs.root,
-            self._visibility(),
-            ConfinementBuilder(),
-        )
-        readable, writable = map(
-            resolve_all, (settings.sandbox_readable, settings.sandbox_writable)
-        )
+        settings, root = self._settings, self._fs.root
+        visibility, table = self._visibility(), ConfinementBuilder()
+        readable = resolve_all(settings.sandbox_readable)
+        writable = resolve_all(settings.sandbox_writable)
         opened = [place.real for place in (*readable, *writable)]
         repository = owned_repository(root, above_ok=commits)
 
@@ -137,14 +132,8 @@ class Planner:
         table.give(Permission.WRITE, [root, *(repository.folders if repository else ())])
         table.give(Permission.NONE, self._hidden())
 
-        files = SettingsFiles(
-            table,
-            visibility,
-            environment,
-            self._temp.with_name("settings"),
-            can_mount=self._can_mount(),
-            opened=opened,
-        )
+        copies = self._temp.with_name("settings")
+        files = SettingsFiles(table, visibility, environment, copies, self._can_mount(), opened)
         if for_owner:
             table.show(_needed_from_tmp(visibility, environment))
             files.add_package_managers(_WITHOUT_TOKENS_FOR_ALL)
@@ -162,7 +151,7 @@ class Planner:
         repository: Repository | None,
         files: SettingsFiles | None,
     ) -> None:
-        """These paths come from the workspace, which commands write. They may only narrow."""
+        """Make the guarded paths read-only. Commands can write their names, so they only narrow."""
         root = self._fs.root
         named = {str(path) for path in guarded_paths(self._fs, survey, repository)}
         real = (place.real for place in resolve_all(named) if not place.links)
@@ -204,7 +193,7 @@ class Planner:
 
     @cached_property
     def _caches(self) -> list[Resolved]:
-        """Those of installed programs are made now, as the program could not make them inside."""
+        """The package caches. Those of installed programs are made here, as a job could not."""
         ours, root, found = machine.environment(), self._fs.root, list[Resolved]()
         for program, names in places.PACKAGE_CACHES.items():
             is_installed = shutil.which(program) or (root / f"{program}w").exists()

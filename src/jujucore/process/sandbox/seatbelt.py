@@ -43,7 +43,7 @@ _RULES: Final = {
 
 
 def argv(confinement: Confinement) -> list[str]:
-    """All up to the command. Paths go as parameters, so that none can pass for a rule."""
+    """Return what goes before the command. Paths are parameters, so none can pass for a rule."""
     table: list[tuple[Path, Permission]] = [
         *confinement.access.items(),
         (confinement.temp, Permission.WRITE),

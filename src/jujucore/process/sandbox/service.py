@@ -66,7 +66,7 @@ class Sandbox:
 
     @property
     def backend(self) -> Backend:
-        """Found by trying, once."""
+        """The back end is found on first use, by trying each one."""
         with self._choosing:
             self._backend = self._backend or self._choose()
             return self._backend
@@ -98,12 +98,12 @@ class Sandbox:
         return self._settings.network and self._settings.sandbox != SandboxMode.STRICT
 
     def require_cut(self) -> None:
-        """For a caller who insists on no network, where others are told that it stays open."""
+        """Raise if the network cannot be cut at all."""
         if self.cut is NetworkCut.NOTHING:
             raise _unsupported(f"The network cannot be cut off, as the sandbox is {self.backend}.")
 
     def network_for(self, asked: bool | None) -> bool:
-        """Whether a job is to have the network. Raises if the settings demand what cannot be."""
+        """Decide whether a job has the network, or raise if the settings cannot be met here."""
         is_strict, backend = self._settings.sandbox == SandboxMode.STRICT, self.backend
         if is_strict and not backend.is_full:
             raise _unsupported(
@@ -123,7 +123,7 @@ class Sandbox:
             self._loopback.close()
 
     def temp_inside(self) -> str | None:
-        """The temp folder's path as a command sees it; None if commands share the system's."""
+        """Return the temp folder as a command sees it, or None if commands share the system's."""
         usual = None if self.backend is Backend.NONE else str(self.temp)
         return "/tmp" if self.backend is Backend.BUBBLEWRAP else usual
 

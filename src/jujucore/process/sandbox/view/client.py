@@ -1,10 +1,12 @@
 """What a client's command sees of the machine, besides the workspace and the package caches."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from glob import escape, glob
 from pathlib import Path
 from typing import Final
+
+import attrs
 
 from jujucore.config import machine
 from jujucore.fs.git.repository import Repository
@@ -43,29 +45,22 @@ def project_manifests(root: str, survey: Survey) -> list[str]:
 
 
 def virtual_environments(root: str, found: Iterable[str], named: str | None) -> list[str]:
-    """Those at the root and beside the manifests, and the one that the job is given."""
+    """List the environments at the root and beside the manifests, and the one that is `named`."""
     folders = {root, *(os.path.dirname(p) for p in found if not p.endswith("package.json"))}
     usual = {f"{folder}/{name}" for folder in folders for name in VIRTUAL_ENVIRONMENTS}
     return sorted(filter(toolchains.is_virtual_environment, {*usual, named or root}))
 
 
+@attrs.frozen
 class ClientView:
     """Adds to one table what the project needs from outside its root."""
 
-    def __init__(
-        self,
-        table: ConfinementBuilder,
-        visibility: Visibility,
-        search: SecretSearch,
-        settings_files: SettingsFiles,
-        opened: Iterable[str],
-    ) -> None:
-        self._table = table
-        self._visibility = visibility
-        self._search = search
-        self._settings_files = settings_files
-        self._opened = tuple(opened)
-        self._shown_projects: set[str] = set()
+    _table: ConfinementBuilder
+    _visibility: Visibility
+    _search: SecretSearch
+    _settings_files: SettingsFiles
+    _opened: Sequence[str]
+    _shown_projects: set[str] = attrs.Factory(set)
 
     def add(self, survey: Survey, environment: Mapping[str, str], programs: Iterable[str]) -> None:
         visibility, root = self._visibility, self._visibility.root
@@ -187,7 +182,7 @@ class ClientView:
 
 
 def _working_trees(repository: Repository) -> Iterator[str]:
-    """Its own, and the one that it is a linked worktree or a submodule of."""
+    """Yield its working tree, and the one that it is a linked worktree or a submodule of."""
     yield str(repository.top)
     holder, is_in_one, _ = f"{repository.folders[1]}/".partition("/.git/")
     if is_in_one:

@@ -38,7 +38,7 @@ _DEEPEST_SOURCES: Final = 3
 def path_dependencies(
     visibility: Visibility, manifests: Iterable[str], venvs: Iterable[str]
 ) -> list[Resolved]:
-    """Those that these manifests and virtual environments name, and those that they name."""
+    """Find the folders that these manifests and environments depend on, directly or not."""
     names = deque(name for manifest in manifests for name in _names_in(manifest, visibility.root))
     names += (name for venv in venvs for name in _editable_installs(venv))
     tried, found = set[str](), list[Resolved]()

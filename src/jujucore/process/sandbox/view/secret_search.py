@@ -39,7 +39,7 @@ class _Listing(NamedTuple):
 
 
 class SecretSearch:
-    """It goes by the rules that a workspace there would have, with that folder's own .juju.json."""
+    """Finds a folder's secrets by the rules of a workspace there, with its own .juju.json."""
 
     def __init__(self, root: Path, state: Path, settings: Settings) -> None:
         self._root = str(root)
@@ -54,7 +54,7 @@ class SecretSearch:
         return self._real([f"{top}/{name}" for name in hidden if name != ".git"], top)
 
     def all_in(self, top: str) -> list[str]:
-        """The secret files, each `.git`, and the other repositories. Raises `SearchFailed`."""
+        """List the secret files, each `.git` and other repositories, or raise `SearchFailed`."""
         rules, list_folder = self._rules_and_lister(top, _globs_in(f"{top}/{HINTS_FILE}"))
         found, ahead = set[str](), [top]
         for count, folder in enumerate(ahead):

@@ -3,11 +3,13 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Final
+
+import attrs
 
 from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
@@ -45,26 +47,17 @@ _HOOKS: Final = (
 # fmt: on
 
 
+@attrs.frozen
 class SettingsFiles:
-    """Adds them to one table. A file with a token is replaced by a copy in `folder`."""
+    """Adds settings files to a table. One with a token is replaced by a copy in `folder`."""
 
-    def __init__(
-        self,
-        table: ConfinementBuilder,
-        visibility: Visibility,
-        environment: Mapping[str, str],
-        folder: Path,
-        *,
-        can_mount: bool,
-        opened: Iterable[str],
-    ) -> None:
-        self._table = table
-        self._visibility = visibility
-        self._environment = environment
-        self._folder = folder
-        self._can_mount = can_mount
-        #: What the owner has named in `sandboxReadable` or `sandboxWritable` is seen as it is.
-        self._opened = set(opened)
+    _table: ConfinementBuilder
+    _visibility: Visibility
+    _environment: Mapping[str, str]
+    _folder: Path
+    _can_mount: bool
+    #: What the owner has named in `sandboxReadable` or `sandboxWritable` is seen as it is.
+    _opened: Collection[str]
 
     def add_package_managers(self, names: Iterable[str]) -> None:
         for name in names:
@@ -102,7 +95,7 @@ class SettingsFiles:
                 self._table.show([hook])
 
     def replace_in_place(self, real: str) -> bool:
-        """For a file that its program finds only by its place. Gives whether that could be done."""
+        """Mount a copy without tokens over a file, and return whether the sandbox can do that."""
         if self._can_mount and self._table.at(real) is not Permission.NONE:
             self._replace(real, _read(real))
         return self._can_mount
@@ -118,7 +111,7 @@ class SettingsFiles:
             self._table.copies[real] = self._copy("stand-in", content)
 
     def _add_git_file(self, typed: str, depth: int) -> str:
-        """Gives the path by which git is to read the file."""
+        """Show one of git's settings files, and return the path by which git is to read it."""
         file = self._owners_file(typed)
         if file is None or not depth:
             return typed
