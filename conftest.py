@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from jujucore import Installation, Toolbox, Trust
 from tests.forked import ForkingProject
-from tests.support import Clock, Tools
+from tests.support import Clock, Project, Tools
 
 _ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=100, derandomize=True, **_ALWAYS)
@@ -43,16 +43,15 @@ def clock():
     return Clock()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def empty_store(tmp_path_factory):
-    """A new store's file. Copying it costs a test far less than running the migrations."""
     with Installation(tmp_path_factory.mktemp("state")) as installation:
-        return installation.store.path
+        Project.empty_store = installation.store.path
 
 
 @pytest.fixture
-def project(tmp_path, clock, empty_store):
-    with ForkingProject(tmp_path, clock, empty_store) as made:
+def project(tmp_path, clock):
+    with ForkingProject(tmp_path, clock) as made:
         yield made
 
 

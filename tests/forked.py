@@ -5,11 +5,9 @@ A test of how the installed program starts belongs in tests/jujucli/test_program
 
 import multiprocessing
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
@@ -94,17 +92,10 @@ def _main(argv, cwd, environment, ends, constants):
 
 
 class ForkingProject(Project):
-    def __init__(self, base, clock=time.time, empty_store=None):
-        super().__init__(base, clock)
-        self._empty_store = empty_store
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         #: Set in each child, by dotted name, so that a test need not sit out a real wait.
         self.constants = {}
-
-    def open(self, **settings):
-        if self._empty_store and not os.path.lexists(self.state):
-            self.state.mkdir(0o700)
-            shutil.copy(self._empty_store, self.state)
-        return super().open(**settings)
 
     def popen(self, argv, *, cwd, **_):
         return Forked(argv, cwd=cwd, constants=self.constants)

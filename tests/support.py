@@ -64,6 +64,8 @@ class Project(ExitStack):
     """A workspace folder and a state folder. What it opens, it closes."""
 
     popen = subprocess.Popen
+    #: A new store's file. Copying it costs far less than running the migrations.
+    empty_store = None
 
     def __init__(self, base, clock=time.time):
         super().__init__()
@@ -86,6 +88,9 @@ class Project(ExitStack):
         return snapshot(self.root)
 
     def open(self, *, limits=None, disk=None, **settings):
+        if self.empty_store and not os.path.lexists(self.state):
+            self.state.mkdir(0o700)
+            shutil.copy(self.empty_store, self.state)
         chosen = Settings(limits=Limits(**limits or {}), **settings)
         installation = self.enter_context(
             Installation(self.state, settings=chosen, clock=self.clock)
