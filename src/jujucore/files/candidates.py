@@ -40,11 +40,10 @@ class Candidates:
     def __init__(
         self, tree: Tree, at: Located, wanted: PathFilter | None, include_ignored: bool, start: str
     ) -> None:
-        self.snapshot = (
-            tree.snapshot_with(at.path) if at.is_folder and not include_ignored else None
-        )
+        may_use_snapshot = at.is_folder and not include_ignored
+        self.snapshot = tree.snapshot_with(at.path) if may_use_snapshot else None
         self._at, self._wanted, self._start = at, wanted, start
-        enter = wanted.enters if wanted else None
+        enter = wanted.enters if wanted else lambda _: True
         self._walk = tree.walk(at.path, include_ignored=include_ignored, enter=enter, start=start)
 
     def __iter__(self) -> Iterator[str]:
@@ -52,11 +51,10 @@ class Candidates:
         if self.snapshot:
             found = self.snapshot.files_in(self._at.path, self._start)
             return iter(self._wanted.select(found) if self._wanted else found)
+        entries = self._walk if self._at.is_folder else [TreeEntry(self._at.path, Kind.FILE)]
         return (
             entry.key
-            for entry in (
-                self._walk if self._at.is_folder else [TreeEntry(self._at.path, Kind.FILE)]
-            )
+            for entry in entries
             if entry.kind is Kind.DIRECTORY or (entry.kind is Kind.FILE and self._accepts(entry))
         )
 

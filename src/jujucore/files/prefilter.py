@@ -16,6 +16,7 @@ _TOKEN: Final = re.compile(
     |(?P<close>\))|(?P<either>\|)|(?P<unknown>.)""",
     re.VERBOSE | re.DOTALL,
 )
+_ASCII_SET: Final = re.compile(r"\[[-\w]+\]", re.ASCII)
 _MOST_NEEDLES: Final = 8
 _LEAST_RUN: Final = 3
 # Whatever the case, i, k and s also match these letters, which are not ASCII.
@@ -39,9 +40,7 @@ class Prefilter:
         # A regex with anything unusual in it lets every file through.
         tokens = [] if "unknown" in kinds or kinds.count("close") > 50 else tokens
         needles = _needles_of_group(iter(tokens))
-        self._needles = [
-            (each.lower() if self._ignores_case else each).encode() for each in needles
-        ]
+        self._needles = [(n.lower() if self._ignores_case else n).encode() for n in needles]
         self._has_twins = self._ignores_case and bool(re.search("(?i)[iks]", "".join(needles)))
         is_selective = min(map(len, needles), default=0) > _LEAST_RUN
         self._runs = [] if is_selective else heapq.nlargest(2, _runs(tokens, self._ignores_case))
@@ -79,9 +78,7 @@ def _runs(tokens: list[tuple[str, str]], ignore_case: bool) -> Iterator[tuple[by
             takes = regex.compile(text, regex.IGNORECASE if ignore_case else 0).match
             if not (takes("\n") or takes("\r")):
                 table = bytes(b" x"[bool(code < 128 and takes(chr(code)))] for code in range(256))
-                is_ascii_only = not ignore_case and bool(
-                    re.fullmatch(r"\[[-\w]+\]", text, re.ASCII)
-                )
+                is_ascii_only = not ignore_case and bool(_ASCII_SET.fullmatch(text))
                 yield b"x" * int(count[1]), table, is_ascii_only
 
 

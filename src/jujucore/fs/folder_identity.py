@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from jujucore.config import machine
-from jujucore.fs.syscalls import libc
+from jujucore.fs.syscalls import file_system_type, libc
 
 _AT_EMPTY_PATH: Final = 0x1000
 _STATX_BTIME: Final = 0x800
@@ -68,8 +68,9 @@ def _birth(descriptor: int, found: os.stat_result) -> str:
         return str(seconds) if seconds > 0 else ""
     # In a container, the first write to a folder of the image copies it to the upper layer, with
     # a new birth time and one link. It keeps the image's inode, which no other folder can get.
-    if found.st_nlink == 1 and _is_on_overlay(descriptor):
-        return ""
+    with suppress(OSError):
+        if found.st_nlink == 1 and file_system_type(descriptor) == _OVERLAYFS:
+            return ""
     born, answer = "", ctypes.create_string_buffer(_STRUCT_BYTES)
     if hasattr(libc, "statx"):
         libc.statx(descriptor, b"", _AT_EMPTY_PATH, _STATX_BTIME, answer)
@@ -80,9 +81,3 @@ def _birth(descriptor: int, found: os.stat_result) -> str:
     with suppress(OSError):
         born += f"/{fcntl.ioctl(descriptor, _FS_IOC_GETVERSION, bytes(8)).hex()}"
     return born
-
-
-def _is_on_overlay(descriptor: int) -> bool:
-    answer = ctypes.create_string_buffer(_STRUCT_BYTES)
-    libc.fstatfs(descriptor, answer)
-    return bool(struct.unpack_from("l", answer)[0] == _OVERLAYFS)

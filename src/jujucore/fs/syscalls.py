@@ -21,6 +21,13 @@ def checked(result: int) -> int:
     return result
 
 
+def file_system_type(descriptor: int) -> int:
+    """The magic number by which Linux's statfs(2) names the file system."""
+    statfs = (ctypes.c_ulong * 32)()
+    checked(libc.fstatfs(descriptor, statfs))
+    return int(statfs[0]) & 0xFFFFFFFF
+
+
 if sys.platform == "darwin":
     _RENAME_SWAP: Final = 2
     _RENAME_EXCL: Final = 4

@@ -69,14 +69,14 @@ class Tree:
         folder: str = ROOT,
         *,
         include_ignored: bool = False,
-        enter: Callable[[str], bool] | None = None,
+        enter: Callable[[str], bool] = lambda _: True,
         start: str = "",
     ) -> Walk:
         """The visible entries below a located `folder`, from the key `start` on.
 
         Only folders that `enter` accepts are entered. Naming an ignored folder shows all of it.
         """
-        return Walk(self._fs, folder, include_ignored, enter or (lambda _: True), start)
+        return Walk(self._fs, self._fs.rules, folder, include_ignored, enter, start)
 
     def snapshot(self) -> TreeSnapshot:
         """The tree with every finished write. It is the same object while nothing changes."""

@@ -65,6 +65,5 @@ class TreeSnapshot:
         """The paths that `changed_since` gives, plus the folders that changed."""
         if earlier is self:
             return set()
-        return self.changed_since(earlier) | {
-            p for p, _ in self.stats.items() ^ earlier.stats.items()
-        }
+        with_new_stats = {path for path, _ in self.stats.items() ^ earlier.stats.items()}
+        return self.changed_since(earlier) | with_new_stats

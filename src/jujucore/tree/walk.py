@@ -3,6 +3,8 @@
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
+import attrs
+
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import paths
 from jujucore.fs.disk import Kind
@@ -46,29 +48,20 @@ def classify(
     return Classified(found, ignored - CACHES, hidden)
 
 
+@attrs.define(eq=False, repr=False)
 class Walk:
     """One pass over a folder, which can stop and resume. It records what it leaves out."""
 
-    def __init__(
-        self,
-        fs: WorkspaceFS,
-        folder: str,
-        include_ignored: bool,
-        enter: Callable[[str], bool],
-        start: str,
-    ) -> None:
-        #: The topmost of what was ignored, tool caches aside.
-        self.ignored: list[TreeEntry] = []
-        #: What is secret or protected, which no result may name.
-        self.hidden: list[TreeEntry] = []
-        #: Folders that could not be read, or lie too deep.
-        self.unread: list[str] = []
-        self._fs = fs
-        self._folder = folder
-        self._include_ignored = include_ignored
-        self._enter = enter
-        self._start = start
-        self._rules = fs.rules
+    _fs: WorkspaceFS
+    _rules: PathRules
+    _folder: str
+    _include_ignored: bool
+    _enter: Callable[[str], bool]
+    _start: str
+    #: These three have the same meaning as in a `TreeSnapshot`.
+    ignored: list[TreeEntry] = attrs.Factory(list)
+    hidden: list[TreeEntry] = attrs.Factory(list)
+    unread: list[str] = attrs.Factory(list)
 
     def __iter__(self) -> Generator[TreeEntry, None, None]:
         self._rules.check(self._folder)

@@ -1,6 +1,5 @@
 """inotify, on folders that are held open. The kernel queues an event before the write returns."""
 
-import ctypes
 import errno
 import fcntl
 import os
@@ -10,7 +9,7 @@ import termios
 from typing import Final, Self
 
 from jujucore.fs.disk import Handle
-from jujucore.fs.syscalls import checked, libc
+from jujucore.fs.syscalls import checked, file_system_type, libc
 
 # The bits of inotify(7).
 _MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
@@ -52,9 +51,7 @@ class Watcher:
     def add(self, path: str, folder: Handle, device: int) -> None:
         """Watch a folder. Raises `OSError` if its events are unavailable or unreliable."""
         if device not in self._local_devices:
-            statfs = (ctypes.c_ulong * 32)()
-            checked(libc.fstatfs(folder, statfs))
-            if statfs[0] & 0xFFFFFFFF not in _LOCAL_FILE_SYSTEMS:
+            if file_system_type(folder) not in _LOCAL_FILE_SYSTEMS:
                 raise OSError(errno.ENOTSUP, "it is not a local file system")
             self._local_devices.add(device)
         by_handle = b"/proc/self/fd/%d" % folder

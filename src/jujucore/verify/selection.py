@@ -101,9 +101,8 @@ class Selector:
             chosen, problem = [], f"There are more than {MOST_TASKS} test tasks to run: {ids}."
         elif not chosen:
             others = [f"It has {some_of(list(found.tasks), 10)}."] if found.tasks else []
-            problem = " ".join(
-                ["The project has no test task that JUJU knows.", *others, *gaps[:3]]
-            )
+            lead = "The project has no test task that JUJU knows."
+            problem = " ".join([lead, *others, *gaps[:3]])
         if source_digest:
             self.checked_fingerprint(source_digest)
         unseen = [p for p in located if p not in visible and not self._fs.locate(p).is_folder]

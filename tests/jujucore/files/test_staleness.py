@@ -97,6 +97,6 @@ def test_after_the_charset_changed_during_a_search(project, ws):
         (r"^\w{9}$", "# coding: iso-2022-jp\nあいうえおかきくけ".encode("iso-2022-jp")),
     ],
 )
-def test_no_match_is_sieved_out(project, ws, query, content):
+def test_the_prefilter_drops_no_match(project, ws, query, content):
     project.write({"x.py": content})
     assert len(ws.files.search(query, regex=True).matches) == 1

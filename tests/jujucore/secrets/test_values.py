@@ -119,7 +119,7 @@ def test_a_value_that_a_program_has_shortened_is_masked(text, expected):
         "redis://default:{}@cache:6379",
     ],
 )
-def test_a_drawn_value_under_a_secret_name_needs_no_secret_file(text):
+def test_a_random_value_under_a_secret_name_needs_no_secret_file(text):
     assert shown(text.format(DRAWN)) == text.format("[secret]")
 
 

@@ -108,7 +108,7 @@ def test_an_ignored_folder_is_pruned_before_it_is_read(project):
     assert "includeIgnored" in found.warnings[0]
 
 
-def test_an_unchanged_watched_tree_is_not_looked_at_again(project, ws):
+def test_an_unchanged_watched_tree_is_not_scanned_again(project, ws):
     project.write({"same": "1", "edited": "1", "gone": "1", ".env": "1", "node_modules/a": "1"})
     before = ws.tree.snapshot()
     if not ws.tree.is_watched:
