@@ -70,25 +70,15 @@ class LoginRequest:
     state: str | None = None
 
 
+@attrs.frozen
 class LoginRequests:
-    def __init__(
-        self,
-        store: Store,
-        clients: Clients,
-        logins: Logins,
-        table: AccessTable,
-        audit: Audit,
-        limits: Limits,
-        clock: Clock,
-    ) -> None:
-        self._store = store
-        self._requests = store.table("login_requests")
-        self._clients = clients
-        self._logins = logins
-        self._table = table
-        self._audit = audit
-        self._limits = limits
-        self._clock = clock
+    _store: Store
+    _clients: Clients
+    _logins: Logins
+    _table: AccessTable
+    _audit: Audit
+    _limits: Limits
+    _clock: Clock
 
     def request(self, terms: LoginTerms, workspace_id: str) -> tuple[str, str]:
         """The new request's id, and the secret by which the browser that made it is known."""
@@ -98,7 +88,7 @@ class LoginRequests:
             if len(self.pending()) >= self._limits.pending_logins:
                 message = "Too many logins are waiting for the owner: the limit pendingLogins."
                 raise JujuError(ErrorCode.BUSY, message)
-            self._requests.insert(
+            self._store.table("login_requests").insert(
                 **attrs.asdict(terms) | {"scopes": " ".join(terms.scopes)},
                 id=request_id,
                 workspace_id=workspace_id,
@@ -127,7 +117,7 @@ class LoginRequests:
             if not given:
                 message = f"It asks for {' '.join(request.scopes)}; give at least one of those."
                 raise JujuError(ErrorCode.INVALID_INPUT, message)
-            self._requests.update(request_id, scopes=" ".join(given))
+            self._store.table("login_requests").update(request_id, scopes=" ".join(given))
             self._table.set_scopes(request.client_id, request.workspace_id, given)
             self._clients.mark_used(request.client_id)
         return attrs.evolve(request, scopes=given)
@@ -170,11 +160,13 @@ class LoginRequests:
             elif is_its_client and row["login_id"]:
                 self._logins.end(row["login_id"])  # The code came twice, so one may be a thief.
             login_id = started[0].login_id if started else row["login_id"]
-            self._requests.update(row["id"], status=RequestStatus.CODE_USED, login_id=login_id)
+            self._store.table("login_requests").update(
+                row["id"], status=RequestStatus.CODE_USED, login_id=login_id
+            )
             return started
 
     def withdraw_all(self, client_id: str) -> None:
-        self._requests.delete(client_id=client_id)
+        self._store.table("login_requests").delete(client_id=client_id)
 
     def sweep(self) -> None:
         self._store.write("DELETE FROM login_requests WHERE expires_at <= ?", self._clock())
@@ -186,7 +178,7 @@ class LoginRequests:
             raise JujuError(
                 ErrorCode.INVALID_INPUT, f"{request_id} is answered already.", recovery=recovery
             )
-        self._requests.update(request_id, status=status)
+        self._store.table("login_requests").update(request_id, status=status)
         self._audit.record_decision(request.workspace_id, decision, request.client_id)
         return attrs.evolve(request, status=status)
 

@@ -150,10 +150,8 @@ class JobRecords:
 
     def take_old(self, older_than: float) -> list[str]:
         """Remove the rows of jobs that ended so long ago, in any workspace, and give their ids."""
-        with self._store.transaction(durable=False):
-            rows = self._store.lenient_rows("SELECT id FROM jobs WHERE ended_at < ?", older_than)
-            self._store.write("DELETE FROM jobs WHERE ended_at < ?", older_than)
-        return [row["id"] for row in rows]
+        sql = "DELETE FROM jobs WHERE ended_at < ? RETURNING id"
+        return [row["id"] for row in self._store.lenient_rows(sql, older_than)]
 
     def take_spools_past(self, most_bytes: int) -> list[str]:
         """Note that the oldest jobs lose their output, and give their ids. The newest keeps it."""

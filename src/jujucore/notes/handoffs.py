@@ -44,11 +44,7 @@ class Handoffs(NoteStorage):
         size = len(compact_json([summary, steps, blocking]).encode())
         self._limits.check("handoff_bytes", size, "The handoff's size")
         redact = self._redactor()
-        texts = {
-            "summary": redact(summary),
-            "next_steps": compact_json([*map(redact, steps)]),
-            "blockers": compact_json([*map(redact, blocking)]),
-        }
+        summary, steps, blocking = redact(summary), [*map(redact, steps)], [*map(redact, blocking)]
         with self._store.transaction(durable=True):
             if replaces is None:
                 recovery = "Name one that is out of date in `replaces`."
@@ -64,7 +60,9 @@ class Handoffs(NoteStorage):
                 workspace_id=self._workspace_id,
                 author=by.name,
                 created_at=self._clock(),
-                **texts,
+                summary=summary,
+                next_steps=compact_json(steps),
+                blockers=compact_json(blocking),
             )
             return attrs.evolve(self.list(limit=1)[0], warnings=redact.warnings)
 

@@ -44,7 +44,7 @@ def _workspaces(db: "Database") -> None:
     # Which folder the workspace is, wherever that now lies. It is NULL for a workspace of format 1
     # whose folder has not been seen since, and empty for one that an adoption has set aside.
     workspaces.add_column("birthmark", str)
-    db.table("worktrees").transform(drop=["birthmark"])
+    _drop_columns(db, "worktrees", "birthmark")
     # The strictest that its .juju.json has said since the owner last accepted it, as JSON.
     workspaces.add_column("narrowing", str, not_null_default="{}")
     # The workspace whose trust mode a worktree has.
@@ -62,7 +62,7 @@ def _access(db: "Database") -> None:
     # It has one row.
     db.table("server_settings").create({"public_url": str, "key_id": str})
     db.execute("INSERT INTO server_settings SELECT public_url, key_id FROM installation")
-    db.table("installation").transform(drop=["public_url", "key_id"])
+    _drop_columns(db, "installation", "public_url", "key_id")
     # When a principal lost the right to run commands. With no workspace, it lost it everywhere.
     db.table("revocations").create(
         {"principal": str, "workspace_id": str, "at": float}, not_null=["principal", "at"]
@@ -95,4 +95,10 @@ def _history(db: "Database") -> None:
         foreign_keys=[("workspace_id", "workspaces", "id")],
     )
     db.execute("INSERT INTO content_totals SELECT id, stored_bytes FROM workspaces")
-    db.table("workspaces").transform(drop=["stored_bytes"])
+    _drop_columns(db, "workspaces", "stored_bytes")
+
+
+def _drop_columns(db: "Database", table: str, *columns: str) -> None:
+    # `transform` takes several times as long, and every new store takes these steps.
+    for column in columns:
+        db.execute(f"ALTER TABLE {table} DROP COLUMN {column}")

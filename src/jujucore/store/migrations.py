@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 def _create_format_1(db: "Database") -> None:
-    db.executescript(format_1.SCHEMA)
+    # `executescript` looks for the end of a statement at every character, which is slow here.
+    for statement in format_1.SCHEMA.split(";")[:-1]:
+        db.execute(statement)
     db.table("installation").insert({"secret": os.urandom(32)})
 
 

@@ -24,10 +24,9 @@ class PortfolioRecords:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._store = installation.store
-        self._table = installation.store.table("portfolios")
 
     def add(self, portfolio: Portfolio, proposal: Proposal, workspace_id: str) -> None:
-        self._table.insert(
+        self._store.table("portfolios").insert(
             id=portfolio.portfolio_id,
             workspace_id=workspace_id,
             principal=portfolio.principal,
@@ -68,8 +67,8 @@ class PortfolioRecords:
 
     def sweep(self) -> None:
         oldest = self._installation.clock() - self._installation.settings.limits.history_days * DAY
-        for row in self._store.rows("SELECT id FROM portfolios WHERE ended_at < ?", oldest):
-            self._table.delete(id=row["id"])
+        sql = "DELETE FROM portfolios WHERE ended_at < ? RETURNING id"
+        for row in self._store.rows(sql, oldest):
             with suppress(OSError):
                 self.lock_of(row["id"]).unlink()
 

@@ -155,15 +155,9 @@ class ScheduleRecords:
     def save(self, record: ScheduleRecord, workspace_id: str, progress: Progress) -> None:
         wake_at = 0 if record.terms.spec.is_watching else progress.next_at
         is_asleep = progress.paused or record.status.is_final
-        self._store.write(
-            f"UPDATE schedule_targets SET progress = ?, wake_at = ?, turn = turn + 1 WHERE {HERE}",
-            *(
-                json_converter().dumps(progress),
-                None if is_asleep else wake_at,
-                record.schedule_id,
-                workspace_id,
-            ),
-        )
+        values = json_converter().dumps(progress), None if is_asleep else wake_at
+        sql = f"UPDATE schedule_targets SET progress = ?, wake_at = ?, turn = turn + 1 WHERE {HERE}"
+        self._store.write(sql, *values, record.schedule_id, workspace_id)
 
     def sweep(self) -> None:
         """Drop the ended schedules that are old, or past their principal's number."""
