@@ -60,7 +60,7 @@ print(*sys.modules)
     argv = [sys.executable, "-c", script]
     done = subprocess.run(argv, cwd=project.root, capture_output=True, text=True, check=True)
     optional = r"PIL|numpy|playwright|mss|bs4|jujucore\.(web|desktop|automation\.(sched|portf))"
-    optional += r"|jujucore\.media\.(?!pictures)"
+    optional += r"|jujucore\.media\.(?!results)"
     assert "jujucore.tools.families.git" in done.stdout
     assert not [name for name in done.stdout.split() if re.match(optional, name)]
 
