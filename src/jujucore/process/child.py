@@ -144,10 +144,21 @@ class Child(ExitStack):
                 return None
             if self._selector.get_map():
                 self.pump(left)
-            else:
+            elif not self._wait_for_exit(left):
                 # The end comes just after the pipes close; `Popen.wait` would sleep a millisecond.
                 time.sleep(min(pause := pause * 2, left))
         return self._popen.returncode
+
+    def _wait_for_exit(self, seconds: float) -> bool:
+        """Block until the child ends or the time is up, or return False if the system cannot."""
+        try:
+            descriptor = os.pidfd_open(self._popen.pid)
+        except (AttributeError, OSError):
+            return False
+        with io.FileIO(descriptor), selectors.PollSelector() as selector:
+            selector.register(descriptor, selectors.EVENT_READ)
+            selector.select(seconds)
+        return True
 
     def _write(self, unsent: bytearray) -> None:
         try:
