@@ -117,7 +117,7 @@ def _fail_for(problems: list[str]) -> None:
 
 
 def _queues() -> list[render.Data]:
-    from jujucore.jobs.overview import queues
+    from jujucore.jobs.queue_table import queues
 
     if not (machine.state_folder() / STORE_FILE).exists():
         return []

@@ -3,23 +3,26 @@
 import json
 import threading
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Final, NamedTuple
 
 import attrs
 
-from jujucore.code.caching import edition_of, holding, key_of
 from jujucore.code.languages import Import, Language, language_of
 from jujucore.code.outlines import Heading, Outline, Parsed
 from jujucore.code.sources import SourceFile, reading_many
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
+from jujucore.ids import digest_of
 from jujucore.installation import DAY, Installation
 from jujucore.messages import counted, some_of
 from jujucore.tree import Tree, TreeSnapshot
 from jujucore.version import __version__
+
+_EDITION_DIGITS: Final = 8
+_CONTENT_DIGITS: Final = 32
 
 _BATCH: Final = 200
 _REASONS: Final = {
@@ -27,6 +30,27 @@ _REASONS: Final = {
     ErrorCode.TIMEOUT: "past the limit parseMs",
     ErrorCode.UNSUPPORTED_ENCODING: "not text",
 }
+
+
+def edition_of(*makers: object) -> str:
+    """A short name for whatever decides what a text gives: a query, a model, JUJU's version."""
+    return digest_of(makers).removeprefix("sha256:")[:_EDITION_DIGITS]
+
+
+def key_of(edition: str, content_hash: str) -> str:
+    """The key under which the store keeps what this edition has made of this content."""
+    return f"{edition} {content_hash.removeprefix('sha256:')[:_CONTENT_DIGITS]}"
+
+
+@contextmanager
+def holding(lock: threading.Lock, deadline: float, busy: str) -> Iterator[None]:
+    """Hold the lock, or raise `BUSY` with the message `busy` if it is taken at the deadline."""
+    if not lock.acquire(timeout=min(max(deadline - time.monotonic(), 0), threading.TIMEOUT_MAX)):
+        raise JujuError(ErrorCode.BUSY, busy)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class Indexed(NamedTuple):

@@ -1,5 +1,6 @@
-"""Reading a range of a text file, in memory that depends on the range alone."""
+"""Reading a picture, or a range of a text file in memory that depends on the range alone."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Final, NamedTuple
 
@@ -10,6 +11,7 @@ from jujucore.files.editorconfig import Charsets
 from jujucore.files.text_file import TextFile
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.workspace_fs import PathLike
+from jujucore.ids import hash_of
 from jujucore.messages import counted
 from jujucore.secrets.masking import MaskedView
 from jujucore.text.lines import Eol
@@ -17,6 +19,13 @@ from jujucore.wire import OFF_WIRE, Warnings
 
 # A range may begin inside a private key, which is known by its first line.
 _LONGEST_KEY_LINES: Final = 300
+
+_SIGNATURES: Final = {
+    "image/png": rb"\x89PNG\r\n\x1a\n....IHDR",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
 
 
 class TextPosition(NamedTuple):
@@ -142,3 +151,29 @@ def _after_lines(text: str, lines: int) -> tuple[int, int]:
     for _ in range(lines):
         offset = text.index("\n", offset) + 1
     return offset, lines
+
+
+@attrs.frozen
+class Image:
+    path: str
+    mime_type: str
+    size: int
+    hash: str
+    data: Annotated[bytes, OFF_WIRE] = attrs.field(repr=False)
+    warnings: Warnings = ()
+
+
+def mime_type_of(data: bytes) -> str | None:
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, data, re.S)), None)
+
+
+def read_image(fs: WorkspaceFS, path: PathLike) -> Image:
+    located = fs.existing(path)
+    data = fs.read_bytes(located.path, limit="image_bytes")
+    if mime_type := mime_type_of(data):
+        return Image(located.path, mime_type, len(data), hash_of(data), data, located.warnings)
+    raise JujuError(
+        ErrorCode.UNSUPPORTED_ENCODING,
+        f"{located.path} is not a PNG, JPEG, GIF or WebP image.",
+        recovery="Convert it to one of those. An SVG is text: use read_files.",
+    )

@@ -7,10 +7,9 @@ from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.cache import TextCache
-from jujucore.files.images import Image, read_image
 from jujucore.files.listing import FileEntry, GlobResult, Listing, scan_entries, scan_paths
 from jujucore.files.patterns import Query
-from jujucore.files.reading import FileText, TextPosition, read_text
+from jujucore.files.reading import FileText, Image, TextPosition, read_image, read_text
 from jujucore.files.scans import START, Position, Scan
 from jujucore.files.searching import Match, Search, SearchResult
 from jujucore.fs import WorkspaceFS

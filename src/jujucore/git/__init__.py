@@ -2,14 +2,13 @@
 
 from jujucore.git.committing import Committed
 from jujucore.git.diffs import Diff
-from jujucore.git.log import Blame, BlamedLine, Commit
+from jujucore.git.log import Blame, Commit
 from jujucore.git.service import Git, Shown
-from jujucore.git.status import GitStatus, StatusEntry
+from jujucore.git.status import GitStatus
 from jujucore.git.worktrees import Created, Removed, Worktrees
 
 __all__ = [
     "Blame",
-    "BlamedLine",
     "Commit",
     "Committed",
     "Created",
@@ -18,6 +17,5 @@ __all__ = [
     "GitStatus",
     "Removed",
     "Shown",
-    "StatusEntry",
     "Worktrees",
 ]

@@ -2,7 +2,7 @@
 
 from jujucore.history.journal import ChangesetStatus
 from jujucore.history.recovery import Interrupted, Settlement
-from jujucore.history.results import Changeset, FileChange, Op, Plan
+from jujucore.history.results import Changeset, FileChange, Plan
 from jujucore.history.service import Changes
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "ChangesetStatus",
     "FileChange",
     "Interrupted",
-    "Op",
     "Plan",
     "Settlement",
 ]

@@ -6,9 +6,8 @@ from contextlib import closing
 
 from jujucore.errors import JujuError
 from jujucore.jobs.context import JobContext
-from jujucore.jobs.heartbeat import Heartbeat
 from jujucore.jobs.output import SpoolWriter
-from jujucore.jobs.queue import Ticket
+from jujucore.jobs.queue import Heartbeat, Ticket
 from jujucore.jobs.records import JobOutcome
 from jujucore.jobs.results import JobStatus
 from jujucore.process.child import STREAMS

@@ -1,14 +1,20 @@
 """The queue as rows: the jobs of every workspace and process that have a holder and no end."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
+import attrs
+
 from jujucore.errors import JujuError
+from jujucore.installation import Installation
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.fairness import Check, Lane, QueuedJob, Turn, Wait
 from jujucore.jobs.records import HELD, Claim
-from jujucore.store import Row, Store, locks
+from jujucore.jobs.results import JobStatus
+from jujucore.messages import well_formed
+from jujucore.store import Row, Store, from_row, locks
 
 _KNOWN_CLASS: Final = f"priority IN ({', '.join(repr(each.value) for each in Priority)})"
 _DUE: Final = "coalesce(deadline_at, called_at)"
@@ -110,3 +116,36 @@ class QueueTable:
     def _readable(self, sql: str, *parameters: object) -> list[Row]:
         rows = self._store.lenient_rows(sql, *parameters)
         return [row for row in rows if "\ufffd" not in str(tuple(row))]
+
+
+@attrs.frozen
+class LiveJob:
+    job_id: str
+    status: JobStatus
+    priority: Priority
+    principal: str
+    command: str
+    waiting_for: str | None
+
+
+@attrs.frozen
+class WorkspaceQueue:
+    workspace_id: str
+    root: str
+    #: Oldest first.
+    jobs: tuple[LiveJob, ...]
+
+
+def queues(installation: Installation) -> list[WorkspaceQueue]:
+    """The queues of the workspaces in which a live process runs or has queued a job."""
+    table = QueueTable(installation.store, installation.folder / "jobs")
+    live: dict[str, list[LiveJob]] = {}
+    for row in installation.store.lenient_rows(f"SELECT * FROM {LIVE} ORDER BY seq"):
+        if table.is_alive(row["id"]):
+            job = from_row(row, LiveJob, job_id=row["id"])
+            live.setdefault(row["workspace_id"], []).append(job)
+    found = (
+        WorkspaceQueue(key, well_formed(os.fspath(installation.root_of(key) or "")), tuple(jobs))
+        for key, jobs in live.items()
+    )
+    return sorted(found, key=lambda queue: queue.root)

@@ -21,11 +21,10 @@ from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
 from jujucore.jobs.commands import Command, JobOptions
 from jujucore.jobs.context import JobContext
-from jujucore.jobs.heartbeat import HEARTBEAT_SECONDS
 from jujucore.jobs.hints import notes_while_running
 from jujucore.jobs.internal import InternalJob, run_internal_job
 from jujucore.jobs.output import Output, Spool, Watch, output_from
-from jujucore.jobs.queue import Queue, Ticket
+from jujucore.jobs.queue import HEARTBEAT_SECONDS, Queue, Ticket
 from jujucore.jobs.records import JobOutcome, JobRecords, JobRequest
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.supervisor import Supervisor

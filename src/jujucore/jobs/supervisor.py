@@ -17,10 +17,9 @@ from jujucore.history.checkpoints import Sight
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.context import JobContext
-from jujucore.jobs.heartbeat import Heartbeat
 from jujucore.jobs.hints import FinishedJob, hints, path_note
 from jujucore.jobs.output import Spool, SpoolWriter, cleaned
-from jujucore.jobs.queue import Ticket
+from jujucore.jobs.queue import Heartbeat, Ticket
 from jujucore.jobs.records import JobOutcome
 from jujucore.jobs.results import JobStatus
 from jujucore.messages import clipped, some_of

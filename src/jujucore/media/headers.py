@@ -10,7 +10,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.files.images import mime_type_of
+from jujucore.files.reading import mime_type_of
 
 # EXIF's orientation entry, in either byte order, with a value other than upright.
 _ROTATED: Final = re.compile(

@@ -9,8 +9,7 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import new_id
 from jujucore.messages import clipped
-from jujucore.notes.guard import NoteChange
-from jujucore.notes.storage import NoteStorage, checked_text
+from jujucore.notes.storage import NoteChange, NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Row, from_row
 from jujucore.wire import OFF_WIRE, Warnings, compact_json

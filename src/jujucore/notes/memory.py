@@ -15,8 +15,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import hash_of
 from jujucore.messages import clipped, did_you_mean, near_names
 from jujucore.notes import search_terms
-from jujucore.notes.guard import NoteChange
-from jujucore.notes.storage import NoteStorage, checked_text
+from jujucore.notes.storage import NoteChange, NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Row, from_row
 from jujucore.wire import OFF_WIRE, Warnings

@@ -4,10 +4,10 @@ from functools import partial
 
 from jujucore.fs import WorkspaceFS
 from jujucore.installation import Installation
-from jujucore.notes.guard import NoteGuard
 from jujucore.notes.handoffs import Handoffs
 from jujucore.notes.memory import Memories
 from jujucore.notes.redaction import Redactor
+from jujucore.notes.storage import NoteGuard
 from jujucore.notes.todos import Todos
 from jujucore.tree import Tree
 

@@ -11,9 +11,8 @@ from jujucore.config.modes import chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import moment, new_id
 from jujucore.messages import clipped
-from jujucore.notes.guard import NoteChange
 from jujucore.notes.redaction import Redactor
-from jujucore.notes.storage import NoteStorage, checked_text
+from jujucore.notes.storage import NoteChange, NoteStorage, checked_text
 from jujucore.policy import OWNER, Principal
 from jujucore.store import from_row
 from jujucore.wire import OFF_WIRE, Warnings

@@ -2,7 +2,7 @@
 
 from jujucore.policy.approvals import Approval, Approvals, ApprovalStatus
 from jujucore.policy.audit import Audit, AuditEvent, Operation, Phase
-from jujucore.policy.authority import OWNER, Action, Decision, Principal, Scope, decide
+from jujucore.policy.authority import OWNER, Action, Principal, Scope, decide
 from jujucore.policy.receipts import Receipts
 from jujucore.policy.workspace_policy import Policy
 
@@ -14,7 +14,6 @@ __all__ = [
     "Approvals",
     "Audit",
     "AuditEvent",
-    "Decision",
     "Operation",
     "Phase",
     "Policy",

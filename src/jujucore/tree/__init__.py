@@ -2,6 +2,6 @@
 
 from jujucore.tree.service import Survey, Tree
 from jujucore.tree.snapshot import TreeSnapshot
-from jujucore.tree.walk import TreeEntry, Walk
+from jujucore.tree.walk import TreeEntry
 
-__all__ = ["Survey", "Tree", "TreeEntry", "TreeSnapshot", "Walk"]
+__all__ = ["Survey", "Tree", "TreeEntry", "TreeSnapshot"]

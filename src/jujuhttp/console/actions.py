@@ -9,7 +9,7 @@ from jujucore import ErrorCode, JujuError, Workspace
 from jujucore.access.logins import named_scopes
 from jujucore.policy import OWNER
 from jujucore.wire import to_wire
-from jujuhttp.console.requests import named, parsed
+from jujuhttp.console.views import named, parsed
 from jujuhttp.modes import Modes
 from jujuhttp.site import Site
 

@@ -2,18 +2,32 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, TypeVar
 
 import attrs
 
-from jujucore import JujuError, Workspace, __version__
+from jujucore import ErrorCode, JujuError, Workspace, __version__
 from jujucore.policy import OWNER
-from jujucore.wire import Between, to_wire
-from jujuhttp.console.requests import named, parsed
+from jujucore.wire import Between, Mismatch, from_wire, to_wire
 from jujuhttp.modes import Modes
 from jujuhttp.site import Site
 
+_T = TypeVar("_T")
+
 _OUTPUT_BYTES: Final = 100_000
+
+
+def parsed(given: Mapping[str, Any], kind: type[_T]) -> _T:
+    try:
+        return from_wire(given, kind, lenient=True)
+    except Mismatch as mismatch:
+        raise mismatch.as_error() from None
+
+
+def named(table: Mapping[str, Callable[[], object]], name: str) -> Callable[[], object]:
+    if name not in table:
+        raise JujuError(ErrorCode.NOT_FOUND, "The console has no such thing.")
+    return table[name]
 
 
 @attrs.frozen(kw_only=True)

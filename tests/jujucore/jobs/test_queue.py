@@ -12,7 +12,7 @@ import pytest
 from jujucore import Toolbox
 from jujucore.jobs import Priority
 from jujucore.jobs.fairness import Wait
-from jujucore.jobs.overview import queues
+from jujucore.jobs.queue_table import queues
 from jujucore.jobs.records import JobRecords
 from tests.support import Tools, eventually, refused
 

@@ -4,10 +4,8 @@ from jujucore.automation.portfolios.blueprints import Blueprint, OnFailure, Step
 from jujucore.automation.portfolios.queries import PortfolioQueries
 from jujucore.automation.portfolios.service import Portfolios
 from jujucore.automation.portfolios.states import (
-    Change,
     Choice,
     Fate,
-    Manifest,
     Portfolio,
     PortfolioStatus,
     StepState,
@@ -16,10 +14,8 @@ from jujucore.automation.portfolios.states import (
 
 __all__ = [
     "Blueprint",
-    "Change",
     "Choice",
     "Fate",
-    "Manifest",
     "OnFailure",
     "Portfolio",
     "PortfolioQueries",

@@ -7,13 +7,13 @@ from typing import Final
 
 import attrs
 
-from jujucore.code.caching import holding
 from jujucore.code.categories import Category, category_of
 from jujucore.code.context.corpus import Corpus
 from jujucore.code.context.excerpts import ContextFile, excerpt_of, size_of
 from jujucore.code.context.goals import Goal
 from jujucore.code.context.ranking import Ranking
 from jujucore.code.graph import Graph
+from jujucore.code.index import holding
 from jujucore.code.sources import SourceFile
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.messages import clipped, counted

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
-from jujucore.code.caching import edition_of
+from jujucore.code.index import edition_of
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped

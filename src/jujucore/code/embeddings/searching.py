@@ -11,9 +11,8 @@ from typing import Final, NamedTuple
 
 import attrs
 
-from jujucore.code.caching import key_of
 from jujucore.code.embeddings.model import Model, folder_of
-from jujucore.code.index import Catalogue, Index
+from jujucore.code.index import Catalogue, Index, key_of
 from jujucore.code.outlines import Outline
 from jujucore.code.sources import SourceFile
 from jujucore.errors import ErrorCode, JujuError

@@ -14,8 +14,7 @@ from jujucore.config import SandboxMode, Settings, machine
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
 from jujucore.process.sandbox import places
-from jujucore.process.sandbox.builder import ConfinementBuilder
-from jujucore.process.sandbox.confinement import Confinement, Permission
+from jujucore.process.sandbox.confinement import Confinement, ConfinementBuilder, Permission
 from jujucore.process.sandbox.guarded import guarded_paths, owned_repository
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve_all
 from jujucore.process.sandbox.view import client, dependencies, toolchains

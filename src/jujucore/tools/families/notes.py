@@ -10,7 +10,7 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
 from jujucore.notes import Handoff, Memory, MemoryScope, Notes, Todo, TodoChange
-from jujucore.notes.guard import NeedsApproval, NoteGuard
+from jujucore.notes.storage import NeedsApproval, NoteGuard
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, Prepared, tool

@@ -7,8 +7,8 @@ from jujucore.web.browser.observations import (
     Passwords,
     is_named_like_a_password,
 )
-from jujucore.web.browser.program import find_chromium
 from jujucore.web.browser.service import HEIGHT, WIDTH, Browser
+from jujucore.web.browser.session import find_chromium
 
 __all__ = [
     "HEIGHT",

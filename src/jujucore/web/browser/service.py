@@ -22,7 +22,7 @@ from jujucore.web.browser.observations import (
     Passwords,
     is_named_like_a_password,
 )
-from jujucore.web.browser.program import find_chromium
+from jujucore.web.browser.session import find_chromium
 from jujucore.web.origins import Origin
 from jujucore.wire import compact_json
 

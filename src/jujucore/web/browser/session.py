@@ -12,23 +12,27 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Final, TypeVar
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from jujucore.config import Limits
+from jujucore.config import Limits, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
+from jujucore.process.environment import INHERITED, trusted_program
 from jujucore.web.addresses import AddressPolicy
-from jujucore.web.browser import program
 from jujucore.web.browser.driver import PageDriver
 from jujucore.web.browser.observations import Passwords
 from jujucore.web.browser.proxy import Proxy
 from jujucore.web.browser.tabs import Tabs
 
-T = TypeVar("T")
+_NAMES: Final = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
+_MAC_APPS: Final = ("Chromium", "Google Chrome", "Microsoft Edge")
 
+T = TypeVar("T")
 _LAUNCH_SECONDS: Final = 20
 _CLOSE_SECONDS: Final = 5
 _REOPEN: Final = "Call browser_open."
@@ -36,6 +40,41 @@ _REOPEN: Final = "Call browser_open."
 _OBSTACLE: Final = (
     r"element is (?:not|outside) .*|<.*intercepts pointer events|did not find some .*"
 )
+
+
+def find_chromium(settings: Settings, root: Path) -> str:
+    """The path of Chromium. It raises `NOT_SUPPORTED` if that or Playwright is missing."""
+    if find_spec("playwright") is None:
+        recovery = "The owner can run `juju setup browser`, which says how to install it."
+        raise JujuError(ErrorCode.NOT_SUPPORTED, "Playwright is not installed.", recovery=recovery)
+    found = [trusted_program(name, root, settings) for name in _NAMES]
+    found += [f"/Applications/{app}.app/Contents/MacOS/{app}" for app in _MAC_APPS]
+    if settings.browser_program:
+        found = [str(machine.typed_path(settings.browser_program))]
+    for path in found:
+        if path and os.path.isfile(path) and os.access(path, os.X_OK):
+            return path
+    recovery = "The owner can install Chromium or Chrome, or set `browserProgram` in config.toml."
+    raise JujuError(ErrorCode.NOT_SUPPORTED, "Chromium was not found.", recovery=recovery)
+
+
+def flags(proxy_port: int) -> list[str]:
+    return [
+        # A dev server's certificate is its own making, and plain http to it is allowed anyway.
+        "--allow-insecure-localhost",
+        # The rest leave it no way to the network but the proxy.
+        f"--proxy-server=socks5://127.0.0.1:{proxy_port}",
+        "--proxy-bypass-list=<-loopback>",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--disable-quic",
+        "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+        "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    ]
+
+
+def environment() -> dict[str, str | float | bool]:
+    wanted = {*INHERITED, "PATH"}
+    return {name: value for name, value in machine.environment().items() if name in wanted}
 
 
 class BrowserSession:
@@ -117,8 +156,8 @@ class BrowserSession:
         async def launch(*, sandbox: bool) -> Browser:
             return await playwright.chromium.launch(
                 executable_path=self._chromium,
-                args=program.flags(proxy_port),
-                env=program.environment(),
+                args=flags(proxy_port),
+                env=environment(),
                 chromium_sandbox=sandbox,
             )
 

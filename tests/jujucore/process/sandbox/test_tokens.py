@@ -2,7 +2,7 @@
 
 import pytest
 
-from jujucore.process.sandbox.view.tokens import without_tokens
+from jujucore.process.sandbox.view.settings_files import without_tokens
 
 #: Each has its token between « and ».
 FILES = {

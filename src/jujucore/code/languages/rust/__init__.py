@@ -1,8 +1,7 @@
 from typing import Final
 
 from jujucore.code.languages.declaration import Language
-from jujucore.code.languages.rust.crates import Crates
-from jujucore.code.languages.rust.reading import read_import
+from jujucore.code.languages.rust.crates import Crates, read_import
 
 RUST: Final = Language(
     name="rust",

@@ -12,8 +12,7 @@ from jujucore.config import machine
 from jujucore.fs.git.repository import Repository
 from jujucore.process.environment import VIRTUAL_ENVIRONMENTS
 from jujucore.process.sandbox import places
-from jujucore.process.sandbox.builder import ConfinementBuilder
-from jujucore.process.sandbox.confinement import Permission
+from jujucore.process.sandbox.confinement import ConfinementBuilder, Permission
 from jujucore.process.sandbox.guarded import owned_repository, repository_settings
 from jujucore.process.sandbox.symlinks import Resolved, folders_above, is_within, resolve_all
 from jujucore.process.sandbox.view import dependencies, manifests, toolchains

@@ -15,16 +15,30 @@ from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
 from jujucore.ids import digest_of
 from jujucore.process.sandbox import places
-from jujucore.process.sandbox.builder import ConfinementBuilder
-from jujucore.process.sandbox.confinement import Permission
+from jujucore.process.sandbox.confinement import ConfinementBuilder, Permission
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve
-from jujucore.process.sandbox.view.tokens import without_tokens
 from jujucore.process.sandbox.view.visibility import Visibility
+from jujucore.secrets import spans_of
+from jujucore.secrets.values import as_utf8, logins_in
+
+# The address stays whole, or the program would fall back on the public registry.
+_USER_IN_ADDRESS: Final = re.compile(rb"""(?<=://)(?<!ssh://)[^\s/"'<>]+@""")
+_ADDRESS: Final = re.compile(rb"""https?://[^\s"'<>]+""")
+# Git, Bundler and Maven keep credentials under names that do not say so.
+_CREDENTIALS: Final = re.compile(
+    rb"^[ \t]*(?:extraheader[ \t]*=|BUNDLE_\w+__(?:COM|DEV|IO|NET|ORG):).*\n?"
+    rb"|<httpHeaders>(?s:.*?)</httpHeaders>",
+    re.IGNORECASE | re.MULTILINE,
+)
+_KEY_ID: Final = re.compile(rb"^[ \t]*signingkey[ \t]*=.*", re.IGNORECASE | re.MULTILINE)
+# Yarn fails, and pnpm drops the whole file, if it names a variable that is not set.
+_TOKEN_VARIABLE: Final = re.compile(
+    rb"""((?:auth\w*|password)["']?[ \t]*[=: ][ \t]*["']?)\$\{(\w+)\}""", re.IGNORECASE
+)
 
 _LARGEST_FILE: Final = 1024 * 1024
 # As deep as git goes.
 _DEEPEST_INCLUDE: Final = 10
-
 _NEEDED_FILE: Final = re.compile(
     rb"""(?:cafile|cafilepath|cainfo|\bcert|ssl_verify|constraint|find-links)["']?"""
     rb"""[ \t]*[=:][ \t]*["']?(~?/[^\r\n"']*)""",
@@ -45,6 +59,25 @@ _HOOKS: Final = (
     "post-merge", "post-checkout", "pre-rebase", "post-rewrite", "pre-push",
 )
 # fmt: on
+
+
+def without_tokens(raw: bytes, variables: Collection[str] = ()) -> bytes:
+    """A token's setting is left empty, unless it only names one of the job's `variables`."""
+    original = as_utf8(raw)[0]
+    text = _CREDENTIALS.sub(b"", _USER_IN_ADDRESS.sub(b"", original))
+    text = _TOKEN_VARIABLE.sub(lambda m: m[0] if m[2].decode() in variables else m[1], text)
+    kept, at = [], 0
+    for start, end in spans_of(text, set(logins_in(_as_assignments(text)))):
+        kept.append(text[at:start])
+        at = end
+    text = b"".join([*kept, text[at:]])
+    return raw if original and text == original else text
+
+
+def _as_assignments(text: bytes) -> bytes:
+    """Yarn 1 writes no `=`, and an address in a list has no name."""
+    addresses = (b"url=" + address for address in _ADDRESS.findall(text))
+    return b"\n".join([_KEY_ID.sub(b"", text).replace(b'" "', b'"="'), *addresses])
 
 
 @attrs.frozen
