@@ -31,7 +31,7 @@ SHARDS = 4
 DOOMED = """
 import itertools, os, sys
 from jujucore import Host, Workspace
-from jujucore.automation.portfolios.records import Records
+from jujucore.automation.portfolios.records import PortfolioRecords
 from jujucore.history.checkpoints import Checkpoints
 from jujucore.fs import OsDisk
 moves = itertools.count(1)
@@ -46,7 +46,7 @@ def watch(cls, name, before, after):
         after and move()
         return result
     setattr(cls, name, watched)
-watch(Records, "update", True, True)
+watch(PortfolioRecords, "update", True, True)
 watch(OsDisk, "rename", False, True)
 watch(Checkpoints, "close", True, True)
 with Host(Workspace.open("lib", config_dir="../state")) as host:

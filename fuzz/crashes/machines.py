@@ -105,7 +105,9 @@ class _SimStore(_WatchedStore):
         return 0
 
     def _migrate(self):
-        self._take_steps()
+        self._take_steps(self._sqlite)
+        self._sqlite.execute("PRAGMA foreign_keys = ON")
+        self._committed(durable=True)
 
     def _borrow(self):
         return self._sqlite

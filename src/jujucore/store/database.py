@@ -278,21 +278,24 @@ class Store:
         with closing(self._connect("rwc")) as db:
             self.path.chmod(0o600)
             self._set_up_file(db)
-            database = _sqlite_utils(db)
-            db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = FULL")
-            db.executescript("PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 0")
-            db.execute("BEGIN IMMEDIATE")
-            # Read again under the write lock: another process may have won the race.
-            for migration in MIGRATIONS[self._version(db) :]:
-                try:
-                    migration(database)
-                except sqlite3.Error:
-                    raise
-                except Exception as error:  # The errors of sqlite-utils have no common base.
-                    raise self._damaged(f"it cannot be upgraded ({error})") from error
-            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-            db.commit()
+            self._take_steps(db)
+
+    def _take_steps(self, db: Connection) -> None:
+        database = _sqlite_utils(db)
+        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = FULL")
+        db.executescript("PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 0")
+        db.execute("BEGIN IMMEDIATE")
+        # Read again under the write lock: another process may have won the race.
+        for migration in MIGRATIONS[self._version(db) :]:
+            try:
+                migration(database)
+            except sqlite3.Error:
+                raise
+            except Exception as error:  # The errors of sqlite-utils have no common base.
+                raise self._damaged(f"it cannot be upgraded ({error})") from error
+        db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        db.commit()
 
     def _set_up_file(self, db: Connection) -> None:
         # These pragmas do not wait for a lock as other statements do.
