@@ -104,11 +104,16 @@ class Group(JujuCommand, click.Group):
 
 
 def command(
-    name: str, *, group: click.Group | None = None, has_root: bool = True, has_json: bool = True
+    name: str,
+    *,
+    group: click.Group | None = None,
+    has_root: bool = True,
+    has_json: bool = True,
+    **settings: Any,
 ) -> Callable[[Callable[..., Any]], click.Command]:
     shared = [*(workspace_options() if has_root else []), *([json_option()] if has_json else [])]
     declare = group.command if group else click.command
-    return declare(name, cls=JujuCommand, shared=shared)
+    return declare(name, cls=JujuCommand, shared=shared, **settings)
 
 
 def report(value: object, lines: Iterable[str], *, if_empty: str = "") -> None:
@@ -143,10 +148,13 @@ def allows_unsafe_root() -> bool:
     return _ALLOW_UNSAFE in click.get_current_context().meta
 
 
-def open_workspace(*, with_notices: bool = True) -> "Workspace":
+def open_workspace(*, with_notices: bool = True, may_be_deleted: bool = False) -> "Workspace":
     """Open the command's workspace, and print what the owner should know about it."""
     from jujucore import Workspace
 
-    workspace = Workspace.open(root(), allow_unsafe_root=allows_unsafe_root())
+    workspace = Workspace.open(
+        root(), allow_unsafe_root=allows_unsafe_root(), may_be_deleted=may_be_deleted
+    )
+    progress.detail = workspace.progress
     terminal.warn(*(workspace.notices() if with_notices else ()))
     return workspace

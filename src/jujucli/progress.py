@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Final
 
@@ -16,6 +16,7 @@ class _Progress:
     def __init__(self) -> None:
         #: This must be our own text, never a client's.
         self.label = "Working"
+        self.detail: Callable[[], str | None] = lambda: None
         self._lock = threading.RLock()
         self._last_output = 0.0
         self._live: Live | None = None
@@ -47,13 +48,24 @@ class _Progress:
             yield
             self._last_output = time.monotonic()
 
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        """Leave the terminal to another program."""
+        with self.paused(ends_line=False):
+            pass
+        try:
+            yield
+        finally:
+            with self.paused(ends_line=True):
+                pass
+
     def _spin(self, began: float) -> None:
         while not self._stopped.wait(0.1):
             with self._lock, suppress(OSError):
                 now = time.monotonic()
                 is_due = now - self._last_output >= _DELAY_SECONDS
                 if is_due and not (self._is_mid_line or self._stopped.is_set()):
-                    self._draw(f"{self.label} ({now - began:.0f} s)", now)
+                    self._draw(f"{self.detail() or self.label} ({now - began:.0f} s)", now)
 
     def _draw(self, text: str, now: float) -> None:
         from rich.console import Console

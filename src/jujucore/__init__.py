@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from jujucore.errors import ErrorCode, JujuError
     from jujucore.files import FileText, Match
     from jujucore.fs import WorkspaceFS
-    from jujucore.history import Changeset, FileChange, Plan
+    from jujucore.history import Changeset, FileChange, Plan, Point, Rewound, TimelineDiff
     from jujucore.host import Host
     from jujucore.installation import Installation
     from jujucore.jobs import Job
@@ -56,18 +56,21 @@ __all__ = [
     "Move",
     "Patch",
     "Plan",
+    "Point",
     "Portfolio",
     "Profile",
     "Release",
     "ReplaceExact",
     "ReplaceFile",
     "ReplaceInFiles",
+    "Rewound",
     "Schedule",
     "ScheduleSpec",
     "Settings",
     "Step",
     "Surface",
     "TaskChoice",
+    "TimelineDiff",
     "Todo",
     "TodoChange",
     "TodoStatus",

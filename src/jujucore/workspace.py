@@ -1,5 +1,6 @@
 """`Workspace`: opens a root, wires its capabilities, and closes them."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from jujucore.config import Profile, Settings, load_settings, machine, stricter
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.folder_identity import birthmark
@@ -18,6 +19,7 @@ from jujucore.ids import new_id
 from jujucore.installation import Installation
 from jujucore.policy import Principal
 from jujucore.policy.workspace_policy import OpenPolicy, SavedNarrowing
+from jujucore.registry.deleted_roots import made_again
 from jujucore.secrets.values import secrets_in_variables
 from jujucore.tree import Tree
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from jujucore.desktop import Desktop
     from jujucore.git import Git
     from jujucore.history import Changes
+    from jujucore.history.timeline import Timeline
     from jujucore.jobs import Jobs
     from jujucore.media.service import Media
     from jujucore.notes import Notes
@@ -110,10 +113,21 @@ class Workspace:
         config_dir: PathLike | None = None,
         settings: Settings | None = None,
         allow_unsafe_root: bool = False,
+        may_be_deleted: bool = False,
     ) -> Self:
-        """Open a folder. `config_dir` is the state folder; `settings` replaces config.toml."""
+        """Open a folder. `config_dir` is the state folder; `settings` replaces config.toml.
+
+        With `may_be_deleted`, a workspace whose folder is gone gets an empty one, for a rewind to
+        fill. If it is still empty at closing, it goes again.
+        """
         settings = settings or load_settings(machine.state_folder(config_dir))
         with ExitStack() as opened:
+            if may_be_deleted and os.fspath(root) and "\0" not in os.fspath(root):
+                with os_errors("find the workspace's folder"):
+                    real = machine.even_if_deleted(root)
+                if not os.path.lexists(real):
+                    known = opened.enter_context(Installation(config_dir, settings=settings))
+                    opened.enter_context(made_again(known.known_folders, root := real))
             # The root is judged first, so that a refused one has no state folder made in it.
             fs = WorkspaceFS(
                 root, settings=settings, config_dir=config_dir, allow_unsafe_root=allow_unsafe_root
@@ -140,22 +154,26 @@ class Workspace:
 
         inspect = partial(syntax_warning, self.fs)
         return Changes(
-            self.fs,
-            self.tree,
-            self.files,
-            self.installation,
-            self.workspace_id,
-            self.freeze,
-            inspect,
+            self.fs, self.files, self.installation, self.workspace_id, self.freeze, inspect
         )
+
+    @_OnFirstUse
+    def timeline(self) -> "Timeline":
+        from jujucore.history.timeline import Timeline
+
+        def count(git: str, old: str, new: str) -> tuple[int, int] | None:
+            from jujucore.git.distances import count_commits
+
+            return count_commits(self.fs, self.installation.settings, git, old, new)
+
+        return Timeline(self.fs, self.tree, self.changes, count)
 
     @_OnFirstUse
     def jobs(self) -> "Jobs":
         from jujucore.jobs import Jobs
 
-        checkpoints = self.changes.checkpoints
         return Jobs(
-            self.fs, self.tree, checkpoints, self.installation, self.workspace_id, self.freeze
+            self.fs, self.tree, self.changes, self.installation, self.workspace_id, self.freeze
         )
 
     @_OnFirstUse
@@ -256,6 +274,26 @@ class Workspace:
         """The same as `jobs.own()`, without loading the jobs' code."""
         return self.jobs.own() if "jobs" in vars(self) else []
 
+    def record_in_background(self) -> None:
+        """Take this process's first look at the folder, so that no change has to wait for it."""
+
+        def start() -> None:
+            with self._wiring:
+                if not self._is_interrupted:
+                    self.changes.recorder.start()
+
+        threading.Thread(target=start, daemon=True).start()
+
+    def progress(self) -> str | None:
+        """How far this process has come with recording or restoring, if it is doing either."""
+        under_way = self.changes.stored.progress if "changes" in vars(self) else None
+        return str(under_way) if under_way else None
+
+    def continue_turn(self, principal: Principal) -> None:
+        """Note a client's call, so that its turn in the timeline goes on."""
+        if changes := vars(self).get("changes"):
+            changes.stored.activities.continue_turn(principal)
+
     def close_with(self, closing: Callable[[], object]) -> None:
         """Have `closing` called when this workspace or its last successor closes."""
         self._owned.callback(closing)
@@ -271,6 +309,8 @@ class Workspace:
         self.closing.set()
         with self._wiring:
             self._is_interrupted = True
+        if changes := vars(self).get("changes"):
+            changes.recorder.interrupt()
         for name in ("jobs", "code", "verify", "browser"):
             if made := vars(self).get(name):
                 made.close()
@@ -281,6 +321,8 @@ class Workspace:
 
     def _release_root(self) -> None:
         self.interrupt()
+        if changes := vars(self).get("changes"):
+            changes.close()
         self.tree.close()
         self.fs.close()
         if self.fs.parent:

@@ -58,8 +58,10 @@ def _server(toolbox: Toolbox) -> Server[Any]:
         return types.ListToolsResult.model_validate({"tools": tools})
 
     async def call_tool(
-        _: ServerRequestContext[Any], params: types.CallToolRequestParams
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if client := context.session.client_params:
+            toolbox.introduce(client.client_info.name)
         return _result(await toolbox.acall(params.name, params.arguments))
 
     server = Server[Any](
@@ -124,6 +126,7 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
         ):
             if threading.current_thread() is threading.main_thread():
                 watchers.start_soon(stop_on_signal)
+            host.record_in_background()
             relay = Relay(from_client, to_client)
             await relay.run(_server(toolbox), wind_down)
             watchers.cancel_scope.cancel()

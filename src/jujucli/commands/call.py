@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, Final, get_args
@@ -27,7 +28,7 @@ from jujucore import Envelope, Host, Surface, Toolbox, Workspace
 from jujucore.config.documents import parse_json
 from jujucore.errors import os_errors
 from jujucore.messages import did_you_mean, near_names
-from jujucore.policy import OWNER
+from jujucore.policy import OWNER, Action
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import Bounded, Gateway, Tool
 from jujucore.tools.schemas import type_name
@@ -145,6 +146,7 @@ def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **option
     with (
         Host(open_workspace()) as host,
         host.lease(OWNER, named if isinstance(named, str) else None) as ws,
+        ws.jobs.attending() if tool.action is Action.EXECUTE else nullcontext(),
     ):
         toolbox = Toolbox(ws, principal=OWNER)
         if save_as:

@@ -1,4 +1,4 @@
-"""Looking at changes, undoing them, and settling an interrupted one."""
+"""Looking at the changes that were made through JUJU, and settling an interrupted one."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -29,21 +29,6 @@ def show(changeset_id: str) -> None:
     with open_workspace() as ws:
         changeset = to_wire(ws.changes.get(changeset_id))
     report(changeset, render.changesets({"changesets": [changeset]}))
-
-
-@command("undo")
-@click.argument("changeset_id", metavar="[ID]", required=False)
-def undo(changeset_id: str | None) -> None:
-    """Roll back a changeset.
-
-    By default the newest that has not been undone, so each run goes one further back. An undo is
-    a changeset too: give its ID to redo.
-    """
-    with open_workspace() as ws:
-        changeset = ws.changes.undo() if changeset_id is None else ws.changes.rollback(changeset_id)
-    data = to_wire(changeset)
-    report(data, [f"Undid {changeset.undoes}.", *render.changed(data)])
-    terminal.warn(*changeset.warnings)
 
 
 @command("recover")

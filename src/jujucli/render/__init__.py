@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Final
 
-from jujucli.render import changes, code, files, git, notes, running, verifying
+from jujucli.render import changes, code, files, git, notes, running, timeline, verifying
 from jujucli.render.changes import changed, changesets, events
 from jujucli.render.plain import Data, Renderers, diff, outline, table
 from jujucli.render.running import job_table, jobs
@@ -26,7 +26,7 @@ __all__ = [
 
 BY_RESULT: Final[Renderers] = {
     name: render
-    for module in (changes, code, files, git, notes, running, verifying)
+    for module in (changes, code, files, git, notes, running, timeline, verifying)
     for name, render in module.BY_RESULT.items()
 }
 

@@ -103,11 +103,11 @@ class Limits:
     job_grace_ms: Annotated[int, "From SIGTERM to SIGKILL.", _WAIT] = 3000
     spool_bytes: Annotated[int, "Output kept of a job's stream.", Between(KIB)] = 32 * MIB
     all_spools_bytes: Annotated[int, "Output kept of a workspace's ended jobs.", _SOME] = GIB // 2
-    checkpoint_files: Annotated[int, "Visible paths, for a command to be undoable.", _SOME] = (
-        200_000
-    )
-    checkpoint_file_bytes: Annotated[int, "One file in a checkpoint.", _SOME] = 16 * MIB
-    checkpoint_ms: Annotated[int, "Scanning for a checkpoint; and copying.", _WAIT] = 8000
+    checkpoint_files: Annotated[int, "Paths that the timeline records.", _SOME] = 200_000
+    checkpoint_file_bytes: Annotated[int, "One file that the timeline copies.", _SOME] = 4 * GIB
+    checkpoint_ms: Annotated[
+        int, "Looking for secret and launch files before a command.", _WAIT
+    ] = 8000
     report_bytes: Annotated[int, "A task's test reports.", _SOME] = 64 * MIB
     report_files: Annotated[int, "Their number.", _SOME] = 10_000
     reported_failures: Annotated[int, "Failures kept of one task.", _SOME] = 50

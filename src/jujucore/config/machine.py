@@ -70,6 +70,16 @@ def typed_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path)).absolute()
 
 
+def even_if_deleted(path: str | os.PathLike[str]) -> Path:
+    """The real path, also where the current folder was deleted and only the shell knows it."""
+    try:
+        return real_path(path)
+    except FileNotFoundError:
+        if not os.path.isabs(shown := os.environ.get("PWD", "")):
+            raise
+        return real_path(Path(shown, path))
+
+
 def as_shell_shows(folder: Path) -> Path:
     """The folder's path in the shell, which differs if the owner came through a link."""
     shown = os.environ.get("PWD", "")

@@ -80,7 +80,8 @@ class Settings:
     sandbox_readable: Annotated[tuple[str, ...], "Hidden places that they may read."] = _places()
     sandbox_hidden: Annotated[tuple[str, ...], "More that they may not see."] = _places()
     worktree_folder: Annotated[str | None, "Else beside the state folder."] = _places(None)
-    checkpoints: Annotated[bool, "Whether what commands do can be undone."] = True
+    checkpoints: Annotated[bool, "Whether the timeline records what commands do."] = True
+    never_record_globs: Annotated[tuple[str, ...], "Paths that the timeline leaves out."] = ()
     watch: Annotated[bool, "Whether inotify may stand in for scanning the files."] = True
     language_servers: Annotated[Mapping[str, LanguageServer], "A table for each, by name."] = (
         attrs.Factory(dict)

@@ -52,17 +52,22 @@ class InstalledFolders:
             return is_made_by_a_tool(above, name)
 
 
-def check_rules(rules: PathRules, steps: Iterable[FileStep]) -> None:
-    """Refuse steps that today's path rules forbid. Each folder on their way is judged once."""
+def check_rules(rules: PathRules, steps: Iterable[FileStep], *, restores: bool = False) -> None:
+    """Refuse steps that today's path rules forbid. Each folder on their way is judged once.
+
+    What `restores` a recorded state may write secrets and git's files too.
+    """
     passed = {(paths.ROOT, False), (paths.ROOT, True)}
+    if restores:
+        passed.add((paths.LINKED_GIT, True))
     for step in steps:
-        unjudged, path = [], step.path
-        while (path, step.carried) not in passed:
+        unjudged, path, carried = [], step.path, step.carried or restores
+        while (path, carried) not in passed:
             unjudged.append(path)
             path = paths.split(path)[0]
         for path in reversed(unjudged):
-            rules.check_entry(path, carried=step.carried)
-            passed.add((path, step.carried))
+            rules.check_entry(path, carried=carried)
+            passed.add((path, carried))
 
 
 def listed(steps: Iterable[FileStep]) -> tuple[FileStep, ...]:

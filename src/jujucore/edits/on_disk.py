@@ -1,7 +1,9 @@
 """What is at a path right now, as steps see it. No cache is believed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+import attrs
 
 from jujucore.config import Limits
 from jujucore.edits.steps import Meta, Node
@@ -37,23 +39,40 @@ def may_be(node: Node | None, stat: Stat | None) -> bool:
     return stat.kind is node.kind and (node.kind is not Kind.FILE or stat.size == node.size)
 
 
-def whatever_at(cursor: Cursor, path: str) -> Node | None:
-    """Like `node_at`, but an unreadable entry is a special file, which equals no stored one."""
+def whatever_at(cursor: Cursor, path: str, like: Sequence[Node | None] = ()) -> Node | None:
+    """Like `node_at`, but an unreadable entry is a special file, which equals no stored one.
+
+    `like` has the nodes that it is expected to be. They may be past the limit, or known by stat.
+    """
+    parent, name = paths.split(path)
     with _unless_unreadable():
-        # A crash between the two halves of a move leaves one file under both names.
-        return node_at(cursor, path, linked_ok=True)
+        if cursor.peek(path) is None:
+            return None
+        with os_errors(f"read {path}"), cursor.folder(parent) as folder:
+            return whatever_in(folder, name, cursor.limits, like)
     return Node(Kind.SPECIAL)
 
 
-def whatever_in(folder: Folder, name: str, limits: Limits) -> Node | None:
+def whatever_in(
+    folder: Folder, name: str, limits: Limits, like: Sequence[Node | None] = ()
+) -> Node | None:
     """Like `whatever_at`, for a name in a folder that is open."""
     with _unless_unreadable(), os_errors(f"read in {folder.path}"):
-        stat = folder.stat(name)
-        return _read_node(folder, name, stat, limits, linked_ok=True) if stat else None
+        if (stat := folder.stat(name)) is None:
+            return None
+        expected = [node for node in like if node]
+        if known := next((node for node in expected if node.matches(stat)), None):
+            meta = known.meta and attrs.evolve(known.meta, mode=stat.mode)
+            return attrs.evolve(known, meta=meta)
+        is_expected = any(node.is_hashed and node.size == stat.size for node in expected)
+        # A crash between the two halves of a move leaves one file under both names.
+        return _read_node(folder, name, stat, None if is_expected else limits, linked_ok=True)
     return Node(Kind.SPECIAL)
 
 
-def _read_node(folder: Folder, name: str, stat: Stat, limits: Limits, linked_ok: bool) -> Node:
+def _read_node(
+    folder: Folder, name: str, stat: Stat, limits: Limits | None, linked_ok: bool
+) -> Node:
     disk, path = folder.disk, paths.join(folder.path, name)
     if stat.kind is Kind.SPECIAL:
         raise paths.denied(path, paths.Denial.SPECIAL)
@@ -65,7 +84,8 @@ def _read_node(folder: Folder, name: str, stat: Stat, limits: Limits, linked_ok:
             return Node(Kind.DIRECTORY, meta=Meta.of(disk, inner.handle))
     with folder.file(name, linked_ok=linked_ok) as file:
         what = f"To be undoable, {path} must be kept, and its size"
-        limits.check("changeset_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
+        if limits:
+            limits.check("changeset_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
         file_hash = hash_of_chunks(file.chunks())
         return Node(Kind.FILE, file_hash, file.stat.size, Meta.of(disk, file.handle))
 

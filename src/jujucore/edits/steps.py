@@ -2,15 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
-from typing import Any
+from typing import Any, Final
 
 import attrs
 
-from jujucore.fs import Disk, Kind
+from jujucore.fs import Disk, Kind, Stat
 from jujucore.fs.disk import Handle
 from jujucore.ids import digest_of
+from jujucore.tree.areas import Area
 
 
 class ChangeSource(StrEnum):
@@ -18,6 +19,10 @@ class ChangeSource(StrEnum):
     PLAN = "plan"
     ROLLBACK = "rollback"
     COMMAND = "command"
+    # The timeline's other points, which are not JUJU's doing, and which `history` does not list.
+    FIRST = "first"
+    OUTSIDE = "outside"
+    GAP = "gap"
 
 
 @attrs.frozen
@@ -51,6 +56,25 @@ class Node:
         return self.kind is Kind.DIRECTORY
 
     @property
+    def is_known_by_stat(self) -> bool:
+        """Whether this is a file that was not read, whose `hash` holds its inode, size and time."""
+        return self.hash.startswith("stat:")
+
+    @property
+    def is_hashed(self) -> bool:
+        """Whether it has a content that the history stores by its hash."""
+        return bool(self.hash) and not (self.is_folder or self.is_known_by_stat)
+
+    @property
+    def mtime_ns(self) -> int:
+        return int(self.hash.split("-", 2)[2])
+
+    def matches(self, stat: Stat) -> bool:
+        """Whether this is known by its stat, and that is the given one but for the inode."""
+        is_file = self.is_known_by_stat and stat.kind is Kind.FILE
+        return is_file and (stat.size, stat.mtime_ns) == (self.size, self.mtime_ns)
+
+    @property
     def is_executable(self) -> bool:
         return bool(self.meta.mode & 0o100) if self.meta else self.executable
 
@@ -64,6 +88,10 @@ class Node:
         return attrs.evolve(self, meta=attrs.evolve(self.meta, mode=self.meta.mode & ~0o111 | bits))
 
 
+#: A folder such as `node_modules`, of which the timeline knows only that it is there.
+INSTALLED_FOLDER: Final = Node(Kind.DIRECTORY, "installed")
+
+
 @attrs.frozen
 class FileStep:
     path: str
@@ -75,6 +103,7 @@ class FileStep:
     encoding: str | None = None
     #: Whether it only goes along with an installed folder, as `installed.py` describes.
     carried: bool = False
+    area: Area = attrs.field(default=Area.FILE, eq=False)
 
     @property
     def swaps_kind(self) -> bool:
@@ -130,27 +159,36 @@ def hashes_of(nodes: Iterable[Node | None]) -> set[str]:
     return {node.hash for node in nodes if node and node.hash}
 
 
-def step_to_json(step: FileStep) -> str:
-    nodes = [node_to_json(step.before), node_to_json(step.after)]
+def step_to_json(step: FileStep, seal: Callable[[str], str] = str) -> str:
+    """`seal` turns a hash into the form in which it is stored."""
+    nodes = [node_to_json(step.before, seal), node_to_json(step.after, seal)]
     fields = [step.path, *nodes, step.moved_from, step.encoding]
     return json.dumps([*fields, True] if step.carried else fields, separators=(",", ":"))
 
 
-def step_from_json(text: str) -> FileStep:
+def step_from_json(
+    text: str, unseal: Callable[[str], str] = str, area: Area = Area.FILE
+) -> FileStep:
     path, before, after, *rest = json.loads(text)
-    return FileStep(path, node_from_json(before), node_from_json(after), *rest)
+    step = FileStep(path, node_from_json(before, unseal), node_from_json(after, unseal), *rest)
+    return step if area is Area.FILE else attrs.evolve(step, area=area)
 
 
-def node_to_json(node: Node | None) -> list[Any] | None:
+def node_to_json(node: Node | None, seal: Callable[[str], str] = str) -> list[Any] | None:
     if node is None:
         return None
-    fields: list[Any] = [node.kind.value, node.hash, node.size, node.executable]
+    fields: list[Any] = [
+        node.kind.value,
+        seal(node.hash) if node.is_hashed else node.hash,
+        node.size,
+        node.executable,
+    ]
     if meta := node.meta:
         fields += [meta.mode, meta.uid, meta.gid, {name: raw.hex() for name, raw in meta.xattrs}]
     return fields
 
 
-def node_from_json(fields: list[Any] | None) -> Node | None:
+def node_from_json(fields: list[Any] | None, unseal: Callable[[str], str] = str) -> Node | None:
     if fields is None:
         return None
     kind, content_hash, size, executable, *rest = fields
@@ -159,4 +197,4 @@ def node_from_json(fields: list[Any] | None) -> Node | None:
         mode, uid, gid, xattrs = rest
         pairs = tuple((name, bytes.fromhex(raw)) for name, raw in xattrs.items())
         meta = Meta(mode, uid, gid, pairs)
-    return Node(Kind(kind), content_hash, size, meta, executable)
+    return Node(Kind(kind), unseal(content_hash), size, meta, executable)

@@ -99,6 +99,13 @@ class Folder(_OpenHandle):
             return twins[0], twin
         return (name, stat) if stat else None
 
+    def is_respelled(self, name: str, stat: Stat) -> bool:
+        """Whether the disk now spells this entry's name in another case or Unicode form."""
+        if not self._has_other_spellings(name, stat):
+            return False
+        with self.reopened() as own:
+            return name not in own.entries()
+
     def reopened(self) -> "Folder":
         return Folder(self.disk, self.disk.open_dir(self.handle, "."), self.path)
 

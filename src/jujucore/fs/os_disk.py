@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
@@ -17,6 +18,10 @@ _KINDS: Final = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_I
 
 
 class OsDisk:
+    def __init__(self, own_links: Path | None = None) -> None:
+        """`own_links` holds the history's hard links, by inode. They do not count as names."""
+        self._own_links = own_links
+
     def open_root(self, path: Path) -> Handle:
         return os.open(path, _FOLDER)
 
@@ -36,10 +41,10 @@ class OsDisk:
         os.close(handle)
 
     def stat(self, folder: Handle, name: str) -> Stat:
-        return _stat(os.stat(name, dir_fd=folder, follow_symlinks=False))
+        return self._counted(_stat(os.stat(name, dir_fd=folder, follow_symlinks=False)))
 
     def fstat(self, handle: Handle) -> Stat:
-        return _stat(os.fstat(handle))
+        return self._counted(_stat(os.fstat(handle)))
 
     def entries(self, folder: Handle) -> dict[str, Kind]:
         with os.scandir(folder) as found:
@@ -114,6 +119,13 @@ class OsDisk:
 
     def rmdir(self, folder: Handle, name: str) -> None:
         os.rmdir(name, dir_fd=folder)
+
+    def _counted(self, found: Stat) -> Stat:
+        if found.links > 1 and found.kind is Kind.FILE and self._own_links:
+            with suppress(OSError):
+                if os.lstat(f"{self._own_links}/{found.inode}").st_dev == found.device:
+                    return found._replace(links=found.links - 1)
+        return found
 
 
 def _kind(entry: os.DirEntry[str]) -> Kind:

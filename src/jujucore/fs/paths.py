@@ -16,6 +16,8 @@ ROOT: Final = "."
 
 #: Files that the applier is about to publish have this prefix, and no tool may reach them.
 STAGING_PREFIX: Final = ".juju-cs_"
+#: The history's name for a linked worktree's git folder. No tool can reach it, for its prefix.
+LINKED_GIT: Final = f"{STAGING_PREFIX}git"
 
 _DRIVE: Final = re.compile(r"[A-Za-z]:")
 _ODD_SPACE: Final = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")

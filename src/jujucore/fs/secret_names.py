@@ -75,6 +75,11 @@ def is_doubtful(name: str) -> bool:
     return _DOUBTFUL.matches(name) and not _NEVER.matches(name)
 
 
+def is_template(path: str) -> bool:
+    """Whether the name is that of a file which only shows what a secret one looks like."""
+    return _NEVER.matches(paths.folded(paths.split(path)[1]))
+
+
 def marks_its_entries(folder: str) -> bool:
     """Whether what git ignores in this folder is secret, as with `secrets/*` in .gitignore."""
     return folder.rpartition("/")[2].lower() in ("secrets", ".secrets")

@@ -6,6 +6,7 @@ import fcntl
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Final
 
 #: How a kernel or file system says that it lacks a feature.
@@ -31,12 +32,16 @@ def file_system_type(descriptor: int) -> int:
 if sys.platform == "darwin":
     _RENAME_SWAP: Final = 2
     _RENAME_EXCL: Final = 4
+    _AT_FDCWD: Final = -2
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
         checked(libc.renameatx_np(source, old, target, new, _RENAME_EXCL))
 
     def exchange(folder: int, one: bytes, other: bytes) -> None:
         checked(libc.renameatx_np(folder, one, folder, other, _RENAME_SWAP))
+
+    def clone(descriptor: int, target: Path) -> None:
+        checked(libc.fclonefileat(descriptor, _AT_FDCWD, os.fsencode(target), 0))
 
     def has_writers(_descriptor: int, /) -> bool:
         """macOS has no quick way to tell."""
@@ -73,6 +78,7 @@ if sys.platform == "darwin":
 else:
     _RENAME_NOREPLACE: Final = 1
     _RENAME_EXCHANGE: Final = 2
+    _FICLONE: Final = 0x40049409
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
         _renameat2(source, old, target, new, _RENAME_NOREPLACE)
@@ -84,6 +90,11 @@ else:
         if not hasattr(libc, "renameat2"):
             raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
         checked(libc.renameat2(source, old, target, new, flags))
+
+    def clone(descriptor: int, target: Path) -> None:
+        """Make a new file that shares the open one's blocks, as btrfs and XFS can."""
+        with target.open("xb") as file:
+            fcntl.ioctl(file, _FICLONE, descriptor)
 
     def has_writers(descriptor: int, /) -> bool:
         """Whether the file is open for writing anywhere, which is when a read lease is refused."""

@@ -13,6 +13,7 @@ from jujucore.config import HINTS_FILE, Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import paths, roots
 from jujucore.fs.disk import Disk, Handle, Kind, Stat
+from jujucore.fs.git.linked import LinkedGit, RootFolder
 from jujucore.fs.handles import Folder, OpenFile, check_ordinary
 from jujucore.fs.narrowing import Narrower, Narrowing
 from jujucore.fs.os_disk import OsDisk
@@ -58,8 +59,12 @@ class WorkspaceFS:
         roots.note_opened(self.root)
         #: For a worktree, this is the workspace whose narrowing holds here too.
         self.parent: WorkspaceFS | None = None
+        #: The history sets it, as nothing else may reach that folder.
+        self.linked_git: LinkedGit | None = None
         self.limits = settings.limits
-        self.disk: Disk = disk or OsDisk()
+        self.disk: Disk = disk or OsDisk(state_folder / "large")
+        #: The path of JUJU's state folder, if the owner has insisted on a root that holds it.
+        self.state_within = os.path.relpath(state_folder, self.root)
         self._spellings = (self.root, machine.typed_path(root), machine.as_shell_shows(self.root))
         rules = roots.rules_for(self.root, state_folder, settings)
         self._thread = threading.local()
@@ -156,7 +161,7 @@ class WorkspaceFS:
 
     def folder(self, path: str = ROOT) -> Folder:
         """Open a folder, or raise `OSError`. The caller has checked `path` against the rules."""
-        current = Folder(self.disk, self._root_handle(), ROOT)
+        current = self._root_folder()
         if path == ROOT:
             return current.reopened()
         try:
@@ -170,7 +175,7 @@ class WorkspaceFS:
 
     def folders_containing(self, name: str, folder_path: str) -> list[str]:
         """The folders from the root down to this one that hold this name. It takes one walk."""
-        current, found = Folder(self.disk, self._root_handle(), ROOT), []
+        current, found = self._root_folder(), []
         with suppress(OSError, JujuError):
             for step in (None, *paths.names_of(folder_path)):
                 current = self._step(current, step) if step else current
@@ -224,11 +229,14 @@ class WorkspaceFS:
             self._thread.narrowing = None
 
     def _read_hints(self) -> bytes | None:
-        root = Folder(self.disk, self._root_handle(), ROOT)
+        root = self._root_folder()
         with os_errors("read it"), suppress(FileNotFoundError), root.file(HINTS_FILE) as file:
             self.limits.check("manifest_bytes", file.stat.size, "Its size")
             return file.read()
         return None
+
+    def _root_folder(self) -> Folder:
+        return RootFolder(self.disk, self._root_handle(), self.linked_git)
 
     def _root_handle(self) -> Handle:
         handle = self._handle
@@ -246,7 +254,7 @@ class WorkspaceFS:
     def _resolve(self, path: str, *, allow_look_alike: bool) -> tuple[str, Stat | None, str | None]:
         """A path's real spelling, what is there, and the link that bars the way, if one does."""
         names, blocker = paths.names_of(path), None
-        folder = root = Folder(self.disk, self._root_handle(), ROOT)
+        folder = root = self._root_folder()
         try:
             with os_errors(f"reach {path}"):
                 stat: Stat | None = None if names else self.disk.fstat(root.handle)

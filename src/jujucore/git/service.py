@@ -137,8 +137,9 @@ class Git:
     def commit(self, message: str, paths: Sequence[str]) -> Committed:
         """Commit what has changed at and below the paths, secrets aside, and nothing else."""
         prepared = self.prepare_commit(message, paths)
-        (job_id,) = self._jobs.launch([prepared.command])
-        return self.committed(prepared, self._jobs.finish(job_id))
+        with self._jobs.attending():
+            (job_id,) = self._jobs.launch([prepared.command])
+            return self.committed(prepared, self._jobs.finish(job_id))
 
     # For the tool, which puts an approval between preparing a commit and making it.
 

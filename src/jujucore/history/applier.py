@@ -16,10 +16,11 @@ from jujucore.edits.steps import FileStep, hashes_of
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
-from jujucore.history.blobs import HashMismatch
+from jujucore.history.activities import Origin
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recovery import Recovery
-from jujucore.history.retention import History
+from jujucore.history.reversals import Reversal
+from jujucore.history.stored import History
 from jujucore.history.swapping import SyncFailed
 from jujucore.history.writer import Writer
 from jujucore.messages import some_of
@@ -31,8 +32,7 @@ class Applier:
     def __init__(self, fs: WorkspaceFS, history: History, recovery: Recovery) -> None:
         self._fs = fs
         self._history = history
-        self._journal = history.journal
-        self._contents = history.contents
+        self._blobs = history.blobs
         self._recovery = recovery
 
     def checked(self, draft: Draft, *, rehash: bool = False) -> Draft:
@@ -41,7 +41,8 @@ class Applier:
         A draft that was just made needs no `rehash`, as the writer hashes whatever it replaces.
         """
         rules, steps, changed = self._fs.rules, [], []
-        check_rules(rules, draft.steps)
+        restores = isinstance(draft, Reversal)
+        check_rules(rules, draft.steps, restores=restores)
         with Cursor(self._fs) as cursor:
             for step in sorted(draft.steps, key=lambda step: step.path):
                 stat = cursor.peek(step.path)
@@ -61,41 +62,45 @@ class Applier:
                     changed.append(path)
             if changed := changed or _surroundings_changed(cursor, steps):
                 raise drifted(changed, "the preview" if draft.plan_id else "it was read")
-            _check_writable(cursor, steps)
+            if not restores:
+                _check_writable(cursor, steps)
         return attrs.evolve(draft, steps=tuple(steps))
 
     @contextmanager
-    def apply(self, draft: Draft, principal: str, changeset_id: str) -> Iterator[list[str]]:
+    def apply(self, draft: Draft, origin: Origin, changeset_id: str) -> Iterator[list[str]]:
         """Write a checked draft, and yield any warnings inside the verdict's transaction."""
-        self._contents.put_all(draft.contents)
-        self._back_up(draft.steps)
-        record = self._history.begin(draft, principal, changeset_id)
-        writer = Writer(self._fs, self._contents, changeset_id)
+        history, steps = self._history, draft.steps
+        self._back_up(draft)
+        undoing = (draft.targets, draft.rewinds_to) if isinstance(draft, Reversal) else ((), None)
+        record = history.begin(draft, origin, changeset_id, *undoing)
+        writer = Writer(self._fs, history, changeset_id)
+        with _made_writable(self._fs, steps if isinstance(draft, Reversal) else ()):
+            try:
+                writer.write(steps)
+            except BaseException as error:
+                self._fail(record, steps, writer.touched, error)
+                raise
         try:
-            writer.write(draft.steps)
-        except BaseException as error:
-            self._fail(record, draft.steps, writer.touched, error)
-            raise
-        try:
-            with self._history.store.transaction(durable=True):
-                self._journal.conclude(record, ChangesetStatus.COMMITTED)
+            with history.concluding(record, ChangesetStatus.COMMITTED, steps):
                 yield writer.warnings
         except JujuError as error:
             error.message += f" The files were written, as {changeset_id}."
             raise
 
-    def _back_up(self, steps: Sequence[FileStep]) -> None:
-        old = {step.before.hash: step for step in steps if step.before and step.before.hash}
-        missing = [old[content_hash] for content_hash in self._contents.missing(old)]
+    def _back_up(self, draft: Draft) -> None:
+        """Store the new contents, and see that there is a sound copy of all that is replaced."""
+        old = {s.before.hash: s for s in draft.steps if s.before and s.before.is_hashed}
+        unsound = {each for each in old if not self._blobs.is_sound(each)}
+        self._blobs.discard(unsound - self._blobs.missing(unsound))
+        self._blobs.put_all(draft.contents)
         with Cursor(self._fs) as cursor:
-            for step in sorted(missing, key=lambda step: step.path):
-                node = step.before
-                assert node
-                try:
-                    with content_at(cursor, step.path, node, linked_ok=step.carried) as chunks:
-                        self._contents.put(node.hash, node.size, chunks)
-                except HashMismatch:
-                    raise drifted([step.path]) from None
+            for step in sorted(
+                (old[each] for each in unsound - draft.contents.keys()), key=lambda s: s.path
+            ):
+                assert step.before
+                with content_at(cursor, step.path, step.before, linked_ok=True) as chunks:
+                    if self._blobs.put(step.before.size, chunks) != step.before.hash:
+                        raise drifted([step.path])
 
     def _fail(
         self,
@@ -111,14 +116,14 @@ class Applier:
             if not isinstance(cause, SyncFailed):
                 stuck = self._recovery.take_back(record, steps, touched)
             if not stuck:
-                self._journal.conclude(record, ChangesetStatus.FAILED)
+                self._history.conclude(record, ChangesetStatus.FAILED)
         what = cause.message.removesuffix(_NOTHING_WRITTEN) if isinstance(cause, JujuError) else ""
         if not stuck:
             if isinstance(cause, JujuError):
                 cause.message = f"{what} The files are as they were."
             return
         with suppress(JujuError):
-            self._journal.conclude(record, ChangesetStatus.RECOVERY_REQUIRED)
+            self._history.conclude(record, ChangesetStatus.RECOVERY_REQUIRED)
         raise JujuError(
             ErrorCode.PARTIAL_RECOVERY_REQUIRED,
             f"{what} {record.changeset_id} stopped half-way, and these could not be put back for"
@@ -149,3 +154,25 @@ def _check_writable(cursor: Cursor, steps: Sequence[FileStep]) -> None:
                 message = f"The folder {path} is not writable.{_NOTHING_WRITTEN}"
                 recovery, detail = "Try again after `chmod u+w` on it.", {"errno": "EACCES"}
                 raise JujuError(ErrorCode.IO_ERROR, message, recovery=recovery, detail=detail)
+
+
+@contextmanager
+def _made_writable(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[None]:
+    """Open the read-only folders that a restore writes in, and close them again afterwards."""
+    modes, planned = {}, {step.path: step.after for step in steps}
+    with Cursor(fs) as cursor:
+        for path in sorted({paths.split(step.path)[0] for step in steps}):
+            with suppress(OSError, JujuError), cursor.folder(path) as folder:
+                if not fs.disk.is_writable(folder.handle):
+                    mode = fs.disk.fstat(folder.handle).mode
+                    fs.disk.set_mode(folder.handle, mode | 0o300)
+                    modes[path] = mode
+    try:
+        yield
+    finally:
+        for path, mode in reversed(modes.items()):
+            wanted = planned.get(path)
+            with suppress(OSError, JujuError), fs.folder(path) as folder:
+                fs.disk.set_mode(
+                    folder.handle, wanted.meta.mode if wanted and wanted.meta else mode
+                )

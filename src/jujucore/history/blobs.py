@@ -1,200 +1,273 @@
-"""The contents that changesets need for undo and redo, kept once each, by hash."""
+"""The contents of files, kept once each, compressed and encrypted.
+
+They are rows, so the journal's own sync makes them durable. A small content is one row. A larger
+one is a list of chunks, which its versions share. Writing needs the workspace's lock.
+"""
 
 import hashlib
-import json
-import math
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import accumulate
-from pathlib import Path
+from itertools import islice
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Disk, Folder
+from jujucore.history.cipher import Cipher
+from jujucore.history.format_1_blobs import Format1Blobs
+from jujucore.ids import hash_of
 from jujucore.store import Store
 
-# Up to this size a content is a row, which the journal's own sync makes durable for free.
-_LARGEST_ROW: Final = 1024 * 1024
-_DROPPED_AT_ONCE: Final = 200
+CHUNK_BYTES: Final = 256 * 1024
+# All workspaces share the store's write lock, so a transaction must be short.
+_CHUNKS_AT_ONCE: Final = 16
+_KEYS_AT_ONCE: Final = 500
 
-
-class HashMismatch(Exception):
-    pass
+#: Is told how many bytes are about to be stored, and raises if there is no room for them.
+MakeRoom = Callable[[int], None]
 
 
 class Blobs:
-    """A workspace's stored contents. Writing and dropping need the workspace's lock."""
-
-    def __init__(self, store: Store, disk: Disk, folder: Path, workspace_id: str) -> None:
+    def __init__(self, store: Store, cipher: Cipher, old: Format1Blobs, workspace_id: str) -> None:
+        self.old = old
         self._store = store
-        self._disk = disk
-        self._folder = folder
+        self._cipher = cipher
         self._workspace_id = workspace_id
 
     @property
     def size(self) -> int:
+        """The bytes that all of the workspace's contents take in the store."""
         sql = "SELECT total(size) FROM content_totals WHERE workspace_id = ?"
         return int(self._store.rows(sql, self._workspace_id)[0][0])
 
     def missing(self, hashes: Iterable[str]) -> set[str]:
-        sql = (
-            "SELECT value FROM json_each(?)"
-            " WHERE NOT EXISTS (SELECT 1 FROM contents WHERE workspace_id = ? AND hash = value)"
-        )
-        rows = self._store.rows(sql, json.dumps(list(hashes)), self._workspace_id)
-        return {row[0] for row in rows}
+        """Those of the hashes whose content is not stored."""
+        absent = self._not_in_rows(hashes)
+        return absent - self.old.among(absent) if absent else absent
 
-    def put(self, content_hash: str, size: int, chunks: Iterable[bytes]) -> None:
-        """Store a missing content, or raise `HashMismatch`. The next durable commit syncs it."""
-        self._add(content_hash, size, _checked(chunks, content_hash))
+    def put_all(self, contents: Mapping[str, bytes], make_room: MakeRoom | None = None) -> None:
+        """Store those of these contents, given by hash, that are not stored yet."""
+        rows = []
+        for content_hash in sorted(self._not_in_rows(contents)):
+            content, key = contents[content_hash], self._cipher.blob_key(content_hash)
+            if len(content) > CHUNK_BYTES:
+                self.put_stream([content], make_room)
+            else:
+                rows.append((key, len(content), self._cipher.seal(key, content)))
+        if not rows:
+            return
+        added = sum(len(sealed) for _, _, sealed in rows)
+        if make_room:
+            make_room(added)
+        with self._store.transaction(durable=False):
+            data = [(self._add_row(key, size), sealed) for key, size, sealed in rows]
+            self._store.write_many("INSERT INTO blob_data VALUES (?, ?)", data)
+            self._count(added)
 
-    def _add(self, content_hash: str, size: int, chunks: Iterable[bytes]) -> None:
-        data = None
-        if size <= _LARGEST_ROW:
-            data = b"".join(chunks)
-        else:
-            self._write_file(self._name(content_hash), chunks)
-        store = self._store
-        with store.transaction(durable=False):
-            row = store.insert(
-                "contents", workspace_id=self._workspace_id, hash=content_hash, size=size
-            )
-            if data is not None:
-                store.insert("small_contents", id=row, data=data)
-            self._count(size)
+    def put(self, size: int, pieces: Iterable[bytes]) -> str:
+        """Store a content of about this size, and return its hash."""
+        if size > CHUNK_BYTES:
+            return self.put_stream(pieces)
+        content_hash = hash_of(content := b"".join(pieces))
+        self.put_all({content_hash: content})
+        return content_hash
 
-    def put_all(self, contents: Mapping[str, bytes]) -> bool:
-        """Store those that are missing, and tell whether there were any."""
-        new = {key: contents[key] for key in sorted(self.missing(contents))}
-        small = {key: content for key, content in new.items() if len(content) <= _LARGEST_ROW}
-        # Files are written outside the transaction, which holds up every other process.
-        for key in sorted(new.keys() - small.keys()):
-            self._add(key, len(new[key]), [new[key]])
-        if small:
-            with self._store.transaction(durable=False):
-                for key, content in small.items():
-                    self._add(key, len(content), [content])
-        return bool(new)
-
-    def keep_for_changeset(self, hashes: Iterable[str], seq: int, now: float) -> None:
-        self._update(hashes, "last_changeset = ?, last_used_at = ?", seq, now)
-
-    def keep_for_plan(self, hashes: Iterable[str], until: float) -> None:
-        self._update(hashes, "planned_until = max(planned_until, ?)", until)
-
-    def size_in_plans_alone(self) -> int:
-        sql = "SELECT total(size) FROM contents WHERE workspace_id = ? AND last_changeset = 0"
-        return int(self._store.rows(sql, self._workspace_id)[0][0])
-
-    def drop(self, condition: str, *parameters: object, most_bytes: float = math.inf) -> None:
-        """Drop those that meet the SQL `condition`, longest unused first, up to `most_bytes`.
-
-        What a checkpoint may need stays.
-        """
-        sql = (
-            f"SELECT id, hash, size FROM contents c WHERE workspace_id = ? AND {condition}"
-            " AND NOT EXISTS (SELECT 1 FROM baseline b"
-            "   WHERE b.workspace_id = c.workspace_id AND b.hash = c.hash)"
-            f" ORDER BY last_changeset LIMIT {_DROPPED_AT_ONCE}"
-        )
-        while most_bytes > 0 and (found := self._store.rows(sql, self._workspace_id, *parameters)):
-            freed = list(accumulate(row["size"] for row in found))
-            rows = found[: bisect_left(freed, most_bytes) + 1]
-            files = [self._name(row["hash"]) for row in rows if row["size"] > _LARGEST_ROW]
-            # A row that outlived its file would let a later change go without a backup.
-            with self._store.transaction(durable=bool(files)):
-                for row in rows:
-                    self._store.write("DELETE FROM contents WHERE id = ?", row["id"])
-                self._count(-freed[len(rows) - 1])
-            self._unlink(files)
-            most_bytes -= freed[len(rows) - 1]
-
-    def drop_orphans(self) -> None:
-        """Remove the files that a crash has left without a row."""
-        with os_errors("list the stored contents"), self._open() as folder:
-            names = {name for name in folder.entries() if name.startswith(f"{self._workspace_id}-")}
-        by_hash = {f"sha256:{name.rpartition('-')[2]}": name for name in names}
-        self._unlink([by_hash[content_hash] for content_hash in self.missing(by_hash)])
+    def put_stream(self, pieces: Iterable[bytes], make_room: MakeRoom | None = None) -> str:
+        """Store a content of any size in bounded memory, and return its hash."""
+        # Until it has its real key, nothing refers to the row, so a crash leaves only garbage.
+        blob_id = self._add_row(os.urandom(16), 0)
+        state, size, position, chunks = hashlib.sha256(), 0, 0, _in_chunks(pieces)
+        try:
+            while batch := list(islice(chunks, _CHUNKS_AT_ONCE)):
+                self._add_chunks(blob_id, position, batch, make_room)
+                position += len(batch)
+                for chunk in batch:
+                    state.update(chunk)
+                    size += len(chunk)
+            content_hash = f"sha256:{state.hexdigest()}"
+            sql = "UPDATE OR IGNORE blobs SET key = ?, size = ? WHERE id = ?"
+            if not self._store.write(sql, self._cipher.blob_key(content_hash), size, blob_id):
+                self.drop([blob_id])
+        except BaseException:
+            with suppress(JujuError):
+                self.drop([blob_id])
+            raise
+        return content_hash
 
     def chunks(self, content_hash: str) -> Iterator[bytes]:
-        """Yield a content's bytes. If they are damaged, it raises before the end."""
-        sql = (
-            "SELECT data FROM contents LEFT JOIN small_contents USING (id)"
-            " WHERE workspace_id = ? AND hash = ?"
-        )
-        row = self._store.row(sql, self._workspace_id, content_hash)
-        try:
-            if row is None:
-                raise FileNotFoundError
-            if row["data"] is not None:
-                yield from _checked([row["data"]], content_hash)
-                return
-            with (
-                self._open() as folder,
-                folder.file(self._name(content_hash), linked_ok=True) as file,
-            ):
-                yield from _checked(file.chunks(), content_hash)
-        except (HashMismatch, FileNotFoundError):
+        """Yield a content's bytes. If they are missing or damaged, it raises before the end."""
+        state = hashlib.sha256()
+        for chunk in self._unchecked(content_hash):
+            state.update(chunk)
+            yield chunk
+        if f"sha256:{state.hexdigest()}" != content_hash:
             raise JujuError(
                 ErrorCode.STORE_ERROR,
-                f"The stored content {content_hash} is missing or damaged.",
-                recovery="Restore the state folder from a backup, or make the change by hand.",
-            ) from None
+                "A stored copy is missing or damaged.",
+                recovery="Run `juju doctor`. Restore the state folder from a backup if you can.",
+                detail={"reason": "damaged"},
+            )
 
     def read(self, content_hash: str) -> bytes:
         with os_errors("read a stored content"):
             return b"".join(self.chunks(content_hash))
 
-    def _update(self, hashes: Iterable[str], assignments: str, *values: object) -> None:
-        self._store.write(
-            f"UPDATE contents SET {assignments}"
-            " WHERE workspace_id = ? AND hash IN (SELECT value FROM json_each(?))",
-            *(*values, self._workspace_id, json.dumps(list(hashes))),
+    def is_sound(self, content_hash: str) -> bool:
+        """Read a content through, and tell whether it is all there and undamaged."""
+        try:
+            with os_errors("read a stored content"):
+                for _ in self.chunks(content_hash):
+                    pass
+        except JujuError as error:
+            if error.detail.get("reason") != "damaged":
+                raise
+            return False
+        return True
+
+    def count_damaged(self) -> int:
+        """Read every stored piece, and count those that do not decrypt."""
+        small = "SELECT id, key FROM blobs JOIN blob_data USING (id) WHERE workspace_id = ?"
+        damaged = 0
+        for blob_id, key in self._store.rows(small, self._workspace_id):
+            row = self._store.row("SELECT data FROM blob_data WHERE id = ?", blob_id)
+            damaged += bool(row and self._cipher.open(key, row[0]) is None)
+        chunks = self._store.rows(
+            "SELECT id, key FROM chunks WHERE workspace_id = ?", self._workspace_id
         )
+        return damaged + sum(self._chunk(*each) is None for each in chunks)
+
+    def discard(self, hashes: Iterable[str]) -> None:
+        """Drop these contents, and any damaged chunk of theirs that other contents share."""
+        for content_hash in hashes:
+            self._count(-self.old.drop(content_hash))
+            if (blob_id := self._id_of(content_hash)) is None:
+                continue
+            for chunk_id, key in self._chunk_list(blob_id):
+                if self._chunk(chunk_id, key) is None:
+                    sql = "SELECT DISTINCT blob FROM blob_chunks WHERE chunk = ?"
+                    self.drop([row[0] for row in self._store.rows(sql, chunk_id)])
+            self.drop([blob_id])
+
+    def drop(self, blob_ids: Iterable[int]) -> None:
+        """Drop rows, each in a short transaction, with the chunks that only they use."""
+        store = self._store
+        for blob_id in blob_ids:
+            with store.transaction(durable=False):
+                used = store.rows("SELECT DISTINCT chunk FROM blob_chunks WHERE blob = ?", blob_id)
+                freed = store.rows("SELECT length(data) FROM blob_data WHERE id = ?", blob_id)
+                store.write("DELETE FROM blobs WHERE id = ?", blob_id)
+                for (chunk_id,) in used:
+                    unused = (
+                        "FROM chunks WHERE id = ?1"
+                        " AND NOT EXISTS (SELECT 1 FROM blob_chunks WHERE chunk = ?1)"
+                    )
+                    freed += store.rows(f"SELECT length(data) {unused}", chunk_id)
+                    store.write(f"DELETE {unused}", chunk_id)
+                self._count(-sum(row[0] for row in freed))
+
+    def drop_old(self, content_hash: str) -> None:
+        with self._store.transaction(durable=False):
+            self._count(-self.old.drop(content_hash))
+
+    def keep_for_changeset(self, seq: int, ranks: Mapping[str, int]) -> None:
+        """Note that a changeset needs these contents. Those with a higher rank are kept longer."""
+        self._store.write_many(
+            "UPDATE blobs SET last_seq = ?, rank = max(rank, ?) WHERE workspace_id = ? AND key = ?",
+            (
+                (seq, rank, self._workspace_id, self._cipher.blob_key(content_hash))
+                for content_hash, rank in ranks.items()
+            ),
+        )
+
+    def keep_for_plan(self, hashes: Iterable[str], until: float) -> None:
+        self._store.write_many(
+            "UPDATE blobs SET planned_until = max(planned_until, ?)"
+            " WHERE workspace_id = ? AND key = ?",
+            ((until, self._workspace_id, self._cipher.blob_key(each)) for each in hashes),
+        )
+
+    def _not_in_rows(self, hashes: Iterable[str]) -> set[str]:
+        by_key = {self._cipher.blob_key(each): each for each in hashes}
+        keys = iter(list(by_key))
+        while some := list(islice(keys, _KEYS_AT_ONCE)):
+            marks = ",".join("?" * len(some))
+            sql = f"SELECT key FROM blobs WHERE workspace_id = ? AND key IN ({marks})"
+            for (key,) in self._store.rows(sql, self._workspace_id, *some):
+                del by_key[key]
+        return set(by_key.values())
+
+    def _unchecked(self, content_hash: str) -> Iterator[bytes]:
+        key = self._cipher.blob_key(content_hash)
+        sql = (
+            "SELECT id, data FROM blobs LEFT JOIN blob_data USING (id)"
+            " WHERE workspace_id = ? AND key = ?"
+        )
+        if (row := self._store.row(sql, self._workspace_id, key)) is None:
+            yield from self.old.chunks(content_hash)
+        elif row["data"] is not None:
+            yield self._cipher.open(key, row["data"]) or b""
+        else:
+            yield from (self._chunk(*each) or b"" for each in self._chunk_list(row["id"]))
+
+    def _id_of(self, content_hash: str) -> int | None:
+        sql = "SELECT id FROM blobs WHERE workspace_id = ? AND key = ?"
+        row = self._store.row(sql, self._workspace_id, self._cipher.blob_key(content_hash))
+        return row[0] if row else None
+
+    def _chunk_list(self, blob_id: int) -> list[tuple[int, bytes]]:
+        sql = (
+            "SELECT id, key FROM blob_chunks JOIN chunks ON id = chunk"
+            " WHERE blob = ? ORDER BY position"
+        )
+        return [(row[0], row[1]) for row in self._store.rows(sql, blob_id)]
+
+    def _chunk(self, chunk_id: int, key: bytes) -> bytes | None:
+        row = self._store.row("SELECT data FROM chunks WHERE id = ?", chunk_id)
+        return self._cipher.open(key, row[0]) if row else None
+
+    def _add_row(self, key: bytes, size: int) -> int:
+        return self._store.insert("blobs", workspace_id=self._workspace_id, key=key, size=size)
+
+    def _add_chunks(
+        self, blob_id: int, position: int, batch: list[bytes], make_room: MakeRoom | None
+    ) -> None:
+        store, workspace_id = self._store, self._workspace_id
+        keys = [self._cipher.blob_key(hash_of(chunk)) for chunk in batch]
+
+        def id_of(key: bytes) -> int | None:
+            sql = "SELECT id FROM chunks WHERE workspace_id = ? AND key = ?"
+            return row[0] if (row := store.row(sql, workspace_id, key)) else None
+
+        plain = dict(zip(keys, batch, strict=True))
+        sealed = {key: self._cipher.seal(key, plain[key]) for key in plain if not id_of(key)}
+        if make_room and sealed:
+            make_room(sum(map(len, sealed.values())))
+        with store.transaction(durable=False):
+            for offset, key in enumerate(keys):
+                # Making room may have dropped a chunk that was there a moment ago.
+                if (chunk_id := id_of(key)) is None:
+                    data = sealed.get(key) or self._cipher.seal(key, plain[key])
+                    chunk_id = store.insert("chunks", workspace_id=workspace_id, key=key, data=data)
+                    self._count(len(data))
+                store.insert(
+                    "blob_chunks", blob=blob_id, position=position + offset, chunk=chunk_id
+                )
 
     def _count(self, size: int) -> None:
-        sql = (
-            "INSERT INTO content_totals VALUES (?2, ?1) ON CONFLICT DO UPDATE SET size = size + ?1"
-        )
-        self._store.write(sql, size, self._workspace_id)
-
-    def _unlink(self, names: list[str]) -> None:
-        for name in names:
-            with (
-                os_errors("drop a stored content"),
-                self._open() as folder,
-                suppress(FileNotFoundError),
-            ):
-                self._disk.unlink(folder.handle, name)
-
-    def _write_file(self, name: str, chunks: Iterable[bytes]) -> None:
-        temporary = f"{self._workspace_id}-partial"
-        with os_errors("keep a copy for undo"), self._open() as folder:
-            with suppress(FileNotFoundError):
-                self._disk.unlink(folder.handle, temporary)
-            try:
-                with folder.create(temporary, 0o600) as file:
-                    file.write(chunks)
-                    self._disk.sync_file(file.handle)
-                self._disk.rename(folder.handle, temporary, folder.handle, name)
-            except BaseException:
-                with suppress(OSError):
-                    self._disk.unlink(folder.handle, temporary)
-                raise
-            folder.sync()
-
-    def _open(self) -> Folder:
-        return Folder(self._disk, self._disk.open_root(self._folder), self._folder.name)
-
-    def _name(self, content_hash: str) -> str:
-        return f"{self._workspace_id}-{content_hash.partition(':')[2]}"
+        if size:
+            self._store.write(
+                "INSERT INTO content_totals VALUES (?1, ?2)"
+                " ON CONFLICT DO UPDATE SET size = size + ?2",
+                *(self._workspace_id, size),
+            )
 
 
-def _checked(chunks: Iterable[bytes], content_hash: str) -> Iterator[bytes]:
-    state = hashlib.sha256()
-    for chunk in chunks:
-        state.update(chunk)
-        yield chunk
-    if f"sha256:{state.hexdigest()}" != content_hash:
-        raise HashMismatch
+def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Cut at fixed offsets, so that the versions of a database or a log share most chunks."""
+    rest = b""
+    for piece in pieces:
+        piece = rest + piece
+        whole = len(piece) - len(piece) % CHUNK_BYTES
+        yield from (piece[at : at + CHUNK_BYTES] for at in range(0, whole, CHUNK_BYTES))
+        rest = piece[whole:]
+    if rest:
+        yield rest

@@ -14,6 +14,7 @@ from jujucore.history.results import FileChange, Op
 from jujucore.text.diffs import quoted, unified
 from jujucore.text.encodings import TextForm, form_of
 from jujucore.text.lines import with_lf
+from jujucore.tree.areas import Area
 
 WITHHELD: Final = "(not shown: the path is secret or protected)\n"
 
@@ -62,7 +63,9 @@ class Describer:
         before, after = old.before, step.after
         op = Op.MOVE if source else Op.CREATE if not before else Op.MODIFY if after else Op.DELETE
         node = after or before
-        is_open = self._rules.allows(old.path) and self._rules.allows(step.path)
+        is_open = step.area is not Area.SECRET and all(
+            map(self._rules.allows, {old.path, step.path})
+        )
         diff = None
         if self._load:
             contents = [None if not each or each.is_folder else each for each in (before, after)]
@@ -70,7 +73,7 @@ class Describer:
         return FileChange(
             path=old.path,
             op=op,
-            hash=after.hash if is_open and after and after.hash else None,
+            hash=after.hash if is_open and after and after.is_hashed else None,
             diff=diff,
             destination=step.path if source else None,
             type=node.kind if node else Kind.FILE,

@@ -15,11 +15,10 @@ import attrs
 from jujucore.config import RecoveryMode
 from jujucore.edits.on_disk import whatever_at
 from jujucore.edits.steps import FileStep, Node, same_content
-from jujucore.errors import JujuError
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
-from jujucore.history.blobs import Blobs
-from jujucore.history.journal import ChangesetRecord, ChangesetStatus, Journal
+from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.restoring import (
     inverse,
     is_unfinished,
@@ -27,6 +26,7 @@ from jujucore.history.restoring import (
     restore_around,
     with_current_meta,
 )
+from jujucore.history.stored import History
 from jujucore.history.swapping import copy_paths
 from jujucore.history.writer import Writer, under
 
@@ -87,13 +87,21 @@ def verdict(states: Collection[State]) -> ChangesetStatus:
 
 
 class Recovery:
-    def __init__(
-        self, fs: WorkspaceFS, journal: Journal, contents: Blobs, mode: RecoveryMode
-    ) -> None:
+    def __init__(self, fs: WorkspaceFS, history: History, mode: RecoveryMode) -> None:
         self._fs = fs
-        self._journal = journal
-        self._contents = contents
+        self._history = history
+        self._journal = history.journal
         self._mode = mode
+
+    def check_settled(self) -> None:
+        """Raise while a changeset is half-written."""
+        if record := self.reconcile():
+            raise JujuError(
+                ErrorCode.RECOVERY_REQUIRED,
+                f"{record.changeset_id} was interrupted half-way. Nothing can be changed until"
+                " the owner has settled it.",
+                detail={"changesetId": record.changeset_id},
+            )
 
     def reconcile(self) -> ChangesetRecord | None:
         """Judge what a dead process left, and give the changeset that waits for the owner."""
@@ -134,8 +142,9 @@ class Recovery:
         if settlement is Settlement.REVERT and only_new_folders:
             held = []  # New folders stay if they hold somebody's files, and are then theirs.
         status = ChangesetStatus.COMMITTED if held else ChangesetStatus.FAILED
-        only = held if held and held != steps else None
-        return self.describe(self._journal.conclude(record, status, only=only), steps)
+        is_partial = bool(held) and held != steps
+        concluded = self._history.conclude(record, status, held, is_partial=is_partial)
+        return self.describe(concluded, steps)
 
     def take_back(
         self, record: ChangesetRecord, steps: Sequence[FileStep], touched: set[str]
@@ -151,13 +160,13 @@ class Recovery:
         steps = self._journal.steps(record)
         self._bring_to(record, steps, [])
         states = [file.state for file in self.describe(record, steps).files]
-        return self._journal.conclude(record, verdict(states))
+        return self._history.conclude(record, verdict(states), steps)
 
     def _reverts_by_itself(self, record: ChangesetRecord) -> bool:
         # Whatever goes wrong here, the owner must still be able to look, and to choose otherwise.
         with suppress(JujuError):
             steps = self._journal.steps(record)
-            Writer(self._fs, self._contents, record.changeset_id).clean_up(steps)
+            Writer(self._fs, self._history, record.changeset_id).clean_up(steps)
             if self._mode == RecoveryMode.AUTO and self._can_revert_whole(steps):
                 self.settle(record, Settlement.REVERT)
                 return True
@@ -176,16 +185,16 @@ class Recovery:
             for step in (step for step in steps if step.moved_from):
                 here, there = targets.peek(step.path), sources.peek(step.moved_from or "")
                 is_linked = here and there and here.identity == there.identity
-                now = whatever_at(targets, step.path) if is_linked else None
+                now = whatever_at(targets, step.path, [step.after]) if is_linked else None
                 if now and state_of(step, now) is not State.FOREIGN:
                     copies.append(FileStep(step.path, now, now))
-        Writer(self._fs, self._contents, record.changeset_id).write(copies)
+        Writer(self._fs, self._history, record.changeset_id).write(copies)
 
     def _bring_to(
         self, record: ChangesetRecord, steps: Sequence[FileStep], goals: Sequence[FileStep]
     ) -> None:
         """Bring all but foreign paths to their goals, and make what is then seen durable."""
-        writer = Writer(self._fs, self._contents, record.changeset_id)
+        writer = Writer(self._fs, self._history, record.changeset_id)
         writer.clean_up(steps)
         now = self._look(goals)
         states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}
@@ -199,7 +208,8 @@ class Recovery:
 
     def _look(self, steps: Sequence[FileStep]) -> dict[str, Node | None]:
         with Cursor(self._fs) as cursor:
-            return {path: whatever_at(cursor, path) for path in sorted(s.path for s in steps)}
+            ordered = sorted(steps, key=lambda step: step.path)
+            return {s.path: whatever_at(cursor, s.path, (s.before, s.after)) for s in ordered}
 
 
 def _as_it_stands(step: FileStep, now: Node | None) -> FileStep | None:
@@ -207,7 +217,7 @@ def _as_it_stands(step: FileStep, now: Node | None) -> FileStep | None:
         case State.AFTER:
             return step
         case State.BETWEEN:
-            half = FileStep(step.path, step.before, now, carried=step.carried)
+            half = FileStep(step.path, step.before, now, carried=step.carried, area=step.area)
             return None if same_content(now, step.before) else half
         case _:
             return None

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
-from jujucore.edits.installed_folders import check_rules
-from jujucore.edits.on_disk import drifted, names_in, node_at
+from jujucore.edits.on_disk import names_in
 from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
@@ -40,7 +39,7 @@ def restore(
     with Cursor(fs) as cursor:
         for goal in sorted(goals, key=lambda step: step.path, reverse=True):
             step = attrs.evolve(goal, before=now[goal.path])
-            if _is_done(step):
+            if _is_done(step) and not _sets_folders_mode(goal, step.before):
                 continue
             removes_folder = step.before and step.before.is_folder and step.removes
             if removes_folder and not _is_emptied(cursor, step.path, steps):
@@ -87,22 +86,8 @@ def restore_around(
             return restoration.steps
 
 
-def undo(fs: WorkspaceFS, changeset_id: str, done: Sequence[FileStep]) -> Restoration:
-    """Plan an undo, which may have no steps. It raises if any file has changed since."""
-    steps = {step.path: step for step in inverse(done)}
-    check_rules(fs.rules, done)
-    with Cursor(fs) as cursor:
-        now = {path: node_at(cursor, path, linked_ok=steps[path].carried) for path in sorted(steps)}
-    changed = [path for path, step in steps.items() if not _is_as_left(step, now[path])]
-    if not changed:
-        restoration = restore(fs, with_current_meta(list(steps.values()), now), now)
-        if not (changed := restoration.blocked):
-            return restoration
-    recovery = "Undo the later changes first, or make the change by hand."
-    raise drifted(changed, changeset_id, recovery)
-
-
-def _is_as_left(step: FileStep, current: Node | None) -> bool:
+def is_as_left(step: FileStep, current: Node | None) -> bool:
+    """Whether the path is as a changeset left it, given the step that takes that back."""
     left, wanted = step.before, step.after
     if not same_content(current, left):
         # Whether a folder is there matters to nobody's work.
@@ -130,6 +115,12 @@ def is_unfinished(now: Node | None, wanted: Node | None) -> bool:
     if not (now and now.is_folder and now.meta and wanted and wanted.is_folder and wanted.meta):
         return False
     return now.meta != wanted.meta and now.meta.mode & 0o777 == UNFINISHED_FOLDER
+
+
+def _sets_folders_mode(goal: FileStep, now: Node | None) -> bool:
+    nodes = (goal.before, goal.after, now)
+    modes = [node.meta.mode for node in nodes if node and node.is_folder and node.meta]
+    return len(modes) == len(nodes) and modes[0] != modes[1] != modes[2]
 
 
 def _is_done(step: FileStep) -> bool:
@@ -164,7 +155,12 @@ def _make_way(fs: Cursor, path: str, steps: dict[str, FileStep]) -> bool:
             is_folder = parent == ROOT or (stat is not None and stat.kind is Kind.DIRECTORY)
         if is_folder:
             folder, carried = Node(Kind.DIRECTORY), steps[path].carried
-            steps.update({each: FileStep(each, None, folder, carried=carried) for each in missing})
+            steps.update(
+                {
+                    each: FileStep(each, None, folder, carried=carried, area=steps[path].area)
+                    for each in missing
+                }
+            )
         return is_folder
     return True
 

@@ -1,67 +1,171 @@
-"""A workspace's stored history, and how long it is kept. Writing needs the workspace's lock."""
+"""How long contents are kept, and which go first. Its caller holds the workspace's lock.
 
-from jujucore.edits import Draft
-from jujucore.edits.steps import hashes_of
-from jujucore.fs import Disk
-from jujucore.history.baseline import Baseline
+What the folder holds now is never dropped. Nor is anything while a changeset is unsettled, since
+its recovery may need it.
+"""
+
+import shutil
+from enum import IntEnum
+from itertools import islice
+from typing import Final
+
+from jujucore.edits.steps import FileStep
 from jujucore.history.blobs import Blobs
-from jujucore.history.journal import ChangesetRecord, Journal
-from jujucore.history.plans import Plans
+from jujucore.history.journal import AFTER_ALL, Journal
 from jujucore.installation import DAY, Installation
-from jujucore.policy import Principal
+from jujucore.tree.areas import Area
+
+# These are never dropped for their age, so a holiday or a wrong clock loses nothing.
+_NEWEST_TURNS: Final = 20
+_NEWEST_CHANGESETS: Final = 100
+_MOST_LOOKED_AT: Final = 5000
+_LARGE: Final = 1024 * 1024
+_FREE_SHARE: Final = 20
+_MOST_KEPT_FREE: Final = 1024**3
+
+_UNUSED: Final = (
+    "FROM blobs b WHERE workspace_id = ?1 AND planned_until <= ?2 AND NOT EXISTS"
+    " (SELECT 1 FROM heads h WHERE h.workspace_id = ?1 AND h.blob = b.key)"
+)
 
 
-class History:
-    """A workspace's stored history. Nothing is dropped while a changeset is unsettled."""
+class Rank(IntEnum):
+    """Why an old content is kept. When room is needed, the lowest go first."""
 
-    def __init__(self, installation: Installation, disk: Disk, workspace_id: str) -> None:
-        self.store, self.clock = installation.store, installation.clock
-        self._limits = installation.settings.limits
-        self.journal = Journal(self.store, workspace_id, self.clock)
-        self.contents = Blobs(self.store, disk, installation.folder / "contents", workspace_id)
-        self.plans = Plans(self.store, workspace_id, self._limits, self.clock)
-        self.baseline = Baseline(self.store, workspace_id)
+    LARGE_VERSION = 0
+    VERSION = 1
+    #: Ignored files and git's objects, which builds and clean-ups delete all the time.
+    DELETED_DATA = 2
+    DELETED_FILE = 3
 
-    def begin(self, draft: Draft, principal: str, changeset_id: str) -> ChangesetRecord:
-        """Record a changeset's intent, once its contents are stored."""
-        needed = hashes_of(node for step in draft.steps for node in (step.before, step.after))
-        with self.store.transaction(durable=True):
-            record = self.journal.begin(draft, principal, changeset_id)
-            self.contents.keep_for_changeset(needed, record.seq, record.created_at)
-            self.plans.mark_used(draft, changeset_id)
-        return record
+    @classmethod
+    def of(cls, step: FileStep) -> "Rank":
+        """The rank of the content that the step replaces."""
+        if step.after and not step.swaps_kind:
+            is_large = step.before is not None and step.before.size > _LARGE
+            return cls.LARGE_VERSION if is_large else cls.VERSION
+        return cls.DELETED_DATA if step.area in (Area.IGNORED, Area.GIT) else cls.DELETED_FILE
 
-    def save_plan(self, draft: Draft, by: Principal) -> tuple[str, float]:
-        """Store a plan with its contents, and return its id and expiry."""
-        self.contents.drop("last_changeset = 0 AND planned_until <= ?", self.clock())
-        after = hashes_of(step.after for step in draft.steps)
-        new = {key: content for key, content in draft.contents.items() if key in after}
-        size = sum(len(new[key]) for key in self.contents.missing(new))
-        total = self.contents.size_in_plans_alone() + size
-        self._limits.check("plan_bytes", total, "The new content of all open plans")
-        self.contents.put_all(new)
-        with self.store.transaction(durable=False):
-            plan_id, expires_at = self.plans.save(draft, by)
-            self.contents.keep_for_plan(new, expires_at)
-        return plan_id, expires_at
 
-    def keep_to_quota(self) -> None:
-        """Drop the oldest contents past the quota, but never those of the newest changeset."""
-        excess = self.contents.size - self._limits.history_bytes
-        if excess > 0 and not self.journal.unsettled():
-            condition = "last_changeset < ? AND planned_until <= ?"
-            newest = self.journal.newest_committed_seq()
-            self.contents.drop(condition, newest, self.clock(), most_bytes=excess)
+class Retention:
+    def __init__(
+        self, installation: Installation, journal: Journal, blobs: Blobs, workspace_id: str
+    ) -> None:
+        self._store, self._clock = installation.store, installation.clock
+        self._folder, self._limits = installation.folder, installation.settings.limits
+        self._journal = journal
+        self._blobs = blobs
+        self._workspace_id = workspace_id
 
-    def sweep(self) -> None:
-        now = self.clock()
-        # An expired plan stays for a day, so that its caller is told why it no longer applies.
-        self.plans.sweep(now - DAY)
-        if self.journal.unsettled():
+    def disk_space(self) -> tuple[int, int]:
+        """The free bytes on the state folder's disk, and how many of them are to stay free."""
+        usage = shutil.disk_usage(self._folder)
+        return usage.free, min(usage.total // _FREE_SHARE, _MOST_KEPT_FREE)
+
+    def size_of_head(self) -> int:
+        """The bytes that the copies of today's files take."""
+        held = (
+            "SELECT id FROM blobs WHERE workspace_id = ?1"
+            " AND key IN (SELECT blob FROM heads WHERE workspace_id = ?1)"
+        )
+        sql = (
+            f"SELECT (SELECT total(length(data)) FROM blob_data WHERE id IN ({held}))"
+            " + (SELECT total(length(data)) FROM chunks"
+            f"   WHERE id IN (SELECT chunk FROM blob_chunks WHERE blob IN ({held})))"
+        )
+        return int(self._store.rows(sql, self._workspace_id)[0][0])
+
+    def size_in_plans_alone(self) -> int:
+        sql = (
+            "SELECT total(size) FROM blobs"
+            " WHERE workspace_id = ? AND last_seq = 0 AND planned_until > ?"
+        )
+        return int(self._store.rows(sql, self._workspace_id, self._clock())[0][0])
+
+    def make_room(self, wanted: int = 0, *, before: int = AFTER_ALL) -> bool:
+        """Drop old contents until `wanted` more bytes fit the quota, and tell whether they do.
+
+        Only contents that no changeset from `before` on needs are dropped.
+        """
+        most = self._limits.history_bytes - wanted
+        if self._blobs.size <= most:
+            return True
+        if self._journal.unsettled():
+            return False
+        recent = min(self._start_of_recent_work(), before)
+        for content_hash in self._blobs.old.last_used_by(recent - 1, self._clock()):
+            if self._blobs.size > most:
+                self._blobs.drop_old(content_hash)
+        # Recent work outranks old build output, and only the last copies of files outrank that.
+        rounds = [
+            (Rank.LARGE_VERSION, recent),
+            (Rank.DELETED_DATA, recent),
+            (Rank.DELETED_FILE, before),
+        ]
+        sql = (
+            f"SELECT id {_UNUSED} AND last_seq BETWEEN 1 AND ?3 AND rank <= ?4"
+            " ORDER BY rank, last_seq"
+        )
+        for rank, bound in rounds:
+            for (blob_id,) in self._store.rows(
+                sql, self._workspace_id, self._clock(), bound - 1, rank
+            ):
+                if self._blobs.size <= most:
+                    return True
+                self._blobs.drop([blob_id])
+        return self._blobs.size <= most
+
+    def drop_garbage(self) -> None:
+        """Drop what no changeset ever used: the contents of expired plans, and of a killed look."""
+        sql = f"SELECT id {_UNUSED} AND last_seq = 0"
+        self._blobs.drop(
+            [row[0] for row in self._store.rows(sql, self._workspace_id, self._clock())]
+        )
+
+    def sweep(self, pinned: int) -> None:
+        """Drop what is past its time, except what the points from `pinned` on need."""
+        if self._journal.unsettled():
             return
-        oldest = now - self._limits.history_days * DAY
-        self.baseline.sweep(oldest)
-        self.contents.drop("last_used_at < ? AND planned_until <= ?", oldest, now)
-        self.keep_to_quota()
-        self.contents.drop_orphans()
-        self.journal.sweep(now - max(self._limits.log_days, self._limits.history_days) * DAY)
+        now, limits = self._clock(), self._limits
+        protected = min(self._start_of_recent_work(), pinned)
+        sql = (
+            "SELECT max(seq) FROM changesets WHERE workspace_id = ? AND seq < ? AND created_at < ?"
+        )
+        oldest = now - limits.history_days * DAY
+        expired = self._store.rows(sql, self._workspace_id, protected, oldest)[0][0] or 0
+        rows = self._store.rows(
+            f"SELECT id {_UNUSED} AND last_seq <= ?3", self._workspace_id, now, expired
+        )
+        self._blobs.drop([row[0] for row in rows])
+        for content_hash in self._blobs.old.last_used_by(expired, now):
+            self._blobs.drop_old(content_hash)
+        self.make_room()
+        self._free_the_disk()
+        self._journal.drop_up_to(expired, now - max(limits.log_days, limits.history_days) * DAY)
+
+    def _free_the_disk(self) -> None:
+        sql = f"SELECT id {_UNUSED} AND last_seq > 0 AND rank = ?3 ORDER BY last_seq"
+        for (blob_id,) in self._store.rows(
+            sql, self._workspace_id, self._clock(), Rank.LARGE_VERSION
+        ):
+            free, kept_free = self.disk_space()
+            if free >= kept_free:
+                return
+            self._blobs.drop([blob_id])
+            self._store.shrink()
+
+    def _start_of_recent_work(self) -> int:
+        """The `seq` of the point that the newest turns, changesets and rewind began from."""
+        turns, oldest, has_rewind = set[str](), AFTER_ALL, False
+        for count, record in enumerate(islice(self._journal.newest_first(), _MOST_LOOKED_AT)):
+            turn = record.origin.turn if record.origin else None
+            is_recent_turn = turn and (turn.turn_id in turns or len(turns) < _NEWEST_TURNS)
+            is_last_rewind = record.rewinds_to is not None and not has_rewind
+            has_rewind |= is_last_rewind
+            if turn and is_recent_turn:
+                turns.add(turn.turn_id)
+            if is_recent_turn or is_last_rewind or count < _NEWEST_CHANGESETS:
+                oldest = record.seq
+        # One earlier, so that the point before them stays a target.
+        before = self._journal.point_before(oldest)
+        return before.seq if before else oldest

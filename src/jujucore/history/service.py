@@ -1,11 +1,12 @@
 """`ws.changes`."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 
 import attrs
 
-from jujucore.config import chosen
+from jujucore.config import HINTS_FILE, chosen
 from jujucore.edits import ChangeSource, Draft, FileOperation
 from jujucore.edits.installed_folders import as_listed, listed
 from jujucore.edits.on_disk import read_content
@@ -16,23 +17,28 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
+from jujucore.fs.git.linked import LinkedGit
 from jujucore.fs.git.locks import Freeze
+from jujucore.fs.rules import IGNORE_FILE
+from jujucore.history import git_files
+from jujucore.history.activities import Cause, Origin
 from jujucore.history.applier import Applier
-from jujucore.history.checkpoints import Checkpoints
 from jujucore.history.describing import Describer
+from jujucore.history.head import Head
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
+from jujucore.history.recorder import Recorder
 from jujucore.history.recovery import Interrupted, Recovery, Settlement
-from jujucore.history.restoring import undo
 from jujucore.history.results import Changeset, FileChange, Op, Plan
-from jujucore.history.retention import History
+from jujucore.history.reversals import Paths, Reversal, chosen_paths, plan_undo
+from jujucore.history.stored import History
 from jujucore.ids import moment, new_id
 from jujucore.installation import Installation
-from jujucore.messages import some_of
+from jujucore.messages import clipped, some_of
 from jujucore.policy import OWNER, Principal
 from jujucore.policy.authority import must_ask_to_change
 from jujucore.policy.launch_files import LaunchFiles
 from jujucore.store import FileLock
-from jujucore.tree import Tree
+from jujucore.tree.areas import Area, Areas
 
 
 class Changes:
@@ -41,13 +47,13 @@ class Changes:
     def __init__(
         self,
         fs: WorkspaceFS,
-        tree: Tree,
         files: Files,
         installation: Installation,
         workspace_id: str,
         freeze: Freeze,
         inspect: Inspector = lambda *_: None,
     ) -> None:
+        fs.linked_git = LinkedGit.of(fs.root)
         self._inspect = inspect
         self._freeze = freeze
         self._fs = fs
@@ -56,13 +62,12 @@ class Changes:
         self._clock = installation.clock
         self._installation = installation
         self._lock = FileLock(installation.folder / "locks" / "{}-{}.lock".format(*fs.identity))
-        self._history = history = History(installation, fs.disk, workspace_id)
+        self.stored = history = History(installation, workspace_id)
         self._journal = history.journal
-        self._contents = history.contents
         self._plans = history.plans
-        self._recovery = Recovery(fs, self._journal, self._contents, installation.settings.recovery)
+        self._recovery = Recovery(fs, history, installation.settings.recovery)
         self._applier = Applier(fs, history, self._recovery)
-        self.checkpoints = Checkpoints(fs, tree, history, self._lock)
+        self.recorder = Recorder(fs, history, self._recovery, self._lock, installation.settings)
 
     def preview(self, operations: Iterable[FileOperation]) -> Plan:
         """Work out what the operations would do, in order, and change nothing."""
@@ -77,28 +82,24 @@ class Changes:
         plan_id = plan.plan_id if isinstance(plan, Plan) else plan
         plan_hash = plan.plan_hash if isinstance(plan, Plan) else plan_hash
         with self.exclusive():
-            return self._commit_audited("apply", self.draft_of_plan(plan_id, plan_hash or ""))
+            return self.write_as_owner("apply", self.draft_of_plan(plan_id, plan_hash or ""))
 
     def make(self, operations: Iterable[FileOperation]) -> Changeset:
         """Preview and apply in one step, which no other JUJU process can come between."""
         with self.exclusive():
-            return self._commit_audited("change", self.draft(operations))
+            return self.write_as_owner("change", self.draft(operations))
 
     def rollback(self, changeset_id: str | None) -> Changeset:
         """Undo a changeset by a new one. None, which a change of nothing has, undoes nothing."""
         with self.exclusive():
             nothing = Draft((), ChangeSource.ROLLBACK)
-            draft = nothing if changeset_id is None else self.draft_rollback(changeset_id)
-            return self._commit_audited("undo", draft)
+            draft = nothing if changeset_id is None else self.draft_undo(changeset_id)
+            return self.write_as_owner("undo", draft)
 
     def undo(self) -> Changeset:
         """Roll back the newest change that still stands, so each call goes one further back."""
         with self.exclusive():
-            for record in self._journal.standing():
-                if (draft := self._undoing(record)).steps:
-                    return self._commit_audited("undo", draft)
-        recovery = "`juju log` shows the history."
-        raise JujuError(ErrorCode.NOT_FOUND, "There is nothing to undo.", recovery=recovery)
+            return self.write_as_owner("undo", self.draft_undo(None))
 
     def get(self, changeset_id: str, *, diffs: bool = True) -> Changeset:
         return self._recorded(self._journal.get(changeset_id), diffs)
@@ -115,11 +116,13 @@ class Changes:
             path = paths.normalize(path, self._fs.limits)
             self._fs.rules.check(path)
         bound = None if before is None else self._journal.get(before)
-        records = self._journal.newest(None if path == paths.ROOT else path, bound, limit)
+        records = self._journal.changesets(None if path == paths.ROOT else path, bound, limit)
         return [self._recorded(record, diffs=False) for record in records]
 
     def newest_id(self) -> str | None:
-        return next((record.changeset_id for record in self._journal.newest(None, None, 1)), None)
+        return next(
+            (record.changeset_id for record in self._journal.changesets(None, None, 1)), None
+        )
 
     def interrupted(self, *, wait: bool = True) -> Interrupted | None:
         """The half-written changeset that holds off all others, if there is one.
@@ -145,16 +148,10 @@ class Changes:
     # For tools, which put an approval between a draft and its commit. Hold `exclusive()` for both.
 
     @contextmanager
-    def exclusive(self) -> Iterator[None]:
+    def exclusive(self, *, for_reading: bool = False) -> Iterator[None]:
         """Hold off every other JUJU writer. It raises while a changeset is half-written."""
-        with self._freeze.admitted(), self._locked():
-            if record := self._recovery.reconcile():
-                raise JujuError(
-                    ErrorCode.RECOVERY_REQUIRED,
-                    f"{record.changeset_id} was interrupted half-way. Nothing can be changed until"
-                    " the owner has settled it.",
-                    detail={"changesetId": record.changeset_id},
-                )
+        with nullcontext() if for_reading else self._freeze.admitted(), self._locked():
+            self._recovery.check_settled()
             yield
 
     def draft(self, operations: Iterable[FileOperation], *, absolute_ok: bool = False) -> Draft:
@@ -168,26 +165,37 @@ class Changes:
     def draft_of_plan(self, plan_id: str, plan_hash: str, *, by: Principal = OWNER) -> Draft:
         return self._applier.checked(self._plans.load(plan_id, plan_hash, by), rehash=True)
 
-    def draft_rollback(self, changeset_id: str) -> Draft:
-        record = self._journal.get(changeset_id)
-        if record.status is not ChangesetStatus.COMMITTED:
-            raise _not_standing(record)
-        if not (draft := self._undoing(record)).steps:
-            message = " ".join(
-                [f"There is nothing left of {changeset_id} to undo.", *draft.warnings]
-            )
+    def draft_undo(
+        self, target: str | None, *, merge: bool = False, paths: Paths = (), keep: Paths = ()
+    ) -> Reversal:
+        """Plan the undo of a changeset, a point or a turn, or else of the newest that stands."""
+        chosen, kept = chosen_paths(self._fs, paths), chosen_paths(self._fs, keep)
+        undoing = partial(plan_undo, self._fs, self.stored, chosen=chosen, merge=merge, keep=kept)
+        if self._journal.point_before():
+            self.recorder.record()
+        if target is None:
+            return self._draft_newest_undo(undoing)
+        draft = undoing(self._to_undo(target))
+        if not draft.steps:
+            notes = [*draft.warnings, *(f"{n.path}: {n.reason}." for n in draft.not_restored[:5])]
+            message = " ".join([f"There is nothing left of {target} to undo.", *notes])
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Name another changeset.")
-        return draft
+        return _labelled(draft, target)
 
     def review(self, draft: Draft) -> str:
         """The text that the owner judges a draft by."""
         with Cursor(self._fs) as cursor:
-            return self._describer(draft, cursor).review(as_listed(draft))
+            shown = attrs.evolve(draft, steps=_shown(draft.steps))
+            review = self._describer(draft, cursor).review(as_listed(shown))
+        in_git = sorted(
+            {git_files.shown(git_files.split(s.path)[0]) for s in draft.steps if s.area is Area.GIT}
+        )
+        return f"It also restores git's state in {some_of(in_git)}.\n{review}" if in_git else review
 
     def save(self, draft: Draft, *, by: Principal = OWNER) -> Plan:
         with self._locked():
             files = self._files_of(draft)
-            plan_id, expires_at = self._history.save_plan(draft, by)
+            plan_id, expires_at = self.stored.save_plan(draft, by)
         return Plan(plan_id, draft.digest, moment(expires_at), files, draft.warnings)
 
     def launch_files_in(self, draft: Draft) -> tuple[str, ...]:
@@ -197,108 +205,236 @@ class Changes:
 
     def must_ask(self, draft: Draft, by: Principal) -> str | None:
         """Why this client needs approval for the draft in every trust mode, or None."""
-        undone = (draft.undoes, self._journal.get(draft.undoes).principal) if draft.undoes else None
-        return must_ask_to_change(by, self.launch_files_in(draft), undone)
+        starters, others = self.launch_files_in(draft), []
+        if isinstance(draft, Reversal):
+            starters += tuple(step.path for step in draft.steps if _guards_the_project(step))
+            taken_back = (r for step in draft.steps for r in draft.authors.get(step.path, ()))
+            others = [
+                (r.changeset_id, maker) for r in taken_back if (maker := _maker(r)) != by.name
+            ]
+        return must_ask_to_change(by, starters, next(iter(others), None))
+
+    def described(self, draft: Draft, by: Principal, *, describe: bool = True) -> Changeset:
+        """The changeset that the draft would be, without an id."""
+        now, files = moment(self._clock()), self._files_of(draft) if describe else ()
+        status = ChangesetStatus.COMMITTED
+        return Changeset(
+            None, status, draft.source, by.name, now, files, draft.undoes, True, draft.warnings
+        )
 
     @contextmanager
     def commit(
-        self, draft: Draft, *, by: Principal = OWNER, changeset_id: str | None = None
+        self,
+        draft: Draft,
+        *,
+        by: Principal = OWNER,
+        changeset_id: str | None = None,
+        describe: bool = True,
     ) -> Iterator[Changeset]:
         """Write a draft that was made under `exclusive()`, which the caller still holds.
 
         The block runs inside the transaction that records the changeset as committed.
         """
         draft = self._applier.checked(draft)
-        now, files = moment(self._clock()), self._files_of(draft)
-        status, warnings = ChangesetStatus.COMMITTED, draft.warnings
-        made = Changeset(
-            None, status, draft.source, by.name, now, files, draft.undoes, True, warnings
-        )
+        made = self.described(draft, by, describe=describe)
         if not draft.steps:
             self._plans.mark_used(draft, None)
             yield made
             return
+        if not isinstance(draft, Reversal):
+            draft = self._with_areas(draft, self.recorder.record_before_edit(draft.steps, by))
         changeset_id = changeset_id or new_id("cs")
-        with self._applier.apply(draft, by.name, changeset_id) as notes:
-            yield attrs.evolve(made, changeset_id=changeset_id, warnings=(*warnings, *notes))
+        with self._applier.apply(draft, self._origin(draft, by), changeset_id) as notes:
+            yield attrs.evolve(made, changeset_id=changeset_id, warnings=(*made.warnings, *notes))
+        self.recorder.note_synced(changeset_id)
         with suppress(JujuError):
-            self._history.keep_to_quota()
+            newest = self._journal.changesets(None, None, 1)[0]
+            self.stored.retention.make_room(before=newest.seq)
 
     def write(self, draft: Draft, *, by: Principal, changeset_id: str | None = None) -> Changeset:
         """Commit a draft, for a caller with nothing to add to the verdict's transaction."""
         with self.commit(draft, by=by, changeset_id=changeset_id) as made:
             return made
 
+    def write_as_owner(self, decision: str, draft: Draft, *, describe: bool = True) -> Changeset:
+        """Commit a change that no tool call records. Its event shares the verdict's sync."""
+        with self.commit(draft, describe=describe) as made:
+            if made.changeset_id:
+                self.audit(decision, made.changeset_id)
+        return made
+
+    def audit(self, decision: str, subject: str) -> None:
+        self._installation.audit.record_decision(self._workspace_id, decision, subject)
+
     def sweep(self) -> None:
         installation = self._installation
         with self._locked(wait=False):
-            self._history.sweep()
+            self.stored.sweep()
+            self.recorder.sweep_large_files()
         # Nothing can be written in a folder that is gone, so these need no lock.
         for other in installation.abandoned():
-            History(installation, self._fs.disk, other).sweep()
+            History(installation, other).sweep()
+
+    def close(self) -> None:
+        self.recorder.close()
 
     @contextmanager
     def _locked(self, *, wait: bool = True) -> Iterator[None]:
         with self._lock.hold(self._fs.limits.lock_wait_ms if wait else 0):
             yield
 
-    def _commit_audited(self, decision: str, draft: Draft) -> Changeset:
-        """Commit a change that no tool call records. Its event shares the verdict's sync."""
-        with self.commit(draft) as made:
-            if made.changeset_id:
-                audit = self._installation.audit
-                audit.record_decision(self._workspace_id, decision, made.changeset_id)
-        return made
+    def _origin(self, draft: Draft, by: Principal) -> Origin:
+        activities = self.stored.activities
+        if isinstance(draft, Reversal):
+            # A client's undo is part of its work. The owner's stands by itself, as a rewind does.
+            is_in_turn = draft.rewinds_to is None and not by.is_owner
+            turn = activities.turn_for(by, draft.label) if is_in_turn else None
+            if draft.rewinds_to is not None:
+                activities.end_turn(by)
+            return Origin(Cause.REWIND, by.name, by.title, draft.label, turn)
+        files = list(Describer(self._fs, None).files(listed(draft.steps)))
+        verb = files[0].op.capitalize() if len({file.op for file in files}) == 1 else "Change"
+        label = clipped(f"{verb} {some_of([file.path for file in files], 3)}", 200)
+        return Origin(Cause.EDIT, by.name, by.title, label, activities.turn_for(by, label))
 
-    def _undoing(self, record: ChangesetRecord) -> Draft:
-        steps = self._journal.steps(record)
-        if not self._is_undoable(steps):
-            raise JujuError(
-                ErrorCode.NOT_FOUND,
-                f"{record.changeset_id} can no longer be undone: what it replaced is kept only"
-                " within the limits historyDays and historyBytes.",
-                recovery="Make the change by hand, or take the files from version control.",
-                detail={"reason": "pruned"},
+    def _with_areas(self, draft: Draft, head: Head | None) -> Draft:
+        areas, steps = Areas(self._fs), []
+        for step in draft.steps:
+            is_folder = step.after is not None and step.after.is_folder
+            entry = head.get(step.path) if head else None
+            area = (
+                entry.area
+                if entry
+                else Area.IGNORED
+                if step.carried
+                else areas.of(step.path, is_folder=is_folder)
             )
-        restoration = undo(self._fs, record.changeset_id, steps)
-        kept = restoration.kept_folders
-        note = (f"These folders stay, as they now hold other files: {some_of(kept)}.",)
-        warnings, undoes = note if kept else (), record.changeset_id
-        return Draft(restoration.steps, ChangeSource.ROLLBACK, warnings=warnings, undoes=undoes)
+            steps.append(step if area is Area.FILE else attrs.evolve(step, area=area))
+        return attrs.evolve(draft, steps=tuple(steps))
+
+    def _to_undo(self, target: str) -> list[ChangesetRecord]:
+        """The changesets that an id stands for, newest first."""
+        if target.startswith("turn_"):
+            if not (points := self._journal.of_turn(target)):
+                message = f"There is no turn {clipped(target)} that has changed anything."
+                raise JujuError(
+                    ErrorCode.NOT_FOUND, message, recovery="`juju timeline` lists them."
+                )
+            if not (standing := self._journal.standing_among(points)):
+                raise _not_standing(points[0])
+            return standing
+        record = self._journal.get(target)
+        if record.source is ChangeSource.FIRST:
+            message = "The first point cannot be undone, as nothing is known of the time before it."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Name a later point.")
+        if record.status is not ChangesetStatus.COMMITTED:
+            raise _not_standing(record)
+        return self._with_rest_of_command(record)
+
+    def _with_rest_of_command(self, record: ChangesetRecord) -> list[ChangesetRecord]:
+        """A look during a command splits it into several points. Its last stands for them all."""
+        job_id = record.origin.job_id if record.origin else None
+        points = self._journal.of_job(job_id) if job_id else []
+        own = self._journal.standing_among(r for r in points if _cause(r) is Cause.COMMAND)
+        return own if own[:1] == [record] else [record]
+
+    def _draft_newest_undo(self, undoing: Callable[[list[ChangesetRecord]], Reversal]) -> Reversal:
+        passed_over = []
+        for record in self._journal.newest_first():
+            is_work = _cause(record) in (Cause.EDIT, Cause.COMMAND, Cause.TOOL)
+            if not is_work or record.status is not ChangesetStatus.COMMITTED:
+                continue
+            if record.source is ChangeSource.ROLLBACK:
+                continue
+            if reason := self._why_passed_over(record):
+                passed_over.append(f"Passed over {record.changeset_id}, which only {reason}.")
+                continue
+            if (draft := undoing(self._with_rest_of_command(record))).steps:
+                draft = attrs.evolve(draft, warnings=(*passed_over[:10], *draft.warnings))
+                return _labelled(draft, record.changeset_id)
+        message = " ".join(["There is nothing to undo.", *passed_over[:10]])
+        raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju timeline` shows the history.")
+
+    def _why_passed_over(self, record: ChangesetRecord) -> str | None:
+        """A test run or a commit after an edit is not what a bare undo is meant to take back."""
+        if _cause(record) is Cause.EDIT:
+            return None
+        steps = self._journal.steps(record)
+        in_git = [step for step in steps if step.area is Area.GIT]
+        is_output = all(
+            s.area is Area.IGNORED and not s.removes for s in steps if s.area is not Area.GIT
+        )
+        if not is_output or (in_git and not git_files.only_adds_commits(self.stored, in_git)):
+            return None
+        return "added commits" if in_git else "made or changed ignored files"
 
     def _is_undoable(self, steps: list[FileStep]) -> bool:
-        return not self._contents.missing(hashes_of(step.before for step in steps))
+        before = [step.before for step in steps if step.before]
+        is_linked = all(self.stored.has(node) for node in before if node.is_known_by_stat)
+        return is_linked and not self.stored.blobs.missing(
+            hashes_of(n for n in before if n.is_hashed)
+        )
 
     def _files_of(self, draft: Draft) -> tuple[FileChange, ...]:
         same = (FileChange(path, Op.UNCHANGED, key, "") for path, key in draft.unchanged.items())
         with Cursor(self._fs) as cursor:
-            return (*self._describer(draft, cursor).files(listed(draft.steps)), *same)
+            return (*self._describer(draft, cursor).files(_shown(draft.steps)), *same)
 
     def _describer(self, draft: Draft, cursor: Cursor) -> Describer:
-        on_disk = {s.before.hash: (s.path, s.before) for s in listed(draft.steps) if s.before}
+        on_disk = {
+            s.before.hash: (s.path, s.before)
+            for s in listed(draft.steps)
+            if s.before and not isinstance(draft, Reversal)
+        }
 
         def load(node: Node) -> bytes:
             if (known := draft.contents.get(node.hash)) is not None:
                 return known
             if node.hash in on_disk:
                 return read_content(cursor, *on_disk[node.hash])
-            return self._contents.read(node.hash)
+            return self.stored.blobs.read(node.hash)
 
         return Describer(self._fs, load)
 
     def _recorded(self, record: ChangesetRecord, diffs: bool) -> Changeset:
         steps = self._journal.steps(record)
-        load = (lambda node: self._contents.read(node.hash)) if diffs else None
+        load = (lambda node: self.stored.blobs.read(node.hash)) if diffs else None
         return Changeset(
             changeset_id=record.changeset_id,
             status=record.status,
             source=record.source,
             principal=record.principal,
             created_at=moment(record.created_at),
-            files=tuple(Describer(self._fs, load).files(listed(steps))),
+            files=tuple(Describer(self._fs, load).files(_shown(steps))),
             undoes=record.undoes,
             undoable=self._is_undoable(steps),
         )
+
+
+def _shown(steps: Sequence[FileStep]) -> tuple[FileStep, ...]:
+    """The steps that a changeset lists. The timeline puts those in git's files into words."""
+    return listed(step for step in steps if step.area is not Area.GIT)
+
+
+def _labelled(draft: Reversal, target: str) -> Reversal:
+    missed = (f"Not restored: {each.path}, as {each.reason}." for each in draft.not_restored[:10])
+    return attrs.evolve(
+        draft, label=f"Undo {target}", named=target, warnings=(*draft.warnings, *missed)
+    )
+
+
+def _cause(record: ChangesetRecord) -> Cause:
+    return record.origin.cause if record.origin else Cause.EDIT
+
+
+def _maker(record: ChangesetRecord) -> str:
+    """Whose a change is. What changed while a job ran unattended may be anybody's."""
+    is_unclear = _cause(record) is Cause.BACKGROUND
+    return "you or a job that ran in the background" if is_unclear else record.principal
+
+
+def _guards_the_project(step: FileStep) -> bool:
+    return paths.split(step.path)[1] in (HINTS_FILE, IGNORE_FILE) or git_files.starts_programs(step)
 
 
 def _not_standing(record: ChangesetRecord) -> JujuError:

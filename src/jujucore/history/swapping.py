@@ -19,6 +19,7 @@ from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, paths
 from jujucore.ids import hash_of
+from jujucore.tree.areas import Area
 
 #: How long one pass waits in all for other programs to close the files that they are writing.
 _PATIENCE_SECONDS: Final = 0.5
@@ -81,7 +82,7 @@ class Swapper:
             for role in (Role.TAKEN, Role.SWAPPED):
                 if (held := self.name_for(step, role)) not in left:
                     continue
-                if role is Role.SWAPPED and _is_known(self._look(folder, held), step):
+                if role is Role.SWAPPED and _is_known(self._look(folder, held, step), step):
                     self._drop(folder, held)
                 else:
                     self._put_back(folder, held, step)
@@ -104,7 +105,7 @@ class Swapper:
 
     def _check_what_came_out(self, folder: Folder, held: str, step: FileStep) -> bool:
         self._wait_for_writers(folder, held)
-        if same_content(self._look(folder, held), step.before):
+        if same_content(self._look(folder, held, step), step.before):
             return True
         self._put_back(folder, held, step)
         return False
@@ -123,12 +124,12 @@ class Swapper:
         with suppress(FileExistsError):
             folder.move(held, folder, name)
             return
-        waiting, placed = self._look(folder, held), self._look(folder, name)
+        waiting, placed = self._look(folder, held, step), self._look(folder, name, step)
         if _is_known(placed, step) and not _is_known(waiting, step):
             for _ in range(_MOST_EXCHANGES):
                 if not folder.exchange(held, name):
                     break
-                expected, placed, waiting = placed, waiting, self._look(folder, held)
+                expected, placed, waiting = placed, waiting, self._look(folder, held, step)
                 if same_content(waiting, expected):
                     break
         if _is_known(waiting, step) or _is_same_file(folder, held, name):
@@ -149,15 +150,15 @@ class Swapper:
                 self.copies.append(path)
                 return
 
-    def _look(self, folder: Folder, name: str) -> Node | None:
-        return whatever_in(folder, name, self._limits)
+    def _look(self, folder: Folder, name: str, step: FileStep) -> Node | None:
+        return whatever_in(folder, name, self._limits, (step.before, step.after))
 
 
 def copy_paths(step: FileStep) -> Iterator[str]:
     """The paths, in the order of their use, for saves that cannot have the step's own."""
     parent, name = paths.split(step.path)
     # Under a new name a secret would be readable, unless that name is protected.
-    lead = paths.STAGING_PREFIX if step.carried else ""
+    lead = paths.STAGING_PREFIX if step.carried or step.area is Area.SECRET else ""
     stem = os.fsencode(lead + name)[:230].decode(errors="ignore")
     return (paths.join(parent, f"{stem}.juju-saved-{number}") for number in count(1))
 

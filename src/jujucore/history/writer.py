@@ -15,14 +15,17 @@ from contextlib import contextmanager
 from typing import Final
 
 from jujucore.edits.on_disk import drifted, may_be
-from jujucore.edits.steps import FileStep, Meta, Node
+from jujucore.edits.steps import FileStep, Meta, Node, same_content
 from jujucore.errors import os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.disk import Handle
-from jujucore.history.blobs import Blobs
 from jujucore.history.bytecode import Bytecode
+from jujucore.history.git_files import is_object
+from jujucore.history.progress import Progress
+from jujucore.history.stored import History
 from jujucore.history.swapping import Role, Swapper, sync_folder
+from jujucore.tree.areas import Area
 
 #: The mode of a folder that is made again, until it gets its own.
 UNFINISHED_FOLDER: Final = 0o700
@@ -40,23 +43,27 @@ class _Overtaken(Exception):
 class Writer:
     """One pass over the disk for one changeset. The steps are journaled, their contents stored."""
 
-    def __init__(self, fs: WorkspaceFS, contents: Blobs, changeset_id: str) -> None:
+    def __init__(self, fs: WorkspaceFS, history: History, changeset_id: str) -> None:
         #: The paths that may no longer be as they were.
         self.touched: set[str] = set()
         self.warnings: list[str] = []
         # A move goes to and fro between two places, so each has a cursor of its own.
         self._sources, self._targets = Cursor(fs), Cursor(fs)
         self._disk = fs.disk
-        self._contents = contents
+        self._history = history
         self._swapper = Swapper(changeset_id, fs.limits)
         self._bytecode = Bytecode(self._targets)
 
     def write(self, steps: Sequence[FileStep]) -> None:
-        with self._sources, self._targets:
-            self._write(steps)
+        try:
+            with self._sources, self._targets:
+                self._write(steps)
+        finally:
+            self._history.progress = None
 
     def _write(self, steps: Sequence[FileStep]) -> None:
-        additions = sorted((step for step in steps if step.after), key=lambda step: step.path)
+        in_place = [step for step in steps if _only_sets_meta(step)]
+        additions = sorted((s for s in steps if s.after and not _only_sets_meta(s)), key=_order)
         removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
         new_folders = {step.path for step in additions if step.after and step.after.is_folder}
         new_names = {paths.folded_path(step.path) for step in additions if step.adds}
@@ -67,7 +74,10 @@ class Writer:
         # For each new folder, the nearest one above it that exists already.
         homes: dict[str, str] = {}
         staged = {}
+        done, total = 0, sum(step.after.size for step in additions if step.after)
         for step in additions:
+            self._history.progress = Progress("Writing the files", done, total)
+            done += step.after.size if step.after else 0
             parent = paths.split(step.path)[0]
             home = homes.get(parent, parent) if step.adds else parent
             if step.path not in new_folders:
@@ -86,6 +96,8 @@ class Writer:
                 self._make_folder(step)
         for step in leaving.values():
             self._remove(step)
+        for step in in_place:
+            self._set_meta_in_place(step)
         restored = [s for s in additions if s.path in new_folders and s.after and s.after.meta]
         for step in reversed(restored):
             self._restore_folder(step)
@@ -118,8 +130,8 @@ class Writer:
             if source and step.adds and self._ready_to_move(source, step, folder):
                 return source.path
             if step.after.kind is Kind.SYMLINK:
-                self._disk.symlink(folder.handle, name, self._contents.read(step.after.hash))
-            else:
+                self._disk.symlink(folder.handle, name, self._history.blobs.read(step.after.hash))
+            elif not self._link_back(folder, name, step, step.after):
                 self._stage_file(folder, name, step, step.after)
         return paths.join(home, name)
 
@@ -127,10 +139,34 @@ class Writer:
         # Until it has its own mode, a private file's content must not be open to others.
         mode = 0o600 if node.meta else 0o777 if node.executable else 0o666
         with folder.create(name, mode) as file:
-            file.write(self._contents.chunks(node.hash))
+            file.write(self._history.chunks(node))
             if node.meta:
                 self._set_meta(file.handle, node.meta, step)
-            self._outdate_bytecode(step.path, file.handle)
+            if node.is_known_by_stat:
+                self._disk.set_mtime(file.handle, node.mtime_ns)
+            else:
+                self._outdate_bytecode(step.path, file.handle)
+            self._disk.sync_file(file.handle)
+
+    def _link_back(self, folder: Folder, name: str, step: FileStep, node: Node) -> bool:
+        if not (node.is_known_by_stat and self._history.large_files.link_back(node, folder, name)):
+            return False
+        with folder.file(name, linked_ok=True) as file:
+            if node.meta:
+                self._set_meta(file.handle, node.meta, step)
+        return True
+
+    def _set_meta_in_place(self, step: FileStep) -> None:
+        assert step.after
+        assert step.after.meta
+        parent, name = paths.split(step.path)
+        with (
+            os_errors(f"restore {step.path}"),
+            self._targets.folder(parent) as folder,
+            folder.file(name, linked_ok=True) as file,
+            self._touching(step),
+        ):
+            self._set_meta(file.handle, step.after.meta, step)
             self._disk.sync_file(file.handle)
 
     def _ready_to_move(self, source: FileStep, step: FileStep, home: Folder) -> bool:
@@ -179,6 +215,7 @@ class Writer:
         assert step.after
         assert step.after.meta
         with os_errors(f"restore {step.path}"), self._targets.folder(step.path) as folder:
+            self.touched.add(step.path)
             self._set_meta(folder.handle, step.after.meta, step)
 
     def _remove(self, step: FileStep) -> None:
@@ -259,6 +296,18 @@ class Writer:
         """Whether it is a folder, in any letter case, since a recovery may find either."""
         found = self._targets.peek(self._targets.holder_of(path) or path)
         return found is not None and found.kind is Kind.DIRECTORY
+
+
+def _order(step: FileStep) -> tuple[bool, str]:
+    """Folders come before what they hold, and git's objects before the refs that name them."""
+    is_folder = step.after is not None and step.after.is_folder
+    return step.area is Area.GIT and not (is_folder or is_object(step)), step.path
+
+
+def _only_sets_meta(step: FileStep) -> bool:
+    """A file past the quota is not copied for the sake of its mode."""
+    is_large = step.after is not None and step.after.is_known_by_stat and bool(step.after.meta)
+    return is_large and same_content(step.before, step.after)
 
 
 def _folders_above(steps: Iterable[FileStep]) -> set[str]:

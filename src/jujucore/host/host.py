@@ -43,6 +43,7 @@ class Host:
         self._closing = False
         self._switching = False
         self._pool_will_close = False
+        self._records = False
         self._changed = threading.Condition()
         self._reach = UnattendedAccess(
             self.installation,
@@ -89,6 +90,11 @@ class Host:
     def hold_clients_to(self, profile: Profile | None) -> None:
         """Make a server's `--profile` count for the unattended work that it does."""
         self._reach.profile = profile
+
+    def record_in_background(self) -> None:
+        """Take the first look at the served folder now, and at any other that is served later."""
+        self._records = True
+        self.workspace.record_in_background()
 
     def workspaces(self, principal: Principal) -> list[ReachableWorkspace]:
         """The workspaces that the principal may use. This opens none of them."""
@@ -161,6 +167,8 @@ class Host:
                 new = known
             self.workspace = new
             old.hand_over(new)
+            if self._records:
+                new.record_in_background()
             self.installation.approvals.deny_open(workspace_id=old.workspace_id)
             self.installation.audit.record_decision(old.workspace_id, "switch", new.workspace_id)
             return new

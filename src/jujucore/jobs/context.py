@@ -6,7 +6,6 @@ import attrs
 
 from jujucore.config import Settings
 from jujucore.fs import WorkspaceFS
-from jujucore.history.checkpoints import Checkpoints
 from jujucore.jobs.records import JobRecords
 from jujucore.process.sandbox import Sandbox
 from jujucore.tree import Tree
@@ -18,7 +17,6 @@ class JobContext:
     tree: Tree
     settings: Settings
     sandbox: Sandbox
-    checkpoints: Checkpoints
     records: JobRecords
     #: Holds a folder for each job.
     folder: Path

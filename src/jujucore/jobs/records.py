@@ -89,10 +89,6 @@ class JobRecords:
             self._store.write(sql, job_id)
             return Claim(job_id, self._row(job_id, OWNER)["attempt"])
 
-    def confirm(self, claim: Claim) -> None:
-        if not self._store.row(f"SELECT 1 FROM jobs WHERE {HELD}", *claim):
-            raise _replaced(claim)
-
     def start(self, claim: Claim, timeout_ms: int) -> None:
         if not self._store.write(
             f"UPDATE jobs SET started_at = ?, heartbeat_at = ?, deadline_at = ? WHERE {HELD}",

@@ -34,7 +34,7 @@ class Job:
     exit_code: int | None
     duration_ms: int
     sandbox: Backend
-    #: Of what changed among the visible files while it ran.
+    #: Of what it changed, which is its newest point in the timeline.
     changeset_id: str | None
     stdout: str = attrs.field(repr=False)
     stderr: str = attrs.field(repr=False)

@@ -5,8 +5,8 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Final, Unpack
@@ -16,7 +16,7 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.locks import Freeze
-from jujucore.history.checkpoints import Checkpoints
+from jujucore.history import Changes
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
 from jujucore.jobs.commands import Command, JobOptions
@@ -24,10 +24,12 @@ from jujucore.jobs.context import JobContext
 from jujucore.jobs.hints import notes_while_running
 from jujucore.jobs.internal import InternalJob, run_internal_job
 from jujucore.jobs.output import Output, Spool, Watch, output_from
-from jujucore.jobs.queue import HEARTBEAT_SECONDS, Queue, Ticket
+from jujucore.jobs.queue import Queue, Ticket
+from jujucore.jobs.recording import Attention, JobRecording
 from jujucore.jobs.records import JobOutcome, JobRecords, JobRequest
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.supervisor import Supervisor
+from jujucore.messages import clipped
 from jujucore.policy import OWNER, Principal
 from jujucore.process.child import STREAMS, Stdin
 from jujucore.process.helper_runs import HelperRuns
@@ -40,6 +42,7 @@ _log: Final = logging.getLogger("jujucore")
 
 _POLL_SECONDS: Final = 0.05
 _CANCEL_WAIT_MS: Final = 45_000
+_LONGEST_LABEL: Final = 200
 # A job with less output than this leaves allSpoolsBytes to the hourly sweep.
 _LARGE_SPOOL: Final = 256 * 1024
 
@@ -51,7 +54,7 @@ class Jobs:
         self,
         fs: WorkspaceFS,
         tree: Tree,
-        checkpoints: Checkpoints,
+        changes: Changes,
         installation: Installation,
         workspace_id: str,
         freeze: Freeze,
@@ -65,13 +68,15 @@ class Jobs:
         self._audit = installation.audit
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
         self._queue = Queue(installation, self._records, freeze, fs.limits)
-        self._shared = JobContext(
-            fs, tree, settings, self.sandbox, checkpoints, self._records, self._folder
-        )
+        self._shared = JobContext(fs, tree, settings, self.sandbox, self._records, self._folder)
+        self._changes = changes
+        self._recordings: dict[str, JobRecording] = {}
+        self._thread = threading.local()
 
     def run(self, command: str | Sequence[str], **options: Unpack[JobOptions]) -> Job:
         """Run to the end. A string runs in the shell; a list is a program and its arguments."""
-        return self.finish(self.start(command, **options).job_id)
+        with self.attending():
+            return self.finish(self.start(command, **options).job_id)
 
     def start(self, command: str | Sequence[str], **options: Unpack[JobOptions]) -> Job:
         if options.get("network") is False:
@@ -89,7 +94,13 @@ class Jobs:
     def status(self, job_id: str, *, by: Principal = OWNER) -> Job:
         """Return the job without reading its output, so `stdout` and `stderr` are empty."""
         job = self._records.get(job_id, by)
-        if job.status.is_final or self._queue.get(job_id):
+        if job.status.is_final:
+            return job
+        if self._queue.get(job_id):
+            recording, progress = self._recordings.get(job_id), self._changes.stored.progress
+            if progress and recording and recording.is_beginning:
+                waiting_for = f"the timeline ({progress})"
+                return attrs.evolve(job, status=JobStatus.QUEUED, waiting_for=waiting_for)
             return job
         with os_errors("look at the job's folder"):
             (self._folder / job_id).mkdir(mode=0o700, exist_ok=True)
@@ -145,7 +156,8 @@ class Jobs:
         max_bytes: int | None = None,
     ) -> Job:
         """Return the job once it has ended or printed `until`, or as it is after `wait_ms`."""
-        found = self.wait_for_status(job_id, wait_ms, until=until, by=by).found
+        with self.attending():
+            found = self.wait_for_status(job_id, wait_ms, until=until, by=by).found
         return attrs.evolve(self.get(job_id, by=by, max_bytes=max_bytes), found=found)
 
     def wait_for_status(
@@ -159,6 +171,8 @@ class Jobs:
         """Wait as `wait` does, and return the job without its output."""
         deadline = float("inf") if wait_ms is None else time.monotonic() + wait_ms / 1000
         watch = None if until is None else Watch(self._folder / job_id, until)
+        if wait_ms is None or wait_ms > 0:
+            self._attend(job_id, by)
         while True:
             job = self.status(job_id, by=by)
             found = watch.has_come() if watch else None
@@ -178,7 +192,8 @@ class Jobs:
 
     def cancel(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
         """End a job and its children, whichever process runs it."""
-        self.stop(job_id, by=by, audit=by.is_owner)
+        with self.attending():
+            self.stop(job_id, by=by, audit=by.is_owner)
         return self.get(job_id, by=by, max_bytes=max_bytes)
 
     # For tools and JUJU's own work, which put an approval between preparing and launching.
@@ -188,6 +203,23 @@ class Jobs:
         shared = self._shared
         return commands.prepare(shared.fs, shared.settings, self.sandbox, command, options)
 
+    @contextmanager
+    def attending(self, *, accepted: Collection[str] = ()) -> Iterator[None]:
+        """In the block, the jobs that this thread starts or waits for are waited on throughout.
+
+        What they change then is a `command` in the timeline, and otherwise `background`. They may
+        start although the `accepted` paths are unprotected.
+        """
+        outer: Attention | None = getattr(self._thread, "attention", None)
+        attention = self._thread.attention = outer or Attention()
+        attention.accepted |= {*accepted}
+        try:
+            yield
+        finally:
+            self._thread.attention = outer
+            for recording in () if outer else attention.recordings.values():
+                recording.leave()
+
     def path_dependencies(self) -> builtins.list[str]:
         """List the packages outside the root that a client's command would see now."""
         return self.sandbox.planner.path_dependencies(self._shared.tree.survey())
@@ -195,6 +227,7 @@ class Jobs:
     def stop(self, job_id: str, *, by: Principal = OWNER, audit: bool = False) -> Job:
         """End a job, and return it without its output. `audit` records the owner's decision."""
         if not self.status(job_id, by=by).status.is_final:
+            self._attend(job_id, by)
             if own := self._queue.get(job_id):
                 own.cancel()
             else:
@@ -208,9 +241,22 @@ class Jobs:
     ) -> builtins.list[str]:
         """Start or queue a job for each, and return their ids. The heavy ones are one check."""
         requests = [self._request(command) for command in prepared]
+        recorder, view = self._changes.recorder, self._shared.tree.masked_view()
+        labels = [clipped(view.text(command.text), _LONGEST_LABEL) for command in prepared]
+        attention: Attention | None = getattr(self._thread, "attention", None)
+        turn = recorder.turn_for(by, labels[0]) if attention and labels else None
         tickets = self._queue.admit(requests, by, in_turn=in_turn)
-        pairs = zip(tickets, prepared, strict=True)
-        self._hand_over(tickets, (Supervisor(self._shared, *pair, by).run for pair in pairs))
+
+        def supervised(ticket: Ticket, command: Command, label: str) -> Callable[[], JobOutcome]:
+            accepted = attention.accepted if attention else ()
+            recording = JobRecording(recorder, ticket.job_id, label, by, accepted)
+            self._recordings[ticket.job_id] = recording
+            if attention:
+                attention.recordings[ticket.job_id] = recording
+                recording.attend(turn)
+            return Supervisor(self._shared, ticket, command, by, recording).run
+
+        self._hand_over(tickets, map(supervised, tickets, prepared, labels))
         return [ticket.job_id for ticket in tickets]
 
     def launch_internal(self, title: str, work: InternalJob, *, by: Principal = OWNER) -> str:
@@ -262,6 +308,14 @@ class Jobs:
                         is_folder = path.is_dir() and not path.is_symlink()
                         (shutil.rmtree if is_folder else Path.unlink)(path)
 
+    def _attend(self, job_id: str, by: Principal) -> None:
+        attention: Attention | None = getattr(self._thread, "attention", None)
+        recording = self._recordings.get(job_id)
+        if attention and recording and job_id not in attention.recordings:
+            self.status(job_id, by=by)  # It raises for another client's job.
+            attention.recordings[job_id] = recording
+            recording.attend()
+
     def _request(self, c: Command) -> JobRequest:
         notes = notes_while_running(c, self.sandbox)
         return JobRequest(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy, notes)
@@ -295,6 +349,7 @@ class Jobs:
         except Exception:
             _log.exception("%s failed", ticket.job_id)
         finally:
+            self._recordings.pop(ticket.job_id, None)
             self._queue.leave(ticket)
 
     def _remove_folders(self, job_ids: Sequence[str]) -> None:
@@ -308,9 +363,12 @@ class Jobs:
         last_seen = (entry.heartbeat_at or entry.created_at).timestamp() + 1
         warnings: builtins.list[str] = []
         claim = self._records.take_over(entry.job_id)
-        confirm = partial(self._records.confirm, claim)
-        publish, until = partial(self._records.publish, claim), last_seen + 2 * HEARTBEAT_SECONDS
-        self._shared.checkpoints.close(entry.job_id, warnings, None, confirm, publish, until=until)
+        try:
+            if changeset_id := self._changes.recorder.close_interrupted(entry.job_id):
+                self._records.publish(claim, changeset_id)
+                warnings.append(f"{changeset_id} may also hold what a person has saved since.")
+        except JujuError as error:
+            warnings.append(f"What this command did is not recorded yet. {error.message}")
         folder = self._folder / entry.job_id
         JobInput(folder).discard()
         size = sum(path.stat().st_size for path in folder.iterdir())

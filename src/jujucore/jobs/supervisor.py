@@ -1,4 +1,4 @@
-"""One job's life, on a thread of its own: its turn, checkpoint, sandbox, process and outcome."""
+"""One job's life, on a thread of its own: its turn, recording, sandbox, process and outcome."""
 
 import os
 import shutil
@@ -6,20 +6,19 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import partial
 from pathlib import Path
 from typing import Final
 
 from jujucore.config import SandboxMode
 from jujucore.errors import JujuError
 from jujucore.fs.git.locks import refs_locked
-from jujucore.history.checkpoints import Sight
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.context import JobContext
 from jujucore.jobs.hints import FinishedJob, hints, path_note
 from jujucore.jobs.output import Spool, SpoolWriter, cleaned
 from jujucore.jobs.queue import Heartbeat, Ticket
+from jujucore.jobs.recording import JobRecording
 from jujucore.jobs.records import JobOutcome
 from jujucore.jobs.results import JobStatus
 from jujucore.messages import clipped, some_of
@@ -32,10 +31,8 @@ from jujucore.process.sandbox.guarded import guarded_paths, owned_repository, st
 from jujucore.process.sandbox.view.secret_search import secrets_in
 from jujucore.secrets import Masker, Secrets
 from jujucore.tree import Survey
-from jujucore.tree.secret_files import CurrentValues
+from jujucore.tree.secret_files import CurrentValues, read_secrets
 
-# In a job that runs longer, a person may well have saved something.
-_LONG_SECONDS: Final = 60
 _START_SECONDS: Final = 5
 _START_ATTEMPTS: Final = 3
 _LAST_WORDS_BYTES: Final = 4000
@@ -53,8 +50,14 @@ class _SandboxFailed(_NotStarted):
 
 class Supervisor:
     def __init__(
-        self, shared: JobContext, ticket: Ticket, command: Command, principal: Principal
+        self,
+        shared: JobContext,
+        ticket: Ticket,
+        command: Command,
+        principal: Principal,
+        recording: JobRecording,
     ) -> None:
+        self._recording = recording
         self._shared = shared
         self._fs = shared.fs
         self._ticket = ticket
@@ -72,48 +75,42 @@ class Supervisor:
     def run(self) -> JobOutcome:
         if not self._heartbeat.gets_its_turn():
             return JobOutcome(JobStatus.CANCELLED)
-        shared, command, began = self._shared, self._command, None
-        confirm = partial(shared.records.confirm, self._ticket.claim)
-        if command.checkpoint:
-            began = shared.checkpoints.open(
-                self._job_id, self._principal.name, self._warnings, confirm
-            )
-        guarded, started = None, time.monotonic()
+        survey, guarded = None, {}
         try:
-            began = began or Sight.of(self._fs, shared.tree)
-            guarded = self._guarded(began.survey)
+            if self._command.checkpoint:
+                self._warnings += self._recording.begin(self._is_cancelled)
+            else:
+                self._recording.begin_unrecorded()
+            guarded = self._guarded(survey := self._shared.tree.survey())
             with self._refs_locked_for_commit():
-                for recheck in command.rechecks:
+                for recheck in self._command.rechecks:
                     recheck()
-                status, exit_code = self._run_command(began)
+                status, exit_code = self._run_command(survey)
         except (OSError, JujuError, _NotStarted) as error:
-            is_cancelled = command.commits and self._is_cancelled()
-            status = JobStatus.CANCELLED if is_cancelled else JobStatus.FAILED_TO_START
+            status = JobStatus.CANCELLED if self._is_cancelled() else JobStatus.FAILED_TO_START
             exit_code = None
             self._warnings.append(f"The command could not be started: {self._cause(error)}")
         finally:
             self._input.discard()
-        publish = partial(shared.records.publish, self._ticket.claim)
-        changeset_id, ended = shared.checkpoints.close(
-            self._job_id, self._warnings, began, confirm, publish
-        )
-        is_long = status is not JobStatus.EXITED or time.monotonic() - started > _LONG_SECONDS
-        if changeset_id and is_long:
-            self._warnings.append(
-                f"{changeset_id} also holds whatever a person saved while this ran."
-                " Look at it before you undo it."
-            )
-        if began and guarded is not None:
+            self._record_changes()
+        if survey:
             with suppress(JujuError):
-                is_huge = not began.survey.is_whole
-                survey = (
-                    ended.survey if ended else began.survey if is_huge else shared.tree.survey()
-                )
+                survey = self._shared.tree.survey() if survey.is_whole else survey
                 self._report_planted(guarded, self._guarded(survey))
         size = sum(spool.size for spool in self._spools.values())
         return JobOutcome(status, exit_code, list(dict.fromkeys(self._warnings)), size)
 
-    def _run_command(self, sight: Sight) -> tuple[JobStatus, int | None]:
+    def _record_changes(self) -> None:
+        try:
+            if changeset_id := self._recording.end():
+                self._shared.records.publish(self._ticket.claim, changeset_id)
+        except JujuError as error:
+            self._warnings.append(
+                f"What this command did is not recorded yet. {error.message}"
+                " The point before it is kept, and a rewind can go back to that."
+            )
+
+    def _run_command(self, survey: Survey) -> tuple[JobStatus, int | None]:
         shared, command = self._shared, self._command
         env = job_environment(self._fs, command.cwd, shared.settings, shared.sandbox.temp_inside())
         if command.is_offline:
@@ -125,27 +122,29 @@ class Supervisor:
         if command.commits or not self._principal.is_owner:
             seen_at = shared.sandbox.planner.hooks_mount_point()
             guard = CommitGuard(shared.folder.parent, self._fs.root, shared.settings, seen_at)
-            env |= guard.variables(env, self._git_folders(sight.survey))
+            env |= guard.variables(env, self._git_folders(survey))
             hooks = guard.folder
         # bubblewrap cannot mount a path that another program has removed since the planning, which
         # is some time ago on a busy machine. Nothing has run then, so it is safe to plan again.
         if command.sandbox is Backend.BUBBLEWRAP:
             for _ in range(_START_ATTEMPTS - 1):
                 with suppress(_SandboxFailed):
-                    return self._attempt(sight, env, hooks)
-        return self._attempt(sight, env, hooks)
+                    return self._attempt(survey, env, hooks)
+        return self._attempt(survey, env, hooks)
 
     def _attempt(
-        self, sight: Sight, env: Mapping[str, str], hooks: Path | None
+        self, survey: Survey, env: Mapping[str, str], hooks: Path | None
     ) -> tuple[JobStatus, int | None]:
         shared, command = self._shared, self._command
-        confinement = self._confine(sight.survey, env, hooks)
+        confinement = self._confine(survey, env, hooks)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
         shared.records.start(self._ticket.claim, command.timeout_ms)
         outside = map(secrets_in, confinement.secret_files)
-        secrets = Secrets.joined([sight.secrets, shared.tree.secrets(), *outside])
-        values = CurrentValues(self._fs.root, sight.survey.secrets, secrets)
+        secrets = Secrets.joined(
+            [read_secrets(self._fs.root, survey.secrets), shared.tree.secrets(), *outside]
+        )
+        values = CurrentValues(self._fs.root, survey.secrets, secrets)
         maskers = {name: Masker(values, spool.write) for name, spool in self._spools.items()}
         with self._start(confinement, env, maskers) as process:
             status = self._follow(process)

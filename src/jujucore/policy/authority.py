@@ -8,7 +8,7 @@ import attrs
 
 from jujucore.config import Profile, Trust
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.messages import some_of
+from jujucore.messages import clipped, some_of, well_formed
 
 
 class Action(StrEnum):
@@ -73,6 +73,8 @@ class Principal:
     scopes: frozenset[Scope] = frozenset(Scope)
     #: It has logged in, needs access to a workspace, and must name that in its calls.
     is_remote: bool = False
+    #: The name by which the client has introduced itself. It proves nothing.
+    introduced_as: str | None = attrs.field(default=None, eq=False)
 
     @classmethod
     def client(cls, name: str) -> "Principal":
@@ -85,6 +87,12 @@ class Principal:
     @property
     def is_owner(self) -> bool:
         return self.name == _OWNER_NAME
+
+    @property
+    def title(self) -> str:
+        """Its name for people. A client cannot pass for the owner by introducing itself so."""
+        given = clipped(well_formed(self.introduced_as or ""), 60).strip()
+        return given if given and given.casefold() not in (_OWNER_NAME, "you") else self.name
 
     def sees(self, principal_name: str) -> bool:
         """Whether a plan, job or the like that carries this name is within reach."""
@@ -132,6 +140,11 @@ def must_ask_to_change(
     if launch_files:
         reasons.append(f"editors and clients start programs from {some_of(launch_files)}")
     return ", and ".join(reasons) or None
+
+
+def must_ask_to_run(unprotected: str | None, *, checkpoint: bool) -> str | None:
+    """Why a command needs approval in every mode. `unprotected` says what could not come back."""
+    return unprotected if checkpoint else "`checkpoint: false` gives up the way back"
 
 
 def network_option(asked: bool | None, trust: Trust) -> bool | None:

@@ -46,13 +46,11 @@ class WorkspaceTable:
             trust=Trust.INSPECT.value,
             policy_version=1,
             swept_at=now,
-            checkpoint_at=0,
-            checkpoint_number=0,
             is_disabled=0,
         )
         return workspace_id
 
-    def set_folder(self, workspace_id: str, root: Path, birthmark: str) -> None:
+    def set_folder(self, workspace_id: str, root: Path, birthmark: str | None) -> None:
         sql = "UPDATE workspaces SET root = ?, birthmark = ? WHERE id = ?"
         self._store.write(sql, os.fsencode(root), birthmark, workspace_id)
 

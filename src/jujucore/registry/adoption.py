@@ -62,7 +62,9 @@ class Adoptions:
             known
             for known in self._folders.table.all()
             if known.workspace_id != own and known.birthmark != SET_ASIDE and is_alike(known)
-            if not self._folders.is_in_place(known) and self.holds_something(known.workspace_id)
+            if not self._folders.is_in_place(known)
+            if self.holds_something(known.workspace_id)
+            or (known.root == root and self._is_recorded(known))
         ]
         return [self._described(known) for known in [k for k in lost if k.root == root] or lost]
 
@@ -99,6 +101,10 @@ class Adoptions:
         # A folder that was merely opened there since must not hide the one that the owner means.
         with_something = [known for known in found if self.holds_something(known.workspace_id)]
         return [self._described(known) for known in with_something or found[-1:]]
+
+    def _is_recorded(self, known: KnownFolder) -> bool:
+        sql = "SELECT 1 FROM recorded_workspaces WHERE workspace_id = ? LIMIT 1"
+        return self._store.row(sql, known.workspace_id) is not None
 
     def _described(self, known: KnownFolder) -> Predecessor:
         newest = self._audit.newest_time(known.workspace_id)

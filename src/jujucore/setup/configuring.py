@@ -39,7 +39,6 @@ PRESETS: Final = {
         "planBytes": GIB,
         "commandBytes": 64 * MIB,
         "inputBytes": 256 * MIB,
-        "checkpointFileBytes": 128 * MIB,
     },
 }
 _DEFAULT: Final = "default"

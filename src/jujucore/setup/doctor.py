@@ -11,7 +11,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.host import LiveServer
 from jujucore.installation import Installation
-from jujucore.setup.checks import entries, programs, projects, servers, state
+from jujucore.setup.checks import entries, programs, projects, servers, state, timeline
 from jujucore.setup.findings import CheckResult, Health, Result
 from jujucore.workspace import Workspace
 
@@ -60,6 +60,8 @@ def examine(
             yield from _run("workspace", partial(projects.workspace, ws))
         if installation:
             yield from _run("recovery", partial(projects.recovery, installation, ws))
+        if ws:
+            yield from _run("timeline", partial(timeline.history, ws))
 
         here = ws.root if ws else folder
         yield from _run("sandbox", partial(programs.sandbox, settings))

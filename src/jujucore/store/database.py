@@ -159,6 +159,39 @@ class Store:
         sql = f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})"
         self._using(lambda connection: connection.executescript(sql))
 
+    def truncate_log(self) -> None:
+        """Copy the log into the file and give its room back, unless another process is at work."""
+        if self._log_size() > _CHECKPOINT_PAST_BYTES // 4:
+            self._truncate_log()
+
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        """One transaction, whose deleted rows are overwritten in the file and its log."""
+        with self.transaction(durable=True):
+            self.rows("PRAGMA secure_delete = ON")
+            try:
+                yield
+            finally:
+                self.rows("PRAGMA secure_delete = FAST")
+        self.shrink()
+        self._truncate_log()
+
+    def _log_size(self) -> int:
+        with suppress(OSError):
+            return os.stat(self._log).st_size
+        return 0
+
+    def _truncate_log(self) -> None:
+        # The copying is done under the write lock, so this checkpoint has nothing left to copy.
+        with suppress(sqlite3.Error, JujuError):
+            self._checkpoint()
+            with self._borrowed() as db:
+                db.execute("PRAGMA busy_timeout = 100")
+                try:
+                    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+                finally:
+                    db.execute(f"PRAGMA busy_timeout = {int(self._wait * 1000)}")
+
     def _using(self, work: Callable[[Connection], _T]) -> _T:
         """Run `work` in this thread's transaction, or else outside any, which is not durable."""
         held: Connection | None = getattr(self._thread, "db", None)
@@ -187,11 +220,14 @@ class Store:
         needs no such care: it runs only under an exclusive lock on the whole file.
         """
         # The commit before this stands, and the next one tries again.
-        with suppress(OSError, sqlite3.Error, JujuError):
-            if os.stat(self._log).st_size > _CHECKPOINT_PAST_BYTES:
-                with self._borrowed() as writer, self._borrowed() as copier:
-                    writer.execute("BEGIN IMMEDIATE")
-                    copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        if self._log_size() > _CHECKPOINT_PAST_BYTES:
+            with suppress(sqlite3.Error, JujuError):
+                self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        with self._borrowed() as writer, self._borrowed() as copier:
+            writer.execute("BEGIN IMMEDIATE")
+            copier.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     @contextmanager
     def _borrowed(self) -> Iterator[Connection]:

@@ -7,16 +7,19 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 # Where a package must hear from those above it, the schema joins them, as a foreign key does.
-# Opening a workspace asks both views, and must not have to import the packages behind them.
+# Opening a workspace asks these views, and must not have to import the packages behind them.
 _VIEWS_AND_TRIGGERS: Final = """
 CREATE VIEW work_under_way AS
     SELECT workspace_id FROM jobs WHERE ended_at IS NULL
     UNION ALL
     SELECT workspace_id FROM changesets WHERE status IN ('committing', 'recovery_required');
 
+CREATE VIEW recorded_workspaces AS SELECT workspace_id FROM changesets;
+
 CREATE VIEW workspaces_with_data (workspace_id) AS
     SELECT id FROM workspaces WHERE trust != 'inspect' OR is_disabled
-    UNION ALL SELECT workspace_id FROM changesets
+    UNION ALL SELECT workspace_id FROM changesets WHERE source NOT IN ('first', 'outside', 'gap')
+    UNION ALL SELECT workspace_id FROM marks
     UNION ALL SELECT workspace_id FROM todos
     UNION ALL SELECT workspace_id FROM handoffs
     UNION ALL SELECT home FROM memories
@@ -30,6 +33,93 @@ CREATE TRIGGER cancel_queued_jobs AFTER INSERT ON revocations BEGIN
         AND (new.workspace_id IS NULL OR workspace_id IN
             (SELECT id FROM workspaces WHERE new.workspace_id IN (id, parent_id)));
 END;
+"""
+
+_TIMELINE: Final = """
+-- Under its new name, a server of format 1 that is still running can neither read nor write it.
+ALTER TABLE steps RENAME TO changeset_steps;
+ALTER TABLE changeset_steps ADD COLUMN area TEXT NOT NULL DEFAULT 'file';
+CREATE INDEX changesets_by_turn ON changesets (turn_id) WHERE turn_id NOT NULL;
+CREATE INDEX changesets_by_job ON changesets (job_id) WHERE job_id NOT NULL;
+
+CREATE TABLE undone (
+    changeset INTEGER NOT NULL REFERENCES changesets ON DELETE CASCADE,
+    target INTEGER NOT NULL,
+    PRIMARY KEY (changeset, target)
+) WITHOUT ROWID;
+INSERT INTO undone SELECT c.seq, t.seq FROM changesets c JOIN changesets t ON t.id = c.undoes;
+
+CREATE TABLE heads (
+    workspace_id TEXT NOT NULL,
+    path BLOB NOT NULL,
+    node TEXT NOT NULL,
+    area TEXT NOT NULL,
+    stamp TEXT NOT NULL,
+    blob BLOB,
+    PRIMARY KEY (workspace_id, path)
+) WITHOUT ROWID;
+CREATE INDEX heads_by_blob ON heads (workspace_id, blob) WHERE blob NOT NULL;
+
+-- The key is a keyed hash. last_seq is that of the newest changeset that names the content.
+CREATE TABLE blobs (
+    id INTEGER PRIMARY KEY,
+    workspace_id TEXT NOT NULL,
+    key BLOB NOT NULL,
+    size INTEGER NOT NULL,
+    last_seq INTEGER NOT NULL DEFAULT 0,
+    rank INTEGER NOT NULL DEFAULT 0,
+    planned_until REAL NOT NULL DEFAULT 0,
+    UNIQUE (workspace_id, key)
+);
+CREATE TABLE blob_data (
+    id INTEGER PRIMARY KEY REFERENCES blobs ON DELETE CASCADE,
+    data BLOB NOT NULL
+);
+CREATE TABLE chunks (
+    id INTEGER PRIMARY KEY,
+    workspace_id TEXT NOT NULL,
+    key BLOB NOT NULL,
+    data BLOB NOT NULL,
+    UNIQUE (workspace_id, key)
+);
+CREATE TABLE blob_chunks (
+    blob INTEGER NOT NULL REFERENCES blobs ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    chunk INTEGER NOT NULL REFERENCES chunks,
+    PRIMARY KEY (blob, position)
+) WITHOUT ROWID;
+CREATE INDEX blob_chunks_by_chunk ON blob_chunks (chunk);
+
+CREATE TABLE marks (
+    workspace_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    principal TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, name)
+) WITHOUT ROWID;
+
+CREATE TABLE activities (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    workspace_id TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    principal TEXT NOT NULL,
+    author TEXT NOT NULL,
+    label TEXT NOT NULL,
+    turn_id TEXT,
+    turn_label TEXT,
+    job_id TEXT
+);
+
+-- The ignored paths that the owner has agreed to leave unprotected.
+CREATE TABLE accepted_risks (
+    workspace_id TEXT NOT NULL,
+    path BLOB NOT NULL,
+    PRIMARY KEY (workspace_id, path)
+) WITHOUT ROWID;
+
+-- Of the old checkpoints, only those of jobs that were cut off are still of use.
+DELETE FROM baseline WHERE workspace_id NOT IN (SELECT workspace_id FROM checkpoints);
 """
 
 
@@ -95,7 +185,11 @@ def _history(db: "Database") -> None:
         foreign_keys=[("workspace_id", "workspaces", "id")],
     )
     db.execute("INSERT INTO content_totals SELECT id, stored_bytes FROM workspaces")
-    _drop_columns(db, "workspaces", "stored_bytes")
+    _drop_columns(db, "workspaces", "stored_bytes", "checkpoint_at", "checkpoint_number")
+    for column in ("cause", "author", "label", "turn_id", "turn_label", "job_id"):
+        db.table("changesets").add_column(column, str)
+    db.table("changesets").add_column("rewinds_to", int)
+    db.executescript(_TIMELINE)
 
 
 def _drop_columns(db: "Database", table: str, *columns: str) -> None:

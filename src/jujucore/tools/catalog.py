@@ -10,7 +10,7 @@ from jujucore.tools.declaration import Gateway, Tool
 
 _ALWAYS: Final = (
     *("reading", "project", "history", "editing", "running", "jobs", "git", "code"),
-    *("notes", "verifying", "images", "discover"),
+    *("timeline", "notes", "verifying", "images", "discover"),
 )
 #: These have no tool outside their features, and are not even loaded while those are off.
 _OPTIONAL: Final = {

@@ -159,6 +159,9 @@ class Invocation:
                 held.enter_context(ws.changes.exclusive())
             elif action is Action.EXECUTE:
                 ws.freeze.check()  # Before an approval is used up.
+            if tool.waits and (action is Action.EXECUTE or ws.own_jobs()):
+                held.enter_context(ws.jobs.attending())
+            ws.continue_turn(caller.principal)
             if not (key and self._replays(ws, key)):
                 self._carry_out(call, action, tool.prepare(call, args), key)
         ws.sweep_if_due()

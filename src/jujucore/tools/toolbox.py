@@ -59,6 +59,11 @@ class Toolbox:
     def profile(self) -> Profile:
         return self._caller.profile_in(self._host.workspace)
 
+    def introduce(self, name: str | None) -> None:
+        """Note the name that the client has given itself, which the timeline shows."""
+        principal = attrs.evolve(self._caller.principal, introduced_as=name)
+        self._caller = attrs.evolve(self._caller, principal=principal)
+
     def list(self) -> builtins.list[dict[str, Any]]:
         """The tools that this caller may use in some workspace, as MCP's tools/list has them."""
         principal, names = self._caller.principal, set[str]()

@@ -28,9 +28,9 @@ from jujucore.tree.walk import TreeEntry, classify
 from jujucore.tree.watcher import Watcher
 
 _RULE_FILES: Final = (".gitignore", IGNORE_FILE)
-_SMALL_TREE: Final = 1000
+SMALL_TREE: Final = 1000
 #: The pause between full scans, as a multiple of the time that the last scan took.
-_TIME_BETWEEN_SCANS: Final = 100
+TIME_BETWEEN_SCANS: Final = 100
 
 
 @attrs.define
@@ -91,7 +91,7 @@ class Mirror:
     @property
     def is_due_for_a_scan(self) -> bool:
         """Events miss some writes, so a small tree is always due, and a large one now and then."""
-        return len(self._stats) <= _SMALL_TREE or time.monotonic() >= self._next_scan
+        return len(self._stats) <= SMALL_TREE or time.monotonic() >= self._next_scan
 
     def distrust_events(self) -> None:
         with self._lock:
@@ -157,7 +157,7 @@ class Mirror:
             began = time.monotonic()
             with self._fs.folder() as root:
                 self._scan(root, above, None)
-            self._next_scan = began + _TIME_BETWEEN_SCANS * (time.monotonic() - began)
+            self._next_scan = began + TIME_BETWEEN_SCANS * (time.monotonic() - began)
             self._mark_linked()
             return
         # Git's own rules lie where nothing watches.

@@ -1,6 +1,5 @@
 """`Tree`: which visible files exist, and which changed since a snapshot. Nothing else walks."""
 
-import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
@@ -15,31 +14,25 @@ from jujucore.secrets import Secrets
 from jujucore.secrets.masking import MaskedView
 from jujucore.tree.mirror import Mirror
 from jujucore.tree.secret_files import SecretFiles
-from jujucore.tree.snapshot import TreeSnapshot, is_young
+from jujucore.tree.snapshot import TreeSnapshot
 from jujucore.tree.walk import Walk
 
 
 @attrs.frozen
 class Survey:
-    """A snapshot, together with the ignored and secret paths that it leaves out."""
+    """A snapshot, together with the secret files and repositories that it leaves out."""
 
     snapshot: TreeSnapshot
-    #: The topmost of what is ignored or unreadable, tool caches aside; and all that is secret.
-    unseen: Mapping[str, Stat]
     #: Also those inside ignored folders, unless a tool made these.
     secrets: tuple[str, ...]
     #: Each `.git`, be it a folder or a file.
     repositories: tuple[str, ...]
-    began_ns: int
     #: False if it stopped at a limit.
     is_whole: bool
 
     @property
     def stats(self) -> Mapping[str, Stat]:
         return self.snapshot.stats
-
-    def is_young(self, stat: Stat) -> bool:
-        return is_young(stat, self.began_ns)
 
 
 def stamp_of(stat: Stat) -> str:
@@ -98,13 +91,12 @@ class Tree:
 
     def survey(self) -> Survey:
         """Survey the tree, within the limits checkpointFiles and checkpointMs."""
-        limits, began = self._fs.limits, time.time_ns()
+        limits = self._fs.limits
         now = self._mirror.now(limits.checkpoint_ms / 1000)
         is_whole = now.is_whole and len(now.stats) <= limits.checkpoint_files
         hidden, secrets = self._secret_files.find(now.ignored, now.hidden)
-        unseen = self.stat_all([*(entry.path for entry in now.ignored), *now.unread, *secrets])
         repositories = tuple(path for path, _ in hidden if paths.split(path)[1] == ".git")
-        return Survey(now, unseen, tuple(secrets), repositories, began, is_whole)
+        return Survey(now, tuple(secrets), repositories, is_whole)
 
     def secrets(self) -> Secrets:
         """What the secret files hold now, and what this process has seen them hold before."""

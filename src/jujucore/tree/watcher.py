@@ -31,7 +31,8 @@ _LOCAL_FILE_SYSTEMS: Final = {
 
 
 class Watcher:
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, suspects_links: bool) -> None:
+        self._suspects_links = suspects_links
         self._descriptor = descriptor
         # One folder has two paths for a moment when it is moved, and for good if bound twice.
         self._paths: dict[int, set[str]] = {}
@@ -39,11 +40,12 @@ class Watcher:
         self._local_devices: set[int] = set()
 
     @classmethod
-    def open(cls) -> Self | None:
+    def open(cls, *, suspects_links: bool = True) -> Self | None:
+        """With `suspects_links`, a file that came, was written and went causes a full scan."""
         descriptor = -1
         if sys.platform == "linux":
             descriptor = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-        return cls(descriptor) if descriptor >= 0 else None
+        return cls(descriptor, suspects_links) if descriptor >= 0 else None
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -89,7 +91,7 @@ class Watcher:
                 new[watch, name] = False
             elif mask & (_MODIFY | _ATTRIB) and (watch, name) in new:
                 new[watch, name] = True
-            elif mask & _DELETE and new.get((watch, name)):
+            elif mask & _DELETE and self._suspects_links and new.get((watch, name)):
                 # It may have been a hard link to any file, and nothing is left to tell to which.
                 return None
             for path in self._paths.get(watch, ()):

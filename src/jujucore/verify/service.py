@@ -42,6 +42,7 @@ class Verify:
         tests_near: Callable[[Sequence[str]], Sequence[str]],
     ) -> None:
         self._fs = fs
+        self._jobs = jobs
         self._project = project
         self._tests_near = tests_near
         self._clock = installation.clock
@@ -75,7 +76,8 @@ class Verify:
         )
         if chosen.problem:
             return self._not_run(chosen)
-        record = self._runs.finish(self._records.get(self.launch(chosen), OWNER), None)
+        with self._jobs.attending():
+            record = self._runs.finish(self._records.get(self.launch(chosen), OWNER), None)
         return attrs.evolve(verification_of(*self._runs.checked(record)), warnings=chosen.warnings)
 
     def report(self, verification_id: str | None = None, *, by: Principal = OWNER) -> Verification:

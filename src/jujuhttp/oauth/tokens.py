@@ -65,7 +65,9 @@ class Tokens:
             return None
         login, claims = found
         scopes = frozenset(login.scopes).intersection(scopes_in(claims["scope"]))
-        return Principal(login.client_id, scopes, is_remote=True)
+        client = self._site.access.clients.find(login.client_id)
+        name = client.name if client else None
+        return Principal(login.client_id, scopes, is_remote=True, introduced_as=name)
 
     def _decode(self, token: str, issuer: str, resource: str) -> dict[str, Any]:
         # `verify` checks the expiry, on the installation's clock and outside the cache.

@@ -45,7 +45,7 @@ def look_into(work: PortfolioRun, state: StepState, ws: Workspace) -> None:
         elif status is ChangesetStatus.COMMITTED and ws.changes.digest(changeset_id) == state.begun:
             digest = ""  # Stale from the start, if its files have been worked on since.
             with suppress(JujuError):
-                ws.changes.draft_rollback(changeset_id)
+                ws.changes.draft_undo(changeset_id)
                 digest = ws.verify.tree_digest()
             digests = {ws.workspace_id: digest}
             work.mark(state.id, StepStatus.SUCCEEDED, begun=None, tree_digests=digests)
@@ -65,7 +65,7 @@ def undo(work: PortfolioRun, change: Change) -> None:
         ):
             status = _status_of(ws, changeset_id)
             if status is ChangesetStatus.COMMITTED:
-                ws.changes.write(ws.changes.draft_rollback(changeset_id), by=work.by)
+                ws.changes.write(ws.changes.draft_undo(changeset_id), by=work.by)
     except JujuError as error:
         if work.reach.will_pass(error):
             raise

@@ -21,14 +21,15 @@ def run(work: PortfolioRun, step: Step, ws: Workspace) -> None:
     # The job's title is how it is found again, should this process die before it has the id.
     label = f"[{work.portfolio_id} {step.id} {new_id('try')}]"
     work.mark(step.id, begun=label, evidence=None)
-    try:
-        titled = attrs.evolve(command, title=f"{label} {command.text}")
-        (job_id,) = ws.jobs.launch([titled], by=work.by)
-    except JujuError:
-        work.mark(step.id, begun=None)
-        raise
-    work.mark(step.id, evidence=job_id)
-    _see_out(work, step.id, ws, job_id, was_cut_off=False)
+    with ws.jobs.attending():
+        try:
+            titled = attrs.evolve(command, title=f"{label} {command.text}")
+            (job_id,) = ws.jobs.launch([titled], by=work.by)
+        except JujuError:
+            work.mark(step.id, begun=None)
+            raise
+        work.mark(step.id, evidence=job_id)
+        _see_out(work, step.id, ws, job_id, was_cut_off=False)
 
 
 def look_into(work: PortfolioRun, state: StepState, ws: Workspace) -> None:

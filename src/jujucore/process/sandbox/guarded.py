@@ -30,7 +30,8 @@ def guarded_paths(fs: WorkspaceFS, survey: Survey, repository: Repository | None
     """Return the paths to guard, whether or not they exist."""
     root, launch_files = fs.root, LaunchFiles(fs.root)
     inside = {HINTS_FILE, IGNORE_FILE, *AT_ROOT}
-    seen = (*survey.snapshot.ending_in((".json", ".toml")), *survey.unseen)
+    ignored = (entry.path for entry in survey.snapshot.ignored)
+    seen = (*survey.snapshot.ending_in((".json", ".toml")), *ignored, *survey.secrets)
     inside.update(p for p in seen if p.endswith((".json", ".toml")) and launch_files.includes(p))
     found = {root / path for path in inside}
     found.update(filter(Path.is_file, machine.real_paths(f"{root}/{path}" for path in AT_ROOT)))

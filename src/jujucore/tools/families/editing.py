@@ -200,14 +200,17 @@ def apply_changes(call: Call, args: ApplyChanges) -> Prepared[Changed]:
 
 @attrs.frozen(kw_only=True)
 class RollbackChanges(Effectful):
-    changeset_id: Annotated[str, "From the edit's result, or change_history."]
+    changeset_id: Annotated[str, "From the edit's result or change_history, or a turnId."]
+    merge: Annotated[bool, "Keep later changes to other lines."] = False
+    paths: tuple[str, ...] = ()
 
 
 @tool(Gateway.EDIT, Action.MUTATE)
 def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
     """Undo a changeset, by a new one. Refused whole if any of its files has changed since, so undo
-    the newest first."""
-    return _to_apply(call, call.ws.changes.draft_rollback(args.changeset_id))
+    the newest first, or merge."""
+    draft = call.ws.changes.draft_undo(args.changeset_id, merge=args.merge, paths=args.paths)
+    return _to_apply(call, draft)
 
 
 def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Changed]:

@@ -13,6 +13,7 @@ from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
 from jujucore.tools.paging import fill_page, page_of_list, size_of
 from jujucore.tools.text_pages import page_of_strings
+from jujucore.tools.unprotected import with_way_back
 from jujucore.wire import Between
 
 Within = Annotated[str, "Only this file or folder."]
@@ -130,7 +131,8 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
         call.truncated, call.continue_at = len(listed) < len(committed.paths), None
         return attrs.evolve(committed, paths=listed)
 
-    return Prepared(prepared.digest, lambda: git.review(prepared, args.message), commit)
+    review = partial(git.review, prepared, args.message)
+    return with_way_back(call, Prepared(prepared.digest, review, commit))
 
 
 @attrs.frozen(kw_only=True)

@@ -21,6 +21,7 @@ from jujucore.secrets.masking import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
+from jujucore.tools.unprotected import with_way_back
 from jujucore.wire import Between
 
 R = TypeVar("R")
@@ -34,7 +35,7 @@ class Running(Effectful):
     timeout_ms: Annotated[int | None, "When to end it; default 30 minutes.", Between(1)] = None
     stdin: Annotated[Stdin, "pipe or pty opens it for job_input."] = Stdin.CLOSED
     network: Annotated[bool | None, "Default false, unless trusted."] = None
-    checkpoint: Annotated[bool, "false gives up undo."] = True
+    checkpoint: Annotated[bool, "false gives up undo, and asks."] = True
 
     def options(self, call: Call) -> JobOptions:
         if self.network is False:
@@ -206,6 +207,7 @@ def _prepared(
     if args.network and not commands[0].network:
         call.warnings.append("The owner's settings allow no network.")
     if not commands[0].sandbox.is_full or (args.network and commands[0].network):
-        return running(commands)
+        return with_way_back(call, running(commands), checkpoint=args.checkpoint)
     offline = [attrs.evolve(command, network=False) for command in commands]
-    return attrs.evolve(running(commands), standing=running(offline))
+    prepared = attrs.evolve(running(commands), standing=running(offline))
+    return with_way_back(call, prepared, checkpoint=args.checkpoint)

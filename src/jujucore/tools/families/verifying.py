@@ -13,6 +13,7 @@ from jujucore.policy import Action, Scope
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.paging import fitting, size_of
+from jujucore.tools.unprotected import with_way_back
 from jujucore.verify import (
     MOST_TASKS,
     Release,
@@ -154,10 +155,10 @@ def _prepared(
     if args.network and not first.network:
         call.warnings.append("The owner's settings allow no network.")
     if not first.sandbox.is_full or (args.network and first.network):
-        return doing(selection)
+        return with_way_back(call, doing(selection))
     note = "This ran without the network, under a standing approval; `network: true` asks for it."
     standing = doing(selection.offline(), note) if first.network else doing(selection)
-    return attrs.evolve(doing(selection), standing=standing)
+    return with_way_back(call, attrs.evolve(doing(selection), standing=standing))
 
 
 def _fitted(call: Call, found: Verification) -> Verification:

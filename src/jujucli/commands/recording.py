@@ -1,0 +1,94 @@
+"""Recording the project: once, around a program, or for as long as it runs."""
+
+import signal
+import subprocess
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from shlex import join
+
+import click
+
+from jujucli import terminal
+from jujucli.base import command, open_workspace, report, wants_json
+from jujucli.progress import progress
+from jujucli.render import timeline as rendered
+from jujucli.terminal import word
+from jujucore import JujuError, Workspace
+from jujucore.wire import compact_json, to_wire
+
+
+@command("mark")
+@click.argument("name", required=False)
+def mark(name: str | None) -> None:
+    """Record the project now, and give the point a NAME to compare with or rewind to."""
+    with open_workspace() as ws:
+        point = ws.timeline.mark(name)
+        _warn_of_risks(ws)
+    named = f" as {word(name, fg='cyan')}" if name else ""
+    report(point, [f"Marked {word(point.point_id, fg='yellow')}{named}."])
+
+
+@command("run", context_settings={"allow_interspersed_args": False})
+@click.argument("argv", metavar="-- CMD...", nargs=-1, required=True)
+def run(argv: Sequence[str]) -> None:
+    """Run any program as one turn, which `juju diff` shows and `juju rewind` takes back.
+
+    It runs as you, with your terminal and environment, in no sandbox. The exit status is its own.
+    """
+    with open_workspace() as ws, ExitStack() as recording:
+        turn = recording.enter_context(ws.timeline.turn(join(argv)))
+        _warn_of_risks(ws)
+        with progress.hidden():
+            status = _run_in_foreground(argv)
+        try:
+            recording.close()
+        except JujuError as error:
+            terminal.warn(f"What it did is not recorded yet. {error.message}")
+            terminal.note("The point before it is kept: `juju rewind` goes back to that.")
+        else:
+            if terminal.is_interactive() and ws.timeline.changes_of(turn.turn_id):
+                terminal.note(f"Recorded as {turn.turn_id}. See `juju diff`, and `juju rewind`.")
+    if wants_json():
+        terminal.print_json({"turnId": turn.turn_id, "exitCode": status})
+    raise click.exceptions.Exit(status)
+
+
+@command("watch")
+def watch() -> None:
+    """Record the project after each quiet moment, until Ctrl-C."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with open_workspace() as ws:
+        ws.timeline.mark()
+        progress.stop()
+        _warn_of_risks(ws)
+        terminal.note(f"Recording {ws.root}. Ctrl-C ends it.")
+        for point in map(to_wire, ws.timeline.watch(stop)):
+            lines = rendered.story([point], lambda each: to_wire(ws.timeline.changes_of(each)))
+            terminal.show(terminal.text(compact_json(point)) if wants_json() else "\n".join(lines))
+
+
+def _warn_of_risks(ws: Workspace) -> None:
+    if risks := ws.timeline.recorder.risks():
+        terminal.warn(risks[0].sentence(risks))
+
+
+def _run_in_foreground(argv: Sequence[str]) -> int:
+    """Return the exit status as a shell gives it."""
+    try:
+        child = subprocess.Popen(argv, close_fds=False)
+    except OSError as error:
+        terminal.complain(f"{argv[0]}: {error.strerror}.", "Check the program's name, and PATH.")
+        return 127 if isinstance(error, FileNotFoundError) else 126
+    # The terminal sends the first two to the program as well. The others come only to us.
+    handlers = {
+        each: signal.signal(each, signal.SIG_IGN) for each in (signal.SIGINT, signal.SIGQUIT)
+    }
+    for each in (signal.SIGTERM, signal.SIGHUP):
+        handlers[each] = signal.signal(each, lambda number, _: child.send_signal(number))
+    status = child.wait()
+    for each, handler in handlers.items():
+        signal.signal(each, handler)
+    return status if status >= 0 else 128 - status

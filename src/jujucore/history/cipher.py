@@ -1,0 +1,92 @@
+"""Compressing and encrypting what the history stores. The key is a file beside the store."""
+
+import hashlib
+import os
+import sys
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Final
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.fs import Folder, OsDisk
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+KEY_FILE: Final = "history.key"
+
+_KEY_BYTES: Final = 64
+_NONCE_BYTES: Final = 12
+_SEALED: Final = "sealed:"
+
+
+class Cipher:
+    def __init__(self, state_folder: Path) -> None:
+        self._folder = state_folder
+
+    def blob_key(self, content_hash: str) -> bytes:
+        """The name under which a content is stored. It does not help anyone guess the content."""
+        return hashlib.blake2b(content_hash.encode(), key=self._key[:32], digest_size=16).digest()
+
+    def seal(self, blob_key: bytes, data: bytes) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._aes.encrypt(nonce, zstd.compress(data, 1), blob_key)
+
+    def open(self, blob_key: bytes, sealed: bytes) -> bytes | None:
+        """The data, or None if it is damaged or was sealed for another key."""
+        with suppress(InvalidTag, ValueError, TypeError):
+            nonce, rest = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
+            return zstd.decompress(self._aes.decrypt(nonce, rest, blob_key))
+        return None
+
+    def seal_hash(self, content_hash: str) -> str:
+        """Encrypt a secret file's hash, against which a short password could be guessed."""
+        nonce = self.blob_key(f"nonce {content_hash}")[:_NONCE_BYTES]
+        return _SEALED + (nonce + self._aes.encrypt(nonce, content_hash.encode(), None)).hex()
+
+    def open_hash(self, stored: str) -> str:
+        """The hash, whether it was sealed or not. If it cannot be opened, it names no content."""
+        if stored.startswith(_SEALED):
+            with suppress(InvalidTag, ValueError):
+                raw = bytes.fromhex(stored.removeprefix(_SEALED))
+                return self._aes.decrypt(raw[:_NONCE_BYTES], raw[_NONCE_BYTES:], None).decode()
+        return stored
+
+    @cached_property
+    def _aes(self) -> AESGCM:
+        return AESGCM(self._key[32:])
+
+    @cached_property
+    def _key(self) -> bytes:
+        path = self._folder / KEY_FILE
+        with os_errors("read the history's key"):
+            if not path.exists():
+                self._make_key()
+            key = path.read_bytes()
+        if len(key) != _KEY_BYTES:
+            raise JujuError(
+                ErrorCode.STORE_ERROR,
+                f"{path} is damaged, and the history cannot be read without it.",
+                recovery="Restore it from a backup, or remove it to go on without the old copies.",
+            )
+        return key
+
+    def _make_key(self) -> None:
+        disk, temporary = OsDisk(), f"{KEY_FILE}.{os.urandom(4).hex()}"
+        with Folder(disk, disk.open_root(self._folder), ".") as state:
+            try:
+                with state.create(temporary, 0o600) as file:
+                    file.write([os.urandom(_KEY_BYTES)])
+                    disk.sync_file(file.handle)
+                with suppress(FileExistsError):  # Another process was quicker, and its key counts.
+                    state.move(temporary, state, KEY_FILE)
+            finally:
+                with suppress(FileNotFoundError):
+                    disk.unlink(state.handle, temporary)
+            state.sync()

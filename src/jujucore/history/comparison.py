@@ -1,0 +1,194 @@
+"""What differs between two points, as a list of paths and as a patch that `git apply` takes."""
+
+import base64
+import hashlib
+import math
+import os
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Final
+
+from jujucore.edits.steps import INSTALLED_FOLDER, FileStep, Node
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.history import git_files
+from jujucore.history.results import Op, PathChange, TimelineDiff
+from jujucore.history.stored import History
+from jujucore.messages import some_of
+from jujucore.text.diffs import unified
+from jujucore.tree.areas import Area
+
+_ESCAPES: Final = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\t"): "\\t", ord("\n"): "\\n"}
+_BYTES_IN_A_LINE: Final = 52
+
+
+class Comparison:
+    def __init__(
+        self, fs: WorkspaceFS, history: History, count: git_files.CountCommits, seq: int
+    ) -> None:
+        """`seq` is of either point, as it tells how the files are that do not differ."""
+        self._unchanged = partial(history.node_at, seq)
+        self._rules, self._limits = fs.rules, fs.limits
+        self._history = history
+        self._count = count
+
+    def paths(
+        self, steps: Sequence[FileStep], authors: Mapping[str, str] | None = None
+    ) -> list[PathChange]:
+        """One entry for each path, and one for all of a repository's own files."""
+        authors = authors or {}
+        implied = paths.all_parents(step.path for step in steps)
+        found, in_git = [], []
+        for step in steps:
+            is_folder = all(node.is_folder for node in (step.before, step.after) if node)
+            if step.area is Area.GIT:
+                in_git.append(step)
+            elif not (step.carried or (is_folder and step.path in implied and not _is_chmod(step))):
+                by, kind = authors.get(step.path), (step.after or step.before or _NOTHING).kind
+                found.append(PathChange(step.path, _op(step), self._area(step), type=kind, by=by))
+        in_git.sort(key=lambda step: git_files.split(step.path)[0])
+        for git, group in groupby(in_git, key=lambda step: git_files.split(step.path)[0]):
+            own = list(group)
+            words = git_files.in_words(self._history, git, own, self._unchanged, self._count)
+            op = next((_op(step) for step in own if step.path == git), Op.MODIFY)
+            by = ", ".join(sorted({authors[s.path] for s in own if s.path in authors})) or None
+            summary = "; ".join(words)
+            found.append(
+                PathChange(
+                    git_files.shown(git), op, Area.GIT, type=Kind.DIRECTORY, by=by, summary=summary
+                )
+            )
+        return sorted(found, key=lambda change: change.path)
+
+    def diff(
+        self,
+        steps: Sequence[FileStep],
+        chosen: Collection[str],
+        *,
+        binary: bool,
+        whole: bool = False,
+    ) -> TimelineDiff:
+        """Ignored files are patched only if `chosen` names them, and secrets never.
+
+        Without `binary`, a file that is not UTF-8 text is only named, as it could not be masked.
+        Unless it is to be `whole`, the patch ends at the limit diffBytes.
+        """
+        by_path, room = (
+            {step.path: step for step in steps},
+            math.inf if whole else self._limits.diff_bytes,
+        )
+        files, named, patches, unshown = [], [], [], []
+        for change in self.paths(steps):
+            is_asked = any(paths.is_within(change.path, each) for each in chosen)
+            is_shown = change.kind is Area.FILE or (change.kind is Area.IGNORED and is_asked)
+            if not is_shown:
+                words = change.summary or f"{change.op} ({change.kind})"
+                named.append(f"# {_quoted(change.path)}: {words}\n")
+            elif (patch := self._patch(by_path[change.path], binary) if room > 0 else None) is None:
+                unshown.append(change.path)
+            else:
+                patches.append(patch)
+                room -= len(patch)
+                change = change.with_lines_of(patch)
+            files.append(change)
+        note = f"Not in the patch, as they are too large or no longer stored: {some_of(unshown)}."
+        return TimelineDiff(tuple(files), "".join(named + patches), (note,) if unshown else ())
+
+    def _area(self, step: FileStep) -> Area:
+        """A file that has become secret since it was recorded is secret in the past too."""
+        if INSTALLED_FOLDER in (step.before, step.after):
+            return Area.IGNORED
+        return step.area if self._rules.allows(step.path) else Area.SECRET
+
+    def _patch(self, step: FileStep, binary: bool) -> str | None:
+        before, after = (None if not n or n.is_folder else n for n in (step.before, step.after))
+        if any(
+            n and (n.is_known_by_stat or n.size > self._limits.file_bytes) for n in (before, after)
+        ):
+            return None
+        try:
+            old, new = (self._history.blobs.read(n.hash) if n else b"" for n in (before, after))
+        except JujuError as error:
+            if error.code is not ErrorCode.STORE_ERROR:
+                raise
+            return None
+        if before and after and before.kind is not after.kind:
+            gone = _file_patch(step.path, before, None, old, b"", binary)
+            return gone + _file_patch(step.path, None, after, b"", new, binary)
+        return _file_patch(step.path, before, after, old, new, binary) if before or after else ""
+
+
+_NOTHING: Final = Node(Kind.FILE)
+
+
+def _op(step: FileStep) -> Op:
+    return Op.CREATE if step.before is None else Op.DELETE if step.after is None else Op.MODIFY
+
+
+def _is_chmod(step: FileStep) -> bool:
+    return step.before is not None and step.after is not None
+
+
+def _file_patch(
+    path: str, before: Node | None, after: Node | None, old: bytes, new: bytes, binary: bool
+) -> str:
+    a, b = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+    modes = [_mode(node) for node in (before, after) if node]
+    header = f"diff --git {a} {b}\n"
+    if before is None or after is None:
+        header += f"{'new' if after else 'deleted'} file mode {modes[0]}\n"
+    elif modes[0] != modes[1]:
+        header += f"old mode {modes[0]}\nnew mode {modes[1]}\n"
+    elif old == new:
+        return ""  # Git knows no other part of a mode.
+    if old == new:
+        return header
+    a, b = a if before else "/dev/null", b if after else "/dev/null"
+    if (texts := _texts(old, new)) is not None:
+        hunks = unified(*texts, "", "").split("\n", 2)[2]
+        # Git ends a name that holds a space with a tab.
+        tab = "\t" if " " in path else ""
+        return f"{header}--- {a}{tab if before else ''}\n+++ {b}{tab if after else ''}\n{hunks}"
+    if not binary:
+        return f"{header}Binary files {a} and {b} differ\n"
+    ids = [_git_id(raw) if node else "0" * 40 for node, raw in ((before, old), (after, new))]
+    literals = "".join((*_literal(new), *_literal(old)))
+    return f"{header}index {ids[0]}..{ids[1]}\nGIT binary patch\n{literals}"
+
+
+def _texts(old: bytes, new: bytes) -> tuple[str, str] | None:
+    try:
+        return None if b"\0" in old or b"\0" in new else (old.decode(), new.decode())
+    except UnicodeDecodeError:
+        return None
+
+
+def _mode(node: Node) -> str:
+    return "120000" if node.kind is Kind.SYMLINK else "100755" if node.is_executable else "100644"
+
+
+def _git_id(raw: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(raw), raw), usedforsecurity=False).hexdigest()
+
+
+def _literal(raw: bytes) -> Iterator[str]:
+    """A whole content in git's binary form: deflated, in lines of base 85 led by their length."""
+    yield f"literal {len(raw)}\n"
+    packed = zlib.compress(raw)
+    for at in range(0, len(packed), _BYTES_IN_A_LINE):
+        size = len(line := packed[at : at + _BYTES_IN_A_LINE])
+        lead = chr(ord("A") + size - 1 if size <= 26 else ord("a") + size - 27)
+        yield f"{lead}{base64.b85encode(line, pad=True).decode()}\n"
+    yield "\n"
+
+
+def _quoted(name: str) -> str:
+    """The name as git writes it, which is as a C string if it is unusual."""
+    if name.isprintable() and not ('"' in name or "\\" in name):
+        return name
+    parts = (
+        _ESCAPES.get(b) or (chr(b) if 32 <= b < 127 else f"\\{b:03o}") for b in os.fsencode(name)
+    )
+    return f'"{"".join(parts)}"'
