@@ -8,7 +8,7 @@ from unittest import mock
 from fuzz.crashes.sim_disk import SimDisk, after_power_cut, fingerprint
 from jujucore import Toolbox
 from jujucore.fs import Disk, OsDisk
-from jujucore.history import blobs
+from jujucore.history import blobs, capture, syncing
 from jujucore.policy import OWNER
 from jujucore.store import Store
 from tests.support import Project
@@ -17,6 +17,14 @@ SYNCS = {"sync_file", "sync_dir", "durable commit"}
 ALLOCATIONS = {"create_exclusive", "write", "set_xattr", "link", "symlink", "mkdir", "commit"}
 ALLOCATIONS |= {"rename", "rename_exclusive", "exchange", *SYNCS}
 CHANGES = {"set_owner", "set_mode", "set_mtime", "unlink", "rmdir", *ALLOCATIONS}
+# Short contents go in chunks too, over several commits. Syncs go in several batches, and without
+# threads, so that their order is fixed.
+_CONSTANTS = [
+    (blobs, "CHUNK_BYTES", 8),
+    (capture, "CHUNK_BYTES", 8),
+    (blobs, "_CHUNKS_AT_ONCE", 2),
+    (syncing, "_MOST_OPEN", 3),
+]
 
 
 class Watcher:
@@ -134,14 +142,18 @@ class RealMachine(ExitStack):
         self.root, self.watcher = base / "project", Watcher()
 
     def __enter__(self):
-        # So that short contents, too, take the way of a file of their own.
-        self.enter_context(mock.patch.object(blobs, "_LARGEST_ROW", 8))
+        for module, name, value in _CONSTANTS:
+            self.enter_context(mock.patch.object(module, name, value))
         project = self.enter_context(Project(self.base))
         with mock.patch("jujucore.installation.Store", self.store_class):
             self.ws = project.open(disk=_WatchedDisk(self), **self.settings)
         self.ws.installation.store.machine = self
-        self.changes, self.tools = self.ws.changes, Toolbox(self.ws, principal=OWNER)
+        self.tools = Toolbox(self.ws, principal=OWNER)
         return self
+
+    @property
+    def changes(self):
+        return self.ws.changes
 
     @contextmanager
     def watched_by(self, watcher):
@@ -167,7 +179,7 @@ class Moment(NamedTuple):
 
 
 class SimMachine(RealMachine):
-    """The core keeps nothing in memory between calls, so loading a moment is a restart."""
+    """Loading a moment is a restart: the history's objects are made anew."""
 
     store_class = _SimStore
 
@@ -180,6 +192,8 @@ class SimMachine(RealMachine):
     def load(self, moment):
         self.disk.inodes = dict(moment.inodes)
         self.ws.installation.store.load(moment.images)
+        for name in ("changes", "timeline"):
+            vars(self.ws).pop(name, None)
 
     def sync_all(self):
         self.disk.sync_all()

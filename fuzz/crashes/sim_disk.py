@@ -2,17 +2,18 @@
 
 A file's bytes, an inode's metadata and a folder's entries are each saved only by their own sync.
 A rename or an exchange within one folder is atomic. Across folders, a rename's two halves
-survive separately.
+survive separately. A read-only folder refuses every change of its entries, even to root.
 """
 
 import errno
 import os
+import zlib
 from itertools import count
 from typing import NamedTuple
 
 from jujucore.fs import Kind, Stat
 
-_PROJECT, _CONTENTS = 1, 2
+_ROOT = 1
 
 
 class Inode(NamedTuple):
@@ -39,7 +40,7 @@ class SimDisk:
     def __init__(
         self, *, folds_case=False, renames_exclusively=True, exchanges=True, longest_write=2**30
     ):
-        self.inodes = {number: _new(Kind.DIRECTORY, 0o755) for number in (_PROJECT, _CONTENTS)}
+        self.inodes = {_ROOT: _new(Kind.DIRECTORY, 0o755)}
         self.handles = {}
         self._key = str.casefold if folds_case else str
         self._renames_exclusively = renames_exclusively
@@ -49,10 +50,10 @@ class SimDisk:
         self._numbers = count(3)
 
     def open_root(self, path):
-        return self._handle(_CONTENTS if path.name == "contents" else _PROJECT)
+        return self._handle(_ROOT)
 
     def stat_root(self, path):
-        return self._stat(_CONTENTS if path.name == "contents" else _PROJECT)
+        return self._stat(_ROOT)
 
     def open_dir(self, folder, name):
         number = self._find(folder, name)
@@ -97,7 +98,7 @@ class SimDisk:
         return dict(self._inode(handle).metas[-1][3])
 
     def is_writable(self, folder):
-        return True
+        return bool(self._inode(folder).metas[-1][0] & 0o200)
 
     def has_writers(self, file):
         return any(self.handles[handle] == self.handles[file] for handle in self._writing)
@@ -140,6 +141,7 @@ class SimDisk:
         if self.handles[source] == self.handles[target]:
             self._enter(source, gone | come)
         else:
+            self._check_writable(target)
             self._enter(source, gone)
             self._enter(target, come)
 
@@ -220,7 +222,12 @@ class SimDisk:
         self._enter(folder, {self._key(name): (name, number)})
         return number
 
+    def _check_writable(self, folder):
+        if not self.is_writable(folder):
+            raise failure(errno.EACCES)
+
     def _enter(self, folder, update):
+        self._check_writable(folder)
         inode = self._inode(folder)
         self._set(
             folder, entries=_updated(inode.entries, [update]), pending=(*inode.pending, update)
@@ -232,14 +239,16 @@ class SimDisk:
             folders = (each.entries.values() for each in self.inodes.values() if each.entries)
             links = sum(n == number for entries in folders for _, n in entries)
         mode, uid, gid, _ = inode.metas[-1]
+        # It changes with the file, as a real one does, and yet equal states stay equal.
+        ctime_ns = zlib.crc32(inode.data + repr(inode.metas[-1]).encode())
         return Stat(
-            inode.kind, len(inode.data), mode, uid, gid, links, 1, number, inode.mtime_ns, 0
+            inode.kind, len(inode.data), mode, uid, gid, links, 1, number, inode.mtime_ns, ctime_ns
         )
 
 
 def after_power_cut(inodes, choose):
     """What is on the disk afterwards. `choose` picks from fates, which go from lost to kept."""
-    survivors, waiting = {}, [_PROJECT, _CONTENTS]
+    survivors, waiting = {}, [_ROOT]
     for number in waiting:
         if number in survivors:
             continue

@@ -63,7 +63,12 @@ def plant(machine, tree):
                     new.write([thing.data])
                 for key, value in thing.xattrs:
                     disk.set_xattr(new.handle, key, value)
-                disk.set_mode(new.handle, thing.mode)
+                if thing.kind is Kind.FILE:
+                    disk.set_mode(new.handle, thing.mode)
+    for path, thing in tree.items():
+        if thing.kind is Kind.DIRECTORY:
+            with _folder(machine, path) as folder:
+                disk.set_mode(folder.handle, thing.mode)
 
 
 def leave_unsynced(machine, name):

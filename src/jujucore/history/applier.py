@@ -21,7 +21,7 @@ from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recovery import Recovery
 from jujucore.history.reversals import Reversal
 from jujucore.history.stored import History
-from jujucore.history.swapping import SyncFailed
+from jujucore.history.syncing import SyncFailed
 from jujucore.history.writer import Writer
 from jujucore.messages import some_of
 
@@ -74,12 +74,11 @@ class Applier:
         undoing = (draft.targets, draft.rewinds_to) if isinstance(draft, Reversal) else ((), None)
         record = history.begin(draft, origin, changeset_id, *undoing)
         writer = Writer(self._fs, history, changeset_id)
-        with _made_writable(self._fs, steps if isinstance(draft, Reversal) else ()):
-            try:
-                writer.write(steps)
-            except BaseException as error:
-                self._fail(record, steps, writer.touched, error)
-                raise
+        try:
+            writer.write(steps)
+        except BaseException as error:
+            self._fail(record, steps, writer.touched, error)
+            raise
         try:
             with history.concluding(record, ChangesetStatus.COMMITTED, steps):
                 yield writer.warnings
@@ -154,25 +153,3 @@ def _check_writable(cursor: Cursor, steps: Sequence[FileStep]) -> None:
                 message = f"The folder {path} is not writable.{_NOTHING_WRITTEN}"
                 recovery, detail = "Try again after `chmod u+w` on it.", {"errno": "EACCES"}
                 raise JujuError(ErrorCode.IO_ERROR, message, recovery=recovery, detail=detail)
-
-
-@contextmanager
-def _made_writable(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[None]:
-    """Open the read-only folders that a restore writes in, and close them again afterwards."""
-    modes, planned = {}, {step.path: step.after for step in steps}
-    with Cursor(fs) as cursor:
-        for path in sorted({paths.split(step.path)[0] for step in steps}):
-            with suppress(OSError, JujuError), cursor.folder(path) as folder:
-                if not fs.disk.is_writable(folder.handle):
-                    mode = fs.disk.fstat(folder.handle).mode
-                    fs.disk.set_mode(folder.handle, mode | 0o300)
-                    modes[path] = mode
-    try:
-        yield
-    finally:
-        for path, mode in reversed(modes.items()):
-            wanted = planned.get(path)
-            with suppress(OSError, JujuError), fs.folder(path) as folder:
-                fs.disk.set_mode(
-                    folder.handle, wanted.meta.mode if wanted and wanted.meta else mode
-                )

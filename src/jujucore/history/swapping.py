@@ -16,8 +16,8 @@ from typing import Final
 from jujucore.config import Limits
 from jujucore.edits.on_disk import whatever_in
 from jujucore.edits.steps import FileStep, Node, same_content
-from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, paths
+from jujucore.history.syncing import sync_folder
 from jujucore.ids import hash_of
 from jujucore.tree.areas import Area
 
@@ -25,10 +25,6 @@ from jujucore.tree.areas import Area
 _PATIENCE_SECONDS: Final = 0.5
 #: How often a save is put back while newer ones keep arriving.
 _MOST_EXCHANGES: Final = 8
-
-
-class SyncFailed(JujuError):
-    """A folder's sync failed. Trying again could succeed after the kernel has dropped the data."""
 
 
 class Role(StrEnum):
@@ -75,10 +71,14 @@ class Swapper:
         folder.disk.rename(folder.handle, paths.split(step.path)[1], folder.handle, taken)
         return taken if self._check_what_came_out(folder, taken, step) else None
 
+    def left_in(self, folder: Folder) -> set[str]:
+        """The names of the changeset's temporary files in a folder."""
+        return {name for name in folder.entries() if name.startswith(self._prefix)}
+
     def clean_up(self, folder: Folder, steps: Iterable[FileStep]) -> None:
         """Clear away the changeset's temporary files, and put back those that are not JUJU's."""
-        left = {name for name in folder.entries() if name.startswith(self._prefix)}
-        for step in steps if left else ():
+        left = self.left_in(folder)
+        for step in steps:
             for role in (Role.TAKEN, Role.SWAPPED):
                 if (held := self.name_for(step, role)) not in left:
                     continue
@@ -161,14 +161,6 @@ def copy_paths(step: FileStep) -> Iterator[str]:
     lead = paths.STAGING_PREFIX if step.carried or step.area is Area.SECRET else ""
     stem = os.fsencode(lead + name)[:230].decode(errors="ignore")
     return (paths.join(parent, f"{stem}.juju-saved-{number}") for number in count(1))
-
-
-def sync_folder(folder: Folder) -> None:
-    try:
-        with os_errors(f"sync the folder {folder.path}"):
-            folder.sync()
-    except JujuError as error:
-        raise SyncFailed(error.code, error.message, detail=error.detail) from error
 
 
 def _is_known(node: Node | None, step: FileStep) -> bool:

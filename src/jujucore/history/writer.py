@@ -1,11 +1,11 @@
 """Putting steps on disk, in an order that leaves every path before or after at any instant.
 
-1. Stage each new content under a temporary name, and sync it. A full disk usually shows here,
-   while nothing visible has changed.
+1. Stage each new content under a temporary name, and sync them in batches. A full disk usually
+   shows here, while nothing visible has changed.
 2. Remove what is in the way: a file where a folder is to be, or another spelling of a new name.
 3. Make folders and publish files. `swapping.py` sees that this destroys no editor's save.
 4. Remove the rest, so that a moved file is never missing from both places.
-5. Sync every folder that was touched, once.
+5. Give folders their modes, and sync every folder that was touched, once.
 """
 
 import errno
@@ -23,8 +23,10 @@ from jujucore.fs.disk import Handle
 from jujucore.history.bytecode import Bytecode
 from jujucore.history.git_files import is_object
 from jujucore.history.progress import Progress
+from jujucore.history.read_only_folders import ReadOnlyFolders
 from jujucore.history.stored import History
-from jujucore.history.swapping import Role, Swapper, sync_folder
+from jujucore.history.swapping import Role, Swapper
+from jujucore.history.syncing import SyncBatch
 from jujucore.tree.areas import Area
 
 #: The mode of a folder that is made again, until it gets its own.
@@ -53,6 +55,7 @@ class Writer:
         self._history = history
         self._swapper = Swapper(changeset_id, fs.limits)
         self._bytecode = Bytecode(self._targets)
+        self._read_only = ReadOnlyFolders(fs, history.store, changeset_id)
 
     def write(self, steps: Sequence[FileStep]) -> None:
         try:
@@ -62,6 +65,16 @@ class Writer:
             self._history.progress = None
 
     def _write(self, steps: Sequence[FileStep]) -> None:
+        with self._read_only.made_writable({paths.split(step.path)[0] for step in steps}):
+            staged = self._write_entries(steps)
+        restored = [s for s in steps if s.after and s.after.is_folder and s.after.meta]
+        for step in sorted(restored, key=lambda step: step.path, reverse=True):
+            self._restore_folder(step)
+        changed = [*staged, *(step.path for step in steps)]
+        self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
+
+    def _write_entries(self, steps: Sequence[FileStep]) -> Iterable[str]:
+        """Write all but the folders' modes, and return the paths that the files came from."""
         in_place = [step for step in steps if _only_sets_meta(step)]
         additions = sorted((s for s in steps if s.after and not _only_sets_meta(s)), key=_order)
         removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
@@ -71,19 +84,7 @@ class Writer:
         in_the_way = [step for step in removals if step.path in blocking]
         leaving = {step.path: step for step in removals if step.path not in blocking}
 
-        # For each new folder, the nearest one above it that exists already.
-        homes: dict[str, str] = {}
-        staged = {}
-        done, total = 0, sum(step.after.size for step in additions if step.after)
-        for step in additions:
-            self._history.progress = Progress("Writing the files", done, total)
-            done += step.after.size if step.after else 0
-            parent = paths.split(step.path)[0]
-            home = homes.get(parent, parent) if step.adds else parent
-            if step.path not in new_folders:
-                staged[step.path] = self._stage(step, home, leaving)
-            elif step.adds:
-                homes[step.path] = home
+        staged = self._stage_all(additions, leaving)
         # What follows the slow part must not go into a folder that has been moved meanwhile.
         self._sources.close()
         self._targets.close()
@@ -98,11 +99,7 @@ class Writer:
             self._remove(step)
         for step in in_place:
             self._set_meta_in_place(step)
-        restored = [s for s in additions if s.path in new_folders and s.after and s.after.meta]
-        for step in reversed(restored):
-            self._restore_folder(step)
-        changed = [*staged.values(), *(step.path for step in steps)]
-        self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
+        return staged.values()
 
     def sync_all(self, steps: Sequence[FileStep]) -> None:
         """Sync every folder that the steps lie in, or make."""
@@ -115,14 +112,38 @@ class Writer:
         by_folder: dict[str, list[FileStep]] = {path: [] for path in _folders_above(steps)}
         for step in steps:
             by_folder[paths.split(step.path)[0]].append(step)
+        self._read_only.restore_modes()
         with self._targets:
-            for path in sorted(by_folder):
-                if self._is_folder(path):
-                    with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
-                        self._swapper.clean_up(folder, by_folder[path])
+            for path in filter(self._is_folder, sorted(by_folder)):
+                with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
+                    if self._swapper.left_in(folder):
+                        with self._read_only.made_writable([path]):
+                            self._swapper.clean_up(folder, by_folder[path])
 
-    def _stage(self, step: FileStep, home: str, leaving: dict[str, FileStep]) -> str:
-        """Return the path of a synced file that is ready to be renamed to the step's."""
+    def _stage_all(
+        self, additions: Sequence[FileStep], leaving: dict[str, FileStep]
+    ) -> dict[str, str]:
+        """For each file's path, return that of a synced file that is ready to be renamed to it."""
+        # For each new folder, the nearest one above it that exists already.
+        homes: dict[str, str] = {}
+        staged = {}
+        done, total = 0, sum(step.after.size for step in additions if step.after)
+        with SyncBatch() as batch:
+            for step in additions:
+                assert step.after
+                self._history.progress = Progress("Writing the files", done, total)
+                done += step.after.size
+                parent = paths.split(step.path)[0]
+                home = homes.get(parent, parent) if step.adds else parent
+                if not step.after.is_folder:
+                    staged[step.path] = self._stage(step, home, leaving, batch)
+                elif step.adds:
+                    homes[step.path] = home
+        return staged
+
+    def _stage(
+        self, step: FileStep, home: str, leaving: dict[str, FileStep], batch: SyncBatch
+    ) -> str:
         assert step.after
         name = self._swapper.name_for(step, Role.STAGED)
         with os_errors(f"write {step.path}"), self._targets.folder(home) as folder:
@@ -132,21 +153,22 @@ class Writer:
             if step.after.kind is Kind.SYMLINK:
                 self._disk.symlink(folder.handle, name, self._history.blobs.read(step.after.hash))
             elif not self._link_back(folder, name, step, step.after):
-                self._stage_file(folder, name, step, step.after)
+                self._stage_file(folder, name, step, step.after, batch)
         return paths.join(home, name)
 
-    def _stage_file(self, folder: Folder, name: str, step: FileStep, node: Node) -> None:
+    def _stage_file(
+        self, folder: Folder, name: str, step: FileStep, node: Node, batch: SyncBatch
+    ) -> None:
         # Until it has its own mode, a private file's content must not be open to others.
         mode = 0o600 if node.meta else 0o777 if node.executable else 0o666
-        with folder.create(name, mode) as file:
-            file.write(self._history.chunks(node))
-            if node.meta:
-                self._set_meta(file.handle, node.meta, step)
-            if node.is_known_by_stat:
-                self._disk.set_mtime(file.handle, node.mtime_ns)
-            else:
-                self._outdate_bytecode(step.path, file.handle)
-            self._disk.sync_file(file.handle)
+        batch.add_file(file := folder.create(name, mode), step.path)
+        file.write(self._history.chunks(node))
+        if node.meta:
+            self._set_meta(file.handle, node.meta, step)
+        if node.is_known_by_stat:
+            self._disk.set_mtime(file.handle, node.mtime_ns)
+        else:
+            self._outdate_bytecode(step.path, file.handle)
 
     def _link_back(self, folder: Folder, name: str, step: FileStep, node: Node) -> bool:
         if not (node.is_known_by_stat and self._history.large_files.link_back(node, folder, name)):
@@ -288,9 +310,10 @@ class Writer:
             self._disk.set_mtime(handle, mtime_ns)
 
     def _sync(self, folders: set[str]) -> None:
-        for path in filter(self._is_folder, sorted(folders, reverse=True)):
-            with os_errors(f"sync the folder {path}"), self._targets.folder(path) as folder:
-                sync_folder(folder)
+        with SyncBatch() as batch:
+            for path in filter(self._is_folder, sorted(folders, reverse=True)):
+                with os_errors(f"sync the folder {path}"):
+                    batch.add_folder(self._targets.folder(path))
 
     def _is_folder(self, path: str) -> bool:
         """Whether it is a folder, in any letter case, since a recovery may find either."""

@@ -49,6 +49,14 @@ CREATE TABLE undone (
 ) WITHOUT ROWID;
 INSERT INTO undone SELECT c.seq, t.seq FROM changesets c JOIN changesets t ON t.id = c.undoes;
 
+-- The read-only folders that a changeset has made writable for now, with their own modes.
+CREATE TABLE opened_folders (
+    changeset_id TEXT NOT NULL REFERENCES changesets (id) ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    mode INTEGER NOT NULL,
+    PRIMARY KEY (changeset_id, path)
+) WITHOUT ROWID;
+
 CREATE TABLE heads (
     workspace_id TEXT NOT NULL,
     path BLOB NOT NULL,
