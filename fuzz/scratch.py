@@ -19,6 +19,12 @@ def examples(*, quick):
 
 
 @contextmanager
+def scratch_folder():
+    with tempfile.TemporaryDirectory(dir=_FOLDER) as base:
+        yield Path(base)
+
+
+@contextmanager
 def scratch_project():
-    with tempfile.TemporaryDirectory(dir=_FOLDER) as base, Project(Path(base)) as project:
+    with scratch_folder() as base, Project(base) as project:
         yield project

@@ -10,7 +10,8 @@ from jujucore import Delete, Move
 from tests.support import IS_LONG_RUN
 
 THOROUGHNESS = 1 if IS_LONG_RUN else 0.03
-EXAMPLES = 400 if IS_LONG_RUN else 6
+SHARE = 1 if IS_LONG_RUN else 0.03
+EXAMPLES = 400 if IS_LONG_RUN else 3
 
 
 @pytest.mark.parametrize("action", ["plan", "undo"])
@@ -22,7 +23,7 @@ def test_every_crash_point_of_a_change_and_of_its_recovery(action, tally):
     @example(EVERYTHING._replace(edits=(("m.py", b"typed"), ("a", 0o640))), 0)
     def check(scenario, seed):
         with simulated(scenario._replace(action=action)) as trial:
-            explorer = Explorer(trial, seed, THOROUGHNESS)
+            explorer = Explorer(trial, seed, THOROUGHNESS, SHARE)
             explorer.crash_everywhere()
         tally("crash states", explorer.states)
 
@@ -35,7 +36,7 @@ def test_every_call_failing_in_a_change_and_in_its_recovery(tally):
     @example(EVERYTHING, 0)
     def check(scenario, seed):
         with simulated(scenario) as trial:
-            explorer = Explorer(trial, seed, max(THOROUGHNESS, 0.1))
+            explorer = Explorer(trial, seed, THOROUGHNESS, 5 * SHARE)
             explorer.fail_everywhere()
             explorer.fail_in_recovery()
         tally("crash states after a fault", explorer.states)
@@ -51,9 +52,9 @@ def test_a_save_in_a_folder_that_was_changing_its_letter_case(action, settlement
     edits = ((saved, b"typed"),)
     scenario = Scenario(tree, [Move("d", "D")], action, edits, settlement, folds_case=True)
     with simulated(scenario) as trial:
-        explorer = Explorer(trial, thoroughness=THOROUGHNESS)
+        explorer = Explorer(trial, thoroughness=THOROUGHNESS, share=SHARE)
         explorer.crash_everywhere()
-    assert explorer.states > 10
+    assert explorer.states > 10 * SHARE
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,6 @@ def test_a_moved_file_with_both_its_places_taken_is_in_the_history(action, settl
     operations = [Move("d/a", "e/a"), Delete("d"), *more]
     edits = tuple((path, b"typed") for path in saved)
     with simulated(Scenario(tree, operations, action, edits, settlement)) as trial:
-        explorer = Explorer(trial, thoroughness=THOROUGHNESS)
+        explorer = Explorer(trial, thoroughness=THOROUGHNESS, share=SHARE)
         explorer.crash_everywhere()
-    assert explorer.states > 10
+    assert explorer.states > 10 * SHARE

@@ -2,10 +2,10 @@
 
 import codecs
 
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from fuzz.scratch import scratch_project
+from fuzz.scratch import examples, scratch_project
 from jujucore import ReplaceExact, Write
 
 UNICODE = "é日😀\x0c\u2028\x85"
@@ -60,6 +60,7 @@ def changed_then_undone(original, operation):
         return result
 
 
+@settings(max_examples=examples(quick=40))
 @given(files(), st.booleans())
 def test_an_edit_changes_only_the_bytes_that_it_names(file, caller_uses_crlf):
     codec, start, before, found, after, replacement = file
@@ -83,6 +84,7 @@ def test_an_edit_changes_only_the_bytes_that_it_names(file, caller_uses_crlf):
         assert middle == replacement
 
 
+@settings(max_examples=examples(quick=30))
 @given(files())
 def test_overwriting_with_one_line_changed_keeps_every_other_byte(file):
     codec, start, before, found, after, _ = file

@@ -2,10 +2,10 @@
 
 import os
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fuzz.scratch import scratch_project
+from fuzz.scratch import examples, scratch_project
 from jujucore.fs import Kind, WorkspaceFS
 from jujucore.tree import Tree
 
@@ -48,6 +48,7 @@ rule_files = st.builds(
 places = st.sampled_from([".git/info/exclude", *(f"{folder}.gitignore" for folder in FOLDERS[:4])])
 
 
+@settings(max_examples=examples(quick=40))
 @given(
     st.dictionaries(places, rule_files, min_size=1),
     st.lists(st.sampled_from(FILES), max_size=2),

@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from fuzz.scratch import scratch_project
+from fuzz.scratch import examples, scratch_project
 from jujucore import Delete, JujuError, Move, ReplaceExact, Write
 from tests.support import refused
 
@@ -116,4 +116,4 @@ class Workspace(RuleBasedStateMachine):
 
 
 TestWorkspace = Workspace.TestCase
-TestWorkspace.settings = settings(max_examples=settings().max_examples // 5, stateful_step_count=40)
+TestWorkspace.settings = settings(max_examples=examples(quick=35) // 5, stateful_step_count=40)

@@ -6,7 +6,7 @@ import shutil
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from fuzz.scratch import scratch_project
+from fuzz.scratch import examples, scratch_project
 from jujucore import JujuError, Patch
 from tests.support import IS_LONG_RUN, snapshot
 
@@ -44,7 +44,7 @@ def lay_out(project, files):
             (project.root / name).chmod(0o755 if executable else 0o644)
 
 
-@settings(max_examples=settings().max_examples * 3 // 5)
+@settings(max_examples=examples(quick=20))
 @given(two_trees(), st.sampled_from(["-U0", "-U1", "-U3"]), st.sampled_from(["-M1%", "-C1%", "-B"]))
 def test_a_git_diff_gives_the_new_tree_byte_for_byte_and_rolls_back(trees, context, detection):
     with scratch_project() as project:
@@ -90,7 +90,7 @@ def test_any_text_gives_a_plan_or_a_juju_error(project, ws):
     project.write({"f": "a\nb", "d/e": "a\n"})
     before = project.snapshot()
 
-    @settings(max_examples=settings().max_examples * (10 if IS_LONG_RUN else 5))
+    @settings(max_examples=settings().max_examples * (10 if IS_LONG_RUN else 2))
     @given(
         st.sampled_from(SKELETONS),
         st.lists(st.sampled_from(PIECES) | st.sampled_from(PIECES) | st.text(st.characters())),

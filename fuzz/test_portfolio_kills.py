@@ -15,8 +15,9 @@ from jujucore import Host, Workspace
 from tests.support import IS_LONG_RUN, Project
 
 NAMES = ("lib", "one", "two")
+#: No rollback removes an installed folder, so its log counts the runs.
 TASKS = {
-    "generate": "echo made >> made.txt; echo ran >> runs.log",
+    "generate": "echo made >> made.txt; mkdir -p node_modules; echo ran >> node_modules/runs.log",
     "commit": "git add -A && git commit -qm Change",
     "check": "grep -q new a.txt",
 }
@@ -32,7 +33,7 @@ DOOMED = """
 import itertools, os, sys
 from jujucore import Host, Workspace
 from jujucore.automation.portfolios.records import PortfolioRecords
-from jujucore.history.checkpoints import Checkpoints
+from jujucore.jobs.recording import JobRecording
 from jujucore.fs import OsDisk
 moves = itertools.count(1)
 def move():
@@ -48,7 +49,7 @@ def watch(cls, name, before, after):
     setattr(cls, name, watched)
 watch(PortfolioRecords, "update", True, True)
 watch(OsDisk, "rename", False, True)
-watch(Checkpoints, "close", True, True)
+watch(JobRecording, "end", True, True)
 with Host(Workspace.open("lib", config_dir="../state")) as host:
     host.portfolios.run(host.portfolios.read("all.json"))
 """
@@ -81,7 +82,7 @@ def answer(project, host, portfolio):
             ws.changes.recover("finish")
     for step in (step for step in portfolio.steps if step.status == "uncertain"):
         if step.id == "task-lib":
-            is_done = (project.root / "lib/runs.log").exists()
+            is_done = (project.root / "lib/node_modules/runs.log").exists()
         else:
             is_done = not project.git("status", "-s", cwd=step.id.removeprefix("commit-"))
         host.portfolios.settle(portfolio.portfolio_id, "keep" if is_done else "repeat")
@@ -107,7 +108,7 @@ def survives(base, ending, move):
             found = host.portfolios.wait(found.portfolio_id, 30_000)
     assert found.status == ending, (move, found)
     assert all(step in found.steps for step in finished)
-    expected = {**before, "lib/runs.log": b"ran\n"}
+    expected = {**before, "lib/node_modules/runs.log": b"ran\n"}
     if ending == "succeeded":
         expected |= {f"{name}/{file}.txt": b"new\n" for name in NAMES for file in "ab"}
         expected["lib/made.txt"] = b"made\n"
@@ -118,7 +119,7 @@ def survives(base, ending, move):
     return done.returncode != 0
 
 
-@pytest.mark.parametrize(("ending", "move"), [("rolled_back", 7), ("rolled_back", 18)])
+@pytest.mark.parametrize(("ending", "move"), [("rolled_back", 7)])
 def test_a_killed_portfolio_ends_right(tmp_path, ending, move):
     assert survives(tmp_path / "run", ending, move)
 

@@ -3,7 +3,7 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from fuzz.scratch import scratch_project
+from fuzz.scratch import examples, scratch_project
 from jujucore import JujuError, Limits
 from jujucore.files.patterns import Query, compile_pattern
 
@@ -19,7 +19,7 @@ TEXTS = st.text("aabbAkKs\u212a\u017fé .]\n", max_size=8)
 CONTENTS = st.builds(str.encode, TEXTS, st.sampled_from(["utf-8", "utf-16", "utf-16-le"]))
 
 
-@settings(max_examples=settings().max_examples * 10)
+@settings(max_examples=10 * examples(quick=30))
 @given(st.lists(st.sampled_from(PARTS), min_size=1, max_size=6).map("".join), TEXTS, st.booleans())
 @example("K", "\u212a", True)
 @example("a|", "b", False)

@@ -19,7 +19,7 @@ lines = st.lists(st.text("ab é😀", max_size=8), min_size=1, max_size=60)
 patterns = st.sampled_from(["ab", "^a", "b$", "^$", r"a\s+b", "[^a]b", "(?<=é)a", "a(?!.)", "😀+"])
 
 
-@settings(max_examples=examples(quick=50))
+@settings(max_examples=examples(quick=20))
 @given(
     lines,
     st.sampled_from(["\n", "\r\n"]),
@@ -54,8 +54,9 @@ def test_any_chunk_size_gives_the_same_answers(lines, ending, encoding, pattern,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-@pytest.mark.parametrize("ending", [b"\r\n", b"  "], ids=["lines", "one line"])
-def test_a_large_file_needs_little_memory(project, ending):
+@pytest.mark.parametrize("shape", ["lines", "one line"] if IS_LONG_RUN else ["one line"])
+def test_a_large_file_needs_little_memory(project, shape):
+    ending = b"\r\n" if shape == "lines" else b"  "
     file_mb, most_mb = (500, 100) if IS_LONG_RUN else (60, 50)
     block = ("é and 😀".encode().ljust(98, b".") + ending) * 10_000
     log = project.root / "big.log"

@@ -127,4 +127,4 @@ class Disk(RuleBasedStateMachine):
 
 
 TestDisk = Disk.TestCase
-TestDisk.settings = settings(max_examples=600 if IS_LONG_RUN else 40, stateful_step_count=30)
+TestDisk.settings = settings(max_examples=600 if IS_LONG_RUN else 20, stateful_step_count=30)

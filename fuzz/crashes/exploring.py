@@ -2,14 +2,13 @@
 
 import errno
 import random
-import tempfile
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from fuzz.crashes.invariants import Trial
 from fuzz.crashes.machines import ALLOCATIONS, CHANGES, SYNCS, SimMachine, Watcher
 from fuzz.crashes.sim_disk import failure
 from fuzz.crashes.trees import view
+from fuzz.scratch import scratch_folder
 from jujucore import JujuError
 
 
@@ -46,8 +45,8 @@ class Fault(Watcher):
 def simulated(scenario):
     disk = {name: getattr(scenario, name) for name in scenario._fields[-4:]}
     with (
-        tempfile.TemporaryDirectory() as base,
-        SimMachine(Path(base), {"recovery": scenario.recovery}, **disk) as machine,
+        scratch_folder() as base,
+        SimMachine(base, {"recovery": scenario.recovery}, **disk) as machine,
     ):
         trial = Trial(machine, scenario)
         machine.sync_all()
@@ -65,9 +64,13 @@ def outcomes(moment, chance):
 
 
 class Explorer:
-    """`thoroughness` is the share of recoveries that are crashed too, and of faults tried."""
+    """`thoroughness` is the share of recoveries that are crashed too, and of faults tried.
 
-    def __init__(self, trial, seed=0, thoroughness=1.0):
+    `share` is that of the crash states that are checked, but for those of an acknowledged change.
+    """
+
+    def __init__(self, trial, seed=0, thoroughness=1.0, share=1.0):
+        self._share = share
         self._trial, self._machine = trial, trial.machine
         self._random, self._thoroughness = random.Random(seed), thoroughness
         self._seen = set()
@@ -112,6 +115,8 @@ class Explorer:
     def _crash(self, moment, *, acknowledged=False, again=True, edits=None):
         """With `edits`, which were made before it, this is a crash in a recovery."""
         for state in outcomes(moment, self._random):
+            if not acknowledged and self._random.random() >= self._share:
+                continue
             if (key := (state.fingerprint, acknowledged)) in self._seen:
                 continue
             self._seen.add(key)

@@ -12,7 +12,7 @@
 
 from contextlib import contextmanager, suppress
 
-from fuzz.crashes.trees import edit, plant, view
+from fuzz.crashes.trees import edit, plant, replant, view
 from jujucore import JujuError, Write
 from jujucore.fs import Kind, paths
 from tests.support import refused
@@ -99,15 +99,26 @@ class Trial:
     def check_undo_and_repeat(self):
         """With no outside edits, all that stands can be undone; then 6."""
         was_applied = self._status() == "committed"
-        if was_applied:
+        if was_applied and self.scenario.action == "rewind":
+            timeline, made = self.machine.ws.timeline, self.machine.changes.newest_id()
+            with _must_succeed():
+                timeline.rewind(timeline.points(limit=1, before=made)[0].point_id)
+        elif was_applied:
             with _must_succeed():
                 self.machine.changes.rollback(self.machine.changes.history()[0].changeset_id)
-        assert view(self.machine) == self.before, "invariant 1"
+        # A rewind removes git's objects only with the whole repository.
+        found = view(self.machine)
+        before = self.before | {p: found[p] for p in found if p.startswith(".git/objects/")}
+        assert found == before, "invariant 1"
         self.call()
-        assert view(self.machine) in [self.before] + [self.after] * (not was_applied), "invariant 6"
+        assert view(self.machine) in [before] + [self.after] * (not was_applied), "invariant 6"
 
     def _prepare(self):
         changes, fitting = self.machine.changes, []
+        if self.scenario.action == "rewind":
+            self.machine.ws.timeline.mark("start")
+            replant(self.machine, self.scenario.later)
+            return "rewind", {"point": "start"}
         if self.scenario.action == "direct":
             changes.make([Write("log", "\n")])
             return "edit_file", {"path": "log", "find": "\n", "replace": "more\n"}

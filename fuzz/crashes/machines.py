@@ -155,6 +155,9 @@ class RealMachine(ExitStack):
     def changes(self):
         return self.ws.changes
 
+    def sync_files(self):
+        """A kill loses nothing that was written, so a real disk needs no sync."""
+
     @contextmanager
     def watched_by(self, watcher):
         previous, self.watcher = self.watcher, watcher
@@ -195,6 +198,9 @@ class SimMachine(RealMachine):
         for name in ("changes", "timeline"):
             vars(self.ws).pop(name, None)
 
-    def sync_all(self):
+    def sync_files(self):
         self.disk.sync_all()
+
+    def sync_all(self):
+        self.sync_files()
         self.ws.installation.store._committed(durable=True)

@@ -107,7 +107,7 @@ class SaveExplorer:
             at = editor.calls.index(call, saves[-1].at + 1 if saves else 0)
             saves.append(Save(at, path, in_place=False))
             editor, _ = self._run(self._start, self._trial.call, saves)
-        for _ in range(10):
+        for _ in range(40):
             self._crash_everywhere(editor, again=False)
 
     def _runs(self, start, act, first=0):

@@ -20,12 +20,15 @@ TAGGED = (("user.tag", b"kept"),)
 class Scenario(NamedTuple):
     tree: dict
     operations: list
-    #: "plan", "undo" (of the operations), or "direct" (an edit that could well apply twice).
+    #: "plan", "undo" (of the operations), "direct" (an edit that could well apply twice), or
+    #: "rewind" (from the later tree).
     action: str = "plan"
     #: What a person does between the crash and the recovery: bytes, a mode, or None to delete.
     edits: tuple = ()
     settlement: str = "revert"
     recovery: str = "manual"
+    #: What another program makes of the tree before a rewind.
+    later: dict | None = None
     folds_case: bool = False
     renames_exclusively: bool = True
     exchanges: bool = True
@@ -60,11 +63,51 @@ EVERYTHING = Scenario(
 )
 
 
+_OBJECT = ".git/objects/ab/" + "c" * 38
+_IN_BOTH = {
+    ".gitignore": file("*.db\n"),
+    ".git": folder(),
+    ".git/objects": folder(),
+    ".git/refs": folder(),
+    ".git/refs/heads": folder(),
+}
+#: One of each kind of thing that the timeline keeps.
+PROJECT = {
+    **_IN_BOTH,
+    ".env": file("KEY=hunter22\n", 0o600),
+    ".git/HEAD": file("ref: refs/heads/main\n"),
+    ".git/objects/ab": folder(),
+    _OBJECT: file("commit", 0o444),
+    ".git/refs/heads/main": file(f"ab{'c' * 38}\n"),
+    "a": file("1\n", 0o755, TAGGED),
+    "d": folder(0o750),
+    "dev.db": file("row 1...row 2...row 3...row 4\n"),
+    "gone": folder(0o500),
+    "gone/link": Thing(Kind.SYMLINK, b"../a"),
+    "opened": folder(0o555),
+    "opened/a": file("1\n"),
+    "shut": folder(0o555),
+    "shut/a": file("2\n", 0o444),
+}
+DAMAGED = {
+    **_IN_BOTH,
+    ".git/HEAD": file("ref: refs/heads/new\n"),
+    "a": file("2\n"),
+    "d": folder(0o555),
+    "d/new": file("3\n"),
+    "dev.db": file("row 1...dropped.row 3...row 4\n"),
+    "opened": folder(0o755),
+    "shut": folder(0o555),
+    "shut/a": file("3\n", 0o444),
+}
+REWIND = Scenario(PROJECT, [], "rewind", later=DAMAGED)
+
+
 @st.composite
-def trees(draw):
+def trees(draw, folder_modes=(0o755, 0o750, 0o700)):
     xattrs = st.sampled_from([(), (), TAGGED])
     files = st.builds(file, st.sampled_from(TEXTS), st.sampled_from([0o644, 0o755, 0o600]), xattrs)
-    folders = st.builds(folder, st.sampled_from([0o755, 0o750, 0o700]), xattrs)
+    folders = st.builds(folder, st.sampled_from(folder_modes), xattrs)
     things = files | files | folders | st.just(Thing(Kind.SYMLINK, b"../a"))
     tree = {}
     for path in sorted(draw(st.sets(st.sampled_from(PATHS), min_size=2, max_size=5))):
@@ -110,3 +153,10 @@ def scenarios(draw):
         exchanges=draw(st.booleans()),
         longest_write=draw(st.sampled_from([999, 12])),
     )
+
+
+@st.composite
+def rewinds(draw):
+    tree, later = (draw(trees((0o755, 0o750, 0o700, 0o555, 0o500))) for _ in range(2))
+    later["made"] = file("1\n")
+    return draw(scenarios())._replace(tree=tree, operations=[], action="rewind", later=later)

@@ -71,6 +71,20 @@ def plant(machine, tree):
                 disk.set_mode(folder.handle, thing.mode)
 
 
+def replant(machine, tree):
+    """Durably put another tree in the place of all that is there."""
+    disk, old = machine.disk, view(machine)
+    for path in (path for path, thing in old.items() if thing.kind is Kind.DIRECTORY):
+        with _folder(machine, path) as folder:
+            disk.set_mode(folder.handle, 0o700)
+    for path in sorted(old, reverse=True):
+        parent, name = paths.split(path)
+        with _folder(machine, parent) as folder:
+            (disk.rmdir if old[path].kind is Kind.DIRECTORY else disk.unlink)(folder.handle, name)
+    plant(machine, tree)
+    machine.sync_files()
+
+
 def leave_unsynced(machine, name):
     """Make it so that a simulated file's name has reached the disk, and its bytes have not."""
     with _folder(machine, paths.ROOT) as folder:

@@ -138,8 +138,8 @@ def _surroundings_changed(cursor: Cursor, steps: Sequence[FileStep]) -> list[str
     found = {path: cursor.peek(path) for path in sorted(needed)}
     changed = [path for path, stat in found.items() if not stat or stat.kind is not Kind.DIRECTORY]
     for step in steps:
-        is_folder = step.before is not None and step.before.is_folder
-        if is_folder and not planned.issuperset(names_in(cursor, step.path)):
+        removes_folder = step.before is not None and step.before.is_folder and step.removes
+        if removes_folder and not planned.issuperset(names_in(cursor, step.path)):
             changed.append(step.path)
     return sorted(changed)
 

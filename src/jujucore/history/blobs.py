@@ -7,7 +7,7 @@ one is a list of chunks, which its versions share. Writing needs the workspace's
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Final
 
@@ -32,6 +32,22 @@ class Blobs:
         self._store = store
         self._cipher = cipher
         self._workspace_id = workspace_id
+        self._held: set[bytes] | None = None
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Keep all that is put in the block from being pruned, as no row refers to it yet.
+
+        That includes a content that turns out to be stored already, as an old version.
+        """
+        self._held = set()
+        try:
+            yield
+        finally:
+            self._held = None
+
+    def is_held(self, key: bytes) -> bool:
+        return self._held is not None and key in self._held
 
     @property
     def size(self) -> int:
@@ -47,6 +63,7 @@ class Blobs:
     def put_all(self, contents: Mapping[str, bytes], make_room: MakeRoom | None = None) -> None:
         """Store those of these contents, given by hash, that are not stored yet."""
         rows = []
+        self._hold(map(self._cipher.blob_key, contents))
         for content_hash in sorted(self._not_in_rows(contents)):
             content, key = contents[content_hash], self._cipher.blob_key(content_hash)
             if len(content) > CHUNK_BYTES:
@@ -74,7 +91,8 @@ class Blobs:
     def put_stream(self, pieces: Iterable[bytes], make_room: MakeRoom | None = None) -> str:
         """Store a content of any size in bounded memory, and return its hash."""
         # Until it has its real key, nothing refers to the row, so a crash leaves only garbage.
-        blob_id = self._add_row(os.urandom(16), 0)
+        blob_id = self._add_row(temporary_key := os.urandom(16), 0)
+        self._hold([temporary_key])
         state, size, position, chunks = hashlib.sha256(), 0, 0, _in_chunks(pieces)
         try:
             while batch := list(islice(chunks, _CHUNKS_AT_ONCE)):
@@ -85,7 +103,8 @@ class Blobs:
                     size += len(chunk)
             content_hash = f"sha256:{state.hexdigest()}"
             sql = "UPDATE OR IGNORE blobs SET key = ?, size = ? WHERE id = ?"
-            if not self._store.write(sql, self._cipher.blob_key(content_hash), size, blob_id):
+            self._hold([key := self._cipher.blob_key(content_hash)])
+            if not self._store.write(sql, key, size, blob_id):
                 self.drop([blob_id])
         except BaseException:
             with suppress(JujuError):
@@ -138,7 +157,7 @@ class Blobs:
     def discard(self, hashes: Iterable[str]) -> None:
         """Drop these contents, and any damaged chunk of theirs that other contents share."""
         for content_hash in hashes:
-            self._count(-self.old.drop(content_hash))
+            self.drop_old(content_hash)
             if (blob_id := self._id_of(content_hash)) is None:
                 continue
             for chunk_id, key in self._chunk_list(blob_id):
@@ -177,6 +196,7 @@ class Blobs:
                 for content_hash, rank in ranks.items()
             ),
         )
+        self.old.keep_for_changeset(seq, ranks)
 
     def keep_for_plan(self, hashes: Iterable[str], until: float) -> None:
         self._store.write_many(
@@ -184,6 +204,10 @@ class Blobs:
             " WHERE workspace_id = ? AND key = ?",
             ((until, self._workspace_id, self._cipher.blob_key(each)) for each in hashes),
         )
+
+    def _hold(self, keys: Iterable[bytes]) -> None:
+        if self._held is not None:
+            self._held.update(keys)
 
     def _not_in_rows(self, hashes: Iterable[str]) -> set[str]:
         by_key = {self._cipher.blob_key(each): each for each in hashes}

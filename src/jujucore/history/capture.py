@@ -148,7 +148,8 @@ class Capture:
             raise _NoRoom
         # Small files are most often source, and may use half of what is to stay free.
         free, kept_free = self._disk_space
-        if needed > free - (
+        # A batch lies in SQLite's log as well, until that is copied into the store.
+        if needed + min(needed, _BATCH_BYTES) > free - (
             kept_free if size - self._batch_bytes > CHUNK_BYTES else kept_free // 2
         ):
             raise _NoRoom

@@ -42,14 +42,18 @@ class Format1Blobs:
                 yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
     def keep_for_changeset(self, seq: int, hashes: Iterable[str]) -> None:
+        if not self._store.row("SELECT 1 FROM contents WHERE workspace_id = ?", self._workspace_id):
+            return
         sql = "UPDATE contents SET last_changeset = ? WHERE workspace_id = ? AND hash = ?"
         self._store.write_many(sql, ((seq, self._workspace_id, each) for each in hashes))
 
     def last_used_by(self, seq: int, now: float) -> list[str]:
-        """The hashes that no changeset after `seq` and no open plan needs, oldest first."""
+        """The hashes that no changeset after `seq`, plan or checkpoint needs, oldest first."""
         sql = (
-            "SELECT hash FROM contents WHERE workspace_id = ? AND last_changeset <= ?"
-            " AND planned_until <= ? ORDER BY last_changeset"
+            "SELECT hash FROM contents c WHERE workspace_id = ?1 AND last_changeset <= ?"
+            " AND planned_until <= ? AND NOT EXISTS"
+            " (SELECT 1 FROM format_1_baseline b WHERE b.workspace_id = ?1 AND b.hash = c.hash)"
+            " ORDER BY last_changeset"
         )
         return [row[0] for row in self._store.rows(sql, self._workspace_id, seq, now)]
 
@@ -61,6 +65,14 @@ class Format1Blobs:
             with os_errors("drop a stored content"):
                 self._path(content_hash).unlink(missing_ok=True)
         return int(size)
+
+    def drop_orphans(self) -> None:
+        """Drop the files with no row, which a crash or a server of format 1 has left."""
+        with os_errors("drop a stored content"):
+            files = self._folder.glob(f"{self._workspace_id}-*")
+            by_hash = {f"sha256:{path.name.rpartition('-')[2]}": path for path in files}
+            for content_hash in by_hash.keys() - self.among(by_hash):
+                by_hash[content_hash].unlink(missing_ok=True)
 
     def _path(self, content_hash: str) -> Path:
         return self._folder / f"{self._workspace_id}-{content_hash.partition(':')[2]}"

@@ -26,20 +26,18 @@ class LargeFiles:
         if self.path_of(node):
             return
         with suppress(OSError):
-            self._folder.mkdir(mode=0o700, exist_ok=True)
+            if not self._folder.exists():
+                self._folder.mkdir(mode=0o700, exist_ok=True)
+                _sync(self._folder.parent)
             clone, link = self._names(node)
             try:
                 syscalls.clone(file.handle, clone)
                 os.utime(clone, ns=(file.stat.mtime_ns, file.stat.mtime_ns))
+                _sync(clone)
             except OSError:
                 clone.unlink(missing_ok=True)
                 os.link(name, link, src_dir_fd=folder.handle, follow_symlinks=False)
-        with suppress(OSError):
-            handle = os.open(self._folder, os.O_RDONLY)
-            try:
-                syscalls.sync(handle)
-            finally:
-                os.close(handle)
+            _sync(self._folder)
 
     def path_of(self, node: Node) -> Path | None:
         """The kept copy, if there is one and it is still as it was recorded."""
@@ -92,6 +90,14 @@ class LargeFiles:
         """The paths that a clone and a link would have."""
         mark = node.hash.partition(":")[2]
         return self._folder / mark, self._folder / mark.partition("-")[0]
+
+
+def _sync(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        syscalls.sync(handle)
+    finally:
+        os.close(handle)
 
 
 def stat_hash(stat: Stat) -> str:

@@ -15,7 +15,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.history.activities import OUTSIDE, Cause, Origin, Turn
 from jujucore.history.capture import Capture
-from jujucore.history.format_1_checkpoints import close_checkpoint
+from jujucore.history.format_1_checkpoints import close_checkpoint, close_checkpoints_of_ended_jobs
 from jujucore.history.git_files import is_same_index
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
@@ -125,7 +125,7 @@ class Recorder:
             return None
         with self.locked():
             self._look()
-            return self.changeset_of(job_id) or close_checkpoint(self._history, job_id)
+            return self.changeset_of(job_id) or close_checkpoint(self._fs, self._history, job_id)
 
     def risks(self, *, look_seconds: float = 0) -> list[Unprotected]:
         """What is unprotected, less the ignored paths that the owner has accepted.
@@ -254,10 +254,16 @@ class Recorder:
             if changed or newest is None:
                 if self._is_short_of_disk():
                     self.sweep_large_files()
+                history.retention.free_the_disk()
                 size = history.blobs.size
-                updates = Capture(self._fs, history, head, report).of(changed)
+                with history.blobs.holding():
+                    updates = Capture(self._fs, history, head, report).of(changed)
                 self._durable_id = self._durable_id if size == history.blobs.size else None
                 newest = self._add_point(head, updates, newest, origin)
+                history.store.truncate_log()
+                history.store.reserve.keep()
+            if not only_suspects:
+                close_checkpoints_of_ended_jobs(self._fs, history)
             if ended and not only_suspects:
                 self._activities.remove(ended)
         except BaseException as error:
@@ -283,7 +289,6 @@ class Recorder:
         if newest is None:
             first = history.add_point(_FIRST, ChangeSource.FIRST, (), updates)
             assert first
-            history.store.truncate_log()
             return first
         steps = []
         for path, new in sorted(updates.items()):

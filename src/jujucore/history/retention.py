@@ -5,27 +5,32 @@ its recovery may need it.
 """
 
 import shutil
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import islice
 from typing import Final
 
 from jujucore.edits.steps import FileStep
 from jujucore.history.blobs import Blobs
-from jujucore.history.journal import AFTER_ALL, Journal
+from jujucore.history.journal import AFTER_ALL, ChangesetRecord, Journal
 from jujucore.installation import DAY, Installation
+from jujucore.store import Row
 from jujucore.tree.areas import Area
 
 # These are never dropped for their age, so a holiday or a wrong clock loses nothing.
 _NEWEST_TURNS: Final = 20
 _NEWEST_CHANGESETS: Final = 100
+# Whatever has filled the disk may be among these, so they are not dropped to free it.
+_TURNS_ON_A_FULL_DISK: Final = 2
+_CHANGESETS_ON_A_FULL_DISK: Final = 3
 _MOST_LOOKED_AT: Final = 5000
 _LARGE: Final = 1024 * 1024
 _FREE_SHARE: Final = 20
 _MOST_KEPT_FREE: Final = 1024**3
 
 _UNUSED: Final = (
-    "FROM blobs b WHERE workspace_id = ?1 AND planned_until <= ?2 AND NOT EXISTS"
-    " (SELECT 1 FROM heads h WHERE h.workspace_id = ?1 AND h.blob = b.key)"
+    "SELECT id, key, last_seq FROM blobs b WHERE workspace_id = ?1 AND planned_until <= ?2"
+    " AND NOT EXISTS (SELECT 1 FROM heads h WHERE h.workspace_id = ?1 AND h.blob = b.key)"
 )
 
 
@@ -45,6 +50,17 @@ class Rank(IntEnum):
             is_large = step.before is not None and step.before.size > _LARGE
             return cls.LARGE_VERSION if is_large else cls.VERSION
         return cls.DELETED_DATA if step.area in (Area.IGNORED, Area.GIT) else cls.DELETED_FILE
+
+
+def ranks_of(steps: Iterable[FileStep]) -> dict[str, int]:
+    """The rank of each content that the steps name, by hash."""
+    ranks: dict[str, int] = {}
+    for step in steps:
+        if step.after and step.after.is_hashed:
+            ranks.setdefault(step.after.hash, Rank.LARGE_VERSION)
+        if step.before and step.before.is_hashed:
+            ranks[step.before.hash] = max(Rank.of(step), ranks.get(step.before.hash, 0))
+    return ranks
 
 
 class Retention:
@@ -92,35 +108,33 @@ class Retention:
             return True
         if self._journal.unsettled():
             return False
+        self._drop_garbage()
         recent = min(self._start_of_recent_work(), before)
-        for content_hash in self._blobs.old.last_used_by(recent - 1, self._clock()):
-            if self._blobs.size > most:
-                self._blobs.drop_old(content_hash)
         # Recent work outranks old build output, and only the last copies of files outrank that.
-        rounds = [
-            (Rank.LARGE_VERSION, recent),
-            (Rank.DELETED_DATA, recent),
-            (Rank.DELETED_FILE, before),
-        ]
-        sql = (
-            f"SELECT id {_UNUSED} AND last_seq BETWEEN 1 AND ?3 AND rank <= ?4"
-            " ORDER BY rank, last_seq"
-        )
-        for rank, bound in rounds:
-            for (blob_id,) in self._store.rows(
-                sql, self._workspace_id, self._clock(), bound - 1, rank
-            ):
-                if self._blobs.size <= most:
-                    return True
-                self._blobs.drop([blob_id])
+        # Format 1 knew no ranks, and kept only visible files, so its contents go late.
+        for bound in (recent, before):
+            self._drop_down_to(most, Rank.DELETED_DATA, bound)
+            for content_hash in self._blobs.old.last_used_by(bound - 1, self._clock()):
+                if self._blobs.size > most:
+                    self._blobs.drop_old(content_hash)
+        self._drop_down_to(most, Rank.DELETED_FILE, before)
         return self._blobs.size <= most
 
-    def drop_garbage(self) -> None:
-        """Drop what no changeset ever used: the contents of expired plans, and of a killed look."""
-        sql = f"SELECT id {_UNUSED} AND last_seq = 0"
-        self._blobs.drop(
-            [row[0] for row in self._store.rows(sql, self._workspace_id, self._clock())]
-        )
+    def free_the_disk(self) -> None:
+        """If the disk is running short, drop garbage and then the oldest large versions."""
+        free, kept_free = self.disk_space()
+        # Twice the share, so that there is room for new versions above it.
+        if (lacking := 2 * kept_free - free) <= 0 or self._journal.unsettled():
+            return
+        self._store.reserve.release_if_needed()
+        most = self._blobs.size - lacking
+        self._drop_garbage()
+        recent = self._recent_work(_TURNS_ON_A_FULL_DISK, _CHANGESETS_ON_A_FULL_DISK)
+        spared = {record.seq for record in recent}
+        for row in self._unused("rank = ?3 ORDER BY last_seq", Rank.LARGE_VERSION):
+            if row["last_seq"] not in spared and self._blobs.size > most:
+                self._blobs.drop([row["id"]])
+        self._store.shrink()
 
     def sweep(self, pinned: int) -> None:
         """Drop what is past its time, except what the points from `pinned` on need."""
@@ -133,39 +147,54 @@ class Retention:
         )
         oldest = now - limits.history_days * DAY
         expired = self._store.rows(sql, self._workspace_id, protected, oldest)[0][0] or 0
-        rows = self._store.rows(
-            f"SELECT id {_UNUSED} AND last_seq <= ?3", self._workspace_id, now, expired
-        )
-        self._blobs.drop([row[0] for row in rows])
-        for content_hash in self._blobs.old.last_used_by(expired, now):
-            self._blobs.drop_old(content_hash)
+        self._drop_up_to(expired)
+        self._blobs.old.drop_orphans()
         self.make_room()
-        self._free_the_disk()
+        self.free_the_disk()
         self._journal.drop_up_to(expired, now - max(limits.log_days, limits.history_days) * DAY)
 
-    def _free_the_disk(self) -> None:
-        sql = f"SELECT id {_UNUSED} AND last_seq > 0 AND rank = ?3 ORDER BY last_seq"
-        for (blob_id,) in self._store.rows(
-            sql, self._workspace_id, self._clock(), Rank.LARGE_VERSION
+    def _drop_garbage(self) -> None:
+        """Drop what no changeset ever used: the contents of expired plans, and of a killed look."""
+        self._drop_up_to(0)
+
+    def _drop_up_to(self, seq: int) -> None:
+        self._blobs.drop(row["id"] for row in self._unused("last_seq <= ?3", seq))
+        for content_hash in self._blobs.old.last_used_by(seq, self._clock()):
+            self._blobs.drop_old(content_hash)
+
+    def _drop_down_to(self, most: int, rank: Rank, before: int) -> None:
+        if self._blobs.size <= most:
+            return
+        for row in self._unused(
+            "last_seq < ?3 AND rank <= ?4 ORDER BY rank, last_seq", before, rank
         ):
-            free, kept_free = self.disk_space()
-            if free >= kept_free:
+            self._blobs.drop([row["id"]])
+            if self._blobs.size <= most:
                 return
-            self._blobs.drop([blob_id])
-            self._store.shrink()
+
+    def _unused(self, condition: str, *parameters: int) -> list[Row]:
+        """The contents that neither the folder, a plan nor the look under way needs."""
+        sql = f"{_UNUSED} AND {condition}"
+        rows = self._store.rows(sql, self._workspace_id, self._clock(), *parameters)
+        return [row for row in rows if not self._blobs.is_held(row["key"])]
 
     def _start_of_recent_work(self) -> int:
         """The `seq` of the point that the newest turns, changesets and rewind began from."""
-        turns, oldest, has_rewind = set[str](), AFTER_ALL, False
+        recent = self._recent_work(_NEWEST_TURNS, _NEWEST_CHANGESETS)
+        oldest = min((record.seq for record in recent), default=AFTER_ALL)
+        # One earlier, so that the point before them stays a target.
+        before = self._journal.point_before(oldest)
+        return before.seq if before else oldest
+
+    def _recent_work(self, most_turns: int, most_changesets: int) -> Iterator[ChangesetRecord]:
+        """The newest changesets, those of the newest turns, and the last rewind."""
+        turns, has_rewind = set[str](), False
         for count, record in enumerate(islice(self._journal.newest_first(), _MOST_LOOKED_AT)):
             turn = record.origin.turn if record.origin else None
-            is_recent_turn = turn and (turn.turn_id in turns or len(turns) < _NEWEST_TURNS)
+            is_recent_turn = turn and (turn.turn_id in turns or len(turns) < most_turns)
             is_last_rewind = record.rewinds_to is not None and not has_rewind
             has_rewind |= is_last_rewind
             if turn and is_recent_turn:
                 turns.add(turn.turn_id)
-            if is_recent_turn or is_last_rewind or count < _NEWEST_CHANGESETS:
-                oldest = record.seq
-        # One earlier, so that the point before them stays a target.
-        before = self._journal.point_before(oldest)
-        return before.seq if before else oldest
+            if is_recent_turn or is_last_rewind or count < most_changesets:
+                yield record

@@ -250,6 +250,7 @@ class Changes:
         with suppress(JujuError):
             newest = self._journal.changesets(None, None, 1)[0]
             self.stored.retention.make_room(before=newest.seq)
+            self.stored.store.truncate_log(only_if_grown=True)
 
     def write(self, draft: Draft, *, by: Principal, changeset_id: str | None = None) -> Changeset:
         """Commit a draft, for a caller with nothing to add to the verdict's transaction."""

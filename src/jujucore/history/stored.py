@@ -17,7 +17,7 @@ from jujucore.history.large_files import LargeFiles
 from jujucore.history.marks import Marks
 from jujucore.history.plans import Plans
 from jujucore.history.progress import Progress
-from jujucore.history.retention import Rank, Retention
+from jujucore.history.retention import Retention, ranks_of
 from jujucore.ids import new_id
 from jujucore.installation import DAY, Installation
 from jujucore.policy import Principal
@@ -27,7 +27,7 @@ from jujucore.tree.full_tree import INSTALLED_STAMP, is_never_recorded
 class History:
     def __init__(self, installation: Installation, workspace_id: str) -> None:
         store, clock, folder = installation.store, installation.clock, installation.folder
-        self.store, self.clock = store, clock
+        self.store, self.clock, self.workspace_id = store, clock, workspace_id
         self._settings = installation.settings
         cipher, old = Cipher(folder), Format1Blobs(store, folder / "contents", workspace_id)
         self.journal = Journal(store, cipher, workspace_id, clock)
@@ -176,13 +176,7 @@ class History:
             raise
 
     def _keep_contents(self, record: ChangesetRecord, steps: Iterable[FileStep]) -> None:
-        ranks: dict[str, int] = {}
-        for step in steps:
-            if step.after and step.after.is_hashed:
-                ranks.setdefault(step.after.hash, Rank.LARGE_VERSION)
-            if step.before and step.before.is_hashed:
-                ranks[step.before.hash] = max(Rank.of(step), ranks.get(step.before.hash, 0))
-        if ranks:
+        if ranks := ranks_of(steps):
             self.blobs.keep_for_changeset(record.seq, ranks)
 
     def _head_after(self, steps: Sequence[FileStep]) -> dict[str, HeadEntry | None]:

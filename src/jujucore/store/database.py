@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.store.disk_reserve import RESERVE_BYTES, DiskReserve
 from jujucore.store.locks import state_is_gone
 from jujucore.store.migrations import MIGRATIONS
 
@@ -30,12 +31,15 @@ _APPLICATION_ID: Final = int.from_bytes(b"JUJU")
 # A full check reads every page. In a larger store, damage is found by the query that meets it.
 _CHECKED_WHOLE_UP_TO: Final = 8 * 1024 * 1024
 _IDLE_CONNECTIONS: Final = 4
-_PAGES_FREED_AT_ONCE: Final = 16_384
+_PAGE_BYTES: Final = 4096
 _CHECKPOINT_PAST_BYTES: Final = 16 * 1024 * 1024
+_SHORTEST_LOG: Final = RESERVE_BYTES // 8
 _PRAGMAS: Final = (
     "foreign_keys = ON",
     "fullfsync = ON",
     "synchronous = NORMAL",
+    # Some builds overwrite all that is deleted, and so need as much room in the log to delete it.
+    "secure_delete = FAST",
     # See `Store._checkpoint_if_due`. A log that starts over is cut back, so its size tells when.
     "wal_autocheckpoint = 0",
     f"journal_size_limit = {_CHECKPOINT_PAST_BYTES}",
@@ -61,6 +65,8 @@ class Store:
         self._pool_lock = threading.Lock()
         self._thread = threading.local()
         self._closed = False
+        self.reserve = DiskReserve(path.parent)
+        self.reserve.release_if_needed()
         try:
             with self._errors():
                 #: The format that it had before this opening, or 0 for a new store.
@@ -99,6 +105,7 @@ class Store:
             db = self._thread.db = self._borrow()
             try:
                 if durable:
+                    self.reserve.release_if_needed()
                     db.execute("PRAGMA synchronous = FULL")
                 # A deferred BEGIN fails at once, with no wait, if another writer comes in between.
                 db.execute("BEGIN IMMEDIATE")
@@ -154,15 +161,32 @@ class Store:
         return self._using(self._version)
 
     def shrink(self) -> None:
-        """Give back to the disk some of the space that deleted rows have left."""
-        # Only a script is run to its end; `execute` would free a single page.
-        sql = f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})"
-        self._using(lambda connection: connection.executescript(sql))
-
-    def truncate_log(self) -> None:
-        """Copy the log into the file and give its room back, unless another process is at work."""
-        if self._log_size() > _CHECKPOINT_PAST_BYTES // 4:
+        """Give back to the disk the space that deleted rows have left."""
+        pages = left = self.rows("PRAGMA freelist_count")[0][0]
+        while left > 0:
+            # Pages move through the log, so a short disk takes small steps.
+            step = self._longest_log() // _PAGE_BYTES
+            with self._errors(), self._borrowed() as db:
+                # Only a script is run to its end; `execute` would free a single page.
+                db.executescript(f"PRAGMA incremental_vacuum({step})")
+            self._checkpoint_if_due()
+            left -= step
+        if pages * _PAGE_BYTES > _SHORTEST_LOG:
             self._truncate_log()
+
+    def truncate_log(self, *, only_if_grown: bool = False) -> None:
+        """Copy a long log into the file and give its room back, unless another process is at work.
+
+        The file must not have much growing left to do. On a full disk it could not, and a log
+        that is not copied cannot start over.
+        """
+        if (size := self._log_size()) <= _SHORTEST_LOG:
+            return
+        is_long = size > _CHECKPOINT_PAST_BYTES // 4 and not only_if_grown
+        with suppress(OSError):
+            growth = self.rows("PRAGMA page_count")[0][0] * _PAGE_BYTES - self.path.stat().st_size
+            if is_long or growth > RESERVE_BYTES // 2:
+                self._truncate_log()
 
     @contextmanager
     def erasing(self) -> Iterator[None]:
@@ -180,6 +204,9 @@ class Store:
         with suppress(OSError):
             return os.stat(self._log).st_size
         return 0
+
+    def _longest_log(self) -> int:
+        return int(max(min(self.reserve.free_bytes() / 4, _CHECKPOINT_PAST_BYTES), _SHORTEST_LOG))
 
     def _truncate_log(self) -> None:
         # The copying is done under the write lock, so this checkpoint has nothing left to copy.
@@ -220,9 +247,11 @@ class Store:
         needs no such care: it runs only under an exclusive lock on the whole file.
         """
         # The commit before this stands, and the next one tries again.
-        if self._log_size() > _CHECKPOINT_PAST_BYTES:
+        if (size := self._log_size()) > _CHECKPOINT_PAST_BYTES:
             with suppress(sqlite3.Error, JujuError):
                 self._checkpoint()
+        elif size > _SHORTEST_LOG and size > self._longest_log():
+            self._truncate_log()
 
     def _checkpoint(self) -> None:
         with self._borrowed() as writer, self._borrowed() as copier:
@@ -368,6 +397,12 @@ class Store:
                     f"Another program has held {self.path} past the limit storeWaitMs.",
                     recovery="Try again in a moment; the owner can close that program.",
                     detail={"storeIsLocked": True},
+                ) from error
+            if self.reserve.free_bytes() < _SHORTEST_LOG:
+                raise JujuError(
+                    ErrorCode.STORE_ERROR,
+                    f"{self.path} failed, and its disk is full ({error}).",
+                    recovery="Free some room on that disk, and try again.",
                 ) from error
             raise JujuError(ErrorCode.STORE_ERROR, f"{self.path} failed: {error}.") from error
 

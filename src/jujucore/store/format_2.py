@@ -14,6 +14,11 @@ CREATE VIEW work_under_way AS
     UNION ALL
     SELECT workspace_id FROM changesets WHERE status IN ('committing', 'recovery_required');
 
+CREATE VIEW open_checkpoints AS
+    SELECT c.*, j.id IS NULL OR ended_at NOT NULL AS has_ended,
+        coalesce(ended_at, heartbeat_at, created_at, began_ns / 1e9) AS last_seen
+    FROM format_1_checkpoints c LEFT JOIN jobs j ON j.id = c.job_id;
+
 CREATE VIEW recorded_workspaces AS SELECT workspace_id FROM changesets;
 
 CREATE VIEW workspaces_with_data (workspace_id) AS
@@ -126,8 +131,17 @@ CREATE TABLE accepted_risks (
     PRIMARY KEY (workspace_id, path)
 ) WITHOUT ROWID;
 
--- Of the old checkpoints, only those of jobs that were cut off are still of use.
+-- Of the old checkpoints, only those of jobs that have not ended are still of use. Under these
+-- names, a server of format 1 cannot drop one when it fails to record its job.
 DELETE FROM baseline WHERE workspace_id NOT IN (SELECT workspace_id FROM checkpoints);
+ALTER TABLE baseline RENAME TO format_1_baseline;
+ALTER TABLE checkpoints RENAME TO format_1_checkpoints;
+
+-- The next sweep drops the copies that only a checkpoint needed, as the first point has its own.
+UPDATE contents SET last_changeset = 0 WHERE hash NOT IN (
+    SELECT ifnull(json_extract(step, '$[1][1]'), '') FROM changeset_steps
+    UNION SELECT ifnull(json_extract(step, '$[2][1]'), '') FROM changeset_steps
+);
 """
 
 

@@ -101,8 +101,11 @@ def test_an_upgraded_store_has_the_schema_of_a_new_one_and_all_its_rows(tmp_path
         "INSERT INTO worktrees SELECT 'child', id, 'n', '', '', '', '' FROM workspaces LIMIT 1",
     )
     tables = run_sql(old, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    counts = [f"SELECT count(*) FROM {name}" for (name,) in tables]
+    renamed = {"steps": "changeset_steps", "checkpoints": "format_1_checkpoints"}
+    # Without an open checkpoint, the baseline is of no more use.
+    counts = [f"SELECT count(*) FROM {n}" for (n,) in tables if n not in {*renamed, "baseline"}]
     moved = {
+        **{f"SELECT count(*) FROM {a}": f"SELECT count(*) FROM {b}" for a, b in renamed.items()},
         "SELECT * FROM audit": "SELECT * FROM audit",
         "SELECT public_url, key_id FROM installation": "SELECT * FROM server_settings",
         "SELECT id, stored_bytes FROM workspaces": "SELECT * FROM content_totals",

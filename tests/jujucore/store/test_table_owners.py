@@ -17,18 +17,18 @@ OWNED = {
     "automation": "portfolios schedule_findings schedule_runs schedule_targets schedules",
     "code": "embeddings outlines",
     "desktop": "desktop_consents desktop_snapshots",
-    "history": "baseline changesets checkpoints content_totals contents plans small_contents steps",
+    "history": "accepted_risks activities blob_chunks blob_data blobs changeset_steps changesets"
+    " chunks content_totals contents format_1_baseline format_1_checkpoints heads marks"
+    " open_checkpoints opened_folders plans small_contents undone",
     "installation": "installation work_under_way",
     "jobs": "jobs queue_turns",
     "notes": "handoffs memories memory_words todos",
     "policy": "approvals audit receipts standing_approvals workspaces",
-    "registry": "remotes workspaces_with_data",
+    "registry": "recorded_workspaces remotes workspaces_with_data",
     "verify": "verifications",
     "web": "fetched_pages",
     "workflows": "workflows",
 }
-#: The checkpoints keep two columns of their own in `workspaces`.
-EXCEPTIONS = {("jujucore/history/baseline.py", "workspaces")}
 
 
 def tables_named_in(path):
@@ -51,7 +51,7 @@ def test_only_its_own_package_touches_a_table(tmp_path):
         relative = path.relative_to(SOURCE)
         package = relative.with_suffix("").parts[1]
         for table in tables.intersection(tables_named_in(path)):
-            if package != "store" and (relative.as_posix(), table) not in EXCEPTIONS:
+            if package != "store":
                 touched[package].add(table)
 
     assert touched == {package: set(names.split()) for package, names in OWNED.items()}

@@ -1,0 +1,103 @@
+"""No crash in recording, rewinding or pruning loses what the timeline has promised."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fuzz.crashes.exploring import Explorer, Recorder, outcomes, simulated
+from fuzz.crashes.machines import SimMachine, Watcher
+from fuzz.crashes.scenarios import REWIND, UNSHRUNK, rewinds
+from fuzz.crashes.timelines import WORKS
+from fuzz.crashes.trees import view
+from jujucore.history.blobs import Blobs
+from tests.support import IS_LONG_RUN
+
+SHARE = 1 if IS_LONG_RUN else 0.02
+
+
+def crash_everywhere(base, work, share, watcher=None):
+    """Check the states that a crash in the work can leave, and count them."""
+    chance, seen = random.Random(0), set()
+    with SimMachine(base, work.settings) as machine:
+        work.set_up(machine)
+        machine.sync_all()
+        with machine.watched_by(watcher or Watcher()), machine.watched_by(Recorder(machine)) as run:
+            work.act(machine)
+        for moment in reversed(run.moments):
+            for state in outcomes(moment, chance):
+                if state.fingerprint not in seen and (not seen or chance.random() < share):
+                    seen.add(state.fingerprint)
+                    machine.load(state)
+                    work.check(machine)
+    return len(seen)
+
+
+@pytest.mark.parametrize("name", WORKS)
+def test_every_crash_point_of_a_look(tmp_path, name, tally):
+    tally("crash states of a look", crash_everywhere(tmp_path, WORKS[name], 5 * SHARE))
+
+
+def test_without_its_sync_the_point_before_a_command_is_lost(tmp_path):
+    class NoSync(Watcher):
+        def before(self, call):
+            return call == "durable commit"
+
+    with pytest.raises(AssertionError, match=r"^invariant 8"):
+        crash_everywhere(tmp_path, WORKS["later look"], 1, NoSync())
+
+
+def test_a_look_must_hold_the_old_version_that_it_finds_again(tmp_path, monkeypatch):
+    def is_new(blobs, key):
+        return bool(blobs._store.row("SELECT 1 FROM blobs WHERE key = ? AND last_seq = 0", key))
+
+    monkeypatch.setattr(Blobs, "is_held", is_new)
+    with pytest.raises(AssertionError, match=r"^invariant 9"):
+        crash_everywhere(tmp_path, WORKS["pruning"], 1)
+
+
+@pytest.mark.parametrize("settlement", ["revert", "finish", "keep"])
+def test_every_crash_point_of_a_rewind_and_of_its_recovery(settlement, tally):
+    with simulated(REWIND._replace(settlement=settlement)) as trial:
+        explorer = Explorer(trial, len(settlement), thoroughness=0.02, share=SHARE)
+        assert trial.after == REWIND.tree
+        explorer.crash_everywhere()
+    tally("crash states of a rewind", explorer.states)
+
+
+def test_every_call_failing_in_a_rewind_and_in_its_recovery(tally):
+    with simulated(REWIND) as trial:
+        explorer = Explorer(trial, thoroughness=0.1 if IS_LONG_RUN else 0.004)
+        explorer.fail_everywhere()
+        explorer.fail_in_recovery()
+    tally("crash states after a fault", explorer.states)
+
+
+def test_every_crash_point_of_any_rewind(tally):
+    @settings(phases=UNSHRUNK, max_examples=200 if IS_LONG_RUN else 3)
+    @given(rewinds(), st.integers(0, 999))
+    def check(scenario, seed):
+        with simulated(scenario) as trial:
+            explorer = Explorer(trial, seed, thoroughness=0.1, share=2 * SHARE)
+            assert trial.after == scenario.tree
+            explorer.crash_everywhere()
+        tally("crash states of a rewind", explorer.states)
+
+    check()
+
+
+@pytest.mark.parametrize("settlement", ["revert", "finish"])
+def test_pruning_leaves_all_that_a_half_done_rewind_needs(settlement):
+    with simulated(REWIND) as trial:
+        machine = trial.machine
+        with machine.watched_by(Recorder(machine)) as run:
+            assert trial.call().ok
+        machine.load(run.moments[len(run.moments) * 3 // 4])
+        assert machine.changes.interrupted()
+
+        assert not machine.changes.stored.retention.make_room(2**40)
+        machine.changes.sweep()
+        machine.changes.recover(settlement)
+
+        assert view(machine) == (REWIND.tree if settlement == "finish" else REWIND.later)
