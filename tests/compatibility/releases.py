@@ -6,12 +6,16 @@ format. Its key and tokens open nothing else.
 
 import json
 import os
+import signal
+import subprocess
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
 from jujucore import Create, Delete, Host, ReplaceExact, ScheduleSpec, Toolbox
 from jujucore.store.migrations import MIGRATIONS
+from tests.compatibility import releases_cut_off
 from tests.support import Clock, Project
 from tests.web import Site
 
@@ -56,6 +60,16 @@ def use(project):
     }
 
 
+def cut_off(project):
+    """Leave what a kill leaves, and tell whose it is."""
+    project.write(releases_cut_off.FILES)
+    workspace_id = project.open().workspace_id
+    project.close()
+    done = subprocess.run([sys.executable, releases_cut_off.__file__], cwd=project.root)
+    assert done.returncode == -signal.SIGKILL
+    return {"workspaceId": workspace_id, "time": project.clock()}
+
+
 def _without_owner(entry):
     return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
@@ -64,7 +78,11 @@ def archive_of(store_format):
     return FOLDER / f"format-{store_format}.tar.gz"
 
 
-def write_archive(target):
+def cut_off_archive_of(store_format):
+    return FOLDER / f"cut-off-{store_format}.tar.gz"
+
+
+def write_archive(target, use):
     with tempfile.TemporaryDirectory(prefix="juju-release-") as name:
         place = Path(name).resolve()
         os.environ["JUJU_CONFIG_DIR"] = str(place / "state")
@@ -74,5 +92,7 @@ def write_archive(target):
             archive.add(place, ".", filter=_without_owner)
 
 
-if __name__ == "__main__" and not (target := archive_of(len(MIGRATIONS))).exists():
-    write_archive(target)
+if __name__ == "__main__":
+    for named, work in ((archive_of, use), (cut_off_archive_of, cut_off)):
+        if not (target := named(len(MIGRATIONS))).exists():
+            write_archive(target, work)

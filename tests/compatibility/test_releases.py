@@ -1,18 +1,19 @@
 """What a release has stored opens, whole, in this version."""
 
 import json
+import os
 import subprocess
 
 import pytest
 
-from jujucore import Host, Installation
+from jujucore import Delete, Host, Installation
 from jujucore.config import load_settings
 from jujucore.store.migrations import MIGRATIONS
 from tests.compatibility.releases import APP, FOLDER, LARGE, PUBLIC_URL, archive_of
 from tests.support import Project, needs
 from tests.web import Login, Site
 
-RELEASES = sorted(FOLDER.glob("*.tar.gz"))
+RELEASES = sorted(FOLDER.glob("format-*.tar.gz"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".tar.gz"))
@@ -38,8 +39,12 @@ def test_every_format_before_the_newest_has_its_state_folder():
     assert {archive_of(number) for number in range(1, len(MIGRATIONS))} <= set(RELEASES)
 
 
-def test_its_changesets_can_be_undone(stored):
+@pytest.mark.parametrize("has_a_point", [False, True])
+def test_its_changesets_can_be_undone(stored, has_a_point):
     ws = stored.open()
+    if has_a_point:
+        ws.timeline.mark()
+    ws.changes.sweep()
     assert stored.files()["app.py"] == APP.replace(b"1", b"2")
 
     assert [file.path for file in ws.changes.undo().files] == ["made.txt"]
@@ -47,6 +52,30 @@ def test_its_changesets_can_be_undone(stored):
 
     assert (stored.files()["app.py"], stored.files()["large.txt"]) == (APP, LARGE)
     assert "made.txt" not in stored.files()
+
+
+def test_what_its_plan_wrote_outlasts_the_plan(stored):
+    ws = stored.open()
+    made = ws.changes.apply(stored.facts["planId"], stored.facts["planHash"])
+    ws.changes.make([Delete("planned.txt")])
+    stored.clock.advance(days=2)
+    ws.changes.sweep()
+
+    ws.timeline.rewind(made.changeset_id)
+
+    assert stored.files()["planned.txt"] == b"planned\n"
+
+
+def test_its_contents_give_way_to_the_first_point(stored):
+    stored.write({"new.bin": (data := os.urandom(700_000))})
+    timeline = stored.open(limits={"history_bytes": len(LARGE) + 100_000}).timeline
+    timeline.mark("start")
+    stored.write({"new.bin": "overwritten"})
+
+    timeline.rewind("start")
+
+    assert stored.files()["new.bin"] == data
+    assert not any((stored.state / "contents").iterdir())
 
 
 def test_its_logins_are_kept_with_their_caps(stored):

@@ -43,7 +43,8 @@ class Capture:
         self._entries: dict[str, HeadEntry | None] = {}
         #: The small contents that wait to be stored together, by hash.
         self._batch: dict[str, bytes] = {}
-        self._batch_bytes = self._added = self._done = self._total = 0
+        self._batch_bytes = self._added = self._done = self._total = self._freed = 0
+        self._can_free = True
 
     def of(self, changed: Mapping[str, Found | None]) -> dict[str, HeadEntry | None]:
         """The new entry for each path, with its content stored. None is a path that is gone."""
@@ -148,10 +149,14 @@ class Capture:
             raise _NoRoom
         # Small files are most often source, and may use half of what is to stay free.
         free, kept_free = self._disk_space
+        share = kept_free if size - self._batch_bytes > CHUNK_BYTES else kept_free // 2
         # A batch lies in SQLite's log as well, until that is copied into the store.
-        if needed + min(needed, _BATCH_BYTES) > free - (
-            kept_free if size - self._batch_bytes > CHUNK_BYTES else kept_free // 2
-        ):
+        lacking = needed + min(needed, _BATCH_BYTES) + share - free - self._freed
+        if lacking > 0 and self._can_free:
+            self._freed += (freed := self._history.retention.give_back(lacking))
+            lacking -= freed
+            self._can_free = lacking <= 0
+        if lacking > 0:
             raise _NoRoom
 
     def _make_room(self, size: int) -> None:

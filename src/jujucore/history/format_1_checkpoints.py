@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from typing import Final
 
 from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep, Node, node_from_json, same_content
@@ -16,9 +15,6 @@ from jujucore.history.stored import History
 from jujucore.ids import new_id
 from jujucore.store import Row
 from jujucore.tree.areas import Area
-
-# A job of format 1 beat every five seconds, so it may have lived for so long after its last beat.
-_GRACE_SECONDS: Final = 11
 
 
 def close_checkpoint(fs: WorkspaceFS, history: History, job_id: str) -> str | None:
@@ -69,7 +65,7 @@ def _steps_since(fs: WorkspaceFS, history: History, checkpoint: Row) -> Iterator
         json.loads(checkpoint["unseen"]).keys(),
         _left_by_others(history, checkpoint),
     )
-    until_ns = (checkpoint["last_seen"] + _GRACE_SECONDS) * 10**9
+    until_ns = checkpoint["ended_by"] * 10**9
     with Cursor(fs) as cursor:
         for path in sorted({*kept, *meanwhile, *head.in_area(Area.FILE)}):
             before, now = meanwhile.get(path, kept.get(path)), head.get(path)

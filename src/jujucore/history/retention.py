@@ -29,8 +29,9 @@ _FREE_SHARE: Final = 20
 _MOST_KEPT_FREE: Final = 1024**3
 
 _UNUSED: Final = (
-    "SELECT id, key, last_seq FROM blobs b WHERE workspace_id = ?1 AND planned_until <= ?2"
-    " AND NOT EXISTS (SELECT 1 FROM heads h WHERE h.workspace_id = ?1 AND h.blob = b.key)"
+    "SELECT id, key, size, last_seq FROM blobs b WHERE workspace_id = ?1"
+    " AND planned_until <= ?2 AND NOT EXISTS"
+    " (SELECT 1 FROM heads h WHERE h.workspace_id = ?1 AND h.blob = b.key)"
 )
 
 
@@ -121,20 +122,31 @@ class Retention:
         return self._blobs.size <= most
 
     def free_the_disk(self) -> None:
-        """If the disk is running short, drop garbage and then the oldest large versions."""
+        """If less than the disk's share is free, give back what can be spared."""
         free, kept_free = self.disk_space()
-        # Twice the share, so that there is room for new versions above it.
-        if (lacking := 2 * kept_free - free) <= 0 or self._journal.unsettled():
-            return
-        self._store.reserve.release_if_needed()
-        most = self._blobs.size - lacking
+        if free < kept_free:
+            self._store.reserve.release_if_needed()
+            self.give_back(kept_free - free, even_in_part=True)
+
+    def give_back(self, wanted: int, *, even_in_part: bool = False) -> int:
+        """Drop garbage and then the oldest large versions, and return the bytes that this frees.
+
+        Unless it is to be done `even_in_part`, no version is dropped if all would be too few.
+        """
+        if self._journal.unsettled():
+            return 0
+        size = self._blobs.size
         self._drop_garbage()
         recent = self._recent_work(_TURNS_ON_A_FULL_DISK, _CHANGESETS_ON_A_FULL_DISK)
         spared = {record.seq for record in recent}
-        for row in self._unused("rank = ?3 ORDER BY last_seq", Rank.LARGE_VERSION):
-            if row["last_seq"] not in spared and self._blobs.size > most:
-                self._blobs.drop([row["id"]])
+        large = self._unused("rank = ?3 ORDER BY last_seq", Rank.LARGE_VERSION)
+        versions = [row for row in large if row["last_seq"] not in spared]
+        if even_in_part or self._blobs.size - sum(row["size"] for row in versions) <= size - wanted:
+            for row in versions:
+                if self._blobs.size > size - wanted:
+                    self._blobs.drop([row["id"]])
         self._store.shrink()
+        return size - self._blobs.size
 
     def sweep(self, pinned: int) -> None:
         """Drop what is past its time, except what the points from `pinned` on need."""

@@ -80,6 +80,7 @@ class JobRecords:
             warnings=json.dumps(request.warnings),
             attempt=claim.attempt,
             created_at=self._clock(),
+            store_format=2,
         )
 
     def take_over(self, job_id: str) -> Claim:

@@ -14,9 +14,11 @@ CREATE VIEW work_under_way AS
     UNION ALL
     SELECT workspace_id FROM changesets WHERE status IN ('committing', 'recovery_required');
 
+-- A job that was cut off may have lived for two heartbeats after its last.
 CREATE VIEW open_checkpoints AS
     SELECT c.*, j.id IS NULL OR ended_at NOT NULL AS has_ended,
-        coalesce(ended_at, heartbeat_at, created_at, began_ns / 1e9) AS last_seen
+        coalesce(ended_at, heartbeat_at, created_at, began_ns / 1e9)
+            + iif(ended_at IS NULL OR status = 'interrupted_on_restart', 11, 0) AS ended_by
     FROM format_1_checkpoints c LEFT JOIN jobs j ON j.id = c.job_id;
 
 CREATE VIEW recorded_workspaces AS SELECT workspace_id FROM changesets;
@@ -145,10 +147,18 @@ UPDATE contents SET last_changeset = 0 WHERE hash NOT IN (
 """
 
 
+# A server of format 1 that is still running would start commands with no point before them.
+_REFUSALS: Final = """
+ALTER TABLE jobs ADD COLUMN store_format INTEGER NOT NULL DEFAULT 1;
+CREATE TRIGGER refuse_old_jobs BEFORE INSERT ON jobs WHEN new.store_format < 2 BEGIN {0}; END;
+CREATE TRIGGER refuse_old_contents BEFORE INSERT ON contents BEGIN {0}; END;
+""".format("SELECT RAISE(ABORT, 'a newer JUJU has upgraded it. Restart this server')")
+
+
 def migrate(db: "Database") -> None:
     for change in (_workspaces, _access, _audit, _memories, _history):
         change(db)
-    db.executescript(_VIEWS_AND_TRIGGERS)
+    db.executescript(_VIEWS_AND_TRIGGERS + _REFUSALS)
 
 
 def _workspaces(db: "Database") -> None:
