@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jujucore import Toolbox, Write
 from tests.compatibility.surface import pin
-from tests.support import Project
+from tests.support import JUJU, Project
 from tests.web import CALLBACK, Site, free_port
 
 PINNED = Path(__file__).with_name("outputs.json")
@@ -78,6 +78,14 @@ def _history(tour, project):
     tour.run("jobs", "jobs {jobId}")
     project.open().changes.make([Write("a", "1\n")])
     tour.run("log", "show {changesetId}", "undo", "recover")
+    tour.run("mark start", "diff start", "timeline", "rewind start --yes", "forget a --yes")
+    tour.note("juju run", json.loads(project.juju("run", "--json", "--", "true").stdout))
+    with project.popen([JUJU, "watch", "--json"], cwd=project.root) as watching:
+        watching.stderr.readline()
+        project.write({"seen": ""})
+        tour.note("juju watch", json.loads(watching.stdout.readline()))
+        watching.terminate()
+    (project.root / "seen").unlink()
     project.crash([Write("a", "1\n"), Write("b", "1\n")], renames=1)
     tour.run("recover --root .", "recover --revert")
 

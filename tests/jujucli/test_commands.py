@@ -61,7 +61,7 @@ def test_find_fix_show_undo(project):
     assert project.files() == {"a.py": b"x = 1\n\ny = 2\n"}
     assert masked(project.juju("undo")) == (
         1,
-        "error[NOT_FOUND]: There is nothing to undo.\nhint: `juju log` shows the history.\n",
+        "error[NOT_FOUND]: There is nothing to undo.\nhint: `juju timeline` shows the history.\n",
     )
 
 

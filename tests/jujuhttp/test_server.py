@@ -148,7 +148,7 @@ def test_a_client_that_probes_and_initializes_twice_gets_its_tools(site):
 def test_calls_in_flight_are_bounded_and_health_and_the_console_are_not_held_up(project):
     site = Site.in_thread(project, trust="trusted", limits={"client_calls": 2, "http_calls": 3})
     busy, other, late = (site.login() for _ in range(3))
-    wait, jobs = {"command": WAIT, "checkpoint": False, **busy.here()}, site.host.workspace.jobs
+    wait, jobs = {"command": WAIT, **busy.here()}, site.host.workspace.jobs
     with ThreadPoolExecutor(3) as pool:
         calls = [pool.submit(each.bare_call, "run_command", **wait) for each in (busy, busy, other)]
         assert eventually(lambda: len(jobs.own()) == 3)

@@ -134,7 +134,7 @@ def forget(paths: Sequence[str], yes: bool) -> None:
 
     What they hold now stays recorded, so delete or change a file first.
     """
-    with open_workspace() as ws:
+    with open_workspace(may_be_deleted=True) as ws:
         if not yes:
             _show_and_ask([], (), f"Forget the past of {terminal.word(some_of(paths))} for good?")
         done = ws.timeline.forget(paths)

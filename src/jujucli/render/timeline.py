@@ -11,6 +11,11 @@ from jujucore.messages import clipped, counted, some_of
 
 _MOST_LISTED: Final = 40
 _LONGEST_LABEL: Final = 72
+_AUTHORS: Final = {
+    "owner": "you",
+    "owner's command": "a command of yours",
+    "background": "you or a background job",
+}
 _IN_A_REWIND: Final = {
     "create": ("comes back", "green"),
     "modify": ("goes back ", "yellow"),
@@ -41,7 +46,8 @@ def story(points: Sequence[Data], changes_of: Callable[[str], Sequence[Data]]) -
         ]
         yield _joined([word(key, fg="magenta"), *facts, _summary(changes_of(key))])
         for point in reversed(own):
-            yield from _point(point, changes_of, "  ")
+            is_the_turn = len(own) == 1 and point["label"] == point["turnLabel"]
+            yield from _point(point, changes_of, "  ", is_told=is_the_turn)
 
 
 def points(data: Data) -> Iterator[str]:
@@ -88,7 +94,9 @@ def rewound(data: Data) -> Iterator[str]:
         yield f"Rewound. To take that back: juju rewind {word(data['undoPointId'], fg='yellow')}"
 
 
-def _point(point: Data, changes_of: Callable[[str], Sequence[Data]], indent: str) -> Iterator[str]:
+def _point(
+    point: Data, changes_of: Callable[[str], Sequence[Data]], indent: str, *, is_told: bool = False
+) -> Iterator[str]:
     lead = [word(point["pointId"], fg="yellow"), _time(point["time"])]
     if point.get("isGap"):
         yield indent + _joined([*lead, word("not recorded:", fg="red"), word(point["label"])])
@@ -98,7 +106,13 @@ def _point(point: Data, changes_of: Callable[[str], Sequence[Data]], indent: str
     who = "" if indent or point["cause"] == "outside" else word(point["by"], bold=True)
     marks = [word(f"[{name}]", fg="cyan") for name in point["names"]]
     undone = word("(undone)", dim=True) if point.get("isUndone") else ""
-    facts = [f"{point['cause']:7}", who, _label(label), _summary(files), undone, *marks]
+    facts = [
+        f"{point['cause']:7}",
+        who,
+        *([] if is_told else [_label(label), _summary(files)]),
+        undone,
+        *marks,
+    ]
     yield indent + _joined([*lead, *facts])
     for file in files:
         if file.get("summary"):
@@ -136,8 +150,7 @@ def _by_concern(file: Data) -> tuple[bool, bool]:
 
 
 def _by(authors: str) -> str:
-    names = {"owner": "you", "background": "you or a background job"}
-    return "changed by " + ", ".join(names.get(name, name) for name in authors.split(", "))
+    return "changed by " + ", ".join(_AUTHORS.get(name, name) for name in authors.split(", "))
 
 
 def _label(label: str) -> str:

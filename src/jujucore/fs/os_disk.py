@@ -79,6 +79,13 @@ class OsDisk:
     def set_mode(self, handle: Handle, mode: int) -> None:
         os.fchmod(handle, mode)
 
+    def set_folder_mode(self, parent: Handle, name: str, mode: int) -> None:
+        """For a folder that cannot be opened, as its mode lets nobody read it."""
+        try:
+            os.chmod(name, mode, dir_fd=parent, follow_symlinks=False)
+        except (NotImplementedError, ValueError):
+            raise OSError(errno.ELOOP, "it is a link") from None
+
     def set_mtime(self, handle: Handle, mtime_ns: int) -> None:
         os.utime(handle, ns=(mtime_ns, mtime_ns))
 

@@ -12,6 +12,7 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.ids import Clock, new_id
+from jujucore.messages import well_formed
 from jujucore.policy import OWNER, Principal
 from jujucore.store import Store, locks
 
@@ -33,6 +34,10 @@ class Turn(NamedTuple):
     turn_id: str
     label: str
 
+    @classmethod
+    def new(cls, label: str) -> "Turn":
+        return cls(new_id("turn"), well_formed(label))
+
 
 @attrs.frozen
 class Origin:
@@ -42,7 +47,7 @@ class Origin:
     principal: str
     #: The principal's name for people, such as the one that a client introduced itself by.
     author: str
-    label: str
+    label: str = attrs.field(converter=well_formed)
     turn: Turn | None = None
     job_id: str | None = None
 
@@ -122,9 +127,9 @@ class Activities:
             if origin.turn and not origin.job_id and may_join:
                 return origin.turn
         if by.is_owner:
-            return own or Turn(new_id("turn"), label)
+            return own or Turn.new(label)
         with self._lock:
-            turn = self._open_turn_of(by) or Turn(new_id("turn"), label)
+            turn = self._open_turn_of(by) or Turn.new(label)
             self._turns[by.name] = turn, self._clock()
         return turn
 

@@ -183,6 +183,10 @@ class Blobs:
                     store.write(f"DELETE {unused}", chunk_id)
                 self._count(-sum(row[0] for row in freed))
 
+    def drop_all(self) -> None:
+        sql = "SELECT id FROM blobs WHERE workspace_id = ?"
+        self.drop([row[0] for row in self._store.rows(sql, self._workspace_id)])
+
     def drop_old(self, content_hash: str) -> None:
         with self._store.transaction(durable=False):
             self._count(-self.old.drop(content_hash))

@@ -48,17 +48,20 @@ class Capture:
 
     def of(self, changed: Mapping[str, Found | None]) -> dict[str, HeadEntry | None]:
         """The new entry for each path, with its content stored. None is a path that is gone."""
-        areas, due = Areas(self._fs), []
-        for path, found in changed.items():
-            if found is None:
-                self._entries[path] = None
-                continue
-            is_folder = found.stat.kind is Kind.DIRECTORY
-            area, size = areas.of(path, is_folder=is_folder), 0 if is_folder else found.stat.size
-            due.append(
-                ((size if size > CHUNK_BYTES else 0, area is Area.IGNORED, path), area, found)
-            )
-            self._total += size
+        due = []
+        with Areas(self._fs) as areas:
+            for path, found in changed.items():
+                if found is None:
+                    self._entries[path] = None
+                    continue
+                is_folder = found.stat.kind is Kind.DIRECTORY
+                area, size = (
+                    areas.of(path, is_folder=is_folder),
+                    0 if is_folder else found.stat.size,
+                )
+                order = (size if size > CHUNK_BYTES else 0, area is Area.IGNORED, path)
+                due.append((order, area, found))
+                self._total += size
         with self._fs.neighbours() as reach:
             for (_, _, path), area, found in sorted(due):
                 try:

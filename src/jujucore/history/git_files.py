@@ -18,7 +18,7 @@ CountCommits: TypeAlias = Callable[[str, str, str], tuple[int, int] | None]
 
 _PARTS: Final = re.compile(
     r"(?P<git>(?:(?:.*/)?\.git|\.juju-cs_git)(?:/modules/.+?(?=/(?:objects|refs|logs|hooks|info|lfs|modules)(?:/|$)"
-    r"|/(?:HEAD|index|config|packed-refs)$))*)(?:/(?P<name>.*))?",
+    r"|/(?:[A-Z_]*(?:HEAD|MSG)|index|config|packed-refs|description|shallow)$))*)(?:/(?P<name>.*))?",
     re.DOTALL,
 )
 _OBJECTS: Final = re.compile(r"(?:lfs/)?objects(?:/|$)")
@@ -112,7 +112,7 @@ def in_words(
             for raw, refs in zip(sides(ref), packed, strict=True)
         )
         if old != new and ref != "refs/stash":
-            said.append(_moved(ref, old, new, lambda a, b: count(git, a, b)))
+            said.append(_moved(ref, old, new, lambda a, b: count(shown(git), a, b)))
     if "HEAD" in by_name:
         old, new = (_short(raw.decode(errors="replace").strip()) for raw in sides("HEAD"))
         said.append(f"HEAD went from {old} to {new}")

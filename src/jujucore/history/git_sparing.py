@@ -52,9 +52,9 @@ class Sparing:
                 yield from self._pinned(git, ref, commit)
 
     def _in_linked(self, goals: dict[str, FileStep]) -> Iterator[FileStep]:
-        """Only its own files and branches go back, and any ref that has been deleted."""
+        """Only its own files and branches go back, and any ref or object that has been deleted."""
         git, linked = paths.LINKED_GIT, self._fs.linked_git
-        if linked is None:
+        if linked is None or not linked.shared.is_dir():
             return
         own = git_files.split(linked.own)[1]
         head = goals.get(f"{own}/HEAD")
@@ -70,7 +70,11 @@ class Sparing:
         wanted = {ref for ref in refs if ref in branches or not self._commit(git, ref, {})}
         for name, goal in goals.items():
             is_its_log = name.startswith("logs/") and name.removeprefix("logs/") in wanted
-            if paths.is_within(name, own) or is_its_log:
+            if (
+                paths.is_within(name, own)
+                or is_its_log
+                or (git_files.is_object(goal) and goal.adds)
+            ):
                 yield goal
         for ref in sorted(wanted):
             if commit := self._commit(git, ref, goals):

@@ -203,6 +203,14 @@ class Journal:
         )
         return [self._step(row) for row in self._store.rows(sql, self._workspace_id, *parameters)]
 
+    def newest_secret_steps(self, limit: int) -> list[FileStep]:
+        sql = (
+            "SELECT step, area FROM changeset_steps INDEXED BY secret_steps"
+            " JOIN changesets ON changeset = seq"
+            " WHERE area = 'secret' AND workspace_id = ? ORDER BY changeset DESC LIMIT ?"
+        )
+        return [self._step(row) for row in self._store.rows(sql, self._workspace_id, limit)]
+
     def paths_changed_after(self, seq: int) -> list[str]:
         sql = (
             "SELECT DISTINCT path FROM changesets JOIN changeset_steps ON changeset = seq"

@@ -110,6 +110,8 @@ class Retention:
         if self._journal.unsettled():
             return False
         self._drop_garbage()
+        newest = min(before, AFTER_ALL, *(each.seq for each in self._recent_work(1, 1)))
+        self._drop_down_to(most, Rank.LARGE_VERSION, newest)
         recent = min(self._start_of_recent_work(), before)
         # Recent work outranks old build output, and only the last copies of files outrank that.
         # Format 1 knew no ranks, and kept only visible files, so its contents go late.
@@ -161,7 +163,8 @@ class Retention:
         expired = self._store.rows(sql, self._workspace_id, protected, oldest)[0][0] or 0
         self._drop_up_to(expired)
         self._blobs.old.drop_orphans()
-        self.make_room()
+        newest = self._journal.changesets(None, None, 1)
+        self.make_room(before=newest[0].seq if newest else AFTER_ALL)
         self.free_the_disk()
         self._journal.drop_up_to(expired, now - max(limits.log_days, limits.history_days) * DAY)
 

@@ -31,8 +31,10 @@ from jujucore.tree.areas import Area
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str
 
 _NOT_STORED: Final = "the history has no copy of it as it was"
+_DAMAGED: Final = "its stored copy is damaged"
 _ONLY_COPY: Final = "the history has no copy of what is there now, so that was left"
 _IN_THE_WAY: Final = "something that the history does not hold is in its place"
+_UNREAD: Final = "its folder could not be read; rewind again once it can"
 _INSTALLED: Final = "installed packages are not recorded; install them again"
 
 
@@ -65,9 +67,14 @@ def net_steps(steps: Iterable[FileStep]) -> list[FileStep]:
         first = net.get(step.path, step)
         area = Area.SECRET if first.area is Area.SECRET else step.area
         net[step.path] = FileStep(
-            step.path, first.before, step.after, carried=step.carried, area=area
+            step.path, _recorded(first.before), step.after, carried=step.carried, area=area
         )
     return [net[path] for path in sorted(net) if not is_idle(net[path])]
+
+
+def _recorded(node: Node | None) -> Node | None:
+    """A pipe or a socket that a restore has replaced is no part of any point."""
+    return None if node and node.kind is Kind.SPECIAL else node
 
 
 def is_idle(step: FileStep) -> bool:
@@ -89,9 +96,16 @@ def is_chosen(path: str, chosen: Collection[str]) -> bool:
 
 
 def plan_rewind(
-    fs: WorkspaceFS, history: History, point: ChangesetRecord, chosen: Collection[str]
+    fs: WorkspaceFS,
+    history: History,
+    point: ChangesetRecord,
+    chosen: Collection[str],
+    unread: Collection[str],
 ) -> Reversal:
-    """Plan the way back to a point, from the newest one, which was recorded just now."""
+    """Plan the way back to a point, from the newest one, which was recorded just now.
+
+    `unread` has the paths that this look could not read.
+    """
     head, later = history.head()[0], history.journal.points_after(point.seq)
     by_seq, authors = {record.seq: record for record in later}, dict[str, list[ChangesetRecord]]()
     steps = []
@@ -99,9 +113,12 @@ def plan_rewind(
         if is_chosen(step.path, chosen):
             steps.append(step)
             authors.setdefault(step.path, []).append(by_seq[seq])
-    goals = []
+    goals, closed = [], []
     with Cursor(fs) as cursor:
         for goal in inverse(net_steps(steps)):
+            if unread and any(up in unread for up in paths.parents(goal.path)):
+                closed.append(NotRestored(goal.path, _UNREAD))
+                continue
             now = head.node(goal.path)
             # What is not in the newest point may be there all the same, unrecorded.
             if now is None and cursor.peek(goal.path):
@@ -111,6 +128,7 @@ def plan_rewind(
                     continue
             goals.append(attrs.evolve(goal, before=now))
     reversal = _feasible(fs, history, [goal for goal in goals if not is_idle(goal)], {})
+    reversal = attrs.evolve(reversal, not_restored=(*reversal.not_restored, *closed))
     if chosen:
         return attrs.evolve(reversal, authors=authors)
     targets = tuple(history.journal.standing_among(later))
@@ -140,6 +158,13 @@ def plan_undo(
     undoing = _Undoing(fs, history, [inverse(steps) for steps in wanted], merge=merge)
     reversal = _feasible(fs, history, undoing.goals(targets[0].changeset_id), undoing.merged)
     # An edit is all or nothing, and so is its undo.
+    damaged = [each.path for each in reversal.not_restored if each.reason == _DAMAGED]
+    if damaged and (are_edits or not reversal.steps):
+        raise JujuError(
+            ErrorCode.STORE_ERROR,
+            f"The stored copy of {some_of(damaged)} is damaged. Nothing was written.",
+            recovery="Run `juju doctor`. Restore the state folder from a backup if you can.",
+        )
     lost = [each for each in reversal.not_restored if each.reason == _NOT_STORED]
     if lost and (are_edits or not reversal.steps):
         raise JujuError(
@@ -164,7 +189,7 @@ def plan_undo(
     )
 
 
-_LATER_FIRST: Final = "Undo the later changes first, or ask to merge, or make the change by hand."
+_LATER_FIRST: Final = "Undo the later changes first, or pass `merge` (`--merge`) to keep them."
 
 
 class _Undoing:
@@ -190,7 +215,8 @@ class _Undoing:
         now = self._on_disk(last)
         state, changed = dict(now), []
         for steps in self._inverses:
-            for step in with_current_meta(steps, {**state, **self._of_moved(steps, state)}):
+            adjusted = with_current_meta(steps, {**state, **self._of_moved(steps, state)})
+            for step, goal in zip(steps, adjusted, strict=True):
                 current = state[step.path]
                 if (
                     current
@@ -201,13 +227,10 @@ class _Undoing:
                 ):
                     continue  # Somebody has made the folder again, and it keeps their mode.
                 if is_as_left(step, current) or self._is_refreshed_index(step, current):
-                    state[step.path] = step.after
+                    state[step.path] = goal.after
                 elif self._merge and (node := self._merged(step, current)):
                     state[step.path] = node
-                elif not (
-                    git_files.is_bookkeeping(step)
-                    or (same_content(current, step.after) and self._merge)
-                ):
+                elif not (git_files.is_bookkeeping(step) or _is_back(step, current)):
                     changed.append(step.path)
         if changed:
             error = drifted(sorted(set(changed)), since, _LATER_FIRST)
@@ -272,12 +295,17 @@ class _Undoing:
         return None
 
 
+def _is_back(step: FileStep, current: Node | None) -> bool:
+    """Whether the file is as the undo would leave it, as after an undo of some of the paths."""
+    return not same_content(step.before, step.after) and same_content(current, step.after)
+
+
 def _feasible(
     fs: WorkspaceFS, history: History, goals: Sequence[FileStep], contents: Mapping[str, bytes]
 ) -> Reversal:
     """Leave out the goals that cannot be reached without a loss, and say why."""
     wanted, missed, sparing = [], {}, Sparing(fs, history)
-    goals = list(sparing.of(goals))
+    goals = list(sparing.of([attrs.evolve(each, after=_recorded(each.after)) for each in goals]))
     contents = {**contents, **sparing.contents}
     for goal in goals:
         now, then = goal.before, goal.after
@@ -287,7 +315,8 @@ def _feasible(
         elif same_content(now, then):
             wanted.append(goal)
         elif then and then.hash not in contents and not history.has(then):
-            missed[goal.path] = _NOT_STORED
+            is_damaged = then.is_hashed and not history.blobs.missing([then.hash])
+            missed[goal.path] = _DAMAGED if is_damaged else _NOT_STORED
         elif now and now.is_known_by_stat and not history.has(now):
             missed[goal.path] = _ONLY_COPY
         else:

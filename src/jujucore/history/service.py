@@ -207,7 +207,9 @@ class Changes:
         """Why this client needs approval for the draft in every trust mode, or None."""
         starters, others = self.launch_files_in(draft), []
         if isinstance(draft, Reversal):
-            starters += tuple(step.path for step in draft.steps if _guards_the_project(step))
+            starters += tuple(
+                step.path for step in listed(draft.steps) if _guards_the_project(step)
+            )
             taken_back = (r for step in draft.steps for r in draft.authors.get(step.path, ()))
             others = [
                 (r.changeset_id, maker) for r in taken_back if (maker := _maker(r)) != by.name
@@ -274,7 +276,7 @@ class Changes:
             self.recorder.sweep_large_files()
         # Nothing can be written in a folder that is gone, so these need no lock.
         for other in installation.abandoned():
-            History(installation, other).sweep()
+            History(installation, other).sweep(is_abandoned=True)
 
     def close(self) -> None:
         self.recorder.close()
@@ -299,18 +301,16 @@ class Changes:
         return Origin(Cause.EDIT, by.name, by.title, label, activities.turn_for(by, label))
 
     def _with_areas(self, draft: Draft, head: Head | None) -> Draft:
-        areas, steps = Areas(self._fs), []
-        for step in draft.steps:
-            is_folder = step.after is not None and step.after.is_folder
-            entry = head.get(step.path) if head else None
-            area = (
-                entry.area
-                if entry
-                else Area.IGNORED
-                if step.carried
-                else areas.of(step.path, is_folder=is_folder)
-            )
-            steps.append(step if area is Area.FILE else attrs.evolve(step, area=area))
+        steps = []
+        with Areas(self._fs) as areas:
+            for step in draft.steps:
+                if entry := head.get(step.path) if head else None:
+                    area = entry.area
+                elif step.carried:
+                    area = Area.IGNORED
+                else:
+                    area = areas.of(step.path, is_folder=bool(step.after and step.after.is_folder))
+                steps.append(step if area is Area.FILE else attrs.evolve(step, area=area))
         return attrs.evolve(draft, steps=tuple(steps))
 
     def _to_undo(self, target: str) -> list[ChangesetRecord]:
@@ -399,6 +399,8 @@ class Changes:
 
     def _recorded(self, record: ChangesetRecord, diffs: bool) -> Changeset:
         steps = self._journal.steps(record)
+        if record.source in (ChangeSource.COMMAND, ChangeSource.OUTSIDE):
+            steps = _with_moves_found(steps)
         load = (lambda node: self.stored.blobs.read(node.hash)) if diffs else None
         return Changeset(
             changeset_id=record.changeset_id,
@@ -415,6 +417,19 @@ class Changes:
 def _shown(steps: Sequence[FileStep]) -> tuple[FileStep, ...]:
     """The steps that a changeset lists. The timeline puts those in git's files into words."""
     return listed(step for step in steps if step.area is not Area.GIT)
+
+
+def _with_moves_found(steps: Sequence[FileStep]) -> list[FileStep]:
+    """A look sees a move as a file that has gone, and another with its content that has come."""
+    gone = {
+        (s.before.hash, s.area): s.path for s in steps if s.before and s.before.size and not s.after
+    }
+    return [
+        attrs.evolve(step, moved_from=gone.pop((step.after.hash, step.area), None))
+        if step.after and not step.before
+        else step
+        for step in steps
+    ]
 
 
 def _labelled(draft: Reversal, target: str) -> Reversal:

@@ -159,7 +159,17 @@ class History:
             self.blobs.keep_for_plan(new, expires_at)
         return plan_id, expires_at
 
-    def sweep(self) -> None:
+    def sweep(self, *, is_abandoned: bool = False) -> None:
+        """Drop what has expired. Where the folder is gone, a short disk takes the rest in time."""
+        free, kept_free = self.retention.disk_space()
+        if is_abandoned and free < kept_free:
+            head, newest = self.head()
+            if (
+                newest
+                and newest.created_at < self.clock() - self._settings.limits.history_days * DAY
+            ):
+                head.distrust(head)
+                self.blobs.drop_all()
         # An expired plan stays for a day, so that its caller is told why it no longer applies.
         self.plans.sweep(self.clock() - DAY)
         turns = (self.journal.of_turn(turn_id) for turn_id in self.activities.open_turns())

@@ -19,7 +19,7 @@ from jujucore.fs import paths as path_text
 from jujucore.fs.git.repository import Repository
 from jujucore.history.activities import Cause, Origin, Turn
 from jujucore.history.comparison import Comparison
-from jujucore.history.git_files import CountCommits
+from jujucore.history.git_files import CountCommits, read
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
 from jujucore.history.marks import RESERVED
 from jujucore.history.results import (
@@ -41,14 +41,17 @@ from jujucore.history.reversals import (
     plan_rewind,
 )
 from jujucore.history.service import Changes
-from jujucore.ids import moment, new_id
+from jujucore.ids import moment
 from jujucore.messages import clipped, some_of
 from jujucore.policy import OWNER, Principal
+from jujucore.secrets import Secrets
+from jujucore.secrets.values import LARGEST_FILE
 from jujucore.tree import Tree
 from jujucore.tree.areas import Area
 
 _LONGEST_LABEL: Final = 200
 _MOST_COUNTED: Final = 300
+_MOST_SECRETS: Final = 500
 _TIME_OF_DAY: Final = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
 
 
@@ -80,7 +83,7 @@ class Timeline:
     def turn(self, label: str = "") -> Iterator[OpenTurn]:
         """Whatever changes the folder in the block is one turn, through JUJU or not."""
         label = clipped(self._tree.masked_view().text(label), _LONGEST_LABEL)
-        turn = Turn(new_id("turn"), label)
+        turn = Turn.new(label)
         activity = self.recorder.begin(Origin(Cause.COMMAND, OWNER.name, OWNER.name, label, turn))
         try:
             if start := self._journal.point_before():
@@ -245,8 +248,9 @@ class Timeline:
     def plan_rewind(self, target: str | None, paths: Paths = ()) -> tuple[Reversal, Rewound]:
         """Plan a rewind, and describe it. The caller holds `ws.changes.exclusive()`."""
         chosen, newest = chosen_paths(self._fs, paths), self.recorder.record(scan=True)
+        unread = {each.path for each in self.recorder.unprotected}
         for point in [self._resolve(target)] if target is not None else self._turn_starts_back():
-            reversal = plan_rewind(self._fs, self._history, point, chosen)
+            reversal = plan_rewind(self._fs, self._history, point, chosen, unread)
             if target is not None or reversal.steps or reversal.not_restored:
                 break
         else:
@@ -259,6 +263,14 @@ class Timeline:
             reversal, label=label, warnings=reversal.warnings + self._out_of_reach(reversal)
         )
         return reversal, self.preview(reversal, point.changeset_id, newest.changeset_id)
+
+    def past_secrets(self) -> Secrets:
+        """What the secret files held before their newest changes. An old diff may hold that too."""
+        nodes = {
+            n for s in self._journal.newest_secret_steps(_MOST_SECRETS) for n in (s.before, s.after)
+        }
+        small = (node for node in nodes if node and node.size <= LARGEST_FILE)
+        return Secrets.joined(Secrets.of(read(self._history, n), self._fs.root.name) for n in small)
 
     def plan_undo(self, target: str | None, *, merge: bool, paths: Paths) -> Reversal:
         with self._changes.exclusive(for_reading=True):
@@ -397,4 +409,6 @@ def _author(record: ChangesetRecord) -> str:
     origin = record.origin
     if origin is None:
         return record.principal
+    if origin.cause is Cause.COMMAND and origin.principal == OWNER.name:
+        return "owner's command"
     return "background" if origin.cause is Cause.BACKGROUND else origin.author

@@ -236,6 +236,11 @@ class Writer:
     def _restore_folder(self, step: FileStep) -> None:
         assert step.after
         assert step.after.meta
+        if step.before and step.before.meta and not step.before.meta.mode & stat.S_IRUSR:
+            parent, name = paths.split(step.path)
+            with os_errors(f"restore {step.path}"), self._targets.folder(parent) as folder:
+                self.touched.add(step.path)
+                self._disk.set_folder_mode(folder.handle, name, UNFINISHED_FOLDER)
         with os_errors(f"restore {step.path}"), self._targets.folder(step.path) as folder:
             self.touched.add(step.path)
             self._set_meta(folder.handle, step.after.meta, step)

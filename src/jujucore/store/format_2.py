@@ -46,6 +46,7 @@ _TIMELINE: Final = """
 -- Under its new name, a server of format 1 that is still running can neither read nor write it.
 ALTER TABLE steps RENAME TO changeset_steps;
 ALTER TABLE changeset_steps ADD COLUMN area TEXT NOT NULL DEFAULT 'file';
+CREATE INDEX secret_steps ON changeset_steps (changeset) WHERE area = 'secret';
 CREATE INDEX changesets_by_turn ON changesets (turn_id) WHERE turn_id NOT NULL;
 CREATE INDEX changesets_by_job ON changesets (job_id) WHERE job_id NOT NULL;
 

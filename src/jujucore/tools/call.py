@@ -55,6 +55,11 @@ class Call:
         if not self.host.principal_in(self.principal, self.ws).scopes >= self.principal.scopes:
             raise JujuError(ErrorCode.FORBIDDEN, "The client's access has ended.")
 
+    def mask_past_secrets(self) -> None:
+        """For a result that shows files as they once were."""
+        if self.view:
+            self.view.secrets |= self.ws.timeline.past_secrets()
+
     def network(self, asked: bool | None) -> bool | None:
         return network_option(asked, self.trust())
 

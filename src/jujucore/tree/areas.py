@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from enum import StrEnum
-from typing import Final
+from typing import Final, Self
 
 from jujucore.errors import JujuError
 from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.fs.git.ignores import Ignores
 from jujucore.fs.paths import ROOT
 from jujucore.fs.rules import IGNORE_FILE
@@ -28,6 +29,13 @@ class Areas:
         self._rules = fs.rules
         self._of_folder = {ROOT: Area.FILE}
         self._ignores: dict[str, Ignores] = {}
+        self._cursor = Cursor(fs)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cursor.close()
 
     def of(self, path: str, *, is_folder: bool) -> Area:
         parent, name = paths.split(path)
@@ -48,7 +56,7 @@ class Areas:
             rules = (
                 Ignores.above(self._fs.root) if is_root else self._ignores_in(parent).inside(name)
             )
-            with suppress(OSError, JujuError), self._fs.folder(path) as folder:
+            with suppress(OSError, JujuError), self._cursor.folder(path) as folder:
                 found = {each: stat.kind for each in _RULE_ENTRIES if (stat := folder.stat(each))}
                 rules = rules.reading(folder, found, self._fs.limits.manifest_bytes)
             self._ignores[path] = rules

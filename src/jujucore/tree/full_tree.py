@@ -13,6 +13,7 @@ from typing import Final, NamedTuple, TypeAlias
 
 from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, OsDisk, Stat, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
 from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS, has_tool_marker, is_made_by_a_tool
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
@@ -106,7 +107,7 @@ class FullTree:
         `suspects` are looked at even if no event has named them.
         """
         self._stamps, self._changed, self._scanned = stamps, {}, set()
-        with os_errors("list the workspace"):
+        with os_errors("list the workspace"), Cursor(self._fs) as cursor:
             touched = {} if only_suspects else self._drain()
             if touched is None:
                 self._scan_all()
@@ -118,7 +119,7 @@ class FullTree:
                 touched.setdefault(parent, set()).add(paths.split(path)[1])
             for path in sorted(touched, key=lambda path: (path != ROOT, path)):
                 if path not in self._scanned:
-                    self._look_at_touched(path, touched[path] - {""})
+                    self._look_at_touched(cursor, path, touched[path] - {""})
         return self._changed
 
     def _drain(self) -> dict[str, set[str]] | None:
@@ -139,17 +140,17 @@ class FullTree:
         self._must_scan = False
         self._next_scan = began + TIME_BETWEEN_SCANS * (time.monotonic() - began)
 
-    def _look_at_touched(self, path: str, names: Collection[str]) -> None:
+    def _look_at_touched(self, cursor: Cursor, path: str, names: Collection[str]) -> None:
         parent, name = paths.split(path)
         stamp = "d" if path == ROOT else self._stamps.get(parent, {}).get(name)
         if stamp in (None, UNREAD_STAMP) or (path in self._changed and self._changed[path] is None):
             return
         with suppress(*(() if path == ROOT else (OSError, JujuError))):
             if path != ROOT and any(marker in names for marker in MARKERS):
-                with self._fs.folder(parent) as above:
+                with cursor.folder(parent) as above:
                     self._look_at(above, name)
             elif stamp != INSTALLED_STAMP:
-                with self._fs.folder(path) as folder:
+                with cursor.folder(path) as folder:
                     for each in names:
                         self._look_at(folder, each, is_touched=True)
 

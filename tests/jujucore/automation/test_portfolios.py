@@ -144,7 +144,10 @@ def test_a_rollback_waits_rather_than_touch_newer_work(world, project, answer):
     project.write({"b/a.txt": "mine\n"})
     world.portfolios.cancel(portfolio_id)
     found = world.wait(portfolio_id)
-    assert (found.status, [c.fate for c in found.changes]) == ("paused", ["standing", "blocked"])
+    assert (found.status, [c.fate for c in found.changes]) == (
+        "paused",
+        ["standing", "blocked", "undone"],
+    )
     assert world.texts() == ["new", "mine", "old"]
     with refused("INVALID_INPUT", "Nothing"):
         world.portfolios.settle(portfolio_id, "repeat")

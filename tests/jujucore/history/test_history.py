@@ -114,9 +114,8 @@ def test_workspaces_of_one_installation_share_no_history(project, ws):
 def test_a_damaged_backup_is_never_restored(project, ws, size):
     project.write({"a": b"x" * size})
     ws.changes.make([Delete("a")])
-    ws.installation.store.write("UPDATE small_contents SET data = x'00'")
-    for path in (project.state / "contents").iterdir():
-        path.write_bytes(b"y" * size)
+    for table in ("blob_data", "chunks"):
+        ws.installation.store.write(f"UPDATE {table} SET data = x'00'")
     with refused("STORE_ERROR", "damaged"):
         ws.changes.undo()
     assert project.snapshot() == {}

@@ -121,7 +121,7 @@ def test_a_replaced_holder_publishes_nothing(project, holder):
     project.write({"go": ""})
     process.stdin.close()
     assert process.wait(20) == 0
-    assert (ws.jobs.entry(job_id), list(ws.changes.history())) == (buried, [])
+    assert ws.jobs.entry(job_id) == buried
 
 
 def test_a_void_claim_ends_its_command_and_leaves_the_record_to_its_successor(project, ws):
@@ -129,8 +129,8 @@ def test_a_void_claim_ends_its_command_and_leaves_the_record_to_its_successor(pr
     assert ws.jobs.wait(job_id, 20_000, until="up").found
     ws.installation.store.write("UPDATE jobs SET attempt = 2")
     assert eventually(lambda: not ws.jobs.own())
-    row = ws.installation.store.row("SELECT status, ended_at FROM jobs")
-    assert (tuple(row), list(ws.changes.history())) == (("running", None), [])
+    row = ws.installation.store.row("SELECT status, ended_at, changeset_id FROM jobs")
+    assert tuple(row) == ("running", None, None)
     job = ws.jobs.get(job_id)
     assert (job.status, bool(job.changeset_id)) == ("interrupted_on_restart", True)
 

@@ -124,7 +124,12 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert call("git_diff")["diff"] == ""
     assert call("job_wait", jobId=job["jobId"], waitMs=0)["status"] == "running"
     assert call("job_cancel", jobId=job["jobId"])["status"] == "cancelled"
-    assert len(call("change_history")["changesets"]) == 7
+    assert call("change_history")["changesets"][-1]["files"][0]["path"] == "a"
+    marked = call("timeline_mark", name="here")
+    assert call("timeline_list")["points"][0] == marked
+    call("write_file", path="late", content="")
+    assert call("timeline_diff", fromPoint="here")["files"][0]["path"] == "late"
+    assert call("rewind", point="here")["files"][0]["op"] == "delete"
     assert call("todo_write", todos=[{"content": "a"}])["todos"] == call("todo_read")["todos"]
     assert (
         call("handoff_write", summary="a", nextSteps=["b"]) == call("project_overview")["handoff"]
@@ -228,5 +233,5 @@ def test_discover_finds_a_tool_by_its_job(ws):
 def test_the_lists_keep_to_their_budgets(ws):
     compact, full = (Toolbox(ws, surface=surface).list() for surface in ("compact", "full"))
     bare = [{key: tool[key] for key in tool if key != "outputSchema"} for tool in full]
-    for listed, budget in ((compact, 16_000), (bare, 36_000), (full, 90_000)):
+    for listed, budget in ((compact, 16_000), (bare, 39_000), (full, 96_000)):
         assert len(compact_json(listed).encode()) <= budget

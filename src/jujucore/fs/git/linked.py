@@ -12,7 +12,7 @@ from jujucore.fs.disk import Disk, Handle, Stat
 from jujucore.fs.git.repository import Repository
 from jujucore.fs.handles import Folder
 
-_REFS: Final = ("refs", "packed-refs", "logs/refs")
+_SHARED_PARTS: Final = ("objects", "refs", "packed-refs", "logs/refs")
 
 
 class LinkedGit(NamedTuple):
@@ -31,8 +31,8 @@ class LinkedGit(NamedTuple):
         return cls(shared, f"{paths.LINKED_GIT}/worktrees/{own.name}") if is_linked else None
 
     def is_recorded(self, path: str) -> bool:
-        """The rest, such as the objects and the main worktree's index, belongs to other folders."""
-        parts = (self.own, *(f"{paths.LINKED_GIT}/{name}" for name in _REFS))
+        """The rest, such as the main worktree's index, belongs to other folders."""
+        parts = (self.own, *(f"{paths.LINKED_GIT}/{name}" for name in _SHARED_PARTS))
         return any(paths.is_within(path, part) or paths.is_within(part, path) for part in parts)
 
 

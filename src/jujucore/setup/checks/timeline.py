@@ -15,6 +15,8 @@ def history(ws: Workspace) -> Iterator[Result]:
         detail = "Only JUJU's own edits are recorded, and no command can be taken back."
         yield Result(Health.WARNING, detail, "Run: juju config unset checkpoints")
         return
+    if ws.changes.interrupted():
+        return  # Nothing is recorded until it is settled, which the check of recovery says.
     report = ws.timeline.check()
     room = f"{size_in_words(report.stored_bytes)} of {size_in_words(report.quota_bytes)} in use"
     if report.orphan_bytes:

@@ -209,6 +209,7 @@ class RollbackChanges(Effectful):
 def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
     """Undo a changeset, by a new one. Refused whole if any of its files has changed since, so undo
     the newest first, or merge."""
+    call.mask_past_secrets()
     draft = call.ws.changes.draft_undo(args.changeset_id, merge=args.merge, paths=args.paths)
     return _to_apply(call, draft)
 

@@ -32,6 +32,7 @@ def change_history(call: Call, args: ChangeHistory) -> Changesets:
     """List the changesets made here by any client, newest first."""
     if args.changeset_id is None:
         return Changesets(fill_page(call, _newest(call, args.path and call.path(args.path))))
+    call.mask_past_secrets()
     changeset = call.ws.changes.get(args.changeset_id)
     room = call.room - 400
     files = page_of_list(call, changeset.files)

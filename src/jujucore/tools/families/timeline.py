@@ -66,6 +66,7 @@ def timeline_diff(call: Call, args: DiffPoints) -> TimelineDiff:
     found = call.ws.timeline.diff(
         args.from_point, args.to_point, paths=args.paths, by=call.principal
     )
+    call.mask_past_secrets()
     # A secret must be masked whole, before a page's end can cut it in two.
     patch = call.view.text(found.patch) if call.view else found.patch
     start = call.resume_at or 0

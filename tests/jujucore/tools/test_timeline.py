@@ -1,0 +1,151 @@
+"""A client and the timeline: what it sees, and when it must ask."""
+
+import json
+import os
+import threading
+
+import pytest
+
+from jujucore import Toolbox
+from jujucore.history.capture import Capture
+from tests.lived_in import TOKEN, sh
+from tests.support import Tools, eventually
+
+
+def approve(ws, error):
+    assert error.code == "APPROVAL_REQUIRED"
+    ws.policy.approve(error.detail["approvalId"])
+    return error.message
+
+
+@pytest.fixture
+def cramped(project):
+    """A workspace in which a large file can be neither copied nor linked."""
+    ws = project.open(limits={"history_bytes": 100_000})
+    (project.state / "large").touch()
+    project.write({".gitignore": "*.bin"})
+    return ws, Tools(Toolbox(ws, trust="trusted"))
+
+
+def test_a_client_takes_back_its_own_work_unasked(project, tools):
+    project.write({".env": f"API_TOKEN={TOKEN}", "a": "1"})
+    before, point = project.snapshot(), tools.ok("timeline_mark", name="start")["pointId"]
+    tools.ok("run_command", command="rm .env a; touch b")
+    assert tools.ok("rewind", point="start", dryRun=True)["changesetId"] is None
+    done = tools.ok("rewind", point="start")
+    assert (done["pointId"], project.snapshot()) == (point, before)
+    tools.ok("rewind", point=done["undoPointId"])
+    assert list(project.files()) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "path", [".git/hooks/pre-commit", ".git/config", ".mcp.json", ".juju.json"]
+)
+def test_it_asks_before_it_restores_what_starts_programs(project, path):
+    project.git_init()
+    project.write({path: "" if ".git/" in path else "{}"})
+    ws = project.sandboxed("none")
+    tools = Tools(Toolbox(ws, trust="trusted"))
+    point = tools.ok("timeline_mark", name="start")["pointId"]
+    tools.ok("run_command", command=f"rm {path}")
+    assert path in approve(ws, tools.error("rewind", point=point))
+    assert not (project.root / path).exists()
+    tools.ok("rewind", point=point)
+    assert (project.root / path).exists()
+
+
+def test_it_asks_before_it_takes_back_what_changed_beside_its_server(project, ws, tools):
+    point = tools.ok("timeline_mark", name="start")["pointId"]
+    job = tools.ok("run_command", command="echo up; sleep 99", waitMs=0)
+    tools.ok("job_wait", jobId=job["jobId"], until="up")
+    project.write({"saved": "1"})
+    assert "background" in approve(ws, tools.error("rewind", point=point))
+    project.write({"saved": "2"})
+    assert tools.error("rewind", point=point).code == "APPROVAL_REQUIRED"
+    assert project.files() == {"saved": b"2"}
+
+
+def test_it_cannot_move_the_owners_mark(ws, tools):
+    ws.timeline.mark("safe")
+    assert tools.error("timeline_mark", name="safe").code == "ALREADY_EXISTS"
+
+
+def test_a_diff_comes_in_pages_and_holds_no_secret(project, ws, tools):
+    project.write({".env": f"API_TOKEN={TOKEN}\n"})
+    ws.timeline.mark("start")
+    sh(project, f"seq 3000 >a; echo {TOKEN} >>a; echo >>.env")
+    pages = [page.data for page in tools.pages("timeline_diff", fromPoint="start", maxBytes=4000)]
+    patch = "".join(page["patch"] for page in pages)
+    assert (len(pages) > 3, patch.count("\n+"), TOKEN in json.dumps(pages)) == (True, 3002, False)
+    assert [file["kind"] for file in pages[0]["files"]] == ["secret", "file"]
+
+
+def test_a_secret_that_is_gone_from_the_folder_does_not_show_in_the_past(project, ws):
+    project.write({".env": "DB_PASSWORD=plain-words-here\n", "notes": "use plain-words-here\n"})
+    ws.timeline.mark("start")
+    sh(project, "rm .env notes")
+    tools = Tools(Toolbox(project.open()))
+    assert "plain-words-here" not in json.dumps(tools.ok("timeline_diff", fromPoint="start"))
+
+
+def test_the_list_comes_in_pages(project, ws, tools):
+    for number in range(12):
+        tools.ok("write_file", path="a", content=str(number))
+    pages = list(tools.pages("timeline_list", maxBytes=1500))
+    listed = [point["pointId"] for page in pages for point in page.data["points"]]
+    assert (len(pages) > 1, listed) == (True, [point.point_id for point in ws.timeline.points()])
+
+
+def test_giving_up_undo_asks_in_every_mode(ws, tools):
+    assert "checkpoint" in approve(ws, tools.error("run_command", command="true", checkpoint=False))
+    assert tools.ok("run_command", command="true", checkpoint=False)["exitCode"] == 0
+
+
+@pytest.mark.parametrize(("name", "asks_again"), [("model.bin", False), ("video.mp4", True)])
+def test_a_file_that_cannot_be_kept_asks_and_an_ignored_one_only_once(
+    project, cramped, name, asks_again
+):
+    ws, tools = cramped
+    project.write({name: os.urandom(500_000)})
+    assert f"no copy of {name} (there is no room" in approve(
+        ws, tools.error("run_command", command="ls")
+    )
+    assert tools.ok("run_command", command="ls")["exitCode"] == 0
+    assert tools.call("run_command", command="true").ok != asks_again
+    assert ws.jobs.run("true").succeeded
+
+
+def test_a_command_does_not_start_if_the_risk_shows_only_then(project, cramped):
+    _, tools = cramped
+    first, second = tools.ok("run_commands", commands=["head -c 500000 /dev/urandom >a", "rm a"])[
+        "jobs"
+    ]
+    assert (first["exitCode"], second["status"]) == (0, "failed_to_start")
+    assert tools.error("run_command", command="rm a").code == "APPROVAL_REQUIRED"
+    assert "a" in project.files()
+
+
+def test_a_command_is_queued_until_the_first_point_is_whole_and_a_read_is_not(
+    project, ws, tools, monkeypatch
+):
+    may_finish, finish = threading.Event(), Capture._label_copies_of_secrets
+    monkeypatch.setattr(
+        Capture, "_label_copies_of_secrets", lambda self: may_finish.wait(20) and finish(self)
+    )
+    monkeypatch.setattr("jujucore.tools.unprotected._LOOK_SECONDS", 0.01)
+    project.write({"a": "1"})
+    ws.record_in_background()
+    assert eventually(ws.progress)
+    job = tools.ok("run_command", command="rm a", waitMs=200)
+    assert (job["status"], "Recording the folder" in job["waitingFor"]) == ("queued", True)
+    assert tools.ok("read_files", paths=["a"])["files"][0]["content"] == "1"
+    may_finish.set()
+    tools.ok(
+        "rollback_changes", changesetId=tools.ok("job_wait", jobId=job["jobId"])["changesetId"]
+    )
+    assert project.files() == {"a": b"1"}
+
+
+def test_a_point_bears_the_name_that_the_client_gave_itself(project):
+    project.serve("--trust", "edit").call("write_file", path="a", content="")
+    assert project.open().timeline.points()[0].by == "test"
