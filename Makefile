@@ -27,6 +27,7 @@ fuzz: .venv/.installed-dev
 # It needs npm, and rg and fd for the peers. Downloads go into .bench.
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.bench.peers $(ARGS)
+	$(BIN)/python -m tests.bench.timeline
 
 # Other people's clients against the HTTP server, and their test runners. It needs Node 22, Go and cargo.
 interop: .venv/.installed-dev

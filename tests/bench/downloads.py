@@ -1,5 +1,6 @@
 """What the benchmarks measure on and against. It is fetched once, into `.bench`."""
 
+import io
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from tests.support import REPOSITORY
 
 FOLDER = REPOSITORY / ".bench"
 DJANGO = "django-5.2.20"
+RELEASE = "dfd7ec0"
 
 
 def django(target):
@@ -27,6 +29,15 @@ def commit_all(root):
     git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
     for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
         subprocess.run([*git, *arguments], cwd=root, check=True, capture_output=True)
+
+
+def last_release():
+    """The folder with its packages, from this repository's history."""
+    if not (folder := FOLDER / RELEASE).exists():
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=REPOSITORY)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as packed:
+            packed.extractall(folder, filter="data")
+    return folder / "src"
 
 
 def coding_tools():

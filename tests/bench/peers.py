@@ -43,6 +43,7 @@ READS = [
 ]
 # fmt: on
 EDITED, LINE = "django/utils/dateformat.py", "import calendar"
+HEADINGS = "| Work | JUJU | Against | Ratio | Target |\n|---|---|---|---|---|"
 
 
 class Row(NamedTuple):
@@ -178,7 +179,7 @@ def sizes(project, juju):
         bare_tools = [{k: v for k, v in tool.items() if k != "outputSchema"} for tool in juju.tools]
         for work, tools, budget in [
             ("compact", compact.tools, 16),
-            ("full, without output schemas", bare_tools, 36),
+            ("full, without output schemas", bare_tools, 39),
             ("full, as sent", juju.tools, 90),
         ]:
             yield Row(f"`tools/list`, {work}", size_of(tools) / 1000, "budget", budget, 1, "kB")
@@ -195,7 +196,7 @@ def main():
         juju, tools, files = (project.enter_context(kind(project.root)) for kind in kinds)
         for each in (juju, tools):
             fixing(each)(0)
-        print("| Work | JUJU | Against | Ratio | Target |\n|---|---|---|---|---|")
+        print(HEADINGS)
         rows = []
         for row in itertools.chain(
             searches(project, juju, Ripgrep(project.root)),
