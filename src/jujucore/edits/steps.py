@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Final
 
 import attrs
@@ -25,7 +26,7 @@ class ChangeSource(StrEnum):
     GAP = "gap"
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Meta:
     """The metadata that a file loses when a new one is renamed over it, unless it is copied."""
 
@@ -35,9 +36,13 @@ class Meta:
     xattrs: tuple[tuple[str, bytes], ...] = ()
 
     @classmethod
-    def of(cls, disk: Disk, handle: Handle) -> "Meta":
-        stat = disk.fstat(handle)
-        return cls(stat.mode, stat.uid, stat.gid, tuple(sorted(disk.xattrs(handle).items())))
+    def of(cls, disk: Disk, handle: Handle, stat: Stat | None = None) -> "Meta":
+        stat, xattrs = stat or disk.fstat(handle), disk.xattrs(handle)
+        return _shared_meta(stat.mode, stat.uid, stat.gid, tuple(sorted(xattrs.items())))
+
+
+# Nearly all files of a project have one of a few.
+_shared_meta: Final = lru_cache(maxsize=256)(Meta)
 
 
 @attrs.frozen
@@ -186,6 +191,20 @@ def node_to_json(node: Node | None, seal: Callable[[str], str] = str) -> list[An
     if meta := node.meta:
         fields += [meta.mode, meta.uid, meta.gid, {name: raw.hex() for name, raw in meta.xattrs}]
     return fields
+
+
+def node_to_text(node: Node, seal: Callable[[str], str] = str) -> str:
+    """The text of `node_to_json`, made several times as fast, as the first point has many."""
+    content_hash = seal(node.hash) if node.is_hashed else node.hash
+    return (
+        f'["{node.kind.value}","{content_hash}",{node.size},{_ending(node.executable, node.meta)}'
+    )
+
+
+@lru_cache(maxsize=256)
+def _ending(executable: bool, meta: Meta | None) -> str:
+    fields = node_to_json(Node(Kind.FILE, meta=meta, executable=executable)) or []
+    return json.dumps(fields[3:], separators=(",", ":"))[1:]
 
 
 def node_from_json(fields: list[Any] | None, unseal: Callable[[str], str] = str) -> Node | None:

@@ -16,6 +16,7 @@ from jujucore.history.cipher import Cipher
 from jujucore.history.format_1_blobs import Format1Blobs
 from jujucore.ids import hash_of
 from jujucore.store import Store
+from jujucore.store.pages import filling_pages
 
 CHUNK_BYTES: Final = 256 * 1024
 # All workspaces share the store's write lock, so a transaction must be short.
@@ -57,27 +58,33 @@ class Blobs:
 
     def missing(self, hashes: Iterable[str]) -> set[str]:
         """Those of the hashes whose content is not stored."""
-        absent = self._not_in_rows(hashes)
+        by_key = {self._cipher.blob_key(each): each for each in hashes}
+        absent = {by_key[key] for key in self._not_in_rows(by_key)}
         return absent - self.old.among(absent) if absent else absent
 
     def put_all(self, contents: Mapping[str, bytes], make_room: MakeRoom | None = None) -> None:
         """Store those of these contents, given by hash, that are not stored yet."""
-        rows = []
-        self._hold(map(self._cipher.blob_key, contents))
-        for content_hash in sorted(self._not_in_rows(contents)):
-            content, key = contents[content_hash], self._cipher.blob_key(content_hash)
-            if len(content) > CHUNK_BYTES:
+        rows, by_key = [], {self._cipher.blob_key(each): each for each in contents}
+        self._hold(by_key)
+        for key in self._not_in_rows(by_key):
+            if len(content := contents[by_key[key]]) > CHUNK_BYTES:
                 self.put_stream([content], make_room)
             else:
                 rows.append((key, len(content), self._cipher.seal(key, content)))
         if not rows:
             return
-        added = sum(len(sealed) for _, _, sealed in rows)
+        store, added = self._store, sum(len(sealed) for _, _, sealed in rows)
         if make_room:
             make_room(added)
-        with self._store.transaction(durable=False):
-            data = [(self._add_row(key, size), sealed) for key, size, sealed in rows]
-            self._store.write_many("INSERT INTO blob_data VALUES (?, ?)", data)
+        with store.transaction(durable=False):
+            first = store.rows("SELECT ifnull(max(id), 0) + 1 FROM blobs")[0][0]
+            numbered = list(enumerate(filling_pages(rows, lambda row: len(row[2])), first))
+            store.write_many(
+                "INSERT INTO blobs (id, workspace_id, key, size) VALUES (?, ?, ?, ?)",
+                ((blob_id, self._workspace_id, key, size) for blob_id, (key, size, _) in numbered),
+            )
+            data = ((blob_id, sealed) for blob_id, (_, _, sealed) in numbered)
+            store.write_many("INSERT INTO blob_data VALUES (?, ?)", data)
             self._count(added)
 
     def put(self, size: int, pieces: Iterable[bytes]) -> str:
@@ -213,15 +220,15 @@ class Blobs:
         if self._held is not None:
             self._held.update(keys)
 
-    def _not_in_rows(self, hashes: Iterable[str]) -> set[str]:
-        by_key = {self._cipher.blob_key(each): each for each in hashes}
-        keys = iter(list(by_key))
-        while some := list(islice(keys, _KEYS_AT_ONCE)):
+    def _not_in_rows(self, keys: Iterable[bytes]) -> list[bytes]:
+        absent = dict.fromkeys(keys)
+        waiting = iter(list(absent))
+        while some := list(islice(waiting, _KEYS_AT_ONCE)):
             marks = ",".join("?" * len(some))
             sql = f"SELECT key FROM blobs WHERE workspace_id = ? AND key IN ({marks})"
             for (key,) in self._store.rows(sql, self._workspace_id, *some):
-                del by_key[key]
-        return set(by_key.values())
+                del absent[key]
+        return list(absent)
 
     def _unchecked(self, content_hash: str) -> Iterator[bytes]:
         key = self._cipher.blob_key(content_hash)

@@ -99,7 +99,7 @@ class Capture:
             return self._linked(folder, name, file, area)
 
     def _stored(self, file: OpenFile) -> Node:
-        size, meta = file.stat.size, Meta.of(file.disk, file.handle)
+        size, meta = file.stat.size, Meta.of(file.disk, file.handle, file.stat)
         old = self._head.node(file.path)
         if old and old.matches(file.stat) and self._history.large_files.path_of(old):
             raise _NoRoom  # Only its metadata has changed, or JUJU has put it back.
@@ -113,7 +113,8 @@ class Capture:
             sizes: list[int] = []
             content_hash = self._history.blobs.put_stream(self._read(file, sizes), self._make_room)
             return Node(Kind.FILE, content_hash, sum(sizes), meta)
-        content = file.read()
+        content = file.head
+        content = content if len(content) == size else file.read()
         node = Node(Kind.FILE, hash_of(content), len(content), meta)
         self._batch[node.hash] = content
         self._batch_bytes += len(content)
@@ -180,7 +181,7 @@ class Capture:
         }
         if not new:
             return
-        secrets = [self._head.get(path) for path in self._head.in_area(Area.SECRET)]
+        secrets = [self._head.get(path) for path in self._head.secrets]
         hashes = {e.node.hash for e in (*secrets, *new.values()) if e and e.area is Area.SECRET}
         for path, entry in new.items():
             old = self._head.get(path) if entry.node.hash in hashes else None

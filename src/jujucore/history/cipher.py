@@ -23,12 +23,14 @@ KEY_FILE: Final = "history.key"
 
 _KEY_BYTES: Final = 64
 _NONCE_BYTES: Final = 12
+_WHOLE_FRAME: Final = zstd.ZstdCompressor.FLUSH_FRAME
 _SEALED: Final = "sealed:"
 
 
 class Cipher:
     def __init__(self, state_folder: Path) -> None:
         self._folder = state_folder
+        self._compressor = zstd.ZstdCompressor(1)
 
     def blob_key(self, content_hash: str) -> bytes:
         """The name under which a content is stored. It does not help anyone guess the content."""
@@ -36,7 +38,9 @@ class Cipher:
 
     def seal(self, blob_key: bytes, data: bytes) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)
-        return nonce + self._aes.encrypt(nonce, zstd.compress(data, 1), blob_key)
+        return nonce + self._aes.encrypt(
+            nonce, self._compressor.compress(data, _WHOLE_FRAME), blob_key
+        )
 
     def open(self, blob_key: bytes, sealed: bytes) -> bytes | None:
         """The data, or None if it is damaged or was sealed for another key."""

@@ -7,15 +7,16 @@ Its caller holds the workspace's lock.
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from jujucore.edits.steps import Node, node_from_json, node_to_json
+from jujucore.edits.steps import Node, node_from_json, node_to_text
 from jujucore.fs import paths
 from jujucore.history.cipher import Cipher
 from jujucore.store import Store
 from jujucore.tree.areas import Area
 
-_COLUMNS = "path, node, area, stamp"
+_COLUMNS: Final = "path, node, area, stamp"
+_SECRET: Final = Area.SECRET.value
 
 
 class HeadEntry(NamedTuple):
@@ -31,6 +32,7 @@ class Head:
         self.stamps: dict[str, dict[str, str]] = {}
         #: The paths whose content is not in the store, as they are too large or unreadable.
         self.by_stat: set[str] = set()
+        self.secrets: set[str] = set()
         self._store = store
         self._cipher = cipher
         self._workspace_id = workspace_id
@@ -69,6 +71,7 @@ class Head:
         if only is None:
             self.stamps.clear()
             self.by_stat.clear()
+            self.secrets.clear()
             self._rows.clear()
             for raw, *row in self._store.rows(sql, self._workspace_id):
                 self._remember(os.fsdecode(raw), *row)
@@ -90,15 +93,17 @@ class Head:
                 self._forget(path)
                 continue
             node, is_secret = entry.node, entry.area is Area.SECRET
-            fields = node_to_json(node, self._cipher.seal_hash if is_secret else str)
-            row = (json.dumps(fields, separators=(",", ":")), entry.area.value, entry.stamp)
+            text = node_to_text(node, self._cipher.seal_hash if is_secret else str)
+            row = (text, entry.area.value, entry.stamp)
             blob = self._cipher.blob_key(node.hash) if node.is_hashed else None
             kept.append((self._workspace_id, os.fsencode(path), *row, blob))
             self._remember(path, *row)
         if gone:
             self._store.write_many("DELETE FROM heads WHERE workspace_id = ? AND path = ?", gone)
         if kept:
-            self._store.write_many("INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?)", kept)
+            self._store.write_many(
+                "INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?)", sorted(kept)
+            )
 
     def distrust(self, doubtful: Iterable[str]) -> None:
         """Have the next look read and store these files again."""
@@ -118,6 +123,10 @@ class Head:
         parent, name = paths.split(path)
         self._rows[path] = node, area
         self.stamps.setdefault(parent, {})[name] = stamp
+        if area == _SECRET:
+            self.secrets.add(path)
+        else:
+            self.secrets.discard(path)
         if '"stat:' in node:
             self.by_stat.add(path)
         else:
@@ -129,4 +138,5 @@ class Head:
             del self.stamps[parent][name]
             if not self.stamps[parent]:
                 del self.stamps[parent]
+            self.secrets.discard(path)
             self.by_stat.discard(path)

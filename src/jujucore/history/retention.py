@@ -25,13 +25,14 @@ _TURNS_ON_A_FULL_DISK: Final = 2
 _CHANGESETS_ON_A_FULL_DISK: Final = 3
 _MOST_LOOKED_AT: Final = 5000
 _LARGE: Final = 1024 * 1024
+_SPARE_SHARE: Final = 50
 _FREE_SHARE: Final = 20
 _MOST_KEPT_FREE: Final = 1024**3
 
 _UNUSED: Final = (
-    "SELECT id, key, size, last_seq FROM blobs b WHERE workspace_id = ?1"
-    " AND planned_until <= ?2 AND NOT EXISTS"
-    " (SELECT 1 FROM heads h WHERE h.workspace_id = ?1 AND h.blob = b.key)"
+    "SELECT id, key, size, last_seq FROM blobs WHERE workspace_id = ?1"
+    " AND planned_until <= ?2 AND key NOT IN"
+    " (SELECT blob FROM heads WHERE workspace_id = ?1 AND blob NOT NULL)"
 )
 
 
@@ -104,9 +105,11 @@ class Retention:
 
         Only contents that no changeset from `before` on needs are dropped.
         """
-        most = self._limits.history_bytes - wanted
-        if self._blobs.size <= most:
+        limit = self._limits.history_bytes - wanted
+        if self._blobs.size <= limit:
             return True
+        # Finding what can go reads every row, so it makes room for more than the next edit.
+        most = limit - self._limits.history_bytes // _SPARE_SHARE
         if self._journal.unsettled():
             return False
         self._drop_garbage()
@@ -120,8 +123,8 @@ class Retention:
             for content_hash in self._blobs.old.last_used_by(bound - 1, self._clock()):
                 if self._blobs.size > most:
                     self._blobs.drop_old(content_hash)
-        self._drop_down_to(most, Rank.DELETED_FILE, before)
-        return self._blobs.size <= most
+        self._drop_down_to(limit, Rank.DELETED_FILE, before)
+        return self._blobs.size <= limit
 
     def free_the_disk(self) -> None:
         """If less than the disk's share is free, give back what can be spared."""

@@ -74,7 +74,6 @@ CREATE TABLE heads (
     blob BLOB,
     PRIMARY KEY (workspace_id, path)
 ) WITHOUT ROWID;
-CREATE INDEX heads_by_blob ON heads (workspace_id, blob) WHERE blob NOT NULL;
 
 -- The key is a keyed hash. last_seq is that of the newest changeset that names the content.
 CREATE TABLE blobs (
