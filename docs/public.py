@@ -20,6 +20,7 @@ MEMBERS = {
     "ws": "root workspace_id epoch close",
     "ws.files": "read read_image list glob search",
     "ws.changes": "preview apply make rollback undo get history interrupted recover",
+    "ws.timeline": "mark turn points diff changes_of rewind undo forget watch check",
     "ws.jobs": "run start get list wait output send cancel",
     "ws.git": "status diff log show blame commit",
     "ws.git.worktrees": "create list remove",
@@ -56,6 +57,7 @@ IMPORTS = {
 RESULTS = [
     *(jujucore.Changeset, jujucore.Envelope, jujucore.FileChange, jujucore.FileText, jujucore.Job),
     *(jujucore.Handoff, jujucore.Match, jujucore.Memory, jujucore.Plan, jujucore.Portfolio),
+    *(jujucore.Point, jujucore.Rewound, jujucore.TimelineDiff),
     *(jujucore.Release, jujucore.Schedule, jujucore.Todo, jujucore.Verification, Workspace),
 ]
 #: Keyword arguments by which the tools act for a client, page and keep time, or tests stand in.

@@ -6,6 +6,7 @@ import math
 import os
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date, timedelta
 from functools import partial
 from itertools import groupby
 from typing import Final
@@ -47,7 +48,16 @@ class Comparison:
                 in_git.append(step)
             elif not (step.carried or (is_folder and step.path in implied and not _is_chmod(step))):
                 by, kind = authors.get(step.path), (step.after or step.before or _NOTHING).kind
-                found.append(PathChange(step.path, _op(step), self._area(step), type=kind, by=by))
+                found.append(
+                    PathChange(
+                        step.path,
+                        _op(step),
+                        self._area(step),
+                        type=kind,
+                        by=by,
+                        summary=self._kept_until(step),
+                    )
+                )
         in_git.sort(key=lambda step: git_files.split(step.path)[0])
         for git, group in groupby(in_git, key=lambda step: git_files.split(step.path)[0]):
             own = list(group)
@@ -95,6 +105,18 @@ class Comparison:
             files.append(change)
         note = f"Not in the patch, as they are too large or no longer stored: {some_of(unshown)}."
         return TimelineDiff(tuple(files), "".join(named + patches), (note,) if unshown else ())
+
+    def _kept_until(self, step: FileStep) -> str | None:
+        """Say how long the link to a file past the quota lasts, now that the file is gone."""
+        if not (step.before and step.before.is_known_by_stat and step.after is None):
+            return None
+        if (path := self._history.large_files.path_of(step.before)) is None:
+            return "past the quota, and no longer kept"
+        found = path.stat()
+        if found.st_nlink > 1:
+            return None
+        until = date.fromtimestamp(found.st_ctime) + timedelta(days=self._limits.history_days)
+        return f"past the quota, and kept until {until} unless the disk runs short"
 
     def _area(self, step: FileStep) -> Area:
         """A file that has become secret since it was recorded is secret in the past too."""

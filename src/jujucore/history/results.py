@@ -92,7 +92,7 @@ class PathChange:
     type: Kind = Kind.FILE
     #: In a rewind, whose work on the path is taken back.
     by: str | None = None
-    #: For a repository, what happened to it, in words.
+    #: What happened to a repository, or how long a deleted file past the quota is kept.
     summary: str | None = None
     #: In lines, if the patch has the file as text.
     added: int | None = None

@@ -110,6 +110,7 @@ def test_a_file_past_the_quota_survives_a_deletion_or_a_move(project):
     project.write({name: os.urandom(500_000) for name in ("deleted", "moved", "replaced")})
     before = project.snapshot()
     in_a_turn(project, ws, "rm deleted; mv moved new; echo >x; mv x replaced")
+    assert "kept until" in ws.timeline.diff(paths="deleted").files[0].summary
     assert ws.timeline.rewind().not_restored == ()
     assert project.snapshot() == before
     assert ws.fs.read_bytes("deleted"), "the history's own link must not make a file refused"
