@@ -158,5 +158,9 @@ def scenarios(draw):
 @st.composite
 def rewinds(draw):
     tree, later = (draw(trees((0o755, 0o750, 0o700, 0o555, 0o500))) for _ in range(2))
+    for path in tree.keys() & later.keys():
+        # A look does not notice a change of a folder's attributes alone.
+        if tree[path].kind is later[path].kind is Kind.DIRECTORY:
+            later[path] = later[path]._replace(xattrs=tree[path].xattrs)
     later["made"] = file("1\n")
     return draw(scenarios())._replace(tree=tree, operations=[], action="rewind", later=later)

@@ -18,6 +18,8 @@ class ReadOnlyFolders:
     """Those that one changeset writes in."""
 
     def __init__(self, fs: WorkspaceFS, store: Store, changeset_id: str) -> None:
+        #: The folders that this object has made writable, or tried to.
+        self.opened: set[str] = set()
         self._fs = fs
         self._store = store
         self._changeset_id = changeset_id
@@ -33,6 +35,7 @@ class ReadOnlyFolders:
                 "INSERT OR IGNORE INTO opened_folders VALUES (?, ?, ?)",
                 ((self._changeset_id, os.fsencode(path), mode) for path, mode in modes.items()),
             )
+        self.opened.update(modes)
         try:
             with Cursor(self._fs) as cursor:
                 for path, mode in modes.items():

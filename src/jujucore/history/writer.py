@@ -62,6 +62,7 @@ class Writer:
             with self._sources, self._targets:
                 self._write(steps)
         finally:
+            self.touched |= self._read_only.opened
             self._history.progress = None
 
     def _write(self, steps: Sequence[FileStep]) -> None:
