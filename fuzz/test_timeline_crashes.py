@@ -68,7 +68,7 @@ def test_every_crash_point_of_a_rewind_and_of_its_recovery(settlement, tally):
 
 def test_every_call_failing_in_a_rewind_and_in_its_recovery(tally):
     with simulated(REWIND) as trial:
-        explorer = Explorer(trial, thoroughness=0.1 if IS_LONG_RUN else 0.004)
+        explorer = Explorer(trial, thoroughness=0.2 if IS_LONG_RUN else 0.004)
         explorer.fail_everywhere()
         explorer.fail_in_recovery()
     tally("crash states after a fault", explorer.states)

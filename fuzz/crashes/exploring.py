@@ -10,6 +10,7 @@ from fuzz.crashes.sim_disk import failure
 from fuzz.crashes.trees import view
 from fuzz.scratch import scratch_folder
 from jujucore import JujuError
+from jujucore.fs import paths
 
 
 class Recorder(Watcher):
@@ -98,6 +99,8 @@ class Explorer:
             self._machine.load(self._start)
             with self._machine.watched_by(fault):
                 answer = self._trial.call()
+            if answer.ok and self._is_told_what_is_left(answer):
+                continue
             self._check_answer(answer, fault)
             self._crash(self._machine.now(), acknowledged=answer.ok, again=False)
 
@@ -150,6 +153,16 @@ class Explorer:
                 for lasts in (False, True):
                     if self._random.random() < share:
                         yield Fault(at, number, lasts)
+
+    def _is_told_what_is_left(self, answer):
+        """A rewind whose look could not read a path does the rest, and must name that path."""
+        found, goal = view(self._machine), self._trial.after
+        left = [path for path in {*found, *goal} if found.get(path) != goal.get(path)]
+        told = " ".join(
+            [*answer.warnings, *(e["path"] for e in answer.data.get("notRestored", ()))]
+        )
+        named = {word.rstrip(".,:") for word in told.split()}
+        return bool(left) and all(named & {path, *paths.parents(path)} for path in left)
 
     def _check_answer(self, answer, fault):
         """The caller is told the truth about the files."""

@@ -16,7 +16,7 @@ from tests.support import Project
 SYNCS = {"sync_file", "sync_dir", "durable commit"}
 ALLOCATIONS = {"create_exclusive", "write", "set_xattr", "link", "symlink", "mkdir", "commit"}
 ALLOCATIONS |= {"rename", "rename_exclusive", "exchange", *SYNCS}
-CHANGES = {"set_owner", "set_mode", "set_mtime", "unlink", "rmdir", *ALLOCATIONS}
+CHANGES = {"set_owner", "set_mode", "set_folder_mode", "set_mtime", "unlink", "rmdir", *ALLOCATIONS}
 # Short contents go in chunks too, over several commits. Syncs go in several batches, and without
 # threads, so that their order is fixed.
 _CONSTANTS = [

@@ -118,6 +118,10 @@ class SimDisk:
     def set_mode(self, handle, mode):
         self._set_meta(handle, {0: mode})
 
+    def set_folder_mode(self, parent, name, mode):
+        self.set_mode(folder := self.open_dir(parent, name), mode)
+        self.close(folder)
+
     def set_mtime(self, handle, mtime_ns):
         self._set(handle, mtime_ns=mtime_ns)
 

@@ -395,7 +395,9 @@ class Timeline:
                     yield self._resolve(turn.turn_id)
 
     def _out_of_reach(self, reversal: Reversal) -> tuple[str, ...]:
-        notes = []
+        notes, folders = [], self._history.head()[0].stamps
+        if unread := [each.path for each in self.recorder.unprotected if each.path in folders]:
+            notes.append(f"Could not look into {some_of(unread)}, so what changed there stays.")
         if any(s.area is Area.GIT and "/refs/remotes/" in s.path for s in reversal.steps):
             notes.append("What was pushed stays on the remote. Only git's record of it goes back.")
         repository = Repository.around(self._fs.root)
