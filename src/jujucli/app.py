@@ -45,6 +45,7 @@ COMMANDS: Final = {
         "mark": ("recording", "Record the project now, and name the point."),
         "run": ("recording", "Run any program as one turn."),
         "watch": ("recording", "Record after each quiet moment."),
+        "hook": ("recording", "Record one event of a coding agent's hooks."),
         "forget": ("timeline", "Purge a file's past contents for good."),
         "log": ("history", "List the changesets that were made through JUJU."),
         "show": ("history", "Show a changeset's diff."),

@@ -61,6 +61,7 @@ EXAMPLES: Final = {
     "mark": ["juju mark before-upgrade"],
     "run": ["juju run -- npm run migrate", "juju run -- sh -c 'make clean && make'"],
     "watch": ["juju watch"],
+    "hook": ["juju hook claude-code < event.json"],
     "forget": ["juju forget old-key.pem"],
     "recover": ["juju recover", "juju recover --revert"],
     "jobs": ["juju jobs", "juju jobs job_3f2a9c1b7d40 --cancel"],

@@ -107,6 +107,11 @@ class Installation:
         """The owner's controls over a workspace, which need not be open."""
         return Policy(workspace_id, self.store, self.approvals, self.audit)
 
+    def is_recorded(self, root: Path) -> bool:
+        """Whether the folder at this real path is a workspace that has a history."""
+        workspace_id = self.known_folders.find(root)
+        return workspace_id is not None and self.adoptions.is_recorded(workspace_id)
+
     def root_of(self, workspace_id: str) -> Path | None:
         """Where the workspace was last seen. Another folder may lie there now."""
         known = self.known_folders.table.get(workspace_id)

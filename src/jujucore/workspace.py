@@ -289,10 +289,19 @@ class Workspace:
         under_way = self.changes.stored.progress if "changes" in vars(self) else None
         return str(under_way) if under_way else None
 
-    def continue_turn(self, principal: Principal) -> None:
-        """Note a client's call, so that its turn in the timeline goes on."""
-        if changes := vars(self).get("changes"):
-            changes.stored.activities.continue_turn(principal)
+    def continue_turn(self, principal: Principal, arguments: object = None) -> None:
+        """Note a client's call, so that its turn in the timeline goes on.
+
+        Given the `arguments`, it joins the turn of the chat whose hook has announced that call.
+        """
+        if principal.is_owner or (arguments is None and "changes" not in vars(self)):
+            return
+        history = self.changes.stored
+        is_local = arguments is not None and not principal.is_remote
+        if is_local and (turn := history.chats.turn_calling(arguments)):
+            history.activities.join(principal, turn)
+        else:
+            history.activities.continue_turn(principal)
 
     def close_with(self, closing: Callable[[], object]) -> None:
         """Have `closing` called when this workspace or its last successor closes."""

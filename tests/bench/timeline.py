@@ -1,5 +1,6 @@
 """What the timeline costs on Django with its `.git`, beside a shadow git repository."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -110,6 +111,35 @@ def later_points(project):
     )
 
 
+def hooks(project):
+    """A whole `juju hook` process after one changed file, with the resident recorder running."""
+    shadow, env = Shadow(project, "shadow0"), with_state(project.base / "state0")
+    tool = {"tool_name": "Bash", "tool_input": {"command": "make"}, "cwd": str(project.root)}
+
+    def fire(name):
+        event = json.dumps({"hook_event_name": name, **tool}).encode()
+        subprocess.run([JUJU, "hook", "codex"], input=event, env=env, check=True)
+
+    ours, theirs = [], []
+    try:
+        for number in range(15):
+            fire("PreToolUse")
+            with open(project.root / EDITED, "a") as file:
+                file.write(f"# {number}\n")
+            ours.append(timed(lambda: fire("PostToolUse")))
+            theirs.append(timed(shadow.commit))
+    finally:
+        subprocess.run([JUJU, "stop"], cwd=project.root, env=env, capture_output=True)
+    medians = map(statistics.median, (ours, theirs))
+    yield Row(
+        "A whole hook after one changed file",
+        next(medians),
+        "the shadow's commit",
+        next(medians),
+        0.75,
+    )
+
+
 def against_the_release(project):
     source, copy = downloads.last_release(), project.base / "copy"
     shutil.copytree(project.root, copy, symlinks=True)
@@ -201,7 +231,11 @@ def memory(project):
 def main():
     wanted = sys.argv[1:]
     print(HEADINGS)
-    for parts in ([first_points, later_points, against_the_release, at_scale], [one_row], [memory]):
+    for parts in (
+        [first_points, later_points, hooks, against_the_release, at_scale],
+        [one_row],
+        [memory],
+    ):
         with scratch() as project:
             if first_points in parts:
                 downloads.django(project.root)

@@ -62,7 +62,8 @@ def switch(folder: str) -> None:
     Refused while they have jobs. Waiting approvals are denied, and a remote client needs access
     to DIR: see `juju auth access`.
     """
-    servers = _here(LiveServer.all(), or_the_only=True)
+    serving = [s for s in LiveServer.all() if not (s.status and s.status.transport == "recorder")]
+    servers = _here(serving, or_the_only=True)
     # One with jobs refuses, which it must do before another has switched.
     servers.sort(key=lambda server: not (server.status and server.status.jobs))
     switched = [server.switch(folder) for server in servers]

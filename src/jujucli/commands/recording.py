@@ -9,12 +9,15 @@ from shlex import join
 
 import click
 
+from jujucli import hook as hook_program
 from jujucli import terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucli.progress import progress
+from jujucli.render import Data
 from jujucli.render import timeline as rendered
 from jujucli.terminal import word
-from jujucore import JujuError, Workspace
+from jujucore import Host, JujuError, Workspace
+from jujucore.host.watching import Watching
 from jujucore.wire import compact_json, to_wire
 
 
@@ -55,19 +58,35 @@ def run(argv: Sequence[str]) -> None:
 
 
 @command("watch")
-def watch() -> None:
-    """Record the project after each quiet moment, until Ctrl-C."""
+@click.option("--until-idle", is_flag=True, help="End once no hook has fired for half an hour.")
+def watch(until_idle: bool) -> None:
+    """Record the project after each quiet moment, and take its hooks' events, until Ctrl-C."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with open_workspace() as ws:
-        ws.timeline.mark()
-        progress.stop()
-        _warn_of_risks(ws)
-        terminal.note(f"Recording {ws.root}. Ctrl-C ends it.")
-        for point in map(to_wire, ws.timeline.watch(stop)):
-            lines = rendered.story([point], lambda each: to_wire(ws.timeline.changes_of(each)))
-            terminal.show(terminal.text(compact_json(point)) if wants_json() else "\n".join(lines))
+    with Host(open_workspace()) as host:
+        ws = host.workspace
+        with Watching(host, stop, is_resident=until_idle) as watching:
+            if not until_idle:
+                ws.timeline.mark()
+                progress.stop()
+                _warn_of_risks(ws)
+                terminal.note(f"Recording {ws.root}. Ctrl-C ends it.")
+            for point in watching.points():
+                if not until_idle:
+                    _show_point(ws, to_wire(point))
+
+
+@command("hook", has_root=False, has_json=False)
+@click.argument("client")
+def hook(client: str) -> None:
+    """Record one event of a coding agent, given on standard input. `juju install` sets this up."""
+    raise click.exceptions.Exit(hook_program.run([client]))
+
+
+def _show_point(ws: Workspace, point: Data) -> None:
+    lines = rendered.story([point], lambda each: to_wire(ws.timeline.changes_of(each)))
+    terminal.show(terminal.text(compact_json(point)) if wants_json() else "\n".join(lines))
 
 
 def _warn_of_risks(ws: Workspace) -> None:

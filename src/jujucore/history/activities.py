@@ -66,12 +66,12 @@ class Activities:
         #: Each client's turn in this process, and when it last did something.
         self._turns: dict[str, tuple[Turn, float]] = {}
 
-    def begin(self, origin: Origin, *, durable: bool) -> str:
+    def begin(self, origin: Origin) -> str:
         """Record an activity, and return its id."""
         activity_id, turn = new_id("act"), origin.turn or (None, None)
         self._own[activity_id] = locks.hold(self._folder / activity_id)
         try:
-            with self._store.transaction(durable=durable):
+            with self._store.transaction(durable=False):
                 self._store.write(
                     "INSERT INTO activities VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(activity_id, self._workspace_id, origin.cause.value, origin.principal),
@@ -132,6 +132,11 @@ class Activities:
             turn = self._open_turn_of(by) or Turn.new(label)
             self._turns[by.name] = turn, self._clock()
         return turn
+
+    def join(self, by: Principal, turn: Turn) -> None:
+        """Make a client's next work part of the turn that its hooks have reported."""
+        with self._lock:
+            self._turns[by.name] = turn, self._clock()
 
     def continue_turn(self, by: Principal) -> None:
         """Note a call that changes nothing, which is no pause."""

@@ -2,23 +2,26 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Final
 
 import attrs
 
-from jujucore.config import Settings
+from jujucore.config import Settings, machine
 from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.history.activities import OUTSIDE, Cause, Origin, Turn
 from jujucore.history.capture import Capture
+from jujucore.history.chats import origin_among
 from jujucore.history.format_1_checkpoints import close_checkpoint, close_checkpoints_of_ended_jobs
 from jujucore.history.git_files import is_same_index
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
+from jujucore.history.missed_events import last_failure_time, recent_failures
 from jujucore.history.progress import Progress
 from jujucore.history.recovery import Recovery
 from jujucore.history.results import Unprotected
@@ -65,15 +68,27 @@ class Recorder:
         """What the last look of this process could not keep."""
         return self._unprotected
 
-    def record(self, *, scan: bool = False, wait: bool = False) -> ChangesetRecord:
+    @property
+    def is_due_for_a_scan(self) -> bool:
+        return self._tree.is_due_for_a_scan
+
+    def is_after_a_gap(self) -> bool:
+        return [each.source for each in self._history.journal.points(None, None, 1)] == [
+            ChangeSource.GAP
+        ]
+
+    def record(
+        self, *, scan: bool = False, wait: bool = False, preferred: str | None = None
+    ) -> ChangesetRecord:
         """Look, and return the newest point. `scan` does not trust inotify to tell what changed.
 
-        With `wait` there is no limit on the wait for another process's look.
+        With `wait` there is no limit on the wait for another process's look. Of the tools that are
+        at work, the `preferred` one has the changes.
         """
         with self.locked(wait=wait):
             if scan:
                 self._tree.distrust_events()
-            return self._look()
+            return self._look(preferred=preferred)
 
     def record_before_edit(self, steps: Collection[FileStep], by: Principal) -> Head | None:
         """Look before a change is written, so that what others have saved stays theirs.
@@ -165,19 +180,28 @@ class Recorder:
 
     def note_activity(self, origin: Origin) -> str | None:
         """Attribute the changes that the next look finds to `origin`, without looking now."""
-        return self._activities.begin(origin, durable=False) if self._records_all else None
+        return self._activities.begin(origin) if self._records_all else None
 
     def begin(self, origin: Origin, gives_up: Callable[[], bool] = lambda: False) -> str:
         """Make the folder as it is now durable, and attribute what follows to `origin`."""
+        with ExitStack() as on_failure:
+            with self.secured(gives_up):
+                activity_id = self._activities.begin(origin)
+                on_failure.callback(self._activities.let_go, activity_id)
+            on_failure.pop_all()
+        return activity_id
+
+    @contextmanager
+    def secured(self, gives_up: Callable[[], bool] = lambda: False) -> Iterator[None]:
+        """Look. The block must write to the store, and its transaction makes the point durable."""
         with self.locked(wait=True, gives_up=gives_up):
             if self._tree.is_due_for_a_scan:
                 self._tree.distrust_events()
             newest = self._look(gives_up=gives_up)
             # After a power cut, a command's work must not be all that is left of a file.
-            is_synced = self._durable_id == newest.changeset_id
-            activity_id = self._activities.begin(origin, durable=not is_synced)
+            with self._history.store.transaction(durable=self._durable_id != newest.changeset_id):
+                yield
             self._durable_id = newest.changeset_id
-            return activity_id
 
     def switch(self, activity_id: str, cause: Cause, turn: Turn | None, *, look: bool) -> None:
         """Give an activity another cause, once what it has done under the old one is recorded."""
@@ -199,6 +223,20 @@ class Recorder:
                     self._look(preferred=activity_id, is_last=True)
         finally:
             self._activities.let_go(activity_id)
+
+    def note_missed_events(self) -> None:
+        """Show a gap if a hook has failed here since the timeline last gained anything."""
+        if not (failed_at := last_failure_time(self._history.folder)):
+            return
+        since = max(
+            (each.created_at for each in self._history.journal.points(None, None, 1)), default=0
+        )
+        for failure in recent_failures(self._history.folder) if failed_at > since else ():
+            if failure.time.timestamp() <= since:
+                return
+            if failure.folder and machine.real_path(failure.folder).is_relative_to(self._fs.root):
+                self.note_gap(f"A hook of {failure.client} failed. {failure.message}")
+                return
 
     def note_synced(self, point_id: str) -> None:
         self._durable_id = point_id
@@ -236,8 +274,14 @@ class Recorder:
         """`known` are paths that the caller has just read, and found as they were recorded."""
         history = self._history
         self._recovery.check_settled()
+        self.note_missed_events()
         head, newest = history.head()
         origin, ended = self._activities.at_work(preferred)
+        calls, began = history.chats.calls(preferred), time.time()
+
+        def origin_of(path: str) -> Origin:
+            found = changed.get(path)
+            return origin_among(calls, origin, path, found.stat.ctime_ns / 1e9 if found else None)
 
         def report(progress: Progress) -> None:
             # A job's last look is finished even at a shutdown, as it is short as a rule.
@@ -259,17 +303,21 @@ class Recorder:
                 with history.blobs.holding():
                     updates = Capture(self._fs, history, head, report).of(changed)
                 self._durable_id = self._durable_id if size == history.blobs.size else None
-                newest = self._add_point(head, updates, newest, origin)
+                newest = self._add_points(
+                    head, updates, newest, origin_of if calls else lambda _: origin
+                )
                 history.store.truncate_log()
                 history.store.reserve.keep()
             if not only_suspects:
                 close_checkpoints_of_ended_jobs(self._fs, history)
+                for call in (call for call in calls if call.until < began):
+                    history.chats.close_call(call.key)
             if ended and not only_suspects:
                 self._activities.remove(ended)
         except BaseException as error:
             self._tree.distrust_events()
             if isinstance(error, JujuError) and not error.detail.get("stopped"):
-                self._note_gap(error)
+                self.note_gap(error.message)
                 reason = error.message.removesuffix(".")
                 self._unprotected = (Unprotected(paths.ROOT, Area.FILE, reason),)
             raise
@@ -278,34 +326,40 @@ class Recorder:
         self._has_looked, self._unprotected = True, tuple(self._find_unprotected(head))
         return newest
 
-    def _add_point(
+    def _add_points(
         self,
         head: Head,
         updates: Mapping[str, HeadEntry | None],
         newest: ChangesetRecord | None,
-        origin: Origin,
+        origin_of: Callable[[str], Origin],
     ) -> ChangesetRecord:
+        """Add one point for each origin that has changed something, and return the newest."""
         history = self._history
         if newest is None:
             first = history.add_point(_FIRST, ChangeSource.FIRST, (), updates)
             assert first
             return first
-        steps = []
+        by_origin = defaultdict[Origin, list[FileStep]](list)
         for path, new in sorted(updates.items()):
             old = head.get(path)
             if old is None and _was_out_of_sight(head, path):
                 continue
             step = _step_between(path, old, new)
             if step and not (step.area is Area.GIT and is_same_index(history, step)):
-                steps.append(step)
-        source = ChangeSource.OUTSIDE if origin.cause is Cause.OUTSIDE else ChangeSource.COMMAND
-        return history.add_point(origin, source, steps, updates) or newest
+                by_origin[origin_of(path)].append(step)
+        in_steps = {step.path for steps in by_origin.values() for step in steps}
+        rest = {path: new for path, new in updates.items() if path not in in_steps}
+        for origin, steps in by_origin.items() or [(OUTSIDE, [])]:
+            source = ChangeSource.OUTSIDE if origin.cause is Cause.OUTSIDE else ChangeSource.COMMAND
+            own, rest = rest | {step.path: updates[step.path] for step in steps}, {}
+            newest = history.add_point(origin, source, steps, own) or newest
+        return newest
 
-    def _note_gap(self, error: JujuError) -> None:
+    def note_gap(self, reason: str) -> None:
         """Show in the timeline that a look has failed, unless the last one failed too."""
-        journal, origin = self._history.journal, attrs.evolve(OUTSIDE, label=error.message)
+        journal, origin = self._history.journal, attrs.evolve(OUTSIDE, label=reason)
         with suppress(JujuError), self._history.store.transaction(durable=False):
-            if [each.source for each in journal.points(None, None, 1)] != [ChangeSource.GAP]:
+            if not self.is_after_a_gap():
                 journal.add(new_id("cs"), origin, ChangeSource.GAP, ChangesetStatus.FAILED)
 
     def _find_unprotected(self, head: Head) -> Iterator[Unprotected]:

@@ -294,6 +294,8 @@ class Changes:
             turn = activities.turn_for(by, draft.label) if is_in_turn else None
             if draft.rewinds_to is not None:
                 activities.end_turn(by)
+            if by.is_owner:
+                self.stored.chats.close_calls()  # What they save next is no interrupted tool's.
             return Origin(Cause.REWIND, by.name, by.title, draft.label, turn)
         files = list(Describer(self._fs, None).files(listed(draft.steps)))
         verb = files[0].op.capitalize() if len({file.op for file in files}) == 1 else "Change"
@@ -336,7 +338,9 @@ class Changes:
         """A look during a command splits it into several points. Its last stands for them all."""
         job_id = record.origin.job_id if record.origin else None
         points = self._journal.of_job(job_id) if job_id else []
-        own = self._journal.standing_among(r for r in points if _cause(r) is Cause.COMMAND)
+        own = self._journal.standing_among(
+            r for r in points if _cause(r) in (Cause.COMMAND, Cause.TOOL)
+        )
         return own if own[:1] == [record] else [record]
 
     def _draft_newest_undo(self, undoing: Callable[[list[ChangesetRecord]], Reversal]) -> Reversal:

@@ -9,6 +9,7 @@ from jujucore.fs import paths
 from jujucore.history.accepted_risks import AcceptedRisks
 from jujucore.history.activities import Activities, Origin
 from jujucore.history.blobs import Blobs
+from jujucore.history.chats import Chats
 from jujucore.history.cipher import Cipher
 from jujucore.history.format_1_blobs import Format1Blobs
 from jujucore.history.head import Head, HeadEntry
@@ -36,6 +37,8 @@ class History:
         self.plans = Plans(store, workspace_id, self._settings.limits, clock)
         self.marks = Marks(store, workspace_id)
         self.accepted_risks = AcceptedRisks(store, workspace_id)
+        self.folder = folder
+        self.chats = Chats(store, workspace_id, clock)
         self.activities = Activities(store, folder / "locks", workspace_id, clock)
         self.retention = Retention(installation, self.journal, self.blobs, workspace_id)
         #: Of the look or the restore that is under way in this process.
@@ -172,6 +175,7 @@ class History:
                 self.blobs.drop_all()
         # An expired plan stays for a day, so that its caller is told why it no longer applies.
         self.plans.sweep(self.clock() - DAY)
+        self.chats.sweep(self.clock() - self._settings.limits.history_days * DAY)
         turns = (self.journal.of_turn(turn_id) for turn_id in self.activities.open_turns())
         open_since = min((points[-1].seq for points in turns if points), default=AFTER_ALL)
         self.retention.sweep(min(self.marks.oldest(), open_since))

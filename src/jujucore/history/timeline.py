@@ -98,6 +98,7 @@ class Timeline:
         """The points, newest first. With `path`, those that changed it. This records nothing."""
         (wanted,) = chosen_paths(self._fs, [path]) if path is not None else (None,)
         wanted = None if wanted == path_text.ROOT else wanted
+        self.recorder.note_missed_events()
         bound = None if before is None else self._journal.get(before)
         found = self._journal.points(wanted, bound, limit)
         if wanted and (limit is None or len(found) < limit):

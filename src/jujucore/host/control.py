@@ -1,4 +1,4 @@
-"""A live server's socket, for what only it can do: status, stop, switch and a console link.
+"""A live server's socket, for status, stop, switch, a console link and the events of hooks.
 
 Each request and each answer is one line of JSON. A server is known by its answer, never by a stored
 process id.
@@ -9,6 +9,7 @@ import os
 import socket
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -16,14 +17,16 @@ from typing import Any, Final, Self
 
 import attrs
 
+from jujucore import hook_line
 from jujucore.config import Trust
 from jujucore.errors import ErrorCode, JujuError, os_errors
+from jujucore.hook_line import SOCKETS
 from jujucore.host.host import Host
 from jujucore.ids import new_id
+from jujucore.policy import OWNER
 from jujucore.version import __version__
 from jujucore.wire import compact_json, to_wire
 
-SOCKETS: Final = "sockets"
 ANSWER_SECONDS: Final = 3
 WORK_SECONDS: Final = 45
 
@@ -53,6 +56,8 @@ class FrontEnd:
     trust: Callable[[], Trust]
     url: Callable[[], str | None] = lambda: None
     console_link: Callable[[], str | None] = lambda: None
+    #: It is there only for hooks, and so makes way when JUJU has been installed anew.
+    is_resident: bool = False
 
 
 class ControlSocket(ExitStack):
@@ -64,6 +69,9 @@ class ControlSocket(ExitStack):
         self._front_end = front_end
         self._id = new_id("srv")
         self._closed = threading.Event()
+        self._build = hook_line.build()
+        #: When the last hook's event came or was done, on the monotonic clock.
+        self.last_event_at = time.monotonic()
 
     def __enter__(self) -> Self:
         path = self._host.installation.folder / SOCKETS / f"{self._id}.sock"
@@ -100,11 +108,11 @@ class ControlSocket(ExitStack):
         connection.settimeout(ANSWER_SECONDS)
         with connection, suppress(OSError, ValueError), connection.makefile("rb") as lines:
             request = json.loads(lines.readline(65_536))
-            try:
-                answer = {"data": self._answer(request if isinstance(request, dict) else {})}
-            except JujuError as error:
-                answer = {"error": [error.code, error.message, error.recovery]}
-            connection.sendall(compact_json(answer).encode() + b"\n")
+            if (
+                _reply(connection, self._answer, request if isinstance(request, dict) else {})
+                == hook_line.READY
+            ):
+                self._take_event(connection, json.loads(lines.readline()))
             if request == {"command": "stop"}:
                 self._host.closed.wait(WORK_SECONDS + 1)
 
@@ -117,6 +125,10 @@ class ControlSocket(ExitStack):
             case {"command": "stop"}:
                 self._front_end.stop()
                 return None
+            case {"command": "hook", "build": build}:
+                if build != self._build and self._front_end.is_resident:
+                    self._front_end.stop()
+                return hook_line.READY if build == self._build else hook_line.DECLINED
             case {"command": "status"}:
                 pass
             case _:
@@ -124,6 +136,35 @@ class ControlSocket(ExitStack):
                     ErrorCode.NOT_SUPPORTED, f"JUJU {__version__} does not know that request."
                 )
         return self._status()
+
+    def _take_event(self, connection: socket.socket, request: dict[str, Any]) -> None:
+        try:
+            _reply(connection, self._record, request)
+        except OSError:
+            from jujucore.hooks import note_failure
+
+            ws, late = self._host.workspace, "The client went on before the folder was recorded."
+            note_failure(ws.installation.folder, request["client"], str(ws.root), late)
+
+    def _record(self, request: dict[str, Any]) -> str:
+        from jujucore import hooks
+
+        event = hooks.parse(request["client"], request["payload"], request["environment"])
+        if event is None or event.is_harmless:
+            return hook_line.RECORDED
+        try:
+            with self._host.lease(OWNER, None) as ws:
+                if not self._host.has_root or hooks.project_of(ws.installation, event) != ws.root:
+                    return hook_line.DECLINED
+                self.last_event_at = time.monotonic()
+                hooks.handle(ws, event)
+        except JujuError:
+            # A server that is closing, or has lost its store, leaves the event to a new recorder.
+            if not self._host.is_ready or self._host.installation.store.is_gone:
+                return hook_line.DECLINED
+            raise
+        self.last_event_at = time.monotonic()
+        return hook_line.RECORDED
 
     def _status(self) -> Any:
         ws, front_end, trust = self._host.workspace, self._front_end, "unknown"
@@ -143,6 +184,15 @@ class ControlSocket(ExitStack):
             url=front_end.url(),
         )
         return to_wire(status)
+
+
+def _reply(connection: socket.socket, answer: Callable[[Any], Any], request: object) -> Any:
+    try:
+        reply = {"data": answer(request)}
+    except JujuError as error:
+        reply = {"error": [error.code, error.message, error.recovery]}
+    connection.sendall(compact_json(reply).encode() + b"\n")
+    return reply.get("data")
 
 
 @contextmanager

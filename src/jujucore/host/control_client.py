@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from jujucore.config import machine
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.host.control import ANSWER_SECONDS, SOCKETS, WORK_SECONDS, ServerStatus, short_address
+from jujucore.hook_line import SOCKETS
+from jujucore.host.control import ANSWER_SECONDS, WORK_SECONDS, ServerStatus, short_address
 from jujucore.wire import Mismatch, fields_of, from_wire
 
 
@@ -19,17 +20,19 @@ class LiveServer:
 
     def __init__(self, path: Path) -> None:
         self.server_id = path.stem
-        self._path = path
+        self.path = path
         self.status: ServerStatus | None = None
 
     @classmethod
-    def all(cls, config_dir: str | os.PathLike[str] | None = None) -> list[Self]:
+    def all(
+        cls, config_dir: str | os.PathLike[str] | None = None, *, seconds: float = ANSWER_SECONDS
+    ) -> list[Self]:
         """Find the running servers. It opens no store, so it works even if that is damaged."""
         found = []
         for path in sorted((machine.state_folder(config_dir) / SOCKETS).glob("*.sock")):
             server = cls(path)
             try:
-                server.status = _status(server._ask({"command": "status"}, ANSWER_SECONDS))
+                server.status = _status(server._ask({"command": "status"}, seconds))
             except (ConnectionRefusedError, FileNotFoundError):
                 path.unlink(missing_ok=True)
                 continue
@@ -54,7 +57,7 @@ class LiveServer:
         return link
 
     def _ask(self, request: dict[str, str], seconds: float, *, until_closed: bool = False) -> Any:
-        with socket.socket(socket.AF_UNIX) as connection, short_address(self._path) as address:
+        with socket.socket(socket.AF_UNIX) as connection, short_address(self.path) as address:
             connection.settimeout(seconds)
             connection.connect(address)
             connection.sendall(json.dumps(request).encode() + b"\n")

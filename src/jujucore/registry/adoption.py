@@ -64,7 +64,7 @@ class Adoptions:
             if known.workspace_id != own and known.birthmark != SET_ASIDE and is_alike(known)
             if not self._folders.is_in_place(known)
             if self.holds_something(known.workspace_id)
-            or (known.root == root and self._is_recorded(known))
+            or (known.root == root and self.is_recorded(known.workspace_id))
         ]
         return [self._described(known) for known in [k for k in lost if k.root == root] or lost]
 
@@ -102,9 +102,9 @@ class Adoptions:
         with_something = [known for known in found if self.holds_something(known.workspace_id)]
         return [self._described(known) for known in with_something or found[-1:]]
 
-    def _is_recorded(self, known: KnownFolder) -> bool:
+    def is_recorded(self, workspace_id: str) -> bool:
         sql = "SELECT 1 FROM recorded_workspaces WHERE workspace_id = ? LIMIT 1"
-        return self._store.row(sql, known.workspace_id) is not None
+        return self._store.row(sql, workspace_id) is not None
 
     def _described(self, known: KnownFolder) -> Predecessor:
         newest = self._audit.newest_time(known.workspace_id)

@@ -126,6 +126,32 @@ CREATE TABLE activities (
     job_id TEXT
 );
 
+CREATE TABLE chats (
+    workspace_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    client TEXT NOT NULL,
+    turn_id TEXT,
+    turn_label TEXT,
+    turn_key TEXT,
+    seen_at REAL NOT NULL,
+    PRIMARY KEY (key, workspace_id)
+) WITHOUT ROWID;
+
+CREATE TABLE tool_calls (
+    workspace_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    chat TEXT NOT NULL,
+    id TEXT NOT NULL,
+    client TEXT NOT NULL,
+    label TEXT NOT NULL,
+    turn_id TEXT,
+    turn_label TEXT,
+    claims TEXT,
+    digest TEXT NOT NULL,
+    until REAL NOT NULL,
+    UNIQUE (workspace_id, key)
+);
+
 -- The ignored paths that the owner has agreed to leave unprotected.
 CREATE TABLE accepted_risks (
     workspace_id TEXT NOT NULL,

@@ -161,7 +161,7 @@ class Invocation:
                 ws.freeze.check()  # Before an approval is used up.
             if tool.waits and (action is Action.EXECUTE or ws.own_jobs()):
                 held.enter_context(ws.jobs.attending())
-            ws.continue_turn(caller.principal)
+            ws.continue_turn(caller.principal, arguments if action.has_effects else None)
             if not (key and self._replays(ws, key)):
                 self._carry_out(call, action, tool.prepare(call, args), key)
         ws.sweep_if_due()

@@ -17,7 +17,8 @@ OWNED = {
     "automation": "portfolios schedule_findings schedule_runs schedule_targets schedules",
     "code": "embeddings outlines",
     "desktop": "desktop_consents desktop_snapshots",
-    "history": "accepted_risks activities blob_chunks blob_data blobs changeset_steps changesets"
+    "history": "chats tool_calls"
+    " accepted_risks activities blob_chunks blob_data blobs changeset_steps changesets"
     " chunks content_totals contents format_1_baseline format_1_checkpoints heads marks"
     " open_checkpoints opened_folders plans small_contents undone",
     "installation": "installation work_under_way",

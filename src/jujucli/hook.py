@@ -1,0 +1,102 @@
+"""`juju hook CLIENT`. It runs before click is loaded, as an agent waits for it at each tool.
+
+It prints nothing on standard output, which some clients give to their model, and ends with 0 or 1,
+since any other status blocks the tool in some of them.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+
+from jujucore.hook_line import RECORDED, link_for, send
+
+_LARGEST_EVENT = 256 * 1024 * 1024
+_RESULTS = ("tool_response", "tool_output", "toolResult", "error")
+_VARIABLES = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR")
+
+
+def run(arguments: list[str]) -> int:
+    client, folders = next(iter(arguments), ""), []
+    try:
+        payload = json.loads(sys.stdin.buffer.read(_LARGEST_EVENT))
+        environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+        environment["PWD"] = _current_folder()
+        if isinstance(payload, dict):
+            payload = {key: None if key in _RESULTS else value for key, value in payload.items()}
+            named = [payload.get("cwd"), *environment.values()]
+            folders = [each for each in named if isinstance(each, str) and os.path.isabs(each)]
+        request = {"client": client, "payload": payload, "environment": environment}
+        if not _is_taken_by_a_known_recorder(request, folders):
+            from jujucore.host.hook_delivery import deliver
+
+            deliver(request, _start_recorder)
+    except (Exception, KeyboardInterrupt) as error:
+        _complain(client, next(iter(folders), ""), error)
+        return 1
+    return 0
+
+
+def _is_taken_by_a_known_recorder(request: object, folders: list[str]) -> bool:
+    """Try those of the folders and of the ones above. Each declines what is not its project's."""
+    state, tried = _state_folder(), set()
+    for folder in map(os.path.realpath, folders):
+        while folder not in tried:
+            tried.add(folder)
+            if os.path.exists(link := link_for(state, folder)) and send(link, request) == RECORDED:
+                return True
+            folder = os.path.dirname(folder)
+    return False
+
+
+def _state_folder() -> str:
+    if named := os.environ.get("JUJU_CONFIG_DIR"):
+        return os.path.expanduser(named)
+    import platformdirs
+
+    return platformdirs.user_config_dir("juju-mcp")
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
+
+
+def _start_recorder(root: os.PathLike[str]) -> Callable[[], bool]:
+    """It holds none of our streams, for which some clients would wait."""
+    import subprocess
+
+    argv = [
+        sys.executable,
+        "-P",
+        "-m",
+        "jujucli",
+        "watch",
+        "--until-idle",
+        "--root",
+        os.fspath(root),
+    ]
+    child = subprocess.Popen(
+        argv,
+        cwd="/",
+        env=os.environ | {"JUJU_CONFIG_DIR": os.path.abspath(_state_folder())},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    return lambda: child.poll() is None
+
+
+def _complain(client: str, folder: str, error: BaseException) -> None:
+    from pathlib import Path
+
+    from jujucli import terminal
+    from jujucore.history.missed_events import note_failure
+
+    is_bad_json = isinstance(error, json.JSONDecodeError | UnicodeDecodeError)
+    message = "The event is not JSON." if is_bad_json else str(error) or type(error).__name__
+    note_failure(Path(_state_folder()), client[:40], folder, message)
+    terminal.note(f"JUJU could not record this step. {message} See `juju doctor`.")

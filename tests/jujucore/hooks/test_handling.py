@@ -1,0 +1,250 @@
+"""An agent's events, as each client sends them, become turns and points."""
+
+import json
+import os
+
+import pytest
+
+from jujucore import Toolbox, hooks
+from tests.lived_in import TOKEN, is_stored_in_the_clear, sh, story
+from tests.support import Tools, refused
+
+
+class Agent:
+    def __init__(self, project, ws, client="claude-code", session="one"):
+        self._project, self._ws, self._client = project, ws, client
+        self.fields = {"session_id": session, "cwd": str(project.root)}
+
+    def event(self, name, **fields):
+        return hooks.parse(self._client, {"hook_event_name": name, **self.fields, **fields}, {})
+
+    def fire(self, name, **fields):
+        hooks.handle(self._ws, self.event(name, **fields))
+
+    def prompt(self, text, **fields):
+        self.fire("UserPromptSubmit", prompt=text, **fields)
+
+    def before(self, command, **fields):
+        self.fire("PreToolUse", tool_name="Bash", tool_input={"command": command}, **fields)
+
+    def after(self, command, **fields):
+        self.fire("PostToolUse", tool_name="Bash", tool_input={"command": command}, **fields)
+
+    def run(self, command, **fields):
+        self.before(command, **fields)
+        sh(self._project, command)
+        self.after(command, **fields)
+
+
+@pytest.fixture
+def agent(project, ws):
+    return Agent(project, ws)
+
+
+def turns(ws):
+    """For each path that a turn changed, that turn's label."""
+    return {
+        file.path: point.turn_label
+        for point in ws.timeline.points()
+        for file in ws.timeline.changes_of(point.point_id)
+    }
+
+
+@pytest.mark.parametrize(
+    ("client", "prompt", "before", "after"),
+    [
+        (
+            "gemini",
+            {"hook_event_name": "BeforeAgent", "prompt": "Tidy"},
+            {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command"},
+            {"hook_event_name": "AfterTool", "tool_name": "run_shell_command"},
+        ),
+        (
+            "cursor",
+            {"hook_event_name": "beforeSubmitPrompt", "prompt": "Tidy", "conversation_id": "c"},
+            {"hook_event_name": "preToolUse", "tool_name": "Shell", "conversation_id": "c"},
+            {"hook_event_name": "postToolUseFailure", "tool_name": "Shell", "conversation_id": "c"},
+        ),
+        (
+            "vscode",
+            {"prompt": "Tidy", "sessionId": "s"},
+            {"toolName": "bash", "sessionId": "s"},
+            {"toolName": "bash", "sessionId": "s", "toolResult": None},
+        ),
+    ],
+)
+def test_each_clients_own_words_are_understood(project, ws, client, prompt, before, after):
+    place = (
+        {"workspace_roots": [str(project.root)]}
+        if client == "cursor"
+        else {"cwd": str(project.root)}
+    )
+    given = {"command": "touch a"}
+    tool = {"toolArgs": json.dumps(given)} if client == "vscode" else {"tool_input": given}
+    for payload in (prompt, before | tool, after | tool):
+        hooks.handle(ws, hooks.parse(client, payload | place, {}))
+        if payload.items() >= before.items():
+            project.write({"a": ""})
+    point = ws.timeline.points()[0]
+    assert (point.cause, point.by, point.label, point.turn_label) == (
+        "tool",
+        client,
+        "touch a",
+        "Tidy",
+    )
+
+
+def test_what_a_person_saves_between_tools_is_theirs(project, ws, agent):
+    agent.prompt("Go")
+    agent.run("touch a")
+    project.write({"mine": ""})
+    agent.fire("PreToolUse", tool_name="Agent", tool_input={"prompt": "Help"})
+    agent.run("touch b")
+    assert story(ws) == [("tool", "a"), ("outside", "mine"), ("tool", "b")]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("Write", {"file_path": "d/new", "content": ""}),
+        ("apply_patch", {"command": "*** Begin Patch\n*** Add File: d/new\n+\n*** End Patch"}),
+    ],
+)
+def test_a_tool_that_names_its_file_does_not_claim_a_save_beside_it(
+    project, ws, agent, name, arguments
+):
+    agent.prompt("Go")
+    agent.fire("PreToolUse", tool_name=name, tool_input=arguments)
+    project.write({"d/new": "", "mine": ""})
+    agent.fire("PostToolUse", tool_name=name, tool_input=arguments)
+    assert story(ws) == [("tool", "d/new"), ("outside", "mine")]
+    assert ws.timeline.points()[1].label == f"{name} d/new"
+    ws.changes.undo()
+    assert list(project.snapshot()) == ["mine"]
+
+
+def test_an_interrupted_tool_keeps_its_work_but_not_the_saves_of_much_later(project, ws, agent):
+    project.write({"gone": ""})
+    agent.prompt("First")
+    agent.before("rm gone; touch made")
+    sh(project, "rm gone; touch made; sleep 0.02")
+    made_at = (project.root / "made").stat().st_ctime
+    ws.installation.store.write("UPDATE tool_calls SET until = ?", made_at + 0.005)
+    project.write({"mine": ""})
+    agent.prompt("Second")
+    assert turns(ws) == {"gone": "First", "made": "First", "mine": None}
+
+
+def test_the_next_prompt_or_the_owners_rewind_closes_an_interrupted_tool(project, ws, agent):
+    for close in (lambda: agent.prompt("Next"), ws.timeline.rewind):
+        agent.prompt("Go")
+        agent.before("mktemp -p .")
+        sh(project, "mktemp -p .")
+        close()
+        project.write({"mine": os.urandom(4)})
+        assert ws.timeline.mark().cause == "outside"
+
+
+def test_a_tool_that_outlasts_its_time_still_has_its_changes(project, ws, agent):
+    agent.prompt("Go")
+    agent.before("make")
+    ws.installation.store.write("UPDATE tool_calls SET until = 0")
+    ws.timeline.mark()
+    project.write({"built": ""})
+    agent.after("make")
+    assert story(ws) == [("tool", "built")]
+
+
+def test_helper_agents_and_notifications_belong_to_the_persons_turn(project, ws, agent):
+    agent.prompt("Go", turn_id="1")
+    agent.prompt("You are a helper", turn_id="2", agent_id="h")
+    agent.run("touch a", turn_id="2", agent_id="h")
+    agent.fire("Stop", turn_id="1")
+    agent.prompt("<task-notification>done", turn_id="3")
+    agent.run("touch b", turn_id="3")
+    agent.prompt("Go on", turn_id="4")
+    agent.prompt("Go on", turn_id="4")
+    agent.run("touch c", turn_id="4")
+    agent.run("touch d", turn_id="5")
+    assert turns(ws) == {"a": "Go", "b": "Go", "c": "Go on", "d": "touch d"}
+
+
+def test_two_chats_stay_apart_even_while_their_tools_overlap(project, ws, agent):
+    other = Agent(project, project.open(), session="two")
+    agent.prompt("Mine"), other.prompt("Theirs")
+    agent.before("echo >a"), other.before("mkdir d; touch ./d/b")
+    sh(project, "echo >a; mkdir d; touch d/b")
+    agent.after("echo >a"), other.after("mkdir d; touch ./d/b")
+    agent.run("touch c")
+    assert turns(ws) == {"a": "Mine", "d/b": "Theirs", "c": "Mine"}
+
+
+@pytest.mark.parametrize("prefix", ["mcp__juju__", "mcp_juju_", "juju_", "mcp__hands__"])
+def test_a_call_to_jujus_own_tools_is_recorded_once_in_its_chats_turn(project, ws, agent, prefix):
+    other = Agent(project, ws, session="two")
+    tools = Tools(Toolbox(project.open(), trust="trusted"))
+    calls = [
+        (agent, "write_file", {"path": "a", "content": ""}),
+        (other, "run_command", {"command": "touch b"}),
+    ]
+    agent.prompt("Mine"), other.prompt("Theirs")
+    for chat, name, arguments in calls:
+        chat.fire("PreToolUse", tool_name=prefix + name, tool_input=arguments)
+    for _, name, arguments in calls:
+        tools.ok(name, **arguments)
+    for chat, name, arguments in calls:
+        chat.fire("PostToolUse", tool_name=prefix + name, tool_input=arguments)
+    assert (story(ws), turns(ws)) == (
+        [("edit", "a"), ("command", "b")],
+        {"a": "Mine", "b": "Theirs"},
+    )
+
+
+def test_labels_are_masked(project, ws, agent):
+    project.write({".env": f"API_TOKEN={TOKEN}\n"})
+    agent.prompt(f"Use {TOKEN} " + "and more " * 100)
+    agent.run(f"echo {TOKEN} | wc -c >a")
+    point = ws.timeline.points()[0]
+    assert (point.turn_label[:12], point.label) == ("Use [secret]", "echo [secret] | wc -c >a")
+    assert not is_stored_in_the_clear(project, TOKEN)
+
+
+def test_after_a_failed_hook_there_is_a_gap_and_the_tool_claims_nothing(project, ws, agent, clock):
+    agent.prompt("Go")
+    project.write({"mine": ""})
+    hooks.note_failure(project.state, "codex", str(project.root), "The disk is full.")
+    hooks.note_failure(project.state, "codex", str(project.base / "other"), "Not here.")
+    clock.advance(minutes=1)
+    agent.after("true")
+    saved, gap, _ = ws.timeline.points()
+    assert (saved.cause, gap.is_gap, gap.label) == (
+        "outside",
+        True,
+        "A hook of codex failed. The disk is full.",
+    )
+    assert list(hooks.last_fired(ws)) == ["claude-code"]
+
+
+def test_the_project_is_found_from_a_subfolder_and_never_is_a_broad_one(project, ws, agent, home):
+    def found(folder, name="UserPromptSubmit", session="new"):
+        return hooks.project_of(
+            ws.installation, agent.event(name, cwd=str(folder), session_id=session)
+        )
+
+    root, inner = project.root, project.root / "vendor/tool/src"
+    inner.mkdir(parents=True)
+    assert found(inner) == inner
+    sh(project, "git init -q .; git init -q vendor/tool; git init -q ~")
+    assert (found(inner), found(root / "vendor/gone")) == (root / "vendor/tool", root)
+    agent.prompt("Go")
+    assert found(inner) == root
+    assert (found(home), found("/")) == (None, None)
+    assert (found("/tmp", "PreToolUse", "one"), found("/tmp", session="one")) == (root, None)
+
+
+@pytest.mark.parametrize(
+    "payload", [[], {"hook_event_name": "Stop", "cwd": 7}, {"prompt": "", "cwd": "/\0"}]
+)
+def test_an_event_that_makes_no_sense_is_refused(payload):
+    with refused("INVALID_INPUT"):
+        hooks.parse("codex", payload, {})
