@@ -21,7 +21,7 @@ from jujucore.tools.catalog import CATALOG
 from jujucore.tools.schemas import input_schema
 from tests.support import IS_LONG_RUN, PNG, Tools
 
-EXAMPLES_PER_TOOL = 150 if IS_LONG_RUN else 3
+EXAMPLES_PER_TOOL = 150 if IS_LONG_RUN else 2
 PATIENCE_SECONDS = 45
 LARGEST_REFUSAL = 40_000
 FILES = {

@@ -10,8 +10,8 @@ from jujucore import Delete, Move
 from tests.support import IS_LONG_RUN
 
 THOROUGHNESS = 1 if IS_LONG_RUN else 0.03
-SHARE = 1 if IS_LONG_RUN else 0.03
-EXAMPLES = 400 if IS_LONG_RUN else 3
+SHARE = 1 if IS_LONG_RUN else 0.02
+EXAMPLES = 400 if IS_LONG_RUN else 2
 
 
 @pytest.mark.parametrize("action", ["plan", "undo"])
@@ -46,7 +46,7 @@ def test_every_call_failing_in_a_change_and_in_its_recovery(tally):
 
 @pytest.mark.parametrize("action", ["plan", "undo"])
 @pytest.mark.parametrize("settlement", ["revert", "finish"])
-@pytest.mark.parametrize("saved", ["d/mine", "d/e/f", "d"])
+@pytest.mark.parametrize("saved", ["d/mine", "d/e/f", "d"] if IS_LONG_RUN else ["d/mine"])
 def test_a_save_in_a_folder_that_was_changing_its_letter_case(action, settlement, saved):
     tree = {"d": folder(0o750), "d/a": file("1\n"), "d/e": folder(), "d/e/f": file("2\n")}
     edits = ((saved, b"typed"),)

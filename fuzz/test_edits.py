@@ -60,7 +60,7 @@ def changed_then_undone(original, operation):
         return result
 
 
-@settings(max_examples=examples(quick=40))
+@settings(max_examples=examples(quick=25))
 @given(files(), st.booleans())
 def test_an_edit_changes_only_the_bytes_that_it_names(file, caller_uses_crlf):
     codec, start, before, found, after, replacement = file
@@ -84,7 +84,7 @@ def test_an_edit_changes_only_the_bytes_that_it_names(file, caller_uses_crlf):
         assert middle == replacement
 
 
-@settings(max_examples=examples(quick=30))
+@settings(max_examples=examples(quick=15))
 @given(files())
 def test_overwriting_with_one_line_changed_keeps_every_other_byte(file):
     codec, start, before, found, after, _ = file

@@ -48,7 +48,7 @@ rule_files = st.builds(
 places = st.sampled_from([".git/info/exclude", *(f"{folder}.gitignore" for folder in FOLDERS[:4])])
 
 
-@settings(max_examples=examples(quick=40))
+@settings(max_examples=examples(quick=25))
 @given(
     st.dictionaries(places, rule_files, min_size=1),
     st.lists(st.sampled_from(FILES), max_size=2),

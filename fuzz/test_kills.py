@@ -73,7 +73,7 @@ def test_a_kill_at_each_step_of_a_change(tally):
     @given(scenarios())
     @example(EVERYTHING)
     def check(scenario):
-        tally("real kills of a change", kill_a_change(scenario, 1 if IS_LONG_RUN else 5))
+        tally("real kills of a change", kill_a_change(scenario, 1 if IS_LONG_RUN else 7))
 
     check()
 

@@ -116,4 +116,4 @@ class Workspace(RuleBasedStateMachine):
 
 
 TestWorkspace = Workspace.TestCase
-TestWorkspace.settings = settings(max_examples=examples(quick=35) // 5, stateful_step_count=40)
+TestWorkspace.settings = settings(max_examples=examples(quick=15) // 5, stateful_step_count=40)

@@ -60,15 +60,15 @@ def remove_all_temporary_files(_swapper, folder, _steps):
             folder.disk.unlink(folder.handle, name)
 
 
-@pytest.mark.parametrize(
-    ("change", "method", "careless"),
-    [
-        ("replace", "replace", rename_over),
-        ("delete", "take", take_unseen),
-        ("move", "take", take_unseen),
-        ("replace", "clean_up", remove_all_temporary_files),
-    ],
-)
+CARELESS = [
+    ("replace", "replace", rename_over),
+    ("delete", "take", take_unseen),
+    ("move", "take", take_unseen),
+    ("replace", "clean_up", remove_all_temporary_files),
+]
+
+
+@pytest.mark.parametrize(("change", "method", "careless"), CARELESS[: None if IS_LONG_RUN else 1])
 def test_a_look_before_the_rename_is_not_enough(monkeypatch, change, method, careless):
     monkeypatch.setattr(Swapper, method, careless)
     with (

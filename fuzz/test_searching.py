@@ -31,7 +31,7 @@ def test_a_file_that_matches_holds_a_needle(source, text, ignore_case):
     assert pattern.may_match(text.encode()) or not pattern.find(text, 0, float("1e9"))
 
 
-@settings(max_examples=settings().max_examples // 5)
+@settings(max_examples=examples(quick=50) // 5)
 @given(
     st.lists(
         st.tuples(st.sampled_from(["x", "d/x"]), CONTENTS)

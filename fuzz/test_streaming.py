@@ -54,7 +54,7 @@ def test_any_chunk_size_gives_the_same_answers(lines, ending, encoding, pattern,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-@pytest.mark.parametrize("shape", ["lines", "one line"] if IS_LONG_RUN else ["one line"])
+@pytest.mark.parametrize("shape", ["lines", "one line"] if IS_LONG_RUN else ["lines"])
 def test_a_large_file_needs_little_memory(project, shape):
     ending = b"\r\n" if shape == "lines" else b"  "
     file_mb, most_mb = (500, 100) if IS_LONG_RUN else (60, 50)

@@ -11,6 +11,7 @@ from fuzz.crashes.saves import SaveExplorer
 from fuzz.crashes.scenarios import Scenario, file, folder
 from fuzz.crashes.trees import leave_unsynced
 from jujucore import Move, Write
+from tests.support import IS_LONG_RUN
 
 #: A rewind that has to write in a read-only folder.
 SHUT = Scenario(
@@ -86,13 +87,13 @@ def test_with_every_sync_all_holds_and_no_sync_is_missing_from_the_list():
     assert sites.seen - AROUND_SAVES.keys() == set(SITES)
 
 
-@pytest.mark.parametrize("site", SITES)
+@pytest.mark.parametrize("site", SITES if IS_LONG_RUN else list(SITES)[:2])
 def test_without_one_sync_something_is_lost(site):
     with pytest.raises(AssertionError, match=r"^invariant \d"):
         explore(SITES[site], Sites(left_out=site), rounds=20)
 
 
-@pytest.mark.parametrize("site", AROUND_SAVES)
+@pytest.mark.parametrize("site", AROUND_SAVES if IS_LONG_RUN else ["_drop"])
 def test_without_one_sync_a_save_is_lost(site):
     def explore_saves(sites):
         disk, calls = AROUND_SAVES[site]

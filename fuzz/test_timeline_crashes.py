@@ -1,6 +1,8 @@
 """No crash in recording, rewinding or pruning loses what the timeline has promised."""
 
+import errno
 import random
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given, settings
@@ -9,10 +11,12 @@ from hypothesis import strategies as st
 from fuzz.crashes.exploring import Explorer, Recorder, outcomes, simulated
 from fuzz.crashes.machines import SimMachine, Watcher
 from fuzz.crashes.scenarios import REWIND, UNSHRUNK, rewinds
+from fuzz.crashes.sim_disk import failure
 from fuzz.crashes.timelines import WORKS
 from fuzz.crashes.trees import view
+from jujucore.fs import OsDisk
 from jujucore.history.blobs import Blobs
-from tests.support import IS_LONG_RUN
+from tests.support import IS_LONG_RUN, refused
 
 SHARE = 1 if IS_LONG_RUN else 0.02
 
@@ -101,3 +105,26 @@ def test_pruning_leaves_all_that_a_half_done_rewind_needs(settlement):
         machine.changes.recover(settlement)
 
         assert view(machine) == (REWIND.tree if settlement == "finish" else REWIND.later)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_large_restore_syncs_every_file_before_it_publishes_one(project, fails):
+    class Disk(OsDisk):
+        def sync_file(self, file):
+            assert not any(project.root.glob("*.txt"))
+            if fails and self.fstat(file).size == 77:
+                raise failure(errno.EIO)
+            synced.add(self.fstat(file).inode)
+
+    project.write({f"{number}.txt": "x" * number for number in range(120)})
+    synced, timeline = set(), project.open(disk=Disk()).timeline
+    timeline.mark("start")
+    for path in project.root.iterdir():
+        path.unlink()
+
+    with refused("IO_ERROR", "77.txt") if fails else nullcontext():
+        timeline.rewind("start")
+
+    restored = {path.stat().st_ino for path in project.root.iterdir()}
+    assert len(restored) == (0 if fails else 120)
+    assert restored <= synced

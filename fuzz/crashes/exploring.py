@@ -177,7 +177,11 @@ class Explorer:
             }
             assert differing <= set(answer.error.detail["paths"])
         else:
-            assert answer.error.code in ("IO_ERROR", "STORE_ERROR"), answer.error
+            # A file that a look could not read counts as changed, until the next look reads it.
+            is_unread = (
+                answer.error.code == "FILE_CHANGED" and self._machine.changes.recorder.unprotected
+            )
+            assert is_unread or answer.error.code in ("IO_ERROR", "STORE_ERROR"), answer.error
             assert (visible if len(fault.struck) > 1 else found) == trial.before
 
     def _recording(self):

@@ -59,12 +59,16 @@ def long_log():
         store = ws.installation.store
         # Copies of a real changeset, as making each would take an hour.
         store.write(
-            "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
+            "WITH RECURSIVE n(i) AS (SELECT 3 UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
             " INSERT INTO changesets SELECT i, 'cs_' || i, workspace_id, principal, source, status,"
-            " undoes, created_at FROM n, changesets",
+            " undoes, created_at, cause, author, label, turn_id || i, turn_label, job_id,"
+            " rewinds_to FROM n, changesets WHERE source = 'direct'",
             changesets,
         )
-        store.write("INSERT INTO steps SELECT seq, path, step FROM changesets, steps WHERE seq > 1")
+        store.write(
+            "INSERT INTO changeset_steps SELECT seq, path, step, area"
+            " FROM changesets, changeset_steps WHERE seq > 2"
+        )
         environment = {**os.environ, "JUJU_CONFIG_DIR": str(project.state)}
         argv = [JUJU, "log", "--root", project.root, *arguments]
         return lambda: subprocess.run(argv, env=environment, capture_output=True, check=True)

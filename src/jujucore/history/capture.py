@@ -71,7 +71,9 @@ class Capture:
                 except (OSError, JujuError) as error:
                     if isinstance(error, JujuError) and error.code not in _ABOUT_ONE_FILE:
                         raise
-                    self._entries[path] = HeadEntry(_unread(found.stat), area, found.stamp)
+                    # A new permission changes the stamp, but any other failure may simply pass.
+                    stamp = found.stamp if isinstance(error, PermissionError) else ""
+                    self._entries[path] = HeadEntry(_unread(found.stat), area, stamp)
         if self._batch:
             self._store_batch()
         self._label_copies_of_secrets()
