@@ -11,6 +11,8 @@ from jujucli.progress import progress
 from jujucore import JujuError, __version__
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from jujucore import Envelope, Workspace
 
 _DEBUG: Final = "juju.debug"
@@ -148,13 +150,27 @@ def allows_unsafe_root() -> bool:
     return _ALLOW_UNSAFE in click.get_current_context().meta
 
 
-def open_workspace(*, with_notices: bool = True, may_be_deleted: bool = False) -> "Workspace":
+def open_workspace(
+    *, with_notices: bool = True, may_be_deleted: bool = False, folder: "Path | None" = None
+) -> "Workspace":
     """Open the command's workspace, and print what the owner should know about it."""
     from jujucore import Workspace
 
     workspace = Workspace.open(
-        root(), allow_unsafe_root=allows_unsafe_root(), may_be_deleted=may_be_deleted
+        folder or root(), allow_unsafe_root=allows_unsafe_root(), may_be_deleted=may_be_deleted
     )
     progress.detail = workspace.progress
     terminal.warn(*(workspace.notices() if with_notices else ()))
     return workspace
+
+
+def project_around(workspace: "Workspace") -> "Path | None":
+    """The nearest folder above that has a timeline, within the repository, unless --root is set."""
+    if root() != ".":
+        return None
+    for folder in (workspace.root, *workspace.root.parents):
+        if (folder / ".git").exists():
+            break
+        if folder != folder.parent and workspace.installation.is_recorded(folder.parent):
+            return folder.parent
+    return None

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.lived_in import build, sh, state
+from tests.lived_in import build, in_a_turn, sh, state
 from tests.support import JUJU, eventually
 
 LINES = "".join(f"line {n}\n" for n in range(1, 41))
@@ -132,3 +132,10 @@ def test_a_rewind_that_misses_something_ends_with_1(project):
     done = project.juju("rewind", "--yes")
     assert (done.returncode, "cannot come back  a: " in done.stdout) == (1, True)
     assert project.files() == {"b": b"2"}
+
+
+def test_a_subfolder_with_no_timeline_uses_its_projects(project, ws):
+    project.write({"src/a": "1", "src/b": "1"})
+    in_a_turn(project, ws, "rm src/a src/b")
+    project.juju("rewind", "--path", "a", "--yes", cwd=project.root / "src")
+    assert list(project.files()) == ["src/a"]

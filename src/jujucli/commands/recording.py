@@ -11,7 +11,7 @@ import click
 
 from jujucli import hook as hook_program
 from jujucli import terminal
-from jujucli.base import command, open_workspace, report, wants_json
+from jujucli.base import command, open_workspace, project_around, report, wants_json
 from jujucli.progress import progress
 from jujucli.render import Data
 from jujucli.render import timeline as rendered
@@ -90,6 +90,8 @@ def _show_point(ws: Workspace, point: Data) -> None:
 
 
 def _warn_of_risks(ws: Workspace) -> None:
+    if above := project_around(ws):
+        terminal.warn(f"Only this subfolder is recorded. For all of the project: --root {above}")
     if risks := ws.timeline.recorder.risks():
         terminal.warn(risks[0].sentence(risks))
 

@@ -3,14 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from jujucli import params, render, terminal
-from jujucli.base import command, open_workspace, report, wants_json
+from jujucli.base import command, open_workspace, project_around, report, wants_json
 from jujucli.render import timeline as rendered
 from jujucore import ErrorCode, JujuError, Workspace
 from jujucore.messages import counted, some_of
@@ -36,13 +37,13 @@ _yes = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 @params.limit(50)
 def timeline(path: str | None, limit: int) -> None:
     """Show what happened to the project, newest first; with PATH, to that file or folder."""
-    with open_workspace(may_be_deleted=True) as ws:
+    with _open_project([path] if path else ()) as (ws, paths):
 
         @cache
         def changes_of(target: str) -> Any:
-            return to_wire(ws.timeline.changes_of(target, paths=[path] if path else ()))
+            return to_wire(ws.timeline.changes_of(target, paths=paths))
 
-        found = to_wire(tuple(ws.timeline.points(path, limit=limit)))
+        found = to_wire(tuple(ws.timeline.points(*paths, limit=limit)))
         nothing = "Nothing is recorded of it." if path else "Nothing yet. `juju mark` records now."
         report(found, rendered.story(found, changes_of), if_empty=nothing)
 
@@ -58,7 +59,7 @@ def diff(from_point: str | None, to_point: str | None, paths: Sequence[str], sta
     A point is named by its id, a mark, a turn's id, or a time such as 20m or 14:05. With none, or
     with one turn, it shows the newest turn's or that turn's own changes.
     """
-    with open_workspace(may_be_deleted=True) as ws:
+    with _open_project(paths) as (ws, paths):
         found = ws.timeline.diff(from_point, to_point, paths=paths, whole=not stat)
     if stat or wants_json() or sys.stdout.isatty():
         lines = rendered.stat(to_wire(found.files)) if stat else render.diff(found.patch)
@@ -83,7 +84,7 @@ def rewind(target: str | None, paths: Sequence[str], dry_run: bool, yes: bool) -
     the start of the newest turn, and each run goes one further back. The exit status is 1 if
     something could not come back.
     """
-    with open_workspace(may_be_deleted=True) as ws:
+    with _open_project(paths) as (ws, paths):
         was_empty = not os.listdir(ws.root)
         done = ws.timeline.rewind(target, paths=paths, dry_run=dry_run or not yes)
         lines = list(rendered.rewound(to_wire(done)))
@@ -111,18 +112,22 @@ def undo(target: str | None, merge: bool, paths: Sequence[str], dry_run: bool, y
     back. An undo is a changeset too: give its ID to redo.
     """
     asks = _has_terminal() and not (yes or dry_run)
-    with open_workspace(may_be_deleted=True) as ws:
+    with _open_project(paths) as (ws, paths):
         keep: Sequence[str] = ()
         if asks:
             merge, reversal = _planned_with_merge_offered(ws, target, merge, paths)
             keep = _unticked(ws, reversal) if reversal.may_hold_a_persons_work else ()
             target = reversal.named
         changeset = ws.timeline.undo(target, merge=merge, paths=paths, keep=keep, dry_run=dry_run)
+        if changeset.changeset_id:
+            files = ws.timeline.changes_of(changeset.changeset_id)
+        else:
+            files = ws.timeline.changes_in(ws.timeline.plan_undo(target, merge=merge, paths=paths))
     data, undone = to_wire(changeset), target or changeset.undoes or "a part of the newest change"
-    report(
-        data,
-        [f"{'Would undo' if dry_run else 'Undid'} {terminal.word(undone)}.", *render.changed(data)],
-    )
+    told = f"{'Would undo' if dry_run else 'Undid'} {terminal.word(undone)}."
+    # A changeset lists no file of git's.
+    in_git = rendered.restores([file for file in to_wire(files) if file["kind"] == "git"])
+    report(data, [told, *in_git, *render.changed(data)])
     terminal.warn(*changeset.warnings)
 
 
@@ -134,13 +139,28 @@ def forget(paths: Sequence[str], yes: bool) -> None:
 
     What they hold now stays recorded, so delete or change a file first.
     """
-    with open_workspace(may_be_deleted=True) as ws:
+    with _open_project(paths) as (ws, paths):
         if not yes:
             _show_and_ask([], (), f"Forget the past of {terminal.word(some_of(paths))} for good?")
         done = ws.timeline.forget(paths)
     told = f"Forgot {counted(done.contents, 'past version')} of {counted(len(done.paths), 'path')}."
     report(done, [told])
     terminal.warn(*done.warnings)
+
+
+@contextmanager
+def _open_project(paths: Sequence[str]) -> Iterator[tuple[Workspace, Sequence[str]]]:
+    """Open the workspace, or the one around a subfolder that has no timeline of its own.
+
+    The paths were typed in this folder, and come back as that workspace names them.
+    """
+    with open_workspace(may_be_deleted=True) as ws:
+        if ws.installation.is_recorded(ws.root) or (above := project_around(ws)) is None:
+            yield ws, paths
+            return
+    terminal.note(f"In the project {above}:")
+    with open_workspace(folder=above) as around:
+        yield around, [os.path.normpath(ws.root / path) for path in paths]
 
 
 def _has_terminal() -> bool:
@@ -166,7 +186,7 @@ def _decline() -> None:
 def _planned_with_merge_offered(
     ws: Workspace, target: str | None, merge: bool, paths: Sequence[str]
 ) -> tuple[bool, "Reversal"]:
-    plan: Callable[..., Reversal] = ws.timeline.plan_undo
+    plan = ws.timeline.plan_undo
     try:
         return merge, plan(target, merge=merge, paths=paths)
     except JujuError as error:
@@ -181,7 +201,7 @@ def _planned_with_merge_offered(
 
 def _unticked(ws: Workspace, reversal: "Reversal") -> list[str]:
     """A person may have saved a file while the command ran, so they see the files first."""
-    files = ws.timeline.preview(reversal).files
+    files = ws.timeline.changes_in(reversal)
     terminal.note(f"Undoing {reversal.named} does this:")
     for line in rendered.restores(to_wire(files), numbered=True):
         terminal.show(line, err=True)

@@ -90,6 +90,8 @@ def not_restored(missed: Sequence[Data]) -> Iterator[str]:
 def rewound(data: Data) -> Iterator[str]:
     yield from restores(data["files"])
     yield from not_restored(data["notRestored"])
+    if data["changesetId"] and data["notRestored"]:
+        yield f"To try the rest again: juju rewind {word(data['pointId'], fg='yellow')}"
     if data["changesetId"]:
         yield f"Rewound. To take that back: juju rewind {word(data['undoPointId'], fg='yellow')}"
 
@@ -140,6 +142,8 @@ def _path_line(file: Data, words: dict[str, tuple[str, str]]) -> str:
     fate, colour = words[file["op"]]
     path = file["path"] + ("/" if file.get("type") == "directory" and file["kind"] != "git" else "")
     about = file.get("summary") or (file["kind"] if file["kind"] != "file" else "")
+    if file["kind"] == "git" and file["op"] != "modify":
+        about = "the whole repository"
     return f"{word(fate, fg=colour)}  {word(path)}" + (f": {word(about)}" if about else "")
 
 

@@ -103,7 +103,9 @@ class Limits:
     job_grace_ms: Annotated[int, "From SIGTERM to SIGKILL.", _WAIT] = 3000
     spool_bytes: Annotated[int, "Output kept of a job's stream.", Between(KIB)] = 32 * MIB
     all_spools_bytes: Annotated[int, "Output kept of a workspace's ended jobs.", _SOME] = GIB // 2
-    checkpoint_files: Annotated[int, "Paths that the timeline records.", _SOME] = 200_000
+    checkpoint_files: Annotated[int, "Paths past which no ignored folder is recorded.", _SOME] = (
+        200_000
+    )
     checkpoint_file_bytes: Annotated[int, "One file that the timeline copies.", _SOME] = 4 * GIB
     checkpoint_ms: Annotated[
         int, "Looking for secret and launch files before a command.", _WAIT

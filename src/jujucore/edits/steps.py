@@ -61,6 +61,11 @@ class Node:
         return self.kind is Kind.DIRECTORY
 
     @property
+    def is_unread_folder(self) -> bool:
+        """Whether this is a folder whose contents are not known. No other folder has a size."""
+        return self.is_folder and self.size > 0
+
+    @property
     def is_known_by_stat(self) -> bool:
         """Whether this is a file that was not read, whose `hash` holds its inode, size and time."""
         return self.hash.startswith("stat:")

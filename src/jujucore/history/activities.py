@@ -101,7 +101,7 @@ class Activities:
         if not (candidates := jobs or waited_for or found):
             return OUTSIDE, ended
         origin = candidates.get(preferred or "") or list(candidates.values())[-1]
-        if len({each.principal for each in candidates.values()}) > 1:
+        if len({(each.principal, each.author) for each in candidates.values()}) > 1:
             origin = attrs.evolve(origin, principal=_SEVERAL)
         return origin, ended
 

@@ -1,5 +1,6 @@
 """Copying the files that a look has found changed into the history, within its quota."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -22,6 +23,10 @@ from jujucore.tree.snapshot import is_young
 
 _BATCH_BYTES: Final = 4 * 1024 * 1024
 _BATCH_FILES: Final = 500
+#: How much of the quota today's files may take, so that their past has room too.
+_SHARE: Final = 3 / 4
+#: Where data has filled that at the first point, new source must still find room.
+_SHARE_WITH_SOURCE: Final = 7 / 8
 _ABOUT_ONE_FILE: Final = (ErrorCode.IO_ERROR, ErrorCode.PATH_DENIED)
 
 
@@ -97,10 +102,10 @@ class Capture:
             return HeadEntry(node, area, self._stamp(stat))
         with folder.file(name, linked_ok=True) as file:
             with suppress(_NoRoom):
-                return HeadEntry(self._stored(file), area, self._stamp(file.stat))
+                return HeadEntry(self._stored(file, area), area, self._stamp(file.stat))
             return self._linked(folder, name, file, area)
 
-    def _stored(self, file: OpenFile) -> Node:
+    def _stored(self, file: OpenFile, area: Area) -> Node:
         size, meta = file.stat.size, Meta.of(file.disk, file.handle, file.stat)
         old = self._head.node(file.path)
         if old and old.matches(file.stat) and self._history.large_files.path_of(old):
@@ -108,9 +113,10 @@ class Capture:
         if size > self._fs.limits.checkpoint_file_bytes:
             raise _NoRoom
         # A new version shares most of its chunks with the old one, so it may fit where that did.
-        self._check_room(
-            self._batch_bytes + max(size - (old.size if old and old.is_hashed else 0), 0)
-        )
+        growth = max(size - (old.size if old and old.is_hashed else 0), 0)
+        is_source = size <= CHUNK_BYTES and area is not Area.IGNORED and bool(self._head.stamps)
+        share = math.inf if not growth else _SHARE_WITH_SOURCE if is_source else _SHARE
+        self._check_room(self._batch_bytes + growth, share)
         if size > CHUNK_BYTES:
             sizes: list[int] = []
             content_hash = self._history.blobs.put_stream(self._read(file, sizes), self._make_room)
@@ -147,9 +153,8 @@ class Capture:
         self._batch.clear()
         self._batch_bytes = 0
 
-    def _check_room(self, size: int) -> None:
-        """Today's files may take three quarters of the quota, so that their past has room too."""
-        most = self._fs.limits.history_bytes * 3 // 4
+    def _check_room(self, size: int, share_of_quota: float = _SHARE) -> None:
+        most = self._fs.limits.history_bytes * share_of_quota
         needed = self._added + size
         if self._size_at_start + needed > most and self._size_of_head + needed > most:
             raise _NoRoom
@@ -210,5 +215,5 @@ class Capture:
 
 def _unread(stat: Stat) -> Node:
     if stat.kind is Kind.DIRECTORY:
-        return Node(stat.kind, meta=Meta(stat.mode, stat.uid, stat.gid))
+        return Node(stat.kind, size=1, meta=Meta(stat.mode, stat.uid, stat.gid))
     return Node(Kind.FILE, stat_hash(stat), stat.size)

@@ -15,9 +15,13 @@ from jujucore.edits.steps import INSTALLED_FOLDER, FileStep, Node
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.history import git_files
+from jujucore.history.activities import Cause
+from jujucore.history.journal import ChangesetRecord
 from jujucore.history.results import Op, PathChange, TimelineDiff
+from jujucore.history.reversals import Reversal
 from jujucore.history.stored import History
 from jujucore.messages import some_of
+from jujucore.policy import OWNER
 from jujucore.text.diffs import unified
 from jujucore.tree.areas import Area
 
@@ -71,6 +75,14 @@ class Comparison:
                 )
             )
         return sorted(found, key=lambda change: change.path)
+
+    def taken_back(self, reversal: Reversal) -> tuple[PathChange, ...]:
+        """What an undo or a rewind does to each path, and whose work that takes back."""
+        authors = {
+            path: ", ".join(dict.fromkeys(map(_author, records)))
+            for path, records in reversal.authors.items()
+        }
+        return tuple(self.paths(reversal.steps, authors))
 
     def diff(
         self,
@@ -143,6 +155,15 @@ class Comparison:
 
 
 _NOTHING: Final = Node(Kind.FILE)
+
+
+def _author(record: ChangesetRecord) -> str:
+    origin = record.origin
+    if origin is None:
+        return record.principal
+    if origin.cause is Cause.COMMAND and origin.principal == OWNER.name:
+        return "owner's command"
+    return "background" if origin.cause is Cause.BACKGROUND else origin.author
 
 
 def _op(step: FileStep) -> Op:

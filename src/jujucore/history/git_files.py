@@ -25,6 +25,13 @@ _OBJECTS: Final = re.compile(r"(?:lfs/)?objects(?:/|$)")
 # Git adds to these with every command, and they say nothing of what the repository is now.
 _NOTES: Final = re.compile(r"logs/(?!refs/stash)|[A-Z]*(?:ORIG_HEAD|FETCH_HEAD|EDITMSG)$|gc\.")
 _STARTS_PROGRAMS: Final = re.compile(r"(?:^|/)(?:hooks/|config(?:\.worktree)?$|commondir$)")
+_UNDER_WAY: Final = {
+    "MERGE_HEAD": "a merge",
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+}
 _COMMIT_IN_LOG: Final = re.compile(rb"[^\t]*\tcommit(?: \((?:initial|merge)\))?:.*")
 
 
@@ -53,6 +60,23 @@ def is_bookkeeping(step: FileStep) -> bool:
     return is_object(step) or (
         step.area is Area.GIT and bool(_NOTES.match(_in_own_words(step.path)))
     )
+
+
+def switched(history: History, step: FileStep) -> list[str]:
+    """If the step turns HEAD, the paths of the branches that it leaves and reaches."""
+    if step.area is not Area.GIT or _in_own_words(step.path) != "HEAD":
+        return []
+    heads = (read(history, node).decode(errors="replace") for node in (step.before, step.after))
+    refs = (head.removeprefix("ref: ").strip() for head in heads if head.startswith("ref: "))
+    return [f"{split(step.path)[0]}/{ref}" for ref in refs]
+
+
+def only_takes_notes(step: FileStep) -> bool:
+    """Whether git has only noted something, as a `git reset` with nothing to reset does."""
+    name = _in_own_words(step.path)
+    if step.after is None or not _NOTES.match(name):
+        return False
+    return not (name.startswith("logs/") and step.before and step.before.size >= step.after.size)
 
 
 def starts_programs(step: FileStep) -> bool:
@@ -116,6 +140,9 @@ def in_words(
     if "HEAD" in by_name:
         old, new = (_short(raw.decode(errors="replace").strip()) for raw in sides("HEAD"))
         said.append(f"HEAD went from {old} to {new}")
+    for name, work in _UNDER_WAY.items():
+        if (step := by_name.get(name)) and (step.adds or step.removes):
+            said.append(f"{work} is {'now' if step.adds else 'no longer'} under way")
     had, has = (raw.count(b"\n") for raw in sides("logs/refs/stash"))
     if had != has:
         said.append(f"the number of stashes went from {had} to {has}")

@@ -1,7 +1,9 @@
 """What a restore leaves alone in a repository: its objects, and the other worktrees' branches."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import attrs
 
@@ -37,7 +39,9 @@ class Sparing:
                 yield from self._in_repository(git, own)
 
     def _in_repository(self, git: str, goals: dict[str, FileStep]) -> Iterator[FileStep]:
-        worktrees = self._head.stamps.get(f"{git}/worktrees", ())
+        known = self._head.stamps.get(f"{git}/worktrees", ())
+        worktrees = [name for name in known if not self._is_inside(f"{git}/worktrees/{name}")]
+        inside = {f"worktrees/{name}" for name in known if name not in worktrees}
         heads = (self._read(self._head.node(f"{git}/worktrees/{name}/HEAD")) for name in worktrees)
         # A branch that was deleted under another worktree is better brought back.
         busy = {ref: now for ref in map(_branch, heads) if (now := self._commit(git, ref, {}))}
@@ -45,11 +49,21 @@ class Sparing:
             if name.removeprefix("logs/") in busy:
                 continue
             is_object = git_files.is_object(goal) and goal.after is None
-            if not (goal.before and (is_object or name.startswith("worktrees"))):
+            is_others = name.startswith("worktrees") and not any(
+                paths.is_within(name, each) or (name == "worktrees" and not worktrees)
+                for each in inside
+            )
+            if not (goal.before and (is_object or is_others)):
                 yield goal
         if "packed-refs" in goals:
             for ref, commit in busy.items():
                 yield from self._pinned(git, ref, commit)
+
+    def _is_inside(self, folder: str) -> bool:
+        """Whether this git folder's worktree lies in the root, and so goes back with the rest."""
+        named = os.fsdecode(self._read(self._head.node(f"{folder}/gitdir")).strip())
+        where = Path(os.path.normpath(self._fs.root / folder / named))
+        return bool(named) and where.is_relative_to(self._fs.root)
 
     def _in_linked(self, goals: dict[str, FileStep]) -> Iterator[FileStep]:
         """Only its own files and branches go back, and any ref or object that has been deleted."""

@@ -63,6 +63,14 @@ class ChangesetRecord:
     #: For a rewind of the whole folder, the `seq` of the point that it went back to.
     rewinds_to: int | None = None
 
+    @property
+    def cause(self) -> Cause:
+        return self.origin.cause if self.origin else Cause.EDIT
+
+    @property
+    def is_background(self) -> bool:
+        return self.cause is Cause.BACKGROUND
+
 
 class Journal:
     def __init__(self, store: Store, cipher: Cipher, workspace_id: str, clock: Clock) -> None:
@@ -202,6 +210,9 @@ class Journal:
             f" WHERE +workspace_id = ? AND {where}"
         )
         return [self._step(row) for row in self._store.rows(sql, self._workspace_id, *parameters)]
+
+    def has_steps_on(self, path: str) -> bool:
+        return bool(self._page("1", path, None, 1))
 
     def newest_secret_steps(self, limit: int) -> list[FileStep]:
         sql = (

@@ -15,15 +15,16 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
-from jujucore.history import git_files
+from jujucore.history import git_files, live_files
 from jujucore.history.activities import Cause
 from jujucore.history.git_sparing import Sparing
+from jujucore.history.head import Head
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord
 from jujucore.history.restoring import inverse, is_as_left, restore, with_current_meta
 from jujucore.history.results import NotRestored
 from jujucore.history.stored import History
 from jujucore.ids import hash_of
-from jujucore.messages import some_of
+from jujucore.messages import clipped, some_of
 from jujucore.text.encodings import form_of
 from jujucore.text.merge import merged
 from jujucore.tree.areas import Area
@@ -36,6 +37,10 @@ _ONLY_COPY: Final = "the history has no copy of what is there now, so that was l
 _IN_THE_WAY: Final = "something that the history does not hold is in its place"
 _UNREAD: Final = "its folder could not be read; rewind again once it can"
 _INSTALLED: Final = "installed packages are not recorded; install them again"
+_NEVER_READ: Final = "what this folder held was never recorded"
+_UNREADABLE: Final = "what is there now cannot be read, so it was left; `chmod u+r` it first"
+_BUSY: Final = "a program is writing to it; stop that, and rewind to the same point again"
+_PART_OF_DATABASE: Final = "another file of the same database cannot come back"
 
 
 @attrs.frozen(kw_only=True)
@@ -89,6 +94,14 @@ def chosen_paths(fs: WorkspaceFS, given: Paths) -> list[str]:
     return [paths.normalize(fs.relative(os.fspath(each)), fs.limits) for each in typed]
 
 
+def check_known(fs: WorkspaceFS, history: History, chosen: Iterable[str]) -> None:
+    """Refuse a mistyped path, of which "nothing has changed" would be a misleading answer."""
+    for path in chosen:
+        if not (fs.peek(path) or history.journal.has_steps_on(path)):
+            message = f"Neither the folder nor its history has the path {clipped(path)!r}."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Check the path.")
+
+
 def is_chosen(path: str, chosen: Collection[str]) -> bool:
     if paths.is_within(path, paths.LINKED_GIT):
         path = ".git"
@@ -101,10 +114,11 @@ def plan_rewind(
     point: ChangesetRecord,
     chosen: Collection[str],
     unread: Collection[str],
+    busy: Collection[str],
 ) -> Reversal:
     """Plan the way back to a point, from the newest one, which was recorded just now.
 
-    `unread` has the paths that this look could not read.
+    `unread` has the paths that this look could not read, and `busy` those that keep changing.
     """
     head, later = history.head()[0], history.journal.points_after(point.seq)
     by_seq, authors = {record.seq: record for record in later}, dict[str, list[ChangesetRecord]]()
@@ -127,7 +141,7 @@ def plan_rewind(
                 if goal.after is None or not is_ours:
                     continue
             goals.append(attrs.evolve(goal, before=now))
-    reversal = _feasible(fs, history, [goal for goal in goals if not is_idle(goal)], {})
+    reversal = _feasible(fs, history, [goal for goal in goals if not is_idle(goal)], {}, busy)
     reversal = attrs.evolve(reversal, not_restored=(*reversal.not_restored, *closed))
     if chosen:
         return attrs.evolve(reversal, authors=authors)
@@ -151,10 +165,14 @@ def plan_undo(
     done = [history.journal.steps(record) for record in targets]
     if keep:
         done = [[step for step in steps if not is_chosen(step.path, keep)] for steps in done]
+    logs = _written_on_in_background(history, targets, done).difference(chosen)
+    done = [[step for step in steps if step.path not in logs] for steps in done]
     wanted = [[step for step in steps if is_chosen(step.path, chosen)] for steps in done]
-    are_edits = all(not each.origin or each.origin.cause is Cause.EDIT for each in targets)
+    are_edits = all(each.cause is Cause.EDIT for each in targets)
     if are_edits:
         check_rules(fs.rules, (step for steps in wanted for step in steps))
+    if moved := _branches_moved_since(history, targets[0], wanted):
+        raise drifted(moved, targets[0].changeset_id, "Undo the later commits first, or rewind.")
     undoing = _Undoing(fs, history, [inverse(steps) for steps in wanted], merge=merge)
     reversal = _feasible(fs, history, undoing.goals(targets[0].changeset_id), undoing.merged)
     # An edit is all or nothing, and so is its undo.
@@ -181,12 +199,55 @@ def plan_undo(
         for step in steps:
             authors.setdefault(step.path, []).append(record)
     is_whole = wanted == done
+    note = f"Left alone, as a job in the background writes there: {some_of(sorted(logs))}."
     return attrs.evolve(
         reversal,
+        warnings=(*reversal.warnings, note) if logs else reversal.warnings,
         targets=tuple(targets) if is_whole else (),
         undoes=targets[0].changeset_id if is_whole else None,
         authors=authors,
     )
+
+
+def _branches_moved_since(
+    history: History, newest: ChangesetRecord, wanted: Sequence[Sequence[FileStep]]
+) -> list[str]:
+    """The branches that a switch left or reached, and that have got other commits since.
+
+    To turn HEAD back would then leave one commit's files and index under another.
+    """
+    branches = {b for steps in wanted for s in steps for b in git_files.switched(history, s)}
+    return [
+        path
+        for path in sorted(branches)
+        if any(
+            step.after
+            for step in net_steps(
+                s for _, s in history.journal.steps_between(newest.seq, path=path)
+            )
+        )
+    ]
+
+
+def _written_on_in_background(
+    history: History, targets: Sequence[ChangesetRecord], done: Sequence[Sequence[FileStep]]
+) -> set[str]:
+    """The ignored files that changed during these commands, and under a background job since.
+
+    A dev server's log changes during every command, and would refuse the undo of each.
+    """
+    output, other = set[str](), set[str]()
+    for record, steps in zip(targets, done, strict=True):
+        is_command = record.cause in (Cause.COMMAND, Cause.TOOL)
+        for step in steps:
+            is_output = is_command and step.area is Area.IGNORED and not step.removes
+            (output if is_output else other).add(step.path)
+    if not (output := output - other):
+        return output
+    later = [each for each in history.journal.points_after(targets[-1].seq) if each.is_background]
+    written = {step.path for each in later for step in history.journal.steps(each)} & output
+    head = history.head()[0]
+    return written.union(*(live_files.database_files(path, head) for path in written))
 
 
 _LATER_FIRST: Final = "Undo the later changes first, or pass `merge` (`--merge`) to keep them."
@@ -301,37 +362,66 @@ def _is_back(step: FileStep, current: Node | None) -> bool:
 
 
 def _feasible(
-    fs: WorkspaceFS, history: History, goals: Sequence[FileStep], contents: Mapping[str, bytes]
+    fs: WorkspaceFS,
+    history: History,
+    goals: Sequence[FileStep],
+    contents: Mapping[str, bytes],
+    busy: Collection[str] = (),
 ) -> Reversal:
     """Leave out the goals that cannot be reached without a loss, and say why."""
     wanted, missed, sparing = [], {}, Sparing(fs, history)
     goals = list(sparing.of([attrs.evolve(each, after=_recorded(each.after)) for each in goals]))
-    contents = {**contents, **sparing.contents}
+    contents, head = {**contents, **sparing.contents}, history.head()[0]
     for goal in goals:
         now, then = goal.before, goal.after
-        if INSTALLED_FOLDER in (now, then):
+        if then and then.is_unread_folder:
+            if not (now and now.is_folder):
+                missed[goal.path] = _NEVER_READ
+            wanted.append(attrs.evolve(goal, after=attrs.evolve(then, size=0)))
+        elif then is None and _holds_a_venv_together(goal.path, head):
+            continue
+        elif INSTALLED_FOLDER in (now, then):
             if now is None:
                 missed[goal.path] = _INSTALLED
+        elif goal.path in busy:
+            missed[goal.path] = _BUSY
         elif same_content(now, then):
             wanted.append(goal)
         elif then and then.hash not in contents and not history.has(then):
             is_damaged = then.is_hashed and not history.blobs.missing([then.hash])
             missed[goal.path] = _DAMAGED if is_damaged else _NOT_STORED
         elif now and now.is_known_by_stat and not history.has(now):
-            missed[goal.path] = _ONLY_COPY
+            missed[goal.path] = _ONLY_COPY if now.meta else _UNREADABLE
         else:
             wanted.append(goal)
+    named = {goal.path for goal in goals}
+    left = {f for path in (*missed, *busy) for f in live_files.database_files(path, head, named)}
+    missed |= {goal.path: _PART_OF_DATABASE for goal in wanted if goal.path in left}
+    wanted = [goal for goal in wanted if goal.path not in left]
     restoration = restore(fs, _with_moves(wanted), {goal.path: goal.before for goal in wanted})
     missed |= dict.fromkeys(restoration.blocked, _IN_THE_WAY)
     kept = [path for path in restoration.kept_folders if not all(git_files.split(path))]
-    note = f"These folders stay, as they now hold other files: {some_of(kept)}."
+    notes = [f"These folders stay, as they now hold other files: {some_of(kept)}."] if kept else []
+    steps = (*restoration.steps, *live_files.rest_of_databases(head, restoration.steps))
+    if held := list(live_files.open_for_writing(fs, steps)):
+        notes.append(
+            f"A running program has {some_of(held)} open, and goes on with the old contents."
+            " Restart it, or what it writes there is lost."
+        )
     return Reversal(
-        restoration.steps,
+        tuple(sorted(steps, key=lambda step: step.path)),
         ChangeSource.ROLLBACK,
         contents,
-        (note,) if kept else (),
+        tuple(notes),
         not_restored=tuple(NotRestored(path, missed[path]) for path in sorted(missed)),
     )
+
+
+def _holds_a_venv_together(path: str, head: Head) -> bool:
+    """Whether an environment that shares its folder with other files needs this one to work."""
+    parent, name = paths.split(path)
+    is_part = name in ("pyvenv.cfg", "lib64")
+    return is_part and head.node(paths.join(parent, "lib")) == INSTALLED_FOLDER
 
 
 def _with_moves(goals: Sequence[FileStep]) -> list[FileStep]:

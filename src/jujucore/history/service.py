@@ -1,6 +1,6 @@
 """`ws.changes`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
@@ -20,16 +20,16 @@ from jujucore.fs.cursor import Cursor
 from jujucore.fs.git.linked import LinkedGit
 from jujucore.fs.git.locks import Freeze
 from jujucore.fs.rules import IGNORE_FILE
-from jujucore.history import git_files
+from jujucore.history import git_files, undo_choice
 from jujucore.history.activities import Cause, Origin
 from jujucore.history.applier import Applier
 from jujucore.history.describing import Describer
-from jujucore.history.head import Head
+from jujucore.history.edit_steps import as_recorded
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recorder import Recorder
 from jujucore.history.recovery import Interrupted, Recovery, Settlement
 from jujucore.history.results import Changeset, FileChange, Op, Plan
-from jujucore.history.reversals import Paths, Reversal, chosen_paths, plan_undo
+from jujucore.history.reversals import Paths, Reversal, check_known, chosen_paths, plan_undo
 from jujucore.history.stored import History
 from jujucore.ids import moment, new_id
 from jujucore.installation import Installation
@@ -38,7 +38,7 @@ from jujucore.policy import OWNER, Principal
 from jujucore.policy.authority import must_ask_to_change
 from jujucore.policy.launch_files import LaunchFiles
 from jujucore.store import FileLock
-from jujucore.tree.areas import Area, Areas
+from jujucore.tree.areas import Area
 
 
 class Changes:
@@ -170,17 +170,13 @@ class Changes:
     ) -> Reversal:
         """Plan the undo of a changeset, a point or a turn, or else of the newest that stands."""
         chosen, kept = chosen_paths(self._fs, paths), chosen_paths(self._fs, keep)
-        undoing = partial(plan_undo, self._fs, self.stored, chosen=chosen, merge=merge, keep=kept)
         if self._journal.point_before():
             self.recorder.record()
+        check_known(self._fs, self.stored, chosen)
+        plan = partial(plan_undo, self._fs, self.stored, chosen=chosen, merge=merge, keep=kept)
         if target is None:
-            return self._draft_newest_undo(undoing)
-        draft = undoing(self._to_undo(target))
-        if not draft.steps:
-            notes = [*draft.warnings, *(f"{n.path}: {n.reason}." for n in draft.not_restored[:5])]
-            message = " ".join([f"There is nothing left of {target} to undo.", *notes])
-            raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Name another changeset.")
-        return _labelled(draft, target)
+            return undo_choice.undo_newest(self.stored, plan)
+        return undo_choice.undo_named(self.stored, target, plan)
 
     def review(self, draft: Draft) -> str:
         """The text that the owner judges a draft by."""
@@ -211,9 +207,7 @@ class Changes:
                 step.path for step in listed(draft.steps) if _guards_the_project(step)
             )
             taken_back = (r for step in draft.steps for r in draft.authors.get(step.path, ()))
-            others = [
-                (r.changeset_id, maker) for r in taken_back if (maker := _maker(r)) != by.name
-            ]
+            others = [(r.changeset_id, maker) for r in taken_back if (maker := _other_maker(r, by))]
         return must_ask_to_change(by, starters, next(iter(others), None))
 
     def described(self, draft: Draft, by: Principal, *, describe: bool = True) -> Changeset:
@@ -244,7 +238,8 @@ class Changes:
             yield made
             return
         if not isinstance(draft, Reversal):
-            draft = self._with_areas(draft, self.recorder.record_before_edit(draft.steps, by))
+            head = self.recorder.record_before_edit(draft.steps, by)
+            draft = as_recorded(self._fs, self.stored, head, draft)
         changeset_id = changeset_id or new_id("cs")
         with self._applier.apply(draft, self._origin(draft, by), changeset_id) as notes:
             yield attrs.evolve(made, changeset_id=changeset_id, warnings=(*made.warnings, *notes))
@@ -301,77 +296,6 @@ class Changes:
         verb = files[0].op.capitalize() if len({file.op for file in files}) == 1 else "Change"
         label = clipped(f"{verb} {some_of([file.path for file in files], 3)}", 200)
         return Origin(Cause.EDIT, by.name, by.title, label, activities.turn_for(by, label))
-
-    def _with_areas(self, draft: Draft, head: Head | None) -> Draft:
-        steps = []
-        with Areas(self._fs) as areas:
-            for step in draft.steps:
-                if entry := head.get(step.path) if head else None:
-                    area = entry.area
-                elif step.carried:
-                    area = Area.IGNORED
-                else:
-                    area = areas.of(step.path, is_folder=bool(step.after and step.after.is_folder))
-                steps.append(step if area is Area.FILE else attrs.evolve(step, area=area))
-        return attrs.evolve(draft, steps=tuple(steps))
-
-    def _to_undo(self, target: str) -> list[ChangesetRecord]:
-        """The changesets that an id stands for, newest first."""
-        if target.startswith("turn_"):
-            if not (points := self._journal.of_turn(target)):
-                message = f"There is no turn {clipped(target)} that has changed anything."
-                raise JujuError(
-                    ErrorCode.NOT_FOUND, message, recovery="`juju timeline` lists them."
-                )
-            if not (standing := self._journal.standing_among(points)):
-                raise _not_standing(points[0])
-            return standing
-        record = self._journal.get(target)
-        if record.source is ChangeSource.FIRST:
-            message = "The first point cannot be undone, as nothing is known of the time before it."
-            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Name a later point.")
-        if record.status is not ChangesetStatus.COMMITTED:
-            raise _not_standing(record)
-        return self._with_rest_of_command(record)
-
-    def _with_rest_of_command(self, record: ChangesetRecord) -> list[ChangesetRecord]:
-        """A look during a command splits it into several points. Its last stands for them all."""
-        job_id = record.origin.job_id if record.origin else None
-        points = self._journal.of_job(job_id) if job_id else []
-        own = self._journal.standing_among(
-            r for r in points if _cause(r) in (Cause.COMMAND, Cause.TOOL)
-        )
-        return own if own[:1] == [record] else [record]
-
-    def _draft_newest_undo(self, undoing: Callable[[list[ChangesetRecord]], Reversal]) -> Reversal:
-        passed_over = []
-        for record in self._journal.newest_first():
-            is_work = _cause(record) in (Cause.EDIT, Cause.COMMAND, Cause.TOOL)
-            if not is_work or record.status is not ChangesetStatus.COMMITTED:
-                continue
-            if record.source is ChangeSource.ROLLBACK:
-                continue
-            if reason := self._why_passed_over(record):
-                passed_over.append(f"Passed over {record.changeset_id}, which only {reason}.")
-                continue
-            if (draft := undoing(self._with_rest_of_command(record))).steps:
-                draft = attrs.evolve(draft, warnings=(*passed_over[:10], *draft.warnings))
-                return _labelled(draft, record.changeset_id)
-        message = " ".join(["There is nothing to undo.", *passed_over[:10]])
-        raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju timeline` shows the history.")
-
-    def _why_passed_over(self, record: ChangesetRecord) -> str | None:
-        """A test run or a commit after an edit is not what a bare undo is meant to take back."""
-        if _cause(record) is Cause.EDIT:
-            return None
-        steps = self._journal.steps(record)
-        in_git = [step for step in steps if step.area is Area.GIT]
-        is_output = all(
-            s.area is Area.IGNORED and not s.removes for s in steps if s.area is not Area.GIT
-        )
-        if not is_output or (in_git and not git_files.only_adds_commits(self.stored, in_git)):
-            return None
-        return "added commits" if in_git else "made or changed ignored files"
 
     def _is_undoable(self, steps: list[FileStep]) -> bool:
         before = [step.before for step in steps if step.before]
@@ -436,31 +360,17 @@ def _with_moves_found(steps: Sequence[FileStep]) -> list[FileStep]:
     ]
 
 
-def _labelled(draft: Reversal, target: str) -> Reversal:
-    missed = (f"Not restored: {each.path}, as {each.reason}." for each in draft.not_restored[:10])
-    return attrs.evolve(
-        draft, label=f"Undo {target}", named=target, warnings=(*draft.warnings, *missed)
-    )
-
-
-def _cause(record: ChangesetRecord) -> Cause:
-    return record.origin.cause if record.origin else Cause.EDIT
-
-
-def _maker(record: ChangesetRecord) -> str:
-    """Whose a change is. What changed while a job ran unattended may be anybody's."""
-    is_unclear = _cause(record) is Cause.BACKGROUND
-    return "you or a job that ran in the background" if is_unclear else record.principal
+def _other_maker(record: ChangesetRecord, by: Principal) -> str | None:
+    """Whose a change is, unless it is this client's own."""
+    if record.is_background:
+        return "you or a job that ran in the background"
+    if record.principal != by.name:
+        return record.principal
+    # All clients on stdio are one principal, and only their names tell them apart.
+    if record.origin and record.origin.author != by.title:
+        return f"another client, {record.origin.author}"
+    return None
 
 
 def _guards_the_project(step: FileStep) -> bool:
     return paths.split(step.path)[1] in (HINTS_FILE, IGNORE_FILE) or git_files.starts_programs(step)
-
-
-def _not_standing(record: ChangesetRecord) -> JujuError:
-    if record.status is ChangesetStatus.ROLLED_BACK:
-        message = f"{record.changeset_id} has been rolled back already."
-        recovery = "To bring it back, roll back the changeset that undid it."
-        return JujuError(ErrorCode.FILE_CHANGED, message, recovery=recovery)
-    message = f"{record.changeset_id} failed, so there is nothing to undo."
-    return JujuError(ErrorCode.INVALID_INPUT, message, recovery="Name a committed changeset.")

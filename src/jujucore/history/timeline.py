@@ -1,22 +1,18 @@
 """`ws.timeline`: whatever happened to the folder, by whichever program, and the way back."""
 
-import re
 import threading
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from contextlib import contextmanager
 from typing import Final
 
 import attrs
 
-from jujucore.config.durations import milliseconds
 from jujucore.edits import ChangeSource
-from jujucore.edits.steps import FileStep, hashes_of
+from jujucore.edits.steps import FileStep
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.fs import paths as path_text
-from jujucore.fs.git.repository import Repository
+from jujucore.history import upkeep
 from jujucore.history.activities import Cause, Origin, Turn
 from jujucore.history.comparison import Comparison
 from jujucore.history.git_files import CountCommits, read
@@ -35,12 +31,14 @@ from jujucore.history.results import (
 from jujucore.history.reversals import (
     Paths,
     Reversal,
+    check_known,
     chosen_paths,
     is_chosen,
     net_steps,
-    plan_rewind,
 )
+from jujucore.history.rewinding import Rewinding
 from jujucore.history.service import Changes
+from jujucore.history.targets import Targets
 from jujucore.ids import moment
 from jujucore.messages import clipped, some_of
 from jujucore.policy import OWNER, Principal
@@ -52,7 +50,6 @@ from jujucore.tree.areas import Area
 _LONGEST_LABEL: Final = 200
 _MOST_COUNTED: Final = 300
 _MOST_SECRETS: Final = 500
-_TIME_OF_DAY: Final = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
 
 
 class Timeline:
@@ -66,8 +63,8 @@ class Timeline:
         self._history = changes.stored
         self._journal = changes.stored.journal
         self._count = count
-        #: Where this object's turns began, for those that have changed nothing.
-        self._turn_starts: dict[str, ChangesetRecord] = {}
+        self._targets = Targets(changes.stored)
+        self.rewinding = Rewinding(fs, changes, self._targets, count)
 
     def mark(self, name: str | None = None, *, by: Principal = OWNER) -> Point:
         """Record the folder now, and name the point. A client's next change begins a new turn."""
@@ -86,8 +83,7 @@ class Timeline:
         turn = Turn.new(label)
         activity = self.recorder.begin(Origin(Cause.COMMAND, OWNER.name, OWNER.name, label, turn))
         try:
-            if start := self._journal.point_before():
-                self._turn_starts[turn.turn_id] = start
+            self._targets.note_turn_begun(turn.turn_id)
             yield OpenTurn(turn.turn_id, label)
         finally:
             self.recorder.end(activity, scan=True)
@@ -128,6 +124,7 @@ class Timeline:
         chosen = chosen_paths(self._fs, paths)
         if to_point is None:
             self.recorder.record(wait=True)
+        check_known(self._fs, self._history, chosen)
         seq, steps = self._steps_between(from_point, to_point)
         wanted = [step for step in steps if is_chosen(step.path, chosen)]
         return self._comparison(seq).diff(wanted, chosen, binary=by.is_owner, whole=whole)
@@ -166,11 +163,13 @@ class Timeline:
         """
         self.recorder.record(wait=True)
         with self._changes.exclusive(for_reading=dry_run):
-            reversal, rewound = self.plan_rewind(target, paths)
+            plan = self.rewinding.plan(target, paths)
             if dry_run:
-                return rewound
-            made = self._changes.write_as_owner("rewind", reversal, describe=False)
-        return rewound.done(made)
+                return plan.preview
+            with self.rewinding.commit(plan, OWNER) as (_, rewound):
+                if rewound.changeset_id:
+                    self._changes.audit("rewind", rewound.changeset_id)
+        return rewound
 
     def undo(
         self,
@@ -196,74 +195,20 @@ class Timeline:
         """Purge these paths' past contents for good. What the folder holds now stays recorded."""
         if not (chosen := chosen_paths(self._fs, paths)):
             raise JujuError(ErrorCode.INVALID_INPUT, "Name the paths to forget.")
-        history = self._history
         with self.recorder.locked(wait=True):
             self.recorder.record(scan=True)
-            head = history.head()[0]
-            steps = [step for path in chosen for step in self._journal.all_steps_on(path)]
-            nodes = {node for step in steps for node in (step.before, step.after) if node}
-            current = hashes_of(map(head.node, head))
-            past = {node for node in nodes if node.hash and node.hash not in current}
-            hashes = hashes_of(node for node in past if node.is_hashed)
-            stored = hashes - history.blobs.missing(hashes)
-            with history.store.erasing():
-                history.blobs.discard(stored)
-            for node in past:
-                if node.is_known_by_stat:
-                    history.large_files.forget(node)
+            check_known(self._fs, self._history, chosen)
+            forgotten = upkeep.forget(self._history, chosen)
         self._changes.audit("forget", some_of(chosen))
-        still_there = [path for path in chosen if path in head]
-        note = (
-            f"What is in {some_of(still_there)} now stays recorded. To purge that, delete it first."
-        )
-        known = tuple(sorted({step.path for step in steps}))
-        return Forgotten(known, len(stored), (note,) if still_there else ())
+        return forgotten
 
     def check(self) -> HistoryReport:
         """Read back the copies of all that the folder holds, and store the damaged ones again."""
-        history = self._history
         with self.recorder.locked(wait=True):
             self.recorder.record(scan=True)
-            head = history.head()[0]
-            nodes = {path: node for path in head if (node := head.node(path)) and node.is_hashed}
-            bad = {each for each in hashes_of(nodes.values()) if not history.blobs.is_sound(each)}
-            damaged = sorted(path for path, node in nodes.items() if node.hash in bad)
-            if damaged:
-                history.blobs.discard(bad)
-                head.distrust(damaged)
-                self.recorder.record(scan=True)
-            linked = sorted(head.by_stat - {each.path for each in self.recorder.unprotected})
-            return HistoryReport(
-                stored_bytes=history.blobs.size,
-                quota_bytes=self._fs.limits.history_bytes,
-                orphan_bytes=sum(size for _, size, _ in history.large_files.orphans()),
-                checked=len(nodes),
-                repaired=tuple(damaged),
-                damaged_past=history.blobs.count_damaged(),
-                linked=tuple(linked),
-                unprotected=self.recorder.unprotected,
-            )
+            return upkeep.check(self._history, self.recorder, self._fs.limits.history_bytes)
 
-    # For tools and the command line, which put a question between a plan and its commit.
-
-    def plan_rewind(self, target: str | None, paths: Paths = ()) -> tuple[Reversal, Rewound]:
-        """Plan a rewind, and describe it. The caller holds `ws.changes.exclusive()`."""
-        chosen, newest = chosen_paths(self._fs, paths), self.recorder.record(scan=True)
-        unread = {each.path for each in self.recorder.unprotected}
-        for point in [self._resolve(target)] if target is not None else self._turn_starts_back():
-            reversal = plan_rewind(self._fs, self._history, point, chosen, unread)
-            if target is not None or reversal.steps or reversal.not_restored:
-                break
-        else:
-            recovery = "`juju timeline` shows the points that you can name."
-            raise JujuError(
-                ErrorCode.NOT_FOUND, "There is no turn to take back.", recovery=recovery
-            )
-        label = f"Rewind to {clipped(target) if target else point.changeset_id}"
-        reversal = attrs.evolve(
-            reversal, label=label, warnings=reversal.warnings + self._out_of_reach(reversal)
-        )
-        return reversal, self.preview(reversal, point.changeset_id, newest.changeset_id)
+    # For tools and the command line.
 
     def past_secrets(self) -> Secrets:
         """What the secret files held before their newest changes. An old diff may hold that too."""
@@ -277,16 +222,9 @@ class Timeline:
         with self._changes.exclusive(for_reading=True):
             return self._changes.draft_undo(target, merge=merge, paths=paths)
 
-    def preview(self, reversal: Reversal, point_id: str = "", undo_point_id: str = "") -> Rewound:
-        """What an undo or a rewind would do to each path, and whose work that takes back."""
-        authors = {
-            path: ", ".join(dict.fromkeys(map(_author, records)))
-            for path, records in reversal.authors.items()
-        }
-        files = tuple(self._comparison(AFTER_ALL).paths(reversal.steps, authors))
-        return Rewound(
-            point_id, undo_point_id, files, reversal.not_restored, None, reversal.warnings
-        )
+    def changes_in(self, reversal: Reversal) -> tuple[PathChange, ...]:
+        """What an undo would do to each path, and whose work that takes back."""
+        return self._comparison(AFTER_ALL).taken_back(reversal)
 
     def _comparison(self, seq: int) -> Comparison:
         return Comparison(self._fs, self._history, self._count, seq)
@@ -334,84 +272,13 @@ class Timeline:
             if (turn := next(filter(None, turns), None)) is None:
                 return AFTER_ALL, []
             from_point = turn.turn_id
-        start = self._resolve(from_point).seq
+        start = self._targets.resolve(from_point).seq
         if to_point is None and from_point.startswith("turn_") and RESERVED.fullmatch(from_point):
             return start, self._own_steps(self._journal.of_turn(from_point))
-        end = AFTER_ALL if to_point is None else self._resolve(to_point).seq
+        end = AFTER_ALL if to_point is None else self._targets.resolve(to_point).seq
         steps = net_steps(
             step for _, step in self._journal.steps_between(min(start, end), max(start, end))
         )
         if end < start:
             steps = [attrs.evolve(step, before=step.after, after=step.before) for step in steps]
         return start, steps
-
-    def _resolve(self, target: str) -> ChangesetRecord:
-        journal, found = self._journal, None
-        if not isinstance(target, str):
-            raise JujuError(
-                ErrorCode.INVALID_INPUT, "A target is a point, a mark, a turn or a time."
-            )
-        if not RESERVED.fullmatch(target):
-            seq = self._history.marks.seq_of(target) if target.isprintable() else None
-            found = journal.point_before(seq + 1) if seq else None
-        elif target.startswith("turn_"):
-            own = journal.of_turn(target)
-            found = journal.point_before(own[-1].seq) if own else self._turn_starts.get(target)
-        elif target.startswith("cs_"):
-            record = journal.find(target)
-            found = record if record and record == journal.point_before(record.seq + 1) else None
-        else:
-            found = journal.point_at(self._time_of(target))
-        if found is None:
-            raise JujuError(
-                ErrorCode.NOT_FOUND,
-                f"The timeline has no point for {clipped(target)!r}.",
-                recovery="timeline_list, or `juju timeline`, shows the points, marks and turns.",
-            )
-        return found
-
-    def _time_of(self, text: str) -> float:
-        """A length of time means so long ago, and a time of day the last time that it was that."""
-        now = self._history.clock()
-        if ":" not in text:
-            return now - milliseconds(text) / 1000
-        if not (found := _TIME_OF_DAY.fullmatch(text)):
-            raise JujuError(ErrorCode.INVALID_INPUT, f"{text} is not a time of day.")
-        hour, minute, second = (int(part or 0) for part in found.groups())
-        local = datetime(*time.localtime(now)[:3], hour, minute, second)
-        return (local if local.timestamp() <= now else local - timedelta(days=1)).timestamp()
-
-    def _turn_starts_back(self) -> Iterator[ChangesetRecord]:
-        """The starts of the turns, newest first, without those that a rewind has gone back past."""
-        bound, seen = AFTER_ALL, set[str]()
-        for record in self._journal.newest_first():
-            turn = record.origin.turn if record.origin else None
-            if record.seq > bound:
-                continue
-            if record.rewinds_to is not None:
-                bound = record.rewinds_to
-            elif turn and turn.turn_id not in seen and record.source is not ChangeSource.ROLLBACK:
-                seen.add(turn.turn_id)
-                with suppress(JujuError):
-                    yield self._resolve(turn.turn_id)
-
-    def _out_of_reach(self, reversal: Reversal) -> tuple[str, ...]:
-        notes, folders = [], self._history.head()[0].stamps
-        if unread := [each.path for each in self.recorder.unprotected if each.path in folders]:
-            notes.append(f"Could not look into {some_of(unread)}, so what changed there stays.")
-        if any(s.area is Area.GIT and "/refs/remotes/" in s.path for s in reversal.steps):
-            notes.append("What was pushed stays on the remote. Only git's record of it goes back.")
-        repository = Repository.around(self._fs.root)
-        is_outside = repository and not repository.folders[0].is_relative_to(self._fs.root)
-        if is_outside and not self._fs.linked_git:
-            notes.append("The repository lies outside this folder, so git's state is not rewound.")
-        return tuple(notes)
-
-
-def _author(record: ChangesetRecord) -> str:
-    origin = record.origin
-    if origin is None:
-        return record.principal
-    if origin.cause is Cause.COMMAND and origin.principal == OWNER.name:
-        return "owner's command"
-    return "background" if origin.cause is Cause.BACKGROUND else origin.author

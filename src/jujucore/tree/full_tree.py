@@ -4,6 +4,7 @@ It keeps no list of its own. It is given the stamps that were last recorded, and
 paths that differ from them. With a watcher it looks only where something has happened.
 """
 
+import os
 import re
 import time
 from collections.abc import Collection, Mapping
@@ -15,8 +16,10 @@ from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, OsDisk, Stat, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS, has_tool_marker, is_made_by_a_tool
+from jujucore.fs.git.repository import Repository
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
+from jujucore.tree.areas import Area, Areas
 from jujucore.tree.mirror import SMALL_TREE, TIME_BETWEEN_SCANS
 from jujucore.tree.service import stamp_of
 from jujucore.tree.watcher import Watcher
@@ -32,6 +35,14 @@ UNREAD_STAMP: Final = "unread"
 _GITS_SCRATCH: Final = re.compile(
     r"(?:(?:^|/)\.git|^\.juju-cs_git)/(?:.*\.(?:lock|juju)|(?:.*/)?objects/(?:.*/)?tmp_.*)$"
 )
+# fmt: off
+#: What the makers of virtual environments, and the packages in them, put at the top of one.
+_PARTS_OF_A_VENV: Final = frozenset({
+    "bin", "etc", "include", "lib", "lib64", "local", "man", "share", "Include", "Lib", "Scripts",
+    "pyvenv.cfg", "CACHEDIR.TAG",
+})
+# fmt: on
+_BESIDE_A_VENV: Final = (".gitignore", ".lock", ".DS_Store")
 
 
 class Found(NamedTuple):
@@ -48,11 +59,17 @@ def stamp_for(stat: Stat) -> str:
 def is_never_recorded(path: str, is_folder: bool, globs: tuple[str, ...]) -> bool:
     """Whether an entry is a cache, a temporary file, or one that the owner's `globs` name."""
     name = path.rpartition("/")[2]
-    if name.startswith(paths.STAGING_PREFIX) or (is_folder and name in CACHES):
+    is_cache = is_folder and name in CACHES and not _is_in_git(path)
+    if is_cache or name.startswith(paths.STAGING_PREFIX):
         return path != paths.LINKED_GIT
     if "git/" in path and _GITS_SCRATCH.search(path):
         return True
     return bool(globs) and any(glob.matches(paths.folded_path(path)) for glob in _compiled(globs))
+
+
+def _is_in_git(path: str) -> bool:
+    """Whether the path lies in a git folder, where a branch may have any name."""
+    return "/.git/" in f"/{path}" or path.startswith(f"{paths.LINKED_GIT}/")
 
 
 @cache
@@ -75,6 +92,7 @@ class FullTree:
         self._stamps: Stamps = {}
         self._changed: dict[str, Found | None] = {}
         self._scanned: set[str] = set()
+        self._repositories: dict[object, Repository] = {}
 
     @property
     def is_watched(self) -> bool:
@@ -107,7 +125,8 @@ class FullTree:
         `suspects` are looked at even if no event has named them.
         """
         self._stamps, self._changed, self._scanned = stamps, {}, set()
-        with os_errors("list the workspace"), Cursor(self._fs) as cursor:
+        self._areas = Areas(self._fs)
+        with os_errors("list the workspace"), Cursor(self._fs) as cursor, self._areas:
             touched = {} if only_suspects else self._drain()
             if touched is None:
                 self._scan_all()
@@ -146,10 +165,10 @@ class FullTree:
         if stamp in (None, UNREAD_STAMP) or (path in self._changed and self._changed[path] is None):
             return
         with suppress(*(() if path == ROOT else (OSError, JujuError))):
-            if path != ROOT and any(marker in names for marker in MARKERS):
+            if stamp == INSTALLED_STAMP or (path != ROOT and any(m in names for m in MARKERS)):
                 with cursor.folder(parent) as above:
                     self._look_at(above, name)
-            elif stamp != INSTALLED_STAMP:
+            else:
                 with cursor.folder(path) as folder:
                     for each in names:
                         self._look_at(folder, each, is_touched=True)
@@ -194,25 +213,49 @@ class FullTree:
         """Scan a subfolder, and return its stamp."""
         limits = self._fs.limits
         self.unread.pop(path, None)
-        if name in INSTALLED:
+        if name in INSTALLED and not self._is_kept_by_git(path):
+            return INSTALLED_STAMP
+        is_part = name in _PARTS_OF_A_VENV and parent.path != ROOT and parent.stat("pyvenv.cfg")
+        if is_part and not self._is_the_projects(path):
             return INSTALLED_STAMP
         if path.count("/") + 1 >= limits.path_depth:
             self.unread[path] = "it lies past the limit pathDepth"
-        elif self._count > limits.checkpoint_files and path not in self._stamps:
+        elif self._is_past_the_limit(path):
             self.unread[path] = "the project is past the limit checkpointFiles"
         else:
             try:
                 with parent.folder(name) as folder:
                     # A marked folder stays watched, as it is recorded again once its marker goes.
                     self._watch(folder)
-                    if has_tool_marker(found := folder.entries()):
+                    found = folder.entries()
+                    if _is_all_a_tools(found) and not self._is_the_projects(path):
                         return INSTALLED_STAMP
                     self._scan(folder, found)
             except (OSError, JujuError):
-                if is_made_by_a_tool(parent, name):
+                if is_made_by_a_tool(parent, name) and not self._is_the_projects(path):
                     return INSTALLED_STAMP
                 self.unread[path] = "it cannot be read"
         return UNREAD_STAMP if path in self.unread and path not in self._stamps else stamp_for(stat)
+
+    def _is_past_the_limit(self, path: str) -> bool:
+        """Only a new ignored folder is left out, so that data cannot crowd out source or git."""
+        if self._count <= self._fs.limits.checkpoint_files or path in self._stamps:
+            return False
+        return self._areas.of(path, is_folder=True) is Area.IGNORED
+
+    def _is_the_projects(self, path: str) -> bool:
+        """A marker that comes later does not take a folder's files out of the record."""
+        return path in self._stamps or self._is_kept_by_git(path)
+
+    def _is_kept_by_git(self, path: str) -> bool:
+        if _is_in_git(path):
+            return True
+        folder = self._fs.root / path
+        if (found := Repository.around(folder.parent)) is None:
+            return False
+        repository = self._repositories.setdefault(found.identity, found)
+        repository.forget_changed_index()
+        return repository.tracks(os.fsencode(folder.relative_to(repository.top)))
 
     def _note_gone(self, path: str) -> None:
         self._changed[path] = None
@@ -230,3 +273,10 @@ class FullTree:
                 self._watcher.add(folder.path, folder.handle, device)
         except OSError:
             self.close()
+
+
+def _is_all_a_tools(entries: Mapping[str, Kind]) -> bool:
+    """Whether a folder is a cache or an environment. `python -m venv api` leaves source in one."""
+    if "pyvenv.cfg" in entries:
+        return all(name in _PARTS_OF_A_VENV or name in _BESIDE_A_VENV for name in entries)
+    return has_tool_marker(entries)

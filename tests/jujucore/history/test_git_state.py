@@ -4,6 +4,7 @@ import pytest
 
 from jujucore import Toolbox
 from tests.lived_in import PURGE, build, in_a_turn, sh, state
+from tests.support import refused
 
 
 def words(ws):
@@ -112,3 +113,37 @@ def test_a_push_is_said_to_be_out_of_reach(project, ws):
     sh(project, "git init -q --bare ../remote; git remote add origin ../remote")
     in_a_turn(project, ws, "git push -q origin main")
     assert "stays on the remote" in ws.timeline.rewind().warnings[0]
+
+
+ONE_COMMIT = "git init -qb main --template=; touch a; git add a; git commit -qm a"
+
+
+def test_a_worktree_inside_the_root_goes_back_with_the_rest(project, ws):
+    sh(project, ONE_COMMIT)
+    in_a_turn(project, ws, "git worktree add -q inner -b side")
+    ws.timeline.rewind()
+    assert sh(project, "git branch; git worktree list | wc -l").split() == ["*", "main", "1"]
+
+
+def test_a_switch_is_not_undone_from_under_a_later_commit(project, ws):
+    sh(project, ONE_COMMIT)
+    in_a_turn(project, ws, "git switch -qc side")
+    in_a_turn(project, ws, "git commit -q --allow-empty -m b")
+    with refused("FILE_CHANGED", "refs/heads/side"):
+        ws.timeline.undo()
+
+
+def test_a_merge_under_way_is_told_and_a_reset_of_nothing_is_passed_over(project, ws):
+    sh(project, ONE_COMMIT)
+    in_a_turn(project, ws, "git rev-parse HEAD >.git/MERGE_HEAD")
+    in_a_turn(project, ws, "git merge --abort")
+    assert words(ws) == {".git": "a merge is no longer under way"}
+    in_a_turn(project, ws, "git reset -q --hard")
+    assert "git's logs" in ws.timeline.undo().warnings[0]
+    assert (project.root / ".git/MERGE_HEAD").exists()
+
+
+def test_a_lock_that_a_killed_git_left_is_named(project, ws):
+    sh(project, ONE_COMMIT)
+    in_a_turn(project, ws, "touch b .git/index.lock")
+    assert "index.lock" in ws.timeline.rewind().warnings[0]

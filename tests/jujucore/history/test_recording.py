@@ -175,14 +175,18 @@ def test_a_secret_under_another_name_is_still_only_named(project, ws):
 
 
 def test_what_can_be_installed_again_is_named_but_neither_kept_nor_removed(project, ws):
-    project.write({"node_modules/a/index.js": os.urandom(10**6), "env/pyvenv.cfg": "", "env/b": ""})
-    turn = in_a_turn(project, ws, "rm -r node_modules; mkdir -p web/node_modules/c; touch env/new")
+    project.write(
+        {"node_modules/a/index.js": os.urandom(10**6), "env/pyvenv.cfg": "", "env/lib/b": ""}
+    )
+    turn = in_a_turn(
+        project, ws, "rm -r node_modules; mkdir -p web/node_modules/c; touch env/lib/new"
+    )
     assert ws.changes.stored.blobs.size < 1000
     done = ws.timeline.rewind(turn)
     assert [(each.path, "install" in each.reason) for each in done.not_restored] == [
         ("node_modules", True)
     ]
-    assert {"web/node_modules/c", "env/new"} < set(project.snapshot())
+    assert {"web/node_modules/c", "env/lib/new"} < set(project.snapshot())
 
 
 def test_what_the_owner_excludes_is_neither_kept_nor_removed(project):

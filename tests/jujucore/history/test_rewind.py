@@ -192,3 +192,11 @@ def test_forgetting_purges_the_past_of_those_paths_alone(project, ws):
     assert [each.path for each in ws.timeline.rewind(turn).not_restored] == ["key.pem"]
     assert project.files() == {"other": b"1"}
     assert "stays recorded" in ws.timeline.forget("other").warnings[0]
+
+
+def test_a_bare_rewind_that_can_restore_nothing_names_the_way_on(project, ws):
+    earlier = in_a_turn(project, ws, "mkdir node_modules; touch a")
+    later = in_a_turn(project, ws, "rmdir node_modules")
+    assert earlier in ws.timeline.rewind().warnings[0]
+    in_a_turn(project, ws, "mkdir node_modules")
+    assert later in " ".join(ws.timeline.rewind(dry_run=True).warnings)

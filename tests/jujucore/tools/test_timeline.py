@@ -8,6 +8,7 @@ import pytest
 
 from jujucore import Toolbox
 from jujucore.history.capture import Capture
+from jujucore.policy import Principal
 from tests.lived_in import TOKEN, sh
 from tests.support import Tools, eventually
 
@@ -149,3 +150,22 @@ def test_a_command_is_queued_until_the_first_point_is_whole_and_a_read_is_not(
 def test_a_point_bears_the_name_that_the_client_gave_itself(project):
     project.serve("--trust", "edit").call("write_file", path="a", content="")
     assert project.open().timeline.points()[0].by == "test"
+
+
+def test_one_client_on_stdio_asks_before_it_takes_back_anothers_work(project, ws):
+    one, other = (
+        Tools(Toolbox(ws, principal=Principal("local", introduced_as=name), trust="trusted"))
+        for name in ("one", "other")
+    )
+    made = one.ok("write_file", path="a", content="1")["changesetId"]
+    assert "another client, one" in other.error("rollback_changes", changesetId=made).message
+    one.ok("rollback_changes", changesetId=made)
+    assert project.files() == {}
+
+
+def test_a_label_is_masked_by_a_secret_that_has_come_and_gone_since(project, ws):
+    with ws.timeline.turn("use plain-words-here"):
+        project.write({".env": "DB_PASSWORD=plain-words-here\n"})
+    sh(project, "rm .env")
+    ws.timeline.mark()
+    assert "plain-words-here" not in json.dumps(Tools(Toolbox(project.open())).ok("timeline_list"))

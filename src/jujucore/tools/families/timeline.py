@@ -30,6 +30,7 @@ class Points:
 def timeline_list(call: Call, args: TimelineList) -> Points:
     """List the project's points in time, newest first, whoever changed it."""
     path = args.path and call.path(args.path)
+    call.mask_past_secrets()  # A label may hold what was no secret yet when it was written.
 
     def newest() -> Iterator[tuple[Any, Point]]:
         before = call.resume_at
@@ -95,22 +96,25 @@ class Rewind(Effectful):
 def rewind(call: Call, args: Rewind) -> Prepared[Rewound]:
     """Make the project as it was at a point, with ignored files and git. Rewinding to undoPointId
     takes that back. Taking back others' work asks the owner."""
-    changes, by = call.ws.changes, call.principal
+    changes, rewinding = call.ws.changes, call.ws.timeline.rewinding
     with changes.exclusive(for_reading=args.dry_run):
-        reversal, rewound = call.ws.timeline.plan_rewind(args.point, args.paths)
-    fitted = attrs.evolve(
+        plan = rewinding.plan(args.point, args.paths)
+    if args.dry_run:
+        return Prepared("", str, lambda: _fitted(call, plan.preview))
+
+    @contextmanager
+    def commit() -> Iterator[Rewound]:
+        with rewinding.commit(plan, call.principal) as (written, rewound):
+            call.seen_files.note_written(written)
+            yield _fitted(call, rewound)
+
+    must_ask = changes.must_ask(plan.reversal, call.principal)
+    return Prepared(plan.digest, lambda: changes.review(plan.reversal), commit, must_ask)
+
+
+def _fitted(call: Call, rewound: Rewound) -> Rewound:
+    return attrs.evolve(
         rewound,
         not_restored=fitting(call, rewound.not_restored, call.room // 2),
         files=fitting(call, rewound.files, call.room),
     )
-    if args.dry_run:
-        return Prepared("", str, lambda: fitted)
-
-    @contextmanager
-    def commit() -> Iterator[Rewound]:
-        with changes.commit(reversal, by=by, describe=False) as made:
-            call.seen_files.note_written(reversal)
-            yield fitted.done(made)
-
-    must_ask = changes.must_ask(reversal, by)
-    return Prepared(reversal.digest, lambda: changes.review(reversal), commit, must_ask)

@@ -1,0 +1,50 @@
+"""What a restore must mind where programs are running: open files, and SQLite's databases."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Final
+
+from jujucore.edits.steps import FileStep
+from jujucore.errors import JujuError
+from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs.cursor import Cursor
+from jujucore.history.head import Head
+
+_SIDE_FILES: Final = ("-wal", "-shm", "-journal")
+_SIDE_FILE: Final = re.compile(f"(?:{'|'.join(_SIDE_FILES)})$")
+
+
+def database_files(path: str, *known: Collection[str] | Head) -> list[str]:
+    """The known files of the SQLite database that a path is part of, if that has a log."""
+    main = _SIDE_FILE.sub("", path)
+    family = [main, *(main + ending for ending in _SIDE_FILES)]
+    found = [each for each in family if any(each in some for some in known)]
+    return found if main in found and len(found) > 1 else []
+
+
+def rest_of_databases(head: Head, steps: Sequence[FileStep]) -> Iterator[FileStep]:
+    """Steps that write a database's other files anew, with the content that they have.
+
+    A connection that kept some of its files would write its own idea of the database into them.
+    With all of them replaced, it is left with the old ones.
+    """
+    written = {step.path for step in steps}
+    for path in sorted({each for p in written for each in database_files(p, head)} - written):
+        if (entry := head.get(path)) and entry.node.kind is Kind.FILE and entry.node.is_hashed:
+            yield FileStep(path, entry.node, entry.node, area=entry.area)
+
+
+def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str]:
+    """The files to be replaced or removed that a program holds open, where the system tells."""
+    with Cursor(fs) as cursor:
+        for step in steps:
+            if step.before and step.before.kind is Kind.FILE:
+                parent, name = paths.split(step.path)
+                with (
+                    suppress(OSError, JujuError),
+                    cursor.folder(parent) as folder,
+                    folder.file(name, linked_ok=True) as file,
+                ):
+                    if fs.disk.has_writers(file.handle):
+                        yield step.path

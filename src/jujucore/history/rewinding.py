@@ -1,0 +1,143 @@
+"""Carrying out a rewind, also beside programs that go on writing in the folder."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import Final
+
+import attrs
+
+from jujucore.edits.steps import FileStep, digest_of_steps
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs import WorkspaceFS
+from jujucore.fs.git.repository import Repository
+from jujucore.history.comparison import Comparison
+from jujucore.history.git_files import CountCommits
+from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
+from jujucore.history.results import Rewound
+from jujucore.history.reversals import Paths, Reversal, check_known, chosen_paths, plan_rewind
+from jujucore.history.service import Changes
+from jujucore.history.targets import Targets
+from jujucore.messages import clipped, some_of
+from jujucore.policy import Principal
+from jujucore.tree.areas import Area
+
+_MOST_ATTEMPTS: Final = 4
+
+
+@attrs.frozen
+class RewindPlan:
+    point: ChangesetRecord
+    #: The folder as it was when the rewind was planned.
+    newest: ChangesetRecord
+    chosen: Collection[str]
+    reversal: Reversal
+    preview: Rewound
+
+    @property
+    def digest(self) -> str:
+        """What an approval is for. A server's growing log must not make each one out of date."""
+        return digest_of_steps(step for step in self.reversal.steps if not self._is_output(step))
+
+    def _is_output(self, step: FileStep) -> bool:
+        authors = self.reversal.authors.get(step.path, ())
+        return step.area is Area.IGNORED and any(each.is_background for each in authors)
+
+
+class Rewinding:
+    """Its caller holds `ws.changes.exclusive()`, and may ask between a plan and its commit."""
+
+    def __init__(
+        self, fs: WorkspaceFS, changes: Changes, targets: Targets, count: CountCommits
+    ) -> None:
+        self._fs = fs
+        self._changes = changes
+        self._history = changes.stored
+        self._recorder = changes.recorder
+        self._targets = targets
+        self._count = count
+
+    def plan(self, target: str | None, paths: Paths = ()) -> RewindPlan:
+        chosen, newest = chosen_paths(self._fs, paths), self._recorder.record(scan=True)
+        check_known(self._fs, self._history, chosen)
+        if target is None:
+            point, reversal = self._to_newest_turn(chosen)
+        else:
+            reversal = self._reversal(point := self._targets.resolve(target), chosen)
+        label = f"Rewind to {clipped(target) if target else point.changeset_id}"
+        return self._described(point, newest, chosen, attrs.evolve(reversal, label=label))
+
+    @contextmanager
+    def commit(self, plan: RewindPlan, by: Principal) -> Iterator[tuple[Reversal, Rewound]]:
+        """Write the plan, less the files that others change meanwhile, which it lists.
+
+        The block runs inside the transaction that records the rewind as committed.
+        """
+        planned_at, busy = plan.newest.seq, set[str]()
+        with ExitStack() as committing:
+            for attempt in count(1):
+                try:
+                    writing = self._changes.commit(plan.reversal, by=by, describe=False)
+                    made = committing.enter_context(writing)
+                    break
+                except JujuError as error:
+                    if error.code is not ErrorCode.FILE_CHANGED or attempt == _MOST_ATTEMPTS:
+                        raise
+                    busy.update(error.detail.get("paths", ()))
+                newest = self._recorder.record(scan=True)
+                since = self._history.journal.steps_between(planned_at)
+                busy.update(step.path for _, step in since)
+                rest = self._reversal(plan.point, plan.chosen, busy)
+                rest = attrs.evolve(rest, label=plan.reversal.label)
+                plan = self._described(plan.point, newest, plan.chosen, rest)
+            yield plan.reversal, plan.preview.done(made)
+
+    def _reversal(
+        self, point: ChangesetRecord, chosen: Collection[str], busy: Collection[str] = ()
+    ) -> Reversal:
+        unread = {each.path for each in self._recorder.unprotected}
+        return plan_rewind(self._fs, self._history, point, chosen, unread, busy)
+
+    def _to_newest_turn(self, chosen: Collection[str]) -> tuple[ChangesetRecord, Reversal]:
+        """The way to the start of the newest turn before which the folder was different."""
+        turns, notes = self._targets.turns_back(), []
+        for turn_id, start in turns:
+            reversal = self._reversal(start, chosen)
+            if reversal.steps or reversal.not_restored:
+                # With nothing to write, the next bare rewind would stop at this turn again.
+                if not reversal.steps and (earlier := next(turns, None)):
+                    notes.append(f"To go further back, name the turn before: {earlier[0]}.")
+                return start, attrs.evolve(reversal, warnings=(*notes[-10:], *reversal.warnings))
+            own = self._history.journal.of_turn(turn_id)
+            if not chosen and all(each.status is ChangesetStatus.COMMITTED for each in own):
+                notes.append(f"Passed over {turn_id}, which has left nothing to take back.")
+        recovery = "`juju timeline` shows the points that you can name."
+        raise JujuError(ErrorCode.NOT_FOUND, "There is no turn to take back.", recovery=recovery)
+
+    def _described(
+        self,
+        point: ChangesetRecord,
+        newest: ChangesetRecord,
+        chosen: Collection[str],
+        reversal: Reversal,
+    ) -> RewindPlan:
+        warnings = (*reversal.warnings, *self._out_of_reach(reversal))
+        files = Comparison(self._fs, self._history, self._count, AFTER_ALL).taken_back(reversal)
+        preview = Rewound(
+            point.changeset_id, newest.changeset_id, files, reversal.not_restored, None, warnings
+        )
+        return RewindPlan(point, newest, chosen, attrs.evolve(reversal, warnings=warnings), preview)
+
+    def _out_of_reach(self, reversal: Reversal) -> Iterator[str]:
+        folders = self._history.head()[0].stamps
+        if unread := [each.path for each in self._recorder.unprotected if each.path in folders]:
+            yield f"Could not look into {some_of(unread)}, so what changed there stays."
+        if any(s.area is Area.GIT and "/refs/remotes/" in s.path for s in reversal.steps):
+            yield "What was pushed stays on the remote. Only git's record of it goes back."
+        if (repository := Repository.around(self._fs.root)) is None:
+            return
+        own = repository.folders[0]
+        if not (own.is_relative_to(self._fs.root) or self._fs.linked_git):
+            yield "The repository lies outside this folder, so git's state is not rewound."
+        elif (own / "index.lock").exists():
+            yield "Git's index.lock stays, as a git may be running. If none is, delete it."

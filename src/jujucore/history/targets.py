@@ -1,0 +1,80 @@
+"""Finding the point that a target names: an id, a mark, a turn or a time."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Final
+
+from jujucore.config.durations import milliseconds
+from jujucore.edits import ChangeSource
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.history.journal import AFTER_ALL, ChangesetRecord
+from jujucore.history.marks import RESERVED
+from jujucore.history.stored import History
+from jujucore.messages import clipped
+
+_TIME_OF_DAY: Final = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
+
+
+class Targets:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._journal = history.journal
+        #: Where this process's turns began, for those that have changed nothing.
+        self._turn_starts: dict[str, ChangesetRecord] = {}
+
+    def note_turn_begun(self, turn_id: str) -> None:
+        if start := self._journal.point_before():
+            self._turn_starts[turn_id] = start
+
+    def resolve(self, target: str) -> ChangesetRecord:
+        if not isinstance(target, str):
+            message = "A target is a point, a mark, a turn or a time."
+            raise JujuError(ErrorCode.INVALID_INPUT, message)
+        if found := self._find(target):
+            return found
+        raise JujuError(
+            ErrorCode.NOT_FOUND,
+            f"The timeline has no point for {clipped(target)!r}.",
+            recovery="timeline_list, or `juju timeline`, shows the points, marks and turns.",
+        )
+
+    def turns_back(self) -> Iterator[tuple[str, ChangesetRecord]]:
+        """Each turn's id and start, newest first, less those that a rewind has gone back past."""
+        bound, seen = AFTER_ALL, set[str]()
+        for record in self._journal.newest_first():
+            turn = record.origin.turn if record.origin else None
+            if record.seq > bound:
+                continue
+            if record.rewinds_to is not None:
+                bound = record.rewinds_to
+            elif turn and turn.turn_id not in seen and record.source is not ChangeSource.ROLLBACK:
+                seen.add(turn.turn_id)
+                with suppress(JujuError):
+                    yield turn.turn_id, self.resolve(turn.turn_id)
+
+    def _find(self, target: str) -> ChangesetRecord | None:
+        journal = self._journal
+        if not RESERVED.fullmatch(target):
+            seq = self._history.marks.seq_of(target) if target.isprintable() else None
+            return journal.point_before(seq + 1) if seq else None
+        if target.startswith("turn_"):
+            own = journal.of_turn(target)
+            return journal.point_before(own[-1].seq) if own else self._turn_starts.get(target)
+        if target.startswith("cs_"):
+            record = journal.find(target)
+            return record if record and record == journal.point_before(record.seq + 1) else None
+        return journal.point_at(self._time_of(target))
+
+    def _time_of(self, text: str) -> float:
+        """A length of time means so long ago, and a time of day the last time that it was that."""
+        now = self._history.clock()
+        if ":" not in text:
+            return now - milliseconds(text) / 1000
+        if not (found := _TIME_OF_DAY.fullmatch(text)):
+            raise JujuError(ErrorCode.INVALID_INPUT, f"{text} is not a time of day.")
+        hour, minute, second = (int(part or 0) for part in found.groups())
+        local = datetime(*time.localtime(now)[:3], hour, minute, second)
+        return (local if local.timestamp() <= now else local - timedelta(days=1)).timestamp()

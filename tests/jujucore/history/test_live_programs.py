@@ -1,0 +1,74 @@
+"""Undo and rewind while other programs go on writing."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from jujucore.history.activities import Cause, Origin
+from jujucore.history.writer import Writer
+from tests.lived_in import in_a_turn, sh
+from tests.support import refused
+
+
+@pytest.fixture
+def server(project, ws):
+    """A job runs in the background, and calling this has it write a line of its log."""
+    project.write({".gitignore": "log", "log": "", "a": "1"})
+    activity = ws.timeline.recorder.begin(Origin(Cause.BACKGROUND, "local", "local", "serve"))
+    yield lambda: sh(project, "echo line >>log")
+    ws.timeline.recorder.end(activity)
+
+
+@pytest.fixture
+def tireless(server, monkeypatch):
+    """The server also writes just as JUJU begins to."""
+    write = Writer.write
+    monkeypatch.setattr(Writer, "write", lambda *given: (server(), write(*given)))
+    return server
+
+
+def test_a_rewind_gets_past_a_log_that_never_rests(project, ws, tireless):
+    in_a_turn(project, ws, "rm a; echo line >>log")
+    assert [each.path for each in ws.timeline.rewind().not_restored] == ["log"]
+    assert project.files()["a"] == b"1"
+    assert project.files()["log"].startswith(b"line\n" * 3)
+
+
+def test_a_growing_log_does_not_void_the_approval_of_a_rewind(project, ws, tools, tireless):
+    tools.ok("timeline_mark", name="start")
+    tools.ok("delete_path", path="a")
+    tireless()
+    ws.policy.approve(tools.error("rewind", point="start").detail["approvalId"])
+    tireless()
+    assert [each["path"] for each in tools.ok("rewind", point="start")["notRestored"]] == ["log"]
+    assert project.files()["a"] == b"1"
+
+
+def test_a_servers_log_does_not_refuse_a_commands_undo_but_a_save_does(project, ws, server):
+    in_a_turn(project, ws, "echo 2 >a; echo line >>log")
+    server()
+    assert "log" in ws.timeline.undo().warnings[0]
+    assert (project.files()["a"], project.files()["log"]) == (b"1", b"line\n" * 2)
+    in_a_turn(project, ws, "echo 2 >a")
+    project.write({"a": "typed"})
+    with refused("FILE_CHANGED"):
+        ws.timeline.undo()
+
+
+def test_a_live_connection_cannot_write_over_a_rewound_database(project, ws):
+    with closing(sqlite3.connect(project.root / "db", isolation_level=None)) as live:
+        live.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t (a); INSERT INTO t VALUES (1)")
+        with ws.timeline.turn():
+            live.execute("DELETE FROM t")
+        assert not ws.timeline.rewind().not_restored
+    with closing(sqlite3.connect(project.root / "db")) as new:
+        assert new.execute("SELECT * FROM t").fetchall() == [(1,)]
+
+
+def test_a_database_comes_back_whole_or_not_at_all(project):
+    ws = project.open(limits={"checkpoint_file_bytes": 5})
+    project.write({"db": "too large", "db-wal": "old"})
+    in_a_turn(project, ws, "echo rewritten >db; printf new >db-wal")
+    assert [each.path for each in ws.timeline.rewind().not_restored] == ["db", "db-wal"]
+    assert project.files()["db-wal"] == b"new"
