@@ -130,7 +130,7 @@ def test_a_rewind_that_misses_something_ends_with_1(project):
     assert project.juju("forget", "a").returncode == 1
     assert project.juju("forget", "a", "--yes").stdout == "Forgot 1 past version of 1 path.\n"
     done = project.juju("rewind", "--yes")
-    assert (done.returncode, "cannot come back  a: " in done.stdout) == (1, True)
+    assert (done.returncode, "not restored  a: " in done.stdout) == (1, True)
     assert project.files() == {"b": b"2"}
 
 

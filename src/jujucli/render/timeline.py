@@ -82,9 +82,9 @@ def restores(files: Sequence[Data], *, numbered: bool = False) -> Iterator[str]:
 def not_restored(missed: Sequence[Data]) -> Iterator[str]:
     for each in missed[:_MOST_LISTED]:
         why = word(f"{each['path']}: {each['reason']}")
-        yield f"  {word('cannot come back', fg='red')}  {why}"
+        yield f"  {word('not restored', fg='red')}  {why}"
     if len(missed) > _MOST_LISTED:
-        yield f"  and {len(missed) - _MOST_LISTED:,} more that cannot"
+        yield f"  and {len(missed) - _MOST_LISTED:,} more that are not"
 
 
 def rewound(data: Data) -> Iterator[str]:

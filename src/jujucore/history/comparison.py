@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from functools import partial
-from itertools import groupby
 from typing import Final
 
 from jujucore.edits.steps import INSTALLED_FOLDER, FileStep, Node
@@ -62,9 +61,7 @@ class Comparison:
                         summary=self._kept_until(step),
                     )
                 )
-        in_git.sort(key=lambda step: git_files.split(step.path)[0])
-        for git, group in groupby(in_git, key=lambda step: git_files.split(step.path)[0]):
-            own = list(group)
+        for git, own in git_files.by_repository(in_git).items():
             words = git_files.in_words(self._history, git, own, self._unchanged, self._count)
             op = next((_op(step) for step in own if step.path == git), Op.MODIFY)
             by = ", ".join(sorted({authors[s.path] for s in own if s.path in authors})) or None

@@ -41,6 +41,14 @@ def split(path: str) -> tuple[str, str]:
     return (found["git"], found["name"] or "") if found else ("", path)
 
 
+def by_repository(steps: Sequence[FileStep]) -> dict[str, list[FileStep]]:
+    """The steps of each git folder, with that of the folder itself, also for a submodule's."""
+    found: dict[str, list[FileStep]] = {split(step.path)[0]: [] for step in steps}
+    for step in steps:
+        found[step.path if step.path in found else split(step.path)[0]].append(step)
+    return {git: own for git, own in found.items() if own}
+
+
 def shown(git: str) -> str:
     return ".git" if git == paths.LINKED_GIT else git
 
@@ -117,7 +125,7 @@ def in_words(
 ) -> list[str]:
     """Say what one repository's steps do. `unchanged` gives the files that they leave alone."""
     by_name = {_in_own_words(step.path): step for step in steps}
-    if (whole := by_name.get("")) and (whole.adds or whole.removes):
+    if whole := next((s for s in steps if s.path == git and (s.adds or s.removes)), None):
         return ["the repository was deleted" if whole.removes else "the repository was made"]
 
     def sides(name: str) -> list[bytes]:

@@ -30,10 +30,12 @@ class Sparing:
         for goal in goals:
             git, name = git_files.split(goal.path) if goal.area is Area.GIT else ("", goal.path)
             by_git[git][name] = goal
+        # A submodule's git folder is an entry of the one above it, and so not among its own.
+        whole = {goal.path for goal in goals if goal.adds or goal.removes}
         for git, own in by_git.items():
             if git == paths.LINKED_GIT:
                 yield from self._in_linked(own)
-            elif not git or ((whole := own.get("")) and (whole.adds or whole.removes)):
+            elif not git or git in whole:
                 yield from own.values()
             else:
                 yield from self._in_repository(git, own)

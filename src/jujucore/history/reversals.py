@@ -18,7 +18,6 @@ from jujucore.fs.cursor import Cursor
 from jujucore.history import git_files, live_files
 from jujucore.history.activities import Cause
 from jujucore.history.git_sparing import Sparing
-from jujucore.history.head import Head
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord
 from jujucore.history.restoring import inverse, is_as_left, restore, with_current_meta
 from jujucore.history.results import NotRestored
@@ -165,7 +164,7 @@ def plan_undo(
     done = [history.journal.steps(record) for record in targets]
     if keep:
         done = [[step for step in steps if not is_chosen(step.path, keep)] for steps in done]
-    logs = _written_on_in_background(history, targets, done).difference(chosen)
+    logs = _written_by_servers(fs, history, targets, done).difference(chosen)
     done = [[step for step in steps if step.path not in logs] for steps in done]
     wanted = [[step for step in steps if is_chosen(step.path, chosen)] for steps in done]
     are_edits = all(each.cause is Cause.EDIT for each in targets)
@@ -199,7 +198,7 @@ def plan_undo(
         for step in steps:
             authors.setdefault(step.path, []).append(record)
     is_whole = wanted == done
-    note = f"Left alone, as a job in the background writes there: {some_of(sorted(logs))}."
+    note = f"Left alone, as a running program writes there: {some_of(sorted(logs))}."
     return attrs.evolve(
         reversal,
         warnings=(*reversal.warnings, note) if logs else reversal.warnings,
@@ -229,12 +228,16 @@ def _branches_moved_since(
     ]
 
 
-def _written_on_in_background(
-    history: History, targets: Sequence[ChangesetRecord], done: Sequence[Sequence[FileStep]]
+def _written_by_servers(
+    fs: WorkspaceFS,
+    history: History,
+    targets: Sequence[ChangesetRecord],
+    done: Sequence[Sequence[FileStep]],
 ) -> set[str]:
-    """The ignored files that changed during these commands, and under a background job since.
+    """The ignored files that changed during these commands, and that a server has changed since.
 
-    A dev server's log changes during every command, and would refuse the undo of each.
+    A dev server's log changes during every command, and would refuse the undo of each. A server
+    is a background job, or any program that still has the file open.
     """
     output, other = set[str](), set[str]()
     for record, steps in zip(targets, done, strict=True):
@@ -244,8 +247,14 @@ def _written_on_in_background(
             (output if is_output else other).add(step.path)
     if not (output := output - other):
         return output
-    later = [each for each in history.journal.points_after(targets[-1].seq) if each.is_background]
-    written = {step.path for each in later for step in history.journal.steps(each)} & output
+    since: dict[str, FileStep] = {}
+    written = set[str]()
+    for record in history.journal.points_after(targets[-1].seq):
+        if record.is_background or record.cause is Cause.OUTSIDE:
+            steps = [step for step in history.journal.steps(record) if step.path in output]
+            since |= {step.path: step for step in steps}
+            written.update(step.path for step in steps if record.is_background)
+    written.update(live_files.open_for_writing(fs, list(since.values())))
     head = history.head()[0]
     return written.union(*(live_files.database_files(path, head) for path in written))
 
@@ -372,13 +381,14 @@ def _feasible(
     wanted, missed, sparing = [], {}, Sparing(fs, history)
     goals = list(sparing.of([attrs.evolve(each, after=_recorded(each.after)) for each in goals]))
     contents, head = {**contents, **sparing.contents}, history.head()[0]
+    of_venvs = _holding_venvs_together(goals)
     for goal in goals:
         now, then = goal.before, goal.after
         if then and then.is_unread_folder:
             if not (now and now.is_folder):
                 missed[goal.path] = _NEVER_READ
             wanted.append(attrs.evolve(goal, after=attrs.evolve(then, size=0)))
-        elif then is None and _holds_a_venv_together(goal.path, head):
+        elif then is None and goal.path in of_venvs:
             continue
         elif INSTALLED_FOLDER in (now, then):
             if now is None:
@@ -417,11 +427,11 @@ def _feasible(
     )
 
 
-def _holds_a_venv_together(path: str, head: Head) -> bool:
-    """Whether an environment that shares its folder with other files needs this one to work."""
-    parent, name = paths.split(path)
-    is_part = name in ("pyvenv.cfg", "lib64")
-    return is_part and head.node(paths.join(parent, "lib")) == INSTALLED_FOLDER
+def _holding_venvs_together(goals: Sequence[FileStep]) -> set[str]:
+    """What a new environment, which stays, needs among the recorded files of its folder."""
+    new = (goal.path for goal in goals if goal.before == INSTALLED_FOLDER and not goal.after)
+    folders = [parent for parent, name in map(paths.split, new) if name == "lib"]
+    return {paths.join(folder, name) for folder in folders for name in ("pyvenv.cfg", "lib64")}
 
 
 def _with_moves(goals: Sequence[FileStep]) -> list[FileStep]:

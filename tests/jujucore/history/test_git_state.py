@@ -147,3 +147,11 @@ def test_a_lock_that_a_killed_git_left_is_named(project, ws):
     sh(project, ONE_COMMIT)
     in_a_turn(project, ws, "touch b .git/index.lock")
     assert "index.lock" in ws.timeline.rewind().warnings[0]
+
+
+def test_a_submodule_that_was_added_goes_whole(project, ws):
+    sh(project, ONE_COMMIT)
+    in_a_turn(project, ws, "mkdir .git/modules; git clone -q --template= --bare . .git/modules/lib")
+    assert words(ws)[".git/modules/lib"] == "the repository was made"
+    ws.timeline.undo()
+    assert not (project.root / ".git/modules").exists()

@@ -1,6 +1,7 @@
 """Undo and rewind while other programs go on writing."""
 
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -72,3 +73,14 @@ def test_a_database_comes_back_whole_or_not_at_all(project):
     in_a_turn(project, ws, "echo rewritten >db; printf new >db-wal")
     assert [each.path for each in ws.timeline.rewind().not_restored] == ["db", "db-wal"]
     assert project.files()["db-wal"] == b"new"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has a file open")
+def test_a_log_that_any_program_holds_open_refuses_no_undo_and_is_named_by_a_rewind(project, ws):
+    project.write({".gitignore": "log", "a": "1"})
+    with (project.root / "log").open("ab", buffering=0) as log:
+        in_a_turn(project, ws, "rm a; echo line >>log")
+        log.write(b"later")
+        assert "log" in ws.timeline.undo().warnings[0]
+        assert project.files()["a"] == b"1"
+        assert "Restart it" in ws.timeline.rewind(ws.timeline.points()[-1].point_id).warnings[0]
