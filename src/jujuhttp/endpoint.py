@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 import mcp_types as types
+from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
@@ -81,8 +82,10 @@ class Endpoint:
         return self._modes.toolbox(self._site.host, context.request.scope["user"])
 
     async def _list_tools(
-        self, context: ServerRequestContext[Any], _: object
+        self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
+        if params and params.cursor:
+            raise MCPError(types.INVALID_PARAMS, "The list of tools has no such cursor.")
         tools = await anyio.to_thread.run_sync(self._toolbox(context).list)
         return types.ListToolsResult.model_validate({"tools": tools})
 

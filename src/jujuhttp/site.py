@@ -1,7 +1,12 @@
 """The server's own address. It comes from the owner, and never from a request."""
 
+from typing import Final
+
 from jujucore import Host
 from jujucore.access.clients import LOOPBACK_HOSTS, origin_of
+
+#: These vendors' connectors name their site as the `Origin`, though they call from a server.
+_CONNECTOR_ORIGINS: Final = ("https://claude.ai", "https://chatgpt.com")
 
 
 class Site:
@@ -33,7 +38,8 @@ class Site:
 
     def origins(self) -> set[str]:
         own = {f"http://{host}" for host in loopback_hosts(self.port)}
-        return {self.issuer, *own, *self.settings.allowed_origins}
+        # They get no CORS headers, so a page on one of those sites still cannot read an answer.
+        return {self.issuer, *own, *_CONNECTOR_ORIGINS, *self.settings.allowed_origins}
 
 
 def loopback_hosts(port: int) -> set[str]:

@@ -249,6 +249,17 @@ def test_a_metadata_document_is_a_client_and_is_fetched_again_in_time(embedded, 
     assert embedded.begin(DOCUMENT).status_code == 400
 
 
+@pytest.mark.parametrize(
+    ("named", "is_client"),
+    [("", True), ("?token_endpoint_auth_method=none", True), ("?another=client", False)],
+)
+def test_a_documents_address_may_have_a_query_as_chatgpts_does(embedded, named, is_client):
+    url = f"{DOCUMENT}?token_endpoint_auth_method=none"
+    embedded.documents[url] = {"client_id": DOCUMENT + named, "redirect_uris": [CALLBACK]}
+    assert embedded.login(url).is_in if is_client else embedded.begin(url).status_code == 400
+    assert embedded.fetched == [url]
+
+
 def test_a_bad_metadata_document_is_no_client(embedded):
     good = {"client_id": DOCUMENT, "redirect_uris": [CALLBACK]}
     assert "PRIVATE" not in embedded.begin(DOCUMENT).text

@@ -105,6 +105,23 @@ def test_one_guard_covers_every_route_and_no_header_sets_the_issuer(project):
         assert all(attribute in cookie for attribute in ("Secure", "HttpOnly", "SameSite=lax"))
 
 
+@pytest.mark.parametrize("origin", ["https://claude.ai", "https://chatgpt.com"])
+def test_a_vendors_connector_may_log_in_and_needs_its_token(site, origin):
+    headers, token = {"Origin": origin}, site.login().token
+    unknown = site.http.post("/mcp", headers=headers)
+    assert unknown.status_code == 401
+    assert "resource_metadata" in unknown.headers["WWW-Authenticate"]
+    assert site.post("made-up", headers=headers).status_code == 401
+    known = site.post(token, headers=headers)
+    assert (known.status_code, "Access-Control-Allow-Origin" in known.headers) == (200, False)
+    assert site.post(token, headers={"Origin": f"{origin}.example"}).status_code == 403
+    assert site.console.get("/api/state", headers=headers).status_code == 403
+
+
+def test_a_cursor_for_the_list_of_tools_is_refused(site):
+    assert site.post(site.login().token, cursor="made-up").json()["error"]["code"] == -32602
+
+
 def test_a_page_that_the_owner_allows_may_call(project):
     origin = "https://inspector.example"
     site = Site.in_thread(project, settings={"allowed_origins": (origin,)})

@@ -8,9 +8,10 @@ import attrs
 from jujucore.config.documents import parse_json
 
 _LONGEST_URL: Final = 200
-# https with a path, and with no login, dot segment, query or fragment.
+# https with a path, and with no login, dot segment or fragment. ChatGPT's has a query.
 _DOCUMENT_URL: Final = re.compile(
-    r"https://[a-z0-9.-]+(?::\d{1,5})?(?:/(?!\.\.?(?:/|$))[\w.~%-]+)+/?", re.ASCII
+    r"https://[a-z0-9.-]+(?::\d{1,5})?(?:/(?!\.\.?(?:/|$))[\w.~%-]+)+/?(?:\?[\w.~%&=+-]+)?",
+    re.ASCII,
 )
 
 
@@ -51,6 +52,9 @@ class ClientMetadata:
         )
 
     def is_document_for(self, url: str) -> bool:
-        """Whether it names this URL and needs no secret, which a public document cannot keep."""
+        """Whether it names this URL and needs no secret, which a public document cannot keep.
+
+        It may leave out the URL's query. The client's id is the whole URL all the same.
+        """
         needs_no_secret = self.auth_method in (None, "none") or "none" in self.other_auth_methods
-        return self.client_id == url and needs_no_secret
+        return self.client_id in (url, url.partition("?")[0]) and needs_no_secret
