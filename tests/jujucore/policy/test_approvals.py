@@ -106,7 +106,10 @@ def test_a_client_cannot_flood_the_owner(project):
     [
         ("write_file", {"path": ".mcp.json", "content": ""}),
         ("write_file", {"path": "sub/.Claude/settings.local.json", "content": ""}),
+        ("write_file", {"path": ".opencode/plugins/any.js", "content": ""}),
+        ("write_file", {"path": ".opencode/opencode.json", "content": ""}),
         ("move_path", {"path": "d", "destination": ".vscode"}),
+        ("move_path", {"path": "d", "destination": ".github/hooks"}),
         ("delete_path", {"path": ".codex", "recursive": True}),
     ],
 )
@@ -132,7 +135,9 @@ def test_a_link_is_no_way_round_the_launch_files(project, tools):
     (project.root / ".mcp.json").symlink_to("cfg/mcp.json")
     (project.root / ".vscode").symlink_to("editor")
     (project.root / "d/.cursor").symlink_to("../cfg")
-    for path in ("cfg/mcp.json", "editor/tasks.json"):
+    (project.root / ".opencode").mkdir()
+    (project.root / ".opencode/plugins").symlink_to("../plugins")
+    for path in ("cfg/mcp.json", "editor/tasks.json", "plugins/new.js"):
         assert tools.error("write_file", path=path, content="x").code == "APPROVAL_REQUIRED"
     assert tools.error("move_path", path="d", destination="e").code == "APPROVAL_REQUIRED"
     tools.ok("write_file", path="editor/a", content="x")

@@ -14,10 +14,12 @@ from jujucore.config import HINTS_FILE, machine
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
 from jujucore.fs.rules import IGNORE_FILE
-from jujucore.policy.launch_files import AT_ROOT, LaunchFiles
+from jujucore.policy.launch_files import LAUNCH_FOLDERS, LaunchFiles, at_root
 from jujucore.tree import Survey
 
 _IN_GIT_FOLDER: Final = ("hooks", "config", "config.worktree", "commondir")
+_SETTINGS: Final = (".json", ".jsonc", ".toml")
+_PLUGINS: Final = (".js", ".ts")
 
 
 def owned_repository(root: Path, *, above_ok: bool) -> Repository | None:
@@ -29,12 +31,17 @@ def owned_repository(root: Path, *, above_ok: bool) -> Repository | None:
 def guarded_paths(fs: WorkspaceFS, survey: Survey, repository: Repository | None) -> set[Path]:
     """Return the paths to guard, whether or not they exist."""
     root, launch_files = fs.root, LaunchFiles(fs.root)
-    inside = {HINTS_FILE, IGNORE_FILE, *AT_ROOT}
+    launching = at_root(root)
+    inside = {HINTS_FILE, IGNORE_FILE, *launching}
     ignored = (entry.path for entry in survey.snapshot.ignored)
-    seen = (*survey.snapshot.ending_in((".json", ".toml")), *ignored, *survey.secrets)
-    inside.update(p for p in seen if p.endswith((".json", ".toml")) and launch_files.includes(p))
+    seen = (*survey.snapshot.ending_in(_SETTINGS), *ignored, *survey.secrets)
+    inside.update(p for p in seen if p.endswith(_SETTINGS) and launch_files.includes(p))
+    plugins = (p for p in survey.snapshot.ending_in(_PLUGINS) if "/.opencode/" in p)
+    inside.update(filter(launch_files.includes, plugins))
     found = {root / path for path in inside}
-    found.update(filter(Path.is_file, machine.real_paths(f"{root}/{path}" for path in AT_ROOT)))
+    found.update(filter(Path.is_file, machine.real_paths(f"{root}/{path}" for path in launching)))
+    linked = machine.real_paths(f"{root}/{folder}" for folder in LAUNCH_FOLDERS)
+    found.update(folder for folder in linked if root in folder.parents)
     prefix, own_code = machine.python_environment()
     if not any(root.is_relative_to(place) for place in own_code):
         found.update(own_code if root.is_relative_to(prefix) else [prefix, *own_code])

@@ -100,6 +100,8 @@ def test_the_network_can_be_cut_and_a_call_cannot_bring_it_back(project, backend
 
 GUARDED = [".git/config", ".git/hooks/pre-push", ".juju.json", ".mcp.json", "d/.vscode/tasks.json"]
 GUARDED += ["d/.git/config", ".git/modules/a/b/config", ".claude/settings.local.json"]
+GUARDED += [".codex/hooks.json", ".github/hooks/a.json", "opencode.jsonc", ".opencode/plugins/a.js"]
+GUARDED += ["d/.opencode/plugin/a.ts", "d/.cursor/hooks.json"]
 
 
 def test_what_starts_programs_outside_is_read_only(project):
@@ -114,7 +116,9 @@ def test_what_starts_programs_outside_is_read_only(project):
         f'{PYTHON} -c \'import os; os.rename("{name}", "{name}2")\''
         for name in (".git", ".git/hooks", "d/.vscode", ".claude")
     ]
-    job = jobs.run("; ".join([*attempts, "touch .git/hooks/new", "git config a.b c"]))
+    job = jobs.run(
+        "; ".join([*attempts, "touch .git/hooks/new .opencode/plugins/new.js", "git config a.b c"])
+    )
     assert project.snapshot() == before
     assert "sandbox" in job.warnings[0]
 
@@ -145,8 +149,11 @@ def test_jujus_own_environment_is_read_only(project, monkeypatch):
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
 def test_what_is_planted_where_nothing_was_is_reported(project, backend):
-    job = project.sandboxed(backend).jobs.run("git init -q; touch .git/hooks/pre-push .mcp.json")
+    jobs = project.sandboxed(backend).jobs
+    job = jobs.run("git init -q; touch .git/hooks/pre-push .mcp.json")
     assert "TELL THE OWNER: .git/config, .git/hooks/pre-push, .mcp.json changed" in job.warnings[-1]
+    job = jobs.run("mkdir -p .opencode/plugins; touch .opencode/plugins/a.js")
+    assert "TELL THE OWNER: .opencode/plugins/a.js changed" in job.warnings[-1]
 
 
 @both
