@@ -9,6 +9,7 @@ from typing import Final
 
 import anyio
 import attrs
+from mcp_types import INVALID_REQUEST, PARSE_ERROR
 
 from jujucore import ErrorCode, JujuError, Limits
 
@@ -29,6 +30,7 @@ class Rejected:
     error: JujuError
     request_id: int | str | None
     is_tool_call: bool
+    code: int = INVALID_REQUEST
 
 
 @contextmanager
@@ -66,9 +68,13 @@ class LineReader:
                 text = _text(line)
             except JujuError as error:
                 await self._reject(_rejected(error, line))
+                continue
+            if not text.strip():
+                continue
+            if rejected := _if_no_message(text):
+                await self._reject(rejected)
             else:
-                if text.strip():
-                    yield text
+                yield text
 
     async def _lines(self) -> AsyncIterator[tuple[bytes, int]]:
         """Yield each line with its size, keeping only the two ends of one that is too long."""
@@ -107,6 +113,21 @@ def _text(line: bytes) -> str:
         message = "The message is not valid Unicode: it has bad UTF-8 or a lone surrogate."
         raise JujuError(ErrorCode.INVALID_INPUT, message) from None
     return text
+
+
+def _if_no_message(text: str) -> Rejected | None:
+    """Reject what the SDK would drop with no answer. It does answer a malformed request."""
+    try:
+        match json.loads(text):
+            case {"id": _, "method": _} | {"method": str()} | {"result": _} | {"error": _}:
+                return None
+    except json.JSONDecodeError as error:
+        problem = JujuError(ErrorCode.INVALID_INPUT, f"The message is not JSON: {error}.")
+        return Rejected(problem, None, is_tool_call=False, code=PARSE_ERROR)
+    except (ValueError, RecursionError):
+        return None
+    problem = JujuError(ErrorCode.INVALID_INPUT, "The line is not one JSON-RPC message.")
+    return Rejected(problem, None, is_tool_call=False)
 
 
 def _rejected(error: JujuError, line: bytes) -> Rejected:

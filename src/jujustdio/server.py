@@ -4,21 +4,25 @@ import asyncio
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Any, Final, cast
 
 import anyio
 import mcp_types as types
+from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from jujucore import Envelope, Host, Profile, Surface, Toolbox, Trust, __version__
+from jujucore import Envelope, Host, JujuError, Profile, Surface, Toolbox, Trust, __version__
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.tools import ErrorInfo
+from jujucore.tools.toolbox import ToolList
 from jujucore.wire import compact_json
 from jujustdio.reader import LineReader, Rejected, private_stdin
 from jujustdio.relay import Relay
+from jujustdio.roots import Unopened, client_folders
 from jujustdio.writer import LineWriter, private_stdout
 
 # Long enough for calls that were piped in just before the end, and short enough that a client
@@ -28,7 +32,7 @@ _LAST_ANSWERS_SECONDS: Final = 2
 
 
 def serve(
-    host: Host,
+    host: Host | Unopened,
     *,
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
@@ -39,27 +43,89 @@ def serve(
 
     The host is drained by then, and is the caller's to close.
     """
-    toolbox = Toolbox(host, principal="local", trust=trust, profile=profile, surface=surface)
-    tools = toolbox.list()
-    announce(
-        f"juju {__version__} on stdio: {toolbox.surface} surface, {len(tools)} tools,"
-        f" {len(compact_json(tools).encode()):,} bytes; trust {toolbox.trust},"
-        f" profile {toolbox.profile}"
-    )
+
+    def toolbox_of(host: Host) -> Toolbox:
+        toolbox = Toolbox(host, principal="local", trust=trust, profile=profile, surface=surface)
+        tools = toolbox.list()
+        announce(
+            f"juju {__version__} on stdio: {toolbox.surface} surface, {len(tools)} tools,"
+            f" {len(compact_json(tools).encode()):,} bytes; trust {toolbox.trust},"
+            f" profile {toolbox.profile}"
+        )
+        return toolbox
+
+    if isinstance(host, Host):
+        served = _Served(host, toolbox_of(host), toolbox_of)
+    else:
+        served = _Served(host, ToolList.of(host.settings, "local", profile, surface), toolbox_of)
     try:
-        anyio.run(_run, host, toolbox)
+        anyio.run(_run, served)
     except* (BrokenPipeError, ConnectionResetError, anyio.BrokenResourceError):
-        host.drain()
+        served.drain()
 
 
-def _server(toolbox: Toolbox) -> Server[Any]:
-    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        tools = await anyio.to_thread.run_sync(toolbox.list)
+class _Served(ExitStack):
+    """The host and its tools. Where there is none at the start, the first call may open one."""
+
+    def __init__(
+        self,
+        host: Host | Unopened,
+        tools: Toolbox | ToolList,
+        toolbox_of: Callable[[Host], Toolbox],
+    ) -> None:
+        super().__init__()
+        self.tools = tools
+        self.limits = host.workspace.fs.limits if isinstance(host, Host) else host.settings.limits
+        self._host = host
+        self._toolbox_of = toolbox_of
+        self._stop: Callable[[], object] = lambda: None
+        self._opening = threading.Lock()
+
+    def start(self, stop: Callable[[], object]) -> None:
+        self._stop = stop
+        if isinstance(self._host, Host) and isinstance(self.tools, Toolbox):
+            self._go_live(self._host, self.tools)
+
+    def toolbox_in(self, folders: Sequence[str]) -> Toolbox:
+        """The tools of the host, which is opened in one of these folders if there is none yet."""
+        with self._opening:
+            if isinstance(self._host, Unopened):
+                host = self._host.open_first(folders)
+                self._go_live(host, self._toolbox_of(host))
+            assert isinstance(self.tools, Toolbox)
+            return self.tools
+
+    def drain(self) -> None:
+        if isinstance(self._host, Host):
+            self._host.drain()
+
+    def _go_live(self, host: Host, toolbox: Toolbox) -> None:
+        front_end = FrontEnd("stdio", self._stop, lambda: toolbox.trust)
+        self.enter_context(ControlSocket(host, front_end))
+        host.record_in_background()
+        self._host, self.tools = host, toolbox
+
+
+def _server(served: _Served) -> Server[Any]:
+    async def list_tools(
+        _: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        if params and params.cursor:
+            raise MCPError(types.INVALID_PARAMS, "The list of tools has no such cursor.")
+        tools = await anyio.to_thread.run_sync(served.tools.list)
         return types.ListToolsResult.model_validate({"tools": tools})
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if not isinstance(toolbox := served.tools, Toolbox):
+            folders = await client_folders(context, params)
+            if isinstance(folders, types.InputRequiredResult):
+                return folders
+            try:
+                toolbox = await anyio.to_thread.run_sync(served.toolbox_in, folders)
+            except JujuError as error:
+                return _result(Envelope(error=ErrorInfo.of(error)))
         if client := context.session.client_params:
             toolbox.introduce(client.client_info.name)
         return _result(await toolbox.acall(params.name, params.arguments))
@@ -67,7 +133,7 @@ def _server(toolbox: Toolbox) -> Server[Any]:
     server = Server[Any](
         "juju",
         version=__version__,
-        instructions=toolbox.instructions,
+        instructions=served.tools.instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         get_tool_input_schema=lambda _: None,
@@ -87,11 +153,11 @@ def _refusal(rejected: Rejected) -> SessionMessage:
         return SessionMessage(
             types.JSONRPCResponse(jsonrpc="2.0", id=rejected.request_id, result=body)
         )
-    error = types.ErrorData(code=types.INVALID_REQUEST, message=rejected.error.message)
+    error = types.ErrorData(code=rejected.code, message=rejected.error.message)
     return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=rejected.request_id, error=error))
 
 
-async def _run(host: Host, toolbox: Toolbox) -> None:
+async def _run(served: _Served) -> None:
     async def reject(rejected: Rejected) -> None:
         await to_client.send(_refusal(rejected))
 
@@ -99,7 +165,7 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
         writer.hurry()
         with anyio.move_on_after(_LAST_CALLS_SECONDS):
             await relay.all_answered()
-        await anyio.to_thread.run_sync(host.drain)
+        await anyio.to_thread.run_sync(served.drain)
         with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
             await relay.all_answered()
 
@@ -115,9 +181,8 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
         writer.hurry()
 
     loop = asyncio.get_running_loop()
-    front_end = FrontEnd("stdio", lambda: loop.call_soon_threadsafe(stop), lambda: toolbox.trust)
-    with private_stdin() as wire_in, private_stdout() as wire_out, ControlSocket(host, front_end):
-        reader, writer = LineReader(wire_in, host.workspace.fs.limits, reject), LineWriter(wire_out)
+    with private_stdin() as wire_in, private_stdout() as wire_out, served:
+        reader, writer = LineReader(wire_in, served.limits, reject), LineWriter(wire_out)
         # The SDK only iterates over the one, and writes to and flushes the other.
         streams = (cast("anyio.AsyncFile[str]", stream) for stream in (reader, writer))
         async with (
@@ -126,7 +191,7 @@ async def _run(host: Host, toolbox: Toolbox) -> None:
         ):
             if threading.current_thread() is threading.main_thread():
                 watchers.start_soon(stop_on_signal)
-            host.record_in_background()
+            served.start(lambda: loop.call_soon_threadsafe(stop))
             relay = Relay(from_client, to_client)
-            await relay.run(_server(toolbox), wind_down)
+            await relay.run(_server(served), wind_down)
             watchers.cancel_scope.cancel()

@@ -94,8 +94,11 @@ def test_bad_messages_change_nothing_and_never_end_the_server(project):
     assert write_file(b"\xff") == write_file(rb"\ud800") == "INVALID_INPUT"
     server.write(b"x" * 200_000)
     assert "messageBytes" in server.read()["error"]["message"]
-    for junk in (b"", b"{", b"[1]", b"null"):
-        server.write(junk)
+    for junk, code in [(b"{", -32700), (b"[1]", -32600), (b"null", -32600), (b"{}", -32600)]:
+        server.write(b"\n" + junk)
+        answer = server.read()
+        assert (answer["id"], answer["error"]["code"]) == (None, code)
+    assert server.request("tools/list", cursor="made-up")["error"]["code"] == -32602
     assert server.request("no/such/method")["error"]["code"] == -32601
     assert project.files() == {}
     assert server.call("write_file", path="a", content="😀")["ok"]

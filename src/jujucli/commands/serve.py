@@ -5,16 +5,22 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from jujucli import terminal
-from jujucli.base import command, open_workspace
+from jujucli.base import allows_unsafe_root, command, open_workspace, root
 from jujucli.progress import progress
-from jujucore import Host, Profile, Surface, Trust
+from jujucore import Host, Installation, JujuError, Profile, Settings, Surface, Trust, Workspace
+from jujucore.config import load_settings, machine
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
+from jujucore.hooks.events import Event, Moment
+from jujucore.hooks.projects import project_of
+
+if TYPE_CHECKING:
+    from jujustdio.roots import Unopened
 
 _PORT = click.IntRange(0, 65535)
 
@@ -62,9 +68,9 @@ def _modes(
     return {"trust": trust, "profile": profile, "surface": tools, "announce": terminal.note}
 
 
-def _host() -> Host:
+def _host(ws: Workspace) -> Host:
     progress.stop()
-    host = Host(open_workspace())
+    host = Host(ws)
     terminal.show(f"Serving {terminal.word(host.workspace.root)}", err=True)
     if problem := host.installation.access.profiles.problem:
         terminal.warn(problem)
@@ -98,7 +104,7 @@ def start(port: int, console_port: int, public_url: str | None, **chosen: Any) -
     """Serve MCP over HTTP on loopback, with the console. Bare `juju` does this."""
     modes = _modes(**chosen)
     modes["announce_link"] = not _is_logged()
-    with _host() as host:
+    with _host(open_workspace()) as host:
         with _loading_the_sdk():
             from jujuhttp import serve
 
@@ -106,12 +112,43 @@ def start(port: int, console_port: int, public_url: str | None, **chosen: Any) -
 
 
 @command("stdio", has_json=False)
+@click.option(
+    "--find-root",
+    is_flag=True,
+    help="Serve the project around this folder, or else the one that the client has open.",
+)
 @_with_modes
-def stdio(**chosen: Any) -> None:
+def stdio(find_root: bool, **chosen: Any) -> None:
     """Serve MCP on standard input and output."""
     modes = _modes(**chosen)
-    with _host() as host:
+    with ExitStack() as opened:
+        host = _found_host(opened) if find_root else opened.enter_context(_host(open_workspace()))
         with _loading_the_sdk():
             from jujustdio import serve
 
         serve(host, **modes)
+
+
+def _found_host(opened: ExitStack) -> "Host | Unopened":
+    """It fails only in its answers, as Codex does not start at all if its server does not."""
+    is_unsafe_allowed = allows_unsafe_root()
+
+    def open_host(folder: str) -> Host:
+        # The same project as the client's hooks find, or the two would keep separate timelines.
+        start = Event(client="", moment=Moment.SESSION_START, chat="", folder=folder)
+        with Installation() as installation:
+            project = project_of(installation, start)
+        ws = Workspace.open(project or folder, allow_unsafe_root=is_unsafe_allowed)
+        terminal.warn(*ws.notices())
+        return opened.enter_context(_host(ws))
+
+    settings = Settings()
+    try:
+        settings = load_settings(machine.state_folder())
+        return open_host(root())
+    except JujuError as problem:
+        terminal.warn(f"{problem.message} The client will be asked for its folder.")
+        with _loading_the_sdk():
+            from jujustdio.roots import Unopened
+
+        return Unopened(open_host, problem, settings)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 import attrs
 
-from jujucore.config import Profile, Surface, Trust, chosen
+from jujucore.config import Profile, Settings, Surface, Trust, chosen
 from jujucore.host import Host
 from jujucore.policy import Principal
 from jujucore.tools import surfaces
@@ -92,6 +92,28 @@ class Toolbox:
         tool = CATALOG.get(meant) if isinstance(meant, str) else None
         limiter = _waiting_limiter() if tool and (tool.waits or tool.action.has_effects) else None
         return await to_thread.run_sync(self.call, name, arguments, limiter=limiter)
+
+
+@attrs.frozen
+class ToolList:
+    """What a server can say of its tools before it has a workspace, which may narrow them."""
+
+    instructions: str
+    _tools: builtins.list[dict[str, Any]]
+
+    @classmethod
+    def of(
+        cls, settings: Settings, client: str, profile: str | None, surface: str | None
+    ) -> "ToolList":
+        caller = Caller(Principal.client(client), None, None)
+        allowed = chosen(Profile, profile or settings.profile)
+        shown = chosen(Surface, surface or settings.tool_surface or Surface.FULL)
+        tools = [tool for tool in enabled(settings.features) if caller.may_use(tool, allowed)]
+        instructions = surfaces.instructions(shown, allowed, is_remote=False)
+        return cls(instructions, surfaces.listing(tools, shown))
+
+    def list(self) -> builtins.list[dict[str, Any]]:
+        return self._tools
 
 
 def _waiting_limiter() -> "CapacityLimiter":
