@@ -33,6 +33,7 @@ def home(tmp_path, monkeypatch):
         "PYTHONDONTWRITEBYTECODE",
         "CLAUDE_CONFIG_DIR",
         "CODEX_HOME",
+        "GEMINI_CLI_HOME",
     ):
         monkeypatch.delenv(name, raising=False)
     return folder

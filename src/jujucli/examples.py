@@ -14,6 +14,7 @@ EXAMPLES: Final = {
     "install": [
         "juju install claude-code --trust edit",
         "juju install cursor --user",
+        "juju install codex --hooks-only",
         "juju install claude-desktop --name juju-shop",
         "juju install claude-code --remove",
     ],

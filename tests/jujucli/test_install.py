@@ -12,7 +12,7 @@ from jujucore.config import machine
 from jujucore.setup.clients import CLIENTS
 from jujucore.setup.installing import plan_install
 from jujucore.setup.json_members import with_member
-from tests.support import JUJU, Server, refused
+from tests.support import JUJU, Server, refused, snapshot
 
 OTHERS = (
     '{\n\t"é": "\\u00e9",\n\t"mcpServers": {\n\t\t"other": {"command": "x",  "n": 1.50}\n\t}\n}'
@@ -37,18 +37,19 @@ def test_each_client_gets_an_entry_in_its_own_files(
     entry = parse((project.root / in_project).read_text())[table]["juju"]
     assert entry == {
         **({"type": "stdio"} if client == "vscode" else {}),
+        **({"required": True, "startup_timeout_sec": 60} if client == "codex" else {}),
         "command": JUJU,
         "args": ["stdio", "--root", str(project.root), "--trust", "edit"],
         "env": {"JUJU_CONFIG_DIR": str(project.state)},
     }
 
     assert project.juju("install", client, "--yes", "--user", cwd=home).returncode == 0
-    folder = ["--root", "${workspaceFolder}"] if client in ("cursor", "vscode") else []
+    folder = ["--root", "${workspaceFolder}"] if client == "cursor" else ["--find-root"]
     assert parse((home / in_home).read_text())[table]["juju"]["args"] == ["stdio", *folder]
 
     project.juju("install", client, "--yes", "--remove")
     project.juju("install", client, "--yes", "--remove", "--user")
-    assert (project.files(), parse((home / in_home).read_text())) == ({}, {})
+    assert (project.snapshot(), snapshot(home)) == ({}, {})
 
 
 def test_the_entry_works_for_a_gui_that_starts_in_the_top_folder_with_no_variables(project, home):
@@ -118,7 +119,7 @@ def test_codexs_comments_stay_and_so_does_a_link_to_the_file(project, home):
 )
 def test_a_file_that_could_not_be_kept_gets_a_snippet(project, saved, cause):
     project.write({".vscode/mcp.json": saved})
-    done = project.juju("install", "vscode", "-y")
+    done = project.juju("install", "vscode", "-y", "--no-hooks")
     assert (done.returncode, cause in done.stderr) == (1, True)
     assert json.loads(done.stdout)["servers"]["juju"]["command"] == JUJU
     assert project.files() == {".vscode/mcp.json": saved.encode()}
@@ -229,13 +230,14 @@ def test_another_server_of_the_same_name_is_left_alone(project, options):
 
 @pytest.mark.parametrize("client", ["claude-code", "claude-desktop"])
 def test_a_file_that_changes_while_the_owner_looks_is_not_overwritten(ws, client):
-    plan_install(CLIENTS[client], ws, name="first").apply()
+    plan_install(CLIENTS[client], ws, name="first", hooks=False).apply()
     edit = plan_install(CLIENTS[client], ws)
-    edit.path.write_text('{"saved": "meanwhile"}')
+    before, path = os.listdir(ws.root), edit.files[0].path
+    path.write_text('{"saved": "meanwhile"}')
     with refused("FILE_CHANGED"):
         edit.apply()
-    assert edit.path.read_text() == '{"saved": "meanwhile"}'
-    assert os.listdir(edit.path.parent) == [edit.path.name]
+    assert path.read_text() == '{"saved": "meanwhile"}'
+    assert (os.listdir(path.parent), os.listdir(ws.root)) == ([path.name], before)
 
 
 def test_a_root_that_a_client_would_expand_is_refused(project):
@@ -261,13 +263,15 @@ def test_one_member_of_any_json_can_be_changed(document, outer, inner, value, in
 def test_init_asks_until_it_understands(project):
     done = project.juju("init", stdin="edti\nEdit\nclod\nClaude Code codex,\ny\nn\n")
     assert ("Type one of" in done.stderr, "no client clod" in done.stderr) == (True, True)
-    assert (project.open().policy.trust, list(project.files())) == ("edit", [".mcp.json"])
+    assert project.open().policy.trust == "edit"
+    assert sorted(project.files()) == [".claude/settings.local.json", ".mcp.json"]
 
 
 def test_init_takes_flags_and_with_no_answers_changes_nothing(project):
     flags = [
         "--trust=trusted",
         "--client=cursor",
+        "--no-hooks",
         "--feature=web",
         "--public-url=https://a.example/",
     ]

@@ -2,9 +2,11 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Final
 
+import attrs
 import click
 
 from jujucli import render, terminal
@@ -16,7 +18,7 @@ from jujucore import JujuError, Trust, Workspace
 from jujucore.config import Feature
 from jujucore.setup import configuring
 from jujucore.setup.clients import CLIENTS, ClientApp, client_named
-from jujucore.setup.installing import NAME, ConfigEdit, plan_install, plan_removal
+from jujucore.setup.installing import NAME, ClientEdit, FileEdit, plan_install, plan_removal
 
 _MODES: Final = click.Choice([mode.value for mode in Trust])
 
@@ -37,6 +39,9 @@ class _ClientName(click.Choice[str]):
 @click.option("--trust", type=_MODES, help="Fix the mode; otherwise `juju trust` sets it.")
 @click.option("--user", is_flag=True, help="For all projects, in the client's own settings.")
 @click.option("--name", default=NAME, show_default=True, help="Of the server, in the client.")
+@click.option("--hooks-only", is_flag=True, help="Only the hooks that record its own tools.")
+@click.option("--no-hooks", is_flag=True, help="Only the server.")
+@click.option("--allow-tools", is_flag=True, help="Let it call JUJU without its own question.")
 @click.option("--remove", is_flag=True, help="Take JUJU out again.")
 @click.option("--dry-run", is_flag=True, help="Only show the change.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
@@ -45,36 +50,56 @@ def install(
     trust: str | None,
     user: bool,
     name: str,
+    hooks_only: bool,
+    no_hooks: bool,
+    allow_tools: bool,
     remove: bool,
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Make a client start JUJU for this project. It shows the change first.
+    """Make a client start JUJU for this project, and record its turns. It shows the change first.
 
-    CLIENT is claude-code, claude-desktop, codex, cursor, vscode or gemini.
+    CLIENT is claude-code, claude-desktop, codex, cursor, vscode, gemini or opencode.
     """
-    client = CLIENTS[client_name]
-    if remove and trust:
-        raise click.UsageError("--trust does not go with --remove.")
-    if user and client.project_file and root() != ".":
+    client, server, hooks = CLIENTS[client_name], not hooks_only, not no_hooks
+    for option, is_given in {"--trust": trust, "--allow-tools": allow_tools}.items():
+        if is_given and (remove or hooks_only):
+            other = "--remove" if remove else "--hooks-only"
+            raise click.UsageError(f"{option} does not go with {other}.")
+    if hooks_only and no_hooks:
+        raise click.UsageError("--hooks-only does not go with --no-hooks.")
+    if hooks_only and not client.hooks:
+        raise click.UsageError(f"{client.title} has no hooks.")
+    if user and client.servers.in_project and root() != ".":
         raise click.UsageError("--root does not go with --user, which is for all projects.")
-    is_for_all = user if client.project_file else remove
+    is_for_all = user if client.servers.in_project else remove
     with nullcontext() if is_for_all else open_workspace() as ws:
         if remove:
-            edit = plan_removal(client, ws, name=name)
+            edit = plan_removal(client, ws, name=name, server=server, hooks=hooks)
         else:
-            mode, is_unsafe = Trust(trust) if trust else None, allows_unsafe_root()
-            edit = plan_install(client, ws, trust=mode, name=name, allow_unsafe_root=is_unsafe)
+            edit = plan_install(
+                client,
+                ws,
+                trust=Trust(trust) if trust else None,
+                name=name,
+                allow_unsafe_root=allows_unsafe_root(),
+                server=server,
+                hooks=hooks,
+                allow_tools=allow_tools,
+            )
         is_written = _confirm_and_apply(edit, yes=yes, dry_run=dry_run)
+        steps = [] if remove else _next_steps(client, server=server, hooks=hooks)
+        if allow_tools and not (client.allowing or client.permissions):
+            terminal.note(f"JUJU cannot allow its tools in {client.title}. Do that when it asks.")
         if wants_json():
-            parts = {"path": str(edit.path), "diff": edit.diff, "snippet": edit.snippet}
-            terminal.print_json({**parts, "obstacle": edit.obstacle, "written": is_written})
-        if edit.obstacle or (edit.diff and not (is_written or dry_run)):
-            raise click.exceptions.Exit(1)
+            terminal.print_json(_as_json(edit, is_written, steps))
         if is_written and not remove:
-            terminal.note(client.next_step)
-            if ws and not trust:
+            for step in steps:
+                terminal.note(step)
+            if ws and server and not trust:
                 terminal.note(f"{_explained(ws.policy.trust)}. `juju trust MODE` changes that.")
+        if not _is_complete(edit, is_written or dry_run):
+            raise click.exceptions.Exit(1)
 
 
 @command("init", has_json=False)
@@ -88,12 +113,14 @@ def install(
     help="Optional tools to enable.",
 )
 @click.option("--public-url", metavar="URL", help="The https address of your tunnel.")
+@click.option("--no-hooks", is_flag=True, help="Do not record the clients' own tools.")
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 def init(
     trust: str | None,
     clients: tuple[str, ...],
     features: tuple[str, ...],
     public_url: str | None,
+    no_hooks: bool,
     yes: bool,
 ) -> None:
     """Set this project up: how far clients are trusted, and which of them start JUJU.
@@ -111,39 +138,67 @@ def init(
             ws.policy.set_trust(trust)
         show(f"{_explained(ws.policy.trust)}.")
         is_agreed = yes or (has_flags and not sys.stdin.isatty())
-        are_ready = [_set_up(CLIENTS[name], ws, is_agreed) for name in dict.fromkeys(clients)]
+        are_ready = [
+            _set_up(CLIENTS[name], ws, yes=is_agreed, hooks=not no_hooks)
+            for name in dict.fromkeys(clients)
+        ]
     for feature in features:
         enable_feature(Feature(feature))
     terminal.note("`juju doctor` checks the set-up, and `juju` serves the project over HTTP.")
     raise click.exceptions.Exit(not all(are_ready))
 
 
-def _set_up(client: ClientApp, ws: Workspace, yes: bool) -> bool:
-    edit = plan_install(client, ws, allow_unsafe_root=allows_unsafe_root())
+def _set_up(client: ClientApp, ws: Workspace, *, yes: bool, hooks: bool) -> bool:
+    edit = plan_install(client, ws, allow_unsafe_root=allows_unsafe_root(), hooks=hooks)
     if is_written := _confirm_and_apply(edit, yes=yes, dry_run=False):
-        terminal.note(client.next_step)
-    return is_written or not (edit.diff or edit.obstacle)
+        for step in _next_steps(client, server=True, hooks=hooks):
+            terminal.note(step)
+    return _is_complete(edit, is_written)
 
 
-def _confirm_and_apply(edit: ConfigEdit, *, yes: bool, dry_run: bool) -> bool:
-    if edit.obstacle:
-        hint = "Add this to it by hand." if edit.snippet else "Take JUJU's entry out by hand."
-        terminal.complain(f"{edit.path} was left alone, as {edit.obstacle}.", hint)
+def _next_steps(client: ClientApp, *, server: bool, hooks: bool) -> list[str]:
+    steps = [client.next_step] if server else []
+    return [*steps, client.hooks.next_step] if hooks and client.hooks else steps
+
+
+def _is_complete(edit: ClientEdit, is_written: bool) -> bool:
+    return not any(file.obstacle or (file.diff and not is_written) for file in edit.files)
+
+
+def _as_json(edit: ClientEdit, is_written: bool, steps: list[str]) -> dict[str, object]:
+    """The result. `path`, `obstacle` and `snippet` are of the first file that needs the owner."""
+    first = next((file for file in edit.files if file.obstacle), edit.files[0])
+    files = [attrs.asdict(file) | {"path": str(file.path)} for file in (first, *edit.files)]
+    whole = {"diff": "".join(file.diff for file in edit.files), "written": is_written}
+    return files[0] | whole | {"files": files[1:], "nextSteps": steps}
+
+
+def _confirm_and_apply(edit: ClientEdit, *, yes: bool, dry_run: bool) -> bool:
+    blocked = [file for file in edit.files if file.obstacle]
+    for file in blocked:
+        hint = "Add this to it by hand." if file.snippet else "Take JUJU out of it by hand."
+        terminal.complain(f"{file.path} was left alone, as {file.obstacle}.", hint)
         if not wants_json():
-            show(terminal.text(edit.snippet), end="")
+            show(terminal.text(file.snippet), end="")
+    if not (changed := [file for file in edit.files if file.diff]):
+        if not blocked:
+            terminal.note(f"There is nothing to change in {_paths(edit.files)}.")
         return False
-    if not edit.diff:
-        terminal.note(f"There is nothing to change in {edit.path}.")
-        return False
-    show("\n".join(render.diff(edit.diff)), err=wants_json())
+    for file in changed:
+        # Beside a snippet, standard output holds only what is to be pasted.
+        show("\n".join(render.diff(file.diff)), err=wants_json() or bool(blocked))
     if dry_run:
         return False
-    if not (yes or terminal.confirm(f"Change {word(edit.path)}?")):
+    if not (yes or terminal.confirm(f"Change {_paths(changed)}?")):
         terminal.note("Nothing was changed. With --yes there is no question.")
         return False
     edit.apply()
-    terminal.note(f"Changed {edit.path}.")
+    terminal.note(f"Changed {_paths(changed)}.")
     return True
+
+
+def _paths(files: Iterable[FileEdit]) -> str:
+    return " and ".join(word(file.path) for file in files)
 
 
 def _explained(trust: Trust) -> str:

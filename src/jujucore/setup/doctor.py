@@ -11,7 +11,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.host import LiveServer
 from jujucore.installation import Installation
-from jujucore.setup.checks import entries, programs, projects, servers, state, timeline
+from jujucore.setup.checks import entries, hooks, programs, projects, servers, state, timeline
 from jujucore.setup.findings import CheckResult, Health, Result
 from jujucore.workspace import Workspace
 
@@ -71,6 +71,8 @@ def examine(
         yield from _run("language servers", partial(programs.languages, here, settings, folder, ws))
         yield from _run("features", partial(programs.features, settings, folder))
         yield from _run("clients", partial(entries.clients, ws, folder))
+        yield from _run("hooks", partial(hooks.clients, ws, folder))
+        yield from _run("hooks", partial(hooks.failures, ws, folder))
 
         live = LiveServer.all(folder)
         yield from _run("servers", partial(servers.running, live))

@@ -1,40 +1,46 @@
-"""Adding JUJU to a client's list of servers, or taking it out, and nothing else in that file."""
+"""Adding JUJU's server and hooks to a client's files, or taking them out, and nothing else."""
 
 import json
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import attrs
-import tomlkit
 
 from jujucore.config import Trust, machine
-from jujucore.config.documents import parse_json, parse_toml, text_of
-from jujucore.config.editing import is_read_only, read_if_there, rewrite, with_comments_of
-from jujucore.edits import Create, Delete, ReplaceFile
+from jujucore.config.editing import is_read_only
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.setup.clients import ClientApp, entry_for, renewed, root_of, starts_juju
-from jujucore.setup.json_members import with_member
+from jujucore.setup.client_documents import Document
+from jujucore.setup.client_files import ClientFile, ClientFiles, document_for
+from jujucore.setup.client_hooks import add_hooks, remove_hooks
+from jujucore.setup.clients import (
+    ClientApp,
+    Permission,
+    Place,
+    as_read,
+    as_written,
+    entry_for,
+    renewed,
+    root_of,
+    starts_juju,
+)
+from jujucore.setup.json_members import Keys
 from jujucore.text.diffs import unified
 from jujucore.workspace import Workspace
 
 NAME: Final = "juju"
-HAS_COMMENTS: Final = "it has comments"
+
+_Step: TypeAlias = tuple[Place, Callable[[Document], None]]
 
 
 @attrs.frozen
-class ConfigEdit:
-    """A change to a client's file that has not been made yet."""
-
+class FileEdit:
     path: Path
     #: Empty if the file is right already, or cannot be changed.
-    diff: str
-    #: Writes it, unless the file has changed meanwhile.
-    apply: Callable[[], object]
+    diff: str = ""
     #: Why it must be done by hand, if it must.
     obstacle: str | None = None
     #: What is to be added then.
@@ -42,12 +48,13 @@ class ConfigEdit:
 
 
 @attrs.frozen
-class _File:
-    path: Path
-    #: With LF for CRLF.
-    text: str
-    #: Given None, it may remove the file.
-    save: Callable[[str | None], object]
+class ClientEdit:
+    """A change to a client's files that has not been made yet."""
+
+    #: The file with the servers comes first.
+    files: tuple[FileEdit, ...]
+    #: Writes those that have a diff, unless one has changed meanwhile.
+    apply: Callable[[], None]
 
 
 def plan_install(
@@ -57,73 +64,143 @@ def plan_install(
     trust: Trust | None = None,
     name: str = NAME,
     allow_unsafe_root: bool = False,
-) -> ConfigEdit:
-    """Plan JUJU's entry for a workspace or, with None, for whichever the client has open."""
+    server: bool = True,
+    hooks: bool = True,
+    allow_tools: bool = False,
+) -> ClientEdit:
+    """Plan JUJU's entry and hooks for a workspace or, with None, for all projects."""
+    _check_name(name)
     state_folder = ws.installation.folder if ws else machine.state_folder()
-    entry = entry_for(client, ws.root if ws else None, trust, state_folder, allow_unsafe_root)
-    return _plan(client, ws, name, entry)
+    steps: list[_Step] = []
+    if server:
+        entry = entry_for(client, ws.root if ws else None, trust, state_folder, allow_unsafe_root)
+        entry |= client.allowing if allow_tools else {}
+        steps.append((client.servers, partial(_add_entry, client, name, entry)))
+    if hooks and client.hooks:
+        add = partial(add_hooks, client=client, hooks=client.hooks, state_folder=state_folder)
+        steps.append((client.hooks.place, add))
+    permissions = _permissions(client, ws)
+    if name not in installed_if_readable(client, ws):
+        steps += [(each.place, partial(_note_as_owners, each, name)) for each in permissions]
+    if allow_tools:
+        steps += [(each.place, partial(_allow, each, name)) for each in permissions]
+    return _plan(client, ws, steps)
 
 
-def plan_removal(client: ClientApp, ws: Workspace | None, *, name: str = NAME) -> ConfigEdit:
-    return _plan(client, ws, name, None)
+def plan_removal(
+    client: ClientApp,
+    ws: Workspace | None,
+    *,
+    name: str = NAME,
+    server: bool = True,
+    hooks: bool = True,
+) -> ClientEdit:
+    """Plan taking them out. The hooks stay while an entry of another name starts JUJU."""
+    _check_name(name)
+    steps: list[_Step] = []
+    if server:
+        steps.append((client.servers, partial(_remove_entry, client, name)))
+        steps += [(each.place, partial(_disallow, each, name)) for each in _permissions(client, ws)]
+        hooks = hooks and installed_if_readable(client, ws).keys() <= {name}
+    if hooks and client.hooks:
+        steps.append((client.hooks.place, partial(remove_hooks, client=client, hooks=client.hooks)))
+    return _plan(client, ws, [(place, partial(_if_named, name, step)) for place, step in steps])
 
 
 def installed(client: ClientApp, ws: Workspace | None) -> dict[str, dict[str, Any]]:
     """JUJU's entries, by name. Raises `ValueError` if it may have some, but is not understood."""
+    document = mentioning_juju(client, ws, client.servers)
+    servers = document.get([client.table], dict) if document else None
+    entries = {name: as_read(client, written) for name, written in (servers or {}).items()}
+    return {name: entry for name, entry in entries.items() if starts_juju(entry)}
+
+
+def mentioning_juju(client: ClientApp, ws: Workspace | None, place: Place) -> Document | None:
+    """One of the client's files, if it can be read and may hold something of JUJU's."""
     try:
-        file = _file(client, ws)
+        document = _files(client, ws).open(place).document
     except (JujuError, ValueError):
-        return {}
-    if NAME not in file.text:
-        return {}
-    servers = _parsed(file.path, file.text, client.table).get(client.table, {})
-    return {name: entry for name, entry in servers.items() if starts_juju(entry)}
+        return None
+    return document if NAME in (document.text or "") else None
 
 
-def _plan(
-    client: ClientApp, ws: Workspace | None, name: str, entry: dict[str, Any] | None
-) -> ConfigEdit:
+def _files(client: ClientApp, ws: Workspace | None) -> ClientFiles:
+    state_folder = ws.installation.folder if ws else machine.state_folder()
+    return ClientFiles(ws if client.servers.in_project else None, state_folder)
+
+
+def _plan(client: ClientApp, ws: Workspace | None, steps: list[_Step]) -> ClientEdit:
+    files = _files(client, ws)
+    edits, ready = [], []
+    for path, place in {files.path_of(place): place for place, _ in steps}.items():
+        changes = [change for where, change in steps if where == place]
+        file = None
+        try:
+            file = files.open(place)
+            for change in changes:
+                change(file.document)
+            if file.is_changed and path == place.user_path and is_read_only(path):
+                raise ValueError("it is read-only")
+        except ValueError as error:
+            alone = document_for(path, None, {}, place)
+            for change in changes:
+                change(alone)
+            # JUJU has put no hooks into a file that it cannot open, so none need taking out.
+            is_needed = alone.text or file or place == client.servers
+            obstacle = str(error) if is_needed else None
+            edits.append(FileEdit(path, obstacle=obstacle, snippet=alone.text or ""))
+        except JujuError as error:
+            if error.code is not ErrorCode.ALREADY_EXISTS:
+                raise
+            message = f"{path} was left alone. {error.message}"
+            raise JujuError(error.code, message, recovery=error.recovery) from None
+        else:
+            ready.append(file)
+            edits.append(FileEdit(path, _diff(file)))
+    return ClientEdit(tuple(edits), partial(files.save, ready))
+
+
+def _diff(file: ClientFile) -> str:
+    old, new = file.before, file.document.text
+    if not file.is_changed:
+        return ""
+    old_name, new_name = (None if text is None else file.label for text in (old, new))
+    return unified(old or "", new or "", old_name, new_name)
+
+
+def _check_name(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,30}", name):
         message = "A server's name has up to 30 letters, digits, dashes and underscores."
         raise JujuError(ErrorCode.INVALID_INPUT, message)
-    path = _path(client, ws)
+
+
+def _if_named(name: str, change: Callable[[Document], None], document: Document) -> None:
+    """Pass over a file that holds nothing of JUJU's, even if it could not be parsed."""
+    if any(word in (document.text or "") for word in (NAME, name)):
+        change(document)
+
+
+def installed_if_readable(client: ClientApp, ws: Workspace | None) -> dict[str, dict[str, Any]]:
     try:
-        file = _file(client, ws)
-        new = _edited(file, client, name, entry)
-        if new != file.text and path == client.user_path and is_read_only(path):
-            raise ValueError("it is read-only")
-    except ValueError as error:
-        snippet = _with_entry(path, "", [client.table, name], entry) if entry else ""
-        return ConfigEdit(path, "", lambda: None, str(error), snippet)
-    if new == file.text:
-        return ConfigEdit(path, "", lambda: None)
-    label = client.project_file if ws and client.project_file else client.user_file
-    diff = unified(file.text, new or "", label if file.text else None, label if new else None)
-    return ConfigEdit(path, diff, partial(file.save, new))
+        return installed(client, ws)
+    except ValueError:
+        return {}
 
 
-def _edited(file: _File, client: ClientApp, name: str, entry: dict[str, Any] | None) -> str | None:
-    """The new text, or None if nothing is left. `ValueError` means the rest cannot be kept."""
-    table = client.table
-    wanted = _parsed(file.path, file.text, table)
-    servers, names = wanted.setdefault(table, {}), [table, name]
-    old = servers.pop(name, None)
-    if old is not None:
-        root = root_of(entry) if entry and not client.project_file else None
-        _check_is_ours(file.path, name, old, root)
-    if entry:
-        servers[name] = entry = renewed(old, entry) if old else entry
-    elif not servers:
-        del wanted[table], names[1]
-    if entry == old:
-        return file.text
-    new = _with_entry(file.path, file.text, names, entry)
-    if _parsed(file.path, new, table) != wanted:
-        raise ValueError("its layout could not be kept")
-    return None if new.strip() in ("", "{}") else new
+def _add_entry(client: ClientApp, name: str, entry: dict[str, Any], document: Document) -> None:
+    if (old := as_read(client, document.get([client.table, name]))) is not None:
+        _check_is_ours(name, old, None if client.servers.in_project else root_of(entry))
+        entry = renewed(old, entry)
+    document.put([client.table, name], as_written(client, {**client.extra, **entry}))
 
 
-def _check_is_ours(path: Path, name: str, old: Any, root: Path | None) -> None:
+def _remove_entry(client: ClientApp, name: str, document: Document) -> None:
+    if (old := as_read(client, document.get([client.table, name]))) is not None:
+        _check_is_ours(name, old, None)
+        document.remove([client.table, name])
+
+
+def _check_is_ours(name: str, old: Any, root: Path | None) -> None:
     """Refuse an entry that is not JUJU's or, given `root`, that serves another project."""
     if not starts_juju(old):
         cause = "does not start JUJU"
@@ -131,66 +208,51 @@ def _check_is_ours(path: Path, name: str, old: Any, root: Path | None) -> None:
         cause = f"serves {other}"
     else:
         return
-    message = f"The server {name} in {path} {cause}, so it was left alone."
+    message = f"The server {name} in it {cause}."
     raise JujuError(ErrorCode.ALREADY_EXISTS, message, recovery="Choose another --name.")
 
 
-def _parsed(path: Path, text: str, table: str) -> dict[str, Any]:
-    parse, kind = (parse_toml, "TOML") if path.suffix == ".toml" else (parse_json, "plain JSON")
+def _permissions(client: ClientApp, ws: Workspace | None) -> list[Permission]:
+    return [each for each in client.permissions if ws or not each.is_for_projects_only]
+
+
+def _rule(permission: Permission, name: str, document: Document) -> tuple[Keys, str]:
+    """Where the permission's value stands or would stand in the file, and that value."""
+    keys, value = [key.format(name) for key in permission.keys], permission.value.format(name)
+    if not permission.is_listed:
+        return keys, value
+    listed = document.get(keys, list) or []
+    return [*keys, listed.index(value) if value in listed else len(listed)], value
+
+
+def _label(permission: Permission, name: str) -> str:
+    return json.dumps([*permission.keys, name])
+
+
+def _note_as_owners(permission: Permission, name: str, document: Document) -> None:
+    """Remember a rule that is there before JUJU's entry is, so that a removal restores it."""
     try:
-        document = parse(text.encode()) if text.strip() else {}
-    except ValueError as error:
-        has_comments = path.suffix == ".json" and re.search(r"(?m)(^|\s)/[/*]", text)
-        raise ValueError(HAS_COMMENTS if has_comments else f"it is not {kind}: {error}") from None
-    if not (isinstance(document, dict) and isinstance(document.get(table, {}), dict)):
-        raise ValueError(f"`{table}` is not a table of servers in it")
-    return document
+        found = document.get(_rule(permission, name, document)[0])
+    except ValueError:
+        return
+    if isinstance(found, str):
+        document.originals[_label(permission, name)] = found
+    else:
+        document.originals.pop(_label(permission, name), None)
 
 
-def _with_entry(path: Path, text: str, names: list[str], entry: dict[str, Any] | None) -> str:
-    if path.suffix == ".json":
-        return with_member(text if text.strip() else json.dumps({}) + "\n", names, entry)
-    document = tomlkit.parse(text)
-    servers = document.setdefault(names[0], tomlkit.table(is_super_table=True))
-    if entry is None:
-        (servers if names[1:] else document).pop(names[-1])
-        return with_comments_of(text, tomlkit.dumps(document)).rstrip("\n") + "\n"
-    if text.strip() and names[1] not in servers:
-        # tomlkit would put it beside the other servers, between a table and the comment above it.
-        with suppress(ValueError):  # An inline table cannot be added to.
-            longer = text.rstrip("\n") + "\n\n" + _with_entry(path, "", names, entry)
-            parse_toml(longer.encode())
-            return longer
-    own = servers.setdefault(names[1], {})
-    own.update({key: value for key, value in entry.items() if own.get(key) != value})
-    return tomlkit.dumps(document)
+def _allow(permission: Permission, name: str, document: Document) -> None:
+    document.put(*_rule(permission, name, document))
 
 
-def _path(client: ClientApp, ws: Workspace | None) -> Path:
-    return ws.root / client.project_file if ws and client.project_file else client.user_path
-
-
-def _file(client: ClientApp, ws: Workspace | None) -> _File:
-    if ws and client.project_file:
-        return _in_project(ws, client.project_file)
-    path = client.user_path
-    old = read_if_there(path)
-    nothing = "{}\n" if path.suffix == ".json" else ""
-    text = text_of(old or b"").replace("\r\n", "\n")
-    return _File(path, text, lambda new: rewrite(path, old, new or nothing))
-
-
-def _in_project(ws: Workspace, path: str) -> _File:
-    """Open a project's file through the workspace, so that path rules and undo apply."""
+def _disallow(permission: Permission, name: str, document: Document) -> None:
+    original = document.originals.pop(_label(permission, name), None)
     try:
-        old = ws.files.read(path)
-    except JujuError as error:
-        if error.code is not ErrorCode.NOT_FOUND:
-            raise ValueError(error.message.rstrip(".")) from None
-        return _File(ws.root / path, "", lambda new: ws.changes.make([Create(path, new or "")]))
-
-    def save(new: str | None) -> object:
-        replace = ReplaceFile(path, new or "", expected_hash=old.hash)
-        return ws.changes.make([replace if new else Delete(path, expected_hash=old.hash)])
-
-    return _File(ws.root / path, old.content, save)
+        keys, value = _rule(permission, name, document)
+        is_there = document.get(keys) == value
+    except ValueError:
+        return  # The rule cannot have been added to a setting of another shape.
+    if is_there and original:
+        document.put(keys, original)
+    elif is_there:
+        document.remove(keys)

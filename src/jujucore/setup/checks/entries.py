@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from jujucore.config import Trust
-from jujucore.setup.clients import CLIENTS, option_of, root_of, state_folder_of
+from jujucore.setup.client_documents import HAS_COMMENTS
+from jujucore.setup.client_hooks import commands_in
+from jujucore.setup.clients import CLIENTS, ClientApp, Hooks, option_of, root_of, state_folder_of
 from jujucore.setup.findings import Health, Result
-from jujucore.setup.installing import HAS_COMMENTS, NAME, installed
+from jujucore.setup.installing import NAME, installed, mentioning_juju
 from jujucore.workspace import Workspace
 
 
@@ -18,7 +20,7 @@ def clients(ws: Workspace | None, state: Path) -> Iterator[Result]:
     found = [
         result
         for key, client in CLIENTS.items()
-        for scope in ([ws, None] if ws and client.project_file else [None])
+        for scope in ([ws, None] if ws and client.servers.in_project else [None])
         for result in _in_file(key, scope, ws, state)
     ]
     yield from (result for result in found if result.health is not Health.OK)
@@ -36,7 +38,7 @@ def _in_file(
     try:
         entries = installed(client, scope)
     except ValueError as error:
-        path = client.project_file if scope else client.user_path
+        path = client.servers.in_project if scope else client.servers.user_path
         detail = f"{path} was not checked, as {error}."
         is_allowed = str(error) == HAS_COMMENTS
         yield (
@@ -48,7 +50,9 @@ def _in_file(
     for name, entry in entries.items():
         command, root = entry["command"], root_of(entry)
         is_elsewhere = ws and root and root != ws.root
-        again = _command(key, name, entry, is_for_all=bool(client.project_file and not scope))
+        again = _command(key, name, entry, is_for_all=bool(client.servers.in_project and not scope))
+        if client.hooks and not _has_hooks(client, client.hooks, scope):
+            again += " --no-hooks"
         mend = f"In {root if root and not scope else 'the project'}, run: {again}"
         if root and not os.path.isdir(root):
             detail = f"{client.title} is set to use the folder {root}, which is not there."
@@ -67,6 +71,14 @@ def _in_file(
             yield Result(Health.WARNING, detail, mend)
         else:
             yield Result(Health.OK, client.title)
+
+
+def _has_hooks(client: ClientApp, hooks: Hooks, scope: Workspace | None) -> bool:
+    document = mentioning_juju(client, scope, hooks.place)
+    try:
+        return bool(document and commands_in(document, client, hooks))
+    except ValueError:
+        return False
 
 
 def _command(key: str, name: str, entry: dict[str, Any], *, is_for_all: bool) -> str:
