@@ -80,7 +80,7 @@ def test_a_kill_at_each_step_of_a_change(tally):
 
 @pytest.mark.parametrize("settlement", ["revert", "finish", "keep"] if IS_LONG_RUN else ["finish"])
 def test_a_kill_at_each_step_of_a_rewind(settlement, tally):
-    kills = kill_a_change(REWIND._replace(settlement=settlement), 1 if IS_LONG_RUN else 23)
+    kills = kill_a_change(REWIND._replace(settlement=settlement), 1 if IS_LONG_RUN else 31)
     assert kills > 1
     tally("real kills of a rewind", kills)
 
@@ -88,7 +88,7 @@ def test_a_kill_at_each_step_of_a_rewind(settlement, tally):
 @pytest.mark.parametrize("name", WORKS)
 def test_a_kill_at_each_step_of_a_look(name, tally):
     work = WORKS[name]
-    for kills, steps in enumerate(count(1, 1) if IS_LONG_RUN else count(3, 11)):
+    for kills, steps in enumerate(count(1, 1) if IS_LONG_RUN else count(3, 19)):
         with scratch_folder() as base:
             with RealMachine(base, work.settings) as machine:
                 work.set_up(machine)

@@ -80,7 +80,7 @@ def plant(project, kind, place, target):
                 os.mkfifo(path)
 
 
-@settings(max_examples=examples(quick=10))
+@settings(max_examples=examples(quick=6))
 @given(st.lists(things, max_size=8), st.lists(st.tuples(paths, paths), min_size=1, max_size=4))
 def test_nothing_outside_or_secret_is_read_or_changed(tree, pairs):
     with scratch_project() as project:

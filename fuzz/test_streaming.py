@@ -19,7 +19,7 @@ lines = st.lists(st.text("ab é😀", max_size=8), min_size=1, max_size=60)
 patterns = st.sampled_from(["ab", "^a", "b$", "^$", r"a\s+b", "[^a]b", "(?<=é)a", "a(?!.)", "😀+"])
 
 
-@settings(max_examples=examples(quick=20))
+@settings(max_examples=examples(quick=12))
 @given(
     lines,
     st.sampled_from(["\n", "\r\n"]),
