@@ -29,8 +29,9 @@ from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recorder import Recorder
 from jujucore.history.recovery import Interrupted, Recovery, Settlement
 from jujucore.history.results import Changeset, FileChange, Op, Plan
-from jujucore.history.reversals import Paths, Reversal, check_known, chosen_paths, plan_undo
+from jujucore.history.reversals import Paths, Reversal, check_known, chosen_paths
 from jujucore.history.stored import History
+from jujucore.history.undoing import plan_undo
 from jujucore.ids import moment, new_id
 from jujucore.installation import Installation
 from jujucore.messages import clipped, some_of
