@@ -75,6 +75,7 @@ def test_a_gui_that_names_no_root_is_told_of_the_option(project):
     [
         OTHERS.encode(),
         OTHERS.replace("\n", "\r\n").encode("utf-8-sig"),
+        OTHERS.replace("\n", "\r\n", 1).encode(),
         OTHERS.encode("utf-16"),
         f"\ufeff{OTHERS}".encode("utf-16-be"),
         b'{"a":[1,{"mcpServers":2}],"b":"// \\"}"}\n',

@@ -26,7 +26,7 @@ def save_settings(state_folder: Path, values: dict[str, Any]) -> None:
     only_removes = all(value is None for value in values.values())
     try:
         old = read_if_there(path, read_named)
-        was_valid = _problem(text := text_of(old or b"").replace("\r\n", "\n")) is None
+        was_valid = _problem(text := editable(old or b"")) is None
         document = tomlkit.parse(text)
         for key, value in values.items():
             _set(document, key.split("."), value)
@@ -66,6 +66,16 @@ def is_read_only(path: Path) -> bool:
         return path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
 
 
+def editable(raw: bytes) -> str:
+    """A file's text as `rewrite` takes it: with LF for CRLF, unless the file has both."""
+    text = text_of(raw)
+    return text.replace("\r\n", "\n") if _is_all_crlf(text) else text
+
+
+def _is_all_crlf(text: str) -> bool:
+    return text.count("\r\n") == text.count("\n") > 0
+
+
 def rewrite(path: Path, old: bytes | None, text: str) -> None:
     """Replace a file atomically if it still holds `old`.
 
@@ -77,7 +87,7 @@ def rewrite(path: Path, old: bytes | None, text: str) -> None:
         raise JujuError(
             ErrorCode.IO_ERROR, message, recovery="Make it writable, or edit it yourself."
         )
-    text = text.replace("\n", "\r\n" if "\r\n" in text_of(old or b"") else "\n")
+    text = text.replace("\n", "\r\n") if _is_all_crlf(text_of(old or b"")) else text
     new = text.encode(json.detect_encoding(old or b""))
     if old and old.startswith(codecs.BOM_UTF16_BE):
         # Python's "utf-16" writes this machine's byte order, which would change every byte.

@@ -10,8 +10,8 @@ from typing import Final
 import attrs
 
 from jujucore.config import machine
-from jujucore.config.documents import parse_json, text_of
-from jujucore.config.editing import read_if_there, rewrite
+from jujucore.config.documents import parse_json
+from jujucore.config.editing import editable, read_if_there, rewrite
 from jujucore.edits import Create, Delete, FileOperation, ReplaceFile
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.setup.client_documents import Document, JsonDocument, TomlDocument
@@ -63,7 +63,7 @@ class ClientFiles:
             label, (text, version) = place.in_project, _read(self._ws, place.in_project)
         else:
             label, version = place.for_user, read_if_there(path)
-            text = None if version is None else text_of(version).replace("\r\n", "\n")
+            text = None if version is None else editable(version)
         document = document_for(path, text, self._originals.get(str(path), {}), place)
         return ClientFile(path, label, text, version, document)
 
