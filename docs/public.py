@@ -40,7 +40,7 @@ MEMBERS = {
     "ws.workflows": "save get step search delete",
     "ws.desktop": "status capture windows accessibility act",
     "ws.desktop.consent": "allow revoke",
-    "tools": "list call acall instructions",
+    "tools": "list call acall add instructions",
     "host": "workspace switch close",
     "host.runner": "start close",
     "host.schedules": "propose get list runs findings enable resume trigger cancel promote",
@@ -49,6 +49,7 @@ MEMBERS = {
 #: Besides those that `jujucore.__all__` names.
 IMPORTS = {
     "jujucore.desktop": "Button Direction Gesture GestureKind Hold",
+    "jujucore.tools": "Action Arguments Call Effectful Gateway Prepared tool",
     "jujucore.web.browser": "Move MoveKind",
     "jujuhttp": "create_app serve",
     "jujustdio": "serve",

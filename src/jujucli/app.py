@@ -30,9 +30,9 @@ COMMANDS: Final = {
     },
     "Decide what clients may do": {
         "trust": ("owner", "Show or set what clients may do without asking."),
-        "approve": ("owner", "Look at the calls that wait, and allow them."),
-        "deny": ("owner", "Refuse a call that waits."),
-        "approvals": ("owner", "List or drop the commands that are approved for always."),
+        "approve": ("approvals", "Look at the calls that wait, and allow them."),
+        "deny": ("approvals", "Refuse a call that waits."),
+        "approvals": ("approvals", "List or drop the approvals that last."),
         "desktop": ("desktop", "Let clients see or control your desktop, or stop them."),
         "auth": ("auth", "Answer logins, and manage remote clients."),
         "grant": ("grants", "Open more folders to a client, for a while."),

@@ -15,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust
+from jujucore.config import Ask
 from jujucore.config.settings import MCP_PORT
 from jujuhttp.endpoint import Endpoint
 from jujuhttp.guards import Refusal, RequestGuard, check_host_and_origin, is_forwarded
@@ -34,13 +35,16 @@ def create_app(
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
     surface: Surface | str | None = None,
+    ask: Ask | str = Ask.OWNER,
     fetch: Fetcher | None = None,
 ) -> ASGIApp:
     """An ASGI app to serve on loopback at `port`, with its lifespan. The host is yours to close.
 
     `fetch` stands in for the way in which clients' metadata documents are fetched.
     """
-    return public_app(Site(host, port, public_url), Modes.of(host, trust, profile, surface), fetch)
+    return public_app(
+        Site(host, port, public_url), Modes.of(host, trust, profile, surface, ask), fetch
+    )
 
 
 def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIApp:

@@ -9,12 +9,15 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from jujucore import Toolbox, __version__
+from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.policy import Principal
 from jujucore.policy import Scope as JujuScope
+from jujucore.tools.asking import Channel, answer_call
 from jujuhttp.guards import Refusal, credentials
 from jujuhttp.limits import unless_stalled
 from jujuhttp.modes import Modes
@@ -91,6 +94,23 @@ class Endpoint:
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        envelope = await self._toolbox(context).acall(params.name, params.arguments)
-        return types.CallToolResult.model_validate(envelope.to_mcp())
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        # No stream leads back to the client, so there is no progress, and a form must be a result.
+        able = context.session.client_capabilities
+        forms = (
+            able.elicitation
+            if able and context.protocol_version in MODERN_PROTOCOL_VERSIONS
+            else None
+        )
+        channel = Channel(
+            has_forms=forms is not None and (forms.form is not None or forms.url is None),
+            state=params.request_state,
+            answers={
+                key: each.model_dump() for key, each in (params.input_responses or {}).items()
+            },
+            longest_wait=LONGEST_WAIT_MS / 1000,
+        )
+        toolbox, ask = self._toolbox(context), self._modes.ask
+        result = await answer_call(toolbox, ask, channel, params.name, params.arguments)
+        kind = types.InputRequiredResult if "inputRequests" in result else types.CallToolResult
+        return kind.model_validate(result)

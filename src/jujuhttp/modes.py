@@ -3,7 +3,7 @@
 import attrs
 
 from jujucore import Host, Profile, Surface, Toolbox, Trust
-from jujucore.config import chosen
+from jujucore.config import Ask, chosen
 from jujucore.policy import Principal
 
 
@@ -14,13 +14,17 @@ class Modes:
     trust: Trust | None
     profile: Profile | None
     surface: Surface
+    ask: Ask = Ask.OWNER
 
     @classmethod
-    def of(cls, host: Host, trust: str | None, profile: str | None, surface: str | None) -> "Modes":
+    def of(
+        cls, host: Host, trust: str | None, profile: str | None, surface: str | None, ask: str
+    ) -> "Modes":
         return cls(
             chosen(Trust, trust) if trust else None,
             chosen(Profile, profile) if profile else None,
             chosen(Surface, surface or host.installation.settings.tool_surface or Surface.COMPACT),
+            chosen(Ask, ask),
         )
 
     def toolbox(self, host: Host, principal: Principal | str = "local") -> Toolbox:

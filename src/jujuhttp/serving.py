@@ -14,6 +14,7 @@ import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust, __version__
+from jujucore.config import Ask
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.web import claim_port, claim_tunnel
@@ -36,6 +37,7 @@ def serve(
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
     surface: Surface | str | None = None,
+    ask: Ask | str = Ask.OWNER,
     announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
     announce_link: bool = True,
 ) -> None:
@@ -44,7 +46,7 @@ def serve(
     The host is drained by then, and is the caller's to close. If the banner goes to a log, keep
     the console's link out of it with `announce_link=False`.
     """
-    modes = Modes.of(host, trust, profile, surface)
+    modes = Modes.of(host, trust, profile, surface, ask)
     with ExitStack() as held:
         listeners = [_listen(port, "--port", held), _listen(console_port, "--console-port", held)]
         port, console_port = (listener.getsockname()[1] for listener in listeners)

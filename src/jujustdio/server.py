@@ -14,10 +14,13 @@ from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from jujucore import Envelope, Host, JujuError, Profile, Surface, Toolbox, Trust, __version__
+from jujucore.config import Ask, chosen
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.tools import ErrorInfo
+from jujucore.tools.asking import Channel, answer_call
 from jujucore.tools.toolbox import ToolList
 from jujucore.wire import compact_json
 from jujustdio.reader import LineReader, Rejected, private_stdin
@@ -37,6 +40,7 @@ def serve(
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
     surface: Surface | str | None = None,
+    ask: Ask | str = Ask.OWNER,
     announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
 ) -> None:
     """Serve as the client `local` until the input ends, SIGTERM, SIGINT or `juju stop`.
@@ -59,7 +63,7 @@ def serve(
     else:
         served = _Served(host, ToolList.of(host.settings, "local", profile, surface), toolbox_of)
     try:
-        anyio.run(_run, served)
+        anyio.run(_run, served, chosen(Ask, ask))
     except* (BrokenPipeError, ConnectionResetError, anyio.BrokenResourceError):
         served.drain()
 
@@ -106,7 +110,7 @@ class _Served(ExitStack):
         self._host, self.tools = host, toolbox
 
 
-def _server(served: _Served) -> Server[Any]:
+def _server(served: _Served, ask: Ask) -> Server[Any]:
     async def list_tools(
         _: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
@@ -128,7 +132,10 @@ def _server(served: _Served) -> Server[Any]:
                 return _result(Envelope(error=ErrorInfo.of(error)))
         if client := context.session.client_params:
             toolbox.introduce(client.client_info.name)
-        return _result(await toolbox.acall(params.name, params.arguments))
+        channel = _channel(context, params)
+        result = await answer_call(toolbox, ask, channel, params.name, params.arguments)
+        kind = types.InputRequiredResult if "inputRequests" in result else types.CallToolResult
+        return kind.model_validate(result)
 
     server = Server[Any](
         "juju",
@@ -140,6 +147,25 @@ def _server(served: _Served) -> Server[Any]:
     )
     server.middleware.clear()  # The SDK's tracing. JUJU has no telemetry.
     return server
+
+
+def _channel(context: ServerRequestContext[Any], params: types.CallToolRequestParams) -> Channel:
+    session = context.session
+
+    async def show_form(message: str, schema: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return (await session.elicit_form(message, schema, context.request_id)).model_dump()
+        except (MCPError, ValueError):
+            return {}
+
+    able = session.client_capabilities.elicitation if session.client_capabilities else None
+    return Channel(
+        has_forms=able is not None and (able.form is not None or able.url is None),
+        show_form=None if context.protocol_version in MODERN_PROTOCOL_VERSIONS else show_form,
+        state=params.request_state,
+        answers={key: each.model_dump() for key, each in (params.input_responses or {}).items()},
+        report=lambda seconds, doing: session.report_progress(seconds, None, doing),
+    )
 
 
 def _result(envelope: Envelope) -> types.CallToolResult:
@@ -157,7 +183,7 @@ def _refusal(rejected: Rejected) -> SessionMessage:
     return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=rejected.request_id, error=error))
 
 
-async def _run(served: _Served) -> None:
+async def _run(served: _Served, ask: Ask) -> None:
     async def reject(rejected: Rejected) -> None:
         await to_client.send(_refusal(rejected))
 
@@ -193,5 +219,5 @@ async def _run(served: _Served) -> None:
                 watchers.start_soon(stop_on_signal)
             served.start(lambda: loop.call_soon_threadsafe(stop))
             relay = Relay(from_client, to_client)
-            await relay.run(_server(served), wind_down)
+            await relay.run(_server(served, ask), wind_down)
             watchers.cancel_scope.cancel()

@@ -14,7 +14,7 @@ from jujucli import terminal
 from jujucli.base import allows_unsafe_root, command, open_workspace, root
 from jujucli.progress import progress
 from jujucore import Host, Installation, JujuError, Profile, Settings, Surface, Trust, Workspace
-from jujucore.config import load_settings, machine
+from jujucore.config import Ask, load_settings, machine
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.hooks.events import Event, Moment
 from jujucore.hooks.projects import project_of
@@ -41,6 +41,12 @@ def _with_modes(function: Callable[..., None]) -> Callable[..., None]:
             help="List each tool, or a few gateways.",
         ),
         click.option(
+            "--ask",
+            type=click.Choice([each.value for each in Ask]),
+            default=Ask.OWNER.value,
+            help="When a call needs approval: fail at once, wait for you, or ask in the client.",
+        ),
+        click.option(
             "--profile",
             type=click.Choice([profile.value for profile in Profile]),
             help="What clients may do at all.",
@@ -58,6 +64,7 @@ def _modes(
     everything: bool,
     tools: str | None,
     profile: str | None,
+    ask: str,
 ) -> dict[str, Any]:
     if allow != everything:
         raise click.UsageError("--allow and --all go together.")
@@ -65,7 +72,13 @@ def _modes(
         if trust not in (None, Trust.TRUSTED):
             raise click.UsageError(f"--trust {trust} contradicts --bypass and --allow --all.")
         trust = Trust.TRUSTED
-    return {"trust": trust, "profile": profile, "surface": tools, "announce": terminal.note}
+    return {
+        "trust": trust,
+        "profile": profile,
+        "surface": tools,
+        "ask": ask,
+        "announce": terminal.note,
+    }
 
 
 def _host(ws: Workspace) -> Host:

@@ -3,6 +3,7 @@
 from jujucore.config.hints import HINTS_FILE, Hints, parse_hints
 from jujucore.config.limits import Limits
 from jujucore.config.modes import (
+    Ask,
     Feature,
     Profile,
     RecoveryMode,
@@ -16,6 +17,7 @@ from jujucore.config.settings import LanguageServer, Settings, load_settings
 
 __all__ = [
     "HINTS_FILE",
+    "Ask",
     "Feature",
     "Hints",
     "LanguageServer",

@@ -13,7 +13,19 @@ class Trust(StrEnum):
 
     INSPECT = "inspect"
     EDIT = "edit"
+    AUTO = "auto"
     TRUSTED = "trusted"
+
+
+class Ask(StrEnum):
+    """What a server does with a call that needs the owner's approval."""
+
+    #: It answers `APPROVAL_REQUIRED` at once.
+    OWNER = "owner"
+    #: It holds the call until the owner has answered.
+    WAIT = "wait"
+    #: It asks by a form in the client, and waits where the client has no forms.
+    CLIENT = "client"
 
 
 class Profile(StrEnum):

@@ -14,7 +14,9 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of, hash_of_chunks
-from jujucore.messages import well_formed
+from jujucore.messages import clipped, counted, well_formed
+from jujucore.policy.simple_commands import words_of
+from jujucore.policy.standing_approvals import SimpleCommand
 from jujucore.process.child import Stdin
 from jujucore.process.environment import check_callers_variables
 from jujucore.process.sandbox import Backend, NetworkCut, Sandbox
@@ -94,6 +96,13 @@ class Command:
         others = attrs.filters.exclude("cut", "timeout_ms", "priority", "is_heavy", "rechecks")
         return digest_of(attrs.asdict(self, filter=others))
 
+    def as_simple(self, more_terms: Sequence[str]) -> SimpleCommand | None:
+        """The command as a prefix can cover it, if it runs one program."""
+        if (words := words_of(self.asked)) is None:
+            return None
+        terms = attrs.evolve(self, asked="", script=None, recipe=("", ""))
+        return SimpleCommand(words, digest_of([terms.digest, *more_terms]), terms.review().strip())
+
     def review(self) -> str:
         """Describe the command, with all that a person needs to judge it."""
         place = "the workspace's root" if self.cwd == ROOT else repr(self.cwd)
@@ -107,6 +116,14 @@ class Command:
         heading = f"Run in {place}, {sandbox}, {', '.join(notes)}:"
         definition = self.recipe[1] and f"which the project defines as:\n{self.recipe[1]}"
         return f"{heading}\n{variables}{self.text}\n{definition}"
+
+
+def summary_of(commands: Sequence[Command]) -> str:
+    """What is to be run, in one line that shows whether there is more to read."""
+    lines = [line for command in commands for line in command.text.strip().split("\n")]
+    more = f" and {counted(len(lines) - 1, 'more line')}" if len(lines) > 1 else ""
+    network = ", WITH THE NETWORK" if any(not each.is_offline for each in commands) else ""
+    return f"run `{clipped(lines[0], 120)}`{more}{network}"
 
 
 def prepare(

@@ -22,6 +22,9 @@ class Attention:
     recordings: dict[str, "JobRecording"] = attrs.Factory(dict)
     #: The paths that the owner has let this call's commands put at risk.
     accepted: frozenset[str] = frozenset()
+    #: Once it is set, the call waits no longer, and the jobs that it has `started` are cancelled.
+    cancelled: threading.Event | None = None
+    started: list[str] = attrs.Factory(list)
 
 
 class JobRecording:

@@ -173,14 +173,20 @@ class Jobs:
         watch = None if until is None else Watch(self._folder / job_id, until)
         if wait_ms is None or wait_ms > 0:
             self._attend(job_id, by)
+        attention: Attention | None = getattr(self._thread, "attention", None)
+        cancelled = attention.cancelled if attention else None
         while True:
+            if attention and cancelled and cancelled.is_set():
+                for ticket in filter(None, map(self._queue.get, attention.started)):
+                    ticket.cancel()
+                deadline = deadline if job_id in attention.started else 0
             job = self.status(job_id, by=by)
             found = watch.has_come() if watch else None
             left, own = deadline - time.monotonic(), self._queue.get(job_id)
             if job.status.is_final or found or left <= 0 or (self._queue.is_closed and not own):
                 return attrs.evolve(job, found=found)
             if own:
-                own.ended.wait(min(left, _POLL_SECONDS if watch else 60))
+                own.ended.wait(min(left, _POLL_SECONDS if watch or cancelled else 60))
             else:
                 time.sleep(min(left, _POLL_SECONDS))
 
@@ -204,15 +210,19 @@ class Jobs:
         return commands.prepare(shared.fs, shared.settings, self.sandbox, command, options)
 
     @contextmanager
-    def attending(self, *, accepted: Collection[str] = ()) -> Iterator[None]:
+    def attending(
+        self, *, accepted: Collection[str] = (), cancelled: threading.Event | None = None
+    ) -> Iterator[None]:
         """In the block, the jobs that this thread starts or waits for are waited on throughout.
 
         What they change then is a `command` in the timeline, and otherwise `background`. They may
-        start although the `accepted` paths are unprotected.
+        start although the `accepted` paths are unprotected. Setting `cancelled` ends the waits,
+        and the jobs that the block has started.
         """
         outer: Attention | None = getattr(self._thread, "attention", None)
         attention = self._thread.attention = outer or Attention()
         attention.accepted |= {*accepted}
+        attention.cancelled = cancelled or attention.cancelled
         try:
             yield
         finally:
@@ -253,6 +263,7 @@ class Jobs:
             self._recordings[ticket.job_id] = recording
             if attention:
                 attention.recordings[ticket.job_id] = recording
+                attention.started.append(ticket.job_id)
                 recording.attend(turn)
             return Supervisor(self._shared, ticket, command, by, recording).run
 

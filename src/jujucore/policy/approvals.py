@@ -1,22 +1,29 @@
 """The owner's approval of one exact call.
 
 An approval is a row, so the owner can answer with no server running. It holds for one principal,
-workspace, digest and policy version, until it expires, once.
+workspace, digest and policy version, until it expires, once. It goes stale when the same call
+would no longer do what the owner was shown.
 """
 
-from datetime import datetime
+import json
+import os
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from enum import StrEnum
+from pathlib import Path
 from typing import Final
 
 import attrs
 
 from jujucore.config import Limits
+from jujucore.config.durations import milliseconds
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import Clock, new_id
-from jujucore.messages import clipped, well_formed
+from jujucore.messages import clipped, some_of, well_formed
 from jujucore.policy.audit import Audit, Operation
 from jujucore.policy.authority import OWNER, Principal
-from jujucore.policy.standing_approvals import StandingApprovals
+from jujucore.policy.staleness import Basis, changed_paths
+from jujucore.policy.standing_approvals import ANY_EDIT, Standing, StandingApprovals
 from jujucore.store import Row, Store, from_row
 
 
@@ -26,6 +33,7 @@ class ApprovalStatus(StrEnum):
     DENIED = "denied"
     USED = "used"
     EXPIRED = "expired"
+    STALE = "stale"
 
 
 @attrs.frozen
@@ -43,7 +51,30 @@ class Approval:
     expires_at: datetime
     #: Whether the owner could approve it for always.
     can_stand: bool = False
+    #: Whether the owner could approve it, and its like, for a while.
+    can_last: bool = False
+    #: The action, its paths and its size, in one line.
+    summary: str = ""
+    #: The owner's reason for a denial, or why it has gone stale.
+    note: str | None = None
 
+
+@attrs.frozen
+class Question:
+    """What the owner is asked about a call."""
+
+    digest: str
+    reason: str
+    preview: str
+    summary: str = ""
+    #: What a lasting approval would cover, if the call can have one.
+    standing: Standing | None = None
+    bases: Sequence[Basis] = ()
+
+
+_OPEN: Final = (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
+_MOST_BASES: Final = 50
+_LONGEST_NOTE: Final = 2000
 
 # Expiry is never written down: time and a change of policy both lapse what is still open.
 _CURRENT: Final = """
@@ -67,37 +98,52 @@ class Approvals:
         self._clock = clock
         self.standing = StandingApprovals(store, audit, clock)
 
-    def request(
-        self,
-        operation: Operation,
-        digest: str,
-        reason: str,
-        preview: str,
-        always: tuple[str, str] | None = None,
-    ) -> Approval:
-        """Ask the owner, unless this very call is waiting already.
-
-        `always` is the digest and preview of what a standing approval would cover.
-        """
+    def request(self, operation: Operation, question: Question) -> Approval:
+        """Ask the owner, unless this very call is waiting already."""
         with self._store.transaction(durable=False):
-            for approval in self._for_call(operation, digest):
-                if approval.status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED):
+            for approval in self._for_call(operation, question.digest):
+                if approval.status in _OPEN:
                     return approval
             self._check_room(operation)
-            approval_id, now = new_id("apr"), self._clock()
-            self._store.write(
-                "INSERT INTO approvals SELECT ?, id, ?, ?, ?, policy_version, 'pending',"
-                " ?, ?, ?, ?, ?, ? FROM workspaces WHERE id = ?",
-                *(approval_id, operation.principal.name, operation.tool, digest),
-                *(well_formed(reason), now, self._expiry(), well_formed(preview)),
-                *(map(well_formed, always) if always else (None, None)),
-                operation.workspace_id,
+            approval_id, standing = new_id("apr"), question.standing
+            sql = "SELECT policy_version FROM workspaces WHERE id = ?"
+            self._store.insert(
+                "approvals",
+                id=approval_id,
+                workspace_id=operation.workspace_id,
+                principal=operation.principal.name,
+                tool=operation.tool,
+                digest=question.digest,
+                input_digest=operation.input_digest,
+                policy_version=self._store.rows(sql, operation.workspace_id)[0][0],
+                status=ApprovalStatus.PENDING.value,
+                reason=well_formed(question.reason),
+                requested_at=self._clock(),
+                expires_at=self._expiry(),
+                preview=well_formed(question.preview),
+                summary=well_formed(question.summary or question.preview.partition("\n")[0]),
+                standing_digest=standing and standing.digest,
+                standing_preview=standing and well_formed(standing.preview or question.preview),
+                command=json.dumps(standing.command) if standing and standing.command else None,
+                bases=json.dumps(question.bases[:_MOST_BASES]) if question.bases else None,
             )
             return self.get(approval_id)
 
     def propose(self, operation: Operation, digest: str, reason: str, preview: str) -> Approval:
         """Ask for an approval that, once given, stands until it is dropped."""
-        return self.request(operation, digest, reason, preview, (digest, preview))
+        return self.request(operation, Question(digest, reason, preview, standing=Standing(digest)))
+
+    def earlier(self, operation: Operation, digest: str) -> Approval | None:
+        """The last request of the same call, if it was never used. One for other work is stale."""
+        same_call = "workspace_id = ? AND principal = ? AND input_digest = ?"
+        terms = (operation.workspace_id, operation.principal.name, operation.input_digest)
+        self._store.write(
+            f"UPDATE approvals SET status = 'stale', note = ? WHERE {same_call}"
+            " AND status IN ('pending', 'approved') AND digest NOT IN (?, '')",
+            *("what the call would do has changed since", *terms, digest),
+        )
+        last = next(reversed(self._select(same_call, *terms)), None)
+        return last if last and last.status not in (*_OPEN, ApprovalStatus.USED) else None
 
     def redeem(self, operation: Operation, digest: str) -> str | None:
         """Use up the approval of this call, if there is one, and give its id."""
@@ -108,15 +154,12 @@ class Approvals:
                     return approval.approval_id
         return None
 
-    def was_denied(self, operation: Operation, digest: str) -> bool:
-        return any(a.status is ApprovalStatus.DENIED for a in self._for_call(operation, digest))
-
     def get(
         self, approval_id: str, *, workspace_id: str | None = None, by: Principal = OWNER
     ) -> Approval:
         for found in self._select("id = ?", approval_id):
             if by.sees(found.principal) and workspace_id in (None, found.workspace_id):
-                return found
+                return self._unless_stale(found)
         raise JujuError(
             ErrorCode.NOT_FOUND,
             f"There is no approval {clipped(approval_id)}.",
@@ -126,33 +169,59 @@ class Approvals:
     def pending(self, workspace_id: str | None = None) -> list[Approval]:
         """The pending approvals, oldest first."""
         where = "status_now = 'pending' AND workspace_id = coalesce(?, workspace_id)"
-        return self._select(where, workspace_id)
+        found = map(self._unless_stale, self._select(where, workspace_id))
+        return [each for each in found if each.status is ApprovalStatus.PENDING]
 
-    def approve(self, approval_id: str, *, always: bool = False) -> Approval:
-        """With `always`, the same command needs no approval again, and gets no network."""
+    def approve(
+        self,
+        approval_id: str,
+        *,
+        always: bool = False,
+        prefix: str | None = None,
+        duration: str | timedelta | None = None,
+    ) -> Approval:
+        """With `always`, or for a `duration`, the same command needs no approval again.
+
+        A `prefix` widens that to every simple command that begins with those words. An edit that
+        is approved for a `duration` lets the client change files for that long.
+        """
+        until = None if duration is None else self._clock() + milliseconds(duration) / 1000
+        if prefix is not None and not (always or until):
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                "A prefix is for an approval that lasts.",
+                recovery="Add --always or --for.",
+            )
+        asked = self.get(approval_id)
         with self._store.transaction(durable=True):
-            if always and not self.get(approval_id).can_stand:
+            if (until and not asked.can_last) or (always and not (until or asked.can_stand)):
                 raise JujuError(
                     ErrorCode.INVALID_INPUT,
-                    f"{approval_id} cannot be approved for always. That is only for a command in a"
-                    " full sandbox that does not ask for the network.",
+                    f"{approval_id} cannot be approved for {'a while' if until else 'always'}."
+                    " That is for a command in a full sandbox, and for a while also for an"
+                    " ordinary edit.",
                     recovery="Approve it once.",
                 )
-            always = always or self._is_proposal(approval_id)
-            decision = "approve_always" if always else "approve"
+            stands = always or until or self._is_proposal(approval_id)
+            decision = "approve_always" if stands else "approve"
             approval = self._answer(approval_id, decision, ApprovalStatus.APPROVED)
-            if always:
-                self.standing.add(approval_id)
-                # The call as it was asked may have had the network, which `always` does not give.
+            if stands:
+                self.standing.add(approval_id, prefix, until)
+                # The call goes through by what stands, and must not leave an approval unused.
                 self._store.write("UPDATE approvals SET digest = '' WHERE id = ?", approval_id)
         return approval
 
-    def deny(self, approval_id: str) -> Approval:
-        """Deny a request, or take back an approval that has not been used."""
+    def deny(self, approval_id: str, reason: str | None = None) -> Approval:
+        """Deny a request, or take back an unused approval. The client is told the `reason`."""
         if self.standing.has(approval_id):
             recovery = f"`juju approvals --drop {approval_id}` takes it back."
             raise JujuError(ErrorCode.INVALID_INPUT, f"{approval_id} stands.", recovery=recovery)
-        return self._answer(approval_id, "deny", ApprovalStatus.DENIED)
+        with self._store.transaction(durable=True):
+            self._answer(approval_id, "deny", ApprovalStatus.DENIED)
+            if reason:
+                note = clipped(well_formed(reason), _LONGEST_NOTE)
+                self._store.write("UPDATE approvals SET note = ? WHERE id = ?", note, approval_id)
+            return self.get(approval_id)
 
     def retract(self, approval_id: str) -> None:
         """Close a proposal, waiting or standing, once what it asked for is over or cancelled."""
@@ -173,6 +242,21 @@ class Approvals:
 
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM approvals WHERE expires_at < ?", older_than)
+        self.standing.sweep(older_than)
+
+    def _unless_stale(self, approval: Approval) -> Approval:
+        """Look whether the lines that an open edit would replace are still there."""
+        sql = (
+            "SELECT bases, root FROM approvals a JOIN workspaces w ON w.id = a.workspace_id"
+            " WHERE a.id = ? AND bases NOT NULL AND digest != ''"
+        )
+        row = self._store.row(sql, approval.approval_id) if approval.status in _OPEN else None
+        if not (row and (changed := changed_paths(Path(os.fsdecode(row["root"])), row["bases"]))):
+            return approval
+        note = well_formed(f"the lines that it would replace in {some_of(changed)} have changed")
+        sql = "UPDATE approvals SET status = 'stale', note = ? WHERE id = ? AND status = ?"
+        self._store.write(sql, note, approval.approval_id, approval.status.value)
+        return self._select("id = ?", approval.approval_id)[0]
 
     def _is_proposal(self, approval_id: str) -> bool:
         sql = "SELECT 1 FROM approvals WHERE id = ? AND digest = standing_digest"
@@ -183,10 +267,16 @@ class Approvals:
             approval = self.get(approval_id)
             if approval.status is status:
                 return approval
-            if approval.status not in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED):
+            if approval.status not in _OPEN:
+                is_stale = approval.status is ApprovalStatus.STALE
+                state = (
+                    f"has gone stale, as {approval.note}"
+                    if is_stale
+                    else f"is already {approval.status}"
+                )
                 raise JujuError(
                     ErrorCode.INVALID_INPUT,
-                    f"{approval_id} is already {approval.status}.",
+                    f"{approval_id} {state}.",
                     recovery="The client asks anew by repeating its call.",
                 )
             self._set(approval, status)
@@ -225,7 +315,13 @@ class Approvals:
 
 
 def _approval(row: Row) -> Approval:
-    can_stand = row["standing_digest"] not in (None, row["digest"])
+    can_last = row["standing_digest"] not in (None, row["digest"])
+    can_stand = can_last and row["standing_digest"] != ANY_EDIT.digest
     return from_row(
-        row, Approval, approval_id=row["id"], status=row["status_now"], can_stand=can_stand
+        row,
+        Approval,
+        approval_id=row["id"],
+        status=row["status_now"],
+        can_stand=can_stand,
+        can_last=can_last,
     )

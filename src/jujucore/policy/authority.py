@@ -34,6 +34,8 @@ class Scope(StrEnum):
 class Decision(StrEnum):
     ALLOW = "allow"
     ASK = "ask"
+    #: Free if it is fully sandboxed, offline and recorded, so that all of it can be taken back.
+    IF_CONTAINED = "allow if contained"
 
 
 SCOPES: Final[Mapping[Action, Scope]] = {
@@ -53,13 +55,24 @@ PROFILES: Final[Mapping[Profile, frozenset[Action]]] = {
 ALLOWED_IF_DISABLED: Final = frozenset({Action.READ, Action.CANCEL})
 
 _ALLOW, _ASK = Decision.ALLOW, Decision.ASK
+_ALWAYS_FREE: Final = dict.fromkeys(Trust, _ALLOW)
 TRUST_MATRIX: Final[Mapping[Action, Mapping[Trust, Decision]]] = {
-    Action.READ: {Trust.INSPECT: _ALLOW, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
-    Action.PLAN: {Trust.INSPECT: _ALLOW, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
+    Action.READ: _ALWAYS_FREE,
+    Action.PLAN: _ALWAYS_FREE,
     # Stopping a job takes nothing from anyone, and cannot wait for the owner to come back.
-    Action.CANCEL: {Trust.INSPECT: _ALLOW, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
-    Action.MUTATE: {Trust.INSPECT: _ASK, Trust.EDIT: _ALLOW, Trust.TRUSTED: _ALLOW},
-    Action.EXECUTE: {Trust.INSPECT: _ASK, Trust.EDIT: _ASK, Trust.TRUSTED: _ALLOW},
+    Action.CANCEL: _ALWAYS_FREE,
+    Action.MUTATE: {
+        Trust.INSPECT: _ASK,
+        Trust.EDIT: _ALLOW,
+        Trust.AUTO: _ALLOW,
+        Trust.TRUSTED: _ALLOW,
+    },
+    Action.EXECUTE: {
+        Trust.INSPECT: _ASK,
+        Trust.EDIT: _ASK,
+        Trust.AUTO: Decision.IF_CONTAINED,
+        Trust.TRUSTED: _ALLOW,
+    },
 }
 
 _OWNER_NAME: Final = "owner"
@@ -115,7 +128,13 @@ def decide(action: Action, trust: Trust) -> Decision:
 
 
 def reason_to_ask(
-    principal: Principal, action: Action, trust: Trust, must_ask: str | None, doing: str | None
+    principal: Principal,
+    action: Action,
+    trust: Trust,
+    must_ask: str | None,
+    doing: str | None,
+    *,
+    is_contained: bool = False,
 ) -> str | None:
     """Why the owner must approve a call, or None if it is free.
 
@@ -124,9 +143,12 @@ def reason_to_ask(
     """
     if principal.is_owner:
         return None
-    if must_ask or decide(action, trust) is Decision.ALLOW:
+    decision = decide(action, trust)
+    if must_ask or decision is _ALLOW or (decision is Decision.IF_CONTAINED and is_contained):
         return must_ask
     usual = "changing files" if action is Action.MUTATE else "running commands"
+    if decision is Decision.IF_CONTAINED:
+        usual = "what cannot be taken back"
     return f"the trust mode {trust} asks before {doing or usual}"
 
 

@@ -1,13 +1,18 @@
-"""The owner's lasting approval of one exact command, schedule or portfolio."""
+"""The owner's lasting approval of a command and its like, a schedule or a portfolio."""
 
+import json
+import shlex
+from collections.abc import Sequence
 from datetime import datetime
+from typing import Final, NamedTuple
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.ids import Clock
-from jujucore.messages import clipped
+from jujucore.ids import Clock, digest_of
+from jujucore.messages import clipped, well_formed
 from jujucore.policy.audit import Audit, Operation
+from jujucore.policy.simple_commands import words_of
 from jujucore.store import Row, Store, from_row
 
 
@@ -20,6 +25,35 @@ class StandingApproval:
     tool: str
     preview: str
     granted_at: datetime
+    #: None if it lasts until it is dropped.
+    expires_at: datetime | None = None
+
+
+class SimpleCommand(NamedTuple):
+    words: Sequence[str]
+    #: The digest of all else that decides what it can do, and that in words.
+    terms: str
+    heading: str
+
+    def digest_of_first(self, count: int) -> str:
+        return digest_of(["prefix", self.terms, self.words[:count]])
+
+
+@attrs.frozen
+class Standing:
+    """What a lasting approval of a call would cover."""
+
+    digest: str
+    #: What the owner is shown of it, if that is not the call's own preview.
+    preview: str | None = None
+    #: For a call that runs one program, so that a prefix can cover it.
+    command: SimpleCommand | None = None
+
+
+ANY_EDIT: Final = Standing("any edit", "Change any file that starts no programs.\n")
+
+_LONGEST_PREFIX: Final = 16
+_IN_FORCE: Final = "(expires_at IS NULL OR expires_at > ?)"
 
 
 class StandingApprovals:
@@ -28,24 +62,38 @@ class StandingApprovals:
         self._audit = audit
         self._clock = clock
 
-    def add(self, approval_id: str) -> None:
+    def add(self, approval_id: str, prefix: str | None = None, until: float | None = None) -> None:
+        asked = self._store.rows("SELECT * FROM approvals WHERE id = ?", approval_id)[0]
+        digest, preview = asked["standing_digest"], asked["standing_preview"]
+        if prefix is not None:
+            digest, preview = _for_prefix(asked["command"], prefix)
         self._store.write(
-            "INSERT OR REPLACE INTO standing_approvals SELECT id, workspace_id, principal, tool,"
-            " standing_digest, standing_preview, ? FROM approvals WHERE id = ?",
-            *(self._clock(), approval_id),
+            "INSERT OR REPLACE INTO standing_approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(approval_id, asked["workspace_id"], asked["principal"], asked["tool"]),
+            *(digest, preview, self._clock(), until),
         )
 
-    def covering(self, operation: Operation, digest: str) -> str | None:
+    def covering(self, operation: Operation, standing: Standing) -> str | None:
+        digests = [standing.digest]
+        if command := standing.command:
+            lengths = range(1, min(len(command.words), _LONGEST_PREFIX) + 1)
+            digests += map(command.digest_of_first, lengths)
         row = self._store.row(
-            "SELECT id FROM standing_approvals"
-            " WHERE workspace_id = ? AND principal = ? AND digest = ?",
-            *(operation.workspace_id, operation.principal.name, digest),
+            "SELECT id FROM standing_approvals WHERE workspace_id = ? AND principal = ?"
+            f" AND {_IN_FORCE} AND digest IN (SELECT value FROM json_each(?))",
+            *(operation.workspace_id, operation.principal.name, self._clock(), json.dumps(digests)),
         )
         return row["id"] if row else None
 
     def of(self, workspace_id: str) -> list[StandingApproval]:
-        sql = "SELECT * FROM standing_approvals WHERE workspace_id = ? ORDER BY granted_at"
-        return [_standing(row) for row in self._store.rows(sql, workspace_id)]
+        sql = (
+            "SELECT * FROM standing_approvals"
+            f" WHERE workspace_id = ? AND {_IN_FORCE} ORDER BY granted_at"
+        )
+        return [_standing(row) for row in self._store.rows(sql, workspace_id, self._clock())]
+
+    def sweep(self, older_than: float) -> None:
+        self._store.write("DELETE FROM standing_approvals WHERE expires_at < ?", older_than)
 
     def has(self, approval_id: str) -> bool:
         return bool(self._store.row("SELECT 1 FROM standing_approvals WHERE id = ?", approval_id))
@@ -74,6 +122,22 @@ class StandingApprovals:
 
     def drop_all(self, principal: str) -> None:
         self._store.write("DELETE FROM standing_approvals WHERE principal = ?", principal)
+
+
+def _for_prefix(stored: str | None, prefix: str) -> tuple[str, str]:
+    """The digest and the preview of an approval of all commands that begin with these words."""
+    if stored is None:
+        message = (
+            "A prefix covers only a command that runs one program, with no `;`, `|`, `>` or `$`."
+        )
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Approve it without a prefix.")
+    command, words = SimpleCommand(*json.loads(stored)), list(words_of(prefix) or ())
+    if not (0 < len(words) <= _LONGEST_PREFIX and command.words[: len(words)] == words):
+        message = f"The command does not begin with the words {clipped(prefix)!r}."
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Give its first word, or a few.")
+    return command.digest_of_first(
+        len(words)
+    ), f"{command.heading}\n{well_formed(shlex.join(words))} …\n"
 
 
 def _standing(row: Row) -> StandingApproval:

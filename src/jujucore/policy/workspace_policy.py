@@ -1,6 +1,7 @@
 """`ws.policy`: the owner's controls over one workspace."""
 
 import json
+from datetime import timedelta
 from typing import Final
 
 from jujucore.config import HINTS_FILE, Hints, Trust, chosen
@@ -109,8 +110,17 @@ class Policy:
     def approval(self, approval_id: str, *, by: Principal = OWNER) -> Approval:
         return self._approvals.get(approval_id, workspace_id=self._workspace_id, by=by)
 
-    def approve(self, approval_id: str, *, always: bool = False) -> Approval:
-        return self._approvals.approve(self.approval(approval_id).approval_id, always=always)
+    def approve(
+        self,
+        approval_id: str,
+        *,
+        always: bool = False,
+        prefix: str | None = None,
+        duration: str | timedelta | None = None,
+    ) -> Approval:
+        """Approve once, `always` or for a `duration`. A `prefix` covers other arguments too."""
+        known = self.approval(approval_id).approval_id
+        return self._approvals.approve(known, always=always, prefix=prefix, duration=duration)
 
     def standing(self) -> list[StandingApproval]:
         """The commands, schedules and portfolios whose approval lasts until it is dropped."""
@@ -119,8 +129,9 @@ class Policy:
     def drop(self, approval_id: str) -> StandingApproval:
         return self._approvals.standing.drop(approval_id)
 
-    def deny(self, approval_id: str) -> Approval:
-        return self._approvals.deny(self.approval(approval_id).approval_id)
+    def deny(self, approval_id: str, reason: str | None = None) -> Approval:
+        """The client is told the `reason`."""
+        return self._approvals.deny(self.approval(approval_id).approval_id, reason)
 
     def audit(
         self,

@@ -182,7 +182,7 @@ CREATE TRIGGER refuse_old_contents BEFORE INSERT ON contents BEGIN {0}; END;
 
 
 def migrate(db: "Database") -> None:
-    for change in (_workspaces, _access, _audit, _memories, _history):
+    for change in (_workspaces, _access, _approvals, _audit, _memories, _history):
         change(db)
     db.executescript(_VIEWS_AND_TRIGGERS + _REFUSALS)
 
@@ -215,6 +215,19 @@ def _access(db: "Database") -> None:
     db.table("revocations").create(
         {"principal": str, "workspace_id": str, "at": float}, not_null=["principal", "at"]
     )
+
+
+def _approvals(db: "Database") -> None:
+    approvals = db.table("approvals")
+    # The call's arguments, by which a request is found again once what it would do has changed.
+    approvals.add_column("input_digest", str)
+    # As JSON: the lines that an edit replaces, and a simple command's words with its other terms.
+    approvals.add_column("bases", str)
+    approvals.add_column("command", str)
+    approvals.add_column("summary", str, not_null_default="")
+    # The owner's reason for a denial, or why it has gone stale.
+    approvals.add_column("note", str)
+    db.table("standing_approvals").add_column("expires_at", float)
 
 
 def _audit(db: "Database") -> None:

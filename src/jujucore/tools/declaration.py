@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from typing import (
+    TYPE_CHECKING,
     Annotated,
     Any,
     ClassVar,
@@ -25,9 +26,13 @@ import attrs
 
 from jujucore.config import Feature
 from jujucore.policy import Action, Scope
+from jujucore.policy.standing_approvals import Standing
 from jujucore.tools.call import Call
-from jujucore.wire import Between, fields_of
+from jujucore.wire import Between, compact_json, fields_of, to_wire
 from jujucore.workspace import Workspace
+
+if TYPE_CHECKING:
+    from jujucore.edits.effects import Effect
 
 R = TypeVar("R")
 
@@ -105,8 +110,14 @@ class Prepared(Generic[R]):
     commit: Callable[[], R | AbstractContextManager[R]]
     #: A reason to ask the owner in every trust mode.
     must_ask: str | None = None
-    #: The same work in the form that a standing approval may cover, if it has one.
-    standing: "Prepared[R] | None" = None
+    #: What a lasting approval of this work would cover, if it can have one.
+    standing: Standing | None = None
+    #: It is fully sandboxed, offline and recorded, and so free in the trust mode `auto`.
+    is_contained: bool = False
+    #: The action, its paths and its size in one line, where the preview's first does not say so.
+    summary: str = ""
+    #: For an edit, what an approval is bound to in place of `digest`.
+    effect: "Callable[[], Effect] | None" = None
     #: What the owner is asked about, if that is neither changing files nor running commands.
     doing: str | None = None
     #: It must be authorized, although its action class has no effects.
@@ -146,6 +157,20 @@ class Tool:
     def is_enabled(self, features: Collection[Feature]) -> bool:
         return self.feature is None or self.feature in features or self.or_feature in features
 
+    def with_effects_prepared(self) -> "Tool":
+        """The same tool. If its function has its effects at once, that runs only when allowed."""
+        returns = inspect.get_annotations(self.prepare, eval_str=True)["return"]
+        is_prepared = any(get_origin(each) is Prepared for each in (returns, *get_args(returns)))
+        if is_prepared or not self.action.has_effects:
+            return self
+
+        def prepare(call: Call, args: Arguments) -> Prepared[Any]:
+            asked = {key: value for key, value in to_wire(args).items() if key not in DELIVERY}
+            shown = f"{self.name} {compact_json(asked)}\n"
+            return Prepared("", lambda: shown, lambda: self.prepare(call, args))
+
+        return attrs.evolve(self, prepare=prepare)
+
     @property
     def summary(self) -> str:
         return self.description.split(". ")[0].removesuffix(".") + "."
@@ -176,7 +201,7 @@ def tool(
     """Make a tool of `def name(call, args: Arguments) -> Result`. The docstring is for models."""
 
     def declare(prepare: Callable[[Call, Any], Any]) -> Tool:
-        types = inspect.get_annotations(prepare)
+        types = inspect.get_annotations(prepare, eval_str=True)
         result = types["return"]
         for option in (result, *get_args(result)):
             if get_origin(option) is Prepared:

@@ -47,6 +47,12 @@ class Envelope:
     def ok(self) -> bool:
         return self.error is None
 
+    @property
+    def approval_id(self) -> str | None:
+        """The request that the owner must approve before the call is repeated, if there is one."""
+        is_asking = self.error and self.error.code is ErrorCode.APPROVAL_REQUIRED
+        return self.error.detail.get("approvalId") if self.error and is_asking else None
+
     def to_mcp(self) -> dict[str, Any]:
         """The result of tools/call. A client shows the text or the structure, so both are whole."""
         wire = self.to_dict()

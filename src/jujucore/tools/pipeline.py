@@ -5,23 +5,25 @@ workspace, epoch -> scope, profile -> size -> strict arguments -> replay of an i
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from typing import Any, Final
 
 import attrs
 
-from jujucore.config import Profile, Trust, stricter
+from jujucore.config import Feature, Profile, Trust, stricter
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import Host
 from jujucore.ids import digest_of
 from jujucore.messages import clipped, well_formed
-from jujucore.policy import Action, Operation, Phase, Principal
+from jujucore.policy import Action, ApprovalStatus, Operation, Phase, Principal
+from jujucore.policy.approvals import Question
 from jujucore.policy.authority import ALLOWED_IF_DISABLED, reason_to_ask
 from jujucore.secrets.masking import MaskedView
 from jujucore.tools.call import Call
-from jujucore.tools.catalog import CATALOG, enabled
+from jujucore.tools.catalog import enabled
 from jujucore.tools.declaration import (
     DELIVERY,
     Arguments,
@@ -60,6 +62,16 @@ class Caller:
     principal: Principal
     trust: Trust | None
     profile: Profile | None
+    #: The names of JUJU's tools that it has, or None for all.
+    only: frozenset[str] | None = None
+    #: The tools that its builder has added, by name.
+    own: Mapping[str, Tool] = attrs.Factory(dict)
+
+    def tools(self, features: tuple[Feature, ...]) -> list[Tool]:
+        return [*filter(self.has, enabled(features)), *self.own.values()]
+
+    def has(self, tool: Tool) -> bool:
+        return self.only is None or tool.name in self.only or tool.name in self.own
 
     def trust_in(self, host: Host, ws: Workspace) -> Trust:
         if self.principal.is_owner:
@@ -72,7 +84,7 @@ class Caller:
 
     def usable(self, ws: Workspace, *, narrowed: bool = True) -> Sequence[Tool]:
         profile = self.profile_in(ws, narrowed=narrowed)
-        tools = enabled(ws.installation.settings.features)
+        tools = self.tools(ws.installation.settings.features)
         return [tool for tool in tools if self.may_use(tool, profile)]
 
     def may_use(self, tool: Tool, profile: Profile) -> bool:
@@ -83,7 +95,8 @@ class Caller:
 class Invocation:
     """One call, from its raw arguments to its envelope."""
 
-    def __init__(self, host: Host, caller: Caller, name: str) -> None:
+    def __init__(self, host: Host, caller: Caller, name: str, cancelled: threading.Event) -> None:
+        self._cancelled = cancelled
         self._host = host
         self._caller = caller
         self._name = name
@@ -97,6 +110,7 @@ class Invocation:
         self._envelope = Envelope(operation_id=self._operation.operation_id)
         self._reserved_key: str | None = None
         self._view: MaskedView | None = None
+        self._check_replay: Callable[[Workspace, Mapping[str, Any]], object] | None = None
 
     def run(self, arguments: object) -> Envelope:
         # The lease outlasts the audit of a failure, so that the store is still open for it.
@@ -117,11 +131,17 @@ class Invocation:
         if not isinstance(arguments, Mapping):
             raise JujuError(ErrorCode.INVALID_INPUT, "The arguments must be an object.")
         try:
-            tool, given = route(self._name, arguments)
+            tool, given = route(self._name, arguments, self._caller.own)
+            if not self._caller.has(tool):
+                message, recovery = (
+                    f"There is no tool {tool.name} here.",
+                    "Use a name from tools/list.",
+                )
+                raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)
         except JujuError:
             self._enter_workspace({}, lease)
             raise
-        self._operation.tool = tool.name
+        self._operation.tool, self._check_replay = tool.name, tool.check_replay
         ws = self._enter_workspace(given, lease)
         if not tool.waits:
             lease.enter_context(ws.fs.steady_rules())
@@ -160,7 +180,7 @@ class Invocation:
             elif action is Action.EXECUTE:
                 ws.freeze.check()  # Before an approval is used up.
             if tool.waits and (action is Action.EXECUTE or ws.own_jobs()):
-                held.enter_context(ws.jobs.attending())
+                held.enter_context(ws.jobs.attending(cancelled=self._cancelled))
             ws.continue_turn(caller.principal, arguments if action.has_effects else None)
             if not (key and self._replays(ws, key)):
                 self._carry_out(call, action, tool.prepare(call, args), key)
@@ -226,7 +246,7 @@ class Invocation:
         receipt = self._installation.receipts.replay(self._operation, key)
         if receipt is None:
             return False
-        if check := CATALOG[self._operation.tool].check_replay:
+        if check := self._check_replay:
             check(ws, receipt["data"])
         from jujucore.tools.change_pages import without_secrets
 
@@ -243,29 +263,36 @@ class Invocation:
             self._succeed(call, outcome)
             return
         needs_authority = action.has_effects or outcome.destroys
-        if allowed := self._authorize(call, action, outcome, key) if needs_authority else outcome:
-            with allowed.committing() as result:
+        if not needs_authority or self._authorize(call, action, outcome, key):
+            with outcome.committing() as result:
                 self._succeed(call, result, has_run=action is Action.EXECUTE)
 
     def _authorize(
         self, call: Call, action: Action, prepared: Prepared[Any], key: str | None
-    ) -> Prepared[Any] | None:
+    ) -> bool:
         """Use the approval, reserve the key and record the intent, in one durable commit.
 
-        Gives the work to do; None if a twin of this call has finished meanwhile, and was replayed.
+        It gives False if a twin of this call has finished meanwhile, and was replayed.
         """
         installation, operation = self._installation, self._operation
         reason = reason_to_ask(
-            call.principal, action, call.trust(), prepared.must_ask, prepared.doing
+            call.principal,
+            action,
+            call.trust(),
+            prepared.must_ask,
+            prepared.doing,
+            is_contained=prepared.is_contained,
         )
-        digest = digest_of([operation.input_digest, prepared.digest])
+        effect = prepared.effect() if reason and prepared.effect else None
+        digest = digest_of([operation.input_digest, effect.digest if effect else prepared.digest])
+        if self._cancelled.is_set():
+            raise JujuError(ErrorCode.TIMEOUT, "The call was cancelled, and nothing was done.")
         with installation.store.transaction(durable=True):
             if key and self._replays(call.ws, key):
-                return None
-            approval_id, standing = None, prepared.standing
-            if reason and standing:
-                approval_id = installation.approvals.standing.covering(operation, standing.digest)
-                prepared = standing if approval_id else prepared
+                return False
+            approval_id = None
+            if reason and prepared.standing:
+                approval_id = installation.approvals.standing.covering(operation, prepared.standing)
             if reason and not approval_id:
                 approval_id = installation.approvals.redeem(operation, digest)
             if approval_id or not reason:
@@ -273,17 +300,26 @@ class Invocation:
                     installation.receipts.reserve(operation, key)
                 installation.audit.record(operation, Phase.INTENT, subject=approval_id)
         if reason and not approval_id:
-            raise self._ask(digest, reason, prepared)
+            summary, bases = (effect.summary, effect.bases) if effect else (prepared.summary, [])
+            raise self._ask(
+                Question(digest, reason, prepared.preview(), summary, prepared.standing, bases)
+            )
         self._reserved_key = key
-        return prepared
+        return True
 
-    def _ask(self, digest: str, reason: str, prepared: Prepared[Any]) -> JujuError:
-        approvals = self._installation.approvals
-        standing = prepared.standing
-        always = (standing.digest, standing.preview()) if standing else None
-        approval = approvals.request(self._operation, digest, reason, prepared.preview(), always)
-        was_denied = approvals.was_denied(self._operation, digest)
-        history = " The owner denied it before." if was_denied else ""
+    def _ask(self, question: Question) -> JujuError:
+        """Both sides hear what became of an earlier request of the same call."""
+        approvals, reason, history = self._installation.approvals, question.reason, ""
+        if earlier := approvals.earlier(self._operation, question.digest):
+            if earlier.status is ApprovalStatus.DENIED:
+                history = " The owner denied it before" + (
+                    f": {earlier.note}" if earlier.note else "."
+                )
+            else:
+                fate = f"has gone stale, as {earlier.note}" if earlier.note else "has expired"
+                history = f" {earlier.approval_id} {fate}."
+                question = attrs.evolve(question, reason=f"{reason}, and {history.strip(' .')}")
+        approval = approvals.request(self._operation, question)
         return JujuError(
             ErrorCode.APPROVAL_REQUIRED,
             f"The owner must approve this call, as {reason}. Nothing was done.{history}",

@@ -74,7 +74,7 @@ def instructions(surface: Surface, profile: Profile, is_remote: bool) -> str:
 
 def listing(tools: Sequence[Tool], surface: Surface) -> list[dict[str, Any]]:
     if surface is Surface.FULL:
-        return _each_thing_once([entry_for(tool) for tool in tools if tool.gateway])
+        return _each_thing_once([entry_for(tool) for tool in tools if tool.name != "juju_discover"])
     groups = {gateway: [tool for tool in tools if tool.gateway is gateway] for gateway in Gateway}
     gateways = [_gateway(gateway, members) for gateway, members in groups.items() if members]
     return gateways + [entry_for(tool) for tool in tools if not tool.gateway]
@@ -91,10 +91,12 @@ def _each_thing_once(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return entries
 
 
-def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, Any]]:
-    """The tool that a call means, and the arguments for it."""
+def route(
+    name: str, arguments: Mapping[str, Any], own: Mapping[str, Tool]
+) -> tuple[Tool, Mapping[str, Any]]:
+    """The tool that a call means, and the arguments for it. `own` are tools beside JUJU's."""
     if name not in list(Gateway):
-        if tool := CATALOG.get(name):
+        if tool := own.get(name) or CATALOG.get(name):
             return tool, _in_own_words(tool, arguments)
         near = did_you_mean(near_names(name, [*CATALOG, *Gateway]))
         message = f"There is no tool {clipped(name)}.{near}"
@@ -105,7 +107,8 @@ def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, A
         is_inner = mismatch.at in DELIVERY and mismatch.problem.startswith("is unknown")
         problem = f"`{mismatch.at}` goes inside `args`." if is_inner else str(mismatch)
         raise _miscalled(name, problem) from None
-    home = CATALOG[call.action].gateway if call.action in CATALOG else None
+    meant = own.get(call.action) or CATALOG.get(call.action)
+    home = meant.gateway if meant else None
     if home != name:
         near = did_you_mean(near_names(call.action, _actions_of(name)))
         hint = f" It belongs to {home}." if home else near
@@ -115,7 +118,7 @@ def route(name: str, arguments: Mapping[str, Any]) -> tuple[Tool, Mapping[str, A
     if any(call.args.get(key) not in (None, value) for key, value in given.items()):
         message = "The workspace fields in `args` differ from those beside it."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Give them once.")
-    return route(call.action, {**call.args, **given})
+    return route(call.action, {**call.args, **given}, own)
 
 
 def _miscalled(gateway: str, problem: str) -> JujuError:

@@ -20,9 +20,11 @@ from jujucore.edits import (
     ReplaceInFiles,
     Write,
 )
+from jujucore.edits.effects import Effect, effect_of
 from jujucore.fs.paths import ROOT
 from jujucore.history import FileChange, Plan
 from jujucore.policy import Action
+from jujucore.policy.standing_approvals import ANY_EDIT
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import fit_files, saved_plan
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool
@@ -250,4 +252,11 @@ def _prepared(
     call.seen_files.check(draft)
     call.warnings += draft.warnings
     must_ask = changes.must_ask(draft, call.principal)
-    return Prepared(draft.digest, lambda: changes.review(draft), commit, must_ask)
+    prepared = Prepared(draft.digest, lambda: changes.review(draft), commit, must_ask)
+
+    def effect() -> Effect:
+        # What a file that starts programs will do depends on all of it.
+        found = effect_of(draft)
+        return found._replace(digest=draft.digest) if must_ask else found
+
+    return attrs.evolve(prepared, effect=effect, standing=None if must_ask else ANY_EDIT)

@@ -153,6 +153,8 @@ class ApprovalState:
     status: ApprovalStatus
     tool: str
     expires_at: datetime
+    #: The owner's reason for a denial, or why it has gone stale.
+    note: str | None = None
 
 
 @tool(Gateway.PROJECT, Action.READ, waits=True)
@@ -165,7 +167,7 @@ def approval_status(call: Call, args: AskApproval) -> ApprovalState:
         is_open = approval.status is ApprovalStatus.PENDING and left > 0
         if not is_open or call.ws.closing.wait(min(left, _POLL_SECONDS)):
             state = (approval.approval_id, approval.status, approval.tool, approval.expires_at)
-            return ApprovalState(*state)
+            return ApprovalState(*state, approval.note)
 
 
 @attrs.frozen(kw_only=True)

@@ -13,8 +13,10 @@ from jujucore.fs import paths
 from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, JobOptions
+from jujucore.jobs.commands import summary_of
 from jujucore.messages import some_of
 from jujucore.policy import Action
+from jujucore.policy.standing_approvals import Standing
 from jujucore.process.child import Stdin
 from jujucore.process.sandbox import Backend
 from jujucore.secrets.masking import has_mask
@@ -185,29 +187,26 @@ def _prepared(
     is_limited = call.trust() is not Trust.TRUSTED and commands[0].sandbox is not Backend.NONE
     packages = jobs.path_dependencies() if is_limited else []
 
-    def running(commands: Sequence[Command]) -> Prepared[R]:
-        def preview() -> str:
-            review = "".join(each.review() for each in commands)
-            if packages:
-                review += f"It can also read these path dependencies: {some_of(packages, 20)}\n"
-            return review
+    def preview() -> str:
+        review = "".join(each.review() for each in commands)
+        if packages:
+            review += f"It can also read these path dependencies: {some_of(packages, 20)}\n"
+        return review
 
-        def commit() -> R:
-            deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
-            checked = [command.with_recheck(call.check_access) for command in commands]
-            waited = [
-                jobs.wait_for_status(job_id, int((deadline - time.monotonic()) * 1000))
-                for job_id in jobs.launch(checked, in_turn=in_turn, by=call.principal)
-            ]
-            return result(fitted_jobs(call, waited))
-
-        digest = digest_of([*(command.digest for command in commands), *packages])
-        return Prepared(digest, preview, commit)
+    def commit() -> R:
+        deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
+        checked = [command.with_recheck(call.check_access) for command in commands]
+        waited = [
+            jobs.wait_for_status(job_id, int((deadline - time.monotonic()) * 1000))
+            for job_id in jobs.launch(checked, in_turn=in_turn, by=call.principal)
+        ]
+        return result(fitted_jobs(call, waited))
 
     if args.network and not commands[0].network:
         call.warnings.append("The owner's settings allow no network.")
-    if not commands[0].sandbox.is_full or (args.network and commands[0].network):
-        return with_way_back(call, running(commands), checkpoint=args.checkpoint)
-    offline = [attrs.evolve(command, network=False) for command in commands]
-    prepared = attrs.evolve(running(commands), standing=running(offline))
+    digest = digest_of([*(command.digest for command in commands), *packages])
+    prepared = Prepared(digest, preview, commit, summary=summary_of(commands))
+    if commands[0].sandbox.is_full:
+        simple = commands[0].as_simple(packages) if len(commands) == 1 else None
+        prepared = attrs.evolve(prepared, standing=Standing(digest, command=simple))
     return with_way_back(call, prepared, checkpoint=args.checkpoint)

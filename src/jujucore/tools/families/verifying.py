@@ -9,7 +9,9 @@ import attrs
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import digest_of
+from jujucore.jobs.commands import summary_of
 from jujucore.policy import Action, Scope
+from jujucore.policy.standing_approvals import Standing
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.paging import fitting, size_of
@@ -139,26 +141,23 @@ def _prepared(
     heading: str,
     work: Callable[[TaskSelection], R],
 ) -> Prepared[R]:
-    def doing(chosen: TaskSelection, *notes: str) -> Prepared[R]:
-        def commit() -> R:
-            call.warnings += (*chosen.warnings, *notes)
-            return work(chosen)
+    def commit() -> R:
+        call.warnings += selection.warnings
+        return work(selection)
 
-        digest = digest_of([heading, [command.digest for command in chosen.commands]])
-        return Prepared(
-            digest, lambda: heading + "".join(each.review() for each in chosen.commands), commit
-        )
-
-    if not selection.commands:
-        return doing(selection)
-    first = selection.commands[0]
-    if args.network and not first.network:
+    commands = selection.commands
+    digest = digest_of([heading, [command.digest for command in commands]])
+    prepared = Prepared(
+        digest, lambda: heading + "".join(each.review() for each in commands), commit
+    )
+    if not commands:
+        return prepared
+    if args.network and not commands[0].network:
         call.warnings.append("The owner's settings allow no network.")
-    if not first.sandbox.is_full or (args.network and first.network):
-        return with_way_back(call, doing(selection))
-    note = "This ran without the network, under a standing approval; `network: true` asks for it."
-    standing = doing(selection.offline(), note) if first.network else doing(selection)
-    return with_way_back(call, attrs.evolve(doing(selection), standing=standing))
+    standing = Standing(digest) if commands[0].sandbox.is_full else None
+    return with_way_back(
+        call, attrs.evolve(prepared, standing=standing, summary=summary_of(commands))
+    )
 
 
 def _fitted(call: Call, found: Verification) -> Verification:

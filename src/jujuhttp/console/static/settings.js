@@ -7,6 +7,7 @@ const SCOPES = ["juju:read", "juju:write", "juju:exec"];
 const TRUST_MODES = {
   inspect: "Clients read. Each change and each command asks you.",
   edit: "Clients change files freely. Each command asks you.",
+  auto: "Clients ask only about what cannot be taken back, such as using the network.",
   trusted: "Clients change files and run commands without asking.",
 };
 
