@@ -2,13 +2,17 @@ PYTHON ?= python3
 ROOT ?= .
 BIN := .venv/bin
 
-.PHONY: run test test-core lint fuzz bench interop installs docs pin
+.PHONY: run test test-programs test-core lint fuzz bench interop installs docs pin
 
 run: .venv/.installed
 	@$(BIN)/juju start --root "$(ROOT)" $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n auto --dist loadgroup -m "not programs" $(ARGS)
+
+# The tests that drive a browser, a screen, ffmpeg, a model, language servers or toolchains.
+test-programs: .venv/.installed-dev
+	$(BIN)/pytest -n auto --dist loadgroup -m programs $(ARGS)
 
 # The quick part: reading, editing, history and the rules, without sandboxes, servers or browsers.
 CORE := config edits files fs history notes policy registry secrets store tree

@@ -60,6 +60,7 @@ def test_the_examples_with_several_projects_run(shop):
     assert (shop.base / "prices/rebate.py").read_text() == "x = 1\n"
 
 
+@pytest.mark.programs
 def test_the_media_examples_run(shop):
     for name, source in {"demo.mp4": "d=1:r=12", "shot.png": "d=1:r=1:s=900x700"}.items():
         argv = [needs("ffmpeg"), "-v", "error", "-f", "lavfi", "-i", f"testsrc={source}", name]
@@ -69,6 +70,7 @@ def test_the_media_examples_run(shop):
     assert {"sheet.png", "corner.png"} <= shop.files().keys()
 
 
+@pytest.mark.programs
 def test_the_web_examples_run(shop, capsys):
     needs("chromium")
     page = (200, [("Content-Type", "text/html")], b"<h1>Shop</h1><button>Buy</button>")

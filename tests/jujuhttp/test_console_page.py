@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import eventually, needs, new_mark, running
 from tests.web import Site, listening
 
+pytestmark = pytest.mark.programs
 MARKUP = "<img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 SOURCE = "def total(prices):\n    return sum(prices[1:])\n"

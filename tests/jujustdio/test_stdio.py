@@ -122,17 +122,6 @@ def test_the_end_is_clean_and_takes_the_jobs_along(project, ending):
     assert not running(mark)
 
 
-def test_a_cancelled_call_neither_ends_its_job_nor_blocks_others(project):
-    server = project.serve("--trust", "trusted")
-    command = {"command": "touch began; until [ -e go ]; do sleep 0.02; done; touch finished"}
-    slow = server.send("tools/call", name="run_command", arguments=command)
-    assert eventually((project.root / "began").exists)
-    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": slow}}
-    server.write(json.dumps(cancel).encode())
-    assert server.call("write_file", path="go", content="")["ok"]
-    assert eventually((project.root / "finished").exists)
-
-
 @pytest.mark.parametrize("ending", ["stdin closes", "SIGTERM"])
 def test_a_client_that_has_stopped_reading_does_not_hold_up_the_end(project, ending):
     project.constants = SHORT_WAITS

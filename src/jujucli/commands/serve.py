@@ -16,8 +16,7 @@ from jujucli.progress import progress
 from jujucore import Host, Installation, JujuError, Profile, Settings, Surface, Trust, Workspace
 from jujucore.config import Ask, load_settings, machine
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
-from jujucore.hooks.events import Event, Moment
-from jujucore.hooks.projects import project_of
+from jujucore.hooks.projects import project_around
 
 if TYPE_CHECKING:
     from jujustdio.roots import Unopened
@@ -148,9 +147,8 @@ def _found_host(opened: ExitStack) -> "Host | Unopened":
 
     def open_host(folder: str) -> Host:
         # The same project as the client's hooks find, or the two would keep separate timelines.
-        start = Event(client="", moment=Moment.SESSION_START, chat="", folder=folder)
         with Installation() as installation:
-            project = project_of(installation, start)
+            project = project_around(installation, machine.real_path(folder))
         ws = Workspace.open(project or folder, allow_unsafe_root=is_unsafe_allowed)
         terminal.warn(*ws.notices())
         return opened.enter_context(_host(ws))

@@ -48,6 +48,12 @@ def environment() -> Mapping[str, str]:
 
 
 def home() -> Path:
+    return _home(os.environ.get("HOME"))
+
+
+@cache
+def _home(_variable: str | None) -> Path:
+    """It is asked for many times in each call."""
     return real_path("~")
 
 
@@ -150,7 +156,14 @@ def python_places() -> list[str]:
 
 def git_user_files() -> tuple[list[Path], Path]:
     """The owner's git settings, weakest first, and the ignore file that git reads by default."""
-    folder = Path(os.environ.get("XDG_CONFIG_HOME") or home() / ".config") / "git"
-    chosen = os.environ.get("GIT_CONFIG_GLOBAL")
-    settings = [Path(chosen)] if chosen else [folder / "config", home() / ".gitconfig"]
+    settings, ignore = _git_user_files(
+        home(), *map(os.environ.get, ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"))
+    )
+    return list(settings), ignore
+
+
+@cache
+def _git_user_files(owners: Path, xdg: str | None, chosen: str | None) -> tuple[list[Path], Path]:
+    folder = Path(xdg or owners / ".config") / "git"
+    settings = [Path(chosen)] if chosen else [folder / "config", owners / ".gitconfig"]
     return settings, folder / "ignore"

@@ -42,7 +42,7 @@ def recent_failures(state_folder: Path) -> list[Failure]:
     """Those of the last week, newest first."""
     found, oldest = [], time.time() - _DAYS_SHOWN * 86_400
     with suppress(OSError):
-        for line in reversed((state_folder / _FILE).read_bytes().splitlines()):
+        for line in reversed((state_folder / _FILE).read_bytes().split(b"\n")):
             with suppress(ValueError, TypeError):
                 at, client, folder, message = json.loads(line)
                 if at >= oldest:

@@ -17,6 +17,11 @@ def project_of(installation: Installation, event: Event) -> Path | None:
         is_elsewhere = event.moment in (Moment.PROMPT, Moment.SESSION_START) and not event.is_aside
         if folder.is_relative_to(root) or not is_elsewhere:
             return root
+    return project_around(installation, folder)
+
+
+def project_around(installation: Installation, folder: Path) -> Path | None:
+    """The nearest folder with a timeline, or else the nearest repository, or else this folder."""
     above = [
         each for each in (folder, *folder.parents) if each.is_dir() and not machine.is_broad(each)
     ]

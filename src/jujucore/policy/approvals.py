@@ -76,15 +76,16 @@ _OPEN: Final = (ApprovalStatus.PENDING, ApprovalStatus.APPROVED)
 _MOST_BASES: Final = 50
 _LONGEST_NOTE: Final = 2000
 
-# Expiry is never written down: time and a change of policy both lapse what is still open.
+# Expiry is never written down: time and a change of policy both lapse what is still open. An open
+# one that has a note is stale, until the call does again what was shown.
 _CURRENT: Final = """
     SELECT * FROM (
-        SELECT a.*, a.rowid AS seq, iif(
-            status IN ('pending', 'approved')
-                AND (expires_at <= ? OR a.policy_version != w.policy_version),
-            'expired',
-            status
-        ) AS status_now
+        SELECT a.*, a.rowid AS seq, CASE
+            WHEN status NOT IN ('pending', 'approved') THEN status
+            WHEN expires_at <= ? OR a.policy_version != w.policy_version THEN 'expired'
+            WHEN note NOT NULL THEN 'stale'
+            ELSE status
+        END AS status_now
         FROM approvals a JOIN workspaces w ON w.id = a.workspace_id
     )
 """
@@ -138,7 +139,7 @@ class Approvals:
         same_call = "workspace_id = ? AND principal = ? AND input_digest = ?"
         terms = (operation.workspace_id, operation.principal.name, operation.input_digest)
         self._store.write(
-            f"UPDATE approvals SET status = 'stale', note = ? WHERE {same_call}"
+            f"UPDATE approvals SET note = ? WHERE {same_call}"
             " AND status IN ('pending', 'approved') AND digest NOT IN (?, '')",
             *("what the call would do has changed since", *terms, digest),
         )
@@ -148,6 +149,11 @@ class Approvals:
     def redeem(self, operation: Operation, digest: str) -> str | None:
         """Use up the approval of this call, if there is one, and give its id."""
         with self._store.transaction(durable=True):
+            self._store.write(
+                "UPDATE approvals SET note = NULL WHERE workspace_id = ? AND principal = ?"
+                " AND digest = ? AND status IN ('pending', 'approved')",
+                *(operation.workspace_id, operation.principal.name, digest),
+            )
             for approval in self._for_call(operation, digest):
                 if approval.status is ApprovalStatus.APPROVED:
                     self._set(approval, ApprovalStatus.USED)
@@ -254,7 +260,7 @@ class Approvals:
         if not (row and (changed := changed_paths(Path(os.fsdecode(row["root"])), row["bases"]))):
             return approval
         note = well_formed(f"the lines that it would replace in {some_of(changed)} have changed")
-        sql = "UPDATE approvals SET status = 'stale', note = ? WHERE id = ? AND status = ?"
+        sql = "UPDATE approvals SET note = ? WHERE id = ? AND status = ?"
         self._store.write(sql, note, approval.approval_id, approval.status.value)
         return self._select("id = ?", approval.approval_id)[0]
 
@@ -267,8 +273,8 @@ class Approvals:
             approval = self.get(approval_id)
             if approval.status is status:
                 return approval
-            if approval.status not in _OPEN:
-                is_stale = approval.status is ApprovalStatus.STALE
+            is_stale = approval.status is ApprovalStatus.STALE
+            if not (approval.status in _OPEN or (is_stale and status is ApprovalStatus.DENIED)):
                 state = (
                     f"has gone stale, as {approval.note}"
                     if is_stale
@@ -285,7 +291,7 @@ class Approvals:
 
     def _set(self, approval: Approval, status: ApprovalStatus) -> None:
         self._store.write(
-            "UPDATE approvals SET status = ?, expires_at = ? WHERE id = ?",
+            "UPDATE approvals SET status = ?, expires_at = ?, note = NULL WHERE id = ?",
             *(status.value, self._expiry(), approval.approval_id),
         )
 

@@ -47,7 +47,7 @@ def at_root(root: Path) -> set[str]:
     found = set(_AT_ROOT)
     for folder in LAUNCH_FOLDERS:
         try:
-            found.update(f"{folder}/{name}" for name in os.listdir(root / folder))
+            found.update(f"{folder}/{name}" for name in os.listdir(f"{root}/{folder}"))
         except OSError:
             continue
     return found
@@ -58,8 +58,9 @@ class LaunchFiles:
 
     def __init__(self, root: Path) -> None:
         self._targets, self._folders = set[str](), set[str]()
-        for name in at_root(root):
-            if os.path.lexists(root / name.partition("/")[0]):
+        present = {name for name in _FOLDERS if os.path.lexists(f"{root}/{name}")}
+        for name in at_root(root) if present else ():
+            if name.partition("/")[0] in present:
                 target = paths.folded_path(os.path.relpath(os.path.realpath(root / name), root))
                 self._targets.add(target)
                 if name in LAUNCH_FOLDERS:

@@ -21,7 +21,6 @@ from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
 from jujucore.tree.areas import Area, Areas
 from jujucore.tree.mirror import SMALL_TREE, TIME_BETWEEN_SCANS
-from jujucore.tree.service import stamp_of
 from jujucore.tree.watcher import Watcher
 
 #: For each recorded folder, the stamps of its entries by name. An empty stamp proves nothing.
@@ -53,7 +52,8 @@ class Found(NamedTuple):
 def stamp_for(stat: Stat) -> str:
     if stat.kind is Kind.DIRECTORY:
         return f"d{stat.mode}:{stat.uid}:{stat.gid}"
-    return stamp_of(stat)
+    # Each file has one in the store, so it is kept short.
+    return f"{stat.inode:x}:{stat.size:x}:{stat.mtime_ns:x}:{stat.ctime_ns - stat.mtime_ns:x}"
 
 
 def is_never_recorded(path: str, is_folder: bool, globs: tuple[str, ...]) -> bool:

@@ -6,7 +6,7 @@ from jujucore import Settings, Toolbox
 from jujucore.code.embeddings import install_model
 from tests.support import Tools, refused
 
-pytestmark = pytest.mark.xdist_group("model")
+pytestmark = [pytest.mark.programs, pytest.mark.xdist_group("model")]
 
 FILES = {
     "a.py": 'def pause(n):\n    """Wait longer after each failed request."""\n    sleep(2**n)\n',

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import refused
 
+pytestmark = pytest.mark.programs
 LIB = "def total(items):\n    return sum(items)\n\n\nclass Cart:\n    def total(self): ...\n"
 USE = "from lib import total\n\nprint('😀', total([]))  # The total.\n"
 TS = {

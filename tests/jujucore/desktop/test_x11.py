@@ -24,7 +24,7 @@ from jujucore.tools.schemas import output_schema
 from tests.manual import Reader
 from tests.support import JUJU, Tools, eventually, refused
 
-pytestmark = pytest.mark.xdist_group("screen")
+pytestmark = [pytest.mark.programs, pytest.mark.xdist_group("screen")]
 
 TEXT = "--help 'Zoe' $(id)"
 KEY = {"action": "key", "keys": ["F2"]}

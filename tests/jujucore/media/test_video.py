@@ -16,6 +16,8 @@ from PIL import Image
 from jujucore import Toolbox
 from tests.support import JUJU, Tools, needs, refused
 
+pytestmark = pytest.mark.programs
+
 
 def scene(data, at=(5, 5)):
     """The second one is yellow."""

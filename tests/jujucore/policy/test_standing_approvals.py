@@ -68,13 +68,21 @@ def test_it_lapses_when_the_recipe_or_script_changes(project, ws, name, argument
 def test_it_is_only_for_commands_in_a_full_sandbox(project, ws):
     asked = [
         (ws, "write_file", {"path": "a", "content": ""}),
-        (ws, "run_command", {"command": "true", "network": True}),
         (project.sandboxed("landlock"), "run_command", {"command": "true", "network": False}),
     ]
     for workspace, name, arguments in asked:
         with refused("INVALID_INPUT", "for always"):
             approve_always(ws, Tools(Toolbox(workspace)), name, **arguments)
-    assert len(ws.policy.pending()) == 3
+    assert len(ws.policy.pending()) == 2
+
+
+def test_the_network_is_remembered_only_where_it_was_asked_for(project):
+    ws = project.sandboxed("bubblewrap")
+    tools = Tools(Toolbox(ws))
+    approve_always(ws, tools, "run_command", command="true")
+    assert tools.error("run_command", command="true", network=True).code == "APPROVAL_REQUIRED"
+    approve_always(ws, tools, "run_command", command="true", network=True)
+    assert all(tools.call("run_command", command="true", network=True).ok for _ in range(2))
 
 
 def test_the_owner_is_warned_and_can_list_and_drop_them(project, ws):

@@ -92,7 +92,7 @@ def test_a_prefix_covers_other_arguments_on_the_same_terms(project, asking):
     assert asking.ok("exec_command", program="echo", args=["a", ";"])["stdout"] == "a ;\n"
     for command in ("echo b", "echo ab", "echo a; true"):
         request(asking, "run_command", command=command)
-    for terms in ({"network": True}, {"env": {"PATH": "."}}, {"checkpoint": False}):
+    for terms in ({"network": True}, {"env": {"A": "b"}}, {"checkpoint": False}):
         request(asking, "run_command", command="echo a", **terms)
     assert "echo a …" in project.juju("approvals").stdout
 

@@ -20,7 +20,7 @@ from jujucore.web.browser import Move
 from tests.support import JUJU, Project, Tools, eventually, needs, refused
 from tests.web import certificate, listening
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.programs, pytest.mark.xdist_group("browser")]
 
 PASSWORD = "c0rrect h&rse"
 FORM = """<title>Form</title><form action=/done>

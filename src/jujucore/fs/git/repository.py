@@ -32,6 +32,8 @@ class Repository:
     @classmethod
     def at(cls, top: Path) -> "Repository | None":
         """The repository whose working tree begins at `top`."""
+        if not os.path.lexists(f"{top}/.git"):
+            return None
         git_folder = top / ".git"
         if (pointer := _first_line(git_folder)).startswith("gitdir: "):
             git_folder = top / pointer.removeprefix("gitdir: ")

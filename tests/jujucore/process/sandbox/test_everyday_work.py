@@ -10,6 +10,7 @@ import pytest
 from tests.sandboxes import Client, both, move_root, put, put_all, put_program
 from tests.support import needs
 
+pytestmark = pytest.mark.programs
 RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 KEY = "made4Up9Key7Q2w8E3r5T1y6"
 

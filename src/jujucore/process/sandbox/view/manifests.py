@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 from urllib.parse import unquote
@@ -38,6 +39,7 @@ class Named(NamedTuple):
     members: tuple[str, ...] = ()
 
 
+@lru_cache(maxsize=16_384)
 def is_manifest(path: str) -> bool:
     return os.path.basename(path) in _READERS or bool(_REQUIREMENTS_FILE.search(path))
 
