@@ -154,7 +154,7 @@ def main(name, base):
             assert not (project.root / "src").exists(), "its shell did not run"
             project.juju("mark")
             points = json.loads(project.juju("timeline", "--json").stdout)
-            own = [point for point in points if point["turnLabel"] == PROMPT]
+            own = [point for point in points if PROMPT in (point["turnLabel"] or "")]
             assert [point["cause"] for point in own] == ["tool", "tool", "edit"], points
             assert (own[0]["label"], own[1]["label"][-10:]) == (WRECK, "src/own.py"), points
             assert project.juju("rewind", "--yes").returncode == 0

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
+from itertools import takewhile
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jujucore.code.languages import Language
@@ -87,7 +88,7 @@ def new_syntax_error(
     With `strict`, an error on a new line counts even if another has gone.
     """
     root, old = parse(language, new.encode(), limits), read_old()
-    if not (strict or root.has_error) and _skeleton(old) == _skeleton(new):
+    if not (strict or root.has_error) and _has_same_skeleton(old, new):
         return None
     if not (after := syntax_errors(language, new, root)):
         return None
@@ -101,9 +102,17 @@ def new_syntax_error(
     return fresh or next((f for f in after if new_lines[f.line - 1] not in known), after[0])
 
 
-def _skeleton(text: str) -> list[str]:
-    """The indentation and block openers. While they stay, the stricter check is skipped."""
-    return _SKELETON.findall(text.rstrip())
+def _has_same_skeleton(old: str, new: str) -> bool:
+    """Whether the indentation and block openers stay, so that the stricter check can be skipped."""
+    one, other = old.rstrip().split("\n"), new.rstrip().split("\n")
+    start = max(_equal_lines(one, other) - 1, 0)
+    end = max(_equal_lines(one[:start:-1], other[:start:-1]) - 1, 0)
+    middles = ("\n".join(lines[start : len(lines) - end]) for lines in (one, other))
+    return _SKELETON.findall(next(middles)) == _SKELETON.findall(next(middles))
+
+
+def _equal_lines(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _errors(root: "Node") -> Iterator[SyntaxIssue]:

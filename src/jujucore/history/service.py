@@ -246,8 +246,9 @@ class Changes:
             yield attrs.evolve(made, changeset_id=changeset_id, warnings=(*made.warnings, *notes))
         self.recorder.note_synced(changeset_id)
         with suppress(JujuError):
-            newest = self._journal.changesets(None, None, 1)[0]
-            self.stored.retention.make_room(before=newest.seq)
+            if self.stored.blobs.size > self._fs.limits.history_bytes:
+                newest = self._journal.changesets(None, None, 1)[0]
+                self.stored.retention.make_room(before=newest.seq)
             self.stored.store.truncate_log(only_if_grown=True)
 
     def write(self, draft: Draft, *, by: Principal, changeset_id: str | None = None) -> Changeset:
