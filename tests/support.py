@@ -15,9 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from jujucli import render
 from jujucore import Installation, JujuError, Limits, Settings, Workspace, WorkspaceFS
-from jujucore.tools.catalog import CATALOG
 
 REPOSITORY = Path(__file__).parent.parent
 IS_LONG_RUN = os.environ.get("JUJU_FUZZ") == "long"
@@ -173,9 +171,7 @@ class Tools:
 
     def call(self, name, /, **arguments):
         envelope = self.toolbox.call(name, arguments)
-        if envelope.ok and name in CATALOG:
-            # Whatever a tool gives, `juju call` can print.
-            list(render.result(envelope.data, CATALOG[name].result, arguments))
+        assert envelope.to_text()  # Whatever a tool gives has a text form.
         return envelope
 
     def ok(self, name, /, **arguments):

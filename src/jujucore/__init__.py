@@ -10,7 +10,7 @@ if sys.platform == "win32":
 if TYPE_CHECKING:
     from jujucore.automation.portfolios import Blueprint, Portfolio, Step
     from jujucore.automation.schedules import Schedule, ScheduleSpec
-    from jujucore.config import Limits, Profile, Settings, Surface, Trust
+    from jujucore.config import Limits, Profile, Results, Settings, Surface, Trust
     from jujucore.edits import (
         Create,
         Delete,
@@ -63,6 +63,7 @@ __all__ = [
     "ReplaceExact",
     "ReplaceFile",
     "ReplaceInFiles",
+    "Results",
     "Rewound",
     "Schedule",
     "ScheduleSpec",

@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust
+from jujucore import ErrorCode, Host, JujuError, Profile, Results, Surface, Trust
 from jujucore.config import Ask
 from jujucore.config.settings import MCP_PORT
 from jujuhttp.endpoint import Endpoint
@@ -35,6 +35,7 @@ def create_app(
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
     surface: Surface | str | None = None,
+    results: Results | str = Results.JSON,
     ask: Ask | str = Ask.OWNER,
     fetch: Fetcher | None = None,
 ) -> ASGIApp:
@@ -43,7 +44,7 @@ def create_app(
     `fetch` stands in for the way in which clients' metadata documents are fetched.
     """
     return public_app(
-        Site(host, port, public_url), Modes.of(host, trust, profile, surface, ask), fetch
+        Site(host, port, public_url), Modes.of(host, trust, profile, surface, ask, results), fetch
     )
 
 

@@ -13,7 +13,7 @@ import anyio
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from jujucore import ErrorCode, Host, JujuError, Profile, Surface, Trust, __version__
+from jujucore import ErrorCode, Host, JujuError, Profile, Results, Surface, Trust, __version__
 from jujucore.config import Ask
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.host import ControlSocket, FrontEnd
@@ -37,6 +37,7 @@ def serve(
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
     surface: Surface | str | None = None,
+    results: Results | str = Results.JSON,
     ask: Ask | str = Ask.OWNER,
     announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
     announce_link: bool = True,
@@ -46,7 +47,7 @@ def serve(
     The host is drained by then, and is the caller's to close. If the banner goes to a log, keep
     the console's link out of it with `announce_link=False`.
     """
-    modes = Modes.of(host, trust, profile, surface, ask)
+    modes = Modes.of(host, trust, profile, surface, ask, results)
     with ExitStack() as held:
         listeners = [_listen(port, "--port", held), _listen(console_port, "--console-port", held)]
         port, console_port = (listener.getsockname()[1] for listener in listeners)

@@ -17,7 +17,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from jujucore import Envelope, Host, JujuError, Profile, Surface, Toolbox, Trust, __version__
-from jujucore.config import Ask, chosen
+from jujucore.config import Ask, Results, chosen
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.tools import ErrorInfo
 from jujucore.tools.asking import Channel, answer_call
@@ -40,6 +40,7 @@ def serve(
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
     surface: Surface | str | None = None,
+    results: Results | str = Results.JSON,
     ask: Ask | str = Ask.OWNER,
     announce: Callable[[str], object] = lambda line: sys.stderr.write(f"{line}\n"),
 ) -> None:
@@ -48,8 +49,12 @@ def serve(
     The host is drained by then, and is the caller's to close.
     """
 
+    form = chosen(Results, results)
+
     def toolbox_of(host: Host) -> Toolbox:
-        toolbox = Toolbox(host, principal="local", trust=trust, profile=profile, surface=surface)
+        toolbox = Toolbox(
+            host, principal="local", trust=trust, profile=profile, surface=surface, results=results
+        )
         tools = toolbox.list()
         announce(
             f"juju {__version__} on stdio: {toolbox.surface} surface, {len(tools)} tools,"
@@ -59,9 +64,11 @@ def serve(
         return toolbox
 
     if isinstance(host, Host):
-        served = _Served(host, toolbox_of(host), toolbox_of)
+        served = _Served(host, toolbox_of(host), toolbox_of, form)
     else:
-        served = _Served(host, ToolList.of(host.settings, "local", profile, surface), toolbox_of)
+        served = _Served(
+            host, ToolList.of(host.settings, "local", profile, surface, form), toolbox_of, form
+        )
     try:
         anyio.run(_run, served, chosen(Ask, ask))
     except* (BrokenPipeError, ConnectionResetError, anyio.BrokenResourceError):
@@ -76,9 +83,11 @@ class _Served(ExitStack):
         host: Host | Unopened,
         tools: Toolbox | ToolList,
         toolbox_of: Callable[[Host], Toolbox],
+        results: Results,
     ) -> None:
         super().__init__()
         self.tools = tools
+        self.results = results
         self.limits = host.workspace.fs.limits if isinstance(host, Host) else host.settings.limits
         self._host = host
         self._toolbox_of = toolbox_of
@@ -129,7 +138,7 @@ def _server(served: _Served, ask: Ask) -> Server[Any]:
             try:
                 toolbox = await anyio.to_thread.run_sync(served.toolbox_in, folders)
             except JujuError as error:
-                return _result(Envelope(error=ErrorInfo.of(error)))
+                return _failure(error, served.results)
         if client := context.session.client_params:
             toolbox.introduce(client.client_info.name)
         channel = _channel(context, params)
@@ -168,13 +177,13 @@ def _channel(context: ServerRequestContext[Any], params: types.CallToolRequestPa
     )
 
 
-def _result(envelope: Envelope) -> types.CallToolResult:
-    return types.CallToolResult.model_validate(envelope.to_mcp())
+def _failure(error: JujuError, results: Results) -> types.CallToolResult:
+    return types.CallToolResult.model_validate(Envelope(error=ErrorInfo.of(error)).to_mcp(results))
 
 
-def _refusal(rejected: Rejected) -> SessionMessage:
+def _refusal(rejected: Rejected, results: Results) -> SessionMessage:
     if rejected.is_tool_call and rejected.request_id is not None:
-        result = _result(Envelope(error=ErrorInfo.of(rejected.error)))
+        result = _failure(rejected.error, results)
         body = result.model_dump(by_alias=True, mode="json", exclude_none=True)
         return SessionMessage(
             types.JSONRPCResponse(jsonrpc="2.0", id=rejected.request_id, result=body)
@@ -185,7 +194,7 @@ def _refusal(rejected: Rejected) -> SessionMessage:
 
 async def _run(served: _Served, ask: Ask) -> None:
     async def reject(rejected: Rejected) -> None:
-        await to_client.send(_refusal(rejected))
+        await to_client.send(_refusal(rejected, served.results))
 
     async def wind_down() -> None:
         writer.hurry()

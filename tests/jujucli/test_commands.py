@@ -8,10 +8,8 @@ from contextlib import suppress
 import pytest
 from click.shell_completion import ShellComplete
 
-from jujucli import render
 from jujucli.app import juju
 from jujucore import Toolbox, __version__
-from jujucore.tools.catalog import CATALOG
 from tests.support import JUJU
 
 HOSTILE = "a\x1b]0;title\x07\x1b[2J\rb\x9b1m\u202ec\u2066\x7f"
@@ -41,17 +39,17 @@ def test_find_fix_show_undo(project):
     project.write({"a.py": "x = 1\n\ny = 2\n"})
     assert masked(project.juju("call", "read_files", "--paths", "a.py", "--start-line", "-2")) == (
         0,
-        "2\n3  y = 2\n",
+        "==> a.py, lines 2-3 of 3 <==\n\ny = 2\n",
     )
     assert masked(
         project.juju("call", "search_code", "--query", "Y", "--ignore-case", "--context", "1")
     ) == (
         0,
-        "a.py-2-\na.py:3:y = 2\n",
+        "a.py\n2-\n3:y = 2\n",
     )
     diff = "modify a.py\n--- a/a.py\n+++ b/a.py\n@@ -1,3 +1,3 @@\n x = 1\n \n-y = 2\n+y = 3\n"
     edit = project.juju("call", "edit_file", "--path", "a.py", "--find", "2", "--replace", "3")
-    assert masked(edit) == (0, f"{diff}Recorded as cs_*.\n")
+    assert masked(edit) == (0, "modify a.py +1 -1 (cs_*)\n")
     heading = "cs_*  TIME  owner  direct  committed\n"
     assert masked(project.juju("log")) == (0, f"{heading}    modify a.py\n")
     (changeset,) = json.loads(project.juju("log", "--json").stdout)
@@ -194,10 +192,6 @@ def test_text_from_clients_and_files_never_acts_on_the_terminal(project, ws):
         assert "\nforged" not in output, arguments
 
 
-def test_every_renderer_is_for_the_result_of_some_tool():
-    assert set(render.BY_RESULT) <= {tool.result.__name__ for tool in CATALOG.values()}
-
-
 def test_a_terminals_table_has_headings_wraps_inside_columns_and_obeys_no_markup(project, tools):
     words = ["[red]a[/red]", "[link=https://example.com]b", ":smile:", "[/", *["日本語"] * 20]
     tools.ok("todo_write", todos=[{"content": " ".join([*words, "\u202e"])}])
@@ -216,7 +210,14 @@ def test_a_terminals_table_has_headings_wraps_inside_columns_and_obeys_no_markup
 
 def test_a_terminals_diff_keeps_tabs_marks_trailing_spaces_and_obeys_no_markup(project):
     shown = on_terminal(
-        project, "call", "write_file", "--path", "a", "--content", f"\t[bold]x \n{HOSTILE}\n"
+        project,
+        "call",
+        "write_file",
+        "--dry-run",
+        "--path",
+        "a",
+        "--content",
+        f"\t[bold]x \n{HOSTILE}\n",
     )
     assert "\x1b[32m+\t[bold]x\x1b[0m\x1b[32;41m \x1b[0m" in shown
     assert re.sub(r"\x1b\[[\d;]+m|\r\n|\t", "", shown).isprintable()

@@ -57,4 +57,4 @@ def test_git_is_shown_as_git_shows_it(project):
     assert "hash: " in project.juju("call", "git_commit", "--message", "Two", "--paths", "a").stdout
     assert "Owner  Two\n" in project.juju("call", "git_log").stdout
     assert project.juju("call", "git_show", "--ref", "HEAD").stdout.endswith("+2\n")
-    assert project.juju("call", "git_blame", "--path", "a").stdout.endswith("1  2\n")
+    assert project.juju("call", "git_blame", "--path", "a").stdout.endswith(" 1  2\n")

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Final, get_args
 import attrs
 import click
 
-from jujucli import render, terminal
+from jujucli import terminal
 from jujucli.base import (
     Group,
     JujuCommand,
@@ -23,8 +23,9 @@ from jujucli.base import (
 )
 from jujucli.following import Streamer, cancelling, forward_input, say_how_it_ended
 from jujucli.progress import progress
+from jujucli.render import TERMINAL
 from jujucli.terminal import show, word
-from jujucore import Envelope, Host, Surface, Toolbox, Workspace
+from jujucore import Envelope, Host, Surface, Toolbox, Workspace, render
 from jujucore.config.documents import parse_json
 from jujucore.errors import os_errors
 from jujucore.messages import did_you_mean, near_names
@@ -32,7 +33,7 @@ from jujucore.policy import OWNER, Action
 from jujucore.tools.catalog import CATALOG
 from jujucore.tools.declaration import Bounded, Gateway, Tool
 from jujucore.tools.schemas import type_name
-from jujucore.tools.surfaces import entry_for, listing
+from jujucore.tools.surfaces import Offer, entry_for, listing
 from jujucore.wire import Field, alternatives, fields_of, is_enum, is_list
 
 _AS_LARGE_AS_ALLOWED: Final = 2**40
@@ -57,7 +58,7 @@ def tools(name: str | None) -> None:
     tool = None if name is None or gateway else _find(name)
     listed = [each for each in CATALOG.values() if gateway in (None, each.gateway)]
     if wants_json():
-        terminal.print_json(entry_for(tool) if tool else listing(listed, Surface.FULL))
+        terminal.print_json(entry_for(tool) if tool else listing(listed, Offer(Surface.FULL)))
     else:
         show("\n".join(_explanation(tool) if tool else _overview(listed)))
 
@@ -167,7 +168,7 @@ def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **option
     if wants_json():
         terminal.print_json(envelope.to_dict())
     else:
-        _print(envelope, render.result(envelope.data, tool.result, arguments))
+        _print(envelope)
     if tool.has_failed and tool.has_failed(arguments, envelope.data):
         raise click.exceptions.Exit(1)
     return None
@@ -263,8 +264,11 @@ def _read_json(source: str) -> dict[str, Any]:
     return arguments
 
 
-def _print(envelope: Envelope, lines: Iterable[str]) -> None:
-    show("".join(f"{line}\n" for line in lines), end="")
+def _print(envelope: Envelope) -> None:
+    if text := render.result(envelope.data, envelope.result_type, TERMINAL):
+        show(text.removesuffix("\n"))
     terminal.warn(*envelope.warnings)
     if envelope.next_cursor:
         terminal.note(f"There is more. Add: --cursor {envelope.next_cursor}")
+    elif envelope.has_untold_cut:
+        terminal.note("This answer is not whole.")

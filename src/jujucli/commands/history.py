@@ -7,8 +7,10 @@ import click
 
 from jujucli import params, render, terminal
 from jujucli.base import command, open_workspace, report
+from jujucli.render import TERMINAL
 from jujucore.history import Interrupted, Settlement
 from jujucore.messages import some_of
+from jujucore.render.changes import changesets
 from jujucore.wire import to_wire
 
 
@@ -19,7 +21,7 @@ def log(path: str | None, limit: int) -> None:
     """List changesets, newest first; with PATH, those that touched it."""
     with open_workspace() as ws:
         found = to_wire(tuple(ws.changes.history(path and ws.fs.relative(path), limit=limit)))
-    report(found, render.changesets({"changesets": found}), if_empty="No changesets.")
+    report(found, changesets({"changesets": found}, TERMINAL), if_empty="No changesets.")
 
 
 @command("show")
@@ -28,7 +30,7 @@ def show(changeset_id: str) -> None:
     """Show a changeset's diff."""
     with open_workspace() as ws:
         changeset = to_wire(ws.changes.get(changeset_id))
-    report(changeset, render.changesets({"changesets": [changeset]}))
+    report(changeset, changesets({"changesets": [changeset]}, TERMINAL))
 
 
 @command("recover")

@@ -98,6 +98,8 @@ def install(
                 terminal.note(step)
             if ws and server and not trust:
                 terminal.note(f"{_explained(ws.policy.trust)}. `juju trust MODE` changes that.")
+            if server and not trust:
+                _recommend_auto(ws.policy.trust if ws else None)
         if not _is_complete(edit, is_written or dry_run):
             raise click.exceptions.Exit(1)
 
@@ -137,6 +139,8 @@ def init(
         if trust:
             ws.policy.set_trust(trust)
         show(f"{_explained(ws.policy.trust)}.")
+        if not trust:
+            _recommend_auto(ws.policy.trust)
         is_agreed = yes or (has_flags and not sys.stdin.isatty())
         are_ready = [
             _set_up(CLIENTS[name], ws, yes=is_agreed, hooks=not no_hooks)
@@ -205,10 +209,15 @@ def _explained(trust: Trust) -> str:
     return f"The trust mode is {trust}: {TRUST_MEANINGS[trust]}"
 
 
+def _recommend_auto(now: Trust | None) -> None:
+    if now is not Trust.AUTO:
+        terminal.note(f"Recommended: `juju trust auto`, in which {TRUST_MEANINGS[Trust.AUTO]}.")
+
+
 def _ask_trust(ws: Workspace) -> str | None:
     terminal.note("\nWhat may clients do here without asking?")
     for mode, meaning in TRUST_MEANINGS.items():
-        terminal.note(f"  {mode:8} {meaning}")
+        terminal.note(f"  {mode:8} {meaning}{' (recommended)' if mode is Trust.AUTO else ''}")
     while answer := terminal.ask(f"Trust mode [{ws.policy.trust}]:"):
         if answer.lower() in list(Trust):
             return answer.lower()

@@ -2,9 +2,11 @@
 
 import click
 
-from jujucli import params, render, terminal
+from jujucli import params, terminal
 from jujucli.base import command, open_workspace, report, wants_json
 from jujucli.following import Streamer, say_how_it_ended
+from jujucli.render import TERMINAL
+from jujucore.render import running
 from jujucore.wire import to_wire
 
 
@@ -20,7 +22,7 @@ def jobs(job_id: str | None, cancel: bool, follow: bool, limit: int) -> None:
     with open_workspace() as ws:
         if job_id is None:
             found = to_wire(tuple(ws.jobs.list(limit=limit)))
-            report(found, render.jobs({"jobs": found}), if_empty="No jobs.")
+            report(found, running.jobs({"jobs": found}, TERMINAL), if_empty="No jobs.")
             return
         if cancel:
             ws.jobs.stop(job_id, audit=True)

@@ -5,14 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from jujucli import params, render, terminal
+from jujucli import params, terminal
 from jujucli.base import command, report, root, wants_json
+from jujucli.render import TERMINAL
 from jujucli.terminal import word
 from jujucore import ErrorCode, JujuError, __version__
 from jujucore.config import machine
 from jujucore.host import LiveServer, ServerStatus
 from jujucore.installation import STORE_FILE, Installation
 from jujucore.messages import some_of, well_formed
+from jujucore.render import Data
+from jujucore.render.running import job_table
 from jujucore.wire import to_wire
 
 
@@ -117,7 +120,7 @@ def _fail_for(problems: list[str]) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _queues() -> list[render.Data]:
+def _queues() -> list[Data]:
     from jujucore.jobs.queue_table import queues
 
     if not (machine.state_folder() / STORE_FILE).exists():
@@ -126,12 +129,12 @@ def _queues() -> list[render.Data]:
         return [to_wire(queue) for queue in queues(installation)]
 
 
-def _queue_lines(queues: list[render.Data]) -> Iterator[str]:
+def _queue_lines(queues: list[Data]) -> Iterator[str]:
     for queue in queues:
         jobs, columns = queue["jobs"], ("jobId", "principal", "priority", "status", "command")
         queued = sum(job["status"] == "queued" for job in jobs)
         yield f"{word(queue['root'], bold=True)}  {len(jobs) - queued} running, {queued} queued"
-        yield from (f"    {line}" for line in render.job_table(jobs, columns))
+        yield from (f"    {line}" for line in job_table(jobs, columns, TERMINAL))
 
 
 def _lines(server: ServerStatus) -> Iterator[str]:

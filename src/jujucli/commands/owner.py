@@ -5,7 +5,7 @@ from typing import Final
 
 import click
 
-from jujucli import params, render, terminal
+from jujucli import params, terminal
 from jujucli.base import (
     allows_unsafe_root,
     command,
@@ -13,11 +13,13 @@ from jujucli.base import (
     report,
     root,
 )
+from jujucli.render import TERMINAL
 from jujucli.terminal import word
 from jujucore import Installation, Trust
 from jujucore.config import stricter
 from jujucore.config.hints import strictest
 from jujucore.fs.narrowing import described
+from jujucore.render import changes
 from jujucore.wire import to_wire
 
 TRUST_MEANINGS: Final[Mapping[Trust, str]] = {
@@ -83,4 +85,4 @@ def audit(operation_id: str | None, limit: int) -> None:
     """List what was asked here and how it ended, newest first."""
     with open_workspace() as ws:
         events = to_wire(tuple(ws.policy.audit(operation_id, limit=limit)))
-    report(events, render.events({"events": events}))
+    report(events, changes.events({"events": events}, TERMINAL))

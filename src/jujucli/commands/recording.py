@@ -13,11 +13,12 @@ from jujucli import hook as hook_program
 from jujucli import terminal
 from jujucli.base import command, open_workspace, project_around, report, wants_json
 from jujucli.progress import progress
-from jujucli.render import Data
-from jujucli.render import timeline as rendered
+from jujucli.render import TERMINAL
 from jujucli.terminal import word
 from jujucore import Host, JujuError, Workspace
 from jujucore.host.watching import Watching
+from jujucore.render import Data
+from jujucore.render import timeline as rendered
 from jujucore.wire import compact_json, to_wire
 
 
@@ -85,7 +86,7 @@ def hook(client: str) -> None:
 
 
 def _show_point(ws: Workspace, point: Data) -> None:
-    lines = rendered.story([point], lambda each: to_wire(ws.timeline.changes_of(each)))
+    lines = rendered.story([point], lambda each: to_wire(ws.timeline.changes_of(each)), TERMINAL)
     terminal.show(terminal.text(compact_json(point)) if wants_json() else "\n".join(lines))
 
 

@@ -14,7 +14,7 @@ from jujucli import terminal
 from jujucli.base import allows_unsafe_root, command, open_workspace, root
 from jujucli.progress import progress
 from jujucore import Host, Installation, JujuError, Profile, Settings, Surface, Trust, Workspace
-from jujucore.config import Ask, load_settings, machine
+from jujucore.config import Ask, Results, load_settings, machine
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.hooks.projects import project_around
 
@@ -37,7 +37,13 @@ def _with_modes(function: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--tools",
             type=click.Choice([surface.value for surface in Surface]),
-            help="List each tool, or a few gateways.",
+            help="List each tool, a few gateways, or the everyday tools and juju_more.",
+        ),
+        click.option(
+            "--results",
+            type=click.Choice([each.value for each in Results]),
+            default=Results.JSON.value,
+            help="Answer with the whole envelope, or with lean text for a model.",
         ),
         click.option(
             "--ask",
@@ -64,6 +70,7 @@ def _modes(
     tools: str | None,
     profile: str | None,
     ask: str,
+    results: str,
 ) -> dict[str, Any]:
     if allow != everything:
         raise click.UsageError("--allow and --all go together.")
@@ -75,6 +82,7 @@ def _modes(
         "trust": trust,
         "profile": profile,
         "surface": tools,
+        "results": results,
         "ask": ask,
         "announce": terminal.note,
     }

@@ -12,9 +12,11 @@ import click
 
 from jujucli import params, render, terminal
 from jujucli.base import command, open_workspace, project_around, report, wants_json
-from jujucli.render import timeline as rendered
+from jujucli.render import TERMINAL
 from jujucore import ErrorCode, JujuError, Workspace
 from jujucore.messages import counted, some_of
+from jujucore.render import timeline as rendered
+from jujucore.render.changes import recorded, with_diffs
 from jujucore.wire import to_wire
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ def timeline(path: str | None, limit: int) -> None:
 
         found = to_wire(tuple(ws.timeline.points(*paths, limit=limit)))
         nothing = "Nothing is recorded of it." if path else "Nothing yet. `juju mark` records now."
-        report(found, rendered.story(found, changes_of), if_empty=nothing)
+        report(found, rendered.story(found, changes_of, TERMINAL), if_empty=nothing)
 
 
 @command("diff")
@@ -62,7 +64,7 @@ def diff(from_point: str | None, to_point: str | None, paths: Sequence[str], sta
     with _open_project(paths) as (ws, paths):
         found = ws.timeline.diff(from_point, to_point, paths=paths, whole=not stat)
     if stat or wants_json() or sys.stdout.isatty():
-        lines = rendered.stat(to_wire(found.files)) if stat else render.diff(found.patch)
+        lines = rendered.stat(to_wire(found.files), TERMINAL) if stat else render.diff(found.patch)
         report(found, lines)
     else:
         # No terminal reads this, and `git apply` needs the exact bytes.
@@ -87,11 +89,11 @@ def rewind(target: str | None, paths: Sequence[str], dry_run: bool, yes: bool) -
     with _open_project(paths) as (ws, paths):
         was_empty = not os.listdir(ws.root)
         done = ws.timeline.rewind(target, paths=paths, dry_run=dry_run or not yes)
-        lines = list(rendered.rewound(to_wire(done)))
+        lines = list(rendered.rewound(to_wire(done), TERMINAL))
         if done.files and not (dry_run or yes):
             _show_and_ask(lines, done.warnings, f"Rewind to {done.point_id}?")
             done = ws.timeline.rewind(done.point_id, paths=paths)
-            lines = list(rendered.rewound({**to_wire(done), "files": []}))
+            lines = list(rendered.rewound({**to_wire(done), "files": []}, TERMINAL))
     report(done, lines or ["The folder is as it was then."])
     terminal.warn(*done.warnings)
     if was_empty and done.changeset_id and not os.stat(".").st_nlink:
@@ -126,8 +128,9 @@ def undo(target: str | None, merge: bool, paths: Sequence[str], dry_run: bool, y
     data, undone = to_wire(changeset), target or changeset.undoes or "a part of the newest change"
     told = f"{'Would undo' if dry_run else 'Undid'} {terminal.word(undone)}."
     # A changeset lists no file of git's.
-    in_git = rendered.restores([file for file in to_wire(files) if file["kind"] == "git"])
-    report(data, [told, *in_git, *render.changed(data)])
+    in_git = rendered.restores([file for file in to_wire(files) if file["kind"] == "git"], TERMINAL)
+    lines = [told, *in_git, *with_diffs(data["files"], TERMINAL)]
+    report(data, [*lines, recorded(data, TERMINAL)] if changeset.changeset_id else lines)
     terminal.warn(*changeset.warnings)
 
 
@@ -203,7 +206,7 @@ def _unticked(ws: Workspace, reversal: "Reversal") -> list[str]:
     """A person may have saved a file while the command ran, so they see the files first."""
     files = ws.timeline.changes_in(reversal)
     terminal.note(f"Undoing {reversal.named} does this:")
-    for line in rendered.restores(to_wire(files), numbered=True):
+    for line in rendered.restores(to_wire(files), TERMINAL, numbered=True):
         terminal.show(line, err=True)
     while True:
         answer = (terminal.ask("Undo? [y/N, or the numbers of files to leave alone]") or "").lower()

@@ -2,9 +2,11 @@
 
 import click
 
-from jujucli import params, render, terminal
+from jujucli import params, terminal
 from jujucli.base import command, open_workspace, report
 from jujucli.params import Duration
+from jujucli.render import TERMINAL
+from jujucore.render import verifying
 from jujucore.verify import Verdict
 from jujucore.wire import to_wire
 
@@ -44,7 +46,7 @@ def verify(
     with open_workspace() as ws:
         if release:
             gate = ws.verify.release_gate(tasks, timeout_ms=timeout_ms)
-            report(data := to_wire(gate), render.release(data))
+            report(data := to_wire(gate), verifying.release(data, TERMINAL))
             raise click.exceptions.Exit(not gate.release_ready)
         named = [ws.fs.relative(file) for file in files]
         if is_report:
@@ -53,6 +55,6 @@ def verify(
             found = ws.verify.plan(tasks, files=named)
         else:
             found = ws.verify.run(tasks, files=named, timeout_ms=timeout_ms)
-    report(data := to_wire(found), render.verification(data))
+    report(data := to_wire(found), verifying.verification(data, TERMINAL))
     terminal.warn(*found.warnings)
     raise click.exceptions.Exit(found.status is not Verdict.PASSED)

@@ -37,10 +37,18 @@ class Profile(StrEnum):
 
 
 class Surface(StrEnum):
-    """How tools are listed: one by one, or grouped behind gateways."""
+    """How tools are listed: one by one, grouped behind gateways, or only the everyday ones."""
 
     FULL = "full"
     COMPACT = "compact"
+    CORE = "core"
+
+
+class Results(StrEnum):
+    """What a model gets from a call: the whole envelope, or its lean text."""
+
+    JSON = "json"
+    TEXT = "text"
 
 
 class RecoveryMode(StrEnum):

@@ -1,7 +1,7 @@
 """Searching the text of many files, a megabyte at a time."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
 from typing import Final, NamedTuple
 
@@ -48,6 +48,20 @@ class SearchResult:
     #: There are more matches than `max_results`.
     truncated: bool = False
     warnings: Warnings = ()
+
+
+def each_line_once(matches: Sequence[Match]) -> tuple[Match, ...]:
+    """Cut the context of neighbouring matches where it would repeat a line."""
+    kept = list(matches[:1])
+    for match in matches[1:]:
+        last = kept[-1]
+        if last.path == match.path:
+            between = match.line - last.line - 1
+            kept[-1] = attrs.evolve(last, after=last.after[:between])
+            repeated = len(kept[-1].after) + len(match.before) - between
+            match = attrs.evolve(match, before=match.before[max(repeated, 0) :])
+        kept.append(match)
+    return tuple(kept)
 
 
 class _Window(NamedTuple):

@@ -17,7 +17,7 @@ from jujucore.git.committing import Committed, preview
 from jujucore.git.diffs import Diff, patch
 from jujucore.git.log import Blame, Commit
 from jujucore.git.selection import CommitSelection, check_for_secrets, select
-from jujucore.git.status import GitStatus, dirty_submodules, status, unwatched
+from jujucore.git.status import GitStatus, dirty_submodules, folded, status, unwatched
 from jujucore.git.worktrees import Worktrees
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, Jobs
@@ -57,8 +57,10 @@ class Git:
         self._jobs = jobs
         self._settings = settings
 
-    def status(self, path: str = ROOT) -> GitStatus:
-        return status(*self._at([path]))
+    def status(self, path: str = ROOT, *, fold: bool = False) -> GitStatus:
+        """With `fold`, an untracked folder of more than three files is one entry."""
+        whole = status(*(at := self._at([path])))
+        return folded(*at, whole) if fold else whole
 
     def unwatched(self) -> list[str]:
         """The files whose changes `status` cannot show: assume-unchanged and skip-worktree."""

@@ -14,6 +14,7 @@ from jujucore.wire import Warnings
 
 # In a record of `--porcelain=v2`, how many fields come before the path.
 _FIELDS: Final = {"1": 8, "2": 9, "u": 10, "?": 1}
+_MOST_UNFOLDED: Final = 3
 
 
 @attrs.frozen
@@ -25,6 +26,8 @@ class StatusEntry:
     renamed_from: str | None = None
     conflict: bool = False
     submodule: bool = False
+    #: For an untracked folder that stands for its files, how many those are.
+    files: int | None = None
 
 
 @attrs.frozen
@@ -53,12 +56,12 @@ class StatusRecord:
 
 
 def records(
-    checkout: Checkout, wanted: Sequence[str], *, renames: bool
+    checkout: Checkout, wanted: Sequence[str], *, renames: bool, untracked: str = "all"
 ) -> tuple[dict[str, str], list[StatusRecord]]:
     """Return the facts about the branch, and the records of the changed files."""
     checkout.check_has_files()
     # To look inside a submodule, git would run there under that one's settings.
-    options = ["--porcelain=v2", "-z", "--branch", "-uall", "--ignore-submodules=dirty"]
+    options = ["--porcelain=v2", "-z", "--branch", f"-u{untracked}", "--ignore-submodules=dirty"]
     options += ["--renames" if renames else "--no-renames", "--", *checkout.pathspecs(wanted)]
     lines = iter(checkout.names(["status", *options], reads_files=True))
     facts, found = {}, []
@@ -88,6 +91,29 @@ def status(checkout: Checkout, wanted: Sequence[str]) -> GitStatus:
         in_progress=checkout.unfinished(),
         warnings=withheld_note(withheld),
     )
+
+
+def folded(checkout: Checkout, wanted: Sequence[str], whole: GitStatus) -> GitStatus:
+    """Let each untracked folder below the wanted path stand for its files, if those are many."""
+    if sum(entry.index == "?" for entry in whole.entries) <= _MOST_UNFOLDED:
+        return whole
+    _, found = records(checkout, wanted, renames=False, untracked="normal")
+    named = {checkout.from_top(each.name) for each in found if each.kind == "?"}
+    # Where the wanted folder is untracked itself, git names only that, or one above it.
+    asked = f"{checkout.to_top(wanted[0])}/"
+    is_inside = any(each.kind == "?" and asked.startswith(each.name) for each in found)
+    groups: dict[str, list[StatusEntry]] = {}
+    for entry in whole.entries:
+        parts = entry.path.split("/") if entry.index == "?" else []
+        above = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
+        below = (each for each in above if not paths.is_within(wanted[0], each))
+        folder = next((each for each in below if is_inside or each in named), None)
+        groups.setdefault(f"{folder}/" if folder else entry.path, []).append(entry)
+    entries: list[StatusEntry] = []
+    for path, own in groups.items():
+        is_many = len(own) > _MOST_UNFOLDED
+        entries += [StatusEntry(path, "?", "?", files=len(own))] if is_many else own
+    return attrs.evolve(whole, entries=tuple(entries))
 
 
 def unwatched(checkout: Checkout, wanted: Sequence[str]) -> list[str]:

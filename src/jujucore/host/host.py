@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
@@ -40,6 +40,7 @@ class Host:
         #: Calls in flight, by the id of the workspace that each named, or that was served then.
         self._leases = Counter[str]()
         self._seen_files = defaultdict[tuple[str, str], SeenFiles](SeenFiles)
+        self._sent_output = defaultdict[tuple[str, str], dict[str, Sequence[int]]](dict)
         self._closing = False
         self._switching = False
         self._pool_will_close = False
@@ -116,6 +117,11 @@ class Host:
         """The versions of files that the principal has seen since this host started."""
         with self._changed:
             return self._seen_files[principal.name, ws.workspace_id]
+
+    def sent_output(self, principal: Principal, ws: Workspace) -> dict[str, Sequence[int]]:
+        """For each recent job, the offsets up to which the principal has been sent its streams."""
+        with self._changed:
+            return self._sent_output[principal.name, ws.workspace_id]
 
     def serves(self, ws: Workspace) -> bool:
         """Whether the workspace is the served folder or one of its worktrees."""

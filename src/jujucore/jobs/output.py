@@ -26,6 +26,7 @@ _TO_FIRST_COLUMN: Final = re.compile(r"\x1b\[[01]?G")
 _UNFINISHED_ESCAPE: Final = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|[ -/]*+)\Z")
 _REDRAWS: Final = re.compile(rb"[^\r\n]*+\r++[^\n]")
 _ERASE_LINE_ABOVE: Final = re.compile(rb"\x1b\[1?A\r?\x1b\[2K")
+_LONGEST_LINE: Final = 64 * 1024
 _SEARCHED_AT_ONCE: Final = 1024 * 1024
 _CONTINUATION_BYTES: Final = bytes(range(0x80, 0xC0))
 
@@ -91,16 +92,24 @@ class Spool:
                     start += len(parts[-1])
         return b"".join(parts)
 
-    def ends(self, most: int, *, is_over: bool) -> tuple[str, bool]:
-        """Return the text of up to `most` bytes from each end, and whether any is left out."""
-        head = self.read(0, most)
-        tail_start = max(len(head), self.whole_from, self.total - most)
-        tail, omitted = self.read(tail_start, most), tail_start - len(head)
+    def ends(self, most: int, *, is_over: bool, start: int = 0) -> tuple[str, bool]:
+        """Return up to `most` bytes from `start` and from the end, and whether any is left out."""
+        head = self.read(start, most)
+        tail_start = max(start + len(head), self.whole_from, self.total - most)
+        tail, omitted = self.read(tail_start, most), tail_start - start - len(head)
         tail = tail.lstrip(_CONTINUATION_BYTES) if omitted else head + tail
         text = cleaned(tail if is_over else _whole_units(tail))
         if omitted:
             text = f"{cleaned(_whole_units(head))}\n[… {omitted:,} bytes left out …]\n{text}"
         return text, omitted > 0
+
+    def settled(self, *, is_over: bool) -> int:
+        """The offset after the last whole line. A line that is unfinished may still be redrawn."""
+        if is_over:
+            return self.total
+        start = max(self.whole_from, self.total - _LONGEST_LINE)
+        line_end = self.read(start, _LONGEST_LINE).rfind(b"\n")
+        return 0 if line_end < 0 else start + line_end + 1
 
 
 @attrs.frozen

@@ -45,6 +45,8 @@ class Job:
     warnings: Warnings = ()
     #: While it is queued.
     waiting_for: str | None = None
+    #: How much output is left out because this client has been sent it before.
+    earlier_bytes: int = 0
 
     @property
     def succeeded(self) -> bool:

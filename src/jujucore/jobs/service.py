@@ -112,12 +112,24 @@ class Jobs:
 
     def get(self, job_id: str, *, by: Principal = OWNER, max_bytes: int | None = None) -> Job:
         """Return the job, with up to `max_bytes` bytes from each end of each stream."""
+        return self.get_since(job_id, (0, 0), by=by, max_bytes=max_bytes)[0]
+
+    def get_since(
+        self, job_id: str, offsets: Sequence[int], *, by: Principal, max_bytes: int | None
+    ) -> tuple[Job, Sequence[int]]:
+        """Return the job with its output from these offsets on, and the offsets to go on from."""
         job = self.status(job_id, by=by)
         most, is_over = max_bytes or self._limits.spool_bytes, job.status.is_final
         with os_errors("read the job's output"):
-            spools = (Spool(self._folder / job_id, name) for name in STREAMS)
-            (out, out_cut), (err, err_cut) = (each.ends(most, is_over=is_over) for each in spools)
-        return attrs.evolve(job, stdout=out, stderr=err, truncated=out_cut or err_cut)
+            spools = [
+                (Spool(self._folder / job_id, name), offsets[n]) for n, name in enumerate(STREAMS)
+            ]
+            (out, out_cut), (err, err_cut) = (
+                spool.ends(most, is_over=is_over, start=start) for spool, start in spools
+            )
+            following = [max(spool.settled(is_over=is_over), start) for spool, start in spools]
+        job = attrs.evolve(job, stdout=out, stderr=err, truncated=out_cut or err_cut)
+        return attrs.evolve(job, earlier_bytes=sum(offsets)), following
 
     def list(
         self, *, limit: int | None = None, before: str | None = None, by: Principal = OWNER

@@ -8,7 +8,7 @@ from typing import Any, Final, Literal
 
 import attrs
 
-from jujucore.config import Trust, machine
+from jujucore.config import Ask, Results, Surface, Trust, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped, did_you_mean, near_names
 
@@ -17,6 +17,8 @@ STATE_VARIABLE: Final = "JUJU_CONFIG_DIR"
 _DECIDED: Final = {"--root": 2, "--trust": 2} | dict.fromkeys(
     ["--find-root", "--allow-unsafe-root", "--bypass", "--allow", "--all"], 1
 )
+#: The options that `entry_for` proposes. Where an entry has one already, its value stays.
+_PROPOSED: Final = ("--results", "--tools", "--ask")
 #: What some clients would replace in a path.
 _EXPANDED: Final = ("$", "{env:", "{file:")
 HOOK_SECONDS: Final = 120
@@ -83,6 +85,8 @@ class ClientApp:
     #: What `--allow-tools` adds to the entry, and elsewhere.
     allowing: Mapping[str, object] = attrs.Factory(dict)
     permissions: tuple[Permission, ...] = ()
+    #: Whether it can show a server's question to the owner.
+    shows_forms: bool = False
     next_step: str
     hooks: Hooks | None = None
 
@@ -110,6 +114,7 @@ _ALL: Final = (
     ClientApp(
         key="claude-code",
         title="Claude Code",
+        shows_forms=True,
         servers=Place(".mcp.json", ".claude.json", ("CLAUDE_CONFIG_DIR", ".claude.json")),
         permissions=(
             Permission(place=_CLAUDE_SETTINGS, keys=("permissions", "allow"), value="mcp__{}"),
@@ -137,6 +142,7 @@ _ALL: Final = (
     ClientApp(
         key="codex",
         title="Codex",
+        shows_forms=True,
         servers=Place(".codex/config.toml", ".codex/config.toml", ("CODEX_HOME", "config.toml")),
         table="mcp_servers",
         # Codex waits only a second for a server that is not required, and then goes on without it.
@@ -158,6 +164,7 @@ _ALL: Final = (
     ClientApp(
         key="cursor",
         title="Cursor",
+        shows_forms=True,
         servers=Place(".cursor/mcp.json", ".cursor/mcp.json"),
         open_folder="${workspaceFolder}",
         next_step="Open the project in Cursor, and enable the server in its MCP settings.",
@@ -175,6 +182,7 @@ _ALL: Final = (
     ClientApp(
         key="vscode",
         title="VS Code",
+        shows_forms=True,
         servers=Place(".vscode/mcp.json", "Code/User/mcp.json"),
         table="servers",
         extra={"type": "stdio"},
@@ -267,6 +275,8 @@ def entry_for(
     args += ["stdio", *(["--root", folder] if folder else ["--find-root"])]
     args += ["--trust", trust.value] if trust else []
     args += ["--allow-unsafe-root"] if is_unsafe else []
+    args += ["--results", Results.TEXT.value, "--tools", Surface.CORE.value]
+    args += ["--ask", (Ask.CLIENT if client.shows_forms else Ask.WAIT).value]
     return {"command": command, "args": args, **({"env": env} if env else {})}
 
 
@@ -307,11 +317,15 @@ def renewed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     """Update an entry, keeping the keys, variables and options that the owner has added."""
     args = old["args"][old["args"].index("stdio") + 1 :]
     added: list[object] = []
+    fresh = list(new["args"])
+    for name in _PROPOSED:
+        fresh[fresh.index(name) + 1] = option_of(old, name) or option_of(new, name)
+    lengths = _DECIDED | dict.fromkeys(_PROPOSED, 2)
     while args:
         name, equals, _ = str(args[0]).partition("=")
-        added += [] if name in _DECIDED else args[:1]
-        args = args[1 if equals else _DECIDED.get(name, 1) :]
-    entry = old | new | {"args": [*new["args"], *added]}
+        added += [] if name in lengths else args[:1]
+        args = args[1 if equals else lengths.get(name, 1) :]
+    entry = old | new | {"args": [*fresh, *added]}
     if isinstance(old.get("env"), dict):
         kept = {name: value for name, value in old["env"].items() if name != STATE_VARIABLE}
         entry["env"] = kept | new.get("env", {})

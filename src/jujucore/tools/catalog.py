@@ -23,6 +23,16 @@ _OPTIONAL: Final = {
     "workflows": {Feature.BROWSER, Feature.DESKTOP},
     "desktop": {Feature.DESKTOP},
 }
+#: What the core surface lists, with the family of each, so that no other family is loaded for it.
+_CORE: Final = {
+    "project": ("project_overview",),
+    "reading": ("list_files", "glob_files", "read_files", "search_code"),
+    "editing": ("write_file", "edit_file", "apply_patch"),
+    "running": ("run_command",),
+    "jobs": ("job_wait",),
+    "verifying": ("verify_changes",),
+    "timeline": ("rewind",),
+}
 _ORDER: Final = [*Gateway, None]
 
 
@@ -54,6 +64,10 @@ def enabled(features: tuple[Feature, ...]) -> tuple[Tool, ...]:
     tools = [tool for family in families for tool in _declared_in(family).values()]
     tools.sort(key=lambda tool: _ORDER.index(tool.gateway))
     return tuple(tool for tool in tools if tool.is_enabled(features))
+
+
+def core() -> list[Tool]:
+    return [_declared_in(family)[name] for family, names in _CORE.items() for name in names]
 
 
 CATALOG: Final[Mapping[str, Tool]] = _Catalog()

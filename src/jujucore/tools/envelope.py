@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import attrs
 
+from jujucore.config import Results
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.messages import well_formed
 from jujucore.wire import compact_json, to_wire
 
 
@@ -42,6 +44,8 @@ class Envelope:
     next_cursor: str | None = None
     #: A picture or sound that goes beside the JSON.
     media: MediaBlock | None = None
+    #: The class that the data came from, which decides its text form.
+    result_type: type | None = attrs.field(default=None, eq=False, repr=False)
 
     @property
     def ok(self) -> bool:
@@ -53,15 +57,47 @@ class Envelope:
         is_asking = self.error and self.error.code is ErrorCode.APPROVAL_REQUIRED
         return self.error.detail.get("approvalId") if self.error and is_asking else None
 
-    def to_mcp(self) -> dict[str, Any]:
+    @property
+    def has_untold_cut(self) -> bool:
+        """Whether it is partial, while neither a cursor nor its text form says so."""
+        from jujucore.render import form_of
+
+        return self.truncated and not (self.next_cursor or form_of(self.result_type).tells_cuts)
+
+    def to_mcp(self, results: Results = Results.JSON, *, is_remote: bool = False) -> dict[str, Any]:
         """The result of tools/call. A client shows the text or the structure, so both are whole."""
-        wire = self.to_dict()
-        text = {"type": "text", "text": compact_json(wire)}
+        wire = self.to_dict() if results == Results.JSON else None
+        shown = compact_json(wire) if wire else self.to_text(is_remote=is_remote)
+        text = {"type": "text", "text": shown}
         if self.media is None:
-            return {"content": [text], "structuredContent": wire, "isError": not self.ok}
+            structured = {"structuredContent": wire} if wire else {}
+            return {"content": [text], **structured, "isError": not self.ok}
         data = base64.b64encode(self.media.data).decode()
         kind = "audio" if self.media.mime_type.startswith("audio/") else "image"
         return {"content": [text, {"type": kind, "data": data, "mimeType": self.media.mime_type}]}
+
+    def to_text(self, *, is_remote: bool = False) -> str:
+        """The lean text for a model. The data comes last, so a client that cuts it keeps the rest.
+
+        A remote client must name its workspace, which the overview and each error then tell it.
+        """
+        from jujucore import render
+
+        style = render.Style()
+        parts = list(render.error(to_wire(self.error), style)) if self.error else []
+        is_overview = self.result_type is not None and self.result_type.__name__ == "Overview"
+        if is_remote and self.workspace_id and (self.error or is_overview):
+            parts.append(
+                f"workspaceId: {self.workspace_id}, workspaceEpoch: {self.workspace_epoch}"
+            )
+        parts += (f"warning: {style.word(warning)}" for warning in self.warnings)
+        if self.next_cursor:
+            parts.append(f"[There is more. Repeat the call with cursor: {self.next_cursor}]")
+        elif self.has_untold_cut:
+            parts.append("[This answer is not whole.]")
+        if self.ok:
+            parts.append(render.result(self.data, self.result_type, style) or "(none)")
+        return well_formed(render.joined(parts))
 
     def to_dict(self) -> dict[str, Any]:
         """The wire form. The data comes last, so a client that cuts long text keeps the rest."""

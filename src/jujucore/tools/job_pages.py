@@ -17,12 +17,14 @@ USUAL_WAIT_MS: Final = 30_000
 # Cleaning away colours and redrawn lines shrinks output, so more is read than will be shown.
 _READ_FACTOR: Final = 16
 _LEAST_BYTES: Final = 64
+_MOST_JOBS: Final = 500
 
 
-def fitted_jobs(call: Call, jobs: Sequence[Job]) -> tuple[Job, ...]:
+def fitted_jobs(call: Call, jobs: Sequence[Job], *, whole: bool = False) -> tuple[Job, ...]:
+    """Give each job the output that this client has not been sent yet, or with `whole` all."""
     fitted = []
     for done, job in enumerate(jobs):
-        fitted.append(job := _fitted(call, job, call.room // (len(jobs) - done)))
+        fitted.append(job := _fitted(call, job, call.room // (len(jobs) - done), whole))
         call.room -= size_of(job)
         call.truncated |= job.truncated
         notes = list(job.warnings)
@@ -34,10 +36,17 @@ def fitted_jobs(call: Call, jobs: Sequence[Job]) -> tuple[Job, ...]:
     return tuple(fitted)
 
 
-def _fitted(call: Call, known: Job, room: int) -> Job:
+def _fitted(call: Call, known: Job, room: int, whole: bool) -> Job:
+    sent = call.host.sent_output(call.principal, call.ws)
+    offsets = (0, 0) if whole else sent.get(known.job_id, (0, 0))
     most = max(room * _READ_FACTOR, _LEAST_BYTES)
     while True:
-        job = call.ws.jobs.get(known.job_id, by=call.principal, max_bytes=most)
+        job, following = call.ws.jobs.get_since(
+            known.job_id, offsets, by=call.principal, max_bytes=most
+        )
         if (size := size_of(job)) <= room or most <= _LEAST_BYTES:
+            sent[known.job_id] = following
+            for oldest in list(sent)[:-_MOST_JOBS]:
+                sent.pop(oldest, None)
             return attrs.evolve(job, found=known.found)
         most = max(min(most, size // 2) * room // size * 19 // 20, _LEAST_BYTES)

@@ -82,8 +82,8 @@ class Caller:
     def profile_in(self, ws: Workspace, *, narrowed: bool = True) -> Profile:
         return ws.profile_of(self.principal, self.profile, narrowed=narrowed)
 
-    def usable(self, ws: Workspace, *, narrowed: bool = True) -> Sequence[Tool]:
-        profile = self.profile_in(ws, narrowed=narrowed)
+    def usable(self, ws: Workspace) -> Sequence[Tool]:
+        profile = self.profile_in(ws)
         tools = self.tools(ws.installation.settings.features)
         return [tool for tool in tools if self.may_use(tool, profile)]
 
@@ -142,6 +142,7 @@ class Invocation:
             self._enter_workspace({}, lease)
             raise
         self._operation.tool, self._check_replay = tool.name, tool.check_replay
+        self._envelope = attrs.evolve(self._envelope, result_type=tool.result)
         ws = self._enter_workspace(given, lease)
         if not tool.waits:
             lease.enter_context(ws.fs.steady_rules())
@@ -339,6 +340,7 @@ class Invocation:
             cursor = make_cursor(self._installation, self._operation, call.continue_at)
         self._conclude(
             data=to_wire(result),
+            result_type=type(result),
             warnings=tuple(warnings),
             truncated=call.truncated or cursor is not None,
             next_cursor=cursor,

@@ -38,6 +38,11 @@ class Texts:
     files: tuple[FileText | Unread, ...]
 
 
+@attrs.frozen
+class NamedTexts(Texts):
+    """Texts whose text form names even a lone file, since the call does not say which it is."""
+
+
 def page_of_texts(
     call: Call,
     paths: Sequence[str],

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any, Final
 
 import attrs
 
-from jujucore.config import Profile, Settings, Surface, Trust, chosen
+from jujucore.config import Feature, Profile, Results, Settings, Surface, Trust, chosen
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.host import Host
 from jujucore.messages import clipped, did_you_mean, near_names
-from jujucore.policy import Approval, Principal
+from jujucore.policy import Action, Approval, Principal
 from jujucore.tools import surfaces
-from jujucore.tools.catalog import CATALOG, enabled
-from jujucore.tools.declaration import Gateway, Tool
+from jujucore.tools.catalog import CATALOG, core
+from jujucore.tools.declaration import Tool
 from jujucore.tools.envelope import Envelope, ErrorInfo
+from jujucore.tools.instructions import instructions
 from jujucore.tools.pipeline import Caller, Invocation
 from jujucore.workspace import Workspace
 
@@ -29,11 +30,13 @@ if TYPE_CHECKING:
 MOST_QUESTIONS: Final = 5
 
 _THREADS: Final = 64
+_CHANGING: Final = (Action.MUTATE, Action.EXECUTE)
 
 
 class Toolbox:
     """The tools as one principal sees them. A mode of None means the saved setting.
 
+    `results` says what `to_mcp` gives, and whether `list` has output schemas.
     `only` names those of JUJU's tools that it has. `on_approval` is given each request, and stands
     for the owner: True approves it, False denies it, and None leaves it waiting.
     """
@@ -46,6 +49,7 @@ class Toolbox:
         profile: Profile | str | None = None,
         trust: Trust | str | None = None,
         surface: Surface | str | None = Surface.FULL,
+        results: Results | str = Results.JSON,
         only: Iterable[str] | None = None,
         on_approval: Callable[[Approval], bool | None] | None = None,
     ) -> None:
@@ -61,11 +65,12 @@ class Toolbox:
         )
         saved = self.host.workspace.installation.settings.tool_surface
         self.surface = chosen(Surface, surface or saved or Surface.FULL)
+        self.results = chosen(Results, results)
 
     @property
     def instructions(self) -> str:
         """A few lines that teach a model the short way through the tools."""
-        return surfaces.instructions(self.surface, self.profile, self._caller.principal.is_remote)
+        return instructions(self._offer(self.profile is Profile.BUILDER))
 
     @property
     def trust(self) -> Trust:
@@ -86,7 +91,7 @@ class Toolbox:
             raise JujuError(
                 ErrorCode.INVALID_INPUT, "A tool is a function that `@tool` has declared."
             )
-        if tool.name in {*CATALOG, *Gateway, *self._caller.own}:
+        if tool.name in {*CATALOG, *surfaces.GATEWAYS, *self._caller.own}:
             message = f"There is a tool named {tool.name} already."
             raise JujuError(ErrorCode.ALREADY_EXISTS, message, recovery="Choose another name.")
         own = {**self._caller.own, tool.name: tool.with_effects_prepared()}
@@ -100,16 +105,27 @@ class Toolbox:
 
     def list(self) -> builtins.list[dict[str, Any]]:
         """The tools that this caller may use in some workspace, as MCP's tools/list has them."""
-        principal, names = self._caller.principal, set[str]()
+        caller, names, may_change = self._caller, set[str](), False
+        principal, features = caller.principal, self.host.installation.settings.features
+        tools = _listed(caller, self.surface, features)
         with self.host.lease(principal, None) as ws:
             for reachable in self.host.workspaces(principal):
                 there = attrs.evolve(principal, scopes=principal.scopes & reachable.scopes)
                 # Only an open one's .juju.json is known. Another's counts when it is called.
                 is_known = ws.workspace_id in (reachable.workspace_id, reachable.parent_id)
-                usable = attrs.evolve(self._caller, principal=there).usable(ws, narrowed=is_known)
-                names.update(tool.name for tool in usable)
-            tools = self._caller.tools(ws.installation.settings.features)
-        return surfaces.listing([tool for tool in tools if tool.name in names], self.surface)
+                profile = caller.profile_in(ws, narrowed=is_known)
+                may_use = attrs.evolve(caller, principal=there).may_use
+                names.update(tool.name for tool in tools if may_use(tool, profile))
+                may_change |= not all(there.refusal(each, profile) for each in _CHANGING)
+        usable = [tool for tool in tools if tool.name in names]
+        return surfaces.listing(usable, self._offer(may_change)) if usable or caller.only else []
+
+    def _offer(self, may_change: bool) -> surfaces.Offer:
+        features, caller = self.host.installation.settings.features, self._caller
+        is_remote = caller.principal.is_remote
+        return surfaces.Offer(
+            self.surface, self.results, is_remote, may_change, features, caller.only
+        )
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
         """Call a tool. A failure is an envelope too, never an exception."""
@@ -141,7 +157,7 @@ class Toolbox:
         return envelope
 
     def may_take_long(self, name: str, arguments: Mapping[str, Any] | None) -> bool:
-        is_gateway = name in list(Gateway) and isinstance(arguments, Mapping)
+        is_gateway = name in surfaces.GATEWAYS and isinstance(arguments, Mapping)
         meant = arguments.get("action") if arguments and is_gateway else name
         tool = (
             (self._caller.own.get(meant) or CATALOG.get(meant)) if isinstance(meant, str) else None
@@ -150,7 +166,7 @@ class Toolbox:
 
     def to_mcp(self, name: str, envelope: Envelope) -> dict[str, Any]:
         """The result of tools/call."""
-        return envelope.to_mcp()
+        return envelope.to_mcp(self.results, is_remote=self.principal.is_remote)
 
     def denial(self, approval: Approval, asked: Envelope | None = None) -> Envelope:
         """The answer to a call that the owner has denied while it waited."""
@@ -188,17 +204,28 @@ class ToolList:
 
     @classmethod
     def of(
-        cls, settings: Settings, client: str, profile: str | None, surface: str | None
+        cls,
+        settings: Settings,
+        client: str,
+        profile: str | None,
+        surface: str | None,
+        results: Results,
     ) -> "ToolList":
         caller = Caller(Principal.client(client), None, None)
         allowed = chosen(Profile, profile or settings.profile)
         shown = chosen(Surface, surface or settings.tool_surface or Surface.FULL)
-        tools = [tool for tool in enabled(settings.features) if caller.may_use(tool, allowed)]
-        instructions = surfaces.instructions(shown, allowed, is_remote=False)
-        return cls(instructions, surfaces.listing(tools, shown))
+        tools = [t for t in _listed(caller, shown, settings.features) if caller.may_use(t, allowed)]
+        offer = surfaces.Offer(shown, results, False, allowed is Profile.BUILDER, settings.features)
+        return cls(instructions(offer), surfaces.listing(tools, offer))
 
     def list(self) -> builtins.list[dict[str, Any]]:
         return self._tools
+
+
+def _listed(caller: Caller, surface: Surface, features: tuple[Feature, ...]) -> list[Tool]:
+    if surface is Surface.CORE:
+        return [*filter(caller.has, core()), *caller.own.values()]
+    return caller.tools(features)
 
 
 def _known(name: str) -> str:

@@ -4,7 +4,6 @@ import re
 import jsonschema
 import pytest
 
-from jujucli import render
 from jujucore import Host, Surface, Toolbox
 from jujucore.tools.catalog import CATALOG
 from jujucore.wire import compact_json
@@ -62,14 +61,14 @@ def test_a_gateway_is_annotated_as_its_most_dangerous_action(ws):
     }
 
 
-@pytest.mark.parametrize("surface", Surface)
+@pytest.mark.parametrize("surface", [Surface.FULL, Surface.COMPACT])
 def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     project.write({"a": "1\n", "AGENTS.md": "", "a.png": PNG, "Makefile": "test:\n"})
     toolbox = Toolbox(ws, trust="trusted", surface=surface)
     listed, called = {tool["name"]: tool for tool in toolbox.list()}, set()
 
     def call(name, /, **arguments):
-        called.add(tool := name)
+        called.add(name)
         if surface is Surface.COMPACT and (gateway := CATALOG[name].gateway):
             name, arguments = gateway, {"action": name, "args": arguments}
         envelope = toolbox.call(name, arguments)
@@ -80,8 +79,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
                 jsonschema.validate(
                     json.loads(json.dumps(each.to_dict())), entry.get("outputSchema", {})
                 )
-        if envelope.ok:
-            list(render.result(envelope.data, CATALOG[tool].result, {}))
+        assert envelope.to_text()
         return envelope.data if envelope.ok else envelope.error.detail
 
     for name in ("project_overview", "read_instructions", "environment_info", "list_files"):
@@ -155,7 +153,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert called == {tool.name for tool in CATALOG.values() if not tool.feature}
 
 
-@pytest.mark.parametrize("surface", Surface)
+@pytest.mark.parametrize("surface", [Surface.FULL, Surface.COMPACT])
 def test_the_portfolio_tools_answer_as_their_schemas_say(project, surface):
     ws = project.open(features=("automation",))
     toolbox = Toolbox(project.enter_context(Host(ws)), surface=surface)

@@ -69,8 +69,10 @@ class ContextFinder:
         files, left_out = [], 0
         for place, candidate in enumerate(ranked):
             if source := read(candidate.path):
-                # A file gets twice as much as each of those after it.
-                share = min(max(2 * room // (len(ranked) - place + 1), _LEAST_BYTES), room)
+                # A file gets twice as much as each of those after it, if that leaves them enough.
+                later = len(ranked) - place - 1
+                share = min(2 * room // (later + 2), room - later * _LEAST_BYTES)
+                share = min(max(share, _LEAST_BYTES), room)
                 indexed = graph.catalogue.files.get(candidate.path)
                 headings = (
                     indexed.outline.headings if indexed and indexed.hash == source.hash else ()

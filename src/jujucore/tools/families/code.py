@@ -1,6 +1,6 @@
 """Reading and changing code by what it declares and means."""
 
-from typing import Annotated
+from typing import Annotated, Final
 
 import attrs
 
@@ -20,6 +20,8 @@ from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
 from jujucore.tools.paging import fitting, page_of_list, page_of_scan, scan_start, size_of
 from jujucore.tools.text_pages import page_of_strings
 from jujucore.wire import Between
+
+_CONTEXT_BYTES_PER_FILE: Final = 900
 
 SymbolName = Annotated[str, "Such as parse or Cart.total."]
 Line = Annotated[int | None, "Picks one of several.", Between(1)]
@@ -103,12 +105,13 @@ class FindContext(Bounded):
 @tool(Gateway.CODE, Action.READ, waits=True)
 def context_for_task(call: Call, args: FindContext) -> TaskContext:
     """Find the files that a task is about, best first, with excerpts and reasons."""
+    usual = _CONTEXT_BYTES_PER_FILE * max(args.max_files, MAX_FILES)
     found = call.ws.code.context_for_task(
         args.goal,
         terms=args.terms,
         files=[call.path(file) for file in args.files],
         max_files=args.max_files,
-        max_bytes=max(call.room, 1),
+        max_bytes=max(call.room if args.max_bytes else min(call.room, usual), 1),
         seconds=call.seconds,
     )
     call.truncated = found.truncated

@@ -86,7 +86,7 @@ class EditFile(Editing):
 @tool(Gateway.EDIT, Action.MUTATE)
 def edit_file(call: Call, args: EditFile) -> Prepared[Changed]:
     """Replace exact text in a file. It never guesses: unless `find` occurs exactly expectedCount
-    times, nothing changes. Returns the diff."""
+    times, nothing changes."""
     replacement = ReplaceExact(
         args.path,
         args.find,
@@ -197,7 +197,7 @@ class ApplyChanges(Effectful):
 def apply_changes(call: Call, args: ApplyChanges) -> Prepared[Changed]:
     """Apply a plan: all of it, once, or nothing if any of its files has changed."""
     draft = call.ws.changes.draft_of_plan(args.plan_id, args.plan_hash, by=call.principal)
-    return _to_apply(call, draft)
+    return _to_apply(call, draft, was_shown=True)
 
 
 @attrs.frozen(kw_only=True)
@@ -234,13 +234,14 @@ def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Chang
     return _prepared(call, draft, planned)
 
 
-def _to_apply(call: Call, draft: Draft) -> Prepared[Changed]:
+def _to_apply(call: Call, draft: Draft, *, was_shown: bool = False) -> Prepared[Changed]:
     @contextmanager
     def commit() -> Iterator[Changed]:
         with call.ws.changes.commit(draft, by=call.principal) as changeset:
             call.seen_files.note_written(draft)
             call.warnings += changeset.warnings
-            yield Changed(changeset.changeset_id, fit_files(call, changeset.files))
+            files = [attrs.evolve(f, diff=None) if was_shown else f for f in changeset.files]
+            yield Changed(changeset.changeset_id, fit_files(call, files))
 
     return _prepared(call, draft, commit)
 

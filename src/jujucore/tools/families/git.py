@@ -27,8 +27,9 @@ class ShowStatus(Paged):
 @tool(Gateway.GIT, Action.READ)
 def git_status(call: Call, args: ShowStatus) -> GitStatus:
     """See the branch, and which files are changed, staged, untracked or in conflict. `index` and
-    `worktree` are the letters of `git status --short`."""
-    status = call.ws.git.status(call.path(args.path))
+    `worktree` are the letters of `git status --short`. Give an untracked folder as `path` to see
+    its files."""
+    status = call.ws.git.status(call.path(args.path), fold=True)
     return attrs.evolve(status, entries=page_of_list(call, status.entries))
 
 

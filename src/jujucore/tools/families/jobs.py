@@ -43,7 +43,7 @@ class OfJob(Bounded):
 @tool(Gateway.JOBS, Action.READ)
 def job_status(call: Call, args: OfJob) -> Job:
     """Get a job's status, and both ends of its output so far."""
-    return fitted_jobs(call, [call.ws.jobs.status(args.job_id, by=call.principal)])[0]
+    return fitted_jobs(call, [call.ws.jobs.status(args.job_id, by=call.principal)], whole=True)[0]
 
 
 @attrs.frozen(kw_only=True)
@@ -54,7 +54,8 @@ class JobWait(OfJob):
 
 @tool(Gateway.JOBS, Action.READ, waits=True)
 def job_wait(call: Call, args: JobWait) -> Job:
-    """Wait for a job to end, or until its output holds some text. `found` says whether it does."""
+    """Wait for a job to end, or until its output holds some text. `found` says whether it does.
+    It gives only new output; job_status gives all."""
     wait_ms = min(args.wait_ms, LONGEST_WAIT_MS)
     job = call.ws.jobs.wait_for_status(args.job_id, wait_ms, until=args.until, by=call.principal)
     return fitted_jobs(call, [job])[0]

@@ -20,7 +20,7 @@ from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, tool
 from jujucore.tools.families.notes import HandoffMention, mention
 from jujucore.tools.paging import fill_page
-from jujucore.tools.text_pages import Texts, page_of_texts
+from jujucore.tools.text_pages import NamedTexts, Texts, page_of_texts
 from jujucore.wire import Between, fields_of
 
 _MOST_LISTED: Final = 50
@@ -47,6 +47,7 @@ class Overview(Summary):
     #: For each class of action: allow, ask or forbidden.
     capabilities: Mapping[str, str]
     workspaces: tuple[WorkspaceName, ...]
+    #: Those that the owner has changed.
     limits: Mapping[str, int]
     #: The newest.
     handoff: HandoffMention | None = None
@@ -89,7 +90,11 @@ def project_overview(call: Call, args: Arguments) -> Overview:
             WorkspaceName(d.workspace_id, d.name, d.epoch, d.parent_id, d.expires_at)
             for d in call.host.workspaces(call.principal)
         ),
-        limits={field.wire_name: getattr(limits, field.name) for field in fields_of(type(limits))},
+        limits={
+            field.wire_name: getattr(limits, field.name)
+            for field in fields_of(type(limits))
+            if getattr(limits, field.name) != field.default
+        },
     )
 
 
@@ -132,7 +137,8 @@ class ReadInstructions(Paged):
 @tool(Gateway.PROJECT, Action.READ)
 def read_instructions(call: Call, args: ReadInstructions) -> Texts:
     """Read the project's guidance for a path (AGENTS.md, CLAUDE.md and the like), nearest first."""
-    return page_of_texts(call, call.ws.project.instruction_files(call.path(args.path)))
+    found = call.ws.project.instruction_files(call.path(args.path))
+    return NamedTexts(page_of_texts(call, found).files)
 
 
 @tool(Gateway.PROJECT, Action.READ)

@@ -5,13 +5,13 @@ from typing import Annotated
 import attrs
 
 from jujucore.files import GlobResult, Listing, Match, Query
-from jujucore.files.searching import MOST_CONTEXT
+from jujucore.files.searching import MOST_CONTEXT, each_line_once
 from jujucore.fs.paths import ROOT
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Gateway, Paged, tool
 from jujucore.tools.paging import page_of_scan, scan_start
-from jujucore.tools.text_pages import Texts, page_of_texts
+from jujucore.tools.text_pages import NamedTexts, Texts, page_of_texts
 from jujucore.wire import Between
 
 IncludeIgnored = Annotated[bool, "Also git-ignored files and node_modules."]
@@ -68,7 +68,8 @@ def read_files(call: Call, args: ReadFiles) -> Texts:
     line ends, so it can be copied into edit_file."""
     call.ws.fs.limits.check("read_paths", len(args.paths), "The number of paths")
     paths = [call.path(path) for path in args.paths]
-    return page_of_texts(call, paths, (args.start_line, args.end_line), args.encoding)
+    page = page_of_texts(call, paths, (args.start_line, args.end_line), args.encoding)
+    return NamedTexts(page.files) if len(paths) > 1 else page
 
 
 @attrs.frozen(kw_only=True)
@@ -89,6 +90,11 @@ class Matches:
     matches: tuple[Match, ...]
 
 
+@attrs.frozen
+class MatchingFiles(Matches):
+    """Matches whose text form is their paths alone."""
+
+
 @tool(Gateway.READ, Action.READ)
 def search_code(call: Call, args: SearchCode) -> Matches:
     """Search the text of files, as grep does. One match for each line, by path and line."""
@@ -104,4 +110,7 @@ def search_code(call: Call, args: SearchCode) -> Matches:
     scan = call.ws.files.scan_search(
         query, call.path(args.path), start=scan_start(call), view=call.view
     )
-    return Matches(page_of_scan(call, scan, args.max_results))
+    matches = page_of_scan(call, scan, args.max_results)
+    if args.files_only and not args.context:
+        return MatchingFiles(matches)
+    return Matches(each_line_once(matches) if args.context else matches)

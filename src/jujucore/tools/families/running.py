@@ -135,8 +135,10 @@ def job_input(call: Call, args: SendInput) -> Prepared[Job]:
     entry = jobs.entry(args.job_id, by=by)
 
     def commit() -> Job:
+        # The output is taken first, so that the reply to this input is job_wait's to give.
+        (job,) = fitted_jobs(call, [jobs.status(args.job_id, by=by)])
         jobs.send(args.job_id, args.text, close=args.close, by=by)
-        return fitted_jobs(call, [jobs.status(args.job_id, by=by)])[0]
+        return job
 
     heading = f"Type into {entry.job_id}, {entry.command!r} (sandbox: {entry.sandbox}):"
     return Prepared(digest_of(args.job_id), lambda: f"{heading}\n{args.text}\n", commit)

@@ -1,0 +1,101 @@
+"""Plans, changesets and the audit trail."""
+
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import Final
+
+from jujucore.render.code import place
+from jujucore.render.forms import Data, Form, Forms
+from jujucore.render.style import Style, lines_of
+
+_OP_COLOURS: Final = {"create": "green", "delete": "red", "modify": "yellow", "move": "cyan"}
+_FILES_IN_LOG: Final = 8
+
+
+def _changed(data: Data, style: Style) -> Iterator[str]:
+    """A plan shows its diffs. A change that is made has one line for each file."""
+    if data.get("planId"):
+        yield from with_diffs(data["files"], style)
+        for each in data.get("leftovers", ()):
+            yield f"Left as it is: {place(each, style)}: {style.word(each['text'])}"
+        apply = style.call("apply_changes", planId=data["planId"], planHash=data["planHash"])
+        yield f"Nothing has changed yet. To apply: {apply}"
+        return
+    lines = [_file_line(file, style) + _size(file["diff"] or "", style) for file in data["files"]]
+    if not data["changesetId"]:
+        yield "Nothing has changed."
+    elif len(lines) == 1:
+        yield f"{lines[0]} ({style.word(data['changesetId'], fg='yellow')})"
+    else:
+        yield from (*lines, recorded(data, style))
+
+
+def recorded(data: Data, style: Style) -> str:
+    return f"Recorded as {style.word(data['changesetId'], fg='yellow')}."
+
+
+def changesets(data: Data, style: Style) -> Iterator[str]:
+    word = style.word
+    for changeset in data["changesets"]:
+        undoes = f" of {changeset['undoes']}" if "undoes" in changeset else ""
+        facts = [changeset["createdAt"], changeset["principal"], changeset["source"] + undoes]
+        status = word(changeset["status"], fg=None if changeset["status"] == "committed" else "red")
+        status += "" if changeset.get("undoable", True) else "  (can no longer be undone)"
+        yield "  ".join([word(changeset["changesetId"], fg="yellow"), *map(word, facts), status])
+        files = changeset["files"]
+        if any(file["diff"] is not None for file in files):
+            yield from with_diffs(files, style)
+            continue
+        yield from (f"    {_file_line(file, style)}" for file in files[:_FILES_IN_LOG])
+        if len(files) > _FILES_IN_LOG:
+            yield f"    and {len(files) - _FILES_IN_LOG:,} more"
+
+
+def events(data: Data, style: Style) -> Iterable[str]:
+    columns = ("at", "operationId", "principal", "tool", "phase", "code", "subject")
+    headings = ("time", "operation", "by", "tool", "phase", "code", "subject")
+    return style.table(
+        headings, [[event.get(column, "") for column in columns] for event in data["events"]]
+    )
+
+
+def with_diffs(files: Iterable[Data], style: Style) -> Iterator[str]:
+    for file in files:
+        yield _file_line(file, style)
+        yield from style.diff(file["diff"] or "")
+
+
+def _file_line(file: Data, style: Style) -> str:
+    word = style.word
+    target = f" -> {word(file['destination'])}" if "destination" in file else ""
+    kind = f" ({word(file['type'])})" if "type" in file else ""
+    return f"{word(file['op'], fg=_OP_COLOURS.get(file['op']))} {word(file['path'])}{target}{kind}"
+
+
+def _size(diff: str, style: Style) -> str:
+    """The counts of lines, unless the diff ends in a note that it is cut, and its first notes."""
+    lines = lines_of(diff)
+    notes = list(takewhile(lambda line: line.startswith("("), lines))
+    hunks = diff.partition("\n@@")[2]
+    if hunks and not lines[-1].startswith("("):
+        added, removed = hunks.count("\n+"), hunks.count("\n-")
+        notes.insert(0, f"+{added} -{removed}")
+    return "".join(f" {style.word(note)}" for note in notes)
+
+
+_FILES: Final = "changesetId files path op hash diff destination type"
+_CHANGED: Final = Form(
+    _changed, f"{_FILES} planId planHash expiresAt leftovers line text", tells_cuts=True
+)
+
+FORMS: Final[Forms] = {
+    "Changed": _CHANGED,
+    "Plan": _CHANGED,
+    "RenamePlan": _CHANGED,
+    "Changesets": Form(
+        changesets, f"{_FILES} changesets status source principal createdAt undoes undoable"
+    ),
+    "AuditEvents": Form(
+        events, "events seq operationId at principal tool phase durationMs inputDigest code subject"
+    ),
+}
