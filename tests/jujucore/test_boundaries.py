@@ -71,3 +71,17 @@ def test_every_error_code_is_explained():
 
 def test_every_public_name_exists():
     assert all(hasattr(jujucore, name) for name in jujucore.__all__)
+
+
+def test_every_tool_is_listed_without_the_extras(project):
+    project.configure('features = ["web", "browser", "media", "desktop", "semantic"]')
+    script = """
+import sys
+extras = "PIL huggingface_hub jeepney mss numpy onnxruntime playwright tokenizers"
+sys.modules.update(dict.fromkeys(extras.split()))
+from jujucore import Toolbox, Workspace
+print(*(tool["name"] for tool in Toolbox(Workspace.open()).list()))
+"""
+    argv = [sys.executable, "-c", script]
+    done = subprocess.run(argv, cwd=project.root, capture_output=True, text=True, check=True)
+    assert {"browser_open", "desktop_capture"} <= set(done.stdout.split())

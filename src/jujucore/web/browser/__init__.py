@@ -1,5 +1,6 @@
 """A real browser, one observed step at a time: `ws.browser`. Playwright loads on the first open."""
 
+from jujucore.web.browser.chromium import find_chromium
 from jujucore.web.browser.moves import Move, MoveKind
 from jujucore.web.browser.observations import (
     HIDDEN,
@@ -8,7 +9,6 @@ from jujucore.web.browser.observations import (
     is_named_like_a_password,
 )
 from jujucore.web.browser.service import HEIGHT, WIDTH, Browser
-from jujucore.web.browser.session import find_chromium
 
 __all__ = [
     "HEIGHT",

@@ -14,6 +14,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import Installation
 from jujucore.policy import OWNER, Principal
 from jujucore.web.addresses import AddressPolicy
+from jujucore.web.browser.chromium import find_chromium
 from jujucore.web.browser.moves import Move, MoveKind
 from jujucore.web.browser.observations import (
     HIDDEN,
@@ -22,7 +23,6 @@ from jujucore.web.browser.observations import (
     Passwords,
     is_named_like_a_password,
 )
-from jujucore.web.browser.session import find_chromium
 from jujucore.web.origins import Origin
 from jujucore.wire import compact_json
 

@@ -12,25 +12,20 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, suppress
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Final, TypeVar
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from jujucore.config import Limits, Settings, machine
+from jujucore.config import Limits, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
-from jujucore.process.environment import INHERITED, trusted_program
+from jujucore.process.environment import INHERITED
 from jujucore.web.addresses import AddressPolicy
 from jujucore.web.browser.driver import PageDriver
 from jujucore.web.browser.observations import Passwords
 from jujucore.web.browser.proxy import Proxy
 from jujucore.web.browser.tabs import Tabs
-
-_NAMES: Final = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
-_MAC_APPS: Final = ("Chromium", "Google Chrome", "Microsoft Edge")
 
 T = TypeVar("T")
 _LAUNCH_SECONDS: Final = 20
@@ -40,22 +35,6 @@ _REOPEN: Final = "Call browser_open."
 _OBSTACLE: Final = (
     r"element is (?:not|outside) .*|<.*intercepts pointer events|did not find some .*"
 )
-
-
-def find_chromium(settings: Settings, root: Path) -> str:
-    """The path of Chromium. It raises `NOT_SUPPORTED` if that or Playwright is missing."""
-    if find_spec("playwright") is None:
-        recovery = "The owner can run `juju setup browser`, which says how to install it."
-        raise JujuError(ErrorCode.NOT_SUPPORTED, "Playwright is not installed.", recovery=recovery)
-    found = [trusted_program(name, root, settings) for name in _NAMES]
-    found += [f"/Applications/{app}.app/Contents/MacOS/{app}" for app in _MAC_APPS]
-    if settings.browser_program:
-        found = [str(machine.typed_path(settings.browser_program))]
-    for path in found:
-        if path and os.path.isfile(path) and os.access(path, os.X_OK):
-            return path
-    recovery = "The owner can install Chromium or Chrome, or set `browserProgram` in config.toml."
-    raise JujuError(ErrorCode.NOT_SUPPORTED, "Chromium was not found.", recovery=recovery)
 
 
 def flags(proxy_port: int) -> list[str]:
