@@ -65,7 +65,7 @@ def public_app(site: Site, modes: Modes, fetch: Fetcher | None = None) -> ASGIAp
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         site.host.hold_clients_to(modes.profile)
         site.host.runner.start()
-        site.host.record_in_background()
+        site.host.work_in_background()
         try:
             async with endpoint.running():
                 yield

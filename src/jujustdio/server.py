@@ -115,7 +115,7 @@ class _Served(ExitStack):
     def _go_live(self, host: Host, toolbox: Toolbox) -> None:
         front_end = FrontEnd("stdio", self._stop, lambda: toolbox.trust)
         self.enter_context(ControlSocket(host, front_end))
-        host.record_in_background()
+        host.work_in_background()
         self._host, self.tools = host, toolbox
 
 

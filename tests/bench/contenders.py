@@ -13,13 +13,17 @@ from tests.support import JUJU, Server
 class Contender(Server):
     def __init__(self, root):
         self.root = root
+        #: Of the text blocks alone, which is the least that a client gives its model.
+        self.text_bytes = 0
         super().__init__(self.argv(), root)
         self.tools = self.request("tools/list")["result"]["tools"]
 
     def result(self, name, /, **arguments):
         result = self.request("tools/call", name=name, arguments=arguments)["result"]
         assert not result.get("isError"), result
-        return result.get("structuredContent")
+        text = "".join(block["text"] for block in result["content"])
+        self.text_bytes += len(text.encode())
+        return result.get("structuredContent", text)
 
 
 class Juju(Contender):
@@ -50,6 +54,31 @@ class Juju(Contender):
         job = self.result("run_command", command=command)
         assert (job["data"]["sandbox"], job["warnings"]) == ("bubblewrap", []), job
         return job["data"]["exitCode"]
+
+
+class JujuAsInstalled(Juju):
+    options = ("--results", "text", "--tools", "core")
+
+    def text(self, path):
+        return self.result("read_files", paths=[path])
+
+    def search(self, query, regex=False):
+        text = self._whole("search_code", query=query, regex=regex)
+        files = (each.split("\n") for each in text.split("\n\n"))
+        return {(path, int(line.split(":")[0])) for path, *lines in files for line in lines}
+
+    def glob(self, pattern):
+        return set(self._whole("glob_files", pattern=pattern).split("\n"))
+
+    def edit(self, path, old, new):
+        self.result("edit_file", path=path, find=old, replace=new)
+
+    def run(self, command):
+        return int("exit" in self.result("run_command", command=command))
+
+    def _whole(self, name, /, **arguments):
+        lines = self.result(name, **arguments, maxBytes=2_000_000).rstrip("\n").split("\n")
+        return "\n".join(line for line in lines if not line.startswith("warning: "))
 
 
 class CodingTools(Contender):

@@ -13,7 +13,15 @@ import time
 from typing import NamedTuple
 
 from tests.bench import chart, downloads
-from tests.bench.contenders import Bare, CodingTools, Filesystem, Juju, Ripgrep, size_of
+from tests.bench.contenders import (
+    Bare,
+    CodingTools,
+    Filesystem,
+    Juju,
+    JujuAsInstalled,
+    Ripgrep,
+    size_of,
+)
 from tests.bench.support import megabytes, scratch
 from tests.support import JUJU, REPOSITORY
 
@@ -28,6 +36,9 @@ WITH_LITERAL = [
     r"class \w+Storage\b",
     r"def (get|set)_cookie\w*", r"^import (zlib|gzip)$", r"\w+_TIMEOUT = \d+", r"@\w+\.deleter",
     r"async def a\w+_login",
+]
+WITH_COMMON_LITERAL = [
+    rf"class \w+{word}\b" for word in ["Backend", "Field", "Form", "View", "Error", "Mixin"]
 ]
 WITHOUT_LITERAL = [
     r"\b[A-Z]{12,}\d+\b", r"[a-z]{32}\s[A-Z]", r"\d{5}[A-Z]{4}\d", r"^[A-Z]\w+\s[0-9]{6}$",
@@ -109,18 +120,21 @@ def searches(project, juju, rg):
     for work, queries, is_regex, target in [
         ("Search, literal", LITERALS, False, 0.5),
         ("Search, regex with a literal", WITH_LITERAL, True, 0.5),
+        ("Search, regex with a common word", WITH_COMMON_LITERAL, True, 0.5),
         ("Search, regex with none", WITHOUT_LITERAL, True, 4),
     ]:
         asked = [(query, is_regex) for query in queries]
         ms = race(asked, juju=lambda q: juju.search(*q), rg=lambda q: rg.search(*q))
         yield Row(work, ms["juju"], "rg", ms["rg"], target)
 
-    firsts = []
-    for query in LITERALS[:5]:
-        with Juju(project.root) as fresh:
-            firsts.append(race([query], juju=fresh.search, rg=rg.search))
-    ours, theirs = (statistics.median(each[name] for each in firsts) for name in ("juju", "rg"))
-    yield Row("First search after start", ours, "rg", theirs, 2.5)
+    for work, pause, target in [("at once", 0, 2.5), ("two seconds", 2, 1)]:
+        firsts = []
+        for query in LITERALS[:5]:
+            with JujuAsInstalled(project.root) as fresh:
+                time.sleep(pause)
+                firsts.append(race([query], juju=fresh.search, rg=rg.search))
+        ours, theirs = (statistics.median(ms[name] for ms in firsts) for name in ("juju", "rg"))
+        yield Row(f"First search, {work} after the start", ours, "rg", theirs, target)
 
     project.configure("watch = false")
     with Juju(project.root) as scanning:
@@ -131,9 +145,11 @@ def searches(project, juju, rg):
     yield Row("Glob", ms["juju"], "rg --files", ms["rg"], 0.25)
 
 
-def calls(project, juju, tools, files):
-    ms = race([READS[0]] * 200, juju=juju.text, tools=tools.text, files=files.text)
-    yield Row("Read 10 kB", ms["juju"], "fastest peer", min(ms["tools"], ms["files"]), 1.5)
+def calls(project, juju, lean, tools, files):
+    ms = race([READS[0]] * 200, juju=juju.text, lean=lean.text, tools=tools.text, files=files.text)
+    fastest = min(ms["tools"], ms["files"])
+    yield Row("Read 10 kB, as text", ms["lean"], "fastest peer", fastest, 2)
+    yield Row("Read 10 kB, as JSON", ms["juju"], "fastest peer", fastest, 1.5)
     edits = {
         name: editing(each) for name, each in [("juju", juju), ("tools", tools), ("files", files)]
     }
@@ -144,21 +160,27 @@ def calls(project, juju, tools, files):
     yield Row("Run `true`", ms["juju"], "coding-tools-mcp", ms["tools"], 0.7)
     ms = race(range(7), juju=fixing(juju), tools=fixing(tools))
     yield Row("A whole fix", ms["juju"], "coding-tools-mcp", ms["tools"], 0.6)
+    lean.text_bytes = tools.text_bytes = 0
+    race(range(7), juju=fixing(lean), tools=fixing(tools))
+    ours, theirs = (each.text_bytes / 7 / 1000 for each in (lean, tools))
+    yield Row("A whole fix's results, as text", ours, "coding-tools-mcp", theirs, 1, "kB")
 
 
 def starts(project):
     def program(*argv):
         return lambda _: subprocess.run(argv, cwd=project.root, capture_output=True).returncode
 
-    started = []
-    ms = race(
-        range(7),
-        juju=lambda _: started.append(Juju(project.root)),
-        bare=lambda _: started.append(Bare(project.root)),
-    )
-    for server in started:
-        server.__exit__()
-    yield Row("Spawn to `tools/list`", ms["juju"], "bare SDK server", ms["bare"], 1.3)
+    rounds = []
+    for _ in range(7):
+        ms = {}
+        for name, kind in [("core", JujuAsInstalled), ("full", Juju), ("bare", Bare)]:
+            began = time.perf_counter()
+            with kind(project.root):
+                ms[name] = (time.perf_counter() - began) * 1000
+        rounds.append(ms)
+    ms = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    for name, target in [("core", 1.1), ("full", 1.3)]:
+        yield Row(f"Spawn to `tools/list`, {name}", ms[name], "bare SDK server", ms["bare"], target)
     for arguments, name, target in [
         (["--help"], "click", 2),
         (["call", "read_files", "--paths", READS[0]], "click, cattrs", 1.5),
@@ -169,7 +191,7 @@ def starts(project):
         yield Row(work, ms["juju"], f"import {name}", ms["python"], target)
 
 
-def sizes(project, juju):
+def sizes(project, juju, lean):
     class Compact(Juju):
         options = ("--tools", "compact")
 
@@ -178,9 +200,10 @@ def sizes(project, juju):
         yield Row("Memory after the run", ours, "bare SDK server and 80", floor + 80, 1, "MiB")
         bare_tools = [{k: v for k, v in tool.items() if k != "outputSchema"} for tool in juju.tools]
         for work, tools, budget in [
+            ("core, as text", lean.tools, 10),
             ("compact", compact.tools, 16),
             ("full, without output schemas", bare_tools, 39),
-            ("full, as sent", juju.tools, 90),
+            ("full, as sent", juju.tools, 96),
         ]:
             yield Row(f"`tools/list`, {work}", size_of(tools) / 1000, "budget", budget, 1, "kB")
 
@@ -192,17 +215,20 @@ def main():
         downloads.django(project.root)
         os.environ["JUJU_CONFIG_DIR"] = str(project.state)
         project.juju("log")  # The store is made now, and not by the server that is measured.
-        kinds = (Juju, CodingTools, Filesystem)
-        juju, tools, files = (project.enter_context(kind(project.root)) for kind in kinds)
-        for each in (juju, tools):
+        kinds = (Juju, JujuAsInstalled, CodingTools, Filesystem)
+        juju, lean, tools, files = (project.enter_context(kind(project.root)) for kind in kinds)
+        for each in (juju, lean, tools):
             fixing(each)(0)
+        # Otherwise they would build the index while another is timed.
+        juju.result("symbols", query="urlencode")
+        lean.result("juju_more", action="symbols", args={"query": "urlencode"})
         print(HEADINGS)
         rows = []
         for row in itertools.chain(
             searches(project, juju, Ripgrep(project.root)),
-            calls(project, juju, tools, files),
+            calls(project, juju, lean, tools, files),
             starts(project),
-            sizes(project, juju),
+            sizes(project, juju, lean),
         ):
             rows.append(row)
             print(row, flush=True)

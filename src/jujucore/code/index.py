@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Final, NamedTuple
@@ -97,7 +97,9 @@ class Index:
         self._last = Catalogue(TreeSnapshot(), {}, {})
         self._pending: set[str] = set()
 
-    def now(self, seconds: float = float("inf")) -> Catalogue:
+    def now(
+        self, seconds: float = float("inf"), goes_on: Callable[[], bool] = lambda: True
+    ) -> Catalogue:
         deadline = time.monotonic() + seconds
         with holding(self._lock, deadline, "The code index is still being built."):
             snapshot, last = self._tree.snapshot(), self._last
@@ -110,7 +112,9 @@ class Index:
                     files.pop(path, None)
                     skipped.pop(path, None)
                 waiting = sorted(due.intersection(snapshot.files), reverse=True)
-                self._fill(waiting, files, skipped, deadline)
+                self._fill(
+                    waiting, files, skipped, lambda: time.monotonic() < deadline and goes_on()
+                )
                 self._pending = set(waiting)
                 self._last = Catalogue(snapshot, files, skipped, len(waiting))
             return self._last
@@ -124,11 +128,11 @@ class Index:
         waiting: list[str],
         files: dict[str, Indexed],
         skipped: dict[str, str],
-        deadline: float,
+        goes_on: Callable[[], bool],
     ) -> None:
         new: dict[str, Outline] = {}
         with reading_many(self._fs) as read:
-            while waiting and time.monotonic() < deadline:
+            while waiting and goes_on():
                 path = waiting.pop()
                 try:
                     files[path] = self._indexed(read(path), new)

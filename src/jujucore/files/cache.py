@@ -1,11 +1,14 @@
 """The bytes of text files, kept for as long as the tree says that they are unchanged."""
 
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Final
 
 from jujucore.errors import JujuError
 from jujucore.files.editorconfig import EDITORCONFIG, Charsets
-from jujucore.fs import OpenFile
+from jujucore.fs import OpenFile, WorkspaceFS
+from jujucore.fs.handles import CHUNK_BYTES
 from jujucore.text.encodings import detect, is_padded_text
 from jujucore.tree import TreeSnapshot
 
@@ -31,6 +34,22 @@ class TextCache:
             for revision in list(self.contents) if drops_all else map(old.revisions.get, changed):
                 self._room += len(self.contents.pop(revision or 0, b""))
 
+    def fill(self, fs: WorkspaceFS, snapshot: TreeSnapshot, goes_on: Callable[[], bool]) -> None:
+        if not can_cache(snapshot):
+            return
+        self.follow(snapshot)
+        charsets = Charsets(fs, snapshot.stats)
+        with fs.neighbours() as reach:
+            for path in snapshot.files:
+                is_due = snapshot.revisions[path] not in self.contents
+                if is_due and snapshot.stats[path].size <= min(self._room, CHUNK_BYTES):
+                    if not goes_on():
+                        return
+                    with suppress(OSError, JujuError):
+                        folder, name = reach(path)
+                        with folder.file(name) as file:
+                            self.add(file, snapshot, charsets)
+
     def add(self, file: OpenFile, snapshot: TreeSnapshot, charsets: Charsets) -> None:
         """Cache a small ASCII-compatible file, or the fact that a file is binary."""
         # Another file may have this path for a moment, while folders are moved.
@@ -51,6 +70,11 @@ class TextCache:
             if is_current and revision not in self.contents:
                 self.contents[revision] = data
                 self._room -= len(data)
+
+
+def can_cache(snapshot: TreeSnapshot) -> bool:
+    """An .editorconfig may decide what bytes mean, and an ignored one is not watched."""
+    return not any(path.endswith(EDITORCONFIG) for path, _ in snapshot.ignored)
 
 
 def _is_binary(file: OpenFile, charsets: Charsets) -> bool:

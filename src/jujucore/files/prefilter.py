@@ -43,6 +43,9 @@ class Prefilter:
         self._needles = [(n.lower() if self._ignores_case else n).encode() for n in needles]
         self._has_twins = self._ignores_case and bool(re.search("(?i)[iks]", "".join(needles)))
         is_selective = min(map(len, needles), default=0) > _LEAST_RUN
+        is_one = is_selective and len(needles) == 1 and not self._ignores_case
+        #: A text that every match holds and that few lines will, if there is one.
+        self.literal = needles[0] if is_one else None
         self._runs = [] if is_selective else heapq.nlargest(2, _runs(tokens, self._ignores_case))
 
     def passes(self, data: bytes) -> bool:

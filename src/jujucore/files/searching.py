@@ -8,9 +8,9 @@ from typing import Final, NamedTuple
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.files.cache import TextCache
+from jujucore.files.cache import TextCache, can_cache
 from jujucore.files.candidates import Candidates, PathFilter
-from jujucore.files.editorconfig import EDITORCONFIG, Charsets
+from jujucore.files.editorconfig import Charsets
 from jujucore.files.patterns import Query, compile_pattern, line_around, timed_out
 from jujucore.files.scans import Position
 from jujucore.files.text_file import TextFile
@@ -101,8 +101,7 @@ class Search:
             self._filter = PathFilter(fs, folder, query.glob, any_depth=True)
         self._candidates = Candidates(tree, at, self._filter, query.include_ignored, start.key)
         snapshot = self._candidates.snapshot
-        # An .editorconfig may decide what bytes mean, and an ignored one is not watched.
-        if snapshot and any(path.endswith(EDITORCONFIG) for path, _ in snapshot.ignored):
+        if snapshot and not can_cache(snapshot):
             snapshot = None
         if snapshot:
             cache.follow(snapshot)

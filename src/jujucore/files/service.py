@@ -1,6 +1,6 @@
 """Reads, lists and searches a workspace's files. This is `ws.files`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Final
@@ -141,6 +141,12 @@ class Files:
         at = self._fs.existing(path)
         search = Search(self._fs, self._tree, self._cache, at, query, start, view)
         return Scan(search.steps(), search.warnings)
+
+    def warm(self, goes_on: Callable[[], bool]) -> None:
+        """Read the tree, the secrets and the files that a search needs, while `goes_on` holds."""
+        if snapshot := self._tree.snapshot_with(ROOT):
+            self._tree.secrets()
+            self._cache.fill(self._fs, snapshot, goes_on)
 
     def masked_view(self) -> MaskedView:
         return self._tree.masked_view()

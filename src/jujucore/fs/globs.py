@@ -12,6 +12,8 @@ _STAR: Final = "*"
 _ANY_FOLDERS: Final = "(?:[^/]+/)*"
 _MOST_ALTERNATIVES: Final = 256
 _BRACES: Final = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
+_WILDCARD: Final = re.compile(r"[*?\[\\]")
+_BEFORE_A_SUFFIX: Final = re.compile(r"[*?\]\\/]")
 _NAMED_CLASS: Final = re.compile(r"\[:([^\]]*):\]")
 _CLASSES: Final = {
     "alnum": "a-zA-Z0-9",
@@ -41,21 +43,29 @@ class Glob:
             floats = any_depth and "/" not in variant.rstrip("/")
             plain = "/".join(name for name in variant.split("/") if name not in ("", "."))
             variants.append(f"**/{plain}" if floats else plain)
-        # Web frameworks put brackets in folder names, so `[id]` also stands for itself.
-        literal = [variant.replace("[", r"\[") for variant in variants if "[" in variant]
-        sources = [source for variant in variants + literal if (source := translate(variant))]
-        self._regex = re.compile("|".join(sources) or "(?!)", re.DOTALL)
-        self._prefixes = [re.split(r"[*?\[\\]", variant)[0] for variant in variants]
-        self._suffixes = tuple(re.split(r"[*?\]\\/]", variant)[-1] for variant in variants)
-        self._needle = _common_literal(variants)
+        self._variants = variants
+        self._prefixes = [_WILDCARD.split(variant, 1)[0] for variant in variants]
+        self._suffixes = tuple(_BEFORE_A_SUFFIX.split(variant)[-1] for variant in variants)
+        #: Compiling hundreds of patterns would slow each start, and few can match a given path.
+        self._by_extension: dict[str, list[str]] = {}
+        for variant, suffix in zip(variants, self._suffixes, strict=True):
+            self._by_extension.setdefault(_extension(suffix), []).append(variant)
+        self._compiled: dict[str, re.Pattern[str]] = {}
 
     def select(self, found: Iterable[str], skip: int = 0) -> list[str]:
         """The paths that match, once their first `skip` characters are passed over."""
-        needle, tails, fullmatch = self._needle, self._suffixes, self._regex.fullmatch
+        needle, tails = _common_literal(self._variants), self._suffixes
+        fullmatch = _compile(self._variants).fullmatch
         return [p for p in found if needle in p and p.endswith(tails) and fullmatch(p, skip)]
 
     def matches(self, path: str) -> bool:
-        return self._regex.fullmatch(path) is not None
+        for extension in ("", _extension(path)):
+            if variants := self._by_extension.get(extension):
+                if extension not in self._compiled:
+                    self._compiled[extension] = _compile(variants)
+                if self._compiled[extension].fullmatch(path):
+                    return True
+        return False
 
     def reaches(self, folder: str) -> bool:
         """Whether anything below this folder could match."""
@@ -90,6 +100,17 @@ def translate(pattern: str) -> str | None:
     # The earliest place that fits is as good as any, so each choice but the last is final.
     inner = "".join(f"(?>{_ANY_FOLDERS}?{group})" for group in middle)
     return first + inner + (_ANY_FOLDERS + "/".join(groups[-1]) if groups[-1] else ".+")
+
+
+def _compile(variants: list[str]) -> re.Pattern[str]:
+    # Web frameworks put brackets in folder names, so `[id]` also stands for itself.
+    literal = [variant.replace("[", r"\[") for variant in variants if "[" in variant]
+    sources = [source for variant in variants + literal if (source := translate(variant))]
+    return re.compile("|".join(sources) or "(?!)", re.DOTALL)
+
+
+def _extension(text: str) -> str:
+    return text[text.rfind(".") :] if "." in text else ""
 
 
 def _common_literal(patterns: Iterable[str]) -> str:

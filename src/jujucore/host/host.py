@@ -1,9 +1,11 @@
 """`Host`: which workspace a call means, and keeping it open for as long as the call runs."""
 
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import attrs
@@ -16,6 +18,7 @@ from jujucore.fs.workspace_fs import PathLike
 from jujucore.host.automation import Automation
 from jujucore.host.pool import Pool
 from jujucore.host.seen_files import SeenFiles
+from jujucore.host.warming import Lull, keep_warm
 from jujucore.host.workspace_access import ReachableWorkspace, WorkspaceAccess
 from jujucore.ids import new_id
 from jujucore.messages import some_of
@@ -41,6 +44,8 @@ class Host:
         self._leases = Counter[str]()
         self._seen_files = defaultdict[tuple[str, str], SeenFiles](SeenFiles)
         self._sent_output = defaultdict[tuple[str, str], dict[str, Sequence[int]]](dict)
+        self._calls = 0
+        self._last_call_ended = time.monotonic()
         self._closing = False
         self._switching = False
         self._pool_will_close = False
@@ -92,10 +97,11 @@ class Host:
         """Make a server's `--profile` count for the unattended work that it does."""
         self._reach.profile = profile
 
-    def record_in_background(self) -> None:
-        """Take the first look at the served folder now, and at any other that is served later."""
+    def work_in_background(self) -> None:
+        """Record the served folder and any that is served later, and warm its caches while idle."""
         self._records = True
-        self.workspace.record_in_background()
+        arguments = (self.workspace, self._next_lull)
+        threading.Thread(target=keep_warm, args=arguments, daemon=True).start()
 
     def workspaces(self, principal: Principal) -> list[ReachableWorkspace]:
         """The workspaces that the principal may use. This opens none of them."""
@@ -140,6 +146,7 @@ class Host:
                 raise JujuError(ErrorCode.STALE_WORKSPACE, "The server is closing.")
             served, access = self.workspace, self._access
             self._leases[counted := workspace_id or served.workspace_id] += 1
+            self._calls += 1
         try:
             with ExitStack() as held:
                 if workspace_id is None:
@@ -149,9 +156,8 @@ class Host:
                 else:
                     raise _mismatch()
         finally:
-            with self._changed:
-                self._leases -= Counter([counted])
-                self._changed.notify_all()
+            self._last_call_ended = time.monotonic()
+            self._release(counted)
 
     def switch(self, root: PathLike) -> Workspace:
         """Serve another folder once this one's calls have ended. It refuses while jobs run."""
@@ -172,6 +178,7 @@ class Host:
                 new.close()
                 new = known
             self.workspace = new
+            self._calls += 1  # So that the new folder is warmed too.
             old.hand_over(new)
             if self._records:
                 new.record_in_background()
@@ -205,6 +212,32 @@ class Host:
     @property
     def _access(self) -> WorkspaceAccess:
         return WorkspaceAccess(self.installation, self.workspace, self._salt)
+
+    def _release(self, workspace_id: str) -> None:
+        with self._changed:
+            self._leases -= Counter([workspace_id])
+            self._changed.notify_all()
+
+    @contextmanager
+    def _next_lull(self, seconds: float, after_calls: int) -> Iterator[Lull | None]:
+        # It polls, since being woken at the end of each call would slow every answer.
+        while not self.closed.wait(seconds) and not self._closing:
+            with self._changed:
+                is_quiet = time.monotonic() - self._last_call_ended >= seconds
+                served, calls = self.workspace, self._calls
+                lasts = partial(self._is_still_idle, calls)
+                if self._leases or not (is_quiet and calls > after_calls and lasts()):
+                    continue
+                self._leases[served.workspace_id] += 1
+            try:
+                yield Lull(served, lasts, calls)
+            finally:
+                self._release(served.workspace_id)
+            return
+        yield None
+
+    def _is_still_idle(self, calls: int) -> bool:
+        return self._calls == calls and self.is_ready and not self.workspace.closing.is_set()
 
     def _epoch_of(self, ws: Workspace) -> str:
         return self._access.epoch(ws.workspace_id, ws.root)
