@@ -122,6 +122,12 @@ def usual_state_folders() -> list[Path]:
     return [real_path(folder) for folder in named if folder]
 
 
+def state_folders_as_named() -> list[str]:
+    """The paths by which any JUJU of the owner's looks for its state, with their links kept."""
+    named = [os.environ.get("JUJU_CONFIG_DIR"), platformdirs.user_config_dir("juju-mcp")]
+    return [str(typed_path(folder)) for folder in (*named, home_state_folder()) if folder]
+
+
 def is_broad(folder: Path) -> bool:
     """Whether a folder holds much more than one project: the system, a home, a whole drive."""
     owners = home()

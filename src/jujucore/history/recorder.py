@@ -62,11 +62,17 @@ class Recorder:
         #: The newest point that is known to have been synced.
         self._durable_id: str | None = None
         self._unprotected: tuple[Unprotected, ...] = ()
+        self._past_quota = frozenset[str]()
 
     @property
     def unprotected(self) -> tuple[Unprotected, ...]:
         """What the last look of this process could not keep."""
         return self._unprotected
+
+    @property
+    def past_quota(self) -> frozenset[str]:
+        """The files whose content was not in the store at the last look of this process."""
+        return self._past_quota
 
     @property
     def is_due_for_a_scan(self) -> bool:
@@ -142,15 +148,16 @@ class Recorder:
             self._look()
             return self.changeset_of(job_id) or close_checkpoint(self._fs, self._history, job_id)
 
-    def risks(self, *, look_seconds: float = 0) -> list[Unprotected]:
+    def risks(self, *, look_seconds: float = 0, but_files: bool = False) -> list[Unprotected]:
         """What is unprotected, less the ignored paths that the owner has accepted.
 
         It first looks for up to `look_seconds`, if a look is cheap or the last one proves nothing.
+        `but_files` leaves out those in `past_quota`, for a command that cannot change them.
         """
         is_due = self._tree.is_watched or self._unprotected or not self._has_looked
         if look_seconds and self._records_all and is_due:
             self.start().join(look_seconds)
-        found = self._unprotected
+        found = [r for r in self._unprotected if not (but_files and r.path in self._past_quota)]
         accepted = self._history.accepted_risks.all() if found else ()
         return [r for r in found if not (r.kind is Area.IGNORED and r.path in accepted)]
 
@@ -323,6 +330,7 @@ class Recorder:
             raise
         finally:
             history.progress = None
+        self._past_quota = frozenset(head.by_stat)
         self._has_looked, self._unprotected = True, tuple(self._find_unprotected(head))
         return newest
 

@@ -19,7 +19,8 @@ from jujucore.policy.simple_commands import words_of
 from jujucore.policy.standing_approvals import SimpleCommand
 from jujucore.process.child import Stdin
 from jujucore.process.environment import check_callers_variables
-from jujucore.process.sandbox import Backend, NetworkCut, Sandbox
+from jujucore.process.sandbox import Backend, NetworkCut, Permission, Sandbox
+from jujucore.process.sandbox.extra_paths import ExtraPath
 
 _SANDBOXES: Final = {
     Backend.NONE: "with no sandbox, so with all of your authority",
@@ -29,6 +30,10 @@ _OFFLINE: Final = {
     NetworkCut.ALL: "without the network",
     NetworkCut.TCP: "without TCP, but WITH UDP, since the rest of the network cannot be cut here",
     NetworkCut.NOTHING: "WITH THE NETWORK, which cannot be cut here",
+}
+_EXTRA: Final = {
+    Permission.WRITE: "It may also WRITE, with no undo:",
+    Permission.READ: "It may also READ, with any secrets:",
 }
 
 
@@ -50,6 +55,9 @@ class JobOptions(TypedDict, total=False):
     timeout_ms: int | None
     #: Of the workspace file that a program is, or is given first.
     script_hash: str | None
+    #: Paths beyond the sandbox. A relative one starts at the root.
+    allow_write: Sequence[str]
+    allow_read: Sequence[str]
 
 
 @attrs.frozen(kw_only=True)
@@ -76,6 +84,9 @@ class Command:
     priority: Priority = Priority.INTERACTIVE
     #: Part of a verification, of which a repository runs one at a time.
     is_heavy: bool = False
+    extra_paths: tuple[ExtraPath, ...] = ()
+    #: It runs without a question, so it can change no file past the quota and no shared cache.
+    is_contained: bool = False
     rechecks: tuple[Callable[[], object], ...] = attrs.field(default=(), eq=False)
 
     def with_recheck(self, recheck: Callable[[], object]) -> "Command":
@@ -93,8 +104,13 @@ class Command:
     @property
     def digest(self) -> str:
         """The digest of everything that decides what the command can do."""
-        others = attrs.filters.exclude("cut", "timeout_ms", "priority", "is_heavy", "rechecks")
-        return digest_of(attrs.asdict(self, filter=others))
+        others = attrs.filters.exclude(
+            "cut", "timeout_ms", "priority", "is_heavy", "is_contained", "rechecks"
+        )
+        terms = attrs.asdict(self, filter=others)
+        if not self.extra_paths:
+            del terms["extra_paths"]  # Stored approvals have digests without it.
+        return digest_of(terms)
 
     def as_simple(self, more_terms: Sequence[str]) -> SimpleCommand | None:
         """The command as a prefix can cover it, if it runs one program."""
@@ -115,7 +131,8 @@ class Command:
         variables = "".join(f"{name}={shlex.quote(value)} " for name, value in self.env.items())
         heading = f"Run in {place}, {sandbox}, {', '.join(notes)}:"
         definition = self.recipe[1] and f"which the project defines as:\n{self.recipe[1]}"
-        return f"{heading}\n{variables}{self.text}\n{definition}"
+        extra = "".join(f"{_EXTRA[p.permission]} {p.described()}\n" for p in self.extra_paths)
+        return f"{extra}{heading}\n{variables}{self.text}\n{definition}"
 
 
 def summary_of(commands: Sequence[Command]) -> str:
@@ -162,6 +179,9 @@ def prepare(
         checkpoint=options.get("checkpoint", True) and settings.checkpoints,
         timeout_ms=timeout_ms or fs.limits.job_timeout_ms,
         script=script,
+        extra_paths=sandbox.planner.extra_paths(
+            options.get("allow_write", ()), options.get("allow_read", ())
+        ),
     )
 
 

@@ -56,7 +56,11 @@ class JobRecording:
             self._waiters -= 1
             self._update(look=True)
 
-    def begin(self, gives_up: Callable[[], bool]) -> list[str]:
+    @property
+    def past_quota(self) -> Collection[str]:
+        return self._recorder.past_quota
+
+    def begin(self, gives_up: Callable[[], bool], *, is_contained: bool) -> list[str]:
         """Record the point before the job, and return any warnings. It raises if that fails."""
         with self._lock:
             self._origin = self._wanted()
@@ -72,7 +76,7 @@ class JobRecording:
         with self._lock:
             self._activity_id, self._is_recorded = activity_id, True
             self._update(look=False)
-        at_risk = self._recorder.risks()
+        at_risk = self._recorder.risks(but_files=is_contained)
         if not self._by.is_owner and (new := [r for r in at_risk if r.path not in self._accepted]):
             raise JujuError(ErrorCode.APPROVAL_REQUIRED, f"{Unprotected.told(new)}. {_ASK_AGAIN}")
         return [Unprotected.sentence(at_risk)] if at_risk else []

@@ -37,6 +37,7 @@ class JobRequest(NamedTuple):
     is_heavy: bool = False
     #: They hold until the job ends.
     warnings: Sequence[str] = ()
+    is_contained: bool = False
 
 
 @attrs.frozen
@@ -80,6 +81,7 @@ class JobRecords:
             warnings=json.dumps(request.warnings),
             attempt=claim.attempt,
             created_at=self._clock(),
+            is_contained=request.is_contained,
             store_format=2,
         )
 
@@ -131,6 +133,9 @@ class JobRecords:
 
     def entry(self, job_id: str, by: Principal) -> JobEntry:
         return _entry(self._row(job_id, by))
+
+    def is_contained(self, job_id: str, by: Principal) -> bool:
+        return bool(self._row(job_id, by)["is_contained"])
 
     def newest(self, by: Principal, before: str | None, limit: int | None) -> list[JobEntry]:
         rows = self._store.rows(

@@ -16,6 +16,7 @@ import attrs
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.locks import Freeze
+from jujucore.fs.git.repository import Repository
 from jujucore.history import Changes
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
@@ -31,10 +32,11 @@ from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.jobs.supervisor import Supervisor
 from jujucore.messages import clipped
 from jujucore.policy import OWNER, Principal
+from jujucore.policy.authority import CommandTerms
 from jujucore.process.child import STREAMS, Stdin
 from jujucore.process.helper_runs import HelperRuns
 from jujucore.process.job_input import JobInput
-from jujucore.process.sandbox import Sandbox
+from jujucore.process.sandbox import Permission, Sandbox
 from jujucore.store import locks
 from jujucore.tree import Tree
 
@@ -242,6 +244,24 @@ class Jobs:
             for recording in () if outer else attention.recordings.values():
                 recording.leave()
 
+    def terms_of(self, command: Command) -> CommandTerms:
+        writes, reads = (
+            [path.name for path in command.extra_paths if path.permission is level]
+            for level in (Permission.WRITE, Permission.READ)
+        )
+        return CommandTerms(
+            has_full_sandbox=command.sandbox.is_full,
+            is_offline=command.is_offline,
+            is_recorded=command.checkpoint,
+            commits_outside=command.commits and Repository.at(self._shared.fs.root) is None,
+            writes=writes,
+            reads=reads,
+        )
+
+    def is_contained(self, job_id: str, *, by: Principal = OWNER) -> bool:
+        """Whether the job was started so that it can change only what can be taken back."""
+        return self._records.is_contained(job_id, by)
+
     def path_dependencies(self) -> builtins.list[str]:
         """List the packages outside the root that a client's command would see now."""
         return self.sandbox.planner.path_dependencies(self._shared.tree.survey())
@@ -341,7 +361,7 @@ class Jobs:
 
     def _request(self, c: Command) -> JobRequest:
         notes = notes_while_running(c, self.sandbox)
-        return JobRequest(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy, notes)
+        return JobRequest(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy, notes, c.is_contained)
 
     def _hand_over(
         self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], JobOutcome]]

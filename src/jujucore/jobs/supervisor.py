@@ -78,7 +78,9 @@ class Supervisor:
         survey, guarded = None, {}
         try:
             if self._command.checkpoint:
-                self._warnings += self._recording.begin(self._is_cancelled)
+                self._warnings += self._recording.begin(
+                    self._is_cancelled, is_contained=self._command.is_contained
+                )
             else:
                 self._recording.begin_unrecorded()
             guarded = self._guarded(survey := self._shared.tree.survey())
@@ -207,6 +209,8 @@ class Supervisor:
             commits=command.commits,
             for_owner=self._principal.is_owner,
             hooks=hooks,
+            extra=command.extra_paths,
+            past_quota=self._recording.past_quota if command.is_contained else None,
         )
         self._warnings += confinement.warnings
         if is_strict and command.sandbox is Backend.BUBBLEWRAP:

@@ -123,6 +123,33 @@ class Principal:
 OWNER: Final = Principal(_OWNER_NAME)
 
 
+@attrs.frozen(kw_only=True)
+class CommandTerms:
+    """What decides whether all that a command does can be taken back."""
+
+    #: Landlock is not one: it guards nothing in the workspace, nor any file's mode outside it.
+    has_full_sandbox: bool
+    is_offline: bool
+    is_recorded: bool
+    #: It commits to a repository that begins above the root, which the timeline does not hold.
+    commits_outside: bool = False
+    #: The paths beyond the sandbox that it asks for.
+    writes: Sequence[str] = ()
+    reads: Sequence[str] = ()
+
+    @property
+    def beyond_containment(self) -> str | None:
+        """What the command does that a contained one could not, or None if it is contained."""
+        actions = {
+            "running commands without a full sandbox": not self.has_full_sandbox,
+            "using the network": not self.is_offline,
+            "running commands that are not recorded": not self.is_recorded,
+            "committing to a repository that begins above the project": self.commits_outside,
+            "reaching beyond the sandbox": bool(self.writes or self.reads),
+        }
+        return next((action for action, is_done in actions.items() if is_done), None)
+
+
 def decide(action: Action, trust: Trust) -> Decision:
     return TRUST_MATRIX[action][trust]
 
@@ -164,9 +191,30 @@ def must_ask_to_change(
     return ", and ".join(reasons) or None
 
 
-def must_ask_to_run(unprotected: str | None, *, checkpoint: bool) -> str | None:
+def is_held_contained(trust: Trust, commands: Sequence[CommandTerms]) -> bool:
+    """Whether a call's commands run unasked, and in return change only what can be taken back."""
+    is_conditional = decide(Action.EXECUTE, trust) is Decision.IF_CONTAINED
+    return is_conditional and not any(terms.beyond_containment for terms in commands)
+
+
+def uncontained_action(trust: Trust, terms: CommandTerms) -> str | None:
+    """What the owner is asked about, in a mode that does not ask about every command."""
+    is_conditional = decide(Action.EXECUTE, trust) is Decision.IF_CONTAINED
+    return terms.beyond_containment if is_conditional else None
+
+
+def must_ask_to_run(
+    terms: CommandTerms, unprotected: str | None, *, checkpoint: bool
+) -> str | None:
     """Why a command needs approval in every mode. `unprotected` says what could not come back."""
-    return unprotected if checkpoint else "`checkpoint: false` gives up the way back"
+    reasons = [
+        f"it asks to {verb} {some_of(named, 3)}"
+        for verb, named in (("write", terms.writes), ("read", terms.reads))
+        if named
+    ]
+    if lost := unprotected if checkpoint else "`checkpoint: false` gives up the way back":
+        reasons.append(lost)
+    return ", and ".join(reasons) or None
 
 
 def network_option(asked: bool | None, trust: Trust) -> bool | None:

@@ -182,9 +182,14 @@ CREATE TRIGGER refuse_old_contents BEFORE INSERT ON contents BEGIN {0}; END;
 
 
 def migrate(db: "Database") -> None:
-    for change in (_workspaces, _access, _approvals, _audit, _memories, _history):
+    for change in (_workspaces, _access, _approvals, _audit, _memories, _history, _jobs):
         change(db)
     db.executescript(_VIEWS_AND_TRIGGERS + _REFUSALS)
+
+
+def _jobs(db: "Database") -> None:
+    # Whether it can change only what can be taken back, so that input to it is free in `auto`.
+    db.execute("ALTER TABLE jobs ADD COLUMN is_contained INTEGER NOT NULL DEFAULT 0")
 
 
 def _workspaces(db: "Database") -> None:

@@ -133,7 +133,7 @@ def test_a_command_is_queued_until_the_first_point_is_whole_and_a_read_is_not(
     monkeypatch.setattr(
         Capture, "_label_copies_of_secrets", lambda self: may_finish.wait(20) and finish(self)
     )
-    monkeypatch.setattr("jujucore.tools.unprotected._LOOK_SECONDS", 0.01)
+    monkeypatch.setattr("jujucore.tools.command_terms._LOOK_SECONDS", 0.01)
     project.write({"a": "1"})
     ws.record_in_background()
     assert eventually(ws.progress)

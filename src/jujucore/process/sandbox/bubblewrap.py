@@ -6,7 +6,7 @@ import shutil
 import stat
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Final
@@ -62,6 +62,14 @@ class Bubblewrap:
                 if child.run(argv, 10, env={}, pass_fds=[descriptor]).exit_code == 0:
                     return cls(program, bool(modern))
         return None
+
+    def can_overlay(self, folders: Sequence[str]) -> bool:
+        """Try it on these very folders. It needs bubblewrap 0.11, and not every disk allows it."""
+        overlays = [word for folder in folders for word in _overlay(folder)]
+        argv = [self.program, *_ALWAYS, *_EVERYTHING, *overlays, shell(), "-c", ":"]
+        with suppress(OSError, child.TimedOut):
+            return child.run(argv, 10, env={}).exit_code == 0
+        return False
 
     @contextmanager
     def wrap(self, launch: Launch) -> Iterator[tuple[list[str], list[int]]]:
@@ -121,8 +129,11 @@ def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
         for top in {Path(*path.parts[:3]) for path in in_tmp}:
             access.setdefault(top, Permission.NONE)
             _make_mount_point(confinement.temp / top.name, is_folder=top.is_dir())
+    overlaid = confinement.shared_caches if confinement.has_overlays else ()
     for path, level in sorted(access.items()):
-        if level is not Permission.NONE:
+        if level is Permission.READ and path in overlaid:
+            yield _overlay(str(path))
+        elif level is not Permission.NONE:
             yield "--bind" if level is Permission.WRITE else "--ro-bind", str(path), str(path)
         elif path.is_dir():
             emptied.append(str(path))
@@ -133,6 +144,10 @@ def _mounts(confinement: Confinement) -> Iterator[tuple[str, ...]]:
     yield from (("--symlink", target, str(path)) for path, target in links.items())
     yield from (("--dir", str(path)) for path in folders)
     yield from (("--remount-ro", path) for path in emptied)
+
+
+def _overlay(folder: str) -> tuple[str, ...]:
+    return "--overlay-src", folder, "--tmp-overlay", folder
 
 
 def _make_mount_point(path: Path, *, is_folder: bool) -> None:

@@ -1,7 +1,7 @@
 """What one job may reach, as a table that every back end reads."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -40,6 +40,12 @@ class Confinement:
     secret_files: tuple[str, ...] = ()
     #: What the job's caller should be told about it.
     warnings: tuple[str, ...] = ()
+    #: What is read-only to a contained job, as the timeline has no copy of it.
+    past_quota: tuple[Path, ...] = ()
+    #: The package caches that a contained job cannot change.
+    shared_caches: tuple[Path, ...] = ()
+    #: Whether it can write in them all the same, to a layer that ends with it.
+    has_overlays: bool = False
 
     def at(self, path: Path) -> Permission:
         return self.access.get(path) or self.above(path)
@@ -90,6 +96,9 @@ class ConfinementBuilder:
         self.without_tokens: list[str] = []
         self.secret_files: list[str] = []
         self.warnings: list[str] = []
+        self.past_quota: list[str] = []
+        self.shared_caches: list[str] = []
+        self.has_overlays = False
 
     def at(self, path: str) -> Permission:
         return self._access.get(path) or self._above(path)
@@ -111,6 +120,11 @@ class ConfinementBuilder:
             if self._above(place.real) is not Permission.WRITE:
                 self._access.setdefault(place.real, Permission.READ)
 
+    def make_read_only(self, real: Collection[str]) -> None:
+        """Nothing at or below these stays writable, and what is hidden stays hidden."""
+        inner = (path for path in self._access if any(up in real for up in folders_above(path)))
+        self.give(Permission.READ, [p for p in (*real, *inner) if self.at(p) is Permission.WRITE])
+
     def take_away_writing(self, kept: Iterable[str]) -> None:
         writable = {path for path, level in self._access.items() if level is Permission.WRITE}
         self._access |= dict.fromkeys(writable.difference(kept), Permission.READ)
@@ -120,7 +134,9 @@ class ConfinementBuilder:
             Path(path): level
             for path, level in sorted(self._access.items(), key=lambda pair: pair[0].split("/"))
             # A writable folder inside another is a mount of its own, which cannot be renamed.
-            if level is Permission.WRITE or level is not self._above(path)
+            if level is Permission.WRITE
+            or level is not self._above(path)
+            or path in self.shared_caches
         }
         return Confinement(
             access,
@@ -138,6 +154,9 @@ class ConfinementBuilder:
             without_tokens=tuple(self.without_tokens),
             secret_files=tuple(self.secret_files),
             warnings=tuple(dict.fromkeys(self.warnings)),
+            past_quota=tuple(map(Path, self.past_quota)),
+            shared_caches=tuple(map(Path, self.shared_caches)),
+            has_overlays=self.has_overlays,
         )
 
     def _above(self, path: str) -> Permission:

@@ -127,6 +127,10 @@ PACKAGE_CACHES: Final = {
     "dotnet": ("~/.nuget/packages",),
     "ccache": ("$CACHE/ccache",),
 }
+#: A contained command has these in the workspace's temp folder, so that its builds stay warm.
+BUILD_CACHES: Final = {"GOCACHE": "go-build", "CCACHE_DIR": "ccache"}
+#: And these too, where the shared cache can only be read-only.
+CACHES_THAT_MUST_BE_WRITABLE: Final = {"UV_CACHE_DIR": "uv", "npm_config_logs_dir": "npm-logs"}
 # fmt: on
 
 

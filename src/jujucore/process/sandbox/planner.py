@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +13,9 @@ from typing import Final
 from jujucore.config import SandboxMode, Settings, machine
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
-from jujucore.process.sandbox import places
+from jujucore.process.sandbox import containment, places
 from jujucore.process.sandbox.confinement import Confinement, ConfinementBuilder, Permission
+from jujucore.process.sandbox.extra_paths import ExtraPath, checked_paths
 from jujucore.process.sandbox.guarded import guarded_paths, owned_repository
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve_all
 from jujucore.process.sandbox.view import client, dependencies, toolchains
@@ -35,12 +36,14 @@ class Planner:
         state: Path,
         temp: Path,
         can_mount: Callable[[], bool],
+        can_overlay: Callable[[tuple[str, ...]], bool],
     ) -> None:
         self._fs = fs
         self._settings = settings
         self._state = state
         self._temp = temp
         self._can_mount = can_mount
+        self._can_overlay = can_overlay
         self._search = SecretSearch(fs.root, state, settings)
 
     def confinement(
@@ -52,12 +55,22 @@ class Planner:
         commits: bool,
         for_owner: bool = False,
         hooks: Path | None = None,
+        extra: Sequence[ExtraPath] = (),
+        past_quota: Collection[str] | None = None,
     ) -> Confinement:
         """Plan a job. With `commits`, the repository is writable even if it begins above the root.
 
-        `hooks` is a folder in JUJU's state that git must be able to read.
+        `hooks` is a folder in JUJU's state that git must be able to read. With `past_quota`, the
+        job is contained: it can change neither those files nor a shared cache.
         """
-        table = self._table(survey, environment, (), commits=commits, for_owner=for_owner)
+        table = self._table(
+            survey, environment, (), commits=commits, for_owner=for_owner, extra=extra
+        )
+        if past_quota is not None:
+            containment.keep_past_quota(table, self._fs, past_quota, can_mount=self._can_mount())
+            caches = self._shared_caches()
+            can_overlay = self._can_overlay(caches)
+            containment.keep_caches(table, caches, environment["TMPDIR"], can_overlay=can_overlay)
         if hooks and (mount_point := self.hooks_mount_point()):
             table.mounts[str(mount_point)] = str(hooks)
         elif hooks:
@@ -65,6 +78,10 @@ class Planner:
         if "CARGO_TARGET_DIR" not in environment and self._is_cargo_target_read_only(table):
             table.variables["CARGO_TARGET_DIR"] = f"{environment['TMPDIR']}/cargo-target"
         return table.confinement(self._temp, network=network)
+
+    def extra_paths(self, write: Sequence[str], read: Sequence[str]) -> tuple[ExtraPath, ...]:
+        """Check the paths that a command asks for. A relative one starts at the root."""
+        return checked_paths(self._fs.root, self._state, self._settings, write, read)
 
     def hooks_mount_point(self) -> Path | None:
         """Where a job sees JUJU's hooks for git, so that the state folder can stay empty."""
@@ -112,12 +129,15 @@ class Planner:
         *,
         commits: bool,
         for_owner: bool,
+        extra: Sequence[ExtraPath] = (),
     ) -> ConfinementBuilder:
         settings, root = self._settings, self._fs.root
         visibility, table = self._visibility(), ConfinementBuilder()
         readable = resolve_all(settings.sandbox_readable)
         writable = resolve_all(settings.sandbox_writable)
-        opened = [place.real for place in (*readable, *writable)]
+        asked = [(each.permission, place) for each in extra if (place := each.resolved(root))]
+        writable += [place for level, place in asked if level is Permission.WRITE]
+        opened = [place.real for place in (*readable, *writable, *(place for _, place in asked))]
         repository = owned_repository(root, above_ok=commits)
 
         if not for_owner:
@@ -129,6 +149,8 @@ class Planner:
         table.give(Permission.READ, readable)
         table.give(Permission.WRITE, writable)
         table.give(Permission.WRITE, [root, *(repository.folders if repository else ())])
+        table.give(Permission.READ, [p for _, p in asked if table.at(p.real) is Permission.NONE])
+        table.show(place for _, place in asked)
         table.give(Permission.NONE, self._hidden())
 
         copies = self._temp.with_name("settings")
@@ -140,6 +162,8 @@ class Planner:
             client.ClientView(table, visibility, self._search, files, opened).add(
                 survey, environment, programs
             )
+        if extra:  # It may have opened a repository that begins above the root.
+            repository = owned_repository(root, above_ok=True)
         self._guard(table, survey, repository, None if for_owner else files)
         return table
 
@@ -176,6 +200,13 @@ class Planner:
         top = dependencies.workspace_around(self._visibility(), root)
         is_member = top is not None and os.path.isfile(f"{top}/Cargo.toml")
         return is_member and table.at(f"{top}/target") is not Permission.WRITE
+
+    def _shared_caches(self) -> tuple[str, ...]:
+        """The caches that exist, less those in the workspace or in `sandboxWritable`."""
+        own = [str(self._fs.root), *(p.real for p in resolve_all(self._settings.sandbox_writable))]
+        hidden = [place.real for place in self._hidden()]
+        found = (place.real for place in self._caches if os.path.isdir(place.real))
+        return tuple(path for path in found if not is_within(path, *own, *hidden))
 
     def _visibility(self) -> Visibility:
         root = str(self._fs.root)

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -53,7 +54,12 @@ class NetworkCut(StrEnum):
 class Sandbox:
     def __init__(self, fs: WorkspaceFS, settings: Settings, state: Path, temp: Path) -> None:
         self.planner = Planner(
-            fs, settings, state, temp, can_mount=lambda: self.backend is Backend.BUBBLEWRAP
+            fs,
+            settings,
+            state,
+            temp,
+            can_mount=lambda: self.backend is Backend.BUBBLEWRAP,
+            can_overlay=cache(self._can_overlay),
         )
         self.temp = temp
         self._fs = fs
@@ -192,6 +198,9 @@ class Sandbox:
             os.pwrite(source := file.fileno(), json.dumps(orders).encode(), 0)
             python = [sys.executable, "-I", "-S", keeper.__file__]
             yield [*python, str(launch.line), str(source)], [*opened, source]
+
+    def _can_overlay(self, folders: tuple[str, ...]) -> bool:
+        return self._bubblewrap is not None and self._bubblewrap.can_overlay(folders)
 
     def _entrance(self) -> Entrance | None:
         is_on_linux = self.backend in (Backend.BUBBLEWRAP, Backend.LANDLOCK)

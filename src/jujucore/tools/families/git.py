@@ -8,12 +8,15 @@ import attrs
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.fs.paths import ROOT
 from jujucore.git import Blame, Commit, Committed, Created, Diff, GitStatus, Removed, Shown
+from jujucore.ids import digest_of
+from jujucore.jobs.commands import summary_of
 from jujucore.policy import Action
+from jujucore.policy.standing_approvals import Standing
 from jujucore.tools.call import Call
+from jujucore.tools.command_terms import RunsCommands, with_questions
 from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
 from jujucore.tools.paging import fill_page, page_of_list, size_of
 from jujucore.tools.text_pages import page_of_strings
-from jujucore.tools.unprotected import with_way_back
 from jujucore.wire import Between
 
 Within = Annotated[str, "Only this file or folder."]
@@ -108,7 +111,7 @@ def git_blame(call: Call, args: GitBlame) -> Blame:
 
 
 @attrs.frozen(kw_only=True)
-class GitCommit(Effectful):
+class GitCommit(RunsCommands):
     message: str
     paths: Annotated[tuple[str, ...], "Files or folders; `.` for all.", Between(1)]
     network: bool | None = None
@@ -121,10 +124,11 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
     git, jobs = call.ws.git, call.ws.jobs
     paths = [call.path(path) for path in args.paths]
     prepared = git.prepare_commit(args.message, paths, network=call.network(args.network))
+    (command,) = args.on_its_terms(call, [prepared.command])
+    prepared = attrs.evolve(prepared, command=command)
 
     def commit() -> Committed:
-        command = prepared.command.with_recheck(call.check_access)
-        (job_id,) = jobs.launch([command], by=call.principal)
+        (job_id,) = jobs.launch([command.with_recheck(call.check_access)], by=call.principal)
         committed = git.committed(
             prepared, jobs.wait(job_id, LONGEST_WAIT_MS - 5000, max_bytes=8000)
         )
@@ -133,7 +137,12 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
         return attrs.evolve(committed, paths=listed)
 
     review = partial(git.review, prepared, args.message)
-    return with_way_back(call, Prepared(prepared.digest, review, commit))
+    # Each commit has a script of its own, so a lasting approval covers any on the same terms.
+    any_commit = attrs.evolve(command, asked="", title="git_commit, of any paths, with its hooks")
+    standing = Standing(any_commit.digest, any_commit.review()) if command.sandbox.is_full else None
+    digest = digest_of([prepared.digest, command.digest])
+    asking = Prepared(digest, review, commit, standing=standing, summary=summary_of([command]))
+    return with_questions(call, asking, [command])
 
 
 @attrs.frozen(kw_only=True)

@@ -21,16 +21,16 @@ from jujucore.process.child import Stdin
 from jujucore.process.sandbox import Backend
 from jujucore.secrets.masking import has_mask
 from jujucore.tools.call import Call
+from jujucore.tools.command_terms import RunsCommands, with_questions
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
-from jujucore.tools.unprotected import with_way_back
 from jujucore.wire import Between
 
 R = TypeVar("R")
 
 
 @attrs.frozen(kw_only=True)
-class Running(Effectful):
+class Running(RunsCommands):
     cwd: Annotated[str, "A folder; default the root."] = ROOT
     env: Annotated[Mapping[str, str] | None, "More variables."] = None
     wait_ms: WaitMs = USUAL_WAIT_MS
@@ -141,7 +141,12 @@ def job_input(call: Call, args: SendInput) -> Prepared[Job]:
         return job
 
     heading = f"Type into {entry.job_id}, {entry.command!r} (sandbox: {entry.sandbox}):"
-    return Prepared(digest_of(args.job_id), lambda: f"{heading}\n{args.text}\n", commit)
+    return Prepared(
+        digest_of(args.job_id),
+        lambda: f"{heading}\n{args.text}\n",
+        commit,
+        is_contained=jobs.is_contained(args.job_id, by=by),
+    )
 
 
 @attrs.frozen(kw_only=True)
@@ -183,7 +188,7 @@ def _prepared(
     *,
     in_turn: bool = False,
 ) -> Prepared[R]:
-    jobs = call.ws.jobs
+    jobs, commands = call.ws.jobs, args.on_its_terms(call, commands)
     _check_holds_no_mask(call, [[each.asked, dict(each.env)] for each in commands])
     # A client can add to these by editing a manifest, so an approval holds only for those it shows.
     is_limited = call.trust() is not Trust.TRUSTED and commands[0].sandbox is not Backend.NONE
@@ -211,4 +216,4 @@ def _prepared(
     if commands[0].sandbox.is_full:
         simple = commands[0].as_simple(packages) if len(commands) == 1 else None
         prepared = attrs.evolve(prepared, standing=Standing(digest, command=simple))
-    return with_way_back(call, prepared, checkpoint=args.checkpoint)
+    return with_questions(call, prepared, commands, checkpoint=args.checkpoint)

@@ -13,9 +13,9 @@ from jujucore.jobs.commands import summary_of
 from jujucore.policy import Action, Scope
 from jujucore.policy.standing_approvals import Standing
 from jujucore.tools.call import Call
-from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
+from jujucore.tools.command_terms import RunsCommands, with_questions
+from jujucore.tools.declaration import Gateway, Prepared, tool
 from jujucore.tools.paging import fitting, size_of
-from jujucore.tools.unprotected import with_way_back
 from jujucore.verify import (
     MOST_TASKS,
     Release,
@@ -41,7 +41,7 @@ class VerifyMode(StrEnum):
 
 
 @attrs.frozen(kw_only=True)
-class Verifying(Effectful):
+class Verifying(RunsCommands):
     tasks: Annotated[tuple[TaskChoice, ...], "Default: all tests.", Between(0, MOST_TASKS)] = ()
     network: bool | None = None
     timeout_ms: Annotated[int | None, "Per task; default 30 min.", Between(1)] = None
@@ -143,21 +143,20 @@ def _prepared(
 ) -> Prepared[R]:
     def commit() -> R:
         call.warnings += selection.warnings
-        return work(selection)
+        return work(attrs.evolve(selection, commands=commands))
 
-    commands = selection.commands
+    commands = args.on_its_terms(call, selection.commands)
     digest = digest_of([heading, [command.digest for command in commands]])
     prepared = Prepared(
         digest, lambda: heading + "".join(each.review() for each in commands), commit
     )
     if not commands:
-        return prepared
+        return with_questions(call, prepared, commands)
     if args.network and not commands[0].network:
         call.warnings.append("The owner's settings allow no network.")
     standing = Standing(digest) if commands[0].sandbox.is_full else None
-    return with_way_back(
-        call, attrs.evolve(prepared, standing=standing, summary=summary_of(commands))
-    )
+    prepared = attrs.evolve(prepared, standing=standing, summary=summary_of(commands))
+    return with_questions(call, prepared, commands)
 
 
 def _fitted(call: Call, found: Verification) -> Verification:
