@@ -17,15 +17,16 @@ _VARIABLES = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR")
 
 
 def run(arguments: list[str]) -> int:
-    client, folders = next(iter(arguments), ""), []
+    client = next(iter(arguments), "")
+    environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    environment["PWD"] = _current_folder()
+    folders = [each for each in environment.values() if os.path.isabs(each)]
     try:
         payload = json.loads(sys.stdin.buffer.read(_LARGEST_EVENT))
-        environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
-        environment["PWD"] = _current_folder()
         if isinstance(payload, dict):
             payload = {key: None if key in _RESULTS else value for key, value in payload.items()}
-            named = [payload.get("cwd"), *environment.values()]
-            folders = [each for each in named if isinstance(each, str) and os.path.isabs(each)]
+            if isinstance(cwd := payload.get("cwd"), str) and os.path.isabs(cwd):
+                folders.insert(0, cwd)
         request = {"client": client, "payload": payload, "environment": environment}
         if not _is_taken_by_a_known_recorder(request, folders):
             from jujucore.host.hook_delivery import deliver
@@ -60,7 +61,7 @@ def _state_folder() -> str:
 def _current_folder() -> str:
     try:
         return os.getcwd()
-    except FileNotFoundError:
+    except OSError:
         return ""
 
 

@@ -97,6 +97,12 @@ def test_a_failure_is_told_to_the_person_and_shows_as_a_gap(project):
     assert "not recorded:  A hook of codex failed" in project.juju("timeline").stdout
 
 
+def test_an_event_that_cannot_be_read_shows_as_a_gap_where_the_hook_ran(project):
+    project.juju("mark")
+    assert project.juju("hook", "codex", stdin='{"cwd": ').returncode == 1
+    assert "A hook of codex failed. The event is not JSON." in project.juju("timeline").stdout
+
+
 @pytest.mark.parametrize("arguments", [[], ["nobody"], ["codex", "--later"]])
 @pytest.mark.parametrize("text", ["", "{}", "[" * 10**5], ids=len)
 def test_whatever_it_is_given_it_ends_with_0_or_1_and_prints_nothing(project, arguments, text):

@@ -252,6 +252,10 @@ await say("top", "t1", "Go")
 await event("session.created", { info: { id: "sub", parentID: "top" } })
 await say("sub", "t2", "Help")
 await on["tool.execute.before"]({ sessionID: "sub", tool: "bash", callID: "c" }, { args: { a: 1 } })
+for (const status of ["running", "error"]) {
+  const part = { sessionID: "sub", tool: "bash", callID: "c", state: { status, input: { a: 1 } } }
+  await event("message.part.updated", { part })
+}
 await event("session.idle", { sessionID: "top" })
 await on["chat.message"]({}, {})
 """
@@ -271,6 +275,7 @@ def test_opencodes_plugin_reports_a_sub_agent_in_its_parents_turn(project, ws, m
         {"hook_event_name": "UserPromptSubmit", **shared, "prompt": "Go"},
         {"hook_event_name": "UserPromptSubmit", **shared, "agent_id": "sub", "prompt": "Help"},
         {"hook_event_name": "PreToolUse", **shared, "agent_id": "sub", **tool},
+        {"hook_event_name": "PostToolUse", **shared, "agent_id": "sub", **tool},
         {"hook_event_name": "Stop", **shared},
     ]
     program.unlink()

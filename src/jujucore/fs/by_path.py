@@ -15,3 +15,14 @@ def read_plain(path: Path, largest: int = _LARGEST_FILE) -> bytes:
         if stat.S_ISREG(found.st_mode) and found.st_size <= largest:
             return path.read_bytes()
     return b""
+
+
+def read_end(path: Path, count: int) -> bytes:
+    """A regular file's last bytes, or no bytes for anything else."""
+    with suppress(OSError, ValueError):
+        found = path.stat()
+        if stat.S_ISREG(found.st_mode):
+            with path.open("rb") as file:
+                file.seek(max(found.st_size - count, 0))
+                return file.read(count)
+    return b""

@@ -13,11 +13,14 @@ import attrs
 
 from jujucore.fs import paths
 from jujucore.history.activities import Cause, Origin, Turn
+from jujucore.history.transcripts import Transcript
 from jujucore.ids import Clock, digest_of
 from jujucore.store import Row, Store
 
 #: The longest that Claude Code lets a command run in the foreground.
 CALL_SECONDS: Final = 10 * 60
+# A command that was stopped may clean up after itself.
+_EXIT_SECONDS: Final = 1
 
 
 @attrs.frozen
@@ -41,10 +44,16 @@ class ToolCall(NamedTuple):
     digest: str
     #: By the system's clock, as it is compared with the times of files.
     until: float
+    transcript: Transcript | None = None
 
     @property
     def is_jujus(self) -> bool:
         return self.claims == ()
+
+    def cut_short(self) -> "ToolCall":
+        """The call with an earlier end, if the person has stopped or refused it."""
+        at = self.transcript.stopped_at() if self.transcript else None
+        return self._replace(until=min(self.until, at + _EXIT_SECONDS)) if at else self
 
     def may_have_made(self, path: str, changed_at: float | None) -> bool:
         is_named = self.claims is None or any(paths.is_within(each, path) for each in self.claims)
@@ -99,9 +108,10 @@ class Chats:
     def open_call(self, chat: Chat, call: ToolCall) -> None:
         origin, claims = call.origin, None if call.claims is None else json.dumps(call.claims)
         self._store.write(
-            "INSERT OR REPLACE INTO tool_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO tool_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(self._workspace_id, call.key, chat.key, origin.job_id, origin.author, origin.label),
             *(*(origin.turn or (None, None)), claims, call.digest, call.until),
+            json.dumps(call.transcript) if call.transcript else None,
         )
 
     def close_call(self, key: str) -> None:
@@ -145,4 +155,5 @@ def _turn(row: Row) -> Turn | None:
 def _call(row: Row) -> ToolCall:
     origin = tool_origin(row["client"], row["label"], _turn(row), row["id"])
     claims = None if row["claims"] is None else tuple(json.loads(row["claims"]))
-    return ToolCall(row["key"], origin, claims, row["digest"], row["until"])
+    transcript = Transcript(*json.loads(row["transcript"])) if row["transcript"] else None
+    return ToolCall(row["key"], origin, claims, row["digest"], row["until"], transcript)

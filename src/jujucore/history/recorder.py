@@ -284,7 +284,7 @@ class Recorder:
         self.note_missed_events()
         head, newest = history.head()
         origin, ended = self._activities.at_work(preferred)
-        calls, began = history.chats.calls(preferred), time.time()
+        calls, began = [call.cut_short() for call in history.chats.calls(preferred)], time.time()
 
         def origin_of(path: str) -> Origin:
             found = changed.get(path)

@@ -123,7 +123,8 @@ def _written_by_servers(
     """The ignored files that changed during these commands, and that a server has changed since.
 
     A dev server's log changes during every command, and would refuse the undo of each. A server
-    is a background job, or any program that still has the file open.
+    is a background job, or any program that still has the file open. Some open their log anew for
+    each line, so that only its name tells.
     """
     output, other = set[str](), set[str]()
     for record, steps in zip(targets, done, strict=True):
@@ -139,7 +140,7 @@ def _written_by_servers(
         if record.is_background or record.cause is Cause.OUTSIDE:
             steps = [step for step in history.journal.steps(record) if step.path in output]
             since |= {step.path: step for step in steps}
-            written.update(step.path for step in steps if record.is_background)
+            written.update(s.path for s in steps if record.is_background or s.path.endswith(".log"))
     written.update(live_files.open_for_writing(fs, list(since.values())))
     head = history.head()[0]
     return written.union(*(live_files.database_files(path, head) for path in written))

@@ -65,16 +65,25 @@ class Event:
     folder: str
     #: The client's own id for the turn, if it has one.
     turn_key: str = ""
-    #: It is a helper agent's, or the client's own notification, and so begins and ends no turn.
-    is_aside: bool = False
+    is_helpers: bool = False
+    #: It is a prompt that the client has made up itself.
+    is_notification: bool = False
     #: The prompt, or else what the tool is to do. It may hold secrets.
     text: str = attrs.field(default="", repr=False)
     call: str = ""
+    #: The client's own id for the call, and the file in which it notes an interruption.
+    call_id: str = ""
+    transcript: str = ""
     #: Of the tool's arguments.
     digest: str = ""
     #: The only files that the tool can change, as absolute paths, if that is known.
     files: tuple[str, ...] | None = None
     is_jujus: bool = False
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it begins and ends no turn."""
+        return self.is_helpers or self.is_notification
 
     @property
     def is_harmless(self) -> bool:
@@ -111,7 +120,8 @@ def parse(client: str, payload: object, environment: Mapping[str, str]) -> Event
         turn_key=_key(key)
         if (key := _text(payload, "prompt_id", "turn_id", "generation_id"))
         else "",
-        is_aside=bool(payload.get("agent_id")) or prompt.lstrip().startswith(_NOTIFICATION),
+        is_helpers=bool(payload.get("agent_id")),
+        is_notification=prompt.lstrip().startswith(_NOTIFICATION),
         text=prompt,
     )
     is_about_a_tool = moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL)
@@ -159,10 +169,14 @@ def _with_tool(event: Event, payload: Mapping[str, Any], cwd: str) -> Event:
     elif kind == "apply_patch":
         patch = next((each for each in arguments.values() if isinstance(each, str)), "")
         files = _IN_A_PATCH.findall(patch) or None
+    call_id = _text(payload, "tool_use_id", "toolUseId")
+    transcript = _text(payload, "transcript_path") if event.client == "claude-code" else ""
     return attrs.evolve(
         event,
         text=name if files or not command else command,
-        call=_key(event.chat, _text(payload, "tool_use_id", "toolUseId") or f"{name} {digest}"),
+        call=_key(event.chat, call_id or f"{name} {digest}"),
+        call_id=call_id,
+        transcript=transcript if os.path.isabs(transcript) else "",
         digest=digest,
         files=files
         if files is None

@@ -10,9 +10,11 @@ import attrs
 from jujucore.config import machine
 from jujucore.history.activities import Turn
 from jujucore.history.chats import CALL_SECONDS, Chat, ToolCall, tool_origin
+from jujucore.history.transcripts import Transcript
 from jujucore.hooks.events import Event, Moment
 from jujucore.ids import moment, new_id
 from jujucore.messages import clipped, some_of
+from jujucore.secrets.typed_passwords import without_passwords
 from jujucore.workspace import Workspace
 
 _LONGEST_LABEL: Final = 200
@@ -59,6 +61,9 @@ class _Handler:
         chat, event = self._chat(), self._event
         is_repeated = bool(event.turn_key) and event.turn_key == chat.turn_key
         if chat.turn and (event.is_aside or is_repeated):
+            # After Esc no event has ended the turn, and the notification's tools have a new key.
+            if event.is_notification and not event.is_helpers:
+                self._chats.save(attrs.evolve(chat, turn_key=event.turn_key))
             return
         self._chats.save(attrs.evolve(chat, turn=Turn.new(self._label()), turn_key=event.turn_key))
         self._close_calls(chat)
@@ -80,7 +85,7 @@ class _Handler:
         chats.save(chat := self._chat_in_a_turn())
         if known or was_watched:
             call = known or self._call(chat)
-            chats.open_call(chat, call._replace(until=time.time() + CALL_SECONDS))
+            chats.open_call(chat, call._replace(until=time.time() + CALL_SECONDS, transcript=None))
         self._recorder.record(scan=self._recorder.is_due_for_a_scan, preferred=key)
         chats.close_call(key)
 
@@ -110,8 +115,10 @@ class _Handler:
     def _call(self, chat: Chat) -> ToolCall:
         event = self._event
         origin = tool_origin(event.client, self._label(), chat.turn, new_id("call"))
+        now = time.time()
+        transcript = Transcript(event.transcript, event.call_id, now) if event.transcript else None
         return ToolCall(
-            event.call, origin, self._claims(), event.digest, time.time() + CALL_SECONDS
+            event.call, origin, self._claims(), event.digest, now + CALL_SECONDS, transcript
         )
 
     def _claims(self) -> tuple[str, ...] | None:
@@ -127,4 +134,5 @@ class _Handler:
 
     def _label(self) -> str:
         text = " ".join(filter(None, [self._event.text, some_of(self._claims() or (), 3)]))
-        return clipped(self._ws.tree.masked_view().text(text).strip(), _LONGEST_LABEL)
+        masked = without_passwords(self._ws.tree.masked_view().text(text))
+        return clipped(masked.strip(), _LONGEST_LABEL)

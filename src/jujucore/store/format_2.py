@@ -149,6 +149,7 @@ CREATE TABLE tool_calls (
     claims TEXT,
     digest TEXT NOT NULL,
     until REAL NOT NULL,
+    transcript TEXT,
     UNIQUE (workspace_id, key)
 );
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -135,6 +137,50 @@ def test_an_interrupted_tool_keeps_its_work_but_not_the_saves_of_much_later(proj
     assert turns(ws) == {"gone": "First", "made": "First", "mine": None}
 
 
+@pytest.mark.parametrize(
+    ("block", "more", "is_stopped"),
+    [
+        ({"text": "[Request interrupted by user for tool use]"}, {}, True),
+        ({"tool_use_id": "call"}, {"toolDenialKind": "user-rejected"}, True),
+        ({"tool_use_id": "another"}, {"toolDenialKind": "user-rejected"}, False),
+        ({"tool_use_id": "call", "content": "[Request interrupted by user]"}, {}, False),
+        ({"text": "[Request interrupted by user]"}, {"timestamp": "2020-01-01T00:00:00Z"}, False),
+        ({"text": "[Request interrupted by user]"}, {"timestamp": None}, False),
+    ],
+)
+def test_what_is_saved_after_esc_in_claude_code_is_the_persons(
+    project, ws, agent, monkeypatch, block, more, is_stopped
+):
+    monkeypatch.setattr("jujucore.history.chats._EXIT_SECONDS", 0)
+    transcript = project.base / "chat.jsonl"
+    agent.prompt("First")
+    agent.before("make", tool_use_id="call", transcript_path=str(transcript))
+    project.write({"made": ""})
+    entry = {"type": "user", "message": {"content": [block]}}
+    entry |= {"timestamp": datetime.now(UTC).isoformat(), **more}
+    transcript.write_text(f"{'x' * 2**21}\n{json.dumps(entry)}\n")
+    time.sleep(0.02)
+    project.write({"mine": ""})
+    agent.prompt("Second")
+    assert turns(ws) == {"made": "First", "mine": None if is_stopped else "First"}
+
+
+def test_a_notification_goes_on_with_a_turn_that_was_interrupted(project, ws, agent):
+    agent.prompt("Go", prompt_id="1")
+    agent.prompt("<task-notification>done", prompt_id="2")
+    agent.run("touch a", prompt_id="2")
+    assert turns(ws) == {"a": "Go"}
+
+
+def test_a_log_that_is_opened_for_each_line_does_not_refuse_an_undo(project, ws, agent):
+    project.write({".gitignore": "*.log\n", "dev.log": "1\n"})
+    agent.prompt("Go")
+    agent.run("touch a; echo 2 >>dev.log")
+    sh(project, "echo 3 >>dev.log")
+    ws.changes.undo()
+    assert project.files() == {".gitignore": b"*.log\n", "dev.log": b"1\n2\n3\n"}
+
+
 def test_the_next_prompt_or_the_owners_rewind_closes_an_interrupted_tool(project, ws, agent):
     for close in (lambda: agent.prompt("Next"), ws.timeline.rewind):
         agent.prompt("Go")
@@ -207,6 +253,22 @@ def test_labels_are_masked(project, ws, agent):
     point = ws.timeline.points()[0]
     assert (point.turn_label[:12], point.label) == ("Use [secret]", "echo [secret] | wc -c >a")
     assert not is_stored_in_the_clear(project, TOKEN)
+
+
+@pytest.mark.parametrize(
+    ("typed", "label"),
+    [
+        ("psql postgres://me:hunter2@db/x", "psql postgres://me:[secret]@db/x"),
+        ("PGPASSWORD='a b' psql; ls", "PGPASSWORD=[secret] psql; ls"),
+        ("cli --db-password x1 --api-key=x2", "cli --db-password [secret] --api-key=[secret]"),
+        ('cli --token "$T" --password -v http://a:80/b@c token==x', None),
+        ("Fix the password reset token", None),
+    ],
+)
+def test_a_label_hides_a_password_however_plain_it_looks(project, ws, agent, typed, label):
+    agent.prompt(typed)
+    agent.run("touch a")
+    assert turns(ws) == {"a": label or typed}
 
 
 def test_after_a_failed_hook_there_is_a_gap_and_the_tool_claims_nothing(project, ws, agent, clock):
