@@ -304,6 +304,16 @@ def test_the_doctor_follows_a_clients_hooks_through_their_life(project, ws, move
     assert said().endswith("juju install codex --hooks-only --user")
 
 
+def test_the_doctor_says_that_hooks_record_nothing_without_checkpoints(project):
+    (found,) = checks.clients(project.open(checkpoints=False), project.state)
+    assert "`checkpoints` is false" in found.detail
+
+
+@pytest.mark.parametrize(("client", "is_told"), [("gemini", True), ("claude-code", False)])
+def test_the_owner_is_told_where_to_answer_a_client_without_forms(project, client, is_told):
+    assert ("juju approve --watch" in project.juju("install", client, "--yes").stderr) == is_told
+
+
 def test_the_doctor_names_the_newest_failure_in_this_project(project, ws):
     for folder, message in [(ws.root, "Old."), (ws.root / "sub", "Full."), ("/other", "Not here.")]:
         note_failure(project.state, "codex", str(folder), message)

@@ -16,6 +16,7 @@ from jujucli.progress import progress
 from jujucli.terminal import show, word
 from jujucore import Installation, JujuError
 from jujucore.config import machine
+from jujucore.config.durations import milliseconds
 from jujucore.messages import counted
 from jujucore.policy import Approval
 from jujucore.wire import compact_json, to_wire
@@ -54,16 +55,16 @@ def approve(
         raise click.UsageError("--prefix needs an ID.")
     if approval_id is not None and watch:
         raise click.UsageError("--watch does not go with an ID.")
+    if duration is not None:
+        milliseconds(duration)  # A mistake must show before the first answer is given.
     terms = _Terms(always=always, prefix=prefix, duration=duration)
     with Installation() as installation:
         if approval_id is None:
             _review_pending(installation, terms, watch=watch)
             return
         approval = installation.approvals.approve(approval_id, **terms)
-        lasting = f" for {word(duration)}" if duration else " for always" if always else ""
-        ending = [_ALWAYS] if lasting and approval.can_stand else []
-        ending.append(f"Approved {approval.approval_id}{lasting}.")
-        report(approval, [*_request(installation, approval), *ending])
+        caution = [_ALWAYS] if (always or duration) and approval.can_stand else []
+        report(approval, [*_request(installation, approval), *caution, *_approved(approval, terms)])
 
 
 @command("deny")
@@ -149,10 +150,21 @@ def _review(installation: Installation, approval: Approval, terms: _Terms) -> bo
             show(f"Denied {installation.approvals.deny(approval.approval_id, reason).approval_id}.")
         elif answer in ("y", "a"):
             installation.approvals.approve(approval.approval_id, **terms)
-            show(f"Approved {approval.approval_id}.")
+            show("\n".join(_approved(approval, terms)))
     except JujuError as error:
         terminal.warn(error.message)
     return answer != "q"
+
+
+def _approved(approval: Approval, terms: _Terms) -> Iterator[str]:
+    """Say what was granted, where that is more than the call that was shown."""
+    duration, prefix = terms["duration"], terms["prefix"]
+    if prefix:
+        yield f"This covers every simple command that begins with `{word(prefix)}`."
+    elif duration and not approval.can_stand:
+        yield "This covers every change of files here by this client, except those that always ask."
+    lasting = f" for {word(duration)}" if duration else " for always" if terms["always"] else ""
+    yield f"Approved {approval.approval_id}{lasting}."
 
 
 def _ask(can_stand: bool) -> tuple[str, str]:

@@ -162,6 +162,11 @@ def _set_up(client: ClientApp, ws: Workspace, *, yes: bool, hooks: bool) -> bool
 
 def _next_steps(client: ClientApp, *, server: bool, hooks: bool) -> list[str]:
     steps = [client.next_step] if server else []
+    if server and not client.shows_forms:
+        steps.append(
+            f"{client.title} cannot show JUJU's questions, so a call that needs you waits."
+            " Keep `juju approve --watch` open in a terminal."
+        )
     return [*steps, client.hooks.next_step] if hooks and client.hooks else steps
 
 

@@ -58,11 +58,13 @@ def _summary(draft: Draft, edited: int, added: int, removed: int) -> str:
     steps = listed(draft.steps)
     files = [s for s in steps if any(n and not n.is_folder for n in (s.before, s.after))] or steps
     verbs = {"create" if not s.before else "change" if s.after else "delete" for s in files}
-    verb = (
-        "move" if any(s.moved_from for s in files) else verbs.pop() if len(verbs) == 1 else "change"
-    )
+    verb = verbs.pop() if len(verbs) == 1 else "change"
+    names = [step.path for step in files]
+    moved = [step for step in files if step.moved_from]
+    if moved and {end for step in moved for end in (step.path, step.moved_from)} >= {*names}:
+        verb, files, names = "move", moved, [f"{s.moved_from} to {s.path}" for s in moved]
     size = size_in_words(sum(node.size for s in files if (node := s.after or s.before)))
     size = f"+{added:,} -{removed:,} lines" if edited == len(files) else size
     if len(files) > 1:
         size = f"{counted(len(files), 'path')}, {size}"
-    return f"{verb} {some_of([step.path for step in files], 2)} ({size})"
+    return f"{verb} {some_of(names, 2)} ({size})"

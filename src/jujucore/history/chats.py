@@ -21,6 +21,7 @@ from jujucore.store import Row, Store
 CALL_SECONDS: Final = 10 * 60
 # A command that was stopped may clean up after itself.
 _EXIT_SECONDS: Final = 1
+_LEADING_DOTS: Final = re.compile(r"^(?:\.{0,2}(?:/|$))+")
 
 
 @attrs.frozen
@@ -60,10 +61,13 @@ class ToolCall(NamedTuple):
         return is_named and (changed_at is None or changed_at <= self.until)
 
     def names(self, path: str) -> bool:
-        """Whether its arguments name the path, or a folder above it."""
+        """Whether its arguments name the path or a folder above it, from whichever folder."""
         words = set(re.split(r"""[\s"'<>|;&=()]+""", self.origin.label))
-        named = {word.removeprefix("./").rstrip("/") for word in words}
-        return self.claims is not None or not named.isdisjoint([path, *paths.parents(path)])
+        named = {f"/{_LEADING_DOTS.sub('', word)}".rstrip("/") for word in words} - {""}
+        places = [f"/{each}" for each in (path, *paths.parents(path))]
+        return self.claims is not None or any(
+            word.endswith(place) or place.endswith(word) for word in named for place in places
+        )
 
 
 def origin_among(

@@ -8,7 +8,9 @@ from typing import Final
 
 from jujucore.secrets.masking import MASK
 
-_NAME: Final = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private)[_-]?key)"
+_NAME: Final = (
+    r"(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private)-?key|_(?:key|pass|pwd))"
+)
 # A variable stands for a secret, and is none.
 _VALUE: Final = r"""(?!["']?\$|\[secret\])(?:'[^']*+'|"[^"]*+"|[^\s"';&|=][^\s"';&|]*+)"""
 _PASSWORDS: Final = [

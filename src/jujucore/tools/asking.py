@@ -18,6 +18,7 @@ _POLL_SECONDS: Final = 0.1
 _PROGRESS_SECONDS: Final = 2
 _LINES_SHOWN: Final = 40
 _LONGEST_LINE: Final = 200
+_LONGEST_HEADING: Final = 1000
 _QUESTION: Final = "approval"
 _SCHEMA: Final = {
     "type": "object",
@@ -146,16 +147,18 @@ class _AskingCall:
         with self._toolbox.host.lease(self._toolbox.principal, approval.workspace_id) as ws:
             view, project = ws.tree.masked_view(), ws.root.name
         heading = [f"In {project}: {approval.summary}", f"JUJU asks, as {approval.reason}."]
-        shown = view.text(approval.preview).rstrip("\n").split("\n")
+        # A long line is folded, since its end may be what matters.
+        shown = [
+            line[at : at + _LONGEST_LINE]
+            for line in view.text(approval.preview).rstrip("\n").split("\n")
+            for at in range(0, len(line) or 1, _LONGEST_LINE)
+        ]
         if (more := len(shown) - _LINES_SHOWN) > 0:
             shown[_LINES_SHOWN:] = [f"NOT SHOWN: {counted(more, 'more line')}. See `juju approve`."]
-        return "\n".join(map(_as_text, [*map(view.text, heading), *shown]))
+        heading = [clipped(view.text(line), _LONGEST_HEADING) for line in heading]
+        return "\n".join(map(_as_text, [*heading, *shown]))
 
 
 def _as_text(line: str) -> str:
     """A client may print this on a terminal, or where a hidden character would mislead."""
-    visible = (
-        each if each.isprintable() or each == "\t" else ascii(each)[1:-1]
-        for each in line[: _LONGEST_LINE + 1]
-    )
-    return clipped("".join(visible), _LONGEST_LINE)
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)

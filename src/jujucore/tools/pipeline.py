@@ -193,7 +193,7 @@ class Invocation:
         ws = lease.enter_context(self._host.lease(self._caller.principal, wanted))
         self._operation.workspace_id = ws.workspace_id
         principal = self._host.principal_in(self._caller.principal, ws)
-        self._caller = Caller(principal, self._caller.trust, self._caller.profile)
+        self._caller = attrs.evolve(self._caller, principal=principal)
         if not principal.scopes:
             recovery = "Log in again, or ask the owner to run `juju auth access` there."
             message = "This client has no access to the workspace that is served now."

@@ -1,8 +1,9 @@
 """`Toolbox`: the gated, audited tools, for a server or an agent of your own."""
 
 import builtins
+import inspect
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Final
@@ -38,7 +39,7 @@ class Toolbox:
 
     `results` says what `to_mcp` gives, and whether `list` has output schemas.
     `only` names those of JUJU's tools that it has. `on_approval` is given each request, and stands
-    for the owner: True approves it, False denies it, and None leaves it waiting.
+    for the owner: True approves it, False denies it, and None leaves it waiting. It may be async.
     """
 
     def __init__(
@@ -51,7 +52,7 @@ class Toolbox:
         surface: Surface | str | None = Surface.FULL,
         results: Results | str = Results.JSON,
         only: Iterable[str] | None = None,
-        on_approval: Callable[[Approval], bool | None] | None = None,
+        on_approval: Callable[[Approval], bool | Awaitable[bool | None] | None] | None = None,
     ) -> None:
         self._on_approval = on_approval
         self.host = workspace if isinstance(workspace, Host) else Host(workspace)
@@ -91,6 +92,9 @@ class Toolbox:
             raise JujuError(
                 ErrorCode.INVALID_INPUT, "A tool is a function that `@tool` has declared."
             )
+        if inspect.iscoroutinefunction(tool.prepare):
+            message = f"{tool.name} is async, and tools run on worker threads."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Declare it with `def`.")
         if tool.name in {*CATALOG, *surfaces.GATEWAYS, *self._caller.own}:
             message = f"There is a tool named {tool.name} already."
             raise JujuError(ErrorCode.ALREADY_EXISTS, message, recovery="Choose another name.")
@@ -129,7 +133,7 @@ class Toolbox:
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
         """Call a tool. A failure is an envelope too, never an exception."""
-        return self._call(name, arguments, threading.Event())
+        return self._call(name, arguments, threading.Event(), _in_a_new_loop)
 
     async def acall(self, name: str, arguments: Mapping[str, Any] | None = None) -> Envelope:
         """Call a tool on a worker thread.
@@ -138,9 +142,10 @@ class Toolbox:
         """
         import anyio
 
-        if not self.may_take_long(name, arguments):
-            return await anyio.to_thread.run_sync(self.call, name, arguments)
         cancelled = threading.Event()
+        call = partial(self._call, name, arguments, cancelled, _in_the_callers_loop)
+        if not self.may_take_long(name, arguments):
+            return await anyio.to_thread.run_sync(call)
 
         async def notice_cancelling() -> None:
             try:
@@ -151,7 +156,6 @@ class Toolbox:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(notice_cancelling)
             # Calls that wait, for a job, the owner or the write lock, must leave threads for reads.
-            call = partial(self._call, name, arguments, cancelled)
             envelope = await anyio.to_thread.run_sync(call, limiter=_waiting_limiter())
             tasks.cancel_scope.cancel()
         return envelope
@@ -179,14 +183,20 @@ class Toolbox:
         return attrs.evolve(asked or Envelope(), error=ErrorInfo.of(error))
 
     def _call(
-        self, name: str, arguments: Mapping[str, Any] | None, cancelled: threading.Event
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None,
+        cancelled: threading.Event,
+        wait_for: Callable[[Awaitable[object]], object],
     ) -> Envelope:
         approvals, given = self.host.installation.approvals, {} if arguments is None else arguments
         for _ in range(MOST_QUESTIONS):
             envelope = Invocation(self.host, self._caller, str(name), cancelled).run(given)
             if not (self._on_approval and (approval_id := envelope.approval_id)):
                 break
-            if not isinstance(answer := self._on_approval(approvals.get(approval_id)), bool):
+            given_answer = self._on_approval(approvals.get(approval_id))
+            answer = wait_for(given_answer) if inspect.isawaitable(given_answer) else given_answer
+            if not isinstance(answer, bool):
                 break
             with suppress(JujuError):  # It has lapsed meanwhile, and the call asks again.
                 if not answer:
@@ -235,6 +245,22 @@ def _known(name: str) -> str:
         )
         raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju tools` lists them.")
     return name
+
+
+async def _awaited(answer: Awaitable[object]) -> object:
+    return await answer
+
+
+def _in_a_new_loop(answer: Awaitable[object]) -> object:
+    import anyio
+
+    return anyio.run(_awaited, answer)
+
+
+def _in_the_callers_loop(answer: Awaitable[object]) -> object:
+    import anyio
+
+    return anyio.from_thread.run(_awaited, answer)
 
 
 def _waiting_limiter() -> "CapacityLimiter":

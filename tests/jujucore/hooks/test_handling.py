@@ -225,6 +225,17 @@ def test_two_chats_stay_apart_even_while_their_tools_overlap(project, ws, agent)
     assert turns(ws) == {"a": "Mine", "d/b": "Theirs", "c": "Mine"}
 
 
+@pytest.mark.parametrize("word", ["b", "../d/b", "ROOT/d/b", "ROOT/d/"])
+def test_an_overlapping_command_names_its_file_from_any_folder(project, ws, agent, word):
+    (project.root / "d").mkdir()
+    other = Agent(project, ws, session="two")
+    agent.prompt("Mine"), other.prompt("Theirs")
+    agent.before("make ."), other.before(f"gen {word.replace('ROOT', '/home/me/project')}")
+    project.write({"ab": "", "d/b": ""})
+    agent.after("make .")
+    assert turns(ws) == {"ab": "Mine", "d/b": "Theirs"}
+
+
 @pytest.mark.parametrize("prefix", ["mcp__juju__", "mcp_juju_", "juju_", "mcp__hands__"])
 def test_a_call_to_jujus_own_tools_is_recorded_once_in_its_chats_turn(project, ws, agent, prefix):
     other = Agent(project, ws, session="two")
@@ -260,6 +271,7 @@ def test_labels_are_masked(project, ws, agent):
     [
         ("psql postgres://me:hunter2@db/x", "psql postgres://me:[secret]@db/x"),
         ("PGPASSWORD='a b' psql; ls", "PGPASSWORD=[secret] psql; ls"),
+        ("echo DB_PASS=x1 >>.env", "echo DB_PASS=[secret] >>.env"),
         ("cli --db-password x1 --api-key=x2", "cli --db-password [secret] --api-key=[secret]"),
         ('cli --token "$T" --password -v http://a:80/b@c token==x', None),
         ("Fix the password reset token", None),

@@ -87,7 +87,8 @@ def test_a_prefix_covers_other_arguments_on_the_same_terms(project, asking):
     project.sandboxed("bubblewrap")
     approval_id = request(asking, "run_command", command="echo a b")
     assert project.juju("approve", approval_id, "--always", "--prefix", "ech").returncode == 1
-    assert project.juju("approve", approval_id, "--always", "--prefix", "echo a").returncode == 0
+    said = project.juju("approve", approval_id, "--always", "--prefix", "echo a").stdout
+    assert "every simple command that begins with `echo a`" in said
     assert asking.ok("run_command", command="echo a c")["stdout"] == "a c\n"
     assert asking.ok("exec_command", program="echo", args=["a", ";"])["stdout"] == "a ;\n"
     for command in ("echo b", "echo ab", "echo a; true"):
@@ -108,6 +109,13 @@ def test_an_approval_for_a_while_ends_and_never_covers_what_always_asks(ws, aski
     clock.advance(minutes=61)
     request(asking, "write_file", path="c", content="")
     assert ws.policy.standing() == []
+
+
+def test_the_owner_is_told_how_much_an_edits_lasting_approval_covers(project, asking):
+    request(asking, "edit_file", **EDIT)
+    mistaken = project.juju("approve", "--for", "soon", stdin="y\n")
+    assert (mistaken.returncode, mistaken.stdout) == (1, "")
+    assert "every change of files" in project.juju("approve", "--for", "1h", stdin="y\n").stdout
 
 
 def test_a_watch_asks_about_each_call_as_it_comes(project, ws, asking):
@@ -170,6 +178,19 @@ def test_a_form_leads_with_the_action_and_shows_no_secret_or_control_character(p
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "shown"),
+    [
+        ("run_command", {"command": f"echo {'a' * 250}; rm a"}, "a; rm a"),
+        ("write_file", {"path": "b", "content": "x" * 10**4}, "NOT SHOWN"),
+        ("move_path", {"path": "a", "destination": "b"}, "In project: move a to b (10 bytes)\n"),
+    ],
+)
+def test_a_form_hides_nothing_without_saying_so(asking, name, arguments, shown):
+    (form,) = served(asking, Ask.CLIENT, name, arguments, has_forms=True)["inputRequests"].values()
+    assert shown in form["params"]["message"]
 
 
 @pytest.mark.parametrize("ask", [Ask.WAIT, Ask.CLIENT])
@@ -270,4 +291,35 @@ def test_a_tool_of_ones_own_takes_the_pipeline_and_a_callback_answers_for_the_ow
         (['deploy {"target":"staging"}'], name) for name in ("deploy", "deny")
     ]
     with refused("ALREADY_EXISTS"):
+        toolbox.add(deploy)
+
+
+@pytest.mark.parametrize("surface", ["core", "compact"])
+def test_discovery_names_the_toolboxs_own_tools_and_no_others(ws, surface):
+    toolbox = Toolbox(ws, only=["juju_discover", "git_log"], surface=surface, trust="trusted")
+
+    @toolbox.add
+    @tool(Gateway.RUN, Action.EXECUTE)
+    def deploy(call: Call, args: Deploy) -> Deployed:
+        """Deploy the project."""
+        return Deployed(args.target)
+
+    found = toolbox.call("juju_discover").data["tools"]
+    assert [each["name"] for each in found] == ["git_log", "deploy"]
+
+
+def test_the_callback_may_be_async_and_a_tool_may_not(project, ws):
+    async def agree(_):
+        await anyio.sleep(0)
+        return True
+
+    @tool(Gateway.RUN, Action.EXECUTE)
+    async def deploy(call: Call, args: Deploy) -> Deployed:
+        """Deploy the project."""
+
+    toolbox = Toolbox(ws, on_approval=agree)
+    toolbox.call("write_file", {"path": "a", "content": ""})
+    anyio.run(toolbox.acall, "write_file", {"path": "b", "content": ""})
+    assert sorted(project.files()) == ["a", "b"]
+    with refused("INVALID_INPUT", "async"):
         toolbox.add(deploy)

@@ -19,6 +19,10 @@ _FAILURES_MATTER_FOR: Final = timedelta(days=7)
 
 
 def clients(ws: Workspace | None, state: Path) -> Iterator[Result]:
+    if ws and not ws.installation.settings.checkpoints:
+        detail = "Hooks record nothing, as `checkpoints` is false."
+        yield Result(Health.OFF, detail, "Run: juju config unset checkpoints")
+        return
     fired = last_fired(ws) if ws else {}
     without = []
     for client in CLIENTS.values():
