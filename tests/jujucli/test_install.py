@@ -35,17 +35,19 @@ def test_each_client_gets_an_entry_in_its_own_files(
     parse = tomllib.loads if client == "codex" else json.loads
     assert project.juju("install", client, "--yes", "--trust", "edit").returncode == 0
     entry = parse((project.root / in_project).read_text())[table]["juju"]
+    lean = ["--results", "text", "--tools", "core", "--ask"]
+    lean.append("wait" if client == "Gemini CLI" else "client")
     assert entry == {
         **({"type": "stdio"} if client == "vscode" else {}),
         **({"required": True, "startup_timeout_sec": 60} if client == "codex" else {}),
         "command": JUJU,
-        "args": ["stdio", "--root", str(project.root), "--trust", "edit"],
+        "args": ["stdio", "--root", str(project.root), "--trust", "edit", *lean],
         "env": {"JUJU_CONFIG_DIR": str(project.state)},
     }
 
     assert project.juju("install", client, "--yes", "--user", cwd=home).returncode == 0
     folder = ["--root", "${workspaceFolder}"] if client == "cursor" else ["--find-root"]
-    assert parse((home / in_home).read_text())[table]["juju"]["args"] == ["stdio", *folder]
+    assert parse((home / in_home).read_text())[table]["juju"]["args"] == ["stdio", *folder, *lean]
 
     project.juju("install", client, "--yes", "--remove")
     project.juju("install", client, "--yes", "--remove", "--user")
@@ -59,7 +61,7 @@ def test_the_entry_works_for_a_gui_that_starts_in_the_top_folder_with_no_variabl
     variables = [f"{name}={value}" for name, value in {"HOME": home, **entry["env"]}.items()]
 
     with Server(["env", "-i", *variables, entry["command"], *entry["args"]], "/") as server:
-        assert server.call("write_file", path="a", content="a")["ok"]
+        server.request("tools/call", name="write_file", arguments={"path": "a", "content": "a"})
 
     assert project.files() == {"a": b"a"}
 
@@ -173,7 +175,10 @@ def test_installing_again_keeps_added_options_and_drops_a_stale_state_folder(
     project.juju("install", "claude-code", "-y")
 
     entry = json.loads(project.files()[".mcp.json"])["mcpServers"]["juju"]
-    assert entry["args"] == ["stdio", "--root", str(project.root), "--profile", "readonly"]
+    assert entry["args"] == [
+        *("stdio", "--root", str(project.root), "--results", "text", "--tools", "core"),
+        *("--ask", "client", "--profile", "readonly"),
+    ]
     assert entry["env"] == {}
 
 
@@ -191,7 +196,7 @@ def test_a_root_that_was_insisted_on_is_insisted_on_in_the_entry(project, home):
     project.juju("install", "claude-code", "-y", "--allow-unsafe-root", cwd=home)
     entry = json.loads((home / ".mcp.json").read_text())["mcpServers"]["juju"]
     with Server([entry["command"], *entry["args"]], "/") as server:
-        assert server.call("list_files")["ok"]
+        assert ".mcp.json" in str(server.request("tools/call", name="list_files")["result"])
 
 
 def test_a_root_for_all_projects_is_wrong_usage(project):

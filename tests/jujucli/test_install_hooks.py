@@ -186,7 +186,10 @@ def test_allowing_the_tools(project, ws):
     assert list(opencode["permission"].items()) == [("*", "ask"), ("juju_*", "allow")]
     assert opencode["mcp"]["juju"] == {
         "type": "local",
-        "command": [JUJU, "stdio", "--root", str(project.root)],
+        "command": [
+            *(JUJU, "stdio", "--root", str(project.root)),
+            *("--results", "text", "--tools", "core", "--ask", "wait"),
+        ],
         "environment": {"JUJU_CONFIG_DIR": str(project.state)},
     }
 
