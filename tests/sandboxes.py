@@ -1,5 +1,8 @@
 """Running a client's commands in a real sandbox."""
 
+import json
+import re
+
 import pytest
 
 from jujucore import Toolbox
@@ -24,26 +27,36 @@ def put_program(path, script):
     return path
 
 
+def advised(warnings):
+    """The arguments that a warning says to repeat the call with."""
+    name, paths = re.search(r"`(allow\w+): (\[.*?\])`", warnings).groups()
+    return {name: json.loads(paths)}
+
+
 def move_root(project, path):
     project.root = project.base / path
     project.root.mkdir(parents=True, exist_ok=True)
 
 
 class Client(Tools):
-    """A client in the trust mode `edit`, whose owner approves all that it asks for."""
+    """A client whose owner approves all that it asks for."""
 
-    def __init__(self, project, backend="bubblewrap", **settings):
+    def __init__(self, project, backend="bubblewrap", trust="edit", **settings):
         self.ws = project.sandboxed(backend, **settings)
-        self.ws.policy.set_trust("edit")
+        self.ws.policy.set_trust(trust)
         super().__init__(Toolbox(self.ws))
         #: What the owner was last shown.
         self.preview = None
+        #: Why the owner was asked, each time.
+        self.reasons = []
 
     def call(self, name, /, **arguments):
         envelope = super().call(name, **arguments)
         if envelope.ok or envelope.error.code != "APPROVAL_REQUIRED":
             return envelope
-        self.preview = self.ws.policy.approve(envelope.error.detail["approvalId"]).preview
+        approval = self.ws.policy.approve(envelope.error.detail["approvalId"])
+        self.preview = approval.preview
+        self.reasons.append(approval.reason)
         return super().call(name, **arguments)
 
     def run(self, command, **arguments):

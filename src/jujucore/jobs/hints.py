@@ -1,25 +1,15 @@
 """What a job's last words suggest about its surroundings. A hint is only a guess."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Final
-
-import attrs
 
 from jujucore.config import machine
 from jujucore.jobs.commands import Command, Priority
+from jujucore.jobs.path_hints import FinishedJob, how_to_go_on, path_hints
 from jujucore.messages import some_of
-from jujucore.process.sandbox import Backend, Confinement, Permission, Sandbox
+from jujucore.process.sandbox import Backend, Sandbox
 
-_READ_ONLY: Final = re.compile(r"Read-only file system|EROFS|Device or resource busy")
-_DENIED: Final = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|n.t writable")
-_MISSING: Final = re.compile(
-    r"no such|ENOENT|not found|not exist|(?:n.t|not|unable to|failed to) (?:find|open|read|load)",
-    re.IGNORECASE,
-)
 _NOT_ON_PATH: Final = re.compile(r"(?:command|:) not found")
 _OFFLINE: Final = re.compile(
     r"Network is unreachable|Connection refused|name resolution|not resolve|n't resolve|getaddrinfo"
@@ -29,48 +19,21 @@ _OFFLINE: Final = re.compile(
     re.IGNORECASE,
 )
 _NO_LOGIN: Final = re.compile(r"(?i)(?<!\d)40[1347]\b|ENEEDAUTH|unauthori[sz]ed|authenticat")
-_WORD: Final = re.compile(r"""[^\s:;,'"`()<>|&]+""")
-_PATH: Final = re.compile(r"""(?<![\w.:/~$}-])(?:~|\$HOME|\.\.)?/[^\s:;,'"`‘’()<>|&]+""")  # noqa: RUF001
 _VARIABLE: Final = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
 # The shell sets these itself, or they mean nothing without a terminal.
 _NEVER_MISSED: Final = re.compile(r"PWD|OLDPWD|SHLVL|HOSTNAME|COLUMNS|LINES|JUJU_.*")
-_MOST_PATHS: Final = 100
-_MOST_WORDS: Final = 500
-
-
-@attrs.frozen(kw_only=True)
-class FinishedJob:
-    command: Command
-    exit_code: int
-    last_words: str
-    cwd: Path
-    env: Mapping[str, str]
-    #: PATH, with the workspace's folders relative to its root.
-    shown_path: str
-    confinement: Confinement
 
 
 def hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
     command, last_words = ending.command, ending.last_words
-    is_denied = bool(ending.exit_code and _DENIED.search(last_words))
     if ending.exit_code == 127 and _NOT_ON_PATH.search(last_words):
         yield path_note(ending.shown_path)
-    if command.sandbox is not Backend.NONE and (is_denied or _READ_ONLY.search(last_words)):
-        yield (
-            f"The sandbox ({command.sandbox}) may have refused this. Commands write only in the"
-            " workspace, $TMPDIR and package caches, and not to git's hooks and config or to"
-            " editors' launch files; credentials are hidden. The owner can widen it with"
-            " sandboxWritable or sandboxReadable in config.toml."
-        )
-    if hidden := _hidden_paths(ending):
-        yield (
-            f"The sandbox hides whatever is at {some_of(hidden, 3)}. The owner can show a path"
-            " with sandboxReadable in config.toml."
-        )
+    if command.sandbox is not Backend.NONE:
+        yield from path_hints(ending, sandbox)
     if ending.exit_code and ending.confinement.without_tokens and _NO_LOGIN.search(last_words):
         yield (
-            f"The job saw {some_of(ending.confinement.without_tokens, 3)} without any token. The"
-            " owner can show such a file whole with sandboxReadable in config.toml."
+            f"The job saw {some_of(ending.confinement.without_tokens, 3)} without any token."
+            f" {how_to_go_on(command, 'allowRead', ending.confinement.without_tokens[:3])}"
         )
     if withheld := _withheld_variables(ending):
         yield (
@@ -79,7 +42,7 @@ def hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
         )
     if command.is_offline:
         # Without a namespace, the sandbox refuses a connection as it does a file.
-        is_refused = is_denied and command.sandbox is not Backend.BUBBLEWRAP
+        is_refused = ending.is_denied and command.sandbox is not Backend.BUBBLEWRAP
         if _OFFLINE.search(last_words) or (is_refused and not sandbox.shares_loopback):
             yield (
                 f"This job had no network. {_loopback_note(command, sandbox)}"
@@ -115,40 +78,6 @@ def _how_to_ask(command: Command, sandbox: Sandbox) -> str:
     if command.priority is not Priority.INTERACTIVE:
         return "An unattended run cannot ask for it."
     return "To ask for the network, repeat the call with `network: true`."
-
-
-def _hidden_paths(ending: FinishedJob) -> list[str]:
-    """Whether a hidden path exists is hidden too, so only its top folder is looked at."""
-    lines = ending.last_words.split("\n")
-    said = [line for line in lines if _MISSING.search(line) or _DENIED.search(line)]
-    if said or (ending.exit_code and not ending.last_words.strip()):
-        said.append(ending.command.text)
-    found = []
-    for typed in list(dict.fromkeys(_PATH.findall("\n".join(said))))[:_MOST_PATHS]:
-        expanded = machine.with_home(re.sub(r"^\$HOME", "~", typed))
-        path = Path(os.path.normpath(ending.cwd / expanded))
-        if _is_hidden(path, ending.confinement, is_named_whole=typed.startswith("/")):
-            found.append(typed)
-    # A link in the workspace, as a shared `.env` is, may lead to a hidden place.
-    for word in list(dict.fromkeys(_WORD.findall("\n".join(said))))[:_MOST_WORDS]:
-        link = Path(os.path.normpath(ending.cwd / word))
-        if ending.confinement.at(link) is Permission.WRITE:
-            with suppress(OSError, ValueError):
-                target = Path(os.path.normpath(link.parent / os.readlink(link)))
-                if _is_hidden(target, ending.confinement, is_named_whole=False):
-                    found.append(f"the target of the link {word}")
-    return found
-
-
-def _is_hidden(path: Path, confinement: Confinement, *, is_named_whole: bool) -> bool:
-    if confinement.at(path) is not Permission.NONE or path.parts[1:2] in [(), ("dev",), ("proc",)]:
-        return False
-    if any(path.is_relative_to(place) for place in (*confinement.links, confinement.temp)):
-        return False
-    if is_named_whole and path.parts[1] == "tmp":
-        # Such a path is mostly the command's own, unless it lies near the project or the home.
-        return any(each.parts[:3] == path.parts[:3] for each in confinement.access)
-    return os.path.isdir(f"/{path.parts[1]}")
 
 
 def _withheld_variables(ending: FinishedJob) -> list[str]:

@@ -15,8 +15,9 @@ from jujucore.fs.git.locks import refs_locked
 from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.context import JobContext
-from jujucore.jobs.hints import FinishedJob, hints, path_note
+from jujucore.jobs.hints import hints, path_note
 from jujucore.jobs.output import Spool, SpoolWriter, cleaned
+from jujucore.jobs.path_hints import FinishedJob
 from jujucore.jobs.queue import Heartbeat, Ticket
 from jujucore.jobs.recording import JobRecording
 from jujucore.jobs.records import JobOutcome

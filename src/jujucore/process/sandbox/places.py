@@ -116,7 +116,7 @@ PACKAGE_CACHES: Final = {
     "poetry": ("$CACHE/pypoetry",),
     "pre-commit": ("~/.cache/pre-commit",),
     "npm": ("~/.npm", "$CACHE/node-gyp", "~/.cache/node"),
-    "pnpm": ("$CACHE/pnpm", "~/.local/share/pnpm/store", "~/Library/pnpm/store"),
+    "pnpm": ("$CACHE/pnpm", "$PNPM_HOME/store", "~/Library/pnpm/store"),
     "yarn": ("$CACHE/yarn", "$CACHE/Yarn", "~/.yarn/berry"),
     "bun": ("~/.bun/install/cache",),
     "deno": ("$CACHE/deno",),
@@ -137,10 +137,12 @@ CACHES_THAT_MUST_BE_WRITABLE: Final = {"UV_CACHE_DIR": "uv", "npm_config_logs_di
 def expanded(names: Iterable[str], environment: Mapping[str, str]) -> list[str]:
     """The places with the folders in them that `$CACHE` and the like stand for."""
     usual_cache = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    data = environment.get("XDG_DATA_HOME") or "~/.local/share"
     bases = {
         "$CACHE": environment.get("XDG_CACHE_HOME") or usual_cache,
         "$CONFIG": environment.get("XDG_CONFIG_HOME") or "~/.config",
-        "$DATA": environment.get("XDG_DATA_HOME") or "~/.local/share",
+        "$DATA": data,
+        "$PNPM_HOME": environment.get("PNPM_HOME") or f"{data}/pnpm",
         "$CARGO_HOME": environment.get("CARGO_HOME") or "~/.cargo",
         "$GOPATH": environment.get("GOPATH", "").partition(os.pathsep)[0] or "~/go",
     }

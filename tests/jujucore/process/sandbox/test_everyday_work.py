@@ -1,14 +1,16 @@
 """Real toolchains, run by a client that is offline and sees only what it needs."""
 
 import os
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from tests.sandboxes import Client, both, move_root, put, put_all, put_program
-from tests.support import needs
+from jujucore.process.sandbox.bubblewrap import Bubblewrap
+from tests.sandboxes import Client, advised, both, move_root, put, put_all, put_program
+from tests.support import needs, snapshot
 
 pytestmark = pytest.mark.programs
 RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
@@ -114,3 +116,72 @@ def test_git_commits_as_the_owner(project, home, backend):
     client.ok("git_commit", message="Start", paths=["a"])
     client.printed("git checkout -qb topic && git commit -q --allow-empty -m More && git gc")
     assert project.git("log", "--format=%an") == b"Home Owner\n" * 2
+
+
+def outside(project, script):
+    subprocess.run(script, shell=True, cwd=project.root, check=True, capture_output=True)
+
+
+def pack(project):
+    manifest = '{"name": "lib", "version": "1.0.0", "bin": {"lib": "i.js"}}'
+    project.write({"lib/package.json": manifest, "lib/i.js": "", "package.json": "{}"})
+    outside(project, f"{needs('npm')} pack ./lib --no-update-notifier")
+
+
+@pytest.mark.parametrize("has_overlays", [True, False])
+def test_offline_builds_work_in_auto_and_change_no_cache(project, home, monkeypatch, has_overlays):
+    if not has_overlays:
+        monkeypatch.setattr(Bubblewrap, "can_overlay", lambda *_: False)
+    monkeypatch.setenv("RUSTUP_HOME", RUSTUP_HOME)
+    needs("cargo"), needs("go"), needs("npm")
+    project.write(
+        {
+            "package.json": '{"scripts": {"test": "echo npm"}}',
+            "go.mod": "module app\n",
+            "app.go": "package app\n",
+            "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
+            "src/lib.rs": "",
+        }
+    )
+    client = Client(project, trust="auto")
+    client.printed("true")
+    before = snapshot(home)
+    client.printed("npm install --offline && npm test && go build . && cargo check")
+    assert (snapshot(home), client.reasons) == (before, [])
+
+
+def test_a_global_install_says_what_to_ask_for(project, home):
+    pack(project)
+    prefix = home / ".nvm/versions/node/v1"
+    (prefix / "lib/node_modules").mkdir(parents=True)
+    client, install = Client(project, trust="auto"), f"npm i -g --prefix {prefix} ./lib-1.0.0.tgz"
+    client.printed(install, **advised(client.warnings(install)))
+    assert (prefix / "bin/lib").exists()
+
+
+def test_pnpm_has_its_usual_store_and_can_ask_for_another(project, home, monkeypatch):
+    needs("pnpm"), pack(project)
+    monkeypatch.setenv("PNPM_HOME", str(put(home / "pnpm/a").parent))
+    client, add = Client(project), "pnpm add --offline ./lib-1.0.0.tgz"
+    client.printed(f"{add} && rm -r node_modules")
+    put(home / ".npmrc", "store-dir=~/store\n")
+    client.printed(add, **advised(client.warnings(add)))
+    assert any((home / "store").iterdir())
+
+
+@pytest.mark.parametrize("kind", ["openpgp", "ssh"])
+def test_a_signed_commit_says_what_to_ask_for(project, home, kind):
+    project.git_init()
+    if kind == "ssh":
+        key = f"{home}/.ssh/id.pub"
+        outside(project, f"mkdir ~/.ssh && {needs('ssh-keygen')} -t ed25519 -N '' -f ~/.ssh/id")
+    else:
+        key = "owner@example.com"
+        make = f"{needs('gpg')} --batch --passphrase '' --quick-gen-key {key} ed25519"
+        outside(project, f"{make}; gpgconf --kill gpg-agent")
+    for setting in (("commit.gpgsign", "true"), ("gpg.format", kind), ("user.signingkey", key)):
+        project.git("config", *setting)
+    project.write({"a": ""})
+    client, commit = Client(project, trust="auto"), {"message": "Add", "paths": ["a"]}
+    client.ok("git_commit", **commit, **advised(client.error("git_commit", **commit).message))
+    assert b"gpgsig" in project.git("cat-file", "commit", "HEAD")

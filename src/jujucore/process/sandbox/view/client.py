@@ -162,7 +162,7 @@ class ClientView:
             except SearchFailed as reason:
                 self._table.warnings.append(
                     f"The sandbox hides {top}, since not all of its secret files can be found:"
-                    f" {reason}. The owner can show it with sandboxReadable in config.toml."
+                    f" {reason}. `allowRead` asks for it, and the owner's sandboxReadable shows it."
                 )
                 return
             self._shown_projects.add(top)
