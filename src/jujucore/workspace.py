@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Final, Generic, Self, TypeVar
 
 from jujucore.config import Profile, Settings, load_settings, machine, stricter
 from jujucore.errors import ErrorCode, JujuError, os_errors
@@ -17,7 +17,7 @@ from jujucore.fs.git.locks import Freeze
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import new_id
 from jujucore.installation import Installation
-from jujucore.policy import Principal
+from jujucore.policy import Approval, Principal
 from jujucore.policy.workspace_policy import OpenPolicy, SavedNarrowing
 from jujucore.registry.deleted_roots import made_again
 from jujucore.secrets.values import secrets_in_variables
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from jujucore.workflows import Workflows
 
 T = TypeVar("T")
+
+_MOST_NOTICES: Final = 3
 
 
 class _OnFirstUse(Generic[T]):
@@ -88,7 +90,12 @@ class Workspace:
         self.tree = Tree(fs, watch=installation.settings.watch, secrets=passed_on)
         self.files = Files(fs, self.tree)
         self.policy = OpenPolicy(
-            self.workspace_id, installation.store, installation.approvals, installation.audit, fs
+            self.workspace_id,
+            installation.store,
+            installation.approvals,
+            installation.audit,
+            fs,
+            self._apply_held,
         )
         self.freeze = Freeze(fs, installation.folder / "locks")
         self.closing = threading.Event()
@@ -264,10 +271,11 @@ class Workspace:
         return stricter(capped, self.fs.narrowing.hints.profile) if narrowed else capped
 
     def notices(self) -> list[str]:
-        """What the owner should know about `.juju.json`, and about a history to adopt."""
+        """What the owner should know of `.juju.json`, a history to adopt and held-back changes."""
         adoptions, found = self.installation.adoptions, [self.fs.narrowing.problem]
         if not adoptions.holds_something(self.workspace_id):
             found.append(adoptions.notice(self.root))
+        found += (each.notice for each in self.policy.held_back()[-_MOST_NOTICES:])
         return [notice for notice in found if notice]
 
     def own_jobs(self) -> list[str]:
@@ -337,6 +345,10 @@ class Workspace:
         if self.fs.parent:
             self.fs.parent.close()
 
+    def _apply_held(self, approval_id: str) -> Approval:
+        with self.changes.exclusive():
+            return self.changes.held.apply(approval_id)
+
     @contextmanager
     def _at_rest(self, root: Path) -> Iterator[None]:
         with self.beside(root) as other, other.changes.exclusive():
@@ -363,3 +375,27 @@ class Workspace:
                     self.changes.sweep()
                 sweep_pages(self.installation)
                 self.installation.sweep()
+
+
+def approve(
+    installation: Installation,
+    approval_id: str,
+    *,
+    always: bool = False,
+    prefix: str | None = None,
+    duration: str | None = None,
+) -> Approval:
+    """Approve a request of any workspace. That is opened only if a held-back change is applied."""
+    asked = installation.approvals.get(approval_id)
+    if not asked.held_back:
+        return installation.approvals.approve(
+            approval_id, always=always, prefix=prefix, duration=duration
+        )
+    if (root := installation.roots().get(asked.workspace_id)) is None:
+        message = f"The folder of {approval_id} is no longer where it was."
+        raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Run `juju adopt` where it is now.")
+    settings, state = installation.settings, installation.folder
+    with ExitStack() as opened:
+        fs = WorkspaceFS(root, settings=settings, config_dir=state, allow_unsafe_root=True)
+        ws = opened.enter_context(Workspace(opened.enter_context(fs), installation))
+        return ws.policy.approve(approval_id, always=always, prefix=prefix, duration=duration)

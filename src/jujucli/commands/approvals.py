@@ -14,7 +14,7 @@ from jujucli import render, terminal
 from jujucli.base import command, open_workspace, report, root, wants_json
 from jujucli.progress import progress
 from jujucli.terminal import show, word
-from jujucore import Installation, JujuError
+from jujucore import Installation, JujuError, workspace
 from jujucore.config import machine
 from jujucore.config.durations import milliseconds
 from jujucore.messages import counted
@@ -46,7 +46,7 @@ _ONCE: Final = _Terms(always=False, prefix=None, duration=None)
 def approve(
     approval_id: str | None, always: bool, prefix: str | None, duration: str | None, watch: bool
 ) -> None:
-    """Let a waiting call through, once.
+    """Let a waiting call through once, or apply a change that was held back.
 
     An ID works from any folder. With none, go through the calls that wait here, in granted
     folders and in their worktrees, showing each diff or command; with --json, only list them.
@@ -62,7 +62,7 @@ def approve(
         if approval_id is None:
             _review_pending(installation, terms, watch=watch)
             return
-        approval = installation.approvals.approve(approval_id, **terms)
+        approval = workspace.approve(installation, approval_id, **terms)
         caution = [_ALWAYS] if (always or duration) and approval.can_stand else []
         report(approval, [*_request(installation, approval), *caution, *_approved(approval, terms)])
 
@@ -80,13 +80,13 @@ def deny(approval_id: str, reason: str | None) -> None:
 @command("approvals")
 @click.option("--drop", "approval_id", metavar="ID", help="Take this one back.")
 def approvals(approval_id: str | None) -> None:
-    """List what is approved for always, or for a while."""
+    """List what is approved for always or for a while, and show what is held back."""
     with open_workspace() as ws:
         if approval_id is not None:
             report(ws.policy.drop(approval_id), [f"Dropped {word(approval_id)}."])
             return
         standing = ws.policy.standing()
-    lines = []
+        lines = [line for each in ws.policy.held_back() for line in _request(ws.installation, each)]
     for each in standing:
         until = f"  until {each.expires_at.astimezone():%F %R}" if each.expires_at else ""
         heading = f"{word(each.approval_id, fg='yellow')}  {word(each.principal)}  {each.tool}"
@@ -149,7 +149,7 @@ def _review(installation: Installation, approval: Approval, terms: _Terms) -> bo
         if answer == "n":
             show(f"Denied {installation.approvals.deny(approval.approval_id, reason).approval_id}.")
         elif answer in ("y", "a"):
-            installation.approvals.approve(approval.approval_id, **terms)
+            workspace.approve(installation, approval.approval_id, **terms)
             show("\n".join(_approved(approval, terms)))
     except JujuError as error:
         terminal.warn(error.message)
@@ -164,6 +164,8 @@ def _approved(approval: Approval, terms: _Terms) -> Iterator[str]:
     elif duration and not approval.can_stand:
         yield "This covers every change of files here by this client, except those that always ask."
     lasting = f" for {word(duration)}" if duration else " for always" if terms["always"] else ""
+    if approval.held_back:
+        yield "The change is applied."
     yield f"Approved {approval.approval_id}{lasting}."
 
 
@@ -182,8 +184,11 @@ def _ask(can_stand: bool) -> tuple[str, str]:
 def _request(installation: Installation, approval: Approval) -> list[str]:
     asker, tool = word(approval.principal, bold=True), word(approval.tool, bold=True)
     place = word(installation.root_of(approval.workspace_id))
+    what = f"{asker} asks for {tool}"
+    if approval.held_back:
+        what = f"A change was held back from a command of {asker}"
     return [
-        f"{word(approval.approval_id, fg='yellow')}  {asker} asks for {tool} in {place}",
+        f"{word(approval.approval_id, fg='yellow')}  {what} in {place}",
         f"It needs you, as {word(approval.reason)}.",
         # Behind the bar, nothing that a client wrote can pass for our own words.
         *(f"│ {line}" for line in render.diff(approval.preview)),

@@ -20,6 +20,8 @@ class ChangeSource(StrEnum):
     PLAN = "plan"
     ROLLBACK = "rollback"
     COMMAND = "command"
+    #: JUJU has taken back what a command did to a file that starts programs.
+    PUT_BACK = "put_back"
     # The timeline's other points, which are not JUJU's doing, and which `history` does not list.
     FIRST = "first"
     OUTSIDE = "outside"

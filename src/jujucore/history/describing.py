@@ -25,8 +25,11 @@ _ASCII: Final = bytes(range(0x20, 0x7F))
 class Describer:
     """Turns steps into results. `load` gives a node's bytes; without it there are no diffs."""
 
-    def __init__(self, fs: WorkspaceFS, load: Callable[[Node], bytes] | None) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, load: Callable[[Node], bytes] | None, *, shows_git: bool = False
+    ) -> None:
         self._load = load
+        self._shows_git = shows_git
         self._rules = fs.rules
         self._charsets = Charsets(fs)
         self._limits = fs.limits
@@ -66,6 +69,7 @@ class Describer:
         is_open = step.area is not Area.SECRET and all(
             map(self._rules.allows, {old.path, step.path})
         )
+        is_open |= self._shows_git and step.area is Area.GIT
         diff = None
         if self._load:
             contents = [None if not each or each.is_folder else each for each in (before, after)]

@@ -251,6 +251,15 @@ class Journal:
         """The later points, newest first."""
         return self._select(f"{_IS_POINT} AND seq > ? ORDER BY seq DESC", seq)
 
+    def newest_seq(self) -> int:
+        """A number that only the changesets to come are above."""
+        sql = "SELECT ifnull(max(seq), 0) FROM changesets"
+        return int(self._store.rows(sql)[0][0])
+
+    def committed_after(self, seq: int) -> list[ChangesetRecord]:
+        """The later changesets that were written, be they points or not, oldest first."""
+        return self._select(f"{_WAS_COMMITTED} AND seq > ? ORDER BY seq", seq)
+
     def of_turn(self, turn_id: str) -> list[ChangesetRecord]:
         """The turn's points, newest first."""
         return self._having("turn_id", turn_id)

@@ -169,7 +169,8 @@ class Recorder:
 
     def changeset_of(self, job_id: str) -> str | None:
         """The job's newest point, and by preference one that a call waited for."""
-        found = self._history.journal.of_job(job_id)
+        points = self._history.journal.of_job(job_id)
+        found = [each for each in points if each.source is not ChangeSource.PUT_BACK]
         waited_for = [each for each in found if each.origin and each.origin.cause is Cause.COMMAND]
         return next((each.changeset_id for each in waited_for or found), None)
 

@@ -25,6 +25,7 @@ from jujucore.history.activities import Cause, Origin
 from jujucore.history.applier import Applier
 from jujucore.history.describing import Describer
 from jujucore.history.edit_steps import as_recorded
+from jujucore.history.holding_back import HeldChanges
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recorder import Recorder
 from jujucore.history.recovery import Interrupted, Recovery, Settlement
@@ -69,6 +70,7 @@ class Changes:
         self._recovery = Recovery(fs, history, installation.settings.recovery)
         self._applier = Applier(fs, history, self._recovery)
         self.recorder = Recorder(fs, history, self._recovery, self._lock, installation.settings)
+        self.held = HeldChanges(fs, history, self._applier, self.recorder, installation.approvals)
 
     def preview(self, operations: Iterable[FileOperation]) -> Plan:
         """Work out what the operations would do, in order, and change nothing."""

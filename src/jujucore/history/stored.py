@@ -31,6 +31,7 @@ class History:
         self.store, self.clock, self.workspace_id = store, clock, workspace_id
         self._settings = installation.settings
         cipher, old = Cipher(folder), Format1Blobs(store, folder / "contents", workspace_id)
+        self.cipher = cipher
         self.journal = Journal(store, cipher, workspace_id, clock)
         self.blobs = Blobs(store, cipher, old, workspace_id)
         self.large_files = LargeFiles(folder / "large")

@@ -1,7 +1,7 @@
 """Which changesets an undo takes back: those that an id stands for, or the newest work."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 import attrs
 
@@ -19,6 +19,8 @@ from jujucore.tree.areas import Area
 #: It plans the undo of changesets, given newest first.
 PlanUndo: TypeAlias = Callable[[list[ChangesetRecord]], Reversal]
 
+_TAKING_BACK: Final = (ChangeSource.ROLLBACK, ChangeSource.PUT_BACK)
+
 
 def undo_named(history: History, target: str, plan: PlanUndo) -> Reversal:
     draft = plan(_named(history.journal, target))
@@ -34,7 +36,7 @@ def undo_newest(history: History, plan: PlanUndo) -> Reversal:
     for record in history.journal.newest_first():
         is_work = record.cause in (Cause.EDIT, Cause.COMMAND, Cause.TOOL)
         stands = record.status is ChangesetStatus.COMMITTED
-        if not (is_work and stands) or record.source is ChangeSource.ROLLBACK:
+        if not (is_work and stands) or record.source in _TAKING_BACK:
             continue
         if reason := _why_passed_over(history, record):
             passed_over.append(f"Passed over {record.changeset_id}, which only {reason}.")
@@ -70,7 +72,8 @@ def _with_rest_of_command(journal: Journal, record: ChangesetRecord) -> list[Cha
     own = journal.standing_among(
         each for each in points if each.cause in (Cause.COMMAND, Cause.TOOL)
     )
-    return own if own[:1] == [record] else [record]
+    last = next((each for each in own if each.source is not ChangeSource.PUT_BACK), None)
+    return own if last == record else [record]
 
 
 def _why_passed_over(history: History, record: ChangesetRecord) -> str | None:

@@ -6,6 +6,7 @@ import attrs
 
 from jujucore.config import Settings
 from jujucore.fs import WorkspaceFS
+from jujucore.history import Changes
 from jujucore.jobs.records import JobRecords
 from jujucore.process.sandbox import Sandbox
 from jujucore.tree import Tree
@@ -15,6 +16,7 @@ from jujucore.tree import Tree
 class JobContext:
     fs: WorkspaceFS
     tree: Tree
+    changes: Changes
     settings: Settings
     sandbox: Sandbox
     records: JobRecords

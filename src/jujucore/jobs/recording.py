@@ -43,6 +43,14 @@ class JobRecording:
         self._activity_id: str | None = None
         self._is_recorded = False
 
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    @property
+    def activity_id(self) -> str | None:
+        return self._activity_id
+
     def attend(self, turn: Turn | None = None) -> None:
         """Count one more call that waits. `turn` is for the jobs that one call starts together."""
         with self._lock:

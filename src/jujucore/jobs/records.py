@@ -11,7 +11,8 @@ from jujucore.ids import Clock
 from jujucore.jobs.commands import Priority
 from jujucore.jobs.results import Job, JobEntry, JobStatus
 from jujucore.messages import clipped, well_formed
-from jujucore.policy import OWNER, Principal
+from jujucore.policy import OWNER, Approval, Principal
+from jujucore.policy.approvals import HeldBack
 from jujucore.process.child import Stdin
 from jujucore.process.sandbox import Backend
 from jujucore.store import Row, Store, from_row
@@ -105,6 +106,17 @@ class JobRecords:
     def publish(self, claim: Claim, changeset_id: str) -> None:
         self._store.write(f"UPDATE jobs SET changeset_id = ? WHERE {HELD}", changeset_id, *claim)
 
+    def note_held_back(self, claim: Claim, approval: Approval) -> None:
+        self._store.write(
+            f"UPDATE jobs SET held_back = ?, approval_id = ? WHERE {HELD}",
+            *(json.dumps([each.path for each in approval.held_back]), approval.approval_id, *claim),
+        )
+
+    def began_before(self, job_id: str, other_id: str) -> bool:
+        began = "(SELECT started_at FROM jobs WHERE id = ?)"
+        sql = f"SELECT 1 WHERE {began} < {began}"
+        return self._store.row(sql, job_id, other_id) is not None
+
     def end(self, claim: Claim, outcome: JobOutcome, *, at: float | None = None) -> None:
         warnings = json.dumps([well_formed(warning) for warning in outcome.warnings])
         self._store.write(
@@ -128,7 +140,13 @@ class JobRecords:
         row = self._row(job_id, by)
         ran = (row["ended_at"] or self._clock()) - row["started_at"] if row["started_at"] else 0
         return from_row(
-            row, Job, job_id=row["id"], duration_ms=round(ran * 1000), stdout="", stderr=""
+            row,
+            Job,
+            job_id=row["id"],
+            duration_ms=round(ran * 1000),
+            stdout="",
+            stderr="",
+            held_back=HeldBack.all_in(row),
         )
 
     def entry(self, job_id: str, by: Principal) -> JobEntry:

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 import attrs
 
+from jujucore.policy.approvals import HeldBack
 from jujucore.process.child import Stdin
 from jujucore.process.sandbox import Backend
 from jujucore.wire import Warnings
@@ -47,6 +48,10 @@ class Job:
     waiting_for: str | None = None
     #: How much output is left out because this client has been sent it before.
     earlier_bytes: int = 0
+    #: The files that start programs, changed while it ran, and were put back.
+    held_back: tuple[HeldBack, ...] = ()
+    #: Approving this applies what was held back.
+    approval_id: str | None = None
 
     @property
     def succeeded(self) -> bool:

@@ -24,6 +24,7 @@ from jujucore.jobs.commands import Command, JobOptions
 from jujucore.jobs.context import JobContext
 from jujucore.jobs.hints import notes_while_running
 from jujucore.jobs.internal import InternalJob, run_internal_job
+from jujucore.jobs.launch_guard import unguarded_in
 from jujucore.jobs.output import Output, Spool, Watch, output_from
 from jujucore.jobs.queue import Queue, Ticket
 from jujucore.jobs.recording import Attention, JobRecording
@@ -70,7 +71,9 @@ class Jobs:
         self._audit = installation.audit
         self._records = JobRecords(installation.store, workspace_id, installation.clock)
         self._queue = Queue(installation, self._records, freeze, fs.limits)
-        self._shared = JobContext(fs, tree, settings, self.sandbox, self._records, self._folder)
+        self._shared = JobContext(
+            fs, tree, changes, settings, self.sandbox, self._records, self._folder
+        )
         self._changes = changes
         self._recordings: dict[str, JobRecording] = {}
         self._thread = threading.local()
@@ -410,6 +413,7 @@ class Jobs:
             if changeset_id := self._changes.recorder.close_interrupted(entry.job_id):
                 self._records.publish(claim, changeset_id)
                 warnings.append(f"{changeset_id} may also hold what a person has saved since.")
+                warnings += unguarded_in(self._changes.stored, entry.job_id)
         except JujuError as error:
             warnings.append(f"What this command did is not recorded yet. {error.message}")
         folder = self._folder / entry.job_id

@@ -16,19 +16,21 @@ from jujucore.jobs.commands import Command, check_script
 from jujucore.jobs.commit_guard import CommitGuard
 from jujucore.jobs.context import JobContext
 from jujucore.jobs.hints import hints, path_note
+from jujucore.jobs.launch_guard import LaunchGuard
 from jujucore.jobs.output import Spool, SpoolWriter, cleaned
 from jujucore.jobs.path_hints import FinishedJob
 from jujucore.jobs.queue import Heartbeat, Ticket
 from jujucore.jobs.recording import JobRecording
 from jujucore.jobs.records import JobOutcome
 from jujucore.jobs.results import JobStatus
-from jujucore.messages import clipped, some_of
+from jujucore.messages import clipped
 from jujucore.policy import Principal
 from jujucore.process.child import STREAMS, TICK_SECONDS, KeptChild, Sink, Stdin
 from jujucore.process.environment import for_offline_job, job_environment, shell
 from jujucore.process.job_input import JobInput
 from jujucore.process.sandbox import Backend, Confinement
-from jujucore.process.sandbox.guarded import guarded_paths, owned_repository, stamps
+from jujucore.process.sandbox.guarded import owned_repository
+from jujucore.process.sandbox.lifting import Lift, lift_for
 from jujucore.process.sandbox.view.secret_search import secrets_in
 from jujucore.secrets import Masker, Secrets
 from jujucore.tree import Survey
@@ -68,6 +70,7 @@ class Supervisor:
         self._folder = shared.folder / ticket.job_id
         self._warnings: list[str] = []
         self._mounted: tuple[Confinement, dict[Path, int]] | None = None
+        self._guard: LaunchGuard | None = None
         self._input = JobInput(self._folder)
         self._heartbeat = Heartbeat(shared.records, ticket)
         cap = self._fs.limits.spool_bytes
@@ -76,7 +79,6 @@ class Supervisor:
     def run(self) -> JobOutcome:
         if not self._heartbeat.gets_its_turn():
             return JobOutcome(JobStatus.CANCELLED)
-        survey, guarded = None, {}
         try:
             if self._command.checkpoint:
                 self._warnings += self._recording.begin(
@@ -84,10 +86,12 @@ class Supervisor:
                 )
             else:
                 self._recording.begin_unrecorded()
-            guarded = self._guarded(survey := self._shared.tree.survey())
+            survey = self._shared.tree.survey()
             with self._refs_locked_for_commit():
                 for recheck in self._command.rechecks:
                     recheck()
+                job = (self._shared, self._ticket.claim, self._principal, self._recording)
+                self._guard = LaunchGuard(*job, survey, commits=self._command.commits)
                 status, exit_code = self._run_command(survey)
         except (OSError, JujuError, _NotStarted) as error:
             status = JobStatus.CANCELLED if self._is_cancelled() else JobStatus.FAILED_TO_START
@@ -96,10 +100,8 @@ class Supervisor:
         finally:
             self._input.discard()
             self._record_changes()
-        if survey:
-            with suppress(JujuError):
-                survey = self._shared.tree.survey() if survey.is_whole else survey
-                self._report_planted(guarded, self._guarded(survey))
+            if self._guard:
+                self._warnings += self._guard.finish()
         size = sum(spool.size for spool in self._spools.values())
         return JobOutcome(status, exit_code, list(dict.fromkeys(self._warnings)), size)
 
@@ -139,7 +141,12 @@ class Supervisor:
         self, survey: Survey, env: Mapping[str, str], hooks: Path | None
     ) -> tuple[JobStatus, int | None]:
         shared, command = self._shared, self._command
-        confinement = self._confine(survey, env, hooks)
+        root = self._fs.root
+        lift = lift_for(command.asked, command.env, root, root / command.cwd, env["PATH"])
+        confinement = self._confine(survey, env, hooks, lift)
+        if self._guard:
+            mounted = confinement if command.sandbox is Backend.BUBBLEWRAP else None
+            self._guard.note_sandbox(mounted, is_git=lift.is_git)
         if self._is_cancelled():
             return JobStatus.CANCELLED, None
         shared.records.start(self._ticket.claim, command.timeout_ms)
@@ -192,7 +199,9 @@ class Supervisor:
         nested = (self._fs.root / path for path in survey.repositories)
         return [*(repository.folders if repository else ()), *nested]
 
-    def _confine(self, survey: Survey, env: Mapping[str, str], hooks: Path | None) -> Confinement:
+    def _confine(
+        self, survey: Survey, env: Mapping[str, str], hooks: Path | None, lift: Lift
+    ) -> Confinement:
         command, is_strict = self._command, self._shared.settings.sandbox == SandboxMode.STRICT
         if not survey.is_whole:
             cause = "The tree is past the limit checkpointFiles or checkpointMs"
@@ -212,6 +221,7 @@ class Supervisor:
             hooks=hooks,
             extra=command.extra_paths,
             past_quota=self._recording.past_quota if command.is_contained else None,
+            lift=lift,
         )
         self._warnings += confinement.warnings
         if is_strict and command.sandbox is Backend.BUBBLEWRAP:
@@ -262,6 +272,8 @@ class Supervisor:
             if process.has_started:
                 self._input.pump()
             process.pump(0.002 if self._input.is_backed_up else TICK_SECONDS)
+            if self._guard and process.is_running:
+                self._guard.look_if_due()
             # Before it has started, there would be nothing to receive the signal.
             can_stop = process.has_started or time.monotonic() > deadline + _START_SECONDS
             if process.is_running and can_stop:
@@ -303,18 +315,6 @@ class Supervisor:
                 confinement=confinement,
             )
             yield from hints(ending, self._shared.sandbox)
-
-    def _guarded(self, survey: Survey) -> dict[Path, tuple[int, ...]]:
-        repository = owned_repository(self._fs.root, above_ok=self._command.commits)
-        return stamps(guarded_paths(self._fs, survey, repository))
-
-    def _report_planted(self, before: Mapping[Path, object], after: Mapping[Path, object]) -> None:
-        changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
-        if names := [os.path.relpath(path, self._fs.root) for path in changed]:
-            self._warnings.append(
-                f"TELL THE OWNER: {some_of(names, 10)} changed while this ran. Git, editors or"
-                " JUJU act on such files outside the sandbox."
-            )
 
     def _shown(self, path: str) -> str:
         return os.pathsep.join(map(self._fs.relative, path.split(os.pathsep)))

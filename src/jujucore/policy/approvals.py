@@ -2,7 +2,8 @@
 
 An approval is a row, so the owner can answer with no server running. It holds for one principal,
 workspace, digest and policy version, until it expires, once. It goes stale when the same call
-would no longer do what the owner was shown.
+would no longer do what the owner was shown. One for a change that was held back has no call to
+repeat: the workspace writes the change as it is approved.
 """
 
 import json
@@ -37,6 +38,17 @@ class ApprovalStatus(StrEnum):
 
 
 @attrs.frozen
+class HeldBack:
+    """A file that changed while a command ran, and that JUJU put back."""
+
+    path: str
+
+    @classmethod
+    def all_in(cls, row: Row) -> list[dict[str, str]]:
+        return [{"path": path} for path in json.loads(row["held_back"] or "[]")]
+
+
+@attrs.frozen
 class Approval:
     approval_id: str
     workspace_id: str
@@ -57,6 +69,21 @@ class Approval:
     summary: str = ""
     #: The owner's reason for a denial, or why it has gone stale.
     note: str | None = None
+    #: What was put back, if this is no call. The preview is the change that approving applies.
+    held_back: tuple[HeldBack, ...] = ()
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status is ApprovalStatus.PENDING
+
+    @property
+    def notice(self) -> str:
+        """What the owner is told about a change that was held back."""
+        names = some_of([each.path for each in self.held_back])
+        return (
+            f"A change to {names} was put back, as a command may have made it."
+            f" `juju approve` shows it, and `juju approve {self.approval_id}` keeps it."
+        )
 
 
 @attrs.frozen
@@ -82,7 +109,8 @@ _CURRENT: Final = """
     SELECT * FROM (
         SELECT a.*, a.rowid AS seq, CASE
             WHEN status NOT IN ('pending', 'approved') THEN status
-            WHEN expires_at <= ? OR a.policy_version != w.policy_version THEN 'expired'
+            WHEN expires_at <= ? THEN 'expired'
+            WHEN a.policy_version != w.policy_version AND held_back IS NULL THEN 'expired'
             WHEN note NOT NULL THEN 'stale'
             ELSE status
         END AS status_now
@@ -106,29 +134,39 @@ class Approvals:
                 if approval.status in _OPEN:
                     return approval
             self._check_room(operation)
-            approval_id, standing = new_id("apr"), question.standing
-            sql = "SELECT policy_version FROM workspaces WHERE id = ?"
-            self._store.insert(
-                "approvals",
-                id=approval_id,
-                workspace_id=operation.workspace_id,
-                principal=operation.principal.name,
-                tool=operation.tool,
-                digest=question.digest,
-                input_digest=operation.input_digest,
-                policy_version=self._store.rows(sql, operation.workspace_id)[0][0],
-                status=ApprovalStatus.PENDING.value,
-                reason=well_formed(question.reason),
-                requested_at=self._clock(),
-                expires_at=self._expiry(),
-                preview=well_formed(question.preview),
-                summary=well_formed(question.summary or question.preview.partition("\n")[0]),
-                standing_digest=standing and standing.digest,
-                standing_preview=standing and well_formed(standing.preview or question.preview),
-                command=json.dumps(standing.command) if standing and standing.command else None,
-                bases=json.dumps(question.bases[:_MOST_BASES]) if question.bases else None,
-            )
+            return self.get(self._add(operation, question, self._expiry()))
+
+    def hold(
+        self,
+        operation: Operation,
+        question: Question,
+        paths: Sequence[str],
+        steps: str,
+        replaces: str | None,
+    ) -> Approval:
+        """Offer a change that was put back, for as long as the history keeps it."""
+        with self._store.transaction(durable=False):
+            same = (a for a in self._for_call(operation, question.digest) if a.is_pending)
+            if not (approval_id := next((each.approval_id for each in same), None)):
+                lifetime = timedelta(days=self._limits.history_days).total_seconds()
+                approval_id = self._add(operation, question, self._clock() + lifetime)
+                self._store.write(
+                    "UPDATE approvals SET held_back = ?, held_steps = ? WHERE id = ?",
+                    *(json.dumps([well_formed(path) for path in paths]), steps, approval_id),
+                )
+            if replaces not in (None, approval_id):
+                sql = "UPDATE approvals SET note = ? WHERE id = ? AND status = 'pending'"
+                self._store.write(sql, f"{approval_id} has taken its place", replaces)
             return self.get(approval_id)
+
+    def held_steps(self, approval_id: str) -> str:
+        """What `hold` was given. It raises if the approval can no longer be answered."""
+        self._check_open(self.get(approval_id), ApprovalStatus.USED)
+        sql = "SELECT held_steps FROM approvals WHERE id = ?"
+        return str(self._store.rows(sql, approval_id)[0][0])
+
+    def use_held(self, approval_id: str) -> Approval:
+        return self._answer(approval_id, "approve", ApprovalStatus.USED)
 
     def propose(self, operation: Operation, digest: str, reason: str, preview: str) -> Approval:
         """Ask for an approval that, once given, stands until it is dropped."""
@@ -178,6 +216,10 @@ class Approvals:
         found = map(self._unless_stale, self._select(where, workspace_id))
         return [each for each in found if each.status is ApprovalStatus.PENDING]
 
+    def held_back(self, workspace_id: str) -> list[Approval]:
+        where = "workspace_id = ? AND held_back NOT NULL AND status_now = 'pending'"
+        return self._select(where, workspace_id)
+
     def approve(
         self,
         approval_id: str,
@@ -199,6 +241,12 @@ class Approvals:
                 recovery="Add --always or --for.",
             )
         asked = self.get(approval_id)
+        if asked.held_back and not (always or until):
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                f"Approving {approval_id} writes files, so its workspace must be open.",
+                recovery="Use `juju approve`, or `ws.policy.approve`.",
+            )
         with self._store.transaction(durable=True):
             if (until and not asked.can_last) or (always and not (until or asked.can_stand)):
                 raise JujuError(
@@ -250,6 +298,31 @@ class Approvals:
         self._store.write("DELETE FROM approvals WHERE expires_at < ?", older_than)
         self.standing.sweep(older_than)
 
+    def _add(self, operation: Operation, question: Question, expires_at: float) -> str:
+        approval_id, standing = new_id("apr"), question.standing
+        sql = "SELECT policy_version FROM workspaces WHERE id = ?"
+        self._store.insert(
+            "approvals",
+            id=approval_id,
+            workspace_id=operation.workspace_id,
+            principal=operation.principal.name,
+            tool=operation.tool,
+            digest=question.digest,
+            input_digest=operation.input_digest,
+            policy_version=self._store.rows(sql, operation.workspace_id)[0][0],
+            status=ApprovalStatus.PENDING.value,
+            reason=well_formed(question.reason),
+            requested_at=self._clock(),
+            expires_at=expires_at,
+            preview=well_formed(question.preview),
+            summary=well_formed(question.summary or question.preview.partition("\n")[0]),
+            standing_digest=standing and standing.digest,
+            standing_preview=standing and well_formed(standing.preview or question.preview),
+            command=json.dumps(standing.command) if standing and standing.command else None,
+            bases=json.dumps(question.bases[:_MOST_BASES]) if question.bases else None,
+        )
+        return approval_id
+
     def _unless_stale(self, approval: Approval) -> Approval:
         """Look whether the lines that an open edit would replace are still there."""
         sql = (
@@ -273,21 +346,26 @@ class Approvals:
             approval = self.get(approval_id)
             if approval.status is status:
                 return approval
-            is_stale = approval.status is ApprovalStatus.STALE
-            if not (approval.status in _OPEN or (is_stale and status is ApprovalStatus.DENIED)):
-                state = (
-                    f"has gone stale, as {approval.note}"
-                    if is_stale
-                    else f"is already {approval.status}"
-                )
-                raise JujuError(
-                    ErrorCode.INVALID_INPUT,
-                    f"{approval_id} {state}.",
-                    recovery="The client asks anew by repeating its call.",
-                )
+            self._check_open(approval, status)
             self._set(approval, status)
             self._audit.record_decision(approval.workspace_id, decision, approval_id)
             return self.get(approval_id)
+
+    def _check_open(self, approval: Approval, status: ApprovalStatus) -> None:
+        is_stale = approval.status is ApprovalStatus.STALE
+        if not (approval.status in _OPEN or (is_stale and status is ApprovalStatus.DENIED)):
+            state = (
+                f"has gone stale, as {approval.note}"
+                if is_stale
+                else f"is already {approval.status}"
+            )
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                f"{approval.approval_id} {state}.",
+                recovery="`juju approve` lists what waits."
+                if approval.held_back
+                else "The client asks anew by repeating its call.",
+            )
 
     def _set(self, approval: Approval, status: ApprovalStatus) -> None:
         self._store.write(
@@ -301,7 +379,8 @@ class Approvals:
     def _check_room(self, operation: Operation) -> None:
         (waiting,) = self._store.rows(
             f"SELECT count(*) FROM ({_CURRENT})"
-            " WHERE status_now = 'pending' AND workspace_id = ? AND principal = ?",
+            " WHERE status_now = 'pending' AND workspace_id = ? AND principal = ?"
+            " AND held_back IS NULL",
             *(self._clock(), operation.workspace_id, operation.principal.name),
         )[0]
         if waiting >= self._limits.pending_approvals:
@@ -330,4 +409,5 @@ def _approval(row: Row) -> Approval:
         status=row["status_now"],
         can_stand=can_stand,
         can_last=can_last,
+        held_back=HeldBack.all_in(row),
     )

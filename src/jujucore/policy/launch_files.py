@@ -33,6 +33,13 @@ _FILES: Final = (
 LAUNCH_FILES: Final = (*_FILES, *(f"{folder}/**" for folder in LAUNCH_FOLDERS))
 
 _ANYWHERE: Final = Glob(*(f"**/{glob}" for glob in (*LAUNCH_FILES, *LAUNCH_FOLDERS)))
+_WITH_RULES: Final = Glob(
+    ".claude/settings*.json",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+)
 _FOLDERS: Final = frozenset(glob.partition("/")[0] for glob in LAUNCH_FILES)
 _AT_ROOT: Final = {
     *(glob.replace("*", infix) for glob in _FILES for infix in ("", ".local")),
@@ -40,6 +47,17 @@ _AT_ROOT: Final = {
     ".opencode/opencode.jsonc",
     *LAUNCH_FOLDERS,
 }
+
+
+def is_launch_name(path: str, *, is_link: bool = False) -> bool:
+    """Whether the name alone makes it a launch file, or a link in the place of such a folder."""
+    folded = paths.folded_path(path)
+    return _ANYWHERE.matches(folded) or (is_link and paths.split(folded)[1] in _FOLDERS)
+
+
+def holds_a_clients_rules(path: str) -> bool:
+    """Whether this can say what a client may not do, so that removing it allows more."""
+    return _WITH_RULES.matches(paths.folded_path(path))
 
 
 def at_root(root: Path) -> set[str]:

@@ -1,6 +1,7 @@
 """`ws.policy`: the owner's controls over one workspace."""
 
 import json
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Final
 
@@ -107,6 +108,10 @@ class Policy:
         """The calls that wait for an answer, oldest first."""
         return self._approvals.pending(self._workspace_id)
 
+    def held_back(self) -> list[Approval]:
+        """The changes that were put back and wait for an answer, oldest first."""
+        return self._approvals.held_back(self._workspace_id)
+
     def approval(self, approval_id: str, *, by: Principal = OWNER) -> Approval:
         return self._approvals.get(approval_id, workspace_id=self._workspace_id, by=by)
 
@@ -160,10 +165,30 @@ class OpenPolicy(Policy):
     """The controls over an open workspace, whose .juju.json counts too."""
 
     def __init__(
-        self, workspace_id: str, store: Store, approvals: Approvals, audit: Audit, fs: WorkspaceFS
+        self,
+        workspace_id: str,
+        store: Store,
+        approvals: Approvals,
+        audit: Audit,
+        fs: WorkspaceFS,
+        apply_held: Callable[[str], Approval],
     ) -> None:
         super().__init__(workspace_id, store, approvals, audit)
         self._fs = fs
+        self._apply_held = apply_held
+
+    def approve(
+        self,
+        approval_id: str,
+        *,
+        always: bool = False,
+        prefix: str | None = None,
+        duration: str | timedelta | None = None,
+    ) -> Approval:
+        """Approve once, `always` or for a `duration`. A change that was held back is applied."""
+        if self.approval(approval_id).held_back and not (always or prefix or duration):
+            return self._apply_held(approval_id)
+        return super().approve(approval_id, always=always, prefix=prefix, duration=duration)
 
     def accept_narrowing(self) -> None:
         """Accept .juju.json as it is now, or its absence, though it allows more than before."""

@@ -45,6 +45,9 @@ def _job(data: Data, style: Style, *, is_named: bool = False) -> Iterator[str]:
         facts.append("new output only" if has_output else "no new output")
     if facts:
         yield style.word(f"[{', '.join(facts)}]", bold=True)
+    if data.get("heldBack"):
+        names = ", ".join(each["path"] for each in data["heldBack"])
+        yield style.word(f"[held back: {names}; approvalId {data['approvalId']}]", bold=True)
     if data["stdout"]:
         yield style.text(data["stdout"])
     if data["stderr"]:
@@ -70,7 +73,9 @@ def _output(data: Data, style: Style) -> Iterator[str]:
 
 _STATE: Final = "jobId status exitCode sandbox changesetId waitingFor"
 _JOB: Final = Form(
-    _job, f"{_STATE} durationMs stdout stderr truncated found earlierBytes", tells_cuts=True
+    _job,
+    f"{_STATE} durationMs stdout stderr truncated found earlierBytes heldBack path approvalId",
+    tells_cuts=True,
 )
 
 FORMS: Final[Forms] = {

@@ -233,6 +233,11 @@ def _approvals(db: "Database") -> None:
     approvals.add_column("summary", str, not_null_default="")
     # The owner's reason for a denial, or why it has gone stale.
     approvals.add_column("note", str)
+    # For a change that was put back, as JSON: its paths, and the steps that make it again.
+    approvals.add_column("held_back", str)
+    approvals.add_column("held_steps", str)
+    db.table("jobs").add_column("held_back", str)
+    db.table("jobs").add_column("approval_id", str)
     db.table("standing_approvals").add_column("expires_at", float)
 
 

@@ -9,6 +9,7 @@ from jujucore import ErrorCode, JujuError, Workspace
 from jujucore.access.logins import named_scopes
 from jujucore.policy import OWNER
 from jujucore.wire import to_wire
+from jujucore.workspace import approve
 from jujuhttp.console.views import named, parsed
 from jujuhttp.modes import Modes
 from jujuhttp.site import Site
@@ -53,7 +54,7 @@ class Actions:
     def _actions(self, ws: Workspace, request: ActionRequest) -> dict[str, Callable[[], object]]:
         access, approvals, here = self._access, self._host.installation.approvals, ws.workspace_id
         return {
-            "approve": lambda: approvals.approve(request.id, always=request.always),
+            "approve": lambda: approve(self._host.installation, request.id, always=request.always),
             "deny": lambda: approvals.deny(request.id),
             "drop": lambda: ws.policy.drop(request.id),
             "approve-login": lambda: access.consent.approve(

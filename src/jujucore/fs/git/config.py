@@ -1,18 +1,14 @@
 """Git's settings, read as data, as far as ignore rules and a repository's layout need them."""
 
-import codecs
-import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
 from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
+from jujucore.fs.git.config_file import ConfigFile
 
 _DEEPEST_INCLUDE: Final = 3
-_SECTION: Final = re.compile(r"\s*\[([^\]]*)\]")
-_SETTING: Final = re.compile(r'\s*([A-Za-z][\w-]*)\s*(?:=\s*(?:"([^"]*)"|([^#;]*)))?')
 
 
 def git_settings(*more: Path) -> dict[str, str]:
@@ -36,16 +32,10 @@ def user_excludes(settings: dict[str, str], top: Path) -> bytes:
 
 
 def _settings_in(path: Path, depth: int) -> Iterator[tuple[str, str]]:
-    section = ""
-    for line in os.fsdecode(read_plain(path).removeprefix(codecs.BOM_UTF8)).split("\n"):
-        if header := _SECTION.match(line):
-            section, line = header[1].strip().lower(), line[header.end() :]
-        if found := _SETTING.match(line):
-            key = f"{section}.{found[1].lower()}"
-            value = (found[2] or found[3] or "").strip() if "=" in found[0] else "true"
-            yield key, value
-            if key == "include.path" and depth:
-                yield from _settings_in(_named(value, path.parent), depth - 1)
+    for entry in ConfigFile(read_plain(path)).entries:
+        yield (key := str(entry.key)), entry.value
+        if key == "include.path" and depth:
+            yield from _settings_in(_named(entry.value, path.parent), depth - 1)
 
 
 def _named(value: str, folder: Path) -> Path:

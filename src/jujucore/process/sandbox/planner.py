@@ -17,6 +17,7 @@ from jujucore.process.sandbox import containment, places
 from jujucore.process.sandbox.confinement import Confinement, ConfinementBuilder, Permission
 from jujucore.process.sandbox.extra_paths import ExtraPath, checked_paths
 from jujucore.process.sandbox.guarded import guarded_paths, owned_repository
+from jujucore.process.sandbox.lifting import Lift
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve_all
 from jujucore.process.sandbox.view import client, dependencies, toolchains
 from jujucore.process.sandbox.view.secret_search import SecretSearch
@@ -57,6 +58,7 @@ class Planner:
         hooks: Path | None = None,
         extra: Sequence[ExtraPath] = (),
         past_quota: Collection[str] | None = None,
+        lift: Lift | None = None,
     ) -> Confinement:
         """Plan a job. With `commits`, the repository is writable even if it begins above the root.
 
@@ -64,7 +66,7 @@ class Planner:
         job is contained: it can change neither those files nor a shared cache.
         """
         table = self._table(
-            survey, environment, (), commits=commits, for_owner=for_owner, extra=extra
+            survey, environment, (), commits=commits, for_owner=for_owner, extra=extra, lift=lift
         )
         if past_quota is not None:
             containment.keep_past_quota(table, self._fs, past_quota, can_mount=self._can_mount())
@@ -130,6 +132,7 @@ class Planner:
         commits: bool,
         for_owner: bool,
         extra: Sequence[ExtraPath] = (),
+        lift: Lift | None = None,
     ) -> ConfinementBuilder:
         settings, root = self._settings, self._fs.root
         visibility, table = self._visibility(), ConfinementBuilder()
@@ -164,7 +167,7 @@ class Planner:
             )
         if extra:  # It may have opened a repository that begins above the root.
             repository = owned_repository(root, above_ok=True)
-        self._guard(table, survey, repository, None if for_owner else files)
+        self._guard(table, survey, repository, None if for_owner else files, lift)
         return table
 
     def _guard(
@@ -173,10 +176,13 @@ class Planner:
         survey: Survey,
         repository: Repository | None,
         files: SettingsFiles | None,
+        lift: Lift | None,
     ) -> None:
         """Make the guarded paths read-only. Commands can write their names, so they only narrow."""
         root = self._fs.root
-        named = {str(path) for path in guarded_paths(self._fs, survey, repository)}
+        found = guarded_paths(self._fs, survey, repository)
+        lifted = lift.among(found, root, repository) if lift else set()
+        named = {str(path) for path in found - lifted}
         real = (place.real for place in resolve_all(named) if not place.links)
         guarded = [path for path in real if table.at(path) is Permission.WRITE]
         # A folder that is a mount of its own cannot be renamed, and another put in its place.
@@ -185,7 +191,8 @@ class Planner:
             Permission.WRITE, [path for path in holders if table.at(path) is Permission.WRITE]
         )
         table.give(Permission.READ, guarded)
-        for path in guarded:
+        # Settings with a token stay covered by their copy, even for git.
+        for path in (*guarded, *(str(p) for p in lifted if lift and lift.is_git and _is_real(p))):
             if files and "/.git/" in path and path.endswith("/config"):
                 files.replace_in_place(path)
         if self._settings.sandbox == SandboxMode.STRICT:
@@ -235,6 +242,10 @@ class Planner:
                         path.mkdir(parents=True, exist_ok=True)
                 found += resolve_all([typed]) or [Resolved(str(path), {})]
         return found
+
+
+def _is_real(path: Path) -> bool:
+    return path.is_file() and machine.real_path(path) == path
 
 
 def _sockets() -> list[Resolved]:

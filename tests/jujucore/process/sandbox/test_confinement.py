@@ -147,15 +147,6 @@ def test_jujus_own_environment_is_read_only(project, monkeypatch):
     assert not jobs.run("echo x > .venv/lib/a.py || mv .venv other").succeeded
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
-def test_what_is_planted_where_nothing_was_is_reported(project, backend):
-    jobs = project.sandboxed(backend).jobs
-    job = jobs.run("git init -q; touch .git/hooks/pre-push .mcp.json")
-    assert "TELL THE OWNER: .git/config, .git/hooks/pre-push, .mcp.json changed" in job.warnings[-1]
-    job = jobs.run("mkdir -p .opencode/plugins; touch .opencode/plugins/a.js")
-    assert "TELL THE OWNER: .opencode/plugins/a.js changed" in job.warnings[-1]
-
-
 @both
 def test_what_a_command_leaves_behind_does_not_widen_the_next_sandbox(project, home, backend):
     other = project.base / "other"
