@@ -138,7 +138,8 @@ def _named_past_quota(ending: FinishedJob) -> list[str]:
 
 def _refused_writes(ending: FinishedJob) -> Iterator[tuple[str, list[Path]]]:
     """Yield each path outside the workspace that could not be written, with what to ask for."""
-    for line in ending.last_words.split("\n"):
+    # Cargo gives a failure's cause in a paragraph of its own.
+    for line in re.sub(r"\s+Caused by:\s+", ": ", ending.last_words).split("\n"):
         is_folder = bool(_MAKES_A_FOLDER.search(line))
         has_failed = _DENIED.search(line) or (is_folder and _MISSING.search(line))
         if not (_READ_ONLY.search(line) or (ending.exit_code and has_failed)):

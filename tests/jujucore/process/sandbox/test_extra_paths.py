@@ -122,3 +122,9 @@ def test_a_refused_write_says_what_to_ask_for(project, home, backend, command):
     put(home / ".nvm/nvm.sh")
     client = Client(project, backend)
     client.printed(command, **advised(client.warnings(command)))
+
+
+def test_a_cause_on_a_later_line_is_joined_to_its_path(project, home):
+    said = f"failed to create directory `{home}/out`\n\nCaused by:\n  Read-only file system\n"
+    project.write({"said": said})
+    assert advised(Client(project).warnings("cat said; false")) == {"allowWrite": [f"{home}/out"]}
