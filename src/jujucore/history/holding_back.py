@@ -114,6 +114,10 @@ class HeldChanges:
             return Version()
         return Version(node, self._history.blobs.read(node.hash))
 
+    def is_offered(self, approval_id: str) -> bool:
+        waiting = self._approvals.held_back(self._history.workspace_id)
+        return any(each.approval_id == approval_id for each in waiting)
+
     def put_back(
         self,
         versions: Mapping[str, tuple[Version, Version]],
@@ -187,7 +191,7 @@ class HeldChanges:
         self, steps: Sequence[FileStep], origin: Origin, by: Principal, earlier_id: str | None
     ) -> Approval:
         history, offered = self._history, dict[str, FileStep]()
-        if earlier_id and self._approvals.get(earlier_id).is_pending:
+        if earlier_id and self.is_offered(earlier_id):
             offered = {step.path: step for step in self._steps_of(earlier_id)}
         for step in steps:
             offered[step.path] = self._joined(offered.get(step.path), step)

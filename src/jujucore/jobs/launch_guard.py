@@ -9,35 +9,27 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
-from functools import cache
 from pathlib import Path
 from typing import Final
 
-from jujucore.config import HINTS_FILE, machine
-from jujucore.edits import ChangeSource
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, paths
-from jujucore.fs.git.config_file import ConfigFile
-from jujucore.fs.rules import IGNORE_FILE
 from jujucore.history import git_files
 from jujucore.history.activities import Cause
-from jujucore.history.holding_back import Version, is_git_settings, with_change
-from jujucore.history.journal import ChangesetRecord
+from jujucore.history.holding_back import Version
 from jujucore.history.reversals import net_steps
 from jujucore.history.stored import History
+from jujucore.jobs.accepted_files import AcceptedFiles
 from jujucore.jobs.context import JobContext
 from jujucore.jobs.read_only_mounts import ReadOnlyMounts
 from jujucore.jobs.recording import JobRecording
 from jujucore.jobs.records import Claim
 from jujucore.messages import some_of
 from jujucore.policy import Approval, Principal
-from jujucore.policy.git_settings import guarded_changes
-from jujucore.policy.launch_files import holds_a_clients_rules, is_launch_name
+from jujucore.policy.launch_files import is_launch_name
 from jujucore.process.sandbox import Confinement, Permission
 from jujucore.process.sandbox.guarded import (
     Stamps,
     guarded_paths,
-    is_guarded_name,
     owned_repository,
     stamps,
 )
@@ -55,10 +47,8 @@ _RESTLESS_SECONDS: Final = 1
 _GRACE_SECONDS: Final = 5
 # Taking a link away uncovers the paths below it.
 _LAST_LOOKS: Final = 3
-_OWN_WRITES: Final = (ChangeSource.DIRECT, ChangeSource.PLAN, ChangeSource.ROLLBACK)
-_EARLIER_VERSIONS: Final = 200
+_TELL: Final = "TELL THE OWNER: "
 _WHY: Final = "Git, editors or JUJU act on such files outside the sandbox."
-_POINTERS: Final = (".git", "commondir")
 
 
 class LaunchGuard:
@@ -85,17 +75,13 @@ class LaunchGuard:
         #: The paths whose change is only reported, and those that could not be put back.
         self._reported = set[str]()
         self._failures: dict[str, str] = {}
-        self._first_seq = self._history.journal.newest_seq()
-        self._followed_seq = self._searched_seq = self._first_seq
         #: What the timeline has found since, which includes what lies in ignored folders.
         self._recorded = set[str]()
-        self._began_ns = time.time_ns()
         self._watched = self._watched_now()
-        self._at_start = frozenset(self._watched)
         self._first = self._judged = self._seen = stamps(self._watched, self._root)
-        #: Each file as it may stay.
-        self._accepted = self._held.on_disk(filter(None, map(self._name, self._first)))
-        self._originals = {(paths.split(n)[1], v.content) for n, v in self._accepted.items()}
+        self._accepted = AcceptedFiles(shared, claim.job_id, self._watched, self._first)
+        self._searched_seq = self._accepted.first_seq
+        self._told = set[str]()
         self._stirred = set[Path]()
         now = time.monotonic()
         self._next_look, self._next_search = now + _LOOK_SECONDS, now + _SEARCH_SECONDS
@@ -126,12 +112,22 @@ class LaunchGuard:
         with suppress(JujuError):  # The lock is busy, and the next look tries again.
             if due := self._due(changed, now - self._changed_at, is_still=is_still):
                 self._judge(due, found)
+                self._tell_the_owner()
 
     def finish(self) -> list[str]:
         """Take the last look, and return the warnings for the job's result."""
         with closing(self._mounts):
             self._look_last()
+        if self._recording.origin.cause is Cause.BACKGROUND:
+            self._tell_the_owner()
         return list(self._warnings())
+
+    def _tell_the_owner(self) -> None:
+        """Log each warning once, as no call may be waiting for the job's result."""
+        for warning in self._warnings():
+            if warning not in self._told:
+                self._told.add(warning)
+                _log.warning("%s", warning.removeprefix(_TELL))
 
     def _look_last(self) -> None:
         self._search()
@@ -181,14 +177,14 @@ class LaunchGuard:
         return guarded_paths(self._shared.fs, self._survey, repository, self._recorded)
 
     def _judge(self, changed: Collection[Path], found: Stamps, *, wait: bool = False) -> None:
-        names = {path: name for path in changed if (name := self._name(path))}
+        names = {path: name for path in changed if (name := self._accepted.name_of(path))}
         self._reported.update(
             self._relative(path)
             for path in changed
             if path not in names and self._first.get(path) != found.get(path)
         )
         with self._shared.changes.recorder.locked(wait=wait):
-            self._follow_jujus_writes(names.values())
+            self._accepted.follow_jujus_writes(names.values())
             on_disk, versions = self._held.on_disk(names.values()), {}
             for path, name in names.items():
                 self._failures.pop(name, None)
@@ -196,7 +192,7 @@ class LaunchGuard:
                     if (now := on_disk.get(name)) is None:
                         self._failures[name] = "It cannot be read, or is too large to keep."
                     elif (wanted := self._wanted(path, name, now)).is_like(now):
-                        self._accepted[name] = now
+                        self._accepted.accept(name, now)
                     else:
                         versions[name] = now, wanted
                 except JujuError as error:
@@ -219,130 +215,40 @@ class LaunchGuard:
                 for name in sorted(versions):
                     self._put_back({name: versions[name]})
             return
-        self._accepted |= {name: wanted for name, (_, wanted) in versions.items()}
+        for name, (_, wanted) in versions.items():
+            self._accepted.accept(name, wanted)
         self._approval = approval
         self._shared.records.note_held_back(self._claim, approval)
-        if approval.approval_id != earlier_id:
-            _log.warning("%s", approval.notice)
 
     def _wanted(self, path: Path, name: str, now: Version) -> Version:
         """What may stay of a file as it is now."""
-        old = self._before(path, name, now)
-        if old.is_like(now) or self._mounts.cover(path):
+        old = self._accepted.before(path, name, now)
+        if self._mounts.cover(path) or (old and old.is_like(now)):
             return now
-        if now.node is None:
-            if holds_a_clients_rules(name):
-                return old
-            # A repository or a folder that has gone whole is no news.
-            if path.parent.is_dir() and path.name != ".git" and not self._is_git:
-                self._reported.add(self._relative(path))
-            return now
-        if old.node is None and self._is_a_copy(path, now):
-            return now
-        if is_git_settings(name, old, now):
-            return self._with_harmless_settings(path, name, old, now)
-        return now if self._leads_to_a_watched_repository(path, now) else old
+        wanted = self._accepted.what_may_stay(path, name, old, now, self._watches) if old else now
+        # What git has removed, and a repository or a folder that has gone whole, is no news.
+        is_news = path.parent.is_dir() and path.name != ".git" and not self._is_git
+        if old is None or (wanted.node is now.node is None and is_news):
+            self._reported.add(self._relative(path))
+        return wanted
 
-    def _before(self, path: Path, name: str, now: Version) -> Version:
-        if name in self._accepted:
-            return self._accepted[name]
-        if path in self._first:
-            self._reported.add(self._relative(path))  # It could not be read then.
-            return now
-        if path in self._at_start or path.parent in self._at_start:
-            return Version()
-        # It was out of sight at the start, so it need not be new. What a new link leads to stays.
-        is_link = now.node is not None and now.node.kind is Kind.SYMLINK
-        if not is_guarded_name(name, is_link=is_link):
-            return now
-        if step := self._history.journal.next_step(self._first_seq, name):
-            return self._held.stored(step.before)
-        if recorded := self._history.node_at(self._first_seq, name):
-            return self._held.stored(recorded)
-        return Version() if _changed_ns(path) >= self._began_ns else now
-
-    def _is_a_copy(self, path: Path, now: Version) -> bool:
-        """A new worktree has the project's launch files again, and a moved folder takes its own."""
-        if {path, path.parent} & self._at_start or path.name in _POINTERS:
-            return False
-        is_file = now.node is not None and now.node.kind is Kind.FILE
-        return is_file and (path.name, now.content) in self._originals
-
-    def _with_harmless_settings(self, path: Path, name: str, old: Version, now: Version) -> Version:
-        @cache
-        def earlier() -> list[ConfigFile]:
-            steps = self._history.journal.all_steps_on(name)[-_EARLIER_VERSIONS:]
-            return [ConfigFile(git_files.read(self._history, step.before)) for step in steps]
-
-        def is_own_folder(value: str) -> bool:
-            return self._root in machine.real_path(path.parent / value).parents
-
-        was, has = ConfigFile(old.content), ConfigFile(now.content)
-        if not has.is_valid:
-            return old
-        if not (keys := guarded_changes(was, has, earlier, is_own_folder)):
-            return now
-        kept = has.with_settings_of(was, keys)
-        if not kept.is_valid or guarded_changes(was, kept, earlier, is_own_folder):
-            return old
-        return now.with_content(kept.raw) if kept.differences(was) else old
-
-    def _leads_to_a_watched_repository(self, path: Path, now: Version) -> bool:
-        """Whether this is a worktree's or a submodule's pointer to settings that are guarded."""
-        if path.name not in _POINTERS or not now.node or now.node.kind is not Kind.FILE:
-            return False
-        target = os.fsdecode(now.content).rstrip("\r\n")
-        target = target.removeprefix("gitdir: ") if path.name == ".git" else target
-        if "\0" in target:
-            return False
-        settings = machine.real_path(path.parent / target) / "config"
-        if settings not in self._watched:
+    def _watches(self, path: Path) -> bool:
+        if path not in self._watched:
             self._search()
-        return settings in self._watched and (
-            ".git" in settings.parts or settings in self._at_start
-        )
-
-    def _follow_jujus_writes(self, names: Collection[str]) -> None:
-        """Accept what JUJU has written meanwhile, such as an edit that the owner has approved."""
-        journal = self._history.journal
-        for record in journal.committed_after(self._followed_seq):
-            for step in journal.steps(record) if self._is_trusted(record) else ():
-                if step.path in self._accepted or step.path in names or is_guarded_name(step.path):
-                    with suppress(JujuError):
-                        before, after = map(self._held.stored, (step.before, step.after))
-                        base = self._accepted.get(step.path, before)
-                        self._accepted[step.path] = (
-                            with_change(step.path, base, before, after) or after
-                        )
-            self._followed_seq = record.seq
-
-    def _is_trusted(self, record: ChangesetRecord) -> bool:
-        """A younger job may have taken this one's change for the owner's, and put that back."""
-        if record.source is not ChangeSource.PUT_BACK:
-            return record.source in _OWN_WRITES
-        job_id = record.origin.job_id if record.origin else None
-        return job_id is not None and self._shared.records.began_before(job_id, self._claim.job_id)
-
-    def _name(self, path: Path) -> str | None:
-        """The path as the history knows it, or None if a change to it is only reported."""
-        linked = self._shared.fs.linked_git
-        if path.is_relative_to(self._root):
-            name = str(path.relative_to(self._root))
-            return None if name in (HINTS_FILE, IGNORE_FILE) else name
-        if linked and path.is_relative_to(linked.shared):
-            return f"{paths.LINKED_GIT}/{path.relative_to(linked.shared)}"
-        return None
+        return path in self._watched
 
     def _relative(self, path: Path) -> str:
         return os.path.relpath(path, self._root)
 
     def _warnings(self) -> Iterator[str]:
+        if self._approval and self._shared.changes.held.is_offered(self._approval.approval_id):
+            yield f"{_TELL}{self._approval.notice}"
         if self._reported:
             names = some_of(sorted(self._reported), 10)
-            yield f"TELL THE OWNER: {names} changed while this ran. {_WHY}"
+            yield f"{_TELL}{names} changed while this ran. {_WHY}"
         if self._failures:
             names, cause = some_of(sorted(self._failures), 10), min(self._failures.values())
-            yield f"TELL THE OWNER: {names} changed, and could NOT be put back. {cause} {_WHY}"
+            yield f"{_TELL}{names} changed, and could NOT be put back. {cause} {_WHY}"
 
 
 def unguarded_in(history: History, job_id: str) -> Iterator[str]:
@@ -352,14 +258,8 @@ def unguarded_in(history: History, job_id: str) -> Iterator[str]:
     )
     left = (step for step in net_steps(steps) if step.after and not step.after.is_folder)
     if names := [s.path for s in left if git_files.starts_programs(s) or is_launch_name(s.path)]:
-        yield f"TELL THE OWNER: {some_of(names, 10)} changed, and was not put back. {_WHY}"
+        yield f"{_TELL}{some_of(names, 10)} changed, and was not put back. {_WHY}"
 
 
 def _differing(one: Stamps, other: Stamps) -> set[Path]:
     return {path for path, _ in one.items() ^ other.items()}
-
-
-def _changed_ns(path: Path) -> int:
-    with suppress(OSError):
-        return path.lstat().st_ctime_ns
-    return 0

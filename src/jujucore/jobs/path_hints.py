@@ -87,8 +87,8 @@ def path_hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
         yield (
             f"The sandbox ({command.sandbox}) may have refused this. Commands write only in the"
             " workspace, $TMPDIR and package caches, and not to git's hooks and config or to"
-            " editors' launch files. Another folder needs `allowWrite`, or the owner's"
-            " sandboxWritable in config.toml."
+            " editors' launch files. Git may write those in a call of its own, with no && or -c."
+            " Another folder needs `allowWrite`, or the owner's sandboxWritable in config.toml."
         )
     if hidden := [typed for typed in _hidden_paths(ending) if not (askable and typed in written)]:
         way = "Only the owner can show it, with sandboxReadable in config.toml."

@@ -28,10 +28,9 @@ def fitted_jobs(call: Call, jobs: Sequence[Job], *, whole: bool = False) -> tupl
         call.room -= size_of(job)
         call.truncated |= job.truncated
         notes = list(job.warnings)
-        if job.held_back:
+        if job.held_back and not job.status.is_final:
             notes.append(
-                "A change that can start programs or redirect git was put back. Ask the owner to"
-                f" run `juju approve {job.approval_id}`, which applies it. Do not make it again."
+                f"TELL THE OWNER: `juju approve {job.approval_id}` keeps what was held back."
             )
         if job.truncated:
             notes.append("job_output reads the part of the output that is left out.")

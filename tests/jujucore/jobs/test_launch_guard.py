@@ -243,3 +243,29 @@ def test_git_is_not_shown_a_token_in_the_settings_that_it_would_write(project):
     project.git_init({"a": ""})
     project.git("remote", "add", "origin", "https://me:hunter2hunter2@example.com/a")
     assert "https://example.com/a" in Client(project).printed("git remote -v")
+
+
+def test_a_submodule_is_set_up_and_a_nested_link_is_put_back(project):
+    project.git_init({"a": ""})
+    project.git_init({"b": ""}, cwd="lib")
+    project.git("submodule", "add", "-q", "./lib", "lib")
+    project.git("submodule", "absorbgitdirs")
+    project.git("commit", "-qm", "Add lib")
+    jobs = project.sandboxed("bubblewrap").jobs
+    for command in ("git submodule deinit lib", "git submodule update --init"):
+        job = jobs.run(command)
+        assert (job.exit_code, job.held_back) == (0, ()), job.stderr
+    assert project.git("status", "-s") == b""
+    assert held(jobs.run("mkdir d e; touch d/tasks.json; ln -s ../d e/.vscode")) == ["e/.vscode"]
+
+
+def test_a_chain_that_git_cannot_finish_says_how_it_can(project):
+    project.git_init({"a": ""})
+    job = project.sandboxed("bubblewrap").jobs.run("true && git remote add a ../a")
+    assert "in a call of its own" in job.warnings[0]
+
+
+def test_what_cannot_be_put_back_is_named(project):
+    job = project.sandboxed("bubblewrap").jobs.run("mkfifo .mcp.json; touch opencode.json")
+    assert held(job) == ["opencode.json"]
+    assert ".mcp.json changed, and could NOT be put back" in job.warnings[-1]
