@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -74,7 +75,7 @@ class JujuAsInstalled(Juju):
         self.result("edit_file", path=path, find=old, replace=new)
 
     def run(self, command):
-        return int("exit" in self.result("run_command", command=command))
+        return int(re.search(r"exit (\d+)", self.result("run_command", command=command))[1])
 
     def _whole(self, name, /, **arguments):
         lines = self.result(name, **arguments, maxBytes=2_000_000).rstrip("\n").split("\n")

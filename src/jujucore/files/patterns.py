@@ -110,20 +110,15 @@ class _Regex:
         if not self._spans_lines:
             source = _ESCAPE_OR_SET.sub(_without_line_feed, source)
         self._regex = compile_regex(source, ignore_case=ignore_case)
-        prefilter = Prefilter(source, ignore_case)
+        prefilter = Prefilter(source, ignore_case, within_a_line=not self._spans_lines)
         self.may_match: Callable[[bytes], object] = prefilter.passes
-        self._literal = prefilter.literal
         self._line_by_line = bool(_DEPENDS_ON_LINE_ENDS.search(source))
 
     def find(self, text: str, start: int, deadline: float) -> tuple[int, int] | None:
         if self._spans_lines:
             return self._search(text, start, deadline)
         while start <= len(text):
-            if self._literal:
-                if (at := text.find(self._literal, start)) < 0:
-                    return None
-                start = max(start, text.rfind("\n", 0, at) + 1)
-            elif not self._line_by_line:
+            if not self._line_by_line:
                 span = self._search(text, start, deadline)
                 if span is None or text.find("\n", *span) < 0:
                     return span

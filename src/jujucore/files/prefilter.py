@@ -22,6 +22,9 @@ _LEAST_RUN: Final = 3
 # Whatever the case, i, k and s also match these letters, which are not ASCII.
 _TWINS: Final = tuple(letter.encode() for letter in "\u0130\u0131\u017f\u212a")
 
+#: Literals, of which a match holds at least one.
+_Needles = tuple[str, ...]
+
 # With `needle in data` in its place, a search of cached text takes 1.3 to 1.8 times as long.
 _strstr: Final = ctypes.PyDLL(None).strstr
 _strstr.restype = ctypes.c_void_p
@@ -32,25 +35,29 @@ contains: Final[Callable[[bytes, bytes], object]] = _strstr
 class Prefilter:
     """Rules out files before a regex runs. Their bytes must be ASCII-compatible, with no NUL."""
 
-    def __init__(self, source: str, ignore_case: bool) -> None:
+    def __init__(self, source: str, ignore_case: bool, *, within_a_line: bool = False) -> None:
         self._ignores_case = ignore_case or source.startswith("(?i)")
         found = _TOKEN.finditer(source.removeprefix("(?i)"))
         tokens = [(each.lastgroup or "", each[0]) for each in found]
         kinds = [kind for kind, _ in tokens]
         # A regex with anything unusual in it lets every file through.
         tokens = [] if "unknown" in kinds or kinds.count("close") > 50 else tokens
-        needles = _needles_of_group(iter(tokens))
+        branches = _branches(iter(tokens))
+        needles = _needles(branches)
         self._needles = [(n.lower() if self._ignores_case else n).encode() for n in needles]
         self._has_twins = self._ignores_case and bool(re.search("(?i)[iks]", "".join(needles)))
         is_selective = min(map(len, needles), default=0) > _LEAST_RUN
-        is_one = is_selective and len(needles) == 1 and not self._ignores_case
-        #: A text that every match holds and that few lines will, if there is one.
-        self.literal = needles[0] if is_one else None
+        required = [each[0].encode() for each in branches[0] if len(each) == 1]
+        is_exact = within_a_line and len(branches) == 1 and not self._ignores_case
+        #: The two longest literals, which one line must hold together.
+        self._pair = heapq.nlargest(2, required, key=len) if is_exact and required[1:] else None
         self._runs = [] if is_selective else heapq.nlargest(2, _runs(tokens, self._ignores_case))
 
     def passes(self, data: bytes) -> bool:
         """Whether the regex may match. It is false only if the regex cannot."""
         if self._needles and not self._has_needle(data):
+            return False
+        if self._pair and not _share_a_line(data, *self._pair):
             return False
         for run, table, is_ascii_only in self._runs:
             if (is_ascii_only or data.isascii()) and not contains(data.translate(table), run):
@@ -64,6 +71,17 @@ class Prefilter:
             if contains(folded, needle):
                 return True
         return self._has_twins and not data.isascii() and any(contains(data, t) for t in _TWINS)
+
+
+def _share_a_line(data: bytes, one: bytes, other: bytes) -> bool:
+    at = data.find(one)
+    while at >= 0:
+        end = data.find(b"\n", at)
+        end = len(data) if end < 0 else end
+        if data.find(other, data.rfind(b"\n", 0, at) + 1, end) >= 0:
+            return True
+        at = data.find(one, end)
+    return False
 
 
 def _runs(tokens: list[tuple[str, str]], ignore_case: bool) -> Iterator[tuple[bytes, bytes, bool]]:
@@ -85,10 +103,10 @@ def _runs(tokens: list[tuple[str, str]], ignore_case: bool) -> Iterator[tuple[by
                 yield b"x" * int(count[1]), table, is_ascii_only
 
 
-def _needles_of_group(tokens: Iterator[tuple[str, str]]) -> tuple[str, ...]:
-    """The literals of which every match of a group holds at least one."""
+def _branches(tokens: Iterator[tuple[str, str]]) -> list[list[_Needles]]:
+    """For each branch of a group, all the needles that a match of that branch needs."""
     # For each branch, its parts in order: a character, or the needles of anything else.
-    branches: list[list[str | tuple[str, ...]]] = [[]]
+    branches: list[list[str | _Needles]] = [[]]
     for kind, text in tokens:
         parts = branches[-1]
         match kind:
@@ -99,23 +117,27 @@ def _needles_of_group(tokens: Iterator[tuple[str, str]]) -> tuple[str, ...]:
             case "plain" if text.isascii() and text not in "\r\n":
                 parts.append(text[-1])
             case "open" | "look":
-                inner = _needles_of_group(tokens)
+                inner = _needles(_branches(tokens))
                 parts.append(inner if kind == "open" else ())
             case "repeat" if not text.startswith("+"):
                 parts[-1:] = [()]
             case _:
                 parts.append(())
-    best = [_longest_needles(parts) for parts in branches]
+    return [_joined(parts) for parts in branches]
+
+
+def _needles(branches: list[list[_Needles]]) -> _Needles:
+    best = [max(each, key=lambda n: min(map(len, n)), default=()) for each in branches]
     needles = tuple(needle for each in best for needle in each)
     return needles if all(best) and len(needles) <= _MOST_NEEDLES else ()
 
 
-def _longest_needles(parts: list[str | tuple[str, ...]]) -> tuple[str, ...]:
-    choices, run = list[tuple[str, ...]](), ""
+def _joined(parts: list[str | _Needles]) -> list[_Needles]:
+    choices, run = list[_Needles](), ""
     for part in (*parts, ()):
         if isinstance(part, str):
             run += part
         else:
             choices += filter(all, [part, (run,)])
             run = ""
-    return max(choices, key=lambda needles: min(map(len, needles), default=0))
+    return [each for each in choices if each]
