@@ -43,14 +43,21 @@ def test_any_chunk_size_gives_the_same_answers(lines, ending, encoding, pattern,
         matches = [match for page in searches for match in page.data["matches"]]
 
     assert content == "".join(f"{line}\n" for line in lines[first - 1 : last])
-    assert [
-        (m["line"], m["column"], m["text"], m.get("before", []), m.get("after", []))
-        for m in matches
-    ] == [
-        (n + 1, found.start() + 1, line, lines[max(n - 1, 0) : n], lines[n + 1 : n + 2])
-        for n, line in enumerate(lines)
-        if (found := re.search(pattern, line))
+    hits = {n: found for n, line in enumerate(lines, 1) if (found := re.search(pattern, line))}
+    assert [(m["line"], m["column"]) for m in matches] == [
+        (n, found.start() + 1) for n, found in hits.items()
     ]
+    shown = {
+        numbered
+        for m in matches
+        for before in [m.get("before", [])]
+        for numbered in enumerate(
+            [*before, m["text"], *m.get("after", [])], m["line"] - len(before)
+        )
+    }
+    assert shown == {
+        (n, line) for n, line in enumerate(lines, 1) if hits.keys() & {n - 1, n, n + 1}
+    }
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")

@@ -38,7 +38,8 @@ WITH_LITERAL = [
     r"async def a\w+_login",
 ]
 WITH_COMMON_LITERAL = [
-    rf"class \w+{word}\b" for word in ["Backend", "Loader", "Cache", "Mixin", "View", "Parser", "Error"]
+    rf"class \w+{word}\b"
+    for word in ["Backend", "Loader", "Cache", "Mixin", "View", "Parser", "Error"]
 ]
 WITHOUT_LITERAL = [
     r"\b[A-Z]{12,}\d+\b", r"[a-z]{32}\s[A-Z]", r"\d{5}[A-Z]{4}\d", r"^[A-Z]\w+\s[0-9]{6}$",

@@ -74,7 +74,7 @@ def test_arguments_come_from_options_json_a_file_or_stdin(project):
     both = project.juju(
         "call", "read_files", "--paths", "json", "--paths", "file", "--root", project.root, cwd="/"
     )
-    assert both.stdout == "==> json <==\n1  j\n==> file <==\n1  f\n"
+    assert both.stdout == "==> json <==\nj\n==> file <==\nf\n"
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_a_terminals_table_has_headings_wraps_inside_columns_and_obeys_no_markup
 
     shown = on_terminal(project, "call", "todo_read", COLUMNS="80", NO_COLOR="1")
 
-    heading, *lines = shown.splitlines()
+    heading, *lines = shown[shown.index("\nID ") + 1 :].splitlines()
     assert heading.split() == ["ID", "STATUS", "AUTHOR", "CONTENT"]
     assert len(lines) > 1
     assert " ".join(line[heading.index("CONTENT") :] for line in lines).split() == [

@@ -197,7 +197,7 @@ def test_long_answers_come_in_pages(project, ws):
 
     assert "".join(joined("git_show", "content", ref="HEAD", path="a")) == text
     assert "".join(joined("git_show", "diff", ref="HEAD")) == ws.git.show("HEAD").diff
-    assert len(joined("git_status", "entries")) == 900
+    assert len(joined("git_status", "entries", path="untracked")) == 900
     assert [line["line"] for line in joined("git_blame", "lines", path="a")] == list(range(1, 3001))
 
 
