@@ -105,7 +105,7 @@ def test_every_tool_answers_as_its_schemas_say(project, ws, surface):
     assert call("job_wait", jobId=job["jobId"], until="up")["found"]
     assert call("job_input", jobId=job["jobId"], text="a")["status"] == "running"
     assert call("job_status", jobId=job["jobId"])["status"] == "running"
-    assert call("job_output", jobId=job["jobId"])["nextOffset"] == 0
+    assert call("job_output", jobId=job["jobId"])["nextOffset"] == 3
     assert call("job_list")["jobs"][0]["command"] == "echo up; sleep 99"
     assert call("exec_command", program="echo", args=["a"])["stdout"] == "a\n"
     assert call("run_task", taskId="make:test")["exitCode"] == 0
