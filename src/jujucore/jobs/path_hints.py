@@ -28,6 +28,7 @@ _MISSING: Final = re.compile(
 )
 # Node reports a folder that it cannot make on a read-only mount as missing.
 _MAKES_A_FOLDER: Final = re.compile(r"\bmkdir\b|create directory")
+_NO_NEW_OBJECT: Final = re.compile(r"unable to create temporary|for adding an object")
 _GPG_FAILED: Final = re.compile(r"gpg failed to sign|gpg: signing failed")
 _SSH_SIGNING_FAILED: Final = re.compile(
     r"(?s)(?:load public key|agent socket|Load key|No private key).*failed to write commit object"
@@ -76,6 +77,13 @@ def path_hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
             f"The sandbox keeps {some_of(large, 3)} read-only, as it is past the timeline's quota"
             f" and a change could not be taken back. {how_to_go_on(command, 'allowWrite', large)}"
         )
+    linked = _named_hard_linked(ending) if is_refused else []
+    if linked:
+        yield (
+            f"The sandbox keeps {some_of(linked, 3)} read-only, as a write would also change files"
+            " that are hard-linked outside the project, such as in a package cache."
+            f" {how_to_go_on(command, 'allowWrite', linked)}"
+        )
     written = dict(_refused_writes(ending))
     folders = [str(folder) for each in written.values() for folder in each]
     if askable := [f for f in dict.fromkeys(folders) if _can_be_asked_for(f, sandbox)]:
@@ -83,7 +91,7 @@ def path_hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
             f"The sandbox ({command.sandbox}) does not let a command write"
             f" {some_of(list(written), 3)}. {how_to_go_on(command, 'allowWrite', askable)}"
         )
-    elif (is_refused or written) and not large:
+    elif (is_refused or written) and not (large or linked):
         yield (
             f"The sandbox ({command.sandbox}) may have refused this. Commands write only in the"
             " workspace, $TMPDIR and package caches, and not to git's hooks and config or to"
@@ -134,6 +142,24 @@ def _named_past_quota(ending: FinishedJob) -> list[str]:
     named = [path for path in kept if path.name in said or path == ending.root]
     is_nameless = "readonly database" in ending.last_words
     return [str(path.relative_to(ending.root)) for path in named or (kept if is_nameless else ())]
+
+
+def _named_hard_linked(ending: FinishedJob) -> list[str]:
+    """A package is often named through a link, and git does not name the object."""
+    lines = (line for line in ending.last_words.split("\n") if _is_a_refusal(line))
+    words = list(dict.fromkeys(_WORD.findall("\n".join(lines))))[:_MOST_WORDS]
+    named = [machine.real_path(ending.cwd / word) for word in words if "\0" not in word]
+    found = (
+        kept
+        for kept in ending.confinement.hard_linked
+        if any(path.is_relative_to(kept) for path in named)
+        or (kept.name == "objects" and _NO_NEW_OBJECT.search(ending.last_words))
+    )
+    return [os.path.relpath(path, ending.root) for path in found]
+
+
+def _is_a_refusal(line: str) -> bool:
+    return bool(_READ_ONLY.search(line) or _DENIED.search(line))
 
 
 def _refused_writes(ending: FinishedJob) -> Iterator[tuple[str, list[Path]]]:

@@ -42,6 +42,8 @@ class Confinement:
     warnings: tuple[str, ...] = ()
     #: What is read-only to a contained job, as the timeline has no copy of it.
     past_quota: tuple[Path, ...] = ()
+    #: What is read-only to it, as files in there are hard-linked from outside the project.
+    hard_linked: tuple[Path, ...] = ()
     #: The package caches that a contained job cannot change.
     shared_caches: tuple[Path, ...] = ()
     #: Whether it can write in them all the same, to a layer that ends with it.
@@ -97,6 +99,7 @@ class ConfinementBuilder:
         self.secret_files: list[str] = []
         self.warnings: list[str] = []
         self.past_quota: list[str] = []
+        self.hard_linked: list[str] = []
         self.shared_caches: list[str] = []
         self.has_overlays = False
 
@@ -155,6 +158,7 @@ class ConfinementBuilder:
             secret_files=tuple(self.secret_files),
             warnings=tuple(dict.fromkeys(self.warnings)),
             past_quota=tuple(map(Path, self.past_quota)),
+            hard_linked=tuple(map(Path, self.hard_linked)),
             shared_caches=tuple(map(Path, self.shared_caches)),
             has_overlays=self.has_overlays,
         )

@@ -18,7 +18,7 @@ from jujucore.policy.simple_commands import words_of
 # fmt: off
 #: Git's own commands that write the working tree or the settings. No alias can replace these.
 _WRITING: Final = frozenset({
-    "am", "apply", "bisect", "branch", "checkout", "checkout-index", "cherry-pick", "clean",
+    "add", "am", "apply", "bisect", "branch", "checkout", "checkout-index", "cherry-pick", "clean",
     "commit", "fetch", "gc", "init", "merge", "mv", "pull", "push", "read-tree", "rebase", "remote",
     "reset", "restore", "revert", "rm", "sparse-checkout", "stash", "submodule", "switch",
     "worktree",

@@ -17,6 +17,7 @@ from jujucore.process.sandbox import containment, places
 from jujucore.process.sandbox.confinement import Confinement, ConfinementBuilder, Permission
 from jujucore.process.sandbox.extra_paths import ExtraPath, checked_paths
 from jujucore.process.sandbox.guarded import guarded_paths, owned_repository
+from jujucore.process.sandbox.hard_links import HardLinks
 from jujucore.process.sandbox.lifting import Lift
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve_all
 from jujucore.process.sandbox.view import client, dependencies, toolchains
@@ -46,6 +47,7 @@ class Planner:
         self._can_mount = can_mount
         self._can_overlay = can_overlay
         self._search = SecretSearch(fs.root, state, settings)
+        self._hard_links = HardLinks(fs, settings, state)
 
     def confinement(
         self,
@@ -63,13 +65,17 @@ class Planner:
         """Plan a job. With `commits`, the repository is writable even if it begins above the root.
 
         `hooks` is a folder in JUJU's state that git must be able to read. With `past_quota`, the
-        job is contained: it can change neither those files nor a shared cache.
+        job is contained: it can change neither those files, nor a shared cache, nor a file that
+        has a hard link outside.
         """
         table = self._table(
             survey, environment, (), commits=commits, for_owner=for_owner, extra=extra, lift=lift
         )
         if past_quota is not None:
-            containment.keep_past_quota(table, self._fs, past_quota, can_mount=self._can_mount())
+            fs, can_mount, linked = self._fs, self._can_mount(), self._hard_links.shared()
+            is_git = commits or bool(lift and lift.is_git)
+            containment.keep_hard_linked(table, fs, linked, can_mount=can_mount, is_git=is_git)
+            containment.keep_past_quota(table, fs, past_quota, can_mount=can_mount)
             caches = self._shared_caches()
             can_overlay = self._can_overlay(caches)
             containment.keep_caches(table, caches, environment["TMPDIR"], can_overlay=can_overlay)

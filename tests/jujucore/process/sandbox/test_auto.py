@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from jujucore import Toolbox
-from jujucore.process.sandbox import containment
+from jujucore.process.sandbox import containment, hard_links
 from jujucore.process.sandbox.bubblewrap import Bubblewrap
-from tests.sandboxes import Client, move_root, put
+from tests.sandboxes import Client, advised, move_root, put
 from tests.support import Tools, needs
 
 SMALL_QUOTA = {"checkpoint_file_bytes": 50_000}
@@ -160,3 +160,64 @@ def test_a_trusted_client_is_not_contained(project, home):
     trusted = Tools(Toolbox(project.sandboxed("bubblewrap"), trust="trusted"))
     trusted.ok("run_command", command="rm ~/.npm/package", network=False)
     assert not cached.exists()
+
+
+def link(source, name):
+    name.parent.mkdir(parents=True, exist_ok=True)
+    os.link(source, name)
+
+
+@pytest.mark.parametrize(
+    ("names", "kept"),
+    [
+        (["node_modules/.pnpm/a/node_modules/a/i.js", "node_modules/.pnpm/b/i.js"], ".pnpm"),
+        (["node_modules/a/i.js", "node_modules/b/i.js"], "node_modules"),
+        ([".venv/lib/p/site-packages/a/i.py", ".venv/lib/p/site-packages/b.py"], "site-packages"),
+        (["__pycache__/a"], "a"),
+        (["src/shared.txt"], "shared.txt"),
+    ],
+)
+def test_a_free_command_cannot_write_through_a_hard_link(project, home, names, kept):
+    cached = [put(home / f"store/{n}", "good") for n in range(len(names))]
+    for source, name in zip(cached, names, strict=True):
+        link(source, project.root / name)
+    (project.root / "alias").symlink_to(names[0])
+    free = ["node_modules/.vite/a", "web/node_modules/a/i.js", ".venv/bin/a", "src/own.txt"]
+    project.write(dict.fromkeys(free, ""))
+    client = Client(project, trust="auto")
+    asked = advised(client.warnings("echo bad >> alias"))
+    assert [os.path.basename(path) for path in asked["allowWrite"]] == [kept]
+    client.printed(" && ".join(f"echo x > {name}" for name in free))
+    assert (cached[0].read_text(), client.reasons) == ("good", [])
+    client.printed("echo new > alias", **asked)
+    assert (cached[0].read_text(), len(client.reasons)) == ("new\n", 1)
+
+
+@pytest.mark.parametrize("small_tree", [1000, 0])
+def test_links_are_found_as_they_come_and_those_within_the_project_are_free(
+    project, home, monkeypatch, small_tree
+):
+    monkeypatch.setattr(hard_links, "SMALL_TREE", small_tree)
+    monkeypatch.setattr(hard_links, "_YOUNG_NS", 0)
+    monkeypatch.setattr(hard_links, "_TIME_BETWEEN_SCANS", 10**9)
+    project.write({"target/deps/app": "", "node_modules/a/own.js": ""})
+    client = Client(project, trust="auto")
+    client.printed("ln target/deps/app target/app")
+    client.printed("echo x > target/app")
+    link(cached := put(home / "store/a", "good"), project.root / "node_modules/a/i.js")
+    client.printed("mv node_modules moved")
+    assert client.run("echo bad > moved/a/i.js")["exitCode"]
+    assert (cached.read_text(), client.reasons) == ("good", [])
+
+
+def test_a_local_clone_commits_freely_and_cannot_spoil_its_source(project, monkeypatch):
+    monkeypatch.setattr(containment, "_MOST_MOUNTS", 2)
+    project.git_init({"a": "a", "b": "b"})
+    project.git("clone", "-q", "-cuser.name=A", "-cuser.email=a@a.example", ".", "../clone")
+    move_root(project, "clone")
+    client = Client(project, trust="auto")
+    assert client.run("chmod u+w .git/objects/??/*")["exitCode"]
+    assert advised(client.warnings("echo c > c && git add c")) == {"allowWrite": [".git/objects"]}
+    client.printed("git add c")
+    assert client.ok("git_commit", message="Add", paths=["c"])["hash"]
+    assert not client.reasons
