@@ -183,6 +183,11 @@ class Workspace:
             self.fs, self.tree, self.changes, self.installation, self.workspace_id, self.freeze
         )
 
+    def note_first_dependencies(self) -> None:
+        """Accept the path dependencies that were named before any client could edit a manifest."""
+        if self.policy.accepted_dependencies() is None:
+            self.policy.accept_dependencies(self.jobs.path_dependencies(), only_first=True)
+
     @_OnFirstUse
     def git(self) -> "Git":
         from jujucore.git import Git, Worktrees

@@ -87,6 +87,8 @@ class Command:
     extra_paths: tuple[ExtraPath, ...] = ()
     #: It runs without a question, so it can change no file past the quota and no shared cache.
     is_contained: bool = False
+    #: The only path dependencies that it may read, or None for whichever the manifests name.
+    dependencies: frozenset[str] | None = None
     rechecks: tuple[Callable[[], object], ...] = attrs.field(default=(), eq=False)
 
     def with_recheck(self, recheck: Callable[[], object]) -> "Command":
@@ -105,19 +107,19 @@ class Command:
     def digest(self) -> str:
         """The digest of everything that decides what the command can do."""
         others = attrs.filters.exclude(
-            "cut", "timeout_ms", "priority", "is_heavy", "is_contained", "rechecks"
+            "cut", "timeout_ms", "priority", "is_heavy", "is_contained", "dependencies", "rechecks"
         )
         terms = attrs.asdict(self, filter=others)
         if not self.extra_paths:
             del terms["extra_paths"]  # Stored approvals have digests without it.
         return digest_of(terms)
 
-    def as_simple(self, more_terms: Sequence[str]) -> SimpleCommand | None:
+    def as_simple(self) -> SimpleCommand | None:
         """The command as a prefix can cover it, if it runs one program."""
         if (words := words_of(self.asked)) is None:
             return None
         terms = attrs.evolve(self, asked="", script=None, recipe=("", ""))
-        return SimpleCommand(words, digest_of([terms.digest, *more_terms]), terms.review().strip())
+        return SimpleCommand(words, terms.digest, terms.review().strip())
 
     def review(self) -> str:
         """Describe the command, with all that a person needs to judge it."""

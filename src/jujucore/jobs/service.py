@@ -17,6 +17,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.locks import Freeze
 from jujucore.fs.git.repository import Repository
+from jujucore.fs.paths import ROOT
 from jujucore.history import Changes
 from jujucore.installation import DAY, Installation
 from jujucore.jobs import commands
@@ -35,6 +36,7 @@ from jujucore.messages import clipped
 from jujucore.policy import OWNER, Principal
 from jujucore.policy.authority import CommandTerms
 from jujucore.process.child import STREAMS, Stdin
+from jujucore.process.environment import job_environment
 from jujucore.process.helper_runs import HelperRuns
 from jujucore.process.job_input import JobInput
 from jujucore.process.sandbox import Permission, Sandbox
@@ -268,6 +270,12 @@ class Jobs:
     def path_dependencies(self) -> builtins.list[str]:
         """List the packages outside the root that a client's command would see now."""
         return self.sandbox.planner.path_dependencies(self._shared.tree.survey())
+
+    def hidden_dependencies(self, allowed: frozenset[str]) -> builtins.list[str]:
+        """List those that a client's command would not see, if only these were allowed."""
+        shared = self._shared
+        env = job_environment(shared.fs, ROOT, shared.settings, self.sandbox.temp_inside())
+        return self.sandbox.planner.hidden_dependencies(shared.tree.survey(), env, allowed)
 
     def stop(self, job_id: str, *, by: Principal = OWNER, audit: bool = False) -> Job:
         """End a job, and return it without its output. `audit` records the owner's decision."""

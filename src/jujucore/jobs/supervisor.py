@@ -222,6 +222,7 @@ class Supervisor:
             extra=command.extra_paths,
             past_quota=self._recording.past_quota if command.is_contained else None,
             lift=lift,
+            allowed_dependencies=command.dependencies,
         )
         self._warnings += confinement.warnings
         if is_strict and command.sandbox is Backend.BUBBLEWRAP:

@@ -204,7 +204,11 @@ def uncontained_action(trust: Trust, terms: CommandTerms) -> str | None:
 
 
 def must_ask_to_run(
-    terms: CommandTerms, unprotected: str | None, *, checkpoint: bool
+    terms: CommandTerms,
+    unprotected: str | None,
+    new_dependencies: Sequence[str],
+    *,
+    checkpoint: bool,
 ) -> str | None:
     """Why a command needs approval in every mode. `unprotected` says what could not come back."""
     reasons = [
@@ -212,6 +216,11 @@ def must_ask_to_run(
         for verb, named in (("write", terms.writes), ("read", terms.reads))
         if named
     ]
+    if new_dependencies:
+        reasons.append(
+            f"a manifest newly names {some_of(new_dependencies, 3)}, which commands could read"
+            " from now on"
+        )
     if lost := unprotected if checkpoint else "`checkpoint: false` gives up the way back":
         reasons.append(lost)
     return ", and ".join(reasons) or None

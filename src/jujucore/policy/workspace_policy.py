@@ -1,7 +1,7 @@
 """`ws.policy`: the owner's controls over one workspace."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Final
 
@@ -103,6 +103,20 @@ class Policy:
                 recovery="The owner can run `juju grant enable`.",
                 detail={"reason": "disabled"},
             )
+
+    def accepted_dependencies(self) -> frozenset[str] | None:
+        """The path dependencies that clients' commands may read. A worktree has its parent's."""
+        sql = f"SELECT path_dependencies FROM workspaces WHERE id = coalesce({_PARENT}, ?1)"
+        saved = self._store.rows(sql, self._workspace_id)[0][0]
+        return None if saved is None else frozenset(json.loads(saved))
+
+    def accept_dependencies(self, folders: Iterable[str], *, only_first: bool = False) -> None:
+        sql = f"UPDATE workspaces SET path_dependencies = ?2 WHERE id = coalesce({_PARENT}, ?1)"
+        with self._store.transaction(durable=True):
+            accepted = self.accepted_dependencies()
+            if accepted is None or not only_first:
+                saved = json.dumps(sorted({*folders, *(accepted or ())}))
+                self._store.write(sql, self._workspace_id, saved)
 
     def pending(self) -> list[Approval]:
         """The calls that wait for an answer, oldest first."""

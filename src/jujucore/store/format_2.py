@@ -201,6 +201,8 @@ def _workspaces(db: "Database") -> None:
     _drop_columns(db, "worktrees", "birthmark")
     # The strictest that its .juju.json has said since the owner last accepted it, as JSON.
     workspaces.add_column("narrowing", str, not_null_default="{}")
+    # The path dependencies that clients' commands may read, as JSON. NULL until a client acts.
+    workspaces.add_column("path_dependencies", str)
     # The workspace whose trust mode a worktree has.
     workspaces.add_column("parent_id", str)
     db.execute(

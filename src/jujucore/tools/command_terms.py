@@ -9,10 +9,13 @@ from typing import Annotated, Final, TypeVar
 
 import attrs
 
+from jujucore.config import Trust
 from jujucore.history.results import Unprotected
 from jujucore.ids import digest_of
 from jujucore.jobs import Command
+from jujucore.messages import some_of
 from jujucore.policy.authority import is_held_contained, must_ask_to_run, uncontained_action
+from jujucore.process.sandbox import Backend
 from jujucore.process.sandbox.extra_paths import MOST_EXTRA_PATHS
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Prepared
@@ -36,7 +39,14 @@ class RunsCommands(Effectful):
         asked = [attrs.evolve(command, extra_paths=extra) for command in commands]
         terms = [call.ws.jobs.terms_of(command) for command in asked]
         is_contained = is_held_contained(call.trust(), terms)
-        return tuple(attrs.evolve(command, is_contained=is_contained) for command in asked)
+        named = None
+        if asked and asked[0].sandbox is not Backend.NONE and call.trust() is not Trust.TRUSTED:
+            # A client can add to these by editing a manifest, also while its command is queued.
+            named = frozenset(call.ws.jobs.path_dependencies())
+        return tuple(
+            attrs.evolve(command, is_contained=is_contained, dependencies=named)
+            for command in asked
+        )
 
 
 def with_questions(
@@ -52,18 +62,36 @@ def with_questions(
     if checkpoint:
         risks = recorder.risks(look_seconds=_LOOK_SECONDS, but_files=is_contained)
     told = Unprotected.told(risks) if risks else None
+    named = commands[0].dependencies or frozenset()
+    new = _not_yet_accepted(call, named)
+
+    def preview() -> str:
+        if not named:
+            return prepared.preview()
+        listed = some_of([*new, *sorted(named.difference(new))], max(len(new), 20))
+        return f"{prepared.preview()}It can also read these path dependencies: {listed}\n"
+
     asking = attrs.evolve(
         prepared,
-        must_ask=must_ask_to_run(terms, told, checkpoint=checkpoint),
+        preview=preview,
+        must_ask=must_ask_to_run(terms, told, new, checkpoint=checkpoint),
         doing=uncontained_action(call.trust(), terms),
     )
-    if not risks:
+    if not (risks or new):
         return asking
 
     def commit() -> R | AbstractContextManager[R]:
         recorder.accept(risks)
+        call.ws.policy.accept_dependencies(new)
         with call.ws.jobs.attending(accepted=[each.path for each in risks]):
             return prepared.commit()
 
-    digest = digest_of([prepared.digest, *(each.path for each in risks)])
+    digest = digest_of([prepared.digest, *(each.path for each in risks), *new])
     return attrs.evolve(asking, digest=digest, commit=commit, standing=None)
+
+
+def _not_yet_accepted(call: Call, named: frozenset[str]) -> list[str]:
+    accepted = call.ws.policy.accepted_dependencies() or frozenset()
+    if named <= accepted:
+        return []
+    return [path for path in call.ws.jobs.hidden_dependencies(accepted) if path in named]

@@ -174,6 +174,8 @@ class Invocation:
             return
         if action not in ALLOWED_IF_DISABLED:
             ws.policy.check_enabled()
+        if action.has_effects and not caller.principal.is_owner:
+            ws.note_first_dependencies()
         with ExitStack() as held:
             if action is Action.MUTATE:
                 # From the first look at a file to its rewriting, or two writers could both succeed.

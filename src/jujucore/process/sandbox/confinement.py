@@ -98,6 +98,7 @@ class ConfinementBuilder:
         self.without_tokens: list[str] = []
         self.secret_files: list[str] = []
         self.warnings: list[str] = []
+        self.hidden_dependencies: list[str] = []
         self.past_quota: list[str] = []
         self.hard_linked: list[str] = []
         self.shared_caches: list[str] = []

@@ -61,6 +61,7 @@ class Planner:
         extra: Sequence[ExtraPath] = (),
         past_quota: Collection[str] | None = None,
         lift: Lift | None = None,
+        allowed_dependencies: Collection[str] | None = None,
     ) -> Confinement:
         """Plan a job. With `commits`, the repository is writable even if it begins above the root.
 
@@ -69,7 +70,14 @@ class Planner:
         has a hard link outside.
         """
         table = self._table(
-            survey, environment, (), commits=commits, for_owner=for_owner, extra=extra, lift=lift
+            survey,
+            environment,
+            (),
+            commits=commits,
+            for_owner=for_owner,
+            extra=extra,
+            lift=lift,
+            allowed_dependencies=allowed_dependencies,
         )
         if past_quota is not None:
             fs, can_mount, linked = self._fs, self._can_mount(), self._hard_links.shared()
@@ -129,6 +137,15 @@ class Planner:
         found = dependencies.path_dependencies(self._visibility(), manifests, venvs)
         return sorted({place.real for place in found})
 
+    def hidden_dependencies(
+        self, survey: Survey, environment: Mapping[str, str], allowed: Collection[str]
+    ) -> list[str]:
+        """The path dependencies that are neither `allowed` nor in sight for another reason."""
+        table = self._table(
+            survey, environment, (), commits=False, for_owner=False, allowed_dependencies=allowed
+        )
+        return sorted(table.hidden_dependencies)
+
     def _table(
         self,
         survey: Survey,
@@ -139,6 +156,7 @@ class Planner:
         for_owner: bool,
         extra: Sequence[ExtraPath] = (),
         lift: Lift | None = None,
+        allowed_dependencies: Collection[str] | None = None,
     ) -> ConfinementBuilder:
         settings, root = self._settings, self._fs.root
         visibility, table = self._visibility(), ConfinementBuilder()
@@ -169,7 +187,7 @@ class Planner:
             files.add_package_managers(_WITHOUT_TOKENS_FOR_ALL)
         else:
             client.ClientView(table, visibility, self._search, files, opened).add(
-                survey, environment, programs
+                survey, environment, programs, allowed_dependencies
             )
         if extra:  # It may have opened a repository that begins above the root.
             repository = owned_repository(root, above_ok=True)

@@ -6,7 +6,6 @@ from typing import Annotated, TypeVar
 
 import attrs
 
-from jujucore.config import Trust
 from jujucore.config.limits import LONGEST_WAIT_MS
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import paths
@@ -14,11 +13,9 @@ from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, JobOptions
 from jujucore.jobs.commands import summary_of
-from jujucore.messages import some_of
 from jujucore.policy import Action
 from jujucore.policy.standing_approvals import Standing
 from jujucore.process.child import Stdin
-from jujucore.process.sandbox import Backend
 from jujucore.secrets.masking import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.command_terms import RunsCommands, with_questions
@@ -190,15 +187,9 @@ def _prepared(
 ) -> Prepared[R]:
     jobs, commands = call.ws.jobs, args.on_its_terms(call, commands)
     _check_holds_no_mask(call, [[each.asked, dict(each.env)] for each in commands])
-    # A client can add to these by editing a manifest, so an approval holds only for those it shows.
-    is_limited = call.trust() is not Trust.TRUSTED and commands[0].sandbox is not Backend.NONE
-    packages = jobs.path_dependencies() if is_limited else []
 
     def preview() -> str:
-        review = "".join(each.review() for each in commands)
-        if packages:
-            review += f"It can also read these path dependencies: {some_of(packages, 20)}\n"
-        return review
+        return "".join(each.review() for each in commands)
 
     def commit() -> R:
         deadline = time.monotonic() + min(args.wait_ms, LONGEST_WAIT_MS) / 1000
@@ -211,9 +202,9 @@ def _prepared(
 
     if args.network and not commands[0].network:
         call.warnings.append("The owner's settings allow no network.")
-    digest = digest_of([*(command.digest for command in commands), *packages])
+    digest = digest_of([command.digest for command in commands])
     prepared = Prepared(digest, preview, commit, summary=summary_of(commands))
     if commands[0].sandbox.is_full:
-        simple = commands[0].as_simple(packages) if len(commands) == 1 else None
+        simple = commands[0].as_simple() if len(commands) == 1 else None
         prepared = attrs.evolve(prepared, standing=Standing(digest, command=simple))
     return with_questions(call, prepared, commands, checkpoint=args.checkpoint)

@@ -1,5 +1,6 @@
 """The trust mode `auto`: what is free, what asks, and what a free command cannot change."""
 
+import json
 import os
 import sys
 
@@ -221,3 +222,38 @@ def test_a_local_clone_commits_freely_and_cannot_spoil_its_source(project, monke
     client.printed("git add c")
     assert client.ok("git_commit", message="Add", paths=["c"])["hash"]
     assert not client.reasons
+
+
+def depending_on(*names):
+    return json.dumps({"dependencies": {name: f"file:../{name}" for name in names}})
+
+
+def test_a_path_dependency_that_a_client_adds_asks_once_by_name(project):
+    for name in ("old", "new"):
+        put(project.base / name / "package.json", "{}")
+    project.git_init(PROJECT | {"package.json": depending_on("old")})
+    client = Client(project, trust="auto")
+    client.ok("edit_file", path="package.json", find='{"old"', replace='{"new": "../new", "old"')
+    assert f"newly names {project.base}/new, which" in reason(client, "verify_changes")
+    assert "/new" in reason(client, "git_commit", message="Add", paths=["."])
+    for asker in (client, client, Client(project, trust="auto")):
+        assert asker.printed("cat ../old/package.json ../new/package.json") == "{}{}"
+    assert (len(client.reasons), asker.reasons) == (1, [])
+
+
+def test_a_dependency_that_is_named_while_a_command_waits_stays_hidden(project):
+    put(project.base / "new/package.json", "{}")
+    client = Client(project, trust="auto")
+    commands = [f"echo '{depending_on('new')}' > package.json", "cat ../new/package.json"]
+    answer = client.call("run_commands", commands=commands)
+    assert [job["exitCode"] for job in answer.data["jobs"]] == [0, 1]
+    assert ("newly named" in str(answer.to_dict()), client.reasons) == (True, [])
+
+
+def test_a_dependency_in_the_repository_around_the_root_needs_no_question(project):
+    move_root(project, "mono/app")
+    project.git_init({"lib/package.json": "{}"}, cwd="..")
+    put(project.base / "mono/lib/package.json", "{}")
+    client = Client(project, trust="auto")
+    client.ok("write_file", path="package.json", content=depending_on("lib"))
+    assert (client.printed("cat ../lib/package.json"), client.reasons) == ("{}", [])

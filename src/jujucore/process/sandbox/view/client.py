@@ -1,7 +1,7 @@
 """What a client's command sees of the machine, besides the workspace and the package caches."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from glob import escape, glob
 from pathlib import Path
 from typing import Final
@@ -61,7 +61,13 @@ class ClientView:
     _opened: Sequence[str]
     _shown_projects: set[str] = attrs.Factory(set)
 
-    def add(self, survey: Survey, environment: Mapping[str, str], programs: Iterable[str]) -> None:
+    def add(
+        self,
+        survey: Survey,
+        environment: Mapping[str, str],
+        programs: Iterable[str],
+        allowed_dependencies: Collection[str] | None,
+    ) -> None:
         visibility, root = self._visibility, self._visibility.root
         usual = toolchains.well_known(visibility, environment)
         known = [place for place in usual if visibility.may_show(place.real)]
@@ -80,8 +86,7 @@ class ClientView:
             ],
             known=[place.real for place in known],
         )
-        for dependency in dependencies.path_dependencies(visibility, found, venvs):
-            self._add_project(dependency)
+        self._add_dependencies(found, venvs, allowed_dependencies)
         sources = resolve_all(places.expanded(places.SOURCES_IN_TOOLCHAINS, environment))
         self._table.give(Permission.NONE, self._not_opened(place.real for place in sources))
         if repository and all(
@@ -118,6 +123,27 @@ class ClientView:
                 self._settings_files.replace_in_place(str(file))
         holders = (up for up in folders_above(visibility.root) if is_within(up, *shown))
         return [path for folder in holders for path in dependencies.manifests_in(folder)]
+
+    def _add_dependencies(
+        self, found: Sequence[str], venvs: Sequence[str], allowed: Collection[str] | None
+    ) -> None:
+        visibility, table = self._visibility, self._table
+        named = dependencies.path_dependencies(visibility, found, venvs)
+        unseen = {place.real for place in named if table.at(place.real) is Permission.NONE}
+        if hidden := set() if allowed is None else unseen.difference(allowed):
+            # No client can edit what lies outside the root.
+            outer = (
+                [p for p in each if not is_within(p, visibility.root)] for each in (found, venvs)
+            )
+            hidden -= {place.real for place in dependencies.path_dependencies(visibility, *outer)}
+        for place in named:
+            if place.real not in hidden:
+                self._add_project(place)
+        table.hidden_dependencies += hidden
+        table.warnings += (
+            f"The sandbox hid {path}, which a manifest has newly named. The next command asks."
+            for path in sorted(hidden)
+        )
 
     def _stand_in_for_tracked_secrets(self, repository: Repository) -> None:
         """`git diff` fails on a hidden file. Git must be read-only, or it could commit these."""
