@@ -143,6 +143,16 @@ def check_the_extras(user, juju, python):
     assert "extra `media`" not in user.run(juju, "doctor", status=1)
 
 
+@pytest.mark.parametrize("processor", ["x86_64", "aarch64"])
+def test_a_mac_finds_a_wheel_for_everything(tmp_path, processor):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
+    subprocess.run([tmp_path / "bin/pip", "install", "--quiet", "uv"], check=True)
+    argv = [tmp_path / "bin/uv", "pip", "compile", "--system-certs", "--no-python-downloads"]
+    argv += ["--only-binary", ":all:", "--python-platform", f"{processor}-apple-darwin"]
+    found = subprocess.check_output([*argv, "--extra", "dev", "pyproject.toml"], cwd=REPOSITORY)
+    assert b"cryptography==" in found
+
+
 def test_make_run_needs_nothing_else_in_a_fresh_clone(user):
     clone = user.home / "juju"
     subprocess.run([needs("git"), "clone", "-q", "--no-local", REPOSITORY, clone], check=True)

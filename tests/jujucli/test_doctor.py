@@ -258,3 +258,21 @@ def test_a_tunnel_that_leads_elsewhere_is_a_fault(project, tls, status, body, sa
         site = Site.in_thread(project, public_url=stranger.url)
         (found,) = servers.public_urls(site.host.installation, LiveServer.all())
     assert (found.health, said in found.detail) == ("fault", True)
+
+
+@pytest.mark.parametrize(
+    ("complaint", "mend"),
+    [
+        ("bwrap: setting up uid map: Permission denied", "sudo apparmor_parser -r"),
+        ("bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", "{ userns, }"),
+        ("bwrap: No permissions to create new namespace", "Allow user namespaces"),
+    ],
+)
+def test_a_bubblewrap_that_is_blocked_is_not_called_missing(project, complaint, mend):
+    project.write({"../bin/bwrap": f"#!/bin/sh\necho '{complaint}' >&2; exit 1\n"})
+    (project.base / "bin/bwrap").chmod(0o755)
+
+    (found,) = programs.sandbox(Settings(job_path=(str(project.base / "bin"),)))
+
+    assert (found.health, complaint in found.detail, mend in found.mend) == ("warning", True, True)
+    assert "apt install" not in found.mend

@@ -66,6 +66,18 @@ def real_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
 
+def as_spelled_on_disk(real: Path) -> Path:
+    """Give each name its own letter case, on a disk that takes any, as a Mac's does."""
+    spelled = Path(real.anchor)
+    for name in real.parts[1:]:
+        with suppress(OSError):
+            if name != name.swapcase() and (spelled / name).samefile(spelled / name.swapcase()):
+                twins = [each for each in os.listdir(spelled) if each.casefold() == name.casefold()]
+                name = twins[0] if len(twins) == 1 else name
+        spelled /= name
+    return spelled
+
+
 def real_paths(typed: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The real paths of those that exist."""
     return [real_path(path) for path in map(os.path.expanduser, typed) if os.path.exists(path)]

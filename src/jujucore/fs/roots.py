@@ -21,7 +21,7 @@ def checked_root(typed: str | os.PathLike[str], state_folder: Path, allow_unsafe
     if not os.fspath(typed) or "\0" in os.fspath(typed):
         raise JujuError(ErrorCode.INVALID_INPUT, "The workspace's root is not a path.")
     with os_errors("find the workspace's folder"):
-        root = machine.real_path(typed)
+        root = machine.as_spelled_on_disk(machine.real_path(typed))
         is_folder = root.is_dir()
     if not is_folder:
         raise JujuError(

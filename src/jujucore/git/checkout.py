@@ -46,13 +46,15 @@ class Checkout:
             raise JujuError(
                 ErrorCode.PATH_DENIED,
                 "`.git` points outside the workspace, to a repository that does not point back.",
-                recovery="The owner can run `git worktree repair`, or set its core.worktree.",
+                recovery="The owner can run `git worktree repair` for a worktree, or else"
+                ' `git config core.worktree "$PWD"`.',
                 detail={"reason": "outside"},
             )
         self.repository = repository
         #: Of `folder`, from the working tree's top.
         self.prefix = cwd.relative_to(repository.top).as_posix()
         self.program = Program(fs, settings, repository, cwd)
+        self.program.check_ownership()
         self.run = self.program.run
 
     def inner(self, folder: str) -> "Checkout":

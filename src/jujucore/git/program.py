@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import sys
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,6 +13,7 @@ from jujucore.config import Limits, Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
+from jujucore.git import lfs_filter
 from jujucore.messages import clipped
 from jujucore.process import child
 from jujucore.process.environment import trusted_program
@@ -53,8 +56,8 @@ class Program:
     def run(
         self, arguments: Sequence[str], *, reads_files: bool = False, may_fail: bool = False
     ) -> bytes:
-        """Run git and return its output. `reads_files` turns off the filters that it would run."""
-        settings = _SETTINGS | (self._blank_filters if reads_files else {})
+        """Run git and return its output. `reads_files` turns off the configured filters."""
+        settings = _SETTINGS | (self._harmless_filters if reads_files else {})
         ours = machine.environment()
         env = {name: ours[name] for name in _PASSED if name in ours} | _ENVIRONMENT
         env["GIT_CONFIG_COUNT"] = str(len(settings))
@@ -82,13 +85,36 @@ class Program:
         return [f"--work-tree={top}"]
 
     @cached_property
-    def _blank_filters(self) -> dict[str, str]:
+    def _harmless_filters(self) -> dict[str, str]:
         listed = self.run(
             ["config", "-z", "--name-only", "--get-regexp", r"^filter\."], may_fail=True
         )
         names = {os.fsdecode(key).rpartition(".")[0] for key in listed.split(b"\0") if key}
         blank = {"clean": "", "smudge": "", "process": "", "required": "false"}
-        return {f"{name}.{key}": value for name in names for key, value in blank.items()}
+        found = {f"{name}.{key}": value for name in names for key, value in blank.items()}
+        if "filter.lfs" in names:
+            ours = [sys.executable, "-I", "-S", lfs_filter.__file__]
+            found["filter.lfs.process"] = shlex.join(ours)
+        return found
+
+    def check_ownership(self) -> None:
+        """Refuse what git does not trust, which some of its commands take for no repository."""
+        places = (self._repository.top, *self._repository.folders)
+        with os_errors("look at the repository"):
+            if all(os.stat(place).st_uid == os.geteuid() for place in places if place.exists()):
+                return
+        try:
+            self.run(["rev-parse", "--git-dir"])
+        except JujuError as error:
+            if "safe.directory" not in error.message:
+                raise
+            raise JujuError(
+                ErrorCode.PATH_DENIED,
+                "The repository belongs to another user, so git does not trust it.",
+                recovery="If the owner trusts it, they can run"
+                ' `git config --global --add safe.directory "$PWD"` in its top folder.',
+                detail={"reason": "another_user"},
+            ) from None
 
 
 def find_git(root: Path, settings: Settings) -> str:

@@ -62,6 +62,12 @@ class Git:
         whole = status(*(at := self._at([path])))
         return folded(*at, whole) if fold else whole
 
+    def head(self) -> tuple[str | None, str | None]:
+        """The branch, unless detached, and the commit, unless there is none yet."""
+        checkout, _ = self._at([ROOT])
+        branch = checkout.run(["branch", "--show-current"]).decode(errors="replace").strip()
+        return branch or None, checkout.resolve("HEAD")
+
     def unwatched(self) -> list[str]:
         """The files whose changes `status` cannot show: assume-unchanged and skip-worktree."""
         checkout, wanted = self._at([ROOT])

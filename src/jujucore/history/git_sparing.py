@@ -33,7 +33,11 @@ class Sparing:
         # A submodule's git folder is an entry of the one above it, and so not among its own.
         whole = {goal.path for goal in goals if goal.adds or goal.removes}
         for git, own in by_git.items():
-            if git == paths.LINKED_GIT:
+            is_outside, linked = git == paths.LINKED_GIT, self._fs.linked_git
+            if is_outside and linked and linked.own == git:
+                # Nothing outside the root is removed whole.
+                yield from () if git in whole else self._in_repository(git, own)
+            elif is_outside:
                 yield from self._in_linked(own)
             elif not git or git in whole:
                 yield from own.values()

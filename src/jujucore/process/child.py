@@ -13,6 +13,7 @@ import signal
 import socket
 import struct
 import subprocess
+import sys
 import termios
 import time
 from collections.abc import Mapping, Sequence
@@ -151,6 +152,8 @@ class Child(ExitStack):
 
     def _wait_for_exit(self, seconds: float) -> bool:
         """Block until the child ends or the time is up, or return False if the system cannot."""
+        if sys.platform != "linux":
+            return False
         try:
             descriptor = os.pidfd_open(self._popen.pid)
         except (AttributeError, OSError):

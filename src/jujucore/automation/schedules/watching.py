@@ -28,7 +28,7 @@ class TriggerWatcher:
             return _digest(files, spec.watch) if files.is_whole else last
         if spec.on_commit:
             repository = Repository.around(ws.root)
-            return (repository and repository.head()[1]) or ws.git.status().head or last
+            return (repository and repository.head()[1]) or ws.git.head()[1] or last
         if spec.after == VERIFICATION:
             return ws.verify.newly_passed_digest(last, by=terms.principal) or last
         if spec.after and (found := self._milestone(ws, spec.after)):

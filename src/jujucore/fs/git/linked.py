@@ -1,4 +1,4 @@
-"""A linked worktree's git folder, which lies outside the root.
+"""A git folder that lies outside the root, as that of a linked worktree or a submodule does.
 
 The history reaches it as if it were a folder of the root, by a name that no listing shows and that
 the path rules deny to every tool.
@@ -27,8 +27,10 @@ class LinkedGit(NamedTuple):
         if not (repository and repository.is_vouched_for()):
             return None
         own, shared = repository.folders
-        is_linked = own != shared and not shared.is_relative_to(root)
-        return cls(shared, f"{paths.LINKED_GIT}/worktrees/{own.name}") if is_linked else None
+        if shared.is_relative_to(root):
+            return None
+        part = "" if own == shared else f"/worktrees/{own.name}"
+        return cls(shared, paths.LINKED_GIT + part)
 
     def is_recorded(self, path: str) -> bool:
         """The rest, such as the main worktree's index, belongs to other folders."""

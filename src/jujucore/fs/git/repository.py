@@ -6,6 +6,7 @@ Nothing of them reaches a client but ignore decisions, and the branch and commit
 
 import os
 import re
+import stat
 from bisect import bisect_left
 from contextlib import suppress
 from functools import cached_property
@@ -58,8 +59,9 @@ class Repository:
         if own.is_relative_to(self.top):
             return own == shared
         if own == shared:
-            named = self.settings.get("core.worktree")
-            return named is not None and machine.real_path(own / named) == self.top
+            if (named := self.settings.get("core.worktree")) is None:
+                return self._was_separated_by_git(own)
+            return machine.real_path(own / named) == self.top
         back = machine.real_path(own / _first_line(own / "gitdir"))
         return back == self.top / ".git" and own.parent.parent == shared
 
@@ -101,6 +103,18 @@ class Repository:
             return False
         del self._tracked
         return True
+
+    def _was_separated_by_git(self, own: Path) -> bool:
+        """With `--separate-git-dir` nothing points back, but git writes `.git` before its config.
+
+        A `.git` that a command has pointed at some older repository is newer than that config.
+        """
+        if own.name == ".git" or self.settings.get("core.bare", "").lower() != "false":
+            return False
+        with suppress(OSError):
+            pointer, config = os.lstat(self.top / ".git"), os.stat(own / "config")
+            return stat.S_ISREG(pointer.st_mode) and pointer.st_ctime_ns <= config.st_mtime_ns
+        return False
 
     def _stamp_of_index(self) -> object:
         with suppress(OSError):

@@ -51,17 +51,20 @@ class Bubblewrap:
     takes_descriptors: bool
 
     @classmethod
-    def working(cls, program: str) -> "Bubblewrap | None":
-        """Try the program, since the kernel or a container often does not let it work."""
-        with suppress(OSError, child.TimedOut), ExitStack() as held:
-            descriptor = os.open("/", os.O_RDONLY)
-            held.callback(os.close, descriptor)
-            for modern in (["--ro-bind-fd", str(descriptor), "/"], []):
-                options = [*modern, *_ALWAYS, *_EVERYTHING, *_KERNELS, "--unshare-net"]
-                argv = [program, *options, shell(), "-c", ":"]
-                if child.run(argv, 10, env={}, pass_fds=[descriptor]).exit_code == 0:
-                    return cls(program, bool(modern))
-        return None
+    def working(cls, program: str) -> "Bubblewrap | str":
+        """Try the program, since the kernel often does not let it work. A string says why not."""
+        try:
+            with ExitStack() as held:
+                descriptor = os.open("/", os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                for modern in (["--ro-bind-fd", str(descriptor), "/"], []):
+                    options = [*modern, *_ALWAYS, *_EVERYTHING, *_KERNELS, "--unshare-net"]
+                    argv = [program, *options, shell(), "-c", ":"]
+                    if not (done := child.run(argv, 10, env={}, pass_fds=[descriptor])).exit_code:
+                        return cls(program, bool(modern))
+        except (OSError, child.TimedOut) as error:
+            return str(error) or "it did not answer"
+        return done.stderr.decode(errors="replace").strip() or f"status {done.exit_code}"
 
     def can_overlay(self, folders: Sequence[str]) -> bool:
         """Try it on these very folders. It needs bubblewrap 0.11, and not every disk allows it."""

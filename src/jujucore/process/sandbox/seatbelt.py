@@ -51,3 +51,12 @@ def argv(confinement: Confinement) -> list[str]:
     rules = [_RULES[level].format(f'(param "P{n}")') for n, (_, level) in enumerate(table)]
     profile = "\n".join([_START, *rules, _END, _NETWORK[confinement.network]])
     return [PROGRAM, "-p", profile, *(f"-DP{n}={path}" for n, (path, _) in enumerate(table)), "--"]
+
+
+def variables(confinement: Confinement) -> dict[str, str]:
+    """Apple's git, make, python3 and clang keep caches under /var/folders, whatever TMPDIR says.
+
+    The owner's own programs trust those caches, so a command gets others.
+    """
+    temp = confinement.temp
+    return {"xcrun_db": f"{temp}/xcrun_db", "CLANG_MODULE_CACHE_PATH": f"{temp}/clang-modules"}

@@ -28,7 +28,7 @@ from jujucore.process.sandbox.confinement import Confinement, Launch
 from jujucore.process.sandbox.loopback import Entrance, Loopback
 from jujucore.process.sandbox.planner import Planner
 
-_INSTALL: Final = "The owner can install bubblewrap, and allow it user namespaces."
+_INSTALL: Final = "The owner can run `juju doctor`, which says how to get a full sandbox."
 
 
 class Backend(StrEnum):
@@ -62,6 +62,8 @@ class Sandbox:
             can_overlay=cache(self._can_overlay),
         )
         self.temp = temp
+        #: The path and the complaint of a bubblewrap that is installed and does not work.
+        self.broken_bubblewrap: tuple[str, str] | None = None
         self._fs = fs
         self._settings = settings
         self._state = state
@@ -190,7 +192,7 @@ class Sandbox:
                 variables = [f"{name}={value}" for name, value in launch.callers_env.items()]
                 inside = ["/usr/bin/env", *variables, "/bin/sh", "-c", 'exec "$@"', "juju"]
                 argv = [*seatbelt.argv(confinement), *inside, *launch.command]
-                orders |= {"argv": argv, "env": env}
+                orders |= {"argv": argv, "env": env | seatbelt.variables(confinement)}
             elif self.backend is Backend.LANDLOCK:
                 orders["ruleset"] = ruleset = landlock.ruleset(confinement)
                 stack.callback(os.close, ruleset)
@@ -212,7 +214,10 @@ class Sandbox:
         if os.access(seatbelt.PROGRAM, os.X_OK):
             return Backend.SEATBELT
         if program := trusted_program("bwrap", self._fs.root, self._settings):
-            self._bubblewrap = Bubblewrap.working(program)
+            if isinstance(tried := Bubblewrap.working(program), str):
+                self.broken_bubblewrap = program, tried
+            else:
+                self._bubblewrap = tried
         self._loopback = Loopback(
             self._state / "locks" / f"loopback-{self.temp.name}",
             nsenter=trusted_program("nsenter", self._fs.root, self._settings)

@@ -1,12 +1,13 @@
 """The programs and libraries that JUJU works with. Each is really run."""
 
+import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
 from jujucore.code.servers.registry import spec_for
-from jujucore.config import Feature, SandboxMode, Settings
+from jujucore.config import Feature, SandboxMode, Settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.git.program import find_git
 from jujucore.messages import clipped
@@ -17,9 +18,8 @@ from jujucore.setup.findings import Health, Result
 from jujucore.workspace import Workspace
 
 _TRIAL: Final = "echo > inside; echo > ../outside; cat ../state/trial > seen; true"
-_GET_SANDBOX: Final = (
-    "Install bubblewrap, as with `sudo apt install bubblewrap`, and allow it user namespaces."
-)
+# What bubblewrap says when it may make a user namespace, but do nothing in it.
+_APPARMOR_SIGNS: Final = ("uid map: Permission denied", "RTM_NEWADDR: Operation not permitted")
 _SECONDS: Final = 20
 
 
@@ -30,6 +30,7 @@ def sandbox(settings: Settings) -> Iterator[Result]:
         with Workspace.open(root, config_dir=Path(name, "state"), settings=settings) as ws:
             Path(name, "state", "trial").write_text("private")
             job = ws.jobs.run(_TRIAL, timeout_ms=_SECONDS * 1000)
+            cause, get_sandbox = _way_to_bubblewrap(ws.jobs.sandbox.broken_bubblewrap)
         has_run = job.succeeded and (root / "inside").exists()
         has_left = has_run and (Path(name, "outside").exists() or (root / "seen").read_text())
     if not has_run:
@@ -40,15 +41,30 @@ def sandbox(settings: Settings) -> Iterator[Result]:
         detail = "It is off: commands have all of your rights."
         yield Result(Health.WARNING, detail, "Run: juju config unset sandbox")
     elif job.sandbox == Backend.NONE:
-        yield Result(Health.WARNING, "None works: commands have all of your rights.", _GET_SANDBOX)
+        detail = f"None works: commands have all of your rights.{cause}"
+        yield Result(Health.WARNING, detail, get_sandbox)
     elif has_left:
         detail = f"A trial command got out of its workspace under {job.sandbox}."
         yield Result(Health.FAULT, detail, "Narrow `sandboxWritable` and `sandboxReadable`.")
     elif job.sandbox == Backend.LANDLOCK:
-        detail = "Only landlock works, which protects nothing inside the workspace."
-        yield Result(Health.WARNING, detail, _GET_SANDBOX)
+        detail = f"Only landlock works, which protects nothing inside the workspace.{cause}"
+        yield Result(Health.WARNING, detail, get_sandbox)
     else:
         yield Result(Health.OK, f"{job.sandbox} kept a trial command in its workspace")
+
+
+def _way_to_bubblewrap(broken: tuple[str, str] | None) -> tuple[str, str]:
+    """What is wrong with the bubblewrap that is installed, if one is, and the mend."""
+    if broken is None:
+        return "", "Install bubblewrap, as with `sudo apt install bubblewrap`."
+    program, complaint = broken
+    cause = f" {program} is installed, but fails: {clipped(complaint, 200)}"
+    if not any(sign in complaint for sign in _APPARMOR_SIGNS):
+        return cause, "Allow user namespaces, in the kernel's settings or the container's."
+    real, file = machine.real_path(program), "/etc/apparmor.d/bwrap"
+    profile = f'abi <abi/4.0>, profile bwrap "{real}" flags=(unconfined) {{ userns, }}'
+    command = f"echo {shlex.quote(profile)} | sudo tee {file} && sudo apparmor_parser -r {file}"
+    return cause, f"AppArmor blocks it until it has a profile, as on Ubuntu 24.04. Run: {command}"
 
 
 def git(here: Path, settings: Settings, ws: Workspace | None) -> Iterator[Result]:

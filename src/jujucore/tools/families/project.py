@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any, Final
@@ -16,6 +17,7 @@ from jujucore.messages import clipped
 from jujucore.policy import Action, ApprovalStatus, AuditEvent, decide
 from jujucore.policy.authority import ALLOWED_IF_DISABLED
 from jujucore.project import Environment, Summary
+from jujucore.project.service import GitState
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, tool
 from jujucore.tools.families.notes import HandoffMention, mention
@@ -74,6 +76,9 @@ def project_overview(call: Call, args: Arguments) -> Overview:
             "Every client is read-only until the owner corrects principals.toml."
             " `juju doctor` says what is wrong with it."
         )
+    if summary.git and summary.git.head is None and summary.git.branch is None:
+        with suppress(JujuError):  # Only git can read refs in the reftable format.
+            summary = attrs.evolve(summary, git=GitState(*ws.git.head()))
     limits, manifests = ws.fs.limits, summary.manifests[:_MOST_LISTED]
     summary = attrs.evolve(summary, tasks=tuple(tasks[:_MOST_LISTED]), manifests=manifests)
     return Overview(
