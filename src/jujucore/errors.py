@@ -58,7 +58,7 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
     ),
     ErrorCode.UNSUPPORTED_ENCODING: (
         "The file is binary, or the text does not fit its encoding.",
-        "If it is text, name its encoding in `encoding`.",
+        "If it is text, read_files can be told its encoding.",
     ),
     ErrorCode.AMBIGUOUS_EDIT: (
         "The text occurs `detail.found` times, not as often as expected, or overlaps itself.",

@@ -284,6 +284,8 @@ class _StrictHooks:
         members = alternatives(kind)
         if len(members) == 1:
             return None if value is None else self._convert(value, members[0])
+        if members == (str, int):
+            return self._convert(value, int if isinstance(value, int | float) else str)
         given = dict(self._object(value))
         by_tag = {member.op: member for member in members}
         with _inside("op"):

@@ -122,7 +122,7 @@ def call() -> None:
 
 
 def _option(field: Field) -> click.Option:
-    (kind,) = alternatives(field.type)
+    kind = alternatives(field.type)[0]
     # --args holds all the arguments, so a tool's own `args` is given one by one, as --arg.
     names = [f"--{field.name.replace('_', '-')}"] if field.name != "args" else ["--arg", "args"]
     doc = f"{field.doc} [required]" if field.required else field.doc

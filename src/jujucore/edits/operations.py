@@ -5,7 +5,9 @@ from typing import Annotated, ClassVar, TypeAlias
 
 import attrs
 
+from jujucore.config import chosen
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.text.lines import LineEnding
 from jujucore.text.splicing import Edit
 from jujucore.wire import OFF_WIRE, Between, fields_of
 
@@ -20,6 +22,8 @@ class _Checked:
             value = getattr(self, field.name)
             if isinstance(value, os.PathLike) and field.name in ("path", "destination"):
                 object.__setattr__(self, field.name, os.fspath(value))
+            elif isinstance(value, str) and field.name == "eol":
+                object.__setattr__(self, field.name, chosen(LineEnding, value))
             elif not isinstance(value, field.type):
                 message = f"`{field.name}` of {type(self).__name__} cannot be {value!r:.40}."
                 raise JujuError(ErrorCode.INVALID_INPUT, message)
@@ -37,6 +41,8 @@ class Write(OnPath):
 
     content: str
     encoding: str | None = attrs.field(default=None, kw_only=True)
+    #: The ending for all of its lines.
+    eol: LineEnding | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen
@@ -62,6 +68,8 @@ class ReplaceExact(OnPath):
     replace: str
     expected_count: Annotated[int, Between(1)] = attrs.field(default=1, kw_only=True)
     encoding: str | None = attrs.field(default=None, kw_only=True)
+    #: The id or number of the notebook cell in whose source the text is.
+    cell: str | int | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen
@@ -110,6 +118,9 @@ class ReplaceInFiles(_Checked):
     glob: str | None = attrs.field(default=None, kw_only=True)
     #: In all files together.
     expected_count: int | None = attrs.field(default=None, kw_only=True)
+    include_ignored: bool = attrs.field(default=False, kw_only=True)
+    #: Of the files that are not UTF-8 and name no encoding.
+    encoding: str | None = attrs.field(default=None, kw_only=True)
 
 
 FileOperation: TypeAlias = (

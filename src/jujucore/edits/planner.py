@@ -93,6 +93,8 @@ def _write(overlay: Overlay, path: str, operation: ops.Write) -> None:
         content = overlay.editor.overwrite(path, overlay.read(path), operation)
     else:
         content = overlay.editor.create(path, operation)
+    if operation.eol:
+        content = overlay.editor.with_ending(path, content, operation.eol, operation.encoding)
     overlay.mark_overwritten(path, operation.expected_hash)
     overlay.write(path, content, operation.encoding)
 

@@ -7,6 +7,8 @@ from contextlib import closing
 from functools import cache
 from typing import Final
 
+from jujucore.edits.escaped_breaks import check_no_string_is_broken, with_breaks_marked
+from jujucore.edits.line_endings import HOW_TO_CONVERT, conversions, ending_meant
 from jujucore.edits.masks import cuts_a_secret
 from jujucore.edits.operations import ReplaceInFiles
 from jujucore.edits.overlay import Overlay
@@ -22,6 +24,7 @@ from jujucore.tree import TreeEntry
 
 _REFERENCE: Final = re.compile(r"\\(?:[1-9]|g<)")
 _FILE_END: Final = re.compile(r"(?<!\\)(?:\\\\)*\\[AZz]")
+_CARRIAGE_RETURN: Final = re.compile(r"\r|\\r")
 _MEGABYTE: Final = 1024 * 1024
 
 
@@ -30,12 +33,14 @@ def replace_in_files(overlay: Overlay, files: Files, operation: ReplaceInFiles) 
         raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.")
     replacer = _Replacer(overlay, operation)
     counts, in_secrets, view = {}, [], cache(files.masked_view)
-    for path in _candidates(overlay, files, operation):
-        document = overlay.editor.open(path, overlay.read(path))
+    for path in _candidates(overlay, files, operation, in_any=bool(replacer.ending)):
+        raw = overlay.read(path)
+        document = overlay.editor.open_if_text(path, raw, operation.encoding)
+        document = document or overlay.editor.open(path, raw)
         matches = replacer.edits(document)
-        spans = view().spans(document.content, path) if matches else []
+        spans = view().spans(document.content, path) if matches and not replacer.ending else []
         if edits := [edit for edit in matches if not cuts_a_secret(edit, spans)]:
-            overlay.write(path, overlay.editor.splice(document, edits))
+            overlay.write(path, overlay.editor.splice(document, edits), operation.encoding)
             counts[path] = len(edits)
         if len(edits) < len(matches):
             in_secrets.append(path)
@@ -45,21 +50,33 @@ def replace_in_files(overlay: Overlay, files: Files, operation: ReplaceInFiles) 
     if not found or expected not in (None, found):
         places = some_of([f"{path} ({count})" for path, count in counts.items()], 20)
         problem = f"{counted(found, 'time')}, not {expected}: {places}" if found else "nowhere"
+        recovery = "See the matches with search_code, then correct `find`, `path` or `glob`."
+        if not (found or replacer.ending) and _CARRIAGE_RETURN.search(operation.find):
+            recovery = f"A line's CRLF is matched as LF. {HOW_TO_CONVERT}"
         raise JujuError(
             ErrorCode.AMBIGUOUS_EDIT,
             " ".join([f"The text occurs {problem}.", *overlay.warnings[:3]]),
-            recovery="See the matches with search_code, then correct `find`, `path` or `glob`.",
+            recovery=recovery,
             detail={"found": found, "expected": expected},
         )
 
 
-def _candidates(overlay: Overlay, files: Files, operation: ReplaceInFiles) -> list[str]:
+def _candidates(
+    overlay: Overlay, files: Files, operation: ReplaceInFiles, *, in_any: bool
+) -> list[str]:
     """The visible text files that match on disk, and those that earlier operations wrote."""
     top = overlay.locate(operation.path, write=False)
     # A search knows only lines, and a file's very end is in none. Any text file may have that.
     has_ends = operation.regex and _FILE_END.search(operation.find)
-    find = "^" if has_ends else operation.find
-    query = Query(find, operation.regex, glob=operation.glob, files_only=True, whole=True)
+    query = Query(
+        "^" if has_ends or in_any else operation.find,
+        operation.regex or in_any,
+        glob=operation.glob,
+        files_only=True,
+        include_ignored=operation.include_ignored,
+        encoding=operation.encoding,
+        whole=True,
+    )
     found = set()
     if overlay.on_disk(top) or not overlay.node(top):
         scan = files.scan_search(query, top)
@@ -97,6 +114,10 @@ class _Replacer:
         self._limits.check("query_length", len(self._find), "The length of `find`")
         self._regex = compile_regex(self._find) if operation.regex else None
         self._references = len(_REFERENCE.findall(self._replace))
+        self._marked = with_breaks_marked(self._replace)
+        #: The line ending to give all lines, if that is what the replacement means.
+        self.ending = ending_meant(operation.find, operation.replace, regex=operation.regex)
+        self._removes_any_cr = bool(self.ending) and operation.find in ("\r", r"\r")
         self._count = 0
         dollars = re.findall(r"(?<!\$)\$\{?([1-9])(?!\d)", self._replace)
         if (
@@ -112,6 +133,10 @@ class _Replacer:
 
     def edits(self, document: Document) -> list[Edit]:
         _check_time(self._overlay)
+        if self.ending:
+            lone = re.finditer("\r", document.content) if self._removes_any_cr else ()
+            removals = (Edit(*found.span(), "") for found in lone)
+            return sorted([*conversions(document, self.ending), *removals])
         if self._regex is None:
             content, length = document.content, len(self._find)
             count = content.count(self._find)
@@ -119,11 +144,14 @@ class _Replacer:
             found = re.finditer(re.escape(self._find), content)
             edits = [Edit(match.start(), match.end(), self._replace) for match in found]
         else:
-            edits = sorted(self._expanded(document))  # `(?r)` finds them backwards.
+            # `(?r)` finds them backwards.
+            edits = sorted(self._expanded(document, self._replace))
+            if edits and self._marked:
+                check_no_string_is_broken(document, sorted(self._expanded(document, self._marked)))
         self._count += len(edits)
         return edits
 
-    def _expanded(self, document: Document) -> Iterator[Edit]:
+    def _expanded(self, document: Document, template: str) -> Iterator[Edit]:
         assert self._regex
         content, growth = document.content, 0
         seconds = self._limits.regex_ms / 1000 * (1 + len(content) // _MEGABYTE)
@@ -137,15 +165,15 @@ class _Replacer:
                 longest = max(end - start for start, end in match.regs)
                 at_most = len(self._replace) + self._references * longest
                 self._check(document, count, growth + at_most - len(match[0]))
-                text = self._filled(match.expand)
+                text = self._filled(match.expand, template)
                 growth += len(text) - len(match[0])
                 yield Edit(match.start(), match.end(), text)
         except TimeoutError:
             raise timed_out(document.path, self._limits) from None
 
-    def _filled(self, expand: Callable[[str], str]) -> str:
+    def _filled(self, expand: Callable[[str], str], template: str) -> str:
         try:
-            return with_lf(expand(self._replace))
+            return with_lf(expand(template))
         except Exception as error:  # A bad template lets out several kinds.
             raise JujuError(
                 ErrorCode.INVALID_INPUT,

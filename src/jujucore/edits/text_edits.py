@@ -6,16 +6,18 @@ from contextlib import suppress
 from typing import Final
 
 from jujucore.config import Limits
-from jujucore.edits.masks import offsets_behind_masks
+from jujucore.edits.line_endings import HOW_TO_CONVERT, conversions
+from jujucore.edits.masks import offsets_behind_masks, unmasked
 from jujucore.edits.operations import ReplaceExact, Write
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.messages import clipped, counted, some_of
-from jujucore.secrets import masked
+from jujucore.secrets import MASK, masked
 from jujucore.secrets.masking import MaskedView
 from jujucore.text.encodings import UTF8, TextForm, declared_in, form_of, named_form
-from jujucore.text.lines import Eol, lines_of, with_lf
+from jujucore.text.lines import Eol, LineEnding, lines_of, with_lf
 from jujucore.text.nearest import nearest
+from jujucore.text.notebooks import Notebook, is_notebook
 from jujucore.text.splicing import Document, Edit
 
 _MOST_LINES_NAMED: Final = 50
@@ -69,6 +71,12 @@ class TextEditor:
             ending = "\r\n" if document.eol is Eol.CRLF else "\n"
             return self._encoded(path, with_lf(content).replace("\n", ending), wanted)
         self._check_guess(document, content)
+        if (
+            not operation.eol
+            and content != document.source
+            and with_lf(content) == document.content
+        ):
+            self._warnings.append(f"{path} keeps its line endings. `eol` changes them.")
         if content == document.content:
             return raw
         return self.splice(document, [Edit(0, len(document.content), _as_read(document, content))])
@@ -76,27 +84,22 @@ class TextEditor:
     def replace(
         self, path: str, raw: bytes, operation: ReplaceExact, view: Callable[[], MaskedView]
     ) -> bytes:
-        if not operation.find:
-            recovery = "To add text, replace a neighbouring line with itself and the addition."
-            raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.", recovery=recovery)
         if operation.expected_count < 1:
             raise JujuError(ErrorCode.INVALID_INPUT, "`expectedCount` must be at least 1.")
         document = self.open(path, raw, operation.encoding)
         self._check_guess(document, operation.find + operation.replace)
-        find, replace = with_lf(operation.find), with_lf(operation.replace)
-        if find not in document.content and operation.find in document.content:
-            # The file has CR CR LF, which a read shows as CR LF.
-            find, replace = operation.find, operation.replace
-        # A caller that was shown masks copies them into `find`, and a miss must not quote a secret.
-        spans = [] if find in document.content else view().spans(document.content, path)
-        starts = _occurrences(path, masked(document.content, spans), find, operation.expected_count)
-        growth = len(starts) * (len(replace) - len(find))
-        self._check_size(path, len(raw) + growth)
-        self._check_no_placeholder(path, find, replace)
-        real = offsets_behind_masks(spans)
-        return self.splice(
-            document, [Edit(real(at), real(at + len(find)), replace) for at in starts]
-        )
+        if operation.cell is not None:
+            return self.splice(document, self._in_cell(document, operation.cell, operation, view))
+        try:
+            return self.splice(document, self._replacements(document, path, operation, view))
+        except JujuError as error:
+            if is_notebook(path) and error.detail.get("found") == 0:
+                error.recovery = "This is a notebook's JSON. To edit a cell's source, give `cell`."
+            raise
+
+    def with_ending(self, path: str, raw: bytes, ending: LineEnding, encoding: str | None) -> bytes:
+        document = self.open(path, raw, encoding)
+        return self.splice(document, conversions(document, ending))
 
     def splice(self, document: Document, edits: list[Edit]) -> bytes:
         result = document.edited(edits)
@@ -110,10 +113,57 @@ class TextEditor:
         detected = None
         with suppress(JujuError):
             detected = self.open(path, raw)
-        if encoding is not None and (detected is None or detected.form.guessed):
+        if encoding is not None and not (detected and detected.form.is_settled(raw)):
             with suppress(JujuError):
                 return self.open(path, raw, encoding)
         return detected
+
+    def _replacements(
+        self,
+        document: Document,
+        place: str,
+        operation: ReplaceExact,
+        view: Callable[[], MaskedView],
+    ) -> list[Edit]:
+        if not operation.find:
+            recovery = "To add text, replace a neighbouring line with itself and the addition."
+            raise JujuError(ErrorCode.INVALID_INPUT, "`find` is empty.", recovery=recovery)
+        path, content = document.path, document.content
+        find, replace = with_lf(operation.find), with_lf(operation.replace)
+        # Texts that differ in nothing but their line endings can only be meant to change those.
+        verbatim = find == replace and operation.find != operation.replace
+        if find not in content and operation.find in content:
+            # The file has CR CR LF, which a read shows as CR LF.
+            find, replace, verbatim = operation.find, operation.replace, False
+        # A caller that was shown masks copies them into `find`, and a miss must not quote a secret.
+        spans = [] if find in content else view().spans(content, path)
+        starts = _occurrences(place, masked(content, spans), find, operation.expected_count)
+        self._check_size(path, document.size + len(starts) * (len(replace) - len(find)))
+        self._check_no_placeholder(place, find, replace)
+        real, text = offsets_behind_masks(spans), operation.replace if verbatim else replace
+        return [Edit(real(at), real(at + len(find)), text, verbatim) for at in starts]
+
+    def _in_cell(
+        self,
+        document: Document,
+        name: str | int,
+        operation: ReplaceExact,
+        view: Callable[[], MaskedView],
+    ) -> list[Edit]:
+        path = document.path
+        if not is_notebook(path):
+            message = f"{path} is not a notebook, so it has no cells."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Leave `cell` out.")
+        notebook = Notebook(path, document.content)
+        cell = notebook.cell(name)
+        if not (cell.source or operation.find):
+            return notebook.edits(cell, with_lf(operation.replace))
+        old = Document(path, cell.source.encode(), UTF8)
+        new = old.edited(self._replacements(old, f"cell {cell.number} of {path}", operation, view))
+        if MASK in new:
+            # JSON's escapes can hide from the whole file's check a secret that the cell shows.
+            new = unmasked(view(), old, Document(path, new, UTF8), self._warnings)
+        return notebook.edits(cell, new.decode())
 
     def _form_to_write(self, old: Document, content: str, encoding: str | None) -> TextForm:
         if encoding is not None:
@@ -188,6 +238,7 @@ def _occurrences(path: str, content: str, find: str, expected: int) -> list[int]
             detail["nearest"] = {"line": near.line, "difference": near.difference}
         message = f"The text does not occur in {path}. {near or 'Nothing is close to it.'}"
         recovery = "Copy the text exactly as the file has it now."
+        recovery += f" {HOW_TO_CONVERT}" if "\r" in find else ""
         raise JujuError(ErrorCode.AMBIGUOUS_EDIT, message, recovery=recovery, detail=detail)
     detail["lines"] = lines = [content.count("\n", 0, at) + 1 for at in starts[:_MOST_LINES_NAMED]]
     overlaps = len(starts) > apart

@@ -23,6 +23,7 @@ _ESCAPED_BACKSLASH_OR_NEGATED_SET: Final = re.compile(r"\\\\|\[\^(?:\\.|[^\]])*\
 _ESCAPE_OR_SET: Final = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]])*\]", re.DOTALL)
 _RECURSION: Final = re.compile(r"\(\?(?:R|[-+]?\d|&|P[>&])")
 _ASKS_FOR_LINE_FEED: Final = re.compile(r"\n|\\n|\(\?[a-z]*s")
+_BEYOND_ASCII: Final = re.compile(r"\\(?:[uUNp]|x[89a-fA-F])")
 # With these, searching a whole text differs from searching its lines, or takes far longer.
 _DEPENDS_ON_LINE_ENDS: Final = re.compile(r"\[\^(?!\\n)|\(\?(?!:|P?<\w|i\))|\\[ADPWZz]|[*+?}]\+")
 
@@ -36,8 +37,14 @@ class Query:
     context: int = 0
     files_only: bool = False
     include_ignored: bool = False
+    #: Of the files that are not UTF-8 and name no encoding.
+    encoding: str | None = None
     #: A regex may match across lines whatever it looks like.
     whole: bool = False
+
+    @property
+    def goes_beyond_ascii(self) -> bool:
+        return not self.text.isascii() or bool(self.regex and _BEYOND_ASCII.search(self.text))
 
 
 class Pattern(Protocol):

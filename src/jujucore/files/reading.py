@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Final, NamedTuple
 
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.cells import Mask, cells_as_text
 from jujucore.files.editorconfig import Charsets
 from jujucore.files.text_file import TextFile
 from jujucore.fs import WorkspaceFS
@@ -14,7 +16,8 @@ from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import hash_of
 from jujucore.messages import counted
 from jujucore.secrets.masking import MaskedView
-from jujucore.text.lines import Eol
+from jujucore.text.lines import Eol, lines_of
+from jujucore.text.notebooks import Notebook, is_notebook
 from jujucore.wire import OFF_WIRE, Warnings
 
 # A range may begin inside a private key, which is known by its first line.
@@ -64,6 +67,11 @@ class FileText:
         end_line = self.start_line + max(lines - 1, 0)
         return attrs.evolve(self, content=kept, end_line=end_line, rest=rest)
 
+    def numbered(self) -> "FileText":
+        """The same, with each line's number and a tab in front of it."""
+        lines = enumerate(lines_of(self.content), self.start_line)
+        return attrs.evolve(self, content="".join(f"{number}\t{line}" for number, line in lines))
+
 
 def read_text(
     fs: WorkspaceFS,
@@ -73,6 +81,8 @@ def read_text(
     most: int,
     resume: TextPosition | None,
     view: MaskedView | None,
+    *,
+    cells: bool = False,
 ) -> FileText:
     located = fs.existing(path)
     with fs.open_located(located) as file:
@@ -81,9 +91,15 @@ def read_text(
         if resume and not stats.hash.startswith(resume.hash):
             message = f"{located.path} has changed since the previous page."
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Read it from the start.")
+        pieces, skipped = text.pieces(), 0
+        if cells and is_notebook(located.path):
+            what = f"The size of {located.path}"
+            fs.limits.check("file_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
+            mask: Mask = partial(view.text, path=located.path) if view else str
+            shown = cells_as_text(Notebook(located.path, "".join(pieces)), mask)
+            pieces, stats = iter([shown]), attrs.evolve(stats, total_lines=shown.count("\n"))
         first, last = _range(located.path, *lines, stats.total_lines)
         first, offset = (resume.line, resume.offset) if resume else (first, 0)
-        pieces, skipped = text.pieces(), 0
         if view:
             skipped = max(first - 1 - _LONGEST_KEY_LINES, 0)
             pieces = view.stream(located.path, _without_lines(pieces, skipped))
@@ -110,10 +126,10 @@ def _range(path: str, start: int | None, end: int | None, total: int) -> tuple[i
     first = max(total + 1 + start, 1) if start and start < 0 else start or 1
     last = total + 1 + end if end and end < 0 else min(end or total, total)
     if first > max(total, 1):
-        message = f"`startLine` is {first}, but {path} has {counted(total, 'line')}."
+        message = f"The range begins at line {first}, but {path} has {counted(total, 'line')}."
         raise JujuError(ErrorCode.INVALID_INPUT, message, detail={"totalLines": total})
     if total and last < first:
-        raise JujuError(ErrorCode.INVALID_INPUT, "`endLine` lies before `startLine`.")
+        raise JujuError(ErrorCode.INVALID_INPUT, "The range ends before it begins.")
     return first, max(last, 0)
 
 

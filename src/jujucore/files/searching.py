@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Final, NamedTuple
 
@@ -18,7 +19,7 @@ from jujucore.fs import Folder, Located, OpenFile, WorkspaceFS, paths
 from jujucore.messages import clipped, some_of
 from jujucore.secrets.masking import MaskedView
 from jujucore.secrets.patterns import Span
-from jujucore.text.encodings import UTF8, form_of, is_padded_text
+from jujucore.text.encodings import SHIFT, UTF8, form_of, is_padded_text, named_form
 from jujucore.text.lines import with_lf
 from jujucore.tree import Tree
 from jujucore.wire import Warnings
@@ -95,13 +96,17 @@ class Search:
         self._fs, self._at, self._query, self._start = fs, at, query, start
         self._view = view
         self._pattern = compile_pattern(query, fs.limits)
+        self._is_beyond_ascii = query.goes_beyond_ascii
+        if query.encoding is not None:
+            named_form(query.encoding)
         self._filter = None
         if query.glob is not None:
             folder = at.path if at.is_folder else paths.split(at.path)[0]
             self._filter = PathFilter(fs, folder, query.glob, any_depth=True)
         self._candidates = Candidates(tree, at, self._filter, query.include_ignored, start.key)
         snapshot = self._candidates.snapshot
-        if snapshot and not can_cache(snapshot):
+        # The cache and the prefilter hold only for the encodings that detection finds.
+        if snapshot and (query.encoding or not can_cache(snapshot)):
             snapshot = None
         if snapshot:
             cache.follow(snapshot)
@@ -112,6 +117,8 @@ class Search:
         self._skipped: list[str] = []
         self._guessed: list[str] = []
         self._binary_matches: list[str] = []
+        #: Files whose encoding is not known, so that a query beyond ASCII may miss in them.
+        self._undecoded: list[str] = []
 
     def warnings(self) -> tuple[str, ...]:
         notes = list(self._candidates.warnings())
@@ -126,6 +133,13 @@ class Search:
             notes.append(f"Left out as binary, though they match: {some_of(self._binary_matches)}.")
         if self._guessed:
             notes.append(f"Not UTF-8, so read as Windows-1252: {some_of(self._guessed)}.")
+        matched = set(self._guessed)
+        if missed := [path for path in self._undecoded if path not in matched]:
+            known = f"UTF-8 or {self._query.encoding}" if self._query.encoding else "UTF-8"
+            notes.append(
+                f"Text beyond ASCII may not be found in files that are not {known}:"
+                f" {some_of(missed)}. Give their `encoding`, such as gbk, shift_jis or cp1251."
+            )
         return tuple(notes)
 
     def steps(self) -> _Steps:
@@ -160,7 +174,8 @@ class Search:
                 if self._snapshot:
                     self._cache.add(file, self._snapshot, self._charsets)
                 data = self._cache.contents.get(self._revisions.get(path, 0))
-                if data is None and len(file.head) == file.stat.size and b"\0" not in file.head:
+                is_small = len(file.head) == file.stat.size and b"\0" not in file.head
+                if data is None and is_small and not self._query.encoding:
                     data = file.head
                 if data is None:
                     yield from self._in_file(file, first_line)
@@ -169,20 +184,28 @@ class Search:
 
     def _in_file(self, file: OpenFile, first_line: int) -> _Steps:
         try:
-            text = TextFile(file, self._charsets)
+            text = self._decoded(file)
         except JujuError as error:
-            if (
-                error.detail.get("binary")
-                and self._at.is_folder
-                and self._matches_without_nuls(file)
-            ):
-                self._binary_matches.append(file.path)
+            if error.detail.get("binary") and self._at.is_folder and is_padded_text(file.head):
+                if self._matches_without_nuls(file):
+                    self._binary_matches.append(file.path)
+                elif self._is_beyond_ascii:
+                    self._undecoded.append(file.path)
             raise
         yield from self._in_text(file.path, text.pieces(), text.form.guessed, first_line)
 
+    def _decoded(self, file: OpenFile) -> TextFile:
+        """The query's encoding is for the files that do not tell their own."""
+        if named := self._query.encoding:
+            with suppress(JujuError):
+                text = TextFile(file, self._charsets)
+                if text.form.is_settled(file.head):
+                    return text
+            with suppress(JujuError):
+                return TextFile(file, self._charsets, named)
+        return TextFile(file, self._charsets)
+
     def _matches_without_nuls(self, file: OpenFile) -> bool:
-        if not is_padded_text(file.head):
-            return False
         pieces = (chunk.replace(b"\0", b"").decode(errors="replace") for chunk in file.chunks())
         windows = _windows(map(with_lf, pieces))
         return any(any(self._in_window(file.path, window, 0)) for window in windows)
@@ -197,6 +220,9 @@ class Search:
 
     def _in_text(self, path: str, pieces: Iterator[str], is_guess: bool, first_line: int) -> _Steps:
         for window in _windows(pieces):
+            is_doubtful = self._is_beyond_ascii and (is_guess or SHIFT in window.text)
+            if is_doubtful and not window.start:
+                self._undecoded.append(path)
             if first_line and window.line + window.text.count("\n") < first_line:
                 continue
             if window.start:

@@ -38,10 +38,14 @@ class Files:
         end_line: int | None = None,
         *,
         encoding: str | None = None,
+        cells: bool = False,
     ) -> FileText:
-        """A text file, or some of its lines. Negative numbers count from the end."""
+        """A text file, or some of its lines. Negative numbers count from the end.
+
+        With `cells`, a notebook is given as its cells, with their outputs summarised.
+        """
         limit = self._fs.limits.file_bytes
-        text = self.excerpt(path, start_line, end_line, encoding=encoding, most=limit)
+        text = self.excerpt(path, start_line, end_line, encoding=encoding, cells=cells, most=limit)
         if text.rest:
             raise JujuError(
                 ErrorCode.FILE_TOO_LARGE,
@@ -78,11 +82,17 @@ class Files:
         files_only: bool = False,
         max_results: int | None = None,
         include_ignored: bool = False,
+        encoding: str | None = None,
     ) -> SearchResult:
-        """One match for each matching line, by path and line."""
+        """One match for each matching line, by path and line.
+
+        `encoding` is that of the files that are not UTF-8 and name no encoding.
+        """
         if max_results is not None and max_results < 1:
             raise JujuError(ErrorCode.INVALID_INPUT, "`max_results` must be at least 1.")
-        asked = Query(query, regex, ignore_case, glob, context, files_only, include_ignored)
+        asked = Query(
+            query, regex, ignore_case, glob, context, files_only, include_ignored, encoding
+        )
         scan = self.scan_search(asked, path)
         found = scan.take(max_results and max_results + 1)
         matches = found[:max_results]
@@ -95,13 +105,15 @@ class Files:
         end_line: int | None = None,
         *,
         encoding: str | None = None,
+        cells: bool = False,
         most: int,
         resume: TextPosition | None = None,
         view: MaskedView | None = None,
     ) -> FileText:
         """At most `most` characters of a range. Pass the result's `rest` as `resume` to go on."""
         with self.suggesting():
-            return read_text(self._fs, path, (start_line, end_line), encoding, most, resume, view)
+            lines = (start_line, end_line)
+            return read_text(self._fs, path, lines, encoding, most, resume, view, cells=cells)
 
     @contextmanager
     def suggesting(self) -> Iterator[None]:

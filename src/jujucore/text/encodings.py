@@ -28,6 +28,9 @@ _NOT_FOR_FILES: Final = frozenset(
 _CP1252: Final = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
 _TO_CP1252: Final = codecs.charmap_build(_CP1252)
 
+#: In ISO-2022, whose bytes are all ASCII, this begins a run of other characters.
+SHIFT: Final = "\x1b$"
+
 # As much as git looks at to tell binary from text.
 _SNIFFED_BYTES: Final = 8000
 _CONTROLS: Final = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -52,6 +55,10 @@ class TextForm:
     @property
     def is_wide(self) -> bool:
         return self.encoding.startswith(("utf-16", "utf-32"))
+
+    def is_settled(self, head: bytes) -> bool:
+        """Whether a detected form is surely right for a file that begins with `head`."""
+        return not self.guessed and (self != UTF8 or SHIFT.encode() not in head)
 
     def decoder(self) -> Decoder:
         """A function that takes each piece after the BOM, and whether that piece is the last."""
@@ -82,10 +89,10 @@ class TextForm:
             message = (
                 f"{path} is not UTF-8 and names no encoding, so {character} is not safe in it."
             )
-            recovery = "Keep the edit to ASCII, or name the file's encoding in `encoding`."
+            recovery = "Keep the edit to ASCII, or make it with edit_file and name the encoding."
         else:
             message = f"{path} is in {self.encoding}, which has no {character}."
-            recovery = "Use an escape, or rewrite the file with write_file and another `encoding`."
+            recovery = "Use an escape, or rewrite the file with write_file, in another encoding."
         raise JujuError(ErrorCode.UNSUPPORTED_ENCODING, message, recovery=recovery)
 
     def warnings(self, path: str) -> tuple[str, ...]:
@@ -141,7 +148,7 @@ def detect(
         raise JujuError(
             ErrorCode.UNSUPPORTED_ENCODING,
             f"{path} is binary.",
-            recovery="Use read_image for a picture. For UTF-16 without a BOM, give `encoding`.",
+            recovery="Use read_image for a picture. read_files can be told that it is UTF-16.",
             detail={"binary": True},
         )
     return TextForm("cp1252", _form_by_bom(head).bom, guessed=True)

@@ -13,6 +13,17 @@ class Eol(StrEnum):
         return cls.LF if not crlfs else cls.CRLF if crlfs == line_feeds else cls.MIXED
 
 
+class LineEnding(StrEnum):
+    """An ending that a caller can ask for."""
+
+    LF = "lf"
+    CRLF = "crlf"
+
+    @property
+    def characters(self) -> str:
+        return "\r\n" if self is LineEnding.CRLF else "\n"
+
+
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n") if "\r" in text else text
 

@@ -27,10 +27,29 @@ class Edit(NamedTuple):
     verbatim: bool = False
 
 
+def narrowed(content: str, edit: Edit) -> Iterator[Edit]:
+    """The parts of an edit that really differ, so that its context keeps its own bytes."""
+    if edit.verbatim:
+        yield edit
+        return
+    old, new = lines_of(content[edit.start : edit.end]), lines_of(edit.text)
+    starts = list(accumulate(map(len, old), initial=edit.start))
+    for old_start, old_end, new_start, new_end in differences(old, new):
+        olds, news = old[old_start:old_end], new[new_start:new_end]
+        if len(olds) != len(news):
+            olds, news = ["".join(olds)], ["".join(news)]
+        at = starts[old_start]
+        for was, becomes in zip(olds, news, strict=True):
+            head, tail = common_ends(was, becomes)
+            yield Edit(at + head, at + len(was) - tail, becomes[head : len(becomes) - tail])
+            at += len(was)
+
+
 class Document:
     def __init__(self, path: str, raw: bytes, form: TextForm) -> None:
         self.path = path
         self.form = form
+        self.size = len(raw)
         self._raw = raw
         self.source = form.decode(raw)
         #: As callers see it: no BOM, and LF for CRLF.
@@ -40,7 +59,7 @@ class Document:
     def edited(self, edits: Iterable[Edit]) -> bytes:
         """The new bytes, for edits that are in order and do not overlap."""
         if self.eol is Eol.MIXED or not self.form.is_unicode:
-            edits = (part for edit in edits for part in self._narrowed(edit))
+            edits = (part for edit in edits for part in narrowed(self.content, edit))
         in_source = [self._in_source(edit) for edit in edits]
         offsets = self._byte_offsets(at for edit in in_source for at in edit[:2])
         parts, raw_at = [], 0
@@ -52,25 +71,8 @@ class Document:
             self._check(result, in_source)
         return result
 
-    def _narrowed(self, edit: Edit) -> Iterator[Edit]:
-        """The parts of an edit that really differ, so that its context keeps its own bytes."""
-        if edit.verbatim:
-            yield edit
-            return
-        old, new = lines_of(self.content[edit.start : edit.end]), lines_of(edit.text)
-        starts = list(accumulate(map(len, old), initial=edit.start))
-        for old_start, old_end, new_start, new_end in differences(old, new):
-            olds, news = old[old_start:old_end], new[new_start:new_end]
-            if len(olds) != len(news):
-                olds, news = ["".join(olds)], ["".join(news)]
-            at = starts[old_start]
-            for was, becomes in zip(olds, news, strict=True):
-                head, tail = common_ends(was, becomes)
-                yield Edit(at + head, at + len(was) - tail, becomes[head : len(becomes) - tail])
-                at += len(was)
-
     def _in_source(self, edit: Edit) -> Edit:
-        start, end = (at + bisect_left(self._crlfs, at) for at in (edit.start, edit.end))
+        start, end = (at + bisect_left(self.crlfs, at) for at in (edit.start, edit.end))
         has_crlf = not edit.verbatim and "\n" in edit.text and self._has_crlf_near(edit.start)
         return Edit(start, end, edit.text.replace("\n", "\r\n") if has_crlf else edit.text)
 
@@ -80,11 +82,11 @@ class Document:
             return self.eol is Eol.CRLF
         line_feed = self.content.find("\n", offset)
         line_feed = line_feed if line_feed >= 0 else self.content.rfind("\n")
-        at = bisect_left(self._crlfs, line_feed)
-        return self._crlfs[at : at + 1] == [line_feed]
+        at = bisect_left(self.crlfs, line_feed)
+        return self.crlfs[at : at + 1] == [line_feed]
 
     @cached_property
-    def _crlfs(self) -> list[int]:
+    def crlfs(self) -> list[int]:
         """The offsets in `content` of the line feeds that stand for a CRLF."""
         return [found.start() - n for n, found in enumerate(re.finditer("\r\n", self.source))]
 
@@ -112,5 +114,5 @@ class Document:
         raise JujuError(
             ErrorCode.UNSUPPORTED_ENCODING,
             f"This edit cannot be made exactly in {self.path}, which is in {self.form.encoding}.",
-            recovery="Rewrite the file with write_file and another `encoding`.",
+            recovery="Rewrite the file with write_file, in another encoding.",
         )

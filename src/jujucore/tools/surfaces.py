@@ -49,7 +49,7 @@ _MORE_TO_CHANGE: Final = (
     *("rollback_changes", "run_task", "job_input", "job_cancel", "git_commit"),
 )
 #: The core surface takes these arguments too, but spends no bytes on listing them.
-_RARE: Final = frozenset({"idempotencyKey", "maxBytes", "checkpoint", "sourceDigest"})
+_RARE: Final = frozenset({"idempotencyKey", "maxBytes", "checkpoint", "sourceDigest", "eol"})
 _NAMING: Final = frozenset({"workspaceId", "workspaceEpoch"})
 #: Optional arguments whose values only a JSON result gives.
 _FROM_JSON: Final = frozenset({"expectedHash", "scriptHash", "recipeDigest"})

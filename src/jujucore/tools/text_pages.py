@@ -1,7 +1,9 @@
 """Several text files as pages that join up exactly, even inside a line."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Final
 
@@ -13,6 +15,7 @@ from jujucore.fs.paths import normalize
 from jujucore.ids import hash_of
 from jujucore.messages import clipped
 from jujucore.secrets.masking import has_mask
+from jujucore.text.notebooks import is_notebook
 from jujucore.tools.call import Call
 from jujucore.tools.envelope import ErrorInfo
 from jujucore.tools.paging import fitting_length, size_of
@@ -22,9 +25,13 @@ from jujucore.wire import to_wire
 _HASH_IN_CURSOR: Final = 19
 # However small the page, it must get somewhere.
 _LEAST_CHARACTERS: Final = 64
+_WITH_RANGE: Final = re.compile(r"(.+):(\d{1,15})(?:(-)(\d{1,15})?)?", re.ASCII | re.DOTALL)
+_NOTEBOOK_NOTE: Final = "With `cells`, read_files shows a notebook's cells in place of its JSON."
 _MASK_NOTE: Final = (
     "JUJU shows [secret] in place of a secret's value. An edit that keeps the mask keeps the value."
 )
+
+_Range = tuple[int | None, int | None]
 
 
 @attrs.frozen
@@ -46,19 +53,29 @@ class NamedTexts(Texts):
 def page_of_texts(
     call: Call,
     paths: Sequence[str],
-    lines: tuple[int | None, int | None] = (None, None),
+    lines: _Range = (None, None),
     encoding: str | None = None,
+    *,
+    cells: bool = False,
+    line_numbers: bool = False,
 ) -> Texts:
     """Read a page of the files. Each unreadable one gets an error; if all are, it raises."""
     first, *place = call.resume_at or [0]
     texts: list[FileText | Unread] = []
     errors, room = [], call.room
     for index in range(first, len(paths)):
-        path, resume = paths[index], TextPosition(*place) if place and index == first else None
+        path, span = _path_and_range(call, paths[index], lines)
+        resume = TextPosition(*place) if place and index == first else None
         most = max(call.room, _LEAST_CHARACTERS)
         try:
             text = call.ws.files.excerpt(
-                path, *lines, encoding=encoding, most=most, resume=resume, view=call.view
+                path,
+                *span,
+                encoding=encoding,
+                cells=cells,
+                most=most,
+                resume=resume,
+                view=call.view,
             )
         except JujuError as error:
             if resume:
@@ -71,14 +88,19 @@ def page_of_texts(
             texts.append(Unread(name, ErrorInfo.of(error)))
             call.room -= size_of(texts[-1])
             continue
-        if texts and (text.rest or size_of(text) > call.room):
+        shown = text.numbered() if line_numbers else text
+        if texts and (text.rest or size_of(shown) > call.room):
             call.continue_at = [index]
             break
-        if (size := size_of(text)) > call.room:
-            size = size_of(text := _fitted(text, call.room))
-        texts.append(text)
-        is_from_the_start = text.start_line == 1 or lines[0] in (None, 1)
+        if (size := size_of(shown)) > call.room:
+            size = size_of(shown := _fitted(text, call.room, line_numbers))
+        texts.append(text := shown)
+        is_from_the_start = text.start_line == 1 or span[0] in (None, 1)
         is_whole = is_from_the_start and not text.rest and text.end_line == text.total_lines
+        if is_notebook(text.path) and cells:
+            is_whole = False  # Its outputs and metadata were not shown.
+        elif is_notebook(text.path) and text.rest and not resume:
+            call.warnings.append(_NOTEBOOK_NOTE)
         call.seen_files.note_read(text.path, text.hash, whole=is_whole)
         call.room -= size
         call.warnings += text.warnings
@@ -120,10 +142,27 @@ def page_of_strings(call: Call, texts: Sequence[str]) -> list[str]:
     ]
 
 
-def _fitted(text: FileText, room: int) -> FileText:
+def _path_and_range(call: Call, typed: str, usual: _Range) -> tuple[str, _Range]:
+    """Split off an ending such as `:10-20`, `:10-` or `:10`, unless a file has the whole name."""
+    if not (found := _WITH_RANGE.fullmatch(typed)):
+        return typed, usual
+    with suppress(JujuError):
+        if call.ws.fs.locate(typed).stat:
+            return typed, usual
+    path, first, dash, last = found.groups()
+    return path, (int(first), int(last) if last else None if dash else int(first))
+
+
+def _fitted(text: FileText, room: int, line_numbers: bool) -> FileText:
     room -= size_of(attrs.evolve(text, content=""))
-    length = max(fitting_length(text.content, room), _LEAST_CHARACTERS)
-    return text.cut(length) if length < len(text.content) else text
+    shown = text.numbered().content if line_numbers else text.content
+    length = fitting_length(shown, room)
+    if line_numbers:
+        numbers = range(text.start_line, text.start_line + shown.count("\n", 0, length) + 1)
+        length -= sum(len(f"{number}\t") for number in numbers)
+    length = max(length, _LEAST_CHARACTERS)
+    text = text.cut(length) if length < len(text.content) else text
+    return text.numbered() if line_numbers else text
 
 
 def _all_failed(errors: list[JujuError], texts: list[FileText | Unread]) -> JujuError:

@@ -100,3 +100,72 @@ def test_a_group_that_is_written_with_a_dollar_is_refused(project, tools):
     assert "\\1" in tools.error("replace_in_files", replace="new($1)", **call).recovery
     tools.ok("replace_in_files", replace=r"new(\x241)", **call)
     assert project.files() == {"a": b"new($1)\n"}
+
+
+def test_ignored_files_change_when_asked_and_secret_ones_never(project, tools):
+    project.write({".gitignore": "gen\n.env", "gen/a": "old", ".env": "A=old"})
+    assert "includeIgnored" in tools.error("replace_in_files", find="old", replace="new").message
+    tools.ok("replace_in_files", find="old", replace="new", includeIgnored=True)
+    assert (project.files()["gen/a"], project.files()[".env"]) == (b"new", b"A=old")
+
+
+def test_each_file_keeps_its_encoding_when_one_is_named(project, tools):
+    project.write({"old": "订单\n".encode("gbk"), "new": "订单\n"})
+    tools.ok("replace_in_files", find="订单", replace="总价", encoding="gbk")
+    assert project.files() == {"old": "总价\n".encode("gbk"), "new": "总价\n".encode()}
+
+
+@pytest.mark.parametrize(
+    ("find", "replace", "regex", "ending"),
+    [
+        ("\r\n", "\n", False, "\n"),
+        ("\r", "", False, "\n"),
+        (r"\r$", "", True, "\n"),
+        (r"\r\n", r"\n", True, "\n"),
+        ("\n", "\r\n", False, "\r\n"),
+        (r"\r?\n", r"\r\n", True, "\r\n"),
+    ],
+)
+def test_line_endings_change_when_that_is_all_that_is_asked(
+    project, ws, find, replace, regex, ending
+):
+    project.write({"mixed": b"caf\xe9\r\nb\nc", "wide": "a\r\nb\n".encode("utf-16")})
+    ws.changes.make([ReplaceInFiles(find, replace, regex=regex)])
+    assert project.files() == {
+        "mixed": f"café{ending}b{ending}c".encode("latin-1"),
+        "wide": f"a{ending}b{ending}".encode("utf-16"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "find", "replace"),
+    [
+        ('print("a")', r'"(\w)"', r'"\1\n"'),
+        ('puts("a b");', " ", r"\n"),
+        ("x = f'a'  # it's", "a", r"a\r\n"),
+        ("log(a)", r"log\((\w)\)", r"write(\1 + '\n')"),
+    ],
+)
+def test_an_escape_does_not_become_a_line_break_in_a_string(project, tools, line, find, replace):
+    project.write({"f": f"\n{line}\n"})
+    error = tools.error("replace_in_files", find=find, replace=replace, regex=True)
+    assert (error.detail, project.files()["f"]) == (
+        {"path": "f", "line": 2},
+        f"\n{line}\n".encode(),
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "find", "replace", "after"),
+    [
+        ('f("a")', "a", r"a\\n", r'f("a\n")'),
+        ('f("a")', "a", "a\n", 'f("a\n")'),
+        ('["a", "b"]', '", "', r'",\n"', '["a",\n"b"]'),
+        ("# it's a dog's", " a ", r"\n# a ", "# it's\n# a dog's"),
+        ("fn f<'a>(x: &'a u8)", r"\(", r"(\n", "fn f<'a>(\nx: &'a u8)"),
+    ],
+)
+def test_other_line_breaks_are_written(project, ws, line, find, replace, after):
+    project.write({"f": line})
+    ws.changes.make([ReplaceInFiles(find, replace, regex=True)])
+    assert project.files()["f"].decode() == after

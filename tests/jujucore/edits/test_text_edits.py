@@ -161,3 +161,20 @@ def test_overwriting_keeps_lines_that_end_in_two_carriage_returns(project, ws):
     project.write({"f": b"a\r\r\nb\r\n"})
     ws.changes.make([Write("f", ws.files.read("f").content.replace("b", "c"))])
     assert project.files() == {"f": b"a\r\r\nc\r\n"}
+
+
+def test_write_file_changes_line_endings_only_when_told(project, tools):
+    project.write({"f": "a\r\nb\r\n"})
+    assert "`eol`" in tools.call("write_file", path="f", content="a\nb\n").warnings[0]
+    assert project.files()["f"] == b"a\r\nb\r\n"
+    tools.ok("write_file", path="f", content="a\nc\n", eol="lf")
+    tools.ok("write_file", path="new", content="a\nb\r\n", eol="crlf", encoding="utf-16-le")
+    assert project.files() == {"f": b"a\nc\n", "new": "a\r\nb\r\n".encode("utf-16-le")}
+
+
+def test_an_edit_of_nothing_but_line_endings_changes_them(project, tools):
+    project.write({"f": "a\r\nb\r\n"})
+    tools.ok("edit_file", path="f", find="a\r\n", replace="a\n")
+    assert project.files()["f"] == b"a\nb\r\n"
+    tools.ok("edit_file", path="f", find="\n", replace="\r\n", expectedCount=2)
+    assert project.files()["f"] == b"a\r\nb\r\n"

@@ -122,3 +122,20 @@ def test_a_missing_file_is_looked_for_in_other_folders(project, tools):
     assert tools.error("read_files", paths="lib/util.py").detail["suggestions"] == [
         "src/pkg/util.py"
     ]
+
+
+def test_each_path_may_have_its_own_range(project, tools):
+    project.write({"a": "1\n2\n3\n4\n", "log:1-2": "own\n", "log": "x\n", ".env": "A=1\n"})
+    paths = ["a:2-3", "a:3-", "a:1", "a", "log:1-2", ".env:1-1", "c:1-2", "a:9-10"]
+    files = tools.ok("read_files", paths=paths, startLine=-1)["files"]
+    assert [file.get("content") or file["error"]["code"] for file in files] == [
+        *("2\n3\n", "3\n4\n", "1\n", "4\n", "own\n", "PATH_DENIED", "NOT_FOUND", "INVALID_INPUT")
+    ]
+
+
+def test_numbered_lines_fit_their_pages_and_join_up(project, tools):
+    project.write({"a": "x\r\n" * 1500 + "last"})
+    pages = list(tools.pages("read_files", paths=["a:3-"], lineNumbers=True, maxBytes=3000))
+    expected = "".join(f"{number}\tx\n" for number in range(3, 1501)) + "1501\tlast"
+    assert "".join(page.data["files"][0]["content"] for page in pages) == expected
+    assert max(len(page.to_mcp()["content"][0]["text"]) for page in pages) <= 3000

@@ -158,3 +158,29 @@ def test_text_that_counts_as_binary_is_named_if_it_matches(project, tools, raw):
     assert tools.call("search_code", query="other").warnings == ()
     assert "odd" in tools.call("search_code", query="pairKey").warnings[0]
     assert "odd" in tools.call("replace_in_files", find="pairKey", replace="").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("订单", "gbk"),
+        ("表示", "shift_jis"),
+        ("表示", "iso2022_jp"),
+        ("цена", "cp1251"),
+        ("größe", "utf-16-le"),
+    ],
+)
+def test_a_search_that_an_encoding_defeats_says_so_and_can_be_told(project, ws, word, encoding):
+    project.write({"old": f"n\n// {word} x\n".encode(encoding), "new": f"{word} x\n"})
+    for _ in ("from the disk", "from the cache"):
+        missed = ws.files.search(f"{word} x")
+        assert [match.path for match in missed.matches] == ["new"]
+        assert "old. Give their `encoding`" in missed.warnings[0]
+    told = ws.files.search(f"{word} x", encoding=encoding)
+    assert [(match.path, match.line) for match in told.matches] == [("new", 1), ("old", 2)]
+    assert not told.warnings
+    assert not ws.files.search("absent").warnings
+
+
+def test_a_search_refuses_an_unknown_encoding(tools):
+    assert "not a text encoding" in tools.error("search_code", query="x", encoding="nope").message

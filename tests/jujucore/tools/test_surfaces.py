@@ -232,5 +232,5 @@ def test_discover_finds_a_tool_by_its_job(ws):
 def test_the_lists_keep_to_their_budgets(ws):
     compact, full = (Toolbox(ws, surface=surface).list() for surface in ("compact", "full"))
     bare = [{key: tool[key] for key in tool if key != "outputSchema"} for tool in full]
-    for listed, budget in ((compact, 16_000), (bare, 40_000), (full, 96_000)):
+    for listed, budget in ((compact, 17_000), (bare, 42_000), (full, 99_000)):
         assert len(compact_json(listed).encode()) <= budget

@@ -25,6 +25,7 @@ from jujucore.fs.paths import ROOT
 from jujucore.history import FileChange, Plan
 from jujucore.policy import Action
 from jujucore.policy.standing_approvals import ANY_EDIT
+from jujucore.text.lines import LineEnding
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import fit_files, saved_plan
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Prepared, tool
@@ -63,13 +64,20 @@ class WriteFile(Editing):
     content: Annotated[str, "The whole file, never a part with placeholders."]
     expected_hash: ExpectedHash = None
     encoding: Annotated[str | None, "To write in, if not the file's own or UTF-8."] = None
+    eol: Annotated[LineEnding | None, "To change its line endings."] = None
 
 
 @tool(Gateway.EDIT, Action.MUTATE)
 def write_file(call: Call, args: WriteFile) -> Prepared[Changed]:
     """Create or overwrite a file. Makes parent folders, and keeps an existing file's encoding and
     line endings. To change part of a file, use edit_file."""
-    write = Write(args.path, args.content, expected_hash=args.expected_hash, encoding=args.encoding)
+    write = Write(
+        args.path,
+        args.content,
+        expected_hash=args.expected_hash,
+        encoding=args.encoding,
+        eol=args.eol,
+    )
     return _edit(call, args, write)
 
 
@@ -81,6 +89,7 @@ class EditFile(Editing):
     expected_count: Annotated[int, "How often `find` occurs; default 1.", Between(1)] = 1
     expected_hash: ExpectedHash = None
     encoding: Encoding = None
+    cell: Annotated[str | int | None, "A notebook cell's id or number."] = None
 
 
 @tool(Gateway.EDIT, Action.MUTATE)
@@ -94,6 +103,7 @@ def edit_file(call: Call, args: EditFile) -> Prepared[Changed]:
         expected_count=args.expected_count,
         expected_hash=args.expected_hash,
         encoding=args.encoding,
+        cell=args.cell,
     )
     return _edit(call, args, replacement)
 
@@ -153,12 +163,14 @@ class ReplaceEverywhere(Editing):
     path: Annotated[str, "A folder or file; default the root."] = ROOT
     glob: Annotated[str | None, "Only these files, such as *.py or src/**."] = None
     expected_count: Annotated[int | None, "The total, or nothing changes.", Between(1)] = None
+    include_ignored: Annotated[bool, "Also git-ignored files and node_modules."] = False
+    encoding: Annotated[str | None, "Of files that are not UTF-8."] = None
 
 
 @tool(Gateway.EDIT, Action.MUTATE)
 def replace_in_files(call: Call, args: ReplaceEverywhere) -> Prepared[Changed]:
-    """Replace every occurrence across files, as one changeset. Ignored and binary files are left
-    alone. Use dryRun to see the diffs first."""
+    """Replace every occurrence across files, as one changeset. Binary files are left alone. Use
+    dryRun to see the diffs first."""
     replacement = ReplaceInFiles(
         args.find,
         args.replace,
@@ -166,6 +178,8 @@ def replace_in_files(call: Call, args: ReplaceEverywhere) -> Prepared[Changed]:
         path=args.path,
         glob=args.glob,
         expected_count=args.expected_count,
+        include_ignored=args.include_ignored,
+        encoding=args.encoding,
     )
     return _edit(call, args, replacement)
 

@@ -15,6 +15,7 @@ from jujucore.tools.text_pages import NamedTexts, Texts, page_of_texts
 from jujucore.wire import Between
 
 IncludeIgnored = Annotated[bool, "Also git-ignored files and node_modules."]
+LegacyEncoding = Annotated[str | None, "Of files that are not UTF-8."]
 
 
 @attrs.frozen(kw_only=True)
@@ -56,19 +57,24 @@ def glob_files(call: Call, args: GlobFiles) -> GlobResult:
 
 @attrs.frozen(kw_only=True)
 class ReadFiles(Paged):
-    paths: Annotated[tuple[str, ...], Between(1)]
+    paths: Annotated[tuple[str, ...], "Each may end in :FROM-TO.", Between(1)]
     start_line: Annotated[int | None, "From 1; -20 is the last 20 lines."] = None
     end_line: Annotated[int | None, "Inclusive."] = None
     encoding: Annotated[str | None, "Only if detection gets it wrong."] = None
+    line_numbers: bool = False
+    cells: Annotated[bool, "Notebooks by cell."] = False
 
 
 @tool(Gateway.READ, Action.READ)
 def read_files(call: Call, args: ReadFiles) -> Texts:
-    """Read text files, whole or by line range. The content is exact, with no line numbers and LF
-    line ends, so it can be copied into edit_file."""
+    """Read text files, whole or by line range. The content is exact, with LF line ends, so it can
+    be copied into edit_file."""
     call.ws.fs.limits.check("read_paths", len(args.paths), "The number of paths")
     paths = [call.path(path) for path in args.paths]
-    page = page_of_texts(call, paths, (args.start_line, args.end_line), args.encoding)
+    lines = (args.start_line, args.end_line)
+    page = page_of_texts(
+        call, paths, lines, args.encoding, cells=args.cells, line_numbers=args.line_numbers
+    )
     return NamedTexts(page.files) if len(paths) > 1 else page
 
 
@@ -83,6 +89,7 @@ class SearchCode(Paged):
     files_only: Annotated[bool, "Only each file's first match."] = False
     max_results: Annotated[int | None, "In all, over every page.", Between(1)] = None
     include_ignored: IncludeIgnored = False
+    encoding: LegacyEncoding = None
 
 
 @attrs.frozen
@@ -106,6 +113,7 @@ def search_code(call: Call, args: SearchCode) -> Matches:
         context=args.context,
         files_only=args.files_only,
         include_ignored=args.include_ignored,
+        encoding=args.encoding,
     )
     scan = call.ws.files.scan_search(
         query, call.path(args.path), start=scan_start(call), view=call.view
