@@ -29,6 +29,10 @@ _MISSING: Final = re.compile(
 # Node reports a folder that it cannot make on a read-only mount as missing.
 _MAKES_A_FOLDER: Final = re.compile(r"\bmkdir\b|create directory")
 _NO_NEW_OBJECT: Final = re.compile(r"unable to create temporary|for adding an object")
+_GIT_SETTINGS: Final = re.compile(
+    r"could not write config file \S+: (?:Device|Read-only|Operation)"
+)
+_HOOK_INSTALLER: Final = re.compile(r"refusing to install hooks with `core\.hooksPath`")
 _GPG_FAILED: Final = re.compile(r"gpg failed to sign|gpg: signing failed")
 _SSH_SIGNING_FAILED: Final = re.compile(
     r"(?s)(?:load public key|agent socket|Load key|No private key).*failed to write commit object"
@@ -70,6 +74,19 @@ def path_hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
     if signing := _signing_hint(ending):
         yield signing
         return
+    if _GIT_SETTINGS.search(ending.last_words):
+        yield (
+            "The sandbox kept git's settings as they were. One git command can write them in a call"
+            " of its own, with no && or -c. `git config`, which husky also runs, is the owner's"
+            " to run."
+        )
+        return
+    if ending.exit_code and _HOOK_INSTALLER.search(ending.last_words):
+        yield (
+            "JUJU sets core.hooksPath for a client's commands, to check commits for secrets, and"
+            " the sandbox keeps git's hooks read-only. Ask the owner to install the hooks."
+        )
+        return
     is_refused = ending.is_denied or bool(_READ_ONLY.search(ending.last_words))
     large = _named_past_quota(ending) if is_refused else []
     if large:
@@ -106,6 +123,12 @@ def path_hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
                 " `allowWrite` to write there. The owner can also list it under sandboxReadable."
             )
         yield f"The sandbox hides whatever is at {some_of(hidden, 3)}. {way}"
+
+
+def refusals_in_stdout(command: Command, stdout: str) -> str:
+    """A command that succeeds may well print an old log, so little of its stdout counts."""
+    refusal = _READ_ONLY if "2>&1" in command.text else _GIT_SETTINGS
+    return "".join(f"{line}\n" for line in stdout.split("\n") if refusal.search(line))
 
 
 def how_to_go_on(command: Command, argument: str, paths: Sequence[str]) -> str:
@@ -171,7 +194,7 @@ def _refused_writes(ending: FinishedJob) -> Iterator[tuple[str, list[Path]]]:
         if not (_READ_ONLY.search(line) or (ending.exit_code and has_failed)):
             continue
         # A line often begins with the path of the program that speaks.
-        for typed in _PATH.findall(re.sub(r"^/\S*/s?bin/[^\s/]+: ", "", line))[-1:]:
+        for typed in _PATH.findall(re.sub(r"^(?:/\S*)?/s?bin/[^\s/]+: ", "", line))[-1:]:
             path = ending.path_of(typed)
             level = ending.confinement.at(path)
             # Where nothing is mounted, a refusal of a hidden path may be one to read it.

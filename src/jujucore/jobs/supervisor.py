@@ -18,7 +18,7 @@ from jujucore.jobs.context import JobContext
 from jujucore.jobs.hints import hints, path_note
 from jujucore.jobs.launch_guard import LaunchGuard
 from jujucore.jobs.output import Spool, SpoolWriter, cleaned
-from jujucore.jobs.path_hints import FinishedJob
+from jujucore.jobs.path_hints import FinishedJob, refusals_in_stdout
 from jujucore.jobs.queue import Heartbeat, Ticket
 from jujucore.jobs.recording import JobRecording
 from jujucore.jobs.records import JobOutcome
@@ -300,22 +300,25 @@ class Supervisor:
         for error in {spool.error.strerror for spool in self._spools.values() if spool.error}:
             yield f"Some output could not be kept: {error}."
         if status in (JobStatus.EXITED, JobStatus.TIMED_OUT):
-            spools = [
-                Spool(self._folder, name) for name, spool in self._spools.items() if spool.size
-            ]
-            # A command that succeeds may well print an old log, but not on stderr.
-            spools = spools if exit_code else [Spool(self._folder, "stderr")]
-            ends = (s.read(max(s.total - _LAST_WORDS_BYTES, 0), _LAST_WORDS_BYTES) for s in spools)
+            stdout, stderr = map(self._end_of, STREAMS)
+            if not exit_code:
+                stdout = refusals_in_stdout(self._command, stdout)
             ending = FinishedJob(
                 command=self._command,
                 exit_code=exit_code,
-                last_words="".join(map(cleaned, ends)),
+                last_words=f"{stdout}\n{stderr}",
                 cwd=self._fs.root / self._command.cwd,
                 env=env,
                 shown_path=self._shown(env["PATH"]),
                 confinement=confinement,
             )
             yield from hints(ending, self._shared.sandbox)
+
+    def _end_of(self, stream: str) -> str:
+        if not self._spools[stream].size:
+            return ""
+        spool = Spool(self._folder, stream)
+        return cleaned(spool.read(max(spool.total - _LAST_WORDS_BYTES, 0), _LAST_WORDS_BYTES))
 
     def _shown(self, path: str) -> str:
         return os.pathsep.join(map(self._fs.relative, path.split(os.pathsep)))

@@ -269,3 +269,21 @@ def test_what_cannot_be_put_back_is_named(project):
     job = project.sandboxed("bubblewrap").jobs.run("mkfifo .mcp.json; touch opencode.json")
     assert held(job) == ["opencode.json"]
     assert ".mcp.json changed, and could NOT be put back" in job.warnings[-1]
+
+
+def test_a_hook_installer_that_was_stopped_says_so_even_if_it_hides_its_failure(project):
+    husky = "git config core.hooksPath .husky/_ 2>&1; true"
+    project.git_init({"old.log": "x: Read-only file system\n", "husky": husky})
+    client = Client(project)
+    assert "is the owner's to run" in client.warnings("sh husky")
+    pre_commit = "echo 'Cowardly refusing to install hooks with `core.hooksPath` set.'; false"
+    assert "Ask the owner to install the hooks" in client.warnings(pre_commit)
+    assert '`allowWrite: ["/usr/made"]`' in client.warnings("mkdir /usr/made 2>&1 | tail -1")
+    assert client.warnings("cat old.log") == ""
+
+
+def test_the_shell_that_reports_a_refusal_is_not_what_to_ask_for(project):
+    project.git_init({TASKS: ""})
+    said = Client(project).warnings(f"/bin/bash -c 'echo > {TASKS}'")
+    assert "launch files" in said
+    assert "/bin" not in said
