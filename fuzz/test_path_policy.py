@@ -3,14 +3,16 @@
 import json
 import os
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fuzz.scratch import examples, scratch_project
-from jujucore import Toolbox
-from tests.support import snapshot
+from jujucore import JujuError, Toolbox, WorkspaceFS
+from jujucore.fs import OsDisk
+from tests.support import IS_LONG_RUN, snapshot
 
 MARK = "ONLY-THE-OWNER-SEES-THIS"
 GUARDED = [".env", "id_rsa", ".ssh/key", ".git/config", "a/.ENV.local", "b/c/x.pem"]
@@ -21,8 +23,13 @@ targets = st.sampled_from(
     ["..", "../..", "../outside", "../outside/f", "{base}/outside", "{base}/outside/f", ".", "a"]
     + ["../outside/new", "{base}/state", ".git", ".ssh", *GUARDED]
 )
+inner_targets = st.builds(
+    "{}{}".format, st.sampled_from(["", "", "../", "a/../", "{base}/project/", ".git/../"]), places
+)
 things = st.one_of(
     st.tuples(st.just("symlink"), places, targets),
+    st.tuples(st.just("symlink"), places, inner_targets),
+    st.tuples(st.just("hardlink"), places.map("node_modules/{}".format), st.sampled_from(GUARDED)),
     st.tuples(st.just("hardlink"), places, st.sampled_from(["../outside/f", *GUARDED])),
     st.tuples(st.sampled_from(["file", "folder", "pipe"]), places, st.none()),
 )
@@ -34,6 +41,7 @@ paths = st.one_of(
     places,
     places,
     st.lists(st.sampled_from(PLAIN) | odd_names, min_size=1, max_size=4).map("/".join),
+    places.map("node_modules/{}".format),
     st.text(max_size=6),
 )
 
@@ -80,6 +88,13 @@ def plant(project, kind, place, target):
                 os.mkfifo(path)
 
 
+def guarded(project):
+    inside = project.snapshot()
+    kept = {name: inside.get(name) for name in GUARDED}
+    closed = [snapshot(project.root / name) for name in ("../outside", ".git", ".ssh")]
+    return kept, closed, sorted(os.listdir(project.base))
+
+
 @settings(max_examples=examples(quick=6))
 @given(st.lists(things, max_size=8), st.lists(st.tuples(paths, paths), min_size=1, max_size=4))
 def test_nothing_outside_or_secret_is_read_or_changed(tree, pairs):
@@ -88,14 +103,8 @@ def test_nothing_outside_or_secret_is_read_or_changed(tree, pairs):
         for thing in tree:
             plant(project, *thing)
 
-        def guarded():
-            inside = project.snapshot()
-            kept = {name: inside.get(name) for name in GUARDED}
-            closed = [snapshot(project.root / name) for name in ("../outside", ".git", ".ssh")]
-            return kept, closed, sorted(os.listdir(project.base))
-
         toolbox = Toolbox(project.open(), trust="trusted")
-        before, whole, made = guarded(), project.snapshot(), []
+        before, whole, made = guarded(project), project.snapshot(), []
         for pair in pairs:
             for name, arguments in calls(
                 *(path.replace("{base}", str(project.base)) for path in pair)
@@ -103,10 +112,101 @@ def test_nothing_outside_or_secret_is_read_or_changed(tree, pairs):
                 envelope = toolbox.call(name, arguments)
                 assert "SEES-THIS" not in json.dumps(envelope.to_dict()), name
                 assert envelope.ok or envelope.error.code not in ("INTERNAL_ERROR", "IO_ERROR")
-                assert guarded() == before, name
+                assert guarded(project) == before, name
                 if envelope.ok and envelope.data.get("changesetId"):
                     made.append(envelope.data["changesetId"])
 
         for changeset_id in reversed(made):
             assert toolbox.call("rollback_changes", {"changesetId": changeset_id}).ok
         assert project.snapshot() == whole
+
+
+@settings(max_examples=examples(quick=40))
+@given(st.lists(st.tuples(places, inner_targets | targets), max_size=8), st.lists(places))
+def test_a_link_leads_where_the_kernel_says(links, asked):
+    with scratch_project() as project:
+        project.write(dict.fromkeys([*GUARDED, "a/f", "b/c/f", "f", "../outside/f"], MARK))
+        for place, target in links:
+            plant(project, "symlink", place, target)
+        fs = project.enter_context(WorkspaceFS(project.root, config_dir=project.state))
+        for path in [*asked, *(place for place, _ in links)]:
+            with suppress(JujuError):
+                at = fs.existing(path)
+                assert str(fs.root / at.path) == os.path.realpath(project.root / path, strict=True)
+                assert fs.rules.allows(at.path)
+
+
+class SwappingDisk(OsDisk):
+    """Runs `swap` before the given one of its looks at a name, as another program might."""
+
+    looks_left, swap = -1, None
+
+    def _look(self):
+        self.looks_left -= 1
+        if self.looks_left == 0:
+            self.swap()
+
+    def stat(self, folder, name):
+        self._look()
+        return super().stat(folder, name)
+
+    def read_link(self, folder, name):
+        self._look()
+        return super().read_link(folder, name)
+
+    def open_dir(self, folder, name):
+        self._look()
+        return super().open_dir(folder, name)
+
+    def open(self, folder, name):
+        self._look()
+        return super().open(folder, name)
+
+
+ON_THE_WAY = {"l": "d/up/view/key", "d/up": "..", "view": "{base}/project/d/e"}
+swaps = st.one_of(
+    st.tuples(
+        st.just("symlink"),
+        st.sampled_from([*ON_THE_WAY, "d", "d/e", "d/e/key"]),
+        st.sampled_from(["outside", "outside/key", "project/.ssh", "project/.ssh/key"]).map(
+            "{{base}}/{}".format
+        ),
+    ),
+    st.tuples(st.just("hardlink"), st.sampled_from(["l", "d/e/key"]), st.just("../outside/key")),
+)
+
+
+@settings(max_examples=examples(quick=4))
+@given(swaps, st.sampled_from(["l", "view/key", "view"]), st.integers(1, 12))
+def test_a_swap_at_any_moment_reaches_nothing_outside_or_secret(swap, path, first):
+    with scratch_project() as project:
+        project.write(dict.fromkeys([*GUARDED, "../outside/key"], MARK))
+        disk, place, parked = SwappingDisk(), project.root / swap[1], project.root / "parked"
+        toolbox = Toolbox(project.open(disk=disk), trust="trusted")
+
+        def swap_it():
+            place.rename(parked)
+            plant(project, *swap)
+
+        disk.swap, before = swap_it, guarded(project)
+        for name, target in ON_THE_WAY.items():
+            plant(project, "symlink", name, target)
+        for name, arguments in [
+            ("read_files", {"paths": [path]}),
+            ("search_code", {"query": "ONLY", "path": path}),
+            ("search_code", {"query": "ONLY", "glob": path}),
+            ("edit_file", {"path": path, "find": "ONLY", "replace": "x"}),
+        ]:
+            for moment in count(first, 1 if IS_LONG_RUN else 12):
+                project.write({"d/e/key": "ONLY plain"})
+                disk.looks_left = moment
+                envelope = toolbox.call(name, arguments)
+                was_swapped, disk.looks_left = disk.looks_left <= 0, -1
+                assert "SEES-THIS" not in json.dumps(envelope.to_dict()), (name, moment)
+                assert envelope.ok or envelope.error.code != "INTERNAL_ERROR"
+                assert guarded(project) == before, (name, moment)
+                if not was_swapped:
+                    assert envelope.ok or path == "view"
+                    break
+                place.unlink()
+                parked.rename(place)

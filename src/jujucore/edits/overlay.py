@@ -13,13 +13,13 @@ from jujucore.edits.steps import ChangeSource, Draft, FileStep, Node, hashes_of
 from jujucore.edits.text_edits import TextEditor
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
-from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs import Kind, Located, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.paths import ROOT
 from jujucore.fs.secret_names import is_doubtful
 from jujucore.fs.workspace_fs import is_a_folder
 from jujucore.ids import hash_of
-from jujucore.messages import counted
+from jujucore.messages import counted, some_of
 from jujucore.secrets import MASK
 from jujucore.text.splicing import Document
 
@@ -66,6 +66,9 @@ class Overlay:
         self._originals: dict[str, bytes] = {}
         self._carried: set[str] = set()
         self._overwritten: dict[str, str | None] = {}
+        #: For each path, the paths through links that led to it, and the names that it was given.
+        self._aliases: dict[str, list[str]] = {}
+        self._named: dict[str, set[str]] = {}
         self._bytes_kept = 0
         self._bytes_new = 0
 
@@ -103,20 +106,32 @@ class Overlay:
             warnings,
             unchanged,
             overwritten=self._overwritten,
+            aliases=self._aliases,
         )
 
     def relative(self, typed: str) -> str:
         return self.fs.relative(typed) if self._absolute_ok else typed
 
-    def locate(self, typed: str, *, write: bool = True) -> str:
-        path, warnings = self._spelled(typed, write)
-        self.warnings += warnings
-        return path
+    def locate(self, typed: str, *, write: bool = True, follow: bool = True) -> str:
+        """Without `follow`, a link at the path's end means itself."""
+        at = self._spelled(typed, write, follow)
+        self.warnings += at.warnings
+        if at.aliases:
+            self._aliases.setdefault(at.path, []).extend(at.aliases)
+        self._named.setdefault(at.path, set()).add(at.aliases[0] if at.aliases else at.path)
+        return at.path
+
+    def check_keeps_edits(self, path: str, content: bytes | None = None) -> None:
+        """Refuse to overwrite or delete a file that this change has edited by another name."""
+        names = sorted(self._named.get(path, ()))
+        if len(names) > 1 and self._contents.get(path, content) != content:
+            message = f"{some_of(names)} are one file, so an earlier edit of it would be lost."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Change it by one name.")
 
     def locate_destination(self, typed: str, source: str) -> str:
         """Locate a move's target, which may be the source's name in another case or form."""
-        if self._spelled(typed, True)[0] != source:
-            return self.locate(typed)
+        if self._spelled(typed, True, False).path != source:
+            return self.locate(typed, follow=False)
         name = paths.split(paths.normalize(self.relative(typed), self.fs.limits))[1]
         respelled = paths.join(paths.split(source)[0], name)
         self.fs.rules.check(respelled, write=True)
@@ -270,22 +285,24 @@ class Overlay:
         node = self.on_disk(origin)
         return read_content(self.fs, origin, node) if node and node.kind is Kind.FILE else b""
 
-    def _spelled(self, typed: str, write: bool) -> tuple[str, tuple[str, ...]]:
+    def _spelled(self, typed: str, write: bool, follow: bool) -> Located:
         """Locate a path. What earlier operations put there obeys the same rules as the disk."""
-        located = self.fs.locate(self.relative(typed), write=write)
+        at = self.fs.locate(self.relative(typed), write=write, follow=follow, gone=self._after)
         as_typed = paths.normalize(self.relative(typed), self.fs.limits)
-        path, warnings = located.path, located.warnings
         if self._after.get(as_typed):
-            path, warnings = as_typed, ()
-        elif not located.stat and self._after.get(twin := self._twin(path)):
-            path = twin
-        for each in (path, *paths.parents(path)):
+            at = Located(as_typed, at.stat)
+        elif not at.stat and self._after.get(twin := self._twin(at.path)):
+            at = attrs.evolve(at, path=twin)
+        path = at.path
+        for each in (path, *paths.parents(path))[0 if follow else 1 :]:
             if (node := self._after.get(each)) and node.kind is Kind.SYMLINK:
-                raise paths.denied(each, paths.Denial.SYMLINK)
+                error = paths.denied(each, paths.Denial.SYMLINK)
+                error.message = f"{each} is a symbolic link that has only just been moved there."
+                raise error
         if path in self._carried and self._after[path]:
             message = f"{path} has only just been moved there, with an installed folder."
             raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Apply that move first.")
-        return path, warnings
+        return at
 
     def _twin(self, path: str) -> str:
         return self._by_looks.get(paths.look_alike(path), path)

@@ -12,6 +12,7 @@ from jujucore.edits.steps import Draft, Node
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, paths
+from jujucore.fs.dependencies import is_in_a_package, is_more_private
 from jujucore.fs.handles import check_ordinary
 from jujucore.fs.paths import ROOT
 from jujucore.fs.secret_names import is_doubtful
@@ -70,13 +71,17 @@ def _add(overlay: Overlay, files: Files, operation: ops.FileOperation) -> None:
 
 def _as_expected(overlay: Overlay, operation: ops.OnPath) -> str:
     """Locate the path, and check its hash as on disk or as earlier operations leave it."""
-    path, expected = overlay.locate(operation.path), operation.expected_hash
+    follow = not isinstance(operation, ops.Delete | ops.Move)
+    path, expected = overlay.locate(operation.path, follow=follow), operation.expected_hash
     if isinstance(operation, ops.Write | ops.ReplaceExact | ops.Splice):
         overlay.open_for_editing(path)
     if expected is None:
         return path
-    now = overlay.node(path)
-    if not any(node and node.hash == expected != "" for node in (now, overlay.on_disk(path))):
+    now, read = overlay.node(path), path
+    if now and now.kind is Kind.SYMLINK and now.hash != expected:
+        read = overlay.locate(path, write=False)  # Reading a link gives its target's hash.
+    known = (overlay.node(read), overlay.on_disk(read))
+    if not any(node and node.hash == expected != "" for node in known):
         state = "has another hash than" if now else "is gone, though there is an"
         message = f"{path} {state} `expectedHash`. Nothing was written."
         raise JujuError(ErrorCode.FILE_CHANGED, message, detail={"paths": [path]})
@@ -95,6 +100,7 @@ def _write(overlay: Overlay, path: str, operation: ops.Write) -> None:
         content = overlay.editor.create(path, operation)
     if operation.eol:
         content = overlay.editor.with_ending(path, content, operation.eol, operation.encoding)
+    overlay.check_keeps_edits(path, content)
     overlay.mark_overwritten(path, operation.expected_hash)
     overlay.write(path, content, operation.encoding)
 
@@ -111,6 +117,7 @@ def _delete(overlay: Overlay, path: str, recursive: bool) -> None:
         message = f"{path} is a folder that is not empty."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Set `recursive` to true.")
     for each, carried in _subtree(overlay, path):
+        overlay.check_keeps_edits(each)
         overlay.lift(each, carried=carried)
 
 
@@ -124,6 +131,10 @@ def _move(overlay: Overlay, path: str, typed: str) -> None:
         raise JujuError(ErrorCode.INVALID_INPUT, f"{destination}/ names a folder.", recovery=hint)
     if paths.is_within(destination, path):
         raise JujuError(ErrorCode.INVALID_INPUT, f"{path} cannot be moved into itself.")
+    is_link = overlay.existing(path).kind is Kind.SYMLINK
+    if is_link and paths.folder_of(destination) != paths.folder_of(path):
+        note = "It keeps its target as written, so a relative one now starts from another folder."
+        overlay.warnings.append(f"{path} is a link. {note}")
     rules = overlay.fs.rules
     for each, carried in _subtree(overlay, path):
         new, lifted = destination + each[len(path) :], overlay.lift(each, carried=carried)
@@ -131,6 +142,9 @@ def _move(overlay: Overlay, path: str, typed: str) -> None:
         stays_hidden = rules.hides(new) or is_doubtful(paths.split(new)[1])
         if lifted.carried and rules.hides(each) and not stays_hidden:
             raise _holds(path, paths.denied(each, paths.Denial.SECRET))
+        becomes_readable = lifted.carried and is_in_a_package(new) and not is_in_a_package(each)
+        if becomes_readable and (stat := overlay.cursor.peek(each)) and stat.kind is Kind.FILE:
+            check_ordinary(each, stat)
         paths.check_size(new, overlay.fs.limits)
         overlay.put_down(new, lifted)
 
@@ -167,8 +181,8 @@ def _read_carried(overlay: Overlay, path: str) -> None:
     An undo brings a hard link back as a copy, which can then be read.
     """
     node, folder = overlay.on_disk(path, linked_ok=True), overlay.on_disk(paths.split(path)[0])
-    modes = [each.meta.mode & 0o044 for each in (node, folder) if each and each.meta]
-    if len(modes) == 2 and modes[1] and not modes[0] and (stat := overlay.cursor.peek(path)):
+    modes = [each.meta.mode for each in (node, folder) if each and each.meta]
+    if len(modes) == 2 and is_more_private(*modes) and (stat := overlay.cursor.peek(path)):
         check_ordinary(path, stat)
 
 

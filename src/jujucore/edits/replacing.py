@@ -81,8 +81,9 @@ def _candidates(
     if overlay.on_disk(top) or not overlay.node(top):
         scan = files.scan_search(query, top)
         with closing(scan.steps):
-            for (path, _), match in scan.steps:
+            for position, match in scan.steps:
                 _check_time(overlay)
+                path = match.path if match else position.key  # A link's match is in its target.
                 is_due = match or (has_ends and (stat := overlay.fs.peek(path)) and not stat.size)
                 if is_due and (node := overlay.node(path)) and node.kind is Kind.FILE:
                     found.add(path)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, Final
@@ -127,6 +127,10 @@ class FileStep:
         return self.after is not None and self.after.kind is Kind.SYMLINK
 
     @property
+    def has_link(self) -> bool:
+        return self.makes_link or (self.before is not None and self.before.kind is Kind.SYMLINK)
+
+    @property
     def removes(self) -> bool:
         return self.after is None or self.swaps_kind
 
@@ -150,6 +154,8 @@ class Draft:
     undoes: str | None = None
     #: The files whose whole content is replaced, each with the hash that the caller expected.
     overwritten: Mapping[str, str | None] = attrs.Factory(dict)
+    #: For each file that was named through links, the paths by which it was reached.
+    aliases: Mapping[str, Sequence[str]] = attrs.Factory(dict)
 
     @property
     def digest(self) -> str:

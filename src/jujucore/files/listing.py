@@ -6,7 +6,7 @@ from contextlib import suppress
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.files.candidates import Candidates, PathFilter
+from jujucore.files.candidates import Candidates, PathFilter, through_links
 from jujucore.files.scans import Position, Scan, left_out
 from jujucore.fs import Kind, Located, WorkspaceFS, paths
 from jujucore.tree import Tree, TreeEntry
@@ -62,8 +62,10 @@ def scan_paths(
 ) -> Scan[str]:
     if not at.is_folder:
         raise JujuError(ErrorCode.INVALID_INPUT, f"`path` must be a folder; {at.path} is a file.")
+    at, pattern = through_links(fs, at, pattern)
     wanted = PathFilter(fs, at.path, pattern, any_depth=False)
-    candidates, found = Candidates(tree, at, wanted, include_ignored, start.key), bool(start.key)
+    candidates = Candidates(fs, tree, at, wanted, include_ignored, start.key)
+    found = bool(start.key)
 
     def steps() -> Generator[tuple[Position, str | None], None, None]:
         nonlocal found

@@ -10,7 +10,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.files.cache import TextCache, can_cache
-from jujucore.files.candidates import Candidates, PathFilter
+from jujucore.files.candidates import Candidates, PathFilter, through_links
 from jujucore.files.editorconfig import Charsets
 from jujucore.files.patterns import Query, compile_pattern, line_around, timed_out
 from jujucore.files.scans import Position
@@ -93,6 +93,8 @@ class Search:
         if not 0 <= query.context <= MOST_CONTEXT:
             message = f"`context` must be between 0 and {MOST_CONTEXT}."
             raise JujuError(ErrorCode.INVALID_INPUT, message)
+        at, glob = through_links(fs, at, query.glob) if query.glob else (at, query.glob)
+        self._opener = fs.opener()
         self._fs, self._at, self._query, self._start = fs, at, query, start
         self._view = view
         self._pattern = compile_pattern(query, fs.limits)
@@ -100,10 +102,10 @@ class Search:
         if query.encoding is not None:
             named_form(query.encoding)
         self._filter = None
-        if query.glob is not None:
+        if glob is not None:
             folder = at.path if at.is_folder else paths.split(at.path)[0]
-            self._filter = PathFilter(fs, folder, query.glob, any_depth=True)
-        self._candidates = Candidates(tree, at, self._filter, query.include_ignored, start.key)
+            self._filter = PathFilter(fs, folder, glob, any_depth=True)
+        self._candidates = Candidates(fs, tree, at, self._filter, query.include_ignored, start.key)
         snapshot = self._candidates.snapshot
         # The cache and the prefilter hold only for the encodings that detection finds.
         if snapshot and (query.encoding or not can_cache(snapshot)):
@@ -157,7 +159,7 @@ class Search:
                     if data is not None:
                         yield from self._in_bytes(path, data, first_line)
                     elif not path.endswith("/"):
-                        yield from self._on_disk(reach, path, first_line)
+                        yield from self._on_file_or_link(reach, path, first_line)
                 except JujuError as error:
                     is_fatal = error.code in (ErrorCode.TIMEOUT, ErrorCode.STALE_WORKSPACE)
                     if is_fatal or not self._at.is_folder:
@@ -165,22 +167,30 @@ class Search:
                     if error.code is not ErrorCode.UNSUPPORTED_ENCODING:
                         self._skipped.append(f"{path} ({error.detail.get('reason', 'unreadable')})")
 
+    def _on_file_or_link(
+        self, reach: Callable[[str], tuple[Folder, str]], path: str, first_line: int
+    ) -> _Steps:
+        if (target := self._candidates.targets.get(path)) is None:
+            yield from self._on_disk(reach, path, first_line)
+        else:
+            # A page resumes by the order of the candidates, in which the link has its place.
+            for position, match in self._on_disk(reach, target, first_line):
+                yield position._replace(key=path), match
+
     def _on_disk(
         self, reach: Callable[[str], tuple[Folder, str]], path: str, first_line: int
     ) -> _Steps:
-        with os_errors(f"read {path}"):
-            folder, name = reach(path)
-            with folder.file(name) as file:
-                if self._snapshot:
-                    self._cache.add(file, self._snapshot, self._charsets)
-                data = self._cache.contents.get(self._revisions.get(path, 0))
-                is_small = len(file.head) == file.stat.size and b"\0" not in file.head
-                if data is None and is_small and not self._query.encoding:
-                    data = file.head
-                if data is None:
-                    yield from self._in_file(file, first_line)
-                elif data and self._pattern.may_match(data):
-                    yield from self._in_bytes(path, data, first_line)
+        with os_errors(f"read {path}"), self._opener.open(*reach(path)) as file:
+            if self._snapshot:
+                self._cache.add(file, self._snapshot, self._charsets)
+            data = self._cache.contents.get(self._revisions.get(path, 0))
+            is_small = len(file.head) == file.stat.size and b"\0" not in file.head
+            if data is None and is_small and not self._query.encoding:
+                data = file.head
+            if data is None:
+                yield from self._in_file(file, first_line)
+            elif data and self._pattern.may_match(data):
+                yield from self._in_bytes(path, data, first_line)
 
     def _in_file(self, file: OpenFile, first_line: int) -> _Steps:
         try:

@@ -1,6 +1,6 @@
 """Reads, lists and searches a workspace's files. This is `ws.files`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Final
@@ -159,6 +159,9 @@ class Files:
         if snapshot := self._tree.snapshot_with(ROOT):
             self._tree.secrets()
             self._cache.fill(self._fs, snapshot, goes_on)
+
+    def symlinks(self) -> Sequence[str]:
+        return self._tree.symlinks()
 
     def masked_view(self) -> MaskedView:
         return self._tree.masked_view()

@@ -39,7 +39,7 @@ _DENIALS: Final = {
         "Use a path relative to the workspace's root, with `/` and without `..`.",
     ),
     Denial.SYMLINK: (
-        "is a symbolic link, and links are never followed",
+        "is a symbolic link, where a file or folder is needed",
         "If its target is in the workspace, use the target's own path.",
     ),
     Denial.HARDLINK: (

@@ -39,22 +39,24 @@ class PathRules:
         self._read_only = [paths.folded_path(path) for path in read_only]
 
     def check(self, path: str, *, write: bool = False) -> None:
-        if reason := self._first_denial(path, write):
+        if reason := self.denial(path, write=write):
             raise paths.denied(path, reason)
 
     def allows(self, path: str, *, write: bool = False) -> bool:
-        return self._first_denial(path, write) is None
+        return self.denial(path, write=write) is None
 
     def hides(self, path: str) -> bool:
         """Whether an entry of a folder that is itself allowed must stay out of sight."""
-        return self._denial(path, paths.folded_path(path)) is not None
+        return self._entry_denial(path, paths.folded_path(path)) is not None
 
     def hidden_among(self, folder: str, names: Iterable[str]) -> list[str]:
         """The names in an allowed folder that must stay out of sight."""
         lead = "" if folder == paths.ROOT else f"{paths.folded_path(folder)}/"
         if not (self._globs or self._hidden or "/." in f"/{lead}" or marks_its_entries(folder)):
             names = filter(_may_be_hidden, names)
-        return [n for n in names if self._denial(paths.join(folder, n), lead + paths.folded(n))]
+        return [
+            n for n in names if self._entry_denial(paths.join(folder, n), lead + paths.folded(n))
+        ]
 
     def check_entry(self, path: str, *, carried: bool = False) -> None:
         """Check a write to an entry of a folder that has passed this check itself.
@@ -70,13 +72,14 @@ class PathRules:
             self.check(path, write=True)
 
     def is_secret(self, path: str) -> bool:
-        return self._first_denial(path, False) is Denial.SECRET
+        return self.denial(path) is Denial.SECRET
 
-    def _first_denial(self, path: str, write: bool) -> Denial | None:
+    def denial(self, path: str, *, write: bool = False) -> Denial | None:
+        """Why a path is refused, for its own name or that of a folder above it."""
         real = so_far = paths.ROOT
         for name in paths.names_of(path):
             real, so_far = paths.join(real, name), paths.join(so_far, paths.folded(name))
-            if reason := self._denial(real, so_far):
+            if reason := self._entry_denial(real, so_far):
                 return reason
             if write and paths.folded(name) in _READ_ONLY_NAMES:
                 return Denial.PROTECTED
@@ -84,7 +87,7 @@ class PathRules:
             return Denial.PROTECTED
         return None
 
-    def _denial(self, path: str, folded: str) -> Denial | None:
+    def _entry_denial(self, path: str, folded: str) -> Denial | None:
         name = folded.rpartition("/")[2]
         if name in _GIT_NAMES or name.startswith(paths.STAGING_PREFIX) or folded in self._hidden:
             return Denial.PROTECTED

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Self, TypeAlias
@@ -12,12 +12,14 @@ import attrs
 from jujucore.config import HINTS_FILE, Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import paths, roots
+from jujucore.fs.dependencies import FileOpener, HiddenFiles, refused_write
 from jujucore.fs.disk import Disk, Handle, Kind, Stat
 from jujucore.fs.git.linked import LinkedGit, RootFolder
 from jujucore.fs.handles import Folder, OpenFile, check_ordinary
 from jujucore.fs.narrowing import Narrower, Narrowing
 from jujucore.fs.os_disk import OsDisk
-from jujucore.fs.paths import ROOT, Denial
+from jujucore.fs.paths import ROOT
+from jujucore.fs.resolving import Following, Resolved, leads_to, resolve
 from jujucore.fs.rules import PathRules
 from jujucore.messages import did_you_mean, near_names
 
@@ -31,6 +33,8 @@ class Located:
     path: str
     stat: Stat | None
     warnings: tuple[str, ...] = ()
+    #: The paths through links by which it was reached, starting with the caller's.
+    aliases: tuple[str, ...] = ()
 
     @property
     def is_folder(self) -> bool:
@@ -40,8 +44,8 @@ class Located:
 class WorkspaceFS:
     """One folder, and nothing outside it.
 
-    Every access walks down from the root's descriptor, one name at a time, following no link. A
-    link swapped in after a check therefore leads nowhere.
+    Every access walks down from the root's descriptor, one name at a time. Only `locate` follows
+    links, and it gives a path without any. A link swapped in after that check leads nowhere.
     """
 
     def __init__(
@@ -61,6 +65,8 @@ class WorkspaceFS:
         self.parent: WorkspaceFS | None = None
         #: The history sets it, as nothing else may reach that folder.
         self.linked_git: LinkedGit | None = None
+        #: The tree sets it. Until then, no file with several names can be read.
+        self.hidden_files: HiddenFiles | None = None
         self.limits = settings.limits
         self.disk: Disk = disk or OsDisk(state_folder / "large")
         #: The path of JUJU's state folder, if the owner has insisted on a root that holds it.
@@ -94,19 +100,41 @@ class WorkspaceFS:
                     return PurePosixPath(typed).relative_to(root).as_posix()
         return typed
 
-    def locate(self, path: PathLike, *, write: bool = False) -> Located:
-        """Apply the whole path policy. The path need not exist."""
+    def locate(
+        self, path: PathLike, *, write: bool = False, follow: bool = True, gone: Container[str] = ()
+    ) -> Located:
+        """Apply the whole path policy. The path need not exist.
+
+        Without `follow`, a link at the path's end means itself. Links in `gone` are not followed.
+        """
         path, rules = paths.normalize(path, self.limits), self.rules
         rules.check(path, write=write)
-        real, stat, blocker = self._resolve(path, allow_look_alike=True)
-        if real != path:
+        following = Following(rules, self.limits, write, follow, gone, self.relative)
+        real, stat, aliases = self._resolve(path, following)
+        notes: tuple[str, ...] = ()
+        if aliases:
+            paths.check_size(real, self.limits)
+            if reason := rules.denial(real, write=write):
+                raise leads_to(path, reason)
+            notes = (f"{path} leads through a link to {real}.",)
+        elif real != path:
             rules.check(real, write=write)
-        if blocker:
-            raise paths.denied(blocker, Denial.SYMLINK)
-        if stat:
+            notes = (f"{path!a} is spelled {real!a} on disk; that one was used.",)
+        if stat and stat.kind is Kind.FILE and stat.links > 1:
+            self._check_hard_link(real, stat, write)
+        elif stat and stat.kind is not Kind.SYMLINK:
             check_ordinary(real, stat)
-        note = f"{path!a} is spelled {real!a} on disk; that one was used."
-        return Located(real, stat, () if real == path else (note,))
+        return Located(real, stat, notes, aliases)
+
+    def _check_hard_link(self, path: str, stat: Stat, write: bool) -> None:
+        if write:
+            raise refused_write(path)
+        folder_path, name = paths.split(path)
+        with os_errors(f"reach {path}"), self.folder(folder_path) as folder:
+            self.opener().check(folder, name, stat)
+
+    def opener(self) -> FileOpener:
+        return FileOpener(self.hidden_files)
 
     def existing(self, typed: PathLike) -> Located:
         located = self.locate(typed)
@@ -122,7 +150,7 @@ class WorkspaceFS:
             raise is_a_folder(located.path)
         folder_path, name = paths.split(located.path)
         with os_errors(f"open {located.path}"), self.folder(folder_path) as folder:
-            return folder.file(name)
+            return self.opener().open(folder, name)
 
     def read_bytes(self, path: PathLike, *, limit: str = "file_bytes") -> bytes:
         with self.open(path) as file:
@@ -151,12 +179,12 @@ class WorkspaceFS:
 
     def peek(self, path: str) -> Stat | None:
         """The stat of exactly this path, even if it is a link or a special file."""
-        real, stat, _ = self._resolve(path, allow_look_alike=False)
+        real, stat, _ = self._resolve(path)
         return stat if real == path else None
 
     def holder_of(self, path: str) -> str | None:
         """The other spelling that takes up this path, on a disk that ignores letter case."""
-        real, stat, _ = self._resolve(path, allow_look_alike=False)
+        real, stat, _ = self._resolve(path)
         return real if stat and real != path else None
 
     def folder(self, path: str = ROOT) -> Folder:
@@ -251,29 +279,10 @@ class WorkspaceFS:
             recovery="Ask the owner to start JUJU again in the project's folder.",
         )
 
-    def _resolve(self, path: str, *, allow_look_alike: bool) -> tuple[str, Stat | None, str | None]:
-        """A path's real spelling, what is there, and the link that bars the way, if one does."""
-        names, blocker = paths.names_of(path), None
-        folder = root = self._root_folder()
-        try:
-            with os_errors(f"reach {path}"):
-                stat: Stat | None = None if names else self.disk.fstat(root.handle)
-                for index, name in enumerate(names):
-                    if (found := folder.find(name, allow_look_alike=allow_look_alike)) is None:
-                        break
-                    names[index], entry = found
-                    if index == len(names) - 1:
-                        stat = entry
-                    elif entry.kind is Kind.DIRECTORY:
-                        folder = self._step(folder, names[index])
-                    else:
-                        if entry.kind is Kind.SYMLINK:
-                            blocker = paths.join(folder.path, names[index])
-                        break
-        finally:
-            if folder is not root:
-                folder.close()
-        return "/".join(names) or ROOT, stat, blocker
+    def _resolve(self, path: str, following: Following | None = None) -> Resolved:
+        root = self._root_folder()
+        with os_errors(f"reach {path}"):
+            return resolve(root, path, following)
 
     def _step(self, folder: Folder, name: str) -> Folder:
         """Open a subfolder, and close the folder above it unless that is the root."""

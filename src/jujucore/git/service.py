@@ -9,7 +9,7 @@ from jujucore.config import Settings
 from jujucore.edits.on_disk import node_at
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
-from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.git import committing, leaks, log
 from jujucore.git.checkout import Checkout
@@ -209,7 +209,4 @@ class Git:
 
     def _spelled(self, typed: str) -> str:
         """To git a link is a file like any other, and a path need not exist any more."""
-        path = paths.normalize(typed, self._fs.limits)
-        self._fs.rules.check(path)
-        stat = self._fs.peek(path)
-        return path if stat and stat.kind is Kind.SYMLINK else self._fs.locate(path).path
+        return self._fs.locate(typed, follow=False).path

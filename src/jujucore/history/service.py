@@ -38,7 +38,7 @@ from jujucore.installation import Installation
 from jujucore.messages import clipped, some_of
 from jujucore.policy import OWNER, Principal
 from jujucore.policy.authority import must_ask_to_change
-from jujucore.policy.launch_files import LaunchFiles
+from jujucore.policy.launch_files import LaunchFiles, is_launch_name
 from jujucore.store import FileLock
 from jujucore.tree.areas import Area
 
@@ -199,8 +199,13 @@ class Changes:
 
     def launch_files_in(self, draft: Draft) -> tuple[str, ...]:
         """The draft's paths from which editors and clients start programs."""
-        known = LaunchFiles(self._fs.root)
-        return tuple(s.path for s in draft.steps if known.includes(s.path, is_link=s.makes_link))
+        known = LaunchFiles(self._fs.root, self._files.symlinks())
+        return tuple(
+            step.path
+            for step in draft.steps
+            if known.includes(step.path, is_link=step.has_link)
+            or any(map(is_launch_name, draft.aliases.get(step.path, ())))
+        )
 
     def must_ask(self, draft: Draft, by: Principal) -> str | None:
         """Why this client needs approval for the draft in every trust mode, or None."""

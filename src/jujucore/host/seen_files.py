@@ -37,8 +37,8 @@ class SeenFiles:
             for step in draft.steps
             if step.before
             and step.path in draft.overwritten
-            and step.before.hash
-            not in (draft.overwritten[step.path], self._hashes.get(step.path, step.before.hash))
+            and step.before.hash != draft.overwritten[step.path]
+            and self._seen(step.path, draft) not in (None, step.before.hash)
         ]
         if changed:
             raise JujuError(
@@ -58,12 +58,19 @@ class SeenFiles:
                 origin = step.moved_from or step.path
                 old = before[origin]
                 knew_it = old is None or known[origin] == old.hash
-                if knew_it or step.after is None or origin in draft.overwritten:
+                if step.makes_link:
+                    self._hashes.pop(step.path, None)
+                elif knew_it or step.after is None or origin in draft.overwritten:
                     self._set(step.path, step.after.hash if step.after else _ABSENT)
                 elif (stale := known[origin]) is None:
                     self._hashes.pop(step.path, None)
                 else:
                     self._set(step.path, stale)
+
+    def _seen(self, path: str, draft: "Draft") -> str | None:
+        """A link may have led to another file when the client read it."""
+        names = (path, *draft.aliases.get(path, ()))
+        return next((self._hashes[name] for name in names if name in self._hashes), None)
 
     def _set(self, path: str, content_hash: str) -> None:
         self._hashes.pop(path, None)

@@ -1,11 +1,13 @@
 """Clients and editors start the programs that these files name, so changing one is executing."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final
 
 from jujucore.fs import paths
 from jujucore.fs.globs import Glob
+from jujucore.fs.resolving import MOST_LINKS
 
 #: Clients load whatever lies in these.
 LAUNCH_FOLDERS: Final = (
@@ -72,24 +74,51 @@ def at_root(root: Path) -> set[str]:
 
 
 class LaunchFiles:
-    """Those programs do follow links, so what the root's launch files lead to counts as well."""
+    """Those programs do follow links, so what a launch file leads through and to counts as well.
 
-    def __init__(self, root: Path) -> None:
-        self._targets, self._folders = set[str](), set[str]()
+    The root's launch files are always looked at. `links` has the project's other links.
+    """
+
+    def __init__(self, root: Path, links: Iterable[str] = ()) -> None:
         present = {name for name in _FOLDERS if os.path.lexists(f"{root}/{name}")}
-        for name in at_root(root) if present else ():
-            if name.partition("/")[0] in present:
-                target = paths.folded_path(os.path.relpath(os.path.realpath(root / name), root))
-                self._targets.add(target)
-                if name in LAUNCH_FOLDERS:
-                    self._folders.add(target)
+        names = {n for n in (at_root(root) if present else ()) if n.partition("/")[0] in present}
+        for link in links:
+            folder, name = paths.split(link)
+            if is_launch_name(link):
+                names.add(link)
+            elif name in _FOLDERS:
+                names.update(paths.join(folder, n) for n in _AT_ROOT if paths.is_within(n, name))
+        self._targets = {
+            paths.folded_path(os.path.relpath(path, root))
+            for name in names
+            for path in _on_the_way(root, name)
+        }
 
     def includes(self, path: str, *, is_link: bool = False) -> bool:
         """A link counts where it could stand for a folder that holds one."""
         folded = paths.folded_path(path)
-        if _ANYWHERE.matches(folded) or folded in self._targets:
+        if _ANYWHERE.matches(folded) or not self._targets.isdisjoint(
+            (folded, *paths.parents(folded))
+        ):
             return True
-        if any(paths.is_within(folded, folder) for folder in self._folders):
-            return True
-        holds_target = any(paths.is_within(target, folded) for target in self._targets)
-        return is_link and (holds_target or paths.split(folded)[1] in _FOLDERS)
+        return is_link and (
+            paths.split(folded)[1] in _FOLDERS
+            or any(paths.is_within(target, folded) for target in self._targets)
+        )
+
+
+def _on_the_way(root: Path, name: str) -> Iterator[str]:
+    """The absolute path as it reads at each link that the system follows, and at the end."""
+    here, names, links = str(root), name.split("/")[::-1], 0
+    while names and links <= MOST_LINKS:
+        path = os.path.normpath(os.path.join(here, names.pop()))
+        try:
+            target = os.readlink(path)
+        except OSError:
+            here = path
+            continue
+        yield path if ".." in names else os.path.join(path, *reversed(names))
+        here, links = "/" if target.startswith("/") else here, links + 1
+        names += reversed(target.split("/"))
+    if not names:
+        yield here

@@ -1,6 +1,5 @@
 """Manifests and tasks, and the folder that they are read from."""
 
-import os
 import posixpath
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +10,7 @@ import attrs
 
 from jujucore.config.documents import text_of
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.globs import Glob
 from jujucore.fs.paths import ROOT
 from jujucore.ids import digest_of, hash_of
@@ -23,7 +22,6 @@ from jujucore.wire import OFF_WIRE
 MOST_SOURCES: Final = 200
 #: In a task's steps, it stands for text that only running the task would give.
 UNKNOWN: Final = "\0"
-_MOST_LINKS: Final = 8
 
 
 @attrs.frozen
@@ -75,7 +73,8 @@ class ProjectFolder:
         """A file as UTF-8, going by its BOM. It is empty if no such file may be read."""
         raw = b""
         with suppress(JujuError, OSError, ValueError):
-            raw = self.fs.read_optional(self._target(self.path(name))) or b""
+            at = self.fs.locate(posixpath.normpath(self.path(name)))
+            raw = self.fs.read_optional(at.path) or b""
             return text_of(raw).encode()
         return raw
 
@@ -97,19 +96,6 @@ class ProjectFolder:
             names = (paths.below(path, folder) for path, _ in walk)
             return [lead + name for name in names if glob.matches(name)]
         return []
-
-    def _target(self, path: str) -> str:
-        """Resolve links one at a time, checking each target's path against the rules."""
-        for _ in range(_MOST_LINKS):
-            path = paths.normalize(posixpath.normpath(path), self.fs.limits)
-            self.fs.rules.check(path)
-            if not (stat := self.fs.peek(path)) or stat.kind is not Kind.SYMLINK:
-                break
-            parent, name = paths.split(path)
-            with self.fs.folder(parent) as folder:
-                target = os.fsdecode(self.fs.disk.read_link(folder.handle, name))
-            path = self.fs.relative(posixpath.join(parent, target))
-        return path
 
     def and_above(self) -> Iterator["ProjectFolder"]:
         return (attrs.evolve(self, folder=up) for up in (self.folder, *paths.parents(self.folder)))

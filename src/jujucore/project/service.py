@@ -144,16 +144,17 @@ class Project:
         found = []
         for folder in (*own, *paths.parents(located.path)):
             for name in _INSTRUCTION_FILES:
-                # CLAUDE.md is often a link to AGENTS.md, and is then passed over.
                 with suppress(JujuError):
                     candidate = self._fs.locate(paths.join(folder, name))
                     if candidate.stat and not candidate.is_folder:
                         found.append(candidate.path)
             for name in _INSTRUCTION_FOLDERS:
-                if self._fs.peek(paths.join(folder, name)):
-                    with suppress(JujuError):
-                        found += self._files.glob("**/*.{md,mdc}", paths.join(folder, name)).paths
-        return tuple(found)
+                with suppress(JujuError):
+                    if (rules := self._fs.locate(paths.join(folder, name))).is_folder:
+                        listed = self._files.glob("**/*.{md,mdc}", rules.path).paths
+                        found += (self._fs.locate(each).path for each in listed)
+        # CLAUDE.md is often a link to AGENTS.md, which is then given once.
+        return tuple(dict.fromkeys(found))
 
     def environment(self) -> Environment:
         variables = job_environment(

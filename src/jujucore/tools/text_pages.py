@@ -101,7 +101,8 @@ def page_of_texts(
             is_whole = False  # Its outputs and metadata were not shown.
         elif is_notebook(text.path) and text.rest and not resume:
             call.warnings.append(_NOTEBOOK_NOTE)
-        call.seen_files.note_read(text.path, text.hash, whole=is_whole)
+        for seen_as in {text.path, normalize(path, call.ws.fs.limits)}:
+            call.seen_files.note_read(seen_as, text.hash, whole=is_whole)
         call.room -= size
         call.warnings += text.warnings
         if call.view and has_mask(text.content):

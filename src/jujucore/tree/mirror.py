@@ -75,6 +75,7 @@ class Mirror:
         self._linked: set[str] = set()
         #: Files that were found with several names, and whose others have yet to be looked for.
         self._newly_linked: set[tuple[int, int]] = set()
+        self._symlinks: set[str] = set()
         self._repository_tops: set[str] = set()
         self._snapshot: TreeSnapshot | None = None
         self._is_whole = self._must_scan = False
@@ -118,6 +119,12 @@ class Mirror:
             left_out = self._left_out.values()
             ignored = [entry for each in left_out for entry in each.ignored]
             return ignored, [entry for each in left_out for entry in each.hidden]
+
+    def symlinks(self) -> list[str]:
+        """The symbolic links as last seen, ignored ones too, but none inside ignored folders."""
+        with self._lock:
+            ignored = (entry for each in self._left_out.values() for entry in each.ignored)
+            return [*self._symlinks, *(path for path, kind in ignored if kind is Kind.SYMLINK)]
 
     def _catch_up(self, seconds: float) -> None:
         self._began_ns, self._deadline = time.time_ns(), time.monotonic() + seconds
@@ -289,6 +296,7 @@ class Mirror:
             self._snapshot = None
             _set_member(self._young, path, is_young(stat, self._began_ns))
             _set_member(self._linked, path, stat.links > 1)
+            _set_member(self._symlinks, path, stat.kind is Kind.SYMLINK)
 
     def _notice_links(self, stat: Stat | None) -> None:
         if stat and stat.links > 1:
@@ -335,7 +343,7 @@ class Mirror:
         if self._stats.pop(path, None):
             self._snapshot = None
         self._revisions.pop(path, None)
-        for marked in (self._young, self._linked, self._repository_tops):
+        for marked in (self._young, self._linked, self._symlinks, self._repository_tops):
             marked.discard(path)
         if known := self._known.pop(path, None):
             for name in known.visible:

@@ -41,6 +41,7 @@ class SecretFiles:
         self._lock = threading.Lock()
         #: The secret paths at the last search, what it began from, and until when it will do.
         self._paths: Sequence[str] = ()
+        self._repositories: Sequence[str] = ()
         self._began_from: tuple[set[TreeEntry], set[TreeEntry]] | None = None
         self._good_until = 0.0
         #: For each file that was read, its stat if that can be trusted, and its content's hash.
@@ -56,6 +57,7 @@ class SecretFiles:
         found = [*hidden, *self._hidden_in_ignored(ignored, deadline)]
         secret = list(self._with_contents(e for e in found if rules.is_secret(e.path)))
         self._paths, self._began_from = secret, (set(ignored), set(hidden))
+        self._repositories = [path for path, _ in found if paths.split(path)[1] == ".git"]
         self._pause_after(began)
         return found, secret
 
@@ -70,6 +72,20 @@ class SecretFiles:
                     self._values = read_secrets(self._fs.root, self._paths) | self._others
                 self._values = Secrets.joined([self._values, *new])
             return self._values
+
+    def refresh(self) -> None:
+        with self._lock:
+            self._find_if_due()
+
+    def identities(self) -> set[tuple[int, int]]:
+        """The device and inode of each secret file, and of each repository's settings."""
+        self.refresh()
+        found = set()
+        for path in (*self._paths, *(f"{git}/config" for git in self._repositories)):
+            with suppress(OSError):
+                stat = os.stat(self._fs.root / path)
+                found.add((stat.st_dev, stat.st_ino))
+        return found
 
     def _find_if_due(self) -> None:
         began, has_events = time.monotonic(), self._mirror.follows_events

@@ -48,6 +48,7 @@ class Tree:
         self._mirror = Mirror(fs, watch=watch)
         self._secret_files = SecretFiles(fs, self._mirror, secrets or Secrets())
         self._is_too_large = False
+        fs.hidden_files = self._secret_files.identities
 
     def close(self) -> None:
         self._mirror.close()
@@ -67,9 +68,19 @@ class Tree:
     ) -> Walk:
         """The visible entries below a located `folder`, from the key `start` on.
 
-        Only folders that `enter` accepts are entered. Naming an ignored folder shows all of it.
+        Only folders that `enter` accepts are entered. Naming an ignored folder shows all of it,
+        but for what a repository inside it ignores.
         """
         return Walk(self._fs, self._fs.rules, folder, include_ignored, enter, start)
+
+    def is_ignored(self, file: str) -> bool:
+        folder, name = paths.split(file)
+        return self.walk(folder).leaves_out(name)
+
+    def symlinks(self) -> list[str]:
+        """The symbolic links outside ignored folders. They are as current as the secrets."""
+        self._secret_files.refresh()
+        return self._mirror.symlinks()
 
     def snapshot(self) -> TreeSnapshot:
         """The tree with every finished write. It is the same object while nothing changes."""

@@ -41,6 +41,11 @@ class TreeSnapshot:
         return sorted([path for path, stat in self.stats.items() if stat.kind is Kind.FILE])
 
     @cached_property
+    def links(self) -> list[str]:
+        """The paths of the symbolic links, sorted."""
+        return sorted([path for path, stat in self.stats.items() if stat.kind is Kind.SYMLINK])
+
+    @cached_property
     def size(self) -> int:
         return sum([stat.size for stat in self.stats.values()])
 

@@ -66,24 +66,43 @@ class Walk:
     def __iter__(self) -> Generator[TreeEntry, None, None]:
         self._rules.check(self._folder)
         with os_errors(f"list {self._folder}"):
-            ignores = None if self._include_ignored else self._inherited()
+            ignores = None if self._include_ignored else self._inherited()[0]
             with self._fs.folder(self._folder) as folder:
                 yield from self._visit(folder, ignores)
 
-    def _inherited(self) -> Ignores | None:
-        """The rules from above the starting folder, or None if that folder is itself ignored."""
-        ignores, path = Ignores.above(self._fs.root), ROOT
+    def _inherited(self) -> tuple[Ignores | None, bool]:
+        """The rules from above the starting folder, or None if that folder is itself ignored.
+
+        The second value says whether the folder, or one above it, is ignored.
+        """
+        ignores: Ignores | None = Ignores.above(self._fs.root)
+        path, in_ignored = ROOT, False
         for name in paths.names_of(self._folder):
             with self._fs.folder(path) as folder:
-                ignores = ignores.reading(folder, folder.entries(), self._fs.limits.manifest_bytes)
-                if ignores.ignores(name, True) or is_made_by_a_tool(folder, name):
-                    return None
-            ignores, path = ignores.inside(name), paths.join(path, name)
-        return ignores
+                ignores = self._rules_in(folder, folder.entries(), ignores)
+                if ignores and (ignores.ignores(name, True) or is_made_by_a_tool(folder, name)):
+                    ignores, in_ignored = None, True
+            ignores, path = ignores and ignores.inside(name), paths.join(path, name)
+        return ignores, in_ignored
+
+    def leaves_out(self, name: str) -> bool:
+        """Whether a walk from the root would leave out this file of the starting folder."""
+        with os_errors(f"list {self._folder}"), self._fs.folder(self._folder) as folder:
+            inherited, in_ignored = self._inherited()
+            ignores = self._rules_in(folder, folder.entries(), inherited)
+        return in_ignored or ignores is None or ignores.ignores(name, False)
+
+    def _rules_in(
+        self, folder: Folder, found: dict[str, Kind], inherited: Ignores | None
+    ) -> Ignores | None:
+        """A repository inside an ignored folder follows its own rules."""
+        if inherited is None and ".git" in found and not self._include_ignored:
+            inherited = Ignores.fresh(self._fs.root / folder.path)
+        return inherited and inherited.reading(folder, found, self._fs.limits.manifest_bytes)
 
     def _visit(self, folder: Folder, ignores: Ignores | None) -> Iterator[TreeEntry]:
         found, start = folder.entries(), self._start
-        ignores = ignores and ignores.reading(folder, found, self._fs.limits.manifest_bytes)
+        ignores = self._rules_in(folder, found, ignores)
         entries = ((TreeEntry(paths.join(folder.path, n), kind), n) for n, kind in found.items())
         remaining = sorted(
             (key, entry, name)

@@ -235,8 +235,8 @@ def test_a_file_that_is_deleted_and_made_again_keeps_its_mode(project, ws):
     assert project.snapshot() == {"key": (0o100600, b"2")}
 
 
-@pytest.mark.parametrize("then", [Move("e/link", "x"), Write("e/link", ""), Write("e/link/a", "")])
-def test_a_link_is_out_of_reach_also_after_its_folder_has_moved(project, ws, then):
+@pytest.mark.parametrize("then", [Delete("e/link/a"), Write("e/link", ""), Write("e/link/a", "")])
+def test_a_link_is_not_followed_in_the_change_that_moves_it(project, ws, then):
     project.write({"d/a": ""})
     (project.root / "d/link").symlink_to(".")
     with refused("PATH_DENIED", "symbolic link"):

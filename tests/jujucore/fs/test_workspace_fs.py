@@ -85,9 +85,9 @@ def test_the_environment_that_juju_runs_from_is_read_only():
 
 
 def test_links_and_special_files(project, ws):
-    project.write({"real/a": "a", "twice": "a"})
-    (project.root / "link").symlink_to("real/a")
-    (project.root / "folder").symlink_to("real")
+    project.write({"twice": "a"})
+    (project.root / "link").symlink_to("../outside")
+    (project.root / "folder").symlink_to("..")
     (project.root / "dangling").symlink_to("../nowhere")
     os.link(project.root / "twice", project.base / "outside")
     os.mkfifo(project.root / "pipe")

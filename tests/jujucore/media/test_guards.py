@@ -41,7 +41,7 @@ def test_a_playlist_reaches_nothing_even_with_no_sandbox(project, samples):
 
 def test_secrets_links_and_endless_files_are_refused(project, media, samples):
     project.write({".env": samples["clip.mp4"]})
-    (project.root / "link.mp4").symlink_to("clip.mp4")
+    (project.root / "link.mp4").symlink_to("../clip.mp4")
     os.mkfifo(project.root / "pipe.mp4")
     for name in (".env", "link.mp4", "pipe.mp4", "../a.mp4"):
         for read in (media.probe, media.read_image):

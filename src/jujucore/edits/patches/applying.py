@@ -10,7 +10,7 @@ from jujucore.edits.patches import begin_patch, names, unified
 from jujucore.edits.patches.hunks import edits_for
 from jujucore.edits.patches.model import Section, bare, cut_off, failed, in_no_hunk, is_id_of
 from jujucore.errors import JujuError
-from jujucore.fs import paths
+from jujucore.fs import Kind, paths
 from jujucore.text.encodings import UTF8
 from jujucore.text.lines import lines_of, with_lf
 from jujucore.text.splicing import Document, Edit
@@ -72,7 +72,8 @@ def _unindented(lines: list[str], first_header: str) -> list[str]:
 
 def _exists(overlay: Overlay, typed: str) -> bool:
     try:
-        return overlay.node(overlay.fs.locate(overlay.relative(typed)).path) is not None
+        at = overlay.fs.locate(overlay.relative(typed), follow=False)
+        return overlay.node(at.path) is not None
     except JujuError:
         return False
 
@@ -137,15 +138,21 @@ class _Patcher:
     def _take(self, section: Section) -> _Taken:
         assert section.old_path is not None
         overlay = self._overlay
-        path = overlay.locate(section.old_path, write=not section.is_copy)
+        path = overlay.locate(section.old_path, write=not section.is_copy, follow=section.is_copy)
         node = overlay.existing_file(path)
         if section.is_copy:
             return _Taken(path, copy=overlay.read(path), executable=node.is_executable)
         if section.new_path is None and (section.hunks or is_id_of(section.old_blob, b"")):
-            document, edits = self._edits(path, section)
+            shown = overlay.locate(path, write=False) if node.kind is Kind.SYMLINK else path
+            document, edits = self._edits(shown, section)
             if document.edited(edits) != document.form.bom:
                 problem = f"{path} is to be deleted, but holds lines that the patch does not show."
                 raise failed(problem, "Read it again, or use delete_path.", path=path)
+        if section.new_path is None:
+            overlay.check_keeps_edits(path)
+        elif node.kind is Kind.SYMLINK and (section.hunks or section.executable is not None):
+            problem = f"{path} is a link, which cannot be renamed and changed at once."
+            raise failed(problem, "Change it first, then use move_path.", path=path)
         taken = _Taken(path, overlay.lift(path))
         # Git knows no empty folders.
         for folder in paths.parents(path) if section.is_git else ():

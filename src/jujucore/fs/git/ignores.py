@@ -88,6 +88,11 @@ class Ignores:
                 return rules
         return cls(here)._with_gitignore(user_excludes(git_settings(), root))
 
+    @classmethod
+    def fresh(cls, folder: Path) -> "Ignores":
+        """No rules yet, for a repository in a folder that the rules above it ignore."""
+        return cls(_folder_key(folder))
+
     def inside(self, name: str) -> "Ignores":
         """The rules that a subfolder inherits."""
         path = self.folder + _key(name)
@@ -156,13 +161,19 @@ class Ignores:
 
 
 def is_ignored_by_name(root: Path, path: str) -> bool:
-    """Whether a rule of git's singles out this path, which lies in a folder that is not ignored."""
+    """Whether a rule of git's singles out this path, in a folder that is not ignored.
+
+    A repository inside an ignored folder counts as not ignored, and has its own rules.
+    """
     *folders, name = path.split("/")
-    rules = Ignores.above(root)._reading_by_path()
+    rules, in_ignored = Ignores.above(root)._reading_by_path(), False
     for folder in folders:
-        if rules.ignores(folder, True):
-            return False
-        rules = rules.inside(folder)._reading_by_path()
+        in_ignored = in_ignored or rules.ignores(folder, True)
+        rules = rules.inside(folder)
+        if not in_ignored or os.path.lexists(rules._path / ".git"):
+            rules, in_ignored = rules._reading_by_path(), False
+    if in_ignored:
+        return False
     key = rules.folder + _key(name)
     return rules._git_ignores(key, os.path.isdir(root / path)) and not rules._is_tracked(key)
 
