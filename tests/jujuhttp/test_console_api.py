@@ -105,3 +105,11 @@ def test_the_owner_can_switch_away_from_a_folder_that_is_gone(project, site):
     assert site.order("switch", value=str(moved)).status_code == 200
     state = site.console.get("/api/state").json()
     assert (state["root"], state["problems"], state["trustMode"]) == (str(moved), [], "inspect")
+
+
+def test_approving_a_held_back_change_applies_it(project, site):
+    answer = site.host.workspace.jobs.run("echo {} >.mcp.json")
+    (shown,) = site.console.get("/api/state").json()["approvals"]
+    assert ("+{}" in shown["preview"], project.files()) == (True, {})
+    assert site.order("approve", id=answer.approval_id).status_code == 200
+    assert project.files() == {".mcp.json": b"{}\n"}

@@ -61,6 +61,7 @@ class LaunchGuard:
         survey: Survey,
         *,
         commits: bool,
+        is_sandboxed: bool,
     ) -> None:
         self._shared, self._root = shared, shared.fs.root
         self._held, self._history = shared.changes.held, shared.changes.stored
@@ -68,6 +69,8 @@ class LaunchGuard:
         self._by = by
         self._recording = recording
         self._commits = commits
+        # The owner's own command with no sandbox has all their authority, also to approve.
+        self._only_reports = by.is_owner and not is_sandboxed
         self._survey = survey
         self._approval: Approval | None = None
         self._is_git = False
@@ -178,6 +181,8 @@ class LaunchGuard:
 
     def _judge(self, changed: Collection[Path], found: Stamps, *, wait: bool = False) -> None:
         names = {path: name for path in changed if (name := self._accepted.name_of(path))}
+        if self._only_reports:
+            names.clear()
         self._reported.update(
             self._relative(path)
             for path in changed

@@ -91,7 +91,12 @@ class Supervisor:
                 for recheck in self._command.rechecks:
                     recheck()
                 job = (self._shared, self._ticket.claim, self._principal, self._recording)
-                self._guard = LaunchGuard(*job, survey, commits=self._command.commits)
+                self._guard = LaunchGuard(
+                    *job,
+                    survey,
+                    commits=self._command.commits,
+                    is_sandboxed=self._command.sandbox is not Backend.NONE,
+                )
                 status, exit_code = self._run_command(survey)
         except (OSError, JujuError, _NotStarted) as error:
             status = JobStatus.CANCELLED if self._is_cancelled() else JobStatus.FAILED_TO_START

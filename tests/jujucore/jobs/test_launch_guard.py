@@ -8,6 +8,7 @@ import pytest
 from jujucore.jobs import Job
 from jujucore.render import result
 from jujucore.render.style import Style
+from tests.killing import killed_after
 from tests.sandboxes import Client, both, put
 from tests.support import refused
 
@@ -36,7 +37,7 @@ def server(ws):
     return job_id
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", "landlock", "none"])
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
 def test_what_is_planted_is_put_back_and_one_approval_applies_it(project, backend):
     project.write({".gitignore": "out/\n"})
     ws = project.sandboxed(backend)
@@ -287,3 +288,36 @@ def test_the_shell_that_reports_a_refusal_is_not_what_to_ask_for(project):
     said = Client(project).warnings(f"/bin/bash -c 'echo > {TASKS}'")
     assert "launch files" in said
     assert "/bin" not in said
+
+
+def test_with_no_sandbox_only_a_clients_change_is_put_back(project):
+    project.git_init({"a": ""})
+    client = Client(project, "none")
+    own = client.ws.jobs.run("echo {} >.mcp.json; git config core.hooksPath .husky")
+    assert (held(own), ".mcp.json changed while this ran" in own.warnings[-1]) == ([], True)
+    assert client.run("echo 1 >.mcp.json")["heldBack"] == [{"path": ".mcp.json"}]
+    assert (project.root / ".mcp.json").read_text() == "{}\n"
+    assert "core.hookspath=.husky" in settings(project)
+
+
+def test_what_a_job_planted_before_juju_was_killed_is_named_and_can_be_undone(project):
+    lines = (
+        "from jujucore.jobs.launch_guard import LaunchGuard",
+        "LaunchGuard.look_if_due = lambda self: None",  # The kill comes before the first look.
+        "ws.jobs.wait(ws.jobs.start('echo {} >.mcp.json; echo up; sleep 99').job_id, until='up')",
+    )
+    with killed_after(project, "\n".join(lines)):
+        pass
+    ws = project.open()
+    job = ws.jobs.get(ws.jobs.list()[0].job_id)
+    assert ".mcp.json changed, and was not put back" in job.warnings[-1]
+    ws.timeline.undo(job.changeset_id)
+    assert project.files() == {}
+
+
+def test_juju_install_beside_a_server_stays(project):
+    ws = project.sandboxed("bubblewrap")
+    job_id = server(ws)
+    assert project.juju("install", "claude-code", "--yes").returncode == 0
+    assert not ws.jobs.cancel(job_id).held_back
+    assert {".mcp.json", ".claude/settings.local.json"} <= set(project.files())
