@@ -84,11 +84,12 @@ class DiagnosticsScan:
             )
             parsed = Parsed.read(self._fs, path)
             source = parsed.source
+            errors = parsing.syntax_errors(parsed.language, source.text, parsed.root)
+            if not errors and (line := parsing.first_unread_line(parsed.root)):
+                self._unchecked.append(f"{path}:{line} (its syntax is wrong or unknown)")
             return [
                 Diagnostic(path, *source.place(source.offset_of_byte(at)), "error", message)
-                for _, at, message in parsing.syntax_errors(
-                    parsed.language, source.text, parsed.root
-                )
+                for _, at, message in errors
             ]
         return self._servers.use(spec, lambda session: self._by_server(session, path))
 

@@ -5,16 +5,17 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Final, NamedTuple
 
 import attrs
 
 from jujucore.code.languages import Import, Language, language_of
+from jujucore.code.languages.unread import unread_in, unread_note
 from jujucore.code.outlines import Heading, Outline, Parsed
 from jujucore.code.sources import SourceFile, reading_many
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import WorkspaceFS
+from jujucore.fs import WorkspaceFS, paths
 from jujucore.ids import digest_of
 from jujucore.installation import DAY, Installation
 from jujucore.messages import counted, some_of
@@ -70,17 +71,27 @@ class Catalogue:
     #: How many files there was no time for.
     pending: int = 0
 
-    @property
+    @cached_property
     def warnings(self) -> tuple[str, ...]:
-        skipped = [f"{path} ({why})" for path, why in sorted(self.skipped.items())]
-        broken = sorted(path for path, each in self.files.items() if each.outline.is_broken)
+        return self.warnings_about(paths.ROOT)
+
+    def warnings_about(self, folder: str) -> tuple[str, ...]:
+        skipped = [
+            f"{p} ({why})" for p, why in sorted(self.skipped.items()) if paths.is_within(p, folder)
+        ]
+        broken = sorted(
+            p
+            for p, each in self.files.items()
+            if each.outline.is_broken and paths.is_within(p, folder)
+        )
         notes = {
             f"Not parsed: {some_of(skipped)}.": skipped,
-            f"Read only in part, for syntax errors: {some_of(broken)}.": broken,
+            f"Read only in part, for syntax that is wrong or unknown: {some_of(broken)}.": broken,
             f"Time ran out with {counted(self.pending, 'file')} to go; call again.": self.pending,
             "The tree is past the limit treeEntries or scanMs.": not self.snapshot.is_whole,
         }
-        return tuple(note for note, is_due in notes.items() if is_due)
+        due = tuple(note for note, is_due in notes.items() if is_due)
+        return due + unread_note(unread_in(self.snapshot, folder))
 
 
 class Index:

@@ -64,7 +64,7 @@ class Parsed:
         # By where each name begins. Of several patterns that fit, the first is the most exact.
         found: dict[int, tuple[int, dict[str, list[Node]]]] = {}
         closures = []
-        for match in parsing.matches(language, self.root, limits):
+        for match in parsing.matches(language, source.data, self.root, limits):
             if "import" in match[1]:
                 self._importing += match[1]["import"]
             elif "closure" in match[1]:
@@ -95,13 +95,27 @@ class Parsed:
             if sum(child.type == node.type for child in above.children) > 1:
                 break
             node = above
-        first, end = node, _end_of(node)
+        start, end = self._start_of(node), _end_of(node)
         for before in _preceding(node):
-            if not self._leads(before, first):
+            if not self._leads(before, start):
                 break
-            first = before
+            start = before.start_byte
         end += data[end : end + 1] == b";"
-        return node, self.source.offset_of_byte(first.start_byte), self.source.offset_of_byte(end)
+        return node, self.source.offset_of_byte(start), self.source.offset_of_byte(end)
+
+    def _start_of(self, node: "Node") -> int:
+        """Where a node begins, with the macros or modifiers before it that a repair has blanked."""
+        data, start, attribute = self.source.data, node.start_byte, self.language.attribute_line
+        if not self.language.repair:
+            return start
+        floor = before.end_byte if (before := next(_preceding(node), None)) else 0
+        *above, own = data[floor:start].split(b"\n")
+        first = start - len(own.lstrip())
+        start -= len(own)
+        while attribute and above and attribute.fullmatch(line := above.pop()):
+            start -= len(line) + 1
+            first = start + len(line) - len(line.lstrip())
+        return first
 
     def _imports(self) -> tuple[Import, ...]:
         """The file's imports, each at its first occurrence."""
@@ -114,7 +128,7 @@ class Parsed:
                     raise parsing.too_slow(self._limits)
         return tuple(sorted(found.values(), key=lambda each: each.line))
 
-    def _leads(self, before: "Node", node: "Node") -> bool:
+    def _leads(self, before: "Node", following: int) -> bool:
         if before.type in self.language.leaders:
             return True
         data, start = self.source.data, before.start_byte
@@ -122,7 +136,7 @@ class Parsed:
             before.type.endswith("comment")
             and not data.startswith((b"#!", b"//!", b"/*!"), start)
             and not data[data.rfind(b"\n", 0, start) + 1 : start].strip()
-            and data.count(b"\n", _end_of(before), node.start_byte) <= 1
+            and data.count(b"\n", _end_of(before), following) <= 1
         )
 
     def _nested(self, found: list[dict[str, list["Node"]]]) -> list[Declaration]:
@@ -146,7 +160,9 @@ class Parsed:
             if kind == "closure":
                 around.append((node, outer_name, kind))
                 continue
-            if kind in _VALUES and outer_kind in _CALLABLE:
+            if kind == "member":
+                kind, outer_name = "field", outer_name.rpartition(".")[0]
+            elif kind in _VALUES and outer_kind in _CALLABLE:
                 continue
             name_node = captures["name"][0]
             names = [self._name(part) for part in (*captures.get("owner", ()), name_node)]

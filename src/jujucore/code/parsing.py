@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _SKELETON: Final = re.compile(r"""\n\s*#?|:[ \t]*(?=[\n#]|$)|'{3}|"{3}|\\(?=\n)""")
+_DOUBT: Final = " (unless the grammar lags)"
 _READ_BYTES: Final = 64 * 1024
 
 
@@ -27,27 +28,39 @@ class SyntaxIssue(NamedTuple):
 
 
 @cache
-def _grammar(language: Language) -> "tree_sitter.Language":
+def _grammar(name: str) -> "tree_sitter.Language":
     import tree_sitter
 
-    module, _, function = language.grammar.partition(".")
+    module, _, function = name.partition(".")
     return tree_sitter.Language(getattr(import_module(module), function)())
 
 
 @cache
-def _query(language: Language) -> "tree_sitter.Query":
+def _query(grammar: str, query: str) -> "tree_sitter.Query":
     import tree_sitter
 
-    return tree_sitter.Query(_grammar(language), language.query)
+    return tree_sitter.Query(_grammar(grammar), query)
 
 
 def parse(language: Language, data: bytes, limits: Limits) -> "Node":
+    """The file's tree. Its offsets are those of `data`, but a node's text may be partly blanked."""
+    deadline = time.monotonic() + limits.parse_ms / 1000
+    grammar = language.grammar_for(data) or language.grammar
+    data = language.code_of(data) if language.code_of else data
+    root = _parse(grammar, data, deadline, limits)
+    is_misread = root.has_error or (language.misread and language.misread.search(data))
+    if language.repair and is_misread and (repaired := language.repair(data)) != data:
+        other = _parse(grammar, repaired, deadline, limits)
+        return other if root.has_error or not other.has_error else root
+    return root
+
+
+def _parse(grammar: str, data: bytes, deadline: float, limits: Limits) -> "Node":
     import tree_sitter
 
-    deadline = time.monotonic() + limits.parse_ms / 1000
     try:
         # Only a parser that is fed through a function heeds the callback.
-        tree = tree_sitter.Parser(_grammar(language)).parse(
+        tree = tree_sitter.Parser(_grammar(grammar)).parse(
             lambda at, _: data[at : at + _READ_BYTES],
             progress_callback=lambda *_: time.monotonic() > deadline,
         )
@@ -57,13 +70,14 @@ def parse(language: Language, data: bytes, limits: Limits) -> "Node":
 
 
 def matches(
-    language: Language, root: "Node", limits: Limits
+    language: Language, data: bytes, root: "Node", limits: Limits
 ) -> list[tuple[int, dict[str, list["Node"]]]]:
     """The matches of the language's query, each with its pattern's number and its captures."""
     import tree_sitter
 
     deadline = time.monotonic() + limits.parse_ms / 1000
-    cursor = tree_sitter.QueryCursor(_query(language))
+    grammar = language.grammar_for(data) or language.grammar
+    cursor = tree_sitter.QueryCursor(_query(grammar, language.query))
     found = cursor.matches(root, progress_callback=lambda _: time.monotonic() > deadline)
     if time.monotonic() > deadline:
         raise too_slow(limits)
@@ -71,6 +85,16 @@ def matches(
 
 
 def syntax_errors(language: Language, text: str, root: "Node") -> list[SyntaxIssue]:
+    """The errors that are certain. With none, `root.has_error` means that the grammar may lag."""
+    is_doubtful = root.has_error and not language.confirms_error(root.text or b"")
+    return [] if is_doubtful else _suspected_errors(language, text, root)
+
+
+def first_unread_line(root: "Node") -> int | None:
+    return next((error.line for error in _errors(root)), None)
+
+
+def _suspected_errors(language: Language, text: str, root: "Node") -> list[SyntaxIssue]:
     found = list(_errors(root))
     if not found and (complaint := language.stricter_check(text)):
         # To a compiler a lone CR may end a line.
@@ -90,9 +114,17 @@ def new_syntax_error(
     root, old = parse(language, new.encode(), limits), read_old()
     if not (strict or root.has_error) and _has_same_skeleton(old, new):
         return None
-    if not (after := syntax_errors(language, new, root)):
+    if not (after := _suspected_errors(language, new, root)):
         return None
-    before = syntax_errors(language, old, parse(language, old.encode(), limits))
+    old_root = parse(language, old.encode(), limits)
+    before = _suspected_errors(language, old, old_root)
+    if not syntax_errors(language, new, root):
+        # A doubtful error counts only where the grammar could read the file until now.
+        if not strict and (before or not old.strip()):
+            return None
+        after = [each._replace(message=f"{each.message}{_DOUBT}") for each in after]
+    elif before and not syntax_errors(language, old, old_root):
+        before = []
     old_lines, new_lines = old.split("\n"), new.split("\n")
     kept = {line.strip() for line in old_lines}
     fresh = next((error for error in after if new_lines[error.line - 1].strip() not in kept), None)

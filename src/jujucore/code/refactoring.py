@@ -189,7 +189,7 @@ def _reindented(parsed: Parsed, slot: _Slot, body: str, limits: Limits) -> str:
 
 def _is_in_string(root: "Node", byte: int) -> bool:
     node = root.descendant_for_byte_range(byte - 1, byte)
-    while node and not re.search("string$|string_literal$|heredoc_body", node.type):
+    while node and not re.search("string$|string_literal$|heredoc|nowdoc", node.type):
         node = node.parent
     is_docstring = node and node.parent and node.parent.type == "expression_statement"
     return bool(node) and not is_docstring

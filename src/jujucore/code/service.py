@@ -15,6 +15,7 @@ from jujucore.code.graph import Graph
 from jujucore.code.impact import Impact, impact_of
 from jujucore.code.index import Index
 from jujucore.code.languages import language_of
+from jujucore.code.languages.unread import unread_in, unread_note
 from jujucore.code.navigation import Locations, Navigator
 from jujucore.code.outlines import Parsed
 from jujucore.code.refactoring import Refactoring
@@ -81,13 +82,14 @@ class Code:
             at = self._fs.existing(ROOT if file is None else file)
         if at.is_folder:
             catalogue = self.index.now(seconds)
-            notes, known = catalogue.warnings, catalogue.files.items()
+            notes = catalogue.warnings if at.path == ROOT else catalogue.warnings_about(at.path)
+            known = catalogue.files.items()
             outlines = [
                 (p, each.outline.headings) for p, each in known if paths.is_within(p, at.path)
             ]
         else:
             outline = Parsed.read(self._fs, at.path).outline()
-            broken = f"{at.path} has a syntax error, so some may be missing."
+            broken = f"{at.path} has syntax that is wrong or unknown, so some may be missing."
             notes = (broken,) if outline.is_broken else ()
             outlines = [(at.path, outline.headings)]
         if query is not None:
@@ -223,7 +225,9 @@ class Code:
             wanted.update(p for p in found if language_of(p) or p.lower().endswith(endings))
         is_named = not any(at.is_folder for at in places)
         scan = DiagnosticsScan(self._fs, self._servers, is_named=is_named)
-        return Scan(scan.steps(list(wanted), start), scan.warnings)
+        unread = [p for at in places for p in unread_in(self._tree.snapshot(), at.path)]
+        notes = unread_note([path for path in unread if path not in wanted])
+        return Scan(scan.steps(list(wanted), start), lambda: scan.warnings() + notes)
 
     def draft_rename(
         self, file: str, new_name: str, symbol: str | None, line: int | None, column: int | None

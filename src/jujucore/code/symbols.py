@@ -114,7 +114,7 @@ def text_of(parsed: Parsed, declaration: Declaration) -> SymbolText:
     source, (_, start, end) = parsed.source, parsed.extent(declaration)
     lines = source.place(start)[0], source.place(end)[0]
     start, end = _with_own_lines(source, start, end)
-    broken = f"{source.path} has a syntax error, so this may not be the whole declaration."
+    broken = f"{source.path} has syntax that is wrong or unknown, so this may not be all of it."
     return SymbolText(
         source.path,
         declaration.qualified_name,

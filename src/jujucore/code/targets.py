@@ -53,22 +53,27 @@ def target_in(
     return _declared_at(source, declared[0])
 
 
-def mentions(text: str, name: str) -> Iterator[int]:
+def mentions(text: str, name: str, characters: str = r"\w$") -> Iterator[int]:
     """The offsets at which the name stands as a whole word."""
-    return (found.start() for found in re.finditer(whole_word(name), text))
+    return (found.start() for found in re.finditer(whole_word(name, characters), text))
 
 
-def whole_word(name: str) -> str:
-    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
+def whole_word(name: str, characters: str = r"\w$") -> str:
+    return rf"(?<![{characters}]){re.escape(name)}(?![{characters}])"
 
 
 def uses(parsed: Parsed, name: str) -> Iterator[int]:
     """The mentions that are code, and not part of a comment or a string."""
     text, size, last, at = parsed.source.text, len(name.encode()), 0, 0
-    for offset in mentions(text, name):
+    seen, first = parsed.root.text or b"", parsed.root.start_byte
+    for offset in mentions(text, name, parsed.language.name_characters):
         at, last = at + len(text[last:offset].encode()), offset
         node = parsed.root.descendant_for_byte_range(at, at + size)
-        if node and re.search("identifier|constant|variable", node.type):
+        # What the grammar was not shown, such as a template or a macro, may be code.
+        is_blanked = at < first or not seen[at - first : at - first + size].strip()
+        if is_blanked or (
+            node and re.search("identifier|constant|variable|^name|^word", node.type)
+        ):
             yield offset
 
 
@@ -137,7 +142,8 @@ def _last_name(symbol: str) -> str:
 
 def _at(source: SourceFile, offset: int) -> SymbolTarget:
     line, column = source.place(offset)
-    for found in NAME.finditer(source.lines[line - 1]):
+    characters = language.name_characters if (language := language_of(source.path)) else r"\w$"
+    for found in re.finditer(rf"#?(?![\d-])[{characters}]+", source.lines[line - 1]):
         if found.start() < column <= found.end() + 1:
             return SymbolTarget(source, source.offset(line, found.start() + 1), found[0])
     message = f"There is no name at line {line}, column {column} of {source.path}."

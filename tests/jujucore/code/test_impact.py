@@ -8,6 +8,65 @@ from tests.support import refused
 
 # For each project: its files, and for each file that imports any, exactly which.
 PROJECTS = {
+    "php": (
+        {
+            "src/Cart.php": "<?php namespace Shop;\nclass Cart extends Base { /* Tax */ }",
+            "src/Base.php": "<?php namespace Shop;\nuse Shop\\Money\\{Tax as T};\nclass Base {}",
+            "src/Money/Tax.php": "<?php namespace Shop\\Money;\nclass Tax { use Cart; }",
+            "src/Till.php": "<?php namespace Shop;\nuse Shop\\Money as M;\nnew M\\Tax(help());",
+            "lib/help.php": "<?php function help() {}",
+            "web/index.php": "<?php require __DIR__ . '/../boot.php'; new \\Shop\\Cart;",
+            "boot.php": "<?php\n",
+        },
+        {
+            "src/Cart.php": "src/Base.php",
+            "src/Base.php": "src/Money/Tax.php",
+            "src/Till.php": "src/Money/Tax.php lib/help.php",
+            "web/index.php": "boot.php src/Cart.php",
+        },
+    ),
+    "kotlin": (
+        {
+            "a/Cart.kt": "package a\nimport b.Tax\nimport b.round\nval c = help()\nclass Cart\n",
+            "a/Help.kt": "package a\nfun help() = 1 // Cart\n",
+            "b/Tax.java": "package b;\nimport a.Cart;\nclass Tax {}\n",
+            "b/Round.kt": "package b\nfun Int.round() = 1\n",
+        },
+        {"a/Cart.kt": "a/Help.kt b/Tax.java b/Round.kt", "b/Tax.java": "a/Cart.kt"},
+    ),
+    "swift": (
+        {
+            "Package.swift": "",
+            "Sources/Shop/Cart.swift": "import Foundation\nstruct Cart { let t: Tax }\n",
+            "Sources/Shop/Tax.swift": "struct Tax {} // Cart\n",
+            "Sources/Other/Tax.swift": "struct Tax {}\n",
+            "Tests/ShopTests/A.swift": "@testable import Shop\nlet c = Cart()\n",
+        },
+        {
+            "Sources/Shop/Cart.swift": "Sources/Shop/Tax.swift",
+            "Tests/ShopTests/A.swift": "Sources/Shop/Cart.swift",
+        },
+    ),
+    "shell": (
+        {
+            "bin/a.sh": '. "$(dirname "$0")/../lib/b.sh"\nbash -e ci/c.sh\n# . ./d.sh\n',
+            "lib/b.sh": 'source "${HERE}/e.sh"\n',
+            "ci/c.sh": "./bin/d.sh x\n. /etc/e.sh\n",
+            "bin/d.sh": "",
+            "lib/e.sh": "",
+        },
+        {"bin/a.sh": "lib/b.sh ci/c.sh", "lib/b.sh": "lib/e.sh", "ci/c.sh": "bin/d.sh"},
+    ),
+    "components": (
+        {
+            "package.json": '{"name": "app"}',
+            "src/main.ts": "import A from './A.vue'\n",
+            "src/A.vue": "<p>import './main'</p><script setup>import B from '@/B.svelte'</script>",
+            "src/B.svelte": "<script lang='ts'>import { c } from '$lib/c'</script>",
+            "src/lib/c.ts": "",
+        },
+        {"src/main.ts": "src/A.vue", "src/A.vue": "src/B.svelte", "src/B.svelte": "src/lib/c.ts"},
+    ),
     "python": (
         {
             "src/app/__init__.py": "from .core import run\n",

@@ -14,6 +14,11 @@ FILES = {
     "a.c": "void f(void)\n{\n|OLD\n}\nvoid g(void) {}\n",
     "a.cpp": "class C {\n  void f() {\n|OLD\n  }\n  void g() {}\n};\n",
     "a.cs": "class C {\n  void f()\n  {\n|OLD\n  }\n  void g() {}\n}\n",
+    "a.php": "<?php\nclass C {\n  function f() {\n|OLD\n  }\n  function g() {}\n}\n",
+    "a.kt": "class C {\n  fun f() {\n|OLD\n  }\n  fun g() {}\n}\n",
+    "a.swift": "class C {\n  func f() {\n|OLD\n  }\n  func g() {}\n}\n",
+    "a.vue": "<p>é</p>\n<script>\nfunction f() {\n|OLD\n}\nfunction g() {}\n</script>\n",
+    "a.h": "class API C {\n  API void f() {\n|OLD\n  }\n  void g() {}\n};\n",
     "a.rb": "class C\n  def f(a) # Stays.\n|OLD\n  end\n  def g; end\nend\n",
 }
 ESCAPES = {
@@ -23,6 +28,10 @@ ESCAPES = {
     "a.js": "a(); } function h() { b();",
     "a.go": "a()\n}\nfunc h() {\nb()",
     "a.rs": "a(); } fn h() { b();",
+    "a.php": "a(); } function h() { b();",
+    "a.kt": "a()\n}\nfun h() {\nb()",
+    "a.swift": "a()\n}\nfunc h() {\nb()",
+    "a.vue": "a(); } function h() { b();",
     "a.rb": "a()\nend\ndef h\nb()",
 }
 

@@ -70,6 +70,64 @@ OUTLINES = {
         "module M\n  K = 1\n  class A::C\n    def m?; end\n    def self.s; end\n  end\nend\n",
         "module M, constant M.K, class M.A.C, method M.A.C.m?, method M.A.C.s",
     ),
+    "a.php": (
+        "<p><?php\nnamespace A\\B;\nconst K = 1;\nfinal class C { private $p; const X = 1;\n"
+        "function __construct(private int $q) {} static function m() { $z = 1; } }\n"
+        "enum E { case A; }\ninterface I { function i(); }\ntrait T {}\nfunction f() {} ?></p>",
+        "constant K, class C, field C.p, constant C.X, constructor C.__construct, field C.q,"
+        " method C.m, enum E, constant E.A, interface I, method I.i, class T, function f",
+    ),
+    "a.kt": (
+        "const val K = 1\ntypealias T = Int\nclass C\n@Inject\nconstructor(val x: Int, y: Int) {\n"
+        "  constructor() : this(1, 2)\n  init { val z = 1 }\n  companion object { fun c() = 1 }\n"
+        "}\nenum class E { A }\ninterface I { fun i() }\nobject O\n"
+        "fun <T> List<T>.f() { val dynamic = 1 }\n",
+        "variable K, type T, class C, field C.x, constructor C.constructor, method C.c, enum E,"
+        " constant E.A, interface I, method I.i, class O, function f",
+    ),
+    "a.swift": (
+        "let k = 1, j = 2\nclass C {\n  var p: Int { let z = 1; return z }\n  init() {}\n"
+        "#if DEBUG\n  func m() -> Int { nonisolated(unsafe) let z = 1 }\n#endif\n}\n"
+        "enum E { case a, b }\n"
+        "protocol P {\n  func f()\n}\nstruct S {}\nextension S { static func == (a: S) {} }\n",
+        "variable k, variable j, class C, field C.p, constructor C.init, method C.m, enum E,"
+        " constant E.a, constant E.b, interface P, method P.f, struct S, method S.==",
+    ),
+    "a.sh": (
+        "X=1\nexport Y=2\nA=1 run\nfunction f { local z=1; }\ng-h() {\n  for i do :; done\n}\n",
+        "variable X, variable Y, function f, function g-h",
+    ),
+    "a.vue": (
+        "<template>\n  <p>é {{ a }}</p>\n</template>\n<!-- <script>let no</script> -->\n"
+        '<script setup lang="ts" generic="T extends A<B>">\nconst a = <T>b\n</script>\n'
+        "<script>export default { methods: { m() {} } }</script>\n<style>p {}</style>\n",
+        "variable a, method m",
+    ),
+    "a.svelte": (
+        '<svelte:head><script>var no</script></svelte:head>\n<script context="module">\n'
+        "export function f() {}\n</script>\n<script>export let p; $: q = p</script>{#if p}{/if}\n",
+        "function f, variable p",
+    ),
+    "exported.h": (
+        "BEGIN_NAMESPACE\nclass BOX_API Box final : public Base {\n  Q_OBJECT\n public:\n"
+        "  BOX_CONSTEXPR Box() : n_(0) {}\n  int Size() const NOEXCEPT;\n public slots:\n"
+        "  void Grow(Options o = {});\n private:\n  int n_ GUARDED_BY(mu);\n};\nEND_NAMESPACE\n",
+        "class Box, method Box.Box, method Box.Size, method Box.Grow, field Box.n_",
+    ),
+    "misread.h": ("struct LIB_API Pair { int a; };\n", "struct Pair, field Pair.a"),
+    "guarded.h": (
+        '#ifndef G\n#define G\n#ifdef __cplusplus\nextern "C" {\n#endif\n'
+        "API DWORD WINAPI first(void) __THROW __nonnull ((1));\nEXTERN(char *) second(FILE *f);\n"
+        "ZEXTERN int ZEXPORT third OF((int a));\nLUA_API int (fourth) (State *L);\n"
+        "#if WIDE\nint fifth(long a) {\n#else\nint fifth(int a) {\n#endif\n}\n"
+        "#if 0\nit's {\n#endif\n#ifdef __cplusplus\n}\n#endif\n#endif\n",
+        "macro G, function first, function second, function third, function fourth, function fifth",
+    ),
+    "typedefs.h": (
+        "typedef int plain(int);\ntypedef void *(bracketed)(void);\n"
+        "typedef void (APIENTRY *pointer)(int);\ntypedef struct tag_st NAME;\n",
+        "type plain, type bracketed, type pointer, type NAME",
+    ),
     "b.py": ("a, b = 1, 2\nx = y = 3\n", "variable a, variable b, variable x, variable y"),
     "b.ts": (
         "export const { a, b: c } = o;\nit('x', () => { const z = 1; function f() {} });\n"
@@ -111,6 +169,12 @@ DECLARATIONS = {
     "a.rb": "class C\n|  # Doc é.\n  def f\n  end\n|end\n",
     "b.rb": "class C\n|  # Doc.\n  private def f\n  end\n|end\n",
     "b.c": "|/* Doc. */\ntypedef struct f {\n  int a;\n} t;\n|",
+    "a.php": "<?php\nclass C {\n|  /** Doc. */\n  #[A]\n  public function f() {}\n|}\n",
+    "a.kt": "class C {\n|  /** Doc. */\n  @A\n  fun f() {}\n|}\n",
+    "a.swift": "class C {\n|  /// Doc.\n  @objc\n  func f() {}\n|}\n",
+    "a.sh": "#!/bin/sh\n|# Doc.\nf() {\n  :\n}\n|",
+    "a.vue": "<p>é</p>\n<script>\n|// Doc.\nfunction f() {}\n|</script>\n",
+    "a.h": "BEGIN_DECLS\n|/* Doc. */\nLIB_AVAILABLE_IN_2\nAPI int f(void) __THROW;\n|END_DECLS\n",
     "b.cpp": "class C {\n|  friend bool\n  f(C);\n|};\n",
 }
 

@@ -3,10 +3,11 @@
 Its query marks each declaration with its kind, such as `@function`, and inside that `@name`. It may
 add `@body`, and `@owner` for a type that a method names and does not stand in. A `@scope` has a
 name that qualifies what it holds, and is no symbol itself. A `@closure` is a function with no name,
-whose variables are local. Each `@import` goes to `read_import`, and what that gives goes to the
-`resolver`, which finds the files.
+whose variables are local. A `@member` is a field that a constructor's parameter declares. Each
+`@import` goes to `read_import`, and what that gives goes to the `resolver`, which finds the files.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING
@@ -41,6 +42,20 @@ class Language:
     wrappers: tuple[str, ...] = ()
     #: Nodes that belong to the declaration right after them, as comments do.
     leaders: tuple[str, ...] = ()
+    #: What a name is made of, as the inside of a regex's character class.
+    name_characters: str = r"\w$"
+    #: For code that stands among markup: the file with all else blanked.
+    code_of: Callable[[bytes], bytes] | None = None
+    #: Another grammar for this file, which the same query must fit.
+    grammar_for: Callable[[bytes], str | None] = lambda _: None
+    #: The file with valid code that the grammar rejects rewritten, each byte in its place.
+    repair: Callable[[bytes], bytes] | None = None
+    #: What the grammar misreads without an error, so that it needs the repair too.
+    misread: re.Pattern[bytes] | None = None
+    #: A line that the repair blanks, and that belongs to the declaration below it.
+    attribute_line: re.Pattern[bytes] | None = None
+    #: For a grammar that rejects some valid code: whether the repaired file is surely wrong.
+    confirms_error: Callable[[bytes], bool] = lambda _: True
     read_import: Callable[["Node"], Iterable[Import]] = lambda _: ()
     #: All languages of a family must have the same resolver.
     resolver: type[Resolver] | None = None

@@ -60,6 +60,16 @@ class ImportLayout:
     def among(self, *candidates: str) -> frozenset[str]:
         return self.files.intersection(candidates)
 
+    def near(self, path: str, target: str) -> frozenset[str]:
+        """The file that a path with an unknown base means: from a folder above, or the only fit."""
+        target = target.lstrip("/")
+        for folder in paths.parents(path):
+            if found := self.among(paths.path_from(folder, target)):
+                return found
+        ending = "/" + re.sub(r"^(?:\.\.?/)+", "", target)
+        fitting = [each for each in self.named(paths.split(target)[1]) if each.endswith(ending)]
+        return frozenset(fitting if len(fitting) == 1 else ())
+
     @cached_property
     def _by_name(self) -> Mapping[str, Sequence[str]]:
         found = defaultdict(list)

@@ -1,6 +1,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from os.path import commonprefix
 from typing import TYPE_CHECKING, Final
 
@@ -33,13 +34,14 @@ def _read_import(node: "Node") -> Iterator[Import]:
     yield Import(line_of(node), name, everything, node.type.removesuffix("_declaration"))
 
 
-class _JavaResolver(Resolver):
+class PackageResolver(Resolver):
     """A type of the same package, or one named in full, needs no import: its name is the edge."""
 
     def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
         self._package_of: dict[str, str] = {}
         self._types: dict[str, list[str]] = defaultdict(list)
+        self._aliases = cache(self._imported_names)
         members = defaultdict(set)
         for path, imports in layout.imports.items():
             package = next((f"{each.target}." for each in imports if each.form == "package"), "")
@@ -57,9 +59,7 @@ class _JavaResolver(Resolver):
             if "." in target:
                 return self._nearest(path, target)
             found = self._nearest(path, self._package_of[path] + target)
-            imported = (i.target or "" for i in self.layout.imports[path] if i.form == "import")
-            is_hidden = found and any(name.endswith(f".{target}") for name in imported)
-            return frozenset() if is_hidden else found
+            return frozenset() if found and target in self._aliases(path) else found
         if written.names and f"{target}." in self._members:
             return self._members[f"{target}."]
         # What follows the outermost type's name is a nested type or a static member.
@@ -70,6 +70,18 @@ class _JavaResolver(Resolver):
             return self._nearest(path, name)
         is_ours = f"{target.rpartition('.')[0]}." in self._members
         return Miss.UNRESOLVED if is_ours else Miss.EXTERNAL
+
+    def caveat(self, path: str) -> str | None:
+        note = "A top-level Kotlin property that its own package uses is not followed."
+        return note if path.endswith(".kt") else None
+
+    def _imported_names(self, path: str) -> dict[str, str]:
+        """The full name of each thing that a file imports, by the name that it has there."""
+        return {
+            each.names[0] if each.names else each.target.rpartition(".")[2]: each.target
+            for each in self.layout.imports[path]
+            if each.form == "import" and each.target
+        }
 
     def _nearest(self, path: str, name: str) -> frozenset[str]:
         """The nearest files that declare a type, as several modules of a build may each do so."""
@@ -102,5 +114,5 @@ JAVA: Final = Language(
         [(program) (package_declaration) (import_declaration)] @import
     """,
     read_import=_read_import,
-    resolver=_JavaResolver,
+    resolver=PackageResolver,
 )

@@ -84,7 +84,9 @@ def spec_for(path: str, root: Path, state: Path, settings: Settings) -> ServerSp
         if path.lower().endswith(registered.endings):
             return _registered(name, registered, root, settings)
     language = language_of(path)
-    extensions = extensions_of(family := language.family if language else "")
+    # No built-in server reads code that stands among markup.
+    family = language.family if language and not language.code_of else ""
+    extensions = extensions_of(family, with_markup=False)
     if family == "python":
         return ServerSpec(
             name="ty",

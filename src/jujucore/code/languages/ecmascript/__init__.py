@@ -3,6 +3,7 @@ from typing import Final
 import attrs
 
 from jujucore.code.languages.declaration import Language
+from jujucore.code.languages.ecmascript.components import is_typescript, only_scripts
 from jujucore.code.languages.ecmascript.modules import EcmascriptModules, read_import
 
 _FUNCTION: Final = """[
@@ -83,3 +84,12 @@ TSX: Final = attrs.evolve(
     extensions=(".tsx",),
     grammar="tree_sitter_typescript.language_tsx",
 )
+VUE: Final = attrs.evolve(
+    TSX,
+    name="vue",
+    extensions=(".vue",),
+    code_of=only_scripts,
+    # Only this grammar reads `<T>x`, and only the other reads JSX.
+    grammar_for=lambda data: TYPESCRIPT.grammar if is_typescript(data) else None,
+)
+SVELTE: Final = attrs.evolve(VUE, name="svelte", extensions=(".svelte",))

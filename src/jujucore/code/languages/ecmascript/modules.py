@@ -32,6 +32,7 @@ _BUILT: Final = re.compile(r"^(?:dist|build|lib|out)(?:/(?:esm|cjs|es|types|src)
 _DECLARATION: Final = re.compile(r"\.d\.([cm]?)ts$")
 _ENDINGS: Final = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json", ".vue")
 _SOURCES: Final = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
+_ALIASES: Final = {"$lib": ("src/lib",), "@": ("src", "app", "."), "~": ("src", "app", ".")}
 _TYPES: Final = {".mjs": ".d.mts", ".cjs": ".d.cts"}
 
 
@@ -58,6 +59,12 @@ def _literal(node: "Node") -> str | None:
     return text[1:-1] if is_plain else None
 
 
+def _conventional(package: str, target: str) -> list[str]:
+    """Where SvelteKit, Nuxt and Vue's templates point their aliases, in files that are not kept."""
+    alias, _, rest = target.partition("/")
+    return [path_from(package, folder, rest) for folder in _ALIASES.get(alias, ())]
+
+
 class EcmascriptModules(Resolver):
     def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
@@ -74,8 +81,8 @@ class EcmascriptModules(Resolver):
 
     @cached_property
     def _unread(self) -> str | None:
-        unread = sum(each.endswith((".vue", ".svelte", ".astro")) for each in self.layout.files)
-        note = f"Imports in Vue, Svelte and Astro files ({unread:,}) are not read."
+        unread = sum(each.endswith(".astro") for each in self.layout.files)
+        note = f"Imports in Astro files ({unread:,}) are not read."
         return note if unread else None
 
     def _resolve(self, folder: str, target: str) -> Resolved:
@@ -93,6 +100,8 @@ class EcmascriptModules(Resolver):
                 return found
             is_ours |= bool(aliased) and "*" not in options.paths
         own = self._manifests.package_around(folder)
+        if own and (found := self._first(_conventional(own.folder, target))):
+            return found
         if own and target.startswith("#"):
             return self._entries(own, mapped(own.fields.get("imports"), target)) or Miss.UNRESOLVED
         name, rest = _PACKAGE.findall(target)[0]
