@@ -62,8 +62,21 @@ def test_a_declaration_comes_before_uses_and_those_before_tests_and_docs(project
     assert "make:test" in [each.task_id for each in context.tasks]
 
 
+def test_code_comes_before_its_header_and_a_whole_name_before_a_part(project, find):
+    project.write({"zip.h": "int pack(int size);\n", "zip.c": "int pack(int size) { return 1; }\n"})
+    assert find("pack by size") == ["zip.c", "zip.h"]
+    project.write({"queue.py": "# queue\n", "queue_stats.py": "# queue queue\n"})
+    assert find("the queue hangs") == ["queue.py", "queue_stats.py"]
+
+
 def test_a_test_leads_to_the_file_that_it_is_named_for(project, ws):
     project.write({"gate.py": "", "tests/test_gate.py": "# visitors are refused\n"})
+    files = ws.code.context_for_task("visitors").files
+    assert {each.path: each.reasons[0] for each in files} == {
+        "tests/test_gate.py": "text: visitors",
+        "gate.py": "named like tests/test_gate.py",
+    }
+    project.write({"old/gate.py": "", "tests/test_gate.py": "import gate  # for visitors\n"})
     files = ws.code.context_for_task("visitors").files
     assert {each.path: each.reasons[0] for each in files} == {
         "tests/test_gate.py": "text: visitors",
@@ -108,7 +121,7 @@ def test_an_answer_from_part_of_the_index_says_so_and_the_next_is_whole(project,
     project.write(SHOP)
     assert "call again" in ws.code.context_for_task("invoice", seconds=0).warnings[0]
     whole = ws.code.context_for_task("invoice")
-    assert ("symbols: invoice" in whole.files[0].reasons, whole.warnings) == (True, ())
+    assert ("symbols: parseInvoice" in whole.files[0].reasons, whole.warnings) == (True, ())
 
 
 def test_bad_arguments_are_refused(find):

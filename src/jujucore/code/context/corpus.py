@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Final, NamedTuple
 
 from jujucore.code.categories import Category, category_of, stem_of
-from jujucore.code.context.terms import terms_of, words_of
+from jujucore.code.context.terms import pieces_of, terms_of, words_of
 from jujucore.code.index import Catalogue
 from jujucore.code.languages import language_of
 from jujucore.code.sources import SourceFile, reading_many
@@ -105,10 +105,7 @@ def _document(catalogue: Catalogue, path: str, category: Category, text: str) ->
     indexed = catalogue.files.get(path)
     names = [each.name for each in indexed.outline.headings] if indexed else []
     own = words_of(stem_of(path))
-    # Names such as `cacheprovider` run words together, and any cut may be the right one.
-    lower_case = (word for word in own if word.isalpha() and word.islower())
-    cuts = [(word, at) for word in lower_case for at in range(3, len(word) - 2)]
-    pieces = [piece for word, at in cuts for piece in (word[:at], word[at:]) if len(piece) > 3]
+    pieces = [piece for word in own for piece in pieces_of(word)]
     # A file's own name says more than its folders do.
     place = [*words_of(path.rpartition("/")[0]), *own * 3, *pieces]
     return IndexedText(category, Bag(words_of(text) + place), Bag(names), Bag(place))

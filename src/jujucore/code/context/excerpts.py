@@ -1,14 +1,12 @@
-"""The part of one file that an answer shows: lines around a place, and the declarations near it."""
+"""The part of one file that an answer shows: its best passage, and an outline."""
 
-from collections.abc import Sequence
 from typing import Final
 
 import attrs
 
 from jujucore.code.categories import Category
-from jujucore.code.context.ranking import Candidate
+from jujucore.code.context.ranking import Explanation
 from jujucore.code.outlines import Heading
-from jujucore.code.sources import SourceFile
 from jujucore.wire import compact_json, to_wire
 
 _EXCERPT_LINES: Final = 60
@@ -34,53 +32,79 @@ class ContextFile:
     reasons: tuple[str, ...]
     #: Those lines, whole. It is cut only if its one line is too long.
     excerpt: str
-    #: The declarations around the excerpt and nearest to it.
+    #: The declarations around the excerpt, then those that match best or are nearest to it.
     outline: tuple[OutlineEntry, ...]
 
 
-def excerpt_of(
-    candidate: Candidate, source: SourceFile, headings: Sequence[Heading], line: int, room: int
-) -> ContextFile:
-    """The excerpt around `line`, in `room` bytes of JSON if that can be done."""
+def excerpt_of(category: Category, explanation: Explanation, room: int) -> ContextFile:
+    """The excerpt of the best passage, in `room` bytes of JSON if that can be done."""
+    source, best = explanation.matches.source, explanation.passages[0]
+    scores = {each.heading: each.score for each in explanation.passages}
 
-    def distance(heading: Heading) -> tuple[int, int]:
-        away = max(heading.line - line, line - heading.end_line, 0)
-        return (heading.kind in ("variable", "field") and away > 0), away
+    def order(heading: Heading) -> tuple[bool, float, bool, int]:
+        away = max(heading.line - best.line, best.line - heading.end_line, 0)
+        is_other = away > 0 and heading != best.heading
+        return is_other, -scores.get(heading, 0), heading.kind in ("variable", "field"), away
 
-    nearest = sorted(headings, key=distance)[: min(_OUTLINE_ENTRIES, room // 300)]
-    outline = [OutlineEntry(each.qualified_name, each.kind, each.line) for each in nearest]
+    headings = sorted(explanation.matches.outline.headings, key=order)
+    outline = [
+        OutlineEntry(each.qualified_name, each.kind, each.line)
+        for each in headings[: min(_OUTLINE_ENTRIES, room // 300)]
+    ]
     bare = ContextFile(
         source.path,
         source.hash,
         len(source.lines),
         len(source.lines),
-        candidate.category,
-        tuple(candidate.reasons[:_MOST_REASONS]),
+        category,
+        tuple(explanation.reasons[:_MOST_REASONS]),
         "",
         tuple(sorted(outline, key=lambda each: each.line)),
     )
     room -= size_of(bare)
     lines = source.lines[:-1] if source.text.endswith("\n") else source.lines
-    line = min(line, len(lines))
-    # From the head of a declaration that holds the line, if that is near.
-    earliest = line - _EXCERPT_LINES // 2
-    heads = [each.line for each in headings if earliest < each.line <= line <= each.end_line]
-    head = 1 if len(lines) <= _EXCERPT_LINES else min(heads, default=max(line - _LEAD_LINES, 1))
-    start, end = line, line
-    room -= size_of(lines[line - 1])
-    lead = room // 2
-    while start > head and (size := size_of(lines[start - 2])) <= lead:
-        start, lead, room = start - 1, lead - size, room - size
-    last = min(len(lines), start + _EXCERPT_LINES - 1)
-    while end < last and (size := size_of(lines[end])) <= room:
-        end, room = end + 1, room - size
-    while start > head and (size := size_of(lines[start - 2])) <= room:
-        start, room = start - 1, room - size
+    start, end, room = _span(lines, explanation, room)
     excerpt = "\n".join(lines[start - 1 : end]) + ("\n" if end < len(source.lines) else "")
     while room < 0 and excerpt:
         shorter = excerpt[: len(excerpt) // 2]
         excerpt, room = shorter, room + size_of(excerpt) - size_of(shorter)
     return attrs.evolve(bare, start_line=start, end_line=end, excerpt=excerpt)
+
+
+def _span(lines: list[str], explanation: Explanation, room: int) -> tuple[int, int, int]:
+    """The first and last line to show, and the room that is left."""
+    _, line, heading = explanation.passages[0]
+    start = end = line = min(line, len(lines))
+    room -= size_of(lines[line - 1])
+
+    def cost(first: int, last: int) -> int:
+        return sum(map(size_of, lines[first - 1 : last]))
+
+    def grow(first: int, last: int, keep: int = 0) -> None:
+        nonlocal start, end, room
+        while end - start + 1 < _EXCERPT_LINES:
+            if start > max(first, 1) and (size := size_of(lines[start - 2])) <= room - keep:
+                start -= 1
+            elif end < min(last, len(lines)) and (size := size_of(lines[end])) <= room - keep:
+                end += 1
+            else:
+                return
+            room -= size
+
+    head = heading.line if heading else line
+    # Of a declaration too long to show from its head, the outline gives the head.
+    if heading and line - head < _EXCERPT_LINES and cost(head, line - 1) <= room:
+        grow(head, line)
+        grow(head, heading.end_line)
+        grow(explanation.matches.first_line(heading), end)
+    else:
+        grow(max(line - _LEAD_LINES, head if heading else 1), line, keep=room // 2)
+        grow(start, heading.end_line if heading else len(lines))
+        grow(head, end)
+    if len(lines) <= _EXCERPT_LINES and cost(1, start - 1) + cost(end + 1, len(lines)) <= room:
+        grow(1, len(lines))
+    grow(start, len(lines))
+    return start, end, room
 
 
 def size_of(value: object) -> int:

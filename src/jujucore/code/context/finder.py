@@ -68,18 +68,12 @@ class ContextFinder:
         room = max_bytes - size_of(TaskContext((), tuple(tasks), False))
         files, left_out = [], 0
         for place, candidate in enumerate(ranked):
-            if source := read(candidate.path):
+            if explanation := ranking.explained(candidate):
                 # A file gets twice as much as each of those after it, if that leaves them enough.
                 later = len(ranked) - place - 1
                 share = min(2 * room // (later + 2), room - later * _LEAST_BYTES)
                 share = min(max(share, _LEAST_BYTES), room)
-                indexed = graph.catalogue.files.get(candidate.path)
-                headings = (
-                    indexed.outline.headings if indexed and indexed.hash == source.hash else ()
-                )
-                line = candidate.anchor[1] if candidate.anchor else candidate.line
-                line = min(line or ranking.stretches.best(source.lines).line, len(source.lines))
-                shown = excerpt_of(candidate, source, headings, line, share)
+                shown = excerpt_of(candidate.category, explanation, share)
                 if size_of(shown) > room:
                     left_out = len(ranked) - place
                     break

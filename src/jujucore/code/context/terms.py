@@ -52,6 +52,12 @@ def terms_of(word: str) -> tuple[int, ...]:
     return tuple(crc32(part.encode()) for part in parts)
 
 
+def pieces_of(name: str) -> list[str]:
+    """The halves of a name such as `cacheprovider`, in which any cut may be the right one."""
+    cuts = range(3, len(name) - 2) if name.isalpha() and name.islower() else ()
+    return [piece for at in cuts for piece in (name[:at], name[at:]) if len(piece) > 3]
+
+
 def _stem(word: str) -> str:
     """The English stem, which `parse`, `parsed`, `parsers` and `parsing` share."""
     word = _ENDING.sub("", word)
