@@ -61,7 +61,6 @@ class Actions:
                 request.id, named_scopes(request.scopes)
             ),
             "deny-login": lambda: access.consent.deny(request.id),
-            "undo": lambda: ws.changes.rollback(request.id).warnings,
             "cancel": lambda: ws.jobs.stop(request.id, audit=True),
             "recover": lambda: self._recover(ws, request),
             "trust": lambda: self._set_trust(ws, request.value),

@@ -17,6 +17,7 @@ from jujucore.config.documents import parse_json
 from jujucore.ids import hash_of_secret, new_secret
 from jujucore.wire import compact_json
 from jujuhttp.console.actions import Actions
+from jujuhttp.console.timeline import TimelinePages
 from jujuhttp.console.views import Views
 from jujuhttp.guards import Refusal, RequestGuard, check_host_and_origin, credentials, is_forwarded
 from jujuhttp.limits import small_body
@@ -39,6 +40,7 @@ class Console:
     def __init__(self, site: Site, modes: Modes, port: int) -> None:
         self._views = Views(site, modes)
         self._actions = Actions(site, modes)
+        self._timeline = TimelinePages(site.host)
         self._port = port
         self._clock = site.host.installation.clock
         self._seconds = site.limits.console_ms / 1000
@@ -83,6 +85,8 @@ class Console:
             if not isinstance(given, dict):
                 raise Refusal(400, "invalid_request", "The body must be a JSON object.")
         name = request.path_params["name"]
+        if name == "timeline":
+            work = self._timeline.read
         data = await anyio.to_thread.run_sync(work, name, given, limiter=self._threads)
         return Response(compact_json(data), media_type="application/json")
 

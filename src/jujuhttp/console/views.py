@@ -48,8 +48,6 @@ class Views:
         with self._host.lease(OWNER, None) as ws:
             readers: dict[str, Callable[[], object]] = {
                 "state": lambda: self._state(ws),
-                "history": lambda: self._history(ws, asked.limit),
-                "changeset": lambda: ws.changes.get(asked.id),
                 "jobs": lambda: self._with_names(ws.jobs.list(limit=asked.limit)),
                 "job": lambda: self._job(ws, asked.id),
                 "audit": lambda: self._with_names(ws.policy.audit(limit=asked.limit)),
@@ -101,11 +99,6 @@ class Views:
             policy = self._host.installation.policy(row["workspaceId"])
             row |= {"trustMode": policy.trust, "disabled": policy.is_disabled}
         return rows
-
-    def _history(self, ws: Workspace, limit: int) -> list[dict[str, Any]]:
-        whole = ws.changes.history(limit=limit)
-        brief = self._with_names(attrs.evolve(each, files=each.files[:3]) for each in whole)
-        return [row | {"fileCount": len(c.files)} for row, c in zip(brief, whole, strict=True)]
 
     def _with_names(self, items: Iterable[object]) -> list[dict[str, Any]]:
         """Add each client's name, with its id, since a client chooses its own name."""

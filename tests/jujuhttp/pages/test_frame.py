@@ -3,12 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages import SOURCE, go, picture, press
+from tests.pages import SOURCE, go, picture
 
 pytestmark = pytest.mark.programs
 
 
-def test_an_edit_is_approved_by_keyboard_then_seen_in_history_and_undone(project, site, page):
+def test_an_edit_is_approved_by_keyboard_then_seen_in_the_audit(project, site, page):
     project.write({"cart.py": SOURCE})
     login = site.login(site.register(client_name="Claude").json()["client_id"])
     page.goto(site.console_link)
@@ -29,13 +29,6 @@ def test_an_edit_is_approved_by_keyboard_then_seen_in_history_and_undone(project
     assert login.call("edit_file", **edit)["ok"]
 
     page.reload()
-    go(page, "cart.py", "History")
-    page.get_by_text("cart.py").click()
-    expect(page.locator(".removed")).to_have_text("-    return sum(prices[1:])")
-    picture(page, "history")
-    press(page, "Undo")
-    expect(page.get_by_role("status")).to_contain_text("Undone")
-    assert project.files() == {"cart.py": SOURCE.encode()}
     go(page, "Audit")
     expect(page.get_by_role("row").filter(has_text="edit_file").first).to_contain_text("Claude")
     picture(page, "audit")

@@ -16,9 +16,6 @@ def test_a_job_is_followed_and_cancelled_and_all_text_stays_text(project, page):
     login.call("write_file", path=MARKUP, content=f"{MARKUP}\u202e\n")
     login.call("run_command", command=f"echo '{MARKUP}'; sleep {mark}", waitMs=0)
     page.goto(site.console_link)
-    go(page, "History")
-    page.locator("summary").click()
-    expect(page.locator(".added")).to_have_text(f"+{MARKUP}\\u{{202e}}")
     go(page, "Jobs")
     page.locator("summary").click()
     expect(page.locator("pre")).to_have_text(MARKUP)
@@ -28,6 +25,6 @@ def test_a_job_is_followed_and_cancelled_and_all_text_stays_text(project, page):
     expect(page.locator("summary")).to_contain_text("cancelled")
     assert running(mark) == 0
     login.call("run_commands", commands=["sleep 99", "true"], waitMs=0)
-    go(page, "History")
+    go(page, "Timeline")
     go(page, "Jobs")
     expect(page.locator("summary").first).to_contain_text("waits for the command before it")

@@ -1,40 +1,8 @@
-// What has happened: changesets, jobs and the audit trail.
+// What has happened: jobs and the audit trail.
 
-import { block, button, diff, el, fill, live, notify, tag, time, warnings } from "./dom.js";
+import { block, button, el, fill, live, tag, time, warnings } from "./dom.js";
 
 const PAGE = 40;
-
-export const changesetSummary = ({ files, fileCount, ...each }) => [
-  tag(each.undoes ? "undo" : each.source),
-  el("code.grow", files.map((file) => file.path).join(", "), fileCount > files.length && ` and ${fileCount - files.length} more`),
-  each.status !== "committed" && tag(each.status, "wary"),
-  el("bdi.faint", each.clientName),
-  time(each.createdAt),
-];
-
-export function history(api) {
-  return foldedList(api, "history", {
-    empty: "No file has been changed through JUJU yet.",
-    id: (each) => each.changesetId,
-    summary: changesetSummary,
-    detail: "changeset",
-    body: ({ changesetId: id, undoable = true, ...each }) => {
-      const undo = async () => notify(["Undone.", ...(await api.post("undo", { id }))].join(" "));
-      const stands = each.status === "committed";
-      return [
-        el(
-          "div.row",
-          el("code.faint.grow", id, each.undoes && `, which undoes ${each.undoes}`),
-          stands && (undoable ? button("Undo", undo) : el("span.faint", "Too old to undo")),
-        ),
-        each.files.map((file) => [
-          el("h3", `${file.op} `, el("code", file.path, file.destination && ` → ${file.destination}`)),
-          file.diff && diff(file.diff),
-        ]),
-      ];
-    },
-  });
-}
 
 export function jobs(api) {
   const isLive = (job) => ["queued", "running"].includes(job.status);

@@ -1,12 +1,15 @@
 // The frame: the capability, the polling, and which view is on screen.
 
 import { el, fill, live, notify, tag } from "./dom.js";
-import { audit, history, jobs } from "./activity.js";
+import { audit, jobs } from "./activity.js";
 import { grants } from "./grants.js";
 import { inbox } from "./inbox.js";
 import { clients, settings } from "./settings.js";
+import { timeline } from "./timeline.js";
 
-const VIEWS = { inbox, history, jobs, audit, clients, grants, settings };
+// A view is called as `view(api, state, { id, query })`, for the address `#section/id?query`.
+// It gives its nodes, and a function that brings them up to date.
+const VIEWS = { inbox, timeline, jobs, audit, clients, grants, settings };
 const POLL_MS = 1000;
 
 const main = document.querySelector("main");
@@ -20,7 +23,7 @@ let refreshing = Promise.resolve();
 async function request(path, body) {
   const response = await fetch(`/api/${path}`, {
     method: body ? "POST" : "GET",
-    headers: { Authorization: `Bearer ${sessionStorage.capability}`, "Content-Type": "application/json" },
+    headers: { Authorization: `Bearer ${localStorage.capability}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
   }).catch(() => {
     throw new Error("The server does not answer. If it has restarted, `juju console` gives a new link.");
@@ -38,21 +41,25 @@ function apiFor({ workspaceId, workspaceEpoch }) {
   };
 }
 
-function open(name, state) {
-  const api = apiFor(state);
-  const [nodes, update] = VIEWS[name](api, state);
+function place() {
+  const [, name, id = "", query = ""] = location.hash.match(/^#?([^/?]*)(?:\/([^?]*))?(?:\?(.*))?$/s);
+  return { name: name || "inbox", id: new URLSearchParams(`id=${id}`).get("id"), query: new URLSearchParams(query) };
+}
+
+function open(state) {
+  const { name, ...within } = place();
+  const [nodes, update] = VIEWS[name](apiFor(state), state, within);
   document.querySelector("dialog").close();
   fill(main, el("h1", titleOf(name)), nodes);
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   if (shown && shown.epoch !== state.workspaceEpoch) notify(`Now serving ${state.root}`);
   if (shown) main.focus({ preventScroll: true });
-  shown = { name, update, epoch: state.workspaceEpoch };
+  shown = { address: location.hash, update, epoch: state.workspaceEpoch };
 }
 
 async function draw() {
   const state = await request("state");
-  const name = location.hash.slice(1) || "inbox";
-  if (shown?.name !== name || shown.epoch !== state.workspaceEpoch) open(name, state);
+  if (shown?.address !== location.hash || shown.epoch !== state.workspaceEpoch) open(state);
   const waiting = state.approvals.length + state.logins.length + (state.interrupted ? 1 : 0);
   document.title = `${waiting ? `(${waiting}) ` : ""}JUJU`;
   fill(waitingCount, waiting || "");
@@ -74,10 +81,9 @@ function refresh() {
 }
 
 function readAddress() {
-  const fragment = location.hash.slice(1);
-  if (fragment && !Object.hasOwn(VIEWS, fragment)) {
+  if (!Object.hasOwn(VIEWS, place().name)) {
     // Unlike a cookie, this goes to no other port.
-    sessionStorage.capability = fragment;
+    localStorage.capability = location.hash.slice(1);
     window.history.replaceState(null, "", "/");
   }
 }

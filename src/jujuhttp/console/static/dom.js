@@ -4,7 +4,6 @@ import { guardingClicks } from "./clicks.js";
 
 // Control characters, and what reorders or hides text.
 const ACTIVE = /[^\P{Cc}\t\n]|[\p{Bidi_Control}\p{Cs}\p{Zl}\p{Zp}\u200b\u2060-\u206f\ufeff\ufff9-\ufffb\u{e0000}-\u{e007f}]/gu;
-const MOST_COLOURED_LINES = 5000;
 const NOTICE_MS = 8000;
 
 const escaped = (text) => text.replace(ACTIVE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
@@ -35,13 +34,6 @@ export function time(iso) {
   const isToday = date.toDateString() === new Date().toDateString();
   const text = date.toLocaleString([], isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
   return Object.assign(el("time", text), { dateTime: iso });
-}
-
-export function diff(text) {
-  const kindOf = (line) => (/^(@@|--- |\+\+\+ )/.test(line) ? "place" : { "+": "added", "-": "removed" }[line[0]] ?? "");
-  const lines = text.replace(/\n$/, "").split("\n");
-  const rest = lines.splice(MOST_COLOURED_LINES).join("\n");
-  return el("pre", lines.map((line) => el(`span.${kindOf(line)}`, line || " ")), rest && el("span", rest));
 }
 
 /** Runs `work` once at a time, and shows what it throws. */

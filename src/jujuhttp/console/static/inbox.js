@@ -1,36 +1,30 @@
 // What waits for the owner: an interrupted change, calls, and logins. Below them, the newest changes.
 
-import { changesetSummary } from "./activity.js";
-import { ask, button, diff, el, facts, field, live, notify, tag, time } from "./dom.js";
+import { diff } from "./diff.js";
+import { ask, button, el, facts, field, live, notify, tag, time } from "./dom.js";
+import { recentChanges } from "./timeline.js";
 
-const RECENT = 3;
 const ALWAYS =
   "It then runs without asking, in the sandbox and without the network. " +
   "A client that can edit can change what it does.";
 
 export function inbox(api, { root }) {
-  const [recoveries, approvals, logins, nothing, recent] = [1, 2, 3, 4, 5].map(() => el("div.stack"));
+  const [recoveries, approvals, logins, nothing] = [1, 2, 3, 4].map(() => el("div.stack"));
   const showRecoveries = live(recoveries, (each) => recoveryCard(api, each));
   const showApprovals = live(approvals, (each) => approvalCard(api, each, root));
   const showLogins = live(logins, (each) => loginCard(api, each));
   const showNothing = live(nothing, (text) => el("p.empty", text));
-  const showRecent = live(recent, recentChanges);
+  const [recent, updateRecent] = recentChanges(api);
   const update = async (state) => {
     showRecoveries(state.interrupted ? [state.interrupted] : []);
     showApprovals(state.approvals);
     showLogins(state.logins);
     const isEmpty = !(state.interrupted || state.approvals.length || state.logins.length);
     showNothing(isEmpty ? ["Nothing is waiting for you. Requests and logins appear here as they come."] : []);
-    const changesets = await api.get("history", { limit: RECENT });
-    showRecent(changesets.length ? [changesets] : []);
+    await updateRecent();
   };
   // No button comes after the logins: a stranger can add one at any moment, and would move it.
   return [[recoveries, approvals, logins, nothing, recent], update];
-}
-
-function recentChanges(changesets) {
-  const row = (each) => Object.assign(el("a.card.row.recent", changesetSummary(each)), { href: "#history" });
-  return el("section.stack.tight", el("h2", "Recent changes"), changesets.map(row));
 }
 
 export function scopeBoxes(offered, ticked) {
