@@ -1,15 +1,21 @@
 """Plans, changesets and the audit trail."""
 
+import posixpath
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Final
 
+from jujucore.messages import counted
 from jujucore.render.code import place
 from jujucore.render.forms import Data, Form, Forms
 from jujucore.render.style import Style, lines_of
 
 _OP_COLOURS: Final = {"create": "green", "delete": "red", "modify": "yellow", "move": "cyan"}
 _FILES_IN_LOG: Final = 8
+_FILES_IN_A_CHANGE: Final = 20
+
+DIFF_CUT: Final = "(the rest of this diff is left out)"
 
 
 def _changed(data: Data, style: Style) -> Iterator[str]:
@@ -21,13 +27,33 @@ def _changed(data: Data, style: Style) -> Iterator[str]:
         apply = style.call("apply_changes", planId=data["planId"], planHash=data["planHash"])
         yield f"Nothing has changed yet. To apply: {apply}"
         return
-    lines = [_file_line(file, style) + _size(file["diff"] or "", style) for file in data["files"]]
+    lines = list(_made(data["files"], style))
     if not data["changesetId"]:
         yield "Nothing has changed."
     elif len(lines) == 1:
         yield f"{lines[0]} ({style.word(data['changesetId'], fg='yellow')})"
     else:
         yield from (*lines, recorded(data, style))
+
+
+def _made(files: Iterable[Data], style: Style) -> Iterator[str]:
+    """After the first few, the files that have no note of their own are only counted."""
+    others = defaultdict[str, list[str]](list)
+    for number, file in enumerate(files):
+        diff = file["diff"] or ""
+        if number < _FILES_IN_A_CHANGE or _notes(lines_of(diff)):
+            yield _file_line(file, style) + _size(diff, style)
+        else:
+            others[file["op"]].append(posixpath.dirname(file["path"]))
+    for op, folders in others.items():
+        where = f" in {shared}/" if (shared := posixpath.commonpath(folders)) else ""
+        yield style.word(f"{op} {counted(len(folders), 'more path')}{where}")
+
+
+def _notes(lines: Iterable[str]) -> list[str]:
+    return [
+        each for each in takewhile(lambda line: line.startswith("("), lines) if each != DIFF_CUT
+    ]
 
 
 def recorded(data: Data, style: Style) -> str:
@@ -75,7 +101,7 @@ def _file_line(file: Data, style: Style) -> str:
 def _size(diff: str, style: Style) -> str:
     """The counts of lines, unless the diff ends in a note that it is cut, and its first notes."""
     lines = lines_of(diff)
-    notes = list(takewhile(lambda line: line.startswith("("), lines))
+    notes = _notes(lines)
     hunks = diff.partition("\n@@")[2]
     if hunks and not lines[-1].startswith("("):
         added, removed = hunks.count("\n+"), hunks.count("\n-")

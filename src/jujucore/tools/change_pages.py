@@ -9,10 +9,11 @@ from jujucore.edits import Draft
 from jujucore.fs.rules import PathRules
 from jujucore.history import FileChange, Plan
 from jujucore.history.describing import WITHHELD
+from jujucore.render.changes import DIFF_CUT
 from jujucore.tools.call import Call
 from jujucore.tools.paging import fitting_length, size_of
 
-_CUT = "(the rest of this diff is left out)\n"
+_CUT = f"{DIFF_CUT}\n"
 
 
 def saved_plan(call: Call, draft: Draft) -> Plan:

@@ -42,6 +42,8 @@ def fitted_jobs(call: Call, jobs: Sequence[Job], *, whole: bool = False) -> tupl
 
 def _fitted(call: Call, known: Job, room: int, whole: bool) -> Job:
     sent = call.host.sent_output(call.principal, call.ws)
+    # A running job's warnings are those that it started with.
+    is_told = known.job_id in sent and not whole
     offsets = (0, 0) if whole else sent.get(known.job_id, (0, 0))
     most = max(room * _READ_FACTOR, _LEAST_BYTES)
     while True:
@@ -52,5 +54,6 @@ def _fitted(call: Call, known: Job, room: int, whole: bool) -> Job:
             sent[known.job_id] = following
             for oldest in list(sent)[:-_MOST_JOBS]:
                 sent.pop(oldest, None)
-            return attrs.evolve(job, found=known.found)
+            warnings = () if is_told and not job.status.is_final else job.warnings
+            return attrs.evolve(job, found=known.found, warnings=warnings)
         most = max(min(most, size // 2) * room // size * 19 // 20, _LEAST_BYTES)

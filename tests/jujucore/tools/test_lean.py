@@ -97,6 +97,20 @@ def test_an_edit_is_one_line_and_a_plans_diff_is_sent_once(project, tools, lean,
     assert (file["diff"], project.files()["a.py"]) == (None, b"x = 3\n")
 
 
+def test_a_change_of_many_files_counts_most_of_them(project, said):
+    project.write({f"many/{n}": "1\n" for n in range(120)})
+    text = said("juju_more", action="replace_in_files", args={"find": "1", "replace": "2"})
+    assert text.endswith("\nmodify 100 more paths in many/\nRecorded as cs_*.")
+    assert (text.count("\n"), "left out" in text) == (21, False)
+
+
+def test_a_running_jobs_notes_are_sent_once(project):
+    tools = Tools(Toolbox(project.sandboxed("bubblewrap"), trust="auto"))
+    started = tools.call("run_command", command="sleep 99", waitMs=0)
+    later = tools.call("job_wait", jobId=started.data["jobId"], waitMs=0)
+    assert ["is offline" in each.to_text() for each in (started, later)] == [True, False]
+
+
 def test_a_command_gives_its_output_and_whatever_else_matters(project):
     lean = Toolbox(project.sandboxed("bubblewrap"), trust="trusted")
 
