@@ -115,6 +115,8 @@ def path_hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
             " editors' launch files. Git may write those in a call of its own, with no && or -c."
             " Another folder needs `allowWrite`, or the owner's sandboxWritable in config.toml."
         )
+    if any(ending.path_of(typed).parent == machine.home() for typed in written):
+        yield "If it only needs scratch space in the home folder, run it with HOME=$TMPDIR."
     if hidden := [typed for typed in _hidden_paths(ending) if not (askable and typed in written)]:
         way = "Only the owner can show it, with sandboxReadable in config.toml."
         if command.priority is Priority.INTERACTIVE:

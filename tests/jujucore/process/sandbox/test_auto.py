@@ -257,3 +257,10 @@ def test_a_dependency_in_the_repository_around_the_root_needs_no_question(projec
     client = Client(project, trust="auto")
     client.ok("write_file", path="package.json", content=depending_on("lib"))
     assert (client.printed("cat ../lib/package.json"), client.reasons) == ("{}", [])
+
+
+def test_a_program_that_wants_scratch_space_in_the_home_is_shown_a_free_way(project, home):
+    client, command = Client(project, trust="auto"), "sh -c 'mkdir $HOME/.wrap-$$'"
+    assert "HOME=$TMPDIR" in client.warnings(command)
+    client.printed(f"HOME=$TMPDIR {command}")
+    assert not client.reasons
