@@ -35,6 +35,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m tests.bench.timeline
 
 # Other people's clients against the HTTP server, and their test runners. It needs Node 22, Go and cargo.
+# The checks of language servers need rust-analyzer, gopls and clangd.
 interop: .venv/.installed-dev
 	npm install --prefix tests/interop --no-package-lock --no-audit --no-fund --silent
 	$(BIN)/pytest -n auto -rP tests/interop/check_*.py $(ARGS)

@@ -39,6 +39,18 @@ def typescript() -> None:
 
 
 @setup.command(cls=JujuCommand)
+def servers() -> None:
+    """Use rust-analyzer, gopls and clangd, where installed, for meaning in their languages."""
+    from jujucore.setup.servers import register_servers
+
+    with Installation() as installation:
+        outcomes = register_servers(installation)
+    for each in outcomes:
+        terminal.show(f"{each.name}: {each.detail}")
+    terminal.show("JUJU's servers that are running use these once they restart.")
+
+
+@setup.command(cls=JujuCommand)
 @click.option("--model", metavar="NAME|DIR", help="On the Hugging Face hub, or a folder.")
 def semantic(model: str | None) -> None:
     """Download a small model, and enable semantic_search."""

@@ -97,6 +97,8 @@ class DiagnosticsScan:
         source = SourceFile.read(self._fs, path)
         if (found := session.diagnostics(source)) is None:
             self._unchecked.append(path)
+            if session.trouble:
+                self._notes.append(f"{session.spec.name} says: {session.trouble}")
         may_leak = bool(found) and session.may_read_secrets
         due = (each for each in found or () if each.get("severity") != _HINT)
         return [self._redacted(session, source, each, may_leak) for each in due]

@@ -1,17 +1,20 @@
 """Definitions and references: from a language server, or else from syntax, which says so."""
 
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, Final, Literal
 
 import attrs
 
+from jujucore.code.blind_spots import BlindSpots
 from jujucore.code.languages import Language, extensions_of, language_of
+from jujucore.code.languages.unread import unread_endings_of
 from jujucore.code.outlines import Parsed
 from jujucore.code.servers import Servers, ServerSession
+from jujucore.code.servers.session import places_in
 from jujucore.code.sources import SourceFile
-from jujucore.code.targets import SymbolTarget, uses
+from jujucore.code.targets import SymbolTarget, mentions, uses, whole_word
 from jujucore.errors import JujuError
 from jujucore.files import Files
 from jujucore.fs import WorkspaceFS
@@ -60,14 +63,29 @@ class ServerQuery:
         self._session = session
         self._target = target
         self._sources: dict[str, SourceFile | JujuError] = {target.source.path: target.source}
+        self._mentioning: list[SourceFile] = []
 
     def ask(self, method: str, *, everywhere: bool, **more: object) -> Any:
         session, (source, offset, *_) = self._session, self._target
-        session.open_only([source, *(self._files_to_open() if everywhere else ())])
+        if everywhere:
+            session.open_only([source, *self._files_to_open()])
+        else:
+            session.open(source)
+        session.wait_for_opened()
         answer = session.ask(method, source, offset, **more)
         if session.is_indexing and not session.spec.is_built_in:
             self.gaps.append(f"{session.spec.name} is still indexing; ask again in a while.")
+        if session.trouble:
+            self.gaps.append(f"{session.spec.name} says: {session.trouble}")
         return answer
+
+    def check_rest(self, answered: Mapping[str, Set[int]]) -> None:
+        """Add the gaps that the uses outside the answer show, given its offsets in each file."""
+        if not self._session.is_indexing or self._session.spec.is_built_in:
+            spots = BlindSpots(
+                self._session, self._target, self._mentioning, answered, self._fs.limits
+            )
+            self.gaps += spots.notes()
 
     def source(self, uri: str) -> SourceFile | None:
         path = self._session.path(uri)
@@ -88,29 +106,36 @@ class ServerQuery:
     def _files_to_open(self) -> list[SourceFile]:
         """The files that mention the name, and that the server might miss or misread."""
         spec, most = self._session.spec, self._fs.limits.opened_files
-        found, notes = _files_that_mention(self._files, self._target.name, spec.extensions)
+        language, name = language_of(self._target.source.path), self._target.name
+        kin = _endings_of_kin(language) if language else ()
+        found, notes = _files_that_mention(self._files, name, {*spec.extensions, *kin})
         self.gaps += notes
+        if unseen := [path for path in found if not path.lower().endswith(spec.extensions)]:
+            self.gaps.append(
+                f"{spec.name} does not read these, which mention {name}: {some_of(unseen)}."
+            )
+        found = [path for path in found if path.lower().endswith(spec.extensions)]
         sources = [each for path in found if isinstance(each := self._read(path), SourceFile)]
         if unread := [path for path in found if not isinstance(self._sources[path], SourceFile)]:
             self.gaps.append(f"Not searched: {some_of(unread)}.")
+        self._mentioning = sources
         due = [each for each in sources if not (each.is_plain and spec.finds_unopened)]
         if len(due) > most:
             self.gaps.append(f"{len(due):,} files mention the name, past the limit openedFiles.")
         return sorted(due, key=lambda each: each.is_plain)[:most]
 
 
-def places_in(answer: Any) -> Iterator[tuple[str, dict[str, int]]]:
-    """The address and position of each location, in any of the protocol's forms."""
-    for each in [answer] if isinstance(answer, dict) else answer or ():
-        span = each.get("range") or each["targetSelectionRange"]
-        yield each.get("uri") or each["targetUri"], span["start"]
+def _endings_of_kin(language: Language) -> tuple[str, ...]:
+    """The endings of all files that can use this language's names."""
+    return extensions_of(language.family) + unread_endings_of(language.family)
 
 
 def _files_that_mention(
     files: Files, name: str, extensions: Iterable[str]
 ) -> tuple[list[str], list[str]]:
     """The files that mention the name, and notes on those that could not be searched."""
-    found = files.search(name, glob=f"*{{{','.join(extensions)},.}}", files_only=True)
+    glob = f"*{{{','.join(extensions)},.}}"
+    found = files.search(whole_word(name, r"\w"), regex=True, glob=glob, files_only=True)
     notes = [note for note in found.warnings if note.startswith("Not searched")]
     return [match.path for match in found.matches], notes
 
@@ -136,14 +161,16 @@ class Navigator:
         query, is_all = ServerQuery(self._fs, self._files, session, target), method == "references"
         more = {"context": {"includeDeclaration": True}} if is_all else {}
         answer, found = query.ask(method, everywhere=is_all, **more) or [], set()
+        offsets = defaultdict[str, set[int]](set)
         for uri, start in places_in(answer):
             if source := query.source(uri):
-                found.add(Location.at(source, session.offset(source, start)))
+                offsets[source.path].add(offset := session.offset(source, start))
+                found.add(Location.at(source, offset))
         if is_all and answer:
-            here = (each for each in found if each.path == target.source.path)
-            target.check_unambiguous(
-                {target.source.offset(each.line, each.column) for each in here}
-            )
+            target.check_unambiguous(offsets[target.source.path])
+        if not is_all:
+            offsets[target.source.path].update(mentions(target.source.text, target.name))
+        query.check_rest(offsets)
         if not answer:
             query.gaps.append(f"{session.spec.name} cannot tell what {target.name} means there.")
         hidden = [f"{count} {why}" for why, count in sorted(query.hidden.items())]
@@ -156,7 +183,7 @@ class Navigator:
     ) -> Locations:
         notes = [f"These only have the same name. {missing.message} {missing.recovery}"]
         found, skipped = list[Location](), list[str]()
-        extensions = extensions_of(language.family)
+        extensions = _endings_of_kin(language)
         paths, unsearched = _files_that_mention(self._files, target.name, extensions)
         deadline = time.monotonic() + self._fs.limits.language_server_ms / 1000
         for path in paths:

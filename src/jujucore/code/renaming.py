@@ -7,9 +7,10 @@ from typing import Any, Final
 import attrs
 
 from jujucore.code.languages import language_of
-from jujucore.code.navigation import ServerQuery, places_in
+from jujucore.code.navigation import ServerQuery
 from jujucore.code.parsing import new_syntax_error
 from jujucore.code.servers import ServerSession
+from jujucore.code.servers.session import places_in
 from jujucore.code.sources import SourceFile
 from jujucore.code.targets import NAME, SymbolTarget, mentions, whole_word
 from jujucore.edits import Splice
@@ -57,6 +58,9 @@ def rename(
 ) -> Renaming:
     query = ServerQuery(fs, files, session, target)
     edits = _through_aliases(query, session, target, new_name)
+    if session.is_indexing and not session.spec.is_built_in:
+        message = f"{session.spec.name} is still indexing, so the rename could miss some uses."
+        raise JujuError(ErrorCode.BUSY, message, recovery="Ask again in a while.")
     _check_writable(query, [source.path for source in edits], target)
     if not (edits and session.may_rename(target.source, target.offset)):
         raise JujuError(
@@ -70,6 +74,12 @@ def rename(
         {at for e in own for at in range(e.start - len(target.name), e.end + 1)}
     )
     texts = {source.path: _renamed(fs, source, sorted(e), target) for source, e in edits.items()}
+    query.check_rest(
+        {
+            source.path: {at for e in each for at in range(e.start - len(target.name), e.end + 1)}
+            for source, each in edits.items()
+        }
+    )
     notes = list(query.gaps)
     if taken := [source.path for source in edits if list(mentions(source.text, new_name))]:
         where = some_of(sorted(taken))

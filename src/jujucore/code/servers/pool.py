@@ -11,6 +11,7 @@ from typing import TypeVar
 import attrs
 
 from jujucore.code.servers.connection import ResponseError, ServerGone
+from jujucore.code.servers.layouts import fitted
 from jujucore.code.servers.registry import ServerSpec, missing, spec_for
 from jujucore.code.servers.session import ServerSession
 from jujucore.errors import ErrorCode, JujuError
@@ -31,6 +32,9 @@ class _ServerSlot:
     lock: threading.Lock = attrs.Factory(threading.Lock)
     session: ServerSession | None = None
     dependencies: object = None
+    #: The spec with the project's layout, and what that was worked out from.
+    spec: ServerSpec | None = None
+    fitted_to: object = None
 
     def close(self) -> None:
         session, self.session = self.session, None
@@ -102,6 +106,9 @@ class Servers:
         if self._is_closed:
             raise JujuError(ErrorCode.STALE_WORKSPACE, "The workspace is closing.")
         snapshot = self._tree.snapshot()
+        if slot.fitted_to != (snapshot, spec):
+            slot.fitted_to, slot.spec = (snapshot, spec), fitted(spec, self._fs, snapshot)
+        spec = slot.spec or spec
         dependencies = (spec, self._dependencies(snapshot))
         if slot.dependencies != dependencies or not snapshot.is_whole:
             slot.close()
@@ -137,9 +144,11 @@ class Servers:
         env = job_environment(self._fs, ROOT, self._settings, sandbox.temp_inside())
         folders = env["PATH"].split(os.pathsep)
         path = os.pathsep.join(each for each in folders if not Path(each).is_relative_to(root))
+        temp = sandbox.temp_inside() or str(sandbox.temp)
+        if spec.known:
+            env |= {name: value.format(temp=temp) for name, value in spec.known.variables.items()}
         if spec.is_built_in:
             kept = {name: env[name] for name in ("CONDA_PREFIX", "VIRTUAL_ENV") if name in env}
-            temp = sandbox.temp_inside() or str(sandbox.temp)
             env = kept | {"HOME": temp, "TMPDIR": temp}
         idle_seconds = self._fs.limits.language_server_idle_ms / 1000
         return HelperProcess(

@@ -9,6 +9,7 @@ from typing import Any, Final
 import attrs
 
 from jujucore.code.languages import extensions_of, language_of
+from jujucore.code.servers.known import KNOWN, KnownServer
 from jujucore.config import LanguageServer, Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs.git.ignores import INSTALLED
@@ -76,6 +77,9 @@ class ServerSpec:
     settings: Mapping[str, Any] | None = attrs.field(default=None, hash=False)
     #: What it is told as it starts.
     options: Mapping[str, Any] | None = attrs.field(default=None, hash=False)
+    known: KnownServer | None = attrs.field(default=None, hash=False)
+    #: It lacks the build's flags, so what it takes for an error may be none.
+    guesses_flags: bool = False
 
 
 def spec_for(path: str, root: Path, state: Path, settings: Settings) -> ServerSpec:
@@ -100,9 +104,12 @@ def spec_for(path: str, root: Path, state: Path, settings: Settings) -> ServerSp
             argv, ours = (str(program.resolve()), "--lsp", "--stdio"), _TYPESCRIPT_SETTINGS
             return ServerSpec(name="typescript", argv=argv, extensions=extensions, settings=ours)
         raise missing("TypeScript is not installed.", "The owner can run `juju setup typescript`.")
+    known = next((each for each in KNOWN.values() if path.lower().endswith(each.extensions)), None)
     raise missing(
         f"There is no language server for {language.name if language else path}.",
-        "The owner can install one, and name it under [languageServers] in config.toml.",
+        f"The owner can install {known.name}, and run `juju setup servers`."
+        if known
+        else "The owner can install one, and name it under [languageServers] in config.toml.",
     )
 
 
@@ -128,10 +135,14 @@ def _registered(
     if program is None or not Path(program).is_file():
         recovery = "The owner can install it outside the project, or correct config.toml."
         raise missing(f"The program of the language server {name} is not there.", recovery)
+    known = KNOWN.get(name) or KNOWN.get(Path(program).name)
     return ServerSpec(
         name=name,
         argv=(str(program), *arguments),
         extensions=registered.endings,
         is_built_in=False,
         needs_sandbox=not registered.unsandboxed,
+        settings=known.settings if known else None,
+        options=known.settings if known else None,
+        known=known,
     )

@@ -2,23 +2,27 @@
 
 import itertools
 import os
+import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Final
 from urllib.parse import unquote, urlsplit
 
 from jujucore.code.languages import language_of
 from jujucore.code.servers.connection import Connection, ResponseError
+from jujucore.code.servers.known import CLANGD, RUST_ANALYZER
 from jujucore.code.servers.registry import ServerSpec
 from jujucore.code.sources import SourceFile
 from jujucore.fs import Kind
+from jujucore.messages import clipped
 from jujucore.process.helper_process import HelperProcess
 from jujucore.project import languages as by_suffix
 from jujucore.tree import TreeSnapshot
 
 _CAPABILITIES: Final = {
     "general": {"positionEncodings": ["utf-32", "utf-8", "utf-16"]},
+    "experimental": {"serverStatusNotification": True},
     "window": {"workDoneProgress": True},
     "workspace": {
         "configuration": True,
@@ -43,6 +47,8 @@ _ASK_AGAIN_SECONDS: Final = 0.05
 # A server that indexes in the background says so only once it has begun.
 _QUIET_SECONDS: Final = 0.3
 _PUSH_SECONDS: Final = 5
+_LOADING: Final = "loading"
+_CHECK_FAILED: Final = re.compile("cargo check failed|Failed to run build scripts")
 #: By suffix, where the protocol's name for a language is not the one that JUJU counts it under.
 _LANGUAGE_IDS: Final = {
     "jsx": "javascriptreact",
@@ -66,14 +72,24 @@ class ServerSession:
         self._capabilities: dict[str, Any] | None = None
         self._opened: dict[str, str] = {}
         self._versions = itertools.count(1)
-        self._progress_tokens: set[object] = set()
+        self._progress_tokens: set[object] = {_LOADING} if spec.known is RUST_ANALYZER else set()
+        #: What it has said is wrong with the whole project, such as a missing dependency.
+        self.trouble = ""
+        self._checked: TreeSnapshot | None = None
+        self._checks_ended = 0
+        self._has_check_failed = False
         self._pushed: dict[str | None, list[Any]] = {}
         self._was_notified = False
 
     @property
     def is_indexing(self) -> bool:
         """Whether it is still indexing, so that its answers may be partial."""
-        return bool(self._progress_tokens)
+        is_parsing = self.spec.known is CLANGD and not self._opened.keys() <= self._pushed.keys()
+        return is_parsing or bool(self._progress_tokens)
+
+    @property
+    def deadline(self) -> float:
+        return self._connection.deadline
 
     @property
     def may_read_secrets(self) -> bool:
@@ -96,23 +112,34 @@ class ServerSession:
             kind = _CHANGED if path in self.snapshot.revisions else _CREATED
             kind = kind if path in snapshot.revisions else _DELETED
             changes.append({"uri": self.uri(path), "type": kind})
+        if changes and self.spec.known is CLANGD:
+            # It would keep the headers that an open file has included.
+            self.open_only([])
         if changes:
             self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
         self.snapshot = snapshot
 
     def open_only(self, sources: Iterable[SourceFile]) -> None:
         wanted = {source.path: source for source in sources}
-        for path, known in list(self._opened.items()):
-            if path not in wanted or wanted[path].hash != known:
-                self._close(path)
-        for path, source in wanted.items():
-            if path not in self._opened:
-                document = {"uri": self.uri(path), "version": next(self._versions)}
-                document |= {"languageId": _language_id(path)}
-                # The protocol would take a lone CR for the end of a line.
-                document |= {"text": source.text.replace("\r", " ")}
-                self._notify("textDocument/didOpen", {"textDocument": document})
-                self._opened[path] = source.hash
+        for path in self._opened.keys() - wanted.keys():
+            self._close(path)
+        for source in wanted.values():
+            self.open(source)
+
+    def open(self, source: SourceFile) -> None:
+        if self._opened.get(path := source.path) != source.hash:
+            self._close(path)
+            document = {"uri": self.uri(path), "version": next(self._versions)}
+            document |= {"languageId": _language_id(path)}
+            # The protocol would take a lone CR for the end of a line.
+            document |= {"text": source.text.replace("\r", " ")}
+            self._notify("textDocument/didOpen", {"textDocument": document})
+            self._opened[path] = source.hash
+
+    def wait_for_opened(self) -> None:
+        """Let clangd parse the opened files. Until then its answers silently lack them."""
+        if self.spec.known is CLANGD:
+            self._wait_for(lambda: self._opened.keys() <= self._pushed.keys())
 
     def ask(
         self, method: str, source: SourceFile, offset: int | None = None, **more: object
@@ -141,6 +168,13 @@ class ServerSession:
 
     def diagnostics(self, source: SourceFile) -> list[Any] | None:
         """The file's diagnostics, or None if a server that pushes them has sent none."""
+        if self.spec.known is RUST_ANALYZER:
+            return self._cargo_diagnostics(source)
+        if self.spec.known is CLANGD:
+            self.open_only([source])
+            self.wait_for_opened()
+            found = self._pushed.get(source.path)
+            return found and list(map(_as_guess, found)) if self.spec.guesses_flags else found
         if (self._capabilities or {}).get("diagnosticProvider"):
             self.open_only([source])
             return list((self.ask("diagnostic", source) or {}).get("items", ()))
@@ -152,6 +186,27 @@ class ServerSession:
         self._wait_for_indexing()
         self._connection.wait_until(lambda: source.path in self._pushed, _PUSH_SECONDS)
         return self._pushed.get(source.path)
+
+    def _cargo_diagnostics(self, source: SourceFile) -> list[Any] | None:
+        """What `cargo check` says, since rust-analyzer finds few errors by itself."""
+        self.open_only([source])
+        own = (self.ask("diagnostic", source) or {}).get("items", ())
+        if self._checked is not self.snapshot and _LOADING not in self._progress_tokens:
+            self._checked, self._checks_ended = self.snapshot, 0
+            self._notify("rust-analyzer/runFlycheck", {"textDocument": None})
+            self._connection.wait_until(
+                lambda: self._progress_tokens or self._checks_ended, _PUSH_SECONDS
+            )
+        self._wait_for_indexing()
+        is_linked = all(each.get("code") != "unlinked-file" for each in own)
+        is_checked = self._checks_ended and not (self._has_check_failed or self.is_indexing)
+        if is_linked and is_checked and self._checked is self.snapshot:
+            return self._pushed.get(source.path, [])
+        return [each for each in own if each.get("code") == "syntax-error"] or None
+
+    def _wait_for(self, condition: Callable[[], object]) -> None:
+        """Wait for at most half of the time that is left, so that there is some for an answer."""
+        self._connection.wait_until(condition, (self.deadline - time.monotonic()) / 2)
 
     def uri(self, path: str) -> str:
         return (self._root / path).as_uri()
@@ -207,6 +262,8 @@ class ServerSession:
 
     def _close(self, path: str) -> None:
         if self._opened.pop(path, None):
+            if self.spec.known is CLANGD:
+                self._pushed.pop(path, None)
             self._notify("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})
 
     def _answer(self, method: str, params: Any) -> Any:
@@ -221,10 +278,32 @@ class ServerSession:
                 (self._progress_tokens.add if kind == "begin" else self._progress_tokens.discard)(
                     token
                 )
+                self._checks_ended += kind == "end" and "flycheck" in str(token)
+            case "experimental/serverStatus", {"quiescent": is_idle, "health": health}:
+                (self._progress_tokens.discard if is_idle else self._progress_tokens.add)(_LOADING)
+                said = " ".join(str(params.get("message")).replace(f"{self._root}/", "").split())
+                self._has_check_failed = bool(_CHECK_FAILED.search(said))
+                self.trouble = "" if health == "ok" else clipped(said, 300)
             case "textDocument/publishDiagnostics", {"uri": uri, "diagnostics": list(found)}:
-                if self.path(uri) in self._opened:
+                # clangd sends none, and no version, for a file that has just been closed.
+                is_due = self.path(uri) in self._opened and (
+                    self.spec.known is not CLANGD or "version" in params
+                )
+                if is_due or self.spec.known is RUST_ANALYZER:
                     self._pushed[self.path(uri)] = found
         return None
+
+
+def places_in(answer: Any) -> Iterator[tuple[str, dict[str, int]]]:
+    """The address and position of each location, in any of the protocol's forms."""
+    for each in [answer] if isinstance(answer, dict) else answer or ():
+        span = each.get("range") or each["targetSelectionRange"]
+        yield each.get("uri") or each["targetUri"], span["start"]
+
+
+def _as_guess(found: dict[str, Any]) -> dict[str, Any]:
+    message = f"{found['message']} (The flags are guessed, as there is no compile_commands.json.)"
+    return found | {"severity": max(found.get("severity", 1), 2), "message": message}
 
 
 def _language_id(path: str) -> str:

@@ -129,9 +129,9 @@ class ConfinementBuilder:
         inner = (path for path in self._access if any(up in real for up in folders_above(path)))
         self.give(Permission.READ, [p for p in (*real, *inner) if self.at(p) is Permission.WRITE])
 
-    def take_away_writing(self, kept: Iterable[str]) -> None:
+    def take_away_writing(self) -> None:
         writable = {path for path, level in self._access.items() if level is Permission.WRITE}
-        self._access |= dict.fromkeys(writable.difference(kept), Permission.READ)
+        self._access |= dict.fromkeys(writable, Permission.READ)
 
     def confinement(self, temp: Path, *, network: bool) -> Confinement:
         access = {

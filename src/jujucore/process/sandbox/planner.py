@@ -108,11 +108,14 @@ class Planner:
     def for_reading(
         self, survey: Survey, environment: Mapping[str, str], argv: Iterable[str]
     ) -> Confinement:
-        """Plan an offline helper that sees what a client's command does, and writes only caches."""
+        """Plan an offline helper that sees what a client's command does, and writes only temp."""
         programs = [word for word in argv if os.path.isabs(word)]
         table = self._table(survey, environment, programs, commits=False, for_owner=False)
-        root = str(self._fs.root)
-        table.take_away_writing(t.real for t in self._caches if not is_within(root, t.real))
+        table.take_away_writing()
+        # It may run the project's build scripts unasked, so it may leave nothing in a shared cache.
+        caches = self._shared_caches()
+        temp = environment.get("TMPDIR", str(self._temp))
+        containment.keep_caches(table, caches, temp, can_overlay=self._can_overlay(caches))
         # JUJU keeps the servers that it has installed in its state.
         folders = resolve_all(os.path.dirname(each.real) for each in resolve_all(programs))
         table.show(each for each in folders if is_within(each.real, str(self._state)))

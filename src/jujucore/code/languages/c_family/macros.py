@@ -56,8 +56,9 @@ def without_macros(data: bytes) -> bytes:
     flat = _QT_LABEL.sub(lambda m: (m[1] + (m[2] or b"public")).ljust(len(m[0])), flattened(data))
     flat = _WRAPPED_PARAMETERS.sub(lambda m: m[1] + blank(m[2]) + m[3] + b" ", flat)
     tokens, out, done = Tokens(flat), bytearray(flat), 0
-    finder = _MacroFinder(tokens)
-    for first, end in sorted(each for run in tokens.runs() for each in finder.surplus(run)):
+    runs = list(tokens.runs())
+    finder = _MacroFinder(tokens, runs)
+    for first, end in sorted(each for run in runs for each in finder.surplus(run)):
         if end > max(first, done):
             start, stop = tokens.spans[max(first, done)][0], tokens.spans[end - 1][1]
             out[start:stop], done = blank(flat[start:stop]), end
@@ -65,7 +66,7 @@ def without_macros(data: bytes) -> bytes:
 
 
 class _MacroFinder:
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: Tokens, runs: list[Run]) -> None:
         self._tokens, self._texts = tokens, tokens.texts
         closing = tokens.closing
         #: Where the parameters of each `(*name)(int)` end.
@@ -74,7 +75,7 @@ class _MacroFinder:
         }
         self._classes = {
             word.text
-            for run in tokens.runs()
+            for run in runs
             if self._is_head(run)
             for word in run.words
             if word.look < Look.ATTRIBUTE

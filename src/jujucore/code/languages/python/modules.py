@@ -2,9 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final
 
 from jujucore.code.languages.imports import (
     Import,
@@ -118,17 +118,23 @@ class PythonModules(Resolver):
                 yield paths.join(above, "src")
 
     def _roots_of(self, project: str) -> list[str]:
-        tool = table_at(toml(self.layout.read(paths.join(project, "pyproject.toml"))), "tool")
-        packages = table_at(tool, "poetry").get("packages")
-        packages = packages if type(packages) is list else []
-        wheel = table_at(tool, "hatch", "build", "targets", "wheel")
-        named = [
-            *strings(table_at(tool, "setuptools", "package-dir").get("")),
-            *strings(table_at(tool, "setuptools", "packages", "find").get("where")),
-            *strings(table_at(tool, "pytest").get("pythonpath")),
-            *strings(table_at(tool, "pytest", "ini_options").get("pythonpath")),
-            *strings(table_at(tool, "maturin").get("python-source")),
-            *map(folder_of, strings(wheel.get("packages"))),
-            *strings([table_at(each).get("from") for each in packages]),
-        ]
-        return [path_from(project, each) for each in (*named, ".", "src", "lib")]
+        return import_roots(project, toml(self.layout.read(paths.join(project, "pyproject.toml"))))
+
+
+def import_roots(project: str, manifest: Mapping[str, Any]) -> list[str]:
+    """The folders from which a project's packages may be imported, given its pyproject.toml."""
+    tool = table_at(manifest, "tool")
+    packages = table_at(tool, "poetry").get("packages")
+    packages = packages if type(packages) is list else []
+    wheel = table_at(tool, "hatch", "build", "targets", "wheel")
+    named = [
+        *strings(table_at(tool, "setuptools", "package-dir").get("")),
+        *strings(table_at(tool, "setuptools", "packages", "find").get("where")),
+        *strings(table_at(tool, "pytest").get("pythonpath")),
+        *strings(table_at(tool, "pytest", "ini_options").get("pythonpath")),
+        *strings(table_at(tool, "maturin").get("python-source")),
+        *strings(table_at(tool, "uv", "build-backend").get("module-root")),
+        *map(folder_of, strings(wheel.get("packages"))),
+        *strings([table_at(each).get("from") for each in packages]),
+    ]
+    return [path_from(project, each) for each in (*named, ".", "src", "lib")]
