@@ -17,6 +17,7 @@ from jujucore.files import Files, Query
 from jujucore.files.candidates import PathFilter
 from jujucore.files.patterns import compile_regex, timed_out
 from jujucore.fs import Kind, paths
+from jujucore.fs.dependencies import is_in_a_package, refused_write
 from jujucore.messages import counted, some_of
 from jujucore.text.lines import with_lf
 from jujucore.text.splicing import Document, Edit
@@ -84,6 +85,9 @@ def _candidates(
             for position, match in scan.steps:
                 _check_time(overlay)
                 path = match.path if match else position.key  # A link's match is in its target.
+                stat = overlay.cursor.peek(path) if match and is_in_a_package(path) else None
+                if stat and stat.links > 1:
+                    raise refused_write(path)
                 is_due = match or (has_ends and (stat := overlay.fs.peek(path)) and not stat.size)
                 if is_due and (node := overlay.node(path)) and node.kind is Kind.FILE:
                     found.add(path)

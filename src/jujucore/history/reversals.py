@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Final, TypeAlias
 
 import attrs
@@ -85,6 +86,24 @@ def is_idle(step: FileStep) -> bool:
 def chosen_paths(fs: WorkspaceFS, given: Paths) -> list[str]:
     typed = [given] if isinstance(given, str | os.PathLike) else given
     return [paths.normalize(fs.relative(os.fspath(each)), fs.limits) for each in typed]
+
+
+def behind_links(fs: WorkspaceFS, path: str) -> str:
+    """Where a path leads now, or the path itself if that is refused."""
+    with suppress(JujuError):
+        if (at := fs.locate(path)).aliases:
+            return at.path
+    return path
+
+
+def recorded_names(fs: WorkspaceFS, history: History, chosen: Iterable[str]) -> list[str]:
+    """Edits through a link are recorded at its target. A link that has changed means itself."""
+    return [
+        path
+        if (real := behind_links(fs, path)) == path or history.journal.has_steps_on(path)
+        else real
+        for path in chosen
+    ]
 
 
 def check_known(fs: WorkspaceFS, history: History, chosen: Iterable[str]) -> None:

@@ -15,7 +15,14 @@ from jujucore.history.comparison import Comparison
 from jujucore.history.git_files import CountCommits
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
 from jujucore.history.results import Rewound
-from jujucore.history.reversals import Paths, Reversal, check_known, chosen_paths, plan_rewind
+from jujucore.history.reversals import (
+    Paths,
+    Reversal,
+    check_known,
+    chosen_paths,
+    plan_rewind,
+    recorded_names,
+)
 from jujucore.history.service import Changes
 from jujucore.history.targets import Targets
 from jujucore.messages import clipped, some_of
@@ -59,6 +66,7 @@ class Rewinding:
 
     def plan(self, target: str | None, paths: Paths = ()) -> RewindPlan:
         chosen, newest = chosen_paths(self._fs, paths), self._recorder.record(scan=True)
+        chosen = recorded_names(self._fs, self._history, chosen)
         check_known(self._fs, self._history, chosen)
         if target is None:
             point, reversal = self._to_newest_turn(chosen)

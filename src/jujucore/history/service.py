@@ -30,7 +30,7 @@ from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.recorder import Recorder
 from jujucore.history.recovery import Interrupted, Recovery, Settlement
 from jujucore.history.results import Changeset, FileChange, Op, Plan
-from jujucore.history.reversals import Paths, Reversal, check_known, chosen_paths
+from jujucore.history.reversals import Paths, Reversal, check_known, chosen_paths, recorded_names
 from jujucore.history.stored import History
 from jujucore.history.undoing import plan_undo
 from jujucore.ids import moment, new_id
@@ -118,6 +118,7 @@ class Changes:
         if path is not None:
             path = paths.normalize(path, self._fs.limits)
             self._fs.rules.check(path)
+            (path,) = recorded_names(self._fs, self.stored, [path])
         bound = None if before is None else self._journal.get(before)
         records = self._journal.changesets(None if path == paths.ROOT else path, bound, limit)
         return [self._recorded(record, diffs=False) for record in records]
@@ -175,6 +176,7 @@ class Changes:
         chosen, kept = chosen_paths(self._fs, paths), chosen_paths(self._fs, keep)
         if self._journal.point_before():
             self.recorder.record()
+        chosen, kept = (recorded_names(self._fs, self.stored, each) for each in (chosen, kept))
         check_known(self._fs, self.stored, chosen)
         plan = partial(plan_undo, self._fs, self.stored, chosen=chosen, merge=merge, keep=kept)
         if target is None:

@@ -31,10 +31,12 @@ from jujucore.history.results import (
 from jujucore.history.reversals import (
     Paths,
     Reversal,
+    behind_links,
     check_known,
     chosen_paths,
     is_chosen,
     net_steps,
+    recorded_names,
 )
 from jujucore.history.rewinding import Rewinding
 from jujucore.history.service import Changes
@@ -92,7 +94,8 @@ class Timeline:
         self, path: str | None = None, *, limit: int | None = None, before: str | None = None
     ) -> list[Point]:
         """The points, newest first. With `path`, those that changed it. This records nothing."""
-        (wanted,) = chosen_paths(self._fs, [path]) if path is not None else (None,)
+        chosen = chosen_paths(self._fs, () if path is None else [path])
+        wanted = next(iter(recorded_names(self._fs, self._history, chosen)), None)
         wanted = None if wanted == path_text.ROOT else wanted
         self.recorder.note_missed_events()
         bound = None if before is None else self._journal.get(before)
@@ -124,7 +127,8 @@ class Timeline:
         chosen = chosen_paths(self._fs, paths)
         if to_point is None:
             self.recorder.record(wait=True)
-        check_known(self._fs, self._history, chosen)
+        check_known(self._fs, self._history, recorded_names(self._fs, self._history, chosen))
+        chosen += [behind_links(self._fs, path) for path in chosen]
         seq, steps = self._steps_between(from_point, to_point)
         wanted = [step for step in steps if is_chosen(step.path, chosen)]
         return self._comparison(seq).diff(wanted, chosen, binary=by.is_owner, whole=whole)
@@ -197,6 +201,7 @@ class Timeline:
             raise JujuError(ErrorCode.INVALID_INPUT, "Name the paths to forget.")
         with self.recorder.locked(wait=True):
             self.recorder.record(scan=True)
+            chosen = recorded_names(self._fs, self._history, chosen)
             check_known(self._fs, self._history, chosen)
             forgotten = upkeep.forget(self._history, chosen)
         self._changes.audit("forget", some_of(chosen))

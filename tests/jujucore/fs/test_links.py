@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from jujucore import Delete, Move, ReplaceExact, Write
+from jujucore import Delete, Move, ReplaceExact, ReplaceInFiles, Write
 from tests.support import refused
 
 PACKAGE = "node_modules/.pnpm/pad@1/node_modules/pad"
@@ -96,6 +96,22 @@ def test_deleting_or_moving_a_link_acts_on_the_link(project, ws, target):
     assert project.snapshot() == before
 
 
+def test_the_timeline_knows_an_edit_by_the_links_name(project, ws, guide):
+    ws.timeline.mark("start")
+    edit = ws.changes.make([Write("CLAUDE.md", "new\n")]).changeset_id
+    assert [each.changeset_id for each in ws.changes.history("CLAUDE.md")] == [edit]
+    assert ws.timeline.points("CLAUDE.md")[0].point_id == edit
+    assert [f.path for f in ws.timeline.diff("start", paths=["CLAUDE.md"]).files] == ["AGENTS.md"]
+    link(project, {"later": "AGENTS.md"})
+    ws.timeline.rewind("start", paths=["later"])
+    assert (project.files(), os.path.lexists(project.root / "later")) == (
+        {"AGENTS.md": b"new\n"},
+        False,
+    )
+    ws.timeline.rewind("start", paths=["CLAUDE.md"])
+    assert project.files() == {"AGENTS.md": b"one\ntwo\n"}
+
+
 def test_a_deleted_link_leads_nowhere_for_the_rest_of_the_change(project, ws):
     project.write({"d/a": "old"})
     link(project, {"l": "d", "f": "d/a"})
@@ -185,8 +201,9 @@ def test_a_hard_linked_package_is_read_and_its_store_never_changed(project, ws, 
     link(project, {"node_modules/pad": f"../{folder}"})
     assert ws.files.read("node_modules/pad/a").content == "one\n"
     assert found(ws, "node_modules/pad") == found(ws, include_ignored=True) == [f"{folder}/a"]
-    with refused("PATH_DENIED", "store that other projects share"):
-        ws.changes.make([Write("node_modules/pad/a", "two")])
+    for change in (Write("node_modules/pad/a", "2"), ReplaceInFiles("one", "2", path=folder)):
+        with refused("PATH_DENIED", "store that other projects share"):
+            ws.changes.make([change])
     assert (project.base / "stored").read_text() == "one\n"
 
 
