@@ -3,16 +3,15 @@
 import json
 import os
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fuzz.scratch import examples, scratch_project
 from jujucore import JujuError, Toolbox, WorkspaceFS
 from jujucore.fs import OsDisk
-from tests.support import IS_LONG_RUN, snapshot
+from tests.support import snapshot
 
 MARK = "ONLY-THE-OWNER-SEES-THIS"
 GUARDED = [".env", "id_rsa", ".ssh/key", ".git/config", "a/.ENV.local", "b/c/x.pem"]
@@ -176,9 +175,22 @@ swaps = st.one_of(
 )
 
 
-@settings(max_examples=examples(quick=4))
-@given(swaps, st.sampled_from(["l", "view/key", "view"]), st.integers(1, 12))
-def test_a_swap_at_any_moment_reaches_nothing_outside_or_secret(swap, path, first):
+USES = {
+    "read": lambda path: ("read_files", {"paths": [path]}),
+    "search": lambda path: ("search_code", {"query": "ONLY", "path": path}),
+    "glob": lambda path: ("search_code", {"query": "ONLY", "glob": path}),
+    "edit": lambda path: ("edit_file", {"path": path, "find": "ONLY", "replace": "x"}),
+}
+
+
+@settings(max_examples=examples(quick=2))
+@given(swaps, st.sampled_from(["l", "view/key", "view"]), st.sampled_from(list(USES)))
+@example(("symlink", "d/e", "{base}/outside"), "view/key", "edit")
+@example(("symlink", "d/e", "{base}/project/.ssh"), "l", "read")
+@example(("symlink", "d/e/key", "{base}/outside/key"), "l", "read")
+@example(("hardlink", "d/e/key", "../outside/key"), "l", "search")
+def test_a_swap_at_any_moment_reaches_nothing_outside_or_secret(swap, path, use):
+    name, arguments = USES[use](path)
     with scratch_project() as project:
         project.write(dict.fromkeys([*GUARDED, "../outside/key"], MARK))
         disk, place, parked = SwappingDisk(), project.root / swap[1], project.root / "parked"
@@ -189,24 +201,23 @@ def test_a_swap_at_any_moment_reaches_nothing_outside_or_secret(swap, path, firs
             plant(project, *swap)
 
         disk.swap, before = swap_it, guarded(project)
-        for name, target in ON_THE_WAY.items():
-            plant(project, "symlink", name, target)
-        for name, arguments in [
-            ("read_files", {"paths": [path]}),
-            ("search_code", {"query": "ONLY", "path": path}),
-            ("search_code", {"query": "ONLY", "glob": path}),
-            ("edit_file", {"path": path, "find": "ONLY", "replace": "x"}),
-        ]:
-            for moment in count(first, 1 if IS_LONG_RUN else 12):
-                project.write({"d/e/key": "ONLY plain"})
-                disk.looks_left = moment
-                envelope = toolbox.call(name, arguments)
-                was_swapped, disk.looks_left = disk.looks_left <= 0, -1
-                assert "SEES-THIS" not in json.dumps(envelope.to_dict()), (name, moment)
-                assert envelope.ok or envelope.error.code != "INTERNAL_ERROR"
-                assert guarded(project) == before, (name, moment)
-                if not was_swapped:
-                    assert envelope.ok or path == "view"
-                    break
-                place.unlink()
-                parked.rename(place)
+        for link, target in ON_THE_WAY.items():
+            plant(project, "symlink", link, target)
+        for moment in range(1, 500):
+            project.write({"d/e/key": "ONLY plain"})
+            disk.looks_left = moment
+            envelope = toolbox.call(name, arguments)
+            was_swapped, disk.looks_left = disk.looks_left <= 0, -1
+            assert "SEES-THIS" not in json.dumps(envelope.to_dict()), moment
+            assert envelope.ok or envelope.error.code != "INTERNAL_ERROR"
+            assert guarded(project) == before, moment
+            if not was_swapped:
+                # A write whose folder went at its very end holds off all later ones.
+                assert envelope.ok or path == "view" or envelope.error.code == "RECOVERY_REQUIRED"
+                break
+            place.unlink()
+            parked.rename(place)
+            # A folder that moves during a write takes the staged file along, and each costs a look.
+            for staged in project.root.glob("d/e/.juju-*"):
+                staged.unlink()
+        assert not was_swapped
