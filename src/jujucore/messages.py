@@ -50,6 +50,13 @@ def size_in_words(size: float) -> str:
     return f"{size:.1f} {unit}" if size < 9.95 and unit != "bytes" else f"{size:,.0f} {unit}"
 
 
+def duration_in_words(ms: int) -> str:
+    """A length of time in the largest unit that gives a whole number."""
+    units = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000}
+    unit, size = next((each for each in units.items() if ms % each[1] == 0), ("millisecond", 1))
+    return counted(ms // size, unit)
+
+
 def clipped(text: str, length: int = 80) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 

@@ -40,13 +40,18 @@ def test_the_page_and_the_owner_see_the_same_and_only_its_browser_goes_on(projec
         assert pending["phrase"] in shown
         assert CALLBACK in shown
     assert all(fact in said for fact in ("juju:read juju:write", str(project.root)))
-    assert ("\x1b" in said, "<b>" in waiting.text, "<script" in waiting.text) == (False,) * 3
+    assert (
+        "\x1b" in said,
+        "<b>" in waiting.text,
+    ) == (False, False)
+    assert site.http.get(f"{page}?status").status_code == 204
     assert str(project.root) not in waiting.text
     assert site.http.post(page).status_code == 405
 
     assert project.juju("auth", "approve", pending["id"], "--scopes", "read,exec").returncode == 0
     with browser(base_url=site.url) as stranger:
         assert stranger.get(page).status_code == 404
+    assert site.http.get(f"{page}?status").status_code == 205
     assert site.http.head(page).status_code == 405
     answer = query_of(site.http.get(page))
     assert (answer["state"], answer["iss"]) == ("s", site.url)
@@ -274,3 +279,13 @@ def test_a_bad_metadata_document_is_no_client(embedded):
     for url in ("http://a.example/c", "https://a.example", "https://u@a.example/c", f"{DOCUMENT}#"):
         assert embedded.begin(url).status_code == 400
     assert (embedded.fetched, embedded.access.clients.all()) == ([], [])
+
+
+def test_a_login_is_not_approved_while_its_folder_is_not_served(project, site, client):
+    (other := project.base / "other").mkdir()
+    request_id = site.begin(client).headers["Location"].rpartition("/")[2]
+    site.host.switch(other)
+    refused = project.juju("auth", "approve", request_id)
+    assert (refused.returncode, "is not served now" in refused.stderr) == (1, True)
+    site.host.switch(project.root)
+    assert project.juju("auth", "approve", request_id).returncode == 0

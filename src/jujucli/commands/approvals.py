@@ -80,13 +80,18 @@ def deny(approval_id: str, reason: str | None) -> None:
 @command("approvals")
 @click.option("--drop", "approval_id", metavar="ID", help="Take this one back.")
 def approvals(approval_id: str | None) -> None:
-    """List what is approved for always or for a while, and show what is held back."""
+    """List what is approved and can be taken back, and show what is held back."""
     with open_workspace() as ws:
         if approval_id is not None:
-            report(ws.policy.drop(approval_id), [f"Dropped {word(approval_id)}."])
+            is_unused = any(each.approval_id == approval_id for each in ws.policy.unused())
+            dropped = ws.policy.deny(approval_id) if is_unused else ws.policy.drop(approval_id)
+            report(dropped, [f"Dropped {word(approval_id)}."])
             return
         standing = ws.policy.standing()
         lines = [line for each in ws.policy.held_back() for line in _request(ws.installation, each)]
+        for once in ws.policy.unused():
+            heading = f"{word(once.approval_id, fg='yellow')}  {word(once.principal)}  {once.tool}"
+            lines += [f"{heading}  once, not yet used", f"│ {word(once.summary)}"]
     for each in standing:
         until = f"  until {each.expires_at.astimezone():%F %R}" if each.expires_at else ""
         heading = f"{word(each.approval_id, fg='yellow')}  {word(each.principal)}  {each.tool}"

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import click
 
-from jujucli import render
+from jujucli import render, terminal
 from jujucli.base import Group, command, open_workspace, report, root
 from jujucli.terminal import word
 from jujucore import Installation
 from jujucore.access import ClientKind, ClientSummary, LoginRequest
 from jujucore.access.logins import named_scopes
 from jujucore.config import machine
+from jujucore.host.login_approval import approve_login, unserved
 from jujucore.messages import counted
 from jujucore.policy.audit import EVERYWHERE
 from jujucore.wire import to_wire
@@ -31,9 +32,11 @@ def pending() -> None:
     with Installation() as installation:
         waiting = installation.access.consent.pending()
         roots = [str(installation.root_of(each.workspace_id)) for each in waiting]
+        problems = unserved(installation, waiting)
     listed = [to_wire(each) | {"root": at} for each, at in zip(waiting, roots, strict=True)]
     lines = (line for pair in zip(waiting, roots, strict=True) for line in _request(*pair))
     report(listed, lines, if_empty="No login is waiting.")
+    terminal.warn(*(f"{request_id}: {problem}" for request_id, problem in problems.items()))
 
 
 @command("approve", group=auth)
@@ -42,9 +45,7 @@ def pending() -> None:
 def approve(request_id: str, scopes: tuple[str, ...]) -> None:
     """Let a client in to the workspace that it asked at; with --scopes, for less than it asked."""
     with Installation() as installation:
-        request = installation.access.consent.approve(
-            request_id, named_scopes(scopes) if scopes else None
-        )
+        request = approve_login(installation, request_id, named_scopes(scopes) if scopes else None)
         at = str(installation.root_of(request.workspace_id))
     report(request, [*_request(request, at), "Approved."])
 
@@ -96,7 +97,11 @@ def access(client_id: str | None, scopes: tuple[str, ...], remove: bool) -> None
         if client_id and (scopes or remove):
             table.allow(client_id, ws.workspace_id, named_scopes(scopes))
         everyone = [each for each in table.summaries(ws.workspace_id) if each.scopes]
-        _report_clients([table.summary(client_id, ws.workspace_id)] if client_id else everyone)
+        shown = [table.summary(client_id, ws.workspace_id)] if client_id else everyone
+        _report_clients(shown)
+        for each in shown:
+            notes = table.in_force(each.client_id, each.scopes).notes
+            terminal.warn(*(f"{each.client_id}: {note}" for note in notes))
 
 
 @command("revoke", group=auth)

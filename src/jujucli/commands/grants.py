@@ -9,6 +9,10 @@ from jujucli.base import Group, command, report
 from jujucli.terminal import word
 from jujucore import Installation, Workspace
 from jujucore.access import AccessEntry
+from jujucore.access.grants import LOCAL
+from jujucore.access.table import Validity
+from jujucore.config import machine
+from jujucore.host import LiveServer
 from jujucore.policy import Scope
 
 _folder = click.argument("folder", metavar="DIR", shell_complete=params.folders)
@@ -36,7 +40,8 @@ def add(folder: str, client: str, read_only: bool, duration: str | None, reason:
             folder, client, read_only=read_only, duration=duration, reason=reason
         )
         report(made, _lines(installation, [made]))
-        if client != "local" and not access.clients.find(client):
+        _warn_of_limits(installation, [made])
+        if client != LOCAL and not access.clients.find(client):
             terminal.warn(
                 f"No client has the id {client}, so this is for a script of that name."
                 " `juju auth clients --all` lists the ids."
@@ -49,6 +54,7 @@ def list_() -> None:
     with Installation() as installation:
         grants = installation.access.grants.all()
         report(grants, _lines(installation, grants), if_empty="Nothing is granted.")
+        _warn_of_limits(installation, [each for each in grants if each.status is Validity.LIVE])
 
 
 @command("revoke", group=grant, has_root=False)
@@ -58,7 +64,11 @@ def revoke(folder: str, client: str | None) -> None:
     """End the grants of DIR, and with them the access to its worktrees."""
     with Installation() as installation:
         ended = installation.access.grants.revoke(folder, client)
-    lines = (f"Revoked {word(each.root)} from {word(each.principal)}." for each in ended)
+    lines = []
+    for each in ended:
+        lines.append(f"Revoked {word(each.root)} from {word(each.principal)}.")
+        if each.lasting_scopes:
+            lines.append(f"It keeps what it had there before: {' '.join(each.lasting_scopes)}.")
     report(ended, lines)
 
 
@@ -84,6 +94,18 @@ def _set_disabled(folder: str, is_disabled: bool) -> None:
     report({"workspaceId": ws.workspace_id, "disabled": now}, [f"{word(ws.root)} {state}."])
     if now != is_disabled:
         terminal.warn("It is a worktree, and its parent is disabled.")
+
+
+def _warn_of_limits(installation: Installation, grants: Sequence[AccessEntry]) -> None:
+    """Say where a grant gives less than it reads, or takes nothing away."""
+    servers = LiveServer.all(installation.folder) if grants else []
+    served = {server.status.root for server in servers if server.status}
+    served.add(str(machine.even_if_deleted(".")))
+    for each in grants:
+        held = installation.access.in_force(
+            each.principal, each.scopes, is_served=each.root in served
+        )
+        terminal.warn(*(f"{each.principal} in {each.root}: {note}" for note in held.notes))
 
 
 def _lines(installation: Installation, grants: Sequence[AccessEntry]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import hmac
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Final
@@ -31,6 +31,8 @@ _LOOPBACK: Final = re.compile(
 _APP: Final = re.compile(
     rf"(?:[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)+|cursor|vscode|vscode-insiders):{_REST}"
 )
+# A comma may also stand inside a URI, but is then not followed by a scheme.
+_SEPARATOR: Final = re.compile(r"[,;]?\s[\s,;]*|[,;](?=[A-Za-z][\w.+-]*:/|$)")
 
 _MOST_REDIRECTS: Final = 10
 _DOCUMENT_FRESH_SECONDS: Final = 3600
@@ -38,6 +40,16 @@ _UNUSED: Final = (
     "kind != 'static' AND used_at IS NULL"
     " AND id NOT IN (SELECT client_id FROM login_requests WHERE status = 'pending')"
 )
+
+
+def is_client_id(principal: str) -> bool:
+    """Whether a principal's name has the form of a remote client's id."""
+    return principal.startswith(("client_", "https://"))
+
+
+def split_redirects(typed: Iterable[str]) -> list[str]:
+    """Split callbacks that the owner has typed as a list, with commas or spaces between them."""
+    return [uri for each in typed for uri in _SEPARATOR.split(each) if uri]
 
 
 def check_redirect(uri: str) -> None:
@@ -120,6 +132,8 @@ class Clients:
         document_url: str | None = None,
     ) -> tuple[Client, str | None]:
         """The client, and its secret, which is not kept and cannot be shown again."""
+        if kind is ClientKind.STATIC:
+            redirect_uris = split_redirects(redirect_uris)
         if not 1 <= len(redirect_uris) <= _MOST_REDIRECTS:
             message = f"A client needs 1 to {_MOST_REDIRECTS} redirect URIs."
             raise JujuError(ErrorCode.INVALID_INPUT, message)
@@ -152,6 +166,11 @@ class Clients:
 
     def all(self) -> list[Client]:
         return [_client(row) for row in self._store.rows("SELECT * FROM clients ORDER BY rowid")]
+
+    def admitted(self) -> list[Client]:
+        """The clients that the owner has added, or has given access at some time."""
+        sql = "SELECT * FROM clients WHERE kind = 'static' OR used_at IS NOT NULL ORDER BY rowid"
+        return [_client(row) for row in self._store.rows(sql)]
 
     def is_authentic(self, client_id: str, secret: str | None) -> bool:
         """Whether the secret is right. A client without one proves itself by PKCE alone."""

@@ -68,6 +68,8 @@ class LoginRequest:
     workspace_id: str
     expires_at: datetime
     state: str | None = None
+    #: The address of the server at which it was begun.
+    resource: str = ""
 
 
 @attrs.frozen
@@ -125,6 +127,11 @@ class LoginRequests:
     def deny(self, request_id: str) -> LoginRequest:
         with self._store.transaction(durable=True):
             return self._answer(request_id, RequestStatus.DENIED, "deny_login")
+
+    def is_waiting(self, request_id: str, browser: str) -> bool:
+        """Whether the owner has yet to answer the request that this browser began."""
+        where = "r.id = ? AND browser_hash = ? AND status = 'pending'"
+        return bool(self._rows(where, request_id, hash_of_secret(browser)))
 
     def visit(self, request_id: str, browser: str) -> tuple[LoginRequest, str | None] | None:
         """Give the browser that began a request its state and, once it is approved, its code."""

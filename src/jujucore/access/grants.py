@@ -1,5 +1,6 @@
 """`installation.access.grants`: one more folder, for one principal, for a while."""
 
+import difflib
 import os
 from collections.abc import Callable
 from datetime import timedelta
@@ -8,7 +9,7 @@ from typing import Final
 
 import attrs
 
-from jujucore.access.clients import Clients
+from jujucore.access.clients import Clients, is_client_id
 from jujucore.access.table import AccessEntry, AccessTable, Validity
 from jujucore.access.worktrees import WorktreeTable
 from jujucore.config import Limits, machine
@@ -17,11 +18,12 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import roots
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.ids import Clock
-from jujucore.messages import clipped, well_formed
+from jujucore.messages import clipped, did_you_mean, well_formed
 from jujucore.policy import Approvals, Principal, Scope
 from jujucore.store import Store
 
-_REMOTE_PREFIXES: Final = ("client_", "https://")
+#: The principal of every client on stdio.
+LOCAL: Final = "local"
 
 
 @attrs.frozen
@@ -45,21 +47,26 @@ class Grants:
         duration: str | timedelta | None = None,
         reason: str = "",
     ) -> AccessEntry:
-        """Grant a folder, in place of any earlier access. `client` is `local`, an id or a name."""
+        """Grant a folder to `local`, a client's id or a script's principal.
+
+        It replaces an earlier grant. What a login gave there holds again once it ends.
+        """
         name, limits = Principal.client(client).name, self._limits
         ms = limits.grant_ms if duration is None else milliseconds(duration)
-        limits.check("longest_grant_ms", ms, "The grant's life in milliseconds")
+        limits.check_duration("longest_grant_ms", ms, "A grant")
         limits.check("grant_reason_length", len(reason), "The reason's length")
-        root = self._checked(folder)
+        root = roots.checked_project(folder, self._state_folder)
         with self._store.transaction(durable=True):
-            if name.startswith(_REMOTE_PREFIXES):
+            self._refuse_mistaken(name)
+            if is_client_id(name):
                 self._clients.mark_used(self._clients.get(name).client_id)
             workspace_id = self._register(root)
             others = set(self._table.workspaces(name)) - {workspace_id}
             limits.check("client_grants", len(others) + 1, "The number of its workspaces")
             scopes = [Scope.READ] if read_only else list(Scope)
             until = self._clock() + ms / 1000
-            self._table.set(name, workspace_id, scopes, until, well_formed(reason))
+            lasting = self._table.lasting_scopes(name, workspace_id)
+            self._table.set(name, workspace_id, scopes, until, well_formed(reason), lasting)
             return next(e for e in self._table.entries(name) if e.workspace_id == workspace_id)
 
     def all(self) -> list[AccessEntry]:
@@ -79,7 +86,7 @@ class Grants:
                 and name in (None, grant.principal)
             ]
             for grant in ended:
-                self._table.set(grant.principal, grant.workspace_id, ())
+                self._table.set(grant.principal, grant.workspace_id, grant.lasting_scopes)
                 for workspace_id in self._with_worktrees([grant.workspace_id]):
                     self._approvals.deny_open(workspace_id=workspace_id, principal=grant.principal)
         if not ended:
@@ -96,11 +103,15 @@ class Grants:
         made = (each.workspace_id for parent in parents for each in self._worktrees.of(parent))
         return list(dict.fromkeys([*parents, *made]))
 
-    def _checked(self, folder: PathLike) -> Path:
-        try:
-            return roots.checked_root(folder, self._state_folder, allow_unsafe=False)
-        except JujuError as error:
-            recovery = "Name the folder of one project."
-            raise JujuError(
-                error.code, error.message, recovery=recovery, detail=error.detail
-            ) from None
+    def _refuse_mistaken(self, name: str) -> None:
+        """Refuse a client's shown name or a slip in an id, as that would be a grant to nobody."""
+        if name == LOCAL or self._clients.find(name):
+            return
+        # Only clients that the owner has let in count, or a stranger could take a script's name.
+        known = {LOCAL: LOCAL} | {each.client_id: each.name for each in self._clients.admitted()}
+        typed = name.strip().casefold()
+        meant = [each for each, shown in known.items() if shown.casefold() == typed]
+        if meant := meant or difflib.get_close_matches(typed, known.keys() - {LOCAL}, 1, 0.8):
+            message = f"No client has the id {clipped(name)!r}.{did_you_mean(meant[:3])}"
+            recovery = "`juju auth clients --all` lists the ids."
+            raise JujuError(ErrorCode.NOT_FOUND, message, recovery=recovery)

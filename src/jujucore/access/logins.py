@@ -71,6 +71,12 @@ class Logins:
         sql = "SELECT count(*) FROM logins WHERE client_id = ? AND refreshed_at > ?"
         return int(self._store.rows(sql, client_id, self._oldest())[0][0])
 
+    def scopes_of(self, client_id: str) -> tuple[Scope, ...]:
+        """The scopes that at least one of the client's logins has."""
+        sql = "SELECT DISTINCT scopes FROM logins WHERE client_id = ? AND refreshed_at > ?"
+        rows = self._store.rows(sql, client_id, self._oldest())
+        return scopes_in(" ".join(row[0] for row in rows))
+
     def of_token(self, refresh_token: str) -> Login | None:
         sql = "SELECT login_id FROM refresh_tokens WHERE hash = ?"
         row = self._store.row(sql, hash_of_secret(refresh_token))

@@ -1,24 +1,25 @@
 """`installation.access`: the owner's controls over clients."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import attrs
 
-from jujucore.access.clients import Client, Clients, origin_of
+from jujucore.access.clients import Client, Clients, is_client_id, origin_of
 from jujucore.access.consent import LoginRequests
 from jujucore.access.grants import Grants
 from jujucore.access.logins import Logins
 from jujucore.access.profiles import ProfileCaps
 from jujucore.access.table import AccessTable
 from jujucore.access.worktrees import WorktreeTable
-from jujucore.config import Settings
+from jujucore.config import Profile, Settings, stricter
 from jujucore.config.settings import SETTINGS_FILE
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import Clock, digest_of
-from jujucore.policy import Approvals, Audit, Scope
+from jujucore.policy import Action, Approvals, Audit, Scope
+from jujucore.policy.authority import PROFILES, SCOPES
 from jujucore.store import Store
 
 if TYPE_CHECKING:
@@ -35,6 +36,14 @@ class ClientSummary(Client):
     digest: str
     #: When that access ends, if it is a grant.
     expires_at: datetime | None = None
+
+
+@attrs.frozen
+class InForce:
+    """The scopes that a principal can really use, and why they differ from those it was given."""
+
+    scopes: tuple[Scope, ...]
+    notes: tuple[str, ...] = ()
 
 
 class Access:
@@ -110,8 +119,39 @@ class Access:
             expires_at=entry.expires_at if entry else None,
             logins=logins,
             workspaces=len(workspaces),
-            digest=digest_of([client_id, logins, workspaces]),
+            digest=digest_of([client_id, logins, workspaces, entry is not None and entry.is_grant]),
         )
+
+    def in_force(
+        self,
+        principal: str,
+        given: Sequence[Scope],
+        *,
+        is_served: bool = False,
+        profile: Profile | None = None,
+    ) -> InForce:
+        """What comes of the scopes `given` in a folder. `profile` replaces the saved one."""
+        scopes, notes = tuple(given), []
+        if is_client_id(principal):
+            logged_in = self.logins.scopes_of(principal)
+            scopes = tuple(scope for scope in given if scope in logged_in)
+            if given and not logged_in:
+                notes.append("It has no login, so it can do nothing until it logs in.")
+            elif lacking := [scope for scope in given if scope not in logged_in]:
+                notes.append(
+                    f"Its login lacks {' and '.join(lacking)}, so it must log in again for that."
+                )
+        elif is_served:
+            scopes = tuple(Scope)
+            notes.append(
+                "This grant limits nothing for a client that is started in this folder."
+                " It counts only for one that is started in another."
+            )
+        profile = stricter(profile or self._settings.profile, self.profiles.of(principal))
+        allowed = {SCOPES[action] for action in PROFILES[profile] if action is not Action.PLAN}
+        if not allowed.issuperset(scopes):
+            notes.append(f"The profile {profile} lets it change nothing and run nothing.")
+        return InForce(tuple(scope for scope in scopes if scope in allowed), tuple(notes))
 
     def allow(
         self, client_id: str, workspace_id: str, scopes: Iterable[Scope], digest: str | None = None

@@ -40,10 +40,20 @@ class AccessEntry:
     granted_at: datetime | None = None
     expires_at: datetime | None = None
     reason: str = ""
+    #: Of a grant: what the principal had here before it, and has again once it ends.
+    lasting_scopes: tuple[Scope, ...] = ()
 
     @property
     def is_grant(self) -> bool:
         return self.expires_at is not None or self.status is Validity.MALFORMED
+
+    @property
+    def _in_force(self) -> "AccessEntry | None":
+        if self.status is Validity.LIVE:
+            return self
+        where = self.principal, self.workspace_id, self.root
+        lasting = AccessEntry(*where, Validity.LIVE, self.lasting_scopes, self.granted_at)
+        return lasting if self.lasting_scopes else None
 
 
 class AccessTable:
@@ -54,8 +64,16 @@ class AccessTable:
         self._clock = clock
 
     def live(self, principal: str, workspace_id: str) -> AccessEntry | None:
+        """The access that holds now. Once a grant has ended, that is what it lay over."""
         found = self._entries("principal = ? AND workspace_id = ?", principal, workspace_id)
-        return next((each for each in found if each.status is Validity.LIVE), None)
+        return found[0]._in_force if found else None
+
+    def lasting_scopes(self, principal: str, workspace_id: str) -> tuple[Scope, ...]:
+        """The scopes that the principal has apart from any grant."""
+        entry = self.live(principal, workspace_id)
+        if entry is None:
+            return ()
+        return entry.lasting_scopes if entry.is_grant else entry.scopes
 
     def scopes(self, principal: str, workspace_id: str) -> tuple[Scope, ...]:
         entry = self.live(principal, workspace_id)
@@ -66,7 +84,7 @@ class AccessTable:
         return self._entries("principal = coalesce(?, principal)", principal)
 
     def workspaces(self, principal: str) -> list[str]:
-        return [e.workspace_id for e in self.entries(principal) if e.status is Validity.LIVE]
+        return [e.workspace_id for e in self.entries(principal) if e._in_force]
 
     def set(
         self,
@@ -75,6 +93,7 @@ class AccessTable:
         scopes: Iterable[Scope],
         until: float | None = None,
         reason: str = "",
+        lasting: Iterable[Scope] = (),
     ) -> None:
         """Replace an entry, or with no scopes remove it. A grant is tied to the present folder."""
         text = " ".join(scopes)
@@ -97,18 +116,27 @@ class AccessTable:
                     expires_at=until,
                     birthmark=birthmark(folder.root) if folder and until else None,
                     reason=reason,
+                    lasting_scopes=" ".join(lasting),
                 )
             subject = f"{principal}: {text or 'none'}"
             subject += f" until {moment(until):%FT%TZ}" if until else ""
             self._audit.record_decision(workspace_id, "access", subject)
 
     def set_scopes(self, principal: str, workspace_id: str, scopes: Iterable[Scope]) -> None:
-        """Change what the principal may do, but not for how long: a live grant keeps its end."""
+        """Change what the principal may do, but not for how long: a live grant keeps its end.
+
+        A scope that is taken away does not come back when the grant ends.
+        """
+        given = tuple(scopes)
         with self._store.transaction(durable=True):
-            sql = "SELECT expires_at, reason FROM access WHERE principal = ? AND workspace_id = ?"
-            is_live = self.live(principal, workspace_id) is not None
-            kept = self._store.lenient_rows(sql, principal, workspace_id)[0] if is_live else ()
-            self.set(principal, workspace_id, scopes, *kept)
+            entry = self.live(principal, workspace_id)
+            if entry is None or not entry.is_grant:
+                self.set(principal, workspace_id, given)
+                return
+            sql = "SELECT expires_at FROM access WHERE principal = ? AND workspace_id = ?"
+            (until,) = self._store.rows(sql, principal, workspace_id)[0]
+            lasting = [scope for scope in entry.lasting_scopes if scope in given]
+            self.set(principal, workspace_id, given, until, entry.reason, lasting)
 
     def record_revocation(self, principal: str, workspace_id: str | None = None) -> None:
         """Record that a principal may run nothing more in a workspace, or anywhere.
@@ -125,7 +153,14 @@ class AccessTable:
         self._store.write(sql, mark, workspace_id)
 
     def sweep(self, older_than: float) -> None:
-        self._store.write("DELETE FROM access WHERE expires_at < ?", older_than)
+        self._store.write(
+            "UPDATE access SET scopes = lasting_scopes, lasting_scopes = '', expires_at = NULL,"
+            " birthmark = NULL, reason = '' WHERE expires_at < ? AND lasting_scopes != ''",
+            older_than,
+        )
+        self._store.write(
+            "DELETE FROM access WHERE expires_at < ? AND lasting_scopes = ''", older_than
+        )
         self._store.write("DELETE FROM revocations WHERE at < ?", older_than)
 
     def _entries(self, where: str, *parameters: object) -> list[AccessEntry]:
@@ -146,7 +181,8 @@ class AccessTable:
         elif until is not None and not may_be_same(birthmark(root), row["birthmark"]):
             status = Validity.FOLDER_GONE
         times = moment(row["granted_at"]), None if until is None else moment(until)
-        return AccessEntry(*who, status, scopes_in(row["scopes"]), *times, str(row["reason"]))
+        scopes, lasting = scopes_in(row["scopes"]), scopes_in(str(row["lasting_scopes"]))
+        return AccessEntry(*who, status, scopes, *times, str(row["reason"]), lasting)
 
 
 def _is_well_formed(row: Row) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Final
 import attrs
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.messages import duration_in_words
 from jujucore.wire import Between, camel_case
 
 KIB: Final = 1024
@@ -71,7 +72,9 @@ class Limits:
     approval_ms: Annotated[int, "An approval's life, asked or granted.", _LIFE] = 30 * MINUTE_MS
     pending_approvals: Annotated[int, "One client's unanswered requests.", _SOME] = 100
     grant_ms: Annotated[int, "A grant's life, by default.", _LIFE] = 8 * 60 * MINUTE_MS
-    longest_grant_ms: Annotated[int, "And at most.", _LIFE] = 90 * 24 * 60 * MINUTE_MS
+    longest_grant_ms: Annotated[
+        int, "The longest grant, or approval that is given for a while.", _LIFE
+    ] = 90 * 24 * 60 * MINUTE_MS
     grant_reason_length: Annotated[int, "Characters in a grant's reason.", _SOME] = 500
     client_grants: Annotated[int, "Folders that are open to one client.", _SOME] = 100
     worktrees: Annotated[int, "Worktrees of one workspace.", _SOME] = 32
@@ -173,3 +176,14 @@ class Limits:
             key = camel_case(name)
             message = f"{what} is {amount:,}, past the limit {key} of {limit:,}."
             raise JujuError(code, message, detail={"limit": key, "maximum": limit})
+
+    def check_duration(self, name: str, ms: int, what: str) -> None:
+        """Refuse a length of time that the owner has typed, if it is past the limit `name`."""
+        limit: int = getattr(self, name)
+        if ms > limit:
+            raise JujuError(
+                ErrorCode.LIMIT_EXCEEDED,
+                f"{what} can last at most {duration_in_words(limit)}.",
+                recovery=f"Choose a shorter time, or raise `{camel_case(name)}` in config.toml.",
+                detail={"limit": camel_case(name), "maximum": limit},
+            )

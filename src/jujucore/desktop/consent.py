@@ -49,7 +49,7 @@ class Consents:
             if for_ms <= 0:
                 raise JujuError(ErrorCode.INVALID_INPUT, "A consent must last for some time.")
             limits = self._installation.settings.limits
-            limits.check("desktop_consent_ms", for_ms, "The consent's length in milliseconds")
+            limits.check_duration("desktop_consent_ms", for_ms, "The consent")
             expires_at = self._installation.clock() + for_ms / 1000
         until = f"{moment(expires_at):%Y-%m-%dT%H:%M:%SZ}" if expires_at else "revoked"
         with self._store.transaction(durable=True):

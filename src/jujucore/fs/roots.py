@@ -39,6 +39,19 @@ def checked_root(typed: str | os.PathLike[str], state_folder: Path, allow_unsafe
     return root
 
 
+def checked_project(typed: str | os.PathLike[str], state_folder: Path) -> Path:
+    """The real path of a folder that the owner has named to grant it or to switch to it."""
+    path = os.fspath(typed)
+    # A pasted path often brings a space with it, though a folder's name may also end in one.
+    if not os.path.isdir(os.path.expanduser(path)):
+        path = path.strip()
+    try:
+        return checked_root(path, state_folder, allow_unsafe=False)
+    except JujuError as error:
+        recovery = "Name the folder of one project."
+        raise JujuError(error.code, error.message, recovery=recovery, detail=error.detail) from None
+
+
 def note_opened(root: Path) -> None:
     if not machine.is_broad(root):
         _OPENED.add(root)

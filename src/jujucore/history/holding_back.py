@@ -30,7 +30,7 @@ from jujucore.history.restoring import restore
 from jujucore.history.reversals import Reversal
 from jujucore.history.stored import History
 from jujucore.ids import digest_of, hash_of, new_id
-from jujucore.messages import clipped, some_of
+from jujucore.messages import clipped, some_of, well_formed
 from jujucore.policy import OWNER, Approval, Approvals, Operation, Principal
 from jujucore.policy.approvals import Question
 from jujucore.tree.areas import Area, Areas
@@ -207,6 +207,7 @@ class HeldChanges:
             f"keep the change to {some_of(names, 3)}, which was put back",
         )
         operation = Operation(history.workspace_id, by, _TOOL, history.clock())
+        operation.target = well_formed(some_of(names))
         approval = self._approvals.hold(operation, question, names, json.dumps(sealed), earlier_id)
         needed = hashes_of(node for step in steps for node in (step.before, step.after))
         history.blobs.keep_for_plan(needed, approval.expires_at.timestamp())

@@ -14,6 +14,7 @@ from jujucore.automation.access import UnattendedAccess
 from jujucore.automation.runner import Runner
 from jujucore.config import Profile
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.fs.roots import checked_project
 from jujucore.fs.workspace_fs import PathLike
 from jujucore.host.automation import Automation
 from jujucore.host.pool import Pool
@@ -167,7 +168,7 @@ class Host:
             self._switching, old = True, self.workspace
         try:
             self._check_idle()
-            new = old.beside(root)
+            new = old.beside(checked_project(root, self.installation.folder))
             try:
                 self._drain_for_switch(old)
             except BaseException:

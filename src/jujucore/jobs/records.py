@@ -18,6 +18,7 @@ from jujucore.process.sandbox import Backend
 from jujucore.store import Row, Store, from_row
 
 _COMMAND_SHOWN: Final = 200
+_COMMAND_KEPT: Final = 100_000
 
 #: The condition on each write by a job's holder. It takes a `Claim`.
 HELD: Final = "id = ? AND attempt = ? AND ended_at IS NULL"
@@ -70,7 +71,7 @@ class JobRecords:
             id=claim.job_id,
             workspace_id=self.workspace_id,
             principal=by.name,
-            command=clipped(request.text, _COMMAND_SHOWN),
+            command=clipped(request.text, _COMMAND_KEPT),
             stdin=request.stdin.value,
             sandbox=request.sandbox.value,
             status=JobStatus.QUEUED.value,
@@ -152,6 +153,9 @@ class JobRecords:
     def entry(self, job_id: str, by: Principal) -> JobEntry:
         return _entry(self._row(job_id, by))
 
+    def command(self, job_id: str, by: Principal) -> str:
+        return str(self._row(job_id, by)["command"])
+
     def is_contained(self, job_id: str, by: Principal) -> bool:
         return bool(self._row(job_id, by)["is_contained"])
 
@@ -204,4 +208,6 @@ def _replaced(claim: Claim) -> JujuError:
 
 
 def _entry(row: Row) -> JobEntry:
-    return from_row(row, JobEntry, job_id=row["id"])
+    return from_row(
+        row, JobEntry, job_id=row["id"], command=clipped(row["command"], _COMMAND_SHOWN)
+    )

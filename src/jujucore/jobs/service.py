@@ -323,6 +323,10 @@ class Jobs:
         self.status(job_id, by=by)
         return self._records.entry(job_id, by)
 
+    def command_of(self, job_id: str, *, by: Principal = OWNER) -> str:
+        """Return the job's command, of which its entry has only the start."""
+        return self._records.command(job_id, by)
+
     def input_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> JobInput:
         """Return the job's input, or raise if it cannot take `size` more bytes."""
         entry, job_input = self.entry(job_id, by=by), JobInput(self._folder / job_id)

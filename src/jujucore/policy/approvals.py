@@ -71,6 +71,8 @@ class Approval:
     note: str | None = None
     #: What was put back, if this is no call. The preview is the change that approving applies.
     held_back: tuple[HeldBack, ...] = ()
+    #: Whether it runs one program, so that a lasting approval can cover a prefix of its words.
+    can_prefix: bool = False
 
     @property
     def is_pending(self) -> bool:
@@ -216,6 +218,13 @@ class Approvals:
         found = map(self._unless_stale, self._select(where, workspace_id))
         return [each for each in found if each.status is ApprovalStatus.PENDING]
 
+    def unused(self, workspace_id: str | None = None) -> list[Approval]:
+        """The calls that are approved once and have not been repeated yet, oldest first."""
+        where = (
+            "status_now = 'approved' AND digest != '' AND workspace_id = coalesce(?, workspace_id)"
+        )
+        return self._select(where, workspace_id)
+
     def held_back(self, workspace_id: str) -> list[Approval]:
         where = "workspace_id = ? AND held_back NOT NULL AND status_now = 'pending'"
         return self._select(where, workspace_id)
@@ -233,7 +242,12 @@ class Approvals:
         A `prefix` widens that to every simple command that begins with those words. An edit that
         is approved for a `duration` lets the client change files for that long.
         """
-        until = None if duration is None else self._clock() + milliseconds(duration) / 1000
+        until = None
+        if duration is not None:
+            self._limits.check_duration(
+                "longest_grant_ms", ms := milliseconds(duration), "An approval for a while"
+            )
+            until = self._clock() + ms / 1000
         if prefix is not None and not (always or until):
             raise JujuError(
                 ErrorCode.INVALID_INPUT,
@@ -309,6 +323,7 @@ class Approvals:
             tool=operation.tool,
             digest=question.digest,
             input_digest=operation.input_digest,
+            target=operation.target,
             policy_version=self._store.rows(sql, operation.workspace_id)[0][0],
             status=ApprovalStatus.PENDING.value,
             reason=well_formed(question.reason),
@@ -348,7 +363,10 @@ class Approvals:
                 return approval
             self._check_open(approval, status)
             self._set(approval, status)
-            self._audit.record_decision(approval.workspace_id, decision, approval_id)
+            (target,) = self._store.rows("SELECT target FROM approvals WHERE id = ?", approval_id)[
+                0
+            ]
+            self._audit.record_decision(approval.workspace_id, decision, approval_id, target)
             return self.get(approval_id)
 
     def _check_open(self, approval: Approval, status: ApprovalStatus) -> None:
@@ -409,5 +427,6 @@ def _approval(row: Row) -> Approval:
         status=row["status_now"],
         can_stand=can_stand,
         can_last=can_last,
+        can_prefix=can_stand and row["command"] is not None,
         held_back=HeldBack.all_in(row),
     )

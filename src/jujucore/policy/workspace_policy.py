@@ -122,6 +122,10 @@ class Policy:
         """The calls that wait for an answer, oldest first."""
         return self._approvals.pending(self._workspace_id)
 
+    def unused(self) -> list[Approval]:
+        """The calls that are approved and not yet repeated. `deny` takes one back."""
+        return self._approvals.unused(self._workspace_id)
+
     def held_back(self) -> list[Approval]:
         """The changes that were put back and wait for an answer, oldest first."""
         return self._approvals.held_back(self._workspace_id)

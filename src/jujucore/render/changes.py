@@ -78,8 +78,8 @@ def changesets(data: Data, style: Style) -> Iterator[str]:
 
 
 def events(data: Data, style: Style) -> Iterable[str]:
-    columns = ("at", "operationId", "principal", "tool", "phase", "code", "subject")
-    headings = ("time", "operation", "by", "tool", "phase", "code", "subject")
+    columns = ("at", "operationId", "principal", "tool", "phase", "code", "subject", "target")
+    headings = ("time", "operation", "by", "tool", "phase", "code", "subject", "target")
     return style.table(
         headings, [[event.get(column, "") for column in columns] for event in data["events"]]
     )
@@ -122,6 +122,8 @@ FORMS: Final[Forms] = {
         changesets, f"{_FILES} changesets status source principal createdAt undoes undoable"
     ),
     "AuditEvents": Form(
-        events, "events seq operationId at principal tool phase durationMs inputDigest code subject"
+        events,
+        "events seq operationId at principal tool phase durationMs inputDigest code subject"
+        " target approvalId",
     ),
 }

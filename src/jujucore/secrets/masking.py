@@ -146,6 +146,11 @@ def masked(text: str, spans: Iterable[Span], start: int = 0, end: int | None = N
     return "".join([*parts, text[start:end]])
 
 
+def masked_by_look(text: str) -> str:
+    """Mask what looks like a secret, where the project's own secrets are not at hand."""
+    return masked(text, text_spans(text, ()))
+
+
 class Masker:
     """Masks a stream. If a secret comes in pieces, up to three of its bytes may get through."""
 

@@ -219,6 +219,8 @@ def _access(db: "Database") -> None:
     db.table("server_settings").create({"public_url": str, "key_id": str})
     db.execute("INSERT INTO server_settings SELECT public_url, key_id FROM installation")
     _drop_columns(db, "installation", "public_url", "key_id")
+    # On a grant's row, the scopes that the principal had there before, and has again afterwards.
+    db.table("access").add_column("lasting_scopes", str, not_null_default="")
     # When a principal lost the right to run commands. With no workspace, it lost it everywhere.
     db.table("revocations").create(
         {"principal": str, "workspace_id": str, "at": float}, not_null=["principal", "at"]
@@ -233,6 +235,8 @@ def _approvals(db: "Database") -> None:
     approvals.add_column("bases", str)
     approvals.add_column("command", str)
     approvals.add_column("summary", str, not_null_default="")
+    # The call's paths or command, as the audit trail has them.
+    approvals.add_column("target", str)
     # The owner's reason for a denial, or why it has gone stale.
     approvals.add_column("note", str)
     # For a change that was put back, as JSON: its paths, and the steps that make it again.
@@ -251,6 +255,9 @@ def _audit(db: "Database") -> None:
     db.execute("INSERT INTO new_audit SELECT * FROM audit")
     old.drop()
     db.rename_table("new_audit", "audit")
+    # The call's paths or command with secrets masked, and the approval that let it through.
+    db.table("audit").add_column("target", str)
+    db.table("audit").add_column("approval_id", str)
     db.table("audit").create_index(["workspace_id", "seq"], "audit_by_workspace")
 
 

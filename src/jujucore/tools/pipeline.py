@@ -21,7 +21,8 @@ from jujucore.messages import clipped, well_formed
 from jujucore.policy import Action, ApprovalStatus, Operation, Phase, Principal
 from jujucore.policy.approvals import Question
 from jujucore.policy.authority import ALLOWED_IF_DISABLED, reason_to_ask
-from jujucore.secrets.masking import MaskedView
+from jujucore.secrets.masking import MaskedView, masked_by_look
+from jujucore.tools.audit_target import command_in, one_line, paths_in
 from jujucore.tools.call import Call
 from jujucore.tools.catalog import enabled
 from jujucore.tools.declaration import (
@@ -109,7 +110,10 @@ class Invocation:
         )
         self._envelope = Envelope(operation_id=self._operation.operation_id)
         self._reserved_key: str | None = None
+        self._has_effects = False
         self._view: MaskedView | None = None
+        self._ws = host.workspace
+        self._given: Mapping[str, Any] = {}
         self._check_replay: Callable[[Workspace, Mapping[str, Any]], object] | None = None
 
     def run(self, arguments: object) -> Envelope:
@@ -141,6 +145,7 @@ class Invocation:
         except JujuError:
             self._enter_workspace({}, lease)
             raise
+        self._given = given
         self._operation.tool, self._check_replay = tool.name, tool.check_replay
         self._envelope = attrs.evolve(self._envelope, result_type=tool.result)
         ws = self._enter_workspace(given, lease)
@@ -165,6 +170,7 @@ class Invocation:
 
         trust, usable = partial(caller.trust_in, self._host, ws), partial(caller.usable, ws)
         self._view = None if caller.principal.is_owner else ws.tree.masked_view()
+        self._note_target(given)
         call = Call(self._host, ws, caller.principal, trust, profile, usable, self._view)
         self._open_page(call, args)
         if call.resume_at is not None and action.has_effects:
@@ -193,7 +199,7 @@ class Invocation:
         workspace_id, epoch = (given.get(name) for name in ("workspaceId", "workspaceEpoch"))
         wanted = workspace_id if isinstance(workspace_id, str) else None
         ws = lease.enter_context(self._host.lease(self._caller.principal, wanted))
-        self._operation.workspace_id = ws.workspace_id
+        self._ws, self._operation.workspace_id = ws, ws.workspace_id
         principal = self._host.principal_in(self._caller.principal, ws)
         self._caller = attrs.evolve(self._caller, principal=principal)
         if not principal.scopes:
@@ -207,6 +213,17 @@ class Invocation:
             message = "`workspaceEpoch` is from before the server last started or switched."
             raise JujuError(ErrorCode.STALE_WORKSPACE, message)
         return ws
+
+    def _note_target(self, fields: Mapping[str, Any]) -> None:
+        """Tell the audit trail what the call is about, unless it knows already."""
+        if self._operation.target:
+            return
+        command = command_in(fields)
+        if text := command or paths_in(fields):
+            # Reading the secret files would slow the owner's every read, so only a command does.
+            with suppress(JujuError):
+                view = self._view or (self._ws.tree.masked_view() if command else None)
+                self._operation.target = one_line(text, view.text if view else masked_by_look)
 
     def _require(self, tool: Tool, action: Action, profile: Profile) -> None:
         principal = self._caller.principal
@@ -301,13 +318,15 @@ class Invocation:
             if approval_id or not reason:
                 if key:
                     installation.receipts.reserve(operation, key)
+                operation.approval_id = approval_id
                 installation.audit.record(operation, Phase.INTENT, subject=approval_id)
         if reason and not approval_id:
             summary, bases = (effect.summary, effect.bases) if effect else (prepared.summary, [])
+            self._note_target({"path": summary})
             raise self._ask(
                 Question(digest, reason, prepared.preview(), summary, prepared.standing, bases)
             )
-        self._reserved_key = key
+        self._reserved_key, self._has_effects = key, True
         return True
 
     def _ask(self, question: Question) -> JujuError:
@@ -353,6 +372,8 @@ class Invocation:
     def _conclude(self, partly_failed: ErrorCode | None = None, **parts: Any) -> None:
         installation, key = self._installation, self._reserved_key
         envelope = self._masked(attrs.evolve(self._envelope, **parts))
+        if self._has_effects:
+            self._note_target({"files": envelope.data.get("files")})
         phase = Phase.PARTIAL if partly_failed else Phase.SUCCEEDED
         try:
             with installation.store.transaction(durable=True) if key else nullcontext():
@@ -392,6 +413,8 @@ class Invocation:
         phase = Phase.DENIED if error.code in _DENIALS else Phase.FAILED
         if error.detail.get("storeIsLocked"):
             return  # The wait for it has run out once already.
+        self._note_target(self._given)
+        self._note_target({"path": error.detail.get("path")})
         with suppress(JujuError), installation.store.transaction(durable=False):
             if self._reserved_key and error.code not in _UNCERTAIN:
                 installation.receipts.release(self._operation, self._reserved_key)

@@ -65,9 +65,11 @@ class AuthorizationEndpoint:
 
     def wait(self, request: Request) -> Response:
         _refuse_head(request)
-        visit = self._consent.visit(
-            request.path_params["request_id"], request.cookies.get(_COOKIE, "")
-        )
+        begun = request.path_params["request_id"], request.cookies.get(_COOKIE, "")
+        if "status" in request.query_params:
+            # The page's script asks whether to reload. That must not use up the code.
+            return Response(status_code=204 if self._consent.is_waiting(*begun) else 205)
+        visit = self._consent.visit(*begun)
         if visit is None:
             return pages.problem(404, "This login has expired, or was begun in another browser.")
         login, code = visit

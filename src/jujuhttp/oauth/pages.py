@@ -1,4 +1,4 @@
-"""The pages that a browser sees during a login. They run no script, and name no workspace."""
+"""The pages that a browser sees during a login. They name no workspace, and need no script."""
 
 import base64
 import hashlib
@@ -18,10 +18,28 @@ h1 { font-size: 1.4rem }
 dt { opacity: .7; font-size: .85rem; margin-top: .9rem }
 dd { margin: 0; overflow-wrap: anywhere; unicode-bidi: isolate }
 .phrase { font-size: 1.7rem; font-weight: 650 }
-code { background: #8882; padding: .15em .4em; border-radius: .3em }
+code { background: #8882; padding: .15em .4em; border-radius: .3em; user-select: all }
 """
-_STYLE_HASH: Final = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
-_POLICY: Final = f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; frame-ancestors 'none'"
+# A reload ends a selection, so the page reloads only once there is an answer.
+_SCRIPT: Final = """
+async function look() {
+  const answer = await fetch("?status").catch(() => null);
+  if (answer?.status === 205) location.reload();
+  else setTimeout(look, 1000);
+}
+look();
+"""
+_RELOAD_SECONDS: Final = 10
+
+
+def _source(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+_POLICY: Final = (
+    f"default-src 'none'; style-src {_source(_STYLE)}; script-src {_source(_SCRIPT)};"
+    " connect-src 'self'; frame-ancestors 'none'"
+)
 
 
 def waiting(login: LoginRequest) -> HTMLResponse:
@@ -35,10 +53,14 @@ This page then goes on by itself.</p>
 <dt>Client</dt><dd>{escape(login.client_name)}</dd>
 <dt>Callback</dt><dd>{escape(login.redirect_uri)}</dd>
 <dt>Asks for</dt><dd>{escape(" ".join(login.scopes))}</dd>
-</dl>"""
-    return _page(
-        200, "Waiting for the owner", body, {}, head='<meta http-equiv="refresh" content="2">'
+</dl>
+<noscript><p>Without JavaScript it looks every {_RELOAD_SECONDS} seconds.
+<a href="/authorize/{escape(login.id)}">Look now</a></p></noscript>"""
+    head = (
+        f"<script>{_SCRIPT}</script>"
+        f'<noscript><meta http-equiv="refresh" content="{_RELOAD_SECONDS}"></noscript>'
     )
+    return _page(200, "Waiting for the owner", body, {}, head)
 
 
 def problem(

@@ -167,7 +167,7 @@ def test_a_grant_is_bounded_and_bad_ones_are_refused(project, grants, other, hom
     for duration in ("", "0s", "-1h", "2", "1y", "\u0662h"):
         with refused("INVALID_INPUT"):
             grants.add(other, "local", duration=duration)
-    with refused("LIMIT_EXCEEDED", "longestGrantMs"):
+    with refused("LIMIT_EXCEEDED", "A grant can last at most 90 days"):
         grants.add(other, "local", duration="91d")
     for unsafe in (home, project.state, project.base):
         with refused("PATH_DENIED"):

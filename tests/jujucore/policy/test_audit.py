@@ -23,13 +23,52 @@ def test_one_id_runs_through_each_calls_events(ws, tools):
         (tools.call("no_such_tool"), ("failed", "NOT_FOUND")),
         (tools.call("read_files", paths=".env"), ("denied", "PATH_DENIED")),
         (tools.call("list_files", workspaceId="ws_0"), ("denied", "WORKSPACE_MISMATCH")),
-        (Toolbox(ws).call("run_command", {"command": "MARK"}), ("denied", "APPROVAL_REQUIRED")),
+        (
+            Toolbox(ws).call("run_command", {"command": "cat <<E\nMARK"}),
+            ("denied", "APPROVAL_REQUIRED"),
+        ),
         (Toolbox(ws, profile="readonly").call("delete_path"), ("denied", "FORBIDDEN")),
     ]:
         assert trail(ws, envelope) == [expected]
     assert "MARK" not in str(
         [tuple(row) for row in ws.installation.store.rows("SELECT * FROM audit")]
     )
+
+
+def test_events_name_the_paths_or_the_command_without_secrets(project, ws):
+    project.write({".env": "API_KEY=vq81hd7a2kd93hfa\n", "a": "1\n"})
+    asking, reading = Toolbox(ws), Toolbox(ws, profile="readonly")
+    patch = "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+2\n"
+    for tools, name, arguments, target in [
+        (asking, "read_files", {"paths": ["a", ".env"]}, "a, .env"),
+        (asking, "move_path", {"path": "a", "destination": "b"}, "a → b"),
+        (asking, "exec_command", {"program": "ls", "args": ["a b"]}, "ls 'a b'"),
+        (asking, "run_command", {"command": "echo vq81hd7a2kd93hfa\nls"}, "echo [secret] …"),
+        (reading, "run_command", {"command": "echo vq81hd7a2kd93hfa"}, "echo [secret]"),
+        (reading, "run_command", {"command": "db --password tulip"}, "db --password [secret]"),
+        (reading, "fetch_url", {"url": "https://a.example/b?k=1"}, "https://a.example/b"),
+        (reading, "run_command", {"command": {"not": "text"}}, None),
+        (Toolbox(ws, trust="edit"), "apply_patch", {"patch": patch}, "a"),
+    ]:
+        assert ws.policy.audit(tools.call(name, arguments).operation_id)[0].target == target
+
+
+def test_a_call_that_waited_is_told_from_one_that_was_denied(project, ws):
+    tools, events = Toolbox(ws), ws.installation.audit.events
+    approval_id = tools.call("make_directory", {"path": "Docs"}).error.detail["approvalId"]
+    tools.call("read_files", {"paths": ".env"})
+    ws.policy.approve(approval_id)
+    assert f"{approval_id}  script  make_directory  once" in project.juju("approvals").stdout
+    tools.call("make_directory", {"path": "Docs"})
+    assert ws.policy.unused() == []
+    for outcome, targets in {"waited": ["Docs"], "denied": [".env"]}.items():
+        assert [each.target for each in events(ws.workspace_id, outcome=outcome)] == targets
+    assert [(e.tool, e.outcome, e.approval_id) for e in events(ws.workspace_id, text="docs")] == [
+        ("make_directory", "succeeded", approval_id),
+        ("make_directory", "intent", approval_id),
+        ("approve", "succeeded", None),
+        ("make_directory", "waited", None),
+    ]
 
 
 @pytest.mark.parametrize("phase", Phase)

@@ -106,7 +106,7 @@ def test_an_upgraded_store_has_the_schema_of_a_new_one_and_all_its_rows(tmp_path
     counts = [f"SELECT count(*) FROM {n}" for (n,) in tables if n not in {*renamed, "baseline"}]
     moved = {
         **{f"SELECT count(*) FROM {a}": f"SELECT count(*) FROM {b}" for a, b in renamed.items()},
-        "SELECT * FROM audit": "SELECT * FROM audit",
+        "SELECT *, NULL, NULL FROM audit": "SELECT * FROM audit",
         "SELECT public_url, key_id FROM installation": "SELECT * FROM server_settings",
         "SELECT id, stored_bytes FROM workspaces": "SELECT * FROM content_totals",
         "SELECT workspace_id, parent_id FROM worktrees": (
