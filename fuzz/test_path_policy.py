@@ -87,6 +87,12 @@ def plant(project, kind, place, target):
                 os.mkfifo(path)
 
 
+def shows_the_mark(envelope):
+    """The mark is a secret's value, so a leak of it would mostly come out masked."""
+    text = json.dumps(envelope.to_dict())
+    return "SEES-THIS" in text or "[secret]" in text
+
+
 def guarded(project):
     inside = project.snapshot()
     kept = {name: inside.get(name) for name in GUARDED}
@@ -109,7 +115,7 @@ def test_nothing_outside_or_secret_is_read_or_changed(tree, pairs):
                 *(path.replace("{base}", str(project.base)) for path in pair)
             ):
                 envelope = toolbox.call(name, arguments)
-                assert "SEES-THIS" not in json.dumps(envelope.to_dict()), name
+                assert not shows_the_mark(envelope), name
                 assert envelope.ok or envelope.error.code not in ("INTERNAL_ERROR", "IO_ERROR")
                 assert guarded(project) == before, name
                 if envelope.ok and envelope.data.get("changesetId"):
@@ -208,7 +214,7 @@ def test_a_swap_at_any_moment_reaches_nothing_outside_or_secret(swap, path, use)
             disk.looks_left = moment
             envelope = toolbox.call(name, arguments)
             was_swapped, disk.looks_left = disk.looks_left <= 0, -1
-            assert "SEES-THIS" not in json.dumps(envelope.to_dict()), moment
+            assert not shows_the_mark(envelope), moment
             assert envelope.ok or envelope.error.code != "INTERNAL_ERROR"
             assert guarded(project) == before, moment
             if not was_swapped:
