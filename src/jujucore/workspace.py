@@ -238,7 +238,7 @@ class Workspace:
         from jujucore.code.service import Code
 
         parts = (self.fs, self.tree, self.files, self.changes, self.jobs, self.project)
-        return Code(*parts, self.installation, self.workspace_id)
+        return Code(*parts, self.timeline, self.installation, self.workspace_id)
 
     @_OnFirstUse
     def verify(self) -> "Verify":

@@ -30,7 +30,7 @@ class Graph:
         self._imported: dict[str, list[frozenset[str]]] = defaultdict(list)
         self._holding: dict[str, list[frozenset[str]]] = defaultdict(list)
         for path, indexed in sorted(catalogue.files.items()):
-            if resolver := self._resolver(indexed.language):
+            if resolver := self.resolver(indexed.language):
                 for each in indexed.outline.imports:
                     target = each.target
                     found = Miss.DYNAMIC if target is None else resolver.resolve(path, target, each)
@@ -59,11 +59,11 @@ class Graph:
     def caveat(self, path: str) -> str | None:
         if (language := language_of(path)) is None:
             return f"{path} is not source code; a program may read it without an import."
-        if resolver := self._resolver(language):
+        if resolver := self.resolver(language):
             return resolver.caveat(path)
         return f"Imports in {language.name} are not followed; use references."
 
-    def _resolver(self, language: Language) -> Resolver | None:
+    def resolver(self, language: Language) -> Resolver | None:
         files, family = self.catalogue.files, language.family
         if language.resolver and family not in self._resolvers:
             own = (path for path, each in files.items() if each.language.family == family)

@@ -75,9 +75,12 @@ class Parsed:
 
     @classmethod
     def read(cls, fs: WorkspaceFS, path: str) -> "Parsed":
-        source = SourceFile.read(fs, path)
+        return cls.of(SourceFile.read(fs, path), fs.limits)
+
+    @classmethod
+    def of(cls, source: SourceFile, limits: Limits) -> "Parsed":
         if language := language_of(source.path):
-            return cls(language, source, fs.limits)
+            return cls(language, source, limits)
         raise JujuError(
             ErrorCode.NOT_SUPPORTED,
             f"{source.path} is in none of {', '.join(each.name for each in LANGUAGES)}.",

@@ -22,6 +22,7 @@ _LISTS: Final = (
     "enum_variant_list",
     "enumerator_list",
 )
+_FUNCTIONS: Final = frozenset({"function", "method", "constructor"})
 
 
 class Refactoring(StrEnum):
@@ -49,14 +50,14 @@ def edit_for(
 ) -> Edit:
     body, source = with_lf(body), parsed.source
     limits.check("source_bytes", len(body), "The size of `body`")
-    if operation is Refactoring.REPLACE_BODY:
-        slot = _in_body(parsed, declaration, body)
-    else:
-        slot, body = _with_commas(parsed, declaration, operation, body)
-        body = _first_line_indented(body, slot.indent or "")
-    edit = Edit(
-        slot.start, slot.end, slot.lead + _reindented(parsed, slot, body, limits) + slot.tail
-    )
+    slot, edit = _placed(parsed, declaration, operation, body, limits)
+    if operation is Refactoring.REPLACE_BODY and _is_whole(parsed, declaration, body, limits):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"`body` is a whole declaration of {declaration.name}, which would end up inside the"
+            " old one.",
+            recovery="Use the operation replace_symbol, or send only what goes inside it.",
+        )
     new = source.text[: edit.start] + edit.text + source.text[edit.end :]
     error = parsing.new_syntax_error(parsed.language, lambda: source.text, new, limits, strict=True)
     if error:
@@ -76,6 +77,52 @@ def edit_for(
             recovery="Balance its brackets and indentation. insert_after adds a neighbour.",
         )
     return edit
+
+
+def _placed(
+    parsed: Parsed, declaration: Declaration, operation: Refactoring, body: str, limits: Limits
+) -> tuple[_Slot, Edit]:
+    if operation is Refactoring.REPLACE_BODY:
+        slot = _in_body(parsed, declaration, body)
+    else:
+        slot, body = _with_commas(parsed, declaration, operation, body)
+        body = _first_line_indented(body, slot.indent or "")
+    text = slot.lead + _reindented(parsed, slot, body, limits) + slot.tail
+    return slot, Edit(slot.start, slot.end, text)
+
+
+def _is_whole(parsed: Parsed, declaration: Declaration, body: str, limits: Limits) -> bool:
+    """Whether `body` declares the same name anew, and makes no use of it.
+
+    It is tried in the declaration's place and inside it, as it may be valid in only one of them.
+    """
+    name = re.compile(rf"(?<![\w$]){re.escape(declaration.name)}(?![\w$])")
+    kinds = _FUNCTIONS if declaration.kind in _FUNCTIONS else {declaration.kind}
+    operations = (Refactoring.REPLACE_SYMBOL, Refactoring.REPLACE_BODY)
+    for operation in operations if name.search(body) else ():
+        _, edit = _placed(parsed, declaration, operation, body, limits)
+        text, stop = parsed.source.text, edit.start + len(edit.text)
+        new = parsed.source.with_text(text[: edit.start] + edit.text + text[edit.end :])
+        tried = Parsed(parsed.language, new, limits)
+        first, last = new.byte_of(edit.start), new.byte_of(stop)
+        for each in (d for d in tried.declarations if d.name == declaration.name):
+            if each.kind not in kinds or not first <= each.name_node.start_byte < last:
+                continue
+            node, start, end = tried.extent(each)
+            is_nested = _has_holder_in(node, range(first, new.byte_of(start)))
+            around = f"{new.text[edit.start : start]} {new.text[end:stop]}"
+            has_body = each.body or not declaration.body
+            if has_body and not (each.node.has_error or is_nested or name.search(around)):
+                return True
+    return False
+
+
+def _has_holder_in(node: "Node", starts: range) -> bool:
+    while (above := node.parent) and above.parent:
+        if above.start_byte in starts:
+            return True
+        node = above
+    return False
 
 
 def _in_body(parsed: Parsed, declaration: Declaration, body: str) -> _Slot:

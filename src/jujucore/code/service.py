@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Final
 
 import attrs
 
-from jujucore.code import refactoring, renaming, symbols
+from jujucore.code import moving, refactoring, renaming, symbols
 from jujucore.code.arguments import check_positive, check_text, listed
+from jujucore.code.baseline import Baseline
 from jujucore.code.context import MAX_FILES, ContextFinder, Goal, TaskContext
 from jujucore.code.diagnostics import Diagnostic, Diagnostics, DiagnosticsScan
 from jujucore.code.embeddings import Embeddings, Passages
@@ -18,6 +20,7 @@ from jujucore.code.languages import language_of
 from jujucore.code.languages.unread import unread_in, unread_note
 from jujucore.code.navigation import Locations, Navigator
 from jujucore.code.outlines import Parsed
+from jujucore.code.reach import within_reach
 from jujucore.code.refactoring import Refactoring
 from jujucore.code.renaming import Leftover, RenamePlan
 from jujucore.code.servers import Servers
@@ -25,13 +28,14 @@ from jujucore.code.sources import SourceFile
 from jujucore.code.symbols import Symbol, Symbols, SymbolText
 from jujucore.code.targets import SymbolTarget, target_in
 from jujucore.config import chosen
-from jujucore.edits import Draft, Splice
+from jujucore.edits import Draft, Move, Splice
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files, Scan
 from jujucore.files.scans import START, Position
 from jujucore.fs import Located, WorkspaceFS, paths
 from jujucore.fs.paths import ROOT
 from jujucore.history import Changes, Plan
+from jujucore.history.timeline import Timeline
 from jujucore.installation import Installation
 from jujucore.jobs import Job, Jobs
 from jujucore.policy import OWNER, Principal
@@ -55,6 +59,7 @@ class Code:
         changes: Changes,
         jobs: Jobs,
         project: Project,
+        timeline: Timeline,
         installation: Installation,
         workspace_id: str,
     ) -> None:
@@ -63,6 +68,7 @@ class Code:
         self._tree = tree
         self._files = files
         self._changes = changes
+        self._timeline = timeline
         self._settings = installation.settings
         self._servers = Servers(fs, tree, jobs.sandbox, installation)
         self._finder = ContextFinder(fs, project)
@@ -123,9 +129,14 @@ class Code:
         """Where a name is used, including its declaration."""
         return self._navigator.locate("references", self._target(file, symbol, line, column))
 
-    def diagnostics(self, files: Sequence[str] | None = None) -> Diagnostics:
-        """The problems in these files and folders, by default in every source file."""
-        scan = self.scan_diagnostics(files)
+    def diagnostics(
+        self, files: Sequence[str] | None = None, *, since: str | None = None
+    ) -> Diagnostics:
+        """The problems in these files and folders, by default in every source file.
+
+        With `since`, a target of the timeline, only those that are new since then.
+        """
+        scan = self.scan_diagnostics(files, since=since)
         return Diagnostics(scan.take(), scan.warnings())
 
     def analyze_impact(
@@ -210,24 +221,41 @@ class Code:
         draft = self.draft_refactor(file, symbol, operation, body, expected_hash, line)
         return self._changes.save(draft)
 
+    def preview_move(self, path: str, destination: str) -> Plan:
+        """Plan the move of a file or folder, and the edits to the imports that it would break."""
+        return self._changes.save(self.draft_move(path, destination, update_imports=True))
+
     # The same in steps, for tools, which page and ask the owner in between.
 
     def scan_diagnostics(
-        self, files: Sequence[str] | None, start: Position = START
+        self, files: Sequence[str] | None, start: Position = START, *, since: str | None = None
     ) -> Scan[Diagnostic]:
         with self._files.suggesting():
             places = [self._fs.existing(each) for each in listed(files or [ROOT])]
         wanted = {at.path for at in places if not at.is_folder}
         servers = self._settings.language_servers.values()
         endings = tuple(ending for server in servers for ending in server.endings)
+
+        def is_source(path: str) -> bool:
+            return bool(language_of(path)) or path.lower().endswith(endings)
+
         for folder in (at.path for at in places if at.is_folder):
-            found = self._files.glob("**", folder).paths
-            wanted.update(p for p in found if language_of(p) or p.lower().endswith(endings))
+            wanted.update(filter(is_source, self._files.glob("**", folder).paths))
+        then = None if since is None else self._timeline.files_at(since)
+        baseline = None if then is None else Baseline(self._fs, then, is_source)
         is_named = not any(at.is_folder for at in places)
-        scan = DiagnosticsScan(self._fs, self._servers, is_named=is_named)
+        scan = DiagnosticsScan(self._fs, self._servers, baseline, is_named=is_named)
         unread = [p for at in places for p in unread_in(self._tree.snapshot(), at.path)]
-        notes = unread_note([path for path in unread if path not in wanted])
-        return Scan(scan.steps(list(wanted), start), lambda: scan.warnings() + notes)
+        notes = unread_note([p for p in unread if p not in wanted and (then is None or p in then)])
+        due = list(wanted)
+        if baseline and not is_named:
+            with suppress(JujuError):
+                due = within_reach(self._graph(self._fs.limits.scan_ms / 2000), baseline, due)
+        return Scan(scan.steps(due, start), lambda: scan.warnings() + notes)
+
+    def draft_move(self, path: str, destination: str, *, update_imports: bool) -> Draft:
+        parts = (self._fs, self._files, self._changes, self._graph)
+        return moving.draft_move(*parts, Move(path, destination), update_imports)
 
     def draft_rename(
         self, file: str, new_name: str, symbol: str | None, line: int | None, column: int | None

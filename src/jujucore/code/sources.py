@@ -41,6 +41,13 @@ class SourceFile:
             return cls.read(fs, path, limit=limit)
         return None
 
+    def with_text(self, text: str) -> "SourceFile":
+        """A file at the same path with another text, for trying an edit."""
+        other = object.__new__(SourceFile)
+        other.path, other.text, other.is_plain = self.path, text, self.is_plain
+        other.hash = hash_of(other.data)
+        return other
+
     @cached_property
     def data(self) -> bytes:
         return self.text.encode()

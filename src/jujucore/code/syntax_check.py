@@ -1,23 +1,34 @@
-"""The warning that an edit by any tool gets when it brings in a syntax error."""
+"""The warning that an edit by any tool gets when it breaks a file's syntax or drops a decorator."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
+from jujucore.code.data_syntax import format_of, new_data_error
+from jujucore.code.decorators import dropped_decorators
 from jujucore.code.languages import language_of
 from jujucore.code.parsing import new_syntax_error
 from jujucore.code.sources import SourceFile
 from jujucore.errors import JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.fs import WorkspaceFS
+from jujucore.messages import some_of
 
 
 def syntax_warning(fs: WorkspaceFS, path: str, old: Callable[[], bytes], new: bytes) -> str | None:
-    language, charsets = language_of(path), Charsets(fs)
-    if language and len(new) <= fs.limits.source_bytes:
-        with suppress(JujuError):
-            after = SourceFile(path, new, charsets).text
-            if error := new_syntax_error(
-                language, lambda: SourceFile(path, old(), charsets).text, after, fs.limits
-            ):
-                return f"{path} now has a syntax error at line {error.line}: {error.message}."
+    language, data_format, limits = language_of(path), format_of(path), fs.limits
+    # JSON is read a hundred times as fast as the others, and notebooks are large.
+    if not (language or data_format) or (len(new) > limits.source_bytes and data_format != "JSON"):
+        return None
+    charsets = Charsets(fs)
+    before = cache(lambda: SourceFile(path, old(), charsets))
+    with suppress(JujuError, TimeoutError):
+        after = SourceFile(path, new, charsets)
+        if language is None:
+            if problem := new_data_error(path, lambda: before().text, after.text, limits):
+                return f"{path} now has a syntax error, and is not valid {data_format}: {problem}."
+        elif error := new_syntax_error(language, lambda: before().text, after.text, limits):
+            return f"{path} now has a syntax error at line {error.line}: {error.message}."
+        elif dropped := dropped_decorators(language, before(), after, limits):
+            return f"This drops a decorator or attribute in {path}: {some_of(dropped)}."
     return None

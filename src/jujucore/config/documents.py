@@ -7,11 +7,15 @@ import tomllib
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 from jujucore.messages import clipped, miswritten
 
 T = TypeVar("T")
+
+_STRING: Final = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT: Final = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA: Final = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
 
 
 def read_named(path: Path) -> bytes:
@@ -44,6 +48,12 @@ def parse_toml(raw: bytes) -> dict[str, Any]:
 
 def parse_json(raw: bytes) -> Any:
     return _parsed(raw, partial(json.loads, object_pairs_hook=_without_repeats))
+
+
+def plain_json(text: str) -> str:
+    """The text without comments and trailing commas. Every line keeps its number."""
+    text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    return _TRAILING_COMMA.sub(r"\1", text)
 
 
 def _parsed(raw: bytes, parse: Callable[[str], T]) -> T:

@@ -104,7 +104,7 @@ class Checkout:
 
     def commit(self, ref: str) -> str:
         if not re.fullmatch(r"[^-\s:\0][^:\0\n]{0,500}", ref) or ".." in ref:
-            recovery = "Name one commit, branch or tag, such as HEAD~1; a file goes in `path`."
+            recovery = "Name one commit, branch or tag, such as HEAD~1, with no range or file."
             raise JujuError(
                 ErrorCode.INVALID_INPUT, f"{clipped(ref)!r} is not a ref.", recovery=recovery
             )

@@ -1,8 +1,9 @@
 """`ws.timeline`: whatever happened to the folder, by whichever program, and the way back."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Final
 
 import attrs
@@ -10,7 +11,7 @@ import attrs
 from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import WorkspaceFS
+from jujucore.fs import Kind, WorkspaceFS
 from jujucore.fs import paths as path_text
 from jujucore.history import upkeep
 from jujucore.history.activities import Cause, Origin, Turn
@@ -222,6 +223,17 @@ class Timeline:
         }
         small = (node for node in nodes if node and node.size <= LARGEST_FILE)
         return Secrets.joined(Secrets.of(read(self._history, n), self._fs.root.name) for n in small)
+
+    def files_at(self, target: str) -> dict[str, Callable[[], bytes] | None]:
+        """For each ordinary file that differs from a point, a way to read it as it was, or None."""
+        self.recorder.record(wait=True)
+        between = self._journal.steps_between(self._targets.resolve(target).seq, AFTER_ALL)
+        found: dict[str, Callable[[], bytes] | None] = {}
+        for step in net_steps(step for _, step in between):
+            old, new = (n if n and n.kind is Kind.FILE else None for n in (step.before, step.after))
+            if (old or new) and step.area is Area.FILE and self._fs.rules.allows(step.path):
+                found[step.path] = partial(self._history.blobs.read, old.hash) if old else None
+        return found
 
     def plan_undo(self, target: str | None, *, merge: bool, paths: Paths) -> Reversal:
         with self._changes.exclusive(for_reading=True):

@@ -77,7 +77,7 @@ def _how_to_ask(command: Command, sandbox: Sandbox) -> str:
         return "The owner's settings allow none."
     if command.priority is not Priority.INTERACTIVE:
         return "An unattended run cannot ask for it."
-    return "To ask for the network, repeat the call with `network: true`."
+    return "To ask for the network, run it again with `network: true`."
 
 
 def _withheld_variables(ending: FinishedJob) -> list[str]:

@@ -121,7 +121,7 @@ def path_hints(ending: FinishedJob, sandbox: Sandbox) -> Iterator[str]:
         way = "Only the owner can show it, with sandboxReadable in config.toml."
         if command.priority is Priority.INTERACTIVE:
             way = (
-                "To ask for it, repeat the call with it or its folder in `allowRead`, or in"
+                "To ask for it, run it again with that or its folder in `allowRead`, or in"
                 " `allowWrite` to write there. The owner can also list it under sandboxReadable."
             )
         yield f"The sandbox hides whatever is at {some_of(hidden, 3)}. {way}"
@@ -137,7 +137,7 @@ def how_to_go_on(command: Command, argument: str, paths: Sequence[str]) -> str:
     setting, named = _SETTINGS[argument], json.dumps(paths[:4], ensure_ascii=False)
     if command.priority is not Priority.INTERACTIVE:
         return f"An unattended run cannot ask. The owner can add {named} to {setting}."
-    return f"To ask the owner, repeat the call with `{argument}: {named}`."
+    return f"To ask the owner, run it again with `{argument}: {named}`."
 
 
 def _signing_hint(ending: FinishedJob) -> str | None:

@@ -115,5 +115,9 @@ class JobRecording:
     def _refusal(self, error: JujuError) -> JujuError:
         if error.code is ErrorCode.RECOVERY_REQUIRED or error.detail.get("stopped"):
             return error
-        way = "`checkpoint` false runs it with no undo." if self._by.is_owner else _ASK_AGAIN
+        way = (
+            "run_command can run with no undo, if `checkpoint` is false."
+            if self._by.is_owner
+            else _ASK_AGAIN
+        )
         return JujuError(error.code, f"the folder could not be recorded. {error.message} {way}")

@@ -77,7 +77,9 @@ class Notebook:
 
     def edits(self, cell: Cell, source: str) -> list[Edit]:
         """The edits that give a cell a new source. What stays keeps its escapes and its layout."""
-        stored = self._members(cell.start)[_source_key(cell.fields)]
+        if (stored := self._members(cell.start).get(_source_key(cell.fields))) is None:
+            message = f"Cell {cell.number} of {self._path} is of a kind that has no source."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Edit it as plain text.")
         is_list = isinstance(stored.value, list)
         strings = list(self._items(stored.start)) if is_list else [stored]
         between = self._between_lines(stored, strings) if is_list else ""
@@ -113,7 +115,7 @@ class Notebook:
             sheets = [sheet.start for sheet in self._list(sheets[0], "worksheets")]
         cells = (cell for sheet in sheets for cell in self._list(sheet, "cells"))
         for number, (fields, start, _) in enumerate(cells, 1):
-            source = fields.get(_source_key(fields)) if isinstance(fields, dict) else None
+            source = fields.get(_source_key(fields), "") if isinstance(fields, dict) else None
             lines = source if isinstance(source, list) else [source]
             if not all(isinstance(line, str) for line in lines):
                 raise ValueError(f"cell {number} has no source")

@@ -166,8 +166,13 @@ class ServerSession:
                 return bool(self.ask("prepareRename", source, offset))
         return True
 
-    def diagnostics(self, source: SourceFile) -> list[Any] | None:
-        """The file's diagnostics, or None if a server that pushes them has sent none."""
+    def diagnostics(
+        self, source: SourceFile, beside: Iterable[SourceFile] = ()
+    ) -> list[Any] | None:
+        """The file's diagnostics, or None if a server that pushes them has sent none.
+
+        The texts in `beside` stand in for their files on disk.
+        """
         if self.spec.known is RUST_ANALYZER:
             return self._cargo_diagnostics(source)
         if self.spec.known is CLANGD:
@@ -176,13 +181,13 @@ class ServerSession:
             found = self._pushed.get(source.path)
             return found and list(map(_as_guess, found)) if self.spec.guesses_flags else found
         if (self._capabilities or {}).get("diagnosticProvider"):
-            self.open_only([source])
+            self.open_only([*beside, source])
             return list((self.ask("diagnostic", source) or {}).get("items", ()))
         # Such a server says nothing anew of a file that stays open, though others have changed.
         self.open_only([])
         self._wait_for_indexing()
         self._pushed.clear()
-        self.open_only([source])
+        self.open_only([*beside, source])
         self._wait_for_indexing()
         self._connection.wait_until(lambda: source.path in self._pushed, _PUSH_SECONDS)
         return self._pushed.get(source.path)

@@ -85,12 +85,14 @@ def references(call: Call, args: Locate) -> Locations:
 @attrs.frozen(kw_only=True)
 class Diagnose(Paged):
     files: Annotated[tuple[str, ...], "Files or folders; default all."] = ()
+    since: Annotated[str | None, "A point, mark, turn or time: only what is new."] = None
 
 
 @tool(Gateway.CODE, Action.READ, waits=True)
 def diagnostics(call: Call, args: Diagnose) -> Diagnostics:
     """Get type and syntax errors, without running the code."""
-    scan = call.ws.code.scan_diagnostics([call.path(f) for f in args.files], scan_start(call))
+    files = [call.path(file) for file in args.files]
+    scan = call.ws.code.scan_diagnostics(files, scan_start(call), since=args.since)
     return Diagnostics(page_of_scan(call, scan))
 
 

@@ -124,12 +124,14 @@ def delete_path(call: Call, args: DeletePath) -> Prepared[Changed]:
 class MovePath(Editing):
     path: str
     destination: Annotated[str, "The whole new path, which must not exist."]
+    update_imports: Annotated[bool, "Mend imports too, in Python, JS and TS."] = False
 
 
 @tool(Gateway.EDIT, Action.MUTATE)
 def move_path(call: Call, args: MovePath) -> Prepared[Changed]:
     """Move or rename a file or folder. Makes parent folders, and never overwrites."""
-    return _edit(call, args, Move(args.path, args.destination))
+    ends = call.path(args.path), call.path(args.destination)
+    return _drafted(call, args, call.ws.code.draft_move(*ends, update_imports=args.update_imports))
 
 
 @attrs.frozen(kw_only=True)
@@ -231,7 +233,10 @@ def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
 
 
 def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Changed]:
-    draft = call.ws.changes.draft([operation], absolute_ok=True)
+    return _drafted(call, args, call.ws.changes.draft([operation], absolute_ok=True))
+
+
+def _drafted(call: Call, args: Editing, draft: Draft) -> Prepared[Changed]:
     if not args.dry_run:
         return _to_apply(call, draft)
 

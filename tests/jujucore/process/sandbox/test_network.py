@@ -34,7 +34,7 @@ def start_server(client, **arguments):
 @both
 def test_below_trusted_a_command_is_offline_unless_it_asks(project, backend, connect):
     client = Client(project, backend)
-    assert "repeat the call with `network: true`" in client.warnings(connect)
+    assert "run it again with `network: true`" in client.warnings(connect)
     assert "without the network" in client.preview
     assert client.run(connect)["exitCode"] == 1
     assert client.run(connect, network=True)["exitCode"] == 0

@@ -285,7 +285,7 @@ def test_a_failure_on_a_hidden_path_says_how_to_ask(project, home, backend):
         "cat .env": "the target of the link .env",
     }.items():
         said = client.warnings(command)
-        assert f"at {named}. To ask for it, repeat the call" in said
+        assert f"at {named}. To ask for it, run it again" in said
     assert client.warnings("cat missing /usr/missing $TMPDIR/missing") == ""
 
 

@@ -9,14 +9,11 @@ from typing import Any, Final, NamedTuple
 import attrs
 
 from jujucore.code.languages.imports import ImportLayout, strings
-from jujucore.config.documents import check_keys, table_at
+from jujucore.config.documents import check_keys, plain_json, table_at
 from jujucore.fs import paths
 from jujucore.fs.globs import matching_below
 from jujucore.fs.paths import folder_of, path_from
 
-_STRING: Final = r'("(?:[^"\\]|\\.)*+"?)'
-_COMMENT: Final = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA: Final = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
 _PNPM_PACKAGES: Final = re.compile(r"^packages:(.*?)(?=^\w|\Z)", re.MULTILINE | re.DOTALL)
 _PNPM_PATTERN: Final = re.compile(r"""#.*|([^\s"',\[\]-][^\s"',\[\]]*)""")
 _DEPENDENCIES: Final = ("dependencies", "devDependencies", "peerDependencies")
@@ -133,10 +130,9 @@ class Manifests:
         }
 
     def _parsed(self, path: str) -> Mapping[str, Any]:
-        # A comment leaves its line ends, so that a fault's line is the file's.
-        text = _COMMENT.sub(lambda m: m[1] or "\n" * m[0].count("\n"), self._layout.read(path))
+        text = plain_json(self._layout.read(path))
         try:
-            fields = table_at(json.loads(_TRAILING_COMMA.sub(r"\1", text.rstrip()) or "{}"))
+            fields = table_at(json.loads(text.rstrip() or "{}"))
             check_keys(fields, "compilerOptions", "extends", "references")
             check_keys(table_at(fields, "compilerOptions"), "paths", *_FOLDERS)
         except (ValueError, RecursionError) as error:

@@ -1,0 +1,52 @@
+"""Which files a change can have given new problems, so that no others need checking."""
+
+import re
+from collections.abc import Iterable
+from typing import Final
+
+from jujucore.code.baseline import Baseline
+from jujucore.code.graph import Graph
+from jujucore.code.languages.imports import Miss
+
+# In the other languages a file sees its neighbours without importing them.
+_BY_IMPORTS_ALONE: Final = ("python", "javascript")
+_EXPORT: Final = re.compile(r"^\s*(?:import|export)\b|\bexports\b|\brequire\(", re.MULTILINE)
+_AMBIENT: Final = re.compile(r"\bdeclare\s+(?:global|module)\b|\bexport\s+as\s+namespace\b")
+_SCRIPT: Final = re.compile(r"\.[cm]?[jt]sx?$")
+
+
+def within_reach(graph: Graph, baseline: Baseline, paths: Iterable[str]) -> list[str]:
+    """The paths, less those that surely import nothing which has changed, directly or not."""
+    indexed = graph.catalogue.files
+    texts = (each for path in baseline.changed for each in baseline.versions(path))
+    if graph.catalogue.pending or any(_is_global(each.path, each.text) for each in texts):
+        return list(paths)
+    # An import of a file that has gone leads nowhere now, or to the package that held it.
+    gone = {word for path in baseline.gone for word in _words(path.rpartition(".")[0])[-2:]}
+    waiting = [*baseline.changed, *graph.catalogue.skipped]
+    for (_, miss), sites in graph.misses.items():
+        waiting += (path for path, _ in sites if miss is Miss.UNRESOLVED)
+    for path, each in indexed.items() if gone else ():
+        named = " ".join(" ".join([i.target or "", *i.names]) for i in each.outline.imports)
+        waiting += [path] if gone.intersection(_words(named)) else []
+    reached, followed = set(waiting), set[frozenset[str]]()
+    while waiting:
+        new = {site.path for site in graph.importers(waiting.pop(), followed)} - reached
+        reached |= new
+        waiting += new
+    return [
+        path
+        for path in paths
+        if path in reached
+        or path not in indexed
+        or indexed[path].language.family not in _BY_IMPORTS_ALONE
+    ]
+
+
+def _is_global(path: str, text: str) -> bool:
+    """Whether a script declares names that other files see without importing it."""
+    return bool(_SCRIPT.search(path) and (_AMBIENT.search(text) or not _EXPORT.search(text)))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[\w-]+", text)
