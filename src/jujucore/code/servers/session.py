@@ -48,6 +48,12 @@ _ASK_AGAIN_SECONDS: Final = 0.05
 _QUIET_SECONDS: Final = 0.3
 _PUSH_SECONDS: Final = 5
 _LOADING: Final = "loading"
+# The standard library's own dependencies cannot be fetched offline, and it is read without them.
+_HARMLESS: Final = re.compile(
+    r"Failed to read Cargo metadata with dependencies for sysroot.*?"
+    r"(?=\n+(?:Failed |Workspace `|cargo check )|\Z)",
+    re.DOTALL,
+)
 _CHECK_FAILED: Final = re.compile("cargo check failed|Failed to run build scripts")
 #: By suffix, where the protocol's name for a language is not the one that JUJU counts it under.
 _LANGUAGE_IDS: Final = {
@@ -286,7 +292,8 @@ class ServerSession:
                 self._checks_ended += kind == "end" and "flycheck" in str(token)
             case "experimental/serverStatus", {"quiescent": is_idle, "health": health}:
                 (self._progress_tokens.discard if is_idle else self._progress_tokens.add)(_LOADING)
-                said = " ".join(str(params.get("message")).replace(f"{self._root}/", "").split())
+                said = _HARMLESS.sub("", params.get("message") or "")
+                said = " ".join(said.replace(f"{self._root}/", "").split())
                 self._has_check_failed = bool(_CHECK_FAILED.search(said))
                 self.trouble = "" if health == "ok" else clipped(said, 300)
             case "textDocument/publishDiagnostics", {"uri": uri, "diagnostics": list(found)}:
