@@ -83,9 +83,7 @@ def reasons(ws, goal, **more):
 
 def test_words_are_given_as_the_file_spells_them(project, ws):
     project.write({"a.py": "def log_file(date):\n    ...  # Parsed.\n", "cacheprovider.py": ""})
-    assert reasons(ws, "logFile") == {
-        "a.py": ("symbols: log_file", "text: log_file", "declares log_file")
-    }
+    assert reasons(ws, "logFile") == {"a.py": ("symbols: log_file", "declares log_file")}
     assert reasons(ws, "parsing a DateTime") == {"a.py": ("text: date, Parsed",)}
     assert reasons(ws, "caches") == {"cacheprovider.py": ("path: cacheprovider",)}
 
@@ -102,8 +100,8 @@ def test_a_dependency_without_an_import_is_not_called_one(project, ws):
             "go.mod": "module m\n",
             "a.go": "package m\n",
             "b.go": "package m\n",
-            "Cart.java": "class Cart { Price price; }\n",
-            "Price.java": "class Price {}\n",
+            "Cart.java": "package p; class Cart { Price price; }\n",
+            "Price.java": "package p; class Price {}\n",
         }
     )
     assert reasons(ws, "x", files=["a.go"])["b.go"] == ("in the package of a.go",)

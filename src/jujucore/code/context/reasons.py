@@ -26,7 +26,8 @@ def neighbour_reasons(graph: Graph, path: str, others: Iterable[tuple[str, bool]
     for other, is_dependent in others:
         user, used = (path, other) if is_dependent else (other, path)
         line = next(site.line for site in graph.importers(used) if site.path == user)
-        form = next(i.form for i in graph.catalogue.files[user].outline.imports if i.line == line)
+        forms = {i.form for i in graph.catalogue.files[user].outline.imports if i.line == line}
+        form = min(forms & _IMPLICIT.keys(), default="")
         forward, backward = _IMPLICIT.get(form, ("imports", "imported by"))
         related[forward if is_dependent else backward][other] = None
     return [f"{relation} {some_of(list(files), 2)}" for relation, files in related.items()]
@@ -36,17 +37,17 @@ def word_reasons(matches: Matches, goal: Goal, weights: Mapping[int, float]) -> 
     """The matching words as the file spells them, since the goal's may share only a stem."""
     in_text = dict.fromkeys(words_of(matches.source.text))
     names = words_of(" ".join(each.name for each in matches.outline.headings))
-    for label, words in (
-        ("path", words_of(matches.source.path.rpartition(".")[0] or matches.source.path)),
-        ("symbols", [word for word in names if word in in_text]),
-        ("text", in_text),
-    ):
-        if shown := _matching(words, goal, weights, is_path=label == "path"):
-            yield f"{label}: {', '.join(shown)}"
+    stem = matches.source.path.rpartition(".")[0] or matches.source.path
+    path = _matching(words_of(stem), goal, weights, is_path=True)
+    symbols = _matching((word for word in names if word in in_text), goal, weights)
+    text = [word for word in _matching(in_text, goal, weights) if word not in symbols]
+    for label, words in (("path", path), ("symbols", symbols), ("text", text)):
+        if words:
+            yield f"{label}: {', '.join(words)}"
 
 
 def _matching(
-    words: Iterable[str], goal: Goal, weights: Mapping[int, float], *, is_path: bool
+    words: Iterable[str], goal: Goal, weights: Mapping[int, float], *, is_path: bool = False
 ) -> list[str]:
     """The word that is nearest to the goal's for each term, the weightiest terms first."""
     holders: dict[int, list[str]] = {}
