@@ -6,6 +6,7 @@ its new path, old imports are led there, and an import that fails only now is no
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Final
 
 from jujucore.code.sources import SourceFile
@@ -31,9 +32,10 @@ def led_to_new_modules(old: SourceFile, new: SourceFile) -> SourceFile:
 
 
 def module_names(paths: Iterable[str]) -> frozenset[str]:
-    """The last part of each module's name."""
+    """Each module's name as seen from each folder above it."""
     stems = (path.rpartition(".")[0] for path in paths if path.endswith(PYTHON))
-    return frozenset(stem.removesuffix("/__init__").rpartition("/")[2] for stem in stems)
+    split = (stem.removesuffix("/__init__").split("/") for stem in stems)
+    return frozenset(".".join(parts[at:]) for parts in split for at in range(len(parts)))
 
 
 def is_about_a_lookup(code: str | None) -> bool:
@@ -43,4 +45,7 @@ def is_about_a_lookup(code: str | None) -> bool:
 
 def names_one_of(modules: frozenset[str], line: str, column: int) -> bool:
     found = _NAME.match(line, column - 1)
-    return bool(found and modules.intersection(found[0].split(".")))
+    parts = found[0].strip(".").split(".") if found else []
+    # An import spells a name from its start. Elsewhere the package may go by an alias.
+    is_import = line.lstrip().startswith(("from ", "import "))
+    return not modules.isdisjoint(accumulate(parts, "{}.{}".format) if is_import else parts)

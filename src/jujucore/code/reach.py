@@ -7,6 +7,7 @@ from typing import Final
 from jujucore.code.baseline import Baseline
 from jujucore.code.graph import Graph
 from jujucore.code.languages.imports import Miss
+from jujucore.fs.paths import split
 
 # In the other languages a file sees its neighbours without importing them.
 _BY_IMPORTS_ALONE: Final = ("python", "javascript")
@@ -22,7 +23,7 @@ def within_reach(graph: Graph, baseline: Baseline, paths: Iterable[str]) -> list
     if graph.catalogue.pending or any(_is_global(each.path, each.text) for each in texts):
         return list(paths)
     # An import of a file that has gone leads nowhere now, or to the package that held it.
-    gone = {word for path in baseline.gone for word in _words(path.rpartition(".")[0])[-2:]}
+    gone = {word for path in baseline.gone for word in _names_of(path)}
     waiting = [*baseline.changed, *graph.catalogue.skipped]
     for (_, miss), sites in graph.misses.items():
         waiting += (path for path, _ in sites if miss is Miss.UNRESOLVED)
@@ -46,6 +47,13 @@ def within_reach(graph: Graph, baseline: Baseline, paths: Iterable[str]) -> list
 def _is_global(path: str, text: str) -> bool:
     """Whether a script declares names that other files see without importing it."""
     return bool(_SCRIPT.search(path) and (_AMBIENT.search(text) or not _EXPORT.search(text)))
+
+
+def _names_of(path: str) -> list[str]:
+    """The words by which an import may name a file: its own, and for an index its folder's."""
+    folder, name = split(path)
+    is_index = name.startswith(("index.", "__init__."))
+    return _words(name)[:1] + (_words(folder)[-1:] if is_index else [])
 
 
 def _words(text: str) -> list[str]:

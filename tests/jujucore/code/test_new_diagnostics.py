@@ -28,7 +28,7 @@ def test_old_errors_stay_out_though_their_lines_move(project, ws, tools):
 PYTHON = {
     "lib/__init__.py": "",
     "lib/a.py": f"def f(): ...\n{OLD}",
-    "use.py": f"from lib.a import f\nf()\n{OLD}f(1, 2)\n",
+    "use.py": f"from lib.a import f\nf()\n{OLD}f(1, 2)\nimport absent.a\n",
 }
 TYPESCRIPT = {
     "tsconfig.json": "{}",
