@@ -23,7 +23,7 @@ COMMANDS: Final = {
         "start": ("serve", "Serve over HTTP, with the console. Bare `juju` does this."),
         "stdio": ("serve", "Serve on standard input and output."),
         "status": ("live", "List the running servers, and each workspace's queue."),
-        "console": ("live", "Print a new link to the console."),
+        "console": ("console", "Print a new link to this project's console."),
         "switch": ("live", "Make a running server serve another folder."),
         "stop": ("live", "Stop this folder's servers."),
         "kill": ("live", "Stop every server."),

@@ -146,6 +146,10 @@ def root() -> str:
     return str(click.get_current_context().meta.get(_ROOT, "."))
 
 
+def names_root() -> bool:
+    return _ROOT in click.get_current_context().meta
+
+
 def allows_unsafe_root() -> bool:
     return _ALLOW_UNSAFE in click.get_current_context().meta
 

@@ -7,8 +7,8 @@ since any other status blocks the tool in some of them.
 import json
 import os
 import sys
-from collections.abc import Callable
 
+from jujucli import background
 from jujucore.hook_line import RECORDED, link_for, send
 
 _LARGEST_EVENT = 256 * 1024 * 1024
@@ -31,7 +31,7 @@ def run(arguments: list[str]) -> int:
         if not _is_taken_by_a_known_recorder(request, folders):
             from jujucore.host.hook_delivery import deliver
 
-            deliver(request, _start_recorder)
+            deliver(request, lambda root: background.start("watch", root))
     except (Exception, KeyboardInterrupt) as error:
         _complain(client, next(iter(folders), ""), error)
         return 1
@@ -40,7 +40,7 @@ def run(arguments: list[str]) -> int:
 
 def _is_taken_by_a_known_recorder(request: object, folders: list[str]) -> bool:
     """Try those of the folders and of the ones above. Each declines what is not its project's."""
-    state, tried = _state_folder(), set()
+    state, tried = background.state_folder(), set()
     for folder in map(os.path.realpath, folders):
         while folder not in tried:
             tried.add(folder)
@@ -50,45 +50,11 @@ def _is_taken_by_a_known_recorder(request: object, folders: list[str]) -> bool:
     return False
 
 
-def _state_folder() -> str:
-    if named := os.environ.get("JUJU_CONFIG_DIR"):
-        return os.path.expanduser(named)
-    import platformdirs
-
-    return platformdirs.user_config_dir("juju-mcp")
-
-
 def _current_folder() -> str:
     try:
         return os.getcwd()
     except OSError:
         return ""
-
-
-def _start_recorder(root: os.PathLike[str]) -> Callable[[], bool]:
-    """It holds none of our streams, for which some clients would wait."""
-    import subprocess
-
-    argv = [
-        sys.executable,
-        "-P",
-        "-m",
-        "jujucli",
-        "watch",
-        "--until-idle",
-        "--root",
-        os.fspath(root),
-    ]
-    child = subprocess.Popen(
-        argv,
-        cwd="/",
-        env=os.environ | {"JUJU_CONFIG_DIR": os.path.abspath(_state_folder())},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    return lambda: child.poll() is None
 
 
 def _complain(client: str, folder: str, error: BaseException) -> None:
@@ -99,5 +65,5 @@ def _complain(client: str, folder: str, error: BaseException) -> None:
 
     is_bad_json = isinstance(error, json.JSONDecodeError | UnicodeDecodeError)
     message = "The event is not JSON." if is_bad_json else str(error) or type(error).__name__
-    note_failure(Path(_state_folder()), client[:40], folder, message)
+    note_failure(Path(background.state_folder()), client[:40], folder, message)
     terminal.note(f"JUJU could not record this step. {message} See `juju doctor`.")

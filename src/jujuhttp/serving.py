@@ -1,4 +1,4 @@
-"""`serve`: the two listeners, the control socket and the banner."""
+"""`serve`, with its two listeners, control socket and banner; and the console by itself."""
 
 import errno
 import signal
@@ -17,6 +17,7 @@ from jujucore import ErrorCode, Host, JujuError, Profile, Results, Surface, Trus
 from jujucore.config import Ask
 from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
 from jujucore.host import ControlSocket, FrontEnd
+from jujucore.host.lifetime import Lifetime
 from jujucore.web import claim_port, claim_tunnel
 from jujuhttp.app import public_app
 from jujuhttp.console import Console
@@ -70,6 +71,29 @@ def serve(
         held.enter_context(ControlSocket(host, front_end))
         link = console.link() if announce_link else "`juju console` prints its link"
         server.run_on(listeners, lambda: announce(_banner(site, modes, link)))
+
+
+def serve_console(host: Host) -> None:
+    """Serve only the console, until it is stopped or no page has called for a while.
+
+    It takes any free port, and so leaves the usual one to an HTTP server.
+    """
+    modes = Modes.of(host, None, None, None, Ask.OWNER, Results.JSON)
+    with ExitStack() as held:
+        listener = _listen(0, "--console-port", held)
+        port = listener.getsockname()[1]
+        held.enter_context(claim_port(host.installation.folder, port))
+        console = Console(Site(host, None, None), modes, port)
+        server = DrainingServer(console.app(), host)
+        front_end = FrontEnd(
+            "console",
+            server.stop,
+            lambda: modes.toolbox(host).trust,
+            console_link=console.link,
+            is_resident=True,
+        )
+        held.enter_context(Lifetime(host, front_end, lambda: console.last_used_at))
+        server.run_on([listener], host.workspace.record_in_background)
 
 
 def _listen(port: int, option: str, held: ExitStack) -> socket.socket:

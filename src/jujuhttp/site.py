@@ -10,7 +10,8 @@ _CONNECTOR_ORIGINS: Final = ("https://claude.ai", "https://chatgpt.com")
 
 
 class Site:
-    def __init__(self, host: Host, port: int, public_url: str | None) -> None:
+    def __init__(self, host: Host, port: int | None, public_url: str | None) -> None:
+        """A console that runs without a server has no `port`."""
         self.host = host
         self.access = host.installation.access
         self.settings = host.installation.settings
@@ -42,5 +43,5 @@ class Site:
         return {self.issuer, *own, *_CONNECTOR_ORIGINS, *self.settings.allowed_origins}
 
 
-def loopback_hosts(port: int) -> set[str]:
+def loopback_hosts(port: int | None) -> set[str]:
     return {f"{host}:{port}" for host in LOOPBACK_HOSTS}

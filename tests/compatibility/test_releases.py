@@ -54,6 +54,20 @@ def test_its_changesets_can_be_undone(stored, has_a_point):
     assert "made.txt" not in stored.files()
 
 
+def test_its_changesets_are_listed_and_undone_in_the_console(stored):
+    site = Site.in_thread(stored)
+    site.host.workspace.timeline.mark()
+    (old,) = site.console.get("/api/timeline/entries", params={"search": "app.py"}).json()
+    assert (old["pointId"], old["canUndo"], old["summary"]["added"]) == (None, True, 1)
+    shown = site.console.get("/api/timeline/file", params={"id": old["id"], "key": "app.py"})
+    assert "added" in [line["kind"] for line in shown.json()["lines"]]
+
+    offer = site.order("timeline/offer-undo", id=old["id"]).json()
+    assert site.order("timeline/accept", id=offer["id"]).status_code == 200
+
+    assert stored.files()["app.py"] == APP
+
+
 def test_what_its_plan_wrote_outlasts_the_plan(stored):
     ws = stored.open()
     made = ws.changes.apply(stored.facts["planId"], stored.facts["planHash"])

@@ -76,7 +76,7 @@ def test_a_server_for_the_folder_takes_the_events_and_a_hook_loads_little(projec
 
 
 def test_a_recorder_ends_when_it_is_idle(project):
-    project.constants = {"jujucore.host.watching._IDLE_SECONDS": 0}
+    project.constants = {"jujucore.host.lifetime._IDLE_SECONDS": 0}
     assert project.juju("watch", "--until-idle").returncode == 0
 
 

@@ -2,7 +2,7 @@ from jujucore import Create
 from tests.web import Site, browser
 
 WRITE = {"path": "a", "content": "x"}
-READS = ["state", "timeline", "jobs", "audit", "clients", "standing"]
+READS = ["state", "timeline/entries", "jobs", "audit", "clients", "standing"]
 
 
 def test_only_a_live_capability_in_the_header_gets_in(project, site, clock):
@@ -58,6 +58,10 @@ def test_bad_orders_are_refused_with_a_reason(site):
         ("public-url", {"value": "https://\u017f.example"}, 400),
         ("add-client", {"redirectUris": ["https://\u212a.example/"]}, 400),
         ("approve", {"id": "ap_0"}, 404),
+        ("timeline/offer-undo", {"id": ""}, 404),
+        ("timeline/offer-rewind", {"id": "\ud800"}, 400),
+        ("timeline/offer-rewind", {"id": "cs_0", "workspaceEpoch": "ep_0"}, 409),
+        ("timeline/accept", {"id": "offer_0"}, 400),
         ("cancel", {"id": "\ud800"}, 400),
         ("recover", {"id": "cs_0", "value": "revert"}, 404),
         ("switch", {"value": "/"}, 400),

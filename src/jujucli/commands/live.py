@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Final
 
 import click
 
 from jujucli import params, terminal
-from jujucli.base import command, report, root, wants_json
+from jujucli.base import command, names_root, report, root, wants_json
 from jujucli.render import TERMINAL
 from jujucli.terminal import word
 from jujucore import ErrorCode, JujuError, __version__
@@ -17,6 +18,8 @@ from jujucore.messages import some_of, well_formed
 from jujucore.render import Data
 from jujucore.render.running import job_table
 from jujucore.wire import to_wire
+
+_CLIENTLESS: Final = ("recorder", "console")
 
 
 @command("status")
@@ -65,7 +68,7 @@ def switch(folder: str) -> None:
     Refused while they have jobs. Waiting approvals are denied, and a remote client needs access
     to DIR: see `juju auth access`.
     """
-    serving = [s for s in LiveServer.all() if not (s.status and s.status.transport == "recorder")]
+    serving = [s for s in LiveServer.all() if not (s.status and s.status.transport in _CLIENTLESS)]
     servers = _here(serving, or_the_only=True)
     # One with jobs refuses, which it must do before another has switched.
     servers.sort(key=lambda server: not (server.status and server.status.jobs))
@@ -73,17 +76,14 @@ def switch(folder: str) -> None:
     report(switched, (line for each in switched for line in _lines(each)))
 
 
-@command("console")
-def console() -> None:
-    """Print a new link to the console."""
-    served = [s for s in LiveServer.all() if s.status and s.status.transport == "http"]
-    links = [server.console_link() for server in _here(served, or_the_only=True)]
-    report(links, map(word, links))
-
-
 def _here(servers: list[LiveServer], *, or_the_only: bool) -> list[LiveServer]:
     folder = well_formed(str(machine.real_path(root())))
     found = [server for server in servers if server.status and server.status.root == folder]
+    if not (found or or_the_only or names_root()):
+        # `juju console` in a subfolder starts the console of the project around it.
+        above = {well_formed(str(each)) for each in machine.real_path(root()).parents}
+        consoles = [s for s in servers if s.status and s.status.transport == "console"]
+        found = [s for s in consoles if s.status and s.status.root in above]
     if found := found or (servers if or_the_only and len(servers) == 1 else []):
         return found
     if mute := [server.server_id for server in servers if server.status is None]:

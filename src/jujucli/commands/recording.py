@@ -16,7 +16,8 @@ from jujucli.progress import progress
 from jujucli.render import TERMINAL
 from jujucli.terminal import word
 from jujucore import Host, JujuError, Workspace
-from jujucore.host.watching import Watching
+from jujucore.host import FrontEnd
+from jujucore.host.lifetime import Lifetime
 from jujucore.render import Data
 from jujucore.render import timeline as rendered
 from jujucore.wire import compact_json, to_wire
@@ -67,13 +68,14 @@ def watch(until_idle: bool) -> None:
         signal.signal(number, lambda *_: stop.set())
     with Host(open_workspace()) as host:
         ws = host.workspace
-        with Watching(host, stop, is_resident=until_idle) as watching:
+        front_end = FrontEnd("recorder", stop.set, lambda: ws.policy.trust, is_resident=until_idle)
+        with Lifetime(host, front_end):
             if not until_idle:
                 ws.timeline.mark()
                 progress.stop()
                 _warn_of_risks(ws)
                 terminal.note(f"Recording {ws.root}. Ctrl-C ends it.")
-            for point in watching.points():
+            for point in ws.timeline.watch(stop):
                 if not until_idle:
                     _show_point(ws, to_wire(point))
 

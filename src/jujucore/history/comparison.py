@@ -75,11 +75,7 @@ class Comparison:
 
     def taken_back(self, reversal: Reversal) -> tuple[PathChange, ...]:
         """What an undo or a rewind does to each path, and whose work that takes back."""
-        authors = {
-            path: ", ".join(dict.fromkeys(map(_author, records)))
-            for path, records in reversal.authors.items()
-        }
-        return tuple(self.paths(reversal.steps, authors))
+        return tuple(self.paths(reversal.steps, authors_of(reversal)))
 
     def diff(
         self,
@@ -152,6 +148,14 @@ class Comparison:
 
 
 _NOTHING: Final = Node(Kind.FILE)
+
+
+def authors_of(reversal: Reversal) -> dict[str, str]:
+    """For each path, whose work on it is taken back."""
+    return {
+        path: ", ".join(dict.fromkeys(map(_author, records)))
+        for path, records in reversal.authors.items()
+    }
 
 
 def _author(record: ChangesetRecord) -> str:

@@ -46,6 +46,12 @@ AFTER_ALL: Final = 2**62
 _WAS_COMMITTED: Final = "+status IN ('committed', 'rolled_back')"
 _IS_POINT: Final = f"cause NOT NULL AND {_WAS_COMMITTED}"
 _IS_JUJUS: Final = "source NOT IN ('first', 'outside', 'gap')"
+_MATCHES: Final = (
+    "(label GLOB ? OR turn_label GLOB ? OR author GLOB ?"
+    " OR seq IN (SELECT marks.seq FROM marks WHERE name GLOB ?)"
+    " OR EXISTS (SELECT 1 FROM changeset_steps"
+    " WHERE changeset = seq AND area != 'git' AND CAST(path AS TEXT) GLOB ?))"
+)
 _AT_ONCE: Final = 200
 
 
@@ -175,9 +181,23 @@ class Journal:
     def find(self, changeset_id: str) -> ChangesetRecord | None:
         return next(iter(self._select("id = ?", changeset_id)), None)
 
-    def steps(self, record: ChangesetRecord) -> list[FileStep]:
-        sql = "SELECT step, area FROM changeset_steps WHERE changeset = ? ORDER BY path"
-        return [self._step(row) for row in self._store.rows(sql, record.seq)]
+    def steps(self, record: ChangesetRecord, path: str | None = None) -> list[FileStep]:
+        """A changeset's steps. With `path`, only those at or below that."""
+        where, parameters = _at_or_below(path) if path else ("1", [])
+        sql = (
+            f"SELECT step, area FROM changeset_steps WHERE changeset = ? AND {where} ORDER BY path"
+        )
+        return [self._step(row) for row in self._store.rows(sql, record.seq, *parameters)]
+
+    def steps_of_turn(self, turn_id: str, path: str | None = None) -> list[FileStep]:
+        """The steps of a turn's points, oldest first."""
+        where, parameters = _at_or_below(path) if path else ("1", [])
+        sql = (
+            "SELECT step, area FROM changesets JOIN changeset_steps ON changeset = seq"
+            f" WHERE turn_id = ? AND +workspace_id = ? AND {_IS_POINT} AND {where} ORDER BY seq"
+        )
+        rows = self._store.rows(sql, turn_id, self._workspace_id, *parameters)
+        return [self._step(row) for row in rows]
 
     def steps_between(
         self, after: int, upto: int = AFTER_ALL, path: str | None = None
@@ -288,6 +308,25 @@ class Journal:
         """The points and the gaps, newest first. With `path`, only those whose steps touch that."""
         return self._page(f"({_IS_POINT} OR source = 'gap')", path, before, limit)
 
+    def entries(self, search: str, before: int | None, limit: int) -> list[ChangesetRecord]:
+        """Each turn's last point, and the changesets and gaps of no turn, newest first.
+
+        With `search`, only those that have the text somewhere, in any letter case.
+        """
+        where = (
+            f"({_WAS_COMMITTED} OR source = 'gap') AND seq < ? AND (cause IS NULL OR NOT EXISTS ("
+            " SELECT 1 FROM changesets later WHERE later.turn_id = changesets.turn_id"
+            f" AND later.seq > changesets.seq AND {_IS_POINT}))"
+        )
+        patterns = [_glob_for(search)] * 2 * _MATCHES.count("?") if search else []
+        if search:
+            where += (
+                f" AND ({_MATCHES} OR cause NOT NULL AND EXISTS (SELECT 1 FROM changesets own"
+                f" WHERE own.turn_id = changesets.turn_id AND {_IS_POINT} AND {_MATCHES}))"
+            )
+        where += " ORDER BY seq DESC LIMIT ?"
+        return self._select(where, before or AFTER_ALL, *patterns, limit)
+
     def drop_up_to(self, seq: int, older_than: float) -> None:
         sql = "DELETE FROM changesets WHERE workspace_id = ? AND seq <= ? AND created_at < ?"
         self._store.write(sql, self._workspace_id, seq, older_than)
@@ -348,6 +387,15 @@ def _at_or_below(path: str) -> tuple[str, list[bytes]]:
     raw = os.fsencode(path)
     # "0" is the byte after "/".
     return "(path = ? OR path > ? AND path < ?)", [raw, raw + b"/", raw + b"0"]
+
+
+def _glob_for(text: str) -> str:
+    """A pattern for the text in any letter case. LIKE knows only the cases of ASCII."""
+    parts = []
+    for character in text:
+        cases = {each for each in (character, character.lower(), character.upper()) if not each[1:]}
+        parts.append(f"[{''.join(cases)}]" if len(cases) > 1 or character in "*?[" else character)
+    return f"*{''.join(parts)}*"
 
 
 def _record(row: Row) -> ChangesetRecord:

@@ -127,16 +127,18 @@ def plan_rewind(
     chosen: Collection[str],
     unread: Collection[str],
     busy: Collection[str],
+    keep: Collection[str] = (),
 ) -> Reversal:
     """Plan the way back to a point, from the newest one, which was recorded just now.
 
     `unread` has the paths that this look could not read, and `busy` those that keep changing.
+    The paths to `keep` stay as they are.
     """
     head, later = history.head()[0], history.journal.points_after(point.seq)
     by_seq, authors = {record.seq: record for record in later}, dict[str, list[ChangesetRecord]]()
     steps = []
     for seq, step in history.journal.steps_between(point.seq, AFTER_ALL):
-        if is_chosen(step.path, chosen):
+        if is_chosen(step.path, chosen) and not (keep and is_chosen(step.path, keep)):
             steps.append(step)
             authors.setdefault(step.path, []).append(by_seq[seq])
     goals, closed = [], []
@@ -155,7 +157,7 @@ def plan_rewind(
             goals.append(attrs.evolve(goal, before=now))
     reversal = feasible(fs, history, [goal for goal in goals if not is_idle(goal)], {}, busy)
     reversal = attrs.evolve(reversal, not_restored=(*reversal.not_restored, *closed))
-    if chosen:
+    if chosen or keep:
         return attrs.evolve(reversal, authors=authors)
     targets = tuple(history.journal.standing_among(later))
     return attrs.evolve(reversal, authors=authors, targets=targets, rewinds_to=point.seq)

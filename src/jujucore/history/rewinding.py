@@ -40,6 +40,7 @@ class RewindPlan:
     chosen: Collection[str]
     reversal: Reversal
     preview: Rewound
+    keep: Collection[str] = ()
 
     @property
     def digest(self) -> str:
@@ -64,16 +65,18 @@ class Rewinding:
         self._targets = targets
         self._count = count
 
-    def plan(self, target: str | None, paths: Paths = ()) -> RewindPlan:
+    def plan(self, target: str | None, paths: Paths = (), keep: Collection[str] = ()) -> RewindPlan:
+        """The paths to `keep` count only with a target."""
         chosen, newest = chosen_paths(self._fs, paths), self._recorder.record(scan=True)
         chosen = recorded_names(self._fs, self._history, chosen)
         check_known(self._fs, self._history, chosen)
         if target is None:
             point, reversal = self._to_newest_turn(chosen)
         else:
-            reversal = self._reversal(point := self._targets.resolve(target), chosen)
+            reversal = self._reversal(point := self._targets.resolve(target), chosen, keep=keep)
         label = f"Rewind to {clipped(target) if target else point.changeset_id}"
-        return self._described(point, newest, chosen, attrs.evolve(reversal, label=label))
+        plan = self._described(point, newest, chosen, attrs.evolve(reversal, label=label))
+        return attrs.evolve(plan, keep=keep)
 
     @contextmanager
     def commit(self, plan: RewindPlan, by: Principal) -> Iterator[tuple[Reversal, Rewound]]:
@@ -81,7 +84,7 @@ class Rewinding:
 
         The block runs inside the transaction that records the rewind as committed.
         """
-        planned_at, busy = plan.newest.seq, set[str]()
+        planned_at, keep, busy = plan.newest.seq, plan.keep, set[str]()
         with ExitStack() as committing:
             for attempt in count(1):
                 try:
@@ -95,16 +98,20 @@ class Rewinding:
                 newest = self._recorder.record(scan=True)
                 since = self._history.journal.steps_between(planned_at)
                 busy.update(step.path for _, step in since)
-                rest = self._reversal(plan.point, plan.chosen, busy)
+                rest = self._reversal(plan.point, plan.chosen, busy, keep)
                 rest = attrs.evolve(rest, label=plan.reversal.label)
                 plan = self._described(plan.point, newest, plan.chosen, rest)
             yield plan.reversal, plan.preview.done(made)
 
     def _reversal(
-        self, point: ChangesetRecord, chosen: Collection[str], busy: Collection[str] = ()
+        self,
+        point: ChangesetRecord,
+        chosen: Collection[str],
+        busy: Collection[str] = (),
+        keep: Collection[str] = (),
     ) -> Reversal:
         unread = {each.path for each in self._recorder.unprotected}
-        return plan_rewind(self._fs, self._history, point, chosen, unread, busy)
+        return plan_rewind(self._fs, self._history, point, chosen, unread, busy, keep)
 
     def _to_newest_turn(self, chosen: Collection[str]) -> tuple[ChangesetRecord, Reversal]:
         """The way to the start of the newest turn before which the folder was different."""

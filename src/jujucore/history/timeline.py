@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import Final
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Final
 
 import attrs
 
@@ -41,6 +41,7 @@ from jujucore.history.reversals import (
 )
 from jujucore.history.rewinding import Rewinding
 from jujucore.history.service import Changes
+from jujucore.history.taking_back import TakingBack
 from jujucore.history.targets import Targets
 from jujucore.ids import moment
 from jujucore.messages import clipped, some_of
@@ -49,6 +50,9 @@ from jujucore.secrets import Secrets
 from jujucore.secrets.values import LARGEST_FILE
 from jujucore.tree import Tree
 from jujucore.tree.areas import Area
+
+if TYPE_CHECKING:
+    from jujucore.history.review import Review
 
 _LONGEST_LABEL: Final = 200
 _MOST_COUNTED: Final = 300
@@ -68,6 +72,14 @@ class Timeline:
         self._count = count
         self._targets = Targets(changes.stored)
         self.rewinding = Rewinding(fs, changes, self._targets, count)
+        self.taking_back = TakingBack(fs, changes, self.rewinding, count)
+
+    @cached_property
+    def review(self) -> "Review":
+        """It is made on first use, as only the console should wait for Pygments to load."""
+        from jujucore.history.review import Review
+
+        return Review(self._fs, self._changes, self._targets, self._count)
 
     def mark(self, name: str | None = None, *, by: Principal = OWNER) -> Point:
         """Record the folder now, and name the point. A client's next change begins a new turn."""

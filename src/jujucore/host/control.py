@@ -56,7 +56,7 @@ class FrontEnd:
     trust: Callable[[], Trust]
     url: Callable[[], str | None] = lambda: None
     console_link: Callable[[], str | None] = lambda: None
-    #: It is there only for hooks, and so makes way when JUJU has been installed anew.
+    #: JUJU has started it in the background, and so it makes way when JUJU has been installed anew.
     is_resident: bool = False
 
 

@@ -1,5 +1,6 @@
 """The console's routes, and who gets in."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from importlib import resources
 from typing import Any, Final
@@ -42,6 +43,9 @@ class Console:
         self._actions = Actions(site, modes)
         self._timeline = TimelinePages(site.host)
         self._port = port
+        self._has_server = site.port is not None
+        #: When a link was last made or a page last called, on the monotonic clock.
+        self.last_used_at = time.monotonic()
         self._clock = site.host.installation.clock
         self._seconds = site.limits.console_ms / 1000
         #: By the hash of each capability, when it expires.
@@ -51,6 +55,7 @@ class Console:
 
     def link(self) -> str:
         """Make a link whose fragment is a new capability. A fragment reaches no server's log."""
+        self.last_used_at = time.monotonic()
         capability, now = new_secret(), self._clock()
         live = {key: until for key, until in self._capabilities.items() if until > now}
         self._capabilities = live | {hash_of_secret(capability): now + self._seconds}
@@ -75,20 +80,29 @@ class Console:
             description = "This link has expired. `juju console` gives a new one."
             challenge = {"WWW-Authenticate": 'Bearer realm="juju console"'}
             raise Refusal(401, "capability", description, challenge)
-        work: Callable[[str, Mapping[str, Any]], Any] = self._views.read
+        self.last_used_at = time.monotonic()
         given: Any = dict(request.query_params)
         if request.method == "POST":
             try:
-                work, given = self._actions.act, parse_json(await small_body(request))
+                given = parse_json(await small_body(request))
             except ValueError:
                 given = None
             if not isinstance(given, dict):
                 raise Refusal(400, "invalid_request", "The body must be a JSON object.")
-        name = request.path_params["name"]
-        if name == "timeline":
-            work = self._timeline.read
+        work, name = self._handler(request.path_params["name"], request.method == "POST")
         data = await anyio.to_thread.run_sync(work, name, given, limiter=self._threads)
         return Response(compact_json(data), media_type="application/json")
+
+    def _handler(
+        self, path: str, is_action: bool
+    ) -> tuple[Callable[[str, Mapping[str, Any]], Any], str]:
+        section, _, name = path.partition("/")
+        if section == "timeline":
+            return self._timeline.act if is_action else self._timeline.read, name
+        if path == "switch" and not self._has_server:
+            description = "This console has no server. Run `juju console` in the other folder."
+            raise Refusal(400, "invalid_request", description)
+        return self._actions.act if is_action else self._views.read, path
 
 
 def _assets() -> Iterator[Route]:

@@ -73,7 +73,7 @@ class Views:
             "root": str(ws.root),
             "workspaceId": ws.workspace_id,
             "workspaceEpoch": ws.epoch,
-            "url": self._site.resource,
+            "url": self._site.resource if self._site.port else None,
             "publicUrl": self._site.public_url,
             "trustMode": trust,
             "sandbox": ws.jobs.sandbox.backend,

@@ -40,7 +40,8 @@ def test_status_stop_and_kill_reach_both_kinds_of_server(project):
     assert found["http"]["version"] == found["http"]["installedVersion"] == __version__
     sockets = list(project.state.glob("sockets/*"))
     assert [stat.S_IMODE(path.stat().st_mode) for path in sockets] == [0o600] * 2
-    assert project.juju("console").stdout.partition("#")[0] == site.console_link.partition("#")[0]
+    link = project.juju("console", cwd="/").stdout
+    assert link.partition("#")[0] == site.console_link.partition("#")[0]
 
     assert eventually(lambda: running(mark))
     assert project.juju("stop").returncode == 0

@@ -20,16 +20,16 @@ const titleOf = (name) => name[0].toUpperCase() + name.slice(1);
 let shown = null;
 let refreshing = Promise.resolve();
 
-async function request(path, body) {
+async function request(path, body, capability = localStorage.capability) {
   const response = await fetch(`/api/${path}`, {
     method: body ? "POST" : "GET",
-    headers: { Authorization: `Bearer ${localStorage.capability}`, "Content-Type": "application/json" },
+    headers: { Authorization: `Bearer ${capability}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
   }).catch(() => {
-    throw new Error("The server does not answer. If it has restarted, `juju console` gives a new link.");
+    throw new Error("JUJU does not answer. If it has stopped or restarted, `juju console` gives a new link.");
   });
   const data = await response.json();
-  if (!response.ok) throw new Error(data.error_description);
+  if (!response.ok) throw Object.assign(new Error(data.error_description), { code: data.error });
   return data;
 }
 
@@ -54,11 +54,14 @@ function open(state) {
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   if (shown && shown.epoch !== state.workspaceEpoch) notify(`Now serving ${state.root}`);
   if (shown) main.focus({ preventScroll: true });
+  scrollTo(0, 0);
   shown = { address: location.hash, update, epoch: state.workspaceEpoch };
 }
 
 async function draw() {
+  await takeCapability();
   const state = await request("state");
+  if (!Object.hasOwn(VIEWS, place().name)) return; // A link came meanwhile, and has its own refresh.
   if (shown?.address !== location.hash || shown.epoch !== state.workspaceEpoch) open(state);
   const waiting = state.approvals.length + state.logins.length + (state.interrupted ? 1 : 0);
   document.title = `${waiting ? `(${waiting}) ` : ""}JUJU`;
@@ -69,7 +72,7 @@ async function draw() {
     [el("dt", "Sandbox"), el("dd", tag(state.sandbox, { none: "bad", landlock: "wary" }[state.sandbox] ?? "good"))],
     [el("dt", "Version"), el("dd", state.version)],
   );
-  showWorkspace([state.root, state.url]);
+  showWorkspace([state.root, state.url].filter(Boolean));
   await shown.update(state);
   showProblems(state.problems);
 }
@@ -80,23 +83,20 @@ function refresh() {
   return refreshing;
 }
 
-function readAddress() {
-  if (!Object.hasOwn(VIEWS, place().name)) {
-    // Unlike a cookie, this goes to no other port.
-    localStorage.capability = location.hash.slice(1);
-    window.history.replaceState(null, "", "/");
-  }
+/** A link's capability is kept for all tabs of this origin. Unlike a cookie, it goes to no other port. */
+async function takeCapability() {
+  if (Object.hasOwn(VIEWS, place().name)) return;
+  const capability = location.hash.slice(1);
+  history.replaceState(null, "", "/");
+  // A mistyped address or an old link must not shut the other tabs out.
+  await request("state", undefined, capability).then(() => (localStorage.capability = capability), () => {});
 }
 
 fill(
   document.querySelector("nav"),
   Object.keys(VIEWS).map((name) => Object.assign(el("a", titleOf(name), name === "inbox" && waitingCount), { href: `#${name}` })),
 );
-addEventListener("hashchange", () => {
-  readAddress();
-  refresh();
-});
-readAddress();
+addEventListener("hashchange", refresh);
 for (;;) {
   await refresh();
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));

@@ -54,8 +54,7 @@ export function settings(api, first) {
   const nodes = [
     section("Trust mode", "For this workspace, from the next call. Its .juju.json can hold it lower.", trust),
     desktopSection,
-    publicUrl(api, first),
-    switching(api),
+    first.url && [publicUrl(api, first), switching(api)],
     section("Approved for always", "Commands that run without asking, in the sandbox and without the network.", standing),
   ];
   return [nodes, update];

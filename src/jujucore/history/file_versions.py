@@ -1,0 +1,110 @@
+"""The two texts of a changed file, as a person reviews them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import attrs
+
+from jujucore.edits.steps import FileStep, Node, same_content
+from jujucore.errors import ErrorCode, JujuError
+from jujucore.files.editorconfig import Charsets
+from jujucore.fs import Kind, WorkspaceFS
+from jujucore.history.stored import History
+from jujucore.text.encodings import TextForm, form_of
+from jujucore.text.lines import with_lf
+from jujucore.text.merge import merged
+
+
+@attrs.frozen
+class Versions:
+    old: str = ""
+    new: str = ""
+    #: What the lines do not tell, or why there are none.
+    notes: tuple[str, ...] = ()
+
+
+class _NoText(Exception):
+    """Its message says why a version cannot be shown."""
+
+
+class FileVersions:
+    """Its caller has made sure that the file is no secret."""
+
+    def __init__(self, fs: WorkspaceFS, history: History) -> None:
+        self._limits = fs.limits
+        self._charsets = Charsets(fs)
+        self._blobs = history.blobs
+
+    def of(self, steps: Sequence[FileStep]) -> Versions:
+        """From before the first of one path's steps to after the last.
+
+        What others did between two steps is put on both sides, so that it is not shown as theirs.
+        """
+        path, before, after = steps[0].path, steps[0].before, steps[-1].after
+        notes = _notes(before, after)
+        if same_content(before, after):
+            return Versions(notes=tuple(notes))
+        try:
+            (old, was), (new, becomes) = self._text(path, before), self._text(path, after)
+        except _NoText as reason:
+            return Versions(notes=(*notes, str(reason)))
+        if was and becomes and was != becomes and (old == new or not (old + new).isascii()):
+            notes.append(f"The encoding changes from {_name(was)} to {_name(becomes)}.")
+        gaps = [(a.after, b.before) for a, b in pairwise(steps)]
+        if gaps := [gap for gap in gaps if not same_content(*gap)]:
+            if (with_theirs := self._with_changes(path, old, gaps)) is None:
+                notes.append("This also shows what somebody else changed here during the turn.")
+            else:
+                old = with_theirs
+        if all(text.count("\r\n") == text.count("\n") for text in (old, new)):
+            old, new = with_lf(old), with_lf(new)
+        elif old != new and with_lf(old) == with_lf(new):
+            return Versions(notes=(*notes, "Only the line endings differ."))
+        return Versions(old, new, tuple(notes))
+
+    def _with_changes(
+        self, path: str, text: str, changes: Sequence[tuple[Node | None, Node | None]]
+    ) -> str | None:
+        for nodes in changes:
+            try:
+                base, theirs = (self._text(path, node)[0] for node in nodes)
+            except _NoText:
+                return None
+            if (both := merged(base, theirs, text)) is None:
+                return None
+            text = both
+        return text
+
+    def _text(self, path: str, node: Node | None) -> tuple[str, TextForm | None]:
+        if node is None or node.kind not in (Kind.FILE, Kind.SYMLINK):
+            return "", None
+        if node.is_known_by_stat or node.size > self._limits.file_bytes:
+            raise _NoText(f"At {node.size:,} bytes it is too large to show.")
+        try:
+            raw = self._blobs.read(node.hash)
+        except JujuError as error:
+            if error.code is not ErrorCode.STORE_ERROR:
+                raise
+            raise _NoText("Its contents are no longer stored.") from None
+        try:
+            form = form_of(path, raw, configured=self._charsets.of(path))
+            return form.decode(raw), form
+        except JujuError:
+            raise _NoText(f"It is a binary file of {node.size:,} bytes.") from None
+
+
+def _notes(before: Node | None, after: Node | None) -> list[str]:
+    notes = []
+    if before and after and before.kind is not after.kind:
+        notes.append(f"It was a {before.kind}, and is now a {after.kind}.")
+    elif (node := after or before) and node.kind is not Kind.FILE:
+        notes.append(f"It is a {node.kind}.")
+    if before and after and before.meta and after.meta and before.meta.mode != after.meta.mode:
+        notes.append(f"The mode changes from {before.meta.mode:o} to {after.meta.mode:o}.")
+    elif after and not before and after.kind is Kind.FILE and after.is_executable:
+        notes.append("It is executable.")
+    return notes
+
+
+def _name(form: TextForm) -> str:
+    return f"{form.encoding} with a BOM" if form.bom else form.encoding
