@@ -33,6 +33,7 @@ fuzz: .venv/.installed-dev
 bench: .venv/.installed-dev
 	$(BIN)/python -m tests.bench.peers $(ARGS)
 	$(BIN)/python -m tests.bench.timeline
+	$(BIN)/python -m tests.bench.console
 
 # Other people's clients against the HTTP server, and their test runners. It needs Node 22, Go and cargo.
 # The checks of language servers need rust-analyzer, gopls and clangd.

@@ -18,6 +18,7 @@ PLAIN = [
     *(f"docs/{name}.md" for name in ("architecture", "clients", "code", "impact", "library")),
     *(f"docs/{name}.md" for name in ("notes", "schedules", "tools", "troubleshooting")),
     *(f"docs/{name}.md" for name in ("sandbox", "secrets", "timeline", "trust", "verification")),
+    "docs/console.md",
     "docs/reference/settings.md",
 ]
 #: The desktop's page is followed among its own tests, which have a screen.

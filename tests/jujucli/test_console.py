@@ -60,7 +60,9 @@ def test_it_answers_a_stdio_servers_request_and_not_with_another_folders_console
     site = Site.in_process(project, "--root", str(other), popen=project.popen)
     stdio = project.serve()
     assert not stdio.call("write_file", path="a", content="1")["ok"]
-    process = project.enter_context(project.popen([JUJU, "console", "--until-idle"], cwd=project.root))
+    process = project.enter_context(
+        project.popen([JUJU, "console", "--until-idle"], cwd=project.root)
+    )
     project.callback(process.terminate)
     assert eventually(lambda: len(servers(project)) == 3)
     page = client(project, project.juju("console").stdout)
