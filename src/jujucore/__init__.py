@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from jujucore.jobs import Job
     from jujucore.notes import Handoff, Memory, Todo, TodoChange, TodoStatus
     from jujucore.tools import Envelope, Toolbox
-    from jujucore.verify import Release, TaskChoice, Verdict, Verification
+    from jujucore.verify import Release, TaskChoice, TaskRequest, Verdict, Verification
     from jujucore.version import __version__
     from jujucore.workspace import Workspace
 
@@ -71,6 +71,7 @@ __all__ = [
     "Step",
     "Surface",
     "TaskChoice",
+    "TaskRequest",
     "TimelineDiff",
     "Todo",
     "TodoChange",

@@ -1,5 +1,7 @@
 """`juju verify`: a verdict that a person, a hook or a pipeline can act on."""
 
+import shlex
+
 import click
 
 from jujucli import params, terminal
@@ -7,7 +9,7 @@ from jujucli.base import command, open_workspace, report
 from jujucli.params import Duration
 from jujucli.render import TERMINAL
 from jujucore.render import verifying
-from jujucore.verify import Verdict
+from jujucore.verify import TaskRequest, Verdict
 from jujucore.wire import to_wire
 
 
@@ -21,6 +23,10 @@ from jujucore.wire import to_wire
     shell_complete=params.files,
     help="What has changed.",
 )
+@click.option(
+    "--command", "-c", "commands", multiple=True, metavar="TEXT", help="Verify this shell command."
+)
+@click.option("--args", "arguments", metavar="TEXT", help="Add these arguments to each TASK.")
 @click.option("--plan", is_flag=True, help="Run nothing; show the tasks and the nearest tests.")
 @click.option("--last", is_flag=True, help="Run nothing; show how the newest run stands now.")
 @click.option("--id", "verification_id", metavar="ID", help="The same for this run.")
@@ -31,6 +37,8 @@ from jujucore.wire import to_wire
 def verify(
     tasks: tuple[str, ...],
     files: tuple[str, ...],
+    commands: tuple[str, ...],
+    arguments: str | None,
     plan: bool,
     last: bool,
     verification_id: str | None,
@@ -41,20 +49,29 @@ def verify(
     is_report = last or verification_id is not None
     if plan + is_report + release > 1:
         raise click.UsageError("Choose one of --plan, --release, and --last or --id.")
-    if (is_report and (tasks or files)) or (release and files):
-        raise click.UsageError("--last and --id take no TASK or --file, and --release no --file.")
+    if arguments is not None and not tasks:
+        raise click.UsageError("--args needs a TASK.")
+    try:
+        args = tuple(shlex.split(arguments or ""))
+    except ValueError as error:
+        raise click.UsageError(f"--args cannot be split into words: {error}.") from None
+    wanted = [*(TaskRequest(t, args) for t in tasks), *(TaskRequest(command=c) for c in commands)]
+    if (is_report and (wanted or files)) or (release and files):
+        raise click.UsageError(
+            "--last and --id take no TASK, --command or --file, and --release no --file."
+        )
     with open_workspace() as ws:
         if release:
-            gate = ws.verify.release_gate(tasks, timeout_ms=timeout_ms)
+            gate = ws.verify.release_gate(wanted, timeout_ms=timeout_ms)
             report(data := to_wire(gate), verifying.release(data, TERMINAL))
             raise click.exceptions.Exit(not gate.release_ready)
         named = [ws.fs.relative(file) for file in files]
         if is_report:
             found = ws.verify.report(verification_id)
         elif plan:
-            found = ws.verify.plan(tasks, files=named)
+            found = ws.verify.plan(wanted, files=named)
         else:
-            found = ws.verify.run(tasks, files=named, timeout_ms=timeout_ms)
+            found = ws.verify.run(wanted, files=named, timeout_ms=timeout_ms)
     report(data := to_wire(found), verifying.verification(data, TERMINAL))
     terminal.warn(*found.warnings)
     raise click.exceptions.Exit(found.status is not Verdict.PASSED)

@@ -45,9 +45,20 @@ class Task:
     joint: Annotated[str, OFF_WIRE] = ""
     #: The shell commands that its recipe runs, as far as reading tells. None if it has no recipe.
     steps: Annotated[tuple[str, ...] | None, OFF_WIRE] = None
+    #: Which of the steps gets the arguments, if its program passes them on to one.
+    main_step: Annotated[int | None, OFF_WIRE] = None
+    #: The arguments that a caller has added.
+    args: Annotated[tuple[str, ...], OFF_WIRE] = ()
 
-    def command_with(self, args: Sequence[str]) -> str:
-        return f"{self.command}{self.joint} {shlex.join(args)}" if args else self.command
+    def command_with(self, args: Sequence[str] = ()) -> str:
+        words = [*self.args, *args]
+        return f"{self.command}{self.joint} {shlex.join(words)}" if words else self.command
+
+    def steps_with_args(self) -> tuple[str, ...]:
+        if self.steps is None:
+            return (self.command_with(),)
+        added = f" {shlex.join(self.args)}" if self.args else ""
+        return tuple(s + added if n == self.main_step else s for n, s in enumerate(self.steps))
 
 
 def fingerprint(sources: Mapping[str, bytes]) -> bytes:
@@ -118,7 +129,8 @@ class ProjectFolder:
         shown: str = "",
         joint: str = "",
         steps: tuple[str, ...] | None = None,
+        main_step: int | None = None,
     ) -> Task:
         task_id = well_formed(name if self.folder == ROOT else f"{name}@{self.folder}")
         digest = digest_of([command, self.folder, [hash_of(source) for source in sources]])
-        return Task(task_id, command, digest, self.folder, shown, joint, steps)
+        return Task(task_id, command, digest, self.folder, shown, joint, steps, main_step)

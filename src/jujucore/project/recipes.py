@@ -91,7 +91,13 @@ def _package_json(place: ProjectFolder, name: str, raw: bytes) -> Found:
             steps = tuple(str(scripts[each]) for each in names)
             command = f"{manager} run {shlex.quote(script)}"
             yield place.task(
-                f"npm:{script}", command, source, shown=shown, joint=joint, steps=steps
+                f"npm:{script}",
+                command,
+                source,
+                shown=shown,
+                joint=joint,
+                steps=steps,
+                main_step=names.index(script),
             )
 
 

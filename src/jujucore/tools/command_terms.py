@@ -10,6 +10,7 @@ from typing import Annotated, Final, TypeVar
 import attrs
 
 from jujucore.config import Trust
+from jujucore.errors import ErrorCode, JujuError
 from jujucore.history.results import Unprotected
 from jujucore.ids import digest_of
 from jujucore.jobs import Command
@@ -17,6 +18,7 @@ from jujucore.messages import some_of
 from jujucore.policy.authority import is_held_contained, must_ask_to_run, uncontained_action
 from jujucore.process.sandbox import Backend
 from jujucore.process.sandbox.extra_paths import MOST_EXTRA_PATHS
+from jujucore.secrets.masking import has_mask
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Prepared
 from jujucore.wire import Between
@@ -35,6 +37,7 @@ class RunsCommands(Effectful):
 
     def on_its_terms(self, call: Call, commands: Sequence[Command]) -> tuple[Command, ...]:
         """The commands with the paths asked for, and contained if they are to run unasked."""
+        check_holds_no_mask(call, [[each.asked, dict(each.env)] for each in commands])
         extra = call.ws.jobs.sandbox.planner.extra_paths(self.allow_write, self.allow_read)
         asked = [attrs.evolve(command, extra_paths=extra) for command in commands]
         terms = [call.ws.jobs.terms_of(command) for command in asked]
@@ -46,6 +49,17 @@ class RunsCommands(Effectful):
         return tuple(
             attrs.evolve(command, is_contained=is_contained, dependencies=named)
             for command in asked
+        )
+
+
+def check_holds_no_mask(call: Call, text: object) -> None:
+    """Refuse the mask in a command, since only an edit can restore the value behind it."""
+    if call.view and has_mask(text):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            "This holds the mask [secret], which a command could write over the real value.",
+            recovery="Change such text with edit_file. Let a program read the value from its file."
+            " To search for the mask itself, write \\[secret\\].",
         )
 
 

@@ -1,8 +1,8 @@
 """Test runs as evidence, and the release gate: `ws.verify`."""
 
-from jujucore.verify.default_tasks import MOST_TASKS
+from jujucore.verify.named_tasks import MOST_TASKS
 from jujucore.verify.release import Release, ReleaseManifest
-from jujucore.verify.results import TaskChoice, TaskResult, Verdict, Verification
+from jujucore.verify.results import TaskChoice, TaskRequest, TaskResult, Verdict, Verification
 from jujucore.verify.selection import TaskSelection
 from jujucore.verify.service import Verify
 from jujucore.verify.sources import Fingerprint
@@ -13,6 +13,7 @@ __all__ = [
     "Release",
     "ReleaseManifest",
     "TaskChoice",
+    "TaskRequest",
     "TaskResult",
     "TaskSelection",
     "Verdict",

@@ -10,10 +10,9 @@ import attrs
 from jujucore.fs import paths
 from jujucore.project import Task
 from jujucore.verify.layout import TEST_FILES, ProjectLayout, name_of, tool_of
+from jujucore.verify.named_tasks import COMMAND, MOST_TASKS
 from jujucore.verify.recipe_steps import PACKAGE_MANAGERS, own_steps
 from jujucore.verify.task_overlap import Overlap
-
-MOST_TASKS: Final = 64
 
 _WRAPPERS: Final = ("make:test", "make:tests", "just:test", "project:tests")
 _RUNNERS: Final = (
@@ -56,6 +55,8 @@ _WITHOUT_A_TASK: Final = {
 
 def is_test(task: Task) -> bool:
     """Whether its name or recipe marks it as a test. Another task may still turn out to be one."""
+    if tool_of(task) == COMMAND:
+        return True
     texts = (task.command, task.definition)
     return bool(_TEST_NAME.search(name_of(task).lower()) or any(map(_RUNNER.search, texts)))
 
@@ -99,7 +100,8 @@ class DefaultTasks:
 
     def left_out(self, chosen: Sequence[Task]) -> list[str]:
         """The tests that the chosen tasks do not run, as a summary names them."""
-        others = (t for t in self._layout.tasks.values() if t not in chosen and _has_tests(t))
+        ids = {task.task_id for task in chosen}
+        others = (t for t in self._layout.tasks.values() if t.task_id not in ids and _has_tests(t))
         found = [
             task.task_id
             for task in others

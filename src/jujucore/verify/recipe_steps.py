@@ -112,7 +112,9 @@ def is_computed(word: str) -> bool:
 
 
 def own_steps(task: Task, is_certain: bool = True) -> list[RecipeStep]:
-    scripts = (task.command,) if task.steps is None else task.steps
+    # Arguments that go to make itself may change what the recipe does.
+    is_certain &= not task.args or task.steps is None or task.main_step is not None
+    scripts = task.steps_with_args()
     return [step for script in scripts for step in _parsed(script, task.cwd, is_certain)]
 
 

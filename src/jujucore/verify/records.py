@@ -33,6 +33,8 @@ class Started:
     #: Sentences that say why its tests cannot show a pass, whatever they report.
     doubts: tuple[str, ...] = ()
     copies: tuple[InstalledCopy, ...] = ()
+    #: It is a caller's command or has a caller's arguments, so it answers for no whole project.
+    is_custom: bool = False
 
 
 @attrs.frozen

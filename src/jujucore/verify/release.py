@@ -196,6 +196,7 @@ class Gate:
                 is_same = ran == wanted and record.run.environment == environment.digest
                 # A run of the same tasks by name has not answered for the other projects.
                 is_same &= record.run.gaps == selection.gaps
+                is_same &= not any(task.is_custom for task in record.run.tasks)
                 has_passed = verification_of(record, is_whole).status is Verdict.PASSED
                 return record if is_same and has_passed else None
         return None

@@ -75,15 +75,17 @@ def request_for(
     task: Task, read: Callable[[str], bytes | None], called: str = "", arguments: Sequence[str] = ()
 ) -> ReportRequest:
     """Build the script. `read` reads in the task's folder, and `called` has the called recipes."""
-    command, steps = task.command_with(arguments), task.definition.count("\n")
+    if task.task_id.startswith("cargo:test") and "--no-fail-fast" not in task.args:
+        task = attrs.evolve(task, args=("--no-fail-fast", *task.args))
+    command = task.command_with(arguments)
     if task.task_id.startswith("python:unittest"):
         return ReportRequest(_with_unittest_report(command), "unittest", is_alone=True)
     if task.task_id.startswith("gradle:"):
         # Or it would find its tests up to date, and leave their old reports.
         return ReportRequest(f"{command} --rerun-tasks")
-    is_script = task.task_id.startswith("npm:")
-    words, is_alone = _last_command(_script(task) if is_script else command)
-    is_alone &= not is_script or steps == 1
+    steps, is_script = task.steps_with_args(), task.main_step is not None
+    words, is_alone = _last_command(command if task.main_step is None else steps[task.main_step])
+    is_alone &= not is_script or len(steps) == 1
     runner, first = _runner(words), []
     recipes = f"{command}\n{task.definition}\n{called}"
     files = (read(name) or b"" for name in (*PYTEST_SETTINGS, *_scripts_behind(task)))
@@ -92,17 +94,15 @@ def request_for(
     if any(map(_OWN_REPORTER.fullmatch, words)) or (runner == "pytest" and not has_junit):
         runner = None
     if runner in _OPTIONS:
-        command = f"{command}{task.joint} {_OPTIONS[runner]}"
+        command = f"{command.rstrip()}{'' if task.args else task.joint} {_OPTIONS[runner]}"
     elif runner == "node":
         first.append(_FOR_NODE)
-    elif runner == "unittest" and not is_script:
+    elif runner == "unittest" and not is_script and " -m unittest" in command:
         command = _with_unittest_report(command)
-    elif runner == "go" and is_alone and not is_script:
+    elif runner == "go" and is_alone and not is_script and "go test" in command:
         command = command.replace("go test", "go test -json -count=1", 1)
     else:
         runner = None
-    if task.task_id.startswith("cargo:test"):
-        command += " --no-fail-fast"
     is_alone = is_alone and runner is not None
     for_pytest = [] if "no:cacheprovider" in settings else [_PYTEST_CACHE]
     if has_junit and not is_alone:
@@ -131,19 +131,9 @@ def _with_unittest_report(command: str) -> str:
     return command.replace(" -m unittest", f' "${REPORTS}/juju_unittest.py"')
 
 
-def _script(task: Task) -> str:
-    """The text of a package.json script, without its `pre` and `post` steps."""
-    name = shlex.split(task.command)[-1]
-    lines = task.definition.split("\n")[:-1]
-    is_plain = all(
-        line.startswith((f"pre{name}: ", f"{name}: ", f"post{name}: ")) for line in lines
-    )
-    own = (line.removeprefix(f"{name}: ") for line in lines if line.startswith(f"{name}: "))
-    return next(own, "") if is_plain else ""
-
-
 def _last_command(script: str) -> tuple[list[str], bool]:
     """The words that added arguments would join, and whether they are the whole script."""
+    script = script.strip()
     lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:

@@ -44,6 +44,16 @@ class TaskChoice:
 
 
 @attrs.frozen
+class TaskRequest:
+    """A task with arguments, or any shell command, which then counts as a test task."""
+
+    task_id: str | None = None
+    args: tuple[str, ...] = ()
+    command: str | None = None
+    recipe_digest: str | None = None
+
+
+@attrs.frozen
 class Counts:
     passed: int
     failed: int

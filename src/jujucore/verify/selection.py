@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from typing import Final, Self, TypeAlias
+from typing import Final, Self
 
 import attrs
 
@@ -15,17 +15,16 @@ from jujucore.jobs import Command, Jobs
 from jujucore.messages import some_of
 from jujucore.project import Project, Task
 from jujucore.tree import Tree
-from jujucore.verify.default_tasks import MOST_TASKS, DefaultTasks, is_test
+from jujucore.verify.default_tasks import DefaultTasks, is_test
 from jujucore.verify.installed_copies import InstalledCopies
 from jujucore.verify.layout import ProjectLayout, name_of, read_or_none, tool_of
+from jujucore.verify.named_tasks import COMMAND, MOST_TASKS, Tasks, is_custom, named_tasks
 from jujucore.verify.recipe_checks import expected_runs, incremental_options
 from jujucore.verify.records import Started
 from jujucore.verify.report_flags import request_for
 from jujucore.verify.results import Counts, TaskChoice, TaskKind, TaskResult, Verdict
 from jujucore.verify.sources import Fingerprint, Sources
 from jujucore.verify.task_overlap import Overlap
-
-Tasks: TypeAlias = Sequence[str | TaskChoice]
 
 _MOST_AT_ONCE: Final = 4
 _RECENT_CHANGESETS: Final = 200
@@ -51,8 +50,9 @@ class TaskSelection:
 
     @property
     def choices(self) -> tuple[TaskChoice, ...]:
-        """What would select the same tasks again, and only with the same recipes."""
-        return tuple(TaskChoice(t.result.task_id, t.result.recipe_digest) for t in self.tasks)
+        """The project's tasks among them, each pinned to its recipe."""
+        own = (t.result for t in self.tasks if not t.result.task_id.startswith(f"{COMMAND}:"))
+        return tuple(TaskChoice(each.task_id, each.recipe_digest) for each in own)
 
     def check_has_tasks(self) -> None:
         if self.problem:
@@ -84,7 +84,7 @@ class Selector:
         network: bool | None,
         must_cover_all: bool,
     ) -> TaskSelection:
-        located, named = self.located(files), self._named(tasks)
+        located, named = self.located(files), named_tasks(self._project, tasks)
         visible = self._tree.snapshot().revisions
         found = self._project.discover(sorted(visible))
         layout = ProjectLayout(visible, found.tasks, partial(read_or_none, self._fs))
@@ -117,10 +117,11 @@ class Selector:
                 script, cwd=task.cwd, timeout_ms=timeout_ms, network=network
             )
             commands.append(attrs.evolve(command, recipe=(task.recipe_digest, task.definition)))
+        chosen_ids = {task.task_id for task in chosen}
         return TaskSelection(
             tasks=tuple(started),
             commands=tuple(commands),
-            not_run=tuple(each for each, task in found.tasks.items() if task not in chosen),
+            not_run=tuple(each for each in found.tasks if each not in chosen_ids),
             source_digest=source_digest,
             problem=problem,
             warnings=(note,) if unseen else (),
@@ -128,16 +129,6 @@ class Selector:
             gaps=tuple(gaps),
             in_turn=len(chosen) > _MOST_AT_ONCE or (bool(usual) and _may_collide(chosen)),
         )
-
-    def _named(self, tasks: Tasks) -> list[Task]:
-        listed = [tasks] if isinstance(tasks, str | TaskChoice) else list(tasks or ())
-        choices = [TaskChoice(each) if isinstance(each, str) else each for each in listed]
-        if not all(isinstance(choice, TaskChoice) for choice in choices):
-            raise JujuError(ErrorCode.INVALID_INPUT, "A task is an id, or a TaskChoice.")
-        if len(choices) > MOST_TASKS or len({c.task_id for c in choices}) < len(choices):
-            message = f"Name at most {MOST_TASKS} tasks, and each only once."
-            raise JujuError(ErrorCode.INVALID_INPUT, message)
-        return [self._project.task(choice.task_id, choice.recipe_digest) for choice in choices]
 
     def located(self, files: Sequence[str]) -> list[str]:
         """The files' paths as the disk spells them. A deleted file may be named too."""
@@ -182,7 +173,7 @@ def _prepare_task(
     imports = copies.imports_for(task, trace, request.runner if request.is_alone else None)
     result = TaskResult(
         task_id=task.task_id,
-        command=task.command,
+        command=task.command_with(),
         recipe_digest=task.recipe_digest,
         kind=TaskKind.TEST if request.runner or is_test(task) else TaskKind.COMMAND,
         status=Verdict.NOT_RUN,
@@ -199,6 +190,7 @@ def _prepare_task(
         expected_runs=() if request.is_alone else tuple(expected_runs(trace)),
         doubts=(*incremental_options(task, layout, overlap), *imports.doubts),
         copies=imports.copies,
+        is_custom=is_custom(task),
     )
     return started, imports.script + request.script
 

@@ -16,17 +16,21 @@ from jujucore.messages import some_of
 from jujucore.policy import OWNER, Principal
 from jujucore.project import Project
 from jujucore.tree import Tree
+from jujucore.verify.named_tasks import Tasks
 from jujucore.verify.records import VerificationRecords, VerificationRun
 from jujucore.verify.release import Gate, Release, environment_of
 from jujucore.verify.results import CANNOT_PROVE, Freshness, Verdict, Verification
 from jujucore.verify.runs import VerificationRuns
-from jujucore.verify.selection import Selector, Tasks, TaskSelection
+from jujucore.verify.selection import Selector, TaskSelection
 from jujucore.verify.sources import Fingerprint
-from jujucore.verify.verdicts import not_run_sentence, verification_of
+from jujucore.verify.verdicts import not_run_sentence, selected_sentence, verification_of
 
 
 class Verify:
-    """`tasks` are ids or `TaskChoice`s; by default the tests for `files`, or of every project."""
+    """`tasks` are ids, `TaskChoice`s or `TaskRequest`s.
+
+    By default they are the tests for `files`, or of every project.
+    """
 
     def __init__(
         self,
@@ -156,6 +160,10 @@ class Verify:
 
         With `is_frozen`, the caller holds the freeze.
         """
+        if any(task.is_custom for task in selection.tasks):
+            message = "The release gate takes whole tasks, with no `args` and no `command`."
+            recovery = "Make it a task of the project, such as a script or a make target."
+            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery)
         launch = partial(self.launch, selection, by=by)
         return self._gate.check(selection, launch, wait_ms, by, is_frozen)
 
@@ -166,6 +174,8 @@ class Verify:
         """
         record = next(self._records.newest(by), None)
         if record is None or record.run.baseline_digest == known:
+            return None
+        if any(task.is_custom for task in record.run.tasks):
             return None
         record = self._runs.wait(record, 0)
         has_passed = verification_of(record, True).status is Verdict.PASSED
@@ -196,10 +206,11 @@ class Verify:
         plan = " ".join(
             [f"Nothing was run. A run would start {some_of(ids)}.", *selection.gaps[:3]]
         )
+        plan += selected_sentence(selection.tasks) + not_run_sentence(selection.left_out)
         return Verification(
             verification_id=None,
             status=Verdict.NOT_RUN,
-            summary=selection.problem or plan + not_run_sentence(selection.left_out),
+            summary=selection.problem or plan,
             tasks=tasks,
             not_run=(*ids, *selection.not_run),
             freshness=Freshness(files.digest, files.is_whole, CANNOT_PROVE),

@@ -53,13 +53,13 @@ _JS_SETTINGS: Final = r"(?:jest|vitest|vite)\.(?:config|workspace)\.\w+"
 class Overlap:
     def __init__(self, layout: ProjectLayout) -> None:
         self._layout = layout
-        self._traces: dict[str, Trace] = {}
+        self._traces: dict[Task, Trace] = {}
         self._crates = cache(self._read_crates)
 
     def trace(self, task: Task) -> Trace:
-        if task.task_id not in self._traces:
-            self._traces[task.task_id] = trace(self._layout, task)
-        return self._traces[task.task_id]
+        if task not in self._traces:
+            self._traces[task] = trace(self._layout, task)
+        return self._traces[task]
 
     def covers(self, task: Task, other: Task) -> bool:
         own, others = self.trace(task), self.trace(other)

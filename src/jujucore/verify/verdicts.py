@@ -5,8 +5,8 @@ from typing import Final
 
 import attrs
 
-from jujucore.messages import counted, some_of
-from jujucore.verify.records import SourceChange, VerificationRecord, VerificationRun
+from jujucore.messages import clipped, counted, some_of
+from jujucore.verify.records import SourceChange, Started, VerificationRecord, VerificationRun
 from jujucore.verify.results import (
     CANNOT_PROVE,
     Evidence,
@@ -20,6 +20,7 @@ from jujucore.verify.results import (
 
 _MOST_NAMED: Final = 20
 _MOST_REASONS: Final = 4
+_LONGEST_COMMAND: Final = 300
 
 
 def verification_of(record: VerificationRecord, is_scan_whole: bool) -> Verification:
@@ -29,7 +30,7 @@ def verification_of(record: VerificationRecord, is_scan_whole: bool) -> Verifica
         status, summary = _verdict(tasks, change, is_whole, run)
         deselected = (t for t in tasks if t.deselected)
         counts = [f"{counted(t.deselected, 'deselected test')} of {t.task_id}" for t in deselected]
-        summary += not_run_sentence([*run.left_out, *counts])
+        summary += selected_sentence(run.tasks) + not_run_sentence([*run.left_out, *counts])
     else:
         tasks = tuple(attrs.evolve(task, status=Verdict.RUNNING) for task in tasks)
         status, summary = Verdict.RUNNING, "It is still running; ask for its report again."
@@ -37,6 +38,13 @@ def verification_of(record: VerificationRecord, is_scan_whole: bool) -> Verifica
         run.baseline_digest, is_whole, CANNOT_PROVE, change.paths if change else ()
     )
     return Verification(record.verification_id, status, summary, tasks, run.not_run, freshness)
+
+
+def selected_sentence(tasks: Sequence[Started]) -> str:
+    """What a summary says of the commands and arguments that the caller chose."""
+    commands = (task.result.command.strip() for task in tasks if task.is_custom)
+    shown = [f"`{clipped(command, _LONGEST_COMMAND)}`" for command in commands]
+    return f" Selected: {some_of(shown, _MOST_REASONS)}." if shown else ""
 
 
 def not_run_sentence(left_out: Sequence[str]) -> str:

@@ -16,9 +16,8 @@ from jujucore.jobs.commands import summary_of
 from jujucore.policy import Action
 from jujucore.policy.standing_approvals import Standing
 from jujucore.process.child import Stdin
-from jujucore.secrets.masking import has_mask
 from jujucore.tools.call import Call
-from jujucore.tools.command_terms import RunsCommands, with_questions
+from jujucore.tools.command_terms import RunsCommands, check_holds_no_mask, with_questions
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
 from jujucore.wire import Between
@@ -127,7 +126,7 @@ class SendInput(Effectful):
 def job_input(call: Call, args: SendInput) -> Prepared[Job]:
     """Write to a job of yours that was started with stdin pipe or pty."""
     jobs, by = call.ws.jobs, call.principal
-    _check_holds_no_mask(call, args.text)
+    check_holds_no_mask(call, args.text)
     jobs.input_of(args.job_id, len(args.text), by=by)
     entry = jobs.entry(args.job_id, by=by)
 
@@ -162,17 +161,6 @@ def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
     return Prepared(digest_of(job_id), lambda: f"Cancel {job_id}\n", commit)
 
 
-def _check_holds_no_mask(call: Call, text: object) -> None:
-    """Refuse the mask in a command, since only an edit can restore the value behind it."""
-    if call.view and has_mask(text):
-        raise JujuError(
-            ErrorCode.INVALID_INPUT,
-            "This holds the mask [secret], which a command could write over the real value.",
-            recovery="Change such text with edit_file. Let a program read the value from its file."
-            " To search for the mask itself, write \\[secret\\].",
-        )
-
-
 def _one(call: Call, args: Running, command: Command) -> Prepared[Job]:
     return _prepared(call, args, [command], lambda jobs: jobs[0])
 
@@ -186,7 +174,6 @@ def _prepared(
     in_turn: bool = False,
 ) -> Prepared[R]:
     jobs, commands = call.ws.jobs, args.on_its_terms(call, commands)
-    _check_holds_no_mask(call, [[each.asked, dict(each.env)] for each in commands])
 
     def preview() -> str:
         return "".join(each.review() for each in commands)

@@ -20,6 +20,7 @@ from jujucore.verify import (
     MOST_TASKS,
     Release,
     TaskChoice,
+    TaskRequest,
     TaskResult,
     TaskSelection,
     Verdict,
@@ -32,6 +33,7 @@ R = TypeVar("R")
 # With what comes before and after the wait, the call must stay within a client's patience.
 _USUAL_WAIT_MS: Final = 45_000
 _ALWAYS_SHOWN: Final = 4
+_FEW: Final = Between(0, MOST_TASKS)
 
 
 class VerifyMode(StrEnum):
@@ -42,7 +44,6 @@ class VerifyMode(StrEnum):
 
 @attrs.frozen(kw_only=True)
 class Verifying(RunsCommands):
-    tasks: Annotated[tuple[TaskChoice, ...], "Default: all tests.", Between(0, MOST_TASKS)] = ()
     network: bool | None = None
     timeout_ms: Annotated[int | None, "Per task; default 30 min.", Between(1)] = None
     wait_ms: Annotated[int | None, "How long to wait; at most 50000.", Between(0)] = None
@@ -60,6 +61,7 @@ class VerifyChanges(Verifying):
     milder_action: ClassVar[Action | None] = Action.PLAN
     needed_scope: ClassVar[Scope | None] = Scope.EXEC
 
+    tasks: Annotated[tuple[TaskRequest, ...], "Default: all tests.", _FEW] = ()
     mode: VerifyMode = VerifyMode.RUN
     files: Annotated[tuple[str, ...], "What you changed."] = ()
     source_digest: Annotated[str | None, "A plan's baselineDigest."] = None
@@ -69,13 +71,18 @@ class VerifyChanges(Verifying):
         return self.mode is not VerifyMode.RUN
 
 
+@attrs.frozen(kw_only=True)
+class ReleaseGate(Verifying):
+    tasks: Annotated[tuple[TaskChoice, ...], "Default: all tests.", _FEW] = ()
+
+
 def _run_has_failed(arguments: Mapping[str, Any], data: Mapping[str, Any]) -> bool:
     return arguments.get("mode") in (None, VerifyMode.RUN) and data["status"] != Verdict.PASSED
 
 
 @tool(Gateway.VERIFY, Action.EXECUTE, waits=True, has_failed=_run_has_failed)
 def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
-    """Run the project's tests and get a verdict with each failure's line; for a few, use run_task.
+    """Run the project's tests, or any command, and get a verdict with each failure's line.
     Only `passed` means that tests ran, none failed, and no file has changed since. plan runs
     nothing, and names the tests nearest to `files`. report says how a run stands now."""
     verify, by, files = call.ws.verify, call.principal, [call.path(file) for file in args.files]
@@ -110,7 +117,7 @@ def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
 @tool(
     Gateway.VERIFY, Action.EXECUTE, waits=True, has_failed=lambda _, data: not data["releaseReady"]
 )
-def release_gate(call: Call, args: Verifying) -> Prepared[Release]:
+def release_gate(call: Call, args: ReleaseGate) -> Prepared[Release]:
     """Check that HEAD is fit to release: a clean tree, no live jobs, and passed tests, which it
     runs if needed. Gives every blocker, or a manifest. It never tags or publishes."""
     verify = call.ws.verify
@@ -145,7 +152,8 @@ def _prepared(
         call.warnings += selection.warnings
         return work(attrs.evolve(selection, commands=commands))
 
-    commands = args.on_its_terms(call, selection.commands)
+    checked = (command.with_recheck(call.check_access) for command in selection.commands)
+    commands = args.on_its_terms(call, list(checked))
     digest = digest_of([heading, [command.digest for command in commands]])
     prepared = Prepared(
         digest, lambda: heading + "".join(each.review() for each in commands), commit
@@ -181,5 +189,5 @@ def _fitting_tasks(call: Call, tasks: tuple[TaskResult, ...]) -> tuple[TaskResul
     bare.sort(key=lambda task: task.status is Verdict.PASSED)
     call.room -= size_of(bare[:_ALWAYS_SHOWN])
     kept = (*bare[:_ALWAYS_SHOWN], *fitting(call, bare[_ALWAYS_SHOWN:], call.room * 2 // 3))
-    ids = {task.task_id for task in kept}
-    return tuple(task for task in tasks if task.task_id in ids)
+    shown = {(task.task_id, task.command) for task in kept}
+    return tuple(task for task in tasks if (task.task_id, task.command) in shown)
