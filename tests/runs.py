@@ -173,7 +173,7 @@ CASES = {
 
     **javascript("vitest", "vitest run"),
     "vitest/pass-with-no-tests": Case(npm("vitest run --passWithNoTests nothing", JS_BAD), "incomplete"),
-    "vitest/focused": Case(npm("vitest run", JS_ONLY + JS_BAD), "incomplete", (1, 0, 1)),
+    "vitest/focused": Case(npm("vitest run", JS_ONLY + JS_BAD), "failed", (0, 1, 1)),
     "vitest/filter-matches-nothing": Case(npm("vitest run -t nothing", JS_BAD), "incomplete"),
     "vitest/unhandled-error-or-true": Case(
         npm("vitest run || true", "it('a', () => { Promise.reject(Error('late')); });"), "failed"),

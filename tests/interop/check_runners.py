@@ -1,4 +1,9 @@
-"""Every case of `tests.runs`, with the real runner. To remake the samples from these runs:
+"""Every recorded case, with the real runner. Maven, Gradle, NUnit, PHP and Ruby are Debian's:
+
+maven libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java junit4 gradle
+nunit-console libnunit-cil-dev mono-mcs composer phpunit ruby-rspec rake cmake
+
+To remake the samples from these runs:
 
 JUJU_RECORD=1 make interop ARGS="-k runners"
 """
@@ -14,30 +19,38 @@ from pathlib import Path
 import pytest
 
 from jujucore.verify.evidence import Judge
-from tests.runs import CASES, SAMPLES, check
+from tests.runs import SAMPLES, check
 from tests.support import needs
+from tests.toolchain_runs import CASES
 
 MODULES = Path(__file__).with_name("node_modules")
 RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
-PROGRAMS = {"pytest": "python3", "unittest": "python3", "go": "go", "cargo": "cargo"}
+PYTHON = ("pytest", "unittest", "django")
+FROM_NPM = ("jest", "vitest", "mocha", "turbo", "lerna", "nx", "yarn", "concurrently")
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_real_run(project, monkeypatch, name):
-    installed = Path(needs(PROGRAMS.get(name.partition("/")[0], "node"))).parent.parent
+    if (tool := name.partition("/")[0]) == "django":
+        pytest.importorskip("django")
+    program = "python3" if tool in PYTHON else "node" if tool in FROM_NPM else tool
+    installed = Path(needs(program)).parent.parent
     project.write(CASES[name].files)
     if "package.json" in CASES[name].files:
         (project.root / "node_modules").symlink_to(MODULES)
-    # Or Go would build its library anew for each case.
-    (go_cache := Path(tempfile.gettempdir(), "juju-interop-go")).mkdir(exist_ok=True)
-    monkeypatch.setenv("GOCACHE", str(go_cache))
+    # Or Go would build its library anew for each case. Gradle and .NET need a home to write in.
+    (cache := Path(tempfile.gettempdir(), "juju-interop")).mkdir(exist_ok=True)
+    variables = {n: str(cache / n) for n in ("GOCACHE", "GRADLE_USER_HOME", "DOTNET_CLI_HOME")}
+    variables |= dict.fromkeys(("DOTNET_CLI_TELEMETRY_OPTOUT", "TURBO_TELEMETRY_DISABLED"), "1")
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value)
     monkeypatch.setenv("RUSTUP_HOME", RUSTUP_HOME)
     if os.environ.get("JUJU_RECORD"):
         record(monkeypatch, name, project, installed)
     ws = project.open(
-        job_path=(str(Path(sys.executable).parent),),
-        pass_env=("GOCACHE",),
-        sandbox_writable=(str(MODULES), str(go_cache)),
+        job_path=(str(Path(sys.executable).parent), str(MODULES / ".bin")),
+        pass_env=tuple(variables),
+        sandbox_writable=(str(MODULES), str(cache)),
         sandbox_readable=(RUSTUP_HOME, str(installed)),
     )
     found = ws.verify.run()
@@ -52,6 +65,9 @@ def record(monkeypatch, name, project, installed):
         os.path.relpath(MODULES, project.root): "node_modules",
         MODULES: "/project/node_modules",
         project.base: "/home",
+        f'computerName="{platform.node()}"': 'computerName="host"',
+        f"@{platform.node()} ": "@host ",
+        f"_{platform.node()}_": "_host_",
         **dict.fromkeys([sys.prefix, sys.base_prefix, RUSTUP_HOME], "/usr"),
         **({installed: "/usr"} if len(installed.parts) > 2 else {}),
         f'hostname="{platform.node()}"': 'hostname="host"',
@@ -61,6 +77,7 @@ def record(monkeypatch, name, project, installed):
     def scrubbed(text):
         for place, plain in places.items():
             text = text.replace(str(place), plain)
+        text = re.sub(r"(?s)<properties>.*?</properties>", "", text)  # Java's, of the machine.
         return re.sub(r"verify_[0-9a-f]{12}", "verify", text)
 
     def recording(self, task, job, asked_for, left, **options):
@@ -69,7 +86,7 @@ def record(monkeypatch, name, project, installed):
             "exitCode": job.exit_code,
             "stdout": scrubbed(job.stdout),
             "stderr": scrubbed(job.stderr),
-            "askedFor": {file: scrubbed(raw.decode()) for file, raw in asked_for},
+            "askedFor": {scrubbed(file): scrubbed(raw.decode()) for file, raw in asked_for},
             "left": {file: scrubbed(raw.decode()) for file, raw in left},
         }
         (path := SAMPLES / f"{name}.json").parent.mkdir(exist_ok=True)

@@ -4,7 +4,8 @@ import posixpath
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, Final
+from itertools import islice
+from typing import Annotated, Any, Final, TypeAlias
 
 import attrs
 
@@ -61,6 +62,29 @@ class Task:
         return tuple(s + added if n == self.main_step else s for n, s in enumerate(self.steps))
 
 
+@attrs.frozen
+class Dependencies:
+    """A folder of installed packages, which git does not bring along."""
+
+    path: str
+    #: The kinds of task that need it, such as `npm`.
+    tools: tuple[str, ...]
+    #: The command that installs it, in the folder that holds it.
+    install: str
+    is_installed: bool
+
+    @property
+    def advice(self) -> str:
+        """What to tell someone whose folder lacks it."""
+        folder = paths.split(self.path)[0]
+        where = "" if folder == ROOT else f" in {folder}"
+        return f"There is no {self.path}, so tasks may need `{self.install}`{where} first."
+
+
+#: What a manifest's reader gives. A text is a warning.
+Found: TypeAlias = Iterator[ProjectManifest | Task | Dependencies | str]
+
+
 def fingerprint(sources: Mapping[str, bytes]) -> bytes:
     """One hash of all the sources, so that each of many tasks need not hash them again."""
     return digest_of([hash_of(source) for source in sources.values()]).encode()
@@ -110,6 +134,9 @@ class ProjectFolder:
 
     def and_above(self) -> Iterator["ProjectFolder"]:
         return (attrs.evolve(self, folder=up) for up in (self.folder, *paths.parents(self.folder)))
+
+    def above(self) -> Iterator["ProjectFolder"]:
+        return islice(self.and_above(), 1, None)
 
     def wrapper(self, name: str) -> str | None:
         """The nearest such script, as a path from here."""

@@ -1,14 +1,18 @@
-"""The task that runs all of a project's Python tests."""
+"""The tasks that run all of a project's Python tests, and the environment that they need."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
+import attrs
+
 from jujucore.fs import Kind, paths
+from jujucore.fs.git.repository import Repository
 from jujucore.fs.paths import ROOT
-from jujucore.process.environment import virtual_environment
-from jujucore.project.manifests import ProjectFolder, Task
+from jujucore.process.environment import VIRTUAL_ENVIRONMENTS, virtual_environment
+from jujucore.project.manifests import Dependencies, Found, ProjectFolder, Task
 
 _MAY_NAME_PYTEST: Final = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini")
 _PYTEST_SETTINGS: Final = ("pytest.ini", "pytest.toml")
@@ -17,6 +21,9 @@ PYTHON_PROJECT: Final = (*_MAY_NAME_PYTEST, *_PYTEST_SETTINGS)
 _PYTEST_SIGNS: Final = (*_PYTEST_SETTINGS, "conftest.py", "tests/conftest.py")
 #: A folder with one of these has a task too, though the project above it may also run its tests.
 REQUIREMENTS: Final = ("requirements.txt", "requirements-dev.txt")
+#: What shows that pytest has been set up to run Django's tests.
+PYTEST_FOR_DJANGO: Final = re.compile(r"pytest.django|DJANGO_SETTINGS_MODULE|--ds\b|django\.setup")
+_INSTALLERS: Final = {"uv.lock": "uv sync", "pdm.lock": "pdm install"}
 _DEEPEST: Final = 4
 _FROM_SRC: Final = 'PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"'
 _TEST_FILE: Final = re.compile(r"test_.*\.py|.*_test\.py|tests\.py")
@@ -33,7 +40,7 @@ _FOR_UNITTEST: Final = re.compile(
 def is_python_project(place: ProjectFolder) -> bool:
     """Requirements in a folder of tests belong to the project above it."""
     has_requirements = any(map(place.has, REQUIREMENTS)) and not _is_among_tests(place.folder)
-    return has_requirements or any(map(place.has, PYTHON_PROJECT))
+    return has_requirements or _is_django(place) or any(map(place.has, PYTHON_PROJECT))
 
 
 def _is_among_tests(path: str) -> bool:
@@ -42,7 +49,13 @@ def _is_among_tests(path: str) -> bool:
 
 def python_tests(place: ProjectFolder) -> Iterator[Task]:
     settings = [place.read(name) for name in (*_MAY_NAME_PYTEST, *REQUIREMENTS)]
-    if not (any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)):
+    if _is_django(place):
+        said = b"".join([*settings, *map(place.read, _PYTEST_SIGNS)]).decode(errors="replace")
+        if not (
+            PYTEST_FOR_DJANGO.search(said) or any(map(_FOR_PYTEST.search, _tests(place).values()))
+        ):
+            return
+    elif not (any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)):
         tests = _tests(place)
         if not tests:
             return
@@ -54,6 +67,40 @@ def python_tests(place: ProjectFolder) -> Iterator[Task]:
     yield place.task(
         "python:pytest", f"{_python(place)} -m pytest", *map(place.read, PYTHON_PROJECT)
     )
+
+
+def django(place: ProjectFolder, name: str, raw: bytes) -> Found:
+    if _is_django(place):
+        # It would ask before it drops a test database that an earlier run has left.
+        yield place.task("django:test", f"{_python(place)} manage.py test --noinput", raw)
+
+
+def python_environment(place: ProjectFolder) -> Iterator[Dependencies]:
+    """The virtual environment that the project has, or that its lock file or main checkout has."""
+    found = virtual_environment(place.fs, place.folder)
+    locked = next((command for lock, command in _INSTALLERS.items() if place.has(lock)), None)
+    path = found or (place.path(".venv") if locked else _in_main_checkout(place))
+    if path and paths.split(path)[0] == place.folder:
+        name = paths.split(path)[1]
+        wanted = next((f"-r {each}" for each in REQUIREMENTS if place.has(each)), "-e .")
+        install = locked or f"python3 -m venv {name} && {name}/bin/pip install {wanted}"
+        if place.has("poetry.lock"):
+            install = "poetry install"
+        yield Dependencies(path, ("python", "django"), install, bool(found))
+
+
+def _in_main_checkout(place: ProjectFolder) -> str | None:
+    """In a linked worktree, the environment that the main checkout has at this place."""
+    if not (repository := Repository.around(place.fs.root)):
+        return None
+    own, shared = repository.folders
+    main = shared.parent / place.fs.root.relative_to(repository.top)
+    places = map(place.path, VIRTUAL_ENVIRONMENTS if own != shared else ())
+    return next((path for path in places if os.path.exists(main / path / "pyvenv.cfg")), None)
+
+
+def _is_django(place: ProjectFolder) -> bool:
+    return place.has("manage.py") and b"django" in place.read("manage.py").lower()
 
 
 def _python(place: ProjectFolder) -> str:
@@ -71,6 +118,8 @@ def _tests(place: ProjectFolder) -> Mapping[str, bytes]:
         inner = paths.below(folder, place.folder)
         if _is_among_tests(inner):
             return True
+        if _is_django(attrs.evolve(place, folder=folder)):
+            return False
         is_near = inner.count("/") < _DEEPEST
         return is_near and not any(place.has(f"{inner}/{name}") for name in PYTHON_PROJECT)
 

@@ -4,16 +4,13 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, product
-from typing import Final, TypeAlias
+from typing import Final
 
 from jujucore.config.documents import check_keys, parse_json, parse_toml, table_at
-from jujucore.fs.paths import ROOT
-from jujucore.project import justfiles
+from jujucore.project import cmake, dotnet, go, justfiles, maven, php, ruby
 from jujucore.project.makefiles import makefile
-from jujucore.project.manifests import ProjectFolder, ProjectManifest, Task
-
-#: A text is a warning.
-Found: TypeAlias = Iterator[ProjectManifest | Task | str]
+from jujucore.project.manifests import Dependencies, Found, ProjectFolder, Task
+from jujucore.project.python_tests import django
 
 MAKEFILES: Final = ("GNUmakefile", "makefile", "Makefile")
 _TOX_SECTION: Final = re.compile(rb"^\[(?:testenv:|(?:tool\.tox\.)?env\.)([\w-]+)\]", re.MULTILINE)
@@ -80,8 +77,10 @@ def _package_json(place: ProjectFolder, name: str, raw: bytes) -> Found:
     yield place.manifest(name, document)
     manager, scripts = _package_manager(place), table_at(document, "scripts")
     needs_packages = table_at(document, "dependencies") or table_at(document, "devDependencies")
-    if place.folder == ROOT and scripts and needs_packages and not any(map(place.has, _INSTALLED)):
-        yield f"There is no node_modules, so the npm: tasks may need `{manager} install` first."
+    if scripts and needs_packages:
+        top = next((up for up in place.and_above() if any(map(up.has, _LOCK_FILES))), place)
+        is_installed = any(up.has(each) for up in place.and_above() for each in _INSTALLED)
+        yield Dependencies(top.path("node_modules"), ("npm",), f"{manager} install", is_installed)
     # One script may call any other, so each task's digest covers them all.
     source, joint = repr(scripts).encode(), " --" if manager == "npm" else ""
     for script in scripts:
@@ -120,21 +119,6 @@ def _cargo(place: ProjectFolder, name: str, raw: bytes) -> Found:
         yield place.task(f"cargo:{verb}", f"cargo {verb}{scope}", raw)
 
 
-def _go(place: ProjectFolder, name: str, raw: bytes) -> Found:
-    module = re.search(r"^\W*module\s+(\S+)", raw.decode(errors="replace"), re.MULTILINE)
-    yield place.manifest(name, {"name": module and module[1]})
-    yield from (
-        place.task(f"go:{verb}", f"go {verb} ./...", raw) for verb in ("test", "build", "vet")
-    )
-
-
-def _maven(place: ProjectFolder, name: str, raw: bytes) -> Found:
-    yield place.manifest(name)
-    program = place.wrapper("mvnw") or "mvn"
-    for phase in ("test", "package", "verify"):
-        yield place.task(f"maven:{phase}", f"{program} --batch-mode {phase}", raw)
-
-
 def _gradle(place: ProjectFolder, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
     program = place.wrapper("gradlew") or "gradle"
@@ -160,12 +144,24 @@ READERS: Final[Mapping[str, Callable[[ProjectFolder, str, bytes], Found]]] = {
     "setup.cfg": _setup_cfg,
     "package.json": _package_json,
     "Cargo.toml": _cargo,
-    "go.mod": _go,
-    "pom.xml": _maven,
+    "go.work": go.workspace,
+    "go.mod": go.module,
+    "pom.xml": maven.pom,
+    "manage.py": django,
+    "CMakeLists.txt": cmake.lists,
+    "composer.json": php.composer,
+    **dict.fromkeys(php.PHPUNIT_SETTINGS, php.phpunit_settings),
+    **dict.fromkeys(["Gemfile", ".rspec"], ruby.project),
+    **dict.fromkeys(ruby.RAKEFILES, ruby.rakefile),
     **dict.fromkeys(
         ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"], _gradle
     ),
     **dict.fromkeys(MAKEFILES, _makefile),
     **dict.fromkeys(justfiles.NAMES, justfiles.justfile),
-    **dict.fromkeys(["setup.py", "Gemfile", "CMakeLists.txt"], _only_named),
+    "setup.py": _only_named,
+}
+#: The manifests that are known by the end of their names.
+READERS_BY_SUFFIX: Final[Mapping[str, Callable[[ProjectFolder, str, bytes], Found]]] = {
+    **dict.fromkeys(dotnet.SOLUTIONS, dotnet.solution),
+    **dict.fromkeys(dotnet.PROJECTS, dotnet.project),
 }

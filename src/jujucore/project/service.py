@@ -20,7 +20,7 @@ from jujucore.process.environment import job_environment, shell, virtual_environ
 from jujucore.process.sandbox import Backend
 from jujucore.project.discovery import Discovered, discover, find_task
 from jujucore.project.languages import language_of
-from jujucore.project.manifests import ProjectManifest, Task
+from jujucore.project.manifests import Dependencies, ProjectManifest, Task
 from jujucore.tree import Tree
 from jujucore.version import __version__
 from jujucore.wire import Warnings
@@ -120,6 +120,11 @@ class Project:
     def discover(self, files: Sequence[str]) -> Discovered:
         """The tasks of the manifests among these files, however deep they lie."""
         return discover(self._fs, self._tree, files, any_depth=True)
+
+    def dependencies(self) -> tuple[Dependencies, ...]:
+        """The folders of installed packages that its tasks need, and that a new worktree lacks."""
+        files = sorted(self._tree.snapshot().revisions)
+        return tuple(discover(self._fs, self._tree, files).dependencies.values())
 
     def has_program(self, name: str, cwd: str) -> bool:
         """Whether a command in that folder would find it."""

@@ -9,27 +9,29 @@ import attrs
 
 from jujucore.fs import paths
 from jujucore.project import Task
-from jujucore.verify.layout import TEST_FILES, ProjectLayout, name_of, tool_of
+from jujucore.verify.layout import RUNNERS, TEST_FILES, ProjectLayout, name_of, tool_of
 from jujucore.verify.named_tasks import COMMAND, MOST_TASKS
 from jujucore.verify.recipe_steps import PACKAGE_MANAGERS, own_steps
 from jujucore.verify.task_overlap import Overlap
 
 _WRAPPERS: Final = ("make:test", "make:tests", "just:test", "project:tests")
-_RUNNERS: Final = (
-    *("python:pytest", "python:unittest", "npm:test", "cargo:test"),
-    *("go:test", "maven:test", "gradle:test"),
-)
 # A folder offers the first of these groups of which it has any.
-_USUAL: Final = (("project:test",), (*_WRAPPERS, *_RUNNERS), ("tox:all",), ("npm:test:unit",))
+_USUAL: Final = (
+    ("project:test",),
+    (*_WRAPPERS, *RUNNERS),
+    ("tox:all",),
+    ("npm:test:unit", "rake:spec"),
+)
 _TEST_NAME: Final = re.compile(
-    r"(?:\b|_)(?:(?:py|unit|doc|vi)?tests?|specs?|e2e|unit|integration|jest|mocha)(?![a-z])"
+    r"(?:\b|_)(?:(?:py|unit|doc|vi)?tests?|specs?|e2e|unit|integration|jest|mocha|rspec|phpunit)(?![a-z])"
     r"|^(?:tox:(?:all$|py)|maven:verify$|gradle:check$)"
 )
 _RUNNER: Final = re.compile(
-    r"(?<![\w./-])(?:pytest|unittest|jest|vitest|mocha|(?:go|cargo) test"
+    r"(?<![\w./-])(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|(?:go|cargo|dotnet) test"
     r"|node [^\n&|;]{0,200}--test)(?![\w./-])"
 )
 _NPMS_PLACEHOLDER: Final = "Error: no test specified"
+_NEED_A_PROGRAM: Final = ("go:test", "maven:test", "dotnet:test")
 _FAIL_WITH_NO_TESTS: Final = ("pytest", "unittest", "jest", "vitest", "mocha")
 _FINDS_OTHER_FILES: Final = re.compile(
     r"python_files|doctest|testpaths|--nb|includeSource|testMatch|testRegex|\b(?:include|spec)\W*:"
@@ -120,7 +122,7 @@ class DefaultTasks:
 
     def may_have_no_tests(self, task: Task, chosen: Sequence[Task]) -> bool:
         """Beside other tasks, one that is known to run no test file may pass as a command."""
-        if len(chosen) < 2 or name_of(task) not in (*_WRAPPERS, *_RUNNERS):
+        if len(chosen) < 2 or name_of(task) not in (*_WRAPPERS, *RUNNERS):
             return False
         if name_of(task) in _WRAPPERS and not any(
             other != task and paths.is_within(other.cwd, task.cwd) for other in chosen
@@ -159,12 +161,14 @@ class DefaultTasks:
 
     def _worth_running(self, candidates: Sequence[Task]) -> list[Task]:
         def is_replaceable(task: Task) -> bool:
-            is_beside = any(name_of(each) in _RUNNERS for each in self._offered[task.cwd])
+            is_beside = any(name_of(each) in RUNNERS for each in self._offered[task.cwd])
             is_wrapper = tool_of(task) in ("make", "just")
             if is_wrapper and is_beside and not self._has_program(tool_of(task), task.cwd):
                 return True
-            if name_of(task) in ("go:test", "maven:test") and not self._runs_test_files(task):
-                program = task.command.split()[0]
+            if name_of(task) == "composer:test" and not self._has_program("composer", task.cwd):
+                return self._layout.task_at(task.cwd, "php:phpunit") is not None
+            if name_of(task) in _NEED_A_PROGRAM and not self._runs_test_files(task):
+                program = task.command.removeprefix("GOWORK=off ").split()[0]
                 is_missing = "/" not in program and not self._has_program(program, task.cwd)
                 return is_missing and bool(self._with_test_files)
             # Run one by one, a workspace's members each give a report of their own.
@@ -186,7 +190,7 @@ class DefaultTasks:
 
     def _has_work(self, task: Task) -> bool:
         """Whether it is more than a plain call of a runner that would fail for lack of tests."""
-        if name_of(task) not in _RUNNERS or self._runs_test_files(task):
+        if name_of(task) not in RUNNERS or self._runs_test_files(task):
             return True
         calls = [step.call for step in self._overlap.trace(task).steps]
         if len(calls) != 1 or calls[0][0] not in _FAIL_WITH_NO_TESTS or {*calls[0][1]} - {"run"}:
@@ -196,14 +200,14 @@ class DefaultTasks:
         return bool(_FINDS_OTHER_FILES.search(self._layout.text(task.cwd, *_JS_SETTINGS)))
 
     def _runs_test_files(self, task: Task) -> bool:
-        if name_of(task) in _RUNNERS and self._layout.test_files(task):
+        if name_of(task) in RUNNERS and self._layout.test_files(task):
             return True
         below = (t for t in self._with_test_files if paths.is_within(t.cwd, task.cwd))
         return any(self._overlap.covers(task, other) for other in below)
 
     @cached_property
     def _with_test_files(self) -> list[Task]:
-        runners = (task for task in self._layout.tasks.values() if name_of(task) in _RUNNERS)
+        runners = (task for task in self._layout.tasks.values() if name_of(task) in RUNNERS)
         return list(filter(self._layout.test_files, runners))
 
     @cached_property
@@ -237,11 +241,13 @@ class DefaultTasks:
         return list(found.values())
 
     def _may_run(self, task: Task, test: str) -> bool:
-        if tool_of(task) == "npm":
-            return bool(TEST_FILES["npm"].search(test))
+        if name_of(task) == "dotnet:test":
+            return self._overlap.is_in_solution(task, test)
+        if tool_of(task) == "npm" or name_of(task) in RUNNERS:
+            return bool(TEST_FILES[tool_of(task)].search(test))
         programs = {step.call[0] for step in self._overlap.trace(task).leaves}
         is_known = bool(programs) and programs <= {"pytest", "unittest", "go", "cargo"}
-        return name_of(task) not in _RUNNERS and not is_known
+        return not is_known
 
 
 def _has_tests(task: Task) -> bool:

@@ -1,6 +1,5 @@
 """Judges a task from its ended job, its output and its reports."""
 
-import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -16,16 +15,20 @@ from jujucore.jobs.output import cleaned
 from jujucore.messages import clipped, counted, well_formed
 from jujucore.secrets import Masker
 from jujucore.verify import partial_runs
+from jujucore.verify.failure_places import FailurePlaces
 from jujucore.verify.layout import SET_ASIDE, TEST_FILES
 from jujucore.verify.records import Started
 from jujucore.verify.reports import (
     Fault,
     ReportSignal,
+    Stream,
     Tally,
+    build_errors,
     outcome_of,
     read_output,
     read_report,
-    read_summaries,
+    streams_in,
+    summaries_in,
     unknown_failure_in,
 )
 from jujucore.verify.reports.tally import CUT_OFF
@@ -38,12 +41,13 @@ from jujucore.verify.results import (
     Verdict,
     total,
 )
+from jujucore.verify.watch_mode import WATCHING, has_prompt
 
 #: Names and contents. None stands for a file that could not be read.
 ReportFiles: TypeAlias = Iterable[tuple[str, bytes | None]]
 
 _LONGEST_NAME: Final = 300
-_GENERIC_FORMATS: Final = ("junit", "tap")
+_GENERIC_FORMATS: Final = ("junit", "tap", "nunit")
 _ABOUT_TESTS: Final = re.compile(rb"(?i)t\0?e\0?s\0?t|spec|example|scenario")
 _NO_EVIDENCE: Final = (
     "It exited 0, but left no new report or summary that JUJU knows."
@@ -88,20 +92,34 @@ class Judge:
 
         `others` can show only a failure. With `is_shared`, another task may have left them.
         """
-        tallies = self._tallies(task, job, asked_for, left, is_shared)
+        output = f"{job.stdout}\n{job.stderr}"
+        streams = [] if task.is_alone else streams_in(output)
+        tallies = self._tallies(task, job, streams, asked_for, left, is_shared)
         tallies += self._failures_among(others, tallies)
         counts = total([Counts(each.passed, each.failed, each.skipped) for each in tallies])
         faults = [fault for each in tallies for fault in each.faults]
+        plain = "\n".join(stream.text for stream in streams) or output
+        if job.exit_code and not (faults or counts.failed):
+            faults = build_errors(plain)
         is_test = any(each.passed or each.failed or each.skipped for each in tallies)
         if task.result.kind is TaskKind.TEST and not is_test:
-            is_test = not task.may_have_no_tests or any(self._report_problems(task, job, tallies))
-        output = f"{job.stdout}\n{job.stderr}"
+            is_test = not task.may_have_no_tests or any(
+                self._report_problems(task, job, plain, tallies)
+            )
         flaws = chain(
-            self._report_problems(task, job, tallies), self._unrun_tests(task, output, tallies)
+            self._report_problems(task, job, plain, tallies),
+            self._unrun_tests(task, plain, tallies),
         )
         flaw = next(flaws, None if tallies else _NO_EVIDENCE) if is_test else None
         status, reason = _status(job, counts, faults, flaw, is_test)
-        failures = tuple(self._failure(task, f) for f in faults[: self.limits.reported_failures])
+        if job.status is JobStatus.CANCELLED and (task.watches or has_prompt(job)):
+            status, reason = (
+                Verdict.FAILED if faults or counts.failed else Verdict.INCOMPLETE,
+                WATCHING,
+            )
+        failures = tuple(
+            self._failure(task, f, job.stdout) for f in faults[: self.limits.reported_failures]
+        )
         is_unexplained = status is not Verdict.PASSED and not any(f.line for f in failures)
         half = self.limits.failure_length // 2
         ends = "\n".join(filter(None, (s.strip()[-half:] for s in (job.stdout, job.stderr))))
@@ -120,12 +138,21 @@ class Judge:
             runners=tuple(sorted({each.runner for each in tallies})),
             reason=reason and self._masked_and_clipped(reason, self.limits.failure_length),
             output=self._relative(ends) or None if is_unexplained else None,
-            hints=(*job.warnings, *(() if status is Verdict.PASSED else guesses)),
-            deselected=partial_runs.deselected(output),
+            hints=(
+                *job.warnings,
+                *(() if status is Verdict.PASSED else (*task.result.hints, *guesses)),
+            ),
+            deselected=partial_runs.deselected(plain),
         )
 
     def _tallies(
-        self, task: Started, job: Job, asked_for: ReportFiles, left: ReportFiles, is_shared: bool
+        self,
+        task: Started,
+        job: Job,
+        streams: list[Stream],
+        asked_for: ReportFiles,
+        left: ReportFiles,
+        is_shared: bool,
     ) -> list[Tally]:
         found = self._read(asked_for, task.runner)
         if task.is_alone:
@@ -133,9 +160,8 @@ class Judge:
             return [each for each in found if each.runner == task.runner or each.has_failed]
         # The same tests may be told of in several ways. A failure counts wherever it is told.
         told = {each.runner for each in found}
-        found += [
-            e for e in read_output(job.stdout) if e.runner not in told or _is_new_failure(e, found)
-        ]
+        printed = [each for stream in streams_in(job.stdout) for each in stream.reports()]
+        found += [e for e in printed if e.runner not in told or _is_new_failure(e, found)]
         in_project = self._read(left, None, is_in_project=True)
         for each in in_project if is_shared and not found else ():
             each.flaw = "lies in the project, where another of these tasks may have put it"
@@ -144,7 +170,7 @@ class Judge:
             found += (Tally(each.runner, flaw=each.flaw) for each in unsound)
             in_project = [each for each in in_project if _is_new_failure(each, found)]
         found += in_project
-        for summary in read_summaries(f"{job.stdout}\n{job.stderr}"):
+        for summary in summaries_in(streams):
             found = _with_summary(found, summary)
         return found
 
@@ -179,17 +205,19 @@ class Judge:
                 tallies.append(tally)
         return tallies
 
-    def _report_problems(self, task: Started, job: Job, tallies: Sequence[Tally]) -> Iterator[str]:
+    def _report_problems(
+        self, task: Started, job: Job, output: str, tallies: Sequence[Tally]
+    ) -> Iterator[str]:
         if task.runner and task.runner not in [e.runner for e in tallies if not e.is_text]:
             yield f"{task.runner} wrote no report, so it did not run to its end."
         if job.truncated and (not task.is_alone or task.runner == "go"):
             yield "Some of its output was not kept, past the limit spoolBytes."
-        if not task.is_alone and (line := unknown_failure_in(f"{job.stdout}\n{job.stderr}")):
+        if not task.is_alone and (line := unknown_failure_in(output)):
             yield f"It exited 0, but printed: {line}"
         for each in tallies:
             if each.flaw:
                 yield f"The {each.runner} {'output' if each.is_text else 'report'} {each.flaw}."
-            for path in filter(None, (self._located(task, name) for name in each.silent_files)):
+            for path in filter(None, (self._places.file(task, n) for n in each.silent_files)):
                 if b"node:test" in (self.read(path) or b""):
                     yield f"{path} uses node:test, but ended before it reported a test."
 
@@ -203,7 +231,7 @@ class Judge:
             if is_python:
                 files = self._test_files(task, "python")
             elif each.may_be_focused is not None:
-                files = filter(None, (self._located(task, name) for name in each.may_be_focused))
+                files = filter(None, (self._places.file(task, n) for n in each.may_be_focused))
             elif each.runner == "mocha" or (each.skipped and each.runner in ("jest", "vitest")):
                 files = self._test_files(task, "npm")
             else:
@@ -216,9 +244,8 @@ class Judge:
         tests = filter(TEST_FILES[tool].search, inside)
         return (path for path in tests if not SET_ASIDE.search(paths.below(path, task.cwd)))
 
-    def _failure(self, task: Started, fault: Fault) -> Failure:
-        places = ((self._located(task, path), line) for path, line in fault.places)
-        path, line = next((place for place in places if place[0]), (None, None))
+    def _failure(self, task: Started, fault: Fault, stdout: str) -> Failure:
+        path, line = self._places.of(task, fault, stdout)
         message = self._masked_and_clipped(fault.message, self.limits.failure_length)
         return Failure(
             self._masked_and_clipped(fault.name, _LONGEST_NAME),
@@ -227,21 +254,9 @@ class Judge:
             message,
         )
 
-    def _located(self, task: Started, named: str) -> str | None:
-        inside = paths.path_from(self.root, task.cwd, named)
-        if (path := inside.removeprefix(f"{self.root}/")) in self.files:
-            return path
-        # Go and Java name a file by its package, which is the end of its path.
-        same_name = self._by_name.get(posixpath.basename(named), ())
-        ending = (p for p in same_name if p.endswith(f"/{named}") and paths.is_within(p, task.cwd))
-        return found[0] if len(found := list(islice(ending, 2))) == 1 else None
-
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        by_name: dict[str, list[str]] = {}
-        for path in self.files:
-            by_name.setdefault(posixpath.basename(path), []).append(path)
-        return by_name
+    def _places(self) -> FailurePlaces:
+        return FailurePlaces(self.root, self.files, self.read)
 
     def _masked_and_clipped(self, text: str, length: int) -> str:
         """Mask the text before cutting it, so that no secret is cut in two."""

@@ -26,6 +26,19 @@ from jujucore.tree import TreeSnapshot
 from jujucore.verify.layout import TEST_FILES, ProjectLayout, tool_of
 from jujucore.verify.recipe_steps import Trace
 
+_WITHOUT_OUR_PYTHON: Final = (
+    "cargo",
+    "go",
+    "maven",
+    "gradle",
+    "tox",
+    "dotnet",
+    "composer",
+    "php",
+    "ruby",
+    "rake",
+    "rails",
+)
 _PACKAGING: Final = ("pyproject.toml", "setup.py", "setup.cfg")
 # From a project's folder: the folder that imports start from, and a top-level name in it.
 _TOP_LEVEL: Final = r"(?:({})/)?(\w+)(?:\.py$|/(?:\w+/)*\w+\.py$)"
@@ -92,7 +105,7 @@ class InstalledCopies:
     def imports_for(self, task: Task, trace: Trace, only_runner: str | None) -> Imports:
         copies, first = list(self._node_copies(task)), list[str]()
         is_python = only_runner in (None, "pytest", "unittest")
-        if not is_python or tool_of(task) in ("cargo", "go", "maven", "gradle", "tox"):
+        if not is_python or tool_of(task) in _WITHOUT_OUR_PYTHON:
             return Imports("", tuple(copies))
         folders = sorted({task.cwd, *(step.cwd for step in trace.leaves)})
         venvs = {virtual_environment(self._fs, f) for f in folders if f in self._folders} - {None}

@@ -32,8 +32,21 @@ TEST_FILES: Final = {
     "go": re.compile(r"_test\.go$"),
     "cargo": re.compile(r"(?:^|/)tests/.*\.rs$"),
     "maven": re.compile(r"(?i:test).*\.(?:java|kt|scala|groovy|clj)$"),
+    "django": re.compile(r"(?:^|/)test[^/]*\.py$"),
+    "cmake": re.compile(r"(?:^|/)CMakeLists\.txt$"),
+    "dotnet": re.compile(r"(?i:test|spec).*\.(?:cs|fs|vb)$"),
+    "php": re.compile(r"(?i:test).*\.phpt?$"),
+    "ruby": re.compile(r"_spec\.rb$"),
+    "rake": re.compile(r"(?:test|spec).*\.rb$"),
+    "rails": re.compile(r"_test\.rb$"),
 }
-TEST_FILES["gradle"] = TEST_FILES["maven"]
+TEST_FILES["gradle"], TEST_FILES["composer"] = TEST_FILES["maven"], TEST_FILES["php"]
+#: The task that runs all of a project's tests, for each language and build tool.
+RUNNERS: Final = (
+    *("python:pytest", "python:unittest", "django:test", "npm:test", "cargo:test", "go:test"),
+    *("maven:test", "gradle:test", "cmake:test", "dotnet:test", "composer:test", "php:phpunit"),
+    *("ruby:rspec", "rake:test", "rails:test"),
+)
 
 
 @attrs.frozen(slots=False)
@@ -97,8 +110,7 @@ class ProjectLayout:
     def _test_files(self) -> dict[str, dict[str, list[str]]]:
         found: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for tool, pattern in TEST_FILES.items():
-            names = ("pytest", "unittest") if tool == "python" else ("test",)
-            wanted = {f"{tool}:{name}" for name in names}
+            wanted = {name for name in RUNNERS if name.startswith(f"{tool}:")}
             folders = {task.cwd for task in self.tasks.values() if name_of(task) in wanted}
             for path in filter(pattern.search, self.files) if folders else ():
                 if folder := next(filter(folders.__contains__, paths.parents(path)), None):
@@ -121,7 +133,10 @@ class ProjectLayout:
         tops = (
             folder for folder in self.folders_with("package.json") if not self.is_foreign(folder)
         )
-        return {member for folder in {ROOT, *tops} for member in self.members(folder)}
+        packages = {member for folder in {ROOT, *tops} for member in self.members(folder)}
+        # .NET keeps its test projects in a folder such as `tests`.
+        dotnet = (task.cwd for task in self.tasks.values() if name_of(task) == "dotnet:test")
+        return packages | {folder for folder in dotnet if not self.is_foreign(folder)}
 
 
 def read_or_none(fs: WorkspaceFS, path: str) -> bytes | None:

@@ -16,6 +16,10 @@ _SIGNS: Final = {
         r"cache hit, (?:replaying|suppressing) logs"
         r"|Nx read the output from the cache"
     ),
+    "RSpec ran only the focused examples": (
+        r"^Run options:\s++include \{:?focus(?:=>|: | => )true\}"
+        r"(?!(?:\n.*){0,3}\nAll examples were filtered out)"
+    ),
     "A test was not awaited": (
         r"coroutine '(?:[\w<>]++\.){0,9}test\w*+' was never awaited"
         r"|\btest\w{0,200}+\.py:\d++: RuntimeWarning:"

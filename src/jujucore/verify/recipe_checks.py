@@ -18,7 +18,8 @@ _INCREMENTAL_OPTIONS: Final = {
     "node": r"--test-rerun-failures.*",
     "playwright": r"--(?:last-failed|only-changed).*",
     "rspec": r"--(?:only-failures|next-failure)",
-    "bundle": r"--(?:only-failures|next-failure)",
+    "ctest": r"--rerun-failed",
+    "pest": r"--(?:dirty|retry)",
     "mix": r"--(?:stale|failed)",
     "nx": r"affected.*",
     "turbo": r"--affected",
@@ -66,7 +67,7 @@ def expected_runs(trace: Trace) -> Iterator[str]:
     """The runners that a recipe is certain to start, each as often as it does."""
     for program, arguments in (step.call for step in trace.leaves if step.is_certain):
         is_runner = (
-            program in ("pytest", "unittest", "jest", "vitest", "mocha")
+            program in ("pytest", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit")
             or (program in ("go", "cargo") and arguments[:1] == ("test",))
             or (program == "node" and "--test" in arguments)
         )

@@ -29,7 +29,7 @@ _CONDITIONS: Final = _BRANCHES | {"[", "[[", "test", "command", "which"}
 # They run the rest of their arguments.
 _LAUNCHERS: Final = re.compile(
     rf"{UNKNOWN}|\w+=.*|-.*|\$\{{?\w+\}}?|npx|env|cross-env|c8|nyc|exec|time|uv|poetry|pdm|pipenv"
-    r"|hatch|run|python[\d.]*|coverage"
+    r"|hatch|run|python[\d.]*|coverage|bundle|php"
 )
 PACKAGE_MANAGERS: Final = ("npm", "pnpm", "yarn", "bun")
 _FOLDER_OPTIONS: Final = ("-C", "--directory", "--prefix", "--dir", "--cwd")
@@ -141,7 +141,10 @@ def _parsed(script: str, cwd: str, is_certain: bool) -> Iterator[RecipeStep]:
 
 
 def _script_steps(layout: ProjectLayout, step: RecipeStep) -> list[RecipeStep]:
-    """The steps of the project's shell script that this step runs, if it runs one."""
+    """The steps of the shell script or the commands that this step runs, if it runs any."""
+    if step.call[0] == "concurrently":
+        commands = (word for word in step.call[1] if " " in word and not word.startswith("-"))
+        return [each for text in commands for each in _parsed(text, step.cwd, step.is_certain)]
     words = [word for word in step.words if not re.fullmatch(r"\w+=.*|-.*|(?:ba|z)?sh", word)]
     if words and (path := path_from(step.cwd, words[0])) in layout.files:
         text = layout.text(*paths.split(path))
@@ -160,6 +163,10 @@ def _calls(layout: ProjectLayout, step: RecipeStep) -> Iterator[_Call]:
         is_whole = not any("=" in word or word in ("-f", "-n") for word in arguments)
         tasks = (layout.task_at(folder, f"{program}:{name}") for name in names)
         yield from (_Call(task, is_whole) for task in tasks if task)
+    elif program == "composer":
+        script, *passed_on = [*dropwhile(("run", "run-script").__contains__, names)] or [""]
+        if task := layout.task_at(folder, f"composer:{script}"):
+            yield _Call(task, not passed_on and "--" not in arguments)
     elif program in PACKAGE_MANAGERS:
         yield from _script_calls(layout, folder, arguments, names)
     elif program in ("turbo", "lerna", "nx"):
@@ -168,6 +175,11 @@ def _calls(layout: ProjectLayout, step: RecipeStep) -> Iterator[_Call]:
         for member in layout.members(folder):
             tasks = (layout.task_at(member, f"npm:{name}") for name in scripts)
             yield from (_Call(task, is_whole) for task in tasks if task)
+    elif program == "concurrently":
+        scripts = [word[4:] for word in names if word.startswith("npm:")]
+        for task in layout.tasks.values():
+            if task.cwd == folder and any(fnmatchcase(name_of(task), f"npm:{n}") for n in scripts):
+                yield _Call(task)
     elif program in ("npm-run-all", "run-s", "run-p"):
         for task in layout.tasks.values():
             if task.cwd == folder and any(fnmatchcase(name_of(task), f"npm:{n}") for n in names):

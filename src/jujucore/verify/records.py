@@ -35,6 +35,10 @@ class Started:
     copies: tuple[InstalledCopy, ...] = ()
     #: It is a caller's command or has a caller's arguments, so it answers for no whole project.
     is_custom: bool = False
+    #: Its recipe watches for changes, and JUJU cannot turn that off.
+    watches: bool = False
+    #: The folders that its recipe works in, from which a failure's path may start.
+    folders: tuple[str, ...] = ()
 
 
 @attrs.frozen

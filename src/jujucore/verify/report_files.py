@@ -99,7 +99,7 @@ def _candidates(fs: WorkspaceFS, tree: Tree) -> Iterator[tuple[str, Stat]]:
 
     snapshot = tree.snapshot()
     # Any other visible file that a run writes makes it stale.
-    found = list(filter(USUAL_REPORT.search, snapshot.ending_in((".xml", ".tap"))))
+    found = list(filter(USUAL_REPORT.search, snapshot.ending_in(_SUFFIXES)))
     for top, kind in snapshot.ignored:
         if kind is Kind.FILE:
             found.append(top)

@@ -13,8 +13,10 @@ from typing import Final
 import attrs
 
 from jujucore.project import Task, justfiles
+from jujucore.project.dotnet import TESTING_PLATFORM
 from jujucore.project.recipes import MAKEFILES
 from jujucore.verify.task_overlap import PYTEST_SETTINGS
+from jujucore.verify.watch_mode import options_to_run_once
 
 REPORTS: Final = "JUJU_REPORTS"
 #: The files of `reporters`, which that folder holds.
@@ -27,6 +29,7 @@ _MOST_SCRIPTS: Final = 8
 # They run the rest of their arguments.
 _LAUNCHERS: Final = re.compile(
     r"\w+=.*|npx|env|cross-env|c8|nyc|yarn|pnpm|exec|uv|poetry|pdm|run|python[\d.]*|coverage|-m"
+    r"|bundle|php"
 )
 _OPTIONS: Final = {
     "pytest": f'--junitxml="${REPORTS}/pytest.xml"',
@@ -34,9 +37,18 @@ _OPTIONS: Final = {
     "vitest": f'--reporter=default --reporter=json --outputFile.json="${REPORTS}/vitest.json"',
     # In a dry run, it would report every test as passed.
     "mocha": f'--no-dry-run --reporter=json --reporter-option="output=${REPORTS}/mocha.json"',
+    "phpunit": f'--log-junit "${REPORTS}/phpunit.xml"',
+    "dotnet": f'--logger trx --results-directory "${REPORTS}"',
 }
+# With these, `dotnet test` has its own place for reports, or would refuse ours.
+_OWN_DOTNET: Final = re.compile(r"--(?:results-directory|solution|project)\b.*")
+_FOR_RSPEC: Final = (
+    f"export SPEC_OPTS=\"$SPEC_OPTS --format progress --format json --out '${REPORTS}/rspec.json'\""
+)
 # A script that chooses its own report keeps it.
-_OWN_REPORTER: Final = re.compile(r"--json|--outputFile.*|--test-reporter.*|--")
+_OWN_REPORTER: Final = re.compile(r"--json|--outputFile.*|--test-reporter.*|--log-junit.*|--")
+# Many of these watch for changes unless CI is set.
+_JAVASCRIPT: Final = re.compile(r"\b(?:npm|npx|pnpm|yarn|bun|vitest|jest|react-scripts) ")
 _FOR_NODE: Final = (
     'export NODE_OPTIONS="$NODE_OPTIONS --test-reporter=spec --test-reporter-destination=stdout'
     f' --test-reporter=\\"${REPORTS}/juju_node.mjs\\"'
@@ -51,6 +63,8 @@ _FROM_SCRATCH: Final = {
     "nx": "export NX_SKIP_NX_CACHE=true",
     "lerna": "export NX_SKIP_NX_CACHE=true",
 }
+# Composer would end a script after five minutes.
+_FOR_COMPOSER: Final = "export COMPOSER_PROCESS_TIMEOUT=0"
 _FOR_GO: Final = 'export GOFLAGS="$(go env GOFLAGS) -count=1 -v"'
 # Cargo goes by modification times, so it misses a source that is put back with an old one.
 _FOR_CARGO: Final = (
@@ -69,6 +83,8 @@ class ReportRequest:
     runner: str | None = None
     #: Nothing else runs, so no other output is evidence.
     is_alone: bool = False
+    #: The runner was told not to watch, whatever its recipe says.
+    runs_once: bool = False
 
 
 def request_for(
@@ -87,21 +103,34 @@ def request_for(
     words, is_alone = _last_command(command if task.main_step is None else steps[task.main_step])
     is_alone &= not is_script or len(steps) == 1
     runner, first = _runner(words), []
+    once = options_to_run_once(runner, words)
     recipes = f"{command}\n{task.definition}\n{called}"
     files = (read(name) or b"" for name in (*PYTEST_SETTINGS, *_scripts_behind(task)))
     settings = recipes + b"\n".join(files).decode(errors="replace")
     has_junit = "no:junitxml" not in settings
     if any(map(_OWN_REPORTER.fullmatch, words)) or (runner == "pytest" and not has_junit):
         runner = None
-    if runner in _OPTIONS:
-        command = f"{command.rstrip()}{'' if task.args else task.joint} {_OPTIONS[runner]}"
-    elif runner == "node":
+    if runner == "dotnet" and (
+        any(map(_OWN_DOTNET.fullmatch, words)) or TESTING_PLATFORM in (read("global.json") or b"")
+    ):
+        runner = None
+    # Its text does not show that a test called `exit`, so a wrapper's RSpec is asked too.
+    is_ruby = re.search(r"\b(?:rspec|rake)\b", recipes)
+    if asks_rspec := bool(is_ruby) and not re.search(r"rspec.* (?:-o|--out)\b", settings):
+        first.append(_FOR_RSPEC)
+    if options := [*once, *([_OPTIONS[runner]] if runner in _OPTIONS else [])]:
+        joint = "" if task.args else task.joint
+        command = " ".join([command.rstrip() + joint, *options])
+    if runner == "node":
+        if "--watch" in words and is_alone:
+            # No later option turns this one off, so the script runs without it.
+            command = re.sub(r"\s--watch(?!\S)", "", steps[0])
         first.append(_FOR_NODE)
     elif runner == "unittest" and not is_script and " -m unittest" in command:
         command = _with_unittest_report(command)
     elif runner == "go" and is_alone and not is_script and "go test" in command:
         command = command.replace("go test", "go test -json -count=1", 1)
-    else:
+    elif runner not in _OPTIONS and not (runner == "rspec" and asks_rspec):
         runner = None
     is_alone = is_alone and runner is not None
     for_pytest = [] if "no:cacheprovider" in settings else [_PYTEST_CACHE]
@@ -109,15 +138,23 @@ def request_for(
         for_pytest.append(_PYTEST_REPORT)
     if for_pytest and (runner == "pytest" or not is_alone):
         first.append(f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS {" ".join(for_pytest)}"')
-    if not is_alone and (read("go.mod") is not None or "go test" in recipes):
+    if not is_alone and (
+        read("go.mod") is not None or read("go.work") is not None or "go test" in recipes
+    ):
         first.append(_FOR_GO)
     # Its older versions print TAP only when they are told to.
     if is_script and re.search(r"\btap\s", f"{task.definition} "):
         first.append("export TAP=1")
+    if re.search(r"\bcomposer ", recipes):
+        first.append(_FOR_COMPOSER)
+    if _JAVASCRIPT.search(recipes):
+        first.append("export CI=true")
     if "cargo test" in recipes:
         first.append(_FOR_CARGO)
     first += (line for name, line in _FROM_SCRATCH.items() if re.search(rf"\b{name}\b", settings))
-    return ReportRequest("\n".join([*first, command]), runner, is_alone)
+    return ReportRequest(
+        "\n".join([*first, command]), runner, is_alone, bool(once) or runner == "node"
+    )
 
 
 def _scripts_behind(task: Task) -> list[str]:
@@ -151,8 +188,12 @@ def _runner(words: list[str]) -> str | None:
     while names and _LAUNCHERS.fullmatch(names[0]):
         del names[0]
     match names:
-        case ["pytest" | "jest" | "vitest" | "mocha" | "unittest" as name, *_]:
+        case ["pytest" | "jest" | "vitest" | "mocha" | "unittest" | "rspec" as name, *_]:
             return name
+        case ["phpunit" | "pest" | "simple-phpunit", *_]:
+            return "phpunit"
+        case ["dotnet", "test", *_]:
+            return "dotnet"
         case ["_mocha", *_]:
             return "mocha"
         case ["react-scripts", "test", *_]:

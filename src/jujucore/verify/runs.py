@@ -33,10 +33,12 @@ from jujucore.verify.report_files import LeftReports, marks_of_reports
 from jujucore.verify.results import TaskKind
 from jujucore.verify.scratch import Scratch
 from jujucore.verify.sources import Fingerprint, Sources, is_by_product
+from jujucore.verify.watch_mode import TAIL_BYTES, IdleWatcher
 
 _log: Final = logging.getLogger("jujucore")
 
 _NAMED_CHANGES: Final = 20
+_LOOK_FOR_WATCHERS_MS: Final = 500
 _CHANGESETS_AT_A_TIME: Final = 50
 
 
@@ -198,7 +200,9 @@ class VerificationRuns:
 
     def _follow(self, verification_id: str) -> None:
         try:
-            self.wait(self._records.get(verification_id, OWNER), None)
+            record = self._records.get(verification_id, OWNER)
+            self._end_watchers(record)
+            self.wait(record, None)
         except JujuError:
             pass  # Whoever asks next settles it, or hears why that cannot be done.
         except Exception:
@@ -206,6 +210,20 @@ class VerificationRuns:
         finally:
             with self._settling:
                 self._held.pop(verification_id, ExitStack()).close()
+
+    def _end_watchers(self, record: VerificationRecord) -> None:
+        """Wait for the run's jobs, and end each one that only waits for changes."""
+        live = {
+            job_id: IdleWatcher(task.watches)
+            for task, job_id in zip(record.run.tasks, _job_ids_of(record), strict=True)
+        }
+        while live:
+            self._jobs.wait_for_status(next(iter(live)), _LOOK_FOR_WATCHERS_MS)
+            for job_id in list(live):
+                job = self._jobs.get(job_id, max_bytes=TAIL_BYTES)
+                if job.status.is_final or live[job_id].is_idle(job):
+                    self._jobs.stop(job_id)
+                    del live[job_id]
 
     def _settle(self, record: VerificationRecord) -> None:
         from jujucore.verify.evidence import Judge

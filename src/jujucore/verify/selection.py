@@ -1,6 +1,6 @@
 """Turns the tasks that a caller names, or the default ones, into commands ready to start."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Final, Self
@@ -14,20 +14,25 @@ from jujucore.history import Changes
 from jujucore.jobs import Command, Jobs
 from jujucore.messages import some_of
 from jujucore.project import Project, Task
+from jujucore.project.manifests import UNKNOWN, Dependencies
 from jujucore.tree import Tree
 from jujucore.verify.default_tasks import DefaultTasks, is_test
 from jujucore.verify.installed_copies import InstalledCopies
 from jujucore.verify.layout import ProjectLayout, name_of, read_or_none, tool_of
 from jujucore.verify.named_tasks import COMMAND, MOST_TASKS, Tasks, is_custom, named_tasks
 from jujucore.verify.recipe_checks import expected_runs, incremental_options
+from jujucore.verify.recipe_steps import Trace
 from jujucore.verify.records import Started
 from jujucore.verify.report_flags import request_for
 from jujucore.verify.results import Counts, TaskChoice, TaskKind, TaskResult, Verdict
 from jujucore.verify.sources import Fingerprint, Sources
-from jujucore.verify.task_overlap import Overlap
+from jujucore.verify.task_overlap import Overlap, maven_top
+from jujucore.verify.watch_mode import may_watch
 
 _MOST_AT_ONCE: Final = 4
+_MOST_FOLDERS: Final = 200
 _RECENT_CHANGESETS: Final = 200
+_WRAPPERS: Final = ("make", "just", "project")
 
 
 @attrs.frozen
@@ -107,12 +112,20 @@ class Selector:
             self.checked_fingerprint(source_digest)
         unseen = [p for p in located if p not in visible and not self._fs.locate(p).is_folder]
         note = f"Missing, or ignored and so not in the digest: {some_of(unseen)}."
+        notes = dict.fromkeys([note] if unseen else [])
         copies, started, commands = InstalledCopies(self._fs, layout), [], []
         beside = chosen if usual else []
         for task in chosen:
             each, script = _prepare_task(task, beside, layout, overlap, copies)
             is_optional = defaults.may_have_no_tests(task, beside)
-            started.append(attrs.evolve(each, may_have_no_tests=is_optional))
+            lacking = _missing_for(task, overlap.trace(task), found.dependencies.values())
+            notes |= dict.fromkeys(lacking)
+            result = attrs.evolve(each.result, hints=lacking)
+            started.append(
+                attrs.evolve(
+                    each, result=result, may_have_no_tests=is_optional, cwd=_reach(task, chosen)
+                )
+            )
             command = self._jobs.prepare(
                 script, cwd=task.cwd, timeout_ms=timeout_ms, network=network
             )
@@ -124,10 +137,12 @@ class Selector:
             not_run=tuple(each for each in found.tasks if each not in chosen_ids),
             source_digest=source_digest,
             problem=problem,
-            warnings=(note,) if unseen else (),
+            warnings=tuple(notes),
             left_out=tuple(defaults.left_out(chosen)) if chosen else (),
             gaps=tuple(gaps),
-            in_turn=len(chosen) > _MOST_AT_ONCE or (bool(usual) and _may_collide(chosen)),
+            in_turn=len(chosen) > _MOST_AT_ONCE
+            or _share_a_build(chosen)
+            or (bool(usual) and _may_collide(chosen)),
         )
 
     def located(self, files: Sequence[str]) -> list[str]:
@@ -191,11 +206,37 @@ def _prepare_task(
         doubts=(*incremental_options(task, layout, overlap), *imports.doubts),
         copies=imports.copies,
         is_custom=is_custom(task),
+        watches=may_watch(trace) and not request.runs_once,
+        folders=tuple(sorted({step.cwd for step in trace.leaves} - {UNKNOWN})[:_MOST_FOLDERS]),
     )
     return started, imports.script + request.script
 
 
+def _missing_for(task: Task, trace: Trace, needed: Iterable[Dependencies]) -> tuple[str, ...]:
+    """A sentence for each folder of packages that the task may need, and that is not there."""
+    is_wrapper = tool_of(task) in (*_WRAPPERS, COMMAND)
+    folders = {task.cwd, *(step.cwd for step in trace.leaves)}
+    return tuple(
+        each.advice
+        for each in needed
+        if not each.is_installed
+        and (is_wrapper or tool_of(task) in each.tools)
+        and any(paths.is_within(folder, paths.split(each.path)[0]) for folder in folders)
+    )
+
+
+def _reach(task: Task, chosen: Sequence[Task]) -> str:
+    """The folder that holds its reports. A Maven module also builds and tests its siblings."""
+    return (maven_top(task) if len(chosen) == 1 else None) or task.cwd
+
+
+def _share_a_build(tasks: Sequence[Task]) -> bool:
+    """Two of these may write the same build output at once."""
+    tools = [tool_of(task) for task in tasks]
+    return any(tools.count(tool) > 1 for tool in ("maven", "dotnet", "cmake"))
+
+
 def _may_collide(tasks: Sequence[Task]) -> bool:
     """A wrapper may build or run the same things as another task in or below its folder."""
-    wrappers = (task for task in tasks if tool_of(task) in ("make", "just", "project"))
+    wrappers = (task for task in tasks if tool_of(task) in _WRAPPERS)
     return any(t != w and paths.is_within(t.cwd, w.cwd) for w in wrappers for t in tasks)

@@ -23,24 +23,27 @@ from jujucore.tree.snapshot import is_young
 
 #: Where runners leave their reports when nobody has told them otherwise.
 USUAL_REPORT: Final = re.compile(
-    r"(?:^|/)(?:(?:junit[^/]*|TEST-[^/]*|pytest|test[-_]output)\.xml|[^/]*\.tap"
-    r"|(?:[^/]*[-_.]|test)?(?:report|results|junit|xunit)\.xml"
+    r"(?:^|/)(?:(?:junit[^/]*|TEST-[^/]*|pytest|test[-_]output|TestResult)\.xml|[^/]*\.(?:tap|trx)"
+    r"|rspec[^/]*\.(?:json|xml)"
+    r"|(?:[^/]*[-_.]|test)?(?:report|results|junit|xunit|nunit)\.xml"
     r"|(?:(?:surefire-|failsafe-|test-)?reports|test-results)/(?:[^/]+/)?[^/]*\.xml)$"
 )
 # A project's own data can have such a name too.
 _TEST_DATA: Final = re.compile(r"(?:^|/)(?:_*fixtures_*|(?:test[-_]?)?data|resources)/")
 _REPORT_START: Final = re.compile(
-    rb"\A\Z|<(?:testsuite|coverage|checkstyle)|^(?:TAP version |1\.\.\d|(?:not )?ok\b)",
+    rb'\A\Z|<(?:testsuite|coverage|checkstyle|TestRun|test-run|test-results)|"examples"\s*+:'
+    rb"|^(?:TAP version |1\.\.\d|(?:not )?ok\b)",
     re.MULTILINE,
 )
 _CACHE: Final = re.compile(
     r"(?:^|/)(?:\.coverage(?:\.[^/]*)?|\.(?:eslint|stylelint)cache|\.testmondata[^/]*|lcov\.info"
+    r"|\.phpunit\.result\.cache|\.phpunit\.cache/.*|\.rspec_status"
     r"|[^/]*\.tsbuildinfo|cover(?:age)?\.(?:xml|out|lcov)|(?:htmlcov|[^/]*\.egg-info|lcov-report)/.*"
     r"|coverage/(?:.*\.html|\.?tmp/.*|clover\.xml|coverage-\w+\.json|(?:base|prettify)\.css"
     r"|(?:block-navigation|prettify|sorter)\.js|(?:favicon|sort-arrow-sprite)\.png))$"
 )
 # The run that makes one of these also uses it.
-_MADE_AND_USED: Final = re.compile(r"(?:^|/)(?:Cargo|uv)\.lock$")
+_MADE_AND_USED: Final = re.compile(r"(?:^|/)(?:(?:Cargo|uv|Gemfile)\.lock|go\.work\.sum)$")
 # A page of a mapped file can be written again with no new time until the system has flushed it,
 # which Linux does after about half a minute.
 _SETTLING_NS: Final = 60 * 10**9

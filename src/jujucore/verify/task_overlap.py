@@ -1,6 +1,7 @@
 """Whether one task runs all of another's tests. When reading cannot tell, the answer is no."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
@@ -11,7 +12,9 @@ from jujucore.config.documents import table_at
 from jujucore.fs import paths
 from jujucore.fs.paths import path_from
 from jujucore.project import Task
-from jujucore.project.python_tests import PYTHON_PROJECT
+from jujucore.project.dotnet import PROJECTS, SOLUTIONS
+from jujucore.project.maven import artifacts_in, modules_in
+from jujucore.project.python_tests import PYTEST_FOR_DJANGO, PYTHON_PROJECT, REQUIREMENTS
 from jujucore.verify.layout import ProjectLayout, matching, name_of, tool_of
 from jujucore.verify.recipe_steps import RecipeStep, Trace, is_computed, trace
 
@@ -37,16 +40,30 @@ _FILTER_OPTIONS: Final = {
     "cargo": r"-p|--(?:package|exclude|lib|bins?|tests?|doc|no-run|skip|manifest-path)\b.*",
     "maven": r"-D\S*(?i:test|skip|groups).*|-pl|--projects|-N|-f",
     "gradle": r"-x|--tests.*|--exclude-task|-p",
+    "django": r"-[kp].*|--(?:tag|exclude-tag|pattern)\b.*",
+    "ctest": r"-(?:[REILN]|LE)|--(?:tests-regex|exclude-regex|label-\w+|rerun-failed)",
+    "dotnet": r"--filter.*|-t|--list-tests",
+    "phpunit": r"--(?:filter|testsuite|(?:exclude-)?group|exclude-\w+)\b.*",
+    "rspec": r"-[etEP]|--(?:example|tag|(?:exclude-)?pattern)\b.*",
 }
 # They may change which tests run, but need not leave any out.
 _OTHER_SETTINGS: Final = ("-c", "--config-file", "--pyargs", "-tags", "--tags", "--manifest-path")
-_PROGRAMS: Final = {"py.test": "pytest", "mvn": "maven", "mvnw": "maven", "gradlew": "gradle"}
+_PROGRAMS: Final = {
+    "py.test": "pytest",
+    "mvn": "maven",
+    "mvnw": "maven",
+    "gradlew": "gradle",
+    "manage.py": "django",
+    "pest": "phpunit",
+    "simple-phpunit": "phpunit",
+}
 _GOALS: Final = {
     "maven": {"test", "package", "verify", "install"},
     "gradle": {"test", "check", "build"},
 }
 # With no arguments and no settings, these look for tests in every folder below.
 _RECURSIVE: Final = {("node", ("--test",)), ("jest", ()), ("vitest", ()), ("vitest", ("run",))}
+_IN_SOLUTION: Final = re.compile(r'"([^"\n]+\.(?:cs|fs|vb)proj)"')
 _JS_SETTINGS: Final = r"(?:jest|vitest|vite)\.(?:config|workspace)\.\w+"
 
 
@@ -71,6 +88,8 @@ class Overlap:
             s.is_certain and (s.cwd, s.words) in commands for s in others.leaves
         ):
             return True
+        if name_of(task) == name_of(other) == "maven:test" and self._builds_sibling(task, other):
+            return True
         has_options = re.search(r"\b(?:PYTEST_ADDOPTS|GOFLAGS)=", own.text)
         return not has_options and any(self._step_covers(step, other) for step in certain)
 
@@ -85,7 +104,15 @@ class Overlap:
     def filters(self, task: Task) -> list[str]:
         """The options by which it leaves some of its tests out."""
         found = (name for call in self.options(task) for name in _filter_options(*call))
-        return [name for name in dict.fromkeys(found) if name not in _OTHER_SETTINGS]
+        # A module's own task selects the module, which leaves none of its tests out.
+        own = ("-f", "-pl") if tool_of(task) == "maven" else ()
+        return [name for name in dict.fromkeys(found) if name not in (*_OTHER_SETTINGS, *own)]
+
+    def is_in_solution(self, task: Task, path: str) -> bool:
+        """Whether the path lies in a project that a `dotnet test` builds."""
+        steps = (step for step in self.trace(task).leaves if step.call[0] == "dotnet")
+        folders = (each for step in steps for each in self._dotnet_projects(step))
+        return any(paths.is_within(path, folder) for folder in folders)
 
     def outside_testpaths(self, task: Task, chosen: Sequence[Task]) -> list[str]:
         """The test files that its pytest passes over for `testpaths`, and no other call names."""
@@ -110,13 +137,30 @@ class Overlap:
         if _filter_options(program, arguments) or any(map(is_computed, arguments)):
             return False
         names = [word for word in arguments if not word.startswith("-")]
+        is_here = step.cwd == task.cwd
         match runner, name:
             case "pytest", "python:pytest" | "python:unittest":
                 return self._pytest_covers(step, arguments, task)
             case "unittest", "python:unittest":
                 return self._unittest_covers(step, names, task)
             case "go", "go:test":
-                return step.cwd == task.cwd and names[:1] == ["test"] and "./..." in names
+                wanted = {path_from(task.cwd, w) for w in task.command.split() if w.endswith("...")}
+                return names[:1] == ["test"] and wanted <= {path_from(step.cwd, n) for n in names}
+            case "pytest", "django:test":
+                return self._pytest_covers_django(step, arguments, task)
+            case "django", "django:test":
+                script = next(word for word in step.words if word.endswith("manage.py"))
+                return names == ["test"] and is_here and path_from(".", script) == "manage.py"
+            case "dotnet", "dotnet:test":
+                own = self._dotnet_projects(self.trace(task).leaves[0])
+                return names[:1] == ["test"] and bool(own) and own <= self._dotnet_projects(step)
+            case "ctest", "cmake:test":
+                return is_here
+            case ("phpunit", "php:phpunit") | ("rspec", "ruby:rspec" | "rake:spec"):
+                is_plain = name != "rake:spec" or task.steps is not None
+                return is_here and is_plain and names in ([], ["tests"], ["spec"])
+            case ("artisan", "php:phpunit") | ("rails" | "rake", "rails:test" | "rake:test"):
+                return is_here and arguments == ("test",)
             case "cargo", "cargo:test":
                 return names == ["test"] and self._cargo_covers(step.cwd, arguments, task.cwd)
             case "maven" | "gradle", "maven:test" | "gradle:test" if runner == tool_of(task):
@@ -158,6 +202,35 @@ class Overlap:
             and (bool(inner) or not has_own)
             and all(_is_below(test, step.cwd, named or usual) for test in tests)
         )
+
+    def _pytest_covers_django(self, step: RecipeStep, arguments: Sequence[str], task: Task) -> bool:
+        """pytest passes over an app's `tests.py` unless its `python_files` names it."""
+        layout, settings = self._layout, self.pytest_settings(step.cwd)
+        said = layout.text(step.cwd, *PYTHON_PROJECT, *REQUIREMENTS, "conftest.py")
+        patterns = _setting(settings, "python_files") or ["test_*.py"]
+        places = list(self._paths_among(step.cwd, arguments)) or _setting(settings, "testpaths")
+        tests = (t for t in layout.test_files(task) if b"def test" in (layout.read(t) or b""))
+        return bool(PYTEST_FOR_DJANGO.search(said)) and all(
+            _is_below(test, step.cwd, places)
+            and any(fnmatchcase(paths.split(test)[1], pattern) for pattern in patterns)
+            for test in tests
+        )
+
+    def _dotnet_projects(self, step: RecipeStep) -> set[str]:
+        """The folders of the projects that a call of dotnet names, itself or by a solution."""
+        arguments = step.call[1][1:]
+        named = [word for word in arguments if word.endswith((*SOLUTIONS, *PROJECTS))]
+        if not (named or any(self._paths_among(step.cwd, arguments))):
+            own = self._layout.task_at(step.cwd, "dotnet:test")
+            named = shlex.split(own.command)[-1:] if own else []
+        found = set()
+        for folder, name in (paths.split(path_from(step.cwd, word)) for word in named):
+            is_solution = name.endswith(SOLUTIONS)
+            listed = (
+                _IN_SOLUTION.findall(self._layout.text(folder, name)) if is_solution else [name]
+            )
+            found |= {paths.split(path_from(folder, each.replace("\\", "/")))[0] for each in listed}
+        return found
 
     def _paths_among(self, cwd: str, arguments: Sequence[str]) -> Iterator[str]:
         """The arguments that name test files or their folders, and are no option's value."""
@@ -208,15 +281,27 @@ class Overlap:
         excluded = matching({*folders, *paths.all_parents(folders)}, top, workspace.get("exclude"))
         return {top, *(m for m in members if not any(paths.is_within(m, e) for e in excluded))}
 
+    def _builds_sibling(self, task: Task, other: Task) -> bool:
+        """Whether a Maven module needs the other, whose tests then run before its own."""
+        tops = {maven_top(each) for each in (task, other)}
+        if task.args or len(tops) > 1 or not (top := tops.pop()):
+            return False
+        layout = self._layout
+        folders = (f for f in layout.folders_with("pom.xml") if self._is_module("maven", top, f))
+        poms = {folder: artifacts_in(layout.text(folder, "pom.xml")) for folder in folders}
+        built = [task.cwd]
+        for folder in built:
+            needed = poms[folder][1] if folder in poms else ()
+            built += [f for f, (name, _) in poms.items() if name in needed and f not in built]
+        return other.cwd in built
+
     def _is_module(self, tool: str, top: str, folder: str) -> bool:
         layout = self._layout
         if tool == "gradle":
             settings = layout.text(top, "settings.gradle", "settings.gradle.kts")
             name = paths.below(folder, top).replace("/", ":")
             return top == folder or bool(re.search(rf"[\"']:?{re.escape(name)}[\"']", settings))
-        # A profile's modules are built only when it is active.
-        pom = re.sub(r"(?s)<!--.*?-->|<profiles>.*?</profiles>", "", layout.text(top, "pom.xml"))
-        modules = (path_from(top, each) for each in re.findall(r"<module>\s*+([^<\s]++)", pom))
+        modules = modules_in(layout.text(top, "pom.xml"), top)
         below = (m for m in modules if not paths.is_within(top, m) and paths.is_within(folder, m))
         return top == folder or any(self._is_module(tool, module, folder) for module in below)
 
@@ -230,6 +315,12 @@ class Overlap:
             or any("jest" in layout.document(folder, "package.json") for folder in folders)
             or not layout.folders_matching(_JS_SETTINGS).isdisjoint(folders)
         )
+
+
+def maven_top(task: Task) -> str | None:
+    """The folder at which the build of a Maven module's task starts."""
+    found = re.search(r" -f (\S+)/pom\.xml ", task.command) if tool_of(task) == "maven" else None
+    return path_from(task.cwd, found[1]) if found else None
 
 
 def _filter_options(program: str, arguments: Sequence[str]) -> list[str]:

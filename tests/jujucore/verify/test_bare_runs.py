@@ -152,7 +152,7 @@ def test_an_edited_project_is_run_though_the_caller_names_other_files(project, w
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"a/Gemfile": "", "a/spec/a_spec.rb": ""}, "No task runs a/spec/a_spec.rb"),
+        ({"a/mix.exs": "", "a/test/a_test.exs": ""}, "No task runs a/test/a_test.exs"),
         (package(None, "a"), "No task runs a/a.test.js"),
         ({"a/package.json": "{,"}, "a/package.json could not be understood"),
     ],

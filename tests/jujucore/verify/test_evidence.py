@@ -13,8 +13,9 @@ from jujucore.jobs import JobStatus
 from jujucore.process.sandbox import Backend
 from jujucore.verify.evidence import Judge
 from jujucore.verify.reports import read_output, read_report, read_summaries
-from tests.runs import CASES, SAMPLES, check
+from tests.runs import SAMPLES, check
 from tests.support import Project
+from tests.toolchain_runs import CASES
 
 RECORDED = {name: json.loads((SAMPLES / f"{name}.json").read_text()) for name in CASES}
 TEXTS = [
@@ -74,7 +75,9 @@ def test_no_pass_outlives_a_bad_exit_or_a_cut_report(started):
         for key in (key for key in ("askedFor", "left") if sample[key]):
             for tenths in (0, 3, 6):
                 cut = {file: text[: len(text) * tenths // 10] for file, text in sample[key].items()}
-                assert judged(task, name, **{key: cut}).status == "incomplete", (name, tenths)
+                # PHPUnit 9 counts a test with no assertion as an error, until the test says so.
+                wanted = "failed" if name == "composer/pass" and tenths else "incomplete"
+                assert judged(task, name, **{key: cut}).status == wanted, (name, tenths)
         if not sample["askedFor"]:
             assert judged(task, name, truncated=True).status == "incomplete", name
 

@@ -216,10 +216,7 @@ def test_a_write_through_a_mapping_makes_it_stale(project, ws, tasks, monkeypatc
 
 # `%s` is the outcome, in the format's own words for a pass and for a failure.
 UNREAD = {
-    "a.trx": ('<TestRun><UnitTestResult testName="a" outcome="%s"/></TestRun>', "Passed", "Failed"),
-    "TestResult.xml": ('<test-run><test-case result="%s"/></test-run>', "Passed", "Failed"),
     "xunit.xml": ('<assemblies><test name="a" result="%s"/></assemblies>', "Pass", "Fail"),
-    "rspec.json": ('{"examples": [{"status": "%s"}]}', "passed", "failed"),
     "report.json": ('{"testID":1,"result":"%s"}\n{"type":"done"}\n', "success", "error"),
 }
 
@@ -244,7 +241,10 @@ def test_an_unread_report_with_failures_is_not_hidden_by_a_passing_one(project, 
         ('echo "<coverage/>" >"$JUJU_REPORTS/a.xml"', "passed"),
         ("echo '<testsuite><testcase' >junit.xml", "incomplete"),
         ("cp failing junit.xml", "failed"),
-        ("echo '5 examples, 2 failures'", "incomplete"),
+        ("echo '5 tests, 2 failures'", "incomplete"),
+        ("echo 'a test: 5 tests, 2 failures'", "incomplete"),
+        ("echo '5 examples, 2 failures'", "failed"),
+        ("""echo '{"examples": [{"status": "failed"}]}' >rspec.json""", "failed"),
         ("echo '5 examples, 0 failures'", "passed"),
         ("echo 'a:test: cache hit, replaying logs 1f'", "incomplete"),
     ],

@@ -160,7 +160,15 @@ def worktree_create(call: Call, args: WorktreeCreate) -> Prepared[Created]:
     """Make a git worktree to work in."""
     worktrees = call.ws.git.worktrees
     prepared = worktrees.prepare(args.name, args.base)
-    make = partial(worktrees.make, prepared, by=call.principal)
+
+    def make() -> Created:
+        lacking = [each.advice for each in call.ws.project.dependencies()]
+        created = worktrees.make(prepared, by=call.principal)
+        call.warnings += [
+            f"The new worktree lacks its dependencies. {each}" for each in lacking[:5]
+        ]
+        return created
+
     return Prepared(prepared.digest, prepared.review, make)
 
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Any, Final
 
 from jujucore.config.documents import table_at
+from jujucore.verify.reports.json_values import list_of, objects_in, text_of
+from jujucore.verify.reports.ruby import read_rspec
 from jujucore.verify.reports.tally import (
     CACHED,
     CUT_OFF,
@@ -34,6 +36,8 @@ def parsed(text: str) -> Mapping[str, Any]:
 def read_document(document: Mapping[str, Any]) -> Tally | None:
     if "testResults" in document:
         return _jest(document)
+    if isinstance(document.get("examples"), list):
+        return read_rspec(document)
     if "stats" in document and "failures" in document:
         return _mocha(document)
     return _unittest(document) if document.get("runner") == "unittest" else None
@@ -46,10 +50,10 @@ def read_go_events(text: str) -> Tally:
     failed, is_cut = set[tuple[str, str]](), False
     for line in GO_EVENT.findall(text):
         event = parsed(line)
-        action, package, test = (_text(event.get(key)) for key in ("Action", "Package", "Test"))
-        key = (package or _text(event.get("ImportPath")), test)
+        action, package, test = (text_of(event.get(key)) for key in ("Action", "Package", "Test"))
+        key = (package or text_of(event.get("ImportPath")), test)
         if action in ("output", "build-output"):
-            said[key].append(output := _text(event.get("Output")))
+            said[key].append(output := text_of(event.get("Output")))
             if not test and "\t(cached)" in output:
                 tally.flaw = CACHED
         elif action in ("start", "run"):
@@ -64,7 +68,7 @@ def read_go_events(text: str) -> Tally:
                 # A time-out or a crash is told under the test that never ended.
                 for other in () if test else sorted(unfinished.pop(package)):
                     lines += said.pop((package, other), [])
-                lines = said.pop((_text(event.get("FailedBuild")), ""), []) + lines
+                lines = said.pop((text_of(event.get("FailedBuild")), ""), []) + lines
                 fault = go_fault(package, test, lines)
                 # A package or a test that fails only through its tests has nothing to add.
                 if key not in failed or (test and fault.message):
@@ -87,15 +91,15 @@ def go_fault(package: str, test: str, lines: list[str]) -> Fault:
         if "/" not in path
         for start in range(len(folders))
     ]
-    return Fault(test or package, message, (*guesses, *places))
+    return Fault(test or package, message, (*guesses, *places), member=package)
 
 
 def _jest(document: Mapping[str, Any]) -> Tally:
     tally = Tally("jest" if "wasInterrupted" in document else "vitest")
     with_skips: dict[str, None] = {}
-    for suite in _objects(document["testResults"]):
-        file, failed_before = _text(suite.get("name")), tally.failed
-        for case in _objects(suite.get("assertionResults")):
+    for suite in objects_in(document["testResults"]):
+        file, failed_before = text_of(suite.get("name")), tally.failed
+        for case in objects_in(suite.get("assertionResults")):
             status = case.get("status")
             if status == "passed":
                 tally.passed += 1
@@ -107,13 +111,13 @@ def _jest(document: Mapping[str, Any]) -> Tally:
                     tally.flaw = CUT_OFF
             else:
                 tally.failed += 1
-                trace = "\n".join(map(_text, _list(case.get("failureMessages"))))
+                trace = "\n".join(map(text_of, list_of(case.get("failureMessages"))))
                 declared = (file, number(table_at(case, "location").get("line")))
                 places = (*(p for p in places_in(trace) if p[0] == file), declared)
-                name = _text(case.get("fullName")).strip()
+                name = text_of(case.get("fullName")).strip()
                 tally.faults.append(Fault(name, without_stack(trace), places))
         if suite.get("status") == "failed" and tally.failed == failed_before:
-            trace = _text(suite.get("message"))
+            trace = text_of(suite.get("message"))
             tally.faults.append(
                 Fault(file, without_stack(trace), (*places_in(trace, file), (file, None)))
             )
@@ -131,31 +135,23 @@ def _mocha(document: Mapping[str, Any]) -> Tally:
     stats = table_at(document, "stats")
     passed, failed, skipped = (number(stats.get(k)) or 0 for k in ("passes", "failures", "pending"))
     tally = Tally("mocha", passed, failed, skipped, flaw=None if "end" in stats else CUT_OFF)
-    tally.may_be_focused = sorted({_text(c.get("file")) for c in _objects(document.get("tests"))})
-    for case in _objects(document["failures"]):
-        error, file = table_at(case, "err"), _text(case.get("file"))
-        places = (*places_in(_text(error.get("stack"))), (file, None))
+    tally.may_be_focused = sorted(
+        {text_of(c.get("file")) for c in objects_in(document.get("tests"))}
+    )
+    for case in objects_in(document["failures"]):
+        error, file = table_at(case, "err"), text_of(case.get("file"))
+        places = (*places_in(text_of(error.get("stack"))), (file, None))
         own_first = sorted(places, key=lambda place: not file.endswith(place[0]))
-        name = _text(case.get("fullTitle"))
-        tally.faults.append(Fault(name, _text(error.get("message")), tuple(own_first)))
+        name = text_of(case.get("fullTitle"))
+        tally.faults.append(Fault(name, text_of(error.get("message")), tuple(own_first)))
     return tally
 
 
 def _unittest(document: Mapping[str, Any]) -> Tally:
     passed, skipped = (number(document.get(key)) or 0 for key in ("passed", "skipped"))
-    cases = [(_text(c.get("name")), _text(c.get("trace"))) for c in _objects(document.get("bad"))]
+    cases = [
+        (text_of(c.get("name")), text_of(c.get("trace"))) for c in objects_in(document.get("bad"))
+    ]
     faults = [Fault(name, last_exception(trace), places_in(trace)) for name, trace in cases]
     flaw = None if document.get("ended") is True else CUT_OFF
     return Tally("unittest", passed, len(faults), skipped, faults, flaw)
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _objects(value: object) -> list[Mapping[str, Any]]:
-    return list(map(table_at, _list(value)))
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else ""

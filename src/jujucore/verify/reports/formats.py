@@ -6,19 +6,24 @@ from itertools import islice
 from typing import Final
 
 from jujucore.verify.reports.documents import GO_EVENT, parsed, read_document, read_go_events
+from jujucore.verify.reports.dotnet import read_dotnet_xml
 from jujucore.verify.reports.junit import read_junit
 from jujucore.verify.reports.tally import MALFORMED, Tally
 from jujucore.verify.reports.tap import LOOKS_LIKE_TAP, read_tap
 
 _MOST_DOCUMENTS: Final = 100
 _XML_START: Final = re.compile(r"^(?:<\?xml [^>\n]{0,100}>\s{0,10})?<(testsuites?)\b", re.MULTILINE)
-_JSON_START: Final = re.compile(r'^\{(?:"num(?:Failed|Total)TestSuites"|\n  "stats")', re.MULTILINE)
+_JSON_START: Final = re.compile(
+    r'^\{(?:"num(?:Failed|Total)TestSuites"|\n  "stats"'
+    r'|"version":"[\w.]++","(?:examples|messages|seed)")',
+    re.MULTILINE,
+)
 
 
 def read_report(raw: bytes) -> Tally | None:
     """Read a whole file as a report. The result is None if it is well-formed but no report."""
     if raw[:200].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
-        return read_junit(raw.lstrip())
+        return read_dotnet_xml(raw.lstrip()) or read_junit(raw.lstrip())
     text = raw.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     if GO_EVENT.match(text):
         return read_go_events(text)

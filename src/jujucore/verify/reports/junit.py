@@ -50,6 +50,12 @@ def read_junit(raw: bytes) -> Tally | None:
     return reader.finished()
 
 
+def _is_phpunit_notice(tag: str, attributes: dict[str, str]) -> bool:
+    """PHPUnit before version 10 reports so a test that checked nothing, or that could not run."""
+    kind = attributes.get("type", "")
+    return kind.startswith("PHPUnit\\") and (tag == "warning" or kind.endswith("RiskyTestError"))
+
+
 class _Reader:
     def __init__(self) -> None:
         self.tally = Tally("junit")
@@ -57,6 +63,8 @@ class _Reader:
         self._case: _Case | None = None
         self._text: list[str] | None = None
         self._suites = 0
+        #: The errors that the suites count, though they fail no run.
+        self._notices = 0
         #: The counts in the attributes of the root, and of the outermost suites.
         self._claims = {"testsuites": [0, 0], "testsuite": [0, 0]}
 
@@ -85,6 +93,9 @@ class _Reader:
             self._case = _Case(attributes, is_skipped=status in _NOT_RUN)
             if status in ("fail", "failed", "error"):
                 self._case.problems.append(("", []))
+        elif self._case and _is_phpunit_notice(tag, attributes):
+            self._case.is_skipped = True
+            self._notices += tag == "error"
         elif tag in ("failure", "error"):
             self._text = []
             self._case = self._case or _Case({"name": "(outside any test)"})
@@ -106,7 +117,7 @@ class _Reader:
         self._close_case()
         tally = self.tally
         tests, failed = map(max, zip(*self._claims.values(), strict=True))
-        tally.failed = tally.failed or failed
+        tally.failed = tally.failed or max(failed - self._notices, 0)
         # pytest counts subtests, which have no element of their own.
         if tests > tally.passed + tally.failed + tally.skipped and tally.runner != "pytest":
             tally.flaw = tally.flaw or "lists fewer tests than it counts"

@@ -33,6 +33,8 @@ class Fault:
     message: str
     #: Where it may have failed, likeliest first. The first place inside the project is shown.
     places: tuple[Place, ...] = ()
+    #: The workspace's member that it comes from: its folder, or its package's name.
+    member: str | None = None
 
 
 @attrs.define

@@ -1,4 +1,4 @@
-"""Signs of failure in formats that are not read, such as TRX, NUnit's, RSpec's and Dart's.
+"""Signs of failure in formats that are not read, such as xUnit's and Dart's.
 
 Such a report never shows a pass. It is looked at only so that its failures cannot hide beside
 another report that passes.
@@ -22,11 +22,9 @@ _NOT_OF_TESTS: Final = re.compile(
     r"<(?:!doctype )?(?:coverage|coveragesession|checkstyle|report|html)\b"
     r'|"(?:statementmap|covered_lines)"'
 )
-# The totals of RSpec, Minitest and ExUnit; dotnet test; CTest; PHPUnit; and Dart.
+# The totals of ExUnit, of `dotnet test` when it is verbose, and of Dart.
 _FAILED_TOTALS: Final = re.compile(
-    r"^(?:\d++ (?:examples?|tests?|runs), (?:\d++ \w++, ){0,3}[1-9]\d*+ (?:failures?|errors?)\b.*"
-    r"|Failed! ++- Failed: ++[1-9].*|Test Run Failed\.|\d++% tests passed, [1-9].*"
-    r"|Tests: \d++, Assertions: \d++, (?:Failures|Errors): .*"
+    r"^(?:\d++ (?:doc)?tests?, (?:\d++ \w++, ){0,3}[1-9]\d*+ failures?\b.*|Test Run Failed\."
     r"|[\d:]++ \+\d++ [~\d ]*+-\d++: Some tests failed\.)$",
     re.MULTILINE,
 )
