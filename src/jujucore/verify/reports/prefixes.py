@@ -20,6 +20,8 @@ _PREFIX: Final = re.compile(
     r"|(?P<folder>[^\s:]{1,200}+) [\w.-]++(?::[\w.-]++)*+:(?: |$)"  # pnpm, Bun
     r"|(?!\d++:)(?P<name>[^\s:]{1,200}+)(?::[\w.-]++)*+:(?: |$)"  # Turborepo, Nx, Lerna
 )
+# A log has a new one on nearly every line, and reading each by itself would take long.
+_TIME: Final = re.compile(r"\d:\d|\d\.\d{3}")
 _MAY_BE_OF_TESTS: Final = re.compile(r"(?i)test|pass|fail|example|\bok\b|\brun|duration_ms")
 _TAP_FRAME: Final = re.compile(r"^(?:TAP version \d|1\.\.\d)", re.MULTILINE)
 _NPM_HEADING: Final = re.compile(r"^> (@?[^\s@]++)@\d", re.MULTILINE)
@@ -71,7 +73,7 @@ def _split(whole: Stream, depth: int) -> Iterator[Stream]:
     """Much else looks like a prefix, so one counts only if a runner's words stand behind it."""
     lines, members = whole.text.split("\n"), dict[tuple[str, str], dict[int, str]]()
     for at, line in enumerate(lines if depth else ()):
-        if found := _PREFIX.match(line):
+        if (found := _PREFIX.match(line)) and not _TIME.search(found[0]):
             key = (found[0].rstrip(), next(filter(None, found.groups())))
             members.setdefault(key, {})[at] = line[found.end() :]
     taken, inner = set[int](), list[Stream]()
