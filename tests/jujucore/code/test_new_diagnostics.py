@@ -88,3 +88,15 @@ def test_a_global_declaration_reaches_files_that_do_not_import_it(project, ws):
     ws.timeline.mark("start")
     project.write({"g.d.ts": "declare const LIMIT: string;\n"})
     assert new_since(ws) == [("u.ts", 1)]
+
+
+def test_a_running_server_learns_of_a_folder_that_has_moved(project, ws):
+    package = {
+        "__init__.py": "from .o.a import n\n",
+        "g.py": "n = 1\n",
+        "o/a.py": "from ..g import n\n",
+    }
+    project.write({f"src/s/{name}": text for name, text in package.items()})
+    assert not ws.code.diagnostics().diagnostics
+    ws.changes.apply(ws.code.preview_move("src/s/o", "src/s/c"))
+    assert not ws.code.diagnostics().diagnostics

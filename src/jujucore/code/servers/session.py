@@ -118,6 +118,13 @@ class ServerSession:
             kind = _CHANGED if path in self.snapshot.revisions else _CREATED
             kind = kind if path in snapshot.revisions else _DELETED
             changes.append({"uri": self.uri(path), "type": kind})
+        if any(change["type"] != _CHANGED for change in changes):
+            # Told of its files alone, ty may go on taking a new folder for absent.
+            old, new = (s.stats.keys() - s.revisions.keys() for s in (self.snapshot, snapshot))
+            changes[:0] = (
+                {"uri": self.uri(folder), "type": _CREATED if folder in new else _DELETED}
+                for folder in sorted(old ^ new)
+            )
         if changes and self.spec.known is CLANGD:
             # It would keep the headers that an open file has included.
             self.open_only([])
