@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import tomllib
 from contextlib import chdir
+from pathlib import Path
 
 from jujucore import Envelope, Settings, Workspace
 from jujucore.access.profiles import Caps
@@ -33,14 +34,19 @@ def blocks(page):
     return [(language, text) for language, text in found if language != "text"]
 
 
+def _without_ids(text):
+    return re.sub(r"\b[a-z]+_[0-9a-f]{12}\b|\b\d\d:\d\d:\d\d\b|\b[\d-]{10} \d\d:\d\d\b", "#", text)
+
+
 class Reader:
     """An id that ends in … stands for the newest that was printed, or else is in `seen`."""
 
     def __init__(self, project, seen="", replacing=()):
         self._project, self._seen, self._replacing = project, seen, dict(replacing)
+        self._cwd = project.root
 
-    def follow(self, page):
-        examples = blocks(page)
+    def follow(self, page, languages=None):
+        examples = [each for each in blocks(page) if not languages or each[0] in languages]
         assert examples
         for language, text in examples:
             for old, new in self._replacing.items():
@@ -59,6 +65,16 @@ class Reader:
                 self._seen += done.stdout + done.stderr
             elif not line.startswith(_RUN_ELSEWHERE):
                 subprocess.run(["bash", "-ec", line.replace("juju", JUJU, 1)], check=True)
+
+    def _console(self, text):
+        """Run each `$` line, and compare what it prints, but for ids, times and any `…`."""
+        for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", text):
+            script = f'exec 2>&1; PATH="$0:$PATH"; {command}; printf "\\0%s" "$PWD"'
+            argv = ["bash", "-c", script, Path(JUJU).parent]
+            done = subprocess.run(argv, cwd=self._cwd, input="", capture_output=True, text=True)
+            printed, _, self._cwd = done.stdout.rpartition("\0")
+            pattern = ".*".join(map(re.escape, _without_ids(shown).split("…")))
+            assert re.fullmatch(pattern, _without_ids(printed), re.DOTALL), (command, printed)
 
     def _serve(self, argv):
         with self._project.popen([JUJU, *argv[1:]], cwd=self._project.root) as process:

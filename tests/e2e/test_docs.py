@@ -1,5 +1,6 @@
 """The manual is true: its examples run, and its reference is current."""
 
+import json
 import re
 import subprocess
 import sys
@@ -14,7 +15,6 @@ from tests.web import listening
 DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
 PLAIN = [
-    "README.md",
     *(f"docs/{name}.md" for name in ("architecture", "clients", "code", "impact", "library")),
     *(f"docs/{name}.md" for name in ("notes", "schedules", "tools", "troubleshooting")),
     *(f"docs/{name}.md" for name in ("sandbox", "secrets", "timeline", "trust", "verification")),
@@ -22,7 +22,7 @@ PLAIN = [
     "docs/reference/settings.md",
 ]
 #: The desktop's page is followed among its own tests, which have a screen.
-NEED_MORE = ["desktop", "media", "portfolios", "web", "workspaces"]
+NEED_MORE = ["desktop", "media", "portfolios", "tutorial", "web", "workspaces"]
 
 
 @pytest.mark.parametrize("example", sorted((DOCS / "examples").glob("*.py")), ids=lambda p: p.name)
@@ -33,7 +33,7 @@ def test_an_example_runs(example, tmp_path):
 
 def test_every_pages_examples_are_followed_by_a_test():
     with_examples = {page.relative_to(REPOSITORY).as_posix() for page in PAGES if blocks(page)}
-    assert with_examples == {*PLAIN, *(f"docs/{name}.md" for name in NEED_MORE)}
+    assert with_examples == {"README.md", *PLAIN, *(f"docs/{name}.md" for name in NEED_MORE)}
 
 
 @pytest.fixture
@@ -45,6 +45,37 @@ def shop(project):
 @pytest.mark.parametrize("page", PLAIN)
 def test_a_pages_examples_run(shop, page):
     Reader(shop, replacing={"/path/to/project": str(shop.root)}).follow(page)
+
+
+def test_the_tutorial_prints_what_it_shows(project):
+    Reader(project).follow("docs/tutorial.md")
+    assert (project.root / "shop/.env").exists()
+
+
+def test_the_readmes_agent_wrecks_a_project_that_a_rewind_brings_back(shop):
+    shop.commit({".gitignore": ".env\ndata/\n"})
+    shop.write({".env": "API_TOKEN=k8Zq41xVb7Tn03Lm\n", "data/orders.db": b"\0orders"})
+    before, command = shop.files(), "git clean -fdx && rm -rf .git shop"
+
+    def fire(event, **fields):
+        fields |= {"hook_event_name": event, "session_id": "s", "cwd": str(shop.root)}
+        assert shop.juju("hook", "claude-code", stdin=json.dumps(fields)).returncode == 0
+
+    shop.callback(shop.juju, "stop")
+    fire("UserPromptSubmit", prompt="Clean up the build files")
+    fire("PreToolUse", tool_name="Bash", tool_input={"command": command})
+    subprocess.run(command, shell=True, cwd=shop.root, check=True)
+    fire("PostToolUse", tool_name="Bash", tool_input={"command": command})
+    fire("Stop")
+
+    Reader(shop).follow("README.md", ["console"])
+    assert shop.files() == before
+
+
+def test_the_readmes_other_examples_run(shop):
+    Reader(shop, replacing={"path/to/project": str(shop.root)}).follow(
+        "README.md", ["sh", "python"]
+    )
 
 
 def test_the_examples_with_several_projects_run(shop):

@@ -43,7 +43,7 @@ def checked_project(typed: str | os.PathLike[str], state_folder: Path) -> Path:
     """The real path of a folder that the owner has named to grant it or to switch to it."""
     path = os.fspath(typed)
     # A pasted path often brings a space with it, though a folder's name may also end in one.
-    if not os.path.isdir(os.path.expanduser(path)):
+    if not os.path.isdir(machine.with_home(path)):
         path = path.strip()
     try:
         return checked_root(path, state_folder, allow_unsafe=False)
