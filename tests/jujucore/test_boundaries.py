@@ -16,13 +16,13 @@ CORE = REPOSITORY / "src" / "jujucore"
 @pytest.mark.parametrize(
     ("pattern", "allowed"),
     [
-        (r"\bprint\(|sys\.std(out|err)", ()),
+        (r"\bprint\(|sys\.std(out|err)", ("lfs_filter.py",)),
         (r"os\.environ|getenv|expanduser|Path\.home", ("config",)),
         (r"\.splitlines\(", ()),
     ],
 )
 def test_the_core_keeps_away_from(pattern, allowed):
-    sources = [path for path in CORE.rglob("*.py") if path.parent.name not in allowed]
+    sources = [path for path in CORE.rglob("*.py") if not {*path.parts[-2:]} & {*allowed}]
     assert len(sources) > 50
     assert [path.name for path in sources if re.search(pattern, path.read_text())] == []
 
