@@ -5,6 +5,7 @@ import json
 import pytest
 
 from jujucore import TaskRequest, Toolbox
+from jujucore.process.sandbox.view.settings_files import without_tokens
 from jujucore.verify import watch_mode
 from jujucore.verify.reports import read_report, streams_in, summaries_in
 from tests.jujucore.verify.conftest import TAP
@@ -144,6 +145,17 @@ def test_trx_and_nunit(text, counts, is_sound):
         tally = read_report(text.encode(encoding))
         assert (tally.passed, tally.failed, tally.skipped) == counts
         assert is_sound is not bool(tally.flaw or tally.has_failed)
+
+
+def test_a_client_sees_nugets_sources_without_their_credentials():
+    source = '<packageSources><add key="a" value="https://example.com/v3"/></packageSources>'
+    seen = without_tokens(
+        f'<configuration>{source}<apikeys><add key="a" value="made-up"/></apikeys>'
+        '<packageSourceCredentials><a><add key="ClearTextPassword" value="made-up"/></a>'
+        '</packageSourceCredentials><config><add key="http_proxy.password" value="made-up"/>'
+        "</config></configuration>".encode()
+    )
+    assert seen.decode() == f"<configuration>{source}<config></config></configuration>"
 
 
 def test_a_package_script_is_told_that_nobody_is_watching(project, ws):

@@ -92,6 +92,7 @@ SETTINGS: Final = {
     "~/.m2/settings.xml": None,
     "~/.m2/toolchains.xml": None,
     "~/.gradle/gradle.properties": None,
+    "~/.nuget/NuGet/NuGet.Config": None,
     "~/.gemrc": None,
     "~/.bundle/config": "BUNDLE_USER_CONFIG",
 }

@@ -7,7 +7,7 @@ from jujucore.verify.reports.tally import Fault
 
 _ERROR: Final = re.compile(
     r"^ *+([^\s:(][^:(\n]{0,1000}+)(?::(\d{1,9})(?::\d++)?|\((\d{1,9}),\d++\))"
-    r": (?:fatal )?error:? (.*)"
+    r": (?:fatal )?error(?: ?:)? ++(.*)"
     r"|^\[ERROR\] ([^:\n]{1,1000}+):\[(\d{1,9}),\d++\] (.*)",
     re.MULTILINE,
 )

@@ -24,10 +24,12 @@ from jujucore.secrets.values import as_utf8, logins_in
 # The address stays whole, or the program would fall back on the public registry.
 _USER_IN_ADDRESS: Final = re.compile(rb"""(?<=://)(?<!ssh://)[^\s/"'<>]+@""")
 _ADDRESS: Final = re.compile(rb"""https?://[^\s"'<>]+""")
-# Git, Bundler and Maven keep credentials under names that do not say so.
+# Git, Bundler, Maven and NuGet keep credentials under names that do not say so.
 _CREDENTIALS: Final = re.compile(
     rb"^[ \t]*(?:extraheader[ \t]*=|BUNDLE_\w+__(?:COM|DEV|IO|NET|ORG):).*\n?"
-    rb"|<httpHeaders>(?s:.*?)</httpHeaders>",
+    rb"|<httpHeaders>(?s:.*?)</httpHeaders>"
+    rb"|<(packageSourceCredentials|apikeys|clientCertificates)\s*>(?s:.*?)</\1\s*>"
+    rb"|<add\s[^>]*?http_proxy\.password[^>]*>",
     re.IGNORECASE | re.MULTILINE,
 )
 _KEY_ID: Final = re.compile(rb"^[ \t]*signingkey[ \t]*=.*", re.IGNORECASE | re.MULTILINE)
