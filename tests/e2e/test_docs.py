@@ -115,7 +115,7 @@ def test_the_web_examples_run(shop, capsys):
 
 def test_the_reference_is_current():
     generated = generate.pages()
-    on_disk = {path.name: path.read_text() for path in (DOCS / "reference").iterdir()}
+    on_disk = {path.name: path.read_text() for path in (DOCS / "reference").glob("*.*")}
     assert on_disk == generated, "run `make docs`"
 
 
