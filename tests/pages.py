@@ -47,3 +47,19 @@ def click_twice(page, name, *, as_one):
             page.clock.run_for(1500)
     page.clock.resume()
     expect(page.get_by_role("button", name=name, exact=True)).to_be_enabled()
+
+
+def notice(page):
+    return expect(page.get_by_role("status"))
+
+
+def enter(within, **texts):
+    for label, text in texts.items():
+        within.get_by_label(label, exact=True).fill(text)
+
+
+def selected_after(page, locator, wait):
+    """Select an element's text, call `wait`, and give what is selected then."""
+    locator.evaluate("node => getSelection().selectAllChildren(node)")
+    wait()
+    return page.evaluate("getSelection().toString()")

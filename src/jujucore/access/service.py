@@ -43,7 +43,7 @@ class InForce:
     """The scopes that a principal can really use, and why they differ from those it was given."""
 
     scopes: tuple[Scope, ...]
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
 
 
 class Access:

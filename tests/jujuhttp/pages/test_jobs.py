@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages import MARKUP, go, picture, press
+from tests.pages import MARKUP, go, notice, picture, press, selected_after
 from tests.support import new_mark, running
 from tests.web import Site
 
@@ -28,3 +28,35 @@ def test_a_job_is_followed_and_cancelled_and_all_text_stays_text(project, page):
     go(page, "Timeline")
     go(page, "Jobs")
     expect(page.locator("summary").first).to_contain_text("waits for the command before it")
+
+
+def test_output_follows_in_a_box_and_keeps_a_selection_and_cancel_in_view(project, page):
+    site = Site.in_thread(project, trust="trusted")
+    steps = "; ".join(
+        f"until [ -e {name} ]; do sleep 0.05; done; echo {name}" for name in ("one", "two")
+    )
+    command = f": {'long ' * 60}; seq 200000; {steps}; printf 'half'; sleep 99 # the end"
+    site.login().call("run_command", command=command, waitMs=0)
+    page.goto(site.console_link)
+    go(page, "Jobs")
+    page.locator("summary").click()
+    box = page.get_by_label("stdout")
+    expect(box).to_contain_text("200000")
+    expect(page.locator(".command")).to_have_text(command)
+    assert page.locator("details").bounding_box()["height"] < 720
+
+    def print_next(name):
+        project.write({name: ""})
+        expect(box).to_contain_text(name)
+
+    print_next("one")
+    assert box.evaluate("box => box.scrollHeight - box.scrollTop - box.clientHeight") < 2
+    expect(page.get_by_role("button", name="Cancel")).to_be_in_viewport()
+    picture(page, "output")
+    line = box.locator("span", has_text="one")
+    assert selected_after(page, line, lambda: print_next("two")).strip().endswith("one")
+    press(page, "Cancel")
+    notice(page).to_contain_text("Cancelled")
+    expect(page.locator("summary")).to_be_focused()
+    assert page.evaluate("getSelection().toString()").strip().endswith("one")
+    assert box.text_content().endswith("199999\n200000\none\ntwo\nhalf")

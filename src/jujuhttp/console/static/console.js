@@ -1,10 +1,13 @@
 // The frame: the capability, the polling, and which view is on screen.
 
-import { el, fill, live, notify, tag } from "./dom.js";
-import { audit, jobs } from "./activity.js";
+import { el, fill, live, tag } from "./dom.js";
+import { audit } from "./audit.js";
+import { clients } from "./clients.js";
+import { noteFolder, onKnownFolder } from "./folder-notice.js";
 import { grants } from "./grants.js";
 import { inbox } from "./inbox.js";
-import { clients, settings } from "./settings.js";
+import { jobs } from "./jobs.js";
+import { settings } from "./settings.js";
 import { timeline } from "./timeline.js";
 
 // A view is called as `view(api, state, { id, query })`, for the address `#section/id?query`.
@@ -37,7 +40,14 @@ async function request(path, body, capability = localStorage.capability) {
 function apiFor({ workspaceId, workspaceEpoch }) {
   return {
     get: (name, query) => request(`${name}?${new URLSearchParams(query)}`),
-    post: (name, order) => request(name, { ...order, workspaceId, workspaceEpoch }).finally(refresh),
+    post: (name, order) => onKnownFolder(name, () => request(name, { ...order, workspaceId, workspaceEpoch }).finally(refresh)),
+    /** Puts a view's filter in the address, without drawing the view anew. */
+    keepInAddress: (query) => {
+      const given = `${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`;
+      window.history.replaceState(null, "", `#${place().name}${given && "?"}${given}`);
+      shown.address = location.hash;
+      return refresh();
+    },
   };
 }
 
@@ -52,7 +62,6 @@ function open(state) {
   document.querySelector("dialog").close();
   fill(main, el("h1", titleOf(name)), nodes);
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
-  if (shown && shown.epoch !== state.workspaceEpoch) notify(`Now serving ${state.root}`);
   if (shown) main.focus({ preventScroll: true });
   scrollTo(0, 0);
   shown = { address: location.hash, update, epoch: state.workspaceEpoch };
@@ -62,6 +71,7 @@ async function draw() {
   await takeCapability();
   const state = await request("state");
   if (!Object.hasOwn(VIEWS, place().name)) return; // A link came meanwhile, and has its own refresh.
+  noteFolder(state);
   if (shown?.address !== location.hash || shown.epoch !== state.workspaceEpoch) open(state);
   const waiting = state.approvals.length + state.logins.length + (state.interrupted ? 1 : 0);
   document.title = `${waiting ? `(${waiting}) ` : ""}JUJU`;

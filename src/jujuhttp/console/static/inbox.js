@@ -1,19 +1,18 @@
 // What waits for the owner: an interrupted change, calls, and logins. Below them, the newest changes.
 
-import { diff } from "./diff.js";
-import { ask, button, el, facts, field, live, notify, tag, time } from "./dom.js";
+import { answeredCard, unusedCard, waitingCard } from "./approvals.js";
+import { ask, button, el, facts, link, live, notify, scopeBoxes, tag, warnings } from "./dom.js";
 import { recentChanges } from "./timeline.js";
 
-const ALWAYS =
-  "It then runs without asking, in the sandbox and without the network. " +
-  "A client that can edit can change what it does.";
-
-export function inbox(api, { root }) {
-  const [recoveries, approvals, logins, nothing] = [1, 2, 3, 4].map(() => el("div.stack"));
+export function inbox(api, { root }, { id }) {
+  if (id) return oneApproval(api, id, root);
+  const [recoveries, approvals, unused, logins, nothing] = [1, 2, 3, 4, 5].map(() => el("div.stack"));
   const showRecoveries = live(recoveries, (each) => recoveryCard(api, each));
-  const showApprovals = live(approvals, (each) => approvalCard(api, each, root));
+  const showApprovals = live(approvals, (each) => waitingCard(api, each, root));
+  const showUnused = live(unused, (each) => unusedCard(api, each, root));
   const showLogins = live(logins, (each) => loginCard(api, each));
   const showNothing = live(nothing, (text) => el("p.empty", text));
+  const approved = el("section.stack.tight.if-any", el("h2", "Approved, and not yet repeated"), unused);
   const [recent, updateRecent] = recentChanges(api);
   const update = async (state) => {
     showRecoveries(state.interrupted ? [state.interrupted] : []);
@@ -21,34 +20,20 @@ export function inbox(api, { root }) {
     showLogins(state.logins);
     const isEmpty = !(state.interrupted || state.approvals.length || state.logins.length);
     showNothing(isEmpty ? ["Nothing is waiting for you. Requests and logins appear here as they come."] : []);
+    showUnused(state.unusedApprovals);
     await updateRecent();
   };
   // No button comes after the logins: a stranger can add one at any moment, and would move it.
-  return [[recoveries, approvals, logins, nothing, recent], update];
+  return [[recoveries, approvals, approved, logins, nothing, recent], update];
 }
 
-export function scopeBoxes(offered, ticked) {
-  const boxes = offered.map((value) => field(value, { type: "checkbox", value, checked: ticked.includes(value) }));
-  return [boxes, () => boxes.filter((box) => box.control.checked).map((box) => box.control.value)];
-}
-
-function approvalCard(api, { approvalId: id, ...call }, served) {
-  const answer = (action, done, always = false) => api.post(action, { id, always }).then(() => notify(done));
-  const forAlways = async () =>
-    (await ask("Approve this command for always?", "Approve", el("p", ALWAYS))) && answer("approve", "Approved for always.", true);
-  return el(
-    "article.card.urgent.stack",
-    el("div.row", el("h2.grow", el("bdi", call.clientName), " asks for ", call.tool), el("code.faint", id), time(call.requestedAt)),
-    el("p.faint", `It needs you, as ${call.reason}.`),
-    call.root !== served && facts({ Workspace: el("code", call.root) }),
-    diff(call.preview),
-    el(
-      "div.row",
-      button("Approve", () => answer("approve", "Approved. The client can now repeat its call."), "primary"),
-      button("Deny", () => answer("deny", "Denied."), "danger"),
-      call.canStand && button("Always…", forAlways),
-    ),
-  );
+function oneApproval(api, id, root) {
+  const node = el("div.stack");
+  const show = live(node, (each) => {
+    if (!each) return el("p.empty", `The request ${id} is no longer kept.`);
+    return each.status === "pending" ? waitingCard(api, each, root) : answeredCard(each, root);
+  });
+  return [[el("p", link("‹ All requests", "#inbox")), node], async () => show([await api.get("approval", { id })])];
 }
 
 function loginCard(api, { id, ...login }) {
@@ -57,8 +42,12 @@ function loginCard(api, { id, ...login }) {
     const caution = el("p", "Anyone who knows the address can ask. Go on only if your own browser shows this now.");
     if (await ask("Does your browser show this phrase?", "Let it in", el("p.phrase", login.phrase), caution)) {
       await api.post("approve-login", { id, scopes: chosen() });
-      notify("Approved. The login page goes on by itself.");
+      notify(`Approved the login of ${login.clientName}. Its page goes on by itself.`);
     }
+  };
+  const deny = async () => {
+    await api.post("deny-login", { id });
+    notify(`Denied the login of ${login.clientName}.`);
   };
   return el(
     "article.card.urgent.stack",
@@ -71,12 +60,14 @@ function loginCard(api, { id, ...login }) {
       Workspace: el("code", login.root),
       Scopes: el("div.row", boxes),
     }),
-    el("div.row", button("Approve…", approve, "primary"), button("Deny", () => api.post("deny-login", { id }), "danger")),
+    login.problem && warnings([`${login.problem} Switch back, or deny it and have the client log in again.`]),
+    el("div.row", !login.problem && button("Approve…", approve, "primary"), button("Deny", deny, "danger")),
   );
 }
 
 function recoveryCard(api, { changesetId: id, files }) {
-  const settle = (label, value, kind) => button(label, () => api.post("recover", { id, value }).then(() => notify("Settled.")), kind);
+  const done = { revert: "The files are put back.", finish: "The rest is written.", keep: "The files are kept as they are." };
+  const settle = (label, value, kind) => button(label, () => api.post("recover", { id, value }).then(() => notify(done[value])), kind);
   return el(
     "article.card.urgent.stack",
     el("div.row", el("h2.grow", "A change was cut off half-way"), el("code.faint", id)),
