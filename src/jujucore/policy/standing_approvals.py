@@ -88,7 +88,7 @@ class StandingApprovals:
     def of(self, workspace_id: str) -> list[StandingApproval]:
         sql = (
             "SELECT * FROM standing_approvals"
-            f" WHERE workspace_id = ? AND {_IN_FORCE} ORDER BY granted_at"
+            f" WHERE workspace_id = ? AND {_IN_FORCE} ORDER BY granted_at, rowid"
         )
         return [_standing(row) for row in self._store.rows(sql, workspace_id, self._clock())]
 

@@ -73,7 +73,10 @@ class Views:
         with suppress(JujuError):
             interrupted = ws.changes.interrupted(wait=False)
         try:
-            trust, problems = str(self._modes.toolbox(self._host).trust), ws.notices()
+            # What was held back has its card in the Inbox.
+            carded = {each.notice for each in ws.policy.held_back()}
+            problems = [notice for notice in ws.notices() if notice not in carded]
+            trust = str(self._modes.toolbox(self._host).trust)
         except JujuError as error:
             # With its folder gone, the page must still be drawn, for the owner to switch away.
             trust, problems = "unknown", [error.message]

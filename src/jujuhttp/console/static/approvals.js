@@ -11,7 +11,8 @@ const elsewhere = (each, served) => each.root !== served && facts({ Workspace: e
 const subjectOf = (call) => call.summary || call.tool;
 
 function heading(call, verb, ...after) {
-  const title = call.heldBack ? ["Held back from a command of ", who(call)] : [who(call), ` ${verb} `, call.tool];
+  const whose = call.principal === "owner" ? "yours" : who(call);
+  const title = call.heldBack ? ["Held back from a command of ", whose] : [who(call), ` ${verb} `, call.tool];
   return el("div.row", el("h2.grow", title), after, el("code.faint", call.approvalId), time(call.requestedAt));
 }
 
@@ -24,7 +25,7 @@ export function waitingCard(api, call, served) {
     else if (stands) notify(`Approved ${terms.duration ? `for ${terms.duration}` : "for always"}: ${what}. Settings lists it.`);
     else notify(`Approved: ${what}. The client can now repeat its call.`);
   };
-  const reason = field("Reason", { placeholder: "If you deny: tell the client why" });
+  const reason = field("Reason", { placeholder: "Why you deny it" });
   const deny = async () => {
     const told = reason.control.value.trim();
     await api.post("deny", { id, reason: told });

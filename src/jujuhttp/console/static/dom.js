@@ -116,7 +116,9 @@ export function submit(question, verb, work, ...body) {
   const dialog = document.querySelector("dialog");
   const [problem, confirm] = [Object.assign(el("div.stack"), { role: "alert" }), el("button.primary", verb)];
   const title = Object.assign(el("h2", question), { id: "question" });
-  const node = el("form.stack", title, body, problem, el("div.row", button("Cancel", () => dialog.close()), confirm));
+  // The key that opened the dialog must not confirm it if it is held down.
+  const cancel = Object.assign(button("Cancel", () => dialog.close()), { autofocus: true });
+  const node = el("form.stack", title, body, problem, el("div.row", cancel, confirm));
   node.onsubmit = acting(confirm, () => work().then(() => dialog.close(), (error) => fill(problem, warnings([error.message]))));
   fill(dialog, node).showModal();
   return new Promise((resolve) => (dialog.onclose = resolve));
