@@ -96,6 +96,7 @@ class Agent:
 
 def build(project, ws):
     """It returns the id of the turn that adds the discounts. The owner saves after that."""
+    ws.timeline.mark()
     project.git_init(FILES)
     project.write({".env": "DEBUG=0\n", "shop.db": b"\0rows"})
     ws.timeline.mark("before-discounts")

@@ -86,6 +86,8 @@ class FileVersions:
             if error.code is not ErrorCode.STORE_ERROR:
                 raise
             raise _NoText("Its contents are no longer stored.") from None
+        if node.kind is Kind.SYMLINK:
+            return f"{raw.decode(errors='replace')}\n", None
         try:
             form = form_of(path, raw, configured=self._charsets.of(path))
             return form.decode(raw), form

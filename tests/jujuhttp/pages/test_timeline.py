@@ -86,7 +86,7 @@ def test_each_view_has_an_address_that_survives_a_reload_back_and_a_new_tab(
     visit(page, site, "timeline")
     page.get_by_label("Search the timeline").fill("CART.JS")
     press(page, "Search")
-    expect(page.locator(".item")).to_have_count(1)
+    expect(page.locator(".item")).to_have_count(2)
     page.get_by_role("link", name="Show the currency").click()
     page.locator(".step").get_by_role("link").click()
     expect(page.get_by_text("In the turn")).to_be_visible()
@@ -100,7 +100,7 @@ def test_each_view_has_an_address_that_survives_a_reload_back_and_a_new_tab(
     expect(page.get_by_role("button", name="Undo this turn")).to_be_visible()
     page.go_back()
     expect(page.get_by_label("Search the timeline")).to_have_value("CART.JS")
-    expect(page.locator(".item")).to_have_count(1)
+    expect(page.locator(".item")).to_have_count(2)
 
     go(page, "Timeline")
     page.get_by_label("Compare: You changed README.md").check()

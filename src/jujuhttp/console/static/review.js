@@ -30,7 +30,12 @@ export function entryPage(api, id, query) {
     const nothing = entry.source === "first" ? "The timeline begins here." : "No file differs from before.";
     fill(body, files.length ? changedFiles(api, { id }, files) : el("p.empty", nothing));
   };
-  const loadOrTell = () => void showingFailure(body, load);
+  const loadOrTell = () => {
+    load().catch((error) => {
+      drawn = null;
+      fill(body, warnings([error.message]));
+    });
+  };
   return [el("div.review.stack", back(), head, steps, body), following(api, loadOrTell)];
 }
 
@@ -85,7 +90,7 @@ export function comparePage(api, query) {
   const load = async () => {
     const found = await api.get("timeline/changes", { start, end });
     const side = (entry, isNow) => (isNow ? NOW : [link("a", addressOf(entry.id), el("bdi", titleOf(entry))), " ", time(entry.time)]);
-    const ends = el("div.meta", el("span", "From ", side(found.start), " to ", side(found.end, !end)), totals(found.summary));
+    const ends = el("div.meta", el("span", "From after ", side(found.start), end ? " to after " : " to ", side(found.end, !end)), totals(found.summary));
     const pinned = { start: found.selection.start, end: found.selection.end };
     fill(body, ends, found.files.length ? changedFiles(api, pinned, found.files) : el("p.empty", "The folder is the same at both."));
   };
