@@ -2,6 +2,10 @@
 
 No progress is journaled. Each path tells by its hash whether it is as before the changeset, as
 after it, or foreign: somebody has worked on it since, and it is never written again.
+
+A path can also be between: gone or half-made, where a folder takes a file's place or is being
+restored. If all paths are as before, the changeset has failed, and if all are as after, it is
+committed.
 """
 
 from collections.abc import Collection, Sequence

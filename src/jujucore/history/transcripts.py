@@ -1,4 +1,8 @@
-"""When the person stopped or refused a tool. Claude Code says that in its transcript alone."""
+"""When the person stopped or refused a tool. Claude Code says that in its transcript alone.
+
+It fires no hook then, so the moment is read from the transcript's end. What is saved from then on
+counts as the person's.
+"""
 
 import json
 from contextlib import suppress

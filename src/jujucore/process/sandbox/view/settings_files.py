@@ -1,4 +1,8 @@
-"""The settings of package managers and of git, which a command sees without their tokens."""
+"""The settings of package managers and of git, which a command sees without their tokens.
+
+A token is a value that is secret by its name or has a provider's form, or a login in an address.
+Git also gets the files that its settings include, and the owner's hooks and ignore file.
+"""
 
 import os
 import re
