@@ -18,6 +18,7 @@ PLAIN = [
     *(f"docs/{name}.md" for name in ("architecture", "clients", "code", "impact", "library")),
     *(f"docs/{name}.md" for name in ("notes", "schedules", "tools", "troubleshooting")),
     *(f"docs/{name}.md" for name in ("sandbox", "secrets", "timeline", "trust", "verification")),
+    "docs/commands.md",
     "docs/console.md",
     "docs/reference/settings.md",
 ]

@@ -1,4 +1,8 @@
-"""A notebook as text: each cell's source under a heading, and a summary of its outputs."""
+"""A notebook as text: each cell's source under a heading, and a summary of its outputs.
+
+The summary has the first and last five lines, an error's name and message, and the type and size of
+other data. Line ranges and numbers count the lines of this text.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

@@ -1,4 +1,8 @@
-"""Which changes a commit of named paths takes."""
+"""Which changes a commit of named paths takes.
+
+A removal that `git rm --cached` staged is committed, unless the file has changed since and is not
+ignored.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Final

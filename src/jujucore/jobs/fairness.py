@@ -1,4 +1,10 @@
-"""Who goes next: a pure function of the jobs that have not ended, the limits and the machine."""
+"""Who goes next: a pure function of the jobs that have not ended, the limits and the machine.
+
+Of the jobs that could start, the rest of a check that has begun goes first. Then comes the highest
+class, then the workspace whose last start in that class is longest ago, and then the oldest job. A
+job rises one class for each `agingMs` in which no job of its workspace and class has started. That
+changes its place, but never gives it a slot that is kept for interactive work.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

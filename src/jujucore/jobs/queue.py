@@ -1,6 +1,10 @@
 """One opening's part in the queue that all workspaces and processes share.
 
 Nobody is in charge. Each reads the same rows, makes the same choice, and starts only its own jobs.
+
+Times and turns are in the store, so a restart changes no workspace's place. A process holds a lock
+for each of its jobs. Any other that finds the lock free takes the job over and frees its slot. If
+the first is still alive, it then records nothing more, and ends its command.
 """
 
 import shutil

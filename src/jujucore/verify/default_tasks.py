@@ -1,4 +1,9 @@
-"""Which tasks are tests, and which of them a bare run means."""
+"""Which tasks are tests, and which of them a bare run means.
+
+A task is dropped if another is certain to run its tests. So a `make test` that calls `pytest` runs
+alone, and one that calls `pytest -k fast` runs beside `python:pytest`. In a Django project, pytest
+replaces `manage.py test` only if it is set up for Django and collects every test file.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence

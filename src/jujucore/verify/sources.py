@@ -1,4 +1,9 @@
-"""The visible files by their content, and what has become of them since a run began."""
+"""The visible files by their content, and what has become of them since a run began.
+
+A verdict does not rely on inotify, which misses writes through a memory mapping. It looks at every
+file's size and times, and reads again each file that was young when it was last read. A cache or a
+report does not count unless git tracks it, and neither does a lock file that the run creates.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""The terms of every visible text file, in memory. It follows the catalogue."""
+"""The terms of every visible text file, in memory. It follows the catalogue.
+
+Each process builds it at its first call, and later reads only what has changed. If the files do not
+all fit, source goes in first.
+"""
 
 import time
 from array import array

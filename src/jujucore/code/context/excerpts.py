@@ -1,4 +1,8 @@
-"""The part of one file that an answer shows: its best passage, and an outline."""
+"""The part of one file that an answer shows: its best passage, and an outline.
+
+The excerpt begins at the declaration that matches the goal best, or holds its best lines if it is
+too long. The outline has the declarations around the excerpt, then the next best, then the nearest.
+"""
 
 from typing import Final
 

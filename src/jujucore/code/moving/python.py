@@ -1,4 +1,9 @@
-"""New module names for Python's imports. Each name that a file binds stays what it was."""
+"""New module names for Python's imports. Each name that a file binds stays what it was.
+
+So `from shop import price` becomes `from shop import rates as price`. After `import shop.price`,
+each `shop.price` changes, unless the file has another use for `shop`. A module that is reached only
+as an attribute, after `import shop`, is not mended.
+"""
 
 import keyword
 import posixpath

@@ -1,6 +1,11 @@
 """Where a hunk goes. A place must be the only one, or be singled out by a number or an anchor.
 
 Hunks are meant in order, so each is looked for after the one before, and only then above it.
+
+A place above is taken only if none follows and it is unique, or if a number or an anchor names it.
+Anchors and hunks of context alone may be stacked, and `*** End of File` confines a hunk to the end.
+A first hunk in the `*** Begin Patch` format takes the only place after which the others fit in
+order.
 """
 
 import time

@@ -3,6 +3,10 @@
 Models get a hunk's counts wrong, so its extent goes by its lines. Fences and prose around the diff
 are passed over, but never a line that could be a change. The format has no end marker, so a patch
 that is cut off is known by its last hunk's counts, an open fence, or half a header.
+
+A last hunk that is up to three lines short is taken as miscounted if it ends before the file does,
+with three lines of context, or with one where only one of its two counts is too high. An empty file
+that is added last needs git's `index` line or the hunk `@@ -0,0 +0,0 @@`.
 """
 
 import re

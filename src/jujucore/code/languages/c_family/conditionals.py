@@ -1,4 +1,7 @@
-"""Preprocessor lines, put into a form that the grammar reads wherever they stand."""
+"""Preprocessor lines, put into a form that the grammar reads wherever they stand.
+
+All branches of an `#if` are read if each holds whole declarations, and otherwise only the first.
+"""
 
 import re
 from typing import Final
