@@ -151,7 +151,8 @@ def from_wire(value: object, cls: type[T], *, lenient: bool = False) -> T:
     """Build `cls` from a JSON value, or raise `Mismatch`.
 
     `lenient` is for what models send. Going by the declared type alone, it takes JSON text for a
-    list, object, number or boolean, and one string for a list of one.
+    list, object, number or boolean, one string for a list of one, and a string for an object whose
+    class names the field that it fills in the class variable `short_form`.
     """
     return _reader(lenient).structure(value, cls)
 
@@ -257,6 +258,8 @@ class _StrictHooks:
         if self._lenient and item_type is str and isinstance(value, str):
             are_texts = isinstance(items, list) and all(isinstance(item, str) for item in items)
             items = items if are_texts else [value]
+        elif self._is_short_form(value, item_type):
+            items = [value]
         if not isinstance(items, list | tuple):
             raise _wrong_type("a list", value)
         converted = []
@@ -264,6 +267,10 @@ class _StrictHooks:
             with _inside(f"[{index}]"):
                 converted.append(self._convert(item, item_type))
         return tuple(converted)
+
+    def _is_short_form(self, value: Any, cls: Any) -> bool:
+        is_text = isinstance(value, str) and not value.lstrip().startswith(("{", "["))
+        return self._lenient and is_text and hasattr(cls, "short_form")
 
     def _object(self, value: Any) -> Mapping[str, Any]:
         given = self._parsed(value)
@@ -293,7 +300,7 @@ class _StrictHooks:
         return self._instance(given, by_tag[tag])
 
     def _instance(self, value: Any, cls: Any) -> Any:
-        given = self._object(value)
+        given = {cls.short_form: value} if self._is_short_form(value, cls) else self._object(value)
         fields = _by_wire_name(cls)
         for key in given:
             if key not in fields:

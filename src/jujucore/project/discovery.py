@@ -77,7 +77,8 @@ def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
         with suppress(JujuError):
             if (located := fs.locate(folder)).is_folder:
                 place = ProjectFolder(fs, tree, located.path)
-                _read(place, place.matching("*") if task_id.startswith("dotnet:") else (), found)
+                names = place.matching("*") if task_id.startswith("dotnet:") else ()
+                _read(place, names, found, is_named=True)
         if task := found.tasks.get(task_id):
             return task
     near = did_you_mean(near_names(task_id, found.tasks))
@@ -88,14 +89,16 @@ def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
     )
 
 
-def _read(place: ProjectFolder, names: Sequence[str], into: Discovered) -> None:
+def _read(
+    place: ProjectFolder, names: Sequence[str], into: Discovered, *, is_named: bool = False
+) -> None:
     """Read one folder's manifests. Those that are known by a suffix must be among `names`."""
     found: list[ProjectManifest | Task | Dependencies | str] = []
     if place.folder == ROOT:
         own = place.fs.narrowing.hints.tasks
         found += (place.task(f"project:{name}", command) for name, command in own.items())
     if place.folder == ROOT or is_python_project(place):
-        found += (*python_tests(place), *python_environment(place))
+        found += (*python_tests(place, is_named=is_named), *python_environment(place))
     by_suffix = {
         name: read
         for suffix, read in READERS_BY_SUFFIX.items()

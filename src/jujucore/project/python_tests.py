@@ -47,15 +47,12 @@ def _is_among_tests(path: str) -> bool:
     return not {"test", "tests"}.isdisjoint(path.split("/"))
 
 
-def python_tests(place: ProjectFolder) -> Iterator[Task]:
+def python_tests(place: ProjectFolder, *, is_named: bool = False) -> Iterator[Task]:
+    """Django's own runner takes the place of this task, unless a caller has named it."""
     settings = [place.read(name) for name in (*_MAY_NAME_PYTEST, *REQUIREMENTS)]
-    if _is_django(place):
-        said = b"".join([*settings, *map(place.read, _PYTEST_SIGNS)]).decode(errors="replace")
-        if not (
-            PYTEST_FOR_DJANGO.search(said) or any(map(_FOR_PYTEST.search, _tests(place).values()))
-        ):
-            return
-    elif not (any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)):
+    if _is_django(place) and not (is_named or _needs_pytest(place, settings)):
+        return
+    if not (any(map(place.has, _PYTEST_SIGNS)) or any(b"pytest" in raw for raw in settings)):
         tests = _tests(place)
         if not tests:
             return
@@ -67,6 +64,15 @@ def python_tests(place: ProjectFolder) -> Iterator[Task]:
     yield place.task(
         "python:pytest", f"{_python(place)} -m pytest", *map(place.read, PYTHON_PROJECT)
     )
+
+
+def _needs_pytest(place: ProjectFolder, settings: Sequence[bytes]) -> bool:
+    """Whether a Django project has set pytest up, or has tests that only pytest finds."""
+    said = b"".join([*settings, *map(place.read, _PYTEST_SIGNS)]).decode(errors="replace")
+    is_set_up = bool(PYTEST_FOR_DJANGO.search(said)) and (
+        "pytest" in said or any(map(place.has, _PYTEST_SIGNS))
+    )
+    return is_set_up or any(map(_FOR_PYTEST.search, _tests(place).values()))
 
 
 def django(place: ProjectFolder, name: str, raw: bytes) -> Found:

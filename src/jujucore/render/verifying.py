@@ -6,6 +6,8 @@ from typing import Final
 from jujucore.render.forms import Data, Form, Forms, outline
 from jujucore.render.style import Style, lines_of
 
+_RUN_AGAIN: Final = "Verify again if .env, dependencies or anything outside the project changes."
+
 
 def verification(data: Data, style: Style) -> Iterator[str]:
     for task in data["tasks"]:
@@ -34,7 +36,7 @@ def verification(data: Data, style: Style) -> Iterator[str]:
     for path in data["freshness"].get("changed", ()):
         yield from () if path in data["summary"] else [f"changed since: {style.word(path)}"]
     if data["status"] == "passed":
-        yield style.word(f"Not proved: {'; '.join(data['freshness']['cannotProve'])}.", dim=True)
+        yield style.word(_RUN_AGAIN, dim=True)
     mark = data["verificationId"] or data["freshness"]["baselineDigest"]
     verdict = f"{_verdict(data['status'], style)}: {style.word(data['summary'])}"
     yield f"{verdict} {style.word(f'({mark})', dim=True)}"

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Final
+from typing import ClassVar, Final
 
 import attrs
 
 from jujucore.wire import Warnings
 
 CANNOT_PROVE: Final = (
-    "secret files, and ignored ones that are no source: .env, dependencies, build output, data",
-    "whatever lies outside the workspace: programs, services, the time",
-    "a file that came and went during the run, or an outside change undone after it, unseen",
+    "Changes to secret files, and to ignored dependencies, build output and data, are not noticed.",
+    "Changes outside the workspace, such as to programs and services, are not noticed.",
+    "A change that another program made and took back before JUJU looked may not be noticed.",
 )
 
 
@@ -39,6 +39,8 @@ class Evidence(StrEnum):
 
 @attrs.frozen
 class TaskChoice:
+    short_form: ClassVar[str] = "taskId"
+
     task_id: str
     recipe_digest: str | None = None
 
@@ -46,6 +48,8 @@ class TaskChoice:
 @attrs.frozen
 class TaskRequest:
     """A task with arguments, or any shell command, which then counts as a test task."""
+
+    short_form: ClassVar[str] = "taskId"
 
     task_id: str | None = None
     args: tuple[str, ...] = ()
