@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from jujucore.project import Task
+from jujucore.project.ruby import RAKEFILES
 from jujucore.verify.layout import ProjectLayout
 from jujucore.verify.recipe_steps import Trace
 from jujucore.verify.task_overlap import Overlap
@@ -35,6 +36,12 @@ _JS_SETTINGS: Final = {
 _INCREMENTAL_SETTING: Final = re.compile(
     r"""\b(onlyChanged|onlyFailures|lastCommit|changedSince|changed)["']?\s*+:\s*+(?:true|["'])"""
 )
+# With these, a runner reports each test as passed and runs none.
+_DRY_RUN_OPTIONS: Final = {
+    "pytest": r"--setup-?(?:only|plan)",
+    "rspec": r"--dry-run",
+    "mocha": r"--dry-run",
+}
 _RUNS_NO_TEST: Final = re.compile(
     r"--(?:version|help|co|collect-only|clearCache|listTests|no-run|passWithNoTests)|-c|-list"
 )
@@ -61,6 +68,28 @@ def incremental_options(task: Task, layout: ProjectLayout, overlap: Overlap) -> 
             f"With {option} it runs only the tests that git or an earlier run points to."
             " Take that out, or name a task that runs them all."
         )
+
+
+def dry_runs(task: Task, layout: ProjectLayout, overlap: Overlap) -> Iterator[str]:
+    """A sentence for each option with which a runner only pretends to run its tests."""
+    calls = [(program, " ".join(arguments)) for program, arguments in overlap.options(task)]
+    trace = overlap.trace(task)
+    for program, variable in (("pytest", "PYTEST_ADDOPTS="), ("rspec", "SPEC_OPTS=")):
+        calls += ((program, w) for step in trace.steps for w in step.words if variable in w)
+    for step in trace.leaves:
+        rakefile = layout.text(step.cwd, *RAKEFILES) if step.call[0] == "rake" else ""
+        if step.call[0] == "rspec" or "RSpec" in rakefile:
+            settings = layout.text(step.cwd, ".rspec", ".rspec-local")
+            calls += (("rspec", line) for line in re.findall(r"(?m)^[^#\n]++", settings))
+            calls += (("rspec", line) for line in re.findall(r"(?m)^[^#\n]*rspec_opts.*", rakefile))
+    found = (
+        option
+        for program, text in calls
+        if program in _DRY_RUN_OPTIONS
+        for option in re.findall(rf"{_DRY_RUN_OPTIONS[program]}(?![\w-]|=false)", text)
+    )
+    for option in dict.fromkeys(found):
+        yield f"With {option} the tests are reported, but not run. Take that out."
 
 
 def expected_runs(trace: Trace) -> Iterator[str]:

@@ -20,7 +20,7 @@ from jujucore.verify.default_tasks import DefaultTasks, is_test
 from jujucore.verify.installed_copies import InstalledCopies
 from jujucore.verify.layout import ProjectLayout, name_of, read_or_none, tool_of
 from jujucore.verify.named_tasks import COMMAND, MOST_TASKS, Tasks, is_custom, named_tasks
-from jujucore.verify.recipe_checks import expected_runs, incremental_options
+from jujucore.verify.recipe_checks import dry_runs, expected_runs, incremental_options
 from jujucore.verify.recipe_steps import Trace
 from jujucore.verify.records import Started
 from jujucore.verify.report_flags import request_for
@@ -197,13 +197,15 @@ def _prepare_task(
         tests=Counts(0, 0, 0),
         failures=(),
     )
+    # Where mocha is asked for a report, it is also told to run its tests after all.
+    pretended = () if request.runner == "mocha" else dry_runs(task, layout, overlap)
     started = Started(
         result,
         task.cwd,
         request.runner,
         request.is_alone,
         expected_runs=() if request.is_alone else tuple(expected_runs(trace)),
-        doubts=(*incremental_options(task, layout, overlap), *imports.doubts),
+        doubts=(*incremental_options(task, layout, overlap), *pretended, *imports.doubts),
         copies=imports.copies,
         is_custom=is_custom(task),
         watches=may_watch(trace) and not request.runs_once,

@@ -101,3 +101,28 @@ def test_the_command_line_takes_commands_and_arguments(project, tasks):
     tasks(CHOOSY)
     done = project.juju("verify", "project:test", "--args", "'a b'", "-c", TAP)
     assert (done.returncode, "2 tests passed. Selected: " in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("named", [["project:test"], "project:test", '["project:test"]'])
+def test_a_plain_string_names_a_task(project, tasks, named):
+    tasks()
+    tools = Tools(Toolbox(project.open(), trust="trusted"))
+    plan = tools.ok("verify_changes", tasks=named, mode="plan")
+    assert [task["taskId"] for task in plan["tasks"]] == ["project:test"]
+    assert tools.ok("release_gate", tasks=named)["blockers"][0]["code"] == "no_commit"
+
+
+def test_unittest_can_be_named_in_a_django_project(project):
+    case = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): ...\n"
+    project.write({"manage.py": "import django\n", "tests/test_a.py": case})
+    ws = project.open()
+    assert [task.task_id for task in ws.verify.plan().tasks] == ["django:test"]
+    found = ws.verify.run(["python:unittest"])
+    assert (found.status, found.tasks[0].tests.passed) == ("passed", 1)
+
+
+def test_the_cause_of_a_failed_maven_build_is_not_lost_behind_its_advice(project, ws):
+    cause = "Failed to execute goal on project app: Could not resolve dependencies"
+    project.write({"said": f"[ERROR] {cause}\n" + "[ERROR] Re-run Maven with -e.\n" * 50})
+    (task,) = ws.verify.run([TaskRequest(command="cat said; false")]).tasks
+    assert (task.status, [failure.message for failure in task.failures]) == ("failed", [cause])

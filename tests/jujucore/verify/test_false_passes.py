@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from jujucore import Create, Delete, Move, ReplaceExact, Toolbox
+from jujucore import Create, Delete, Move, ReplaceExact, TaskRequest, Toolbox
 from jujucore.verify.reports import ReportSignal, outcome_of
 from tests.runs import PYTEST, make, pytest_, unittest_
 from tests.support import Tools
@@ -266,3 +266,31 @@ def test_a_client_that_must_ask_is_offline_unless_it_asks_for_the_network(projec
     assert "without the network" in ws.policy.approve(offline, always=True).preview
     online = tools.error(tool, network=True).detail["approvalId"]
     assert "with the network" in ws.policy.approve(online).preview
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "status"),
+    [
+        ("pytest --setup-plan", {}, "incomplete"),
+        ("PYTEST_ADDOPTS=--setup-only pytest", {}, "incomplete"),
+        ("pytest", {"pytest.ini": "[pytest]\naddopts = --setup-only\n"}, "incomplete"),
+        ("rspec --dry-run", {}, "incomplete"),
+        ("bundle exec rspec", {".rspec": "--color\n--dry-run\n"}, "incomplete"),
+        ("rake a", {"Rakefile": "RSpec::A.new { |t| t.rspec_opts = '--dry-run' }"}, "incomplete"),
+        ("mocha --dry-run | cat", {}, "incomplete"),
+        ("rspec", {".rspec": "# --dry-run\n"}, "passed"),
+        ("pytest --setup-show", {}, "passed"),
+    ],
+)
+def test_a_dry_run_is_known_from_the_recipe(project, ws, command, files, status):
+    project.write(files)
+    (task,) = ws.verify.prepare([TaskRequest(command=command)]).tasks
+    assert any("not run" in doubt for doubt in task.doubts) == (status == "incomplete")
+
+
+def test_pytest_does_not_pass_by_setting_its_tests_up(project):
+    project.write(pytest_("def test_a(): assert 0\n"))
+    ws = project.open(sandbox="off", job_path=OWN_PYTHON)
+    found = ws.verify.run([TaskRequest("python:pytest", (LEAN, "--setup-only"))])
+    assert found.status == "incomplete"
+    assert "With --setup-only the tests are reported, but not run." in found.summary

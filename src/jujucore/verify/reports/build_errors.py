@@ -11,9 +11,12 @@ _ERROR: Final = re.compile(
     r"|^\[ERROR\] ([^:\n]{1,1000}+):\[(\d{1,9}),\d++\] (.*)",
     re.MULTILINE,
 )
+# Maven ends with so much general advice that the end of its output does not show this.
+_MAVEN_GOAL: Final = re.compile(r"^\[ERROR\] ((?:Failed to execute goal|Plugin) .*)", re.MULTILINE)
 
 
 def build_errors(output: str) -> list[Fault]:
     """Read the errors of C, C++, Java, .NET and TypeScript. Build tools repeat them."""
     found = dict.fromkeys(tuple(filter(None, groups)) for groups in _ERROR.findall(output))
-    return [Fault("build", "".join(said), ((path, int(line)),)) for path, line, *said in found]
+    placed = [Fault("build", "".join(said), ((path, int(line)),)) for path, line, *said in found]
+    return placed or [Fault("build", said, ()) for said in _MAVEN_GOAL.findall(output)[:1]]
