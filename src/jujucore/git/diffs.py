@@ -14,7 +14,7 @@ from jujucore.files.editorconfig import Charsets
 from jujucore.files.text_file import TextFile
 from jujucore.fs.secret_names import is_doubtful
 from jujucore.git.checkout import Checkout
-from jujucore.git.status import linked_note, withheld_note
+from jujucore.git.status import filtered_note, linked_note, withheld_note
 from jujucore.messages import some_of
 from jujucore.text.diffs import unified
 from jujucore.text.encodings import TextForm, form_of
@@ -62,6 +62,7 @@ def patch(
     may_be_renamed = is_partial and any("\nnew file mode " in header for header in headers)
     renamed = renamed_secrets(checkout, command) if may_be_renamed else set()
     wide, kept, withheld, linked = WideDiffs(checkout, of_disk=of_disk), [], set(), set()
+    from_disk = []
     for section, header in zip(sections, headers, strict=True):
         found = _paths(checkout, header)
         shown = [path for path in found if path and path not in renamed]
@@ -71,8 +72,10 @@ def patch(
             linked |= links
         else:
             kept.append(wide.as_text(_text(section), shown[0], shown[-1]))
+            if of_disk and "\ndeleted file mode " not in header and "\nnew file " not in header:
+                from_disk.append(shown[-1])
     warnings = (*withheld_note(len(withheld)), *linked_note(sorted(linked)), *wide.warnings())
-    return Diff("".join(kept), warnings)
+    return Diff("".join(kept), (*warnings, *filtered_note(checkout, from_disk)))
 
 
 def renamed_secrets(checkout: Checkout, command: Sequence[str]) -> set[str]:

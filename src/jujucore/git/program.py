@@ -85,14 +85,19 @@ class Program:
         return [f"--work-tree={top}"]
 
     @cached_property
-    def _harmless_filters(self) -> dict[str, str]:
+    def filters(self) -> set[str]:
+        """The names of the filters that git's settings define."""
         listed = self.run(
             ["config", "-z", "--name-only", "--get-regexp", r"^filter\."], may_fail=True
         )
-        names = {os.fsdecode(key).rpartition(".")[0] for key in listed.split(b"\0") if key}
+        keys = (os.fsdecode(key).removeprefix("filter.") for key in listed.split(b"\0") if key)
+        return {key.rpartition(".")[0] for key in keys}
+
+    @cached_property
+    def _harmless_filters(self) -> dict[str, str]:
         blank = {"clean": "", "smudge": "", "process": "", "required": "false"}
-        found = {f"{name}.{key}": value for name in names for key, value in blank.items()}
-        if "filter.lfs" in names:
+        found = {f"filter.{name}.{k}": value for name in self.filters for k, value in blank.items()}
+        if "lfs" in self.filters:
             ours = [sys.executable, "-I", "-S", lfs_filter.__file__]
             found["filter.lfs.process"] = shlex.join(ours)
         return found

@@ -1,5 +1,6 @@
 """What differs between HEAD, the index and the working tree."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
@@ -15,6 +16,7 @@ from jujucore.wire import Warnings
 # In a record of `--porcelain=v2`, how many fields come before the path.
 _FIELDS: Final = {"1": 8, "2": 9, "u": 10, "?": 1}
 _MOST_UNFOLDED: Final = 3
+_NAMES_AT_ONCE: Final = 500
 
 
 @attrs.frozen
@@ -78,6 +80,7 @@ def status(checkout: Checkout, wanted: Sequence[str]) -> GitStatus:
     facts, found = records(checkout, wanted, renames=True)
     entries = [entry for record in found if (entry := _entry(checkout, record))]
     withheld = len(found) - len(entries)
+    modified = [entry.path for entry in entries if entry.worktree == "M"]
     ahead, behind = (
         (abs(int(n)) for n in facts["branch.ab"].split()) if "branch.ab" in facts else (None, None)
     )
@@ -89,7 +92,7 @@ def status(checkout: Checkout, wanted: Sequence[str]) -> GitStatus:
         ahead=ahead,
         behind=behind,
         in_progress=checkout.unfinished(),
-        warnings=withheld_note(withheld),
+        warnings=(*withheld_note(withheld), *filtered_note(checkout, modified)),
     )
 
 
@@ -135,6 +138,23 @@ def withheld_note(count: int) -> tuple[str, ...]:
 def linked_note(linked: Sequence[str]) -> tuple[str, ...]:
     note = f"Left out, as hard links that may be secret or outside files: {some_of(linked)}."
     return (note,) if linked else ()
+
+
+def filtered_note(checkout: Checkout, modified: Sequence[str]) -> tuple[str, ...]:
+    """Name the files that were compared without their filter, such as git-crypt or nbstripout."""
+    skipped, filtered = checkout.program.filters - {"lfs"}, dict[str, str]()
+    for start in range(0, len(modified) if skipped else 0, _NAMES_AT_ONCE):
+        some = modified[start : start + _NAMES_AT_ONCE]
+        names = (f"./{paths.below(path, checkout.folder)}" for path in some)
+        values = checkout.run(["check-attr", "-z", "filter", "--", *names]).split(b"\0")[2::3]
+        pairs = zip(some, map(os.fsdecode, values), strict=True)
+        filtered |= {path: name for path, name in pairs if name in skipped}
+    note = (
+        f"JUJU does not run git's filter {some_of(sorted(set(filtered.values())))}, so these may"
+        f" only look modified: {some_of(list(filtered))}. Run `git status` or `git diff` as a"
+        " command to compare them through it."
+    )
+    return (note,) if filtered else ()
 
 
 def dirty_submodules(checkout: Checkout, wanted: Sequence[str]) -> list[str]:

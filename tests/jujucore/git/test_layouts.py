@@ -88,3 +88,31 @@ def test_another_users_repository_is_refused_until_the_owner_trusts_it(project, 
             read()
     project.write({"../gitconfig": f"[safe]\ndirectory = {project.root}\n"})
     assert "+2\n" in git.diff().diff
+
+
+def test_a_client_in_auto_commits_under_a_separate_git_folder(project):
+    project.git_init({"a": "1\n"})
+    project.git("init", "-q", f"--separate-git-dir={project.base}/kept")
+    ws = project.open()
+    if ws.jobs.sandbox.backend.name != "BUBBLEWRAP":
+        pytest.skip("a command runs unasked only in a full sandbox")
+    project.write({"a": "2\n"})
+
+    made = Tools(Toolbox(ws, trust="auto")).call("git_commit", message="Two", paths=["a"])
+
+    assert (made.error, list(made.warnings)) == (None, [])
+    assert (project.git("show", "HEAD:a"), project.git("status", "-s")) == (b"2\n", b"")
+
+
+def test_a_file_that_only_its_filter_could_compare_is_named(project):
+    project.git_init()
+    project.git("config", "filter.upper.clean", "tr a-z A-Z")
+    project.commit({".gitattributes": "*.up filter=upper\n", "a.up": "a\n", "b": "b\n"})
+    os.utime(project.root / "a.up", (1, 1))
+    project.write({"b": "changed\n"})
+    git = project.open().git
+
+    for (warning,) in (git.status().warnings, git.diff().warnings):
+        assert "filter upper, so these may only look modified: a.up." in warning
+    project.git("status")
+    assert ([each.path for each in git.status().entries], git.status().warnings) == (["b"], ())

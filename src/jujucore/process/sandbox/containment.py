@@ -16,8 +16,9 @@ from jujucore.process.sandbox.symlinks import folders_above, resolve_all
 
 # Each costs a mount and a descriptor at every start.
 _MOST_MOUNTS: Final = 200
+_OF_LINKED_WORKTREES: Final = ("worktrees/*",)
 # A linked worktree's history has the shared objects and refs, and none of these.
-_OF_OTHER_WORKTREES: Final = ("HEAD", "index", "modules", "worktrees/*")
+_OF_OTHER_WORKTREES: Final = ("HEAD", "index", "modules", *_OF_LINKED_WORKTREES)
 _INSTALLED: Final = re.compile(r"(?:.*?/)??(?:site-packages|node_modules)(?=/)")
 _GIT_OBJECT: Final = re.compile(
     rf"(?:(?:.*/)?\.git|{re.escape(paths.LINKED_GIT)})/(?:modules/.*/)?objects/"
@@ -30,8 +31,11 @@ def keep_past_quota(
     """Make read-only the files of which the timeline has no copy, and other worktrees' state."""
     kept = []
     if linked := fs.linked_git:
-        found = (glob(f"{escape(str(linked.shared))}/{name}") for name in _OF_OTHER_WORKTREES)
-        kept += [path for each in found for path in each if path != _on_disk(fs, linked.own)]
+        own = _on_disk(fs, linked.own)
+        # Under `--separate-git-dir`, this is the main worktree.
+        names = _OF_LINKED_WORKTREES if own == str(linked.shared) else _OF_OTHER_WORKTREES
+        found = (glob(f"{escape(str(linked.shared))}/{name}") for name in names)
+        kept += [path for each in found for path in each if path != own]
     table.past_quota = [_on_disk(fs, path) for path in covering(files)]
     _keep(table, [*kept, *table.past_quota], can_mount=can_mount)
 
