@@ -13,7 +13,7 @@ from typing import Final
 from jujucore.config import SandboxMode, Settings, machine
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.git.repository import Repository
-from jujucore.process.sandbox import containment, places
+from jujucore.process.sandbox import containment, dotnet_home, places
 from jujucore.process.sandbox.confinement import Confinement, ConfinementBuilder, Permission
 from jujucore.process.sandbox.extra_paths import ExtraPath, checked_paths
 from jujucore.process.sandbox.guarded import guarded_paths, owned_repository
@@ -93,6 +93,7 @@ class Planner:
             table.show(resolve_all([hooks]))
         if "CARGO_TARGET_DIR" not in environment and self._is_cargo_target_read_only(table):
             table.variables["CARGO_TARGET_DIR"] = f"{environment['TMPDIR']}/cargo-target"
+        dotnet_home.add_if_needed(table, environment, self._temp.with_name("settings"))
         return table.confinement(self._temp, network=network)
 
     def extra_paths(self, write: Sequence[str], read: Sequence[str]) -> tuple[ExtraPath, ...]:
