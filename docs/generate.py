@@ -15,6 +15,7 @@ from jujucore.config import Hints, LanguageServer
 from jujucore.errors import EXPLANATIONS, RETRYABLE
 from jujucore.fs import secret_names
 from jujucore.fs.git import ignores
+from jujucore.messages import amount_in_words
 from jujucore.policy import Action, launch_files
 from jujucore.policy.authority import PROFILES, SCOPES, TRUST_MATRIX
 from jujucore.process.environment import INHERITED
@@ -108,9 +109,13 @@ def settings_page():
     yield "Each `[languageServers.NAME]` has:"
     yield fields_table(fields_of(LanguageServer), "Key")
     yield "## Limits"
-    yield "Set them under `[limits]` in config.toml. `project_overview` shows those in force."
-    rows = [[f"`{f.wire_name}`", f"{f.default:,}", f.doc] for f in fields_of(Limits)]
-    yield table(["Key", "Default", "Bounds"], rows)
+    yield (
+        "Change one with `juju config set limits.fileBytes 256MiB`, or under `[limits]` in"
+        " config.toml, where it is a whole number in the unit that ends its key: bytes,"
+        " milliseconds (`Ms`) or days. `project_overview` shows the limits in force."
+    )
+    rows = [[f"`{f.wire_name}`", _default_limit(f), f.doc] for f in fields_of(Limits)]
+    yield table(["Key", "Default", "What it limits"], rows)
     yield "## principals.toml"
     yield (
         "Beside config.toml, and read on every call. It caps clients at a profile; `local` is the"
@@ -125,6 +130,12 @@ def settings_page():
         " hold](../trust.md#a-projects-own-limits). The key `$schema` is accepted, for editors."
     )
     yield fields_table(fields_of(Hints), "Key")
+
+
+def _default_limit(field):
+    if field.name.endswith("_bytes") and field.default % 1024:
+        return f"{field.default:,} bytes"  # In KiB it would be rounded.
+    return amount_in_words(field.name, field.default)
 
 
 def policy_page():

@@ -43,7 +43,7 @@ def workspace_options() -> list[click.Parameter]:
             _ROOT,
             "--root",
             metavar="DIR",
-            help="The workspace; default this folder.",
+            help="The project's folder. The default is the current one.",
             shell_complete=_folders,
         ),
         _context_option(

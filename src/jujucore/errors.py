@@ -40,7 +40,7 @@ class ErrorCode(StrEnum):
 EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
     ErrorCode.INVALID_INPUT: ("An argument is malformed.", "Correct it and call again."),
     ErrorCode.LIMIT_EXCEEDED: (
-        "The input is past a limit, which the message names.",
+        "The input is over a limit, which the message names.",
         "Send less at a time, or ask the owner to raise the limit in config.toml.",
     ),
     ErrorCode.FILE_TOO_LARGE: (
@@ -51,14 +51,17 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
         "The path policy refuses the path; `detail.reason` says why.",
         "Use a relative path to an ordinary file inside the workspace.",
     ),
-    ErrorCode.NOT_FOUND: ("No such file, tool or id for this caller.", "Check the spelling."),
+    ErrorCode.NOT_FOUND: (
+        "The file, tool or id does not exist for this caller.",
+        "Check the spelling.",
+    ),
     ErrorCode.ALREADY_EXISTS: (
         "Something is already at that path.",
         "Choose another path, or delete what is there first.",
     ),
     ErrorCode.UNSUPPORTED_ENCODING: (
         "The file is binary, or the text does not fit its encoding.",
-        "If it is text, read_files can be told its encoding.",
+        "If it is text, give its `encoding` to read_files.",
     ),
     ErrorCode.AMBIGUOUS_EDIT: (
         "The text occurs `detail.found` times, not as often as expected, or overlaps itself.",
@@ -69,7 +72,8 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
         "Give the qualified name, or add `line`.",
     ),
     ErrorCode.PATCH_FAILED: (
-        "The patch cannot be parsed, or a hunk has no one place. Nothing was written.",
+        "The patch cannot be parsed, or a hunk fits nowhere or in several places. Nothing was"
+        " written.",
         "Correct the patch and send all of it again.",
     ),
     ErrorCode.FILE_CHANGED: (
@@ -81,7 +85,7 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
         "Preview the change again.",
     ),
     ErrorCode.RECOVERY_REQUIRED: (
-        "Earlier work was interrupted and its outcome is unsettled.",
+        "Earlier work was interrupted, and may be only partly done.",
         "Ask the owner to run `juju recover`.",
     ),
     ErrorCode.PARTIAL_RECOVERY_REQUIRED: (
@@ -93,7 +97,7 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
         "Use a new key for a new call.",
     ),
     ErrorCode.AUTH_REQUIRED: (
-        "Over HTTP, the `code` in the body of a 401: there is no valid login.",
+        "The HTTP request has no valid login. This is the `code` in the body of a 401.",
         "Log in, as the WWW-Authenticate header says.",
     ),
     ErrorCode.FORBIDDEN: (
@@ -112,14 +116,20 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
         "The server restarted or is closing, or the workspace's folder was moved or replaced.",
         "Call project_overview without workspaceEpoch, and use the one that it returns.",
     ),
-    ErrorCode.BUSY: ("Other work holds what this call needs.", "Try again in a moment."),
-    ErrorCode.TIMEOUT: ("The work ran out of time; no answer is implied.", "Ask for less."),
+    ErrorCode.BUSY: (
+        "Other work is using something that this call needs.",
+        "Try again in a moment.",
+    ),
+    ErrorCode.TIMEOUT: (
+        "The work ran out of time, so its answer is unknown.",
+        "Ask for less at a time.",
+    ),
     ErrorCode.NOT_SUPPORTED: (
         "This system or installation cannot do it.",
         "Install or enable what the message names.",
     ),
     ErrorCode.IO_ERROR: (
-        "The operating system refused.",
+        "The operating system refused the operation.",
         "Check permissions and free space, then try again.",
     ),
     ErrorCode.STORE_ERROR: (
@@ -128,7 +138,7 @@ EXPLANATIONS: Final[Mapping[ErrorCode, tuple[str, str]]] = {
     ),
     ErrorCode.CONFIG_INVALID: ("A setting is wrong.", "Correct the file that the message names."),
     ErrorCode.INTERNAL_ERROR: (
-        "A fault in JUJU.",
+        "JUJU failed because of a bug of its own.",
         "Check the files before trying again; the server's log has the details.",
     ),
 }

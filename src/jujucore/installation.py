@@ -165,5 +165,5 @@ def _make_private(folder: Path) -> None:
         raise JujuError(
             ErrorCode.STORE_ERROR,
             f"The state folder {folder} cannot be used: {cause}.",
-            recovery="Mend its permissions, or set JUJU_CONFIG_DIR to a folder of your own.",
+            recovery="Fix its permissions, or set JUJU_CONFIG_DIR to a folder of your own.",
         ) from error

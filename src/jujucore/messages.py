@@ -1,4 +1,4 @@
-"""Small helpers for messages: near names, short lists and clean text."""
+"""Small helpers for messages: near names, short lists, sizes, times and clean text."""
 
 import difflib
 import re
@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_UNIT_MS = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000}
 
 
 def near_names(typed: str, known: Iterable[str], most: int = 3) -> list[str]:
@@ -43,18 +44,37 @@ def counted(number: int, noun: str) -> str:
 
 
 def size_in_words(size: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if size < 999.5 or unit == "GB":
+    """A number of bytes as people say it, such as "4 MiB" or "1.5 GiB"."""
+    if size < 1024:
+        return counted(round(size), "byte")
+    for unit in ("KiB", "MiB", "GiB", "TiB"):
+        size /= 1024
+        if size < 1023.5 or unit == "TiB":
             break
-        size /= 1000
-    return f"{size:.1f} {unit}" if size < 9.95 and unit != "bytes" else f"{size:,.0f} {unit}"
+    return f"{_rounded(size)} {unit}"
 
 
 def duration_in_words(ms: int) -> str:
-    """A length of time in the largest unit that gives a whole number."""
-    units = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1000}
-    unit, size = next((each for each in units.items() if ms % each[1] == 0), ("millisecond", 1))
-    return counted(ms // size, unit)
+    """A length of time as people say it, such as "90 seconds" or "1.5 days"."""
+    if 0 < ms < 1000:
+        return counted(ms, "millisecond")
+    fitting = [(unit, size) for unit, size in _UNIT_MS.items() if size <= ms] or [("second", 1000)]
+    # A whole number of a smaller unit is exact, so it is preferred while it is short.
+    whole = ((unit, size) for unit, size in fitting if ms % size == 0 and ms // size < 1000)
+    unit, size = next(whole, fitting[0])
+    number = _rounded(ms / size)
+    return f"1 {unit}" if number == "1" else f"{number} {unit}s"
+
+
+def amount_in_words(limit_name: str, amount: int) -> str:
+    """An amount in the unit that ends a limit's name, as in `file_bytes` or `git_ms`."""
+    if limit_name.endswith("_bytes"):
+        return size_in_words(amount)
+    if limit_name.endswith("_ms"):
+        return duration_in_words(amount)
+    if limit_name.endswith("_days"):
+        return counted(amount, "day")
+    return f"{amount:,}"
 
 
 def clipped(text: str, length: int = 80) -> str:
@@ -74,3 +94,7 @@ def well_formed(text: str) -> str:
 
 def _letters(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.casefold())
+
+
+def _rounded(number: float) -> str:
+    return f"{number:.1f}".removesuffix(".0") if number < 100 else f"{number:,.0f}"

@@ -7,6 +7,7 @@ import anyio
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive
 
+from jujucore.messages import size_in_words
 from jujuhttp.guards import Refusal
 
 _SMALL_BODY_BYTES: Final = 64 * 1024
@@ -40,7 +41,7 @@ async def small_body(request: Request) -> bytes:
             async for chunk in request.stream():
                 body += chunk
                 if len(body) > _SMALL_BODY_BYTES:
-                    description = f"The body is over {_SMALL_BODY_BYTES:,} bytes."
+                    description = f"The body is over {size_in_words(_SMALL_BODY_BYTES)}."
                     raise Refusal(413, "invalid_request", description)
     except (TimeoutError, ClientDisconnect):
         raise Refusal(408, "invalid_request", "The body did not arrive.") from None

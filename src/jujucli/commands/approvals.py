@@ -69,7 +69,7 @@ def approve(
 
 @command("deny")
 @click.argument("approval_id", metavar="ID")
-@click.option("--reason", metavar="TEXT", help="What the client is told.")
+@click.option("--reason", metavar="TEXT", help="Tell the client this reason.")
 def deny(approval_id: str, reason: str | None) -> None:
     """Refuse a waiting call, or take back an unused approval."""
     with Installation() as installation:
@@ -78,7 +78,7 @@ def deny(approval_id: str, reason: str | None) -> None:
 
 
 @command("approvals")
-@click.option("--drop", "approval_id", metavar="ID", help="Take this one back.")
+@click.option("--drop", "approval_id", metavar="ID", help="Take back this approval.")
 def approvals(approval_id: str | None) -> None:
     """List what is approved and can be taken back, and show what is held back."""
     with open_workspace() as ws:
@@ -96,7 +96,7 @@ def approvals(approval_id: str | None) -> None:
         until = f"  until {each.expires_at.astimezone():%F %R}" if each.expires_at else ""
         heading = f"{word(each.approval_id, fg='yellow')}  {word(each.principal)}  {each.tool}"
         lines += [heading + until, *(f"│ {line}" for line in render.diff(each.preview))]
-    report(standing, lines, if_empty="Nothing is approved for always.")
+    report(standing, lines, if_empty="There are no standing approvals.")
 
 
 def _review_pending(installation: Installation, terms: _Terms, *, watch: bool) -> None:
@@ -194,7 +194,7 @@ def _request(installation: Installation, approval: Approval) -> list[str]:
         what = f"A change was held back from a command of {asker}"
     return [
         f"{word(approval.approval_id, fg='yellow')}  {what} in {place}",
-        f"It needs you, as {word(approval.reason)}.",
+        f"It needs your approval, as {word(approval.reason)}.",
         # Behind the bar, nothing that a client wrote can pass for our own words.
         *(f"│ {line}" for line in render.diff(approval.preview)),
     ]

@@ -17,7 +17,7 @@ from jujucore.policy.audit import EVERYWHERE
 from jujucore.wire import to_wire
 
 _scopes = click.option(
-    "--scopes", "--scope", multiple=True, metavar="NAMES", help="Of read, write and exec."
+    "--scopes", "--scope", multiple=True, metavar="NAMES", help="Any of read, write and exec."
 )
 
 
@@ -43,7 +43,7 @@ def pending() -> None:
 @click.argument("request_id", metavar="ID")
 @_scopes
 def approve(request_id: str, scopes: tuple[str, ...]) -> None:
-    """Let a client in to the workspace that it asked at; with --scopes, for less than it asked."""
+    """Approve a client's login to its workspace. With --scopes, give less than it asked for."""
     with Installation() as installation:
         request = approve_login(installation, request_id, named_scopes(scopes) if scopes else None)
         at = str(installation.root_of(request.workspace_id))
@@ -60,11 +60,15 @@ def deny(request_id: str) -> None:
 
 
 @command("add-client", group=auth)
-@click.option("--name", default="", help="What to call it.")
+@click.option("--name", default="", help="The client's name.")
 @click.option(
-    "--redirect-uri", "uris", multiple=True, required=True, help="Its callback; may be repeated."
+    "--redirect-uri",
+    "uris",
+    multiple=True,
+    required=True,
+    help="The client's callback address. It can be repeated.",
 )
-@click.option("--secret", is_flag=True, help="Give it a secret, which is shown this once.")
+@click.option("--secret", is_flag=True, help="Give the client a secret, which is shown only once.")
 def add_client(name: str, uris: tuple[str, ...], secret: bool) -> None:
     """Register a client that cannot register itself. It must still log in."""
     with Installation() as installation:
@@ -74,7 +78,7 @@ def add_client(name: str, uris: tuple[str, ...], secret: bool) -> None:
 
 
 @command("clients", group=auth)
-@click.option("--all", "everywhere", is_flag=True, help="Also those with no access here.")
+@click.option("--all", "everywhere", is_flag=True, help="Also list clients with no access here.")
 def clients(everywhere: bool) -> None:
     """List the clients that have access to this workspace."""
     with Installation() as installation:
@@ -87,7 +91,7 @@ def clients(everywhere: bool) -> None:
 @_scopes
 @click.option("--remove", is_flag=True, help="Take its access to this workspace away.")
 def access(client_id: str | None, scopes: tuple[str, ...], remove: bool) -> None:
-    """Show or set a client's access to this workspace. Its login's scopes still bound it."""
+    """Show or set a client's access to this workspace. Its login's scopes still limit it."""
     if (scopes or remove) and (client_id is None or (scopes and remove)):
         raise click.UsageError("Name a client, and either --scopes or --remove.")
     if scopes and not named_scopes(scopes):

@@ -95,13 +95,13 @@ class _ToolGroup(Group):
         whole = click.Option(
             ["--args", "as_json"],
             metavar="JSON|@FILE|-",
-            help="The arguments as one JSON object; options go on top.",
+            help="Give the arguments as one JSON object. Options override it.",
         )
         output = click.Option(
             ["--output", "save_as"],
             type=click.Path(dir_okay=False, writable=True, path_type=Path),
             metavar="FILE",
-            help="Save the picture or sound there.",
+            help="Save the picture or sound to this file.",
         )
         extras = [whole, output] if tool.has_media else [whole]
         return JujuCommand(
@@ -271,4 +271,4 @@ def _print(envelope: Envelope) -> None:
     if envelope.next_cursor:
         terminal.note(f"There is more. Add: --cursor {envelope.next_cursor}")
     elif envelope.has_untold_cut:
-        terminal.note("This answer is not whole.")
+        terminal.note("This answer is incomplete.")

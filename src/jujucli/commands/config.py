@@ -32,7 +32,7 @@ def _choices(context: click.Context, _: click.Parameter, begun: str) -> list[str
 
 
 @click.group(cls=Group, shared=[*workspace_options(), json_option()], invoke_without_command=True)
-@click.option("--changed", is_flag=True, help="Leave out those that have their defaults.")
+@click.option("--changed", is_flag=True, help="Show only the settings that you have changed.")
 @click.pass_context
 def config(context: click.Context, changed: bool) -> None:
     """Show every setting that is in force, and where it comes from; or change one."""
@@ -73,7 +73,7 @@ def unset(key: str) -> None:
 
 @command("preset", group=config)
 @click.argument("name", metavar="NAME", type=click.Choice(list(configuring.PRESETS)))
-@click.option("--remove", is_flag=True, help="Put those limits back to their defaults.")
+@click.option("--remove", is_flag=True, help="Put the preset's limits back to their defaults.")
 def preset(name: str, remove: bool) -> None:
     """Raise several limits at once. NAME is large-inputs: for huge files, patches and commands."""
     changed = configuring.apply_preset(machine.state_folder(), name, remove=remove)
@@ -91,7 +91,7 @@ def _effective() -> list[Setting]:
 
 def _report_change(value: object, lines: Iterator[str]) -> None:
     report(value, lines)
-    terminal.note("Servers that are running have it once they restart.")
+    terminal.note("Restart any running servers to apply this.")
 
 
 def _lines(settings: Sequence[Setting]) -> Iterator[str]:

@@ -34,9 +34,11 @@ def desktop() -> None:
 
 
 @command("allow", group=desktop)
-@click.option("--view-only", is_flag=True, help="No mouse and no keyboard.")
-@click.option("--for", "for_ms", type=Duration(), help="How long; default 10m.")
-@click.option("--persist", is_flag=True, help="Until you revoke it.")
+@click.option("--view-only", is_flag=True, help="Let clients see the desktop, but not control it.")
+@click.option(
+    "--for", "for_ms", type=Duration(), help="How long the consent lasts. The default is 10m."
+)
+@click.option("--persist", is_flag=True, help="Keep the consent until you revoke it.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask on a terminal.")
 def allow(view_only: bool, for_ms: int | None, persist: bool, yes: bool) -> None:
     """Give your consent, in place of any earlier one. The trust mode still applies."""

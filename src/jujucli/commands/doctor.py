@@ -23,7 +23,7 @@ _PORT: Final = click.IntRange(1, 65535)
 @click.option(
     "--console-port", type=_PORT, default=CONSOLE_PORT, show_default=True, help="For you."
 )
-@click.option("--accept-remotes", is_flag=True, help="Take git's remotes as they are now.")
+@click.option("--accept-remotes", is_flag=True, help="Accept git's remotes as they are now.")
 def doctor(port: int, console_port: int, accept_remotes: bool) -> None:
     """Check the set-up, and say how to mend what is wrong. The exit status is 1 on a fault."""
     if accept_remotes:

@@ -25,12 +25,21 @@ def grant() -> None:
 
 @command("add", group=grant, has_root=False)
 @_folder
-@click.option("--client", required=True, metavar="ID", help="A client's id; `local` on stdio.")
-@click.option("--read-only", is_flag=True, help="Only the scope juju:read.")
-@click.option("--for", "duration", metavar="TIME", help="As 90s, 30m, 2h or 7d; default 8h.")
+@click.option(
+    "--client", required=True, metavar="ID", help="The client's id. A stdio client's is `local`."
+)
+@click.option(
+    "--read-only", is_flag=True, help="Let the client read, but not write or run commands."
+)
+@click.option(
+    "--for",
+    "duration",
+    metavar="TIME",
+    help="How long it lasts, such as 30m or 7d. The default is 8h.",
+)
 @click.option("--reason", default="", help="A note for yourself.")
 def add(folder: str, client: str, read_only: bool, duration: str | None, reason: str) -> None:
-    """Open DIR to a client. It counts at once, also for running servers.
+    """Open DIR to a client. It takes effect at once, also for running servers.
 
     DIR keeps its own trust mode: see `juju trust --root DIR`.
     """
@@ -59,7 +68,7 @@ def list_() -> None:
 
 @command("revoke", group=grant, has_root=False)
 @_folder
-@click.option("--client", metavar="ID", help="Only this one's; default everyone's.")
+@click.option("--client", metavar="ID", help="End only this client's grant.")
 def revoke(folder: str, client: str | None) -> None:
     """End the grants of DIR, and with them the access to its worktrees."""
     with Installation() as installation:

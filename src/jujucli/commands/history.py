@@ -34,11 +34,13 @@ def show(changeset_id: str) -> None:
 
 
 @command("recover")
-@click.option("--revert", is_flag=True, help="Put the files back as they were before it.")
-@click.option("--finish", is_flag=True, help="Write the rest of it.")
+@click.option(
+    "--revert", is_flag=True, help="Put the files back as they were before the changeset."
+)
+@click.option("--finish", is_flag=True, help="Write the rest of the changeset.")
 @click.option("--keep", is_flag=True, help="Leave the files as they are.")
 def recover(**choices: bool) -> None:
-    """Show an interrupted changeset, or settle it.
+    """Show an interrupted changeset, or revert, finish or keep it.
 
     Each file is as `before` the changeset, as `after` it, or `foreign`: changed by somebody since.
     A foreign file is never overwritten. The exit status is 1 while a changeset is unsettled.
@@ -50,7 +52,10 @@ def recover(**choices: bool) -> None:
         found = ws.changes.recover(chosen[0]) if chosen else ws.changes.interrupted()
     report(found, _states(found) if found else ["Nothing was interrupted."])
     if chosen and found and (foreign := [f.path for f in found.files if f.state == "foreign"]):
-        terminal.warn(f"Changed by somebody else, so left as it is: {some_of(foreign, 20)}.")
+        terminal.warn(
+            "Somebody else has changed these files, so they were left as they are:"
+            f" {some_of(foreign, 20)}."
+        )
     if found and not chosen:
         terminal.note("Settle it with `juju recover --revert`, `--finish` or `--keep`.")
         raise click.exceptions.Exit(1)

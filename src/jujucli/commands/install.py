@@ -36,13 +36,21 @@ class _ClientName(click.Choice[str]):
 
 @command("install")
 @click.argument("client_name", metavar="CLIENT", type=_ClientName())
-@click.option("--trust", type=_MODES, help="Fix the mode; otherwise `juju trust` sets it.")
-@click.option("--user", is_flag=True, help="For all projects, in the client's own settings.")
-@click.option("--name", default=NAME, show_default=True, help="Of the server, in the client.")
-@click.option("--hooks-only", is_flag=True, help="Only the hooks that record its own tools.")
-@click.option("--no-hooks", is_flag=True, help="Only the server.")
-@click.option("--allow-tools", is_flag=True, help="Let it call JUJU without its own question.")
-@click.option("--remove", is_flag=True, help="Take JUJU out again.")
+@click.option(
+    "--trust", type=_MODES, help="Always start in this trust mode, whatever `juju trust` sets."
+)
+@click.option(
+    "--user", is_flag=True, help="Install for all projects, in the client's own settings."
+)
+@click.option("--name", default=NAME, show_default=True, help="The server's name in the client.")
+@click.option(
+    "--hooks-only", is_flag=True, help="Install only the hooks that record the client's own tools."
+)
+@click.option("--no-hooks", is_flag=True, help="Install only the server.")
+@click.option(
+    "--allow-tools", is_flag=True, help="Let the client call JUJU's tools without its own prompt."
+)
+@click.option("--remove", is_flag=True, help="Remove JUJU from the client.")
 @click.option("--dry-run", is_flag=True, help="Only show the change.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 def install(
@@ -106,7 +114,7 @@ def install(
 
 @command("init", has_json=False)
 @click.option("--trust", type=_MODES, help="What clients may do here without asking.")
-@click.option("--client", "clients", type=_ClientName(), multiple=True, help="One to set up.")
+@click.option("--client", "clients", type=_ClientName(), multiple=True, help="A client to set up.")
 @click.option(
     "--feature",
     "features",
@@ -199,7 +207,7 @@ def _confirm_and_apply(edit: ClientEdit, *, yes: bool, dry_run: bool) -> bool:
     if dry_run:
         return False
     if not (yes or terminal.confirm(f"Change {_paths(changed)}?")):
-        terminal.note("Nothing was changed. With --yes there is no question.")
+        terminal.note("Nothing was changed. Add --yes to go ahead without being asked.")
         return False
     edit.apply()
     terminal.note(f"Changed {_paths(changed)}.")

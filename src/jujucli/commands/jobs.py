@@ -13,7 +13,7 @@ from jujucore.wire import to_wire
 @command("jobs")
 @click.argument("job_id", metavar="[ID]", required=False)
 @click.option("--cancel", is_flag=True, help="End the job, whichever process runs it.")
-@click.option("-f", "--follow", is_flag=True, help="Go on printing until it ends.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing the output until the job ends.")
 @params.limit(20)
 def jobs(job_id: str | None, cancel: bool, follow: bool, limit: int) -> None:
     """List jobs, newest first; with ID, print that one's output."""

@@ -23,7 +23,12 @@ _CLIENTLESS: Final = ("recorder", "console")
 
 
 @command("status")
-@click.option("--queues", "only_queues", is_flag=True, help="Only the queues, also as JSON.")
+@click.option(
+    "--queues",
+    "only_queues",
+    is_flag=True,
+    help="Show only the queues. This also applies to --json.",
+)
 def status(only_queues: bool) -> None:
     """List this installation's running servers, in any folder, and each workspace's queue."""
     if only_queues:
@@ -50,7 +55,7 @@ def status(only_queues: bool) -> None:
 
 @command("stop")
 def stop() -> None:
-    """Stop this workspace's servers. Calls are drained, and jobs ended."""
+    """Stop this workspace's servers. Running calls finish first, and jobs are ended."""
     _stop(_here(LiveServer.all(), or_the_only=False))
 
 
@@ -65,8 +70,8 @@ def kill() -> None:
 def switch(folder: str) -> None:
     """Make this workspace's servers, or the only server, serve DIR.
 
-    Refused while they have jobs. Waiting approvals are denied, and a remote client needs access
-    to DIR: see `juju auth access`.
+    It is refused while they have jobs. Waiting approvals are denied, and a remote client needs
+    access to DIR: see `juju auth access`.
     """
     serving = [s for s in LiveServer.all() if not (s.status and s.status.transport in _CLIENTLESS)]
     servers = _here(serving, or_the_only=True)

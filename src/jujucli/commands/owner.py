@@ -36,7 +36,7 @@ TRUST_MEANINGS: Final[Mapping[Trust, str]] = {
 def trust(mode: str | None, accept: bool) -> None:
     """Show or set what clients may do here without asking.
 
-    It counts at once, also for running servers, unless they were started with --trust. When
+    It takes effect at once, also for running servers, unless they were started with --trust. When
     .juju.json comes to allow more, what it said before holds until you accept the change.
     """
     with open_workspace(with_notices=False) as ws:
@@ -51,7 +51,7 @@ def trust(mode: str | None, accept: bool) -> None:
         report({"trustMode": saved.value, "narrowing": to_wire(limits)}, lines)
         terminal.warn(*ws.notices())
     if stricter(saved, limits.trust) is not saved:
-        terminal.warn(f"This project's .juju.json holds clients to {limits.trust}.")
+        terminal.warn(f"This project's .juju.json limits clients to {limits.trust}.")
 
 
 @command("adopt")
@@ -59,8 +59,8 @@ def trust(mode: str | None, accept: bool) -> None:
 def adopt(old_path: str | None) -> None:
     """Give this folder the history, notes and trust of one that was moved, copied or replaced.
 
-    OLD_PATH is where that one lay, or its workspace's id. With none, it is the one whose place this
-    folder has taken. A folder that was only renamed needs no adoption.
+    OLD_PATH is where that folder was, or its workspace's id. With none, it is the one whose place
+    this folder has taken. A folder that was only renamed needs no adoption.
     """
     with Installation() as installation:
         adopted = installation.adopt(root(), old_path, allow_unsafe_root=allows_unsafe_root())

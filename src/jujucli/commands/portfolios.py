@@ -66,23 +66,25 @@ def show(portfolio_id: str) -> None:
     heading = f"{word(found.name, bold=True)}, by {word(found.principal)}"
     report(found, [heading, *_lines(found).values(), *_ending(found)])
     if is_left:
-        terminal.warn(f"Nothing is running it. `juju portfolio resume {portfolio_id}` does.")
+        terminal.warn(
+            f"No process is running it. Continue it with `juju portfolio resume {portfolio_id}`."
+        )
 
 
 @command("resume", group=portfolio, has_root=False)
 @click.argument("portfolio_id", metavar="ID")
 def resume(portfolio_id: str) -> None:
-    """Go on with one that was interrupted or is paused. No finished step is repeated."""
+    """Continue an interrupted or paused portfolio. No finished step is repeated."""
     with _portfolios_for(portfolio_id) as portfolios:
         _follow(portfolios, portfolios.resume(portfolio_id))
 
 
 @command("settle", group=portfolio, has_root=False)
 @click.argument("portfolio_id", metavar="ID")
-@click.option("--keep", is_flag=True, help="Take things as they stand, and go on.")
-@click.option("--repeat", is_flag=True, help="Run again a task that was cut off.")
+@click.option("--keep", is_flag=True, help="Accept the files and tasks as they are, and continue.")
+@click.option("--repeat", is_flag=True, help="Run an interrupted task again.")
 def settle(portfolio_id: str, keep: bool, repeat: bool) -> None:
-    """Answer a rollback that waits, a task that was cut off, or a stale milestone."""
+    """Decide how to go on after a blocked rollback, an interrupted task or a stale milestone."""
     if keep == repeat:
         raise click.UsageError("Choose one of --keep and --repeat.")
     with _portfolios_for(portfolio_id) as portfolios:
@@ -92,7 +94,7 @@ def settle(portfolio_id: str, keep: bool, repeat: bool) -> None:
 @command("cancel", group=portfolio, has_root=False)
 @click.argument("portfolio_id", metavar="ID")
 def cancel(portfolio_id: str) -> None:
-    """End its jobs and start no more steps. It is rolled back if it declares so."""
+    """Stop a portfolio and end its jobs. It is rolled back if it asks for that on failure."""
     with _portfolios_for(portfolio_id) as portfolios:
         _follow(portfolios, portfolios.cancel(portfolio_id), lambda status: status.is_final)
 
@@ -184,7 +186,7 @@ def _ending(found: Portfolio) -> Iterator[str]:
         yield f"`{settle} --keep` leaves that change in place, and rolls back the rest."
     if any(step.stale for step in found.steps):
         yield f"`{settle} --keep` goes on from the files as they are, and verifies them again."
-    yield f"If you mend the cause, `juju portfolio resume {found.portfolio_id}` looks again."
+    yield f"Fix the cause, then run `juju portfolio resume {found.portfolio_id}`."
 
 
 def _done(found: Portfolio) -> str:

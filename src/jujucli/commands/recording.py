@@ -62,7 +62,7 @@ def run(argv: Sequence[str]) -> None:
 @command("watch")
 @click.option("--until-idle", is_flag=True, help="End once no hook has fired for half an hour.")
 def watch(until_idle: bool) -> None:
-    """Record the project after each quiet moment, and take its hooks' events, until Ctrl-C."""
+    """Record the project whenever files stop changing or a hook fires, until Ctrl-C."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())

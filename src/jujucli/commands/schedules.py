@@ -41,8 +41,8 @@ def schedule() -> None:
 
 @command("add", group=schedule)
 @click.argument("name")
-@click.option("--task", "tasks", multiple=True, metavar="ID", help="The recipe to run.")
-@click.option("--arg", "args", multiple=True, help="Added to its command.")
+@click.option("--task", "tasks", multiple=True, metavar="ID", help="The task to run.")
+@click.option("--arg", "args", multiple=True, help="Add this argument to the task's command.")
 @click.option("--verify", is_flag=True, help="Verify the tasks; by default the project's tests.")
 @click.option(
     "--in",
@@ -50,19 +50,27 @@ def schedule() -> None:
     multiple=True,
     metavar="DIR",
     shell_complete=params.folders,
-    help="Run there; default here.",
+    help="Run in this folder instead of the current one.",
 )
-@_duration_option("every", "At this interval, such as 15m.")
-@click.option("--cron", metavar="FIELDS", help="At these times, such as '30 2 * * *'.")
-@click.option("--at", "dates", multiple=True, metavar="DATE", help="At this ISO 8601 time.")
-@click.option("--time-zone", metavar="ZONE", help="For --cron and --at; default UTC.")
-@click.option("--watch", multiple=True, metavar="GLOB", help="When these files change.")
-@click.option("--on-commit", is_flag=True, help="At each new commit.")
-@click.option("--after", metavar="ID", help="When that schedule, or any `verification`, passes.")
+@_duration_option("every", "Run at this interval, such as 15m.")
+@click.option("--cron", metavar="FIELDS", help="Run at these times, such as '30 2 * * *'.")
+@click.option("--at", "dates", multiple=True, metavar="DATE", help="Run at this ISO 8601 time.")
+@click.option(
+    "--time-zone", metavar="ZONE", help="The time zone for --cron and --at. The default is UTC."
+)
+@click.option("--watch", multiple=True, metavar="GLOB", help="Run when these files change.")
+@click.option("--on-commit", is_flag=True, help="Run at each new commit.")
+@click.option(
+    "--after", metavar="ID", help="Run when that schedule, or any `verification`, passes."
+)
 @_duration_option("cooldown", "The least time between starts.")
-@click.option("--daily-budget", type=int, help="Starts in 24 hours; default 100.")
-@_duration_option("backoff", "The wait after a failure, which doubles; default 1m.")
-@click.option("--max-failures", type=int, help="In a row, to pause it; default 3.")
+@click.option("--daily-budget", type=int, help="The most starts in 24 hours. The default is 100.")
+@_duration_option(
+    "backoff", "The wait after a failure, which doubles each time. The default is 1m."
+)
+@click.option(
+    "--max-failures", type=int, help="Pause after this many failures in a row. The default is 3."
+)
 @click.option("--require-clean", is_flag=True, help="Skip while there is uncommitted work.")
 @_duration_option("timeout", "For each task; default 30m.")
 @click.option("--approve", is_flag=True, help="Approve it at once.")
@@ -100,7 +108,7 @@ def list_() -> None:
 @_ID
 @click.option("-n", "--limit", type=click.IntRange(1, 10**9), default=20, help="How many runs.")
 def show(schedule_id: str, limit: int) -> None:
-    """Show what was approved, and what became of the newest slots."""
+    """Show what was approved, and how the newest runs ended."""
     with Host(open_workspace()) as host:
         found, runs = host.schedules.get(schedule_id), host.schedules.runs(schedule_id, limit=limit)
         targets = render.table(_TARGET_HEADINGS, [*_targets(host, found)])
@@ -113,7 +121,7 @@ def show(schedule_id: str, limit: int) -> None:
 @command("enable", group=schedule)
 @_ID
 def enable(schedule_id: str) -> None:
-    """Leave shadow mode, and really run."""
+    """Let a schedule run. Until then, in shadow mode, it only logs when it would have run."""
     with Host(open_workspace()) as host:
         found = host.schedules.enable(schedule_id)
     report(found, [_status_line(found)])
@@ -122,7 +130,7 @@ def enable(schedule_id: str) -> None:
 @command("resume", group=schedule)
 @_ID
 def resume(schedule_id: str) -> None:
-    """End a pause or a backoff."""
+    """Resume a schedule that is paused, or is waiting after a failure."""
     with Host(open_workspace()) as host:
         found = host.schedules.resume(schedule_id)
     terminal.warn(*found.warnings)
@@ -132,7 +140,7 @@ def resume(schedule_id: str) -> None:
 @command("trigger", group=schedule)
 @_ID
 def trigger(schedule_id: str) -> None:
-    """Take a slot now, and wait for its end. Exits with 1 if it fails or is skipped."""
+    """Run a schedule now, and wait for it to end. Exits with 1 if it fails or is skipped."""
     with Host(open_workspace()) as host:
         runs = host.schedules.trigger(schedule_id)
         report(runs, _runs(host, runs))
@@ -169,7 +177,7 @@ def findings(schedule_id: str | None) -> None:
 @command("promote", group=schedule)
 @click.argument("finding_id", metavar="FINDING")
 def promote(finding_id: str) -> None:
-    """Make a finding a todo."""
+    """Turn a finding into a todo."""
     with Host(open_workspace()) as host:
         found = host.schedules.promote(finding_id)
     report(found, [f"{found.finding_id} is {found.todo_id}."])
@@ -202,7 +210,10 @@ def _preview(found: Schedule) -> Iterable[str]:
 
 def _status_line(found: Schedule) -> str:
     then = {
-        "proposed": f" `juju approve {found.approval_id}` starts it in shadow mode.",
+        "proposed": (
+            f" `juju approve {found.approval_id}` starts it in shadow mode, in which it only logs"
+            " when it would run."
+        ),
         "shadow": f" `juju schedule enable {found.schedule_id}` lets it run.",
         "enabled": " It runs while `juju start` or `juju schedule run` is up.",
     }

@@ -29,7 +29,7 @@ def _with_modes(function: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--trust",
             type=click.Choice([mode.value for mode in Trust]),
-            help="The trust mode for this run; default the saved one.",
+            help="Use this trust mode instead of the saved one.",
         ),
         click.option("--bypass", is_flag=True, help="The same as --trust trusted."),
         click.option("--allow", is_flag=True, help="With --all, the same as --trust trusted."),
@@ -43,7 +43,7 @@ def _with_modes(function: Callable[..., None]) -> Callable[..., None]:
             "--results",
             type=click.Choice([each.value for each in Results]),
             default=Results.JSON.value,
-            help="Answer with the whole envelope, or with lean text for a model.",
+            help="Answer with full JSON, or with short text for a model.",
         ),
         click.option(
             "--ask",
@@ -54,7 +54,7 @@ def _with_modes(function: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--profile",
             type=click.Choice([profile.value for profile in Profile]),
-            help="What clients may do at all.",
+            help="The most that clients may do, whatever the trust mode.",
         ),
     ]
     for option in reversed(options):

@@ -29,7 +29,7 @@ def setup() -> None:
 
 @setup.command(cls=JujuCommand)
 def typescript() -> None:
-    """Install TypeScript 7 in the state folder, for meaning in TypeScript and JavaScript."""
+    """Install TypeScript 7 in the state folder, to navigate and rename in JS and TS."""
     from jujucore.code.servers import install_typescript
 
     progress.label = "Installing TypeScript 7 with npm"
@@ -40,7 +40,7 @@ def typescript() -> None:
 
 @setup.command(cls=JujuCommand)
 def servers() -> None:
-    """Use rust-analyzer, gopls and clangd, where installed, for meaning in their languages."""
+    """Use rust-analyzer, gopls and clangd, where installed, to navigate and rename code."""
     from jujucore.setup.servers import register_servers
 
     with Installation() as installation:
@@ -51,7 +51,9 @@ def servers() -> None:
 
 
 @setup.command(cls=JujuCommand)
-@click.option("--model", metavar="NAME|DIR", help="On the Hugging Face hub, or a folder.")
+@click.option(
+    "--model", metavar="NAME|DIR", help="A model's name on the Hugging Face hub, or its folder."
+)
 def semantic(model: str | None) -> None:
     """Download a small model, and enable semantic_search."""
     progress.label = "Getting the model"
@@ -67,7 +69,7 @@ def enable_feature(feature: Feature, model: str | None = None) -> None:
         terminal.note(f"Found {outcome.found}.")
     if outcome.lack:
         terminal.warn(outcome.lack)
-    terminal.show(f"Enabled {feature}. Servers that are running have it once they restart.")
+    terminal.show(f"Enabled {feature}. Restart any running servers to apply this.")
     if feature is Feature.DESKTOP:
         terminal.show("The tools work in a project once you run `juju desktop allow` there.")
 

@@ -46,7 +46,11 @@ def timeline(path: str | None, limit: int) -> None:
             return to_wire(ws.timeline.changes_of(target, paths=paths))
 
         found = to_wire(tuple(ws.timeline.points(*paths, limit=limit)))
-        nothing = "Nothing is recorded of it." if path else "Nothing yet. `juju mark` records now."
+        nothing = (
+            "Nothing is recorded of it."
+            if path
+            else "Nothing is recorded yet. `juju mark` records the project now."
+        )
         report(found, rendered.story(found, changes_of, TERMINAL), if_empty=nothing)
 
 
@@ -80,7 +84,7 @@ def diff(from_point: str | None, to_point: str | None, paths: Sequence[str], sta
 @_dry_run
 @_yes
 def rewind(target: str | None, paths: Sequence[str], dry_run: bool, yes: bool) -> None:
-    """Make the project as it was, with its ignored files, secrets and git's state.
+    """Restore the project to an earlier point, with its ignored files, secrets and git's state.
 
     TARGET is a point's id, a mark, a turn's id, or a time such as 20m or 14:05. By default it is
     the start of the newest turn, and each run goes one further back. The exit status is 1 if
@@ -94,7 +98,7 @@ def rewind(target: str | None, paths: Sequence[str], dry_run: bool, yes: bool) -
             _show_and_ask(lines, done.warnings, f"Rewind to {done.point_id}?")
             done = ws.timeline.rewind(done.point_id, paths=paths)
             lines = list(rendered.rewound({**to_wire(done), "files": []}, TERMINAL))
-    report(done, lines or ["The folder is as it was then."])
+    report(done, lines or ["The folder is already as it was at that point."])
     terminal.warn(*done.warnings)
     if was_empty and done.changeset_id and not os.stat(".").st_nlink:
         terminal.note("Your shell is still in the deleted folder. Enter the new one with: cd $PWD")
@@ -196,7 +200,9 @@ def _planned_with_merge_offered(
         if merge or error.detail.get("merged") is not False:
             raise
         reversal = plan(target, merge=True, paths=paths)
-        terminal.note(f"Changed since, but in other lines: {some_of(error.detail['paths'])}.")
+        terminal.note(
+            f"These files have changed since, but in other lines: {some_of(error.detail['paths'])}."
+        )
     if not terminal.confirm("Undo, and keep those later changes?"):
         _decline()
     return True, reversal

@@ -21,18 +21,26 @@ from jujucore.wire import to_wire
     multiple=True,
     metavar="PATH",
     shell_complete=params.files,
-    help="What has changed.",
+    help="A file that has changed.",
 )
 @click.option(
     "--command", "-c", "commands", multiple=True, metavar="TEXT", help="Verify this shell command."
 )
 @click.option("--args", "arguments", metavar="TEXT", help="Add these arguments to each TASK.")
 @click.option("--plan", is_flag=True, help="Run nothing; show the tasks and the nearest tests.")
-@click.option("--last", is_flag=True, help="Run nothing; show how the newest run stands now.")
-@click.option("--id", "verification_id", metavar="ID", help="The same for this run.")
+@click.option(
+    "--last", is_flag=True, help="Run nothing; show whether the newest result still holds."
+)
+@click.option(
+    "--id", "verification_id", metavar="ID", help="Like --last, but for the run with this id."
+)
 @click.option("--release", is_flag=True, help="Check that HEAD is fit to release.")
 @click.option(
-    "--timeout", "timeout_ms", type=Duration(), metavar="TIME", help="For each task; default 30m."
+    "--timeout",
+    "timeout_ms",
+    type=Duration(),
+    metavar="TIME",
+    help="The time limit for each task. The default is 30m.",
 )
 def verify(
     tasks: tuple[str, ...],

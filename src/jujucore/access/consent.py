@@ -88,7 +88,7 @@ class LoginRequests:
         with self._store.transaction(durable=False):
             self.sweep()
             if len(self.pending()) >= self._limits.pending_logins:
-                message = "Too many logins are waiting for the owner: the limit pendingLogins."
+                message = "Too many logins are waiting for the owner (the limit pendingLogins)."
                 raise JujuError(ErrorCode.BUSY, message)
             self._store.table("login_requests").insert(
                 **attrs.asdict(terms) | {"scopes": " ".join(terms.scopes)},

@@ -62,7 +62,7 @@ class Grants:
                 self._clients.mark_used(self._clients.get(name).client_id)
             workspace_id = self._register(root)
             others = set(self._table.workspaces(name)) - {workspace_id}
-            limits.check("client_grants", len(others) + 1, "The number of its workspaces")
+            limits.check("client_grants", len(others) + 1, "The number of this client's workspaces")
             scopes = [Scope.READ] if read_only else list(Scope)
             until = self._clock() + ms / 1000
             lasting = self._table.lasting_scopes(name, workspace_id)

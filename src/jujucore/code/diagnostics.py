@@ -133,7 +133,7 @@ class DiagnosticsScan:
             spec = self._servers.spec_for(source.path)
         except JujuError as missing:
             self._notes.append(
-                f"Only syntax was checked where: {missing.message} {missing.recovery}"
+                f"Only the syntax of some files was checked. {missing.message} {missing.recovery}"
             )
             return self._by_syntax(source)
         own = [each for each in beside if each.path.lower().endswith(spec.extensions)]

@@ -56,7 +56,7 @@ def impact_of(
     caveats = list(dict.fromkeys(filter(None, map(graph.caveat, files))))
     notes += caveats[:_MOST_CAVEATS]
     if more := caveats[_MOST_CAVEATS:]:
-        notes.append(f"The like holds for {counted(len(more), 'more file')}.")
+        notes.append(f"Similar notes apply to {counted(len(more), 'more file')}.")
     tests = tuple(filter(is_test, [*files, *(each.path for each in near)]))
     return Impact(tuple(shown), tests, tuple(notes), True, len(shown) < len(everything))
 

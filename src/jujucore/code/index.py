@@ -86,9 +86,14 @@ class Catalogue:
         )
         notes = {
             f"Not parsed: {some_of(skipped)}.": skipped,
-            f"Read only in part, for syntax that is wrong or unknown: {some_of(broken)}.": broken,
+            (
+                "These files were read only in part, as their syntax is wrong or unknown:"
+                f" {some_of(broken)}."
+            ): broken,
             f"Time ran out with {counted(self.pending, 'file')} to go; call again.": self.pending,
-            "The tree is past the limit treeEntries or scanMs.": not self.snapshot.is_whole,
+            (
+                "The project is too large to scan within the limits treeEntries and scanMs."
+            ): not self.snapshot.is_whole,
         }
         due = tuple(note for note, is_due in notes.items() if is_due)
         return due + unread_note(unread_in(self.snapshot, folder))

@@ -121,7 +121,9 @@ class ServerQuery:
         self._mentioning = sources
         due = [each for each in sources if not (each.is_plain and spec.finds_unopened)]
         if len(due) > most:
-            self.gaps.append(f"{len(due):,} files mention the name, past the limit openedFiles.")
+            self.gaps.append(
+                f"{len(due):,} files mention the name, which is over the limit openedFiles."
+            )
         return sorted(due, key=lambda each: each.is_plain)[:most]
 
 
@@ -181,7 +183,7 @@ class Navigator:
     def _by_syntax(
         self, method: str, target: SymbolTarget, language: Language, missing: JujuError
     ) -> Locations:
-        notes = [f"These only have the same name. {missing.message} {missing.recovery}"]
+        notes = [f"These results match by name only. {missing.message} {missing.recovery}"]
         found, skipped = list[Location](), list[str]()
         extensions = _endings_of_kin(language)
         paths, unsearched = _files_that_mention(self._files, target.name, extensions)

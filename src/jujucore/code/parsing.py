@@ -159,5 +159,5 @@ def _errors(root: "Node") -> Iterator[SyntaxIssue]:
 
 
 def too_slow(limits: Limits) -> JujuError:
-    message = f"Parsing ran past the limit parseMs of {limits.parse_ms:,}."
+    message = f"Parsing took longer than {limits.in_words('parse_ms')}."
     return JujuError(ErrorCode.TIMEOUT, message, recovery="Use read_files and edit_file.")

@@ -73,8 +73,11 @@ def edit_for(
     ):
         raise JujuError(
             ErrorCode.INVALID_INPUT,
-            f"`body` reaches out of its place at {declaration.qualified_name}.",
-            recovery="Balance its brackets and indentation. insert_after adds a neighbour.",
+            f"`body` would change the code around {declaration.qualified_name}.",
+            recovery=(
+                "Balance its brackets and indentation. To add another declaration, use"
+                " insert_after."
+            ),
         )
     return edit
 

@@ -286,7 +286,7 @@ class Code:
         if parsed.source.hash != expected_hash:
             raise JujuError(
                 ErrorCode.FILE_CHANGED,
-                f"{path} has another hash than `expectedHash`.",
+                f"{path} does not match `expectedHash`.",
                 recovery="Call read_symbol again.",
                 detail={"paths": [path]},
             )

@@ -22,8 +22,8 @@ _SIGN_OF_SECRETS: Final = re.compile(r"(?i)secret|:\s*+\[|\0")
 
 @attrs.frozen(kw_only=True)
 class Hints:
-    trust: Annotated[Trust | None, "The freest trust mode that clients get here."] = None
-    profile: Annotated[Profile | None, "The freest profile that clients get here."] = None
+    trust: Annotated[Trust | None, "The most permissive trust mode that clients get here."] = None
+    profile: Annotated[Profile | None, "The most permissive profile that clients get here."] = None
     secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
         default=(), validator=check_secret_globs
     )

@@ -111,7 +111,7 @@ def state_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
     if is_broad(folder):
         raise JujuError(
             ErrorCode.CONFIG_INVALID,
-            f"{folder} cannot be JUJU's state folder: other things live there.",
+            f"{folder} cannot be JUJU's state folder, because it holds other files.",
             recovery="Set JUJU_CONFIG_DIR to a folder of its own.",
         )
     return folder

@@ -44,8 +44,10 @@ def _each_like(pattern: str, example: str) -> Any:
 
 @attrs.frozen(kw_only=True)
 class LanguageServer:
-    command: Annotated[tuple[str, ...], "Its program and arguments.", Between(1)]
-    extensions: Annotated[tuple[str, ...], "Of the files that it answers for.", Between(1)]
+    command: Annotated[tuple[str, ...], "The server's program and arguments.", Between(1)]
+    extensions: Annotated[
+        tuple[str, ...], "The extensions of the files that the server handles.", Between(1)
+    ]
     unsandboxed: Annotated[bool, "Whether it may start where there is no sandbox."] = False
 
     @property
@@ -55,8 +57,13 @@ class LanguageServer:
 
 @attrs.frozen(kw_only=True)
 class Settings:
-    tool_surface: Annotated[Surface | None, "Else `full` on stdio, `compact` on HTTP."] = None
-    profile: Annotated[Profile, "What clients may do at all."] = Profile.BUILDER
+    tool_surface: Annotated[
+        Surface | None,
+        "How tools are listed. The default is `full` on stdio and `compact` on HTTP.",
+    ] = None
+    profile: Annotated[Profile, "The most that clients may do, whatever the trust mode."] = (
+        Profile.BUILDER
+    )
     features: Annotated[tuple[Feature, ...], "Optional tools; `juju setup` adds them."] = ()
     secret_globs: Annotated[tuple[str, ...], "More secret paths, as globs."] = attrs.field(
         default=(), validator=check_secret_globs
@@ -71,30 +78,32 @@ class Settings:
     sandbox: Annotated[SandboxMode, "`strict` also hides secrets and the network."] = (
         SandboxMode.AUTO
     )
-    network: Annotated[bool, "Whether commands and the web tools may use it."] = True
-    web_origins: Annotated[tuple[str, ...], "More that fetch_url and the browser may reach."] = (
-        _each_like(f"https?://{_HOST}/?", "https://host:port")
-    )
+    network: Annotated[bool, "Whether commands and the web tools may use the network."] = True
+    web_origins: Annotated[
+        tuple[str, ...], "More origins that fetch_url and the browser may reach."
+    ] = _each_like(f"https?://{_HOST}/?", "https://host:port")
     browser_program: Annotated[str | None, "Chromium's path, if it is not found."] = None
-    sandbox_writable: Annotated[tuple[str, ...], "More that commands may write."] = _places()
-    sandbox_readable: Annotated[tuple[str, ...], "Hidden places that they may read."] = _places()
-    sandbox_hidden: Annotated[tuple[str, ...], "More that they may not see."] = _places()
-    worktree_folder: Annotated[str | None, "Else beside the state folder."] = _places(None)
+    sandbox_writable: Annotated[tuple[str, ...], "More paths that commands may write."] = _places()
+    sandbox_readable: Annotated[tuple[str, ...], "Hidden paths that commands may read."] = _places()
+    sandbox_hidden: Annotated[tuple[str, ...], "More paths to hide from commands."] = _places()
+    worktree_folder: Annotated[
+        str | None, "Where worktrees are made. The default is beside the state folder."
+    ] = _places(None)
     checkpoints: Annotated[bool, "Whether the timeline records what commands do."] = True
     never_record_globs: Annotated[tuple[str, ...], "Paths that the timeline leaves out."] = ()
     watch: Annotated[bool, "Whether inotify may stand in for scanning the files."] = True
-    language_servers: Annotated[Mapping[str, LanguageServer], "A table for each, by name."] = (
-        attrs.Factory(dict)
-    )
-    semantic_model: Annotated[str, "A name on the Hugging Face hub, or a folder."] = (
-        "Xenova/all-MiniLM-L6-v2"
-    )
+    language_servers: Annotated[
+        Mapping[str, LanguageServer], "One table for each language server, by name."
+    ] = attrs.Factory(dict)
+    semantic_model: Annotated[
+        str, "The model for semantic_search: a name on the Hugging Face hub, or a folder."
+    ] = "Xenova/all-MiniLM-L6-v2"
     public_url: Annotated[str | None, "The https address of your tunnel."] = None
     allowed_origins: Annotated[tuple[str, ...], "Web pages that may call the server."] = _each_like(
         rf"[a-z][a-z0-9+.-]*://{_HOST}", "https://host:port, with no slash at the end"
     )
     dynamic_clients: Annotated[bool, "Whether clients may register themselves."] = True
-    client_documents: Annotated[bool, "Whether their metadata documents are fetched."] = True
+    client_documents: Annotated[bool, "Whether clients' metadata documents are fetched."] = True
     remote_global_memory: Annotated[bool, "Whether remote clients get global memory."] = False
     recovery: Annotated[
         RecoveryMode, "`auto` reverts a half-written changeset if nobody has touched its files."

@@ -9,7 +9,7 @@ from typing import Final
 
 from jujucore.config import Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.messages import clipped
+from jujucore.messages import clipped, duration_in_words
 from jujucore.process import child
 from jujucore.process.environment import trusted_program
 
@@ -42,8 +42,15 @@ class DesktopPrograms:
             with os_errors(f"run {name}"):
                 done = child.run(argv, self._seconds, data=text.encode(), **self._options)
         except child.TimedOut:
-            message = f"{name} took past the limit desktopMs."
-            raise JujuError(ErrorCode.TIMEOUT, message, recovery="Look again.") from None
+            message = (
+                f"{name} did not finish within {duration_in_words(round(self._seconds * 1000))}"
+                " (the limit desktopMs)."
+            )
+            raise JujuError(
+                ErrorCode.TIMEOUT,
+                message,
+                recovery="Take a new snapshot to see the desktop as it is now.",
+            ) from None
         if done.exit_code and not may_fail:
             raise _failed(name, done.stderr)
         return "" if done.exit_code else done.stdout.decode(errors="replace").removesuffix("\n")

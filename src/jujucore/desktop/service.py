@@ -121,7 +121,10 @@ class Desktop:
                 warnings = (*frame.warnings, _READ_IT_BACK) if is_unsure else frame.warnings
                 return attrs.evolve(frame, receipt=receipt, warnings=warnings)
             except JujuError as error:
-                message = f"{error.message} The {step.action} {outcome}, and its snapshot is spent."
+                message = (
+                    f"{error.message} The {step.action} {outcome}, and its snapshot cannot be used"
+                    " again."
+                )
                 raise JujuError(
                     error.code, message, recovery=error.recovery, detail=error.detail
                 ) from error
@@ -171,8 +174,12 @@ class Desktop:
         if scene.screen != snapshot.screen:
             raise stale("screen", "The screen's size has changed since this snapshot.")
         if scene.focus != snapshot.focus:
-            recovery = "Look again; or repeat the call once the owner has given the focus back."
-            raise stale("focus", "Another window has the focus than in this snapshot.", recovery)
+            recovery = (
+                "Take a new snapshot, or repeat the call once the owner has given the focus back."
+            )
+            raise stale(
+                "focus", "The focus has moved to another window since this snapshot.", recovery
+            )
         return backend, consent, snapshot, scene.title
 
     def _go_on(self, consent: Consent) -> None:

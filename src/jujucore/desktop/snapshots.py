@@ -84,7 +84,9 @@ class Snapshots:
         return row
 
 
-def stale(reason: str, message: str, recovery: str = "Look again, and decide anew.") -> JujuError:
+def stale(
+    reason: str, message: str, recovery: str = "Take a new snapshot, and act on that one."
+) -> JujuError:
     return JujuError(
         ErrorCode.PLAN_INVALID,
         f"{message} Nothing was done.",
@@ -98,8 +100,8 @@ def _spent(receipt: Receipt) -> JujuError:
     outcome = "was done" if is_done else "is under way, or was cut off"
     return JujuError(
         ErrorCode.PLAN_INVALID if is_done else ErrorCode.RECOVERY_REQUIRED,
-        f"This snapshot is spent: its {receipt.action} {outcome}. Nothing was done again.",
-        recovery="Look again to see what came of it, and act on the new snapshot.",
+        f"This snapshot has been used: its {receipt.action} {outcome}. Nothing was done again.",
+        recovery="Take a new snapshot to see the result, and act on that one.",
         detail={"reason": "spent", "receipt": to_wire(receipt)},
     )
 

@@ -63,7 +63,9 @@ def offsets_behind_masks(spans: Sequence[Span]) -> Callable[[int], int]:
         passed = bisect_right(mask_ends, at)
         if passed < len(spans) and at > mask_ends[passed] - len(MASK):
             message = f"`find` begins or ends inside the mask {MASK.decode()}."
-            raise JujuError(ErrorCode.AMBIGUOUS_EDIT, message, recovery="Take in the whole mask.")
+            raise JujuError(
+                ErrorCode.AMBIGUOUS_EDIT, message, recovery="Include the whole mask in `find`."
+            )
         return at + shifts[passed]
 
     return offset

@@ -83,7 +83,7 @@ def _read_node(
         with folder.folder(name) as inner:
             return Node(Kind.DIRECTORY, meta=Meta.of(disk, inner.handle))
     with folder.file(name, linked_ok=linked_ok) as file:
-        what = f"To be undoable, {path} must be kept, and its size"
+        what = f"JUJU must keep a copy of {path} for undo, and its size"
         if limits:
             limits.check("changeset_bytes", file.stat.size, what, ErrorCode.FILE_TOO_LARGE)
         file_hash = hash_of_chunks(file.chunks())
@@ -131,6 +131,8 @@ def names_in(fs: WorkspaceFS | Cursor, folder_path: str) -> list[str]:
 def drifted(
     changed: list[str], since: str = "it was read", recovery: str | None = None
 ) -> JujuError:
-    message = f"Changed since {since}: {some_of(changed, 20)}. Nothing was written."
+    message = (
+        f"These files have changed since {since}: {some_of(changed, 20)}. Nothing was written."
+    )
     detail = {"paths": changed[:200]}
     return JujuError(ErrorCode.FILE_CHANGED, message, recovery=recovery, detail=detail)

@@ -95,7 +95,9 @@ class Overlay:
         self.warnings += self._inspected()
         if unlisted := sum(step.carried and not step.moved_from for step in steps):
             count = counted(unlisted, "path")
-            self.warnings.append(f"Not listed, but undoable too: {count} in installed folders.")
+            self.warnings.append(
+                f"The list leaves out {count} in installed folders, which an undo also restores."
+            )
         if not steps:
             self.warnings.append("Nothing changes: the workspace is already as asked.")
         warnings = tuple(dict.fromkeys(self.warnings))
@@ -126,7 +128,11 @@ class Overlay:
         names = sorted(self._named.get(path, ()))
         if len(names) > 1 and self._contents.get(path, content) != content:
             message = f"{some_of(names)} are one file, so an earlier edit of it would be lost."
-            raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Change it by one name.")
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                message,
+                recovery="Use only one of those names for the file.",
+            )
 
     def locate_destination(self, typed: str, source: str) -> str:
         """Locate a move's target, which may be the source's name in another case or form."""
@@ -275,7 +281,10 @@ class Overlay:
         deadline = time.monotonic() + self.fs.limits.parse_ms / 1000
         for path, new in self._contents.items():
             if time.monotonic() > deadline:
-                yield "Not every file was checked for new syntax errors: the limit parseMs."
+                yield (
+                    "Not every file was checked for new syntax errors, as parsing took longer"
+                    " than the limit parseMs."
+                )
                 return
             if warning := self._inspect(path, partial(self._old_content, path), new):
                 yield warning

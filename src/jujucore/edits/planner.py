@@ -29,7 +29,10 @@ def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]
                 _add(overlay, files, operation)
         except JujuError as error:
             if error.code is ErrorCode.PATCH_FAILED and has_mask(getattr(operation, "text", "")):
-                error.recovery += " A line with [secret] is no context; edit_file can change one."
+                error.recovery += (
+                    " A line with [secret] cannot be used as context. Change such a line with"
+                    " edit_file."
+                )
             if len(operations) > 1:
                 error.message = f"operations[{index}]: {error.message}"
                 error.detail["operation"] = index

@@ -46,7 +46,9 @@ def replace_in_files(overlay: Overlay, files: Files, operation: ReplaceInFiles) 
         if len(edits) < len(matches):
             in_secrets.append(path)
     if in_secrets:
-        overlay.warnings.append(f"Left alone, being part of a secret, in: {some_of(in_secrets)}.")
+        overlay.warnings.append(
+            f"Matches inside a secret were left alone in: {some_of(in_secrets)}."
+        )
     found, expected = sum(counts.values()), operation.expected_count
     if not found or expected not in (None, found):
         places = some_of([f"{path} ({count})" for path, count in counts.items()], 20)
@@ -107,7 +109,9 @@ def _candidates(
     if top in found:
         rules.check(top, write=True)
     if closed := sorted(path for path in found if not rules.allows(path, write=True)):
-        overlay.warnings.append(f"Left alone, being protected: {some_of(closed)}.")
+        overlay.warnings.append(
+            f"These files are protected, and were left alone: {some_of(closed)}."
+        )
     return sorted(found.difference(closed))
 
 
@@ -195,6 +199,6 @@ class _Replacer:
 
 def _check_time(overlay: Overlay) -> None:
     if time.monotonic() > overlay.deadline:
-        limit = overlay.fs.limits.scan_ms
-        message = f"Finding all the matches took past the limit scanMs of {limit:,}."
+        limit = overlay.fs.limits.in_words("scan_ms")
+        message = f"Finding all the matches took longer than {limit}."
         raise JujuError(ErrorCode.TIMEOUT, message, recovery="Narrow `path` or `glob`.")

@@ -131,7 +131,10 @@ class Candidates:
         )
         notes = self._at.warnings + left_out([entry.path for entry in unread], ignored)
         if links := self._not_entered:
-            notes += (f"Links to folders elsewhere, to give as `path`: {some_of(links)}.",)
+            notes += (
+                "These links to folders were not followed; give one as `path` to look inside:"
+                f" {some_of(links)}.",
+            )
         return notes
 
     def _accepts(self, entry: TreeEntry) -> bool:

@@ -68,7 +68,7 @@ def compile_pattern(query: Query, limits: Limits) -> Pattern:
 def timed_out(path: str, limits: Limits) -> JujuError:
     return JujuError(
         ErrorCode.TIMEOUT,
-        f"The regex ran past the limit regexMs of {limits.regex_ms:,} on {path}."
+        f"The regex took longer than {limits.in_words('regex_ms')} on {path}."
         " This says nothing about whether it matches.",
         recovery="Avoid nested or overlapping repeats, or narrow `path` or `glob`.",
         detail={"path": path},

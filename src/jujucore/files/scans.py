@@ -41,7 +41,7 @@ def left_out(unread: Sequence[str], ignored: Sequence[TreeEntry]) -> tuple[str, 
     notes = []
     if ignored:
         names = some_of([entry.key for entry in ignored])
-        notes.append(f"Left out as ignored (includeIgnored shows them): {names}.")
+        notes.append(f"These ignored paths were left out (includeIgnored shows them): {names}.")
     if unread:
-        notes.append(f"Left out as unreadable or too deep: {some_of(unread)}.")
+        notes.append(f"These paths were left out as unreadable or too deep: {some_of(unread)}.")
     return tuple(notes)

@@ -132,9 +132,14 @@ class Search:
         if self._skipped:
             notes.append(f"Not searched: {some_of(self._skipped)}.")
         if self._binary_matches:
-            notes.append(f"Left out as binary, though they match: {some_of(self._binary_matches)}.")
+            notes.append(
+                f"These files match, but were left out as binary: {some_of(self._binary_matches)}."
+            )
         if self._guessed:
-            notes.append(f"Not UTF-8, so read as Windows-1252: {some_of(self._guessed)}.")
+            notes.append(
+                "These files are not UTF-8, so they were read as Windows-1252:"
+                f" {some_of(self._guessed)}."
+            )
         matched = set(self._guessed)
         if missed := [path for path in self._undecoded if path not in matched]:
             known = f"UTF-8 or {self._query.encoding}" if self._query.encoding else "UTF-8"

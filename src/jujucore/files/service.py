@@ -49,7 +49,8 @@ class Files:
         if text.rest:
             raise JujuError(
                 ErrorCode.FILE_TOO_LARGE,
-                f"That much of {text.path} is past the limit fileBytes of {limit:,}.",
+                f"The text asked for from {text.path} is over"
+                f" {self._fs.limits.in_words('file_bytes')}.",
                 recovery="Read a range of lines.",
             )
         return text

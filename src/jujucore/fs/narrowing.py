@@ -195,6 +195,6 @@ def _problem(reading: _HintsFile, held: Hints) -> str | None:
         return None
     change = "is gone" if reading.raw is None else "now allows more"
     return (
-        f"{HINTS_FILE} {change}. What it said before still holds ({described(held)}),"
+        f"{HINTS_FILE} {change}. Its earlier limits still apply ({described(held)}),"
         " until the owner runs `juju trust --accept`."
     )

@@ -14,7 +14,7 @@ from jujucore.git.checkout import Checkout
 from jujucore.git.diffs import patch
 from jujucore.git.selection import CONCLUDED_BY_A_COMMIT, CommitChange, CommitSelection
 from jujucore.jobs import Job
-from jujucore.messages import clipped, some_of, well_formed
+from jujucore.messages import clipped, size_in_words, some_of, well_formed
 from jujucore.text.diffs import quoted, unified
 from jujucore.text.encodings import form_of
 from jujucore.wire import Warnings
@@ -57,8 +57,16 @@ _REFUSALS: Final[dict[int | None, tuple[ErrorCode, str, str]]] = {
         "Git's index could not be locked.",
         "Try again. If no git is at work, the owner can remove index.lock.",
     ),
-    72: (ErrorCode.FILE_CHANGED, "The repository has moved on meanwhile.", "Commit again."),
-    73: (ErrorCode.INVALID_INPUT, "Those paths are as in the last commit.", "See git_diff."),
+    72: (
+        ErrorCode.FILE_CHANGED,
+        "The repository changed while the commit was being prepared.",
+        "Commit again.",
+    ),
+    73: (
+        ErrorCode.INVALID_INPUT,
+        "Those paths have not changed since the last commit.",
+        "See git_diff.",
+    ),
 }
 
 _NEW_FILES_BYTES: Final = 1 << 20
@@ -173,7 +181,10 @@ def _new_file(fs: WorkspaceFS, path: str, room: int) -> str:
                 target = os.fsdecode(fs.disk.read_link(folder.handle, name))
             return f"{quoted(path)} is a link to {quoted(target)}\n"
         if stat and stat.size > room:
-            return f"{quoted(path)} is not shown: its {stat.size:,} bytes do not fit here.\n"
+            return (
+                f"{quoted(path)} is not shown: at {size_in_words(stat.size)} it does not fit"
+                " here.\n"
+            )
         raw = fs.read_bytes(path)
         return unified("", form_of(path, raw).decode(raw), None, path)
     except JujuError:

@@ -137,7 +137,10 @@ class WideDiffs:
         return section
 
     def warnings(self) -> tuple[str, ...]:
-        note = f"Shown as text, though git takes them for binary: {some_of(self._shown)}."
+        note = (
+            "These files are shown as text, though git takes them for binary:"
+            f" {some_of(self._shown)}."
+        )
         return (note,) if self._shown else ()
 
     def _hunks(self, old_path: str, old_id: str, new_path: str, new_id: str) -> str:

@@ -146,7 +146,7 @@ def _run(
         with os_errors("run git"):
             done = child.run(argv, limits.git_ms / 1000, max_bytes=limits.git_bytes, **options)
     except child.TimedOut:
-        message = f"git ran past the limit gitMs of {limits.git_ms:,}."
+        message = f"Git took longer than {limits.in_words('git_ms')}."
         raise JujuError(ErrorCode.TIMEOUT, message, recovery=if_slow) from None
     limits.check("git_bytes", max(len(done.stdout), len(done.stderr)), "The size of git's answer")
     return done

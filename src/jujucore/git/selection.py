@@ -165,7 +165,10 @@ def _nested(shown: Sequence[tuple[str, StatusRecord]]) -> list[str]:
 
 
 def _repository_note(folders: Sequence[str]) -> tuple[str, ...]:
-    note = f"Left out, as another repository's: what has changed inside {some_of(folders)}."
+    note = (
+        f"The changes inside {some_of(folders)} were left out, as they belong to another"
+        " repository."
+    )
     return (note,) if folders else ()
 
 

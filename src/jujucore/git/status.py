@@ -136,7 +136,10 @@ def withheld_note(count: int) -> tuple[str, ...]:
 
 
 def linked_note(linked: Sequence[str]) -> tuple[str, ...]:
-    note = f"Left out, as hard links that may be secret or outside files: {some_of(linked)}."
+    note = (
+        "These hard links were left out, as they may be secret or outside files:"
+        f" {some_of(linked)}."
+    )
     return (note,) if linked else ()
 
 

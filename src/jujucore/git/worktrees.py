@@ -94,7 +94,7 @@ class Worktrees:
                 checkout.run(["worktree", "remove", "--force", str(worktree.folder)])
             self._installation.access.worktrees.remove(worktree.workspace_id)
         self._installation.approvals.deny_open(workspace_id=worktree.workspace_id)
-        note = f"Caches and installed packages went with it: {some_of(dropped)}."
+        note = f"These caches and installed packages were removed with it: {some_of(dropped)}."
         return Removed((note,) if dropped else ())
 
     # For the tools, which put an approval between the checks and the work.
@@ -130,7 +130,9 @@ class Worktrees:
         checkout, name, branch = self._checkout(), prepared.name, prepared.branch
         with self._freeze.admitted(), self._refs_locked(), ExitStack() as undo:
             if self.prepare(name, prepared.head if prepared.is_branch_new else None) != prepared:
-                raise JujuError(ErrorCode.FILE_CHANGED, f"{branch} has moved on meanwhile.")
+                raise JujuError(
+                    ErrorCode.FILE_CHANGED, f"The branch {branch} has changed in the meantime."
+                )
             folder = self._new_folder(checkout, name)
             undo.callback(shutil.rmtree, folder, ignore_errors=True)
             if prepared.is_branch_new:
@@ -146,7 +148,7 @@ class Worktrees:
             )
             undo.pop_all()
         if not prepared.is_branch_new:
-            notes.append(f"{branch} was there, and goes on as it was left.")
+            notes.append(f"The branch {branch} already existed, and is used as it was left.")
         return Created(workspace_id, branch, tuple(notes))
 
     def named(self, name: str, *, by: Principal = OWNER) -> Worktree:

@@ -108,7 +108,10 @@ class Comparison:
                 room -= len(patch)
                 change = change.with_lines_of(patch)
             files.append(change)
-        note = f"Not in the patch, as they are too large or no longer stored: {some_of(unshown)}."
+        note = (
+            "These files are not in the patch, as they are too large or no longer stored:"
+            f" {some_of(unshown)}."
+        )
         return TimelineDiff(tuple(files), "".join(named + patches), (note,) if unshown else ())
 
     def _kept_until(self, step: FileStep) -> str | None:

@@ -11,6 +11,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.history.results import FileChange, Op
+from jujucore.messages import size_in_words
 from jujucore.text.diffs import quoted, unified
 from jujucore.text.encodings import TextForm, form_of
 from jujucore.text.lines import with_lf
@@ -89,7 +90,7 @@ class Describer:
         if (before and before.hash) == (after and after.hash):
             return note
         sizes = [node.size if node else 0 for node in (before, after)]
-        summary = f"{quoted(step.path)}, {sizes[0]:,} to {sizes[1]:,} bytes"
+        summary = f"{quoted(step.path)}, {size_in_words(sizes[0])} to {size_in_words(sizes[1])}"
         diff = ""
         if self._budget > 0 and max(sizes) <= self._limits.file_bytes:
             try:

@@ -10,6 +10,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS
 from jujucore.history.stored import History
+from jujucore.messages import size_in_words
 from jujucore.text.encodings import TextForm, form_of
 from jujucore.text.lines import with_lf
 from jujucore.text.merge import merged
@@ -79,7 +80,7 @@ class FileVersions:
         if node is None or node.kind not in (Kind.FILE, Kind.SYMLINK):
             return "", None
         if node.is_known_by_stat or node.size > self._limits.file_bytes:
-            raise _NoText(f"At {node.size:,} bytes it is too large to show.")
+            raise _NoText(f"At {size_in_words(node.size)} it is too large to show.")
         try:
             raw = self._blobs.read(node.hash)
         except JujuError as error:
@@ -92,7 +93,7 @@ class FileVersions:
             form = form_of(path, raw, configured=self._charsets.of(path))
             return form.decode(raw), form
         except JujuError:
-            raise _NoText(f"It is a binary file of {node.size:,} bytes.") from None
+            raise _NoText(f"It is a binary file of {size_in_words(node.size)}.") from None
 
 
 def _notes(before: Node | None, after: Node | None) -> list[str]:

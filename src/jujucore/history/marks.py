@@ -38,7 +38,9 @@ class Marks:
             raise JujuError(ErrorCode.ALREADY_EXISTS, message, recovery="Choose another name.")
         if count >= _MOST_MARKS and not holder:
             message = f"There are {_MOST_MARKS:,} marks already."
-            raise JujuError(ErrorCode.LIMIT_EXCEEDED, message, recovery="Use a name again.")
+            raise JujuError(
+                ErrorCode.LIMIT_EXCEEDED, message, recovery="Reuse the name of an existing mark."
+            )
 
     def set(self, name: str, seq: int, by: Principal) -> None:
         """Name a point. A name that is in use moves."""

@@ -102,8 +102,8 @@ class Recovery:
         if record := self.reconcile():
             raise JujuError(
                 ErrorCode.RECOVERY_REQUIRED,
-                f"{record.changeset_id} was interrupted half-way. Nothing can be changed until"
-                " the owner has settled it.",
+                f"{record.changeset_id} was interrupted half-way. Nothing can be changed until the"
+                " owner reverts, finishes or keeps it.",
                 detail={"changesetId": record.changeset_id},
             )
 

@@ -125,7 +125,9 @@ class Rewinding:
                 return start, attrs.evolve(reversal, warnings=(*notes[-10:], *reversal.warnings))
             own = self._history.journal.of_turn(turn_id)
             if not chosen and all(each.status is ChangesetStatus.COMMITTED for each in own):
-                notes.append(f"Passed over {turn_id}, which has left nothing to take back.")
+                notes.append(
+                    f"The turn {turn_id} was skipped, as it has left nothing to take back."
+                )
         recovery = "`juju timeline` shows the points that you can name."
         raise JujuError(ErrorCode.NOT_FOUND, "There is no turn to take back.", recovery=recovery)
 
@@ -146,7 +148,7 @@ class Rewinding:
     def _out_of_reach(self, reversal: Reversal) -> Iterator[str]:
         folders = self._history.head()[0].stamps
         if unread := [each.path for each in self._recorder.unprotected if each.path in folders]:
-            yield f"Could not look into {some_of(unread)}, so what changed there stays."
+            yield f"JUJU could not look into {some_of(unread)}, so what changed there stays."
         if any(s.area is Area.GIT and "/refs/remotes/" in s.path for s in reversal.steps):
             yield "What was pushed stays on the remote. Only git's record of it goes back."
         if (repository := Repository.around(self._fs.root)) is None:
@@ -155,4 +157,7 @@ class Rewinding:
         if not (own.is_relative_to(self._fs.root) or self._fs.linked_git):
             yield "The repository lies outside this folder, so git's state is not rewound."
         elif (own / "index.lock").exists():
-            yield "Git's index.lock stays, as a git may be running. If none is, delete it."
+            yield (
+                "Git's index.lock stays, as git may still be running. If it is not, delete that"
+                " file."
+            )

@@ -89,15 +89,23 @@ class TakingBack:
             asked = {*keep, *offer.conflicts}
             kept, notes = self._with_whole_databases(offer, asked), []
             if more := sorted(kept - asked):
-                notes.append(f"Also left, as a database stays whole: {some_of(more)}.")
+                notes.append(
+                    "These files were also left alone, to keep their database consistent:"
+                    f" {some_of(more)}."
+                )
             plan, reversal = self._planned(offer, kept)
             # A dev server keeps making such files, and the offer would always be out of date.
             if new := [s.path for s in _unseen(offer, reversal) if _is_new_output(offer, s)]:
-                notes.append(f"Left, as they were made after you looked: {some_of(new)}.")
+                notes.append(
+                    "These files were left alone, as they were made after the preview:"
+                    f" {some_of(new)}."
+                )
                 plan, reversal = self._planned(offer, self._with_whole_databases(offer, kept, new))
             if unseen := [_listed_as(step.path) for step in _unseen(offer, reversal)]:
                 names = some_of(sorted(set(unseen)))
-                message = f"Changed since this was shown: {names}. Nothing was written."
+                message = (
+                    f"These files have changed since the preview: {names}. Nothing was written."
+                )
                 raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Look again.")
             if plan is None:
                 made = self._changes.write_as_owner("undo", reversal, describe=False)

@@ -39,7 +39,9 @@ def undo_newest(history: History, plan: PlanUndo) -> Reversal:
         if not (is_work and stands) or record.source in _TAKING_BACK:
             continue
         if reason := _why_passed_over(history, record):
-            passed_over.append(f"Passed over {record.changeset_id}, which only {reason}.")
+            passed_over.append(
+                f"The changeset {record.changeset_id} was skipped, as it only {reason}."
+            )
         elif (draft := plan(_with_rest_of_command(history.journal, record))).steps:
             draft = attrs.evolve(draft, warnings=(*passed_over[:10], *draft.warnings))
             return _labelled(draft, record.changeset_id)

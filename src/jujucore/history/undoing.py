@@ -84,7 +84,10 @@ def plan_undo(
         for step in steps:
             authors.setdefault(step.path, []).append(record)
     is_whole = wanted == done
-    note = f"Left alone, as a running program writes there: {some_of(sorted(logs))}."
+    note = (
+        "These files were left alone, as a running program writes to them:"
+        f" {some_of(sorted(logs))}."
+    )
     return attrs.evolve(
         reversal,
         warnings=(*reversal.warnings, note) if logs else reversal.warnings,

@@ -143,7 +143,7 @@ class ControlSocket(ExitStack):
         except OSError:
             from jujucore.hooks import note_failure
 
-            ws, late = self._host.workspace, "The client went on before the folder was recorded."
+            ws, late = self._host.workspace, "The client continued before the folder was recorded."
             note_failure(ws.installation.folder, request["client"], str(ws.root), late)
 
     def _record(self, request: dict[str, Any]) -> str:

@@ -198,15 +198,17 @@ def check_script(fs: WorkspaceFS, path: str, expected: str) -> None:
 
 def _checked(fs: WorkspaceFS, command: str | Sequence[str]) -> str | tuple[str, ...]:
     if not isinstance(command, Sequence):
-        raise JujuError(ErrorCode.INVALID_INPUT, "A command is a string, or a list of them.")
+        raise JujuError(ErrorCode.INVALID_INPUT, "A command must be a string or a list of strings.")
     asked = command if isinstance(command, str) else tuple(map(str, command))
     words = (asked,) if isinstance(asked, str) else asked
     if not (words and words[0].strip()) or any("\0" in w or well_formed(w) != w for w in words):
         raise JujuError(
-            ErrorCode.INVALID_INPUT, "The command is empty, or holds a NUL or bad text."
+            ErrorCode.INVALID_INPUT, "The command is empty, or holds a NUL or invalid Unicode."
         )
     size = sum(len(word.encode()) + 1 for word in words)
-    fs.limits.check("command_bytes" if isinstance(asked, str) else "argv_bytes", size, "Its size")
+    fs.limits.check(
+        "command_bytes" if isinstance(asked, str) else "argv_bytes", size, "The command's size"
+    )
     return asked
 
 

@@ -23,7 +23,7 @@ _OVERDUE_SECONDS: Final = 120
 class Wait(StrEnum):
     """What a queued job waits for."""
 
-    PROCESS = "its process, which does not answer"
+    PROCESS = "the process that queued it, which is not responding"
     FREEZE = "the end of a release freeze"
     EARLIER_JOB = "the command before it"
     REPOSITORY_CHECK = "another check of this repository"

@@ -68,13 +68,13 @@ def _loopback_note(command: Command, sandbox: Sandbox) -> str:
     if sandbox.shares_loopback:
         return "Its localhost is shared with this workspace's other offline commands alone."
     if command.sandbox is Backend.BUBBLEWRAP:
-        return "Its localhost is its own."
+        return "It has a private localhost."
     return "It cannot use localhost either."
 
 
 def _how_to_ask(command: Command, sandbox: Sandbox) -> str:
     if not sandbox.allows_network:
-        return "The owner's settings allow none."
+        return "The owner's settings do not allow the network."
     if command.priority is not Priority.INTERACTIVE:
         return "An unattended run cannot ask for it."
     return "To ask for the network, run it again with `network: true`."

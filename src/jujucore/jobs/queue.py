@@ -142,8 +142,8 @@ class Queue:
             if (count := len(self._ids_here())) > most:
                 raise JujuError(
                     ErrorCode.BUSY,
-                    f"{count} jobs are running or queued, and {len(tickets)} more would pass"
-                    " the limits runningJobs and queuedJobs.",
+                    f"{count} jobs are running or queued, and {len(tickets)} more would exceed the"
+                    " limits runningJobs and queuedJobs.",
                     recovery="Wait for one with job_wait, or end one with job_cancel.",
                 )
         repository = self._freeze.repository

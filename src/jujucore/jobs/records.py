@@ -186,7 +186,10 @@ class JobRecords:
             " WHERE sum > ? AND sum > spool_bytes",
             *(self.workspace_id, most_bytes),
         )
-        note = "Its output is no longer kept, past the limit allSpoolsBytes."
+        note = (
+            "Its output is no longer kept, as the output of all jobs went over the limit"
+            " allSpoolsBytes."
+        )
         self._store.write_many(
             "UPDATE jobs SET spool_bytes = 0, warnings = json_insert(warnings, '$[#]', ?)"
             " WHERE id = ?",

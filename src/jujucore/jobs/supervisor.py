@@ -209,7 +209,10 @@ class Supervisor:
     ) -> Confinement:
         command, is_strict = self._command, self._shared.settings.sandbox == SandboxMode.STRICT
         if not survey.is_whole:
-            cause = "The tree is past the limit checkpointFiles or checkpointMs"
+            cause = (
+                "The project is too large to scan within the limits checkpointFiles and"
+                " checkpointMs"
+            )
             if is_strict:
                 raise _NotStarted(f"{cause}, so not all secret files can be hidden.")
             self._warnings.append(

@@ -131,7 +131,9 @@ class Ffmpeg:
             return [Cue(_clock(*row[:4]), _clock(*row[4:8]), row[8].strip()) for row in rows]
 
     def _past_the_end(self, at_ms: int) -> JujuError:
-        message = f"{self._copy.path} ends at {self.duration_ms:,} ms, so has nothing at {at_ms:,}."
+        message = (
+            f"{self._copy.path} ends at {self.duration_ms:,} ms, so it has nothing at {at_ms:,} ms."
+        )
         return JujuError(ErrorCode.INVALID_INPUT, message)
 
     def _ffprobe(self, *options: str) -> str:

@@ -71,7 +71,7 @@ class PrivateCopy:
         try:
             yield
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            raise self.unreadable("what it says of itself makes no sense") from error
+            raise self.unreadable("its metadata is not valid") from error
 
     def unreadable(self, reason: str) -> JujuError:
         return JujuError(
@@ -84,7 +84,8 @@ class PrivateCopy:
         most = self.limits.media_pixels
         return JujuError(
             ErrorCode.LIMIT_EXCEEDED,
-            f"{self.path} is past the limit mediaPixels of {most:,}, or mediaMemoryBytes.",
+            f"{self.path} is too large to decode. It has more than {most:,} pixels (mediaPixels),"
+            f" or needs more memory than {self.limits.in_words('media_memory_bytes')}.",
             detail={"limit": "mediaPixels", "maximum": most},
         )
 

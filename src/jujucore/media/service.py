@@ -105,7 +105,9 @@ class Media:
             across = side // columns - pillow_worker.GAP
             down = side // math.ceil(len(times) / columns) - pillow_worker.CAPTION
             if (scale := min(across / width, down / height, 1)) <= 0:
-                raise JujuError(ErrorCode.INVALID_INPUT, "`maxSide` is too small for so many.")
+                raise JujuError(
+                    ErrorCode.INVALID_INPUT, "`maxSide` is too small for that many frames."
+                )
             files = [film.frame(video, at, scale) for at in times]
             sheet = copy.paint(files, side, captions=list(map(_caption, times)), columns=columns)
         sheet = attrs.evolve(

@@ -46,7 +46,7 @@ class Handoffs(NoteStorage):
         summary, steps, blocking = redact(summary), [*map(redact, steps)], [*map(redact, blocking)]
         with self._store.transaction(durable=True):
             if replaces is None:
-                recovery = "Name one that is out of date in `replaces`."
+                recovery = "Name an outdated handoff in `replaces`."
                 self._check_count("handoffs", self.count() + 1, recovery)
             else:
                 old = self._remove(replaces)

@@ -49,7 +49,8 @@ class Redactor:
     def warnings(self) -> tuple[str, ...]:
         found = f"Redacted {counted(self._count, 'secret')} as {MASK.decode()} before storing."
         unseen = (
-            "The tree is past the limit checkpointFiles or checkpointMs, so values from some"
+            "The project is too large to scan within the limits checkpointFiles and checkpointMs,"
+            " so values from some"
             " secret files may not have been redacted."
         )
         warnings = (found,) if self._count else ()

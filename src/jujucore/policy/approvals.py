@@ -245,13 +245,13 @@ class Approvals:
         until = None
         if duration is not None:
             self._limits.check_duration(
-                "longest_grant_ms", ms := milliseconds(duration), "An approval for a while"
+                "longest_grant_ms", ms := milliseconds(duration), "A temporary approval"
             )
             until = self._clock() + ms / 1000
         if prefix is not None and not (always or until):
             raise JujuError(
                 ErrorCode.INVALID_INPUT,
-                "A prefix is for an approval that lasts.",
+                "A prefix can be given only for a standing approval.",
                 recovery="Add --always or --for.",
             )
         asked = self.get(approval_id)
@@ -266,8 +266,8 @@ class Approvals:
                 raise JujuError(
                     ErrorCode.INVALID_INPUT,
                     f"{approval_id} cannot be approved for {'a while' if until else 'always'}."
-                    " That is for a command in a full sandbox, and for a while also for an"
-                    " ordinary edit.",
+                    " Only a command in a full sandbox can be approved for always. An ordinary"
+                    " edit can also be approved for a while.",
                     recovery="Approve it once.",
                 )
             stands = always or until or self._is_proposal(approval_id)
@@ -382,7 +382,7 @@ class Approvals:
                 f"{approval.approval_id} {state}.",
                 recovery="`juju approve` lists what waits."
                 if approval.held_back
-                else "The client asks anew by repeating its call.",
+                else "The client can ask again by repeating its call.",
             )
 
     def _set(self, approval: Approval, status: ApprovalStatus) -> None:
@@ -404,7 +404,8 @@ class Approvals:
         if waiting >= self._limits.pending_approvals:
             raise JujuError(
                 ErrorCode.BUSY,
-                f"{waiting} requests of this client are waiting, the limit pendingApprovals.",
+                f"This client already has {waiting} requests waiting, which is the limit"
+                " pendingApprovals.",
                 recovery="Ask the owner to answer them with `juju approve`.",
             )
 

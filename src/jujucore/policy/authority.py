@@ -221,7 +221,7 @@ def must_ask_to_run(
             f"a manifest newly names {some_of(new_dependencies, 3)}, which commands could read"
             " from now on"
         )
-    if lost := unprotected if checkpoint else "`checkpoint: false` gives up the way back":
+    if lost := unprotected if checkpoint else "`checkpoint: false` means that it cannot be undone":
         reasons.append(lost)
     return ", and ".join(reasons) or None
 

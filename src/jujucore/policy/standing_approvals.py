@@ -134,7 +134,11 @@ def _for_prefix(stored: str | None, prefix: str) -> tuple[str, str]:
     command, words = SimpleCommand(*json.loads(stored)), list(words_of(prefix) or ())
     if not (0 < len(words) <= _LONGEST_PREFIX and command.words[: len(words)] == words):
         message = f"The command does not begin with the words {clipped(prefix)!r}."
-        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Give its first word, or a few.")
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            message,
+            recovery="Give the command's first word, or its first few words.",
+        )
     return command.digest_of_first(
         len(words)
     ), f"{command.heading}\n{well_formed(shlex.join(words))} …\n"

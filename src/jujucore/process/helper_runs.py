@@ -75,7 +75,10 @@ class HelperRuns:
                 lambda: self._running < limits.media_calls or self._closing.is_set(),
                 limits.media_ms / 1000,
             ):
-                raise JujuError(ErrorCode.BUSY, "Other calls fill the limit mediaCalls.")
+                raise JujuError(
+                    ErrorCode.BUSY,
+                    "Too many media calls are running at once (the limit mediaCalls).",
+                )
             _check_open(self._closing)
             self._running += 1
         try:
@@ -141,7 +144,7 @@ class HelperRun:
     def _check(self) -> None:
         _check_open(self._closing)
         if time.monotonic() >= self._deadline:
-            message = f"The work took past the limit mediaMs of {self._limits.media_ms:,}."
+            message = f"The work took longer than {self._limits.in_words('media_ms')}."
             raise JujuError(ErrorCode.TIMEOUT, message)
 
 

@@ -115,7 +115,7 @@ def _only(found: list[Predecessor], typed: str | None) -> Predecessor:
     if len(found) > 1:
         raise JujuError(
             ErrorCode.INVALID_INPUT,
-            f"There are several to adopt: {some_of(found[::-1], 10)}.",
+            f"There are several earlier folders to adopt: {some_of(found[::-1], 10)}.",
             recovery="Name one by its id, as in `juju adopt ID`.",
         )
     if not found:
@@ -123,6 +123,9 @@ def _only(found: list[Predecessor], typed: str | None) -> Predecessor:
         raise JujuError(
             ErrorCode.NOT_FOUND,
             f"JUJU knows no other folder {where}.",
-            recovery="Give the path that the project had. One that was only renamed needs nothing.",
+            recovery=(
+                "Give the path that the project had. A folder that was only renamed does not need"
+                " to be adopted."
+            ),
         )
     return found[0]

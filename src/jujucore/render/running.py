@@ -36,7 +36,7 @@ def _job(data: Data, style: Style, *, is_named: bool = False) -> Iterator[str]:
     if "waitingFor" in data:
         facts.append(f"waits for {data['waitingFor']}")
     if "found" in data:
-        facts.append("the text came" if data["found"] else "the text has not come")
+        facts.append("the text came" if data["found"] else "the text has not appeared")
     if data["changesetId"]:
         facts.append(f"changed files: {data['changesetId']}")
     if data["sandbox"] == "none":

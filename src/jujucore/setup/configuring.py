@@ -185,7 +185,7 @@ def _value(key: str, field: Field, typed: Sequence[str]) -> Any:
 def _boolean(typed: str) -> bool:
     if typed.lower() not in _BOOLEANS:
         message = f"{clipped(typed)!r} is neither true nor false."
-        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Write one of those.")
+        raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Write true or false.")
     return _BOOLEANS[typed.lower()]
 
 

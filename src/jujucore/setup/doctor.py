@@ -39,7 +39,7 @@ def examine(
         settings = load_settings(folder)
         yield from _run("settings", partial(state.settings, settings, folder))
     except JujuError as error:
-        mend = f"{error.recovery} The checks below assume those."
+        mend = f"{error.recovery} The checks below use the default settings."
         yield CheckResult("settings", Health.FAULT, error.message, mend)
 
     with ExitStack() as held:

@@ -394,7 +394,8 @@ class Store:
             if _is_busy(error):
                 raise JujuError(
                     ErrorCode.STORE_ERROR,
-                    f"Another program has held {self.path} past the limit storeWaitMs.",
+                    f"Another program has kept {self.path} locked for longer than the limit"
+                    " storeWaitMs.",
                     recovery="Try again in a moment; the owner can close that program.",
                     detail={"storeIsLocked": True},
                 ) from error

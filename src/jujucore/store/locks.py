@@ -117,8 +117,8 @@ def hold(path: Path, deadline: float = 0) -> HeldLock:
 def state_is_gone() -> JujuError:
     return JujuError(
         ErrorCode.STORE_ERROR,
-        "JUJU's state folder was removed or replaced after this process had opened it. What it"
-        " knew of trust and history no longer holds, so it does nothing more.",
+        "JUJU's state folder was removed or replaced after this process had opened it. Its trust"
+        " modes and history may be out of date, so it has stopped taking calls.",
         recovery="Ask the owner to restart the JUJU server, or the client that started it.",
         detail={"stateIsGone": True},
     )

@@ -148,7 +148,10 @@ def detect(
         raise JujuError(
             ErrorCode.UNSUPPORTED_ENCODING,
             f"{path} is binary.",
-            recovery="Use read_image for a picture. read_files can be told that it is UTF-16.",
+            recovery=(
+                "Use read_image for a picture. If it is UTF-16 text, give that `encoding` to"
+                " read_files."
+            ),
             detail={"binary": True},
         )
     return TextForm("cp1252", _form_by_bom(head).bom, guessed=True)

@@ -32,8 +32,8 @@ _FEW: Final = Between(0, MOST_EXTRA_PATHS)
 
 @attrs.frozen(kw_only=True)
 class RunsCommands(Effectful):
-    allow_write: Annotated[tuple[str, ...], "Paths beyond the sandbox; asks.", _FEW] = ()
-    allow_read: Annotated[tuple[str, ...], "Likewise, only to read.", _FEW] = ()
+    allow_write: Annotated[tuple[str, ...], "More paths to write; asks.", _FEW] = ()
+    allow_read: Annotated[tuple[str, ...], "More paths to read; asks.", _FEW] = ()
 
     def on_its_terms(self, call: Call, commands: Sequence[Command]) -> tuple[Command, ...]:
         """The commands with the paths asked for, and contained if they are to run unasked."""

@@ -94,7 +94,7 @@ class Envelope:
         if self.next_cursor:
             parts.append(f"[There is more. Repeat the call with cursor: {self.next_cursor}]")
         elif self.has_untold_cut:
-            parts.append("[This answer is not whole.]")
+            parts.append("[This answer is incomplete.]")
         if self.ok:
             parts.append(render.result(self.data, self.result_type, style) or "(none)")
         return well_formed(render.joined(parts))

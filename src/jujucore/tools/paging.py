@@ -92,7 +92,10 @@ def _in_time(call: Call, scan: Scan[T], most: int | None) -> Iterator[tuple[Any,
             reached = position
         elif time.monotonic() > deadline:
             if position <= reached:
-                message = f"One line of {position.key} took past the limit scanMs of {limit:,}."
+                message = (
+                    f"One line of {position.key} took longer than"
+                    f" {call.ws.fs.limits.in_words('scan_ms')}."
+                )
                 raise JujuError(ErrorCode.TIMEOUT, message)
             call.continue_at = [*position, count]
             call.warnings.append("Time ran out before the end; nextCursor goes on from there.")

@@ -163,7 +163,7 @@ class Invocation:
             raise JujuError(
                 ErrorCode.INVALID_INPUT,
                 "`workspaceId` and `workspaceEpoch` are required, as the owner can switch folders.",
-                recovery="Pass those that this answer, or project_overview, has.",
+                recovery="Pass the values from this answer, or from project_overview.",
             )
         action = tool.action_for(args)
         self._require(tool, action, profile)

@@ -57,7 +57,9 @@ _HINTS: Final = {
     "A port seems to be in use; another job or program may hold it.": re.compile(
         r"EADDRINUSE|[Aa]ddress already in use"
     ),
-    "Something was refused permission, which may be the machine's doing.": re.compile(
+    (
+        "Something was refused permission, so the cause may be this machine and not the code."
+    ): re.compile(
         r"EACCES|EPERM|[Pp]ermission denied|Operation not permitted|Read-only file system"
     ),
 }
@@ -211,7 +213,7 @@ class Judge:
         if task.runner and task.runner not in [e.runner for e in tallies if not e.is_text]:
             yield f"{task.runner} wrote no report, so it did not run to its end."
         if job.truncated and (not task.is_alone or task.runner == "go"):
-            yield "Some of its output was not kept, past the limit spoolBytes."
+            yield "Some of its output was not kept, as it went over the limit spoolBytes."
         if not task.is_alone and (line := unknown_failure_in(output)):
             yield f"It exited 0, but printed: {line}"
         for each in tallies:

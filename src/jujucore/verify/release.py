@@ -133,7 +133,9 @@ class Gate:
                     blockers.append(Blocker(Obstacle.COMMIT_MOVED, "HEAD moved during the run."))
             found = record and verification_of(*self._runs.checked(record))
         if not found or found.status is not Verdict.PASSED:
-            unrun = "No run has passed on this commit. One starts when nothing else blocks."
+            unrun = (
+                "No run has passed on this commit. A run starts once the other blockers are fixed."
+            )
             unrun = selection.problem or unrun
             message = f"The run is {found.status}. {found.summary}" if found else unrun
             blockers.append(Blocker(Obstacle.NOT_VERIFIED, message))

@@ -111,7 +111,10 @@ class Selector:
         if source_digest:
             self.checked_fingerprint(source_digest)
         unseen = [p for p in located if p not in visible and not self._fs.locate(p).is_folder]
-        note = f"Missing, or ignored and so not in the digest: {some_of(unseen)}."
+        note = (
+            "These files are missing or ignored, so changes to them are not noticed:"
+            f" {some_of(unseen)}."
+        )
         notes = dict.fromkeys([note] if unseen else [])
         copies, started, commands = InstalledCopies(self._fs, layout), [], []
         beside = chosen if usual else []
@@ -154,7 +157,7 @@ class Selector:
     def checked_fingerprint(self, source_digest: str | None) -> Fingerprint:
         files = self._sources.now(thorough=True)
         if source_digest not in (None, files.digest):
-            message = "The files are no longer as `sourceDigest` has them. Nothing was run."
+            message = "The files have changed since `sourceDigest` was taken. Nothing was run."
             raise JujuError(ErrorCode.FILE_CHANGED, message, recovery="Plan again.")
         return files
 

@@ -81,7 +81,9 @@ def _verdict(
     if any(task.evidence is Evidence.TEXT for task in tasks):
         notes.append("The counts are read from text output.")
     if commands := [task.task_id for task in tasks if task.kind is TaskKind.COMMAND]:
-        notes.append(f"{some_of(commands)} passed as a command, which shows no test to have run.")
+        notes.append(
+            f"{some_of(commands)} passed as a command, which does not show that any test ran."
+        )
     return Verdict.PASSED, " ".join(notes)
 
 

@@ -79,8 +79,10 @@ def fetch_following(url: str, reach: AddressPolicy, limits: Limits, deadline: fl
 
 
 def out_of_time(url: str, limits: Limits) -> JujuError:
-    message = f"{clipped(url)} took past the limit fetchMs of {limits.fetch_ms:,}."
-    return JujuError(ErrorCode.TIMEOUT, message, recovery="Try later, or another address.")
+    message = f"Fetching {clipped(url)} took longer than {limits.in_words('fetch_ms')}."
+    return JujuError(
+        ErrorCode.TIMEOUT, message, recovery="Try again later, or use another address."
+    )
 
 
 def _get(

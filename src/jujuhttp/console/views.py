@@ -31,7 +31,7 @@ def parsed(given: Mapping[str, Any], kind: type[_T]) -> _T:
 
 def named(table: Mapping[str, Callable[[], object]], name: str) -> Callable[[], object]:
     if name not in table:
-        raise JujuError(ErrorCode.NOT_FOUND, "The console has no such thing.")
+        raise JujuError(ErrorCode.NOT_FOUND, "The console has no such page or item.")
     return table[name]
 
 

@@ -31,7 +31,7 @@ def test_cells_are_shown_with_their_outputs_summarised(project, tools):
     cells = [code(["a\n", "b"], picture, id="x"), words, code([], stream, error)]
     project.write({"a.ipynb": notebook(*cells), "b.txt": "plain\n"})
     assert shown(tools).split("\n") == [
-        *("# %% cell 1, id x (code)", "a", "b", "#> [image/png, 240 kB]"),
+        *("# %% cell 1, id x (code)", "a", "b", "#> [image/png, 234 KiB]"),
         *("# %% cell 2 (markdown)", "# Größe", "#> attachment: p.png"),
         *("# %% cell 3 (code)", "#> 0", "#> 1", "#> 2", "#> 3", "#> 4", "#> (91 more lines)"),
         *("#> 96", "#> 97", "#> 98", "#> 99", "#> KeyError: 'k'", ""),

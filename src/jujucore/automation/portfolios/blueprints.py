@@ -89,7 +89,9 @@ def checked(blueprint: Blueprint, limits: Limits) -> Blueprint:
     except Mismatch as mismatch:
         raise invalid(str(mismatch)) from None
     limits.check("portfolio_steps", len(blueprint.steps), "The number of steps")
-    limits.check("portfolio_bytes", len(compact_json(to_wire(blueprint)).encode()), "Its size")
+    limits.check(
+        "portfolio_bytes", len(compact_json(to_wire(blueprint)).encode()), "The portfolio's size"
+    )
     everywhere = [place for step in blueprint.steps for place in step.places]
     steps: dict[str, Step] = {}
     for step in blueprint.steps:

@@ -96,7 +96,10 @@ def _draft(work: PortfolioRun, step: Step, ws: Workspace) -> Draft:
     if (pins := work.proposal.pins) is not None:
         named = pins[step.id][ws.workspace_id].launch_files
         if others := [path for path in ws.changes.launch_files_in(draft) if path not in named]:
-            message = f"The approval did not name {some_of(others)}, from which programs start."
+            message = (
+                f"The approval did not name {some_of(others)}, from which editors and clients"
+                " start programs."
+            )
             raise JujuError(ErrorCode.FORBIDDEN, message)
     return draft
 

@@ -42,7 +42,11 @@ def load(file: Path, installation: Installation) -> Blueprint:
     def id_of(typed: str) -> str:
         if not (folder := located(typed)).is_dir():
             message = f"{file} names the workspace {typed!r}, but there is no folder {folder}."
-            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Paths start at the file.")
+            raise JujuError(
+                ErrorCode.NOT_FOUND,
+                message,
+                recovery="Write paths relative to the portfolio file's folder.",
+            )
         with WorkspaceFS(folder, settings=settings, config_dir=installation.folder) as fs:
             return installation.register(fs.root)
 

@@ -81,7 +81,7 @@ class Portfolios(PortfolioQueries):
         mandate = self._reach.mandate(by, profile, places)
         proposal, preview = tried(blueprint, mandate, self._reach, binds=True)
         home = workspace_id or blueprint.steps[0].places[0]
-        reason = "a portfolio runs all of its steps with nobody there"
+        reason = "a portfolio runs all of its steps unattended"
         if names := some_of(proposal.launch_files):
             reason += f", and editors and clients start programs from {names}"
         with installation.store.transaction(durable=True):
@@ -154,7 +154,7 @@ class Portfolios(PortfolioQueries):
 
         def move(portfolio: Portfolio) -> Portfolio:
             if portfolio != seen:
-                raise JujuError(ErrorCode.BUSY, f"{portfolio_id} has just moved on.")
+                raise JujuError(ErrorCode.BUSY, f"{portfolio_id} has just changed its state.")
             self._note(choice, portfolio_id)
             return resumed(answered)
 

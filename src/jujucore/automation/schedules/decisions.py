@@ -57,13 +57,18 @@ def decide(
     if obstacle:
         return obstacle
     if now < progress.backoff_until:
-        return skip(Reason.BACKOFF, f"It backs off until {time_name(progress.backoff_until)}.")
+        return skip(
+            Reason.BACKOFF, f"After a failure, it waits until {time_name(progress.backoff_until)}."
+        )
     if spec.cooldown_ms and progress.starts:
         cool_at = progress.starts[-1] + spec.cooldown_ms / 1000
         if now < cool_at:
-            return skip(Reason.COOLDOWN, f"It cools down until {time_name(cool_at)}.")
+            return skip(Reason.COOLDOWN, f"Its cooldown lasts until {time_name(cool_at)}.")
     if len(_within_a_day(progress.starts, now)) >= spec.daily_budget:
-        return skip(Reason.BUDGET, f"It has had its {spec.daily_budget} of the last 24 hours.")
+        return skip(
+            Reason.BUDGET,
+            f"It has used its daily budget of {spec.daily_budget} in the last 24 hours.",
+        )
     return (
         SlotDecision(RunStatus.SHADOW, "It would have run.")
         if is_shadow

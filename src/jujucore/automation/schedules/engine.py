@@ -226,7 +226,8 @@ class Engine:
             progress = slot.then or progress
             if slot.missed is not None:
                 summary = (
-                    f"Nothing took it in time, nor any other before {triggers.time_name(now)}."
+                    "No scheduler started this run in time, nor any other run before"
+                    f" {triggers.time_name(now)}."
                 )
                 decided.append((triggers.time_name(slot.missed), skip(Reason.MISSED, summary)))
             if slot.name:

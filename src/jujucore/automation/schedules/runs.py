@@ -119,7 +119,7 @@ class ScheduleRuns:
             yield
         except JujuError as error:
             if error.code not in (ErrorCode.BUSY, ErrorCode.STORE_ERROR):
-                summary = f"Its end could not be seen. {error.message}"
+                summary = f"How it ended is unknown. {error.message}"
                 self._end(record, run, RunOutcome(RunStatus.UNCERTAIN, summary, error.code))
             raise
 
@@ -173,7 +173,7 @@ class ScheduleRuns:
                     f"The schedule {name!r} has paused after {so_many} in a row.",
                     blockers=[run.summary],
                     next_steps=[
-                        f"Mend the cause. `juju schedule promote {finding_id}` makes it a todo.",
+                        f"Fix the cause. `juju schedule promote {finding_id}` makes it a todo.",
                         f"The owner can then run `juju schedule resume {schedule_id}`.",
                     ],
                     by=record.terms.principal,

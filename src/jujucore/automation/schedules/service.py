@@ -223,7 +223,7 @@ class Schedules:
         return ws
 
     def _doubts(self, terms: Terms, ws: Workspace) -> Iterator[str]:
-        start = f"As things stand, each slot in {ws.workspace_id} would be skipped."
+        start = f"As things stand, each run in {ws.workspace_id} would be skipped."
         try:
             with self._reach.enter(terms.mandate, ws.workspace_id, Action.EXECUTE):
                 if lacking := work.lacking_sandbox(ws):

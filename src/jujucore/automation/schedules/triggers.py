@@ -69,7 +69,9 @@ def _zone(spec: ScheduleSpec) -> tzinfo:
         return ZoneInfo(spec.time_zone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         message = f"{spec.time_zone!r} is not a time zone that this machine knows."
-        recovery = "Write one such as Europe/Oslo. If it knows none, install its package tzdata."
+        recovery = (
+            "Use a name such as Europe/Oslo. If no name works, install the system package tzdata."
+        )
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery=recovery) from None
 
 

@@ -19,14 +19,13 @@ from jujucore.automation.tasks import (
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import digest_of
 from jujucore.jobs import Command, Job, JobStatus, Priority
-from jujucore.messages import counted, some_of
+from jujucore.messages import counted, duration_in_words, some_of
 from jujucore.policy import Principal
 from jujucore.verify import TaskChoice, TaskSelection, Verdict
 from jujucore.workspace import Workspace
 
 _STOPPED: Final = "It was stopped before its end."
 
-_UNITS: Final = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 _CAUTION: Final = (
     "Whoever can edit the project can change what a recipe does. A changed recipe pauses the"
     " schedule; a change to the scripts and code that it runs does not.\n"
@@ -116,7 +115,10 @@ def ending(ws: Workspace, run: Run) -> RunOutcome | None:
 
 
 def uncertain() -> RunOutcome:
-    summary = "Its process ended before it did, so how far it got is unknown. It is not repeated."
+    summary = (
+        "The process that started this run ended first, so how far the run got is unknown. It is"
+        " not repeated."
+    )
     return RunOutcome(RunStatus.UNCERTAIN, summary, "uncertain")
 
 
@@ -149,7 +151,7 @@ def _of_verification(ws: Workspace, verification_id: str) -> RunOutcome | None:
 
 def when(spec: ScheduleSpec) -> str:
     if spec.every_ms:
-        return f"every {_span(spec.every_ms)}"
+        return f"every {duration_in_words(spec.every_ms)}"
     if spec.cron or spec.dates:
         return f"at {spec.cron or ', '.join(spec.dates)} ({spec.time_zone})"
     if spec.watch:
@@ -174,7 +176,8 @@ def approval_text(
         yield f"It runs unattended as {principal}, and only in a full sandbox."
         yield (
             f"In each workspace: at most {counted(spec.daily_budget, 'start')} in 24 hours;"
-            f" cooldown {_span(spec.cooldown_ms)}; backoff from {_span(spec.backoff_ms)};"
+            f" cooldown {duration_in_words(spec.cooldown_ms)}; backoff from"
+            f" {duration_in_words(spec.backoff_ms)};"
             f" a pause after {counted(spec.max_failures, 'failure')} in a row;"
             f" {'never' if spec.require_clean else 'also'} with uncommitted work."
         )
@@ -182,13 +185,8 @@ def approval_text(
         for ws, work in works:
             for task, command in zip(work.tasks, work.commands, strict=True):
                 yield f"\nIn {str(ws.root)!r} ({ws.workspace_id}):"
-                longest = _span(command.timeout_ms)
+                longest = duration_in_words(command.timeout_ms)
                 yield f"{task.task_id}, recipe {task.recipe_digest}, for {longest} at most"
                 yield command.review().rstrip("\n")
 
     return "\n".join(lines()) + "\n"
-
-
-def _span(ms: int) -> str:
-    unit = next(unit for unit, size in _UNITS.items() if ms % size == 0)
-    return f"{ms // _UNITS[unit]}{unit}" if ms else "0s"

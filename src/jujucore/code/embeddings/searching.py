@@ -135,7 +135,10 @@ class Embeddings:
             if time.monotonic() > deadline:
                 break
         lacking = len(self._due(catalogue)) + catalogue.pending
-        note = f"No vectors yet for {counted(lacking, 'file')}; index_embeddings makes them."
+        note = (
+            f"There are no embeddings yet for {counted(lacking, 'file')}; index_embeddings makes"
+            " them."
+        )
         best = heapq.nlargest(most, self._scored(catalogue, query), key=lambda each: each[0])
         found = tuple(filter(None, (self._passage(*each) for each in best)))
         warnings = (*catalogue.warnings, note) if lacking else catalogue.warnings

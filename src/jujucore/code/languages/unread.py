@@ -52,7 +52,11 @@ def unread_note(unread: Sequence[str]) -> tuple[str, ...]:
     """The warning about these files. It names one of each kind first."""
     firsts = {splitext(path)[1]: path for path in reversed(unread)}.values()
     ordered = list(dict.fromkeys([*sorted(firsts), *unread]))
-    return (f"Not read, as JUJU has no grammar for them: {some_of(ordered)}.",) if unread else ()
+    return (
+        (f"These files were not read, as JUJU has no grammar for them: {some_of(ordered)}.",)
+        if unread
+        else ()
+    )
 
 
 def _is_script_name(name: str) -> bool:

@@ -76,7 +76,7 @@ class _Importers:
         if places := self._places(broken):
             note = f"The move breaks the imports at {places}."
             if any(self._indexed[p].language.family in _REWRITERS for p in broken if broken[p]):
-                note += " With `updateImports`, move_path mends them as it moves."
+                note += " With `updateImports`, move_path updates them as it moves."
             notes.insert(0, note)
         return notes
 
@@ -136,7 +136,10 @@ class _Importers:
         if catalogue.pending:
             notes.append(f"{counted(catalogue.pending, 'file')} were not searched for importers.")
         if catalogue.skipped and not self._moves.keys().isdisjoint(self._indexed):
-            notes.append(f"Not searched for importers: {some_of(sorted(catalogue.skipped))}.")
+            notes.append(
+                "These files were not searched for importers:"
+                f" {some_of(sorted(catalogue.skipped))}."
+            )
         return notes
 
 

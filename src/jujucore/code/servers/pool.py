@@ -79,8 +79,11 @@ class Servers:
             message = f"The language server {spec.name} ended, or did not keep to the protocol."
             raise JujuError(ErrorCode.IO_ERROR, message, recovery="Use search_code.") from None
         except TimeoutError:
-            message = f"{spec.name} ran past the limit languageServerMs of {limit:,}."
-            recovery = "It starts afresh with the next call."
+            message = (
+                f"{spec.name} did not answer within"
+                f" {self._fs.limits.in_words('language_server_ms')}."
+            )
+            recovery = "Try again. The next call restarts the language server."
             raise JujuError(ErrorCode.TIMEOUT, message, recovery=recovery) from None
         except ResponseError as error:
             said = clipped(str(error).replace(f"{self._fs.root}/", ""), 300)

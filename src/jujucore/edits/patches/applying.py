@@ -177,7 +177,7 @@ class _Patcher:
             # Only git's ids show a cut that falls between two hunks.
             is_gits = is_last and is_id_of(section.old_blob, self._overlay.read(path))
             if is_gits and section.new_blob.strip("0") and not is_id_of(section.new_blob, new):
-                sign = f"{path} does not come out as its `index` line says"
+                sign = f"{path} does not match the hash in its `index` line after patching"
                 raise cut_off(sign, "leave that line out")
             self._overlay.write(path, new)
         return path

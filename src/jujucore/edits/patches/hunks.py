@@ -50,7 +50,10 @@ def edits_for(
         if _is_cut_off(hunk, lines, placed.at):
             raise short_of_its_counts(document.path, hunk)
         if placed.difference:
-            warnings.append(f"{document.path}, hunk {number}, fits but for {placed.difference}.")
+            warnings.append(
+                f"{document.path}, hunk {number}, was applied although it differs in"
+                f" {placed.difference}."
+            )
         if hunk.heading and hunk.start is None and not hunk.anchors:
             warnings.append(
                 f"{document.path} has no line {clipped(hunk.heading)!r}, so hunk {number} went by"

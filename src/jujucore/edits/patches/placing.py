@@ -87,8 +87,8 @@ class Placer:
 
     def _place(self, hunk: Hunk, number: int) -> Placed:
         if time.monotonic() > self._deadline:
-            message = f"Placing the hunks of {self._path} took past the limit scanMs."
-            raise JujuError(ErrorCode.TIMEOUT, message, recovery="Give them line numbers.")
+            message = f"Placing the hunks of {self._path} took longer than the limit scanMs."
+            raise JujuError(ErrorCode.TIMEOUT, message, recovery="Give the hunks line numbers.")
         try:
             placed = self._with_context(hunk, number) if hunk.old else self._addition(hunk, number)
             self._check_below_heading(placed)
@@ -170,7 +170,9 @@ class Placer:
             if scope.anchors is not None:
                 places = first_after(scope.anchors, places, only=difference is not None)
             if len(places) > 1 and difference is not None:
-                raise failed(f"it fits only but for {difference}, and {_in_several(places)}.")
+                raise failed(
+                    f"it fits only if one ignores {difference}, and {_in_several(places)}."
+                )
             if places:
                 at = self._only(hunk, places)
                 self._check_no_rival(hunk, at, scope.anchors)

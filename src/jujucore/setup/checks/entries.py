@@ -27,7 +27,9 @@ def clients(ws: Workspace | None, state: Path) -> Iterator[Result]:
     if working := [result.detail for result in found if result.health is Health.OK]:
         yield Result(Health.OK, ", ".join(dict.fromkeys(working)))
     elif not found:
-        yield Result(Health.OFF, "None starts JUJU here.", "`juju install CLIENT` sets one up.")
+        yield Result(
+            Health.OFF, "No client starts JUJU here.", "`juju install CLIENT` sets one up."
+        )
 
 
 def _in_file(
@@ -67,7 +69,10 @@ def _in_file(
         elif is_elsewhere:
             continue
         elif (other := state_folder_of(entry)) and other != state:
-            detail = f"{client.title} uses the state folder {other}, so `juju approve` misses it."
+            detail = (
+                f"{client.title} uses the state folder {other}, so `juju approve` does not see its"
+                " requests."
+            )
             yield Result(Health.WARNING, detail, mend)
         else:
             yield Result(Health.OK, client.title)

@@ -48,7 +48,7 @@ def failures(ws: Workspace | None, state: Path) -> Iterator[Result]:
         title = CLIENTS[key].title if key in CLIENTS else key or "A client"
         count = f" {len(older) + 1} times, last" if older else ""
         detail = f"{title}: recording failed{count} at {_shown(newest.time)}: {newest.message}"
-        yield Result(Health.WARNING, detail, "Mend that cause. `juju timeline` shows the gap.")
+        yield Result(Health.WARNING, detail, "Fix that cause. `juju timeline` shows the gap.")
 
 
 def _is_in(folder: str, ws: Workspace) -> bool:

@@ -38,10 +38,10 @@ def sandbox(settings: Settings) -> Iterator[Result]:
         mend = "Check `sandboxWritable`, `sandboxHidden` and `jobPath` with `juju config`."
         yield Result(Health.FAULT, f"A trial command did not run under {job.sandbox}. {said}", mend)
     elif settings.sandbox == SandboxMode.OFF:
-        detail = "It is off: commands have all of your rights."
+        detail = "The sandbox is off: commands have all of your rights."
         yield Result(Health.WARNING, detail, "Run: juju config unset sandbox")
     elif job.sandbox == Backend.NONE:
-        detail = f"None works: commands have all of your rights.{cause}"
+        detail = f"No sandbox works: commands have all of your rights.{cause}"
         yield Result(Health.WARNING, detail, get_sandbox)
     elif has_left:
         detail = f"A trial command got out of its workspace under {job.sandbox}."

@@ -22,7 +22,11 @@ def workspace(ws: Workspace) -> Iterator[Result]:
     if notice := ws.installation.adoptions.notice(ws.root):
         yield Result(Health.OFF, notice, "Only if it is the same project, run: juju adopt")
     if not os.access(ws.root, os.W_OK):
-        yield Result(Health.WARNING, "You cannot write there.", "Mend its permissions to edit.")
+        yield Result(
+            Health.WARNING,
+            "You cannot write there.",
+            "Fix the folder's permissions so that JUJU can edit it.",
+        )
 
 
 def recovery(installation: Installation, ws: Workspace | None) -> Iterator[Result]:
@@ -35,7 +39,8 @@ def recovery(installation: Installation, ws: Workspace | None) -> Iterator[Resul
     for root, found in waiting:
         where = "" if ws and root == ws.root else f" --root {shlex.quote(str(root))}"
         detail = (
-            f"{found.changeset_id} was cut off in {root}, which takes no changes until settled."
+            f"{found.changeset_id} was interrupted in {root}, so nothing can be changed there"
+            " until it is recovered."
         )
         yield Result(Health.FAULT, detail, f"Run: juju recover{where}")
     if not waiting:

@@ -26,7 +26,7 @@ def running(live: Sequence[LiveServer]) -> Iterator[Result]:
             yield Result(Health.WARNING, detail, "If it is suspended, resume it.")
         elif (version := server.status.version) != __version__:
             detail = (
-                f"The one in {server.status.root} is {version}, but {__version__} is installed."
+                f"The server in {server.status.root} is {version}, but {__version__} is installed."
             )
             yield Result(Health.WARNING, detail, "Restart it.")
 
@@ -39,7 +39,7 @@ def ports(wanted: tuple[int, int], state_folder: Path) -> Iterator[Result]:
         elif (cause := _why_not_free(port)) is None:
             fine.append(f"{port} is free")
         else:
-            mend = f"To serve HTTP, give `juju start` another with {option}."
+            mend = f"To serve HTTP, give `juju start` another port with {option}."
             yield Result(Health.WARNING, f"{port} {cause}.", mend)
     if fine:
         yield Result(Health.OK, ", ".join(fine))
@@ -56,7 +56,9 @@ def public_urls(installation: Installation, live: Sequence[LiveServer]) -> Itera
         detail = f"No server is running for {saved}, so it cannot be checked."
         yield Result(Health.WARNING, detail, "Start `juju` and the tunnel, and run this again.")
     else:
-        yield Result(Health.OFF, "None is set, so only clients on this machine can connect.")
+        yield Result(
+            Health.OFF, "No public URL is set, so only clients on this machine can connect."
+        )
 
 
 def _why_not_free(port: int) -> str | None:
@@ -84,7 +86,7 @@ def _metadata(url: str, key_id: str) -> Result:
     match keys:
         case [{"kid": found}] if found == key_id:
             return Result(Health.OK, f"{url} leads to this JUJU")
-    return Result(Health.FAULT, f"{url} leads to another server than this JUJU.", _POINT_IT)
+    return Result(Health.FAULT, f"{url} leads to a server other than this JUJU.", _POINT_IT)
 
 
 def _document(url: str, name: str) -> dict[str, Any]:
@@ -95,5 +97,5 @@ def _document(url: str, name: str) -> dict[str, Any]:
     except ValueError:
         found = None
     if not isinstance(found, dict):
-        raise JujuError(ErrorCode.IO_ERROR, f"{url} answers with something else than its {name}.")
+        raise JujuError(ErrorCode.IO_ERROR, f"{url} answers with something other than its {name}.")
     return found

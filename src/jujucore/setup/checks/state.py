@@ -14,7 +14,7 @@ from jujucore.config import Settings, machine
 from jujucore.config.limits import MIB
 from jujucore.config.settings import SETTINGS_FILE
 from jujucore.installation import STORE_FILE, Installation
-from jujucore.messages import counted, did_you_mean, near_names, some_of
+from jujucore.messages import counted, did_you_mean, near_names, size_in_words, some_of
 from jujucore.setup.findings import Health, Result
 
 _LITTLE_SPACE: Final = 200 * MIB
@@ -39,8 +39,8 @@ def folder(path: Path) -> Iterator[Result]:
         mend = f"Run: chmod 600 {shlex.quote(str(file))}"
         yield Result(Health.WARNING, f"{file.name} has mode {mode:o}.", mend)
     if (free := shutil.disk_usage(path).free) < _LITTLE_SPACE:
-        mend = "Free some space: a change that cannot be journaled is refused."
-        yield Result(Health.WARNING, f"Its disk has {free // MIB} MiB left.", mend)
+        mend = "Free some space. JUJU refuses a change that it has no room to record."
+        yield Result(Health.WARNING, f"Its disk has {size_in_words(free)} left.", mend)
 
 
 def settings(loaded: Settings, path: Path) -> Iterator[Result]:
@@ -61,8 +61,8 @@ def settings(loaded: Settings, path: Path) -> Iterator[Result]:
 
 def store(installation: Installation) -> Iterator[Result]:
     version = installation.store.check_whole()
-    size = installation.store.path.stat().st_size / MIB
-    yield Result(Health.OK, f"format {version}, {size:,.1f} MiB, sound")
+    size = size_in_words(installation.store.path.stat().st_size)
+    yield Result(Health.OK, f"format {version}, {size}, sound")
 
 
 def signing_key(installation: Installation) -> Iterator[Result]:

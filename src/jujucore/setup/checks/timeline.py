@@ -33,14 +33,17 @@ def history(ws: Workspace) -> Iterator[Result]:
         yield Result(Health.FAULT, detail, mend)
     if report.linked:
         detail = (
-            f"Past the quota: {some_of(report.linked)}. They survive being deleted, but unless the"
-            " disk has clones they are not protected from being overwritten."
+            f"These files do not fit the history's quota: {some_of(report.linked)}. They can be"
+            " restored if deleted, but not if overwritten, unless the file system can clone files."
         )
         yield Result(Health.WARNING, detail, _MORE_ROOM)
     by_reason = sorted(report.unprotected, key=lambda each: each.reason)
     for reason, group in groupby(by_reason, key=lambda each: each.reason):
         detail = f"Not protected: {some_of([each.path for each in group])} ({reason})."
-        mend = "Mend that, or name what needs no history in neverRecordGlobs."
+        mend = "Fix that, or list the paths that need no history in neverRecordGlobs."
         yield Result(Health.WARNING, detail, _MORE_ROOM if "room" in reason else mend)
     if globs := ws.installation.settings.never_record_globs:
-        yield Result(Health.OFF, f"Not protected, as neverRecordGlobs says: {some_of(globs)}.")
+        yield Result(
+            Health.OFF,
+            f"These paths are not recorded, because of neverRecordGlobs: {some_of(globs)}.",
+        )

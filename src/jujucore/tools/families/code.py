@@ -77,7 +77,7 @@ def definition(call: Call, args: Locate) -> Locations:
 
 @tool(Gateway.CODE, Action.READ, waits=True)
 def references(call: Call, args: Locate) -> Locations:
-    """Find a name's declaration and uses, by meaning. Dynamic uses need search_code."""
+    """Find a name's declaration and its real uses. Dynamic uses need search_code."""
     found = call.ws.code.references(call.path(args.file), args.symbol, args.line, args.column)
     return attrs.evolve(found, locations=page_of_list(call, found.locations))
 
@@ -129,8 +129,8 @@ class AnalyzeImpact(Paged):
 
 @tool(Gateway.CODE, Action.READ, waits=True)
 def analyze_impact(call: Call, args: AnalyzeImpact) -> Impact:
-    """Find what imports some files, directly or not, and the tests among that. Static imports
-    only: no reason to skip other tests."""
+    """Find what imports some files, directly or not, and the tests among that. It sees only
+    static imports, so run all tests."""
     found = call.ws.code.analyze_impact(
         [call.path(file) for file in args.files],
         max_results=args.max_results,

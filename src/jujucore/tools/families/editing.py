@@ -124,7 +124,7 @@ def delete_path(call: Call, args: DeletePath) -> Prepared[Changed]:
 class MovePath(Editing):
     path: str
     destination: Annotated[str, "The whole new path, which must not exist."]
-    update_imports: Annotated[bool, "Mend imports too, in Python, JS and TS."] = False
+    update_imports: Annotated[bool, "Fix imports too, in Python, JS and TS."] = False
 
 
 @tool(Gateway.EDIT, Action.MUTATE)
@@ -164,9 +164,9 @@ class ReplaceEverywhere(Editing):
     regex: Annotated[bool, "Python syntax, on whole files; ^ and $ match at each line."] = False
     path: Annotated[str, "A folder or file; default the root."] = ROOT
     glob: Annotated[str | None, "Only these files, such as *.py or src/**."] = None
-    expected_count: Annotated[int | None, "The total, or nothing changes.", Between(1)] = None
+    expected_count: Annotated[int | None, "Refuses any other total.", Between(1)] = None
     include_ignored: Annotated[bool, "Also git-ignored files and node_modules."] = False
-    encoding: Annotated[str | None, "Of files that are not UTF-8."] = None
+    encoding: Annotated[str | None, "For files that are not UTF-8."] = None
 
 
 @tool(Gateway.EDIT, Action.MUTATE)
@@ -211,7 +211,7 @@ class ApplyChanges(Effectful):
 
 @tool(Gateway.EDIT, Action.MUTATE)
 def apply_changes(call: Call, args: ApplyChanges) -> Prepared[Changed]:
-    """Apply a plan: all of it, once, or nothing if any of its files has changed."""
+    """Apply a whole plan once. If any of its files has changed, nothing is written."""
     draft = call.ws.changes.draft_of_plan(args.plan_id, args.plan_hash, by=call.principal)
     return _to_apply(call, draft, was_shown=True)
 
@@ -225,8 +225,8 @@ class RollbackChanges(Effectful):
 
 @tool(Gateway.EDIT, Action.MUTATE)
 def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
-    """Undo a changeset, by a new one. Refused whole if any of its files has changed since, so undo
-    the newest first, or merge."""
+    """Undo a changeset. It is refused if any of its files has changed since, so undo the newest
+    first, or pass `merge`."""
     call.mask_past_secrets()
     draft = call.ws.changes.draft_undo(args.changeset_id, merge=args.merge, paths=args.paths)
     return _to_apply(call, draft)

@@ -75,7 +75,7 @@ class JobOutput(OfJob):
 
 @tool(Gateway.JOBS, Action.READ)
 def job_output(call: Call, args: JobOutput) -> Output:
-    """Read a job's output from an offset on. Of a very long one the middle is dropped, up to
+    """Read a job's output from an offset on. Very long output loses its middle, up to
     truncatedBeforeOffset."""
     most = max(call.room, 64)
     while True:

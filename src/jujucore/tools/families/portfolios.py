@@ -53,8 +53,8 @@ class PortfolioList:
 
 @tool(Gateway.AUTOMATION, Action.READ, waits=True, feature=Feature.AUTOMATION)
 def portfolio_status(call: Call, args: AskPortfolio) -> PortfolioList:
-    """See how a portfolio and its steps stand. `paused` needs the owner; `partial` means that only
-    some of its work stands."""
+    """Get a portfolio's status, by step. `paused` needs the owner; `partial` means that only
+    some changes remain."""
     portfolios, by = call.host.portfolios, call.principal
     if args.portfolio_id is None:
         if args.wait_ms:
@@ -75,7 +75,7 @@ class CancelPortfolio(Effectful):
 
 @tool(Gateway.AUTOMATION, Action.CANCEL, waits=True, feature=Feature.AUTOMATION)
 def portfolio_cancel(call: Call, args: CancelPortfolio) -> Prepared[Portfolio]:
-    """Stop a portfolio of yours and end its jobs. It is rolled back if it declares so."""
+    """Stop a portfolio of yours and end its jobs. It rolls back if set to on failure."""
     portfolios, by = call.host.portfolios, call.principal
     portfolio_id = portfolios.get(args.portfolio_id, by=by).portfolio_id
 

@@ -99,7 +99,7 @@ def run_task(call: Call, args: RunTask) -> Prepared[Job]:
 @attrs.frozen(kw_only=True)
 class RunCommands(Running):
     commands: Annotated[tuple[str, ...], "Each as for run_command.", Between(1, 32)]
-    parallel: Annotated[bool, "All at once, in place of in turn."] = False
+    parallel: Annotated[bool, "Run them all at once."] = False
 
 
 @attrs.frozen

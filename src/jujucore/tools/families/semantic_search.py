@@ -31,7 +31,7 @@ def semantic_search(call: Call, args: SemanticSearch) -> Passages:
 
 @attrs.frozen(kw_only=True)
 class IndexEmbeddings(Bounded):
-    background: Annotated[bool, "false waits for up to 50 s."] = True
+    background: Annotated[bool, "false waits for up to 50 seconds."] = True
 
 
 @tool(Gateway.CODE, Action.READ, waits=True, feature=Feature.SEMANTIC, is_unfinished=lambda _: True)

@@ -94,7 +94,7 @@ class Rewind(Effectful):
 
 @tool(Gateway.EDIT, Action.MUTATE, waits=True)
 def rewind(call: Call, args: Rewind) -> Prepared[Rewound]:
-    """Make the project as it was at a point, with ignored files and git. Rewinding to undoPointId
+    """Restore the project to a point, with ignored files and git. Rewinding to undoPointId
     takes that back. Taking back others' work asks the owner."""
     changes, rewinding = call.ws.changes, call.ws.timeline.rewinding
     with changes.exclusive(for_reading=args.dry_run):

@@ -84,7 +84,7 @@ def _run_has_failed(arguments: Mapping[str, Any], data: Mapping[str, Any]) -> bo
 def verify_changes(call: Call, args: VerifyChanges) -> Prepared[Verification]:
     """Run the project's tests, or any command, and get a verdict with each failure's line.
     Only `passed` means that tests ran, none failed, and no file has changed since. plan runs
-    nothing, and names the tests nearest to `files`. report says how a run stands now."""
+    nothing, and names the tests nearest to `files`. report says if a run still holds."""
     verify, by, files = call.ws.verify, call.principal, [call.path(file) for file in args.files]
     _check_fits_mode(args)
 

@@ -41,7 +41,7 @@ class Move:
     ref: Annotated[str | None, "The element, such as e7."] = None
     role: Annotated[str | None, "With name, instead of ref."] = None
     name: str | None = None
-    nth: Annotated[int | None, "Among several such, from 1.", Between(1)] = None
+    nth: Annotated[int | None, "Which match, from 1.", Between(1)] = None
     text: Annotated[str | None, "To fill in, select or wait for."] = attrs.field(
         default=None, repr=False
     )

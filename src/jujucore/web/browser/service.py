@@ -94,7 +94,9 @@ class Browser:
 
         async def work(driver: "PageDriver") -> Observation:
             allowed = session.proxy.allowed | {origin}
-            self._limits.check("browser_origins", len(allowed - reach.listed), "The origins' count")
+            self._limits.check(
+                "browser_origins", len(allowed - reach.listed), "The number of origins"
+            )
             session.proxy.allowed = allowed
             await driver.open(url, width, height)
             return await driver.observe(screenshot=screenshot)
@@ -136,7 +138,7 @@ class Browser:
                 is_secret = await driver.is_password(field.ref)
                 is_secret |= is_named_like_a_password(field.name)
             if is_secret and is_character:
-                message = "A password is not spelled out by keys, which would show it."
+                message = "A password cannot be entered key by key, because that would reveal it."
                 raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Use `type`.")
             description = _described(whole, element, is_secret, driver.shown(here))
             return PreparedMove(observation_id, whole, element, is_secret, description)
@@ -194,7 +196,10 @@ class Browser:
     def _session(self, by: Principal) -> "BrowserSession":
         session = self._client(by).session
         if not (session and session.is_open):
-            message = "No browser is open. One ends with its process, and when it lies idle."
+            message = (
+                "No browser is open. A browser closes when its server stops, or when it has been"
+                " idle for a while."
+            )
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Call browser_open.")
         return session
 

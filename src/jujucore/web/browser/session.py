@@ -151,7 +151,7 @@ class BrowserSession:
 
     async def _step(self, work: Callable[[PageDriver], Awaitable[T]], driver: PageDriver) -> T:
         if self._step_lock.locked():
-            raise JujuError(ErrorCode.BUSY, "The browser is still at another step.")
+            raise JujuError(ErrorCode.BUSY, "The browser is still busy with another step.")
         limit = self._limits.browser_step_ms
         try:
             async with self._step_lock, asyncio.timeout(limit / 1000):
@@ -162,7 +162,7 @@ class BrowserSession:
         except TimeoutError:
             self._ending.set()
             message = (
-                f"The page did not answer within the limit browserStepMs of {limit:,}, so the"
+                f"The page did not answer within {self._limits.in_words('browser_step_ms')}, so the"
                 " browser was closed. A script may be looping."
             )
             raise JujuError(ErrorCode.TIMEOUT, message, recovery=_REOPEN) from None

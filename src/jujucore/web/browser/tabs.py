@@ -114,8 +114,8 @@ class Tabs:
 
     async def _on_page(self, page: Page) -> None:
         if page not in self.pages:
-            limit = self._limits.browser_pages
-            self.failures.add(f"A pop-up was closed, past the limit browserPages of {limit}.")
+            limit = self._limits.in_words("browser_pages")
+            self.failures.add(f"A pop-up was closed, as the number of pages is at {limit}.")
             with suppress(Error):
                 await page.close()
             return

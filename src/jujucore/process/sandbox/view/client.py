@@ -141,7 +141,8 @@ class ClientView:
                 self._add_project(place)
         table.hidden_dependencies += hidden
         table.warnings += (
-            f"The sandbox hid {path}, which a manifest has newly named. The next command asks."
+            f"The sandbox hid {path}, which a manifest has newly named. The next command will ask"
+            " the owner for access to it."
             for path in sorted(hidden)
         )
 
