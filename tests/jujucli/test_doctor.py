@@ -119,7 +119,7 @@ def test_what_another_user_has_left_is_a_fault_and_nothing_is_made_there(project
     assert not (project.state / "temp").exists()
 
 
-@pytest.mark.parametrize(("name", "said"), [("file", "not a folder"), ("", "other things live")])
+@pytest.mark.parametrize(("name", "said"), [("file", "not a folder"), ("", "holds other files")])
 def test_a_state_folder_that_cannot_be_one_is_a_finding(project, home, monkeypatch, name, said):
     (home / "file").touch()
     monkeypatch.setenv("JUJU_CONFIG_DIR", str(home / name))
@@ -186,7 +186,7 @@ def test_the_sandbox_is_judged_by_what_a_command_can_do(project, tmp_path, monke
     (off,) = programs.sandbox(Settings(sandbox="off"))
 
     assert (leaky.health, "got out" in leaky.detail) == ("fault", True)
-    assert (off.health, "It is off" in off.detail) == ("warning", True)
+    assert (off.health, "The sandbox is off" in off.detail) == ("warning", True)
 
 
 def test_a_changed_remote_is_reported_until_it_is_accepted(project):
@@ -242,14 +242,14 @@ def test_the_public_url_must_lead_to_this_juju(project, tls):
 
         with Installation(project.base / "another") as installation:
             (other,) = servers.public_urls(installation, LiveServer.all())
-        assert (other.health, "another server" in other.detail) == ("fault", True)
+        assert (other.health, "a server other than" in other.detail) == ("fault", True)
 
 
 @pytest.mark.parametrize(
     ("status", "body", "said"),
     [
         (502, b"", "502"),
-        (200, b"<h1>Log in", "something else"),
+        (200, b"<h1>Log in", "something other"),
         (200, b'{"issuer":"x"}', "itself x"),
     ],
 )

@@ -39,7 +39,7 @@ class Lifetime(ExitStack):
         if self._front_end.is_resident:
             path = ws.installation.folder / "locks" / f"{kind}-{ws.workspace_id}"
             if (lock := locks.wait_for_lock(path, time.monotonic() + _SUCCESSION_SECONDS)) is None:
-                raise JujuError(ErrorCode.BUSY, f"`juju {kind}` already runs for this folder.")
+                raise JujuError(ErrorCode.BUSY, f"A {kind} is already running for this folder.")
             self.enter_context(lock)
         settings = self._settings_stamp()
         self.enter_context(self._socket)

@@ -77,7 +77,13 @@ def test_nothing_runs_before_approval_and_enabling_even_when_trusted(bench):
         bench.schedules.enable(made["scheduleId"])
     (approval,) = bench.ws.policy.pending()
     recipe = bench.ws.project.task("make:go").recipe_digest
-    for text in ("Whoever can edit the project", "every 1 hour", "sh go.sh", made["digest"], recipe):
+    for text in (
+        "Whoever can edit the project",
+        "every 1 hour",
+        "sh go.sh",
+        made["digest"],
+        recipe,
+    ):
         assert text in approval.preview
     bench.ws.policy.approve(approval.approval_id)
     assert (bench.step(59), bench.step(1), bench.runs) == ([], ["shadow"], 0)

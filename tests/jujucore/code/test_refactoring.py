@@ -59,7 +59,7 @@ def test_a_body_may_neither_escape_nor_break_the_file(project, ws, subtests):
     for name in FILES:
         with subtests.test(name):
             project.write({name: source(name, "old();")})
-            with refused("INVALID_INPUT", "reaches out"):
+            with refused("INVALID_INPUT", "change the code around"):
                 refactor(
                     project, ws, name, "replace_body", ESCAPES.get(name, "a(); } void h() { b();")
                 )

@@ -155,7 +155,7 @@ def test_diagnostics_are_of_the_files_as_they_are_now(project, tools):
     project.write({"lib.py": LIB, "use.py": USE, "a.go": "package a\nfunc (\n", "b.py": b"\0"})
     whole = tools.call("diagnostics")
     assert [(d["path"], d["severity"]) for d in whole.data["diagnostics"]] == [("a.go", "error")]
-    assert ("b.py" in whole.warnings[0], "Only syntax" in whole.warnings[1]) == (True, True)
+    assert ("b.py" in whole.warnings[0], "Only the syntax" in whole.warnings[1]) == (True, True)
     project.write({"lib.py": "", "many.py": "nope\n" * 40})
     assert [d["line"] for d in tools.ok("diagnostics", paths="use.py")["diagnostics"]] == [1]
     pages = tools.pages("diagnostics", files=["many.py"], maxBytes=2000)

@@ -63,7 +63,7 @@ def test_a_tree_past_the_depth_limit_is_refused_at_the_limit(project, operation)
     disk = Counting()
     changes = project.open(disk=disk, limits={"path_depth": 10}).changes
     disk.opened = 0
-    with refused("LIMIT_EXCEEDED", "d holds a path that is too deep.* pathDepth of 10"):
+    with refused("LIMIT_EXCEEDED", "d holds a path that is too deep.* limit of 10 .pathDepth"):
         changes.make([operation])
     assert disk.opened < 200
 
@@ -101,7 +101,7 @@ def test_a_plan_and_its_review_show_nothing_of_an_installed_folder(project, ws):
     deletion = [Delete("node_modules", recursive=True)]
     assert ws.changes.review(ws.changes.draft(deletion)) == (
         "delete node_modules (directory)\n"
-        "warning: Not listed, but undoable too: 11 paths in installed folders.\n"
+        "warning: The list leaves out 11 paths in installed folders, which an undo also restores.\n"
     )
     ws.changes.apply(ws.changes.preview(deletion))
     assert project.snapshot() == {}

@@ -40,7 +40,9 @@ def test_an_ignored_match_is_mentioned(project, ws):
     project.write({".gitignore": "PLAN.txt\n*.log\n", "PLAN.txt": "plan", "a.log": ""})
     found = ws.files.glob("**/*.txt")
     assert found.paths == ()
-    assert found.warnings == ("Left out as ignored (includeIgnored shows them): PLAN.txt.",)
+    assert found.warnings == (
+        "These ignored paths were left out (includeIgnored shows them): PLAN.txt.",
+    )
     assert ws.files.read("PLAN.txt").content == "plan"
 
 

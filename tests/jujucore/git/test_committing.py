@@ -162,7 +162,7 @@ def test_the_paths_are_those_that_the_commit_holds(project, ws):
     project.git("add", "a", "brief")
     project.write({"a": "1", ".env": ""})
     (project.root / "brief").unlink()
-    with refused("INVALID_INPUT", r"^Those paths are as in the last commit\.$"):
+    with refused("INVALID_INPUT", r"^Those paths have not changed since the last commit\.$"):
         ws.git.commit("m", ["a", "brief"])
     assert state(project) == ["MM a", " M b", "AD brief", "?? .env"]
     done = ws.git.commit("m", ["a", "b", "brief", "same"])

@@ -126,7 +126,7 @@ def test_a_rewind_refuses_what_was_not_shown_unless_that_is_kept(project, ws, la
     offer = ws.timeline.taking_back.offer_rewind(turn_id)
     project.write(later)
     before = project.files()
-    with refused("FILE_CHANGED", "since this was shown"):
+    with refused("FILE_CHANGED", "since the preview"):
         ws.timeline.taking_back.accept(offer)
     assert project.files() == before
     ws.timeline.taking_back.accept(offer, keep=later)

@@ -70,7 +70,7 @@ def test_a_replacement_across_files_leaves_the_inside_of_a_secret_alone(project,
     project.write({".env": "DB_PASSWORD=acme-pass-4471\n", "a.yml": "acme: acme-pass-4471\n"})
     result = tools.call("replace_in_files", find="acme", replace="zenith")
     assert project.files()["a.yml"] == b"zenith: acme-pass-4471\n"
-    assert ("pass-4471" in str(result), "part of a secret" in str(result.warnings)) == (False, True)
+    assert ("pass-4471" in str(result), "inside a secret" in str(result.warnings)) == (False, True)
     tools.ok("replace_in_files", find=": .*", replace=": $DB_PASSWORD", regex=True, path="a.yml")
     assert project.files()["a.yml"] == b"zenith: $DB_PASSWORD\n"
 

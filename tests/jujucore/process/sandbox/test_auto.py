@@ -68,7 +68,7 @@ def test_a_call_that_gives_up_containment_asks(project):
     project.git_init(PROJECT)
     project.write({"a": ""})
     client = Client(project, trust="auto")
-    assert "gives up the way back" in reason(client, command="true", checkpoint=False)
+    assert "it cannot be undone" in reason(client, command="true", checkpoint=False)
     assert "network" in reason(client, "release_gate", network=True)
     assert "network" in reason(client, "git_commit", message="Add", paths=["a"], network=True)
 

@@ -72,7 +72,7 @@ def test_the_owner_and_a_trusted_client_keep_the_network(project, connect):
 
 def test_nobody_is_told_to_ask_for_what_the_settings_deny(project, connect):
     said = Client(project, network=False).warnings(connect, network=True)
-    assert ("settings allow none" in said, "`network: true`" in said) == (True, False)
+    assert ("settings do not allow the network" in said, "`network: true`" in said) == (True, False)
 
 
 def test_where_the_network_cannot_be_cut_the_approval_says_so(project, connect):
