@@ -75,7 +75,7 @@ class CancelPortfolio(Effectful):
 
 @tool(Gateway.AUTOMATION, Action.CANCEL, waits=True, feature=Feature.AUTOMATION)
 def portfolio_cancel(call: Call, args: CancelPortfolio) -> Prepared[Portfolio]:
-    """Stop a portfolio of yours and end its jobs. It rolls back if set to on failure."""
+    """Stop your portfolio and end its jobs. It rolls back if set to on failure."""
     portfolios, by = call.host.portfolios, call.principal
     portfolio_id = portfolios.get(args.portfolio_id, by=by).portfolio_id
 

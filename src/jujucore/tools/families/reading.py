@@ -67,7 +67,7 @@ class ReadFiles(Paged):
 
 @tool(Gateway.READ, Action.READ)
 def read_files(call: Call, args: ReadFiles) -> Texts:
-    """Read text files, whole or by line range. The content is exact, with LF line ends, so it can
+    """Read text files, whole or by line range. The text is exact, with LF line ends, so it can
     be copied into edit_file."""
     call.ws.fs.limits.check("read_paths", len(args.paths), "The number of paths")
     paths = [call.path(path) for path in args.paths]

@@ -152,7 +152,7 @@ class JobCancel(Effectful):
 
 @tool(Gateway.RUN, Action.CANCEL, waits=True)
 def job_cancel(call: Call, args: JobCancel) -> Prepared[Job]:
-    """End a job of yours, with all its children."""
+    """End your job and all its children."""
     job_id = call.ws.jobs.entry(args.job_id, by=call.principal).job_id
 
     def commit() -> Job:

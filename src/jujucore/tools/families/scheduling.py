@@ -71,7 +71,7 @@ class ScheduleCancel(Arguments):
 
 @tool(Gateway.AUTOMATION, Action.PLAN, feature=Feature.AUTOMATION)
 def schedule_cancel(call: Call, args: ScheduleCancel) -> Scheduled:
-    """End a schedule of yours for good, and stop its run."""
+    """End your schedule for good, and stop its run."""
     call.host.schedules.cancel(args.schedule_id, by=call.principal)
     return _brief(call.host.schedules.get(args.schedule_id, by=call.principal))
 
