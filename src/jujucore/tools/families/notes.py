@@ -97,7 +97,7 @@ def mention(handoff: Handoff) -> HandoffMention:
 
 @tool(Gateway.NOTES, Action.PLAN)
 def handoff_write(call: Call, args: HandoffWrite) -> HandoffMention | Prepared[HandoffMention]:
-    """Leave the next chat a note."""
+    """Write to the next chat."""
 
     def write(notes: Notes) -> HandoffMention:
         handoff = notes.handoffs.write(
