@@ -151,7 +151,7 @@ READERS: Final[Mapping[str, Callable[[ProjectFolder, str, bytes], Found]]] = {
     "CMakeLists.txt": cmake.lists,
     "composer.json": php.composer,
     **dict.fromkeys(php.PHPUNIT_SETTINGS, php.phpunit_settings),
-    **dict.fromkeys(["Gemfile", ".rspec"], ruby.project),
+    **dict.fromkeys(["Gemfile", ".rspec", "spec/spec_helper.rb"], ruby.project),
     **dict.fromkeys(ruby.RAKEFILES, ruby.rakefile),
     **dict.fromkeys(
         ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"], _gradle

@@ -18,7 +18,7 @@ _NAMESPACE: Final = re.compile(r"^namespace\b.*+(?:\n(?!end\b).*+)*+", re.MULTIL
 
 
 def project(place: ProjectFolder, name: str, raw: bytes) -> Found:
-    if name != ".rspec":
+    if name in ("Gemfile", *RAKEFILES):
         yield place.manifest(name)
     if place.has(".rspec") or (place.has("spec") and _has_rspec(place)):
         yield place.task("ruby:rspec", f"{_bundler(place)}rspec", place.read(".rspec"))

@@ -126,3 +126,8 @@ def test_the_cause_of_a_failed_maven_build_is_not_lost_behind_its_advice(project
     project.write({"said": f"[ERROR] {cause}\n" + "[ERROR] Re-run Maven with -e.\n" * 50})
     (task,) = ws.verify.run([TaskRequest(command="cat said; false")]).tasks
     assert (task.status, [failure.message for failure in task.failures]) == ("failed", [cause])
+
+
+def test_rspec_is_found_by_its_helper_alone(project, ws):
+    project.write({"spec/spec_helper.rb": "RSpec.configure {}\n", "spec/a_spec.rb": ""})
+    assert [task.command for task in ws.verify.plan().tasks] == ["rspec"]
