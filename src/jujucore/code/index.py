@@ -12,7 +12,7 @@ import attrs
 
 from jujucore.code.languages import Import, Language, language_of
 from jujucore.code.languages.unread import unread_in, unread_note
-from jujucore.code.outlines import Heading, Outline, Parsed
+from jujucore.code.outlines import Heading, Outline, outline_of
 from jujucore.code.sources import SourceFile, reading_many
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
@@ -171,7 +171,7 @@ class Index:
             return Indexed(source.hash, language, _unpacked(*json.loads(row[0])))
         if key not in new:
             self.parses += 1
-            new[key] = Parsed(language, source, self._fs.limits).outline()
+            new[key] = outline_of(language, source, self._fs.limits)
         return Indexed(source.hash, language, new[key])
 
     def _save(self, new: dict[str, Outline]) -> None:

@@ -187,6 +187,12 @@ class Parsed:
         return " ".join(_NAME_DECORATION.sub("", text).replace("::", ".").split())[:200]
 
 
+def outline_of(language: Language, source: SourceFile, limits: Limits) -> Outline:
+    if language.abridge:
+        source = source.with_text(language.abridge(source.data).decode())
+    return Parsed(language, source, limits).outline()
+
+
 def heading_of(declaration: Declaration) -> Heading:
     row, column = declaration.node.end_point
     line = declaration.name_node.start_point[0] + 1

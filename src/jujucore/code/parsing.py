@@ -75,9 +75,10 @@ def matches(
     """The matches of the language's query, each with its pattern's number and its captures."""
     import tree_sitter
 
-    deadline = time.monotonic() + limits.parse_ms / 1000
     grammar = language.grammar_for(data) or language.grammar
     cursor = tree_sitter.QueryCursor(_query(grammar, language.query))
+    # Compiling a query can take seconds, which must not count against a language's first file.
+    deadline = time.monotonic() + limits.parse_ms / 1000
     found = cursor.matches(root, progress_callback=lambda _: time.monotonic() > deadline)
     if time.monotonic() > deadline:
         raise too_slow(limits)

@@ -68,3 +68,43 @@ def test_a_shell_function_gets_a_new_body_that_cannot_escape(project, ws):
         ws.code.preview_refactor(*edit, "if a; then b", known)
     ws.changes.apply(ws.code.preview_refactor(*edit, "cat <<E\ntext\nE", known))
     assert project.files()["a.sh"] == b"f() {\n  cat <<E\ntext\nE\n}\n"
+
+
+C_WITH_STATEMENTS = """\
+/* { */
+struct __attribute__((packed)) { int field; } packed;
+int first(void) {
+  DEBUG(D_any) print(name, '}', "{");
+#ifdef OLD
+  if (a) {
+#else
+  if (b) {
+#endif
+#define INNER 1
+#include "inner.h"
+  }
+  a = va_arg(b, struct c *);
+}
+void second(void) { struct local { int member; } a; }
+namespace space VISIBLE(default) { int last; }
+"""
+
+
+def test_the_index_skips_the_statements_of_c_and_keeps_every_declaration(project, ws):
+    project.write({"a.cpp": C_WITH_STATEMENTS, "inner.h": ""})
+    found = ws.code.symbols()
+    assert [(each.name, each.line, each.end_line) for each in found.symbols] == [
+        ("packed", 2, 2),
+        ("field", 2, 2),
+        ("first", 3, 14),
+        ("INNER", 10, 10),
+        ("second", 15, 15),
+        ("local", 15, 15),
+        ("member", 15, 15),
+        ("space", 16, 16),
+        ("last", 16, 16),
+    ]
+    assert found.warnings == ()
+    assert ws.code.index.now().files["a.cpp"].outline.imports[0][:2] == (11, "inner.h")
+    project.write({"a.cpp": "int first(void) {\n  if (a) {\n}\n"})
+    assert "Read only in part" in ws.code.symbols().warnings[0]

@@ -50,6 +50,8 @@ class Language:
     grammar_for: Callable[[bytes], str | None] = lambda _: None
     #: The file with valid code that the grammar rejects rewritten, each byte in its place.
     repair: Callable[[bytes], bytes] | None = None
+    #: The file with only what the index needs of it, each line at its number.
+    abridge: Callable[[bytes], bytes] | None = None
     #: What the grammar misreads without an error, so that it needs the repair too.
     misread: re.Pattern[bytes] | None = None
     #: A line that the repair blanks, and that belongs to the declaration below it.

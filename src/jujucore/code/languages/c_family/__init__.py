@@ -6,6 +6,7 @@ import attrs
 
 from jujucore.code.languages.brackets import PROSE, is_malformed
 from jujucore.code.languages.c_family import macros
+from jujucore.code.languages.c_family.abridging import abridged
 from jujucore.code.languages.declaration import Language
 from jujucore.code.languages.imports import Import, Miss, Resolved, Resolver, line_of, text_of
 from jujucore.fs.paths import folder_of, path_from
@@ -105,6 +106,7 @@ C: Final = Language(
     query=_query(),
     wrappers=("type_definition",),
     repair=macros.without_macros,
+    abridge=abridged,
     misread=macros.MISREAD,
     attribute_line=macros.ATTRIBUTE_LINE,
     confirms_error=_is_wrong,
