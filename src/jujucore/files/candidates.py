@@ -9,6 +9,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.scans import left_out
 from jujucore.fs import Kind, Located, WorkspaceFS, paths
 from jujucore.fs.globs import Glob
+from jujucore.fs.rules import IGNORE_FILE
 from jujucore.messages import some_of
 from jujucore.tree import Tree, TreeEntry
 
@@ -135,7 +136,23 @@ class Candidates:
                 "These links to folders were not followed; give one as `path` to look inside:"
                 f" {some_of(links)}.",
             )
+        if links := self._unread_ignore_files():
+            notes += (
+                f"The rules of {some_of(links)} do NOT hold: the link is broken, leaves the"
+                " workspace or leads to a secret. Ask the owner to put a copy in its place.",
+            )
         return notes
+
+    def _unread_ignore_files(self) -> list[str]:
+        if self._include_ignored:
+            return []
+        above = (paths.join(folder, IGNORE_FILE) for folder in paths.parents(self._at.path))
+        links = {p for p in above if (stat := self._fs.peek(p)) and stat.kind is Kind.SYMLINK}
+        if self.snapshot:
+            ignored = (path for path, kind in self.snapshot.ignored if kind is Kind.SYMLINK)
+            named = (p for p in (*self.snapshot.links, *ignored) if p.endswith(IGNORE_FILE))
+            links.update(p for p in named if paths.is_within(p, self._at.path))
+        return sorted(link for link in links if not self._fs.file_behind(link))
 
     def _accepts(self, entry: TreeEntry) -> bool:
         return self._wanted is None or self._wanted.accepts(entry)

@@ -126,6 +126,19 @@ class WorkspaceFS:
             check_ordinary(real, stat)
         return Located(real, stat, notes, aliases)
 
+    def file_behind(self, link: str) -> str | None:
+        """The file that a link leads to, or None if it leads to no file that a path may name.
+
+        Unlike `locate` it does not ask the tree about hard links, so the tree can call it.
+        """
+        rules = self.rules
+        following = Following(rules, self.limits, False, True, (), self.relative)
+        with suppress(JujuError):
+            real, stat, _ = self._resolve(link, following)
+            if stat and stat.kind is Kind.FILE and rules.allows(real):
+                return real
+        return None
+
     def _check_hard_link(self, path: str, stat: Stat, write: bool) -> None:
         if write:
             raise refused_write(path)

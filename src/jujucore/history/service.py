@@ -218,7 +218,10 @@ class Changes:
             )
             taken_back = (r for step in draft.steps for r in draft.authors.get(step.path, ()))
             others = [(r.changeset_id, maker) for r in taken_back if (maker := _other_maker(r, by))]
-        return must_ask_to_change(by, starters, next(iter(others), None))
+        links = (link for link in self._files.symlinks() if paths.split(link)[1] == IGNORE_FILE)
+        targets = set(map(self._fs.file_behind, links))
+        rule_files = [step.path for step in draft.steps if step.path in targets]
+        return must_ask_to_change(by, starters, next(iter(others), None), rule_files)
 
     def described(self, draft: Draft, by: Principal, *, describe: bool = True) -> Changeset:
         """The changeset that the draft would be, without an id."""

@@ -180,7 +180,10 @@ def reason_to_ask(
 
 
 def must_ask_to_change(
-    principal: Principal, launch_files: Sequence[str], undone: tuple[str, str] | None
+    principal: Principal,
+    launch_files: Sequence[str],
+    undone: tuple[str, str] | None,
+    ignore_files: Sequence[str] = (),
 ) -> str | None:
     """Why a change needs approval in every mode. `undone` is a changeset's id and its author."""
     reasons = []
@@ -188,6 +191,8 @@ def must_ask_to_change(
         reasons.append(f"{undone[0]} was made by {undone[1]}")
     if launch_files:
         reasons.append(f"editors and clients start programs from {some_of(launch_files)}")
+    if ignore_files:
+        reasons.append(f"a .jujuignore is a link to {some_of(ignore_files)}")
     return ", and ".join(reasons) or None
 
 

@@ -58,6 +58,6 @@ class Areas:
             )
             with suppress(OSError, JujuError), self._cursor.folder(path) as folder:
                 found = {each: stat.kind for each in _RULE_ENTRIES if (stat := folder.stat(each))}
-                rules = rules.reading(folder, found, self._fs.limits.manifest_bytes)
+                rules = rules.reading(self._fs, folder, found)
             self._ignores[path] = rules
         return self._ignores[path]

@@ -77,6 +77,8 @@ class Mirror:
         self._newly_linked: set[tuple[int, int]] = set()
         self._symlinks: set[str] = set()
         self._repository_tops: set[str] = set()
+        #: Folders whose `.jujuignore` is a link, and so can change with no event there.
+        self._with_linked_rules: set[str] = set()
         self._snapshot: TreeSnapshot | None = None
         self._is_whole = self._must_scan = False
         self._began_ns, self._deadline, self._next_scan = 0, 0.0, 0.0
@@ -168,7 +170,8 @@ class Mirror:
             self._mark_linked()
             return
         # Git's own rules lie where nothing watches.
-        self._scan_touched(dict.fromkeys((*self._repository_tops, *invalidated), ()) | touched)
+        due = (*self._repository_tops, *self._with_linked_rules, *invalidated)
+        self._scan_touched(dict.fromkeys(due, ()) | touched)
         self._mark_linked()
         self._scan_touched({paths.split(p)[0]: () for p in self._linked if p.endswith(_RULE_FILES)})
         self._restat_linked()
@@ -228,7 +231,7 @@ class Mirror:
             if found.get(name) is Kind.FILE and name not in known.visible:
                 self._notice_links(_stat_of(folder, name))
         was_visible = known.visible
-        ignores = inherited.reading(folder, found, self._fs.limits.manifest_bytes)
+        ignores = inherited.reading(self._fs, folder, found)
         if ignores != known.ignores:
             known.ignores, touched = ignores, None
             self._classify(path, known, found)
@@ -252,6 +255,7 @@ class Mirror:
         known.found, known.depends_on_index = found, known.ignores.depends_on_index(found)
         known.depends_on_contents = any(map(is_doubtful, found))
         _set_member(self._repository_tops, path, ".git" in found)
+        _set_member(self._with_linked_rules, path, found.get(IGNORE_FILE) is Kind.SYMLINK)
 
         def entries(names: Collection[str]) -> tuple[TreeEntry, ...]:
             return tuple([TreeEntry(paths.join(path, name), found[name]) for name in sorted(names)])

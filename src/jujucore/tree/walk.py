@@ -98,7 +98,7 @@ class Walk:
         """A repository inside an ignored folder follows its own rules."""
         if inherited is None and ".git" in found and not self._include_ignored:
             inherited = Ignores.fresh(self._fs.root / folder.path)
-        return inherited and inherited.reading(folder, found, self._fs.limits.manifest_bytes)
+        return inherited and inherited.reading(self._fs, folder, found)
 
     def _visit(self, folder: Folder, ignores: Ignores | None) -> Iterator[TreeEntry]:
         found, start = folder.entries(), self._start

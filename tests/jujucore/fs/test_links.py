@@ -235,3 +235,24 @@ def test_a_repository_in_an_ignored_folder_follows_its_own_rules(project, ws):
     assert len(found(ws, "refs/r", include_ignored=True)) == 2
     with refused("PATH_DENIED", "secret"):
         ws.files.read("refs/r/secrets.json")
+
+
+@pytest.mark.parametrize("folder", ["", "web/"])
+def test_a_linked_jujuignore_holds_and_follows_its_target(project, ws, tools, folder):
+    project.write({"rules/shared": "a.txt\n", "web/a.txt": "HIT", "web/b.txt": "HIT"})
+    link(project, {f"{folder}.jujuignore": "{root}/rules/shared"})
+    assert ws.files.glob("**/*.txt").paths == ("web/b.txt",)
+    project.write({"rules/shared": "b.txt\n"})
+    assert ws.files.glob("**/*.txt").paths == ("web/a.txt",)
+    error = tools.error("edit_file", path="rules/shared", find="b.txt", replace="c.txt")
+    assert error.code == "APPROVAL_REQUIRED"
+    assert ".jujuignore is a link to rules/shared" in error.message
+
+
+@pytest.mark.parametrize("target", ["../outside", ".env", "missing", ".jujuignore"])
+def test_a_jujuignore_whose_link_is_not_followed_is_warned_of(project, ws, target):
+    project.write({"../outside": "a.txt\n", ".env": "a.txt\n", "d/a.txt": "HIT"})
+    link(project, {".jujuignore": target})
+    for answer in (ws.files.search("HIT"), ws.files.glob("*", "d"), ws.files.glob("**")):
+        assert "The rules of .jujuignore do NOT hold" in " ".join(answer.warnings)
+    assert ws.files.glob("**/*.txt").paths == ("d/a.txt",)

@@ -8,11 +8,12 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 import attrs
 
 from jujucore.errors import JujuError
+from jujucore.fs import paths
 from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
 from jujucore.fs.git.config import git_settings, user_excludes
@@ -20,6 +21,9 @@ from jujucore.fs.git.repository import Repository
 from jujucore.fs.globs import translate
 from jujucore.fs.handles import Folder
 from jujucore.fs.rules import IGNORE_FILE
+
+if TYPE_CHECKING:
+    from jujucore.fs.workspace_fs import WorkspaceFS
 
 # fmt: off
 #: Nobody looks for anything in these, so leaving them out is not worth a note.
@@ -100,15 +104,19 @@ class Ignores:
             f"{path}/", self.repository, self.git, self.own, self._git_ignores(path, True)
         )
 
-    def reading(self, folder: Folder, entries: dict[str, Kind], largest: int) -> "Ignores":
-        """These rules, plus those in the folder's own ignore files."""
-        rules = self
+    def reading(self, fs: "WorkspaceFS", folder: Folder, entries: dict[str, Kind]) -> "Ignores":
+        """These rules, plus the folder's own. As in git, a linked `.gitignore` does not count."""
+        rules, largest = self, fs.limits.manifest_bytes
         if ".git" in entries:
             rules = rules._in_repository(Repository.at(self._path))
         if entries.get(".gitignore") is Kind.FILE:
             rules = rules._with_gitignore(_read(folder, ".gitignore", largest))
-        if entries.get(IGNORE_FILE) is Kind.FILE:
-            added = _RuleFile(self.folder, _parse(_read(folder, IGNORE_FILE, largest), False))
+        if (kind := entries.get(IGNORE_FILE)) in (Kind.FILE, Kind.SYMLINK):
+            if kind is Kind.FILE:
+                raw = _read(folder, IGNORE_FILE, largest)
+            else:
+                raw = _read_through_link(fs, paths.join(folder.path, IGNORE_FILE))
+            added = _RuleFile(self.folder, _parse(raw, False))
             rules = attrs.evolve(rules, own=(added, *rules.own))
         return rules
 
@@ -226,6 +234,14 @@ def _read(folder: Folder, name: str, largest: int) -> bytes:
     with suppress(OSError, JujuError), folder.file(name, linked_ok=True) as file:
         if file.stat.size <= largest:
             return file.read()
+    return b""
+
+
+def _read_through_link(fs: "WorkspaceFS", link: str) -> bytes:
+    if target := fs.file_behind(link):
+        parent, name = paths.split(target)
+        with suppress(OSError, JujuError), fs.folder(parent) as folder:
+            return _read(folder, name, fs.limits.manifest_bytes)
     return b""
 
 
