@@ -64,8 +64,12 @@ def holds_a_clients_rules(path: str) -> bool:
 
 def at_root(root: Path) -> set[str]:
     """The root's launch files and folders, whether or not they exist, and what those hold."""
-    found = set(_AT_ROOT)
-    for folder in LAUNCH_FOLDERS:
+    return _AT_ROOT | _in_launch_folders(root, LAUNCH_FOLDERS)
+
+
+def _in_launch_folders(root: Path, names: Iterable[str]) -> set[str]:
+    found = set[str]()
+    for folder in (name for name in names if name.endswith(LAUNCH_FOLDERS)):
         try:
             found.update(f"{folder}/{name}" for name in os.listdir(f"{root}/{folder}"))
         except OSError:
@@ -88,11 +92,12 @@ class LaunchFiles:
                 names.add(link)
             elif name in _FOLDERS:
                 names.update(paths.join(folder, n) for n in _AT_ROOT if paths.is_within(n, name))
-        self._targets = {
-            paths.folded_path(os.path.relpath(path, root))
-            for name in names
-            for path in _on_the_way(root, name)
+        names.update(_in_launch_folders(root, names))
+        #: The launch files, and all that they lead through and to, relative to the root.
+        self.reached = {
+            os.path.relpath(path, root) for name in names for path in _on_the_way(root, name)
         }
+        self._targets = set(map(paths.folded_path, self.reached))
 
     def includes(self, path: str, *, is_link: bool = False) -> bool:
         """A link counts where it could stand for a folder that holds one."""

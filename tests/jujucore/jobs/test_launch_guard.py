@@ -321,3 +321,22 @@ def test_juju_install_beside_a_server_stays(project):
     assert project.juju("install", "claude-code", "--yes").returncode == 0
     assert not ws.jobs.cancel(job_id).held_back
     assert {".mcp.json", ".claude/settings.local.json"} <= set(project.files())
+
+
+@both
+def test_what_a_subfolders_launch_file_links_to_is_guarded(project, backend):
+    project.write({"conf/servers": "old", "conf/tasks.json": "old", "bin/hooks.d/a.sh": "old"})
+    project.write({"rules": "old", "web/.github/x": ""})
+    links = {
+        "web/.mcp.json": "../conf/servers",
+        "web/.vscode": "../conf",
+        "web/.github/hooks": "../../bin/hooks.d",
+        "web/opencode.json": "../conf/missing",
+        "web/.jujuignore": "../rules",
+    }
+    for name, target in links.items():
+        (project.root / name).symlink_to(target)
+    before = project.files()
+    written = "conf/servers conf/tasks.json conf/missing bin/hooks.d/a.sh rules free"
+    project.sandboxed(backend).jobs.run(f"for f in {written}; do echo new >$f; done")
+    assert project.files() == {**before, "free": b"new\n"}

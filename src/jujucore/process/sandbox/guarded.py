@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Final, TypeAlias
 
 from jujucore.config import HINTS_FILE, machine
-from jujucore.fs import WorkspaceFS
+from jujucore.fs import Kind, WorkspaceFS
 from jujucore.fs.git.repository import Repository
 from jujucore.fs.rules import IGNORE_FILE
 from jujucore.policy.launch_files import LAUNCH_FOLDERS, LaunchFiles, at_root, is_launch_name
@@ -43,9 +43,14 @@ def guarded_paths(
 
     `more` has further paths to consider, such as those in ignored folders.
     """
-    root, launch_files = fs.root, LaunchFiles(fs.root)
+    ignored_links = (path for path, kind in survey.snapshot.ignored if kind is Kind.SYMLINK)
+    links = [*survey.snapshot.links, *ignored_links]
+    root, launch_files = fs.root, LaunchFiles(fs.root, links)
     launching = at_root(root)
     inside = {HINTS_FILE, IGNORE_FILE, *launching}
+    inside.update(p for p in launch_files.reached if p.partition("/")[0] not in (".", ".."))
+    rule_links = (link for link in links if os.path.basename(link) == IGNORE_FILE)
+    inside.update(filter(None, map(fs.file_behind, rule_links)))
     ignored = (entry.path for entry in survey.snapshot.ignored)
     seen = (*survey.snapshot.ending_in(_SETTINGS), *ignored, *survey.secrets)
     inside.update(p for p in seen if p.endswith(_SETTINGS) and launch_files.includes(p))
