@@ -12,7 +12,7 @@ from jujucore.edits.steps import Draft, Node
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files import Files
 from jujucore.fs import Kind, paths
-from jujucore.fs.dependencies import is_in_a_package, is_more_private
+from jujucore.fs.dependencies import FileOpener, is_in_a_package, is_more_private
 from jujucore.fs.handles import check_ordinary
 from jujucore.fs.paths import ROOT
 from jujucore.fs.secret_names import is_doubtful
@@ -158,6 +158,7 @@ def _subtree(overlay: Overlay, top: str) -> list[tuple[str, bool]]:
     One that may not be written refuses them all.
     """
     rules, installed = overlay.fs.rules, InstalledFolders(overlay.cursor)
+    opener = overlay.fs.opener()
     found, waiting, carried_count = [], [(top, False)], 0
     while waiting:
         path, carried = waiting.pop()
@@ -167,7 +168,7 @@ def _subtree(overlay: Overlay, top: str) -> list[tuple[str, bool]]:
         except JujuError as error:
             raise _holds(top, error) from None
         if carried:
-            _read_carried(overlay, path)
+            _read_carried(overlay, opener, path)
         found.append((path, carried))
         if overlay.existing(path).is_folder and (held := overlay.held_by(path)):
             carries = installed.carries(path)
@@ -178,14 +179,15 @@ def _subtree(overlay: Overlay, top: str) -> list[tuple[str, bool]]:
     return found
 
 
-def _read_carried(overlay: Overlay, path: str) -> None:
-    """Read a carried file. It may be hard-linked, unless it is more private than its folder.
+def _read_carried(overlay: Overlay, opener: FileOpener, path: str) -> None:
+    """Read a carried file. It may be hard-linked, unless it is private or a secret's other name.
 
     An undo brings a hard link back as a copy, which can then be read.
     """
     node, folder = overlay.on_disk(path, linked_ok=True), overlay.on_disk(paths.split(path)[0])
     modes = [each.meta.mode for each in (node, folder) if each and each.meta]
-    if len(modes) == 2 and is_more_private(*modes) and (stat := overlay.cursor.peek(path)):
+    stat = overlay.cursor.peek(path) if len(modes) == 2 else None
+    if stat and stat.links > 1 and (is_more_private(*modes) or opener.is_hidden(stat)):
         check_ordinary(path, stat)
 
 

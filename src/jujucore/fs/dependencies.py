@@ -60,6 +60,10 @@ class FileOpener:
             not is_in_a_package(path)
             or is_more_private(stat.mode, folder.disk.fstat(folder.handle).mode)
             or self._hidden_files is None
-            or stat.identity in self._hidden_files()
+            or self.is_hidden(stat)
         ):
             raise paths.denied(path, Denial.HARDLINK)
+
+    def is_hidden(self, stat: Stat) -> bool:
+        """Whether another of the file's names is known to be one that no tool may read."""
+        return self._hidden_files is not None and stat.identity in self._hidden_files()

@@ -162,3 +162,11 @@ def test_an_installed_folder_may_hold_more_paths_than_other_changes(project):
         project.open(limits={"changeset_files": 2}).changes.make([Move("node_modules", "old")])
     project.open(limits={"changeset_files": 10}).changes.make([Move("node_modules", "old")])
     assert len(list((project.root / "old").iterdir())) == 50
+
+
+@pytest.mark.parametrize("folder", ["node_modules", ".venv", ".mypy_cache"])
+def test_a_secrets_other_name_is_not_turned_into_a_copy(project, ws, folder):
+    project.write({".env": "A=1\n", f"{folder}/a": ""})
+    (project.root / folder / "b").hardlink_to(project.root / ".env")
+    with refused("PATH_DENIED", "another hard link"):
+        ws.changes.make([Delete(folder, recursive=True)])
