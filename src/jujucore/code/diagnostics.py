@@ -146,7 +146,7 @@ class DiagnosticsScan:
             self._unchecked.append(f"{source.path}:{line} (its syntax is wrong or unknown)")
         return [
             Diagnostic(source.path, *source.place(source.offset_of_byte(at)), "error", message)
-            for _, at, message in errors
+            for _, at, message, _ in errors
         ]
 
     def _by_server(

@@ -109,7 +109,7 @@ class Parsed:
     def _start_of(self, node: "Node") -> int:
         """Where a node begins, with the macros or modifiers before it that a repair has blanked."""
         data, start, attribute = self.source.data, node.start_byte, self.language.attribute_line
-        if not self.language.repair:
+        if not self.language.repair or self.language.code_of:
             return start
         floor = before.end_byte if (before := next(_preceding(node), None)) else 0
         *above, own = data[floor:start].split(b"\n")

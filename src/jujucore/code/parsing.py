@@ -25,6 +25,10 @@ class SyntaxIssue(NamedTuple):
     line: int
     byte: int
     message: str
+    is_doubtful: bool = False
+
+    def as_warning(self, path: str) -> str:
+        return f"{path} now has a syntax error at line {self.line}: {self.message}."
 
 
 @cache
@@ -123,7 +127,9 @@ def new_syntax_error(
         # A doubtful error counts only where the grammar could read the file until now.
         if not strict and (before or not old.strip()):
             return None
-        after = [each._replace(message=f"{each.message}{_DOUBT}") for each in after]
+        after = [
+            each._replace(message=f"{each.message}{_DOUBT}", is_doubtful=True) for each in after
+        ]
     elif before and not syntax_errors(language, old, old_root):
         before = []
     old_lines, new_lines = old.split("\n"), new.split("\n")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 from jujucore.code import parsing
 from jujucore.code.languages import Blocks
 from jujucore.code.outlines import Declaration, Parsed
+from jujucore.code.targets import whole_word
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.text.lines import with_lf
@@ -47,29 +48,33 @@ class _Slot(NamedTuple):
 
 def edit_for(
     parsed: Parsed, declaration: Declaration, operation: Refactoring, body: str, limits: Limits
-) -> Edit:
+) -> tuple[Edit, parsing.SyntaxIssue | None]:
+    """The edit, and an error in it that may only mean that the grammar lags."""
     body, source = with_lf(body), parsed.source
     limits.check("source_bytes", len(body), "The size of `body`")
     slot, edit = _placed(parsed, declaration, operation, body, limits)
-    if operation is Refactoring.REPLACE_BODY and _is_whole(parsed, declaration, body, limits):
+    is_body = operation is Refactoring.REPLACE_BODY
+    if is_body and (name := _wholly_declared(parsed, declaration, body, limits)):
         raise JujuError(
             ErrorCode.INVALID_INPUT,
-            f"`body` is a whole declaration of {declaration.name}, which would end up inside the"
-            " old one.",
+            f"`body` is a whole declaration of {name}, which would end up inside the old one.",
             recovery="Use the operation replace_symbol, or send only what goes inside it.",
         )
     new = source.text[: edit.start] + edit.text + source.text[edit.end :]
     error = parsing.new_syntax_error(parsed.language, lambda: source.text, new, limits, strict=True)
-    if error:
+    if error and not error.is_doubtful:
         shown = new.split("\n")[error.line - 1].strip()
         raise JujuError(
             ErrorCode.INVALID_INPUT,
             f"{source.path} would have {error.message} at line {error.line}: {shown!r:.100}.",
+            recovery="Correct `body`. If it is valid and the grammar lags, use edit_file.",
             detail={"line": error.line},
         )
     root = parsing.parse(parsed.language, data := new.encode(), limits)
+    # A tree that the grammar could not read tells nothing, but balanced brackets stay in place.
+    holder = None if error and not parsed.language.confirms_error(body.encode()) else slot.holder
     if _comments_out_rest(parsed, edit.end, root, data) or (
-        slot.holder and not _still_holds(parsed, slot.holder, root, data)
+        holder and not _still_holds(parsed, holder, root, data)
     ):
         raise JujuError(
             ErrorCode.INVALID_INPUT,
@@ -79,7 +84,7 @@ def edit_for(
                 " insert_after."
             ),
         )
-    return edit
+    return edit, error
 
 
 def _placed(
@@ -94,30 +99,42 @@ def _placed(
     return slot, Edit(slot.start, slot.end, text)
 
 
-def _is_whole(parsed: Parsed, declaration: Declaration, body: str, limits: Limits) -> bool:
-    """Whether `body` declares the same name anew, and makes no use of it.
+def _wholly_declared(
+    parsed: Parsed, declaration: Declaration, body: str, limits: Limits
+) -> str | None:
+    """The name that `body` declares in the declaration's stead, and makes no use of.
 
     It is tried in the declaration's place and inside it, as it may be valid in only one of them.
     """
-    name = re.compile(rf"(?<![\w$]){re.escape(declaration.name)}(?![\w$])")
     kinds = _FUNCTIONS if declaration.kind in _FUNCTIONS else {declaration.kind}
-    operations = (Refactoring.REPLACE_SYMBOL, Refactoring.REPLACE_BODY)
-    for operation in operations if name.search(body) else ():
+    for operation in (Refactoring.REPLACE_SYMBOL, Refactoring.REPLACE_BODY):
         _, edit = _placed(parsed, declaration, operation, body, limits)
         text, stop = parsed.source.text, edit.start + len(edit.text)
         new = parsed.source.with_text(text[: edit.start] + edit.text + text[edit.end :])
         tried = Parsed(parsed.language, new, limits)
         first, last = new.byte_of(edit.start), new.byte_of(stop)
-        for each in (d for d in tried.declarations if d.name == declaration.name):
-            if each.kind not in kinds or not first <= each.name_node.start_byte < last:
-                continue
+        inside = [d for d in tried.declarations if first <= d.name_node.start_byte < last]
+        for each in (d for d in inside if d is inside[0] or d.name == declaration.name):
             node, start, end = tried.extent(each)
             is_nested = _has_holder_in(node, range(first, new.byte_of(start)))
-            around = f"{new.text[edit.start : start]} {new.text[end:stop]}"
             has_body = each.body or not declaration.body
-            if has_body and not (each.node.has_error or is_nested or name.search(around)):
-                return True
-    return False
+            if each.kind not in kinds or not has_body or each.node.has_error or is_nested:
+                continue
+            around = f"{new.text[edit.start : start]} {new.text[end:stop]}"
+            if each.name == declaration.name:
+                if not re.search(whole_word(each.name), around):
+                    return each.name
+            elif kinds is _FUNCTIONS and not around.strip() and _is_idle(tried, each):
+                return each.name
+    return None
+
+
+def _is_idle(parsed: Parsed, function: Declaration) -> bool:
+    """Whether it is surely a function, unlike `if (a) {}` in a class, and nothing registers it."""
+    data, start = parsed.source.data, parsed.extent(function)[0].start_byte
+    head = data[start : function.name_node.start_byte].strip()
+    is_registered = parsed.language.blocks is Blocks.INDENTATION and head.startswith(b"@")
+    return bool(head) and not is_registered
 
 
 def _has_holder_in(node: "Node", starts: range) -> bool:

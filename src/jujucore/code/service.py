@@ -291,8 +291,11 @@ class Code:
                 detail={"paths": [path]},
             )
         declaration = symbols.exactly_one(parsed, symbol, line)
-        edit = refactoring.edit_for(parsed, declaration, operation, body, self._fs.limits)
-        return self._changes.draft([Splice(path, (edit,), expected_hash=expected_hash)])
+        edit, doubt = refactoring.edit_for(parsed, declaration, operation, body, self._fs.limits)
+        draft = self._changes.draft([Splice(path, (edit,), expected_hash=expected_hash)])
+        # Other edits are not warned of a doubt in a file that already had one.
+        warnings = (*draft.warnings, doubt.as_warning(path)) if doubt else draft.warnings
+        return attrs.evolve(draft, warnings=tuple(dict.fromkeys(warnings)))
 
     def _graph(self, seconds: float) -> Graph:
         catalogue, graph = self.index.now(seconds), self._last_graph

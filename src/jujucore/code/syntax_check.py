@@ -28,7 +28,7 @@ def syntax_warning(fs: WorkspaceFS, path: str, old: Callable[[], bytes], new: by
             if problem := new_data_error(path, lambda: before().text, after.text, limits):
                 return f"{path} now has a syntax error, and is not valid {data_format}: {problem}."
         elif error := new_syntax_error(language, lambda: before().text, after.text, limits):
-            return f"{path} now has a syntax error at line {error.line}: {error.message}."
+            return error.as_warning(path)
         elif dropped := dropped_decorators(language, before(), after, limits):
             return f"This drops a decorator or attribute in {path}: {some_of(dropped)}."
     return None

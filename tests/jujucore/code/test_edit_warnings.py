@@ -126,6 +126,12 @@ def test_replacing_a_symbol_without_its_decorator_is_warned_of(project, ws):
         ("a.swift", "func f() {}\n", "func f() { g() }"),
         ("a.rb", "def f\n  1\nend\n", "def f\n  2\nend"),
         ("a.c", "int f(void) { return 1; }\n", "int f(void) { return 2; }"),
+        ("a.py", "def f():\n    pass\n", "def renamed(a):\n    return a\n"),
+        ("a.ts", "function f() {}\n", "/** Docs. */\nfunction renamed() { return 1; }"),
+        ("a.js", "const f = () => {};\n", "const renamed = () => { return 1; };"),
+        ("a.rs", "fn f() {}\n", "pub fn renamed() { g() }"),
+        ("a.rb", "def f\n  1\nend\n", "def renamed\n  2\nend"),
+        ("a.c", "int f(void) { return 1; }\n", "int renamed(void) { return 2; }"),
     ],
 )
 def test_a_whole_declaration_is_refused_as_a_body(project, ws, path, text, body):
@@ -146,3 +152,37 @@ def test_a_whole_declaration_is_refused_as_a_body(project, ws, path, text, body)
 )
 def test_a_body_may_hold_its_own_name(project, ws, path, text, body):
     assert refactored(project, ws, path, text, "replace_body", body).files
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "body"),
+    [
+        ("a.py", "def f(app):\n    pass\n", "@app.get('/')\ndef index(): ...\n"),
+        ("a.py", "def f():\n    pass\n", "def inner(): ...\nreturn inner"),
+        ("a.py", "class f:\n    pass\n", "class Meta:\n    a = 1\n"),
+        ("a.js", "class A {\n  f() {}\n}\n", "if (a) { g(); }"),
+        ("a.c", "void f(void) {}\n", "FOREACH(a) { g(); }"),
+        ("a.tsx", "function f() {}\n", 'return <a href="?a=1&b=2">Q & A &amp; B</a>;'),
+        ("a.jsx", "function f() {}\n", "return <a>R&D {a && b}</a>;"),
+        ("a.ts", "function f() {}\n", 'const a: A & B = vi.importActual<typeof import("a")>("a");'),
+        ("a.ts", "function f() {}\n", 'const a = load<typeof import("a")>();'),
+        ("a.ts", "function f() {}\n", "return styled.div<{ wide: boolean }>`a: b;`;"),
+    ],
+)
+def test_a_valid_body_is_taken_without_a_word(project, ws, path, text, body):
+    assert refactored(project, ws, path, text, "replace_body", body).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "body"),
+    [
+        ("a.c", "void f(void) {}\n", "switch (a) { case 1 ... 3: break; }"),
+        ("a.c", "void f(void) {}\nvoid g(void) { each(a, b) {} }\n", "va_arg(b, struct c *);"),
+        ("a.kt", "class C {\n  fun f() {\n  }\n}\n", 'val s = $$"a"'),
+    ],
+)
+def test_a_body_that_the_grammar_may_only_lack_is_warned_of(project, ws, path, text, body):
+    (warning,) = refactored(project, ws, path, text, "replace_body", body).warnings
+    assert "unless the grammar lags" in warning
+    with refused("INVALID_INPUT"):
+        refactored(project, ws, path, text, "replace_body", f"{body}\n}}\nvoid h() {{")

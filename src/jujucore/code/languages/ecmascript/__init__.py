@@ -5,6 +5,7 @@ import attrs
 from jujucore.code.languages.declaration import Language
 from jujucore.code.languages.ecmascript.components import is_typescript, only_scripts
 from jujucore.code.languages.ecmascript.modules import EcmascriptModules, read_import
+from jujucore.code.languages.ecmascript.repairs import repaired
 
 _FUNCTION: Final = """[
     (arrow_function body: (_) @body)
@@ -52,6 +53,7 @@ JAVASCRIPT: Final = Language(
         "variable_declaration",
     ),
     leaders=("decorator",),
+    repair=repaired,
     read_import=read_import,
     resolver=EcmascriptModules,
 )
