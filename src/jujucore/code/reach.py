@@ -6,8 +6,8 @@ from typing import Final
 
 from jujucore.code.baseline import Baseline
 from jujucore.code.graph import Graph
-from jujucore.code.languages.imports import Miss
-from jujucore.fs.paths import split
+from jujucore.code.languages.imports import Import, Miss
+from jujucore.fs.paths import all_parents, join, path_from, split
 
 # In the other languages a file sees its neighbours without importing them.
 _BY_IMPORTS_ALONE: Final = ("python", "javascript")
@@ -27,9 +27,10 @@ def within_reach(graph: Graph, baseline: Baseline, paths: Iterable[str]) -> list
     waiting = [*baseline.changed, *graph.catalogue.skipped]
     for (_, miss), sites in graph.misses.items():
         waiting += (path for path, _ in sites if miss is Miss.UNRESOLVED)
+    places = {_stem(path) for path in baseline.gone} | all_parents(baseline.gone)
     for path, each in indexed.items() if gone else ():
-        named = " ".join(" ".join([i.target or "", *i.names]) for i in each.outline.imports)
-        waiting += [path] if gone.intersection(_words(named)) else []
+        if any(_may_name(path, written, gone, places) for written in each.outline.imports):
+            waiting.append(path)
     reached, followed = set(waiting), set[frozenset[str]]()
     while waiting:
         new = {site.path for site in graph.importers(waiting.pop(), followed)} - reached
@@ -42,6 +43,20 @@ def within_reach(graph: Graph, baseline: Baseline, paths: Iterable[str]) -> list
         or path not in indexed
         or indexed[path].language.family not in _BY_IMPORTS_ALONE
     ]
+
+
+def _may_name(importer: str, written: Import, words: set[str], places: set[str]) -> bool:
+    """Whether an import may mean a gone file. A path tells it from a namesake, as in `dist/`."""
+    target = written.target or ""
+    if target.startswith(("./", "../")):
+        path = path_from(split(importer)[0], target)
+        return path in places or _stem(path) in places
+    return not words.isdisjoint(_words(" ".join([target, *written.names])))
+
+
+def _stem(path: str) -> str:
+    folder, name = split(path)
+    return join(folder, name.partition(".")[0])
 
 
 def _is_global(path: str, text: str) -> bool:

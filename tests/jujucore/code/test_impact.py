@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from jujucore.code.baseline import Baseline
 from jujucore.code.categories import category_of
+from jujucore.code.graph import Graph
+from jujucore.code.reach import within_reach
 from jujucore.ids import hash_of
 from tests.support import refused
 
@@ -358,3 +361,14 @@ def test_files_are_sorted_into_categories():
         assert {name: category_of(name) for name in names.split()} == dict.fromkeys(
             names.split(), category
         )
+
+
+def test_a_gone_file_does_not_reach_the_importers_of_its_built_copy(project, ws):
+    module = {"a.b.ts": "export const a = 1", "user.ts": 'import { a } from "./a.b.js"'}
+    project.write({f"{top}/{n}": text for top in ("src", "dist") for n, text in module.items()})
+    project.write({"src/a.b.js": "export const a = 2"})
+    then = {"src/a.b.ts": lambda: b"export const a = 1"}
+    (project.root / "src/a.b.ts").unlink()
+    graph = Graph(ws.fs, ws.code.index.now())
+    reached = within_reach(graph, Baseline(ws.fs, then, bool), graph.catalogue.files)
+    assert sorted(reached) == ["src/user.ts"]
