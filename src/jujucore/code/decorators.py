@@ -23,6 +23,9 @@ _MAY_HOLD_ONE: Final = re.compile(
 _KINDS: Final = frozenset(
     {"decorator", "annotation", "marker_annotation", "attribute_specifier", "ms_declspec_modifier"}
 )
+#: The languages that have annotations and no grammar here.
+ANNOTATED_ENDINGS: Final = (".dart", ".fs", ".gd", ".groovy", ".pyx", ".scala")
+_ANNOTATION_LINE: Final = re.compile(r"@[\w.]+(?:\(.*\))?|\[<.+>\]")
 _NAME: Final = re.compile(r"__\w+\W*\w+|[\w.:\\]+")
 
 _Owned = list[tuple[Declaration, "Node"]]
@@ -54,6 +57,29 @@ def dropped_decorators(
             is_own = before.extent(declaration)[1] <= old.offset_of_byte(node.start_byte)
             if left[_name_of(node)] < 0 and is_own:
                 found.append(f"{clipped(' '.join(text_of(node).split()), 60)} from {name}")
+    return found
+
+
+def dropped_annotation_lines(old: SourceFile, new: SourceFile) -> list[str]:
+    """For source without a grammar: the annotations that have gone from above a line that stays."""
+    before, after = _annotated(old), _annotated(new)
+    were, are = (Counter(map(str.strip, each.lines)) for each in (old, new))
+    return [
+        f"{clipped(annotation, 60)} from `{clipped(line, 60)}`"
+        for line, annotations in before.items()
+        if are[line] >= were[line] and len(after[line]) < len(annotations)
+        for annotation in Counter(annotations) - Counter(after[line])
+    ]
+
+
+def _annotated(source: SourceFile) -> dict[str, list[str]]:
+    found, waiting = defaultdict[str, list[str]](list), list[str]()
+    for line in filter(None, map(str.strip, source.lines)):
+        if _ANNOTATION_LINE.fullmatch(line):
+            waiting.append(line)
+        elif waiting:
+            found[line] += waiting
+            waiting = []
     return found
 
 

@@ -186,3 +186,13 @@ def test_a_body_that_the_grammar_may_only_lack_is_warned_of(project, ws, path, t
     assert "unless the grammar lags" in warning
     with refused("INVALID_INPUT"):
         refactored(project, ws, path, text, "replace_body", f"{body}\n}}\nvoid h() {{")
+
+
+@pytest.mark.parametrize(("path", "mark"), [("a.dart", "@override"), ("a.fs", "[<Fact>]")])
+def test_a_dropped_annotation_is_warned_of_without_a_grammar(project, tools, path, mark):
+    def warnings(find, replace):
+        project.write({path: f"{mark}\nfirst()\n{mark}\nsecond()\n"})
+        return tools.call("edit_file", path=path, find=find, replace=replace).warnings
+
+    assert f"{mark} from `second()`" in warnings(f"{mark}\nsecond", "second")[0]
+    assert warnings(f"{mark}\nsecond()\n", "") == warnings("second", "other") == ()
