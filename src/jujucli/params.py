@@ -27,7 +27,7 @@ class Duration(click.ParamType[int]):
 def limit(default: int) -> Callable[[Callable[..., Any]], Any]:
     count = click.IntRange(1, 10**9)
     return click.option(
-        "-n", "--limit", type=count, default=default, show_default=True, help="How many."
+        "-n", "--limit", type=count, default=default, show_default=True, help="How many to list."
     )
 
 

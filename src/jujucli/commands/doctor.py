@@ -19,9 +19,15 @@ _PORT: Final = click.IntRange(1, 65535)
 
 
 @command("doctor")
-@click.option("--port", type=_PORT, default=MCP_PORT, show_default=True, help="For clients.")
 @click.option(
-    "--console-port", type=_PORT, default=CONSOLE_PORT, show_default=True, help="For you."
+    "--port", type=_PORT, default=MCP_PORT, show_default=True, help="The port for clients."
+)
+@click.option(
+    "--console-port",
+    type=_PORT,
+    default=CONSOLE_PORT,
+    show_default=True,
+    help="The port for the console.",
 )
 @click.option("--accept-remotes", is_flag=True, help="Accept git's remotes as they are now.")
 def doctor(port: int, console_port: int, accept_remotes: bool) -> None:

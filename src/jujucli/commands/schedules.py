@@ -106,7 +106,9 @@ def list_() -> None:
 
 @command("show", group=schedule)
 @_ID
-@click.option("-n", "--limit", type=click.IntRange(1, 10**9), default=20, help="How many runs.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(1, 10**9), default=20, help="How many runs to list."
+)
 def show(schedule_id: str, limit: int) -> None:
     """Show what was approved, and how the newest runs ended."""
     with Host(open_workspace()) as host:

@@ -114,9 +114,15 @@ def _is_logged() -> bool:
 
 
 @command("start", has_json=False)
-@click.option("--port", type=_PORT, default=MCP_PORT, show_default=True, help="For clients.")
 @click.option(
-    "--console-port", type=_PORT, default=CONSOLE_PORT, show_default=True, help="For you."
+    "--port", type=_PORT, default=MCP_PORT, show_default=True, help="The port for clients."
+)
+@click.option(
+    "--console-port",
+    type=_PORT,
+    default=CONSOLE_PORT,
+    show_default=True,
+    help="The port for the console.",
 )
 @click.option("--public-url", metavar="URL", help="The https address of your tunnel.")
 @_with_modes

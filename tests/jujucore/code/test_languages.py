@@ -107,4 +107,4 @@ def test_the_index_skips_the_statements_of_c_and_keeps_every_declaration(project
     assert found.warnings == ()
     assert ws.code.index.now().files["a.cpp"].outline.imports[0][:2] == (11, "inner.h")
     project.write({"a.cpp": "int first(void) {\n  if (a) {\n}\n"})
-    assert "Read only in part" in ws.code.symbols().warnings[0]
+    assert "read only in part" in ws.code.symbols().warnings[0]
