@@ -69,7 +69,7 @@ class Reader:
     def _console(self, text):
         """Run each `$` line, and compare what it prints, but for ids, times and any `…`."""
         for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", text):
-            script = f'exec 2>&1; PATH="$0:$PATH"; {command}; printf "\\0%s" "$PWD"'
+            script = f'exec 2>&1; PATH="$0:$PATH"; {command}\nprintf "\\0%s" "$PWD"'
             argv = ["bash", "-c", script, Path(JUJU).parent]
             done = subprocess.run(argv, cwd=self._cwd, input="", capture_output=True, text=True)
             printed, _, self._cwd = done.stdout.rpartition("\0")

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from jujucore import Job
 
 _POLL_MS = 50
+#: A job often waits a moment for the timeline, which is not worth a line.
+_QUIET_WAIT_SECONDS = 1
 
 
 @contextmanager
@@ -37,9 +40,10 @@ class Streamer:
         self._offsets = {"stdout": 0, "stderr": 0}
 
     def to_end(self) -> "Job":
-        told = None
+        told, began = None, time.monotonic()
         while not (job := self._jobs.wait_for_status(self._job_id, _POLL_MS)).status.is_final:
-            if job.waiting_for not in (None, told):
+            is_slow = time.monotonic() - began > _QUIET_WAIT_SECONDS
+            if is_slow and job.waiting_for not in (None, told):
                 terminal.note(f"{job.job_id} waits for {(told := job.waiting_for)}.")
             self.so_far()
         self.so_far()
