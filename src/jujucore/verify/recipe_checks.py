@@ -37,9 +37,10 @@ _INCREMENTAL_SETTING: Final = re.compile(
     r"""\b(onlyChanged|onlyFailures|lastCommit|changedSince|changed)["']?\s*+:\s*+(?:true|["'])"""
 )
 # With these, a runner reports each test as passed and runs none.
+_RSPEC_HELPERS: Final = ("spec/spec_helper.rb", "spec/rails_helper.rb")
 _DRY_RUN_OPTIONS: Final = {
     "pytest": r"--setup-?(?:only|plan)",
-    "rspec": r"--dry-run",
+    "rspec": r"(?:--dry-run|\bdry_run *= *true)",
     "mocha": r"--dry-run",
 }
 _RUNS_NO_TEST: Final = re.compile(
@@ -79,7 +80,7 @@ def dry_runs(task: Task, layout: ProjectLayout, overlap: Overlap) -> Iterator[st
     for step in trace.leaves:
         rakefile = layout.text(step.cwd, *RAKEFILES) if step.call[0] == "rake" else ""
         if step.call[0] == "rspec" or "RSpec" in rakefile:
-            settings = layout.text(step.cwd, ".rspec", ".rspec-local")
+            settings = layout.text(step.cwd, ".rspec", ".rspec-local", *_RSPEC_HELPERS)
             calls += (("rspec", line) for line in re.findall(r"(?m)^[^#\n]++", settings))
             calls += (("rspec", line) for line in re.findall(r"(?m)^[^#\n]*rspec_opts.*", rakefile))
     found = (

@@ -277,6 +277,7 @@ def test_a_client_that_must_ask_is_offline_unless_it_asks_for_the_network(projec
         ("rspec --dry-run", {}, "incomplete"),
         ("bundle exec rspec", {".rspec": "--color\n--dry-run\n"}, "incomplete"),
         ("rake a", {"Rakefile": "RSpec::A.new { |t| t.rspec_opts = '--dry-run' }"}, "incomplete"),
+        ("rspec", {"spec/spec_helper.rb": "  config.dry_run = true\n"}, "incomplete"),
         ("mocha --dry-run | cat", {}, "incomplete"),
         ("rspec", {".rspec": "# --dry-run\n"}, "passed"),
         ("pytest --setup-show", {}, "passed"),
