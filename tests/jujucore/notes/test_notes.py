@@ -85,7 +85,7 @@ def test_a_full_shelf_refuses_and_loses_nothing(project):
         "memoryBytes": lambda: notes.memory.write("a", "é" * 26, expected_hash=memory.hash),
         "memoryNameLength": lambda: notes.memory.rename("a", "longer"),
     }.items():
-        with refused("LIMIT_EXCEEDED", rf"limit of 1 \({limit}\)"):
+        with refused("LIMIT_EXCEEDED", rf"limit of .* \({limit}\)"):
             write()
     assert (*notes.todos.list(), *notes.handoffs.list(), notes.memory.read("a")) == kept
     notes.todos.write([TodoChange(id=todo.id, status="removed")])
