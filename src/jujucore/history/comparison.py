@@ -16,6 +16,7 @@ from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.history import git_files
 from jujucore.history.activities import Cause
 from jujucore.history.journal import ChangesetRecord
+from jujucore.history.own_changes import OwnChanges
 from jujucore.history.results import Op, PathChange, TimelineDiff
 from jujucore.history.reversals import Reversal
 from jujucore.history.stored import History
@@ -79,7 +80,7 @@ class Comparison:
 
     def diff(
         self,
-        steps: Sequence[FileStep],
+        changes: OwnChanges,
         chosen: Collection[str],
         *,
         binary: bool,
@@ -90,29 +91,36 @@ class Comparison:
         Without `binary`, a file that is not UTF-8 text is only named, as it could not be masked.
         Unless it is to be `whole`, the patch ends at the limit diffBytes.
         """
-        by_path, room = (
-            {step.path: step for step in steps},
-            math.inf if whole else self._limits.diff_bytes,
-        )
+        steps = changes.steps
+        by_path = {step.path: step for step in steps}
+        room = math.inf if whole else self._limits.diff_bytes
         files, named, patches, unshown = [], [], [], []
         for change in self.paths(steps):
             is_asked = any(paths.is_within(change.path, each) for each in chosen)
             is_shown = change.kind is Area.FILE or (change.kind is Area.IGNORED and is_asked)
+            step = by_path[change.path] if is_shown and room > 0 else None
             if not is_shown:
                 words = change.summary or f"{change.op} ({change.kind})"
                 named.append(f"# {_quoted(change.path)}: {words}\n")
-            elif (patch := self._patch(by_path[change.path], binary) if room > 0 else None) is None:
+            elif not step or (patch := self._patch(step, changes, binary)) is None:
                 unshown.append(change.path)
             else:
                 patches.append(patch)
                 room -= len(patch)
                 change = change.with_lines_of(patch)
             files.append(change)
-        note = (
-            "These files are not in the patch, as they are too large or no longer stored:"
-            f" {some_of(unshown)}."
-        )
-        return TimelineDiff(tuple(files), "".join(named + patches), (note,) if unshown else ())
+        warnings = []
+        if unshown:
+            warnings.append(
+                "These files are not in the patch, as they are too large or no longer stored:"
+                f" {some_of(unshown)}."
+            )
+        if mixed := [file.path for file in files if file.path in changes.mixed]:
+            warnings.append(
+                "The patch also holds what somebody else changed in these files during the turn,"
+                f" as the two cannot be told apart: {some_of(mixed)}."
+            )
+        return TimelineDiff(tuple(files), "".join(named + patches), tuple(warnings))
 
     def _kept_until(self, step: FileStep) -> str | None:
         """Say how long the link to a file past the quota lasts, now that the file is gone."""
@@ -132,14 +140,14 @@ class Comparison:
             return Area.IGNORED
         return step.area if self._rules.allows(step.path) else Area.SECRET
 
-    def _patch(self, step: FileStep, binary: bool) -> str | None:
+    def _patch(self, step: FileStep, changes: OwnChanges, binary: bool) -> str | None:
         before, after = (None if not n or n.is_folder else n for n in (step.before, step.after))
         if any(
             n and (n.is_known_by_stat or n.size > self._limits.file_bytes) for n in (before, after)
         ):
             return None
         try:
-            old, new = (self._history.blobs.read(n.hash) if n else b"" for n in (before, after))
+            old, new = (changes.read(n.hash) if n else b"" for n in (before, after))
         except JujuError as error:
             if error.code is not ErrorCode.STORE_ERROR:
                 raise

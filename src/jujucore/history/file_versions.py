@@ -1,19 +1,15 @@
 """The two texts of a changed file, as a person reviews them."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
 import attrs
 
 from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.files.editorconfig import Charsets
 from jujucore.fs import Kind, WorkspaceFS
-from jujucore.history.stored import History
+from jujucore.history.own_changes import OwnChanges
 from jujucore.messages import size_in_words
 from jujucore.text.encodings import TextForm, form_of
 from jujucore.text.lines import with_lf
-from jujucore.text.merge import merged
 
 
 @attrs.frozen
@@ -31,17 +27,14 @@ class _NoText(Exception):
 class FileVersions:
     """Its caller has made sure that the file is no secret."""
 
-    def __init__(self, fs: WorkspaceFS, history: History) -> None:
+    def __init__(self, fs: WorkspaceFS, changes: OwnChanges) -> None:
         self._limits = fs.limits
         self._charsets = Charsets(fs)
-        self._blobs = history.blobs
+        self._changes = changes
 
-    def of(self, steps: Sequence[FileStep]) -> Versions:
-        """From before the first of one path's steps to after the last.
-
-        What others did between two steps is put on both sides, so that it is not shown as theirs.
-        """
-        path, before, after = steps[0].path, steps[0].before, steps[-1].after
+    def of(self, step: FileStep) -> Versions:
+        """Return the texts before and after one of the changes' steps."""
+        path, before, after = step.path, step.before, step.after
         notes = _notes(before, after)
         if same_content(before, after):
             return Versions(notes=tuple(notes))
@@ -51,30 +44,13 @@ class FileVersions:
             return Versions(notes=(*notes, str(reason)))
         if was and becomes and was != becomes and (old == new or not (old + new).isascii()):
             notes.append(f"The encoding changes from {_name(was)} to {_name(becomes)}.")
-        gaps = [(a.after, b.before) for a, b in pairwise(steps)]
-        if gaps := [gap for gap in gaps if not same_content(*gap)]:
-            if (with_theirs := self._with_changes(path, old, gaps)) is None:
-                notes.append("This also shows what somebody else changed here during the turn.")
-            else:
-                old = with_theirs
+        if path in self._changes.mixed:
+            notes.append("This also shows what somebody else changed here during the turn.")
         if all(text.count("\r\n") == text.count("\n") for text in (old, new)):
             old, new = with_lf(old), with_lf(new)
         elif old != new and with_lf(old) == with_lf(new):
             return Versions(notes=(*notes, "Only the line endings differ."))
         return Versions(old, new, tuple(notes))
-
-    def _with_changes(
-        self, path: str, text: str, changes: Sequence[tuple[Node | None, Node | None]]
-    ) -> str | None:
-        for nodes in changes:
-            try:
-                base, theirs = (self._text(path, node)[0] for node in nodes)
-            except _NoText:
-                return None
-            if (both := merged(base, theirs, text)) is None:
-                return None
-            text = both
-        return text
 
     def _text(self, path: str, node: Node | None) -> tuple[str, TextForm | None]:
         if node is None or node.kind not in (Kind.FILE, Kind.SYMLINK):
@@ -82,7 +58,7 @@ class FileVersions:
         if node.is_known_by_stat or node.size > self._limits.file_bytes:
             raise _NoText(f"At {size_in_words(node.size)} it is too large to show.")
         try:
-            raw = self._blobs.read(node.hash)
+            raw = self._changes.read(node.hash)
         except JujuError as error:
             if error.code is not ErrorCode.STORE_ERROR:
                 raise

@@ -1,6 +1,6 @@
 """`ws.timeline.review`: the timeline as a person reads it, by turns, files and lines."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -17,6 +17,7 @@ from jujucore.history.comparison import Comparison
 from jujucore.history.file_versions import FileVersions
 from jujucore.history.git_files import CountCommits
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
+from jujucore.history.own_changes import OwnChanges
 from jujucore.history.results import PathChange
 from jujucore.history.reversals import net_steps
 from jujucore.history.service import Changes
@@ -171,7 +172,10 @@ class Review:
             step.area in (Area.SECRET, Area.GIT) for step in steps
         ):
             return FileDiff(0, (), ("Its contents are never shown.",))
-        versions = FileVersions(self._fs, self._history).of(steps)
+        changes = OwnChanges(self._fs, self._history, steps, chosen=[path])
+        if not changes.steps:
+            return FileDiff(0, (), ("It ends as it began.",))
+        versions = FileVersions(self._fs, changes).of(changes.steps[0])
         name = paths.split(path)[1]
         total, lines = diff_lines(name, versions.old, versions.new, window, whole=whole)
         return FileDiff(total, lines, versions.notes)
@@ -207,12 +211,11 @@ class Review:
         return self._journal.steps(self._records(selection.id)[0], path)
 
     def _files(self, seq: int, steps: Sequence[FileStep]) -> tuple[PathChange, ...]:
-        by_path = defaultdict[str, list[FileStep]](list)
-        for step in steps:
-            by_path[step.path].append(step)
-        files = Comparison(self._fs, self._history, self._count, seq).paths(net_steps(steps))
+        changes = OwnChanges(self._fs, self._history, steps, most_merged=_MOST_COUNTED_FILES)
+        by_path = {step.path: step for step in changes.steps}
+        files = Comparison(self._fs, self._history, self._count, seq).paths(changes.steps)
         visible = [at for at, file in enumerate(files) if file.kind is Area.FILE]
-        versions, room = FileVersions(self._fs, self._history), _MOST_COUNTED_BYTES
+        versions, room = FileVersions(self._fs, changes), _MOST_COUNTED_BYTES
         for at in visible[:_MOST_COUNTED_FILES]:
             texts = versions.of(by_path[files[at].path])
             found = differences(lines_of(texts.old), lines_of(texts.new))

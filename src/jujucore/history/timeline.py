@@ -19,6 +19,7 @@ from jujucore.history.comparison import Comparison
 from jujucore.history.git_files import CountCommits, read
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
 from jujucore.history.marks import RESERVED
+from jujucore.history.own_changes import OwnChanges
 from jujucore.history.results import (
     Changeset,
     Forgotten,
@@ -144,7 +145,8 @@ class Timeline:
         chosen += [behind_links(self._fs, path) for path in chosen]
         seq, steps = self._steps_between(from_point, to_point)
         wanted = [step for step in steps if is_chosen(step.path, chosen)]
-        return self._comparison(seq).diff(wanted, chosen, binary=by.is_owner, whole=whole)
+        changes = OwnChanges(self._fs, self._history, wanted, chosen=chosen)
+        return self._comparison(seq).diff(changes, chosen, binary=by.is_owner, whole=whole)
 
     def changes_of(self, target: str, *, paths: Paths = ()) -> tuple[PathChange, ...]:
         """The paths that one point or turn changed, with their lines counted if they are few."""
@@ -158,9 +160,10 @@ class Timeline:
             self._comparison(own[0].seq if own else 0),
         )
         steps = [step for step in self._own_steps(own) if is_chosen(step.path, chosen)]
-        if sum(step.area is Area.FILE for step in steps) > _MOST_COUNTED:
-            return tuple(comparison.paths(steps))
-        return comparison.diff(steps, (), binary=False).files
+        changes = OwnChanges(self._fs, self._history, steps, most_merged=_MOST_COUNTED)
+        if sum(step.area is Area.FILE for step in changes.steps) > _MOST_COUNTED:
+            return tuple(comparison.paths(changes.steps))
+        return comparison.diff(changes, (), binary=False).files
 
     def watch(self, stop: threading.Event) -> Iterator[Point]:
         """Record after each quiet moment until `stop` is set, and yield each new point or gap."""
@@ -259,9 +262,7 @@ class Timeline:
         return Comparison(self._fs, self._history, self._count, seq)
 
     def _own_steps(self, newest_first: Sequence[ChangesetRecord]) -> list[FileStep]:
-        return net_steps(
-            step for each in reversed(newest_first) for step in self._journal.steps(each)
-        )
+        return [step for each in reversed(newest_first) for step in self._journal.steps(each)]
 
     def _as_points(self, records: Sequence[ChangesetRecord]) -> list[Point]:
         names, found = self._history.marks.names(each.seq for each in records), []

@@ -1,7 +1,6 @@
 """Planning an undo: taking changesets back from under whatever came later."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from typing import Final
 
 import attrs
@@ -10,12 +9,12 @@ from jujucore.edits.installed_folders import check_rules
 from jujucore.edits.on_disk import drifted, whatever_at
 from jujucore.edits.steps import INSTALLED_FOLDER, FileStep, Node, same_content
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.files.editorconfig import Charsets
-from jujucore.fs import Kind, WorkspaceFS
+from jujucore.fs import WorkspaceFS
 from jujucore.fs.cursor import Cursor
 from jujucore.history import git_files, live_files
 from jujucore.history.activities import Cause
 from jujucore.history.journal import ChangesetRecord
+from jujucore.history.merging import merged_file
 from jujucore.history.restoring import inverse, is_as_left, with_current_meta
 from jujucore.history.reversals import (
     DAMAGED,
@@ -29,8 +28,6 @@ from jujucore.history.reversals import (
 from jujucore.history.stored import History
 from jujucore.ids import hash_of
 from jujucore.messages import some_of
-from jujucore.text.encodings import form_of
-from jujucore.text.merge import merged
 from jujucore.tree.areas import Area
 
 
@@ -231,28 +228,17 @@ class _Undoing:
         return step.area is Area.GIT and git_files.is_same_index(self._history, since)
 
     def _merged(self, step: FileStep, current: Node | None) -> Node | None:
-        nodes = (step.before, current, step.after)
-        limit, texts, forms = self._fs.limits.file_bytes, [], []
         if step.area is Area.GIT or current is None:
             return None
-        with suppress(JujuError):
-            for node in nodes:
-                if not (node and node.kind is Kind.FILE and node.is_hashed and node.size <= limit):
-                    return None
-                raw = self.merged.get(node.hash) or self._history.blobs.read(node.hash)
-                forms.append(form_of(step.path, raw, configured=Charsets(self._fs).of(step.path)))
-                # Lines end at the same byte in all narrow encodings, so these need no decoding.
-                texts.append(forms[-1].decode(raw) if forms[-1].is_wide else raw.decode("latin-1"))
-            wide = {form for form in forms if form.is_wide}
-            if (not wide or len(set(forms)) == 1) and (text := merged(*texts)) is not None:
-                raw = (
-                    forms[0].bom + text.encode(forms[0].encoding)
-                    if wide
-                    else text.encode("latin-1")
-                )
-                self.merged[content_hash := hash_of(raw)] = raw
-                return attrs.evolve(current, hash=content_hash, size=len(raw))
-        return None
+        nodes = (step.before, current, step.after)
+        if (raw := merged_file(self._fs, step.path, nodes, self._read)) is None:
+            return None
+        self.merged[content_hash := hash_of(raw)] = raw
+        return attrs.evolve(current, hash=content_hash, size=len(raw))
+
+    def _read(self, content_hash: str) -> bytes:
+        merged = self.merged.get(content_hash)
+        return self._history.blobs.read(content_hash) if merged is None else merged
 
 
 def _is_back(step: FileStep, current: Node | None) -> bool:

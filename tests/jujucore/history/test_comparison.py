@@ -1,6 +1,9 @@
 import os
 import subprocess
 
+import pytest
+
+from jujucore.history.review import Selection
 from tests.lived_in import in_a_turn, sh
 
 AWKWARD = {
@@ -51,6 +54,47 @@ def test_a_turns_diff_leaves_out_what_a_person_saved_meanwhile(project, ws, tool
     newest, *_, first = (point.point_id for point in ws.timeline.points())
     assert [file.op for file in ws.timeline.diff(first).files] == ["create"] * 2
     assert [file.op for file in ws.timeline.diff(newest, first).files] == ["delete"] * 2
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_save_in_the_same_file_is_left_out_of_a_patch_that_applies_at_the_start(
+    project, ws, tools, is_new
+):
+    file, start = project.root / "a", b"1\r\n2\r\n3\r\n4\r\n5\r\n"
+    project.git_init({} if is_new else {"a": start})
+    if is_new:
+        tools.ok("write_file", path="a", content=start.decode())
+    tools.ok("edit_file", path="a", find="1", replace="one")
+    file.write_bytes(file.read_bytes().replace(b"3", b"mine\r\nmine too"))
+    file.chmod(0o755)
+    tools.ok("edit_file", path="a", find="5", replace="five")
+
+    turn_id, found = ws.timeline.points()[0].turn_id, ws.timeline.diff()
+    assert ("mine" in found.patch, "100755" in found.patch, found.warnings) == (False, False, ())
+    reviewed = ws.timeline.review.changes(Selection(turn_id)).files
+    for files in (found.files, ws.timeline.changes_of(turn_id), reviewed):
+        assert [(f.added, f.removed) for f in files] == [(5, 0) if is_new else (2, 2)]
+    ws.timeline.rewind(turn_id)
+    subprocess.run(["git", "apply"], input=found.patch.encode(), cwd=project.root, check=True)
+    assert file.read_bytes() == b"one\r\n2\r\n3\r\n4\r\nfive\r\n"
+
+
+def test_a_file_that_a_turn_put_back_around_a_save_is_not_its_change(project, ws, tools):
+    project.write({"a": "1\n2\n3\n"})
+    tools.ok("edit_file", path="a", find="1", replace="one")
+    project.write({"a": "one\n2\nmine\n"})
+    tools.ok("edit_file", path="a", find="one", replace="1")
+    assert ws.timeline.diff().files == ()
+
+
+def test_a_save_in_the_turns_own_lines_is_named_in_a_warning(project, ws, tools):
+    project.write({"a": "1\n"})
+    tools.ok("edit_file", path="a", find="1", replace="one")
+    project.write({"a": "one mine\n"})
+    tools.ok("edit_file", path="a", find="one", replace="two")
+    found = ws.timeline.diff()
+    assert found.patch.endswith("-1\n+two mine\n")
+    assert "somebody else" in found.warnings[0]
 
 
 def test_a_patch_that_is_cut_says_so(project):

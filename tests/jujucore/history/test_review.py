@@ -68,7 +68,7 @@ def test_a_turns_diff_leaves_out_what_the_owner_saved_in_the_same_file_meanwhile
     assert ws.timeline.review.changes(turn).summary.added == 2
 
     project.write({"a": (text := text.replace("two", "my two"))})
-    agent.write("a", f"{text}end\n")
+    agent.write("a", text.replace("my two", "our two"))
     assert "somebody else" in ws.timeline.review.file(turn, "a", ALL).notes[0]
 
 
