@@ -293,9 +293,10 @@ class Jobs:
         self, prepared: Sequence[Command], *, in_turn: bool = False, by: Principal = OWNER
     ) -> builtins.list[str]:
         """Start or queue a job for each, and return their ids. The heavy ones are one check."""
-        requests = [self._request(command) for command in prepared]
         recorder, view = self._changes.recorder, self._shared.tree.masked_view()
-        labels = [clipped(view.text(command.text), _LONGEST_LABEL) for command in prepared]
+        # The text is masked before it is stored, since a secret that is cut is not recognised.
+        requests = [self._request(command, view.text(command.text)) for command in prepared]
+        labels = [clipped(request.text, _LONGEST_LABEL) for request in requests]
         attention: Attention | None = getattr(self._thread, "attention", None)
         turn = recorder.turn_for(by, labels[0]) if attention and labels else None
         tickets = self._queue.admit(requests, by, in_turn=in_turn)
@@ -324,7 +325,7 @@ class Jobs:
         return self._records.entry(job_id, by)
 
     def command_of(self, job_id: str, *, by: Principal = OWNER) -> str:
-        """Return the job's command, of which its entry has only the start."""
+        """Return the job's command, with secrets masked. Its entry has only the start."""
         return self._records.command(job_id, by)
 
     def input_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> JobInput:
@@ -374,9 +375,9 @@ class Jobs:
             attention.recordings[job_id] = recording
             recording.attend()
 
-    def _request(self, c: Command) -> JobRequest:
+    def _request(self, c: Command, text: str) -> JobRequest:
         notes = notes_while_running(c, self.sandbox)
-        return JobRequest(c.text, c.stdin, c.sandbox, c.priority, c.is_heavy, notes, c.is_contained)
+        return JobRequest(text, c.stdin, c.sandbox, c.priority, c.is_heavy, notes, c.is_contained)
 
     def _hand_over(
         self, tickets: Sequence[Ticket], runs: Iterable[Callable[[], JobOutcome]]

@@ -327,3 +327,16 @@ def test_a_failure_to_start_names_the_missing_file(project, jobs):
     assert "No such file or directory" in job.warnings[0]
     assert "gone" in job.warnings[0]
     assert str(project.root) not in job.warnings[0]
+
+
+def test_a_command_is_masked_before_it_is_stored_or_cut(project):
+    secret = "9fA3kQ7zLm2Xw8RtPd4Vb6Nc"
+    project.write({".env": f"API_TOKEN={secret}\n"})
+    ws = project.open()
+    job = ws.jobs.run(f": {'x' * 180} {secret} {secret}; echo {secret} >out")
+    assert (project.root / "out").read_text() == f"{secret}\n"
+    assert ws.jobs.entry(job.job_id).command.count(secret[:8]) == 0
+    assert ws.jobs.command_of(job.job_id).endswith("[secret] [secret]; echo [secret] >out")
+    stored = b"".join(file.read_bytes() for file in project.state.glob("juju.sqlite*"))
+    assert b"echo [secret] >out" in stored
+    assert secret.encode() not in stored
