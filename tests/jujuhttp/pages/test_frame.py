@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pages import SOURCE, go, picture
+from tests.web import Site
 
 pytestmark = pytest.mark.programs
 
@@ -37,3 +38,16 @@ def test_an_edit_is_approved_by_keyboard_then_seen_in_the_audit(project, site, p
 def test_without_the_capability_it_says_how_to_get_one(site, page):
     page.goto(site.console_link.partition("#")[0])
     expect(page.get_by_role("alert")).to_contain_text("juju console")
+
+
+def test_a_capability_opens_no_other_console_and_is_dropped_once_it_is_refused(project, site, page):
+    page.goto(site.console_link)
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    kept = page.evaluate("localStorage.capability")
+
+    other = Site.in_thread(project).console_link
+    page.goto(other)
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    page.evaluate("kept => localStorage.capability = kept", kept)
+    expect(page.get_by_role("alert")).to_contain_text("expired")
+    assert page.evaluate("localStorage.length") == 0

@@ -32,6 +32,7 @@ async function request(path, body, capability = localStorage.capability) {
     throw new Error("JUJU does not answer. If it has stopped or restarted, `juju console` gives a new link.");
   });
   const data = await response.json();
+  if (response.status === 401 && localStorage.capability === capability) localStorage.removeItem("capability");
   if (!response.ok) throw Object.assign(new Error(data.error_description), { code: data.error });
   return data;
 }
@@ -93,7 +94,10 @@ function refresh() {
   return refreshing;
 }
 
-/** A link's capability is kept for all tabs of this origin. Unlike a cookie, it goes to no other port. */
+/**
+ * A link's capability is kept for all tabs of this origin. Unlike a cookie, it goes to no other port. It is known
+ * only to the process that holds this port, so it is worthless to whichever program gets the port next.
+ */
 async function takeCapability() {
   if (Object.hasOwn(VIEWS, place().name)) return;
   const capability = location.hash.slice(1);
