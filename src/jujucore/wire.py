@@ -165,6 +165,11 @@ def compact_json(value: object) -> str:
     return well_formed(_COMPACT.encode(value))
 
 
+def size_of(value: object) -> int:
+    """The bytes that a value takes in a JSON list, with its comma."""
+    return len(compact_json(to_wire(value)).encode()) + 1
+
+
 def _is_union(kind: Any) -> bool:
     return get_origin(kind) in (Union, UnionType)
 

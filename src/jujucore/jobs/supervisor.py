@@ -64,7 +64,6 @@ class Supervisor:
         self._shared = shared
         self._fs = shared.fs
         self._ticket = ticket
-        self._job_id = ticket.job_id
         self._command = command
         self._principal = principal
         self._folder = shared.folder / ticket.job_id

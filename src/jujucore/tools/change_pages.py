@@ -11,7 +11,8 @@ from jujucore.history import FileChange, Plan
 from jujucore.history.describing import WITHHELD
 from jujucore.render.changes import DIFF_CUT
 from jujucore.tools.call import Call
-from jujucore.tools.paging import fitting_length, size_of
+from jujucore.tools.paging import fitting_length
+from jujucore.wire import size_of
 
 _CUT = f"{DIFF_CUT}\n"
 

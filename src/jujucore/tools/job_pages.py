@@ -7,8 +7,7 @@ import attrs
 
 from jujucore.jobs import Job
 from jujucore.tools.call import Call
-from jujucore.tools.paging import size_of
-from jujucore.wire import Between
+from jujucore.wire import Between, size_of
 
 WaitMs = Annotated[int, "How long to wait; default 30000, at most 50000.", Between(0)]
 

@@ -18,13 +18,9 @@ from jujucore.files.scans import START, Position
 from jujucore.installation import Installation
 from jujucore.policy import Operation
 from jujucore.tools.call import Call
-from jujucore.wire import compact_json, to_wire
+from jujucore.wire import size_of
 
 T = TypeVar("T")
-
-
-def size_of(value: object) -> int:
-    return len(compact_json(to_wire(value)).encode()) + 1
 
 
 def fitting_length(text: str, room: int) -> int:

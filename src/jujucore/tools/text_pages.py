@@ -18,8 +18,8 @@ from jujucore.secrets.masking import has_mask
 from jujucore.text.notebooks import is_notebook
 from jujucore.tools.call import Call
 from jujucore.tools.envelope import ErrorInfo
-from jujucore.tools.paging import fitting_length, size_of
-from jujucore.wire import to_wire
+from jujucore.tools.paging import fitting_length
+from jujucore.wire import size_of, to_wire
 
 # Enough of a hash to notice a change between pages, and short enough for a model to copy.
 _HASH_IN_CURSOR: Final = 19

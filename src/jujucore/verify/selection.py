@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from typing import Final, Self
+from typing import Final
 
 import attrs
 
@@ -63,10 +63,6 @@ class TaskSelection:
         if self.problem:
             recovery = f"Name up to {MOST_TASKS} tasks. The owner can define `test` in .juju.json."
             raise JujuError(ErrorCode.NOT_FOUND, self.problem, recovery=recovery)
-
-    def offline(self) -> Self:
-        commands = tuple(attrs.evolve(command, network=False) for command in self.commands)
-        return attrs.evolve(self, commands=commands)
 
 
 @attrs.frozen

@@ -12,7 +12,8 @@ from jujucore import Job, Limits
 from jujucore.jobs import JobStatus
 from jujucore.process.sandbox import Backend
 from jujucore.verify.evidence import Judge
-from jujucore.verify.reports import read_output, read_report, read_summaries
+from jujucore.verify.reports import read_output, read_report
+from jujucore.verify.reports.summaries import read_summaries
 from tests.runs import SAMPLES, check
 from tests.support import Project
 from tests.toolchain_runs import CASES

@@ -11,7 +11,7 @@ import attrs
 from jujucore.code.categories import Category
 from jujucore.code.context.ranking import Explanation
 from jujucore.code.outlines import Heading
-from jujucore.wire import compact_json, to_wire
+from jujucore.wire import size_of
 
 _EXCERPT_LINES: Final = 60
 _LEAD_LINES: Final = 8
@@ -109,7 +109,3 @@ def _span(lines: list[str], explanation: Explanation, room: int) -> tuple[int, i
         grow(1, len(lines))
     grow(start, len(lines))
     return start, end, room
-
-
-def size_of(value: object) -> int:
-    return len(compact_json(to_wire(value)).encode()) + 1

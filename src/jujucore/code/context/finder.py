@@ -9,7 +9,7 @@ import attrs
 
 from jujucore.code.categories import Category, category_of
 from jujucore.code.context.corpus import Corpus
-from jujucore.code.context.excerpts import ContextFile, excerpt_of, size_of
+from jujucore.code.context.excerpts import ContextFile, excerpt_of
 from jujucore.code.context.goals import Goal
 from jujucore.code.context.ranking import Ranking
 from jujucore.code.graph import Graph
@@ -19,7 +19,7 @@ from jujucore.fs import WorkspaceFS, paths
 from jujucore.messages import clipped, counted
 from jujucore.project import Project, Task
 from jujucore.tree import TreeSnapshot
-from jujucore.wire import Warnings
+from jujucore.wire import Warnings, size_of
 
 MAX_FILES: Final = 8
 _MOST_TASKS: Final = 12

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from jujucore.code.languages import Import
+from jujucore.code.languages.ecmascript.modules import RELATIVE
 from jujucore.code.moving.relocation import Relocation, Rewrite
 from jujucore.code.outlines import Parsed
 from jujucore.files import Files
@@ -24,7 +25,6 @@ _SPECIFIERS: Final = tuple(
         (r"///\s*<reference\s+path=", ""),
     )
 )
-_RELATIVE: Final = re.compile(r"\.\.?(?:/|$)")
 _ENDING: Final = re.compile(r"(?:\.d)?\.[cm]?ts$|\.\w+$")
 _COMPILED: Final = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
 
@@ -69,7 +69,7 @@ def _specifiers(parsed: Parsed) -> Iterator[re.Match[bytes]]:
 
 def _specifier(relocation: Relocation, path: str, old: str) -> str | None:
     """What `path` must write in place of `old`, or None if nothing is sure to work."""
-    files, is_relative = relocation.files(path, Import(0, old)), bool(_RELATIVE.match(old))
+    files, is_relative = relocation.files(path, Import(0, old)), bool(RELATIVE.match(old))
     folder = folder_of(relocation.moved(path))
     if is_relative:
         place = relocation.moved(path_from(folder_of(path), old))
@@ -131,4 +131,4 @@ def _package(relocation: Relocation, path: str) -> str | None:
 
 def _relative(place: str, folder: str) -> str:
     path = posixpath.relpath(f"/{place}", f"/{folder}")
-    return path if _RELATIVE.match(path) else f"./{path}"
+    return path if RELATIVE.match(path) else f"./{path}"

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
 from jujucore.code.languages.imports import Import, ImportLayout, line_of, mentions, text_of
+from jujucore.code.languages.python.modules import MANIFESTS, dotted
 from jujucore.code.moving.relocation import Relocation, Rewrite
 from jujucore.code.outlines import Parsed
 from jujucore.fs import paths
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 _IMPORT: Final = re.compile(rb"\bimport\b")
 _ENDING: Final = re.compile(r"(?:(?:^|/)__init__)?\.py[iw]?$")
-_MANIFESTS: Final = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 class _Unmendable(Exception):
@@ -41,7 +41,7 @@ def dotted_name(layout: ImportLayout, path: str, known_root: str | None = None) 
     outside = [f for f in paths.parents(place) if paths.join(f, "__init__.py") not in layout.files]
 
     def is_root(folder: str) -> bool:
-        is_project = any(paths.join(folder, name) in layout.files for name in _MANIFESTS)
+        is_project = any(paths.join(folder, name) in layout.files for name in MANIFESTS)
         return is_project or paths.split(folder)[1] == "src"
 
     roots = (f for f in outside if f == known_root or is_root(f))
@@ -65,8 +65,8 @@ class _Rewriter:
                     result.edits.extend(list(self._from_import(statement)))
                 elif statement.type == "import_statement":
                     for item in statement.children_by_field_name("name"):
-                        if item.type == "dotted_name" and "." in _dotted(item):
-                            plain[_dotted(item).partition(".")[0]].append(item)
+                        if item.type == "dotted_name" and "." in dotted(item):
+                            plain[dotted(item).partition(".")[0]].append(item)
                         else:
                             result.edits.extend(self._import(item))
             except _Unmendable:
@@ -75,7 +75,7 @@ class _Rewriter:
             try:
                 result.edits.extend(list(self._dotted_imports(top, items)))
             except _Unmendable:
-                result.left.extend(line_of(i) for i in items if self._breaks(_dotted(i)))
+                result.left.extend(line_of(i) for i in items if self._breaks(dotted(i)))
         return result
 
     def _import(self, item: "Node") -> Iterator[Edit]:
@@ -86,9 +86,9 @@ class _Rewriter:
 
     def _dotted_imports(self, top: str, items: list["Node"]) -> Iterator[Edit]:
         """For `import a.b`, whose uses spell the module's whole name and must change with it."""
-        if not any(self._breaks(_dotted(item)) for item in items):
+        if not any(self._breaks(dotted(item)) for item in items):
             return
-        renamed = {_dotted(item): self._module(_dotted(item)) for item in items}
+        renamed = {dotted(item): self._module(dotted(item)) for item in items}
         tops = {new.partition(".")[0] for new in renamed.values()}
         # A name that the file also uses for something else might be that at the place of a use.
         if any(not _is_owner(use) for name in {top, *tops} for use in self._uses(name)):
@@ -98,20 +98,20 @@ class _Rewriter:
             chain = [use]
             while _is_owner(chain[-1]) and (above := chain[-1].parent):
                 chain.append(above)
-            module = next((each for each in reversed(chain) if self._file(_dotted(each))), use)
-            if (new := self._module(_dotted(module))) != _dotted(module):
+            module = next((each for each in reversed(chain) if self._file(dotted(each))), use)
+            if (new := self._module(dotted(module))) != dotted(module):
                 yield self._edit(module, new)
             else:
                 needs_top = top not in tops
         for item in items:
-            if (new := renamed[_dotted(item)]) != _dotted(item):
+            if (new := renamed[dotted(item)]) != dotted(item):
                 yield self._edit(item, f"{new}, {top}" if needs_top else new)
                 needs_top = False
 
     def _from_import(self, statement: "Node") -> Iterator[Edit]:
         module_node = statement.child_by_field_name("module_name")
         assert module_node
-        module, items = _dotted(module_node), statement.children_by_field_name("name")
+        module, items = dotted(module_node), statement.children_by_field_name("name")
         # By the module that they now come from, where "" is a plain `import`.
         groups: dict[str, list[tuple[Node, str]]] = defaultdict(list)
         for item in items:
@@ -257,10 +257,6 @@ def _place(path: str) -> str:
     return _ENDING.sub("", path) or ROOT
 
 
-def _dotted(node: "Node") -> str:
-    return "".join(text_of(node).replace("\\", "").split())
-
-
 def _is_owner(node: "Node") -> bool:
     """Whether this is the `a` of `a.b`."""
     above = node.parent
@@ -269,7 +265,7 @@ def _is_owner(node: "Node") -> bool:
 
 def _name_and_alias(item: "Node") -> tuple[str, str]:
     name = item.child_by_field_name("name") or item
-    return _dotted(name), text_of(item.child_by_field_name("alias"))
+    return dotted(name), text_of(item.child_by_field_name("alias"))
 
 
 def _item(name: str, bound: str) -> str:

@@ -12,9 +12,9 @@ from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Prepared, tool
 from jujucore.tools.envelope import MediaBlock
-from jujucore.tools.paging import fitting, fitting_length, size_of
+from jujucore.tools.paging import fitting, fitting_length
 from jujucore.web.browser import HEIGHT, WIDTH, Move, Observation
-from jujucore.wire import Between
+from jujucore.wire import Between, size_of
 
 _observing_tool = tool(
     Gateway.BROWSER, Action.EXECUTE, waits=True, has_media=True, feature=Feature.BROWSER

@@ -17,9 +17,9 @@ from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.change_pages import saved_plan
 from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
-from jujucore.tools.paging import fitting, page_of_list, page_of_scan, scan_start, size_of
+from jujucore.tools.paging import fitting, page_of_list, page_of_scan, scan_start
 from jujucore.tools.text_pages import page_of_strings
-from jujucore.wire import Between
+from jujucore.wire import Between, size_of
 
 _CONTEXT_BYTES_PER_FILE: Final = 900
 

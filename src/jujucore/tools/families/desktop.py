@@ -20,8 +20,8 @@ from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Effectful, Gateway, Prepared, tool
 from jujucore.tools.envelope import MediaBlock
-from jujucore.tools.paging import fitting, size_of
-from jujucore.wire import Between
+from jujucore.tools.paging import fitting
+from jujucore.wire import Between, size_of
 
 R = TypeVar("R")
 L = TypeVar("L", Windows, Accessibility)

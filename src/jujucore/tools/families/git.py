@@ -15,9 +15,9 @@ from jujucore.policy.standing_approvals import Standing
 from jujucore.tools.call import Call
 from jujucore.tools.command_terms import RunsCommands, with_questions
 from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
-from jujucore.tools.paging import fill_page, page_of_list, size_of
+from jujucore.tools.paging import fill_page, page_of_list
 from jujucore.tools.text_pages import page_of_strings
-from jujucore.wire import Between
+from jujucore.wire import Between, size_of
 
 Within = Annotated[str, "Only this file or folder."]
 

@@ -12,8 +12,8 @@ from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Bounded, Gateway, Paged, tool
 from jujucore.tools.job_pages import USUAL_WAIT_MS, WaitMs, fitted_jobs
-from jujucore.tools.paging import fill_page, size_of
-from jujucore.wire import Between
+from jujucore.tools.paging import fill_page
+from jujucore.wire import Between, size_of
 
 
 @attrs.frozen

@@ -12,7 +12,8 @@ from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Bounded, Gateway, Paged, tool
 from jujucore.tools.envelope import MediaBlock
 from jujucore.tools.families.images import Crop
-from jujucore.tools.paging import fitting, page_of_list, size_of
+from jujucore.tools.paging import fitting, page_of_list
+from jujucore.wire import size_of
 
 _Stream: TypeAlias = Annotated[int | None, "An index from media_probe."]
 

@@ -12,8 +12,8 @@ from jujucore.ids import digest_of
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Bounded, Effectful, Gateway, Paged, Prepared, tool
-from jujucore.tools.paging import fitting, page_of_list, size_of
-from jujucore.wire import Between
+from jujucore.tools.paging import fitting, page_of_list
+from jujucore.wire import Between, size_of
 
 
 @attrs.frozen(kw_only=True)

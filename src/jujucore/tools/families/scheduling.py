@@ -9,7 +9,8 @@ from jujucore.config import Feature
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Arguments, Gateway, Paged, tool
-from jujucore.tools.paging import fitting, page_of_list, size_of
+from jujucore.tools.paging import fitting, page_of_list
+from jujucore.wire import size_of
 
 
 @attrs.frozen(kw_only=True)

@@ -15,7 +15,7 @@ from jujucore.policy.standing_approvals import Standing
 from jujucore.tools.call import Call
 from jujucore.tools.command_terms import RunsCommands, with_questions
 from jujucore.tools.declaration import Gateway, Prepared, tool
-from jujucore.tools.paging import fitting, size_of
+from jujucore.tools.paging import fitting
 from jujucore.verify import (
     MOST_TASKS,
     Release,
@@ -26,7 +26,7 @@ from jujucore.verify import (
     Verdict,
     Verification,
 )
-from jujucore.wire import Between, camel_case
+from jujucore.wire import Between, camel_case, size_of
 
 R = TypeVar("R")
 

@@ -8,9 +8,9 @@ from jujucore.config import Feature
 from jujucore.policy import Action
 from jujucore.tools.call import Call
 from jujucore.tools.declaration import Effectful, Gateway, Paged, Prepared, tool
-from jujucore.tools.paging import size_of
 from jujucore.tools.text_pages import page_of_strings
 from jujucore.web import WebPage
+from jujucore.wire import size_of
 
 
 @attrs.frozen(kw_only=True)

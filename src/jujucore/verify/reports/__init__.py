@@ -3,7 +3,6 @@
 from jujucore.verify.reports.build_errors import build_errors
 from jujucore.verify.reports.formats import read_output, read_report
 from jujucore.verify.reports.prefixes import Stream, streams_in, summaries_in
-from jujucore.verify.reports.summaries import read_summaries
 from jujucore.verify.reports.tally import Fault, Tally
 from jujucore.verify.reports.unknown import ReportSignal, outcome_of, unknown_failure_in
 
@@ -16,7 +15,6 @@ __all__ = [
     "outcome_of",
     "read_output",
     "read_report",
-    "read_summaries",
     "streams_in",
     "summaries_in",
     "unknown_failure_in",

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _CALL: Final = re.compile(rb"(?:require|import)\s*\(")
 _REFERENCE: Final = re.compile(r"""///\s*<reference\s+path=["']([^"']+)""")
-_RELATIVE: Final = re.compile(r"\.\.?(?:/|$)")
+RELATIVE: Final = re.compile(r"\.\.?(?:/|$)")
 _PACKAGE: Final = re.compile(r"((?:@[^/]*/)?[^/]*)(.*)", re.DOTALL)
 _BUILT: Final = re.compile(r"^(?:dist|build|lib|out)(?:/(?:esm|cjs|es|types|src))?/")
 _DECLARATION: Final = re.compile(r"\.d\.([cm]?)ts$")
@@ -86,7 +86,7 @@ class EcmascriptModules(Resolver):
         return note if unread else None
 
     def _resolve(self, folder: str, target: str) -> Resolved:
-        if _RELATIVE.match(target):
+        if RELATIVE.match(target):
             place = path_from(folder, target)
             is_folder = target.rpartition("/")[2] in ("", ".", "..")
             return (self._folder(place) if is_folder else self._first([place])) or Miss.UNRESOLVED

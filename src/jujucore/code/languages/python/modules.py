@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _DYNAMIC: Final = re.compile(rb"import_module\(|__import__\(")
-_MANIFESTS: Final = ("pyproject.toml", "setup.py", "setup.cfg")
+MANIFESTS: Final = ("pyproject.toml", "setup.py", "setup.cfg")
 _ENDINGS: Final = ("/__init__.py", "/__init__.pyi", ".py", ".pyi")
 
 
@@ -36,23 +36,23 @@ def read_import(node: "Node") -> Iterator[Import]:
         yield from (Import(line_of(token), None) for token, _ in mentions(node, _DYNAMIC))
         return
     names = tuple(
-        _dotted(each.child_by_field_name("name") or each)
+        dotted(each.child_by_field_name("name") or each)
         for each in node.children_by_field_name("name")
     )
     if module := node.child_by_field_name("module_name"):
-        yield Import(line, _dotted(module), names)
+        yield Import(line, dotted(module), names)
     else:
         yield from (Import(line, name) for name in names)
 
 
-def _dotted(node: "Node") -> str:
+def dotted(node: "Node") -> str:
     return "".join(text_of(node).replace("\\", "").split())
 
 
 class PythonModules(Resolver):
     def __init__(self, layout: ImportLayout) -> None:
         super().__init__(layout)
-        projects = {folder_of(path) for name in _MANIFESTS for path in layout.named(name)}
+        projects = {folder_of(path) for name in MANIFESTS for path in layout.named(name)}
         self._projects = {folder: self._roots_of(folder) for folder in sorted({ROOT, *projects})}
         self._from_folder = cache(self._resolve)
         self._in_any_project = cache(self._installed)
