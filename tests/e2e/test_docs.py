@@ -15,13 +15,14 @@ from tests.web import listening
 DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
 PLAIN = [
-    *(f"docs/{name}.md" for name in ("architecture", "clients", "code", "impact", "library")),
+    *(f"docs/{name}.md" for name in ("architecture", "clients", "code", "impact")),
     *(f"docs/{name}.md" for name in ("notes", "schedules", "tools", "troubleshooting")),
-    *(f"docs/{name}.md" for name in ("sandbox", "secrets", "timeline", "trust", "verification")),
+    *(f"docs/{name}.md" for name in ("sandbox", "secrets")),
     "docs/commands.md",
     "docs/console.md",
     "docs/reference/settings.md",
 ]
+IN_THE_DEMO = [f"docs/{name}.md" for name in ("library", "timeline", "trust", "verification")]
 #: The desktop's page is followed among its own tests, which have a screen.
 NEED_MORE = ["desktop", "media", "portfolios", "tutorial", "web", "workspaces"]
 
@@ -34,7 +35,8 @@ def test_an_example_runs(example, tmp_path):
 
 def test_every_pages_examples_are_followed_by_a_test():
     with_examples = {page.relative_to(REPOSITORY).as_posix() for page in PAGES if blocks(page)}
-    assert with_examples == {"README.md", *PLAIN, *(f"docs/{name}.md" for name in NEED_MORE)}
+    need_more = [f"docs/{name}.md" for name in NEED_MORE]
+    assert with_examples == {"README.md", *PLAIN, *IN_THE_DEMO, *need_more}
 
 
 @pytest.fixture
@@ -46,6 +48,15 @@ def shop(project):
 @pytest.mark.parametrize("page", PLAIN)
 def test_a_pages_examples_run(shop, page):
     Reader(shop, replacing={"/path/to/project": str(shop.root)}).follow(page)
+
+
+@pytest.mark.parametrize("page", IN_THE_DEMO)
+def test_a_guide_runs_in_the_project_that_the_tutorial_gives(project, page):
+    _, recipe = blocks("docs/tutorial.md")[-1]
+    enter, *steps = re.findall(r"(?m)^\$ (.*)", recipe)
+    assert enter.endswith("cd ../demo")
+    subprocess.run(["bash", "-ec", "\n".join(steps)], cwd=project.root, check=True)
+    Reader(project).follow(page)
 
 
 def test_the_tutorial_prints_what_it_shows(project):
