@@ -60,3 +60,13 @@ def test_output_follows_in_a_box_and_keeps_a_selection_and_cancel_in_view(projec
     expect(page.locator("summary")).to_be_focused()
     assert page.evaluate("getSelection().toString()").strip().endswith("one")
     assert box.text_content().endswith("199999\n200000\none\ntwo\nhalf")
+
+
+def test_a_long_command_scrolls_in_its_own_box(project, page):
+    site, command = Site.in_thread(project, trust="trusted"), ": word\n" * 3000 + "echo end"
+    site.login().call("run_command", command=command)
+    page.goto(site.console_link)
+    go(page, "Jobs")
+    page.locator("summary").click()
+    expect(page.get_by_label("stdout")).to_be_in_viewport()
+    assert page.locator(".command").text_content() == command

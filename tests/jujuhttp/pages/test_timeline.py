@@ -233,3 +233,21 @@ def test_a_console_without_a_server_shows_a_save_and_no_address(project, page):
     project.write({"a.py": "x = 2\n"})
     go(page, "Timeline")
     expect(page.locator(".item").first).to_contain_text("You changed a.py")
+
+
+def test_a_dev_servers_log_does_not_bury_the_turns(project, ws, site, page):
+    project.write({".gitignore": "*.log\n"})
+    in_a_turn(project, ws, "echo 1 >a")
+    for number in range(5):
+        project.write({"dev.log": "x" * number})
+        ws.timeline.mark()
+    page.goto(site.console_link)
+    expect(page.locator(".item.turn")).to_be_visible()
+    go(page, "Timeline")
+    rows = page.get_by_role("link", name="dev.log")
+    summary = page.get_by_text("5 changes to ignored files: dev.log")
+    expect(summary).to_be_visible()
+    expect(rows).to_have_count(0)
+    summary.click()
+    expect(rows).to_have_count(5)
+    picture(page, "folded")

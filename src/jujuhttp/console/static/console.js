@@ -79,9 +79,9 @@ async function draw() {
   fill(waitingCount, waiting || "");
   fill(
     document.querySelector("#facts"),
-    [el("dt", "Trust"), el("dd", tag(state.trustMode, state.trustMode === "trusted" ? "wary" : "good"))],
-    [el("dt", "Sandbox"), el("dd", tag(state.sandbox, { none: "bad", landlock: "wary" }[state.sandbox] ?? "good"))],
-    [el("dt", "Version"), el("dd", state.version)],
+    el("div", el("dt", "Trust"), el("dd", tag(state.trustMode, state.trustMode === "trusted" ? "wary" : "good"))),
+    el("div", el("dt", "Sandbox"), el("dd", tag(state.sandbox, { none: "bad", landlock: "wary" }[state.sandbox] ?? "good"))),
+    el("div", el("dt", "Version"), el("dd", state.version)),
   );
   showWorkspace([state.root, state.url].filter(Boolean));
   await shown.update(state);

@@ -55,7 +55,7 @@ function standing(api, { root }) {
     const all = await api.get("standing");
     show(all.length ? all : [null]);
   };
-  return [section("Lasting approvals", "What clients may do without asking, because you approved it for always or for a while.", node), update];
+  return [section("Standing approvals", "What clients may do without asking, because you approved it for always or for a while.", node), update];
 }
 
 function desktop(api) {

@@ -1,11 +1,12 @@
 // The timeline's list: turns and the owner's saves, newest first, with a search and a choice of points to compare.
 
 import { button, el, field, fill, form, live } from "./dom.js";
-import { comparison, entryRow, following, isSave, isTurn, link, titleOf, turnSteps } from "./entries.js";
+import { comparison, entryRow, following, isSave, isTurn, link, several, titleOf, turnSteps } from "./entries.js";
 import { comparePage, entryPage } from "./review.js";
 
 const PAGE = 30;
 const RECENT = 3;
+const MOST_NAMED = 3;
 const MOST_AT_ONCE = 2000;
 
 const opened = new Set();
@@ -21,7 +22,7 @@ export function recentChanges(api) {
   const node = el("div.stack");
   const show = live(node, (entries) => el("section.stack.tight", el("h2", "Recent changes"), el("div.entries", entries.map((each) => item(each, entryRow(each))))));
   const load = async () => {
-    const entries = (await api.get("timeline/entries", { limit: RECENT })).filter((each) => each.source !== "first");
+    const entries = (await api.get("timeline/entries", { limit: 4 * RECENT })).filter((each) => each.source !== "first" && !isOnlyIgnored(each)).slice(0, RECENT);
     show(entries.length ? [entries] : []);
   };
   return [node, following(api, load, { look: false })];
@@ -38,12 +39,14 @@ function list(api, search) {
   const [picked, pick] = picking();
   const [rows, empty] = [el("div.entries"), el("div.stack")];
   const showEmpty = live(empty, (text) => el("p.empty", text));
-  const show = live(rows, (each) =>
-    typeof each === "string" ? el("h2.day", each) : item(each, entryRow(each, { pick }), isTurn(each) && turnSteps(api, each, { pick, opened })),
-  );
+  const show = live(rows, (each) => {
+    if (typeof each === "string") return el("h2.day", each);
+    if (Array.isArray(each)) return foldedRow(each, pick);
+    return item(each, entryRow(each, { pick }), isTurn(each) && turnSteps(api, each, { pick, opened }));
+  });
   let entries = [];
   const draw = (hasMore) => {
-    show(withDays(entries));
+    show(search ? withDays(entries) : folded(withDays(entries)));
     showEmpty(entries.length ? [] : [search ? "No path, prompt or command has that in it." : "Nothing is recorded yet."]);
     more.hidden = !hasMore;
   };
@@ -83,6 +86,31 @@ function withDays(entries) {
     const day = dayOf(new Date(entry.time));
     return seen.has(day) || !seen.add(day) ? [entry] : [day === today ? "Today" : day, entry];
   });
+}
+
+function isOnlyIgnored(entry) {
+  return isSave(entry) && !entry.names.length && Object.keys(entry.summary.counts).join() === "ignored";
+}
+
+/** A dev server's log changes at every point, so each run of such changes becomes one list. */
+function folded(rows) {
+  const found = [];
+  for (const row of rows) {
+    if (!isOnlyIgnored(row)) found.push(row);
+    else if (Array.isArray(found.at(-1))) found.at(-1).push(row);
+    else found.push([row]);
+  }
+  return found.map((row) => (Array.isArray(row) && row.length === 1 ? row[0] : row));
+}
+
+function foldedRow(run, pick) {
+  const paths = [...new Set(run.flatMap((each) => each.summary.paths))];
+  const named = paths.slice(0, MOST_NAMED).join(", ") + (paths.length > MOST_NAMED ? " and others" : "");
+  const summary = el("summary", el("span", `${several(run.length, "change")} to ignored files: `, el("bdi", named)));
+  const node = el("details.turn-steps", summary, el("div.steps", run.map((each) => entryRow(each, { pick }))));
+  node.open = run.some((each) => opened.has(each.id));
+  node.ontoggle = () => run.forEach((each) => opened[node.open ? "add" : "delete"](each.id));
+  return el("div.item.folded", node);
 }
 
 /** A bar that leads to the comparison of the last two ticked points, and a function that makes their boxes. */
