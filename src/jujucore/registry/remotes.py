@@ -39,7 +39,7 @@ def remotes_at(root: Path) -> dict[str, str]:
     settings = repository.settings if repository else {}
     found: dict[str, str] = {}
     for key, url in settings.items():
-        if remote := re.fullmatch(r'remote "(.+)"\.url', key):
+        if remote := re.fullmatch(r"remote\.(.+)\.url", key):
             name, pushed_to = well_formed(remote[1]), settings.get(f"{key[:-3]}pushurl", url)
             found |= {name: _place(url), name + PUSH: _place(pushed_to)}
     return found

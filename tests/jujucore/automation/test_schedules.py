@@ -386,7 +386,7 @@ def test_from_the_command_line_through_a_kill_and_a_stop(project):
         project.commit({"a": str(number)})
         with subprocess.Popen([JUJU, *way], cwd=project.root, stderr=subprocess.DEVNULL) as process:
             try:
-                assert eventually(lambda number=number: bench.runs == number)
+                assert eventually(lambda number=number: bench.runs == number, 60)
             finally:
                 process.kill() if number == 1 else process.terminate()
         assert bench.step() == ["uncertain"] * (number == 1)

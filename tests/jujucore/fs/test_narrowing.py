@@ -39,7 +39,7 @@ def test_the_last_valid_limits_hold_in_every_process(project, change):
         assert tools.error("read_files", paths="a.vault").code == "PATH_DENIED"
         tools.ok("read_files", paths="a")
         (warning,) = tools.call("project_overview").warnings
-        assert "still holds (profile readonly; secretGlobs *.vault" in warning
+        assert "still apply (profile readonly; secretGlobs *.vault" in warning
 
 
 def test_what_is_tightened_counts_at_once_and_what_is_loosened_once_accepted(project):

@@ -64,7 +64,7 @@ def test_a_foreign_file_stays_whatever_the_owner_chooses(project, choice, a, c):
     project.write({"b": "typed"})
     settled = project.juju("recover", choice)
     assert (settled.returncode, project.files()) == (0, {"a": a, "b": b"typed", "c": c})
-    assert "left as it is: b" in settled.stderr
+    assert "left as they are: b" in settled.stderr
     if choice != "--revert":
         project.open().changes.undo()
     assert project.files() == OLD | {"b": b"typed"}
