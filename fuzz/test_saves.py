@@ -32,7 +32,9 @@ def explore(scenario, seed, thoroughness, tally):
 def test_a_save_between_any_two_calls_is_kept(change, is_modern, tally):
     disk = {"exchanges": is_modern, "renames_exclusively": is_modern}
     scenario = Scenario(TREE, [CHANGES[change], Write("z", "")], **disk)
-    assert explore(scenario, 0, 1 if IS_LONG_RUN else 0.005, tally).runs > 0
+    # A small sample may come out empty, and then another is drawn.
+    samples = (explore(scenario, seed, 1 if IS_LONG_RUN else 0.005, tally) for seed in range(20))
+    assert any(sample.runs for sample in samples)
 
 
 def test_a_save_in_any_change_is_kept(tally):

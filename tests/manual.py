@@ -69,12 +69,19 @@ class Reader:
     def _console(self, text):
         """Run each `$` line, and compare what it prints, but for ids, times and any `…`."""
         for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", text):
-            script = f'exec 2>&1; PATH="$0:$PATH"; {command}\nprintf "\\0%s" "$PWD"'
-            argv = ["bash", "-c", script, Path(JUJU).parent]
-            done = subprocess.run(argv, cwd=self._cwd, input="", capture_output=True, text=True)
-            printed, _, self._cwd = done.stdout.rpartition("\0")
+            printed = self._printed_by(command)
             pattern = ".*".join(map(re.escape, _without_ids(shown).split("…")))
             assert re.fullmatch(pattern, _without_ids(printed), re.DOTALL), (command, printed)
+
+    def _printed_by(self, command):
+        if re.fullmatch(r"juju (?!run )(?:[\w ./:=-]|'[^']*')*", command):
+            done = self._project.juju(*shlex.split(command)[1:], cwd=self._cwd)
+            return done.stdout + done.stderr
+        script = f'exec 2>&1; PATH="$0:$PATH"; {command}\nprintf "\\0%s" "$PWD"'
+        argv = ["bash", "-c", script, Path(JUJU).parent]
+        done = subprocess.run(argv, cwd=self._cwd, input="", capture_output=True, text=True)
+        printed, _, self._cwd = done.stdout.rpartition("\0")
+        return printed
 
     def _serve(self, argv):
         with self._project.popen([JUJU, *argv[1:]], cwd=self._project.root) as process:

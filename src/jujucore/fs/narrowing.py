@@ -188,7 +188,7 @@ def _problem(reading: _HintsFile, held: Hints) -> str | None:
         elif held == _NO_LIMITS:
             meanwhile = "changes and commands are refused"
         else:
-            meanwhile = f"what it said before still holds ({described(held)})"
+            meanwhile = f"its earlier limits still apply ({described(held)})"
         state = "cannot be used" if reading.is_io_error else "is not valid"
         return f"{HINTS_FILE} {state}: {reading.fault} Until it is corrected, {meanwhile}."
     if strictest(reading.hints or _NO_LIMITS) == held:

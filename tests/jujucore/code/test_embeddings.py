@@ -40,7 +40,7 @@ def test_it_is_unlisted_until_it_is_set_up(project, tools, model):
     )
     assert "3 of 3" in project.juju("call", "index_embeddings").stdout
     assert project.juju("call", "semantic_search", "--query", "price with VAT").stdout.startswith(
-        "b.go:1"
+        "==> b.go:1"
     )
 
 

@@ -174,7 +174,7 @@ def test_a_demonstration_is_replayed_under_approval_and_no_password_is_kept(shar
     visit.steps[0]["args"]["text"] = "{{user}}"
     typed = visit.do("type", 'textbox "Key"', text=PASSWORD, idempotencyKey="typed")
     assert re.search(r'textbox "Key".*: \[secret\]', typed["snapshot"])
-    assert "spelled" in visit.error("key", key="x").message
+    assert "key by key" in visit.error("key", key="x").message
     visit.do("select", "Size", text="L")
     assert "c0rrect" not in json.dumps(visit.do("click", "Show"))
     keep("revealed", tools.call("browser_observe").media.data)
