@@ -10,7 +10,8 @@ run: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --dist loadgroup -m "not programs" $(ARGS)
 
-# The tests that drive a browser, a screen, ffmpeg, a model, language servers or toolchains.
+# The tests that drive a browser, a screen, ffmpeg, a model, language servers, toolchains or test
+# runners, and those that follow the manual's examples or tour every command.
 test-programs: .venv/.installed-dev
 	$(BIN)/pytest -n auto --dist loadgroup -m programs $(ARGS)
 

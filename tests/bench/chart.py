@@ -2,7 +2,7 @@
 
 from html import escape
 
-LEFT, BAR, ROW = 230, 300, 38
+LEFT, BAR, ROW = 290, 270, 38
 STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #1c1b29 } .small { font-size: 11px }
 .page { fill: #fff } .ours { fill: #5b4bd6 } .theirs { fill: #b9b8c9 }
@@ -23,6 +23,6 @@ def svg(rows):
             parts.append(f'<rect class="{kind}" x="{LEFT}" y="{y}" width="{width}" height="12"/>')
             label = f"{ms:,.{int(ms < 20)}f} ms, {escape(name)}"
             parts.append(f'<text class="small" x="{LEFT + width + 6}" y="{y + 10}">{label}</text>')
-    size = f'width="780" height="{20 + len(timed) * ROW}"'
+    size = f'width="810" height="{20 + len(timed) * ROW}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size}><style>{STYLE}</style>'
     return "\n".join([head, f'<rect class="page" {size}/>', *parts, "</svg>\n"])

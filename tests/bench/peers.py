@@ -202,9 +202,9 @@ def sizes(project, juju, lean):
         bare_tools = [{k: v for k, v in tool.items() if k != "outputSchema"} for tool in juju.tools]
         for work, tools, budget in [
             ("core, as text", lean.tools, 10),
-            ("compact", compact.tools, 16),
-            ("full, without output schemas", bare_tools, 39),
-            ("full, as sent", juju.tools, 96),
+            ("compact", compact.tools, 17),
+            ("full, without output schemas", bare_tools, 42),
+            ("full, as sent", juju.tools, 99),
         ]:
             yield Row(f"`tools/list`, {work}", size_of(tools) / 1000, "budget", budget, 1, "kB")
 

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.compatibility import surface
 from tests.compatibility.outputs import NO_SCREEN, PINNED, current
+
+pytestmark = pytest.mark.programs
 
 RELEASED = json.loads(PINNED.read_text())
 

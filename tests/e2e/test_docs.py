@@ -27,6 +27,7 @@ IN_THE_DEMO = [f"docs/{name}.md" for name in ("library", "timeline", "trust", "v
 NEED_MORE = ["desktop", "media", "portfolios", "tutorial", "web", "workspaces"]
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("example", sorted((DOCS / "examples").glob("*.py")), ids=lambda p: p.name)
 def test_an_example_runs(example, tmp_path):
     done = subprocess.run([sys.executable, example], cwd=tmp_path, capture_output=True, text=True)
@@ -45,6 +46,7 @@ def shop(project):
     return project
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("page", PLAIN)
 def test_a_pages_examples_run(shop, page):
     Reader(shop, replacing={"/path/to/project": str(shop.root)}).follow(page)
@@ -90,6 +92,7 @@ def test_the_readmes_other_examples_run(shop):
     )
 
 
+@pytest.mark.programs
 def test_the_examples_with_several_projects_run(shop):
     for name in ("library", "docs", "prices", "shop"):
         shop.git_init(SHOP, cwd=f"../{name}")

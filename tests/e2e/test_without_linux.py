@@ -36,6 +36,7 @@ with Workspace.open() as ws:
 """
 
 
+@pytest.mark.programs
 def test_a_fix_is_verified_committed_and_rewound(project):
     test = "import unittest, shop\nclass T(unittest.TestCase):\n"
     test += "    def test(self): assert shop.add(1, 2) == 3\n"

@@ -9,6 +9,8 @@ from jujucore import Toolbox
 from tests.jujucore.secrets.made_up import KEY
 from tests.support import Tools
 
+pytestmark = pytest.mark.programs
+
 
 @pytest.fixture(autouse=True)
 def repository(project):

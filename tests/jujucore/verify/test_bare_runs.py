@@ -10,6 +10,8 @@ from jujucore import ReplaceExact, Toolbox
 from tests.runs import PY_BAD, PY_OK, UT_OK, pytest_, unittest_
 from tests.support import Tools, needs
 
+pytestmark = pytest.mark.programs
+
 OK, BAD = "printf '1..1\\nok 1\\n'", "printf '1..1\\nnot ok 1\\n'"
 PYTHON = pytest_(PY_OK)
 CRATE = '[package]\nname = "a"\n'

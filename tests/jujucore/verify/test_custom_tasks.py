@@ -11,6 +11,8 @@ from tests.jujucore.verify.conftest import TAP
 from tests.runs import PY_BAD, PY_OK, pytest_
 from tests.support import Tools, refused
 
+pytestmark = pytest.mark.programs
+
 # It passes only if it is given an argument.
 CHOOSY = 'f() { [ -n "$1" ] && {ok}; }; f'
 

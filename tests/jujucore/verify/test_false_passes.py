@@ -15,6 +15,8 @@ from jujucore.verify.reports import ReportSignal, outcome_of
 from tests.runs import PYTEST, make, pytest_, unittest_
 from tests.support import Tools
 
+pytestmark = pytest.mark.programs
+
 OWN_PYTHON = (str(Path(sys.executable).parent),)
 LEAN = "--disable-plugin-autoload"
 SHOP_TEST = unittest_("  def test_a(s): import shop; s.assertEqual(shop.N, 3)\n", "tests/test_a.py")

@@ -11,6 +11,8 @@ UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../may-end" ]; do sleep 0.02; done; {ok
 HOLDING = """
 import sys
 from jujucore import Workspace
+
+pytestmark = pytest.mark.programs
 with Workspace.open().freeze.hold():
     print(flush=True)
     sys.stdin.read()

@@ -29,6 +29,8 @@ from tests.runs import (
 )
 from tests.support import Tools, eventually, needs, refused
 
+pytestmark = pytest.mark.programs
+
 REAL_ENVIRONMENT = dict(os.environ)
 JUNIT = "<testsuite><testcase name='a'/></testsuite>"
 OWN_PYTHON = (str(Path(sys.executable).parent),)

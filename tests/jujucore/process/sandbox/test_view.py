@@ -11,6 +11,8 @@ from jujucore.process.sandbox.view import secret_search
 from tests.sandboxes import Client, both, move_root, put, put_all, put_program
 from tests.support import Tools
 
+pytestmark = pytest.mark.programs
+
 KEY = "made4Up9Key7Q2w8E3r5T1y6"
 
 
