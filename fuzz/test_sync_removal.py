@@ -90,17 +90,19 @@ def test_with_every_sync_all_holds_and_no_sync_is_missing_from_the_list():
 @pytest.mark.parametrize("site", SITES if IS_LONG_RUN else list(SITES)[:2])
 def test_without_one_sync_something_is_lost(site):
     with pytest.raises(AssertionError, match=r"^invariant \d"):
-        explore(SITES[site], Sites(left_out=site), rounds=20)
+        explore(SITES[site], Sites(left_out=site), rounds=200)
 
 
 @pytest.mark.parametrize("site", AROUND_SAVES if IS_LONG_RUN else ["_drop"])
 def test_without_one_sync_a_save_is_lost(site):
-    def explore_saves(sites):
+    def explore_saves(sites, seeds=(0,)):
         disk, calls = AROUND_SAVES[site]
         scenario = Scenario({"a": file("1\n")}, [Write("a", "2\n")], **disk)
-        with simulated(scenario) as trial, trial.machine.watched_by(sites):
-            SaveExplorer(trial).save_before(calls, "a")
+        for seed in seeds:
+            with simulated(scenario) as trial, trial.machine.watched_by(sites):
+                SaveExplorer(trial, seed).save_before(calls, "a")
 
     explore_saves(Sites())
+    # The power cuts strike at random, and only a few of them lose the save.
     with pytest.raises(AssertionError, match=r"^invariant 7"):
-        explore_saves(Sites(left_out=site))
+        explore_saves(Sites(left_out=site), range(20))

@@ -52,6 +52,7 @@ def test_a_pages_examples_run(shop, page):
     Reader(shop, replacing={"/path/to/project": str(shop.root)}).follow(page)
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("page", IN_THE_DEMO)
 def test_a_guide_runs_in_the_project_that_the_tutorial_gives(project, page):
     _, recipe = blocks("docs/tutorial.md")[-1]

@@ -7,12 +7,12 @@ import pytest
 from jujucore import Create, Toolbox
 from tests.support import Tools, refused
 
+pytestmark = pytest.mark.programs
+
 UNTIL_GO = 'until [ -e "$JUJU_REPORTS/../../may-end" ]; do sleep 0.02; done; {ok}'
 HOLDING = """
 import sys
 from jujucore import Workspace
-
-pytestmark = pytest.mark.programs
 with Workspace.open().freeze.hold():
     print(flush=True)
     sys.stdin.read()
