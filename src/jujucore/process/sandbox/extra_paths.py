@@ -1,7 +1,9 @@
 """The paths beyond the sandbox that one command asks for, with `allowWrite` and `allowRead`."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Final, NoReturn
 
@@ -41,7 +43,7 @@ class ExtraPath:
             notes.append(f"to which {self.named} leads")
         if is_within(self.real, *_real(places.expanded(places.CREDENTIALS, ours))):
             notes.append("which holds CREDENTIALS")
-        elif Path(self.real).is_socket() or is_within(self.real, *_real(["/run", "/var/run"])):
+        elif _is_socket(self.real) or is_within(self.real, *_real(["/run", "/var/run"])):
             notes.append("where a SOCKET can lead out of the sandbox")
         if self.permission is Permission.WRITE and not os.path.lexists(self.real):
             notes.append("which is made as a folder")
@@ -103,6 +105,12 @@ def _check_is_open_to_asking(path: ExtraPath, typed: str, state: Path, settings:
         refuse("it belongs to the system, and would undo the sandbox", "Do without it.")
     if is_within(path.real, *_real(settings.sandbox_hidden)):
         refuse("the owner has hidden it with sandboxHidden", "Do without it.")
+
+
+def _is_socket(path: str) -> bool:
+    with suppress(OSError):
+        return stat.S_ISSOCK(os.stat(path).st_mode)
+    return False
 
 
 def _real(typed: Iterable[str]) -> list[str]:

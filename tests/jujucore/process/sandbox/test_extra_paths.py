@@ -128,3 +128,11 @@ def test_a_cause_on_a_later_line_is_joined_to_its_path(project, home):
     said = f"failed to create directory `{home}/out`\n\nCaused by:\n  Read-only file system\n"
     project.write({"said": said})
     assert advised(Client(project).warnings("cat said; false")) == {"allowWrite": [f"{home}/out"]}
+
+
+@pytest.mark.parametrize("argument", ["allowWrite", "allowRead"])
+def test_a_name_that_no_disk_can_hold_is_no_internal_error(project, argument):
+    client = Client(project)
+    assert client.run("true", **{argument: ["a" * 300]})["exitCode"] == 0
+    job = client.run("true", **{argument: ["../" + "a" * 300]})
+    assert job["status"] == ("failed_to_start" if argument == "allowWrite" else "exited")
