@@ -51,7 +51,10 @@ class Recipes:
             self.ws.project.task(choice.task_id, choice.recipe_digest)
 
         network = command.network and not self.is_offline
-        return attrs.evolve(command, network=network, priority=self.priority).with_recheck(recheck)
+        # Nobody is there to be asked about a path dependency that a client has named since.
+        accepted = self.ws.policy.accepted_dependencies()
+        held = attrs.evolve(command, network=network, priority=self.priority, dependencies=accepted)
+        return held.with_recheck(recheck)
 
 
 def how_it_ended(job: Job) -> str:

@@ -70,7 +70,9 @@ class Code:
         self._changes = changes
         self._timeline = timeline
         self._settings = installation.settings
-        self._servers = Servers(fs, tree, jobs.sandbox, installation)
+        self._servers = Servers(
+            fs, tree, jobs.sandbox, installation, installation.policy(workspace_id)
+        )
         self._finder = ContextFinder(fs, project)
         self._jobs = jobs
         self._embeddings = Embeddings(fs, self.index, installation, workspace_id)

@@ -1,7 +1,4 @@
-"""A program that JUJU keeps running for its own use, under a keeper like a job.
-
-It gets the sandbox with a workspace that it can only read, and no network.
-"""
+"""A program that JUJU keeps running for its own use, under a keeper like a job."""
 
 import os
 import threading
@@ -13,7 +10,6 @@ from pathlib import Path
 from jujucore.errors import os_errors
 from jujucore.process.child import Stdin
 from jujucore.process.sandbox import Confinement, Sandbox
-from jujucore.tree import Survey
 
 
 class HelperProcess:
@@ -22,7 +18,7 @@ class HelperProcess:
     def __init__(
         self,
         sandbox: Sandbox,
-        survey: Survey,
+        confinement: Confinement,
         root: Path,
         argv: Sequence[str],
         env: Mapping[str, str],
@@ -34,7 +30,7 @@ class HelperProcess:
         self.keep_alive()
         pipes = Future[tuple[int, int]]()
         with os_errors(f"start {Path(argv[0]).name}"):
-            work = (pipes, argv, sandbox.planner.for_reading(survey, env, argv), root, env)
+            work = (pipes, argv, confinement, root, env)
             # bubblewrap dies with the thread that started it, so that must be one which stays.
             self._thread = threading.Thread(target=self._keep, args=work, daemon=True)
             self._thread.start()

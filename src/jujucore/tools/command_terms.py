@@ -43,7 +43,7 @@ class RunsCommands(Effectful):
         terms = [call.ws.jobs.terms_of(command) for command in asked]
         is_contained = is_held_contained(call.trust(), terms)
         named = None
-        if asked and asked[0].sandbox is not Backend.NONE and call.trust() is not Trust.TRUSTED:
+        if asked and asked[0].sandbox is not Backend.NONE and not call.principal.is_owner:
             # A client can add to these by editing a manifest, also while its command is queued.
             named = frozenset(call.ws.jobs.path_dependencies())
         return tuple(
@@ -78,6 +78,8 @@ def with_questions(
     told = Unprotected.told(risks) if risks else None
     named = commands[0].dependencies or frozenset()
     new = _not_yet_accepted(call, named)
+    # In `trusted` they are accepted unasked, so that schedules and language servers see them too.
+    to_ask = [] if call.trust() is Trust.TRUSTED else new
 
     def preview() -> str:
         if not named:
@@ -88,7 +90,7 @@ def with_questions(
     asking = attrs.evolve(
         prepared,
         preview=preview,
-        must_ask=must_ask_to_run(terms, told, new, checkpoint=checkpoint),
+        must_ask=must_ask_to_run(terms, told, to_ask, checkpoint=checkpoint),
         doing=uncontained_action(call.trust(), terms),
     )
     if not (risks or new):

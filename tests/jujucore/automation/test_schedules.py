@@ -10,6 +10,7 @@ from jujucore import Host, Profile, Toolbox
 from jujucore.automation.runner import Part, Runner
 from jujucore.automation.schedules import Schedules, ScheduleSpec
 from jujucore.policy import OWNER, Principal, Scope
+from tests.sandboxes import Client, put
 from tests.support import JUJU, Tools, eventually, needs, refused
 
 HOUR_MS = 3_600_000
@@ -392,3 +393,17 @@ def test_from_the_command_line_through_a_kill_and_a_stop(project):
         assert bench.step() == ["uncertain"] * (number == 1)
     assert [run.status for run in bench.schedules.runs(made)] == ["cancelled", "uncertain"]
     assert "It is not repeated." in project.juju("schedule", "show", made).stdout
+
+
+@pytest.mark.parametrize("trust", ["auto", "trusted"])
+def test_a_run_reads_a_new_path_dependency_only_once_a_command_may(bench, project, trust):
+    put(project.base / "new/package.json", '"ran"')
+    project.write({"go.sh": "cat ../new/package.json >> log"})
+    client = Client(project, trust=trust)
+    client.ok("write_file", path="package.json", content='{"dependencies": {"new": "../new"}}')
+    bench.start(client.toolbox.principal, every_ms=HOUR_MS)
+    assert (bench.step(60), bench.runs) == (["failed"], 0)
+
+    client.printed("true")
+    assert len(client.reasons) == (trust == "auto")
+    assert (bench.step(60), bench.runs) == (["passed"], 1)

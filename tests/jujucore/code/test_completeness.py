@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.sandboxes import Client, put
+
 pytestmark = pytest.mark.programs
 
 MEMBERS = {
@@ -56,3 +58,15 @@ def test_a_package_that_is_not_linked_and_a_component_are_named(project, ws, typ
     found = ws.code.references("u/index.ts", "label")
     assert (found.complete, "A.vue" in found.warnings[0]) == (False, True)
     assert ws.code.diagnostics(["A.vue"]).diagnostics == ()
+
+
+def test_a_server_reads_a_new_path_dependency_only_once_a_command_may(project):
+    put(project.base / "new/pyproject.toml", '[project]\nname = "new"\n')
+    put(project.base / "new/new.py", 'from typing import Final\nPLAN: Final = "merger"\n')
+    project.write({"top.py": "from new import PLAN\nx: int = PLAN\n"})
+    project.write({"ty.toml": '[environment]\nextra-paths = ["../new"]\n'})
+    client = Client(project, trust="auto")
+    client.ok("write_file", path="requirements.txt", content="-e ../new\n")
+    assert "merger" not in str(client.call("diagnostics", paths=["top.py"]))
+    client.printed("true")
+    assert "merger" in str(client.ok("diagnostics", paths=["top.py"]))

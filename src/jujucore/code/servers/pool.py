@@ -14,11 +14,12 @@ from jujucore.code.servers.connection import ResponseError, ServerGone
 from jujucore.code.servers.layouts import fitted
 from jujucore.code.servers.registry import ServerSpec, missing, spec_for
 from jujucore.code.servers.session import ServerSession
-from jujucore.errors import ErrorCode, JujuError
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.fs.paths import ROOT
 from jujucore.installation import Installation
 from jujucore.messages import clipped
+from jujucore.policy import Policy
 from jujucore.process.environment import job_environment, virtual_environment
 from jujucore.process.helper_process import HelperProcess
 from jujucore.process.sandbox import Sandbox
@@ -44,11 +45,17 @@ class _ServerSlot:
 
 class Servers:
     def __init__(
-        self, fs: WorkspaceFS, tree: Tree, sandbox: Sandbox, installation: Installation
+        self,
+        fs: WorkspaceFS,
+        tree: Tree,
+        sandbox: Sandbox,
+        installation: Installation,
+        policy: Policy,
     ) -> None:
         self._fs = fs
         self._tree = tree
         self._sandbox = sandbox
+        self._policy = policy
         self._state, self._settings = installation.folder, installation.settings
         self._slots: dict[str, _ServerSlot] = {}
         self._is_closed = False
@@ -112,11 +119,12 @@ class Servers:
         if slot.fitted_to != (snapshot, spec):
             slot.fitted_to, slot.spec = (snapshot, spec), fitted(spec, self._fs, snapshot)
         spec = slot.spec or spec
-        dependencies = (spec, self._dependencies(snapshot))
+        accepted = self._policy.accepted_dependencies()
+        dependencies = (spec, accepted, self._dependencies(snapshot))
         if slot.dependencies != dependencies or not snapshot.is_whole:
             slot.close()
         if slot.session is None:
-            slot.session = ServerSession(spec, self._start(spec), self._fs.root, snapshot)
+            slot.session = ServerSession(spec, self._start(spec, accepted), self._fs.root, snapshot)
             slot.dependencies = dependencies
         try:
             slot.session.process.keep_alive()
@@ -142,7 +150,7 @@ class Servers:
                 found[folder] = folder.lstat().st_mtime_ns
         return found
 
-    def _start(self, spec: ServerSpec) -> HelperProcess:
+    def _start(self, spec: ServerSpec, dependencies: frozenset[str] | None) -> HelperProcess:
         sandbox, root = self._sandbox, self._fs.root
         env = job_environment(self._fs, ROOT, self._settings, sandbox.temp_inside())
         folders = env["PATH"].split(os.pathsep)
@@ -154,6 +162,9 @@ class Servers:
             kept = {name: env[name] for name in ("CONDA_PREFIX", "VIRTUAL_ENV") if name in env}
             env = kept | {"HOME": temp, "TMPDIR": temp}
         idle_seconds = self._fs.limits.language_server_idle_ms / 1000
-        return HelperProcess(
-            sandbox, self._tree.survey(), root, spec.argv, env | {"PATH": path}, idle_seconds
-        )
+        env["PATH"] = path
+        with os_errors(f"start {spec.name}"):
+            confinement = sandbox.planner.for_reading(
+                self._tree.survey(), env, spec.argv, dependencies
+            )
+        return HelperProcess(sandbox, confinement, root, spec.argv, env, idle_seconds)

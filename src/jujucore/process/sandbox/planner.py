@@ -107,11 +107,22 @@ class Planner:
         return Path("/run/juju-hooks") if self._can_mount() and is_run_hidden else None
 
     def for_reading(
-        self, survey: Survey, environment: Mapping[str, str], argv: Iterable[str]
+        self,
+        survey: Survey,
+        environment: Mapping[str, str],
+        argv: Iterable[str],
+        allowed_dependencies: Collection[str] | None,
     ) -> Confinement:
         """Plan an offline helper that sees what a client's command does, and writes only temp."""
         programs = [word for word in argv if os.path.isabs(word)]
-        table = self._table(survey, environment, programs, commits=False, for_owner=False)
+        table = self._table(
+            survey,
+            environment,
+            programs,
+            commits=False,
+            for_owner=False,
+            allowed_dependencies=allowed_dependencies,
+        )
         table.take_away_writing()
         # It may run the project's build scripts unasked, so it may leave nothing in a shared cache.
         caches = self._shared_caches()
