@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final, Self
 
 from jujucore.access import Access
+from jujucore.cipher import Cipher
 from jujucore.config import Settings, load_settings, machine
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Folder, OsDisk, roots
@@ -52,9 +53,10 @@ class Installation:
         if row is None:
             raise JujuError(ErrorCode.STORE_ERROR, f"{self.store.path} has lost its secret.")
         self._secret = bytes(row["secret"])
+        self.cipher = Cipher(self.folder)
         self.audit = Audit(self.store, clock)
-        self.approvals = Approvals(self.store, self.audit, self.settings.limits, clock)
-        self.receipts = Receipts(self.store, clock)
+        self.approvals = Approvals(self.store, self.cipher, self.audit, self.settings.limits, clock)
+        self.receipts = Receipts(self.store, self.cipher, clock)
         self.known_folders = KnownFolders(self.store, self.audit, clock, row["upgraded_at"])
         self.remotes = Remotes(self.store)
         self.access = Access(

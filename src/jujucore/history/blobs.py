@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Final
 
+from jujucore.cipher import Cipher
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.history.cipher import Cipher
 from jujucore.history.format_1_blobs import Format1Blobs
 from jujucore.ids import hash_of
 from jujucore.store import Store

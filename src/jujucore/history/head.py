@@ -9,9 +9,9 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Final, NamedTuple
 
+from jujucore.cipher import Cipher
 from jujucore.edits.steps import Node, node_from_json, node_to_text
 from jujucore.fs import paths
-from jujucore.history.cipher import Cipher
 from jujucore.store import Store
 from jujucore.tree.areas import Area
 

@@ -10,11 +10,11 @@ from typing import Final
 
 import attrs
 
+from jujucore.cipher import Cipher
 from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep, step_from_json, step_to_json
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history.activities import Cause, Origin, Turn
-from jujucore.history.cipher import Cipher
 from jujucore.ids import Clock
 from jujucore.messages import clipped
 from jujucore.store import Row, Store

@@ -10,7 +10,6 @@ from jujucore.history.accepted_risks import AcceptedRisks
 from jujucore.history.activities import Activities, Origin
 from jujucore.history.blobs import Blobs
 from jujucore.history.chats import Chats
-from jujucore.history.cipher import Cipher
 from jujucore.history.format_1_blobs import Format1Blobs
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus, Journal
@@ -30,7 +29,7 @@ class History:
         store, clock, folder = installation.store, installation.clock, installation.folder
         self.store, self.clock, self.workspace_id = store, clock, workspace_id
         self._settings = installation.settings
-        cipher, old = Cipher(folder), Format1Blobs(store, folder / "contents", workspace_id)
+        cipher, old = installation.cipher, Format1Blobs(store, folder / "contents", workspace_id)
         self.cipher = cipher
         self.journal = Journal(store, cipher, workspace_id, clock)
         self.blobs = Blobs(store, cipher, old, workspace_id)

@@ -16,6 +16,7 @@ from typing import Final
 
 import attrs
 
+from jujucore.cipher import Cipher
 from jujucore.config import Limits
 from jujucore.config.durations import milliseconds
 from jujucore.errors import ErrorCode, JujuError
@@ -24,7 +25,7 @@ from jujucore.messages import clipped, some_of, well_formed
 from jujucore.policy.audit import Audit, Operation
 from jujucore.policy.authority import OWNER, Principal
 from jujucore.policy.staleness import Basis, changed_paths
-from jujucore.policy.standing_approvals import ANY_EDIT, Standing, StandingApprovals
+from jujucore.policy.standing_approvals import ANY_EDIT, Standing, StandingApprovals, shown
 from jujucore.store import Row, Store, from_row
 
 
@@ -122,12 +123,15 @@ _CURRENT: Final = """
 
 
 class Approvals:
-    def __init__(self, store: Store, audit: Audit, limits: Limits, clock: Clock) -> None:
+    def __init__(
+        self, store: Store, cipher: Cipher, audit: Audit, limits: Limits, clock: Clock
+    ) -> None:
         self._store = store
+        self._cipher = cipher
         self._audit = audit
         self._limits = limits
         self._clock = clock
-        self.standing = StandingApprovals(store, audit, clock)
+        self.standing = StandingApprovals(store, cipher, audit, clock)
 
     def request(self, operation: Operation, question: Question) -> Approval:
         """Ask the owner, unless this very call is waiting already."""
@@ -313,6 +317,9 @@ class Approvals:
         self.standing.sweep(older_than)
 
     def _add(self, operation: Operation, question: Question, expires_at: float) -> str:
+        def sealed(text: str) -> bytes:
+            return self._cipher.seal_text(well_formed(text))
+
         approval_id, standing = new_id("apr"), question.standing
         sql = "SELECT policy_version FROM workspaces WHERE id = ?"
         self._store.insert(
@@ -329,11 +336,11 @@ class Approvals:
             reason=well_formed(question.reason),
             requested_at=self._clock(),
             expires_at=expires_at,
-            preview=well_formed(question.preview),
-            summary=well_formed(question.summary or question.preview.partition("\n")[0]),
+            preview=sealed(question.preview),
+            summary=sealed(question.summary or question.preview.partition("\n")[0]),
             standing_digest=standing and standing.digest,
-            standing_preview=standing and well_formed(standing.preview or question.preview),
-            command=json.dumps(standing.command) if standing and standing.command else None,
+            standing_preview=standing and sealed(standing.preview or question.preview),
+            command=sealed(json.dumps(standing.command)) if standing and standing.command else None,
             bases=json.dumps(question.bases[:_MOST_BASES]) if question.bases else None,
         )
         return approval_id
@@ -415,10 +422,11 @@ class Approvals:
 
     def _select(self, where: str, *parameters: object) -> list[Approval]:
         sql = f"{_CURRENT} WHERE {where} ORDER BY seq"
-        return [_approval(row) for row in self._store.rows(sql, self._clock(), *parameters)]
+        rows = self._store.rows(sql, self._clock(), *parameters)
+        return [_approval(row, self._cipher) for row in rows]
 
 
-def _approval(row: Row) -> Approval:
+def _approval(row: Row, cipher: Cipher) -> Approval:
     can_last = row["standing_digest"] not in (None, row["digest"])
     can_stand = can_last and row["standing_digest"] != ANY_EDIT.digest
     return from_row(
@@ -426,6 +434,8 @@ def _approval(row: Row) -> Approval:
         Approval,
         approval_id=row["id"],
         status=row["status_now"],
+        preview=shown(cipher, row["preview"]),
+        summary=shown(cipher, row["summary"]),
         can_stand=can_stand,
         can_last=can_last,
         can_prefix=can_stand and row["command"] is not None,

@@ -7,6 +7,7 @@ run again.
 import json
 from typing import Any, Final
 
+from jujucore.cipher import Cipher
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import Clock
 from jujucore.policy.audit import Operation
@@ -16,7 +17,8 @@ _KEY: Final = "workspace_id = ? AND principal = ? AND tool = ? AND key = ?"
 
 
 class Receipts:
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(self, store: Store, cipher: Cipher, clock: Clock) -> None:
+        self._cipher = cipher
         self._store = store
         self._clock = clock
 
@@ -28,7 +30,7 @@ class Receipts:
         if row["input_digest"] != operation.input_digest:
             message = "This idempotencyKey was used before, with other arguments."
             raise JujuError(ErrorCode.IDEMPOTENCY_CONFLICT, message)
-        if row["receipt"] is None:
+        if not (stored := row["receipt"] and self._cipher.open_text(row["receipt"])):
             raise JujuError(
                 ErrorCode.RECOVERY_REQUIRED,
                 "An earlier call with this idempotencyKey has recorded no result. It may still be"
@@ -37,7 +39,7 @@ class Receipts:
                 " change_history, then use a new key.",
                 detail={"operationId": row["operation_id"]},
             )
-        receipt: dict[str, Any] = json.loads(row["receipt"])
+        receipt: dict[str, Any] = json.loads(stored)
         return receipt
 
     def reserve(self, operation: Operation, key: str) -> None:
@@ -50,7 +52,7 @@ class Receipts:
 
     def settle(self, operation: Operation, key: str, receipt: dict[str, Any]) -> None:
         sql = f"UPDATE receipts SET receipt = ? WHERE {_KEY}"
-        self._store.write(sql, json.dumps(receipt), *_key(operation, key))
+        self._store.write(sql, self._cipher.seal_text(json.dumps(receipt)), *_key(operation, key))
 
     def release(self, operation: Operation, key: str) -> None:
         """Free the key of a call that is known to have done nothing."""

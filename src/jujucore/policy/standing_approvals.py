@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 import attrs
 
+from jujucore.cipher import KEY_FILE, Cipher
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.ids import Clock, digest_of
 from jujucore.messages import clipped, well_formed
@@ -57,8 +58,9 @@ _IN_FORCE: Final = "(expires_at IS NULL OR expires_at > ?)"
 
 
 class StandingApprovals:
-    def __init__(self, store: Store, audit: Audit, clock: Clock) -> None:
+    def __init__(self, store: Store, cipher: Cipher, audit: Audit, clock: Clock) -> None:
         self._store = store
+        self._cipher = cipher
         self._audit = audit
         self._clock = clock
 
@@ -66,7 +68,9 @@ class StandingApprovals:
         asked = self._store.rows("SELECT * FROM approvals WHERE id = ?", approval_id)[0]
         digest, preview = asked["standing_digest"], asked["standing_preview"]
         if prefix is not None:
-            digest, preview = _for_prefix(asked["command"], prefix)
+            command = asked["command"] and self._cipher.open_text(asked["command"])
+            digest, text = _for_prefix(command, prefix)
+            preview = self._cipher.seal_text(text)
         self._store.write(
             "INSERT OR REPLACE INTO standing_approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             *(approval_id, asked["workspace_id"], asked["principal"], asked["tool"]),
@@ -90,7 +94,7 @@ class StandingApprovals:
             "SELECT * FROM standing_approvals"
             f" WHERE workspace_id = ? AND {_IN_FORCE} ORDER BY granted_at, rowid"
         )
-        return [_standing(row) for row in self._store.rows(sql, workspace_id, self._clock())]
+        return [self._standing(row) for row in self._store.rows(sql, workspace_id, self._clock())]
 
     def sweep(self, older_than: float) -> None:
         self._store.write("DELETE FROM standing_approvals WHERE expires_at < ?", older_than)
@@ -115,13 +119,23 @@ class StandingApprovals:
             self.remove(approval_id)
             self._store.write("UPDATE approvals SET status = 'denied' WHERE id = ?", approval_id)
             self._audit.record_decision(row["workspace_id"], "drop", approval_id)
-        return _standing(row)
+        return self._standing(row)
 
     def remove(self, approval_id: str) -> None:
         self._store.write("DELETE FROM standing_approvals WHERE id = ?", approval_id)
 
     def drop_all(self, principal: str) -> None:
         self._store.write("DELETE FROM standing_approvals WHERE principal = ?", principal)
+
+    def _standing(self, row: Row) -> StandingApproval:
+        preview = shown(self._cipher, row["preview"])
+        return from_row(row, StandingApproval, approval_id=row["id"], preview=preview)
+
+
+def shown(cipher: Cipher, stored: str | bytes) -> str:
+    """A stored preview or summary, for the owner."""
+    text = cipher.open_text(stored)
+    return f"This cannot be shown, since {KEY_FILE} has been replaced.\n" if text is None else text
 
 
 def _for_prefix(stored: str | None, prefix: str) -> tuple[str, str]:
@@ -142,7 +156,3 @@ def _for_prefix(stored: str | None, prefix: str) -> tuple[str, str]:
     return command.digest_of_first(
         len(words)
     ), f"{command.heading}\n{well_formed(shlex.join(words))} …\n"
-
-
-def _standing(row: Row) -> StandingApproval:
-    return from_row(row, StandingApproval, approval_id=row["id"])

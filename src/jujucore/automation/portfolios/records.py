@@ -11,6 +11,7 @@ from jujucore.automation.portfolios.decisions import concluded
 from jujucore.automation.portfolios.proposals import Proposal
 from jujucore.automation.portfolios.states import Portfolio
 from jujucore.automation.rows import answer_to, ids_in
+from jujucore.cipher import KEY_FILE
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.installation import DAY, Installation
 from jujucore.messages import clipped
@@ -31,7 +32,7 @@ class PortfolioRecords:
             workspace_id=workspace_id,
             principal=portfolio.principal,
             state=json_converter().dumps(portfolio),
-            proposal=json_converter().dumps(proposal),
+            proposal=self._installation.cipher.seal_text(json_converter().dumps(proposal)),
         )
 
     def get(self, portfolio_id: str, by: Principal = OWNER) -> Portfolio:
@@ -40,7 +41,11 @@ class PortfolioRecords:
 
     def proposal(self, portfolio_id: str) -> Proposal:
         (row,) = self._store.rows("SELECT proposal FROM portfolios WHERE id = ?", portfolio_id)
-        return json_converter().loads(row["proposal"], Proposal)
+        if (text := self._installation.cipher.open_text(row["proposal"])) is None:
+            message = f"{portfolio_id} cannot be read, since {KEY_FILE} has been replaced."
+            recovery = "Restore that file from a backup, or cancel the portfolio."
+            raise JujuError(ErrorCode.STORE_ERROR, message, recovery=recovery)
+        return json_converter().loads(text, Proposal)
 
     def home(self, portfolio_id: str) -> str:
         """The workspace that it was proposed in."""

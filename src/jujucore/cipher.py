@@ -1,4 +1,4 @@
-"""Compressing and encrypting what the history stores. The key is a file beside the store."""
+"""Compressing and encrypting the project's text in the store. The key is a file beside it."""
 
 import hashlib
 import os
@@ -6,10 +6,7 @@ import sys
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Final
-
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from typing import TYPE_CHECKING, Final
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, OsDisk
@@ -18,6 +15,8 @@ if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 KEY_FILE: Final = "history.key"
 
@@ -25,6 +24,7 @@ _KEY_BYTES: Final = 64
 _NONCE_BYTES: Final = 12
 _WHOLE_FRAME: Final = zstd.ZstdCompressor.FLUSH_FRAME
 _SEALED: Final = "sealed:"
+_TEXT: Final = b"text"
 
 
 class Cipher:
@@ -44,10 +44,20 @@ class Cipher:
 
     def open(self, blob_key: bytes, sealed: bytes) -> bytes | None:
         """The data, or None if it is damaged or was sealed for another key."""
-        with suppress(InvalidTag, ValueError, TypeError):
-            nonce, rest = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
-            return zstd.decompress(self._aes.decrypt(nonce, rest, blob_key))
+        with suppress(ValueError, TypeError):
+            return zstd.decompress(self._decrypt(sealed, blob_key))
         return None
+
+    def seal_text(self, text: str) -> bytes:
+        """For a column that may quote a file, since a token also lies in ordinary files."""
+        return self.seal(_TEXT, text.encode())
+
+    def open_text(self, stored: str | bytes) -> str | None:
+        """The text, or None if its key is lost. Store format 1 did not seal it."""
+        if isinstance(stored, str):
+            return stored
+        text = self.open(_TEXT, stored)
+        return None if text is None else text.decode()
 
     def seal_hash(self, content_hash: str) -> str:
         """Encrypt a secret file's hash, against which a short password could be guessed."""
@@ -57,13 +67,23 @@ class Cipher:
     def open_hash(self, stored: str) -> str:
         """The hash, whether it was sealed or not. If it cannot be opened, it names no content."""
         if stored.startswith(_SEALED):
-            with suppress(InvalidTag, ValueError):
-                raw = bytes.fromhex(stored.removeprefix(_SEALED))
-                return self._aes.decrypt(raw[:_NONCE_BYTES], raw[_NONCE_BYTES:], None).decode()
+            with suppress(ValueError):
+                return self._decrypt(bytes.fromhex(stored.removeprefix(_SEALED)), None).decode()
         return stored
 
+    def _decrypt(self, sealed: bytes, purpose: bytes | None) -> bytes:
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return self._aes.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], purpose)
+        except InvalidTag as error:
+            raise ValueError from error
+
     @cached_property
-    def _aes(self) -> AESGCM:
+    def _aes(self) -> "AESGCM":
+        # Imported here, so that a read does not pay for it.
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
         return AESGCM(self._key[32:])
 
     @cached_property
