@@ -13,6 +13,7 @@ from jujucore.code.outlines import Declaration, Parsed
 from jujucore.code.sources import SourceFile
 from jujucore.config import Limits
 from jujucore.messages import clipped
+from jujucore.text.diffs import common_ends
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -36,7 +37,11 @@ def dropped_decorators(
 ) -> list[str]:
     """Each as "@cache from price". A declaration that is gone, or swapped one, has lost none."""
     # Each line with the next, since a decorator is also lost when something comes in between.
-    gone = Counter(pairwise([*old.lines, ""])) - Counter(pairwise([*new.lines, ""]))
+    head, tail = common_ends(old.lines, new.lines)
+    middles = (
+        [*lines, ""][max(head - 1, 0) : len(lines) - tail + 1] for lines in (old.lines, new.lines)
+    )
+    gone = Counter(pairwise(next(middles))) - Counter(pairwise(next(middles)))
     if not any(_MAY_HOLD_ONE.search(line) for line, _ in gone):
         return []
     before, after = Parsed(language, old, limits), Parsed(language, new, limits)

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
-from itertools import takewhile
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jujucore.code.languages import Language
 from jujucore.config import Limits
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.text.diffs import equal_at_start
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -144,14 +144,10 @@ def new_syntax_error(
 def _has_same_skeleton(old: str, new: str) -> bool:
     """Whether the indentation and block openers stay, so that the stricter check can be skipped."""
     one, other = old.rstrip().split("\n"), new.rstrip().split("\n")
-    start = max(_equal_lines(one, other) - 1, 0)
-    end = max(_equal_lines(one[:start:-1], other[:start:-1]) - 1, 0)
+    start = max(equal_at_start(one, other) - 1, 0)
+    end = max(equal_at_start(one[:start:-1], other[:start:-1]) - 1, 0)
     middles = ("\n".join(lines[start : len(lines) - end]) for lines in (one, other))
     return _SKELETON.findall(next(middles)) == _SKELETON.findall(next(middles))
-
-
-def _equal_lines(one: list[str], other: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _errors(root: "Node") -> Iterator[SyntaxIssue]:

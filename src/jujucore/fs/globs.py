@@ -48,8 +48,10 @@ class Glob:
         self._suffixes = tuple(_BEFORE_A_SUFFIX.split(variant)[-1] for variant in variants)
         #: Compiling hundreds of patterns would slow each start, and few can match a given path.
         self._by_extension: dict[str, list[str]] = {}
+        self._plain = {each for each in variants if each and not _WILDCARD.search(each)}
         for variant, suffix in zip(variants, self._suffixes, strict=True):
-            self._by_extension.setdefault(_extension(suffix), []).append(variant)
+            if variant not in self._plain:
+                self._by_extension.setdefault(_extension(suffix), []).append(variant)
         self._compiled: dict[str, re.Pattern[str]] = {}
 
     def select(self, found: Iterable[str], skip: int = 0) -> list[str]:
@@ -59,6 +61,8 @@ class Glob:
         return [p for p in found if needle in p and p.endswith(tails) and fullmatch(p, skip)]
 
     def matches(self, path: str) -> bool:
+        if path in self._plain:
+            return True
         for extension in ("", _extension(path)):
             if variants := self._by_extension.get(extension):
                 if extension not in self._compiled:

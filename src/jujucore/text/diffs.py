@@ -1,9 +1,11 @@
 """Line diffs, and their unified form."""
 
 import json
+import operator
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Final, NamedTuple, TypeAlias
 
 from jujucore.text.lines import lines_of
@@ -47,10 +49,12 @@ def differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
 
 def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     """How many items the two share at the start, and how many more at the end."""
-    shortest = min(len(old), len(new))
-    head = next((at for at in range(shortest) if old[at] != new[at]), shortest)
-    rest = shortest - head
-    return head, next((at for at in range(rest) if old[-1 - at] != new[-1 - at]), rest)
+    head = equal_at_start(old, new)
+    return head, min(equal_at_start(reversed(old), reversed(new)), len(old) - head, len(new) - head)
+
+
+def equal_at_start(one: Iterable[str], other: Iterable[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
 def unified(old_text: str, new_text: str, old_path: str | None, new_path: str | None) -> str:

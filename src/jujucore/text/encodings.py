@@ -33,7 +33,7 @@ SHIFT: Final = "\x1b$"
 
 # As much as git looks at to tell binary from text.
 _SNIFFED_BYTES: Final = 8000
-_CONTROLS: Final = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROLS: Final = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 _PYTHON_COOKIE: Final = re.compile(
     rb"(?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)"
 )
@@ -144,7 +144,7 @@ def detect(
     for form in _candidates(path, head, configured):
         if (may_be_wide if form.is_wide else may_be_narrow) and _fits(form, chunks):
             return form
-    if may_be_wide or len(_CONTROLS.findall(head)) * 50 > len(head):
+    if may_be_wide or _count_controls(head) * 50 > len(head):
         raise JujuError(
             ErrorCode.UNSUPPORTED_ENCODING,
             f"{path} is binary.",
@@ -190,13 +190,17 @@ def _has_binary_nuls(head: bytes) -> bool:
     """Whether NULs make this binary. Source code may hold a stray one, but still has lines."""
     if b"\0" not in head:
         return False
-    return b"\n" not in head or len(_CONTROLS.findall(head)) > 1 + len(head) // 50
+    return b"\n" not in head or _count_controls(head) > 1 + len(head) // 50
 
 
 def is_padded_text(head: bytes) -> bool:
     """Whether a file that counts as binary would be text but for its NULs."""
-    rest = head[:_SNIFFED_BYTES].replace(b"\0", b"")
-    return bool(rest) and not _CONTROLS.search(rest)
+    head = head[:_SNIFFED_BYTES]
+    return len(head) > head.count(0) == _count_controls(head)
+
+
+def _count_controls(head: bytes) -> int:
+    return len(head) - len(head.translate(None, _CONTROLS))
 
 
 def _form_by_bom(head: bytes) -> TextForm:
