@@ -96,7 +96,7 @@ def install(
                 allow_tools=allow_tools,
             )
         is_written = _confirm_and_apply(edit, yes=yes, dry_run=dry_run)
-        steps = [] if remove else _next_steps(client, server=server, hooks=hooks)
+        steps = [] if remove else _next_steps(client, edit, ws, server=server, hooks=hooks)
         if allow_tools and not (client.allowing or client.permissions):
             terminal.note(f"JUJU cannot allow its tools in {client.title}. Do that when it asks.")
         if wants_json():
@@ -163,13 +163,17 @@ def init(
 def _set_up(client: ClientApp, ws: Workspace, *, yes: bool, hooks: bool) -> bool:
     edit = plan_install(client, ws, allow_unsafe_root=allows_unsafe_root(), hooks=hooks)
     if is_written := _confirm_and_apply(edit, yes=yes, dry_run=False):
-        for step in _next_steps(client, server=True, hooks=hooks):
+        for step in _next_steps(client, edit, ws, server=True, hooks=hooks):
             terminal.note(step)
     return _is_complete(edit, is_written)
 
 
-def _next_steps(client: ClientApp, *, server: bool, hooks: bool) -> list[str]:
+def _next_steps(
+    client: ClientApp, edit: ClientEdit, ws: Workspace | None, *, server: bool, hooks: bool
+) -> list[str]:
     steps = [client.next_step] if server else []
+    if ws and any(file.path.is_relative_to(ws.root) for file in edit.files):
+        steps.insert(0, "What was added names paths on this machine, so keep it out of commits.")
     if server and not client.shows_forms:
         steps.append(
             f"{client.title} cannot show JUJU's questions, so a call that needs you waits."

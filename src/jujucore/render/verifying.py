@@ -37,7 +37,7 @@ def verification(data: Data, style: Style) -> Iterator[str]:
         yield from () if path in data["summary"] else [f"changed since: {style.word(path)}"]
     if data["status"] == "passed":
         yield style.word(_RUN_AGAIN, dim=True)
-    mark = data["verificationId"] or data["freshness"]["baselineDigest"]
+    mark = data["verificationId"] or f"sourceDigest {data['freshness']['baselineDigest']}"
     verdict = f"{_verdict(data['status'], style)}: {style.word(data['summary'])}"
     yield f"{verdict} {style.word(f'({mark})', dim=True)}"
 
