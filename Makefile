@@ -28,7 +28,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 fuzz: .venv/.installed-dev
-	JUJU_FUZZ=long $(BIN)/pytest -n auto fuzz tests/e2e/test_writers.py $(ARGS)
+	JUJU_FUZZ=long $(BIN)/pytest -n auto --dist worksteal fuzz tests/e2e/test_writers.py tests/compatibility/test_upgrades.py $(ARGS)
 
 # It needs npm, and rg and fd for the peers. Downloads go into .bench.
 bench: .venv/.installed-dev

@@ -2,18 +2,18 @@
 
 import os
 import signal
+from functools import partial
 from itertools import count, product
 from multiprocessing import get_context
 
 import pytest
-from hypothesis import Phase, example, given, settings
 
 from fuzz.crashes.invariants import Trial
 from fuzz.crashes.machines import CHANGES, RealMachine, Watcher
-from fuzz.crashes.scenarios import EVERYTHING, REWIND, UNSHRUNK, scenarios
+from fuzz.crashes.scenarios import EVERYTHING, REWIND, scenarios
 from fuzz.crashes.timelines import WORKS
 from fuzz.crashes.trees import view
-from fuzz.scratch import scratch_folder
+from fuzz.scratch import explore, scratch_folder
 from tests.support import IS_LONG_RUN, Project, eventually
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -69,13 +69,12 @@ def kill_a_change(scenario, stride):
 
 
 def test_a_kill_at_each_step_of_a_change(tally):
-    @settings(phases=UNSHRUNK if IS_LONG_RUN else [Phase.explicit], max_examples=80)
-    @given(scenarios())
-    @example(EVERYTHING)
-    def check(scenario):
-        tally("real kills of a change", kill_a_change(scenario, 1 if IS_LONG_RUN else 7))
-
-    check()
+    kill = partial(kill_a_change, stride=1 if IS_LONG_RUN else 7)
+    kills = kill(EVERYTHING)
+    assert kills > 1
+    if IS_LONG_RUN:
+        kills += explore(kill, scenarios(), quick=0, long=700)
+    tally("real kills of a change", kills)
 
 
 @pytest.mark.parametrize("settlement", ["revert", "finish", "keep"] if IS_LONG_RUN else ["finish"])

@@ -1,12 +1,11 @@
 """No save by an editor is lost, whenever it comes; see `crashes/saves.py`."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from fuzz.crashes.exploring import simulated
 from fuzz.crashes.saves import SaveExplorer
-from fuzz.crashes.scenarios import UNSHRUNK, Scenario, file, folder, scenarios
+from fuzz.crashes.scenarios import SEEDS, Scenario, file, folder, scenarios
+from fuzz.scratch import explore
 from jujucore import Delete, Move, Write
 from jujucore.fs import paths
 from jujucore.history.swapping import Role, Swapper
@@ -16,7 +15,7 @@ TREE = {"a": file("1\n"), "d": folder()}
 CHANGES = {"replace": Write("a", "2\n"), "delete": Delete("a"), "move": Move("a", "d/a")}
 
 
-def explore(scenario, seed, thoroughness, tally):
+def save_everywhere(scenario, seed, thoroughness, tally):
     with simulated(scenario) as trial:
         explorer = SaveExplorer(trial, seed, thoroughness)
         explorer.save_in_the_change()
@@ -33,17 +32,17 @@ def test_a_save_between_any_two_calls_is_kept(change, is_modern, tally):
     disk = {"exchanges": is_modern, "renames_exclusively": is_modern}
     scenario = Scenario(TREE, [CHANGES[change], Write("z", "")], **disk)
     # A small sample may come out empty, and then another is drawn.
-    samples = (explore(scenario, seed, 1 if IS_LONG_RUN else 0.005, tally) for seed in range(20))
+    samples = (
+        save_everywhere(scenario, seed, 1 if IS_LONG_RUN else 0.005, tally) for seed in range(20)
+    )
     assert any(sample.runs for sample in samples)
 
 
 def test_a_save_in_any_change_is_kept(tally):
-    @settings(phases=UNSHRUNK, max_examples=150 if IS_LONG_RUN else 2)
-    @given(scenarios(), st.integers(0, 999))
     def check(scenario, seed):
-        explore(scenario, seed, 0.1 if IS_LONG_RUN else 0.01, tally)
+        return save_everywhere(scenario, seed, 0.1 if IS_LONG_RUN else 0.01, tally).states
 
-    check()
+    explore(check, scenarios(), SEEDS, quick=2, long=40_000)
 
 
 def rename_over(swapper, folder, step):

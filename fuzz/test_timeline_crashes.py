@@ -5,15 +5,15 @@ import random
 from contextlib import nullcontext
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fuzz.crashes.exploring import Explorer, Recorder, outcomes, simulated
 from fuzz.crashes.machines import SimMachine, Watcher
-from fuzz.crashes.scenarios import REWIND, UNSHRUNK, rewinds
+from fuzz.crashes.scenarios import REWIND, SEEDS, rewinds
 from fuzz.crashes.sim_disk import failure
-from fuzz.crashes.timelines import WORKS
+from fuzz.crashes.timelines import WORKS, Pruning, Recording
 from fuzz.crashes.trees import view
+from fuzz.scratch import explore, scratch_folder
 from jujucore.fs import OsDisk
 from jujucore.history.blobs import Blobs
 from tests.support import IS_LONG_RUN, refused
@@ -40,7 +40,24 @@ def crash_everywhere(base, work, share, watcher=None):
 
 @pytest.mark.parametrize("name", WORKS)
 def test_every_crash_point_of_a_look(tmp_path, name, tally):
-    tally("crash states of a look", crash_everywhere(tmp_path, WORKS[name], 5 * SHARE))
+    kind = "pruning" if name == "pruning" else "recording"
+    tally(f"crash states of {kind}", crash_everywhere(tmp_path, WORKS[name], 5 * SHARE))
+
+
+def crash_in_scratch(work):
+    with scratch_folder() as base:
+        return crash_everywhere(base, work, 5 * SHARE)
+
+
+def test_every_crash_point_of_any_recording(tally):
+    works = st.builds(lambda first, s: Recording(first, s.tree, s.later), st.booleans(), rewinds())
+    tally("crash states of recording", explore(crash_in_scratch, works, quick=2, long=10_000))
+
+
+def test_every_crash_point_of_any_pruning(tally):
+    # Below these quotas, the new file is rightly reported as unprotected.
+    works = st.builds(Pruning, st.integers(1100, 1400), st.integers(0, 5))
+    tally("crash states of pruning", explore(crash_in_scratch, works, quick=1, long=3000))
 
 
 def test_without_its_sync_the_point_before_a_command_is_lost(tmp_path):
@@ -78,17 +95,16 @@ def test_every_call_failing_in_a_rewind_and_in_its_recovery(tally):
     tally("crash states after a fault", explorer.states)
 
 
-def test_every_crash_point_of_any_rewind(tally):
-    @settings(phases=UNSHRUNK, max_examples=200 if IS_LONG_RUN else 3)
-    @given(rewinds(), st.integers(0, 999))
+@pytest.mark.parametrize("part", range(2 if IS_LONG_RUN else 1))
+def test_every_crash_point_of_any_rewind(part, tally):
     def check(scenario, seed):
         with simulated(scenario) as trial:
-            explorer = Explorer(trial, seed, thoroughness=0.1, share=2 * SHARE)
+            explorer = Explorer(trial, seed + part, thoroughness=0.1, share=2 * SHARE)
             assert trial.after == scenario.tree
             explorer.crash_everywhere()
-        tally("crash states of a rewind", explorer.states)
+        return explorer.states
 
-    check()
+    tally("crash states of a rewind", explore(check, rewinds(), SEEDS, quick=3, long=20_000))
 
 
 @pytest.mark.parametrize("settlement", ["revert", "finish"])

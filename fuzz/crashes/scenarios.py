@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from hypothesis import Phase
 from hypothesis import strategies as st
 
 from fuzz.crashes.trees import Thing
@@ -12,8 +11,7 @@ from jujucore.fs import Kind, paths
 PATHS = ["a", "b", "d", "d/a", "d/e", "d/e/f", "a/b", "g/h", "m.py"]
 NEW_PATHS = ["d/mine", "g/mine", "d/e/mine", "D/mine", "D", "A"]
 TEXTS = ["", "1\n", "2\n", "longer than a row\n", "also longer than a row\n"]
-#: A scenario is small already, and shrinking one takes minutes.
-UNSHRUNK = (Phase.explicit, Phase.generate)
+SEEDS = st.integers(0, 999)
 TAGGED = (("user.tag", b"kept"),)
 
 

@@ -8,51 +8,58 @@
 from fuzz.crashes.scenarios import DAMAGED, PROJECT, file
 from fuzz.crashes.trees import replant, view
 from jujucore import JujuError
+from jujucore.fs import Kind
 
 
 class Recording:
     """A command damages the folder. Before it comes the first point, or a later look."""
 
-    def __init__(self, is_first):
+    def __init__(self, is_first, tree=PROJECT, damaged=DAMAGED):
         self.settings = {}
-        self._is_first = is_first
+        self._is_first, self._tree, self._damaged = is_first, tree, damaged
+        name = next((path for path, thing in tree.items() if thing.kind is Kind.FILE), "older")
+        self._older = {**tree, name: file("an older version\n")}
 
     def set_up(self, machine):
         if not self._is_first:
-            replant(machine, {**PROJECT, "a": file("an older version\n")})
+            replant(machine, self._older)
             machine.ws.timeline.mark("older")
-        replant(machine, PROJECT)
+        replant(machine, self._tree)
 
     def act(self, machine):
         with machine.ws.timeline.turn("a command"):
-            replant(machine, DAMAGED)
+            replant(machine, self._damaged)
             machine.watcher.after("commit")
 
     def check(self, machine):
         check_store(machine)
-        if view(machine) == PROJECT:
-            return check_comes_back(machine, PROJECT)
+        if view(machine) == self._tree:
+            return check_comes_back(machine, self._tree)
         try:
             machine.ws.timeline.rewind()
         except JujuError as error:
             raise AssertionError(f"invariant 8: {error}") from error
-        assert view(machine) == PROJECT, "invariant 8"
+        assert view(machine) == self._tree, "invariant 8"
         return None
 
 
 class Pruning:
     """A look has to make room, and finds a file back at the version that is next to go."""
 
-    def __init__(self):
-        self.settings = {"limits": {"history_bytes": 1400}}
+    def __init__(self, quota=1400, back_to=1):
+        self.settings = {"limits": {"history_bytes": quota}}
+        self._back_to = back_to
 
     def set_up(self, machine):
-        # A version takes 135 bytes, so the quota holds ten. Both of number 0 have to go for these.
+        # A version takes 135 bytes, so 1,400 hold ten. Both of number 0 have to go for these.
         for number in range(6):
             replant(machine, self._tree(number, number))
             machine.ws.timeline.mark(str(number))
         assert len(machine.ws.timeline.rewind("0", dry_run=True).not_restored) == 2
-        replant(machine, {**self._tree(1, 6), "new": file("one two three four five six seven\n")})
+        replant(
+            machine,
+            {**self._tree(self._back_to, 6), "new": file("one two three four five six seven\n")},
+        )
 
     def act(self, machine):
         machine.ws.timeline.mark()
