@@ -13,10 +13,11 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from jujucore import Create, Delete, Host, ReplaceExact, ScheduleSpec, Toolbox
+from jujucore import Blueprint, Create, Delete, Host, ReplaceExact, ScheduleSpec, Step, Toolbox
 from jujucore.store.migrations import MIGRATIONS
 from tests.compatibility import releases_cut_off
-from tests.support import Clock, Project
+from tests.lived_in import in_a_turn, sh
+from tests.support import Clock, Project, needs
 from tests.web import Site
 
 FOLDER = Path(__file__).with_name("releases")
@@ -25,6 +26,9 @@ APP = b"\xef\xbb\xbfx = 1\r\n"
 #: Past the size that the store holds itself.
 LARGE = b"data\n" * 300_000
 SETTINGS = 'features = ["automation"]\nsecretGlobs = ["*.vault"]\n\n[limits]\nreadPaths = 7\n'
+#: A turn deletes the secret and the ignored file.
+LOST = {".gitignore": b".env\ndata/\n", ".env": b"KEY=made-up\n", "data/rows": LARGE + b"more\n"}
+ONCE = {"path": "once", "content": "1\n", "idempotencyKey": "once"}
 
 
 def use(project):
@@ -33,6 +37,7 @@ def use(project):
     project.configure(SETTINGS)
     ws = project.open()
     ws.policy.set_trust("edit")
+    timeline_facts = use_the_timeline(project, ws)
     ws.changes.make([ReplaceExact("app.py", "x = 1", "x = 2"), Delete("large.txt")])
     job = ws.jobs.run("echo made > made.txt; echo done")
     ws.notes.todos.add("Port the parser")
@@ -45,9 +50,12 @@ def use(project):
     tools = Toolbox(ws)
     asked = tools.call("run_command", {"command": "true"}).error.detail["approvalId"]
     approval = ws.policy.approve(asked)
+    standing = tools.call("run_command", {"command": "echo a"}).error.detail["approvalId"]
+    ws.policy.approve(standing, always=True, prefix="echo")
     login = Site.in_thread(project, public_url=PUBLIC_URL).login(scope="juju:read juju:write")
     (project.state / "principals.toml").write_text(f'[principals]\n{login.client_id} = "review"\n')
     return {
+        **timeline_facts,
         "workspaceId": ws.workspace_id,
         "preview": approval.preview,
         "jobId": job.job_id,
@@ -58,6 +66,21 @@ def use(project):
         "tokens": login.tokens,
         "time": project.clock(),
     }
+
+
+def use_the_timeline(project, ws):
+    """Leave a mark, a rewound turn, a turn that stands, a receipt and a portfolio."""
+    project.write(LOST)
+    sh(project, "git init -qb main --template=; git add .gitignore; git commit -qm Start")
+    commit = sh(project, "git rev-parse HEAD")
+    ws.timeline.mark("start")
+    in_a_turn(project, ws, "echo lost > .env")
+    ws.timeline.rewind()
+    turn_id = in_a_turn(project, ws, "rm -r .git .env data")
+    assert Toolbox(ws).call("write_file", ONCE).ok
+    step = Step("edit", "patch", ws.workspace_id, patch="--- once\n+++ once\n@@\n-1\n+2\n")
+    portfolio = Host(ws).portfolios.run(Blueprint("Count", [step]))
+    return {"commit": commit, "turnId": turn_id, "portfolioId": portfolio.portfolio_id}
 
 
 def cut_off(project):
@@ -80,6 +103,11 @@ def archive_of(store_format):
 
 def cut_off_archive_of(store_format):
     return FOLDER / f"cut-off-{store_format}.tar.gz"
+
+
+def unpack(archive, folder):
+    subprocess.run([needs("tar"), "-xzpf", archive, "--no-same-owner", "-C", folder], check=True)
+    return json.loads((folder / "facts.json").read_text())
 
 
 def write_archive(target, use):

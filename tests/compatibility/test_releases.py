@@ -1,28 +1,29 @@
 """What a release has stored opens, whole, in this version."""
 
-import json
 import os
-import subprocess
 
 import pytest
 
-from jujucore import Delete, Host, Installation
+from jujucore import Delete, Host, Installation, Toolbox
+from jujucore.automation.portfolios.records import PortfolioRecords
 from jujucore.config import load_settings
 from jujucore.store.migrations import MIGRATIONS
-from tests.compatibility.releases import APP, FOLDER, LARGE, PUBLIC_URL, archive_of
-from tests.support import Project, needs
+from tests.compatibility.releases import APP, FOLDER, LARGE, LOST, ONCE, PUBLIC_URL, unpack
+from tests.lived_in import sh
+from tests.support import Project
 from tests.web import Login, Site
 
-RELEASES = sorted(FOLDER.glob("format-*.tar.gz"))
+RELEASES = sorted(path.name.removesuffix(".tar.gz") for path in FOLDER.glob("format-*.tar.gz"))
+before_the_timeline = pytest.mark.parametrize("unpacked", RELEASES[:1], indirect=True)
+with_a_timeline = pytest.mark.parametrize("unpacked", RELEASES[1:], indirect=True)
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".tar.gz"))
+@pytest.fixture(params=RELEASES)
 def unpacked(request, tmp_path, clock):
     """The project, restored to another place a minute after the release last used it."""
-    unpack = [needs("tar"), "-xzpf", request.param, "--no-same-owner", "-C", tmp_path]
-    subprocess.run(unpack, check=True)
+    facts = unpack(FOLDER / f"{request.param}.tar.gz", tmp_path)
     with Project(tmp_path, clock) as project:
-        project.facts = json.loads((tmp_path / "facts.json").read_text())
+        project.facts = facts
         clock.now = project.facts["time"] + 60
         yield project
 
@@ -36,7 +37,7 @@ def stored(unpacked):
 
 def test_every_format_before_the_newest_has_its_state_folder():
     """Only the newest can be unreleased, since changes between two releases share one format."""
-    assert {archive_of(number) for number in range(1, len(MIGRATIONS))} <= set(RELEASES)
+    assert {f"format-{number}" for number in range(1, len(MIGRATIONS))} <= set(RELEASES)
 
 
 @pytest.mark.parametrize("has_a_point", [False, True])
@@ -54,6 +55,7 @@ def test_its_changesets_can_be_undone(stored, has_a_point):
     assert "made.txt" not in stored.files()
 
 
+@before_the_timeline
 def test_its_changesets_are_listed_and_undone_in_the_console(stored):
     site = Site.in_thread(stored)
     site.host.workspace.timeline.mark()
@@ -80,6 +82,7 @@ def test_what_its_plan_wrote_outlasts_the_plan(stored):
     assert stored.files()["planned.txt"] == b"planned\n"
 
 
+@before_the_timeline
 def test_its_contents_give_way_to_the_first_point(stored):
     stored.write({"new.bin": (data := os.urandom(700_000))})
     timeline = stored.open(limits={"history_bytes": len(LARGE) + 100_000}).timeline
@@ -90,6 +93,39 @@ def test_its_contents_give_way_to_the_first_point(stored):
 
     assert stored.files()["new.bin"] == data
     assert not any((stored.state / "contents").iterdir())
+
+
+@with_a_timeline
+@pytest.mark.parametrize("way", ["rewind to the mark", "undo the turn"])
+def test_what_a_turn_deleted_comes_back(stored, way):
+    timeline = stored.open().timeline
+    told = [(point.cause, point.turn_label) for point in timeline.points(".env")]
+    assert [label for _, label in told if label] == ["rm -r .git .env data", "echo lost > .env"]
+    assert "rewind" in dict(told)
+
+    if way == "undo the turn":
+        timeline.undo(stored.facts["turnId"])
+    else:
+        assert not timeline.rewind("start").not_restored
+
+    assert LOST.items() <= stored.files().items()
+    assert sh(stored, "git fsck --no-progress; git rev-parse HEAD") == stored.facts["commit"]
+    assert ("made.txt" in stored.files()) == (way == "undo the turn")
+
+
+@with_a_timeline
+def test_its_encrypted_records_can_be_read(unpacked):
+    facts = unpacked.facts
+    with Installation(unpacked.state, clock=unpacked.clock) as installation:
+        standing = installation.policy(facts["workspaceId"]).standing()
+        assert any(each.preview.endswith("echo …\n") for each in standing)
+        assert (
+            PortfolioRecords(installation).proposal(facts["portfolioId"]).blueprint.name == "Count"
+        )
+        installation.adopt(unpacked.root, facts["workspaceId"])
+    replay = Toolbox(unpacked.open()).call("write_file", ONCE)
+    assert "nothing was done again" in replay.warnings[-1]
+    assert unpacked.files()["once"] == b"2\n"
 
 
 def test_its_logins_are_kept_with_their_caps(stored):
@@ -106,7 +142,7 @@ def test_its_logins_are_kept_with_their_caps(stored):
 def test_its_approval_holds_until_another_folder_adopts_it(unpacked):
     with Installation(unpacked.state, clock=unpacked.clock) as installation:
         policy = installation.policy(unpacked.facts["workspaceId"])
-        (asked,) = (event.subject for event in policy.audit() if event.code == "APPROVAL_REQUIRED")
+        *_, asked = (event.subject for event in policy.audit() if event.code == "APPROVAL_REQUIRED")
         approval = policy.approval(asked)
     assert approval.status == "approved"
     # Format 1's facts do not have the preview.

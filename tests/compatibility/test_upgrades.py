@@ -1,10 +1,8 @@
 """An upgrade of the store loses nothing, whatever was under way and whenever it is killed."""
 
-import json
 import os
 import signal
 import sqlite3
-import subprocess
 from contextlib import closing
 from itertools import count
 
@@ -12,22 +10,17 @@ import pytest
 
 from jujucore import Installation
 from jujucore.store import Store, database
-from tests.compatibility.releases import archive_of, cut_off_archive_of
+from tests.compatibility.releases import archive_of, cut_off_archive_of, unpack
 from tests.compatibility.releases_cut_off import FILES
-from tests.support import IS_LONG_RUN, needs, refused
+from tests.support import IS_LONG_RUN, refused
 
 BEFORE = {path: text.encode() for path, text in FILES.items()}
 
 
-def unpack(archive, folder):
-    subprocess.run([needs("tar"), "-xzpf", archive, "--no-same-owner", "-C", folder], check=True)
-    return json.loads((folder / "facts.json").read_text())
-
-
 @pytest.fixture
-def cut_off(project):
+def cut_off(project, request):
     """A person has saved a file since the kill."""
-    facts = unpack(cut_off_archive_of(1), project.base)
+    facts = unpack(cut_off_archive_of(request.param), project.base)
     project.write({"saved later": "mine\n", "new": "mine\n"})
     for name in ("saved later", "new"):
         os.utime(project.root / name, (facts["time"] + 60,) * 2)
@@ -36,6 +29,7 @@ def cut_off(project):
     return project
 
 
+@pytest.mark.parametrize("cut_off", [1], indirect=True)
 @pytest.mark.parametrize("settlement", ["revert", "finish", "by hand"])
 def test_a_half_written_changeset_and_a_cut_off_job_are_undone(cut_off, settlement):
     if settlement == "by hand":
@@ -55,6 +49,20 @@ def test_a_half_written_changeset_and_a_cut_off_job_are_undone(cut_off, settleme
     for changeset in (job, *others):
         ws.changes.rollback(changeset.changeset_id)
     assert cut_off.files() == {**BEFORE, "saved later": b"mine\n", "new": b"mine\n"}
+
+
+@pytest.mark.parametrize("cut_off", range(2, len(database.MIGRATIONS) + 1), indirect=True)
+@pytest.mark.parametrize("settlement", ["revert", "finish"])
+def test_the_point_before_a_cut_off_job_comes_back_and_so_do_later_saves(cut_off, settlement):
+    ws = cut_off.open()
+    ws.changes.recover(settlement)
+    recovered = cut_off.files()
+    assert recovered["first"] == recovered["second"] != recovered["saved later"] == b"mine\n"
+
+    rewound = ws.timeline.rewind(ws.timeline.points()[-1].point_id)
+    assert cut_off.files() == BEFORE
+    ws.timeline.rewind(rewound.undo_point_id)
+    assert cut_off.files() == recovered
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
