@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Folder, OsDisk
+from jujucore.fs.key_files import write_key
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -91,7 +91,7 @@ class Cipher:
         path = self._folder / KEY_FILE
         with os_errors("read the history's key"):
             if not path.exists():
-                self._make_key()
+                write_key(path, os.urandom(_KEY_BYTES), replace=False)
             key = path.read_bytes()
         if len(key) != _KEY_BYTES:
             raise JujuError(
@@ -100,17 +100,3 @@ class Cipher:
                 recovery="Restore it from a backup, or remove it to go on without the old copies.",
             )
         return key
-
-    def _make_key(self) -> None:
-        disk, temporary = OsDisk(), f"{KEY_FILE}.{os.urandom(4).hex()}"
-        with Folder(disk, disk.open_root(self._folder), ".") as state:
-            try:
-                with state.create(temporary, 0o600) as file:
-                    file.write([os.urandom(_KEY_BYTES)])
-                    disk.sync_file(file.handle)
-                with suppress(FileExistsError):  # Another process was quicker, and its key counts.
-                    state.move(temporary, state, KEY_FILE)
-            finally:
-                with suppress(FileNotFoundError):
-                    disk.unlink(state.handle, temporary)
-            state.sync()

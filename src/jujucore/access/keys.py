@@ -1,6 +1,5 @@
 """The key that signs access tokens. It is made once, and again only when the owner says so."""
 
-import os
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -8,7 +7,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Folder, OsDisk
+from jujucore.fs.key_files import write_key
 from jujucore.ids import hash_of
 from jujucore.store import Store
 
@@ -52,16 +51,8 @@ def _write_new(state_folder: Path) -> None:
     pem = ec.generate_private_key(ec.SECP256R1()).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    disk, temporary = OsDisk(), f"{KEY_FILE}.{os.urandom(4).hex()}"
-    with (
-        os_errors("write the signing key"),
-        Folder(disk, disk.open_root(state_folder), ".") as state,
-    ):
-        with state.create(temporary, 0o600) as file:
-            file.write([pem])
-            disk.sync_file(file.handle)
-        disk.rename(state.handle, temporary, state.handle, KEY_FILE)
-        state.sync()
+    with os_errors("write the signing key"):
+        write_key(state_folder / KEY_FILE, pem, replace=True)
 
 
 def was_made(store: Store, state_folder: Path) -> bool:

@@ -88,7 +88,8 @@ def rename(
         Splice(source.path, tuple(sorted(edits[source])), expected_hash=source.hash)
         for source in sorted(edits, key=lambda source: source.path)
     )
-    return Renaming(tuple(splices), _leftovers(files, target.name, texts, notes), tuple(notes))
+    leftovers, unsearched = _leftovers(files, target.name, texts)
+    return Renaming(tuple(splices), leftovers, (*notes, *unsearched))
 
 
 def _through_aliases(
@@ -180,14 +181,14 @@ def _renamed(fs: WorkspaceFS, source: SourceFile, edits: list[Edit], target: Sym
 
 
 def _leftovers(
-    files: Files, name: str, texts: Mapping[str, str], notes: list[str]
-) -> tuple[Leftover, ...]:
+    files: Files, name: str, texts: Mapping[str, str]
+) -> tuple[tuple[Leftover, ...], list[str]]:
     """The lines of visible text files that still have the name, as comments and strings may."""
     word = re.compile(whole_word(name))
     search = files.search(word.pattern, regex=True)
-    notes += [note for note in search.warnings if note.startswith("Not searched")]
+    unsearched = [note for note in search.warnings if note.startswith("Not searched")]
     found = {Leftover(m.path, m.line, m.text) for m in search.matches if m.path not in texts}
     for path, text in texts.items():
         lines = enumerate(text.split("\n"), 1)
         found |= {Leftover(path, n, clipped(line, 300)) for n, line in lines if word.search(line)}
-    return tuple(sorted(found))
+    return tuple(sorted(found)), unsearched

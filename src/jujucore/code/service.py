@@ -223,10 +223,6 @@ class Code:
         draft = self.draft_refactor(file, symbol, operation, body, expected_hash, line)
         return self._changes.save(draft)
 
-    def preview_move(self, path: str, destination: str) -> Plan:
-        """Plan the move of a file or folder, and the edits to the imports that it would break."""
-        return self._changes.save(self.draft_move(path, destination, update_imports=True))
-
     # The same in steps, for tools, which page and ask the owner in between.
 
     def scan_diagnostics(

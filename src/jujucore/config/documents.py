@@ -35,6 +35,10 @@ def check_keys(table: Mapping[str, Any], *keys: str) -> None:
             raise ValueError(f"the key {twin!a} must be written {key!a}")
 
 
+def list_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
 def table_at(document: object, *keys: str) -> Mapping[str, Any]:
     """The table under these keys, or an empty one if the document has another shape."""
     for key in keys:

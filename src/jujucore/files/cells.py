@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Final
 
-from jujucore.config.documents import table_at
+from jujucore.config.documents import list_of, table_at
 from jujucore.messages import clipped, counted, size_in_words
 from jujucore.text.lines import with_lf
 from jujucore.text.notebooks import Cell, Notebook, joined
@@ -36,7 +36,7 @@ def _cell(cell: Cell, mask: Mask) -> Iterator[str]:
     for attachment in table_at(cell.fields, "attachments"):
         yield f"#> attachment: {joined(attachment)}"
     outputs = cell.fields.get("outputs")
-    lines = [line for each in _listed(outputs) for line in _output(table_at(each), mask)]
+    lines = [line for each in list_of(outputs) for line in _output(table_at(each), mask)]
     if (left_out := len(lines) - 2 * _LINES_AT_EACH_END) > 1:
         lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = [f"({counted(left_out, 'more line')})"]
     yield from (f"#> {clipped(line, _LONGEST_LINE)}" for line in lines)
@@ -57,7 +57,3 @@ def _output(output: Mapping[str, Any], mask: Mask) -> Iterator[str]:
     yield from (line.rstrip().rpartition("\r")[2] for line in lines)
     for kind, value in others.items():
         yield f"[{joined(kind)}, {size_in_words(len(joined(value) or str(value)))}]"
-
-
-def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []

@@ -147,6 +147,11 @@ def all_parents(below: Iterable[str]) -> set[str]:
     return found
 
 
+def is_in_git(path: str) -> bool:
+    """Whether the path lies in a git folder, where a branch may have any name."""
+    return "/.git/" in f"/{path}" or path.startswith(f"{LINKED_GIT}/")
+
+
 def is_within(path: str, folder: str) -> bool:
     return folder in (ROOT, path) or path.startswith(f"{folder}/")
 

@@ -17,6 +17,7 @@ from jujucore.jobs import Job
 from jujucore.messages import clipped, size_in_words, some_of, well_formed
 from jujucore.text.diffs import quoted, unified
 from jujucore.text.encodings import form_of
+from jujucore.text.git_forms import c_quoted
 from jujucore.wire import Warnings
 
 # The commit is built in an index of its own: `git commit --only` would read each path from the disk
@@ -90,7 +91,7 @@ def script(checkout: Checkout, selection: CommitSelection, message: str) -> str:
     base, changes = selection.head or checkout.empty_tree(), selection.changes
 
     def name(change: CommitChange) -> str:
-        return _c_quoted(checkout.to_top(change.path))
+        return c_quoted(checkout.to_top(change.path))
 
     def entry(change: CommitChange, held: str | None) -> str:
         return f"{held or '0 ' + '0' * len(base)}\t{name(change)}"
@@ -113,12 +114,6 @@ def _printed(lines: Iterable[str]) -> str:
     """Return a command that prints the lines, which may be too many for a program's arguments."""
     words = shlex.join(lines)
     return f"printf '%s\\n' {words}" if words else ":"
-
-
-def _c_quoted(name: str) -> str:
-    """Quote a name as git reads it, in ASCII whatever its bytes."""
-    escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(name))
-    return f'"{escaped.decode()}"'
 
 
 def outcome(checkout: Checkout, job: Job, selection: CommitSelection) -> Committed:

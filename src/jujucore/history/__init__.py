@@ -1,13 +1,11 @@
 """All that writes the workspace or remembers it: the applier, the journal and the timeline."""
 
-from jujucore.history.activities import Cause
 from jujucore.history.journal import ChangesetStatus
 from jujucore.history.recovery import Interrupted, Settlement
 from jujucore.history.results import Changeset, FileChange, Plan, Point, Rewound, TimelineDiff
 from jujucore.history.service import Changes
 
 __all__ = [
-    "Cause",
     "Changes",
     "Changeset",
     "ChangesetStatus",

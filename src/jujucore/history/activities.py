@@ -39,6 +39,10 @@ class Turn(NamedTuple):
         return cls(new_id("turn"), well_formed(label))
 
 
+def is_turn_id(target: str) -> bool:
+    return target.startswith("turn_")
+
+
 @attrs.frozen
 class Origin:
     """What led to a point."""

@@ -1,9 +1,7 @@
 """What differs between two points, as a list of paths and as a patch that `git apply` takes."""
 
 import base64
-import hashlib
 import math
-import os
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, timedelta
@@ -23,9 +21,9 @@ from jujucore.history.stored import History
 from jujucore.messages import some_of
 from jujucore.policy import OWNER
 from jujucore.text.diffs import unified
+from jujucore.text.git_forms import c_quoted, git_blob_id
 from jujucore.tree.areas import Area
 
-_ESCAPES: Final = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\t"): "\\t", ord("\n"): "\\n"}
 _BYTES_IN_A_LINE: Final = 52
 
 
@@ -208,7 +206,7 @@ def _file_patch(
         return f"{header}--- {a}{tab if before else ''}\n+++ {b}{tab if after else ''}\n{hunks}"
     if not binary:
         return f"{header}Binary files {a} and {b} differ\n"
-    ids = [_git_id(raw) if node else "0" * 40 for node, raw in ((before, old), (after, new))]
+    ids = [git_blob_id(raw) if node else "0" * 40 for node, raw in ((before, old), (after, new))]
     literals = "".join((*_literal(new), *_literal(old)))
     return f"{header}index {ids[0]}..{ids[1]}\nGIT binary patch\n{literals}"
 
@@ -222,10 +220,6 @@ def _texts(old: bytes, new: bytes) -> tuple[str, str] | None:
 
 def _mode(node: Node) -> str:
     return "120000" if node.kind is Kind.SYMLINK else "100755" if node.is_executable else "100644"
-
-
-def _git_id(raw: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(raw), raw), usedforsecurity=False).hexdigest()
 
 
 def _literal(raw: bytes) -> Iterator[str]:
@@ -243,7 +237,4 @@ def _quoted(name: str) -> str:
     """The name as git writes it, which is as a C string if it is unusual."""
     if name.isprintable() and not ('"' in name or "\\" in name):
         return name
-    parts = (
-        _ESCAPES.get(b) or (chr(b) if 32 <= b < 127 else f"\\{b:03o}") for b in os.fsencode(name)
-    )
-    return f'"{"".join(parts)}"'
+    return c_quoted(name)

@@ -60,9 +60,8 @@ class Version:
 def is_git_settings(path: str, *versions: Version) -> bool:
     """Whether these versions of a guarded file are git's settings, and none is a link."""
     is_named = paths.split(path)[1] in ("config", "config.worktree")
-    in_git = "/.git/" in f"/{path}" or path.startswith(paths.LINKED_GIT)
     are_files = all(each.node is None or each.node.kind is Kind.FILE for each in versions)
-    return is_named and in_git and are_files
+    return is_named and paths.is_in_git(path) and are_files
 
 
 def with_change(path: str, base: Version, before: Version, after: Version) -> Version | None:

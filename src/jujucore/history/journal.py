@@ -158,7 +158,7 @@ class Journal:
         self._store.write_many("UPDATE changesets SET status = ? WHERE seq = ?", rows)
         return attrs.evolve(record, status=status)
 
-    def standing_among(self, newest_first: Iterable[ChangesetRecord]) -> list[ChangesetRecord]:
+    def in_effect_among(self, newest_first: Iterable[ChangesetRecord]) -> list[ChangesetRecord]:
         """Those that have to be undone, one after the other, for none of them to stand."""
         found: list[ChangesetRecord] = []
         statuses: dict[int, ChangesetStatus] = {}

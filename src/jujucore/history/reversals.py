@@ -159,7 +159,7 @@ def plan_rewind(
     reversal = attrs.evolve(reversal, not_restored=(*reversal.not_restored, *closed))
     if chosen or keep:
         return attrs.evolve(reversal, authors=authors)
-    targets = tuple(history.journal.standing_among(later))
+    targets = tuple(history.journal.in_effect_among(later))
     return attrs.evolve(reversal, authors=authors, targets=targets, rewinds_to=point.seq)
 
 

@@ -12,7 +12,7 @@ from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
-from jujucore.history.activities import Cause
+from jujucore.history.activities import Cause, is_turn_id
 from jujucore.history.comparison import Comparison
 from jujucore.history.file_versions import FileVersions
 from jujucore.history.git_files import CountCommits
@@ -150,7 +150,7 @@ class Review:
         names = self._history.marks.names()
         if selection.id is not None:
             own = self._records(selection.id)
-            entry = self._entry(own, names, is_turn=_is_turn(selection.id))
+            entry = self._entry(own, names, is_turn=is_turn_id(selection.id))
             before = self._journal.point_before(own[-1].seq) if entry.point_id else None
             files = self._files(own[0].seq, self._steps(selection))
             start = self._entry([before], names) if before else None
@@ -182,7 +182,9 @@ class Review:
 
     def _records(self, target: str) -> list[ChangesetRecord]:
         """The changesets of a turn, newest first, or else the one of that id."""
-        found = self._journal.of_turn(target) if _is_turn(target) else [self._journal.find(target)]
+        found = (
+            self._journal.of_turn(target) if is_turn_id(target) else [self._journal.find(target)]
+        )
         if not (records := [each for each in found if each]):
             message = f"The timeline has no turn or point {clipped(target)!r}."
             recovery = "It may belong to another project, or have expired."
@@ -206,7 +208,7 @@ class Review:
             if end < start:
                 return [attrs.evolve(s, before=s.after, after=s.before) for s in steps]
             return steps
-        if _is_turn(selection.id):
+        if is_turn_id(selection.id):
             return self._journal.steps_of_turn(selection.id, path)
         return self._journal.steps(self._records(selection.id)[0], path)
 
@@ -244,7 +246,7 @@ class Review:
         own_id, label = turn if turn and is_turn else (last.changeset_id, _label(last))
         statuses = {each.status for each in own}
         was_made = bool(statuses & {ChangesetStatus.COMMITTED, ChangesetStatus.ROLLED_BACK})
-        stands = bool(self._journal.standing_among(own))
+        stands = bool(self._journal.in_effect_among(own))
         return Entry(
             id=own_id,
             point_id=last.changeset_id if origin and was_made else None,
@@ -270,15 +272,11 @@ class Review:
         target = _label(record).rpartition(" ")[2]
         if record.cause is not Cause.REWIND:
             return None
-        if _is_turn(target) and (own := self._journal.of_turn(target)):
+        if is_turn_id(target) and (own := self._journal.of_turn(target)):
             origin = own[0].origin
             return target, origin.turn.label if origin and origin.turn else ""
         named = self._journal.find(target)
         return (target, _label(named)) if named else None
-
-
-def _is_turn(target: str) -> bool:
-    return target.startswith("turn_")
 
 
 def _label(record: ChangesetRecord) -> str:

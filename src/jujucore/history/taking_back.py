@@ -9,6 +9,7 @@ from jujucore.edits.steps import FileStep, same_content
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS
 from jujucore.history import git_files, live_files
+from jujucore.history.activities import is_turn_id
 from jujucore.history.comparison import Comparison, authors_of
 from jujucore.history.journal import AFTER_ALL
 from jujucore.history.results import NotRestored, PathChange
@@ -57,7 +58,7 @@ class TakingBack:
         with self._changes.exclusive(for_reading=True):
             plan = self._rewinding.plan(target)
         # A mark or a time may name another point by the time of the answer.
-        fixed = target if target.startswith("turn_") else plan.point.changeset_id
+        fixed = target if is_turn_id(target) else plan.point.changeset_id
         return Offer(fixed, True, plan.reversal, plan.preview.files)
 
     def offer_undo(self, target: str) -> Offer:

@@ -10,6 +10,7 @@ from typing import Final
 from jujucore.config.durations import milliseconds
 from jujucore.edits import ChangeSource
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.history.activities import is_turn_id
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord
 from jujucore.history.marks import RESERVED
 from jujucore.history.stored import History
@@ -60,7 +61,7 @@ class Targets:
         if not RESERVED.fullmatch(target):
             seq = self._history.marks.seq_of(target) if target.isprintable() else None
             return journal.point_before(seq + 1) if seq else None
-        if target.startswith("turn_"):
+        if is_turn_id(target):
             own = journal.of_turn(target)
             return journal.point_before(own[-1].seq) if own else self._turn_starts.get(target)
         if target.startswith("cs_"):

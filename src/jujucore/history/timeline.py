@@ -14,7 +14,7 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import Kind, WorkspaceFS
 from jujucore.fs import paths as path_text
 from jujucore.history import upkeep
-from jujucore.history.activities import Cause, Origin, Turn
+from jujucore.history.activities import Cause, Origin, Turn, is_turn_id
 from jujucore.history.comparison import Comparison
 from jujucore.history.git_files import CountCommits, read
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
@@ -150,11 +150,7 @@ class Timeline:
 
     def changes_of(self, target: str, *, paths: Paths = ()) -> tuple[PathChange, ...]:
         """The paths that one point or turn changed, with their lines counted if they are few."""
-        own = (
-            self._journal.of_turn(target)
-            if target.startswith("turn_")
-            else [self._journal.get(target)]
-        )
+        own = self._journal.of_turn(target) if is_turn_id(target) else [self._journal.get(target)]
         chosen, comparison = (
             chosen_paths(self._fs, paths),
             self._comparison(own[0].seq if own else 0),
@@ -303,7 +299,7 @@ class Timeline:
                 return AFTER_ALL, []
             from_point = turn.turn_id
         start = self._targets.resolve(from_point).seq
-        if to_point is None and from_point.startswith("turn_") and RESERVED.fullmatch(from_point):
+        if to_point is None and is_turn_id(from_point) and RESERVED.fullmatch(from_point):
             return start, self._own_steps(self._journal.of_turn(from_point))
         end = AFTER_ALL if to_point is None else self._targets.resolve(to_point).seq
         steps = net_steps(

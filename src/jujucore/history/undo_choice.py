@@ -9,7 +9,7 @@ from jujucore.edits import ChangeSource
 from jujucore.edits.steps import INSTALLED_FOLDER
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history import git_files
-from jujucore.history.activities import Cause
+from jujucore.history.activities import Cause, is_turn_id
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus, Journal
 from jujucore.history.reversals import Reversal
 from jujucore.history.stored import History
@@ -51,19 +51,19 @@ def undo_newest(history: History, plan: PlanUndo) -> Reversal:
 
 def _named(journal: Journal, target: str) -> list[ChangesetRecord]:
     """The changesets that an id stands for, newest first."""
-    if target.startswith("turn_"):
+    if is_turn_id(target):
         if not (points := journal.of_turn(target)):
             message = f"There is no turn {clipped(target)} that has changed anything."
             raise JujuError(ErrorCode.NOT_FOUND, message, recovery="`juju timeline` lists them.")
-        if not (standing := journal.standing_among(points)):
-            raise _not_standing(points[0])
+        if not (standing := journal.in_effect_among(points)):
+            raise _not_in_effect(points[0])
         return standing
     record = journal.get(target)
     if record.source is ChangeSource.FIRST:
         message = "The first point cannot be undone, as nothing is known of the time before it."
         raise JujuError(ErrorCode.INVALID_INPUT, message, recovery="Name a later point.")
     if record.status is not ChangesetStatus.COMMITTED:
-        raise _not_standing(record)
+        raise _not_in_effect(record)
     return _with_rest_of_command(journal, record)
 
 
@@ -71,7 +71,7 @@ def _with_rest_of_command(journal: Journal, record: ChangesetRecord) -> list[Cha
     """A look during a command splits it into several points. Its last stands for them all."""
     job_id = record.origin.job_id if record.origin else None
     points = journal.of_job(job_id) if job_id else []
-    own = journal.standing_among(
+    own = journal.in_effect_among(
         each for each in points if each.cause in (Cause.COMMAND, Cause.TOOL)
     )
     last = next((each for each in own if each.source is not ChangeSource.PUT_BACK), None)
@@ -101,7 +101,7 @@ def _labelled(draft: Reversal, target: str) -> Reversal:
     )
 
 
-def _not_standing(record: ChangesetRecord) -> JujuError:
+def _not_in_effect(record: ChangesetRecord) -> JujuError:
     if record.status is ChangesetStatus.ROLLED_BACK:
         message = f"{record.changeset_id} has been rolled back already."
         recovery = "To bring it back, roll back the changeset that undid it."

@@ -324,9 +324,9 @@ class Jobs:
         self.status(job_id, by=by)
         return self._records.entry(job_id, by)
 
-    def command_of(self, job_id: str, *, by: Principal = OWNER) -> str:
+    def command_of(self, job_id: str) -> str:
         """Return the job's command, with secrets masked. Its entry has only the start."""
-        return self._records.command(job_id, by)
+        return self._records.command(job_id, OWNER)
 
     def input_of(self, job_id: str, size: int, *, by: Principal = OWNER) -> JobInput:
         """Return the job's input, or raise if it cannot take `size` more bytes."""

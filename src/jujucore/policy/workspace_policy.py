@@ -217,6 +217,10 @@ class OpenPolicy(Policy):
                 subject = described(limits) or "none"
                 self._audit.record_decision(self._workspace_id, "accept", subject)
 
+    @property
+    def takes_no_work(self) -> bool:
+        return self.is_disabled or self._fs.narrowing.bars_changes
+
     def check_enabled(self) -> None:
         super().check_enabled()
         if (narrowing := self._fs.narrowing).bars_changes:

@@ -1,10 +1,9 @@
 """The tasks of .NET's solutions and test projects."""
 
 import re
-import shlex
 from typing import Final
 
-from jujucore.project.manifests import Found, ProjectFolder, Task
+from jujucore.project.manifests import Found, ProjectFolder, Task, as_argument
 
 SOLUTIONS: Final = (".sln", ".slnx")
 PROJECTS: Final = (".csproj", ".fsproj", ".vbproj")
@@ -20,7 +19,7 @@ _FOR_TESTS: Final = re.compile(
 def solution(place: ProjectFolder, name: str, raw: bytes) -> Found:
     yield place.manifest(name)
     yield _test(place, name, raw, "--solution")
-    yield place.task("dotnet:build", f"dotnet build {_as_argument(name)}", raw)
+    yield place.task("dotnet:build", f"dotnet build {as_argument(name)}", raw)
 
 
 def project(place: ProjectFolder, name: str, raw: bytes) -> Found:
@@ -33,8 +32,4 @@ def project(place: ProjectFolder, name: str, raw: bytes) -> Found:
 def _test(place: ProjectFolder, name: str, raw: bytes, option: str) -> Task:
     has_platform = any(TESTING_PLATFORM in up.read("global.json") for up in place.and_above())
     program = f"dotnet test {option}" if has_platform else "dotnet test"
-    return place.task("dotnet:test", f"{program} {_as_argument(name)}", raw)
-
-
-def _as_argument(name: str) -> str:
-    return shlex.quote(f"./{name}" if name.startswith(("-", "@")) else name)
+    return place.task("dotnet:test", f"{program} {as_argument(name)}", raw)

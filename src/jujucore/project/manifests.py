@@ -161,3 +161,8 @@ class ProjectFolder:
         task_id = well_formed(name if self.folder == ROOT else f"{name}@{self.folder}")
         digest = digest_of([command, self.folder, [hash_of(source) for source in sources]])
         return Task(task_id, command, digest, self.folder, shown, joint, steps, main_step)
+
+
+def as_argument(path: str) -> str:
+    """A path for a command line, where it must not pass for an option or a file of options."""
+    return shlex.quote(f"./{path}" if path.startswith(("-", "@")) else path)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
@@ -12,7 +11,7 @@ from jujucore.fs import Kind, paths
 from jujucore.fs.git.repository import Repository
 from jujucore.fs.paths import ROOT
 from jujucore.process.environment import VIRTUAL_ENVIRONMENTS, virtual_environment
-from jujucore.project.manifests import Dependencies, Found, ProjectFolder, Task
+from jujucore.project.manifests import Dependencies, Found, ProjectFolder, Task, as_argument
 
 _MAY_NAME_PYTEST: Final = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini")
 _PYTEST_SETTINGS: Final = ("pytest.ini", "pytest.toml")
@@ -145,7 +144,7 @@ def _unittest(place: ProjectFolder, tests: Sequence[str]) -> str:
 
     def discovery(test: str) -> str:
         folder = _import_root(place, test)
-        start = "" if folder == ROOT else f" -s {_as_argument(folder)}"
+        start = "" if folder == ROOT else f" -s {as_argument(folder)}"
         pattern = "" if paths.split(test)[1].startswith("test") else " -p '*_test.py'"
         return f"{_python(place)} -m unittest discover{start}{pattern}"
 
@@ -159,7 +158,3 @@ def _unittest(place: ProjectFolder, tests: Sequence[str]) -> str:
 
 def _import_root(place: ProjectFolder, test: str) -> str:
     return next((up for up in paths.parents(test) if not place.has(f"{up}/__init__.py")), ROOT)
-
-
-def _as_argument(path: str) -> str:
-    return shlex.quote(f"./{path}" if path.startswith("-") else path)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Final
 
 from jujucore.render import changes, code, files, git, notes, project, running, timeline, verifying
-from jujucore.render.forms import Data, Form, Forms, error, outline
+from jujucore.render.forms import Data, Form, Forms, error
 from jujucore.render.style import Style
 
-__all__ = ["FORMS", "Data", "Style", "error", "form_of", "joined", "outline", "result"]
+__all__ = ["FORMS", "Data", "Style", "error", "form_of", "joined", "result"]
 
 FORMS: Final[Forms] = {
     name: form

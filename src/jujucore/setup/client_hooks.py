@@ -9,6 +9,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Final, NamedTuple
 
+from jujucore.config.documents import list_of
 from jujucore.setup.client_documents import Document
 from jujucore.setup.clients import HOOK_SECONDS, STATE_VARIABLE, ClientApp, Hooks, launcher
 
@@ -97,8 +98,7 @@ def _find(document: Document, client: ClientApp, hooks: Hooks) -> Iterator[_Foun
 
 
 def _items(keys: list[str | int], value: object) -> list[tuple[list[str | int], object]]:
-    listed = value if isinstance(value, list) else []
-    return [([*keys, index], item) for index, item in enumerate(listed)]
+    return [([*keys, index], item) for index, item in enumerate(list_of(value))]
 
 
 def _command_of(hook: object, client: ClientApp) -> HookCommand | None:

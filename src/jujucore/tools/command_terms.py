@@ -64,11 +64,20 @@ def check_holds_no_mask(call: Call, text: object) -> None:
 
 
 def with_questions(
-    call: Call, prepared: Prepared[R], commands: Sequence[Command], *, checkpoint: bool = True
+    call: Call,
+    prepared: Prepared[R],
+    commands: Sequence[Command],
+    *,
+    network: bool | None,
+    checkpoint: bool = True,
 ) -> Prepared[R]:
     """The same work, with all that decides whether the owner is asked about its commands."""
     is_contained = all(command.is_contained for command in commands)
     prepared = attrs.evolve(prepared, is_contained=is_contained)
+    if commands and not commands[0].sandbox.is_full:
+        prepared = attrs.evolve(prepared, standing=None)
+    if commands and network and not commands[0].network:
+        call.warnings.append("The owner's settings allow no network.")
     if call.principal.is_owner or not commands:
         return prepared
     recorder, terms = call.ws.changes.recorder, call.ws.jobs.terms_of(commands[0])

@@ -59,17 +59,12 @@ def stamp_for(stat: Stat) -> str:
 def is_never_recorded(path: str, is_folder: bool, globs: tuple[str, ...]) -> bool:
     """Whether an entry is a cache, a temporary file, or one that the owner's `globs` name."""
     name = path.rpartition("/")[2]
-    is_cache = is_folder and name in CACHES and not _is_in_git(path)
+    is_cache = is_folder and name in CACHES and not paths.is_in_git(path)
     if is_cache or name.startswith(paths.STAGING_PREFIX):
         return path != paths.LINKED_GIT
     if "git/" in path and _GITS_SCRATCH.search(path):
         return True
     return bool(globs) and any(glob.matches(paths.folded_path(path)) for glob in _compiled(globs))
-
-
-def _is_in_git(path: str) -> bool:
-    """Whether the path lies in a git folder, where a branch may have any name."""
-    return "/.git/" in f"/{path}" or path.startswith(f"{paths.LINKED_GIT}/")
 
 
 @cache
@@ -248,7 +243,7 @@ class FullTree:
         return path in self._stamps or self._is_kept_by_git(path)
 
     def _is_kept_by_git(self, path: str) -> bool:
-        if _is_in_git(path):
+        if paths.is_in_git(path):
             return True
         folder = self._fs.root / path
         if (found := Repository.around(folder.parent)) is None:

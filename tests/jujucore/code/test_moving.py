@@ -136,7 +136,9 @@ def test_specifiers_keep_their_style(project, tools, path, destination, old, new
 
 def test_a_moved_script_has_its_own_imports_mended(project, ws):
     project.write(WEB)
-    ws.changes.apply(ws.code.preview_move("src/util/a.ts", "src/a.ts"))
+    ws.changes.apply(
+        ws.changes.save(ws.code.draft_move("src/util/a.ts", "src/a.ts", update_imports=True))
+    )
     assert project.files()["src/a.ts"] == b'import "./util/b";\nimport g from "./generated/x.js";\n'
     assert project.files()["src/util/index.ts"] == b"export * from '../a';\n"
 

@@ -98,5 +98,5 @@ def test_a_running_server_learns_of_a_folder_that_has_moved(project, ws):
     }
     project.write({f"src/s/{name}": text for name, text in package.items()})
     assert not ws.code.diagnostics().diagnostics
-    ws.changes.apply(ws.code.preview_move("src/s/o", "src/s/c"))
+    ws.changes.apply(ws.changes.save(ws.code.draft_move("src/s/o", "src/s/c", update_imports=True)))
     assert not ws.code.diagnostics().diagnostics

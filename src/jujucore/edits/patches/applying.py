@@ -195,10 +195,12 @@ class _Patcher:
                 (line for line in section.prose if line[1:].rstrip() in known), None
             ):
                 raise in_no_hunk(path, removal)
-        warnings = self._overlay.warnings
-        return document, edits_for(
-            document, section.hunks, warnings, is_exact=is_exact, deadline=self._overlay.deadline
+        overlay = self._overlay
+        edits, warnings = edits_for(
+            document, section.hunks, is_exact=is_exact, deadline=overlay.deadline
         )
+        overlay.warnings += warnings
+        return (document, edits)
 
     def _set_executable(self, path: str, executable: bool) -> None:
         self._overlay.put(path, self._overlay.existing_file(path).with_executable(executable))

@@ -27,16 +27,11 @@ class _Run(NamedTuple):
 
 
 def edits_for(
-    document: Document,
-    hunks: Sequence[Hunk],
-    warnings: list[str],
-    *,
-    is_exact: bool,
-    deadline: float,
-) -> list[Edit]:
-    """Turn hunks into edits. `is_exact` says that they were made from this very file."""
+    document: Document, hunks: Sequence[Hunk], *, is_exact: bool, deadline: float
+) -> tuple[list[Edit], list[str]]:
+    """Turn hunks into edits and warnings. With `is_exact`, they were made from this very file."""
     lines, source = lines_of(document.content), lines_of(document.source)
-    placer, runs = Placer(document.path, lines, deadline), list[_Run]()
+    placer, runs, warnings = Placer(document.path, lines, deadline), list[_Run](), []
     # A missing final newline stays missing, unless the patch says that this changes.
     wants_newline = not lines or lines[-1].endswith("\n")
     changing = list(_that_change(map(placer.confined, hunks)))
@@ -68,7 +63,7 @@ def edits_for(
         if one.end > other.start:
             problem = f"{document.path}: hunks {one.hunk} and {other.hunk} change the same lines."
             raise failed(problem, "Join them into one.", path=document.path, hunk=other.hunk)
-    return _edits(lines, source, runs, wants_newline)
+    return _edits(lines, source, runs, wants_newline), warnings
 
 
 def _is_cut_off(hunk: Hunk, lines: list[str], at: int) -> bool:

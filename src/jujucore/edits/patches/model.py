@@ -1,6 +1,5 @@
 """A parsed patch, whichever format it came in."""
 
-import hashlib
 import re
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import attrs
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.messages import clipped
+from jujucore.text.git_forms import git_blob_id
 
 
 class Line(NamedTuple):
@@ -84,9 +84,8 @@ class Section:
 
 def is_id_of(abbreviated: str, raw: bytes) -> bool:
     """Whether this is git's id for these very bytes. Models invent `index` lines too."""
-    blob = b"blob %d\0%b" % (len(raw), raw)
-    ids = (hashlib.new(name, blob, usedforsecurity=False) for name in ("sha1", "sha256"))
-    return len(abbreviated) > 3 and any(each.hexdigest().startswith(abbreviated) for each in ids)
+    ids = (git_blob_id(raw, algorithm) for algorithm in ("sha1", "sha256"))
+    return len(abbreviated) > 3 and any(each.startswith(abbreviated) for each in ids)
 
 
 def failed(problem: str, recovery: str | None = None, **detail: Any) -> JujuError:

@@ -139,10 +139,10 @@ def git_commit(call: Call, args: GitCommit) -> Prepared[Committed]:
     review = partial(git.review, prepared, args.message)
     # Each commit has a script of its own, so a lasting approval covers any on the same terms.
     any_commit = attrs.evolve(command, asked="", title="git_commit, of any paths, with its hooks")
-    standing = Standing(any_commit.digest, any_commit.review()) if command.sandbox.is_full else None
+    standing = Standing(any_commit.digest, any_commit.review())
     digest = digest_of([prepared.digest, command.digest])
     asking = Prepared(digest, review, commit, standing=standing, summary=summary_of([command]))
-    return with_questions(call, asking, [command])
+    return with_questions(call, asking, [command], network=args.network)
 
 
 @attrs.frozen(kw_only=True)

@@ -90,7 +90,7 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         top_level=tuple(
             f"{e.path}/" if e.type == "directory" else e.path for e in islice(top, _MOST_LISTED)
         ),
-        capabilities={action.value: _standing(call, action) for action in Action},
+        capabilities={action.value: _capability(call, action) for action in Action},
         workspaces=tuple(
             WorkspaceName(d.workspace_id, d.name, d.epoch, d.parent_id, d.expires_at)
             for d in call.host.workspaces(call.principal)
@@ -127,10 +127,9 @@ def _needs_recovery(call: Call) -> bool:
     return True
 
 
-def _standing(call: Call, action: Action) -> str:
+def _capability(call: Call, action: Action) -> str:
     is_forbidden = call.principal.refusal(action, call.profile)
-    takes_no_work = call.ws.policy.is_disabled or call.ws.fs.narrowing.bars_changes
-    is_stopped = takes_no_work and action not in ALLOWED_IF_DISABLED
+    is_stopped = call.ws.policy.takes_no_work and action not in ALLOWED_IF_DISABLED
     return "forbidden" if is_forbidden or is_stopped else decide(action, call.trust()).value
 
 

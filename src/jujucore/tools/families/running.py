@@ -187,11 +187,9 @@ def _prepared(
         ]
         return result(fitted_jobs(call, waited))
 
-    if args.network and not commands[0].network:
-        call.warnings.append("The owner's settings allow no network.")
     digest = digest_of([command.digest for command in commands])
-    prepared = Prepared(digest, preview, commit, summary=summary_of(commands))
-    if commands[0].sandbox.is_full:
-        simple = commands[0].as_simple() if len(commands) == 1 else None
-        prepared = attrs.evolve(prepared, standing=Standing(digest, command=simple))
-    return with_questions(call, prepared, commands, checkpoint=args.checkpoint)
+    standing = Standing(digest, command=commands[0].as_simple() if len(commands) == 1 else None)
+    prepared = Prepared(digest, preview, commit, standing=standing, summary=summary_of(commands))
+    return with_questions(
+        call, prepared, commands, network=args.network, checkpoint=args.checkpoint
+    )

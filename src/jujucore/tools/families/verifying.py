@@ -158,13 +158,9 @@ def _prepared(
     prepared = Prepared(
         digest, lambda: heading + "".join(each.review() for each in commands), commit
     )
-    if not commands:
-        return with_questions(call, prepared, commands)
-    if args.network and not commands[0].network:
-        call.warnings.append("The owner's settings allow no network.")
-    standing = Standing(digest) if commands[0].sandbox.is_full else None
-    prepared = attrs.evolve(prepared, standing=standing, summary=summary_of(commands))
-    return with_questions(call, prepared, commands)
+    if commands:
+        prepared = attrs.evolve(prepared, standing=Standing(digest), summary=summary_of(commands))
+    return with_questions(call, prepared, commands, network=args.network)
 
 
 def _fitted(call: Call, found: Verification) -> Verification:

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, Final
 
-from jujucore.config.documents import table_at
-from jujucore.verify.reports.json_values import list_of, objects_in, text_of
+from jujucore.config.documents import list_of, table_at
+from jujucore.verify.reports.json_values import objects_in, text_of
 from jujucore.verify.reports.ruby import read_rspec
 from jujucore.verify.reports.tally import (
     CACHED,

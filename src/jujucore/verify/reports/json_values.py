@@ -3,11 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from jujucore.config.documents import table_at
-
-
-def list_of(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
+from jujucore.config.documents import list_of, table_at
 
 
 def objects_in(value: object) -> list[Mapping[str, Any]]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from jujucore.config.documents import table_at
-from jujucore.verify.reports.json_values import list_of, objects_in, text_of
+from jujucore.config.documents import list_of, table_at
+from jujucore.verify.reports.json_values import objects_in, text_of
 from jujucore.verify.reports.scanning import N, counts_in, find_all, sections
 from jujucore.verify.reports.tally import CUT_OFF, Fault, Place, Tally, number, places_in
 
