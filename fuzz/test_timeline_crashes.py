@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fuzz.crashes.exploring import Explorer, Recorder, outcomes, simulated
 from fuzz.crashes.machines import SimMachine, Watcher
-from fuzz.crashes.scenarios import REWIND, SEEDS, rewinds
+from fuzz.crashes.scenarios import REWIND, SEEDS, Scenario, file, folder, rewinds
 from fuzz.crashes.sim_disk import failure
 from fuzz.crashes.timelines import WORKS, Pruning, Recording
 from fuzz.crashes.trees import view
@@ -85,6 +85,15 @@ def test_every_crash_point_of_a_rewind_and_of_its_recovery(settlement, tally):
         assert trial.after == REWIND.tree
         explorer.crash_everywhere()
     tally("crash states of a rewind", explorer.states)
+
+
+def test_a_read_only_folder_that_a_rewind_removes_never_comes_back_writable():
+    later = {"d": folder(0o555), "d/a": file("1\n")}
+    with simulated(Scenario({}, [], "rewind", later=later)) as trial:
+        explorer = Explorer(trial, thoroughness=0)
+        for _ in range(6):
+            explorer.crash_everywhere()
+    assert explorer.states > 10
 
 
 def test_every_call_failing_in_a_rewind_and_in_its_recovery(tally):

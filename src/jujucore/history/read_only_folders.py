@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Final
 
 from jujucore.errors import JujuError, os_errors
-from jujucore.fs import Kind, WorkspaceFS
+from jujucore.fs import Kind, Stat, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.history.syncing import SyncBatch
 from jujucore.store import Store
@@ -61,12 +61,13 @@ class ReadOnlyFolders:
             return
         with Cursor(self._fs) as cursor, SyncBatch() as batch:
             for path, mode in ((os.fsdecode(raw), mode) for raw, mode in rows):
-                if (stat := cursor.peek(path)) and stat.kind is Kind.DIRECTORY:
-                    with os_errors(f"restore {path}"):
-                        batch.add_folder(folder := cursor.folder(path))
-                        # Any other mode is one that somebody has chosen since.
-                        if stat.mode == mode | _WRITE_AND_ENTER:
-                            cursor.disk.set_mode(folder.handle, mode)
+                # If it is gone, a power cut must not bring it back once its mode is forgotten.
+                nearest, stat = _nearest_folder(cursor, path)
+                with os_errors(f"restore {path}"):
+                    batch.add_folder(folder := cursor.folder(nearest))
+                    # Any other mode is one that somebody has chosen since.
+                    if nearest == path and stat.mode == mode | _WRITE_AND_ENTER:
+                        cursor.disk.set_mode(folder.handle, mode)
         self._store.write(f"DELETE {where}", self._changeset_id)
 
     def _read_only(self, folders: Iterable[str]) -> dict[str, int]:
@@ -77,3 +78,9 @@ class ReadOnlyFolders:
                 if stat and stat.kind is Kind.DIRECTORY and ~stat.mode & _WRITE_AND_ENTER:
                     modes[path] = stat.mode
         return modes
+
+
+def _nearest_folder(cursor: Cursor, path: str) -> tuple[str, Stat]:
+    while (stat := cursor.peek(path)) is None or stat.kind is not Kind.DIRECTORY:
+        path = paths.split(path)[0]
+    return path, stat
