@@ -158,7 +158,9 @@ class Recovery:
         self._bring_to(record, steps, goals)
         written = [step for step in steps if step.path in touched]
         now = self._look(written)
-        return [s.path for s in written if state_of(s, now[s.path]) is not State.BEFORE]
+        # A file that was only written anew is as it was, whether that happened or not.
+        stuck = (s for s in written if now[s.path] != s.before)
+        return [s.path for s in stuck if state_of(s, now[s.path]) is not State.BEFORE]
 
     def _judge(self, record: ChangesetRecord) -> ChangesetRecord:
         steps = self._journal.steps(record)

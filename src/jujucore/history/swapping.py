@@ -44,6 +44,9 @@ class Swapper:
     def __init__(self, changeset_id: str, limits: Limits) -> None:
         #: The paths at which files were kept because a newer save holds their own.
         self.copies: list[str] = []
+        #: By path, the files that came out while a program had them open, with their new names.
+        self.still_open: dict[str, tuple[str, FileStep]] = {}
+        self._open_names: set[str] = set()
         self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
         self._limits = limits
         self._patience = _PATIENCE_SECONDS
@@ -62,8 +65,22 @@ class Swapper:
             return True  # A cleaner has removed what came out, and the new file is in place.
         is_expected = self._check_what_came_out(folder, swapped, step)
         if is_expected:
-            folder.disk.unlink(folder.handle, swapped)
+            self.discard(folder, swapped, step)
         return is_expected
+
+    def discard(self, folder: Folder, held: str, step: FileStep) -> None:
+        """Delete what came out. A file that is still open stays until the change cannot fail."""
+        if held in self._open_names:
+            self.still_open[step.path] = held, step
+        else:
+            folder.disk.unlink(folder.handle, held)
+
+    def give_back(self, folder: Folder, held: str, step: FileStep) -> bool:
+        """Give a path its very file again. A copy would cut off the program that has it open."""
+        original = folder.stat(held)
+        self._put_back(folder, held, step, is_open=True)
+        placed = folder.stat(paths.split(step.path)[1])
+        return bool(original and placed and original.identity == placed.identity)
 
     def take(self, folder: Folder, step: FileStep) -> str | None:
         """Take the old file from its path, and give its new name. None if a save was there."""
@@ -114,18 +131,23 @@ class Swapper:
         """Wait for an editor that opened the file just before it came out, and may write."""
         if (stat := folder.stat(held)) and stat.kind is Kind.FILE:
             with suppress(PermissionError), folder.file(held, linked_ok=True) as file:
-                while self._patience > 0 and folder.disk.has_writers(file.handle):
+                while folder.disk.has_writers(file.handle):
+                    if self._patience <= 0:
+                        self._open_names.add(held)
+                        return
                     time.sleep(0.005)
                     self._patience -= 0.005
 
-    def _put_back(self, folder: Folder, held: str, step: FileStep) -> None:
+    def _put_back(
+        self, folder: Folder, held: str, step: FileStep, *, is_open: bool = False
+    ) -> None:
         """Give the path to the newest save, and keep any other beside it."""
         name = paths.split(step.path)[1]
         with suppress(FileExistsError):
             folder.move(held, folder, name)
             return
         waiting, placed = self._look(folder, held, step), self._look(folder, name, step)
-        if _is_known(placed, step) and not _is_known(waiting, step):
+        if _is_known(placed, step) and (is_open or not _is_known(waiting, step)):
             for _ in range(_MOST_EXCHANGES):
                 if not folder.exchange(held, name):
                     break

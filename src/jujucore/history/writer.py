@@ -11,12 +11,12 @@
 import errno
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Final
 
 from jujucore.edits.on_disk import drifted, may_be
 from jujucore.edits.steps import FileStep, Meta, Node, same_content
-from jujucore.errors import os_errors
+from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.disk import Handle
@@ -67,7 +67,12 @@ class Writer:
 
     def _write(self, steps: Sequence[FileStep]) -> None:
         with self._read_only.made_writable({paths.split(step.path)[0] for step in steps}):
-            staged = self._write_entries(steps)
+            try:
+                staged = self._write_entries(steps)
+            except BaseException:
+                self._give_back_open_files()
+                raise
+            self._delete_open_files(paths.ROOT)
         restored = [s for s in steps if s.after and s.after.is_folder and s.after.meta]
         for step in sorted(restored, key=lambda step: step.path, reverse=True):
             self._restore_folder(step)
@@ -256,9 +261,23 @@ class Writer:
             self._touching(step),
         ):
             if step.before.is_folder:
+                self._delete_open_files(step.path)
                 self._disk.rmdir(folder.handle, name)
             else:
-                self._disk.unlink(folder.handle, self._take(folder, step))
+                self._swapper.discard(folder, self._take(folder, step), step)
+
+    def _delete_open_files(self, top: str) -> None:
+        still_open = self._swapper.still_open
+        for path in [path for path in still_open if paths.is_within(path, top)]:
+            with os_errors(f"delete {path}"), self._targets.folder(paths.split(path)[0]) as folder:
+                self._disk.unlink(folder.handle, still_open.pop(path)[0])
+
+    def _give_back_open_files(self) -> None:
+        """Whatever stays touched is for the recovery to take back, from the stored copies."""
+        for path, (held, step) in self._swapper.still_open.items():
+            with suppress(OSError, JujuError), self._targets.folder(paths.split(path)[0]) as folder:
+                if self._swapper.give_back(folder, held, step):
+                    self.touched.discard(path)
 
     def _take(self, folder: Folder, step: FileStep) -> str:
         if taken := self._swapper.take(folder, step):
