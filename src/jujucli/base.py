@@ -168,9 +168,24 @@ def open_workspace(
     return workspace
 
 
+def open_project(*, may_be_deleted: bool = False) -> "Workspace":
+    """Open the workspace, or the one around a subfolder that has no timeline of its own."""
+    ws = open_workspace(may_be_deleted=may_be_deleted)
+    if ws.installation.is_recorded(ws.root) or (above := project_around(ws)) is None:
+        return ws
+    ws.close()
+    terminal.note(f"In the project {above}:")
+    return open_workspace(folder=above)
+
+
+def warn_of_a_subfolder(workspace: "Workspace") -> None:
+    if above := project_around(workspace):
+        terminal.warn(f"This is for the subfolder alone. For all of the project: --root {above}")
+
+
 def project_around(workspace: "Workspace") -> "Path | None":
     """The nearest folder above that has a timeline, within the repository, unless --root is set."""
-    if root() != ".":
+    if names_root():
         return None
     for folder in (workspace.root, *workspace.root.parents):
         if (folder / ".git").exists():

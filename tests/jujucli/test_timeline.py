@@ -139,3 +139,40 @@ def test_a_subfolder_with_no_timeline_uses_its_projects(project, ws):
     in_a_turn(project, ws, "rm src/a src/b")
     project.juju("rewind", "--path", "a", "--yes", cwd=project.root / "src")
     assert list(project.files()) == ["src/a"]
+
+
+def test_a_run_in_a_subfolder_is_a_turn_of_its_project(project, ws):
+    project.write({"src/a": "1", "b": "1"})
+    ws.timeline.mark()
+    project.juju("run", "--", "rm", "a", "../b", cwd=project.root / "src")
+    project.juju("rewind", "--yes")
+    assert sorted(project.files()) == ["b", "src/a"]
+
+
+def test_trust_in_a_subfolder_says_that_the_project_keeps_its_mode(project, ws):
+    project.write({"src/a": "1"})
+    ws.timeline.mark()
+    said = project.juju("trust", "inspect", cwd=project.root / "src").stderr
+    assert f"the subfolder alone. For all of the project: --root {project.root}" in said
+
+
+def test_a_name_that_is_used_again_says_where_it_was(project, ws):
+    first = ws.timeline.mark("start")
+    project.write({"a": "1"})
+    assert f"moved from {first.point_id}" in project.juju("mark", "start").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["rewind", "strat"], "Did you mean start?"),
+        (["diff", "a"], "--path"),
+        (["rewind", "2h"], "It begins at"),
+        (["rewind", "cs_12"], "given whole"),
+        (["undo", "start"], "Rewind to it"),
+    ],
+)
+def test_a_wrong_target_is_told_its_likely_cause(project, ws, arguments, said):
+    project.write({"a": "1"})
+    ws.timeline.mark("start")
+    assert said in project.juju(*arguments).stderr

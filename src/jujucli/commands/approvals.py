@@ -23,7 +23,7 @@ from jujucore.wire import compact_json, to_wire
 
 _POLL_SECONDS: Final = 0.2
 _ALWAYS: Final = (
-    "Once it is remembered, it runs like this without asking.\n"
+    "If approved for always or for a while, it runs like this without asking.\n"
     "A client that can edit files can change what it does."
 )
 

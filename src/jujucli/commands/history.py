@@ -58,6 +58,10 @@ def recover(**choices: bool) -> None:
         )
     if found and not chosen:
         terminal.note("Settle it with `juju recover --revert`, `--finish` or `--keep`.")
+        if any(file.state == "foreign" for file in found.files):
+            terminal.note(
+                "Somebody has changed the foreign files since, so each leaves them alone."
+            )
         raise click.exceptions.Exit(1)
 
 

@@ -12,6 +12,7 @@ from jujucli.base import (
     open_workspace,
     report,
     root,
+    warn_of_a_subfolder,
 )
 from jujucli.render import TERMINAL
 from jujucli.terminal import word
@@ -45,13 +46,17 @@ def trust(mode: str | None, accept: bool) -> None:
         if mode:
             ws.policy.set_trust(mode)
         saved, limits = ws.policy.trust, strictest(ws.fs.narrowing.hints)
-        lines = [f"{saved}: {TRUST_MEANINGS[saved]}"]
+        in_force = stricter(saved, limits.trust)
+        lines = [f"{in_force}: {TRUST_MEANINGS[in_force]}"]
         if accept or described(limits):
             lines.append(f"Limits from .juju.json: {word(described(limits) or 'none')}")
         report({"trustMode": saved.value, "narrowing": to_wire(limits)}, lines)
         terminal.warn(*ws.notices())
-    if stricter(saved, limits.trust) is not saved:
-        terminal.warn(f"This project's .juju.json limits clients to {limits.trust}.")
+        warn_of_a_subfolder(ws)
+    if in_force is not saved:
+        terminal.warn(
+            f"You chose {saved}, but this project's .juju.json limits clients to {in_force}."
+        )
 
 
 @command("adopt")

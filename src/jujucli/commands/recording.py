@@ -11,7 +11,7 @@ import click
 
 from jujucli import hook as hook_program
 from jujucli import terminal
-from jujucli.base import command, open_workspace, project_around, report, wants_json
+from jujucli.base import command, open_project, report, wants_json, warn_of_a_subfolder
 from jujucli.progress import progress
 from jujucli.render import TERMINAL
 from jujucli.terminal import word
@@ -27,8 +27,10 @@ from jujucore.wire import compact_json, to_wire
 @click.argument("name", required=False)
 def mark(name: str | None) -> None:
     """Record the project now, and give the point a NAME to compare with or rewind to."""
-    with open_workspace() as ws:
-        point = ws.timeline.mark(name)
+    with open_project() as ws:
+        before, point = name and ws.timeline.marked(name), ws.timeline.mark(name)
+        if before and before != point.point_id:
+            terminal.warn(f"The name has moved from {before}, which no longer has it.")
         _warn_of_risks(ws)
     named = f" as {word(name, fg='cyan')}" if name else ""
     report(point, [f"Marked {word(point.point_id, fg='yellow')}{named}."])
@@ -41,7 +43,7 @@ def run(argv: Sequence[str]) -> None:
 
     It runs as you, with your terminal and environment, in no sandbox. The exit status is its own.
     """
-    with open_workspace() as ws, ExitStack() as recording:
+    with open_project() as ws, ExitStack() as recording:
         turn = recording.enter_context(ws.timeline.turn(join(argv)))
         _warn_of_risks(ws)
         with progress.hidden():
@@ -66,7 +68,7 @@ def watch(until_idle: bool) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with Host(open_workspace()) as host:
+    with Host(open_project()) as host:
         ws = host.workspace
         front_end = FrontEnd("recorder", stop.set, lambda: ws.policy.trust, is_resident=until_idle)
         with Lifetime(host, front_end):
@@ -93,8 +95,7 @@ def _show_point(ws: Workspace, point: Data) -> None:
 
 
 def _warn_of_risks(ws: Workspace) -> None:
-    if above := project_around(ws):
-        terminal.warn(f"Only this subfolder is recorded. For all of the project: --root {above}")
+    warn_of_a_subfolder(ws)
     if risks := ws.timeline.recorder.risks():
         terminal.warn(risks[0].sentence(risks))
 

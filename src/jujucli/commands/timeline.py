@@ -4,14 +4,15 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from jujucli import params, render, terminal
-from jujucli.base import command, open_workspace, project_around, report, wants_json
+from jujucli.base import command, names_root, open_project, report, wants_json
 from jujucli.render import TERMINAL
 from jujucore import ErrorCode, JujuError, Workspace
 from jujucore.messages import counted, some_of
@@ -74,7 +75,7 @@ def diff(from_point: str | None, to_point: str | None, paths: Sequence[str], sta
         # No terminal reads this, and `git apply` needs the exact bytes.
         click.echo(found.patch.encode(errors="surrogateescape"), nl=False)
     if not (found.files or wants_json()):
-        terminal.note("No changes.")
+        terminal.note("No changes." if from_point else "No turn has changes to show.")
     terminal.warn(*found.warnings)
 
 
@@ -157,17 +158,12 @@ def forget(paths: Sequence[str], yes: bool) -> None:
 
 @contextmanager
 def _open_project(paths: Sequence[str]) -> Iterator[tuple[Workspace, Sequence[str]]]:
-    """Open the workspace, or the one around a subfolder that has no timeline of its own.
-
-    The paths were typed in this folder, and come back as that workspace names them.
-    """
-    with open_workspace(may_be_deleted=True) as ws:
-        if ws.installation.is_recorded(ws.root) or (above := project_around(ws)) is None:
-            yield ws, paths
-            return
-    terminal.note(f"In the project {above}:")
-    with open_workspace(folder=above) as around:
-        yield around, [os.path.normpath(ws.root / path) for path in paths]
+    """The paths were typed in this folder, and come back as the project names them."""
+    with open_project(may_be_deleted=True) as ws:
+        with suppress(FileNotFoundError):  # The shell's folder may be deleted.
+            if not names_root() and Path.cwd() != ws.root:
+                paths = [os.path.normpath(Path.cwd() / path) for path in paths]
+        yield ws, paths
 
 
 def _has_terminal() -> bool:

@@ -5,7 +5,7 @@ import shlex
 import click
 
 from jujucli import params, terminal
-from jujucli.base import command, open_workspace, report
+from jujucli.base import command, open_workspace, report, warn_of_a_subfolder
 from jujucli.params import Duration
 from jujucli.render import TERMINAL
 from jujucore.render import verifying
@@ -69,6 +69,7 @@ def verify(
             "--last and --id take no TASK, --command or --file, and --release no --file."
         )
     with open_workspace() as ws:
+        warn_of_a_subfolder(ws)
         if release:
             gate = ws.verify.release_gate(wanted, timeout_ms=timeout_ms)
             report(data := to_wire(gate), verifying.release(data, TERMINAL))

@@ -43,6 +43,7 @@ class _Terminal(Style):
     authors: ClassVar[Mapping[str, str]] = {
         "owner": "you",
         "owner's command": "a command of yours",
+        "owner's program": "you or a program of yours",
         "background": "you or a background job",
     }
 

@@ -1,7 +1,7 @@
 """What a restore must mind where programs are running: open files, and SQLite's databases."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -10,9 +10,11 @@ from jujucore.errors import JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.history.head import Head
+from jujucore.tree.areas import Area
 
 _SIDE_FILES: Final = ("-wal", "-shm", "-journal")
 _SIDE_FILE: Final = re.compile(f"(?:{'|'.join(_SIDE_FILES)})$")
+_LOG: Final = re.compile(r"(?:\A|[./])(?:logs?|nohup\.out)(?:/|\Z)")
 
 
 def database_files(path: str, *known: Collection[str] | Head) -> list[str]:
@@ -48,3 +50,15 @@ def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str
                 ):
                     if fs.disk.has_writers(file.handle):
                         yield step.path
+
+
+def only_logs_grew(steps: Iterable[FileStep]) -> bool:
+    """Whether all that happened is that ignored logs got longer, as they do beside a dev server."""
+    return all(
+        step.area is Area.IGNORED
+        and _LOG.search(step.path)
+        and step.before
+        and step.after
+        and step.before.size < step.after.size
+        for step in steps
+    )

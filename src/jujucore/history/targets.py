@@ -12,9 +12,10 @@ from jujucore.edits import ChangeSource
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history.activities import is_turn_id
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord
+from jujucore.history.live_files import only_logs_grew
 from jujucore.history.marks import RESERVED
 from jujucore.history.stored import History
-from jujucore.messages import clipped
+from jujucore.messages import clipped, did_you_mean, near_names, well_formed
 
 _TIME_OF_DAY: Final = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
 
@@ -38,9 +39,13 @@ class Targets:
             return found
         raise JujuError(
             ErrorCode.NOT_FOUND,
-            f"The timeline has no point for {clipped(target)!r}.",
+            f"The timeline has no point for {clipped(target)!r}.{self._likely_cause(target)}",
             recovery="timeline_list, or `juju timeline`, shows the points, marks and turns.",
         )
+
+    def newest_turn(self) -> str | None:
+        turns = (each.origin.turn for each in self._journal.newest_first() if each.origin)
+        return next((t.turn_id for t in turns if t and self._did_something(t.turn_id)), None)
 
     def turns_back(self) -> Iterator[tuple[str, ChangesetRecord]]:
         """Each turn's id and start, newest first, less those that a rewind has gone back past."""
@@ -54,7 +59,25 @@ class Targets:
             elif turn and turn.turn_id not in seen and record.source is not ChangeSource.ROLLBACK:
                 seen.add(turn.turn_id)
                 with suppress(JujuError):
-                    yield turn.turn_id, self.resolve(turn.turn_id)
+                    if self._did_something(turn.turn_id):
+                        yield turn.turn_id, self.resolve(turn.turn_id)
+
+    def _did_something(self, turn_id: str) -> bool:
+        """A test run makes no turn, and must not make one because a server wrote to its log."""
+        points = self._journal.of_turn(turn_id)
+        return not all(only_logs_grew(self._journal.steps(each)) for each in points)
+
+    def _likely_cause(self, target: str) -> str:
+        if target.startswith("cs_") or is_turn_id(target):
+            return " An id must be given whole." if len(target.partition("_")[2]) < 12 else ""
+        if RESERVED.fullmatch(target):
+            first = self._journal.first_point()
+            began = first and datetime.fromtimestamp(first.created_at).astimezone()
+            return f" It begins at {began:%H:%M:%S on %F}." if began else ""
+        if self._history.head()[0].get(target) or self._journal.has_steps_on(well_formed(target)):
+            return " That is a path: pass it with --path, or in `paths`."
+        marks = [name for names in self._history.marks.names().values() for name in names]
+        return did_you_mean(near_names(target, marks))
 
     def _find(self, target: str) -> ChangesetRecord | None:
         journal = self._journal

@@ -227,6 +227,12 @@ class Timeline:
 
     # For tools and the command line.
 
+    def marked(self, name: str) -> str | None:
+        """The id of the point that has this name now."""
+        seq = self._history.marks.seq_of(name) if name.isprintable() else None
+        point = self._journal.point_before(seq + 1) if seq else None
+        return point.changeset_id if point else None
+
     def past_secrets(self) -> Secrets:
         """What the secret files held before their newest changes. An old diff may hold that too."""
         nodes = {
@@ -294,10 +300,9 @@ class Timeline:
                 ErrorCode.INVALID_INPUT, "A diff to a point needs a point to start from."
             )
         if from_point is None:
-            turns = (each.origin.turn for each in self._journal.newest_first() if each.origin)
-            if (turn := next(filter(None, turns), None)) is None:
-                return AFTER_ALL, []
-            from_point = turn.turn_id
+            from_point = self._targets.newest_turn()
+        if from_point is None:
+            return AFTER_ALL, []
         start = self._targets.resolve(from_point).seq
         if to_point is None and is_turn_id(from_point) and RESERVED.fullmatch(from_point):
             return start, self._own_steps(self._journal.of_turn(from_point))

@@ -23,6 +23,9 @@ _TAKING_BACK: Final = (ChangeSource.ROLLBACK, ChangeSource.PUT_BACK)
 
 
 def undo_named(history: History, target: str, plan: PlanUndo) -> Reversal:
+    if target.isprintable() and history.marks.seq_of(target):
+        message = f"{target} is a mark, and an undo takes back a change."
+        raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Rewind to it instead.")
     draft = plan(_named(history.journal, target))
     if not draft.steps:
         notes = [*draft.warnings, *(f"{n.path}: {n.reason}." for n in draft.not_restored[:5])]

@@ -9,7 +9,10 @@ class Style:
     """Plain text for a model, in which contents stay exactly as they are."""
 
     #: What the reader calls those who change files.
-    authors: ClassVar[Mapping[str, str]] = {"background": "the owner or a background job"}
+    authors: ClassVar[Mapping[str, str]] = {
+        "background": "the owner or a background job",
+        "owner's program": "the owner or a program of theirs",
+    }
 
     def text(self, content: str) -> str:
         return content

@@ -77,7 +77,7 @@ def restores(files: Sequence[Data], style: Style, *, numbered: bool = False) -> 
     """What comes back and what goes, and whose work that takes back."""
     shown = files if numbered else sorted(files, key=_by_concern)[:_MOST_LISTED]
     for number, file in enumerate(shown, 1):
-        whose = style.word(f"({_by(file['by'], style)})", dim=True) if file.get("by") else ""
+        whose = style.word(f"({_by(_authors(file), style)})", dim=True) if file.get("by") else ""
         lead = f"{number:>{len(str(len(files)))}}" if numbered else ""
         yield "  " + _joined([lead, _path_line(file, _IN_A_REWIND, style), whose])
     if rest := sorted(files, key=_by_concern)[len(shown) :]:
@@ -97,9 +97,11 @@ def not_restored(missed: Sequence[Data], style: Style) -> Iterator[str]:
 def rewound(data: Data, style: Style) -> Iterator[str]:
     yield from restores(data["files"], style)
     yield from not_restored(data["notRestored"], style)
-    if data["changesetId"] and data["notRestored"]:
-        yield f"To try the rest again: {style.call('rewind', point=data['pointId'])}"
-    if data["changesetId"]:
+    if data["changesetId"] and (left := len(data["notRestored"])):
+        again = style.call("rewind", point=data["pointId"])
+        yield f"Rewound, but for {counted(left, 'path')}. To try the rest again: {again}"
+        yield f"To take the rewind back: {style.call('rewind', point=data['undoPointId'])}"
+    elif data["changesetId"]:
         yield f"Rewound. To take that back: {style.call('rewind', point=data['undoPointId'])}"
 
 
@@ -175,6 +177,12 @@ def _by_concern(file: Data) -> tuple[bool, bool]:
     """A list that is cut must still show git, secrets and the owner's own work."""
     is_a_persons = bool({"owner", "background"} & {*(file.get("by") or "").split(", ")})
     return file["kind"] not in ("git", "secret"), not is_a_persons or file["kind"] == "ignored"
+
+
+def _authors(file: Data) -> str:
+    """An ignored file that changed while nothing ran is more often a program's than a person's."""
+    names, is_ignored = file["by"].split(", "), file["kind"] == "ignored"
+    return ", ".join("owner's program" if is_ignored and n == "owner" else n for n in names)
 
 
 def _by(authors: str, style: Style) -> str:

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from jujucore.history.activities import Cause, Origin
+from jujucore.history.swapping import Swapper
 from jujucore.history.writer import Writer
 from tests.lived_in import in_a_turn, sh
 from tests.support import refused
@@ -57,14 +58,92 @@ def test_a_servers_log_does_not_refuse_a_commands_undo_but_a_save_does(project, 
         ws.timeline.undo()
 
 
+def live_database(project):
+    live = sqlite3.connect(project.root / "db", isolation_level=None)
+    live.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t (a); INSERT INTO t VALUES (1)")
+    return live
+
+
+def rows_in(project):
+    with closing(sqlite3.connect(project.root / "db")) as new:
+        return new.execute("SELECT * FROM t").fetchall()
+
+
+def after_swapping(monkeypatch, path, write):
+    """Have a program write once, just when JUJU has replaced this file."""
+    replace, writes = Swapper.replace, [write]
+
+    def replace_and_write(swapper, folder, step):
+        is_replaced = replace(swapper, folder, step)
+        if step.path == path and writes:
+            writes.pop()()
+        return is_replaced
+
+    monkeypatch.setattr(Swapper, "replace", replace_and_write)
+
+
 def test_a_live_connection_cannot_write_over_a_rewound_database(project, ws):
-    with closing(sqlite3.connect(project.root / "db", isolation_level=None)) as live:
-        live.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t (a); INSERT INTO t VALUES (1)")
+    with closing(live_database(project)) as live:
         with ws.timeline.turn():
             live.execute("DELETE FROM t")
         assert not ws.timeline.rewind().not_restored
-    with closing(sqlite3.connect(project.root / "db")) as new:
-        assert new.execute("SELECT * FROM t").fetchall() == [(1,)]
+    assert rows_in(project) == [(1,)]
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_log_that_grows_half_way_does_not_hold_up_a_database(project, ws, monkeypatch, is_open):
+    project.write({"log": ""})
+    with closing(live_database(project)) as live:
+        with ws.timeline.turn():
+            live.execute("DELETE FROM t")
+            sh(project, "echo line >>log")
+        if not is_open:
+            sh(project, "cp db-wal wal; cp db main")
+            live.close()
+            sh(project, "mv wal db-wal; mv main db")
+        after_swapping(monkeypatch, "db-wal", lambda: sh(project, "echo line >>log"))
+
+        rewound = ws.timeline.rewind()
+
+        assert [each.path for each in rewound.not_restored] == ["log"]
+        if is_open and sys.platform == "linux":
+            assert "Restart it" in rewound.warnings[0]
+    assert rows_in(project) == [(1,)]
+    assert not list(project.root.glob(".juju-*"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has a file open")
+def test_a_database_that_is_too_busy_to_rewind_stays_with_its_program(project, ws, monkeypatch):
+    with closing(live_database(project)) as live:
+        with ws.timeline.turn():
+            live.execute("INSERT INTO t VALUES (2)")
+        after_swapping(monkeypatch, "db", lambda: live.execute("INSERT INTO t VALUES (3)"))
+
+        assert "db-wal" in [each.path for each in ws.timeline.rewind().not_restored]
+
+        live.execute("INSERT INTO t VALUES (4)")
+    assert rows_in(project) == [(1,), (2,), (3,), (4,)]
+    assert list(project.files()) == ["db"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has a file open")
+def test_a_folder_goes_although_a_program_has_a_file_in_it_open(project, ws):
+    in_a_turn(project, ws, "mkdir logs; touch logs/dev")
+    with (project.root / "logs/dev").open("ab"):
+        assert not ws.timeline.rewind().not_restored
+    assert not any(project.root.iterdir())
+
+
+def test_a_log_that_grew_during_a_test_run_does_not_hide_the_turn_before(project, ws):
+    project.write({".gitignore": "logs/\n*.db", "logs/dev.txt": "", "a": "1", "app.db": "1"})
+    in_a_turn(project, ws, "rm a")
+    in_a_turn(project, ws, "echo line >>logs/dev.txt")
+    assert [file.path for file in ws.timeline.diff().files] == ["a"]
+    ws.timeline.rewind()
+    assert project.files()["a"] == b"1"
+
+    in_a_turn(project, ws, "echo row >>app.db")
+    assert [file.path for file in ws.timeline.rewind().files] == ["app.db"]
 
 
 def test_a_database_comes_back_whole_or_not_at_all(project):
