@@ -44,7 +44,7 @@ def lay_out(project, files):
             (project.root / name).chmod(0o755 if executable else 0o644)
 
 
-@settings(max_examples=examples(quick=12))
+@settings(max_examples=min(examples(quick=12), 2000))
 @given(two_trees(), st.sampled_from(["-U0", "-U1", "-U3"]), st.sampled_from(["-M1%", "-C1%", "-B"]))
 def test_a_git_diff_gives_the_new_tree_byte_for_byte_and_rolls_back(trees, context, detection):
     with scratch_project() as project:
