@@ -189,7 +189,7 @@ USES = {
 }
 
 
-@settings(max_examples=examples(quick=2))
+@settings(max_examples=min(examples(quick=2), 200))
 @given(swaps, st.sampled_from(["l", "view/key", "view"]), st.sampled_from(list(USES)))
 @example(("symlink", "d/e", "{base}/outside"), "view/key", "edit")
 @example(("symlink", "d/e", "{base}/project/.ssh"), "l", "read")

@@ -30,7 +30,7 @@ SITES = {
     "_write_entries > _stage_all: sync_file": SMALL,
     "_stage > _ready_to_move: sync_file": SMALL,
     "_write > _sync: sync_dir": SMALL,
-    "commit > apply: durable commit": SMALL,
+    "writing > apply: durable commit": SMALL,
     "sync_all > _sync: sync_dir": SMALL,
     "_judge > conclude: durable commit": SMALL,
     "settle > conclude: durable commit": SMALL,

@@ -3,7 +3,7 @@
 Verify every path, store the old and new contents, journal the intent, write, journal the verdict.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Final
 
@@ -42,6 +42,7 @@ class Applier:
         """
         rules, steps, changed = self._fs.rules, [], []
         restores = isinstance(draft, Reversal)
+        optional = draft.optional if isinstance(draft, Reversal) else frozenset()
         check_rules(rules, draft.steps, restores=restores)
         with Cursor(self._fs) as cursor:
             for step in sorted(draft.steps, key=lambda step: step.path):
@@ -54,34 +55,41 @@ class Applier:
                     is_same = node_at(cursor, step.path, linked_ok=step.carried) == step.before
                 else:
                     is_same = may_be(step.before, stat)
-                if not is_same:
+                if not (is_same or step.path in optional):
                     changed.append(step.path)
             for path, content_hash in draft.unchanged.items() if rehash else ():
                 rules.check(path)
                 if hashes_of([node_at(cursor, path)]) != {content_hash}:
                     changed.append(path)
-            if changed := changed or _surroundings_changed(cursor, steps):
+            if changed := changed or _surroundings_changed(cursor, steps, optional):
                 raise drifted(changed, "the preview" if draft.plan_id else "it was read")
             if not restores:
                 _check_writable(cursor, steps)
         return attrs.evolve(draft, steps=tuple(steps))
 
     @contextmanager
-    def apply(self, draft: Draft, origin: Origin, changeset_id: str) -> Iterator[list[str]]:
-        """Write a checked draft, and yield any warnings inside the verdict's transaction."""
+    def apply(self, draft: Draft, origin: Origin, changeset_id: str) -> Iterator[Draft]:
+        """Write a checked draft, and yield what was written inside the verdict's transaction."""
         history, steps = self._history, draft.steps
         self._back_up(draft)
         undoing = (draft.targets, draft.rewinds_to) if isinstance(draft, Reversal) else ((), None)
         record = history.begin(draft, origin, changeset_id, *undoing)
         writer = Writer(self._fs, history, changeset_id)
         try:
-            writer.write(steps)
+            if isinstance(draft, Reversal):
+                writer.write(steps, draft.optional, draft.held_open)
+                draft = draft.without(writer.skipped) if writer.skipped else draft
+            else:
+                writer.write(steps)
+            if not draft.steps:
+                raise drifted(sorted(writer.skipped), "the change began")
         except BaseException as error:
             self._fail(record, steps, writer.touched, error)
             raise
         try:
-            with history.concluding(record, ChangesetStatus.COMMITTED, steps):
-                yield writer.warnings
+            with history.concluding(record, ChangesetStatus.COMMITTED, draft.steps):
+                history.journal.remove_steps(record, writer.skipped)
+                yield attrs.evolve(draft, warnings=(*draft.warnings, *writer.warnings))
         except JujuError as error:
             error.message += f" The files were written, as {changeset_id}."
             raise
@@ -131,9 +139,12 @@ class Applier:
         ) from cause
 
 
-def _surroundings_changed(cursor: Cursor, steps: Sequence[FileStep]) -> list[str]:
+def _surroundings_changed(
+    cursor: Cursor, steps: Sequence[FileStep], optional: Collection[str]
+) -> list[str]:
     """List the needed folders that are gone, and the folders to remove that have grown."""
     planned = {step.path for step in steps}
+    steps = [step for step in steps if step.path not in optional]
     needed = {paths.split(step.path)[0] for step in steps if step.after} - planned
     found = {path: cursor.peek(path) for path in sorted(needed)}
     changed = [path for path, stat in found.items() if not stat or stat.kind is not Kind.DIRECTORY]

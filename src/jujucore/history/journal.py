@@ -4,7 +4,7 @@ A changeset's intent is durable before a file is touched, and its verdict afterw
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import Final
 
@@ -157,6 +157,11 @@ class Journal:
         rows = ((new.value, seq) for seq, new in statuses.items())
         self._store.write_many("UPDATE changesets SET status = ? WHERE seq = ?", rows)
         return attrs.evolve(record, status=status)
+
+    def remove_steps(self, record: ChangesetRecord, skipped: Collection[str]) -> None:
+        if skipped:
+            sql = "DELETE FROM changeset_steps WHERE changeset = ? AND path = ?"
+            self._store.write_many(sql, ((record.seq, os.fsencode(path)) for path in skipped))
 
     def in_effect_among(self, newest_first: Iterable[ChangesetRecord]) -> list[ChangesetRecord]:
         """Those that have to be undone, one after the other, for none of them to stand."""

@@ -10,19 +10,32 @@ from jujucore.errors import JujuError
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.history.head import Head
-from jujucore.tree.areas import Area
+from jujucore.messages import some_of
 
 _SIDE_FILES: Final = ("-wal", "-shm", "-journal")
 _SIDE_FILE: Final = re.compile(f"(?:{'|'.join(_SIDE_FILES)})$")
-_LOG: Final = re.compile(r"(?:\A|[./])(?:logs?|nohup\.out)(?:/|\Z)")
+_LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z")
 
 
 def database_files(path: str, *known: Collection[str] | Head) -> list[str]:
     """The known files of the SQLite database that a path is part of, if that has a log."""
-    main = _SIDE_FILE.sub("", path)
+    main = main_file(path)
     family = [main, *(main + ending for ending in _SIDE_FILES)]
     found = [each for each in family if any(each in some for some in known)]
     return found if main in found and len(found) > 1 else []
+
+
+def main_file(path: str) -> str:
+    """The database that a path would be a side file of, or else the path itself."""
+    return _SIDE_FILE.sub("", path)
+
+
+def by_database(steps: Iterable[FileStep]) -> Iterable[list[FileStep]]:
+    """The steps of each database together, and every other step alone."""
+    groups: dict[str, list[FileStep]] = {}
+    for step in steps:
+        groups.setdefault(main_file(step.path), []).append(step)
+    return groups.values()
 
 
 def rest_of_databases(head: Head, steps: Sequence[FileStep]) -> Iterator[FileStep]:
@@ -52,13 +65,18 @@ def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str
                         yield step.path
 
 
-def only_logs_grew(steps: Iterable[FileStep]) -> bool:
-    """Whether all that happened is that ignored logs got longer, as they do beside a dev server."""
-    return all(
-        step.area is Area.IGNORED
-        and _LOG.search(step.path)
-        and step.before
-        and step.after
-        and step.before.size < step.after.size
-        for step in steps
+def restart_notes(held_open: Sequence[str]) -> tuple[str, ...]:
+    note = (
+        f"A running program has {some_of(held_open)} open, and goes on with the old contents."
+        " Restart it, or what it writes there is lost."
     )
+    return (note,) if held_open else ()
+
+
+def left_to_a_program(found: Collection[str]) -> str:
+    names = some_of(sorted(found))
+    return f"These files were left alone, as a running program writes to them: {names}."
+
+
+def is_named_like_a_log(path: str) -> bool:
+    return _LOG.search(path) is not None

@@ -33,6 +33,7 @@ from jujucore.history.restoring import (
 from jujucore.history.stored import History
 from jujucore.history.swapping import copy_paths
 from jujucore.history.writer import Writer, under
+from jujucore.messages import some_of
 
 
 class State(StrEnum):
@@ -137,7 +138,15 @@ class Recovery:
         if settlement is Settlement.KEEP:
             now = self._look(steps)
             goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(now[s.path], s.after)]
-        self._bring_to(record, steps, goals)
+        try:
+            self._bring_to(record, steps, goals)
+        except JujuError as error:
+            if error.code is not ErrorCode.FILE_CHANGED:
+                raise
+            names = some_of(error.detail["paths"])
+            message = f"A program is changing {names}, so {record.changeset_id} is not settled yet."
+            recovery = "Stop that program, and recover again."
+            raise JujuError(error.code, message, recovery=recovery, detail=error.detail) from None
         self._separate_links(record, steps)
         now = self._look(steps)
         # The changeset becomes what really happened, so that it can still be undone.

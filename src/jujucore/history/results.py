@@ -131,8 +131,15 @@ class Rewound:
     changeset_id: str | None
     warnings: Warnings = ()
 
-    def done(self, made: Changeset) -> "Rewound":
-        return attrs.evolve(self, changeset_id=made.changeset_id, warnings=made.warnings)
+    def done(self, made: Changeset, not_restored: tuple[NotRestored, ...]) -> "Rewound":
+        skipped = {each.path for each in not_restored[len(self.not_restored) :]}
+        return attrs.evolve(
+            self,
+            files=tuple(file for file in self.files if file.path not in skipped),
+            not_restored=not_restored,
+            changeset_id=made.changeset_id,
+            warnings=made.warnings,
+        )
 
 
 @attrs.frozen

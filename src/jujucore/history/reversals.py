@@ -1,7 +1,7 @@
 """The steps that take the folder back, as far as they can without a loss. Nothing writes here."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Final, TypeAlias
 
@@ -33,7 +33,7 @@ _UNREAD: Final = "its folder could not be read; rewind again once it can"
 _INSTALLED: Final = "installed packages are not recorded; install them again"
 _NEVER_READ: Final = "what this folder held was never recorded"
 _UNREADABLE: Final = "what is there now cannot be read, so it was left; `chmod u+r` it first"
-_BUSY: Final = "a program is writing to it; stop that, and rewind to the same point again"
+_BUSY: Final = "a program is writing to it; stop that, and try again"
 _PART_OF_DATABASE: Final = "another file of the same database cannot come back"
 
 
@@ -49,8 +49,28 @@ class Reversal(Draft):
     #: For a rewind of the whole folder, the `seq` of the point that it goes back to.
     rewinds_to: int | None = None
     not_restored: tuple[NotRestored, ...] = ()
+    #: The paths that are skipped if others change them meanwhile. Any other then fails it all.
+    optional: frozenset[str] = frozenset()
+    #: The paths that a program has open for writing.
+    held_open: tuple[str, ...] = ()
     #: For each path, the changesets whose work on it is taken back.
     authors: Mapping[str, Sequence[ChangesetRecord]] = attrs.Factory(dict)
+
+    def without(self, skipped: Collection[str]) -> "Reversal":
+        """What is left of it once the writer has skipped these paths."""
+        held_open = tuple(path for path in self.held_open if path not in skipped)
+        outdated = live_files.restart_notes(self.held_open)
+        named = (s.path for s in self.steps if s.path in skipped and s.area is not Area.GIT)
+        return attrs.evolve(
+            self,
+            steps=tuple(step for step in self.steps if step.path not in skipped),
+            not_restored=(*self.not_restored, *(NotRestored(path, _BUSY) for path in named)),
+            held_open=held_open,
+            warnings=(
+                *(each for each in self.warnings if each not in outdated),
+                *live_files.restart_notes(held_open),
+            ),
+        )
 
     @property
     def may_hold_a_persons_work(self) -> bool:
@@ -117,7 +137,11 @@ def check_known(fs: WorkspaceFS, history: History, chosen: Iterable[str]) -> Non
 def is_chosen(path: str, chosen: Collection[str]) -> bool:
     if paths.is_within(path, paths.LINKED_GIT):
         path = ".git"
-    return not chosen or any(paths.is_within(path, each) for each in chosen)
+    # The newest rows of a database may all be in its side files.
+    main = live_files.main_file
+    return not chosen or any(
+        paths.is_within(path, each) or main(path) == main(each) for each in chosen
+    )
 
 
 def plan_rewind(
@@ -156,11 +180,24 @@ def plan_rewind(
                     continue
             goals.append(attrs.evolve(goal, before=now))
     reversal = feasible(fs, history, [goal for goal in goals if not is_idle(goal)], {}, busy)
-    reversal = attrs.evolve(reversal, not_restored=(*reversal.not_restored, *closed))
+    reversal = attrs.evolve(
+        reversal,
+        not_restored=(*reversal.not_restored, *closed),
+        optional=optional_among(reversal.steps, lambda step: step.area is not Area.GIT),
+    )
     if chosen or keep:
         return attrs.evolve(reversal, authors=authors)
     targets = tuple(history.journal.in_effect_among(later))
     return attrs.evolve(reversal, authors=authors, targets=targets, rewinds_to=point.seq)
+
+
+def optional_among(
+    steps: Sequence[FileStep], may_skip: Callable[[FileStep], bool]
+) -> frozenset[str]:
+    """These steps' paths, with the folders to remove, since a skipped file may hold one up."""
+    found = frozenset(step.path for step in steps if may_skip(step))
+    folders = (s.path for s in steps if s.before and s.before.is_folder and not s.after)
+    return found and found.union(folders)
 
 
 def feasible(
@@ -206,16 +243,13 @@ def feasible(
     kept = [path for path in restoration.kept_folders if not all(git_files.split(path))]
     notes = [f"These folders stay, as they now hold other files: {some_of(kept)}."] if kept else []
     steps = (*restoration.steps, *live_files.rest_of_databases(head, restoration.steps))
-    if held := list(live_files.open_for_writing(fs, steps)):
-        notes.append(
-            f"A running program has {some_of(held)} open, and goes on with the old contents."
-            " Restart it, or what it writes there is lost."
-        )
+    held_open = tuple(live_files.open_for_writing(fs, steps))
     return Reversal(
         tuple(sorted(steps, key=lambda step: step.path)),
         ChangeSource.ROLLBACK,
         contents,
-        tuple(notes),
+        (*notes, *live_files.restart_notes(held_open)),
+        held_open=held_open,
         not_restored=tuple(NotRestored(path, missed[path]) for path in sorted(missed)),
     )
 

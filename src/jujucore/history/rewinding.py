@@ -88,8 +88,8 @@ class Rewinding:
         with ExitStack() as committing:
             for attempt in count(1):
                 try:
-                    writing = self._changes.commit(plan.reversal, by=by, describe=False)
-                    made = committing.enter_context(writing)
+                    writing = self._changes.writing(plan.reversal, by, None, describe=False)
+                    written, made = committing.enter_context(writing)
                     break
                 except JujuError as error:
                     if error.code is not ErrorCode.FILE_CHANGED or attempt == _MOST_ATTEMPTS:
@@ -101,7 +101,8 @@ class Rewinding:
                 rest = self._reversal(plan.point, plan.chosen, busy, keep)
                 rest = attrs.evolve(rest, label=plan.reversal.label)
                 plan = self._described(plan.point, newest, plan.chosen, rest)
-            yield plan.reversal, plan.preview.done(made)
+            assert isinstance(written, Reversal)
+            yield written, plan.preview.done(made, written.not_restored)
 
     def _reversal(
         self,
@@ -117,6 +118,9 @@ class Rewinding:
         """The way to the start of the newest turn before which the folder was different."""
         turns, notes = self._targets.turns_back(), []
         for turn_id, start in turns:
+            if not chosen and self._targets.saw_only_logs_grow(turn_id):
+                notes.append(f"The turn {turn_id} was skipped, as only logs grew during it.")
+                continue
             reversal = self._reversal(start, chosen)
             if reversal.steps or reversal.not_restored:
                 # With nothing to write, the next bare rewind would stop at this turn again.

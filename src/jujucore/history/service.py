@@ -27,6 +27,7 @@ from jujucore.history.describing import Describer
 from jujucore.history.edit_steps import as_recorded
 from jujucore.history.holding_back import HeldChanges
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
+from jujucore.history.live_files import left_to_a_program
 from jujucore.history.recorder import Recorder
 from jujucore.history.recovery import Interrupted, Recovery, Settlement
 from jujucore.history.results import Changeset, FileChange, Op, Plan
@@ -244,18 +245,29 @@ class Changes:
 
         The block runs inside the transaction that records the changeset as committed.
         """
+        with self.writing(draft, by, changeset_id, describe) as (written, made):
+            if isinstance(draft, Reversal) and isinstance(written, Reversal):
+                skipped = [each.path for each in written.not_restored[len(draft.not_restored) :]]
+                made = _without(made, skipped) if skipped else made
+            yield made
+
+    @contextmanager
+    def writing(
+        self, draft: Draft, by: Principal, changeset_id: str | None, describe: bool
+    ) -> Iterator[tuple[Draft, Changeset]]:
+        """Like `commit`, but also yield the draft less the optional paths that were skipped."""
         draft = self._applier.checked(draft)
         made = self.described(draft, by, describe=describe)
         if not draft.steps:
             self._plans.mark_used(draft, None)
-            yield made
+            yield draft, made
             return
         if not isinstance(draft, Reversal):
             head = self.recorder.record_before_edit(draft.steps, by)
             draft = as_recorded(self._fs, self.stored, head, draft)
         changeset_id = changeset_id or new_id("cs")
-        with self._applier.apply(draft, self._origin(draft, by), changeset_id) as notes:
-            yield attrs.evolve(made, changeset_id=changeset_id, warnings=(*made.warnings, *notes))
+        with self._applier.apply(draft, self._origin(draft, by), changeset_id) as written:
+            yield written, attrs.evolve(made, changeset_id=changeset_id, warnings=written.warnings)
         self.recorder.note_synced(changeset_id)
         with suppress(JujuError):
             if self.stored.blobs.size > self._fs.limits.history_bytes:
@@ -354,6 +366,12 @@ class Changes:
             undoes=record.undoes,
             undoable=self._is_undoable(steps),
         )
+
+
+def _without(made: Changeset, skipped: Sequence[str]) -> Changeset:
+    gone = set(skipped)
+    files = tuple(file for file in made.files if file.path not in gone)
+    return attrs.evolve(made, files=files, warnings=(*made.warnings, left_to_a_program(skipped)))
 
 
 def _shown(steps: Sequence[FileStep]) -> tuple[FileStep, ...]:

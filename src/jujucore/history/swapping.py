@@ -22,7 +22,7 @@ from jujucore.ids import hash_of
 from jujucore.tree.areas import Area
 
 #: How long one pass waits in all for other programs to close the files that they are writing.
-_PATIENCE_SECONDS: Final = 0.5
+PATIENCE_SECONDS: Final = 0.5
 #: How often a save is put back while newer ones keep arriving.
 _MOST_EXCHANGES: Final = 8
 
@@ -44,12 +44,13 @@ class Swapper:
     def __init__(self, changeset_id: str, limits: Limits) -> None:
         #: The paths at which files were kept because a newer save holds their own.
         self.copies: list[str] = []
-        #: By path, the files that came out while a program had them open, with their new names.
-        self.still_open: dict[str, tuple[str, FileStep]] = {}
-        self._open_names: set[str] = set()
+        #: The paths whose old files are kept at first, and are not waited for.
+        self.to_keep: set[str] = set()
+        #: By path, those of them that have come out, with their new names.
+        self.kept: dict[str, tuple[str, FileStep]] = {}
         self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
         self._limits = limits
-        self._patience = _PATIENCE_SECONDS
+        self._patience = PATIENCE_SECONDS
 
     def name_for(self, step: FileStep, role: Role) -> str:
         return f"{self._prefix}{hash_of(os.fsencode(step.path))[-16:]}.{role}"
@@ -69,9 +70,9 @@ class Swapper:
         return is_expected
 
     def discard(self, folder: Folder, held: str, step: FileStep) -> None:
-        """Delete what came out. A file that is still open stays until the change cannot fail."""
-        if held in self._open_names:
-            self.still_open[step.path] = held, step
+        """Delete what came out, unless it is to be kept until the change cannot fail."""
+        if step.path in self.to_keep:
+            self.kept[step.path] = held, step
         else:
             folder.disk.unlink(folder.handle, held)
 
@@ -121,22 +122,23 @@ class Swapper:
         return True
 
     def _check_what_came_out(self, folder: Folder, held: str, step: FileStep) -> bool:
-        self._wait_for_writers(folder, held)
+        if step.path not in self.to_keep and self._stays_open(folder, held):
+            self.to_keep.add(step.path)
         if same_content(self._look(folder, held, step), step.before):
             return True
         self._put_back(folder, held, step)
         return False
 
-    def _wait_for_writers(self, folder: Folder, held: str) -> None:
+    def _stays_open(self, folder: Folder, held: str) -> bool:
         """Wait for an editor that opened the file just before it came out, and may write."""
         if (stat := folder.stat(held)) and stat.kind is Kind.FILE:
             with suppress(PermissionError), folder.file(held, linked_ok=True) as file:
                 while folder.disk.has_writers(file.handle):
                     if self._patience <= 0:
-                        self._open_names.add(held)
-                        return
+                        return True
                     time.sleep(0.005)
                     self._patience -= 0.005
+        return False
 
     def _put_back(
         self, folder: Folder, held: str, step: FileStep, *, is_open: bool = False

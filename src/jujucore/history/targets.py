@@ -9,13 +9,15 @@ from typing import Final
 
 from jujucore.config.durations import milliseconds
 from jujucore.edits import ChangeSource
+from jujucore.edits.steps import FileStep
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history.activities import is_turn_id
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord
-from jujucore.history.live_files import only_logs_grew
+from jujucore.history.live_files import is_named_like_a_log
 from jujucore.history.marks import RESERVED
 from jujucore.history.stored import History
 from jujucore.messages import clipped, did_you_mean, near_names, well_formed
+from jujucore.tree.areas import Area
 
 _TIME_OF_DAY: Final = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
 
@@ -45,7 +47,9 @@ class Targets:
 
     def newest_turn(self) -> str | None:
         turns = (each.origin.turn for each in self._journal.newest_first() if each.origin)
-        return next((t.turn_id for t in turns if t and self._did_something(t.turn_id)), None)
+        return next(
+            (t.turn_id for t in turns if t and not self.saw_only_logs_grow(t.turn_id)), None
+        )
 
     def turns_back(self) -> Iterator[tuple[str, ChangesetRecord]]:
         """Each turn's id and start, newest first, less those that a rewind has gone back past."""
@@ -59,13 +63,22 @@ class Targets:
             elif turn and turn.turn_id not in seen and record.source is not ChangeSource.ROLLBACK:
                 seen.add(turn.turn_id)
                 with suppress(JujuError):
-                    if self._did_something(turn.turn_id):
-                        yield turn.turn_id, self.resolve(turn.turn_id)
+                    yield turn.turn_id, self.resolve(turn.turn_id)
 
-    def _did_something(self, turn_id: str) -> bool:
-        """A test run makes no turn, and must not make one because a server wrote to its log."""
-        points = self._journal.of_turn(turn_id)
-        return not all(only_logs_grew(self._journal.steps(each)) for each in points)
+    def saw_only_logs_grow(self, turn_id: str) -> bool:
+        """A test run makes no turn, and must not count as one because a server wrote its log."""
+        steps = [s for each in self._journal.of_turn(turn_id) for s in self._journal.steps(each)]
+        return bool(steps) and all(map(self._appends_to_a_log, steps))
+
+    def _appends_to_a_log(self, step: FileStep) -> bool:
+        old, new, blobs = step.before, step.after, self._history.blobs
+        if not (step.area is Area.IGNORED and is_named_like_a_log(step.path) and old and new):
+            return False
+        with suppress(JujuError):
+            # Both are cut into chunks at the same offsets.
+            pairs = zip(blobs.chunks(old.hash), blobs.chunks(new.hash), strict=False)
+            return old.size < new.size and all(now.startswith(was) for was, now in pairs)
+        return False
 
     def _likely_cause(self, target: str) -> str:
         if target.startswith("cs_") or is_turn_id(target):

@@ -24,6 +24,7 @@ from jujucore.history.reversals import (
     feasible,
     is_chosen,
     net_steps,
+    optional_among,
 )
 from jujucore.history.stored import History
 from jujucore.ids import hash_of
@@ -80,17 +81,22 @@ def plan_undo(
     for record, steps in zip(targets, wanted, strict=True):
         for step in steps:
             authors.setdefault(step.path, []).append(record)
+    head, named = history.head()[0], {step.path for step in reversal.steps}
+
+    def is_a_programs(step: FileStep) -> bool:
+        if are_edits or any(each.cause is Cause.EDIT for each in authors.get(step.path, ())):
+            return False
+        return step.area is Area.IGNORED or bool(live_files.database_files(step.path, head, named))
+
     is_whole = wanted == done
-    note = (
-        "These files were left alone, as a running program writes to them:"
-        f" {some_of(sorted(logs))}."
-    )
+    note = live_files.left_to_a_program(logs)
     return attrs.evolve(
         reversal,
         warnings=(*reversal.warnings, note) if logs else reversal.warnings,
         targets=tuple(targets) if is_whole else (),
         undoes=targets[0].changeset_id if is_whole else None,
         authors=authors,
+        optional=optional_among(reversal.steps, is_a_programs),
     )
 
 
@@ -140,13 +146,17 @@ def _written_by_servers(
         if record.is_background or record.cause is Cause.OUTSIDE:
             steps = [step for step in history.journal.steps(record) if step.path in output]
             since |= {step.path: step for step in steps}
-            written.update(s.path for s in steps if record.is_background or s.path.endswith(".log"))
+            is_log = live_files.is_named_like_a_log
+            written.update(s.path for s in steps if record.is_background or is_log(s.path))
     written.update(live_files.open_for_writing(fs, list(since.values())))
     head = history.head()[0]
     return written.union(*(live_files.database_files(path, head) for path in written))
 
 
-_LATER_FIRST: Final = "Undo the later changes first, or pass `merge` (`--merge`) to keep them."
+_LATER_FIRST: Final = (
+    "Undo the later changes first, pass `merge` (`--merge`) to keep them, or name the other files"
+    " in `paths` (`--path`)."
+)
 
 
 class _Undoing:

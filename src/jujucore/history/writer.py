@@ -6,26 +6,32 @@
 3. Make folders and publish files. `swapping.py` sees that this destroys no editor's save.
 4. Remove the rest, so that a moved file is never missing from both places.
 5. Give folders their modes, and sync every folder that was touched, once.
+
+If another program changes a path meanwhile, the pass fails and is taken back. That cannot work
+beside a dev server, which builds on each file as soon as it is there. So an undo or a rewind can
+make paths optional: they come after all that can still fail, and one that has changed is skipped.
 """
 
 import errno
 import stat
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Final
 
-from jujucore.edits.on_disk import drifted, may_be
+from jujucore.edits.on_disk import drifted, may_be, whatever_at
 from jujucore.edits.steps import FileStep, Meta, Node, same_content
-from jujucore.errors import JujuError, os_errors
+from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.disk import Handle
 from jujucore.history.bytecode import Bytecode
 from jujucore.history.git_files import is_object
+from jujucore.history.live_files import by_database
 from jujucore.history.progress import Progress
 from jujucore.history.read_only_folders import ReadOnlyFolders
 from jujucore.history.stored import History
-from jujucore.history.swapping import Role, Swapper
+from jujucore.history.swapping import PATIENCE_SECONDS, Role, Swapper
 from jujucore.history.syncing import SyncBatch
 from jujucore.tree.areas import Area
 
@@ -33,6 +39,7 @@ from jujucore.tree.areas import Area
 UNFINISHED_FOLDER: Final = 0o700
 
 _OTHERS_WORK: Final = (errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT)
+_GONE: Final = ("ENOENT", "ENOTDIR")
 
 
 class _Overtaken(Exception):
@@ -46,6 +53,9 @@ class Writer:
     """One pass over the disk for one changeset. The steps are journaled, their contents stored."""
 
     def __init__(self, fs: WorkspaceFS, history: History, changeset_id: str) -> None:
+        #: The optional paths that others have changed meanwhile, and that were not written.
+        self.skipped: set[str] = set()
+        self._optional: set[str] = set()
         #: The paths that may no longer be as they were.
         self.touched: set[str] = set()
         self.warnings: list[str] = []
@@ -57,55 +67,150 @@ class Writer:
         self._bytecode = Bytecode(self._targets)
         self._read_only = ReadOnlyFolders(fs, history.store, changeset_id)
 
-    def write(self, steps: Sequence[FileStep]) -> None:
+    def write(
+        self,
+        steps: Sequence[FileStep],
+        optional: Collection[str] = (),
+        held_open: Collection[str] = (),
+    ) -> None:
+        """`held_open` has the paths that a program is known to have open for writing."""
+        self._optional = set(optional)
         try:
             with self._sources, self._targets:
-                self._write(steps)
+                self._write(steps, held_open)
         finally:
             self.touched |= self._read_only.opened
             self._history.progress = None
 
-    def _write(self, steps: Sequence[FileStep]) -> None:
+    def _write(self, steps: Sequence[FileStep], held_open: Collection[str]) -> None:
         with self._read_only.made_writable({paths.split(step.path)[0] for step in steps}):
-            try:
-                staged = self._write_entries(steps)
-            except BaseException:
-                self._give_back_open_files()
-                raise
-            self._delete_open_files(paths.ROOT)
+            staged = self._write_entries(steps, held_open)
+        if self.skipped:
+            self.clean_up([step for step in steps if step.path in self.skipped])
+            self.warnings += (f"A save is kept as {path}." for path in self._swapper.copies)
         restored = [s for s in steps if s.after and s.after.is_folder and s.after.meta]
         for step in sorted(restored, key=lambda step: step.path, reverse=True):
-            self._restore_folder(step)
+            if step.path not in self.skipped:
+                with self._skipping(step):
+                    self._restore_folder(step)
         changed = [*staged, *(step.path for step in steps)]
         self._sync({paths.split(path)[0] for path in changed} | {step.path for step in restored})
 
-    def _write_entries(self, steps: Sequence[FileStep]) -> Iterable[str]:
+    def _write_entries(
+        self, steps: Sequence[FileStep], held_open: Collection[str]
+    ) -> Iterable[str]:
         """Write all but the folders' modes, and return the paths that the files came from."""
         in_place = [step for step in steps if _only_sets_meta(step)]
         additions = sorted((s for s in steps if s.after and not _only_sets_meta(s)), key=_order)
         removals = sorted((s for s in steps if s.removes), key=lambda s: s.path, reverse=True)
-        new_folders = {step.path for step in additions if step.after and step.after.is_folder}
         new_names = {paths.folded_path(step.path) for step in additions if step.adds}
         blocking = under(new_names, (step.path for step in removals))
         in_the_way = [step for step in removals if step.path in blocking]
         leaving = {step.path: step for step in removals if step.path not in blocking}
+        # Half of a move, or of a change from file to folder, cannot stand alone.
+        self._optional -= blocking.union(*((s.path, s.moved_from) for s in steps if s.moved_from))
 
         staged = self._stage_all(additions, leaving)
+        if watched := self._optional.intersection(held_open):
+            # A file that is in use shows that soon, and then stays with its program.
+            time.sleep(PATIENCE_SECONDS)
         # What follows the slow part must not go into a folder that has been moved meanwhile.
         self._sources.close()
         self._targets.close()
+        with self._all_or_none():
+            self._write_required(in_the_way, additions, leaving, staged)
+        optional = [s for s in (*additions, *leaving.values()) if s.path in self._optional]
+        for group in by_database(step for step in optional if not _is_of_a_folder(step)):
+            with self._skipping(*group):
+                self._write_together(group, staged, watched)
+        for step in optional:
+            if _is_of_a_folder(step) and not step.after:
+                with self._skipping(step):
+                    self._remove(step)
+        for step in in_place:
+            with self._skipping(step):
+                self._set_meta_in_place(step)
+        return staged.values()
+
+    def _write_required(
+        self,
+        in_the_way: Sequence[FileStep],
+        additions: Sequence[FileStep],
+        leaving: dict[str, FileStep],
+        staged: Mapping[str, str],
+    ) -> None:
+        """Write what is not optional, and make all new folders."""
         for step in in_the_way:
             self._remove(step)
         for step in additions:
-            if step.path not in new_folders:
-                self._publish(step, staged[step.path], leaving.pop(staged[step.path], None))
+            if not _is_of_a_folder(step):
+                if step.path not in self._optional:
+                    self._publish(step, staged[step.path], leaving.pop(staged[step.path], None))
             elif step.adds:
-                self._make_folder(step)
+                with self._skipping(step):
+                    self._make_folder(step)
         for step in leaving.values():
-            self._remove(step)
-        for step in in_place:
-            self._set_meta_in_place(step)
-        return staged.values()
+            if step.path not in self._optional:
+                self._remove(step)
+
+    def _write_together(
+        self, group: Sequence[FileStep], staged: Mapping[str, str], watched: set[str]
+    ) -> None:
+        """Write one optional file, or all files of one database."""
+        names = [step.path for step in group]
+        if not self.skipped.isdisjoint(names):
+            raise drifted(names)
+        if len(group) > 1 or not watched.isdisjoint(names):
+            # Its program would notice a swap, even one that is taken back at once.
+            for step in group:
+                if not same_content(
+                    whatever_at(self._sources, step.path, [step.before]), step.before
+                ):
+                    raise drifted(names)
+            self._swapper.to_keep.update(names)
+        with self._all_or_none(), ExitStack() as added:
+            for step in sorted(group, key=lambda step: step.adds):
+                if step.after:
+                    self._publish(step, staged[step.path], None)
+                else:
+                    self._remove(step)
+                if step.adds:
+                    added.callback(self._remove_again, step)
+            added.pop_all()
+
+    def _remove_again(self, added: FileStep) -> None:
+        self._remove(FileStep(added.path, added.after, None, area=added.area))
+        self.touched.discard(added.path)
+
+    @contextmanager
+    def _skipping(self, *group: FileStep) -> Iterator[None]:
+        """Go on if these steps are optional, and another program's work stops them."""
+        try:
+            yield
+        except JujuError as error:
+            is_overtaken = (
+                error.code is ErrorCode.FILE_CHANGED or error.detail.get("errno") in _GONE
+            )
+            if not (is_overtaken and self._optional.issuperset(step.path for step in group)):
+                raise
+            self.skipped.update(step.path for step in group if step.path not in self.touched)
+
+    @contextmanager
+    def _all_or_none(self) -> Iterator[None]:
+        """If the block fails, the old files that were kept go back. A recovery does the rest."""
+        try:
+            yield
+        except BaseException:
+            while self._swapper.kept:
+                path, (held, step) = self._swapper.kept.popitem()
+                with (
+                    suppress(OSError, JujuError),
+                    self._targets.folder(paths.split(path)[0]) as folder,
+                ):
+                    if self._swapper.give_back(folder, held, step):
+                        self.touched.discard(path)
+            raise
+        self._delete_kept(paths.ROOT)
 
     def sync_all(self, steps: Sequence[FileStep]) -> None:
         """Sync every folder that the steps lie in, or make."""
@@ -121,7 +226,11 @@ class Writer:
         self._read_only.restore_modes()
         with self._targets:
             for path in filter(self._is_folder, sorted(by_folder)):
-                with os_errors(f"clean up in {path}"), self._targets.folder(path) as folder:
+                with (
+                    os_errors(f"clean up in {path}"),
+                    suppress(FileNotFoundError),
+                    self._targets.folder(path) as folder,
+                ):
                     if self._swapper.left_in(folder):
                         with self._read_only.made_writable([path]):
                             self._swapper.clean_up(folder, by_folder[path])
@@ -142,7 +251,8 @@ class Writer:
                 parent = paths.split(step.path)[0]
                 home = homes.get(parent, parent) if step.adds else parent
                 if not step.after.is_folder:
-                    staged[step.path] = self._stage(step, home, leaving, batch)
+                    with self._skipping(step):
+                        staged[step.path] = self._stage(step, home, leaving, batch)
                 elif step.adds:
                     homes[step.path] = home
         return staged
@@ -237,7 +347,11 @@ class Writer:
             self._targets.folder(parent) as folder,
             self._touching(step),
         ):
-            self._disk.mkdir(folder.handle, name, mode)
+            try:
+                self._disk.mkdir(folder.handle, name, mode)
+            except FileExistsError:
+                if step.path not in self._optional or not self._is_folder(step.path):
+                    raise
 
     def _restore_folder(self, step: FileStep) -> None:
         assert step.after
@@ -261,23 +375,16 @@ class Writer:
             self._touching(step),
         ):
             if step.before.is_folder:
-                self._delete_open_files(step.path)
+                self._delete_kept(step.path)
                 self._disk.rmdir(folder.handle, name)
             else:
                 self._swapper.discard(folder, self._take(folder, step), step)
 
-    def _delete_open_files(self, top: str) -> None:
-        still_open = self._swapper.still_open
-        for path in [path for path in still_open if paths.is_within(path, top)]:
+    def _delete_kept(self, top: str) -> None:
+        kept = self._swapper.kept
+        for path in [path for path in kept if paths.is_within(path, top)]:
             with os_errors(f"delete {path}"), self._targets.folder(paths.split(path)[0]) as folder:
-                self._disk.unlink(folder.handle, still_open.pop(path)[0])
-
-    def _give_back_open_files(self) -> None:
-        """Whatever stays touched is for the recovery to take back, from the stored copies."""
-        for path, (held, step) in self._swapper.still_open.items():
-            with suppress(OSError, JujuError), self._targets.folder(paths.split(path)[0]) as folder:
-                if self._swapper.give_back(folder, held, step):
-                    self.touched.discard(path)
+                self._disk.unlink(folder.handle, kept.pop(path)[0])
 
     def _take(self, folder: Folder, step: FileStep) -> str:
         if taken := self._swapper.take(folder, step):
@@ -337,7 +444,7 @@ class Writer:
     def _sync(self, folders: set[str]) -> None:
         with SyncBatch() as batch:
             for path in filter(self._is_folder, sorted(folders, reverse=True)):
-                with os_errors(f"sync the folder {path}"):
+                with os_errors(f"sync the folder {path}"), suppress(FileNotFoundError):
                     batch.add_folder(self._targets.folder(path))
 
     def _is_folder(self, path: str) -> bool:
@@ -350,6 +457,11 @@ def _order(step: FileStep) -> tuple[bool, str]:
     """Folders come before what they hold, and git's objects before the refs that name them."""
     is_folder = step.after is not None and step.after.is_folder
     return step.area is Area.GIT and not (is_folder or is_object(step)), step.path
+
+
+def _is_of_a_folder(step: FileStep) -> bool:
+    node = step.after or step.before
+    return node is not None and node.is_folder
 
 
 def _only_sets_meta(step: FileStep) -> bool:

@@ -34,7 +34,7 @@ def test_a_rewind_gets_past_a_log_that_never_rests(project, ws, tireless):
     in_a_turn(project, ws, "rm a; echo line >>log")
     assert [each.path for each in ws.timeline.rewind().not_restored] == ["log"]
     assert project.files()["a"] == b"1"
-    assert project.files()["log"].startswith(b"line\n" * 3)
+    assert project.files()["log"] == b"line\n" * 2
 
 
 def test_a_growing_log_does_not_void_the_approval_of_a_rewind(project, ws, tools, tireless):
@@ -135,15 +135,61 @@ def test_a_folder_goes_although_a_program_has_a_file_in_it_open(project, ws):
 
 
 def test_a_log_that_grew_during_a_test_run_does_not_hide_the_turn_before(project, ws):
-    project.write({".gitignore": "logs/\n*.db", "logs/dev.txt": "", "a": "1", "app.db": "1"})
+    project.write({".gitignore": "logs/\n*.db", "logs/dev.log": "", "a": "1", "app.db": "1"})
     in_a_turn(project, ws, "rm a")
-    in_a_turn(project, ws, "echo line >>logs/dev.txt")
+    in_a_turn(project, ws, "echo line >>logs/dev.log")
     assert [file.path for file in ws.timeline.diff().files] == ["a"]
-    ws.timeline.rewind()
+    assert "only logs grew" in ws.timeline.rewind().warnings[0]
     assert project.files()["a"] == b"1"
 
-    in_a_turn(project, ws, "echo row >>app.db")
-    assert [file.path for file in ws.timeline.rewind().files] == ["app.db"]
+
+@pytest.mark.parametrize("script", ["echo row >>app.db", "echo overwritten >dev.log"])
+def test_a_turn_that_did_more_to_an_ignored_file_is_not_passed_over(project, ws, script):
+    project.write({".gitignore": "*.log\n*.db", "dev.log": "1", "a": "1", "app.db": "1"})
+    in_a_turn(project, ws, "rm a")
+    in_a_turn(project, ws, script)
+    assert [file.path for file in ws.timeline.rewind().files] == [script.rpartition(">")[2]]
+
+
+@pytest.mark.parametrize("way", ["rewind", "undo"])
+@pytest.mark.parametrize("after", ["a", "dist/1"])
+@pytest.mark.parametrize("clean", ["true", "rm -r dist; mkdir dist", "rm -r dist; exit"])
+def test_a_build_that_a_restore_sets_off_does_not_stop_it(
+    project, ws, monkeypatch, way, after, clean
+):
+    project.write({".gitignore": "dist", "a": "1", "z": "1", "dist/1": "1", "dist/2": "1"})
+    turn = in_a_turn(project, ws, "echo 2 | tee a z dist/1 dist/2 dist/3")
+    built = {}
+
+    def build():
+        sh(project, f"{clean}; echo built | tee dist/1 dist/2 dist/3")
+        built.update({p: text for p, text in project.files().items() if ".juju-" not in p})
+
+    after_swapping(monkeypatch, after, build)
+    done = getattr(ws.timeline, way)(turn)
+
+    assert project.files() == built | {"z": b"1"}
+    assert [file.path for file in done.files] == sorted({"a", "z", after})
+    assert "dist/2" in str(done.not_restored if way == "rewind" else done.warnings)
+    assert [f.path for f in ws.timeline.changes_of(done.changeset_id)] == sorted({"a", "z", after})
+    ws.timeline.undo(done.changeset_id, paths=["a", "z"])
+    assert project.files()["a"] == project.files()["z"] == b"2\n"
+
+
+def test_a_database_that_is_named_alone_comes_back_with_its_side_files(project, ws):
+    with closing(live_database(project)) as live:
+        with ws.timeline.turn():
+            live.execute("DELETE FROM t")
+        ws.timeline.rewind(paths=["db"])
+    assert rows_in(project) == [(1,)]
+
+
+def test_rotated_logs_do_not_refuse_a_commands_undo(project, ws):
+    project.write({".gitignore": "*.log*", "a": "1", "dev.log.1": ""})
+    in_a_turn(project, ws, "rm a; echo 1 >dev.log.1")
+    project.write({"dev.log.1": "2"})
+    ws.timeline.undo()
+    assert (project.files()["a"], project.files()["dev.log.1"]) == (b"1", b"2")
 
 
 def test_a_database_comes_back_whole_or_not_at_all(project):
