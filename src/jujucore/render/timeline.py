@@ -81,7 +81,9 @@ def restores(files: Sequence[Data], style: Style, *, numbered: bool = False) -> 
         lead = f"{number:>{len(str(len(files)))}}" if numbered else ""
         yield "  " + _joined([lead, _path_line(file, _IN_A_REWIND, style), whose])
     if rest := sorted(files, key=_by_concern)[len(shown) :]:
-        counts = Counter((_IN_A_REWIND[f["op"]][0].strip(), f.get("by")) for f in rest)
+        counts = Counter(
+            (_IN_A_REWIND[f["op"]][0].strip(), f.get("by") and _authors(f)) for f in rest
+        )
         for (fate, by), count in counts.items():
             yield f"  {fate}  {count:,} more" + (f"  ({style.word(_by(by, style))})" if by else "")
 
