@@ -80,6 +80,9 @@ class Cursor:
             found = folder.find(name, allow_look_alike=False)
             if found is None or found[1].kind is not Kind.DIRECTORY:
                 return None
-            asked, folder = paths.join(asked, name), folder.folder(found[0])
+            try:
+                asked, folder = paths.join(asked, name), folder.folder(found[0])
+            except (FileNotFoundError, NotADirectoryError):
+                return None  # Another program has removed it just now.
             self._open.append((asked, folder))
         return folder

@@ -14,13 +14,14 @@ from jujucore.messages import some_of
 
 _SIDE_FILES: Final = ("-wal", "-shm", "-journal")
 _SIDE_FILE: Final = re.compile(f"(?:{'|'.join(_SIDE_FILES)})$")
+_DATABASE: Final = re.compile(r"\.(?:db|sqlite)3?\Z")
 _LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z")
 
 
 def database_files(path: str, *known: Collection[str] | Head) -> list[str]:
     """The known files of the SQLite database that a path is part of, if that has a log."""
     main = main_file(path)
-    family = [main, *(main + ending for ending in _SIDE_FILES)]
+    family = [main, *side_files(main)]
     found = [each for each in family if any(each in some for some in known)]
     return found if main in found and len(found) > 1 else []
 
@@ -30,12 +31,28 @@ def main_file(path: str) -> str:
     return _SIDE_FILE.sub("", path)
 
 
+def side_files(path: str) -> list[str]:
+    return [main_file(path) + ending for ending in _SIDE_FILES]
+
+
+def is_same_database(one: str, other: str) -> bool:
+    """A name such as `work-journal`, with no extension, is more likely a person's own file."""
+    main = main_file(one)
+    is_doubtful = "." not in paths.split(main)[1] and f"{main}-journal" in (one, other)
+    return main == main_file(other) and not is_doubtful
+
+
 def by_database(steps: Iterable[FileStep]) -> Iterable[list[FileStep]]:
-    """The steps of each database together, and every other step alone."""
+    """The steps of each database together, and then every other step alone.
+
+    Restored source may restart a server, which is then to find its databases ready.
+    """
     groups: dict[str, list[FileStep]] = {}
     for step in steps:
         groups.setdefault(main_file(step.path), []).append(step)
-    return groups.values()
+    return sorted(
+        groups.values(), key=lambda group: len(group) == 1 and not _DATABASE.search(group[0].path)
+    )
 
 
 def rest_of_databases(head: Head, steps: Sequence[FileStep]) -> Iterator[FileStep]:

@@ -33,7 +33,7 @@ _UNREAD: Final = "its folder could not be read; rewind again once it can"
 _INSTALLED: Final = "installed packages are not recorded; install them again"
 _NEVER_READ: Final = "what this folder held was never recorded"
 _UNREADABLE: Final = "what is there now cannot be read, so it was left; `chmod u+r` it first"
-_BUSY: Final = "a program is writing to it; stop that, and try again"
+_BUSY: Final = "a program is writing to it; stop that, and rewind to the same point again"
 _PART_OF_DATABASE: Final = "another file of the same database cannot come back"
 
 
@@ -138,9 +138,8 @@ def is_chosen(path: str, chosen: Collection[str]) -> bool:
     if paths.is_within(path, paths.LINKED_GIT):
         path = ".git"
     # The newest rows of a database may all be in its side files.
-    main = live_files.main_file
     return not chosen or any(
-        paths.is_within(path, each) or main(path) == main(each) for each in chosen
+        paths.is_within(path, each) or live_files.is_same_database(path, each) for each in chosen
     )
 
 

@@ -46,7 +46,9 @@ class Swapper:
         self.copies: list[str] = []
         #: The paths whose old files are kept at first, and are not waited for.
         self.to_keep: set[str] = set()
-        #: By path, those of them that have come out, with their new names.
+        #: The paths whose old files go back at once if a program has opened them.
+        self.must_be_closed: set[str] = set()
+        #: By path, the kept files that have come out, with their new names.
         self.kept: dict[str, tuple[str, FileStep]] = {}
         self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
         self._limits = limits
@@ -122,19 +124,23 @@ class Swapper:
         return True
 
     def _check_what_came_out(self, folder: Folder, held: str, step: FileStep) -> bool:
-        if step.path not in self.to_keep and self._stays_open(folder, held):
+        if step.path in self.must_be_closed:
+            if self._is_open(folder, held, wait=False):
+                self._put_back(folder, held, step, is_open=True)
+                return False
+        elif step.path not in self.to_keep and self._is_open(folder, held, wait=True):
             self.to_keep.add(step.path)
         if same_content(self._look(folder, held, step), step.before):
             return True
         self._put_back(folder, held, step)
         return False
 
-    def _stays_open(self, folder: Folder, held: str) -> bool:
-        """Wait for an editor that opened the file just before it came out, and may write."""
+    def _is_open(self, folder: Folder, held: str, *, wait: bool) -> bool:
+        """An editor may have opened the file just before it came out, and be about to write."""
         if (stat := folder.stat(held)) and stat.kind is Kind.FILE:
             with suppress(PermissionError), folder.file(held, linked_ok=True) as file:
                 while folder.disk.has_writers(file.handle):
-                    if self._patience <= 0:
+                    if not wait or self._patience <= 0:
                         return True
                     time.sleep(0.005)
                     self._patience -= 0.005

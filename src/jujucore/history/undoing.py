@@ -48,7 +48,9 @@ def plan_undo(
     done = [history.journal.steps(record) for record in targets]
     if keep:
         done = [[step for step in steps if not is_chosen(step.path, keep)] for steps in done]
-    logs = _written_by_servers(fs, history, targets, done).difference(chosen)
+    named = set(map(live_files.main_file, chosen))
+    logs = _written_by_servers(fs, history, targets, done)
+    logs = {path for path in logs if live_files.main_file(path) not in named}
     done = [[step for step in steps if step.path not in logs] for steps in done]
     wanted = [[step for step in steps if is_chosen(step.path, chosen)] for steps in done]
     are_edits = all(each.cause is Cause.EDIT for each in targets)
@@ -81,12 +83,14 @@ def plan_undo(
     for record, steps in zip(targets, wanted, strict=True):
         for step in steps:
             authors.setdefault(step.path, []).append(record)
-    head, named = history.head()[0], {step.path for step in reversal.steps}
+    head, planned = history.head()[0], {step.path for step in reversal.steps}
 
     def is_a_programs(step: FileStep) -> bool:
         if are_edits or any(each.cause is Cause.EDIT for each in authors.get(step.path, ())):
             return False
-        return step.area is Area.IGNORED or bool(live_files.database_files(step.path, head, named))
+        return step.area is Area.IGNORED or bool(
+            live_files.database_files(step.path, head, planned)
+        )
 
     is_whole = wanted == done
     note = live_files.left_to_a_program(logs)

@@ -27,7 +27,7 @@ from jujucore.fs.cursor import Cursor
 from jujucore.fs.disk import Handle
 from jujucore.history.bytecode import Bytecode
 from jujucore.history.git_files import is_object
-from jujucore.history.live_files import by_database
+from jujucore.history.live_files import by_database, main_file, side_files
 from jujucore.history.progress import Progress
 from jujucore.history.read_only_folders import ReadOnlyFolders
 from jujucore.history.stored import History
@@ -114,6 +114,7 @@ class Writer:
         if watched := self._optional.intersection(held_open):
             # A file that is in use shows that soon, and then stays with its program.
             time.sleep(PATIENCE_SECONDS)
+        self._swapper.must_be_closed = self._optional - watched
         # What follows the slow part must not go into a folder that has been moved meanwhile.
         self._sources.close()
         self._targets.close()
@@ -130,7 +131,18 @@ class Writer:
         for step in in_place:
             with self._skipping(step):
                 self._set_meta_in_place(step)
+        if self.skipped:
+            self.skipped -= self._gone_anyway(leaving)
         return staged.values()
+
+    def _gone_anyway(self, leaving: Mapping[str, FileStep]) -> set[str]:
+        """The skipped removals that another program has done."""
+        removed = leaving.keys() - self.skipped
+        return {
+            path
+            for path in self.skipped.intersection(leaving)
+            if not (removed.isdisjoint(paths.parents(path)) and self._sources.peek(path))
+        }
 
     def _write_required(
         self,
@@ -158,7 +170,7 @@ class Writer:
     ) -> None:
         """Write one optional file, or all files of one database."""
         names = [step.path for step in group]
-        if not self.skipped.isdisjoint(names):
+        if not self.skipped.isdisjoint(names) or self._has_new_side_file(group):
             raise drifted(names)
         if len(group) > 1 or not watched.isdisjoint(names):
             # Its program would notice a swap, even one that is taken back at once.
@@ -169,7 +181,10 @@ class Writer:
                     raise drifted(names)
             self._swapper.to_keep.update(names)
         with self._all_or_none(), ExitStack() as added:
-            for step in sorted(group, key=lambda step: step.adds):
+            # The main file is last, since checking what came out of its place takes longest.
+            for step in sorted(
+                group, key=lambda step: (main_file(step.path) == step.path, step.path)
+            ):
                 if step.after:
                     self._publish(step, staged[step.path], None)
                 else:
@@ -177,6 +192,12 @@ class Writer:
                 if step.adds:
                     added.callback(self._remove_again, step)
             added.pop_all()
+
+    def _has_new_side_file(self, group: Sequence[FileStep]) -> bool:
+        """A log that a program has begun since the plan would corrupt a restored database."""
+        planned = {step.path for step in group}
+        unplanned = (path for path in side_files(group[0].path) if path not in planned)
+        return any(step.before for step in group) and any(map(self._sources.peek, unplanned))
 
     def _remove_again(self, added: FileStep) -> None:
         self._remove(FileStep(added.path, added.after, None, area=added.area))
@@ -193,7 +214,12 @@ class Writer:
             )
             if not (is_overtaken and self._optional.issuperset(step.path for step in group)):
                 raise
-            self.skipped.update(step.path for step in group if step.path not in self.touched)
+            self.skipped.update(left := [s.path for s in group if s.path not in self.touched])
+            if 0 < len(left) < len(group):
+                self.warnings.append(
+                    f"A program wrote to {main_file(left[0])} half-way, so its files may not fit"
+                    " together. Stop that program, and rewind to a point of your choice."
+                )
 
     @contextmanager
     def _all_or_none(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from jujucore.fs import OsDisk
 from jujucore.history.activities import Cause, Origin
 from jujucore.history.swapping import Swapper
 from jujucore.history.writer import Writer
@@ -117,7 +118,7 @@ def test_a_database_that_is_too_busy_to_rewind_stays_with_its_program(project, w
     with closing(live_database(project)) as live:
         with ws.timeline.turn():
             live.execute("INSERT INTO t VALUES (2)")
-        after_swapping(monkeypatch, "db", lambda: live.execute("INSERT INTO t VALUES (3)"))
+        after_swapping(monkeypatch, "db-shm", lambda: live.execute("INSERT INTO t VALUES (3)"))
 
         assert "db-wal" in [each.path for each in ws.timeline.rewind().not_restored]
 
@@ -169,9 +170,10 @@ def test_a_build_that_a_restore_sets_off_does_not_stop_it(
     done = getattr(ws.timeline, way)(turn)
 
     assert project.files() == built | {"z": b"1"}
-    assert [file.path for file in done.files] == sorted({"a", "z", after})
+    written = sorted({"a", "z", after, *(["dist/3"] if "exit" in clean else [])})
+    assert [file.path for file in done.files] == written
     assert "dist/2" in str(done.not_restored if way == "rewind" else done.warnings)
-    assert [f.path for f in ws.timeline.changes_of(done.changeset_id)] == sorted({"a", "z", after})
+    assert [f.path for f in ws.timeline.changes_of(done.changeset_id)] == written
     ws.timeline.undo(done.changeset_id, paths=["a", "z"])
     assert project.files()["a"] == project.files()["z"] == b"2\n"
 
@@ -182,6 +184,51 @@ def test_a_database_that_is_named_alone_comes_back_with_its_side_files(project, 
             live.execute("DELETE FROM t")
         ws.timeline.rewind(paths=["db"])
     assert rows_in(project) == [(1,)]
+
+
+@pytest.mark.parametrize("knows_open_files", [True, False])
+def test_a_database_that_is_opened_after_the_plan_is_left(
+    project, ws, monkeypatch, knows_open_files
+):
+    project.write({"a": "1"})
+    live_database(project).close()
+    with ws.timeline.turn(), closing(sqlite3.connect(project.root / "db")) as db, db:
+        db.execute("INSERT INTO t VALUES (2)")
+        project.write({"a": "2"})
+    if not knows_open_files:
+        monkeypatch.setattr(OsDisk, "has_writers", lambda *_: False)
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as server:
+        start = f"ATTACH '{project.root}/db' AS db; INSERT INTO t VALUES (3)"
+        after_swapping(monkeypatch, "a", lambda: server.executescript(start))
+        assert [each.path for each in ws.timeline.rewind().not_restored] == ["db"]
+    assert rows_in(project) == [(1,), (2,), (3,)]
+
+
+def test_the_undo_of_a_named_database_that_has_changed_since_is_refused(project, ws):
+    project.write({".gitignore": "db*"})
+    with closing(live_database(project)) as live:
+        with ws.timeline.turn() as turn:
+            live.executescript("INSERT INTO t VALUES (2); PRAGMA wal_checkpoint")
+        live.execute("INSERT INTO t VALUES (3)")
+        with refused("FILE_CHANGED"):
+            ws.timeline.undo(turn.turn_id, paths=["db"])
+    assert rows_in(project) == [(1,), (2,), (3,)]
+
+
+def test_a_file_that_is_only_named_like_a_side_file_is_not_chosen_too(project, ws):
+    in_a_turn(project, ws, "touch work work-journal")
+    ws.timeline.rewind(paths=["work"])
+    assert list(project.files()) == ["work-journal"]
+
+
+def test_a_file_that_another_program_removes_first_counts_as_removed(project, ws, monkeypatch):
+    project.write({"a": "1"})
+    turn = in_a_turn(project, ws, "echo 2 >a; mkdir out; touch out/x out/y")
+    after_swapping(monkeypatch, "a", (project.root / "out/x").unlink)
+    rewound = ws.timeline.rewind()
+    assert rewound.not_restored == ws.timeline.rewind(turn).not_restored == ()
+    ws.timeline.rewind(rewound.undo_point_id)
+    assert sorted(project.files()) == ["a", "out/x", "out/y"]
 
 
 def test_rotated_logs_do_not_refuse_a_commands_undo(project, ws):
