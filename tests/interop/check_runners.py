@@ -1,7 +1,7 @@
 """Every recorded case, with the real runner. Maven, Gradle, NUnit, PHP and Ruby are Debian's:
 
 maven libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java junit4 gradle
-nunit-console libnunit-cil-dev mono-mcs composer phpunit ruby-rspec rake cmake
+nunit-console libnunit-cil-dev mono-mcs composer phpunit ruby-bundler ruby-rspec rake cmake
 
 To remake the samples from these runs:
 

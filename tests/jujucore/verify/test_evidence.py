@@ -12,8 +12,10 @@ from jujucore import Job, Limits
 from jujucore.jobs import JobStatus
 from jujucore.process.sandbox import Backend
 from jujucore.verify.evidence import Judge
-from jujucore.verify.reports import read_output, read_report
+from jujucore.verify.reports import build_errors, read_output, read_report
+from jujucore.verify.reports.documents import read_go_events
 from jujucore.verify.reports.summaries import read_summaries
+from jujucore.verify.reports.tally import CUT_OFF
 from tests.runs import SAMPLES, check
 from tests.support import Project
 from tests.toolchain_runs import CASES
@@ -156,3 +158,14 @@ def test_a_tap_group_in_braces_is_no_test_itself(group, inside, counts):
         f"1..2\n{group}\n{textwrap.indent(inside, '    ')}\n}}\nok 2 - b\n".encode()
     )
     assert ((tally.passed, tally.failed, tally.skipped), tally.flaw) == (counts, None)
+
+
+def test_a_go_test_that_left_early_is_no_pass_where_no_event_starts_a_package():
+    sample = json.loads((SAMPLES / "go/leaves-early.json").read_text())["stdout"]
+    before_1_20 = "\n".join(line for line in sample.split("\n") if '"start"' not in line)
+    assert read_go_events(before_1_20).flaw == CUT_OFF
+
+
+def test_an_older_go_tells_a_compilers_error_outside_its_events():
+    (fault,) = build_errors("# example.test/m/lib\nlib/a_test.go:3:19: undefined: gone\n")
+    assert (fault.message, fault.places) == ("undefined: gone", (("lib/a_test.go", 3),))

@@ -57,7 +57,8 @@ def read_go_events(text: str) -> Tally:
             if not test and "\t(cached)" in output:
                 tally.flaw = CACHED
         elif action in ("start", "run"):
-            unfinished[package].add(test)
+            # The package must end too, and before Go 1.20 no event says that it has started.
+            unfinished[package] |= {"", test}
         elif action in ("pass", "fail", "skip"):
             unfinished[package].discard(test)
             tally.passed += bool(test) and action == "pass"
