@@ -89,7 +89,11 @@ class Workspace(RuleBasedStateMachine):
     def undo(self, data, is_newest):
         index = -1 if is_newest else data.draw(st.integers(0, len(self.steps) - 1))
         target, steps = list(self.steps.items())[index]
-        has_drifted = any(self.files.get(path) != new for path, (_, new) in steps.items())
+        # A file that is already as the undo would leave it is no obstacle.
+        has_drifted = any(self.files.get(path) not in ends for path, ends in steps.items())
+        is_back = all(self.files.get(path) == old for path, (old, _) in steps.items())
+        if is_back and target not in self.undone:
+            return  # Only folders may be left to undo, and the model has none.
         if has_drifted or target in self.undone:
             with refused("FILE_CHANGED"):
                 self.changes.rollback(target)
