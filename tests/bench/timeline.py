@@ -157,9 +157,9 @@ def against_the_release(project):
         assert "rewind" not in {tool["name"] for tool in released.tools}
         race(["true"] * 3, juju=ours.run, released=released.run)
         ms = race(range(60), juju=editing(ours), released=editing(released))
-        yield Row("An edit", ms["juju"] / 2, "the last release", ms["released"] / 2, 1.25)
+        yield Row("An edit", ms["juju"] / 2, "JUJU 0.1.0", ms["released"] / 2, 1.25)
         ms = race(["true"] * 60, juju=ours.run, released=released.run)
-        yield Row("Run `true`", ms["juju"], "the last release", ms["released"], 1.25)
+        yield Row("Run `true`", ms["juju"], "JUJU 0.1.0", ms["released"], 1.25)
 
 
 def at_scale(project):

@@ -5,6 +5,7 @@ These have no declaration to read, so one tour runs them all. outputs.json has t
 
 import json
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -80,7 +81,8 @@ def _history(tour, project):
     tour.run("log", "show {changesetId}", "undo", "recover")
     tour.run("mark start", "diff start", "timeline", "rewind start --yes", "forget a --yes")
     tour.note("juju run", json.loads(project.juju("run", "--json", "--", "true").stdout))
-    with project.popen([JUJU, "watch", "--json"], cwd=project.root) as watching:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with project.popen([JUJU, "watch", "--json"], cwd=project.root, **pipes) as watching:
         watching.stderr.readline()
         project.write({"seen": ""})
         tour.note("juju watch", json.loads(watching.stdout.readline()))
