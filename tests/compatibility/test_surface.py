@@ -43,7 +43,7 @@ def test_only_an_upgrade_step_since_the_release_explains_a_break(changelog, is_e
         ("tool edit_file", "expectedCount", {"default": 2}, "another default"),
         ("tool edit_file", "reason", {"required": True}, "is new and required"),
         ("tool preview_changes", "operations[move].why", {"required": True}, "new and required"),
-        ("juju start", "--trust", {"accepts": ["edit", "trusted"]}, "no longer accepts inspect"),
+        ("juju start", "--trust", {"accepts": ["auto", "edit", "trusted"]}, "accepts inspect"),
         ("python ws.files.read", "start_line", {"position": 2}, "has moved"),
         ("file config.toml", "limits.readPaths", {"default": 1}, "another default"),
         ("file config.toml", "limits.readPaths", {"default": 10**6}, None),
