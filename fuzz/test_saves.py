@@ -45,13 +45,13 @@ def test_a_save_in_any_change_is_kept(tally):
     explore(check, scenarios(), SEEDS, quick=2, long=40_000)
 
 
-def rename_over(swapper, folder, step):
+def rename_over(swapper, folder, step, _if_open):
     staged = swapper.name_for(step, Role.STAGED)
     folder.disk.rename(folder.handle, staged, folder.handle, paths.split(step.path)[1])
     return True
 
 
-def take_unseen(_swapper, _folder, step):
+def take_unseen(_swapper, _folder, step, _if_open):
     return paths.split(step.path)[1]
 
 

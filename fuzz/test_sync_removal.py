@@ -27,7 +27,7 @@ SMALL = Scenario(
 #: Each sync, by the innermost functions in `history/` that lead to it, and what needs it.
 SITES = {
     "apply > begin: durable commit": SMALL,
-    "_write_entries > _stage_all: sync_file": SMALL,
+    "_write_entries > stage_all: sync_file": SMALL,
     "_stage > _ready_to_move: sync_file": SMALL,
     "_write > _sync: sync_dir": SMALL,
     "writing > apply: durable commit": SMALL,

@@ -3,6 +3,7 @@
 import errno
 import random
 from contextlib import nullcontext
+from functools import partial
 
 import pytest
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ from fuzz.crashes.sim_disk import failure
 from fuzz.crashes.timelines import WORKS, Pruning, Recording
 from fuzz.crashes.trees import view
 from fuzz.scratch import explore, scratch_folder
-from jujucore.fs import OsDisk
+from jujucore.fs import Kind, OsDisk
 from jujucore.history.blobs import Blobs
 from tests.support import IS_LONG_RUN, refused
 
@@ -85,6 +86,35 @@ def test_every_crash_point_of_a_rewind_and_of_its_recovery(settlement, tally):
         assert trial.after == REWIND.tree
         explorer.crash_everywhere()
     tally("crash states of a rewind", explorer.states)
+
+
+_OLD = {"d": folder(), "d/db": file("1\n"), "d/db-shm": file(""), "d/db-wal": file("2\n")}
+_NEW = {"d": folder(), "d/db": file("3\n"), "d/db-shm": file(""), "d/db-journal": file("4\n")}
+DATABASES = {"replaced": (_OLD, _NEW), "deleted": (_OLD, {}), "made": ({}, _OLD)}
+
+
+def check_database_is_whole(trial):
+    found = {path: thing for path, thing in view(trial.machine).items() if "/db" in path}
+    is_closed = "d/db" in found and found["d/db"].kind is Kind.SYMLINK
+    # Without an exchange, the main file's path is empty for an instant.
+    is_between = "d/db" not in found and not trial.scenario.exchanges
+    versions = (trial.scenario.tree, trial.scenario.later)
+    wholes = [{path: thing for path, thing in each.items() if "/db" in path} for each in versions]
+    assert is_closed or is_between or found in wholes, f"invariant 11: {found}"
+
+
+@pytest.mark.parametrize("story", DATABASES)
+@pytest.mark.parametrize("exchanges", [True, False])
+def test_no_crash_leaves_half_a_database_for_a_program_to_open(story, exchanges, tally):
+    tree, later = DATABASES[story]
+    for settlement in ("revert", "finish") if IS_LONG_RUN else ("revert",):
+        more = {"settlement": settlement, "exchanges": exchanges}
+        scenario = Scenario(tree, [], "rewind", later={**later, "z": file("")}, **more)
+        with simulated(scenario) as trial:
+            trial.check_state = partial(check_database_is_whole, trial)
+            explorer = Explorer(trial, thoroughness=0.1 * SHARE, share=4 * SHARE)
+            explorer.crash_everywhere()
+        tally("crash states of a rewind", explorer.states)
 
 
 def test_a_read_only_folder_that_a_rewind_removes_never_comes_back_writable():

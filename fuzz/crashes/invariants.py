@@ -32,6 +32,9 @@ class Trial:
     def call(self):
         return self.machine.tools.call(self._name, {**self._arguments, "idempotencyKey": "key"})
 
+    def check_state(self):
+        """A test may put a rule here that holds even before the recovery."""
+
     def edit_outside(self):
         """The edits that could be made. A deletion or a mode counts only on a file that stays."""
         made = {}
@@ -54,7 +57,9 @@ class Trial:
         If it `may_be_settled` already, the owner may have chosen to keep a half.
         """
         changes = self.machine.changes
+        self.check_state()
         interrupted, found = changes.interrupted(), view(self.machine)
+        self.check_state()
         assert (changes.interrupted(), view(self.machine)) == (interrupted, found), "invariant 4"
         self._check_always(found, edits)
         if acknowledged:

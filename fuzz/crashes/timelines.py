@@ -3,6 +3,7 @@
 8. The point before a command is durable, and comes back exactly.
 9. All that the newest point holds is stored, and the next look goes on from there.
 10. The stored bytes are counted truly, and stay within the quota.
+11. A database that a program can open is one whole version, even before the recovery.
 """
 
 from fuzz.crashes.scenarios import DAMAGED, PROJECT, file

@@ -42,7 +42,7 @@ class Applier:
         """
         rules, steps, changed = self._fs.rules, [], []
         restores = isinstance(draft, Reversal)
-        optional = draft.optional if isinstance(draft, Reversal) else frozenset()
+        skippable = draft.skippable if isinstance(draft, Reversal) else frozenset()
         check_rules(rules, draft.steps, restores=restores)
         with Cursor(self._fs) as cursor:
             for step in sorted(draft.steps, key=lambda step: step.path):
@@ -55,13 +55,13 @@ class Applier:
                     is_same = node_at(cursor, step.path, linked_ok=step.carried) == step.before
                 else:
                     is_same = may_be(step.before, stat)
-                if not (is_same or step.path in optional):
+                if not (is_same or step.path in skippable):
                     changed.append(step.path)
             for path, content_hash in draft.unchanged.items() if rehash else ():
                 rules.check(path)
                 if hashes_of([node_at(cursor, path)]) != {content_hash}:
                     changed.append(path)
-            if changed := changed or _surroundings_changed(cursor, steps, optional):
+            if changed := changed or _surroundings_changed(cursor, steps, skippable):
                 raise drifted(changed, "the preview" if draft.plan_id else "it was read")
             if not restores:
                 _check_writable(cursor, steps)
@@ -77,7 +77,7 @@ class Applier:
         writer = Writer(self._fs, history, changeset_id)
         try:
             if isinstance(draft, Reversal):
-                writer.write(steps, draft.optional, draft.held_open)
+                writer.write(steps, draft.skippable, draft.held_open)
                 draft = draft.without(writer.skipped) if writer.skipped else draft
             else:
                 writer.write(steps)
@@ -140,11 +140,11 @@ class Applier:
 
 
 def _surroundings_changed(
-    cursor: Cursor, steps: Sequence[FileStep], optional: Collection[str]
+    cursor: Cursor, steps: Sequence[FileStep], skippable: Collection[str]
 ) -> list[str]:
     """List the needed folders that are gone, and the folders to remove that have grown."""
     planned = {step.path for step in steps}
-    steps = [step for step in steps if step.path not in optional]
+    steps = [step for step in steps if step.path not in skippable]
     needed = {paths.split(step.path)[0] for step in steps if step.after} - planned
     found = {path: cursor.peek(path) for path in sorted(needed)}
     changed = [path for path, stat in found.items() if not stat or stat.kind is not Kind.DIRECTORY]

@@ -7,7 +7,7 @@ from typing import Final
 
 from jujucore.edits.steps import FileStep
 from jujucore.errors import JujuError
-from jujucore.fs import Kind, WorkspaceFS, paths
+from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.history.head import Head
 from jujucore.messages import some_of
@@ -15,6 +15,8 @@ from jujucore.messages import some_of
 _SIDE_FILES: Final = ("-wal", "-shm", "-journal")
 _SIDE_FILE: Final = re.compile(f"(?:{'|'.join(_SIDE_FILES)})$")
 _DATABASE: Final = re.compile(r"\.(?:db|sqlite)3?\Z")
+_HEADER: Final = b"SQLite format 3\0"
+_SMALLEST_PAGE: Final = 512
 _LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z")
 
 
@@ -42,17 +44,42 @@ def is_same_database(one: str, other: str) -> bool:
     return main == main_file(other) and not is_doubtful
 
 
-def by_database(steps: Iterable[FileStep]) -> Iterable[list[FileStep]]:
-    """The steps of each database together, and then every other step alone.
-
-    Restored source may restart a server, which is then to find its databases ready.
-    """
+def databases_among(fs: WorkspaceFS, steps: Iterable[FileStep]) -> list[list[FileStep]]:
+    """The steps that one rename cannot do safely as they are a database's, for each of those."""
     groups: dict[str, list[FileStep]] = {}
     for step in steps:
         groups.setdefault(main_file(step.path), []).append(step)
-    return sorted(
-        groups.values(), key=lambda group: len(group) == 1 and not _DATABASE.search(group[0].path)
-    )
+    with Cursor(fs) as cursor:
+        return [group for main, group in groups.items() if _is_database(cursor, main, group)]
+
+
+def _is_database(cursor: Cursor, main: str, steps: Sequence[FileStep]) -> bool:
+    if any(node and node.kind is not Kind.FILE for s in steps for node in (s.before, s.after)):
+        return False
+    own = next((step for step in steps if step.path == main), None)
+    if own and len(steps) == 1:
+        if not own.before or own.before.size % _SMALLEST_PAGE:
+            return False
+    elif not (own or ((stat := cursor.peek(main)) and stat.kind is Kind.FILE)):
+        return False
+    elif any(step.path != main and is_same_database(step.path, main) for step in steps):
+        return True
+    parent, name = paths.split(main)
+    with suppress(OSError, JujuError), cursor.folder(parent) as folder:
+        # One that is encrypted has only its name to show.
+        return bool(_DATABASE.search(name)) or _head_of(folder, name).startswith(_HEADER)
+    return False
+
+
+def is_in_wal_mode(folder: Folder, name: str) -> bool:
+    head = _head_of(folder, name)
+    return head.startswith(_HEADER) and head[18:19] == b"\2"
+
+
+def _head_of(folder: Folder, name: str) -> bytes:
+    with suppress(PermissionError), folder.file(name, linked_ok=True) as file:
+        return folder.disk.read(file.handle, 32, 0)
+    return b""
 
 
 def rest_of_databases(head: Head, steps: Sequence[FileStep]) -> Iterator[FileStep]:
@@ -62,7 +89,9 @@ def rest_of_databases(head: Head, steps: Sequence[FileStep]) -> Iterator[FileSte
     With all of them replaced, it is left with the old ones.
     """
     written = {step.path for step in steps}
-    for path in sorted({each for p in written for each in database_files(p, head)} - written):
+    for path in sorted(
+        {each for p in written for each in database_files(p, head, written)} - written
+    ):
         if (entry := head.get(path)) and entry.node.kind is Kind.FILE and entry.node.is_hashed:
             yield FileStep(path, entry.node, entry.node, area=entry.area)
 
@@ -73,13 +102,17 @@ def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str
         for step in steps:
             if step.before and step.before.kind is Kind.FILE:
                 parent, name = paths.split(step.path)
-                with (
-                    suppress(OSError, JujuError),
-                    cursor.folder(parent) as folder,
-                    folder.file(name, linked_ok=True) as file,
-                ):
-                    if fs.disk.has_writers(file.handle):
+                with suppress(OSError, JujuError), cursor.folder(parent) as folder:
+                    if is_open(folder, name):
                         yield step.path
+
+
+def is_open(folder: Folder, name: str) -> bool:
+    """Whether a program has the file open for writing, where the system tells."""
+    if (stat := folder.stat(name)) and stat.kind is Kind.FILE:
+        with suppress(PermissionError), folder.file(name, linked_ok=True) as file:
+            return folder.disk.has_writers(file.handle)
+    return False
 
 
 def restart_notes(held_open: Sequence[str]) -> tuple[str, ...]:

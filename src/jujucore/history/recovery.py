@@ -23,16 +23,19 @@ from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
+from jujucore.history.live_files import databases_among
 from jujucore.history.restoring import (
     inverse,
     is_unfinished,
     restore,
     restore_around,
+    under,
     with_current_meta,
 )
+from jujucore.history.skipping import skippable_among
 from jujucore.history.stored import History
 from jujucore.history.swapping import copy_paths
-from jujucore.history.writer import Writer, under
+from jujucore.history.writer import Writer
 from jujucore.messages import some_of
 
 
@@ -213,11 +216,23 @@ class Recovery:
         writer.clean_up(steps)
         now = self._look(goals)
         states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}
-        due = [g for g in with_current_meta(goals, now) if states[g.path] in _STILL_TO_DO]
+        due = {g.path: g for g in with_current_meta(goals, now) if states[g.path] in _STILL_TO_DO}
+        of_databases: dict[str, Node | None] = {}
+        for database in databases_among(self._fs, goals):
+            # A database is one thing. If a program has used it since, all its files stay.
+            if any(states[goal.path] is State.FOREIGN for goal in database):
+                for goal in database:
+                    due.pop(goal.path, None)
+            elif any(goal.path in due for goal in database):
+                of_databases |= {goal.path: now[goal.path] for goal in database}
         # On a disk that ignores case, a foreign file also holds the names that fold to its own.
         taken = {paths.folded_path(p) for p, state in states.items() if state is State.FOREIGN}
         missed = sorted(under(taken, (goal.path for goal in goals if goal.after)))
-        writer.write(restore_around(self._fs, goals, now, due, missed))
+        to_write = [
+            *(FileStep(p, node, node) for p, node in of_databases.items() if node and p not in due),
+            *restore_around(self._fs, goals, now, due.values(), missed),
+        ]
+        writer.write(to_write, skippable_among(to_write, lambda step: step.path in of_databases))
         # What a killed process wrote or removed may still be only in the kernel's cache.
         writer.sync_all(steps)
 

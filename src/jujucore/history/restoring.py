@@ -1,6 +1,7 @@
 """Steps that bring paths from how they are now to how they once were, or were meant to be."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Final
 
 import attrs
 
@@ -9,7 +10,9 @@ from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.fs import Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.paths import ROOT
-from jujucore.history.writer import UNFINISHED_FOLDER
+
+#: The mode of a folder that is made again, until it gets its own.
+UNFINISHED_FOLDER: Final = 0o700
 
 
 @attrs.frozen
@@ -169,3 +172,18 @@ def _is_held(fs: Cursor, path: str, steps: Mapping[str, FileStep]) -> bool:
     """Whether something that stays has this path, in another letter case."""
     holder = fs.holder_of(path)
     return holder is not None and not (holder in steps and steps[holder].removes)
+
+
+def under(folded_names: set[str], candidates: Iterable[str]) -> set[str]:
+    """Those of the paths that a disk which ignores case takes for one of the names, or below it."""
+    known = {paths.ROOT: False} | dict.fromkeys(folded_names, True)
+    found = set()
+    for path in candidates:
+        unknown, folded = [], paths.folded_path(path)
+        while folded not in known:
+            unknown.append(folded)
+            folded = paths.split(folded)[0]
+        known.update(dict.fromkeys(unknown, known[folded]))
+        if known[folded]:
+            found.add(path)
+    return found

@@ -131,16 +131,6 @@ class Rewound:
     changeset_id: str | None
     warnings: Warnings = ()
 
-    def done(self, made: Changeset, not_restored: tuple[NotRestored, ...]) -> "Rewound":
-        skipped = {each.path for each in not_restored[len(self.not_restored) :]}
-        return attrs.evolve(
-            self,
-            files=tuple(file for file in self.files if file.path not in skipped),
-            not_restored=not_restored,
-            changeset_id=made.changeset_id,
-            warnings=made.warnings,
-        )
-
 
 @attrs.frozen
 class Forgotten:

@@ -1,7 +1,7 @@
 """The steps that take the folder back, as far as they can without a loss. Nothing writes here."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Final, TypeAlias
 
@@ -19,6 +19,7 @@ from jujucore.history.git_sparing import Sparing
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord
 from jujucore.history.restoring import inverse, restore
 from jujucore.history.results import NotRestored
+from jujucore.history.skipping import skippable_among
 from jujucore.history.stored import History
 from jujucore.messages import clipped, some_of
 from jujucore.tree.areas import Area
@@ -50,7 +51,9 @@ class Reversal(Draft):
     rewinds_to: int | None = None
     not_restored: tuple[NotRestored, ...] = ()
     #: The paths that are skipped if others change them meanwhile. Any other then fails it all.
-    optional: frozenset[str] = frozenset()
+    skippable: frozenset[str] = frozenset()
+    #: Once it is written, the paths that were skipped.
+    skipped: tuple[str, ...] = ()
     #: The paths that a program has open for writing.
     held_open: tuple[str, ...] = ()
     #: For each path, the changesets whose work on it is taken back.
@@ -60,11 +63,12 @@ class Reversal(Draft):
         """What is left of it once the writer has skipped these paths."""
         held_open = tuple(path for path in self.held_open if path not in skipped)
         outdated = live_files.restart_notes(self.held_open)
-        named = (s.path for s in self.steps if s.path in skipped and s.area is not Area.GIT)
+        named = tuple(s.path for s in self.steps if s.path in skipped and s.area is not Area.GIT)
         return attrs.evolve(
             self,
             steps=tuple(step for step in self.steps if step.path not in skipped),
             not_restored=(*self.not_restored, *(NotRestored(path, _BUSY) for path in named)),
+            skipped=named,
             held_open=held_open,
             warnings=(
                 *(each for each in self.warnings if each not in outdated),
@@ -182,21 +186,12 @@ def plan_rewind(
     reversal = attrs.evolve(
         reversal,
         not_restored=(*reversal.not_restored, *closed),
-        optional=optional_among(reversal.steps, lambda step: step.area is not Area.GIT),
+        skippable=skippable_among(reversal.steps, lambda step: step.area is not Area.GIT),
     )
     if chosen or keep:
         return attrs.evolve(reversal, authors=authors)
     targets = tuple(history.journal.in_effect_among(later))
     return attrs.evolve(reversal, authors=authors, targets=targets, rewinds_to=point.seq)
-
-
-def optional_among(
-    steps: Sequence[FileStep], may_skip: Callable[[FileStep], bool]
-) -> frozenset[str]:
-    """These steps' paths, with the folders to remove, since a skipped file may hold one up."""
-    found = frozenset(step.path for step in steps if may_skip(step))
-    folders = (s.path for s in steps if s.before and s.before.is_folder and not s.after)
-    return found and found.union(folders)
 
 
 def feasible(

@@ -14,7 +14,7 @@ from jujucore.fs.git.repository import Repository
 from jujucore.history.comparison import Comparison
 from jujucore.history.git_files import CountCommits
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
-from jujucore.history.results import Rewound
+from jujucore.history.results import Changeset, Rewound
 from jujucore.history.reversals import (
     Paths,
     Reversal,
@@ -82,7 +82,9 @@ class Rewinding:
     def commit(self, plan: RewindPlan, by: Principal) -> Iterator[tuple[Reversal, Rewound]]:
         """Write the plan, less the files that others change meanwhile, which it lists.
 
-        The block runs inside the transaction that records the rewind as committed.
+        The writer skips most of those. It cannot skip git's files or half a move, so a change there
+        fails the pass, and the rest is planned anew. The block runs inside the transaction that
+        records the rewind as committed.
         """
         planned_at, keep, busy = plan.newest.seq, plan.keep, set[str]()
         with ExitStack() as committing:
@@ -102,7 +104,7 @@ class Rewinding:
                 rest = attrs.evolve(rest, label=plan.reversal.label)
                 plan = self._described(plan.point, newest, plan.chosen, rest)
             assert isinstance(written, Reversal)
-            yield written, plan.preview.done(made, written.not_restored)
+            yield written, _done(plan.preview, written, made)
 
     def _reversal(
         self,
@@ -165,3 +167,14 @@ class Rewinding:
                 "Git's index.lock stays, as git may still be running. If it is not, delete that"
                 " file."
             )
+
+
+def _done(preview: Rewound, written: Reversal, made: Changeset) -> Rewound:
+    skipped = set(written.skipped)
+    return attrs.evolve(
+        preview,
+        files=tuple(file for file in preview.files if file.path not in skipped),
+        not_restored=written.not_restored,
+        changeset_id=made.changeset_id,
+        warnings=made.warnings,
+    )

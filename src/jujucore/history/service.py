@@ -246,16 +246,15 @@ class Changes:
         The block runs inside the transaction that records the changeset as committed.
         """
         with self.writing(draft, by, changeset_id, describe) as (written, made):
-            if isinstance(draft, Reversal) and isinstance(written, Reversal):
-                skipped = [each.path for each in written.not_restored[len(draft.not_restored) :]]
-                made = _without(made, skipped) if skipped else made
+            if isinstance(written, Reversal) and written.skipped:
+                made = _without(made, written.skipped)
             yield made
 
     @contextmanager
     def writing(
         self, draft: Draft, by: Principal, changeset_id: str | None, describe: bool
     ) -> Iterator[tuple[Draft, Changeset]]:
-        """Like `commit`, but also yield the draft less the optional paths that were skipped."""
+        """Like `commit`, but also yield the draft less the paths that were skipped."""
         draft = self._applier.checked(draft)
         made = self.described(draft, by, describe=describe)
         if not draft.steps:

@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from itertools import count
 from typing import Final
 
@@ -17,6 +17,7 @@ from jujucore.config import Limits
 from jujucore.edits.on_disk import whatever_in
 from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.fs import Folder, Kind, paths
+from jujucore.history.live_files import is_open
 from jujucore.history.syncing import sync_folder
 from jujucore.ids import hash_of
 from jujucore.tree.areas import Area
@@ -25,6 +26,10 @@ from jujucore.tree.areas import Area
 PATIENCE_SECONDS: Final = 0.5
 #: How often a save is put back while newer ones keep arriving.
 _MOST_EXCHANGES: Final = 8
+
+#: The link that stands for a database during its swap. Its target's folder cannot be made.
+PLACEHOLDER_TARGET: Final = f"{paths.STAGING_PREFIX}restoring/run-juju-recover".encode()
+PLACEHOLDER: Final = Node(Kind.SYMLINK, hash_of(PLACEHOLDER_TARGET), len(PLACEHOLDER_TARGET))
 
 
 class Role(StrEnum):
@@ -36,6 +41,17 @@ class Role(StrEnum):
     SWAPPED = "swap"
     #: What was taken from its path, to be deleted, moved or replaced.
     TAKEN = "out"
+    #: An old file of a database, until all the new ones are in place.
+    SET_ASIDE = "old"
+
+
+class IfOpen(Enum):
+    """What to do with an old file that a program has open for writing."""
+
+    #: Wait a moment. If it stays open, replace it, but so that a failure can give it back.
+    WAIT = auto()
+    LEAVE = auto()
+    REPLACE = auto()
 
 
 class Swapper:
@@ -44,12 +60,8 @@ class Swapper:
     def __init__(self, changeset_id: str, limits: Limits) -> None:
         #: The paths at which files were kept because a newer save holds their own.
         self.copies: list[str] = []
-        #: The paths whose old files are kept at first, and are not waited for.
-        self.to_keep: set[str] = set()
-        #: The paths whose old files go back at once if a program has opened them.
-        self.must_be_closed: set[str] = set()
-        #: By path, the kept files that have come out, with their new names.
-        self.kept: dict[str, tuple[str, FileStep]] = {}
+        #: By path, the old files that stayed open, each with the name under which it came out.
+        self.still_open: dict[str, tuple[str, FileStep]] = {}
         self._prefix = f"{paths.STAGING_PREFIX}{changeset_id.partition('_')[2]}-"
         self._limits = limits
         self._patience = PATIENCE_SECONDS
@@ -57,62 +69,96 @@ class Swapper:
     def name_for(self, step: FileStep, role: Role) -> str:
         return f"{self._prefix}{hash_of(os.fsencode(step.path))[-16:]}.{role}"
 
-    def replace(self, folder: Folder, step: FileStep) -> bool:
+    def replace(self, folder: Folder, step: FileStep, if_open: IfOpen = IfOpen.WAIT) -> bool:
         """Put the staged file in the old one's place. False if a save was there, which stays."""
         name, swapped = paths.split(step.path)[1], self.name_for(step, Role.SWAPPED)
         staged = self.name_for(step, Role.STAGED)
         folder.disk.rename(folder.handle, staged, folder.handle, swapped)
         if not folder.exchange(swapped, name):
-            return self._replace_in_two_steps(folder, step)
+            return self._replace_in_two_steps(folder, step, if_open)
         if not folder.stat(swapped):
             return True  # A cleaner has removed what came out, and the new file is in place.
-        is_expected = self._check_what_came_out(folder, swapped, step)
+        is_expected = self._check_what_came_out(folder, swapped, step, if_open)
         if is_expected:
-            self.discard(folder, swapped, step)
+            self.discard(folder, swapped, step, if_open)
         return is_expected
 
-    def discard(self, folder: Folder, held: str, step: FileStep) -> None:
-        """Delete what came out, unless it is to be kept until the change cannot fail."""
-        if step.path in self.to_keep:
-            self.kept[step.path] = held, step
+    def discard(self, folder: Folder, held: str, step: FileStep, if_open: IfOpen) -> None:
+        """Delete what came out, unless a failure may have to give it back to its program."""
+        if if_open is IfOpen.WAIT and self._patience <= 0 and is_open(folder, held):
+            self.still_open[step.path] = held, step
         else:
             folder.disk.unlink(folder.handle, held)
 
     def give_back(self, folder: Folder, held: str, step: FileStep) -> bool:
         """Give a path its very file again. A copy would cut off the program that has it open."""
         original = folder.stat(held)
-        self._put_back(folder, held, step, is_open=True)
+        self.put_back(folder, held, step, is_in_use=True)
         placed = folder.stat(paths.split(step.path)[1])
         return bool(original and placed and original.identity == placed.identity)
 
-    def take(self, folder: Folder, step: FileStep) -> str | None:
+    def take(self, folder: Folder, step: FileStep, if_open: IfOpen = IfOpen.WAIT) -> str | None:
         """Take the old file from its path, and give its new name. None if a save was there."""
         taken = self.name_for(step, Role.TAKEN)
         folder.disk.rename(folder.handle, paths.split(step.path)[1], folder.handle, taken)
-        return taken if self._check_what_came_out(folder, taken, step) else None
+        return taken if self._check_what_came_out(folder, taken, step, if_open) else None
+
+    def is_own(self, name: str) -> bool:
+        """Whether it is the name of one of the changeset's temporary files."""
+        return name.startswith(self._prefix)
 
     def left_in(self, folder: Folder) -> set[str]:
-        """The names of the changeset's temporary files in a folder."""
-        return {name for name in folder.entries() if name.startswith(self._prefix)}
+        return set(filter(self.is_own, folder.entries()))
 
     def clean_up(self, folder: Folder, steps: Iterable[FileStep]) -> None:
-        """Clear away the changeset's temporary files, and put back those that are not JUJU's."""
+        """Clear away what these steps' swaps have left, and put back what is not JUJU's."""
         left = self.left_in(folder)
         for step in steps:
             for role in (Role.TAKEN, Role.SWAPPED):
                 if (held := self.name_for(step, role)) not in left:
                     continue
-                if role is Role.SWAPPED and _is_known(self._look(folder, held, step), step):
+                if role is Role.SWAPPED and _is_known(self.look(folder, held, step), step):
                     self._drop(folder, held)
                 else:
-                    self._put_back(folder, held, step)
-        for name in sorted(left):
+                    self.put_back(folder, held, step)
+
+    def delete_staged(self, folder: Folder) -> None:
+        for name in sorted(self.left_in(folder)):
             if name.endswith(Role.STAGED):
                 folder.disk.unlink(folder.handle, name)
 
-    def _replace_in_two_steps(self, folder: Folder, step: FileStep) -> bool:
+    def put_back(
+        self, folder: Folder, held: str, step: FileStep, *, is_in_use: bool = False
+    ) -> None:
+        """Give the path to the newest save, and keep any other beside it."""
+        name = paths.split(step.path)[1]
+        with suppress(FileExistsError):
+            folder.move(held, folder, name)
+            return
+        waiting, placed = self.look(folder, held, step), self.look(folder, name, step)
+        if _is_known(placed, step) and (is_in_use or not _is_known(waiting, step)):
+            for _ in range(_MOST_EXCHANGES):
+                if not folder.exchange(held, name):
+                    break
+                expected, placed, waiting = placed, waiting, self.look(folder, held, step)
+                if same_content(waiting, expected):
+                    break
+        self.retire(folder, held, step)
+
+    def retire(self, folder: Folder, held: str, step: FileStep) -> None:
+        """Delete a file that has lost its path, or keep it beside that if it is a save."""
+        name = paths.split(step.path)[1]
+        if _is_known(self.look(folder, held, step), step) or _is_same_file(folder, held, name):
+            self._drop(folder, held)
+        else:
+            self._keep_beside(folder, held, step)
+
+    def look(self, folder: Folder, name: str, step: FileStep) -> Node | None:
+        return whatever_in(folder, name, self._limits, (step.before, step.after))
+
+    def _replace_in_two_steps(self, folder: Folder, step: FileStep, if_open: IfOpen) -> bool:
         """Replace a file on a disk with no exchange. Its path is empty for an instant."""
-        if not (taken := self.take(folder, step)):
+        if not (taken := self.take(folder, step, if_open)):
             return False
         try:
             folder.move(self.name_for(step, Role.SWAPPED), folder, paths.split(step.path)[1])
@@ -123,49 +169,20 @@ class Swapper:
         self._drop(folder, taken)
         return True
 
-    def _check_what_came_out(self, folder: Folder, held: str, step: FileStep) -> bool:
-        if step.path in self.must_be_closed:
-            if self._is_open(folder, held, wait=False):
-                self._put_back(folder, held, step, is_open=True)
-                return False
-        elif step.path not in self.to_keep and self._is_open(folder, held, wait=True):
-            self.to_keep.add(step.path)
-        if same_content(self._look(folder, held, step), step.before):
+    def _check_what_came_out(
+        self, folder: Folder, held: str, step: FileStep, if_open: IfOpen
+    ) -> bool:
+        if if_open is IfOpen.LEAVE and is_open(folder, held):
+            self.put_back(folder, held, step, is_in_use=True)
+            return False
+        # An editor may have opened the file just before it came out, and be about to write.
+        while if_open is IfOpen.WAIT and self._patience > 0 and is_open(folder, held):
+            time.sleep(0.005)
+            self._patience -= 0.005
+        if same_content(self.look(folder, held, step), step.before):
             return True
-        self._put_back(folder, held, step)
+        self.put_back(folder, held, step)
         return False
-
-    def _is_open(self, folder: Folder, held: str, *, wait: bool) -> bool:
-        """An editor may have opened the file just before it came out, and be about to write."""
-        if (stat := folder.stat(held)) and stat.kind is Kind.FILE:
-            with suppress(PermissionError), folder.file(held, linked_ok=True) as file:
-                while folder.disk.has_writers(file.handle):
-                    if not wait or self._patience <= 0:
-                        return True
-                    time.sleep(0.005)
-                    self._patience -= 0.005
-        return False
-
-    def _put_back(
-        self, folder: Folder, held: str, step: FileStep, *, is_open: bool = False
-    ) -> None:
-        """Give the path to the newest save, and keep any other beside it."""
-        name = paths.split(step.path)[1]
-        with suppress(FileExistsError):
-            folder.move(held, folder, name)
-            return
-        waiting, placed = self._look(folder, held, step), self._look(folder, name, step)
-        if _is_known(placed, step) and (is_open or not _is_known(waiting, step)):
-            for _ in range(_MOST_EXCHANGES):
-                if not folder.exchange(held, name):
-                    break
-                expected, placed, waiting = placed, waiting, self._look(folder, held, step)
-                if same_content(waiting, expected):
-                    break
-        if _is_known(waiting, step) or _is_same_file(folder, held, name):
-            self._drop(folder, held)
-        else:
-            self._keep_beside(folder, held, step)
 
     def _drop(self, folder: Folder, held: str) -> None:
         # A power cut must not keep this unlink and lose the rename that made it safe.
@@ -176,12 +193,9 @@ class Swapper:
         sync_folder(folder)
         for path in copy_paths(step):
             with suppress(FileExistsError):
-                folder.move(held, folder, paths.split(path)[1])
-                self.copies.append(path)
+                folder.move(held, folder, name := paths.split(path)[1])
+                self.copies.append(paths.join(folder.path, name))
                 return
-
-    def _look(self, folder: Folder, name: str, step: FileStep) -> Node | None:
-        return whatever_in(folder, name, self._limits, (step.before, step.after))
 
 
 def copy_paths(step: FileStep) -> Iterator[str]:
@@ -194,9 +208,9 @@ def copy_paths(step: FileStep) -> Iterator[str]:
 
 
 def _is_known(node: Node | None, step: FileStep) -> bool:
-    """Whether this is the step's old or new file, both of which the history holds."""
+    """Whether it is the step's old or new file, which the history holds, or the placeholder."""
     is_file = node is not None and not node.is_folder
-    return is_file and (same_content(node, step.before) or same_content(node, step.after))
+    return is_file and any(same_content(node, n) for n in (step.before, step.after, PLACEHOLDER))
 
 
 def _is_same_file(folder: Folder, one: str, other: str) -> bool:

@@ -24,8 +24,8 @@ from jujucore.history.reversals import (
     feasible,
     is_chosen,
     net_steps,
-    optional_among,
 )
+from jujucore.history.skipping import skippable_among
 from jujucore.history.stored import History
 from jujucore.ids import hash_of
 from jujucore.messages import some_of
@@ -83,14 +83,12 @@ def plan_undo(
     for record, steps in zip(targets, wanted, strict=True):
         for step in steps:
             authors.setdefault(step.path, []).append(record)
-    head, planned = history.head()[0], {step.path for step in reversal.steps}
+    of_databases = {s.path for each in live_files.databases_among(fs, reversal.steps) for s in each}
 
     def is_a_programs(step: FileStep) -> bool:
         if are_edits or any(each.cause is Cause.EDIT for each in authors.get(step.path, ())):
             return False
-        return step.area is Area.IGNORED or bool(
-            live_files.database_files(step.path, head, planned)
-        )
+        return step.area is Area.IGNORED or step.path in of_databases
 
     is_whole = wanted == done
     note = live_files.left_to_a_program(logs)
@@ -100,7 +98,7 @@ def plan_undo(
         targets=tuple(targets) if is_whole else (),
         undoes=targets[0].changeset_id if is_whole else None,
         authors=authors,
-        optional=optional_among(reversal.steps, is_a_programs),
+        skippable=skippable_among(reversal.steps, is_a_programs),
     )
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 
@@ -74,8 +74,8 @@ def after_swapping(monkeypatch, path, write):
     """Have a program write once, just when JUJU has replaced this file."""
     replace, writes = Swapper.replace, [write]
 
-    def replace_and_write(swapper, folder, step):
-        is_replaced = replace(swapper, folder, step)
+    def replace_and_write(swapper, folder, step, *more):
+        is_replaced = replace(swapper, folder, step, *more)
         if step.path == path and writes:
             writes.pop()()
         return is_replaced
@@ -102,7 +102,7 @@ def test_a_log_that_grows_half_way_does_not_hold_up_a_database(project, ws, monk
             sh(project, "cp db-wal wal; cp db main")
             live.close()
             sh(project, "mv wal db-wal; mv main db")
-        after_swapping(monkeypatch, "db-wal", lambda: sh(project, "echo line >>log"))
+        after_swapping(monkeypatch, "db", lambda: sh(project, "echo line >>log"))
 
         rewound = ws.timeline.rewind()
 
@@ -111,20 +111,6 @@ def test_a_log_that_grows_half_way_does_not_hold_up_a_database(project, ws, monk
             assert "Restart it" in rewound.warnings[0]
     assert rows_in(project) == [(1,)]
     assert not list(project.root.glob(".juju-*"))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has a file open")
-def test_a_database_that_is_too_busy_to_rewind_stays_with_its_program(project, ws, monkeypatch):
-    with closing(live_database(project)) as live:
-        with ws.timeline.turn():
-            live.execute("INSERT INTO t VALUES (2)")
-        after_swapping(monkeypatch, "db-shm", lambda: live.execute("INSERT INTO t VALUES (3)"))
-
-        assert "db-wal" in [each.path for each in ws.timeline.rewind().not_restored]
-
-        live.execute("INSERT INTO t VALUES (4)")
-    assert rows_in(project) == [(1,), (2,), (3,), (4,)]
-    assert list(project.files()) == ["db"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has a file open")
@@ -256,3 +242,17 @@ def test_a_log_that_any_program_holds_open_refuses_no_undo_and_is_named_by_a_rew
         assert "log" in ws.timeline.undo().warnings[0]
         assert project.files()["a"] == b"1"
         assert "Restart it" in ws.timeline.rewind(ws.timeline.points()[-1].point_id).warnings[0]
+
+
+@pytest.mark.parametrize("way", ["rewind", "undo"])
+@pytest.mark.parametrize("move", ["mv d e", "mv d e; mkdir d", "cp -r d e; rm -r d"])
+def test_a_folder_that_is_moved_during_a_restore_keeps_no_temporary_file(
+    project, ws, monkeypatch, way, move
+):
+    project.write({"a": "1", "d/.env": "KEY=hunter22", "d/b": "1", "d/in/c": "1"})
+    turn = in_a_turn(project, ws, "echo 2 | tee a d/.env d/b d/in/c")
+    after_swapping(monkeypatch, "a", lambda: sh(project, move))
+    with refused("FILE_CHANGED") if way == "undo" else nullcontext():
+        getattr(ws.timeline, way)(turn)
+    assert not list(project.root.rglob(".juju-*"))
+    assert (project.root / "e/.env").read_text() == "2\n"

@@ -1,0 +1,173 @@
+"""A restored SQLite database is whole, whenever a program opens it or writes to it."""
+
+import errno
+import sqlite3
+import sys
+from contextlib import ExitStack, closing, suppress
+from itertools import count
+
+import pytest
+
+from jujucore.fs import OsDisk
+from jujucore.history import database_swap, writer
+from tests.support import Project
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what is open")
+
+
+class InterruptedDisk(OsDisk):
+    """Runs `act` after as many calls that change a name as `calls_left` says."""
+
+    calls_left = 0
+    lacks = ()
+
+    def act(self):
+        pass
+
+
+def _interrupting(name):
+    def call(disk, *arguments):
+        if name in disk.lacks:
+            raise OSError(errno.EPERM if name == "symlink" else errno.EINVAL, "unsupported")
+        getattr(OsDisk, name)(disk, *arguments)
+        disk.calls_left -= 1
+        if disk.calls_left == 0:
+            disk.act()
+
+    return call
+
+
+for _name in ("exchange", "rename", "rename_exclusive", "symlink", "unlink"):
+    setattr(InterruptedDisk, _name, _interrupting(_name))
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(writer, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(database_swap, "_SETTLING_SECONDS", 0)
+
+
+def connect(project):
+    return sqlite3.connect(project.root / "db", isolation_level=None, timeout=0)
+
+
+def rows_in(project):
+    with closing(connect(project)) as new:
+        assert new.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return {row for (row,) in new.execute("SELECT * FROM t")}
+
+
+def wreck(project, ws, connections, story, journal="wal"):
+    """Replace the row "old" in a turn, and return the connection that is then open, if any."""
+    db = connections.enter_context(closing(connect(project)))
+    db.executescript(f"PRAGMA journal_mode={journal}; CREATE TABLE t (a); {insert('old')}")
+    if story == "closed":
+        db.close()
+    with ws.timeline.turn():
+        if story == "closed":
+            db = connections.enter_context(closing(connect(project)))
+        db.executescript(f"DROP TABLE t; CREATE TABLE u (a); CREATE TABLE t (a); {insert('new')}")
+        if story != "open":
+            db.close()
+    return db if story == "open" else None
+
+
+def insert(row):
+    return f"INSERT INTO t VALUES ('{row}')"
+
+
+def at_each_instant(tmp_path, clock):
+    """Yield a new project for each call of a rewind, until one is over before its disk acts."""
+    for calls in count(1):
+        (base := tmp_path / str(calls)).mkdir()
+        with Project(base, clock) as project, ExitStack() as connections:
+            ws = project.open(disk=(disk := InterruptedDisk()))
+            yield project, ws, disk, connections, calls
+            assert not list(project.root.glob("*juju-*"))
+            if disk.calls_left > 0:
+                assert calls > 4
+                return
+
+
+@pytest.mark.parametrize("journal", ["wal", "delete"])
+@pytest.mark.parametrize("story", ["closed", "closed in the turn", "open"])
+def test_a_program_that_opens_it_at_any_instant_gets_one_whole_version(
+    tmp_path, clock, story, journal
+):
+    for project, ws, disk, connections, calls in at_each_instant(tmp_path, clock):
+        wreck(project, ws, connections, story, journal)
+        written = set()
+
+        def request(project=project, connections=connections, written=written):
+            with suppress(sqlite3.OperationalError):
+                connections.enter_context(closing(connect(project))).execute(insert("more"))
+                written.add("more")
+
+        disk.act, disk.calls_left = request, calls
+        is_left = bool(ws.timeline.rewind().not_restored)
+        assert written or not is_left
+        assert rows_in(project) == {"new" if is_left else "old", *written}
+
+
+def test_a_database_that_its_program_writes_to_meanwhile_stays_with_it(tmp_path, clock):
+    outcomes = set()
+    for project, ws, disk, connections, calls in at_each_instant(tmp_path, clock):
+        live = wreck(project, ws, connections, "open")
+        disk.act, disk.calls_left = lambda live=live: live.execute(insert("more")), calls
+        left = [each.path for each in ws.timeline.rewind().not_restored]
+        outcomes.add(tuple(left))
+        live.execute(insert("later"))
+        live.close()
+        assert rows_in(project) == ({"new", "more", "later"} if left else {"old"})
+    assert outcomes == {(), ("db-shm", "db-wal")}
+
+
+@pytest.mark.parametrize("story", ["closed", "closed in the turn"])
+def test_a_connection_that_has_yet_to_open_the_log_holds_up_the_database(project, ws, story):
+    with ExitStack() as connections:
+        wreck(project, ws, connections, story)
+        idle = connections.enter_context(closing(connect(project)))
+        assert "db" in [each.path for each in ws.timeline.rewind().not_restored]
+        idle.execute(insert("more"))
+        assert rows_in(project) == {"new", "more"}
+
+
+@pytest.mark.parametrize("lacks", [("exchange",), ("exchange", "symlink")])
+def test_it_comes_back_on_a_simpler_disk(project, lacks):
+    ws = project.open(disk=(disk := InterruptedDisk()))
+    disk.lacks = lacks
+    with ExitStack() as connections:
+        wreck(project, ws, connections, "open")
+        assert not ws.timeline.rewind().not_restored
+    assert rows_in(project) == {"old"}
+
+
+def test_a_connection_to_a_deleted_main_file_does_not_share_the_restored_log(project, ws):
+    with closing(connect(project)) as live:
+        live.executescript(f"PRAGMA journal_mode=wal; CREATE TABLE t (a); {insert('old')}")
+        with ws.timeline.turn():
+            (project.root / "db").unlink()
+        ws.timeline.rewind()
+        live.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert rows_in(project) == {"old"}
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_the_log_of_a_main_file_past_the_quota_goes_only_once_that_is_closed(project, is_open):
+    ws = project.open(limits={"checkpoint_file_bytes": 40_000})
+    with closing(connect(project)) as db:
+        db.executescript(
+            f"PRAGMA journal_mode=wal; CREATE TABLE t (a); {insert('old')};"
+            " CREATE TABLE u AS SELECT randomblob(50000)"
+        )
+    with ws.timeline.turn(), ExitStack() as in_the_turn:
+        live = connect(project)
+        live.execute(insert("new"))
+        if not is_open:
+            # As after a kill, since it does not checkpoint a file that has moved.
+            (project.root / "db").rename(project.root / "moved")
+            in_the_turn.callback((project.root / "moved").rename, project.root / "db")
+            live.close()
+    with closing(live):
+        assert bool(ws.timeline.rewind().not_restored) is is_open
+        assert rows_in(project) == ({"old", "new"} if is_open else {"old"})
