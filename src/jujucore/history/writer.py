@@ -193,6 +193,7 @@ class Writer:
 
     def _gone_anyway(self, leaving: Mapping[str, FileStep]) -> set[str]:
         """The skipped removals that another program has done."""
+        self._sources.close()  # That program may have replaced the folder too.
         removed = leaving.keys() - self.skipped
         return {
             path

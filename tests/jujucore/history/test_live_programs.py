@@ -8,6 +8,7 @@ import pytest
 
 from jujucore.fs import OsDisk
 from jujucore.history.activities import Cause, Origin
+from jujucore.history.staging import Stager
 from jujucore.history.swapping import Swapper
 from jujucore.history.writer import Writer
 from tests.lived_in import in_a_turn, sh
@@ -185,7 +186,10 @@ def test_a_database_that_is_opened_after_the_plan_is_left(
         monkeypatch.setattr(OsDisk, "has_writers", lambda *_: False)
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as server:
         start = f"ATTACH '{project.root}/db' AS db; INSERT INTO t VALUES (3)"
-        after_swapping(monkeypatch, "a", lambda: server.executescript(start))
+        stage_all = Stager.stage_all
+        monkeypatch.setattr(
+            Stager, "stage_all", lambda *args: (stage_all(*args), server.executescript(start))[0]
+        )
         assert [each.path for each in ws.timeline.rewind().not_restored] == ["db"]
     assert rows_in(project) == [(1,), (2,), (3,)]
 
