@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from jujucore import ErrorCode, Host, JujuError, Profile, Results, Surface, Trust, __version__
 from jujucore.config import Ask
-from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
+from jujucore.config.settings import MCP_PORT
 from jujucore.host import ControlSocket, FrontEnd
 from jujucore.host.lifetime import Lifetime
 from jujucore.web import claim_port, claim_tunnel
@@ -33,7 +33,7 @@ def serve(
     host: Host,
     *,
     port: int = MCP_PORT,
-    console_port: int = CONSOLE_PORT,
+    console_port: int = 0,
     public_url: str | None = None,
     trust: Trust | str | None = None,
     profile: Profile | str | None = None,
@@ -44,6 +44,9 @@ def serve(
     announce_link: bool = True,
 ) -> None:
     """Serve on loopback until SIGTERM, SIGINT or `juju stop`. A port of 0 is any free one.
+
+    That is the console's default, since a browser lets all pages from one port read its capability,
+    even those of an earlier program.
 
     The host is drained by then, and is the caller's to close. If the banner goes to a log, keep
     the console's link out of it with `announce_link=False`.
@@ -74,10 +77,7 @@ def serve(
 
 
 def serve_console(host: Host) -> None:
-    """Serve only the console, until it is stopped or no page has called for a while.
-
-    It takes any free port, and so leaves the usual one to an HTTP server.
-    """
+    """Serve only the console, until it is stopped or no page has called for a while."""
     modes = Modes.of(host, None, None, None, Ask.OWNER, Results.JSON)
     with ExitStack() as held:
         listener = _listen(0, "--console-port", held)

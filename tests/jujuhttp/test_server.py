@@ -33,6 +33,17 @@ def test_bare_juju_serves_with_a_banner_and_a_second_finds_the_port_busy(project
     assert (second.returncode, f"Port {site.port} is in use." in second.stderr) == (1, True)
 
 
+def test_two_servers_need_no_port_for_their_consoles(project):
+    links = set()
+    for _ in range(2):
+        argv = [JUJU, "--port", "0"]
+        process = subprocess.Popen(argv, cwd=project.root, stderr=subprocess.PIPE, text=True)
+        project.enter_context(process)
+        project.callback(process.terminate)
+        links.add(next(line for line in process.stderr if "Console" in line).partition("#")[0])
+    assert len(links) == 2
+
+
 def test_under_nohup_it_outlives_a_hang_up_and_its_log_has_no_capability(project):
     argv, log = ["nohup", JUJU, "--port", "0", "--console-port", "0"], project.root / "nohup.out"
     with log.open("w") as file:

@@ -8,7 +8,7 @@ import click
 from jujucli import terminal
 from jujucli.base import allows_unsafe_root, command, open_workspace, root, wants_json
 from jujucli.terminal import show, word
-from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
+from jujucore.config.settings import MCP_PORT
 from jujucore.messages import counted
 from jujucore.setup.doctor import examine
 from jujucore.setup.findings import CheckResult, Health
@@ -24,10 +24,9 @@ _PORT: Final = click.IntRange(1, 65535)
 )
 @click.option(
     "--console-port",
-    type=_PORT,
-    default=CONSOLE_PORT,
-    show_default=True,
-    help="The port for the console.",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The port for the console, if you give it a fixed one.",
 )
 @click.option("--accept-remotes", is_flag=True, help="Accept git's remotes as they are now.")
 def doctor(port: int, console_port: int, accept_remotes: bool) -> None:

@@ -15,7 +15,7 @@ from jujucli.base import allows_unsafe_root, command, open_workspace, root
 from jujucli.progress import progress
 from jujucore import Host, Installation, JujuError, Profile, Settings, Surface, Trust, Workspace
 from jujucore.config import Ask, Results, load_settings, machine
-from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
+from jujucore.config.settings import MCP_PORT
 from jujucore.hooks.projects import project_around
 
 if TYPE_CHECKING:
@@ -120,9 +120,8 @@ def _is_logged() -> bool:
 @click.option(
     "--console-port",
     type=_PORT,
-    default=CONSOLE_PORT,
-    show_default=True,
-    help="The port for the console.",
+    default=0,
+    help="A fixed port for the console. By default it takes any free one.",
 )
 @click.option("--public-url", metavar="URL", help="The https address of your tunnel.")
 @_with_modes

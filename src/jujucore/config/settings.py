@@ -16,7 +16,6 @@ from jujucore.wire import Between, Mismatch, camel_case, from_wire
 
 SETTINGS_FILE: Final = "config.toml"
 MCP_PORT: Final = 21730
-CONSOLE_PORT: Final = 21731
 
 _HOST: Final = r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?"
 

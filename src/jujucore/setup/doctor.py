@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from jujucore.config import Settings, load_settings, machine
-from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
+from jujucore.config.settings import MCP_PORT
 from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import WorkspaceFS
 from jujucore.host import LiveServer
@@ -20,7 +20,7 @@ def examine(
     root: str | os.PathLike[str] | None = None,
     *,
     allow_unsafe_root: bool = False,
-    ports: tuple[int, int] = (MCP_PORT, CONSOLE_PORT),
+    ports: tuple[int, int] = (MCP_PORT, 0),
 ) -> Iterator[CheckResult]:
     """Run the checks on `root`, or on the current folder if that can be a workspace.
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from jujucore.config.settings import CONSOLE_PORT, MCP_PORT
+from jujucore.config.settings import MCP_PORT
 from jujucore.errors import JujuError
 from jujucore.ids import digest_of
 from jujucore.installation import Installation
@@ -29,7 +29,7 @@ def is_served(state_folder: Path, port: int) -> bool:
 
 
 def is_own_port(state_folder: Path, port: int) -> bool:
-    return port in (MCP_PORT, CONSOLE_PORT) or is_served(state_folder, port)
+    return port == MCP_PORT or is_served(state_folder, port)
 
 
 def is_own_tunnel(installation: Installation, origin: Origin) -> bool:

@@ -75,7 +75,7 @@ def test_a_servers_ports_are_jujus_own_while_it_lives(project):
             with refused("FORBIDDEN", "JUJU's own"):
                 opening(url)
     assert not is_own_port(project.state, Origin.of(url).port)
-    assert all(is_own_port(project.state, port) for port in (21730, 21731))
+    assert is_own_port(project.state, 21730)
 
 
 def test_a_tunnel_is_jujus_own_wherever_the_owner_named_it(project):

@@ -34,6 +34,8 @@ def running(live: Sequence[LiveServer]) -> Iterator[Result]:
 def ports(wanted: tuple[int, int], state_folder: Path) -> Iterator[Result]:
     fine = []
     for port, option in zip(wanted, ("--port", "--console-port"), strict=True):
+        if not port:
+            continue
         if is_served(state_folder, port):
             fine.append(f"{port} is JUJU's")
         elif (cause := _why_not_free(port)) is None:
