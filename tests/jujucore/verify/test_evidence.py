@@ -1,6 +1,7 @@
 """The verdicts on recorded runs of real runners, and the readers on any bytes."""
 
 import json
+import os
 import textwrap
 
 import attrs
@@ -33,7 +34,13 @@ TEXTS = [
 def started(tmp_path_factory):
     """For each case, the task as JUJU would start it today."""
     found = {}
-    with Project(tmp_path_factory.mktemp("cases")) as project:
+    # The runs were recorded with Composer, and JUJU chooses another task where it is missing.
+    (composer := tmp_path_factory.mktemp("programs") / "composer").touch(0o755)
+    with (
+        Project(tmp_path_factory.mktemp("cases")) as project,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("PATH", str(composer.parent), prepend=os.pathsep)
         ws = project.open(sandbox="off")
         for name, case in CASES.items():
             project.write(case.files)
