@@ -171,7 +171,7 @@ def open_workspace(
 def open_project(*, may_be_deleted: bool = False) -> "Workspace":
     """Open the workspace, or the one around a subfolder that has no timeline of its own."""
     ws = open_workspace(may_be_deleted=may_be_deleted)
-    if ws.installation.is_recorded(ws.root) or (above := project_around(ws)) is None:
+    if ws.installation.is_recorded(ws.root) or (above := _project_above(ws)) is None:
         return ws
     ws.close()
     terminal.note(f"In the project {above}:")
@@ -179,17 +179,9 @@ def open_project(*, may_be_deleted: bool = False) -> "Workspace":
 
 
 def warn_of_a_subfolder(workspace: "Workspace") -> None:
-    if above := project_around(workspace):
+    if above := _project_above(workspace):
         terminal.warn(f"This is for the subfolder alone. For all of the project: --root {above}")
 
 
-def project_around(workspace: "Workspace") -> "Path | None":
-    """The nearest folder above that has a timeline, within the repository, unless --root is set."""
-    if names_root():
-        return None
-    for folder in (workspace.root, *workspace.root.parents):
-        if (folder / ".git").exists():
-            break
-        if folder != folder.parent and workspace.installation.is_recorded(folder.parent):
-            return folder.parent
-    return None
+def _project_above(workspace: "Workspace") -> "Path | None":
+    return None if names_root() else workspace.installation.recorded_above(workspace.root)

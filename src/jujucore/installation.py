@@ -4,7 +4,7 @@ import hmac
 import os
 import time
 from contextlib import suppress
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 from pathlib import Path
 from typing import Final, Self
 
@@ -113,6 +113,15 @@ class Installation:
         """Whether the folder at this real path is a workspace that has a history."""
         workspace_id = self.known_folders.find(root)
         return workspace_id is not None and self.adoptions.is_recorded(workspace_id)
+
+    def recorded_above(self, root: Path) -> Path | None:
+        """The nearest folder above this one that has a history, within the same repository."""
+        for folder, parent in pairwise((root, *root.parents)):
+            if (folder / ".git").exists():
+                break
+            if self.is_recorded(parent):
+                return parent
+        return None
 
     def root_of(self, workspace_id: str) -> Path | None:
         """Where the workspace was last seen. Another folder may lie there now."""
