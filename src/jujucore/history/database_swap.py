@@ -21,7 +21,13 @@ import attrs
 
 from jujucore.edits.steps import FileStep, same_content
 from jujucore.fs import Folder, Kind, paths, syscalls
-from jujucore.history.live_files import is_in_wal_mode, is_open, main_file, side_files
+from jujucore.history.live_files import (
+    is_hot_journal,
+    is_in_wal_mode,
+    is_open,
+    main_file,
+    side_files,
+)
 from jujucore.history.swapping import PLACEHOLDER, PLACEHOLDER_TARGET, Role, Swapper
 from jujucore.history.syncing import sync_folder
 
@@ -76,7 +82,7 @@ class DatabaseSwap:
     def _swap(self, *, may_be_open: bool) -> bool:
         self._close()
         sync_folder(self._folder)
-        if self._stays_open() and not (may_be_open and self._is_log_open()):
+        if self._stays_open() and not (may_be_open and self._is_safe_beside_connections()):
             return False
         for step in self._sides:
             if step.before:
@@ -119,8 +125,14 @@ class DatabaseSwap:
             time.sleep(0.005)
         return False
 
-    def _is_log_open(self) -> bool:
-        """A connection opens the log at its first query. If that is to come, it finds the new."""
+    def _is_safe_beside_connections(self) -> bool:
+        """Whether those that have the old main file open will leave the new side files alone."""
+        # Any of them would roll a hot journal back into the old main file, and delete it.
+        journals = (s for s in self._sides if s.after and s.path.endswith("-journal"))
+        staged = (self._swapper.name_for(step, Role.STAGED) for step in journals)
+        if any(is_hot_journal(self._folder, name) for name in staged):
+            return False
+        # A connection opens the log at its first query. If that is to come, it finds the new one.
         log = f"{self._main.path}-wal"
         needs_log = is_in_wal_mode(self._folder, self._aside(self._main)) or any(
             step.path == log for step in self._sides

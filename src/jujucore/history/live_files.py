@@ -1,5 +1,6 @@
 """What a restore must mind where programs are running: open files, and SQLite's databases."""
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +14,8 @@ from jujucore.history.head import Head
 from jujucore.messages import some_of
 
 _SIDE_FILES: Final = ("-wal", "-shm", "-journal")
-_SIDE_FILE: Final = re.compile(f"(?:{'|'.join(_SIDE_FILES)})$")
+_SIDE_FILE: Final = re.compile(rf"(?:{'|'.join(_SIDE_FILES)})\Z")
+_LONGEST_NAME: Final = 255
 _DATABASE: Final = re.compile(r"\.(?:db|sqlite)3?\Z")
 _HEADER: Final = b"SQLite format 3\0"
 _SMALLEST_PAGE: Final = 512
@@ -30,11 +32,19 @@ def database_files(path: str, *known: Collection[str] | Head) -> list[str]:
 
 def main_file(path: str) -> str:
     """The database that a path would be a side file of, or else the path itself."""
-    return _SIDE_FILE.sub("", path)
+    main = _SIDE_FILE.sub("", path)
+    return path if main.rpartition("/")[2] in ("", ".", "..") else main
 
 
-def side_files(path: str) -> list[str]:
-    return [main_file(path) + ending for ending in _SIDE_FILES]
+def side_files(main: str) -> list[str]:
+    room = _LONGEST_NAME - len(os.fsencode(paths.split(main)[1]))
+    return [main + ending for ending in _SIDE_FILES if len(ending) <= room]
+
+
+def is_mere_opening(step: FileStep) -> bool:
+    """Whether it is what a connection does to a side file even if it changes no row."""
+    is_empty = not any(node and node.size for node in (step.before, step.after))
+    return main_file(step.path) != step.path and (is_empty or step.path.endswith("-shm"))
 
 
 def is_same_database(one: str, other: str) -> bool:
@@ -76,24 +86,32 @@ def is_in_wal_mode(folder: Folder, name: str) -> bool:
     return head.startswith(_HEADER) and head[18:19] == b"\2"
 
 
+def is_hot_journal(folder: Folder, name: str) -> bool:
+    """Whether the rollback journal is that of an unfinished transaction."""
+    return any(_head_of(folder, name)[:1])
+
+
 def _head_of(folder: Folder, name: str) -> bytes:
     with suppress(PermissionError), folder.file(name, linked_ok=True) as file:
         return folder.disk.read(file.handle, 32, 0)
     return b""
 
 
-def rest_of_databases(head: Head, steps: Sequence[FileStep]) -> Iterator[FileStep]:
+def rest_of_databases(fs: WorkspaceFS, head: Head, steps: Sequence[FileStep]) -> list[FileStep]:
     """Steps that write a database's other files anew, with the content that they have.
 
     A connection that kept some of its files would write its own idea of the database into them.
     With all of them replaced, it is left with the old ones.
     """
     written = {step.path for step in steps}
-    for path in sorted(
-        {each for p in written for each in database_files(p, head, written)} - written
-    ):
-        if (entry := head.get(path)) and entry.node.kind is Kind.FILE and entry.node.is_hashed:
-            yield FileStep(path, entry.node, entry.node, area=entry.area)
+    files = {each for path in written for each in database_files(path, head, written)}
+    rest = [
+        FileStep(path, entry.node, entry.node, area=entry.area)
+        for path in sorted(files - written)
+        if (entry := head.get(path)) and entry.node.kind is Kind.FILE and entry.node.is_hashed
+    ]
+    databases = databases_among(fs, [*rest, *(step for step in steps if step.path in files)])
+    return [step for database in databases for step in database if step.path not in written]
 
 
 def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from typing import Final
 import attrs
 
 from jujucore.config import RecoveryMode
-from jujucore.edits.on_disk import whatever_at
+from jujucore.edits.on_disk import drifted, whatever_at
 from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, paths
@@ -130,7 +130,10 @@ class Recovery:
         now = self._look(steps)
         files = []
         for step in steps:
-            files.append(PathState(step.path, state := state_of(step, now[step.path])))
+            state = state_of(step, now[step.path])
+            # A file of a database that is only written anew does not tell how far things got.
+            if not (state is State.AFTER and step.before == step.after and len(steps) > 1):
+                files.append(PathState(step.path, state))
             copies = takewhile(self._fs.peek, copy_paths(step)) if state is State.FOREIGN else ()
             files += (PathState(path, State.FOREIGN) for path in copies)
         return Interrupted(record.changeset_id, record.status, tuple(files))
@@ -142,18 +145,21 @@ class Recovery:
             now = self._look(steps)
             goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(now[s.path], s.after)]
         try:
-            self._bring_to(record, steps, goals)
+            if skipped := self._bring_to(record, steps, goals):
+                raise drifted(sorted(skipped))
         except JujuError as error:
             if error.code is not ErrorCode.FILE_CHANGED:
                 raise
             names = some_of(error.detail["paths"])
-            message = f"A program is changing {names}, so {record.changeset_id} is not settled yet."
+            message = f"A program is using {names}, so {record.changeset_id} is not settled yet."
             recovery = "Stop that program, and recover again."
             raise JujuError(error.code, message, recovery=recovery, detail=error.detail) from None
         self._separate_links(record, steps)
         now = self._look(steps)
         # The changeset becomes what really happened, so that it can still be undone.
         held = [kept for step in steps if (kept := _as_it_stands(step, now[step.path]))]
+        if all(step.before == step.after for step in held):
+            held = []
         only_new_folders = all(not s.before and s.after and s.after.is_folder for s in held)
         if settlement is Settlement.REVERT and only_new_folders:
             held = []  # New folders stay if they hold somebody's files, and are then theirs.
@@ -210,8 +216,11 @@ class Recovery:
 
     def _bring_to(
         self, record: ChangesetRecord, steps: Sequence[FileStep], goals: Sequence[FileStep]
-    ) -> None:
-        """Bring all but foreign paths to their goals, and make what is then seen durable."""
+    ) -> set[str]:
+        """Bring all but foreign paths to their goals, and make what is then seen durable.
+
+        It returns the files of the databases that a program has kept from going there.
+        """
         writer = Writer(self._fs, self._history, record.changeset_id)
         writer.clean_up(steps)
         now = self._look(goals)
@@ -235,6 +244,7 @@ class Recovery:
         writer.write(to_write, skippable_among(to_write, lambda step: step.path in of_databases))
         # What a killed process wrote or removed may still be only in the kernel's cache.
         writer.sync_all(steps)
+        return writer.skipped
 
     def _look(self, steps: Sequence[FileStep]) -> dict[str, Node | None]:
         with Cursor(self._fs) as cursor:

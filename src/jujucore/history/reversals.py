@@ -236,7 +236,7 @@ def feasible(
     missed |= dict.fromkeys(restoration.blocked, IN_THE_WAY)
     kept = [path for path in restoration.kept_folders if not all(git_files.split(path))]
     notes = [f"These folders stay, as they now hold other files: {some_of(kept)}."] if kept else []
-    steps = (*restoration.steps, *live_files.rest_of_databases(head, restoration.steps))
+    steps = (*restoration.steps, *live_files.rest_of_databases(fs, head, restoration.steps))
     held_open = tuple(live_files.open_for_writing(fs, steps))
     return Reversal(
         tuple(sorted(steps, key=lambda step: step.path)),

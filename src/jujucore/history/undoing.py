@@ -59,7 +59,9 @@ def plan_undo(
     if moved := _branches_moved_since(history, targets[0], wanted):
         raise drifted(moved, targets[0].changeset_id, "Undo the later commits first, or rewind.")
     undoing = _Undoing(fs, history, [inverse(steps) for steps in wanted], merge=merge)
-    reversal = feasible(fs, history, undoing.goals(targets[0].changeset_id), undoing.merged)
+    opened = _side_files_made_since(history, targets, wanted)
+    goals = [*undoing.goals(targets[0].changeset_id), *inverse(opened)]
+    reversal = feasible(fs, history, goals, undoing.merged)
     # An edit is all or nothing, and so is its undo.
     damaged = [each.path for each in reversal.not_restored if each.reason == DAMAGED]
     if damaged and (are_edits or not reversal.steps):
@@ -122,6 +124,33 @@ def _branches_moved_since(
     ]
 
 
+def _side_files_made_since(
+    history: History, targets: Sequence[ChangesetRecord], wanted: Sequence[Sequence[FileStep]]
+) -> list[FileStep]:
+    """The side files that idle connections have added to the databases in question.
+
+    It raises if another file of one has changed, as that would not fit those that go back.
+    """
+    head, named = history.head()[0], {step.path for steps in wanted for step in steps}
+    others = {
+        other
+        for path in named
+        for other in live_files.database_files(path, head, named)
+        if other not in named and live_files.is_same_database(path, other)
+    }
+    since = net_steps(
+        step
+        for path in sorted(others)
+        for _, step in history.journal.steps_between(targets[-1].seq, path=path)
+        if step.path == path
+    )
+    since = [step for step in since if not same_content(step.before, step.after)]
+    if changed := [step.path for step in since if not live_files.is_mere_opening(step)]:
+        recovery = "A database goes back only whole. To drop its later changes too, rewind."
+        raise drifted(changed, targets[0].changeset_id, recovery)
+    return [step for step in since if step.adds]
+
+
 def _written_by_servers(
     fs: WorkspaceFS,
     history: History,
@@ -143,14 +172,19 @@ def _written_by_servers(
     if not (output := output - other):
         return output
     since: dict[str, FileStep] = {}
-    written = set[str]()
+    written, mains = set[str](), set(map(live_files.main_file, output))
+
+    def is_of_output(step: FileStep) -> bool:
+        is_beside = live_files.main_file(step.path) in mains
+        return step.path in output or (is_beside and not live_files.is_mere_opening(step))
+
     for record in history.journal.points_after(targets[-1].seq):
         if record.is_background or record.cause is Cause.OUTSIDE:
-            steps = [step for step in history.journal.steps(record) if step.path in output]
+            steps = list(filter(is_of_output, history.journal.steps(record)))
             since |= {step.path: step for step in steps}
             is_log = live_files.is_named_like_a_log
             written.update(s.path for s in steps if record.is_background or is_log(s.path))
-    written.update(live_files.open_for_writing(fs, list(since.values())))
+    written.update(live_files.open_for_writing(fs, inverse(list(since.values()))))
     head = history.head()[0]
     return written.union(*(live_files.database_files(path, head) for path in written))
 

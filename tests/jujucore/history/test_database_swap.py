@@ -1,7 +1,9 @@
 """A restored SQLite database is whole, whenever a program opens it or writes to it."""
 
 import errno
+import signal
 import sqlite3
+import subprocess
 import sys
 from contextlib import ExitStack, closing, suppress
 from itertools import count
@@ -10,7 +12,7 @@ import pytest
 
 from jujucore.fs import OsDisk
 from jujucore.history import database_swap, writer
-from tests.support import Project
+from tests.support import Project, refused
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what is open")
 
@@ -171,3 +173,115 @@ def test_the_log_of_a_main_file_past_the_quota_goes_only_once_that_is_closed(pro
     with closing(live):
         assert bool(ws.timeline.rewind().not_restored) is is_open
         assert rows_in(project) == ({"old", "new"} if is_open else {"old"})
+
+
+def run_sql(project, script):
+    program = (
+        f"import sqlite3; db = sqlite3.connect('db'); db.executescript({script!r}); db.close()"
+    )
+    assert project.juju("run", "--", sys.executable, "-c", program).returncode == 0
+
+
+def make(project, journal="wal"):
+    with closing(connect(project)) as db:
+        db.executescript(f"PRAGMA journal_mode={journal}; CREATE TABLE t (a); {insert('old')}")
+
+
+@pytest.mark.parametrize("is_ignored", [True, False])
+def test_an_undo_does_not_put_an_old_main_file_under_a_newer_log(project, ws, is_ignored):
+    project.write({".gitignore": "db*" * is_ignored})
+    make(project)
+    run_sql(
+        project, f"{insert('new')}; CREATE TABLE u AS SELECT zeroblob(99999); VACUUM INTO 'copy'"
+    )
+    with closing(connect(project)) as live:
+        live.executescript(f"{insert('later')}; INSERT INTO u VALUES (zeroblob(50000))")
+        if is_ignored:
+            assert "db-wal" in ws.timeline.undo().warnings[0]
+        else:
+            with refused("FILE_CHANGED", "db-wal"):
+                ws.timeline.undo()
+    assert rows_in(project) == {"old", "new", "later"}
+
+
+def test_an_undo_does_not_put_an_old_log_over_a_newer_main_file(project, ws):
+    make(project)
+    with closing(connect(project)) as live:
+        live.execute(insert("before"))
+        with ws.timeline.turn() as turn:
+            live.execute(insert("new"))
+    with refused("FILE_CHANGED", "db"):
+        ws.timeline.undo(turn.turn_id)
+    assert rows_in(project) == {"old", "before", "new"}
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_program_that_has_only_read_it_since_does_not_stop_an_undo(project, ws, is_new):
+    if not is_new:
+        make(project)
+    run_sql(project, "PRAGMA journal_mode=wal; CREATE TABLE u (a); DROP TABLE IF EXISTS t")
+    with closing(connect(project)) as live:
+        live.execute("SELECT * FROM u")
+        ws.timeline.undo()
+        assert list(project.files()) == ([] if is_new else ["db"])
+    assert is_new or rows_in(project) == {"old"}
+
+
+def test_a_hot_journal_comes_back_only_once_no_connection_can_use_it_up(project, ws):
+    make(project, "delete")
+    with closing(connect(project)) as live:
+        live.executescript("CREATE TABLE u AS SELECT zeroblob(500000) a; PRAGMA cache_size=2")
+        live.execute("BEGIN")
+        live.execute(insert("new"))
+        live.execute("UPDATE u SET a = randomblob(600000)")
+        ws.timeline.mark("half-way")
+        live.execute("COMMIT")
+        assert "db" in [each.path for each in ws.timeline.rewind("half-way").not_restored]
+        assert rows_in(project) == {"old", "new"}
+    assert not ws.timeline.rewind("half-way").not_restored
+    assert rows_in(project) == {"old"}
+
+
+@pytest.mark.parametrize("name", ["-wal", "d/-journal", "d/.-shm", "..-wal", "a" * 252 + ".db"])
+def test_a_name_that_leaves_no_room_for_a_database_stops_no_rewind(project, ws, name):
+    project.write({name: "1" * 512})
+    with ws.timeline.turn():
+        project.write({name: "2" * 512})
+    ws.timeline.rewind()
+    assert project.files() == {name: b"1" * 512}
+
+
+def test_a_file_that_is_only_named_like_a_journal_is_not_written(project, ws):
+    project.write({"notes": "1", "notes-journal": "1"})
+    with ws.timeline.turn():
+        project.write({"notes": "2"})
+    assert [file.path for file in ws.timeline.rewind().files] == ["notes"]
+
+
+KILLED_REWIND = """
+import os, signal, jujucore.history.database_swap as swap
+swap.DatabaseSwap.write = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+from jujucore import Workspace
+Workspace.open(".").timeline.rewind()
+"""
+
+
+@pytest.mark.parametrize("has_begun", [True, False])
+def test_a_recovery_is_not_settled_while_a_program_holds_up_a_database(project, ws, has_begun):
+    project.git("init")
+    make(project)
+    with closing(connect(project)) as live:
+        live.execute(insert("before"))
+        with ws.timeline.turn():
+            live.execute(insert("new"))
+            if has_begun:  # Git's files are written first.
+                project.git("switch", "-c", "other")
+        killed = subprocess.run([sys.executable, "-c", KILLED_REWIND], cwd=project.root)
+        assert killed.returncode == -signal.SIGKILL
+        if has_begun:
+            with refused("FILE_CHANGED", "db-wal"):
+                ws.changes.recover("finish")
+            assert ws.changes.recover("revert").status == "failed"
+        assert ws.changes.interrupted() is None
+        live.execute(insert("later"))
+    assert rows_in(project) == {"old", "before", "new", "later"}
