@@ -16,7 +16,7 @@ import subprocess
 import sys
 import termios
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
@@ -31,6 +31,7 @@ TICK_SECONDS: Final = 0.05
 _LINGER_SECONDS: Final = 0.1
 _LAST_OUTPUT_SECONDS: Final = 2
 _COMPLAINT_BYTES: Final = 1000
+_TERMINAL_SIGNALS: Final = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 _TERMINAL_SIZE: Final = struct.pack("HHHH", 40, 120, 0, 0)
 
 
@@ -102,7 +103,13 @@ class Child(ExitStack):
                 fcntl.ioctl(far_end, termios.TIOCSWINSZ, _TERMINAL_SIZE)
                 streams = [far_end] * 3
             self._popen = subprocess.Popen(
-                argv, bufsize=0, stdin=streams[0], stdout=streams[1], stderr=streams[2], **options
+                argv,
+                bufsize=0,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
+                preexec_fn=_signal_reset() if options.get("start_new_session") else None,
+                **options,
             )
             self.push(ours.pop_all())
         self.enter_context(self._popen)
@@ -175,6 +182,20 @@ class Child(ExitStack):
     def _stop(self) -> None:
         self._popen.send_signal(self._stop_signal)
         self._popen.wait()
+
+
+def _signal_reset() -> Callable[[], None] | None:
+    """Keep a child from inheriting the signals that `nohup` or a script's `&` has JUJU ignore.
+
+    It is None where there are none, since such a hook makes the start of a child slower.
+    """
+    ignored = [each for each in _TERMINAL_SIGNALS if signal.getsignal(each) == signal.SIG_IGN]
+
+    def reset() -> None:
+        for each in ignored:
+            signal.signal(each, signal.SIG_DFL)
+
+    return reset if ignored else None
 
 
 class TimedOut(Exception):

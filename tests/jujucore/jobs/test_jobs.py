@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -164,6 +165,17 @@ def test_a_terminal_is_a_real_one(jobs):
     assert jobs.wait(job_id, 20_000, until="interrupted").found
     jobs.send(job_id, "", close=True)
     assert jobs.wait(job_id).succeeded
+
+
+@pytest.mark.parametrize("name", ["HUP", "INT"])
+def test_a_signal_that_juju_ignores_still_ends_a_job(jobs, name):
+    number = signal.Signals[f"SIG{name}"]
+    usual = signal.signal(number, signal.SIG_IGN)
+    try:
+        job = jobs.wait(jobs.start(f"kill -{name} $$; echo survived").job_id)
+    finally:
+        signal.signal(number, usual)
+    assert (job.exit_code, job.stdout) == (128 + number, "")
 
 
 def test_closing_the_workspace_ends_its_jobs(project):
