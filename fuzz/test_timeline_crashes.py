@@ -90,16 +90,24 @@ def test_every_crash_point_of_a_rewind_and_of_its_recovery(settlement, tally):
 
 _OLD = {"d": folder(), "d/db": file("1\n"), "d/db-shm": file(""), "d/db-wal": file("2\n")}
 _NEW = {"d": folder(), "d/db": file("3\n"), "d/db-shm": file(""), "d/db-journal": file("4\n")}
-DATABASES = {"replaced": (_OLD, _NEW), "deleted": (_OLD, {}), "made": ({}, _OLD)}
+DATABASES = {
+    "replaced": (_OLD, _NEW),
+    "deleted": (_OLD, {}),
+    "made": ({}, _OLD),
+    "only its log": (_OLD, _OLD | {"d/db-wal": file("5\n")}),
+}
+
+
+def database_in(tree):
+    return {path: (thing.kind, thing.data) for path, thing in tree.items() if "/db" in path}
 
 
 def check_database_is_whole(trial):
-    found = {path: thing for path, thing in view(trial.machine).items() if "/db" in path}
-    is_closed = "d/db" in found and found["d/db"].kind is Kind.SYMLINK
+    found = database_in(view(trial.machine))
+    is_closed = "d/db" in found and found["d/db"][0] is Kind.SYMLINK
     # Without an exchange, the main file's path is empty for an instant.
     is_between = "d/db" not in found and not trial.scenario.exchanges
-    versions = (trial.scenario.tree, trial.scenario.later)
-    wholes = [{path: thing for path, thing in each.items() if "/db" in path} for each in versions]
+    wholes = map(database_in, (trial.scenario.tree, trial.scenario.later))
     assert is_closed or is_between or found in wholes, f"invariant 11: {found}"
 
 
@@ -112,7 +120,7 @@ def test_no_crash_leaves_half_a_database_for_a_program_to_open(story, exchanges,
         scenario = Scenario(tree, [], "rewind", later={**later, "z": file("")}, **more)
         with simulated(scenario) as trial:
             trial.check_state = partial(check_database_is_whole, trial)
-            explorer = Explorer(trial, thoroughness=0.1 * SHARE, share=4 * SHARE)
+            explorer = Explorer(trial, thoroughness=SHARE, share=4 * SHARE)
             explorer.crash_everywhere()
         tally("crash states of a rewind", explorer.states)
 

@@ -28,6 +28,7 @@ from jujucore.history.live_files import (
     main_file,
     side_files,
 )
+from jujucore.history.restoring import inverse
 from jujucore.history.swapping import PLACEHOLDER, PLACEHOLDER_TARGET, Role, Swapper
 from jujucore.history.syncing import sync_folder
 
@@ -38,7 +39,10 @@ _SETTLING_SECONDS: Final = 0.1
 class DatabaseSwap:
     """`steps` are those of one database in `folder`. Their new files are staged there."""
 
-    def __init__(self, swapper: Swapper, folder: Folder, steps: Sequence[FileStep]) -> None:
+    def __init__(
+        self, swapper: Swapper, folder: Folder, steps: Sequence[FileStep], *, is_revert: bool
+    ) -> None:
+        self._role = Role.SET_ASIDE_IN_REVERT if is_revert else Role.SET_ASIDE
         self._swapper = swapper
         self._folder = folder
         self._disk = folder.disk
@@ -70,18 +74,26 @@ class DatabaseSwap:
                     self._disk.unlink(self._folder.handle, self._aside(step))
         return True
 
+    def has_main_aside(self) -> bool:
+        return self._folder.stat(self._aside(self._main)) is not None
+
     def clean_up(self) -> None:
         """Go back from a swap that has stopped half-way, or clear away what a whole one left."""
-        is_set_aside = self._folder.stat(self._aside(self._main))
-        if self._is_closed() or (is_set_aside and not self._folder.stat(self._name)):
+        is_closed = self._is_closed()
+        if self.has_main_aside():
+            is_half_way = is_closed or not self._folder.stat(self._name)
+        else:
+            is_half_way = is_closed and self._main.adds and self._main in self._steps
+        if is_half_way:
             self._take_back()
-        for step in (self._main, *self._sides):
-            if self._folder.stat(self._aside(step)):
-                self._swapper.retire(self._folder, self._aside(step), step)
+        left = [step for step in (self._main, *self._sides) if self._folder.stat(self._aside(step))]
+        for step in left:
+            self._swapper.retire(self._folder, self._aside(step), step)
+        if is_half_way or left:
+            sync_folder(self._folder)  # Before a swap the other way begins.
 
     def _swap(self, *, may_be_open: bool) -> bool:
         self._close()
-        sync_folder(self._folder)
         if self._stays_open() and not (may_be_open and self._is_safe_beside_connections()):
             return False
         for step in self._sides:
@@ -103,9 +115,16 @@ class DatabaseSwap:
         aside = self._aside(self._main)
         if self._main.before or self._main not in self._steps:
             if self._make_placeholder(aside) and self._folder.exchange(aside, self._name):
+                sync_folder(self._folder)
                 return
             self._rename(self._name, aside)
+        self._close_empty_path()
+
+    def _close_empty_path(self) -> None:
+        # A power cut must not keep the placeholder and lose the rename that made way for it.
+        sync_folder(self._folder)
         self._make_placeholder(self._name)
+        sync_folder(self._folder)
 
     def _make_placeholder(self, name: str) -> bool:
         """False on a disk without links, where the main file's path is empty instead."""
@@ -156,6 +175,11 @@ class DatabaseSwap:
         return taken is not None
 
     def _take_back(self) -> None:
+        if self.has_main_aside() and not self._folder.stat(self._name):
+            with suppress(FileExistsError):
+                self._close_empty_path()
+        # A recovery may have put the placeholder back just now.
+        sync_folder(self._folder)
         for step in self._sides:
             is_set_aside = self._folder.stat(self._aside(step))
             if (is_set_aside or step.adds) and self._is_published(step):
@@ -196,10 +220,21 @@ class DatabaseSwap:
         return any(map(self._folder.stat, new))
 
     def _aside(self, step: FileStep) -> str:
-        return self._swapper.name_for(step, Role.SET_ASIDE)
+        return self._swapper.name_for(step, self._role)
 
     def _rename(self, old: str, new: str) -> None:
         self._disk.rename(self._folder.handle, old, self._folder.handle, new)
+
+
+def clean_up_swaps(swapper: Swapper, folder: Folder, steps: Sequence[FileStep]) -> None:
+    """Clean up after a swap of a database's steps, and after one that was to revert them."""
+    swaps = [
+        DatabaseSwap(swapper, folder, steps, is_revert=False),
+        DatabaseSwap(swapper, folder, inverse(steps), is_revert=True),
+    ]
+    # A placeholder belongs to the one that has set the main file aside, if either has.
+    for swap in sorted(swaps, key=DatabaseSwap.has_main_aside, reverse=True):
+        swap.clean_up()
 
 
 def is_placeholder(folder: Folder, name: str) -> bool:

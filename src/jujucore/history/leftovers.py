@@ -8,7 +8,7 @@ from jujucore.errors import JujuError, os_errors
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.git.ignores import TOOL_FOLDERS
-from jujucore.history.database_swap import DatabaseSwap, is_placeholder
+from jujucore.history.database_swap import clean_up_swaps, is_placeholder
 from jujucore.history.live_files import main_file
 from jujucore.history.read_only_folders import ReadOnlyFolders
 from jujucore.history.swapping import Role, Swapper
@@ -50,7 +50,7 @@ class Leftovers:
         with read_only.made_writable([path]):
             self._swapper.clean_up(folder, steps)
             for main in sorted(mains.union(main_file(step.path) for step in steps)):
-                DatabaseSwap(self._swapper, folder, self._databases[main]).clean_up()
+                clean_up_swaps(self._swapper, folder, self._databases[main])
             self._swapper.delete_staged(folder)
         if path not in self._folders:
             sync_folder(folder)

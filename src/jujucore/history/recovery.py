@@ -140,12 +140,13 @@ class Recovery:
 
     def settle(self, record: ChangesetRecord, settlement: Settlement) -> Interrupted:
         steps = self._journal.steps(record)
-        goals = inverse(steps) if settlement is Settlement.REVERT else steps
+        is_revert = settlement is Settlement.REVERT
+        goals = inverse(steps) if is_revert else steps
         if settlement is Settlement.KEEP:
             now = self._look(steps)
             goals = [s for s in (*steps, *inverse(steps)) if is_unfinished(now[s.path], s.after)]
         try:
-            if skipped := self._bring_to(record, steps, goals):
+            if skipped := self._bring_to(record, steps, goals, is_revert=is_revert):
                 raise drifted(sorted(skipped))
         except JujuError as error:
             if error.code is not ErrorCode.FILE_CHANGED:
@@ -161,7 +162,7 @@ class Recovery:
         if all(step.before == step.after for step in held):
             held = []
         only_new_folders = all(not s.before and s.after and s.after.is_folder for s in held)
-        if settlement is Settlement.REVERT and only_new_folders:
+        if is_revert and only_new_folders:
             held = []  # New folders stay if they hold somebody's files, and are then theirs.
         status = ChangesetStatus.COMMITTED if held else ChangesetStatus.FAILED
         is_partial = bool(held) and held != steps
@@ -173,7 +174,7 @@ class Recovery:
     ) -> list[str]:
         """Revert what this process has just written, and list the paths that would not go back."""
         goals = [step for step in inverse(steps) if step.path in touched]
-        self._bring_to(record, steps, goals)
+        self._bring_to(record, steps, goals, is_revert=True)
         written = [step for step in steps if step.path in touched]
         now = self._look(written)
         # A file that was only written anew is as it was, whether that happened or not.
@@ -215,13 +216,18 @@ class Recovery:
         Writer(self._fs, self._history, record.changeset_id).write(copies)
 
     def _bring_to(
-        self, record: ChangesetRecord, steps: Sequence[FileStep], goals: Sequence[FileStep]
+        self,
+        record: ChangesetRecord,
+        steps: Sequence[FileStep],
+        goals: Sequence[FileStep],
+        *,
+        is_revert: bool = False,
     ) -> set[str]:
         """Bring all but foreign paths to their goals, and make what is then seen durable.
 
         It returns the files of the databases that a program has kept from going there.
         """
-        writer = Writer(self._fs, self._history, record.changeset_id)
+        writer = Writer(self._fs, self._history, record.changeset_id, is_revert=is_revert)
         writer.clean_up(steps)
         now = self._look(goals)
         states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}

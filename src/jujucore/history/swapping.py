@@ -43,6 +43,8 @@ class Role(StrEnum):
     TAKEN = "out"
     #: An old file of a database, until all the new ones are in place.
     SET_ASIDE = "old"
+    #: The same in a revert. A later recovery must know which way the swap was going.
+    SET_ASIDE_IN_REVERT = "new"
 
 
 class IfOpen(Enum):

@@ -50,12 +50,15 @@ class _Overtaken(Exception):
 class Writer:
     """One pass over the disk for one changeset. The steps are journaled, their contents stored."""
 
-    def __init__(self, fs: WorkspaceFS, history: History, changeset_id: str) -> None:
+    def __init__(
+        self, fs: WorkspaceFS, history: History, changeset_id: str, *, is_revert: bool = False
+    ) -> None:
         #: The paths that may no longer be as they were.
         self.touched: set[str] = set()
         self._fs = fs
         self._disk = fs.disk
         self._history = history
+        self._is_revert = is_revert
         # A move goes to and fro between two places, so each has a cursor of its own.
         self._sources, self._targets = Cursor(fs), Cursor(fs)
         self._swapper = Swapper(changeset_id, fs.limits)
@@ -187,7 +190,8 @@ class Writer:
                         origin.move(name, folder, name)
             self.touched.update(names)
             may_be_open = main_file(names[0]) in self._skipping.held_open
-            if not DatabaseSwap(self._swapper, folder, steps).write(may_be_open=may_be_open):
+            swap = DatabaseSwap(self._swapper, folder, steps, is_revert=self._is_revert)
+            if not swap.write(may_be_open=may_be_open):
                 self.touched.difference_update(names)
                 raise drifted(names)
 
