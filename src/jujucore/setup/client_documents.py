@@ -5,6 +5,7 @@
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Final
@@ -19,7 +20,7 @@ HAS_COMMENTS: Final = "it has comments"
 _WHOLE: Final = json.dumps([])
 
 
-class Document:
+class Document(ABC):
     """A file's text, with LF for CRLF, or None if there is no file.
 
     A list, table or file that a removal leaves empty goes too, unless the owner had it before.
@@ -61,14 +62,14 @@ class Document:
     def _is_blank(self) -> bool:
         return all(key in self._header for key in self.get([], dict))
 
-    def _parse(self) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def _parse(self) -> Any: ...
 
-    def _put(self, keys: Keys, value: object) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _put(self, keys: Keys, value: object) -> None: ...
 
-    def _remove(self, keys: Keys) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _remove(self, keys: Keys) -> None: ...
 
 
 class JsonDocument(Document):
