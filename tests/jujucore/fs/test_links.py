@@ -154,10 +154,10 @@ def test_a_link_hides_no_unseen_save(project, tools, guide, save):
 
 
 def test_no_link_gets_round_the_launch_files(project, tools):
-    project.write({"end": "{}", "shared": "{}", "conf/a": "", "other": "{}", ".gitignore": "out/"})
+    project.write({"end": "{}", "common": "{}", "conf/a": "", "other": "{}", ".gitignore": "out/"})
     link(project, {".mcp.json": "between", "between": "end", "innocent": ".cursor/mcp.json"})
-    link(project, {"p/.mcp.json": "../shared", "p/.claude": "../conf", "out/.mcp.json": "../other"})
-    asking = ["between", "innocent", "p/.mcp.json", "shared", "conf/settings.json", "out/.mcp.json"]
+    link(project, {"p/.mcp.json": "../common", "p/.claude": "../conf", "out/.mcp.json": "../other"})
+    asking = ["between", "innocent", "p/.mcp.json", "common", "conf/settings.json", "out/.mcp.json"]
     for path in asking:
         assert tools.error("write_file", path=path, content="x").code == "APPROVAL_REQUIRED", path
     for path in ("between", "p/.claude"):
