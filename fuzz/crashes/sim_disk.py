@@ -8,6 +8,7 @@ survive separately. A read-only folder refuses every change of its entries, even
 import errno
 import os
 import zlib
+from collections import Counter
 from itertools import count
 from typing import NamedTuple
 
@@ -102,6 +103,9 @@ class SimDisk:
 
     def has_writers(self, file):
         return any(self.handles[handle] == self.handles[file] for handle in self._writing)
+
+    def openers(self, file):
+        return Counter(0 for each in self._writing if self.handles[each] == self.handles[file])
 
     def overwrite(self, file, data):
         """What an editor does that saves in place. JUJU never does, so no `Disk` has it."""

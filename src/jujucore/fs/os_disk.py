@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
@@ -69,6 +70,9 @@ class OsDisk:
 
     def has_writers(self, file: Handle) -> bool:
         return syscalls.has_writers(file)
+
+    def openers(self, file: Handle) -> Counter[int]:
+        return syscalls.openers(file)
 
     def write(self, file: Handle, data: bytes) -> int:
         return os.write(file, data)

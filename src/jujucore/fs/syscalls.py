@@ -3,9 +3,12 @@
 import ctypes
 import errno
 import fcntl
+import glob
 import os
 import signal
 import sys
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
@@ -27,6 +30,20 @@ def file_system_type(descriptor: int) -> int:
     statfs = (ctypes.c_ulong * 32)()
     checked(libc.fstatfs(descriptor, statfs))
     return int(statfs[0]) & 0xFFFFFFFF
+
+
+def openers(descriptor: int) -> Counter[int]:
+    """By process, how many other descriptors lead to the file. It sees only what /proc shows."""
+    own, found = f"/proc/{os.getpid()}/fd/{descriptor}", Counter[int]()
+    with suppress(OSError):
+        name, file = os.path.basename(os.readlink(own)), os.fstat(descriptor)
+        for link in glob.iglob("/proc/[0-9]*/fd/*"):
+            with suppress(OSError):
+                # The name comes first, since a stat can hang on somebody's network disk.
+                is_namesake = link != own and os.path.basename(os.readlink(link)) == name
+                if is_namesake and os.path.samestat(os.stat(link), file):
+                    found[int(link.split("/")[2])] += 1
+    return found
 
 
 if sys.platform == "darwin":

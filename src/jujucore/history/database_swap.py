@@ -25,7 +25,7 @@ from jujucore.history.live_files import (
     is_hot_journal,
     is_in_wal_mode,
     is_open,
-    main_file,
+    openers,
     side_files,
 )
 from jujucore.history.restoring import inverse
@@ -37,17 +37,22 @@ _SETTLING_SECONDS: Final = 0.1
 
 
 class DatabaseSwap:
-    """`steps` are those of one database in `folder`. Their new files are staged there."""
+    """`steps` are those of the database `main` in `folder`. Their new files are staged there."""
 
     def __init__(
-        self, swapper: Swapper, folder: Folder, steps: Sequence[FileStep], *, is_revert: bool
+        self,
+        swapper: Swapper,
+        folder: Folder,
+        main: str,
+        steps: Sequence[FileStep],
+        *,
+        is_revert: bool,
     ) -> None:
         self._role = Role.SET_ASIDE_IN_REVERT if is_revert else Role.SET_ASIDE
         self._swapper = swapper
         self._folder = folder
         self._disk = folder.disk
         self._steps = steps
-        main = main_file(steps[0].path)
         self._sides = [step for step in steps if step.path != main]
         # A main file that stays as it is has no step, and only makes way for the placeholder.
         no_step = FileStep(main, None, None, area=steps[0].area)
@@ -151,12 +156,12 @@ class DatabaseSwap:
         staged = (self._swapper.name_for(step, Role.STAGED) for step in journals)
         if any(is_hot_journal(self._folder, name) for name in staged):
             return False
-        # A connection opens the log at its first query. If that is to come, it finds the new one.
-        log = f"{self._main.path}-wal"
-        needs_log = is_in_wal_mode(self._folder, self._aside(self._main)) or any(
-            step.path == log for step in self._sides
-        )
-        return not needs_log or is_open(self._folder, paths.split(log)[1])
+        old_main, log = self._aside(self._main), f"{self._name}-wal"
+        if not (is_in_wal_mode(self._folder, old_main) or log in map(_name, self._sides)):
+            return True
+        # Each connection opens the log at its first query. One that has yet to would find the new.
+        connections = openers(self._folder, old_main)
+        return bool(connections) and connections <= openers(self._folder, log)
 
     def _open_new(self) -> bool:
         if self._main not in self._steps:
@@ -226,11 +231,11 @@ class DatabaseSwap:
         self._disk.rename(self._folder.handle, old, self._folder.handle, new)
 
 
-def clean_up_swaps(swapper: Swapper, folder: Folder, steps: Sequence[FileStep]) -> None:
+def clean_up_swaps(swapper: Swapper, folder: Folder, main: str, steps: Sequence[FileStep]) -> None:
     """Clean up after a swap of a database's steps, and after one that was to revert them."""
     swaps = [
-        DatabaseSwap(swapper, folder, steps, is_revert=False),
-        DatabaseSwap(swapper, folder, inverse(steps), is_revert=True),
+        DatabaseSwap(swapper, folder, main, steps, is_revert=False),
+        DatabaseSwap(swapper, folder, main, inverse(steps), is_revert=True),
     ]
     # A placeholder belongs to the one that has set the main file aside, if either has.
     for swap in sorted(swaps, key=DatabaseSwap.has_main_aside, reverse=True):

@@ -9,7 +9,7 @@ from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
 from jujucore.fs.git.ignores import TOOL_FOLDERS
 from jujucore.history.database_swap import clean_up_swaps, is_placeholder
-from jujucore.history.live_files import main_file
+from jujucore.history.live_files import by_main_file
 from jujucore.history.read_only_folders import ReadOnlyFolders
 from jujucore.history.swapping import Role, Swapper
 from jujucore.history.syncing import sync_folder
@@ -20,12 +20,12 @@ class Leftovers:
         self._swapper = swapper
         self._folders = paths.all_parents(step.path for step in steps)
         self._by_name = {swapper.name_for(step, role): step for step in steps for role in Role}
-        self._databases: dict[str, list[FileStep]] = {}
+        self._databases = by_main_file(steps)
+        self._main_of = {s.path: main for main, each in self._databases.items() for s in each}
         #: By folder, the main files that may have a placeholder and nothing else to show for it.
         self._with_side_files: dict[str, set[str]] = {}
-        for step in steps:
-            self._databases.setdefault(main := main_file(step.path), []).append(step)
-            if main != step.path:
+        for path, main in self._main_of.items():
+            if main != path:
                 self._with_side_files.setdefault(paths.split(main)[0], set()).add(main)
 
     def clear_away(self, fs: WorkspaceFS, read_only: ReadOnlyFolders) -> None:
@@ -49,8 +49,8 @@ class Leftovers:
         steps = dict.fromkeys(self._by_name[name] for name in left if name in self._by_name)
         with read_only.made_writable([path]):
             self._swapper.clean_up(folder, steps)
-            for main in sorted(mains.union(main_file(step.path) for step in steps)):
-                clean_up_swaps(self._swapper, folder, self._databases[main])
+            for main in sorted(mains.union(self._main_of[step.path] for step in steps)):
+                clean_up_swaps(self._swapper, folder, main, self._databases[main])
             self._swapper.delete_staged(folder)
         if path not in self._folders:
             sync_folder(folder)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -24,16 +25,29 @@ _LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z"
 
 def database_files(path: str, *known: Collection[str] | Head) -> list[str]:
     """The known files of the SQLite database that a path is part of, if that has a log."""
-    main = main_file(path)
-    family = [main, *side_files(main)]
-    found = [each for each in family if any(each in some for some in known)]
-    return found if main in found and len(found) > 1 else []
+    # A database may itself have a name such as `work-journal`.
+    for main in dict.fromkeys((path, main_file(path))):
+        family = [main, *side_files(main)]
+        found = [each for each in family if any(each in some for some in known)]
+        if main in found and len(found) > 1:
+            return found
+    return []
 
 
 def main_file(path: str) -> str:
     """The database that a path would be a side file of, or else the path itself."""
     main = _SIDE_FILE.sub("", path)
     return path if main.rpartition("/")[2] in ("", ".", "..") else main
+
+
+def by_main_file(steps: Collection[FileStep]) -> dict[str, list[FileStep]]:
+    """Group steps as their names suggest. A file with side files is itself a main file."""
+    groups: dict[str, list[FileStep]] = {}
+    mains = {main for step in steps if (main := main_file(step.path)) != step.path}
+    for step in steps:
+        main = step.path if step.path in mains else main_file(step.path)
+        groups.setdefault(main, []).append(step)
+    return groups
 
 
 def side_files(main: str) -> list[str]:
@@ -49,18 +63,17 @@ def is_mere_opening(step: FileStep) -> bool:
 
 def is_same_database(one: str, other: str) -> bool:
     """A name such as `work-journal`, with no extension, is more likely a person's own file."""
-    main = main_file(one)
-    is_doubtful = "." not in paths.split(main)[1] and f"{main}-journal" in (one, other)
-    return main == main_file(other) and not is_doubtful
+    for main in {one, main_file(one)} & {other, main_file(other)}:
+        if "." in paths.split(main)[1] or f"{main}-journal" not in (one, other):
+            return True
+    return False
 
 
-def databases_among(fs: WorkspaceFS, steps: Iterable[FileStep]) -> list[list[FileStep]]:
-    """The steps that one rename cannot do safely as they are a database's, for each of those."""
-    groups: dict[str, list[FileStep]] = {}
-    for step in steps:
-        groups.setdefault(main_file(step.path), []).append(step)
+def databases_among(fs: WorkspaceFS, steps: Collection[FileStep]) -> dict[str, list[FileStep]]:
+    """By main file, the steps that one rename cannot do safely as they are a database's."""
+    groups = by_main_file(steps).items()
     with Cursor(fs) as cursor:
-        return [group for main, group in groups.items() if _is_database(cursor, main, group)]
+        return {main: group for main, group in groups if _is_database(cursor, main, group)}
 
 
 def _is_database(cursor: Cursor, main: str, steps: Sequence[FileStep]) -> bool:
@@ -111,7 +124,9 @@ def rest_of_databases(fs: WorkspaceFS, head: Head, steps: Sequence[FileStep]) ->
         if (entry := head.get(path)) and entry.node.kind is Kind.FILE and entry.node.is_hashed
     ]
     databases = databases_among(fs, [*rest, *(step for step in steps if step.path in files)])
-    return [step for database in databases for step in database if step.path not in written]
+    return [
+        step for database in databases.values() for step in database if step.path not in written
+    ]
 
 
 def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str]:
@@ -131,6 +146,14 @@ def is_open(folder: Folder, name: str) -> bool:
         with suppress(PermissionError), folder.file(name, linked_ok=True) as file:
             return folder.disk.has_writers(file.handle)
     return False
+
+
+def openers(folder: Folder, name: str) -> Counter[int]:
+    """By process, how many times the file is open, for those that the system shows."""
+    if (stat := folder.stat(name)) and stat.kind is Kind.FILE:
+        with suppress(PermissionError), folder.file(name, linked_ok=True) as file:
+            return folder.disk.openers(file.handle)
+    return Counter()
 
 
 def restart_notes(held_open: Sequence[str]) -> tuple[str, ...]:

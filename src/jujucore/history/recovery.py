@@ -134,8 +134,8 @@ class Recovery:
             # A file of a database that is only written anew does not tell how far things got.
             if not (state is State.AFTER and step.before == step.after and len(steps) > 1):
                 files.append(PathState(step.path, state))
-            copies = takewhile(self._fs.peek, copy_paths(step)) if state is State.FOREIGN else ()
-            files += (PathState(path, State.FOREIGN) for path in copies)
+            copies = takewhile(self._fs.peek, copy_paths(step))
+            files += (PathState(path, State.FOREIGN) for path in copies if path not in now)
         return Interrupted(record.changeset_id, record.status, tuple(files))
 
     def settle(self, record: ChangesetRecord, settlement: Settlement) -> Interrupted:
@@ -233,7 +233,7 @@ class Recovery:
         states = {goal.path: state_of(goal, now[goal.path]) for goal in goals}
         due = {g.path: g for g in with_current_meta(goals, now) if states[g.path] in _STILL_TO_DO}
         of_databases: dict[str, Node | None] = {}
-        for database in databases_among(self._fs, goals):
+        for database in databases_among(self._fs, goals).values():
             # A database is one thing. If a program has used it since, all its files stay.
             if any(states[goal.path] is State.FOREIGN for goal in database):
                 for goal in database:

@@ -34,7 +34,7 @@ _UNREAD: Final = "its folder could not be read; rewind again once it can"
 _INSTALLED: Final = "installed packages are not recorded; install them again"
 _NEVER_READ: Final = "what this folder held was never recorded"
 _UNREADABLE: Final = "what is there now cannot be read, so it was left; `chmod u+r` it first"
-_BUSY: Final = "a program is writing to it; stop that, and rewind to the same point again"
+_BUSY: Final = "a program is using it; stop that, and rewind to the same point again"
 _PART_OF_DATABASE: Final = "another file of the same database cannot come back"
 
 

@@ -85,7 +85,8 @@ def plan_undo(
     for record, steps in zip(targets, wanted, strict=True):
         for step in steps:
             authors.setdefault(step.path, []).append(record)
-    of_databases = {s.path for each in live_files.databases_among(fs, reversal.steps) for s in each}
+    databases = live_files.databases_among(fs, reversal.steps).values()
+    of_databases = {step.path for database in databases for step in database}
 
     def is_a_programs(step: FileStep) -> bool:
         if are_edits or any(each.cause is Cause.EDIT for each in authors.get(step.path, ())):

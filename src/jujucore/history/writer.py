@@ -26,7 +26,7 @@ from jujucore.fs.cursor import Cursor
 from jujucore.history.database_swap import DatabaseSwap
 from jujucore.history.git_files import is_object
 from jujucore.history.leftovers import Leftovers, is_folder
-from jujucore.history.live_files import databases_among, main_file
+from jujucore.history.live_files import databases_among
 from jujucore.history.metadata import Metadata
 from jujucore.history.read_only_folders import ReadOnlyFolders
 from jujucore.history.restoring import UNFINISHED_FOLDER, under
@@ -166,10 +166,10 @@ class Writer:
     def _write_skippable(self, steps: Sequence[FileStep], staged: Mapping[str, str]) -> None:
         # Restored source may restart a server, which is then to find its databases ready.
         databases = databases_among(self._fs, steps)
-        for database in databases:
+        for main, database in databases.items():
             with self._skipping.attempt(*database):
-                self._swap_database(database, staged)
-        done = self.skipped.union(step.path for database in databases for step in database)
+                self._swap_database(main, database, staged)
+        done = self.skipped.union(step.path for each in databases.values() for step in each)
         for step in (step for step in steps if step.path not in done):
             with self._skipping.attempt(step):
                 if step.path in self._skipping.held_open:
@@ -179,8 +179,10 @@ class Writer:
                 elif not step.after.is_folder:
                     self._publish(step, staged[step.path], None)
 
-    def _swap_database(self, steps: Sequence[FileStep], staged: Mapping[str, str]) -> None:
-        names, parent = [step.path for step in steps], paths.split(steps[0].path)[0]
+    def _swap_database(
+        self, main: str, steps: Sequence[FileStep], staged: Mapping[str, str]
+    ) -> None:
+        names, parent = [step.path for step in steps], paths.split(main)[0]
         if not self.skipped.isdisjoint(names):
             raise drifted(names)
         with os_errors(f"write {names[0]}"), self._targets.folder(parent) as folder:
@@ -189,9 +191,8 @@ class Writer:
                     with self._sources.folder(home) as origin:
                         origin.move(name, folder, name)
             self.touched.update(names)
-            may_be_open = main_file(names[0]) in self._skipping.held_open
-            swap = DatabaseSwap(self._swapper, folder, steps, is_revert=self._is_revert)
-            if not swap.write(may_be_open=may_be_open):
+            swap = DatabaseSwap(self._swapper, folder, main, steps, is_revert=self._is_revert)
+            if not swap.write(may_be_open=main in self._skipping.held_open):
                 self.touched.difference_update(names)
                 raise drifted(names)
 

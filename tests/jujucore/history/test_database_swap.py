@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from itertools import count
 
@@ -132,6 +133,47 @@ def test_a_connection_that_has_yet_to_open_the_log_holds_up_the_database(project
         assert "db" in [each.path for each in ws.timeline.rewind().not_restored]
         idle.execute(insert("more"))
         assert rows_in(project) == {"new", "more"}
+
+
+def test_so_does_one_beside_others_that_have_opened_the_log(project, ws):
+    with ExitStack() as connections:
+        live = wreck(project, ws, connections, "open")
+        idle = connections.enter_context(closing(connect(project)))
+        assert "db-wal" in [each.path for each in ws.timeline.rewind().not_restored]
+        idle.execute(insert("more"))
+        assert set(live.execute("SELECT * FROM t")) == {("new",), ("more",)}
+    assert rows_in(project) == {"new", "more"}
+
+
+def test_several_connections_that_have_all_opened_the_log_do_not(project, ws):
+    with ExitStack() as connections:
+        wreck(project, ws, connections, "open")
+        connections.enter_context(closing(connect(project))).execute("SELECT * FROM t").fetchall()
+        assert not ws.timeline.rewind().not_restored
+    assert rows_in(project) == {"old"}
+
+
+def test_a_program_that_the_system_does_not_show_holds_up_the_database(project):
+    ws = project.open(disk=(disk := InterruptedDisk()))
+    disk.openers = lambda file: Counter()
+    with ExitStack() as connections:
+        wreck(project, ws, connections, "open")
+        assert ws.timeline.rewind().not_restored
+    assert rows_in(project) == {"new"}
+
+
+@pytest.mark.parametrize("paths", [(), ["work-journal"]])
+def test_a_database_that_is_named_like_a_journal_comes_back_whole(project, ws, paths):
+    with closing(sqlite3.connect(project.root / "work-journal", isolation_level=None)) as live:
+        live.executescript(f"PRAGMA journal_mode=wal; CREATE TABLE t (a); {insert('old')}")
+        with ws.timeline.turn() as turn:
+            live.executescript(f"{insert('new')}; PRAGMA wal_checkpoint")
+        with closing(sqlite3.connect(project.root / "work-journal")):
+            assert len(ws.timeline.rewind(turn.turn_id, paths=paths).not_restored) == 3
+        live.close()
+        assert not ws.timeline.rewind(turn.turn_id, paths=paths).not_restored
+    with closing(sqlite3.connect(project.root / "work-journal")) as db:
+        assert db.execute("SELECT * FROM t").fetchall() == [("old",)]
 
 
 @pytest.mark.parametrize("lacks", [("exchange",), ("exchange", "symlink")])
@@ -285,3 +327,25 @@ def test_a_recovery_is_not_settled_while_a_program_holds_up_a_database(project, 
         assert ws.changes.interrupted() is None
         live.execute(insert("later"))
     assert rows_in(project) == {"old", "before", "new", "later"}
+
+
+KILLED_BEFORE_CLEARING = """
+import os, signal, jujucore.history.database_swap as swap
+real = swap.DatabaseSwap._open_new
+swap.DatabaseSwap._open_new = lambda self: real(self) and os.kill(os.getpid(), signal.SIGKILL)
+from jujucore import Workspace
+Workspace.open(".").timeline.rewind()
+"""
+
+
+def test_a_recovery_names_the_old_log_that_it_keeps(project, ws):
+    with ExitStack() as connections:
+        live = wreck(project, ws, connections, "open")
+        killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE_CLEARING], cwd=project.root)
+        assert killed.returncode == -signal.SIGKILL
+        live.execute(insert("later"))
+        named = {file.path for file in ws.changes.interrupted().files}
+        copies = {file.name for file in project.root.glob("*.juju-saved-*")}
+        assert "db-wal.juju-saved-1" in copies <= named
+        ws.changes.recover("finish")
+    assert rows_in(project) == {"old"}
