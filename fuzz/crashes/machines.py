@@ -11,6 +11,7 @@ from jujucore.fs import Disk, OsDisk
 from jujucore.history import blobs, capture, syncing
 from jujucore.policy import OWNER
 from jujucore.store import Store
+from jujucore.store.opening import StoreFile
 from tests.support import Project
 
 SYNCS = {"sync_file", "sync_dir", "durable commit"}
@@ -94,7 +95,8 @@ class _SimStore(_WatchedStore):
         self._sqlite.execute("PRAGMA page_size = 512")
         #: The whole database after each commit, from the last durable one on.
         self.images = ()
-        super().__init__(path, wait_ms=wait_ms)
+        with mock.patch.object(StoreFile, "make_current", self._make_current):
+            super().__init__(path, wait_ms=wait_ms)
 
     def load(self, images):
         self.images = images
@@ -109,13 +111,11 @@ class _SimStore(_WatchedStore):
     def _committed(self, durable):
         self.images = (*(() if durable else self.images), self._sqlite.serialize())
 
-    def _inspect(self):
-        return 0
-
-    def _migrate(self):
-        self._take_steps(self._sqlite)
+    def _make_current(self):
+        self._file._take_steps(self._sqlite)
         self._sqlite.execute("PRAGMA foreign_keys = ON")
         self._committed(durable=True)
+        return 0
 
     def _borrow(self):
         return self._sqlite

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from jujucore import Installation
-from jujucore.store import Store, database
+from jujucore.store import Store, opening
 from tests.compatibility.releases import archive_of, cut_off_archive_of, unpack
 from tests.compatibility.releases_cut_off import FILES
 from tests.support import IS_LONG_RUN, refused
@@ -51,7 +51,7 @@ def test_a_half_written_changeset_and_a_cut_off_job_are_undone(cut_off, settleme
     assert cut_off.files() == {**BEFORE, "saved later": b"mine\n", "new": b"mine\n"}
 
 
-@pytest.mark.parametrize("cut_off", range(2, len(database.MIGRATIONS) + 1), indirect=True)
+@pytest.mark.parametrize("cut_off", range(2, len(opening.MIGRATIONS) + 1), indirect=True)
 @pytest.mark.parametrize("settlement", ["revert", "finish"])
 def test_the_point_before_a_cut_off_job_comes_back_and_so_do_later_saves(cut_off, settlement):
     ws = cut_off.open()
@@ -76,7 +76,7 @@ def test_a_migration_that_is_killed_leaves_the_store_as_it_was(tmp_path, tally):
             return [(sql, db.execute(f"SELECT * FROM {n}").fetchall()) for n, sql in list(tables)]
 
     def migrate(statements):
-        real, left = database._sqlite_utils, count(statements, -1)
+        real, left = opening.with_sqlite_utils, count(statements, -1)
 
         def doomed(connection):
             # With so small a cache, uncommitted pages reach the log, as in a large store.
@@ -84,7 +84,7 @@ def test_a_migration_that_is_killed_leaves_the_store_as_it_was(tmp_path, tally):
             connection.set_trace_callback(lambda _: next(left) or os.kill(os.getpid(), 9))
             return real(connection)
 
-        database._sqlite_utils = doomed
+        opening.with_sqlite_utils = doomed
         Store(path, wait_ms=1000)
 
     before = contents()
@@ -105,7 +105,7 @@ def test_a_migration_that_is_killed_leaves_the_store_as_it_was(tmp_path, tally):
             assert any("CREATE TABLE heads" in sql for sql, _ in found)
             break
     with closing(Store(path, wait_ms=1000)) as store:
-        assert store.check_whole() == len(database.MIGRATIONS)
+        assert store.check_whole() == len(opening.MIGRATIONS)
 
 
 #: With one of these, a server of format 1 begins each command, edit, undo and sweep.

@@ -7,16 +7,15 @@ sqlite-utils does the migrations, and the row work behind `Store.table`. Importi
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar
 
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.store.disk_reserve import RESERVE_BYTES, DiskReserve
 from jujucore.store.locks import state_is_gone
-from jujucore.store.migrations import MIGRATIONS
+from jujucore.store.opening import StoreFile, is_busy, with_sqlite_utils
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -25,11 +24,6 @@ Connection: TypeAlias = sqlite3.Connection
 Row: TypeAlias = sqlite3.Row
 _T = TypeVar("_T")
 
-# The first with RETURNING, and with ON CONFLICT that names no columns.
-_OLDEST_SQLITE: Final = (3, 35)
-_APPLICATION_ID: Final = int.from_bytes(b"JUJU")
-# A full check reads every page. In a larger store, damage is found by the query that meets it.
-_CHECKED_WHOLE_UP_TO: Final = 8 * 1024 * 1024
 _IDLE_CONNECTIONS: Final = 4
 _PAGE_BYTES: Final = 4096
 _CHECKPOINT_PAST_BYTES: Final = 16 * 1024 * 1024
@@ -50,17 +44,11 @@ class Store:
     """The store, which threads and processes can share. Every failure is a `STORE_ERROR`."""
 
     def __init__(self, path: Path, *, wait_ms: int) -> None:
-        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
-            oldest = ".".join(map(str, _OLDEST_SQLITE))
-            raise JujuError(
-                ErrorCode.NOT_SUPPORTED,
-                f"This Python has SQLite {sqlite3.sqlite_version}, but JUJU needs {oldest}.",
-                recovery="Install JUJU with a newer Python, such as one from `uv python install`.",
-            )
         self.path = path
         self._log = f"{path}-wal"
         self._opened_files: tuple[object, ...] | None = None
         self._wait = wait_ms / 1000
+        self._file = StoreFile(path, self._wait)
         self._idle: list[Connection] = []
         self._pool_lock = threading.Lock()
         self._thread = threading.local()
@@ -70,11 +58,9 @@ class Store:
         try:
             with self._errors():
                 #: The format that it had before this opening, or 0 for a new store.
-                self.format_found = self._inspect()
-                if self.format_found < len(MIGRATIONS):
-                    self._migrate()
+                self.format_found = self._file.make_current()
             # An idle connection keeps both files open from here on, so no other gets their inodes.
-            self._using(self._version)
+            self._using(self._file.version)
             self._opened_files = self._files()
         except BaseException:
             self.close()
@@ -157,8 +143,8 @@ class Store:
     def check_whole(self) -> int:
         """Read every page and index, and give the format version."""
         if self.rows("PRAGMA integrity_check(1)")[0][0] != "ok":
-            raise self._damaged("it fails SQLite's integrity check")
-        return self._using(self._version)
+            raise self._file.damaged("it fails SQLite's integrity check")
+        return self._using(self._file.version)
 
     def shrink(self) -> None:
         """Give back to the disk the space that deleted rows have left."""
@@ -283,7 +269,7 @@ class Store:
                 raise state_is_gone()
             if self._idle:
                 return self._idle.pop()
-        db = self._connect("rw")
+        db = self._file.connect("rw")
         for pragma in _PRAGMAS:
             db.execute(f"PRAGMA {pragma}")
         return db
@@ -295,93 +281,6 @@ class Store:
                 return
         db.close()
 
-    def _connect(self, mode: str) -> Connection:
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode={mode}",
-            uri=True,
-            timeout=self._wait,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        connection.row_factory = sqlite3.Row
-        return connection
-
-    def _inspect(self) -> int:
-        """The format version, read without changing a store that we may have to refuse."""
-        if not self.path.exists():
-            return 0
-        # Closing a writable connection folds the log into the file, and a read-only one leaves
-        # behind a log that it had to create.
-        has_log = os.path.exists(self._log)
-        with closing(self._connect("ro" if has_log else "rw")) as db:
-            version = self._version(db)
-            # These versions write to check a full-text table, and so fail a sound store here.
-            can_check = not (has_log and (3, 44) <= sqlite3.sqlite_version_info < (3, 45, 1))
-            if can_check and self.path.stat().st_size <= _CHECKED_WHOLE_UP_TO:
-                (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
-                if verdict != "ok":
-                    raise self._damaged("it fails SQLite's integrity check")
-            return version
-
-    def _version(self, db: Connection) -> int:
-        version, application, tables = db.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_user_version, pragma_application_id"
-        ).fetchone()
-        if tables and application != _APPLICATION_ID:
-            raise self._damaged("it is some other program's database")
-        if version > len(MIGRATIONS):
-            raise JujuError(
-                ErrorCode.STORE_ERROR,
-                f"{self.path} has format {version}, from a newer JUJU; this one knows"
-                f" {len(MIGRATIONS)}. It was left untouched.",
-                recovery="Upgrade JUJU, or set JUJU_CONFIG_DIR to another folder.",
-            )
-        return int(version)
-
-    def _migrate(self) -> None:
-        with closing(self._connect("rwc")) as db:
-            self.path.chmod(0o600)
-            self._set_up_file(db)
-            self._take_steps(db)
-
-    def _take_steps(self, db: Connection) -> None:
-        database = _sqlite_utils(db)
-        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = FULL")
-        db.executescript("PRAGMA foreign_keys = OFF; PRAGMA wal_autocheckpoint = 0")
-        db.execute("BEGIN IMMEDIATE")
-        # Read again under the write lock: another process may have won the race.
-        for migration in MIGRATIONS[self._version(db) :]:
-            try:
-                migration(database)
-            except sqlite3.Error:
-                raise
-            except Exception as error:  # The errors of sqlite-utils have no common base.
-                raise self._damaged(f"it cannot be upgraded ({error})") from error
-        db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-        db.commit()
-
-    def _set_up_file(self, db: Connection) -> None:
-        # These pragmas do not wait for a lock as other statements do.
-        deadline = time.monotonic() + self._wait
-        while True:
-            try:
-                db.execute("PRAGMA auto_vacuum = INCREMENTAL")
-                db.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
-            except sqlite3.OperationalError as error:
-                if not _is_busy(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
-
-    def _damaged(self, cause: str) -> JujuError:
-        return JujuError(
-            ErrorCode.STORE_ERROR,
-            f"{self.path} cannot be used: {cause}. It was left untouched.",
-            recovery="Restore it from a backup, or move it aside to start with no history.",
-        )
-
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
@@ -390,8 +289,8 @@ class Store:
             raise JujuError(ErrorCode.INVALID_INPUT, "The text is not valid Unicode.") from None
         except sqlite3.Error as error:
             if type(error) is sqlite3.DatabaseError:
-                raise self._damaged(str(error)) from error
-            if _is_busy(error):
+                raise self._file.damaged(str(error)) from error
+            if is_busy(error):
                 raise JujuError(
                     ErrorCode.STORE_ERROR,
                     f"Another program has kept {self.path} locked for longer than the limit"
@@ -444,7 +343,7 @@ class Table:
 
     def _read(self, work: Callable[["sqlite_utils.db.Table"], _T]) -> _T:
         def on_table(connection: Connection) -> _T:
-            table = _sqlite_utils(connection).table(self._name)
+            table = with_sqlite_utils(connection).table(self._name)
             # It would read a lost table as empty, and make it anew without its constraints.
             if not table.exists():
                 raise sqlite3.OperationalError(f"no such table: {self._name}")
@@ -455,14 +354,3 @@ class Table:
 
 def _where(equal: Iterable[str]) -> str:
     return " AND ".join(f"{column} = :{column}" for column in equal)
-
-
-def _sqlite_utils(connection: Connection) -> "sqlite_utils.Database":
-    from sqlite_utils import Database
-
-    return Database(connection, execute_plugins=False, recursive_triggers=False)
-
-
-def _is_busy(error: sqlite3.Error) -> bool:
-    # Python gives the extended code, such as SQLITE_BUSY_RECOVERY, whose low byte is the kind.
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from jujucore import Create, Installation, Workspace
-from jujucore.store import FileLock, Store, database
+from jujucore.store import FileLock, Store, opening
 from jujucore.store.migrations import MIGRATIONS
 from tests.compatibility.releases import archive_of
 from tests.support import needs, refused, snapshot
@@ -81,12 +81,12 @@ def test_a_later_migration_keeps_the_data_and_a_failed_one_changes_nothing(
         db.table("later").create({"x": int})
         db.table("changesets").transform(column_order=["id"])  # Its steps must survive this.
 
-    monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, add_table, fail))
+    monkeypatch.setattr(opening, "MIGRATIONS", (*MIGRATIONS, add_table, fail))
     with refused("STORE_ERROR"):
         Installation()
     assert run_sql(path, "PRAGMA user_version") == [(len(MIGRATIONS),)]
 
-    monkeypatch.setattr(database, "MIGRATIONS", (*MIGRATIONS, add_table))
+    monkeypatch.setattr(opening, "MIGRATIONS", (*MIGRATIONS, add_table))
     with Workspace.open(project.root) as ws:
         ws.changes.undo()
     assert run_sql(path, "SELECT count(*) FROM later") == [(0,)]
