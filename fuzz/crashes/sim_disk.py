@@ -107,6 +107,12 @@ class SimDisk:
     def openers(self, file):
         return Counter(0 for each in self._writing if self.handles[each] == self.handles[file])
 
+    def deleted_but_open(self):
+        return set()
+
+    def lock_shared(self, file, start, length):
+        raise failure(errno.ENOLCK)
+
     def overwrite(self, file, data):
         """What an editor does that saves in place. JUJU never does, so no `Disk` has it."""
         self._set(file, data=data)

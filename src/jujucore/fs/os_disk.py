@@ -74,6 +74,12 @@ class OsDisk:
     def openers(self, file: Handle) -> Counter[int]:
         return syscalls.openers(file)
 
+    def deleted_but_open(self) -> set[str]:
+        return syscalls.deleted_but_open()
+
+    def lock_shared(self, file: Handle, start: int, length: int) -> None:
+        syscalls.lock_shared(file, start, length)
+
     def write(self, file: Handle, data: bytes) -> int:
         return os.write(file, data)
 

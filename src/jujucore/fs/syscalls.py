@@ -6,14 +6,19 @@ import fcntl
 import glob
 import os
 import signal
+import stat
+import struct
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
 #: How a kernel or file system says that it lacks a feature.
 UNSUPPORTED: Final = frozenset({errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})
+
+_DELETED: Final = " (deleted)"
 
 libc: Final = ctypes.CDLL(None, use_errno=True)
 
@@ -37,19 +42,36 @@ def openers(descriptor: int) -> Counter[int]:
     own, found = f"/proc/{os.getpid()}/fd/{descriptor}", Counter[int]()
     with suppress(OSError):
         name, file = os.path.basename(os.readlink(own)), os.fstat(descriptor)
-        for link in glob.iglob("/proc/[0-9]*/fd/*"):
+        for link, target in _all_descriptors():
             with suppress(OSError):
                 # The name comes first, since a stat can hang on somebody's network disk.
-                is_namesake = link != own and os.path.basename(os.readlink(link)) == name
+                is_namesake = link != own and os.path.basename(target) == name
                 if is_namesake and os.path.samestat(os.stat(link), file):
                     found[int(link.split("/")[2])] += 1
     return found
+
+
+def deleted_but_open() -> set[str]:
+    """The former paths of the deleted files that programs still have open for writing."""
+    found = set()
+    for link, target in _all_descriptors():
+        with suppress(OSError):
+            if target.endswith(_DELETED) and os.lstat(link).st_mode & stat.S_IWUSR:
+                found.add(target.removesuffix(_DELETED))
+    return found
+
+
+def _all_descriptors() -> Iterator[tuple[str, str]]:
+    for link in glob.iglob("/proc/[0-9]*/fd/*"):
+        with suppress(OSError):
+            yield link, os.readlink(link)
 
 
 if sys.platform == "darwin":
     _RENAME_SWAP: Final = 2
     _RENAME_EXCL: Final = 4
     _AT_FDCWD: Final = -2
+    _F_OFD_SETLK: Final = 90
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
         checked(libc.renameatx_np(source, old, target, new, _RENAME_EXCL))
@@ -59,6 +81,10 @@ if sys.platform == "darwin":
 
     def clone(descriptor: int, target: Path) -> None:
         checked(libc.fclonefileat(descriptor, _AT_FDCWD, os.fsencode(target), 0))
+
+    def lock_shared(descriptor: int, start: int, length: int) -> None:
+        lock = struct.pack("qqihh", start, length, 0, fcntl.F_RDLCK, os.SEEK_SET)
+        fcntl.fcntl(descriptor, _F_OFD_SETLK, lock)
 
     def has_writers(_descriptor: int, /) -> bool:
         """macOS has no quick way to tell."""
@@ -112,6 +138,11 @@ else:
         """Make a new file that shares the open one's blocks, as btrfs and XFS can."""
         with target.open("xb") as file:
             fcntl.ioctl(file, _FICLONE, descriptor)
+
+    def lock_shared(descriptor: int, start: int, length: int) -> None:
+        """Lock bytes without waiting. Unlike `lockf`'s, this lock outlasts other descriptors."""
+        lock = struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, start, length, 0)
+        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, lock)
 
     def has_writers(descriptor: int, /) -> bool:
         """Whether the file is open for writing anywhere, which is when a read lease is refused."""

@@ -2,23 +2,37 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import Final
 
 from jujucore.edits.steps import INSTALLED_FOLDER, Meta, Node
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import Folder, Kind, OpenFile, Stat, WorkspaceFS
+from jujucore.fs import Folder, Kind, OpenFile, Stat, WorkspaceFS, paths
 from jujucore.fs.secret_names import is_template
 from jujucore.history.blobs import CHUNK_BYTES
+from jujucore.history.database_locks import held_still
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.large_files import stat_hash
+from jujucore.history.live_files import (
+    SMALLEST_PAGE,
+    is_main_file,
+    is_wal_index,
+    main_file,
+    side_files,
+)
 from jujucore.history.progress import Progress
 from jujucore.history.stored import History
 from jujucore.ids import hash_of
 from jujucore.tree.areas import Area, Areas
-from jujucore.tree.full_tree import INSTALLED_STAMP, UNREAD_STAMP, Found, stamp_for
+from jujucore.tree.full_tree import (
+    INSTALLED_STAMP,
+    UNREAD_STAMP,
+    Found,
+    is_never_recorded,
+    stamp_for,
+)
 from jujucore.tree.snapshot import is_young
 
 _BATCH_BYTES: Final = 4 * 1024 * 1024
@@ -38,11 +52,17 @@ class Capture:
     """One look's copying. Small visible files come first, so data cannot crowd out source."""
 
     def __init__(
-        self, fs: WorkspaceFS, history: History, head: Head, report: Callable[[Progress], None]
+        self,
+        fs: WorkspaceFS,
+        history: History,
+        head: Head,
+        never_record: tuple[str, ...],
+        report: Callable[[Progress], None],
     ) -> None:
         self._fs = fs
         self._history = history
         self._head = head
+        self._never_record = never_record
         self._report = report
         self._began_ns = time.time_ns()
         self._entries: dict[str, HeadEntry | None] = {}
@@ -69,20 +89,71 @@ class Capture:
                 self._total += size
         with self._fs.neighbours() as reach:
             for (_, _, path), area, found in sorted(due):
-                try:
+                with self._unless_unreadable(path, found, area):
                     self._entries[path] = self._entry(*reach(path), found, area)
-                except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-                    continue  # It has changed again since, which the next look finds.
-                except (OSError, JujuError) as error:
-                    if isinstance(error, JujuError) and error.code not in _ABOUT_ONE_FILE:
-                        raise
-                    # A new permission changes the stamp, but any other failure may simply pass.
-                    stamp = found.stamp if isinstance(error, PermissionError) else ""
-                    self._entries[path] = HeadEntry(_unread(found.stat), area, stamp)
+            for main in sorted(set(_possible_databases(changed))):
+                if self._is_database(main):
+                    with suppress(OSError):  # Its folder has gone, which the next look finds.
+                        self._make_whole(reach(main)[0], main, changed)
         if self._batch:
             self._store_batch()
         self._label_copies_of_secrets()
         return self._entries
+
+    @contextmanager
+    def _unless_unreadable(self, path: str, found: Found, area: Area) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            pass  # It has changed again since, which the next look finds.
+        except (OSError, JujuError) as error:
+            if isinstance(error, JujuError) and error.code not in _ABOUT_ONE_FILE:
+                raise
+            # A new permission changes the stamp, but any other failure may simply pass.
+            stamp = found.stamp if isinstance(error, PermissionError) else ""
+            self._entries[path] = HeadEntry(_unread(found.stat), area, stamp)
+
+    def _is_database(self, path: str) -> bool:
+        entry, (parent, name) = self._newest(path), paths.split(path)
+        if entry and entry.node.kind is Kind.FILE and entry.node.is_hashed:
+            with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
+                return is_main_file(folder, name)
+        return False
+
+    def _make_whole(self, folder: Folder, main: str, changed: Mapping[str, Found | None]) -> None:
+        """Copy a database again if it was written meanwhile, as its pages would not fit together.
+
+        Locks come last, since they make its writers wait.
+        """
+        logs = (path for path in side_files(main) if not path.endswith("-shm"))
+        files = [main, *(p for p in logs if not is_never_recorded(p, False, self._never_record))]
+        copied = {path: changed.get(path, self._head.get(path)) for path in files}
+        if _stamps(_found_in(folder, files)) == _stamps(copied):
+            return
+        for locks in (False, True, True):
+            with held_still(folder, paths.split(main)[1]) if locks else nullcontext() as is_held:
+                self._copy_again(folder, before := _found_in(folder, files))
+                now = _found_in(folder, files)
+            was, stamps = _stamps(before), _stamps(now)
+            if stamps == was or (is_held and stamps[main] == was[main]):
+                return
+        if (found := now[main]) and (entry := self._newest(main)):
+            self._entries[main] = HeadEntry(_unread(found.stat), entry.area)
+
+    def _copy_again(self, folder: Folder, files: Mapping[str, Found | None]) -> None:
+        with Areas(self._fs) as areas:
+            for path, found in files.items():
+                if found and (entry := self._newest(path)) and entry.stamp == found.stamp:
+                    continue
+                self._entries[path] = None
+                if found:
+                    self._total += found.stat.size
+                    area = areas.of(path, is_folder=False)
+                    with self._unless_unreadable(path, found, area):
+                        self._entries[path] = self._entry(folder, paths.split(path)[1], found, area)
+
+    def _newest(self, path: str) -> HeadEntry | None:
+        return self._entries[path] if path in self._entries else self._head.get(path)
 
     def _entry(self, folder: Folder, name: str, found: Found, area: Area) -> HeadEntry:
         stat, disk = found.stat, folder.disk
@@ -102,7 +173,10 @@ class Capture:
             return HeadEntry(node, area, self._stamp(stat))
         with folder.file(name, linked_ok=True) as file:
             with suppress(_NoRoom):
-                return HeadEntry(self._stored(file, area), area, self._stamp(file.stat))
+                node = self._stored(file, area)
+                # A write through a mapping may leave the stat as it is.
+                stamp = "" if is_wal_index(file.path, node) else self._stamp(file.stat)
+                return HeadEntry(node, area, stamp)
             return self._linked(folder, name, file, area)
 
     def _stored(self, file: OpenFile, area: Area) -> Node:
@@ -211,6 +285,23 @@ class Capture:
     def _disk_space(self) -> tuple[int, int]:
         with os_errors("measure the state folder's disk"):
             return self._history.retention.disk_space()
+
+
+def _possible_databases(changed: Mapping[str, Found | None]) -> Iterator[str]:
+    for path, found in changed.items():
+        if found and found.stat.size and not found.stat.size % SMALLEST_PAGE:
+            yield path
+        if (main := main_file(path)) != path:
+            yield main
+
+
+def _found_in(folder: Folder, files: Iterable[str]) -> dict[str, Found | None]:
+    stats = ((path, folder.stat(paths.split(path)[1])) for path in files)
+    return {p: Found(s, stamp_for(s)) if s and s.kind is Kind.FILE else None for p, s in stats}
+
+
+def _stamps(files: Mapping[str, Found | HeadEntry | None]) -> dict[str, str | None]:
+    return {path: each.stamp if each else None for path, each in files.items()}
 
 
 def _unread(stat: Stat) -> Node:

@@ -25,6 +25,7 @@ from jujucore.history.live_files import (
     is_hot_journal,
     is_in_wal_mode,
     is_open,
+    is_wal_index,
     openers,
     side_files,
 )
@@ -217,7 +218,8 @@ class DatabaseSwap:
         return same_content(self._swapper.look(self._folder, _name(step), step), step.after)
 
     def _is_old(self, step: FileStep, name: str) -> bool:
-        return same_content(self._swapper.look(self._folder, name, step), step.before)
+        now = self._swapper.look(self._folder, name, step)
+        return same_content(now, step.before) or is_wal_index(step.path, now, step.before)
 
     def _has_new_side_file(self) -> bool:
         """A log that a program has begun since the plan would corrupt a restored database."""

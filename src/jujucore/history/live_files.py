@@ -1,4 +1,4 @@
-"""What a restore must mind where programs are running: open files, and SQLite's databases."""
+"""What recording and restoring must mind beside running programs: open files, and databases."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Final
 
-from jujucore.edits.steps import FileStep
+from jujucore.edits.steps import FileStep, Node
 from jujucore.errors import JujuError
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
@@ -19,7 +19,8 @@ _SIDE_FILE: Final = re.compile(rf"(?:{'|'.join(_SIDE_FILES)})\Z")
 _LONGEST_NAME: Final = 255
 _DATABASE: Final = re.compile(r"\.(?:db|sqlite)3?\Z")
 _HEADER: Final = b"SQLite format 3\0"
-_SMALLEST_PAGE: Final = 512
+SMALLEST_PAGE: Final = 512
+_WAL_INDEX_BLOCK: Final = 32 * 1024
 _LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z")
 
 
@@ -61,6 +62,12 @@ def is_mere_opening(step: FileStep) -> bool:
     return main_file(step.path) != step.path and (is_empty or step.path.endswith("-shm"))
 
 
+def is_wal_index(path: str, *versions: Node | None) -> bool:
+    """Whether each is a log's index, which even readers write to, and which SQLite makes anew."""
+    sizes = (node.size if node and node.kind is Kind.FILE else 0 for node in versions)
+    return path.endswith("-shm") and all(size and not size % _WAL_INDEX_BLOCK for size in sizes)
+
+
 def is_same_database(one: str, other: str) -> bool:
     """A name such as `work-journal`, with no extension, is more likely a person's own file."""
     for main in {one, main_file(one)} & {other, main_file(other)}:
@@ -81,7 +88,7 @@ def _is_database(cursor: Cursor, main: str, steps: Sequence[FileStep]) -> bool:
         return False
     own = next((step for step in steps if step.path == main), None)
     if own and len(steps) == 1:
-        if not own.before or own.before.size % _SMALLEST_PAGE:
+        if not own.before or own.before.size % SMALLEST_PAGE:
             return False
     elif not (own or ((stat := cursor.peek(main)) and stat.kind is Kind.FILE)):
         return False
@@ -89,9 +96,13 @@ def _is_database(cursor: Cursor, main: str, steps: Sequence[FileStep]) -> bool:
         return True
     parent, name = paths.split(main)
     with suppress(OSError, JujuError), cursor.folder(parent) as folder:
-        # One that is encrypted has only its name to show.
-        return bool(_DATABASE.search(name)) or _head_of(folder, name).startswith(_HEADER)
+        return is_main_file(folder, name)
     return False
+
+
+def is_main_file(folder: Folder, name: str) -> bool:
+    # One that is encrypted has only its name to show.
+    return bool(_DATABASE.search(name)) or _head_of(folder, name).startswith(_HEADER)
 
 
 def is_in_wal_mode(folder: Folder, name: str) -> bool:
@@ -140,6 +151,12 @@ def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str
                         yield step.path
 
 
+def open_though_deleted(fs: WorkspaceFS, steps: Sequence[FileStep]) -> list[str]:
+    """The files to be written of which a program still has a deleted version open."""
+    deleted = fs.disk.deleted_but_open()
+    return [step.path for step in steps if step.after and f"{fs.root}/{step.path}" in deleted]
+
+
 def is_open(folder: Folder, name: str) -> bool:
     """Whether a program has the file open for writing, where the system tells."""
     if (stat := folder.stat(name)) and stat.kind is Kind.FILE:
@@ -166,7 +183,10 @@ def restart_notes(held_open: Sequence[str]) -> tuple[str, ...]:
 
 def left_to_a_program(found: Collection[str]) -> str:
     names = some_of(sorted(found))
-    return f"These files were left alone, as a running program writes to them: {names}."
+    return (
+        f"These files were left alone, as a running program has written to them since: {names}."
+        " A rewind would take them back too."
+    )
 
 
 def is_named_like_a_log(path: str) -> bool:

@@ -21,6 +21,7 @@ from jujucore.history.format_1_checkpoints import close_checkpoint, close_checkp
 from jujucore.history.git_files import is_same_index
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
+from jujucore.history.live_files import is_wal_index
 from jujucore.history.missed_events import last_failure_time, recent_failures
 from jujucore.history.progress import Progress
 from jujucore.history.recovery import Recovery
@@ -35,6 +36,7 @@ from jujucore.tree.full_tree import INSTALLED_STAMP, UNREAD_STAMP, FullTree
 
 _QUIET_SECONDS: Final = 0.5
 _LONGEST_WAIT_SECONDS: Final = 30
+_NOT_READ: Final = "it cannot be read, or a program keeps it locked"
 _FIRST: Final = attrs.evolve(OUTSIDE, label="The folder as JUJU first saw it")
 
 
@@ -53,7 +55,8 @@ class Recorder:
         self._recovery = recovery
         self._lock = lock
         self._records_all = settings.checkpoints
-        self._tree = FullTree(fs, settings.never_record_globs, watch=settings.watch)
+        self._never_record = settings.never_record_globs
+        self._tree = FullTree(fs, self._never_record, watch=settings.watch)
         self._closing = threading.Event()
         self._looking = threading.Lock()
         self._starting = threading.Lock()
@@ -309,7 +312,8 @@ class Recorder:
                 history.retention.free_the_disk()
                 size = history.blobs.size
                 with history.blobs.holding():
-                    updates = Capture(self._fs, history, head, report).of(changed)
+                    capture = Capture(self._fs, history, head, self._never_record, report)
+                    updates = capture.of(changed)
                 self._durable_id = self._durable_id if size == history.blobs.size else None
                 newest = self._add_points(
                     head, updates, newest, origin_of if calls else lambda _: origin
@@ -354,7 +358,7 @@ class Recorder:
             if old is None and _was_out_of_sight(head, path):
                 continue
             step = _step_between(path, old, new)
-            if step and not (step.area is Area.GIT and is_same_index(history, step)):
+            if step and not self._only_refreshes_an_index(step):
                 by_origin[origin_of(path)].append(step)
         in_steps = {step.path for steps in by_origin.values() for step in steps}
         rest = {path: new for path, new in updates.items() if path not in in_steps}
@@ -363,6 +367,11 @@ class Recorder:
             own, rest = rest | {step.path: updates[step.path] for step in steps}, {}
             newest = history.add_point(origin, source, steps, own) or newest
         return newest
+
+    def _only_refreshes_an_index(self, step: FileStep) -> bool:
+        if step.area is Area.GIT:
+            return is_same_index(self._history, step)
+        return is_wal_index(step.path, step.before, step.after)
 
     def note_gap(self, reason: str) -> None:
         """Show in the timeline that a look has failed, unless the last one failed too."""
@@ -379,9 +388,7 @@ class Recorder:
                 yield Unprotected(path, entry.area, reason)
             elif not self._history.large_files.path_of(entry.node):
                 is_read = entry.node.meta is not None
-                reason = (
-                    "there is no room for it in the history" if is_read else "it cannot be read"
-                )
+                reason = "there is no room for it in the history" if is_read else _NOT_READ
                 yield Unprotected(path, entry.area, reason)
 
     def _is_short_of_disk(self) -> bool:

@@ -33,7 +33,7 @@ IN_THE_WAY: Final = "something that the history does not hold is in its place"
 _UNREAD: Final = "its folder could not be read; rewind again once it can"
 _INSTALLED: Final = "installed packages are not recorded; install them again"
 _NEVER_READ: Final = "what this folder held was never recorded"
-_UNREADABLE: Final = "what is there now cannot be read, so it was left; `chmod u+r` it first"
+_UNREADABLE: Final = "what is there now cannot be read; `chmod u+r` it, or stop its program"
 _BUSY: Final = "a program is using it; stop that, and rewind to the same point again"
 _PART_OF_DATABASE: Final = "another file of the same database cannot come back"
 
@@ -237,7 +237,8 @@ def feasible(
     kept = [path for path in restoration.kept_folders if not all(git_files.split(path))]
     notes = [f"These folders stay, as they now hold other files: {some_of(kept)}."] if kept else []
     steps = (*restoration.steps, *live_files.rest_of_databases(fs, head, restoration.steps))
-    held_open = tuple(live_files.open_for_writing(fs, steps))
+    in_use = {*live_files.open_for_writing(fs, steps), *live_files.open_though_deleted(fs, steps)}
+    held_open = tuple(sorted(in_use))
     return Reversal(
         tuple(sorted(steps, key=lambda step: step.path)),
         ChangeSource.ROLLBACK,

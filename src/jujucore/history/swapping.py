@@ -28,7 +28,7 @@ PATIENCE_SECONDS: Final = 0.5
 _MOST_EXCHANGES: Final = 8
 
 #: The link that stands for a database during its swap. Its target's folder cannot be made.
-PLACEHOLDER_TARGET: Final = f"{paths.STAGING_PREFIX}restoring/run-juju-recover".encode()
+PLACEHOLDER_TARGET: Final = b"/dev/null/run-juju-recover"
 PLACEHOLDER: Final = Node(Kind.SYMLINK, hash_of(PLACEHOLDER_TARGET), len(PLACEHOLDER_TARGET))
 
 

@@ -147,7 +147,10 @@ def _side_files_made_since(
     )
     since = [step for step in since if not same_content(step.before, step.after)]
     if changed := [step.path for step in since if not live_files.is_mere_opening(step)]:
-        recovery = "A database goes back only whole. To drop its later changes too, rewind."
+        recovery = (
+            "A database goes back only whole, and even closing it changes its files. Rewind"
+            " instead, which also drops any later rows."
+        )
         raise drifted(changed, targets[0].changeset_id, recovery)
     return [step for step in since if step.adds]
 
@@ -176,8 +179,7 @@ def _written_by_servers(
     written, mains = set[str](), set(map(live_files.main_file, output))
 
     def is_of_output(step: FileStep) -> bool:
-        is_beside = live_files.main_file(step.path) in mains
-        return step.path in output or (is_beside and not live_files.is_mere_opening(step))
+        return live_files.main_file(step.path) in mains and not live_files.is_mere_opening(step)
 
     for record in history.journal.points_after(targets[-1].seq):
         if record.is_background or record.cause is Cause.OUTSIDE:
@@ -271,6 +273,8 @@ class _Undoing:
         return now
 
     def _is_refreshed_index(self, step: FileStep, current: Node | None) -> bool:
+        if live_files.is_wal_index(step.path, step.before, current):
+            return True
         since = FileStep(step.path, step.before, current)
         return step.area is Area.GIT and git_files.is_same_index(self._history, since)
 

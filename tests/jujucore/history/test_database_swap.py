@@ -122,7 +122,7 @@ def test_a_database_that_its_program_writes_to_meanwhile_stays_with_it(tmp_path,
         live.execute(insert("later"))
         live.close()
         assert rows_in(project) == ({"new", "more", "later"} if left else {"old"})
-    assert outcomes == {(), ("db-shm", "db-wal")}
+    assert outcomes == {(), ("db-wal",)}
 
 
 @pytest.mark.parametrize("story", ["closed", "closed in the turn"])
@@ -169,7 +169,7 @@ def test_a_database_that_is_named_like_a_journal_comes_back_whole(project, ws, p
         with ws.timeline.turn() as turn:
             live.executescript(f"{insert('new')}; PRAGMA wal_checkpoint")
         with closing(sqlite3.connect(project.root / "work-journal")):
-            assert len(ws.timeline.rewind(turn.turn_id, paths=paths).not_restored) == 3
+            assert len(ws.timeline.rewind(turn.turn_id, paths=paths).not_restored) == 2
         live.close()
         assert not ws.timeline.rewind(turn.turn_id, paths=paths).not_restored
     with closing(sqlite3.connect(project.root / "work-journal")) as db:
