@@ -182,6 +182,17 @@ def test_installing_again_keeps_added_options_and_drops_a_stale_state_folder(
     assert entry["env"] == {}
 
 
+def test_installing_again_gives_a_client_no_more_trust(project):
+    project.juju("trust", "trusted")
+    project.juju("install", "claude-code", "-y", "--trust", "inspect", "--no-hooks")
+
+    said = project.juju("install", "claude-code", "-y").stderr
+
+    args = json.loads(project.files()[".mcp.json"])["mcpServers"]["juju"]["args"]
+    assert args[args.index("--trust") + 1] == "inspect"
+    assert "keeps the trust mode inspect" in said
+
+
 def test_claude_desktops_entry_for_another_project_is_not_taken_over(project):
     (other := project.base / "other").mkdir()
     project.juju("install", "claude-desktop", "-y", cwd=other)

@@ -104,9 +104,10 @@ def install(
         if is_written and not remove:
             for step in steps:
                 terminal.note(step)
-            if ws and server and not trust:
+            follows_saved_mode = server and not (trust or edit.kept_trust)
+            if ws and follows_saved_mode:
                 terminal.note(f"{_explained(ws.policy.trust)}. `juju trust MODE` changes that.")
-            if server and not trust:
+            if follows_saved_mode:
                 _recommend_auto(ws.policy.trust if ws else None)
         if not _is_complete(edit, is_written or dry_run):
             raise click.exceptions.Exit(1)
@@ -174,6 +175,11 @@ def _next_steps(
     steps = [client.next_step] if server else []
     if ws and any(file.path.is_relative_to(ws.root) for file in edit.files):
         steps.insert(0, "What was added names paths on this machine, so keep it out of commits.")
+    if edit.kept_trust:
+        steps.append(
+            f"{client.title} keeps the trust mode {edit.kept_trust}, which its entry fixes."
+            " To change that, install with --trust, or with --remove first."
+        )
     if server and not client.shows_forms:
         steps.append(
             f"{client.title} cannot show JUJU's questions, so a call that needs you waits."

@@ -23,6 +23,7 @@ from jujucore.setup.clients import (
     as_read,
     as_written,
     entry_for,
+    option_of,
     renewed,
     root_of,
     starts_juju,
@@ -55,6 +56,8 @@ class ClientEdit:
     files: tuple[FileEdit, ...]
     #: Writes those that have a diff, unless one has changed meanwhile.
     apply: Callable[[], None]
+    #: The mode that the entry had fixed and keeps, as the client would otherwise gain trust.
+    kept_trust: Trust | None = None
 
 
 def plan_install(
@@ -72,7 +75,10 @@ def plan_install(
     _check_name(name)
     state_folder = ws.installation.folder if ws else machine.state_folder()
     steps: list[_Step] = []
+    old = installed_if_readable(client, ws).get(name)
+    kept = _stricter_trust(old, ws) if server and old and not trust else None
     if server:
+        trust = trust or kept
         entry = entry_for(client, ws.root if ws else None, trust, state_folder, allow_unsafe_root)
         entry |= client.allowing if allow_tools else {}
         steps.append((client.servers, partial(_add_entry, client, name, entry)))
@@ -80,11 +86,18 @@ def plan_install(
         add = partial(add_hooks, client=client, hooks=client.hooks, state_folder=state_folder)
         steps.append((client.hooks.place, add))
     permissions = _permissions(client, ws)
-    if name not in installed_if_readable(client, ws):
+    if old is None:
         steps += [(each.place, partial(_note_as_owners, each, name)) for each in permissions]
     if allow_tools:
         steps += [(each.place, partial(_allow, each, name)) for each in permissions]
-    return _plan(client, ws, steps)
+    return attrs.evolve(_plan(client, ws, steps), kept_trust=kept)
+
+
+def _stricter_trust(entry: dict[str, Any], ws: Workspace | None) -> Trust | None:
+    """The entry's own mode, if that allows less than the saved one. For all projects, it may."""
+    modes, saved = list(Trust), ws.policy.trust if ws else Trust.TRUSTED
+    fixed = option_of(entry, "--trust")
+    return next((mode for mode in modes[: modes.index(saved)] if mode == fixed), None)
 
 
 def plan_removal(
