@@ -8,7 +8,7 @@ import click
 
 from jujucli import terminal
 from jujucli.progress import progress
-from jujucore import JujuError, __version__
+from jujucore import ErrorCode, JujuError, __version__
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -176,6 +176,17 @@ def open_project(*, may_be_deleted: bool = False) -> "Workspace":
     ws.close()
     terminal.note(f"In the project {above}:")
     return open_workspace(folder=above)
+
+
+def check_is_no_subfolder(workspace: "Workspace") -> None:
+    """A second timeline would take the turns that begin in its folder, and miss all the rest."""
+    is_recorded = workspace.installation.is_recorded(workspace.root)
+    if not is_recorded and (above := _project_above(workspace)):
+        raise JujuError(
+            ErrorCode.INVALID_INPUT,
+            f"This is a subfolder of the project {above}. Nothing was done.",
+            recovery="Run it there, or pass `--root .` to make this folder a project of its own.",
+        )
 
 
 def warn_of_a_subfolder(workspace: "Workspace") -> None:

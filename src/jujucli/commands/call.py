@@ -15,6 +15,7 @@ from jujucli import terminal
 from jujucli.base import (
     Group,
     JujuCommand,
+    check_is_no_subfolder,
     fail,
     json_option,
     open_workspace,
@@ -149,6 +150,8 @@ def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **option
         host.lease(OWNER, named if isinstance(named, str) else None) as ws,
         ws.jobs.attending() if tool.action is Action.EXECUTE else nullcontext(),
     ):
+        if tool.action in (Action.MUTATE, Action.EXECUTE) and not named:
+            check_is_no_subfolder(ws)
         toolbox = Toolbox(ws, principal=OWNER)
         if save_as:
             _check_output(save_as, ws.root / str(arguments.get("path", "")))
