@@ -18,7 +18,7 @@ HOSTILE = "a\x1b]0;title\x07\x1b[2J\rb\x9b1m\u202ec\u2066\x7f"
 def masked(done):
     """The exit status and all output, with what differs from run to run starred."""
     text = done.stdout + done.stderr
-    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME", text)
+    text = re.sub(r"\d{4}-\d\d-\d\d [\d:]{8}", "TIME", text)
     return done.returncode, re.sub(r"\b(cs|apr|op|job|plan)_[0-9a-f]{12}", r"\1_*", text)
 
 

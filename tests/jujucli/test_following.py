@@ -42,7 +42,7 @@ def test_the_owner_lists_reads_and_cancels_a_servers_jobs(project):
         "jobId"
     ]
     assert server.call("job_wait", jobId=job_id, until="up")["data"]["found"]
-    assert project.juju("jobs").stdout.split()[2:5] == ["local", "running", "echo"]
+    assert project.juju("jobs").stdout.split()[3:6] == ["local", "running", "echo"]
     assert "\x1b" not in project.juju("jobs").stdout
     assert project.juju("jobs", job_id).stdout == "up\n"
     assert "cancelled" in project.juju("jobs", job_id, "--cancel").stderr

@@ -149,6 +149,21 @@ def test_a_run_in_a_subfolder_is_a_turn_of_its_project(project, ws):
     assert sorted(project.files()) == ["b", "src/a"]
 
 
+@pytest.mark.parametrize(
+    "words", [("verify", "-c", "true"), ("call", "write_file", "--path", "b", "--content", "1")]
+)
+def test_a_subfolder_gets_a_timeline_of_its_own_only_when_it_is_named(project, ws, words):
+    project.write({"src/a": "1"})
+    ws.timeline.mark()
+    done = project.juju(*words, cwd=(src := project.root / "src"))
+    assert (done.returncode, "--root ." in done.stderr) == (1, True)
+    assert not ws.installation.is_recorded(src)
+    assert project.juju("call", "read_files", "--paths", "a", cwd=src).returncode == 0
+    project.juju(*words, "--root", ".", cwd=src)
+    assert ws.installation.is_recorded(src)
+    assert "--root ." not in project.juju(*words, cwd=src).stderr
+
+
 def test_trust_in_a_subfolder_says_that_the_project_keeps_its_mode(project, ws):
     project.write({"src/a": "1"})
     ws.timeline.mark()
@@ -176,3 +191,24 @@ def test_a_wrong_target_is_told_its_likely_cause(project, ws, arguments, said):
     project.write({"a": "1"})
     ws.timeline.mark("start")
     assert said in project.juju(*arguments).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (("undo", "a"), "Pass it with --path."),
+        (("run", "ls -l"), "juju run -- sh -c 'ls -l'"),
+        (("timeline", "start"), "No recorded file or folder is named start."),
+        (("call", "project_overview"), "`juju trust` shows the clients'."),
+    ],
+)
+def test_an_everyday_slip_gets_a_hint_for_the_terminal(project, ws, words, hint):
+    in_a_turn(project, ws, "echo 1 >a")
+    assert hint in project.juju(*words).stderr
+
+
+def test_the_log_and_the_timeline_tell_the_same_local_time(project, monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    project.juju("call", "write_file", "--path", "a", "--content", "1")
+    time_of_day = project.juju("log").stdout.split()[2]
+    assert time_of_day in project.juju("timeline").stdout

@@ -50,7 +50,7 @@ def recover(**choices: bool) -> None:
         raise click.UsageError("Choose one of --revert, --finish and --keep.")
     with open_workspace() as ws:
         found = ws.changes.recover(chosen[0]) if chosen else ws.changes.interrupted()
-    report(found, _states(found) if found else ["Nothing was interrupted."])
+    report(found, _states(found) if found else ["No change is left half-written."])
     if chosen and found and (foreign := [f.path for f in found.files if f.state == "foreign"]):
         terminal.warn(
             "Somebody else has changed these files, so they were left as they are:"

@@ -105,7 +105,10 @@ def _run_in_foreground(argv: Sequence[str]) -> int:
     try:
         child = subprocess.Popen(argv, close_fds=False)
     except OSError as error:
-        terminal.complain(f"{argv[0]}: {error.strerror}.", "Check the program's name, and PATH.")
+        hint = "Check the program's name, and PATH."
+        if " " in argv[0]:
+            hint = f"For a shell line, use: juju run -- {join(['sh', '-c', argv[0]])}"
+        terminal.complain(f"{argv[0]}: {error.strerror}.", hint)
         return 127 if isinstance(error, FileNotFoundError) else 126
     # The terminal sends the first two to the program as well. The others come only to us.
     handlers = {

@@ -47,11 +47,11 @@ def timeline(path: str | None, limit: int) -> None:
             return to_wire(ws.timeline.changes_of(target, paths=paths))
 
         found = to_wire(tuple(ws.timeline.points(*paths, limit=limit)))
-        nothing = (
-            "Nothing is recorded of it."
-            if path
-            else "Nothing is recorded yet. `juju mark` records the project now."
-        )
+        nothing = "Nothing is recorded yet. `juju mark` records the project now."
+        if path:
+            nothing = f"No recorded file or folder is named {path}."
+        elif not found and ws.changes.newest_id():
+            nothing += " `juju log` lists the changes from before the timeline."
         report(found, rendered.story(found, changes_of, TERMINAL), if_empty=nothing)
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, ClassVar, Final
 
 from jujucli.terminal import text, word
@@ -52,6 +53,9 @@ class _Terminal(Style):
 
     def word(self, value: object, **colours: Any) -> str:
         return word(value, **colours)
+
+    def time(self, stamp: str) -> str:
+        return f"{datetime.fromisoformat(stamp).astimezone():%F %T}"
 
     def diff(self, body: str) -> Iterable[str]:
         return diff(body)

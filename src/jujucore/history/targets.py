@@ -42,7 +42,7 @@ class Targets:
         raise JujuError(
             ErrorCode.NOT_FOUND,
             f"The timeline has no point for {clipped(target)!r}.{self._likely_cause(target)}",
-            recovery="timeline_list, or `juju timeline`, shows the points, marks and turns.",
+            recovery="`juju timeline` or timeline_list shows the points. A time also works.",
         )
 
     def newest_turn(self) -> str | None:

@@ -13,7 +13,7 @@ from jujucore.history.activities import Cause, is_turn_id
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus, Journal
 from jujucore.history.reversals import Reversal
 from jujucore.history.stored import History
-from jujucore.messages import clipped
+from jujucore.messages import clipped, well_formed
 from jujucore.tree.areas import Area
 
 #: It plans the undo of changesets, given newest first.
@@ -61,6 +61,9 @@ def _named(journal: Journal, target: str) -> list[ChangesetRecord]:
         if not (standing := journal.in_effect_among(points)):
             raise _not_in_effect(points[0])
         return standing
+    if not target.startswith("cs_") and journal.has_steps_on(well_formed(target)):
+        message = f"{clipped(target)} is a path, and an undo takes back a change."
+        raise JujuError(ErrorCode.NOT_FOUND, message, recovery="Pass it with --path.")
     record = journal.get(target)
     if record.source is ChangeSource.FIRST:
         message = "The first point cannot be undone, as nothing is known of the time before it."

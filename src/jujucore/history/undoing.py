@@ -193,8 +193,8 @@ def _written_by_servers(
 
 
 _LATER_FIRST: Final = (
-    "Undo the later changes first, pass `merge` (`--merge`) to keep them, or name the other files"
-    " in `paths` (`--path`)."
+    "Undo the later changes first, keep them with --merge, or name the other files with --path."
+    " A tool takes `merge` and `paths`."
 )
 
 

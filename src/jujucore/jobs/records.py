@@ -202,7 +202,9 @@ class JobRecords:
         row = self._store.row(sql, self.workspace_id, str(job_id))
         if row is None or not by.sees(row["principal"]):
             message = f"There is no job {clipped(str(job_id))}."
-            raise JujuError(ErrorCode.NOT_FOUND, message, recovery="job_list shows yours.")
+            raise JujuError(
+                ErrorCode.NOT_FOUND, message, recovery="`juju jobs` or job_list shows yours."
+            )
         return row
 
 

@@ -213,7 +213,7 @@ class Approvals:
         raise JujuError(
             ErrorCode.NOT_FOUND,
             f"There is no approval {clipped(approval_id)}.",
-            recovery="Use the id from an APPROVAL_REQUIRED error; `juju approve` lists them.",
+            recovery="`juju approve` lists the requests that are waiting.",
         )
 
     def pending(self, workspace_id: str | None = None) -> list[Approval]:

@@ -85,7 +85,7 @@ def find_task(fs: WorkspaceFS, tree: Tree, task_id: str) -> Task:
     raise JujuError(
         ErrorCode.NOT_FOUND,
         " ".join([f"There is no task {clipped(task_id)}.{near}", *found.warnings]),
-        recovery="project_overview lists the tasks.",
+        recovery="project_overview lists the tasks, as does `juju call project_overview`.",
     )
 
 

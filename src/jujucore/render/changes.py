@@ -64,7 +64,11 @@ def changesets(data: Data, style: Style) -> Iterator[str]:
     word = style.word
     for changeset in data["changesets"]:
         undoes = f" of {changeset['undoes']}" if "undoes" in changeset else ""
-        facts = [changeset["createdAt"], changeset["principal"], changeset["source"] + undoes]
+        facts = [
+            style.time(changeset["createdAt"]),
+            changeset["principal"],
+            changeset["source"] + undoes,
+        ]
         status = word(changeset["status"], fg=None if changeset["status"] == "committed" else "red")
         status += "" if changeset.get("undoable", True) else "  (can no longer be undone)"
         yield "  ".join([word(changeset["changesetId"], fg="yellow"), *map(word, facts), status])
@@ -78,11 +82,12 @@ def changesets(data: Data, style: Style) -> Iterator[str]:
 
 
 def events(data: Data, style: Style) -> Iterable[str]:
-    columns = ("at", "operationId", "principal", "tool", "phase", "code", "subject", "target")
+    columns = ("operationId", "principal", "tool", "phase", "code", "subject", "target")
     headings = ("time", "operation", "by", "tool", "phase", "code", "subject", "target")
-    return style.table(
-        headings, [[event.get(column, "") for column in columns] for event in data["events"]]
-    )
+    rows = [
+        [style.time(each["at"]), *(each.get(c, "") for c in columns)] for each in data["events"]
+    ]
+    return style.table(headings, rows)
 
 
 def with_diffs(files: Iterable[Data], style: Style) -> Iterator[str]:

@@ -15,7 +15,7 @@ def _todos(data: Data, style: Style) -> Iterable[str]:
 def _handoffs(data: Data, style: Style) -> Iterator[str]:
     word = style.word
     for handoff in data["handoffs"]:
-        facts = (handoff["createdAt"], handoff["author"])
+        facts = (style.time(handoff["createdAt"]), handoff["author"])
         yield "  ".join([word(handoff["handoffId"], fg="yellow"), *map(word, facts)])
         yield from (f"    {style.text(line)}" for line in lines_of(handoff["summary"]))
         yield from (f"  next: {word(step)}" for step in handoff["nextSteps"])

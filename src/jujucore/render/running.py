@@ -17,7 +17,8 @@ def jobs(data: Data, style: Style) -> Iterable[str]:
 def job_table(jobs: Iterable[Data], columns: Sequence[str], style: Style) -> Iterable[str]:
     def cells(job: Data) -> list[object]:
         wait = f"waits for {job['waitingFor']}" if job.get("waitingFor") else ""
-        return [*("" if job[c] is None else job[c] for c in columns), wait]
+        shown = {**job, "createdAt": style.time(job["createdAt"])} if "createdAt" in job else job
+        return [*("" if shown[c] is None else shown[c] for c in columns), wait]
 
     return style.table([*(_HEADINGS.get(c, c) for c in columns), ""], [cells(job) for job in jobs])
 

@@ -24,6 +24,9 @@ class Style:
             return text
         return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
+    def time(self, stamp: str) -> str:
+        return stamp
+
     def diff(self, body: str) -> Iterable[str]:
         return lines_of(body)
 

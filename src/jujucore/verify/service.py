@@ -97,7 +97,8 @@ class Verify:
         elif newest := next(self._records.newest(by), None):
             record = newest
         else:
-            raise JujuError(ErrorCode.NOT_FOUND, "Nothing has been verified.", recovery="Run one.")
+            recovery = "Run `juju verify` or verify_changes first."
+            raise JujuError(ErrorCode.NOT_FOUND, "Nothing has been verified.", recovery=recovery)
         return verification_of(*self._runs.checked(self._runs.wait(record, wait_ms)))
 
     def cancel(self, verification_id: str, *, by: Principal = OWNER) -> Verification:

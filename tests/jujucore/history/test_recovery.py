@@ -22,7 +22,7 @@ def test_none_or_all_written_is_settled_by_opening(project, renames, status, fil
     project.crash(REWRITE, renames=renames)
     ws = project.open()
     assert (project.files(), ws.changes.history()[0].status) == (files, status)
-    assert project.juju("recover").stdout == "Nothing was interrupted.\n"
+    assert project.juju("recover").stdout == "No change is left half-written.\n"
 
 
 def test_a_running_process_notices_before_its_next_change_and_can_still_read(project, tools):

@@ -78,7 +78,7 @@ def principals(installation: Installation) -> Iterator[Result]:
     clients = [client.client_id for client in installation.access.clients.all()]
     named, known = caps.named, ["local", "script", *clients]
     yield Result(
-        Health.OK, f"{counted(len(clients), 'remote client')}, {len(named)} capped by name"
+        Health.OK, f"{counted(len(clients), 'remote client')}, {len(named)} with a limited profile"
     )
     for name in named:
         # A script may call itself anything, so only a near miss is taken for a slip.

@@ -76,6 +76,10 @@ def project_overview(call: Call, args: Arguments) -> Overview:
             "Every client is read-only until the owner corrects principals.toml."
             " `juju doctor` says what is wrong with it."
         )
+    if call.principal.is_owner and ws.policy.trust is not Trust.TRUSTED:
+        call.warnings.append(
+            "This is your own trust, as the owner. `juju trust` shows the clients'."
+        )
     if summary.git and summary.git.head is None and summary.git.branch is None:
         with suppress(JujuError):  # Only git can read refs in the reftable format.
             summary = attrs.evolve(summary, git=GitState(*ws.git.head()))
