@@ -47,6 +47,10 @@ class Blobs:
         finally:
             self._held = None
 
+    def release(self, content_hash: str) -> None:
+        if self._held is not None:
+            self._held.discard(self._cipher.blob_key(content_hash))
+
     def is_held(self, key: bytes) -> bool:
         return self._held is not None and key in self._held
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import Final
@@ -12,7 +12,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, Kind, OpenFile, Stat, WorkspaceFS, paths
 from jujucore.fs.secret_names import is_template
 from jujucore.history.blobs import CHUNK_BYTES
-from jujucore.history.database_locks import held_still
+from jujucore.history.database_copying import LiveDatabase
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.large_files import stat_hash
 from jujucore.history.live_files import (
@@ -69,6 +69,8 @@ class Capture:
         #: The small contents that wait to be stored together, by hash.
         self._batch: dict[str, bytes] = {}
         self._batch_bytes = self._added = self._done = self._total = self._freed = 0
+        #: By path, what the copy of a large file has added to the store.
+        self._added_for: dict[str, int] = {}
         self._can_free = True
 
     def of(self, changed: Mapping[str, Found | None]) -> dict[str, HeadEntry | None]:
@@ -121,36 +123,56 @@ class Capture:
         return False
 
     def _make_whole(self, folder: Folder, main: str, changed: Mapping[str, Found | None]) -> None:
-        """Copy a database again if it was written meanwhile, as its pages would not fit together.
-
-        Locks come last, since they make its writers wait.
-        """
-        logs = (path for path in side_files(main) if not path.endswith("-shm"))
-        files = [main, *(p for p in logs if not is_never_recorded(p, False, self._never_record))]
-        copied = {path: changed.get(path, self._head.get(path)) for path in files}
-        if _stamps(_found_in(folder, files)) == _stamps(copied):
+        """Copy a database again if it was written meanwhile, as its pages would not fit."""
+        logs = [path for path in side_files(main) if not path.endswith("-shm")]
+        logs = [path for path in logs if not is_never_recorded(path, False, self._never_record)]
+        database = LiveDatabase(folder, main, logs)
+        seen = ((path, changed.get(path, self._head.get(path))) for path in database.files)
+        if database.has_rested_since({path: each.stamp if each else None for path, each in seen}):
             return
-        for locks in (False, True, True):
-            with held_still(folder, paths.split(main)[1]) if locks else nullcontext() as is_held:
-                self._copy_again(folder, before := _found_in(folder, files))
-                now = _found_in(folder, files)
-            was, stamps = _stamps(before), _stamps(now)
-            if stamps == was or (is_held and stamps[main] == was[main]):
-                return
-        if (found := now[main]) and (entry := self._newest(main)):
+        # Locks come last, since they hold up its writers.
+        is_whole = any(self._copy_again(folder, database, lock) for lock in (False, True, True))
+        if not is_whole and (found := database.found(main)) and (entry := self._newest(main)):
+            self._discard(main)
             self._entries[main] = HeadEntry(_unread(found.stat), entry.area)
+        if self._added_for.keys() & database.files:
+            self._history.retention.drop_garbage()
 
-    def _copy_again(self, folder: Folder, files: Mapping[str, Found | None]) -> None:
-        with Areas(self._fs) as areas:
-            for path, found in files.items():
-                if found and (entry := self._newest(path)) and entry.stamp == found.stamp:
-                    continue
-                self._entries[path] = None
-                if found:
-                    self._total += found.stat.size
-                    area = areas.of(path, is_folder=False)
-                    with self._unless_unreadable(path, found, area):
-                        self._entries[path] = self._entry(folder, paths.split(path)[1], found, area)
+    def _copy_again(self, folder: Folder, database: LiveDatabase, lock: bool) -> bool:
+        """Return whether this copy is whole."""
+        with database.held_still() if lock else nullcontext(False) as is_held:
+            before, log_id, main = database.stamps(), database.log_id(), database.files[0]
+            if lock and not (is_held or log_id):
+                return False
+            for path in database.files:
+                self._copy_if_changed(folder, path, database.found(path))
+            return (
+                database.has_rested_since(before)
+                or (bool(log_id) and database.log_id() == log_id)
+                or (is_held and database.stamps()[main] == before[main])
+            )
+
+    def _copy_if_changed(self, folder: Folder, path: str, found: Found | None) -> None:
+        if found and (entry := self._newest(path)) and entry.stamp == found.stamp:
+            return
+        self._discard(path)
+        if found:
+            self._total += found.stat.size
+            with Areas(self._fs) as areas:
+                area = areas.of(path, is_folder=False)
+            with self._unless_unreadable(path, found, area):
+                self._entries[path] = self._entry(folder, paths.split(path)[1], found, area)
+
+    def _discard(self, path: str) -> None:
+        """A copy that is of no use must not take the room of the history's contents."""
+        entry, self._entries[path] = self._entries.get(path), None
+        if entry and self._added_for.get(path):
+            self._added -= self._added_for[path]
+            self._added_for[path] = 0
+            if all(
+                not other or other.node.hash != entry.node.hash for other in self._entries.values()
+            ):
+                self._history.blobs.release(entry.node.hash)
 
     def _newest(self, path: str) -> HeadEntry | None:
         return self._entries[path] if path in self._entries else self._head.get(path)
@@ -193,7 +215,9 @@ class Capture:
         self._check_room(self._batch_bytes + growth, share)
         if size > CHUNK_BYTES:
             sizes: list[int] = []
+            added = self._added
             content_hash = self._history.blobs.put_stream(self._read(file, sizes), self._make_room)
+            self._added_for[file.path] = self._added - added
             return Node(Kind.FILE, content_hash, sum(sizes), meta)
         content = file.head
         content = content if len(content) == size else file.read()
@@ -293,15 +317,6 @@ def _possible_databases(changed: Mapping[str, Found | None]) -> Iterator[str]:
             yield path
         if (main := main_file(path)) != path:
             yield main
-
-
-def _found_in(folder: Folder, files: Iterable[str]) -> dict[str, Found | None]:
-    stats = ((path, folder.stat(paths.split(path)[1])) for path in files)
-    return {p: Found(s, stamp_for(s)) if s and s.kind is Kind.FILE else None for p, s in stats}
-
-
-def _stamps(files: Mapping[str, Found | HeadEntry | None]) -> dict[str, str | None]:
-    return {path: each.stamp if each else None for path, each in files.items()}
 
 
 def _unread(stat: Stat) -> Node:

@@ -18,7 +18,7 @@ _SIDE_FILES: Final = ("-wal", "-shm", "-journal")
 _SIDE_FILE: Final = re.compile(rf"(?:{'|'.join(_SIDE_FILES)})\Z")
 _LONGEST_NAME: Final = 255
 _DATABASE: Final = re.compile(r"\.(?:db|sqlite)3?\Z")
-_HEADER: Final = b"SQLite format 3\0"
+HEADER: Final = b"SQLite format 3\0"
 SMALLEST_PAGE: Final = 512
 _WAL_INDEX_BLOCK: Final = 32 * 1024
 _LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z")
@@ -68,6 +68,11 @@ def is_wal_index(path: str, *versions: Node | None) -> bool:
     return path.endswith("-shm") and all(size and not size % _WAL_INDEX_BLOCK for size in sizes)
 
 
+def is_refreshed_wal_index(step: FileStep, head: Head) -> bool:
+    has_log = f"{main_file(step.path)}-wal" in head
+    return has_log and is_wal_index(step.path, step.before, step.after)
+
+
 def is_same_database(one: str, other: str) -> bool:
     """A name such as `work-journal`, with no extension, is more likely a person's own file."""
     for main in {one, main_file(one)} & {other, main_file(other)}:
@@ -102,20 +107,20 @@ def _is_database(cursor: Cursor, main: str, steps: Sequence[FileStep]) -> bool:
 
 def is_main_file(folder: Folder, name: str) -> bool:
     # One that is encrypted has only its name to show.
-    return bool(_DATABASE.search(name)) or _head_of(folder, name).startswith(_HEADER)
+    return bool(_DATABASE.search(name)) or head_of(folder, name).startswith(HEADER)
 
 
 def is_in_wal_mode(folder: Folder, name: str) -> bool:
-    head = _head_of(folder, name)
-    return head.startswith(_HEADER) and head[18:19] == b"\2"
+    head = head_of(folder, name)
+    return head.startswith(HEADER) and head[18:19] == b"\2"
 
 
 def is_hot_journal(folder: Folder, name: str) -> bool:
     """Whether the rollback journal is that of an unfinished transaction."""
-    return any(_head_of(folder, name)[:1])
+    return any(head_of(folder, name)[:1])
 
 
-def _head_of(folder: Folder, name: str) -> bytes:
+def head_of(folder: Folder, name: str) -> bytes:
     with suppress(PermissionError), folder.file(name, linked_ok=True) as file:
         return folder.disk.read(file.handle, 32, 0)
     return b""

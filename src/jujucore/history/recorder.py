@@ -21,7 +21,7 @@ from jujucore.history.format_1_checkpoints import close_checkpoint, close_checkp
 from jujucore.history.git_files import is_same_index
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.journal import ChangesetRecord, ChangesetStatus
-from jujucore.history.live_files import is_wal_index
+from jujucore.history.live_files import is_refreshed_wal_index
 from jujucore.history.missed_events import last_failure_time, recent_failures
 from jujucore.history.progress import Progress
 from jujucore.history.recovery import Recovery
@@ -358,7 +358,7 @@ class Recorder:
             if old is None and _was_out_of_sight(head, path):
                 continue
             step = _step_between(path, old, new)
-            if step and not self._only_refreshes_an_index(step):
+            if step and not self._only_refreshes_an_index(step, head):
                 by_origin[origin_of(path)].append(step)
         in_steps = {step.path for steps in by_origin.values() for step in steps}
         rest = {path: new for path, new in updates.items() if path not in in_steps}
@@ -368,10 +368,10 @@ class Recorder:
             newest = history.add_point(origin, source, steps, own) or newest
         return newest
 
-    def _only_refreshes_an_index(self, step: FileStep) -> bool:
+    def _only_refreshes_an_index(self, step: FileStep, head: Head) -> bool:
         if step.area is Area.GIT:
             return is_same_index(self._history, step)
-        return is_wal_index(step.path, step.before, step.after)
+        return is_refreshed_wal_index(step, head)
 
     def note_gap(self, reason: str) -> None:
         """Show in the timeline that a look has failed, unless the last one failed too."""

@@ -112,7 +112,7 @@ class Retention:
         most = limit - self._limits.history_bytes // _SPARE_SHARE
         if self._journal.unsettled():
             return False
-        self._drop_garbage()
+        self.drop_garbage()
         newest = min(before, AFTER_ALL, *(each.seq for each in self._recent_work(1, 1)))
         self._drop_down_to(most, Rank.LARGE_VERSION, newest)
         recent = min(self._start_of_recent_work(), before)
@@ -141,7 +141,7 @@ class Retention:
         if self._journal.unsettled():
             return 0
         size = self._blobs.size
-        self._drop_garbage()
+        self.drop_garbage()
         recent = self._recent_work(_TURNS_ON_A_FULL_DISK, _CHANGESETS_ON_A_FULL_DISK)
         spared = {record.seq for record in recent}
         large = self._unused("rank = ?3 ORDER BY last_seq", Rank.LARGE_VERSION)
@@ -171,7 +171,7 @@ class Retention:
         self.free_the_disk()
         self._journal.drop_up_to(expired, now - max(limits.log_days, limits.history_days) * DAY)
 
-    def _drop_garbage(self) -> None:
+    def drop_garbage(self) -> None:
         """Drop what no changeset ever used: the contents of expired plans, and of a killed look."""
         self._drop_up_to(0)
 

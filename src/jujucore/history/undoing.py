@@ -273,10 +273,10 @@ class _Undoing:
         return now
 
     def _is_refreshed_index(self, step: FileStep, current: Node | None) -> bool:
-        if live_files.is_wal_index(step.path, step.before, current):
-            return True
         since = FileStep(step.path, step.before, current)
-        return step.area is Area.GIT and git_files.is_same_index(self._history, since)
+        if step.area is Area.GIT:
+            return git_files.is_same_index(self._history, since)
+        return live_files.is_refreshed_wal_index(since, self._history.head()[0])
 
     def _merged(self, step: FileStep, current: Node | None) -> Node | None:
         if step.area is Area.GIT or current is None:

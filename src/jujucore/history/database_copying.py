@@ -1,0 +1,99 @@
+"""Telling whether a copy of a SQLite database that is in use holds one whole version.
+
+It does if no file changed meanwhile. It also does if the log was copied after the main file and did
+not start over, since the log then makes up for each page that changed. Otherwise the database must
+be held still, by the locks that its own readers take. With a rollback journal, that stops commits.
+
+The bytes are those of sqlite.org/fileformat2.html, lockingv3.html and walformat.html.
+"""
+
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Final, TypeAlias
+
+from jujucore.errors import JujuError
+from jujucore.fs import Folder, Kind, OpenFile, paths
+from jujucore.history.live_files import HEADER, head_of, is_hot_journal
+from jujucore.tree.full_tree import Found, stamp_for
+
+#: By path, with None for a file that is not there.
+Stamps: TypeAlias = Mapping[str, str | None]
+
+#: In the main file, the start and length of what a writer must lock to change it.
+_SHARED: Final = (2**30 + 2, 510)
+#: In the log's index, the first reader's slot stops checkpoints, and the last a restart of the log.
+_READ_SLOTS: Final = (123, 127)
+_WAL_SALT: Final = slice(16, 24)
+_JOURNAL_NONCE: Final = slice(12, 16)
+_WAIT_SECONDS: Final = 0.5
+
+
+class LiveDatabase:
+    def __init__(self, folder: Folder, main: str, logs: Collection[str]) -> None:
+        """`logs` are the paths of the log and the journal, if they may be recorded."""
+        #: In the order in which to copy them.
+        self.files = (main, *logs)
+        self._folder = folder
+        self._name = paths.split(main)[1]
+        self._logs = logs
+
+    def found(self, path: str) -> Found | None:
+        stat = self._folder.stat(paths.split(path)[1])
+        return Found(stat, stamp_for(stat)) if stat and stat.kind is Kind.FILE else None
+
+    def stamps(self) -> Stamps:
+        return {path: found.stamp if (found := self.found(path)) else None for path in self.files}
+
+    def has_rested_since(self, stamps: Stamps) -> bool:
+        # With its journal in memory, a paused transaction shows only by its lock.
+        is_half_written = not any(map(self.found, self._logs)) and self._is_write_locked()
+        return not is_half_written and self.stamps() == stamps
+
+    def log_id(self) -> bytes:
+        """The random bytes that the log or journal gets each time it starts, if there is one."""
+        for path in filter(self.found, self._logs):
+            name = paths.split(path)[1]
+            with suppress(OSError, JujuError):
+                if name.endswith("-wal"):
+                    return head_of(self._folder, name)[_WAL_SALT]
+                if is_hot_journal(self._folder, name):
+                    return head_of(self._folder, name)[_JOURNAL_NONCE]
+        return b""
+
+    @contextmanager
+    def held_still(self) -> Iterator[bool]:
+        """Yield whether the locks could be had."""
+        is_held, deadline = False, time.monotonic() + _WAIT_SECONDS
+        with ExitStack() as files:
+            with suppress(OSError, JujuError):
+                _lock(files.enter_context(self._open()), *_SHARED, deadline)
+                if self._folder.stat(f"{self._name}-shm"):
+                    index = files.enter_context(self._open("-shm"))
+                    for slot in _READ_SLOTS:
+                        _lock(index, slot, 1, deadline)
+                is_held = True
+            yield is_held
+
+    def _is_write_locked(self) -> bool:
+        try:
+            # Other makers' databases are locked for as long as they are open.
+            if head_of(self._folder, self._name).startswith(HEADER):
+                with self._open() as main:
+                    _lock(main, *_SHARED, deadline=0)
+        except (OSError, JujuError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _open(self, ending: str = "") -> OpenFile:
+        return self._folder.file(self._name + ending, linked_ok=True)
+
+
+def _lock(file: OpenFile, start: int, length: int, deadline: float) -> None:
+    while True:
+        try:
+            return file.disk.lock_shared(file.handle, start, length)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
