@@ -21,6 +21,8 @@ class Save(NamedTuple):
     at: int
     path: str
     in_place: bool
+    #: If given, `at` counts only these calls. How many looks come between them varies with time.
+    call: str = ""
 
 
 class Editor(Watcher):
@@ -34,7 +36,8 @@ class Editor(Watcher):
 
     def before(self, call):
         for save in self._saves:
-            if save.at == len(self.calls):
+            so_far = self.calls.count(call) if save.call else len(self.calls)
+            if save.at == so_far and save.call in ("", call):
                 self._save(save)
         self.calls.append(call)
         return self._outer.before(call)
@@ -102,11 +105,8 @@ class SaveExplorer:
 
     def save_before(self, calls, path):
         """Save before each of these calls in turn, and cut the power in many ways afterwards."""
-        saves, (editor, _) = [], self._run(self._start, self._trial.call, [])
-        for call in calls:
-            at = editor.calls.index(call, saves[-1].at + 1 if saves else 0)
-            saves.append(Save(at, path, in_place=False))
-            editor, _ = self._run(self._start, self._trial.call, saves)
+        saves = [Save(calls[:n].count(call), path, False, call) for n, call in enumerate(calls)]
+        editor, _ = self._run(self._start, self._trial.call, saves)
         for _ in range(40):
             self._crash_everywhere(editor, again=False)
 
