@@ -158,8 +158,10 @@ def open_for_writing(fs: WorkspaceFS, steps: Sequence[FileStep]) -> Iterator[str
 
 def open_though_deleted(fs: WorkspaceFS, steps: Sequence[FileStep]) -> list[str]:
     """The files to be written of which a program still has a deleted version open."""
-    deleted = fs.disk.deleted_but_open()
-    return [step.path for step in steps if step.after and f"{fs.root}/{step.path}" in deleted]
+    with suppress(OSError):
+        deleted = fs.disk.deleted_but_open()
+        return [step.path for step in steps if step.after and f"{fs.root}/{step.path}" in deleted]
+    return []
 
 
 def is_open(folder: Folder, name: str) -> bool:
