@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from hypothesis import settings
@@ -33,10 +33,8 @@ class Disk(RuleBasedStateMachine):
         self.has_overflowed = False
 
     def teardown(self):
-        self.look()
-        for each in (*self.trees, self.fs):
-            each.close()
-        self.base.cleanup()
+        with self.base, closing(self.fs), closing(self.trees[0]), closing(self.trees[1]):
+            self.look()
 
     def attempt(self, work, *paths):
         with suppress(OSError):
@@ -128,3 +126,12 @@ class Disk(RuleBasedStateMachine):
 
 TestDisk = Disk.TestCase
 TestDisk.settings = settings(max_examples=600 if IS_LONG_RUN else 20, stateful_step_count=30)
+
+
+def test_a_hidden_link_in_a_new_folder_is_noticed():
+    disk = Disk()
+    disk.start(["b"])
+    disk.remove("a/a")
+    disk.link("b", "a/.env")
+    assert disk.trees[0].snapshot().stats["b"].links == 2
+    disk.teardown()

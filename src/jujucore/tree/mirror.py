@@ -216,7 +216,7 @@ class Mirror:
         stat = folder.disk.fstat(folder.handle)
         self._watch(folder, stat)
         known = self._known.get(path) or self._known.setdefault(path, _KnownFolder(inherited))
-        found = known.found
+        found, is_new = known.found, known.found is None
         if found is None or self._watcher or stat != known.settled:
             found = folder.entries()
         known.inherited = inherited
@@ -237,6 +237,10 @@ class Mirror:
             self._classify(path, known, found)
         elif found != known.found or known.depends_on_contents:
             self._classify(path, known, found)
+        # No event has named what a new folder held before it was watched.
+        for name in found.keys() - known.visible.keys() if is_new and self._watcher else ():
+            if found[name] is Kind.FILE:
+                self._notice_links(_stat_of(folder, name))
         for name in was_visible.keys() - known.visible.keys() if was_visible else ():
             self._drop(paths.join(path, name))
         for name, kind in known.visible.items():
