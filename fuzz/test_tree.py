@@ -6,6 +6,7 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
@@ -20,6 +21,11 @@ NAMES = st.sampled_from(["a", "b", "x", "y.log", ".env", "pyvenv.cfg"])
 PATHS = st.builds("{}/{}".format, FOLDERS, NAMES)
 RULES = st.lists(st.sampled_from(["*.log", "!y.log", "a", "/b/", "x", "!a", "a/*"]), max_size=2)
 RULE_FILES = st.builds("{}/{}".format, FOLDERS, st.sampled_from([".gitignore", ".jujuignore"]))
+
+
+def without_ctimes(stats):
+    """A hard link that comes and goes unwritten changes that alone, and sends its file no event."""
+    return {path: stat._replace(ctime_ns=0) for path, stat in stats.items()}
 
 
 class Disk(RuleBasedStateMachine):
@@ -107,7 +113,7 @@ class Disk(RuleBasedStateMachine):
         }
         for number, tree in enumerate(self.trees):
             (old_contents, old), new = self.last[number], tree.snapshot()
-            assert new.stats == stats
+            assert without_ctimes(new.stats) == without_ctimes(stats)
             assert (new.ignored, new.hidden) == (
                 tuple(sorted(walk.ignored)),
                 tuple(sorted(walk.hidden)),
@@ -128,10 +134,13 @@ TestDisk = Disk.TestCase
 TestDisk.settings = settings(max_examples=600 if IS_LONG_RUN else 20, stateful_step_count=30)
 
 
-def test_a_hidden_link_in_a_new_folder_is_noticed():
+@pytest.mark.parametrize("name", [".env", "pyvenv.cfg"])
+@pytest.mark.parametrize("others", [[], ["a/x"]])
+def test_a_link_with_a_name_that_is_left_out_is_noticed(others, name):
     disk = Disk()
-    disk.start(["b"])
+    disk.start(["b", *others])
     disk.remove("a/a")
-    disk.link("b", "a/.env")
-    assert disk.trees[0].snapshot().stats["b"].links == 2
+    disk.link("b", f"a/{name}")
+    links = disk.trees[0].snapshot().stats["b"].links
     disk.teardown()
+    assert links == 2

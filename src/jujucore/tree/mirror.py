@@ -7,7 +7,7 @@ lost, it looks everywhere. Both are the same `_scan`, so they cannot come to dif
 import itertools
 import threading
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Final, NamedTuple
 
@@ -222,14 +222,15 @@ class Mirror:
         known.inherited = inherited
         known.settled = None if is_young(stat, self._began_ns) else stat
         if path != ROOT and has_tool_marker(found):
+            self._notice_links_among(folder, found, found if touched is None else touched)
             # It stays watched, as it comes into sight again when its marker goes.
             self._exclude_contents(path, known, ignored=True)
             return
         if path != ROOT:
             self._keep(path, stat)
-        for name in touched or ():
-            if found.get(name) is Kind.FILE and name not in known.visible:
-                self._notice_links(_stat_of(folder, name))
+        self._notice_links_among(
+            folder, found, (n for n in touched or () if n not in known.visible)
+        )
         was_visible = known.visible
         ignores = inherited.reading(self._fs, folder, found)
         if ignores != known.ignores:
@@ -237,10 +238,8 @@ class Mirror:
             self._classify(path, known, found)
         elif found != known.found or known.depends_on_contents:
             self._classify(path, known, found)
-        # No event has named what a new folder held before it was watched.
-        for name in found.keys() - known.visible.keys() if is_new and self._watcher else ():
-            if found[name] is Kind.FILE:
-                self._notice_links(_stat_of(folder, name))
+        if is_new:  # No event has named what it held before it was watched.
+            self._notice_links_among(folder, found, found.keys() - known.visible.keys())
         for name in was_visible.keys() - known.visible.keys() if was_visible else ():
             self._drop(paths.join(path, name))
         for name, kind in known.visible.items():
@@ -305,6 +304,14 @@ class Mirror:
             _set_member(self._young, path, is_young(stat, self._began_ns))
             _set_member(self._linked, path, stat.links > 1)
             _set_member(self._symlinks, path, stat.kind is Kind.SYMLINK)
+
+    def _notice_links_among(
+        self, folder: Folder, found: Mapping[str, Kind], names: Iterable[str]
+    ) -> None:
+        """A name that is left out may be a visible file's too. Without events, a scan tells."""
+        for name in names if self._watcher else ():
+            if found.get(name) is Kind.FILE:
+                self._notice_links(_stat_of(folder, name))
 
     def _notice_links(self, stat: Stat | None) -> None:
         if stat and stat.links > 1:
