@@ -23,11 +23,6 @@ RULES = st.lists(st.sampled_from(["*.log", "!y.log", "a", "/b/", "x", "!a", "a/*
 RULE_FILES = st.builds("{}/{}".format, FOLDERS, st.sampled_from([".gitignore", ".jujuignore"]))
 
 
-def without_ctimes(stats):
-    """A hard link that comes and goes unwritten changes that alone, and sends its file no event."""
-    return {path: stat._replace(ctime_ns=0) for path, stat in stats.items()}
-
-
 class Disk(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
@@ -36,7 +31,7 @@ class Disk(RuleBasedStateMachine):
         self.root, self.fs = self.project.root, WorkspaceFS(self.project.root)
         self.trees = [Tree(self.fs), Tree(self.fs, watch=False)]
         self.last = [({}, tree.snapshot()) for tree in self.trees]
-        self.has_overflowed = False
+        self.has_overflowed, self.once_linked = False, set()
 
     def teardown(self):
         with self.base, closing(self.fs), closing(self.trees[0]), closing(self.trees[1]):
@@ -78,6 +73,7 @@ class Disk(RuleBasedStateMachine):
     @rule(old=PATHS, new=PATHS)
     def link(self, old, new):
         if (self.root / old).is_file() and self.is_visible(old):
+            self.once_linked.add((self.root / old).stat().st_ino)
             self.attempt(os.link, old, new) if self.is_visible(os.path.dirname(new)) else None
 
     @rule(path=PATHS)
@@ -113,7 +109,7 @@ class Disk(RuleBasedStateMachine):
         }
         for number, tree in enumerate(self.trees):
             (old_contents, old), new = self.last[number], tree.snapshot()
-            assert without_ctimes(new.stats) == without_ctimes(stats)
+            assert self.comparable(new.stats) == self.comparable(stats)
             assert (new.ignored, new.hidden) == (
                 tuple(sorted(walk.ignored)),
                 tuple(sorted(walk.hidden)),
@@ -122,6 +118,13 @@ class Disk(RuleBasedStateMachine):
                 path for path, _ in contents.items() ^ old_contents.items()
             } <= new.changed_since(old)
             self.last[number] = contents, new
+
+    def comparable(self, stats):
+        """A hard link that comes and goes unwritten changes only a ctime, with no event there."""
+        linked = {
+            p: s._replace(ctime_ns=0) for p, s in stats.items() if s.inode in self.once_linked
+        }
+        return stats | linked
 
     def has_links(self):
         return any(path.is_file() and path.stat().st_nlink > 1 for path in self.root.rglob("*"))
