@@ -178,7 +178,7 @@ def open_project(*, may_be_deleted: bool = False) -> "Workspace":
     return open_workspace(folder=above)
 
 
-def check_is_no_subfolder(workspace: "Workspace") -> None:
+def refuse_unnamed_subfolder(workspace: "Workspace") -> None:
     """A second timeline would take the turns that begin in its folder, and miss all the rest."""
     is_recorded = workspace.installation.is_recorded(workspace.root)
     if not is_recorded and (above := _project_above(workspace)):

@@ -199,7 +199,7 @@ def test_a_wrong_target_is_told_its_likely_cause(project, ws, arguments, said):
         (("undo", "a"), "Pass it with --path."),
         (("run", "ls -l"), "juju run -- sh -c 'ls -l'"),
         (("timeline", "start"), "No recorded file or folder is named start."),
-        (("call", "project_overview"), "`juju trust` shows the clients'."),
+        (("call", "project_overview"), "`juju trust` shows what clients have."),
     ],
 )
 def test_an_everyday_slip_gets_a_hint_for_the_terminal(project, ws, words, hint):

@@ -15,10 +15,10 @@ from jujucli import terminal
 from jujucli.base import (
     Group,
     JujuCommand,
-    check_is_no_subfolder,
     fail,
     json_option,
     open_workspace,
+    refuse_unnamed_subfolder,
     wants_json,
     workspace_options,
 )
@@ -151,7 +151,7 @@ def _call(tool: Tool, as_json: str | None, save_as: Path | None = None, **option
         ws.jobs.attending() if tool.action is Action.EXECUTE else nullcontext(),
     ):
         if tool.action in (Action.MUTATE, Action.EXECUTE) and not named:
-            check_is_no_subfolder(ws)
+            refuse_unnamed_subfolder(ws)
         toolbox = Toolbox(ws, principal=OWNER)
         if save_as:
             _check_output(save_as, ws.root / str(arguments.get("path", "")))

@@ -5,7 +5,13 @@ import shlex
 import click
 
 from jujucli import params, terminal
-from jujucli.base import check_is_no_subfolder, command, open_workspace, report, warn_of_a_subfolder
+from jujucli.base import (
+    command,
+    open_workspace,
+    refuse_unnamed_subfolder,
+    report,
+    warn_of_a_subfolder,
+)
 from jujucli.params import Duration
 from jujucli.render import TERMINAL
 from jujucore.render import verifying
@@ -70,7 +76,7 @@ def verify(
         )
     with open_workspace() as ws:
         if not (is_report or plan):
-            check_is_no_subfolder(ws)
+            refuse_unnamed_subfolder(ws)
         warn_of_a_subfolder(ws)
         if release:
             gate = ws.verify.release_gate(wanted, timeout_ms=timeout_ms)

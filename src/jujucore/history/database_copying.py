@@ -14,7 +14,7 @@ from typing import Final, TypeAlias
 
 from jujucore.errors import JujuError
 from jujucore.fs import Folder, Kind, OpenFile, paths
-from jujucore.history.live_files import HEADER, head_of, is_hot_journal
+from jujucore.history.live_files import HEADER, first_bytes, is_hot_journal
 from jujucore.tree.full_tree import Found, stamp_for
 
 #: By path, with None for a file that is not there.
@@ -56,9 +56,9 @@ class LiveDatabase:
             name = paths.split(path)[1]
             with suppress(OSError, JujuError):
                 if name.endswith("-wal"):
-                    return head_of(self._folder, name)[_WAL_SALT]
+                    return first_bytes(self._folder, name)[_WAL_SALT]
                 if is_hot_journal(self._folder, name):
-                    return head_of(self._folder, name)[_JOURNAL_NONCE]
+                    return first_bytes(self._folder, name)[_JOURNAL_NONCE]
         return b""
 
     @contextmanager
@@ -78,7 +78,7 @@ class LiveDatabase:
     def _is_write_locked(self) -> bool:
         try:
             # Other makers' databases are locked for as long as they are open.
-            if head_of(self._folder, self._name).startswith(HEADER):
+            if first_bytes(self._folder, self._name).startswith(HEADER):
                 with self._open() as main:
                     _lock(main, *_SHARED, deadline=0)
         except (OSError, JujuError) as error:

@@ -107,20 +107,20 @@ def _is_database(cursor: Cursor, main: str, steps: Sequence[FileStep]) -> bool:
 
 def is_main_file(folder: Folder, name: str) -> bool:
     # One that is encrypted has only its name to show.
-    return bool(_DATABASE.search(name)) or head_of(folder, name).startswith(HEADER)
+    return bool(_DATABASE.search(name)) or first_bytes(folder, name).startswith(HEADER)
 
 
 def is_in_wal_mode(folder: Folder, name: str) -> bool:
-    head = head_of(folder, name)
+    head = first_bytes(folder, name)
     return head.startswith(HEADER) and head[18:19] == b"\2"
 
 
 def is_hot_journal(folder: Folder, name: str) -> bool:
     """Whether the rollback journal is that of an unfinished transaction."""
-    return any(head_of(folder, name)[:1])
+    return any(first_bytes(folder, name)[:1])
 
 
-def head_of(folder: Folder, name: str) -> bytes:
+def first_bytes(folder: Folder, name: str) -> bytes:
     with suppress(PermissionError), folder.file(name, linked_ok=True) as file:
         return folder.disk.read(file.handle, 32, 0)
     return b""

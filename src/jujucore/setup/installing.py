@@ -94,7 +94,7 @@ def plan_install(
 
 
 def _stricter_trust(entry: dict[str, Any], ws: Workspace | None) -> Trust | None:
-    """The entry's own mode, if that allows less than the saved one. For all projects, it may."""
+    """The entry's mode, if stricter than the saved one. With no project, assume the widest."""
     modes, saved = list(Trust), ws.policy.trust if ws else Trust.TRUSTED
     fixed = option_of(entry, "--trust")
     return next((mode for mode in modes[: modes.index(saved)] if mode == fixed), None)

@@ -78,7 +78,7 @@ def project_overview(call: Call, args: Arguments) -> Overview:
         )
     if call.principal.is_owner and ws.policy.trust is not Trust.TRUSTED:
         call.warnings.append(
-            "This is your own trust, as the owner. `juju trust` shows the clients'."
+            "The trust shown is yours, as the owner. `juju trust` shows what clients have."
         )
     if summary.git and summary.git.head is None and summary.git.branch is None:
         with suppress(JujuError):  # Only git can read refs in the reftable format.
