@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
+from jujucore.fs.descriptors import reading
+
 _LARGEST_FILE: Final = 256 * 1024 * 1024
 
 
@@ -13,7 +15,8 @@ def read_plain(path: Path, largest: int = _LARGEST_FILE) -> bytes:
     with suppress(OSError, ValueError):
         found = path.stat()
         if stat.S_ISREG(found.st_mode) and found.st_size <= largest:
-            return path.read_bytes()
+            with reading(path) as file:
+                return file.read()
     return b""
 
 
@@ -22,7 +25,7 @@ def read_end(path: Path, count: int) -> bytes:
     with suppress(OSError, ValueError):
         found = path.stat()
         if stat.S_ISREG(found.st_mode):
-            with path.open("rb") as file:
+            with reading(path) as file:
                 file.seek(max(found.st_size - count, 0))
                 return file.read(count)
     return b""

@@ -8,12 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-from jujucore.fs import syscalls
+from jujucore.fs import descriptors, syscalls
 from jujucore.fs.disk import Handle, Kind, Stat
 
 _FOLDER: Final = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-# Without O_NONBLOCK, a pipe swapped in after the check would hang the open.
-_FILE: Final = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _NEW_FILE: Final = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 _KINDS: Final = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.SYMLINK}
 
@@ -33,13 +31,13 @@ class OsDisk:
         return os.open(name, _FOLDER, dir_fd=folder)
 
     def open(self, folder: Handle, name: str) -> Handle:
-        return os.open(name, _FILE, dir_fd=folder)
+        return descriptors.open_to_read(name, os.O_NOFOLLOW, folder)
 
     def create_exclusive(self, folder: Handle, name: str, mode: int) -> Handle:
         return os.open(name, _NEW_FILE, mode, dir_fd=folder)
 
     def close(self, handle: Handle) -> None:
-        os.close(handle)
+        descriptors.close(handle)
 
     def stat(self, folder: Handle, name: str) -> Stat:
         return self._counted(_stat(os.stat(name, dir_fd=folder, follow_symlinks=False)))

@@ -18,6 +18,9 @@ from typing import Final
 #: How a kernel or file system says that it lacks a feature.
 UNSUPPORTED: Final = frozenset({errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})
 
+#: How JUJU opens a file. Without O_NONBLOCK, a pipe swapped in after a check would hang the open.
+READING: Final = os.O_RDONLY | os.O_NONBLOCK
+
 _DELETED: Final = " (deleted)"
 
 libc: Final = ctypes.CDLL(None, use_errno=True)
@@ -37,18 +40,29 @@ def file_system_type(descriptor: int) -> int:
     return int(statfs[0]) & 0xFFFFFFFF
 
 
+def is_only_reading(flags: int) -> bool:
+    """Whether a descriptor was opened as JUJU opens one, and as SQLite never does."""
+    return flags & (os.O_ACCMODE | os.O_NONBLOCK) == READING
+
+
 def openers(descriptor: int) -> Counter[int]:
-    """By process, how many other descriptors lead to the file. It sees only what /proc shows."""
-    own, found = f"/proc/{os.getpid()}/fd/{descriptor}", Counter[int]()
+    """By process, how many descriptors but JUJU's lead to the file, as far as /proc shows."""
+    found = Counter[int]()
     with suppress(OSError):
-        name, file = os.path.basename(os.readlink(own)), os.fstat(descriptor)
+        name = os.path.basename(os.readlink(f"/proc/self/fd/{descriptor}"))
+        file = os.fstat(descriptor)
         for link, target in _all_descriptors():
             with suppress(OSError):
                 # The name comes first, since a stat can hang on somebody's network disk.
-                is_namesake = link != own and os.path.basename(target) == name
-                if is_namesake and os.path.samestat(os.stat(link), file):
+                is_same = os.path.basename(target) == name and os.path.samestat(os.stat(link), file)
+                if is_same and not is_only_reading(_flags(link)):
                     found[int(link.split("/")[2])] += 1
     return found
+
+
+def _flags(link: str) -> int:
+    fields = Path(link.replace("/fd/", "/fdinfo/")).read_text().split()
+    return int(fields[fields.index("flags:") + 1], 8)
 
 
 def deleted_but_open() -> set[str]:
@@ -67,11 +81,26 @@ def _all_descriptors() -> Iterator[tuple[str, str]]:
             yield link, os.readlink(link)
 
 
+def lock_shared(descriptor: int, start: int, length: int) -> None:
+    """Lock bytes without waiting. Unlike `lockf`'s, this lock outlasts other descriptors."""
+    fcntl.fcntl(descriptor, _F_OFD_SETLK, _flock(fcntl.F_RDLCK, start, length))
+
+
+def unlock(descriptor: int) -> None:
+    fcntl.fcntl(descriptor, _F_OFD_SETLK, _flock(fcntl.F_UNLCK))
+
+
+def is_locked(descriptor: int) -> bool:
+    """Whether any process, this one too, has locked any of the file's bytes."""
+    return fcntl.fcntl(descriptor, _F_OFD_GETLK, _ANY_LOCK) != _NO_LOCK
+
+
 if sys.platform == "darwin":
     _RENAME_SWAP: Final = 2
     _RENAME_EXCL: Final = 4
     _AT_FDCWD: Final = -2
     _F_OFD_SETLK: Final = 90
+    _F_OFD_GETLK: Final = 92
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
         checked(libc.renameatx_np(source, old, target, new, _RENAME_EXCL))
@@ -82,9 +111,8 @@ if sys.platform == "darwin":
     def clone(descriptor: int, target: Path) -> None:
         checked(libc.fclonefileat(descriptor, _AT_FDCWD, os.fsencode(target), 0))
 
-    def lock_shared(descriptor: int, start: int, length: int) -> None:
-        lock = struct.pack("qqihh", start, length, 0, fcntl.F_RDLCK, os.SEEK_SET)
-        fcntl.fcntl(descriptor, _F_OFD_SETLK, lock)
+    def _flock(kind: int, start: int = 0, length: int = 0) -> bytes:
+        return struct.pack("qqihh", start, length, 0, kind, os.SEEK_SET)
 
     def has_writers(_descriptor: int, /) -> bool:
         """macOS has no quick way to tell."""
@@ -122,6 +150,8 @@ else:
     _RENAME_NOREPLACE: Final = 1
     _RENAME_EXCHANGE: Final = 2
     _FICLONE: Final = 0x40049409
+    _F_OFD_SETLK: Final = fcntl.F_OFD_SETLK
+    _F_OFD_GETLK: Final = fcntl.F_OFD_GETLK
 
     def rename_exclusive(source: int, old: bytes, target: int, new: bytes) -> None:
         _renameat2(source, old, target, new, _RENAME_NOREPLACE)
@@ -139,10 +169,8 @@ else:
         with target.open("xb") as file:
             fcntl.ioctl(file, _FICLONE, descriptor)
 
-    def lock_shared(descriptor: int, start: int, length: int) -> None:
-        """Lock bytes without waiting. Unlike `lockf`'s, this lock outlasts other descriptors."""
-        lock = struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, start, length, 0)
-        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, lock)
+    def _flock(kind: int, start: int = 0, length: int = 0) -> bytes:
+        return struct.pack("hhqqi4x", kind, os.SEEK_SET, start, length, 0)
 
     def has_writers(descriptor: int, /) -> bool:
         """Whether the file is open for writing anywhere, which is when a read lease is refused."""
@@ -166,3 +194,7 @@ else:
             os.removexattr(descriptor, name)
         else:
             os.setxattr(descriptor, name, value)
+
+
+_ANY_LOCK: Final = _flock(fcntl.F_WRLCK)
+_NO_LOCK: Final = _flock(fcntl.F_UNLCK)

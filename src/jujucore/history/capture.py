@@ -3,8 +3,8 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from typing import Final
 
 from jujucore.edits.steps import INSTALLED_FOLDER, Meta, Node
@@ -12,16 +12,10 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, Kind, OpenFile, Stat, WorkspaceFS, paths
 from jujucore.fs.secret_names import is_template
 from jujucore.history.blobs import CHUNK_BYTES
-from jujucore.history.database_copying import LiveDatabase
+from jujucore.history.database_copying import LiveDatabase, possible_databases
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.large_files import stat_hash
-from jujucore.history.live_files import (
-    SMALLEST_PAGE,
-    is_main_file,
-    is_wal_index,
-    main_file,
-    side_files,
-)
+from jujucore.history.live_files import is_main_file, is_wal_index, side_files
 from jujucore.history.progress import Progress
 from jujucore.history.stored import History
 from jujucore.ids import hash_of
@@ -93,7 +87,7 @@ class Capture:
             for (_, _, path), area, found in sorted(due):
                 with self._unless_unreadable(path, found, area):
                     self._entries[path] = self._entry(*reach(path), found, area)
-            for main in sorted(set(_possible_databases(changed))):
+            for main in sorted(set(possible_databases(changed))):
                 if self._is_database(main):
                     with suppress(OSError):  # Its folder has gone, which the next look finds.
                         self._make_whole(reach(main)[0], main, changed)
@@ -130,27 +124,12 @@ class Capture:
         seen = ((path, changed.get(path, self._head.get(path))) for path in database.files)
         if database.has_rested_since({path: each.stamp if each else None for path, each in seen}):
             return
-        # Locks come last, since they hold up its writers.
-        is_whole = any(self._copy_again(folder, database, lock) for lock in (False, True, True))
+        is_whole = database.copy_whole(partial(self._copy_if_changed, folder))
         if not is_whole and (found := database.found(main)) and (entry := self._newest(main)):
             self._discard(main)
             self._entries[main] = HeadEntry(_unread(found.stat), entry.area)
         if self._added_for.keys() & database.files:
             self._history.retention.drop_garbage()
-
-    def _copy_again(self, folder: Folder, database: LiveDatabase, lock: bool) -> bool:
-        """Return whether this copy is whole."""
-        with database.held_still() if lock else nullcontext(False) as is_held:
-            before, log_id, main = database.stamps(), database.log_id(), database.files[0]
-            if lock and not (is_held or log_id):
-                return False
-            for path in database.files:
-                self._copy_if_changed(folder, path, database.found(path))
-            return (
-                database.has_rested_since(before)
-                or (bool(log_id) and database.log_id() == log_id)
-                or (is_held and database.stamps()[main] == before[main])
-            )
 
     def _copy_if_changed(self, folder: Folder, path: str, found: Found | None) -> None:
         if found and (entry := self._newest(path)) and entry.stamp == found.stamp:
@@ -309,14 +288,6 @@ class Capture:
     def _disk_space(self) -> tuple[int, int]:
         with os_errors("measure the state folder's disk"):
             return self._history.retention.disk_space()
-
-
-def _possible_databases(changed: Mapping[str, Found | None]) -> Iterator[str]:
-    for path, found in changed.items():
-        if found and found.stat.size and not found.stat.size % SMALLEST_PAGE:
-            yield path
-        if (main := main_file(path)) != path:
-            yield main
 
 
 def _unread(stat: Stat) -> Node:

@@ -1,20 +1,21 @@
-"""Telling whether a copy of a SQLite database that is in use holds one whole version.
+"""Copying one whole version of a SQLite database that is in use.
 
-It does if no file changed meanwhile. It also does if the log was copied after the main file and did
-not start over, since the log then makes up for each page that changed. Otherwise the database must
-be held still, by the locks that its own readers take. With a rollback journal, that stops commits.
+A copy is whole if no file changed meanwhile. It also is if the log was copied after the main file
+and did not start over, since the log then makes up for each page that changed. Otherwise the
+database is held still by the locks that its readers take, which outside WAL mode stops commits.
 
 The bytes are those of sqlite.org/fileformat2.html, lockingv3.html and walformat.html.
 """
 
 import time
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import Final, TypeAlias
 
 from jujucore.errors import JujuError
 from jujucore.fs import Folder, Kind, OpenFile, paths
-from jujucore.history.live_files import HEADER, first_bytes, is_hot_journal
+from jujucore.fs.descriptors import SMALLEST_PAGE
+from jujucore.history.live_files import HEADER, first_bytes, is_hot_journal, main_file
 from jujucore.tree.full_tree import Found, stamp_for
 
 #: By path, with None for a file that is not there.
@@ -42,15 +43,33 @@ class LiveDatabase:
         stat = self._folder.stat(paths.split(path)[1])
         return Found(stat, stamp_for(stat)) if stat and stat.kind is Kind.FILE else None
 
-    def stamps(self) -> Stamps:
-        return {path: found.stamp if (found := self.found(path)) else None for path in self.files}
-
     def has_rested_since(self, stamps: Stamps) -> bool:
         # With its journal in memory, a paused transaction shows only by its lock.
         is_half_written = not any(map(self.found, self._logs)) and self._is_write_locked()
-        return not is_half_written and self.stamps() == stamps
+        return not is_half_written and self._stamps() == stamps
 
-    def log_id(self) -> bytes:
+    def copy_whole(self, copy: Callable[[str, Found | None], None]) -> bool:
+        """Have `copy` take each file until they fit together, and return whether they do."""
+        # Locks come last, since they hold up its writers.
+        return any(self._copy_once(copy, lock) for lock in (False, True, True))
+
+    def _copy_once(self, copy: Callable[[str, Found | None], None], lock: bool) -> bool:
+        with self._held_still() if lock else nullcontext(False) as is_held:
+            before, log_id, main = self._stamps(), self._log_id(), self.files[0]
+            if lock and not (is_held or log_id):
+                return False
+            for path in self.files:
+                copy(path, self.found(path))
+            return (
+                self.has_rested_since(before)
+                or (bool(log_id) and self._log_id() == log_id)
+                or (is_held and self._stamps()[main] == before[main])
+            )
+
+    def _stamps(self) -> Stamps:
+        return {path: found.stamp if (found := self.found(path)) else None for path in self.files}
+
+    def _log_id(self) -> bytes:
         """The random bytes that the log or journal gets each time it starts, if there is one."""
         for path in filter(self.found, self._logs):
             name = paths.split(path)[1]
@@ -62,7 +81,7 @@ class LiveDatabase:
         return b""
 
     @contextmanager
-    def held_still(self) -> Iterator[bool]:
+    def _held_still(self) -> Iterator[bool]:
         """Yield whether the locks could be had."""
         is_held, deadline = False, time.monotonic() + _WAIT_SECONDS
         with ExitStack() as files:
@@ -87,6 +106,14 @@ class LiveDatabase:
 
     def _open(self, ending: str = "") -> OpenFile:
         return self._folder.file(self._name + ending, linked_ok=True)
+
+
+def possible_databases(changed: Mapping[str, Found | None]) -> Iterator[str]:
+    for path, found in changed.items():
+        if found and found.stat.size and not found.stat.size % SMALLEST_PAGE:
+            yield path
+        if (main := main_file(path)) != path:
+            yield main
 
 
 def _lock(file: OpenFile, start: int, length: int, deadline: float) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from jujucore.edits.steps import Node
 from jujucore.fs import Folder, OpenFile, Stat, syscalls
+from jujucore.fs.descriptors import reading
 from jujucore.fs.handles import CHUNK_BYTES
 
 
@@ -49,7 +50,7 @@ class LargeFiles:
         return None
 
     def chunks(self, node: Node) -> Iterator[bytes]:
-        with (self.path_of(node) or self._names(node)[0]).open("rb") as file:
+        with reading(self.path_of(node) or self._names(node)[0]) as file:
             yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
     def link_back(self, node: Node, folder: Folder, name: str) -> bool:

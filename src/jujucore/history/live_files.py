@@ -11,6 +11,7 @@ from jujucore.edits.steps import FileStep, Node
 from jujucore.errors import JujuError
 from jujucore.fs import Folder, Kind, WorkspaceFS, paths
 from jujucore.fs.cursor import Cursor
+from jujucore.fs.descriptors import SMALLEST_PAGE
 from jujucore.history.head import Head
 from jujucore.messages import some_of
 
@@ -19,7 +20,6 @@ _SIDE_FILE: Final = re.compile(rf"(?:{'|'.join(_SIDE_FILES)})\Z")
 _LONGEST_NAME: Final = 255
 _DATABASE: Final = re.compile(r"\.(?:db|sqlite)3?\Z")
 HEADER: Final = b"SQLite format 3\0"
-SMALLEST_PAGE: Final = 512
 _WAL_INDEX_BLOCK: Final = 32 * 1024
 _LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z")
 

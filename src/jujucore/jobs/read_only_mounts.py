@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Final
 
+from jujucore.fs import descriptors
+
 _MOST_PATHS: Final = 32
 
 
@@ -21,7 +23,7 @@ class ReadOnlyMounts:
         self._open: dict[Path, int] = {}
         for path in islice(sorted(mounted, key=lambda path: len(path.parts)), _MOST_PATHS):
             with suppress(OSError):
-                self._open[path] = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+                self._open[path] = descriptors.open_to_read(path, os.O_NOFOLLOW)
 
     def cover(self, path: Path) -> bool:
         mount = path if path in self._open else path.parent
@@ -34,4 +36,4 @@ class ReadOnlyMounts:
 
     def close(self) -> None:
         while self._open:
-            os.close(self._open.popitem()[1])
+            descriptors.close(self._open.popitem()[1])
