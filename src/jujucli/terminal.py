@@ -42,6 +42,10 @@ def show(safe: str, *, err: bool = False, end: str = "\n") -> None:
             click.echo(writable, stream, nl=False, color=stream.isatty() and not is_plain)
 
 
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
 def ask(safe: str) -> str | None:
     """The answer to a question, or None at the end of the input."""
     typed = None
@@ -54,7 +58,7 @@ def ask(safe: str) -> str | None:
             raise KeyboardInterrupt from None
     # Only what is typed on a terminal brings its own line feed to the screen.
     with progress.paused(ends_line=True):
-        if typed is None or not sys.stdin.isatty():
+        if typed is None or not can_ask():
             show("", err=True)
     return typed
 

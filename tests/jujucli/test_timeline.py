@@ -105,6 +105,20 @@ def test_run_ends_as_its_program_does(project, argv, status):
     assert project.juju("run", *argv).returncode == status
 
 
+def test_a_run_at_a_terminal_asks_first_if_something_could_not_come_back(project):
+    project.write({".gitignore": "*.bin", "model.bin": os.urandom(500_000)})
+    project.state.mkdir(exist_ok=True)
+    (project.state / "config.toml").write_text("[limits]\nhistoryBytes = 100000\n")
+    (project.state / "large").touch()
+    assert "no copy of model.bin" in project.juju("run", "--", "true").stderr
+    status, said = answered(project, "n\n", "run", "--", "rm", "model.bin")
+    assert (status, "no copy of model.bin" in said) == (1, True)
+    assert "model.bin" in project.files()
+    assert answered(project, "y\n", "run", "--", "touch", "made")[0] == 0
+    assert answered(project, "", "run", "--", "true") == (0, "")
+    assert project.juju("diff").stdout.startswith("diff --git a/made b/made")
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_run_that_is_ended_can_still_be_rewound(project, number):
     project.write({"a": "1"})

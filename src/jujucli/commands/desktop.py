@@ -1,6 +1,5 @@
 """The owner's consent to the desktop."""
 
-import sys
 from typing import Final
 
 import click
@@ -46,7 +45,7 @@ def allow(view_only: bool, for_ms: int | None, persist: bool, yes: bool) -> None
         raise click.UsageError("Choose one of --for and --persist.")
     with open_workspace() as ws:
         terminal.note(_SEEING if view_only else f"{_SEEING}\n{_CONTROLLING}")
-        if sys.stdin.isatty() and not (yes or terminal.confirm("Allow it?")):
+        if terminal.can_ask() and not (yes or terminal.confirm("Allow it?")):
             raise click.Abort
         length = None if persist else for_ms or _USUAL_MS
         ws.desktop.consent.allow(for_ms=length, view_only=view_only)

@@ -1,7 +1,6 @@
 """The commands that set up a project and its clients."""
 
 import re
-import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Final
@@ -150,7 +149,7 @@ def init(
         show(f"{_explained(ws.policy.trust)}.")
         if not trust:
             _recommend_auto(ws.policy.trust)
-        is_agreed = yes or (has_flags and not sys.stdin.isatty())
+        is_agreed = yes or (has_flags and not terminal.can_ask())
         are_ready = [
             _set_up(CLIENTS[name], ws, yes=is_agreed, hooks=not no_hooks)
             for name in dict.fromkeys(clients)

@@ -46,6 +46,12 @@ def run(argv: Sequence[str]) -> None:
     with open_project() as ws, ExitStack() as recording:
         turn = recording.enter_context(ws.timeline.turn(join(argv)))
         _warn_of_risks(ws)
+        if (risks := ws.timeline.recorder.risks()) and terminal.can_ask():
+            recording.close()  # What you save while it asks is not the program's work.
+            if not terminal.confirm("Run it, although a rewind could not bring that back?"):
+                raise click.Abort
+            ws.timeline.recorder.accept(risks)
+            turn = recording.enter_context(ws.timeline.turn(join(argv)))
         with progress.hidden():
             status = _run_in_foreground(argv)
         try:

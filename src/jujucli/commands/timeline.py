@@ -118,7 +118,7 @@ def undo(target: str | None, merge: bool, paths: Sequence[str], dry_run: bool, y
     By default it is the newest edit or command that still stands, so each run goes one further
     back. An undo is a changeset too: give its ID to redo.
     """
-    asks = _has_terminal() and not (yes or dry_run)
+    asks = terminal.can_ask() and not (yes or dry_run)
     with _open_project(paths) as (ws, paths):
         keep: Sequence[str] = ()
         if asks:
@@ -166,15 +166,11 @@ def _open_project(paths: Sequence[str]) -> Iterator[tuple[Workspace, Sequence[st
         yield ws, paths
 
 
-def _has_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
-
-
 def _show_and_ask(lines: Iterable[str], warnings: Sequence[str], question: str) -> None:
     for line in lines:
         terminal.show(line, err=wants_json())
     terminal.warn(*warnings)
-    if not _has_terminal():
+    if not terminal.can_ask():
         message = "There is no terminal to ask at, so nothing was done."
         raise JujuError(ErrorCode.APPROVAL_REQUIRED, message, recovery="Add --yes.")
     if not terminal.confirm(question):
