@@ -31,7 +31,7 @@ class Disk(RuleBasedStateMachine):
         self.root, self.fs = self.project.root, WorkspaceFS(self.project.root)
         self.trees = [Tree(self.fs), Tree(self.fs, watch=False)]
         self.last = [({}, tree.snapshot()) for tree in self.trees]
-        self.has_overflowed, self.once_linked = False, set()
+        self.has_overflowed, self.once_linked, self.linked_into = False, set(), set()
 
     def teardown(self):
         with self.base, closing(self.fs), closing(self.trees[0]), closing(self.trees[1]):
@@ -74,7 +74,9 @@ class Disk(RuleBasedStateMachine):
     def link(self, old, new):
         if (self.root / old).is_file() and self.is_visible(old):
             self.once_linked.add((self.root / old).stat().st_ino)
-            self.attempt(os.link, old, new) if self.is_visible(os.path.dirname(new)) else None
+            if self.is_visible(folder := os.path.dirname(new)):
+                self.linked_into.add(folder)
+                self.attempt(os.link, old, new)
 
     @rule(path=PATHS)
     def symlink(self, path):
@@ -102,6 +104,10 @@ class Disk(RuleBasedStateMachine):
 
     @rule()
     def look(self):
+        # Only a scan finds a link whose folder went out of sight before it could be looked at.
+        if not all(map(self.is_visible, self.linked_into)):
+            self.trees[0].rescan()
+        self.linked_into.clear()
         walk = Tree(self.fs).walk()
         stats = {path: self.fs.peek(path) for path, _ in walk}
         contents = {
