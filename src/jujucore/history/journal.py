@@ -4,8 +4,9 @@ A changeset's intent is durable before a file is touched, and its verdict afterw
 """
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import cache
 from typing import Final
 
 import attrs
@@ -152,8 +153,7 @@ class Journal:
                     record.seq,
                 )
         elif status is _COMMITTED and record.undoes:
-            for target in self._targets_of(record.seq):
-                self._flip(target, _ROLLED_BACK, statuses)
+            statuses = _flipped(record.seq, status, self._targets_of)
         rows = ((new.value, seq) for seq, new in statuses.items())
         self._store.write_many("UPDATE changesets SET status = ? WHERE seq = ?", rows)
         return attrs.evolve(record, status=status)
@@ -167,11 +167,12 @@ class Journal:
         """Those that have to be undone, one after the other, for none of them to stand."""
         found: list[ChangesetRecord] = []
         statuses: dict[int, ChangesetStatus] = {}
+        targets_of = cache(self._targets_of)
         for record in newest_first:
             if statuses.get(record.seq, record.status) is _COMMITTED:
                 found.append(record)
                 if record.undoes:
-                    self._flip(record.seq, _ROLLED_BACK, statuses)
+                    statuses |= _flipped(record.seq, _ROLLED_BACK, targets_of)
         return found
 
     def get(self, changeset_id: str) -> ChangesetRecord:
@@ -336,20 +337,6 @@ class Journal:
         sql = "DELETE FROM changesets WHERE workspace_id = ? AND seq <= ? AND created_at < ?"
         self._store.write(sql, self._workspace_id, seq, older_than)
 
-    def _flip(
-        self, seq: int, status: ChangesetStatus, statuses: dict[int, ChangesetStatus]
-    ) -> None:
-        """Note in `statuses` what undoing or redoing a changeset does to those that it undid."""
-        waiting = [(seq, status)]
-        while waiting:
-            seq, status = waiting.pop()
-            statuses[seq], targets = status, self._targets_of(seq)
-            # An undo takes its targets back newest first, so its own undo redoes the oldest first.
-            if status is _ROLLED_BACK:
-                waiting += ((target, _COMMITTED) for target in targets)
-            else:
-                waiting += ((target, _ROLLED_BACK) for target in reversed(targets))
-
     def _targets_of(self, seq: int) -> list[int]:
         sql = "SELECT target FROM undone WHERE changeset = ? ORDER BY target DESC"
         return [row[0] for row in self._store.rows(sql, seq)]
@@ -386,6 +373,28 @@ class Journal:
     def _select(self, where: str, *parameters: object) -> list[ChangesetRecord]:
         sql = f"SELECT * FROM changesets WHERE workspace_id = ? AND {where}"
         return [_record(row) for row in self._store.rows(sql, self._workspace_id, *parameters)]
+
+
+def _flipped(
+    seq: int, status: ChangesetStatus, targets_of: Callable[[int], Sequence[int]]
+) -> dict[int, ChangesetStatus]:
+    """The statuses that follow when a changeset, and so each that it undid, is undone or redone.
+
+    An undo takes its targets back newest first, so its own undo redoes the oldest first. Rewinds
+    share most of their targets, and the last to touch one decides. So this goes through them
+    backwards, and visits each once.
+    """
+    statuses: dict[int, ChangesetStatus] = {}
+    waiting = [(seq, status)]
+    while waiting:
+        seq, status = waiting.pop()
+        if seq not in statuses:
+            statuses[seq], targets = status, [t for t in targets_of(seq) if t not in statuses]
+            if status is _ROLLED_BACK:
+                waiting += ((target, _COMMITTED) for target in reversed(targets))
+            else:
+                waiting += ((target, _ROLLED_BACK) for target in targets)
+    return statuses
 
 
 def _at_or_below(path: str) -> tuple[str, list[bytes]]:

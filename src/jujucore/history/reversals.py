@@ -190,8 +190,8 @@ def plan_rewind(
     )
     if chosen or keep:
         return attrs.evolve(reversal, authors=authors)
-    targets = tuple(history.journal.in_effect_among(later))
-    return attrs.evolve(reversal, authors=authors, targets=targets, rewinds_to=point.seq)
+    # Once all that came after a point is undone, that point stands. So each has its turn.
+    return attrs.evolve(reversal, authors=authors, targets=tuple(later), rewinds_to=point.seq)
 
 
 def feasible(

@@ -246,7 +246,7 @@ class Review:
         own_id, label = turn if turn and is_turn else (last.changeset_id, _label(last))
         statuses = {each.status for each in own}
         was_made = bool(statuses & {ChangesetStatus.COMMITTED, ChangesetStatus.ROLLED_BACK})
-        stands = bool(self._journal.in_effect_among(own))
+        stands = ChangesetStatus.COMMITTED in statuses
         return Entry(
             id=own_id,
             point_id=last.changeset_id if origin and was_made else None,

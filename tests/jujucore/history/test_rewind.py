@@ -200,3 +200,16 @@ def test_a_bare_rewind_that_can_restore_nothing_names_the_way_on(project, ws):
     assert earlier in ws.timeline.rewind().warnings[0]
     in_a_turn(project, ws, "mkdir node_modules")
     assert later in " ".join(ws.timeline.rewind(dry_run=True).warnings)
+
+
+def test_fifty_tries_from_one_mark_can_each_be_rewound_and_the_last_rewind_undone(project, ws):
+    project.write({"a": "start"})
+    ws.timeline.mark("start")
+    for number in range(50):
+        project.write({"a": f"try {number}"})
+        rewound = ws.timeline.rewind("start")
+    assert project.files() == {"a": b"start"}
+    ws.timeline.undo(rewound.changeset_id)
+    assert project.files() == {"a": b"try 49"}
+    log = ws.changes.stored.journal.points(None, None, 6)
+    assert [each.status == "committed" for each in log] == [True, False, True, True, False, False]
