@@ -110,12 +110,22 @@ def test_a_run_at_a_terminal_asks_first_if_something_could_not_come_back(project
     project.state.mkdir(exist_ok=True)
     (project.state / "config.toml").write_text("[limits]\nhistoryBytes = 100000\n")
     (project.state / "large").touch()
-    assert "no copy of model.bin" in project.juju("run", "--", "true").stderr
-    status, said = answered(project, "n\n", "run", "--", "rm", "model.bin")
-    assert (status, "no copy of model.bin" in said) == (1, True)
+
+    def run(typed, *arguments):
+        ours, theirs = pty.openpty()
+        os.write(ours, typed.encode())
+        argv, terminal = [JUJU, "run", *arguments], {"stdin": theirs, "stderr": theirs}
+        status = subprocess.run(argv, cwd=project.root, timeout=60, **terminal).returncode
+        asked = b"Run it" in os.read(ours, 65536)
+        os.close(ours), os.close(theirs)
+        return status, asked
+
+    assert run("y\n", "touch", "made") == (0, True)
+    assert run("n\n", "rm", "model.bin") == (1, True)
     assert "model.bin" in project.files()
-    assert answered(project, "y\n", "run", "--", "touch", "made")[0] == 0
-    assert answered(project, "", "run", "--", "true") == (0, "")
+    assert run("", "--yes", "true") == (0, False)
+    status, said = answered(project, "", "run", "true")
+    assert (status, "no copy of model.bin" in said) == (0, True)
     assert project.juju("diff").stdout.startswith("diff --git a/made b/made")
 
 

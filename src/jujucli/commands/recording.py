@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -38,7 +39,10 @@ def mark(name: str | None) -> None:
 
 @command("run", context_settings={"allow_interspersed_args": False})
 @click.argument("argv", metavar="-- CMD...", nargs=-1, required=True)
-def run(argv: Sequence[str]) -> None:
+@click.option(
+    "-y", "--yes", is_flag=True, help="Do not ask if something could not be brought back."
+)
+def run(argv: Sequence[str], yes: bool) -> None:
     """Run any program as one turn, which `juju diff` shows and `juju rewind` takes back.
 
     It runs as you, with your terminal and environment, in no sandbox. The exit status is its own.
@@ -46,11 +50,10 @@ def run(argv: Sequence[str]) -> None:
     with open_project() as ws, ExitStack() as recording:
         turn = recording.enter_context(ws.timeline.turn(join(argv)))
         _warn_of_risks(ws)
-        if (risks := ws.timeline.recorder.risks()) and terminal.can_ask():
+        if not yes and terminal.can_ask() and sys.stderr.isatty() and ws.timeline.recorder.risks():
             recording.close()  # What you save while it asks is not the program's work.
             if not terminal.confirm("Run it, although a rewind could not bring that back?"):
                 raise click.Abort
-            ws.timeline.recorder.accept(risks)
             turn = recording.enter_context(ws.timeline.turn(join(argv)))
         with progress.hidden():
             status = _run_in_foreground(argv)
