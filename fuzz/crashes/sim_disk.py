@@ -110,6 +110,9 @@ class SimDisk:
     def deleted_but_open(self):
         return set()
 
+    def is_write_locked(self, file, start, length):
+        return False
+
     def lock_shared(self, file, start, length):
         raise failure(errno.ENOLCK)
 

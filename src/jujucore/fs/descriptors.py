@@ -16,7 +16,7 @@ from typing import BinaryIO, Final, TypeAlias
 
 from jujucore.fs import syscalls
 
-#: Past this many, those whose files the program has closed are closed too.
+#: Of the descriptors whose files the program has closed, but not deleted.
 MOST_KEPT: Final = 32
 #: The size of a SQLite database, and of its log's index, is a multiple of this.
 SMALLEST_PAGE: Final = 512
@@ -54,11 +54,19 @@ def close(descriptor: int) -> None:
     with _lock:
         _in_use.discard(descriptor)
         identity = _identity(os.fstat(descriptor))
-        if identity in _kept.values() or identity in _open_in_the_program():
+        if identity in _kept.values():
             _kept[descriptor] = identity
+        elif identity in (still_open := _open_in_the_program()):
+            _kept[descriptor] = identity
+            _close_unneeded(still_open)
         else:
             os.close(descriptor)
-        _close_unneeded()
+
+
+def close_unneeded() -> None:
+    if _kept:
+        with _lock:
+            _close_unneeded(_open_in_the_program())
 
 
 @contextmanager
@@ -93,14 +101,11 @@ def _open_in_the_program() -> set[_Identity]:
     return found
 
 
-def _close_unneeded() -> None:
-    idle = [each for each in _kept if each not in _in_use]
-    unneeded = idle if len(idle) > MOST_KEPT else list(filter(_is_deleted, idle))
-    still_open = _open_in_the_program() if unneeded else set()
-    for descriptor in unneeded:
-        if _kept[descriptor] not in still_open:
-            del _kept[descriptor]
-            os.close(descriptor)
+def _close_unneeded(still_open: set[_Identity]) -> None:
+    idle = [each for each, file in _kept.items() if each not in _in_use and file not in still_open]
+    for descriptor in idle if len(idle) > MOST_KEPT else filter(_is_deleted, idle):
+        del _kept[descriptor]
+        os.close(descriptor)
 
 
 def _is_deleted(descriptor: int) -> bool:

@@ -75,6 +75,9 @@ class OsDisk:
     def deleted_but_open(self) -> set[str]:
         return syscalls.deleted_but_open()
 
+    def is_write_locked(self, file: Handle, start: int, length: int) -> bool:
+        return syscalls.is_write_locked(file, start, length)
+
     def lock_shared(self, file: Handle, start: int, length: int) -> None:
         syscalls.lock_shared(file, start, length)
 

@@ -95,6 +95,11 @@ def is_locked(descriptor: int) -> bool:
     return fcntl.fcntl(descriptor, _F_OFD_GETLK, _ANY_LOCK) != _NO_LOCK
 
 
+def is_write_locked(descriptor: int, start: int, length: int) -> bool:
+    found = fcntl.fcntl(descriptor, _F_OFD_GETLK, _flock(fcntl.F_RDLCK, start, length))
+    return found != _flock(fcntl.F_UNLCK, start, length)
+
+
 if sys.platform == "darwin":
     _RENAME_SWAP: Final = 2
     _RENAME_EXCL: Final = 4

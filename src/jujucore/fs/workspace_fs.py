@@ -11,7 +11,7 @@ import attrs
 
 from jujucore.config import HINTS_FILE, Settings, machine
 from jujucore.errors import ErrorCode, JujuError, os_errors
-from jujucore.fs import paths, roots
+from jujucore.fs import descriptors, paths, roots
 from jujucore.fs.dependencies import FileOpener, HiddenFiles, refused_write
 from jujucore.fs.disk import Disk, Handle, Kind, Stat
 from jujucore.fs.git.linked import LinkedGit, RootFolder
@@ -89,6 +89,7 @@ class WorkspaceFS:
         handle, self._handle = self._handle, None
         if handle is not None:
             self.disk.close(handle)
+            descriptors.close_unneeded()
 
     # Paths as callers type them.
 

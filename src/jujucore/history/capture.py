@@ -12,7 +12,7 @@ from jujucore.errors import ErrorCode, JujuError, os_errors
 from jujucore.fs import Folder, Kind, OpenFile, Stat, WorkspaceFS, paths
 from jujucore.fs.secret_names import is_template
 from jujucore.history.blobs import CHUNK_BYTES
-from jujucore.history.database_copying import LiveDatabase, possible_databases
+from jujucore.history.database_copying import LiveDatabase, is_being_written, possible_databases
 from jujucore.history.head import Head, HeadEntry
 from jujucore.history.large_files import stat_hash
 from jujucore.history.live_files import is_main_file, is_wal_index, side_files
@@ -113,7 +113,8 @@ class Capture:
         entry, (parent, name) = self._newest(path), paths.split(path)
         if entry and entry.node.kind is Kind.FILE and entry.node.is_hashed:
             with suppress(OSError, JujuError), self._fs.folder(parent) as folder:
-                return is_main_file(folder, name)
+                # A new database has no header until its first commit.
+                return is_being_written(folder, name) or is_main_file(folder, name)
         return False
 
     def _make_whole(self, folder: Folder, main: str, changed: Mapping[str, Found | None]) -> None:

@@ -10,12 +10,13 @@ The bytes are those of sqlite.org/fileformat2.html, lockingv3.html and walformat
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Final, TypeAlias
 
 from jujucore.errors import JujuError
 from jujucore.fs import Folder, Kind, OpenFile, paths
 from jujucore.fs.descriptors import SMALLEST_PAGE
-from jujucore.history.live_files import HEADER, first_bytes, is_hot_journal, main_file
+from jujucore.history.live_files import first_bytes, is_hot_journal, is_open, main_file
 from jujucore.tree.full_tree import Found, stamp_for
 
 #: By path, with None for a file that is not there.
@@ -45,7 +46,7 @@ class LiveDatabase:
 
     def has_rested_since(self, stamps: Stamps) -> bool:
         # With its journal in memory, a paused transaction shows only by its lock.
-        is_half_written = not any(map(self.found, self._logs)) and self._is_write_locked()
+        is_half_written = is_being_written(self._folder, self._name) and not self._has_a_log()
         return not is_half_written and self._stamps() == stamps
 
     def copy_whole(self, copy: Callable[[str, Found | None], None]) -> bool:
@@ -94,18 +95,24 @@ class LiveDatabase:
                 is_held = True
             yield is_held
 
-    def _is_write_locked(self) -> bool:
-        try:
-            # Other makers' databases are locked for as long as they are open.
-            if first_bytes(self._folder, self._name).startswith(HEADER):
-                with self._open() as main:
-                    _lock(main, *_SHARED, deadline=0)
-        except (OSError, JujuError) as error:
-            return isinstance(error, BlockingIOError)
+    def _has_a_log(self) -> bool:
+        """A journal that no program has open may be left over from another journal mode."""
+        with suppress(OSError, JujuError):
+            names = [paths.split(path)[1] for path in filter(self.found, self._logs)]
+            in_use = (name.endswith("-wal") or is_open(self._folder, name) for name in names)
+            return any(in_use) or bool(self._log_id())
         return False
 
     def _open(self, ending: str = "") -> OpenFile:
         return self._folder.file(self._name + ending, linked_ok=True)
+
+
+def is_being_written(folder: Folder, name: str) -> bool:
+    """Whether SQLite has the file locked for writing. Other makers' databases lock all of it."""
+    with suppress(OSError, JujuError), folder.file(name, linked_ok=True) as file:
+        is_locked = partial(file.disk.is_write_locked, file.handle)
+        return is_locked(*_SHARED) and not is_locked(0, 1)
+    return False
 
 
 def possible_databases(changed: Mapping[str, Found | None]) -> Iterator[str]:

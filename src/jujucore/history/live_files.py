@@ -19,7 +19,7 @@ _SIDE_FILES: Final = ("-wal", "-shm", "-journal")
 _SIDE_FILE: Final = re.compile(rf"(?:{'|'.join(_SIDE_FILES)})\Z")
 _LONGEST_NAME: Final = 255
 _DATABASE: Final = re.compile(r"\.(?:db|sqlite)3?\Z")
-HEADER: Final = b"SQLite format 3\0"
+_HEADER: Final = b"SQLite format 3\0"
 _WAL_INDEX_BLOCK: Final = 32 * 1024
 _LOG: Final = re.compile(r"(?:\.log(?:\.[-\d]+)?(?:\.gz)?|(?:\A|/)nohup\.out)\Z")
 
@@ -107,12 +107,12 @@ def _is_database(cursor: Cursor, main: str, steps: Sequence[FileStep]) -> bool:
 
 def is_main_file(folder: Folder, name: str) -> bool:
     # One that is encrypted has only its name to show.
-    return bool(_DATABASE.search(name)) or first_bytes(folder, name).startswith(HEADER)
+    return bool(_DATABASE.search(name)) or first_bytes(folder, name).startswith(_HEADER)
 
 
 def is_in_wal_mode(folder: Folder, name: str) -> bool:
     head = first_bytes(folder, name)
-    return head.startswith(HEADER) and head[18:19] == b"\2"
+    return head.startswith(_HEADER) and head[18:19] == b"\2"
 
 
 def is_hot_journal(folder: Folder, name: str) -> bool:

@@ -12,6 +12,8 @@ import pytest
 from jujucore import JujuError
 from jujucore.fs import descriptors
 
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what is open")
+
 TRY_LOCK = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'a'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
 EXECUTE = """
 import sqlite3, sys
@@ -96,10 +98,24 @@ def test_descriptors_of_databases_that_the_script_is_done_with_do_not_pile_up(pr
     for number in range(2 * descriptors.MOST_KEPT):
         with connect(project, "memory", f"{number}.db"):
             ws.fs.read_bytes(f"{number}.db")
-    assert open_descriptors() <= before + descriptors.MOST_KEPT
+    assert open_descriptors() <= before + descriptors.MOST_KEPT + 1
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what is open")
+@on_linux
+def test_a_deleted_database_is_let_go_when_the_workspace_closes(project):
+    def is_open():
+        links = (os.path.realpath(f"/dev/fd/{each}") for each in os.listdir("/dev/fd"))
+        return f"{project.root}/db (deleted)" in links
+
+    with project.open() as ws:
+        with connect(project, "delete"):
+            ws.fs.read_bytes("db")
+        (project.root / "db").unlink()
+        assert is_open()
+    assert not is_open()
+
+
+@on_linux
 def test_another_process_can_still_rewind_the_scripts_database(project, ws):
     with connect(project, "wal") as db:
         ws.timeline.mark("before")

@@ -150,6 +150,37 @@ def test_a_transaction_that_is_under_way_is_not_recorded_by_halves(project, monk
             assert counters(db) == (0, 0)
 
 
+@pytest.mark.parametrize("journal", ["off", "memory", "delete"])
+@pytest.mark.parametrize("before", ["", "PRAGMA journal_mode=truncate; CREATE TABLE old(a)"])
+def test_a_paused_import_comes_back_sound_or_is_named(project, ws, monkeypatch, before, journal):
+    monkeypatch.setattr(database_copying, "_WAIT_SECONDS", 0)
+    with connect(project) as db:
+        db.executescript(before)
+    with connect(project) as live:
+        live.executescript(
+            f"PRAGMA journal_mode={journal}; PRAGMA cache_size=2;"
+            " BEGIN; CREATE TABLE filling AS SELECT zeroblob(500000)"
+        )
+        ws.timeline.mark("paused")
+        unprotected = [each.path for each in ws.timeline.recorder.unprotected]
+        live.commit()
+    assert unprotected == ([] if journal == "delete" else ["db"])
+    delete(project)
+    if not ws.timeline.rewind("paused").not_restored:
+        with connect(project) as db:
+            assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            assert (journal, db.execute("PRAGMA table_info(filling)").fetchall()) == ("delete", [])
+
+
+@pytest.mark.parametrize("journal", ["delete", "truncate", "wal"])
+def test_one_that_rests_under_an_exclusive_lock_is_recorded(project, ws, journal):
+    with connect(project) as live:
+        live.execute("PRAGMA locking_mode=exclusive")
+        fill(live, journal)
+        ws.timeline.mark()
+        assert not ws.timeline.recorder.unprotected
+
+
 def test_the_copies_that_are_made_in_vain_push_nothing_out_of_the_history(project):
     ws = project.open(disk=(disk := BusyDisk()), limits={"history_bytes": 6_000_000})
     project.write({"data": (data := os.urandom(3_000_000))})
