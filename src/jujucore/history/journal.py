@@ -240,13 +240,13 @@ class Journal:
     def has_steps_on(self, path: str) -> bool:
         return bool(self._page("1", path, None, 1))
 
-    def newest_secret_steps(self, limit: int) -> list[FileStep]:
+    def secret_steps_after(self, seq: int) -> list[FileStep]:
         sql = (
             "SELECT step, area FROM changeset_steps INDEXED BY secret_steps"
             " JOIN changesets ON changeset = seq"
-            " WHERE area = 'secret' AND workspace_id = ? ORDER BY changeset DESC LIMIT ?"
+            " WHERE area = 'secret' AND workspace_id = ? AND changeset > ?"
         )
-        return [self._step(row) for row in self._store.rows(sql, self._workspace_id, limit)]
+        return [self._step(row) for row in self._store.rows(sql, self._workspace_id, seq)]
 
     def paths_changed_after(self, seq: int) -> list[str]:
         sql = (

@@ -57,7 +57,6 @@ if TYPE_CHECKING:
 
 _LONGEST_LABEL: Final = 200
 _MOST_COUNTED: Final = 300
-_MOST_SECRETS: Final = 500
 
 
 class Timeline:
@@ -72,6 +71,8 @@ class Timeline:
         self._journal = changes.stored.journal
         self._count = count
         self._targets = Targets(changes.stored)
+        #: The newest changeset that has been read for them, and what was found.
+        self._past_secrets = 0, Secrets()
         self.rewinding = Rewinding(fs, changes, self._targets, count)
         self.taking_back = TakingBack(fs, changes, self.rewinding, count)
 
@@ -234,12 +235,15 @@ class Timeline:
         return point.changeset_id if point else None
 
     def past_secrets(self) -> Secrets:
-        """What the secret files held before their newest changes. An old diff may hold that too."""
-        nodes = {
-            n for s in self._journal.newest_secret_steps(_MOST_SECRETS) for n in (s.before, s.after)
-        }
-        small = (node for node in nodes if node and node.size <= LARGEST_FILE)
-        return Secrets.joined(Secrets.of(read(self._history, n), self._fs.root.name) for n in small)
+        """All that the secret files have held. An old diff may hold that too."""
+        (read_upto, known), newest = self._past_secrets, self._journal.newest_seq()
+        steps = self._journal.secret_steps_after(read_upto)
+        nodes = {node.hash: node for step in steps for node in (step.before, step.after) if node}
+        small = (node for node in nodes.values() if node.size <= LARGEST_FILE)
+        new = [Secrets.of(read(self._history, node), self._fs.root.name) for node in small]
+        known = Secrets.joined([known, *new]) if new else known
+        self._past_secrets = newest, known
+        return known
 
     def files_at(self, target: str) -> dict[str, Callable[[], bytes] | None]:
         """For each ordinary file that differs from a point, a way to read it as it was, or None."""
