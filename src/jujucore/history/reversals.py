@@ -163,11 +163,14 @@ def plan_rewind(
     """
     head, later = history.head()[0], history.journal.points_after(point.seq)
     by_seq, authors = {record.seq: record for record in later}, dict[str, list[ChangesetRecord]]()
-    steps = []
+    steps, firsts = [], dict[str, FileStep]()
     for seq, step in history.journal.steps_between(point.seq, AFTER_ALL):
         if is_chosen(step.path, chosen) and not (keep and is_chosen(step.path, keep)):
             steps.append(step)
             authors.setdefault(step.path, []).append(by_seq[seq])
+            # Work that has been taken back already, as by an earlier rewind, is not lost again.
+            if not net_steps([firsts.setdefault(step.path, step), step]):
+                del authors[step.path]
     goals, closed = [], []
     with Cursor(fs) as cursor:
         for goal in inverse(net_steps(steps)):

@@ -12,7 +12,7 @@ from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history.activities import is_turn_id
-from jujucore.history.journal import AFTER_ALL, ChangesetRecord
+from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
 from jujucore.history.live_files import is_named_like_a_log
 from jujucore.history.marks import RESERVED
 from jujucore.history.stored import History
@@ -52,13 +52,13 @@ class Targets:
         )
 
     def turns_back(self) -> Iterator[tuple[str, ChangesetRecord]]:
-        """Each turn's id and start, newest first, less those that a rewind has gone back past."""
+        """Each turn's id and start, newest first, but for those behind a rewind that stands."""
         bound, seen = AFTER_ALL, set[str]()
         for record in self._journal.newest_first():
             turn = record.origin.turn if record.origin else None
             if record.seq > bound:
                 continue
-            if record.rewinds_to is not None:
+            if record.rewinds_to is not None and record.status is ChangesetStatus.COMMITTED:
                 bound = record.rewinds_to
             elif turn and turn.turn_id not in seen and record.source is not ChangeSource.ROLLBACK:
                 seen.add(turn.turn_id)

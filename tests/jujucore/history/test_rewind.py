@@ -213,3 +213,14 @@ def test_fifty_tries_from_one_mark_can_each_be_rewound_and_the_last_rewind_undon
     assert project.files() == {"a": b"try 49"}
     log = ws.changes.stored.journal.points(None, None, 6)
     assert [each.status == "committed" for each in log] == [True, False, True, True, False, False]
+
+
+@pytest.mark.parametrize("target", [None, "start"])
+def test_a_rewind_that_was_undone_does_not_send_a_bare_one_further_back(project, ws, target):
+    ws.timeline.mark("start")
+    for name in "abc":
+        with ws.timeline.turn():
+            project.write({name: ""})
+    ws.timeline.undo(ws.timeline.rewind(target).changeset_id)
+    ws.timeline.rewind()
+    assert sorted(project.files()) == ["a", "b"]

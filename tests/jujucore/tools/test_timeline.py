@@ -169,3 +169,26 @@ def test_a_label_is_masked_by_a_secret_that_has_come_and_gone_since(project, ws)
     sh(project, "rm .env")
     ws.timeline.mark()
     assert "plain-words-here" not in json.dumps(Tools(Toolbox(project.open())).ok("timeline_list"))
+
+
+def test_an_old_secret_stays_masked_however_often_the_secret_files_change(project, ws, tools):
+    project.write({".env": "API_KEY=Zq8vLm2XpT4rWy9KbN3s", "a.py": "use('Zq8vLm2XpT4rWy9KbN3s')\n"})
+    ws.timeline.mark("start")
+    project.write({".env": "", "a.py": "use(key)\n"})
+    for turn in range(3):
+        ws.timeline.mark()
+        project.write({f".env.{number}": f"PORT={turn}" for number in range(200)})
+    later = Tools(Toolbox(project.open()))
+    for _ in range(2):
+        assert "-use('[secret]')" in later.ok("timeline_diff", fromPoint="start")["patch"]
+
+
+def test_a_client_is_not_asked_about_the_owners_work_that_is_gone_already(project, ws, tools):
+    project.write({"a": "1"})
+    tools.ok("timeline_mark", name="start")
+    project.write({"a": "the owner's"})
+    assert tools.error("rewind", point="start").code == "APPROVAL_REQUIRED"
+    ws.timeline.rewind("start")
+    tools.ok("edit_file", path="a", find="1", replace="2")
+    tools.ok("rewind", point="start")
+    assert project.files() == {"a": b"1"}
