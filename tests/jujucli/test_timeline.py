@@ -122,10 +122,11 @@ def test_a_run_at_a_terminal_asks_first_if_something_could_not_come_back(project
 
     assert run("y\n", "touch", "made") == (0, True)
     assert run("n\n", "rm", "model.bin") == (1, True)
-    assert "model.bin" in project.files()
+    status, said = answered(project, "", "run", "rm", "model.bin")
+    assert (status, "--yes" in said, "model.bin" in project.files()) == (1, True, True)
     assert run("", "--yes", "true") == (0, False)
-    status, said = answered(project, "", "run", "true")
-    assert (status, "no copy of model.bin" in said) == (0, True)
+    unattended = project.juju("run", "true")
+    assert (unattended.returncode, "no copy of model.bin" in unattended.stderr) == (0, True)
     assert project.juju("diff").stdout.startswith("diff --git a/made b/made")
 
 

@@ -16,7 +16,7 @@ from jujucli.base import command, open_project, report, wants_json, warn_of_a_su
 from jujucli.progress import progress
 from jujucli.render import TERMINAL
 from jujucli.terminal import word
-from jujucore import Host, JujuError, Workspace
+from jujucore import ErrorCode, Host, JujuError, Workspace
 from jujucore.host import FrontEnd
 from jujucore.host.lifetime import Lifetime
 from jujucore.render import Data
@@ -50,10 +50,9 @@ def run(argv: Sequence[str], yes: bool) -> None:
     with open_project() as ws, ExitStack() as recording:
         turn = recording.enter_context(ws.timeline.turn(join(argv)))
         _warn_of_risks(ws)
-        if not yes and terminal.can_ask() and sys.stderr.isatty() and ws.timeline.recorder.risks():
+        if not yes and terminal.can_ask() and ws.timeline.recorder.risks():
             recording.close()  # What you save while it asks is not the program's work.
-            if not terminal.confirm("Run it, although a rewind could not bring that back?"):
-                raise click.Abort
+            _ask_to_run()
             turn = recording.enter_context(ws.timeline.turn(join(argv)))
         with progress.hidden():
             status = _run_in_foreground(argv)
@@ -107,6 +106,14 @@ def _warn_of_risks(ws: Workspace) -> None:
     warn_of_a_subfolder(ws)
     if risks := ws.timeline.recorder.risks():
         terminal.warn(risks[0].sentence(risks))
+
+
+def _ask_to_run() -> None:
+    if not sys.stderr.isatty():
+        message = "A rewind could not bring everything back, so nothing was run."
+        raise JujuError(ErrorCode.APPROVAL_REQUIRED, message, recovery="Add --yes before the --.")
+    if not terminal.confirm("Run it, although a rewind could not bring that back?"):
+        raise click.Abort
 
 
 def _run_in_foreground(argv: Sequence[str]) -> int:
