@@ -13,7 +13,7 @@ from jujucore.config import Settings, machine
 from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import ErrorCode, JujuError
-from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs import WorkspaceFS, descriptors, paths
 from jujucore.history.activities import OUTSIDE, Cause, Origin, Turn
 from jujucore.history.capture import Capture
 from jujucore.history.chats import origin_among
@@ -335,6 +335,7 @@ class Recorder:
             raise
         finally:
             history.progress = None
+        descriptors.close_unneeded()
         self._past_quota = frozenset(head.by_stat)
         self._has_looked, self._unprotected = True, tuple(self._find_unprotected(head))
         return newest

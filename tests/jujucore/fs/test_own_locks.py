@@ -102,7 +102,8 @@ def test_descriptors_of_databases_that_the_script_is_done_with_do_not_pile_up(pr
 
 
 @on_linux
-def test_a_deleted_database_is_let_go_when_the_workspace_closes(project):
+@pytest.mark.parametrize("then", [lambda ws: ws.close(), lambda ws: ws.timeline.mark()])
+def test_a_deleted_database_is_let_go(project, then):
     def is_open():
         links = (os.path.realpath(f"/dev/fd/{each}") for each in os.listdir("/dev/fd"))
         return f"{project.root}/db (deleted)" in links
@@ -112,7 +113,8 @@ def test_a_deleted_database_is_let_go_when_the_workspace_closes(project):
             ws.fs.read_bytes("db")
         (project.root / "db").unlink()
         assert is_open()
-    assert not is_open()
+        then(ws)
+        assert not is_open()
 
 
 @on_linux
