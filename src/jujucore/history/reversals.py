@@ -16,7 +16,7 @@ from jujucore.fs.cursor import Cursor
 from jujucore.history import git_files, live_files
 from jujucore.history.activities import Cause
 from jujucore.history.git_sparing import Sparing
-from jujucore.history.journal import AFTER_ALL, ChangesetRecord
+from jujucore.history.journal import ChangesetRecord
 from jujucore.history.restoring import inverse, restore
 from jujucore.history.results import NotRestored
 from jujucore.history.skipping import skippable_among
@@ -162,15 +162,14 @@ def plan_rewind(
     The paths to `keep` stay as they are.
     """
     head, later = history.head()[0], history.journal.points_after(point.seq)
-    by_seq, authors = {record.seq: record for record in later}, dict[str, list[ChangesetRecord]]()
-    steps, firsts = [], dict[str, FileStep]()
-    for seq, step in history.journal.steps_between(point.seq, AFTER_ALL):
-        if is_chosen(step.path, chosen) and not (keep and is_chosen(step.path, keep)):
-            steps.append(step)
-            authors.setdefault(step.path, []).append(by_seq[seq])
-            # Work that has been taken back already, as by an earlier rewind, is not lost again.
-            if not net_steps([firsts.setdefault(step.path, step), step]):
-                del authors[step.path]
+    by_seq = {record.seq: record for record in later}
+    done = [(by_seq[seq], step) for seq, step in history.journal.steps_between(point.seq)]
+    steps = [
+        step
+        for _, step in done
+        if is_chosen(step.path, chosen) and not (keep and is_chosen(step.path, keep))
+    ]
+    authors = _authors(done, {step.path for step in steps})
     goals, closed = [], []
     with Cursor(fs) as cursor:
         for goal in inverse(net_steps(steps)):
@@ -195,6 +194,30 @@ def plan_rewind(
         return attrs.evolve(reversal, authors=authors)
     # Once all that came after a point is undone, that point stands. So each has its turn.
     return attrs.evolve(reversal, authors=authors, targets=tuple(later), rewinds_to=point.seq)
+
+
+def _authors(
+    done: Iterable[tuple[ChangesetRecord, FileStep]], wanted: Collection[str]
+) -> dict[str, list[ChangesetRecord]]:
+    """For each wanted path, whose work it holds after these steps, which come oldest first."""
+    authors: dict[str, list[ChangesetRecord]] = {}
+    firsts: dict[str, FileStep] = {}
+    wrote: dict[str, ChangesetRecord] = {}
+    for record, step in done:
+        own, new = authors.setdefault(step.path, []), step.after
+        if new and new.kind is Kind.FILE and new.size and step.area is not Area.GIT:
+            writer = wrote.setdefault(new.hash, record)
+            # A file that is moved or copied is still the work of whoever wrote it.
+            if step.adds and writer is not record:
+                own.append(writer)
+        own.append(record)
+        first = firsts.setdefault(step.path, step)
+        # Only a rewind ends that work for good. What `git stash` takes away comes back.
+        if record.is_standing_rewind and not net_steps([first, step]):
+            del authors[step.path]
+            if step.before:
+                wrote.pop(step.before.hash, None)
+    return {path: records for path, records in authors.items() if path in wanted}
 
 
 def feasible(

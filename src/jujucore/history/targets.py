@@ -46,24 +46,46 @@ class Targets:
         )
 
     def newest_turn(self) -> str | None:
-        turns = (each.origin.turn for each in self._journal.newest_first() if each.origin)
-        return next(
-            (t.turn_id for t in turns if t and not self.saw_only_logs_grow(t.turn_id)), None
-        )
+        turns = (each.turn_id for each in self._journal.newest_first())
+        return next((turn for turn in turns if turn and not self.saw_only_logs_grow(turn)), None)
 
     def turns_back(self) -> Iterator[tuple[str, ChangesetRecord]]:
-        """Each turn's id and start, newest first, but for those behind a rewind that stands."""
-        bound, seen = AFTER_ALL, set[str]()
+        """The id and start of each turn that has not been taken back, newest first."""
+        bound, seen = AFTER_ALL, set[str | None]()
+        # What an undo or a rewind of some paths has written. Such a one changes no status.
+        brought_back = set[tuple[str, str | None]]()
+
+        def is_back(record: ChangesetRecord, *, after: bool) -> bool:
+            return bool(brought_back and brought_back & self._versions(record, after=after))
+
         for record in self._journal.newest_first():
-            turn = record.origin.turn if record.origin else None
             if record.seq > bound:
                 continue
-            if record.rewinds_to is not None and record.status is ChangesetStatus.COMMITTED:
-                bound = record.rewinds_to
-            elif turn and turn.turn_id not in seen and record.source is not ChangeSource.ROLLBACK:
-                seen.add(turn.turn_id)
+            turn_id, stands = record.turn_id, record.status is ChangesetStatus.COMMITTED
+            if record.rewinds_to is not None and stands:
+                seen &= {turn_id}
+                bound = bound if is_back(record, after=False) else record.rewinds_to
+            elif record.source is ChangeSource.ROLLBACK:
+                if stands and not record.undoes:
+                    brought_back.update(self._versions(record, after=True))
+            elif turn_id and turn_id not in seen and (stands or is_back(record, after=True)):
+                seen.add(turn_id)
                 with suppress(JujuError):
-                    yield turn.turn_id, self.resolve(turn.turn_id)
+                    yield turn_id, self._start_of_stretch(turn_id, record)
+
+    def _versions(self, record: ChangesetRecord, *, after: bool) -> set[tuple[str, str | None]]:
+        nodes = ((s.path, s.after if after else s.before) for s in self._journal.steps(record))
+        return {(path, node.hash if node else None) for path, node in nodes}
+
+    def _start_of_stretch(self, turn_id: str, last: ChangesetRecord) -> ChangesetRecord:
+        """A turn that has gone on after somebody else's rewind begins anew there."""
+        start, first = self.resolve(turn_id), last
+        for record in self._journal.points_after(start.seq):
+            if record.seq < last.seq and record.turn_id == turn_id:
+                first = record
+            elif record.seq < last.seq and record.is_standing_rewind:
+                return self._journal.point_before(first.seq) or start
+        return start
 
     def saw_only_logs_grow(self, turn_id: str) -> bool:
         """A test run makes no turn, and must not count as one because a server wrote its log."""

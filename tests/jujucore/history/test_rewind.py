@@ -215,12 +215,21 @@ def test_fifty_tries_from_one_mark_can_each_be_rewound_and_the_last_rewind_undon
     assert [each.status == "committed" for each in log] == [True, False, True, True, False, False]
 
 
-@pytest.mark.parametrize("target", [None, "start"])
-def test_a_rewind_that_was_undone_does_not_send_a_bare_one_further_back(project, ws, target):
+@pytest.mark.parametrize(
+    ("then", "left"),
+    [
+        (lambda t: t.undo(t.rewind().changeset_id), "ab"),
+        (lambda t: t.undo(t.rewind("start").changeset_id), "ab"),
+        (lambda t: t.rewind(t.rewind().undo_point_id, paths=["c"]), "ab"),
+        (lambda t: t.undo(t.rewind().changeset_id, paths=["c"]), "ab"),
+        (lambda t: (t.undo(), t.undo()), ""),
+    ],
+)
+def test_a_bare_rewind_takes_back_the_newest_turn_that_stands(project, ws, then, left):
     ws.timeline.mark("start")
-    for name in "abc":
+    for names in ("a", "b", "cd"):
         with ws.timeline.turn():
-            project.write({name: ""})
-    ws.timeline.undo(ws.timeline.rewind(target).changeset_id)
+            project.write({name: name for name in names})
+    then(ws.timeline)
     ws.timeline.rewind()
-    assert sorted(project.files()) == ["a", "b"]
+    assert "".join(sorted(project.files())) == left

@@ -192,3 +192,23 @@ def test_a_client_is_not_asked_about_the_owners_work_that_is_gone_already(projec
     tools.ok("edit_file", path="a", find="1", replace="2")
     tools.ok("rewind", point="start")
     assert project.files() == {"a": b"1"}
+
+
+@pytest.mark.parametrize("commands", [["mv a b"], ["mv a b", "mv b a"], ["rm a", "echo ours >a"]])
+def test_the_owners_file_stays_theirs_although_a_client_has_moved_it(project, tools, commands):
+    tools.ok("timeline_mark", name="start")
+    project.write({"a": "ours\n"})
+    for command in commands:
+        tools.ok("run_command", command=command)
+    assert tools.error("rewind", point="start").code == "APPROVAL_REQUIRED"
+
+
+def test_a_bare_rewind_goes_no_further_than_the_owners_rewind_during_a_turn(project, ws, tools):
+    ws.timeline.mark("start")
+    project.write({"old": ""})
+    tools.ok("write_file", path="a", content="")
+    ws.timeline.rewind("start")
+    project.write({"mine": ""})
+    tools.ok("write_file", path="b", content="")
+    ws.timeline.rewind()
+    assert list(project.files()) == ["mine"]
