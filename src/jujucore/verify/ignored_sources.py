@@ -6,7 +6,6 @@ A run may write them, and they are no part of the digest. A change after the run
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Final
 
 import attrs
@@ -22,7 +21,6 @@ from jujucore.verify.sources import is_by_product
 
 _BUILD_OUTPUT: Final = {"build", "_build", "dist", "out", "target", "obj", "site"}
 _NO_SOURCES: Final = _BUILD_OUTPUT | TOOL_FOLDERS | {"coverage", "htmlcov", "tmp", "logs"}
-_MOST_ENTRIES_IN_A_FOLDER: Final = 5000
 # The kernel's clock for files lags by a tick.
 _LAG_NS: Final = 20 * 10**6
 
@@ -69,5 +67,4 @@ def _ignored_files(fs: WorkspaceFS, tree: Tree) -> Iterator[str]:
                 yield top
             elif kind is Kind.DIRECTORY and may_hold_sources(top):
                 walk = tree.walk(top, include_ignored=True, enter=may_hold_sources)
-                entries = islice(walk, _MOST_ENTRIES_IN_A_FOLDER)
-                yield from (entry.path for entry in entries if entry.kind is Kind.FILE)
+                yield from (entry.path for entry in walk if entry.kind is Kind.FILE)

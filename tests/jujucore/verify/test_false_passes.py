@@ -202,6 +202,16 @@ def test_an_ignored_source_that_any_program_changes_later(project, ws, tasks, co
     assert ws.verify.report().status == status
 
 
+def test_the_last_of_thousands_of_ignored_sources_counts_too(project, ws, tasks):
+    tasks()
+    project.write({".gitignore": "gen\n", "gen/z.py": "1"})
+    for number in range(5001):
+        (project.root / f"gen/{number}").symlink_to("z.py")
+    assert ws.verify.run().status == "passed"
+    project.write({"gen/z.py": "22"})
+    assert ws.verify.report().status == "stale"
+
+
 @pytest.mark.parametrize("is_dirty", [False, True])
 def test_a_write_through_a_mapping_makes_it_stale(project, ws, tasks, monkeypatch, is_dirty):
     """inotify tells of no such write, and one to a page that is dirty gets no new time either."""
