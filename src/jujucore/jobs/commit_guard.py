@@ -11,7 +11,6 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Final
 
@@ -62,7 +61,10 @@ class CommitGuard:
             self._write()
         count = int(given) if (given := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
         added = {"GIT_OWN_CONFIG_COUNT": str(count)}
-        folders = dict.fromkeys([self._root / ".git", *islice(git_folders, _MOST_REPOSITORIES)])
+        folders = list(dict.fromkeys([self._root / ".git", *git_folders]))
+        # The root's pattern also takes in the scratch repositories of a project's tests.
+        if len(folders) > _MOST_REPOSITORIES:
+            folders = [self._root, *(f for f in folders if not f.is_relative_to(self._root))]
         # With the slash it matches what lies inside: the folders of submodules and worktrees.
         for pattern in (_literal(folder) + end for folder in folders for end in ("", "/")):
             added[f"GIT_CONFIG_KEY_{count}"] = f"includeIf.gitdir:{pattern}.path"

@@ -3,35 +3,50 @@
 import os
 import threading
 import time
-from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from jujucore.errors import JujuError
 from jujucore.fs import paths
 from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
 from jujucore.fs.git.ignores import TOOL_FOLDERS, has_tool_marker
+from jujucore.fs.rules import PathRules
+from jujucore.fs.secret_names import is_doubtful, marks_its_entries
+from jujucore.fs.stat_cache import cached_by_stat
 from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.secrets.values import LARGEST_FILE, Secrets
 from jujucore.tree.mirror import Mirror
 from jujucore.tree.snapshot import TIMESTAMP_GRAIN_NS
-from jujucore.tree.walk import TreeEntry, classify
+from jujucore.tree.walk import TreeEntry
 
-_MOST_IGNORED_FOLDERS: Final = 1000
-_MOST_IN_A_SECRET_FOLDER: Final = 5000
 # Without events, the pause between searches is this multiple of the time that a search takes.
 _PAUSE_FACTOR: Final = 20
 _MOST_REMEMBERED: Final = 200_000
-_WATCHED_FILES: Final = 32
+#: So many secret files are checked for each piece of a job's output, and the rest as time allows.
+_ALWAYS_CHECKED: Final = 32
 
 
 def read_secrets(root: Path, found: Iterable[str]) -> Secrets:
     """The secrets in these files. They are read by path, as a `.env` is often a link."""
     return Secrets.joined(Secrets.of(read_plain(root / p, LARGEST_FILE), root.name) for p in found)
+
+
+class Hidden(NamedTuple):
+    #: Also those inside ignored folders.
+    entries: list[TreeEntry]
+    secrets: list[str]
+    #: False if the search stopped at a limit.
+    is_whole: bool
+
+
+class _Listing(NamedTuple):
+    folders: tuple[str, ...]
+    #: The entries that are hidden, or that can become so while their folder stays as it is.
+    suspects: Mapping[str, Kind]
 
 
 class SecretFiles:
@@ -47,19 +62,18 @@ class SecretFiles:
         #: For each file that was read, its stat if that can be trusted, and its content's hash.
         self._read: dict[str, tuple[tuple[int, ...] | None, int]] = {}
         self._others = self._values = others
+        self._lister = lru_cache(maxsize=1)(self._new_lister)
 
-    def find(
-        self, ignored: Sequence[TreeEntry], hidden: Sequence[TreeEntry]
-    ) -> tuple[list[TreeEntry], list[str]]:
-        """All hidden entries, with those in ignored folders; and the secret paths among them."""
+    def find(self, ignored: Sequence[TreeEntry], hidden: Sequence[TreeEntry]) -> Hidden:
         began, rules = time.monotonic(), self._fs.rules
         deadline = began + self._fs.limits.checkpoint_ms / 1000
-        found = [*hidden, *self._hidden_in_ignored(ignored, deadline)]
+        in_ignored, is_whole = self._hidden_in_ignored(ignored, deadline)
+        found = [*hidden, *in_ignored]
         secret = list(self._with_contents(e for e in found if rules.is_secret(e.path)))
         self._paths, self._began_from = secret, (set(ignored), set(hidden))
         self._repositories = [path for path, _ in found if paths.split(path)[1] == ".git"]
         self._pause_after(began)
-        return found, secret
+        return Hidden(found, secret, is_whole)
 
     def values(self) -> Secrets:
         """All secrets seen so far. One stays secret when its file is renamed or deleted."""
@@ -118,20 +132,32 @@ class SecretFiles:
 
     def _hidden_in_ignored(
         self, ignored: Iterable[TreeEntry], deadline: float
-    ) -> Iterator[TreeEntry]:
+    ) -> tuple[list[TreeEntry], bool]:
         """Search ignored folders, since people ignore a folder because it holds secrets.
 
-        The shallowest folders come first, so that a large one of data does not use up the search.
+        The shallowest folders come first, so that a huge one of data does not use up the search.
         """
-        rules = self._fs.rules
-        waiting = deque(path for path, kind in ignored if kind is Kind.DIRECTORY)
-        for _ in range(len(waiting) + _MOST_IGNORED_FOLDERS):
-            if not waiting or time.monotonic() > deadline:
-                return
-            found = self._entries(path := waiting.popleft())
-            rest, _, hidden = classify(path, found, rules, None)
-            yield from (TreeEntry(paths.join(path, name), found[name]) for name in sorted(hidden))
-            waiting += (paths.join(path, n) for n in sorted(rest) if rest[n] is Kind.DIRECTORY)
+        rules, found = self._fs.rules, list[TreeEntry]()
+        list_folder, root = self._lister(rules), self._fs.root
+        waiting = [path for path, kind in ignored if kind is Kind.DIRECTORY]
+        for count, path in enumerate(waiting):
+            if count >= self._fs.limits.checkpoint_files or time.monotonic() > deadline:
+                return found, False
+            folders, suspects = list_folder(f"{root}/{path}")
+            hidden = sorted(rules.hidden_among(path, suspects)) if suspects else []
+            found += (TreeEntry(f"{path}/{name}", suspects[name]) for name in hidden)
+            waiting += [f"{path}/{name}" for name in folders if name not in hidden]
+        return found, True
+
+    def _new_lister(self, rules: PathRules) -> Callable[[str], _Listing]:
+        def list_folder(absolute: str) -> _Listing:
+            found = self._entries(path := absolute.removeprefix(f"{self._fs.root}/"))
+            doubtful = found if marks_its_entries(path) else filter(is_doubtful, found)
+            suspects = {name: found[name] for name in (*rules.hidden_among(path, found), *doubtful)}
+            folders = sorted(name for name, kind in found.items() if kind is Kind.DIRECTORY)
+            return _Listing(tuple(folders), suspects)
+
+        return cached_by_stat(list_folder, self._fs.limits.checkpoint_files)
 
     def _entries(self, path: str) -> dict[str, Kind]:
         """What a folder holds, unless a tool has made it. A virtual environment may be `.env`."""
@@ -146,7 +172,7 @@ class SecretFiles:
         for path, kind in secrets:
             yield path
             if kind is Kind.DIRECTORY:
-                held = islice(self._entries(path).items(), _MOST_IN_A_SECRET_FOLDER)
+                held = self._entries(path).items()
                 yield from self._with_contents(TreeEntry(f"{path}/{n}", k) for n, k in held)
 
 
@@ -155,15 +181,20 @@ class CurrentValues:
 
     def __init__(self, root: Path, paths: Sequence[str], secrets: Secrets) -> None:
         self._root = root
-        self._paths = sorted(paths, key=lambda path: path.count("/"))[:_WATCHED_FILES]
+        self._paths = sorted(paths, key=lambda path: path.count("/"))
         self._values = secrets.values
         self._stamps = dict.fromkeys(self._paths, 0)
+        self._all_are_due = 0.0
 
     def __call__(self) -> Collection[bytes]:
-        stamps = {path: _stamp(self._root / path) for path in self._paths}
-        if changed := [path for path in self._paths if stamps[path] != self._stamps[path]]:
+        is_due = (began := time.monotonic()) >= self._all_are_due
+        checked = self._paths if is_due else self._paths[:_ALWAYS_CHECKED]
+        stamps = {path: _stamp(self._root / path) for path in checked}
+        if is_due:
+            self._all_are_due = began + _PAUSE_FACTOR * (time.monotonic() - began)
+        if changed := [path for path in checked if stamps[path] != self._stamps[path]]:
             self._values |= read_secrets(self._root, changed).values
-        self._stamps = stamps
+        self._stamps |= stamps
         return self._values
 
 

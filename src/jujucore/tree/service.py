@@ -105,9 +105,9 @@ class Tree:
         limits = self._fs.limits
         now = self._mirror.now(limits.checkpoint_ms / 1000)
         is_whole = now.is_whole and len(now.stats) <= limits.checkpoint_files
-        hidden, secrets = self._secret_files.find(now.ignored, now.hidden)
+        hidden, secrets, is_searched = self._secret_files.find(now.ignored, now.hidden)
         repositories = tuple(path for path, _ in hidden if paths.split(path)[1] == ".git")
-        return Survey(now, tuple(secrets), repositories, is_whole)
+        return Survey(now, tuple(secrets), repositories, is_whole and is_searched)
 
     def secrets(self) -> Secrets:
         """What the secret files hold now, and what this process has seen them hold before."""

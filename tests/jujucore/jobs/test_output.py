@@ -116,6 +116,12 @@ def test_a_value_is_masked_in_colour_inside_another_and_when_it_is_new(project):
     assert job.stdout == "KEY=[secret]\n[secret] [secret]\nKEY=[secret]\n"
 
 
+def test_a_new_value_in_the_last_of_many_secret_files_is_masked(project):
+    project.write({f"{number}/.env": "" for number in range(40)} | {"z/z/.env": ""})
+    job = project.open().jobs.run("echo KEY=rotated_$((3+4)) > z/z/.env; sleep 0.2; cat z/z/.env")
+    assert job.stdout == "KEY=[secret]\n"
+
+
 def test_masking_does_not_garble_ordinary_output(project):
     project.write(
         {

@@ -50,7 +50,11 @@ def test_it_is_stopped_in_any_sandbox(project, backend):
     assert "would add a secret" in run(tools, "cat .env >> a.txt; git commit -am m")["stderr"]
 
 
-def test_it_is_stopped_in_a_nested_repository_and_in_a_new_one(project, tools):
+@pytest.mark.parametrize("most_listed", [100, 0])
+def test_it_is_stopped_in_a_nested_repository_and_in_a_new_one(
+    project, tools, monkeypatch, most_listed
+):
+    monkeypatch.setattr("jujucore.jobs.commit_guard._MOST_REPOSITORIES", most_listed)
     project.git_init({"lib/b.txt": "b\n"}, cwd="lib")
     commit = (
         "cp {0}/.env e && git add e && git -c user.name=A -c user.email=a@example.com commit -m m"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.jujucore.secrets.made_up import CERTIFICATE, KEY, PASSWORD, PRIVATE_KEY
+from tests.support import eventually
 
 
 def served(ws, name):
@@ -114,8 +115,24 @@ def test_git_shows_no_earlier_version_that_was_secret(project, tools):
 def test_a_large_folder_of_data_hides_no_secret_file_beside_it(project, ws):
     for number in range(1200):
         (project.root / f"data/images/{number}").mkdir(parents=True)
-    project.write({".gitignore": "data\n", "data/private/.env": ""})
-    assert ws.tree.survey().secrets == ("data/private/.env",)
+    project.write({".gitignore": "data\n", "data/z/deploy/api/.env": ""})
+    assert ws.tree.survey().secrets == ("data/z/deploy/api/.env",)
+
+
+def test_an_ignored_folder_is_searched_again_when_it_or_the_rules_change(project, ws, monkeypatch):
+    monkeypatch.setattr("jujucore.fs.stat_cache._YOUNG_NS", 0)
+    project.write({".gitignore": "data\n", "data/a/b.vault": ""})
+    assert ws.tree.survey().secrets == ()
+    project.write({".juju.json": '{"secretGlobs": ["*.vault"]}'})
+    assert ws.tree.survey().secrets == ("data/a/b.vault",)
+    (project.root / "data/a").rename(project.root / "data/c")
+    assert eventually(lambda: ws.tree.survey().secrets == ("data/c/b.vault",))
+
+
+def test_a_search_of_ignored_folders_that_stops_at_its_limit_says_so(project):
+    project.write({".gitignore": "data\n", "data/a/b/c": ""})
+    assert project.open(limits={"checkpoint_files": 3}).tree.survey().is_whole
+    assert not project.open(limits={"checkpoint_files": 2}).tree.survey().is_whole
 
 
 @pytest.mark.parametrize("mark", ["autoload.php", "modules.txt", "bundle/ruby/a"])

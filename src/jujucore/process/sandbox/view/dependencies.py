@@ -16,9 +16,9 @@ from typing import Final
 
 from jujucore.errors import JujuError
 from jujucore.fs.globs import Glob
+from jujucore.fs.stat_cache import cached_by_stat
 from jujucore.process.sandbox.symlinks import Resolved, folders_above, is_within, resolve
 from jujucore.process.sandbox.view.manifests import MANIFESTS, named_by, named_by_editable_install
-from jujucore.process.sandbox.view.stat_cache import cached_by_stat
 from jujucore.process.sandbox.view.toolchains import is_virtual_environment
 from jujucore.process.sandbox.view.visibility import Visibility
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from jujucore.config.documents import parse_json, parse_toml, text_of
 from jujucore.fs.by_path import read_plain
-from jujucore.process.sandbox.view.stat_cache import cached_by_stat
+from jujucore.fs.stat_cache import cached_by_stat
 
 _LARGEST_FILE: Final = 1024 * 1024
 

@@ -15,8 +15,8 @@ from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.globs import Glob
 from jujucore.fs.rules import PathRules
 from jujucore.fs.secret_names import is_doubtful, marks_its_entries
+from jujucore.fs.stat_cache import cached_by_stat
 from jujucore.process.sandbox.symlinks import is_within, resolve_all
-from jujucore.process.sandbox.view.stat_cache import cached_by_stat
 from jujucore.secrets import Secrets
 from jujucore.tree.secret_files import read_secrets
 

@@ -10,9 +10,9 @@ from typing import Final
 
 from jujucore.config import machine
 from jujucore.fs.by_path import read_plain
+from jujucore.fs.stat_cache import cached_by_stat
 from jujucore.process.sandbox import places
 from jujucore.process.sandbox.symlinks import Resolved, is_within, resolve, resolve_all
-from jujucore.process.sandbox.view.stat_cache import cached_by_stat
 from jujucore.process.sandbox.view.visibility import Visibility
 
 _PROGRAM_FOLDERS: Final = ("bin", "sbin", "condabin", "shims")
