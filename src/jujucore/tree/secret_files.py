@@ -25,6 +25,8 @@ from jujucore.tree.walk import TreeEntry
 
 # Without events, the pause between searches is this multiple of the time that a search takes.
 _PAUSE_FACTOR: Final = 20
+# The first search of ignored folders is far slower than the rest, and must not set a long pause.
+_LONGEST_PAUSE_SECONDS: Final = 3
 _MOST_REMEMBERED: Final = 200_000
 #: So many secret files are checked for each piece of a job's output, and the rest as time allows.
 _ALWAYS_CHECKED: Final = 32
@@ -72,7 +74,8 @@ class SecretFiles:
         secret = list(self._with_contents(e for e in found if rules.is_secret(e.path)))
         self._paths, self._began_from = secret, (set(ignored), set(hidden))
         self._repositories = [path for path, _ in found if paths.split(path)[1] == ".git"]
-        self._pause_after(began)
+        now = time.monotonic()
+        self._good_until = now + min(_PAUSE_FACTOR * (now - began), _LONGEST_PAUSE_SECONDS)
         return Hidden(found, secret, is_whole)
 
     def values(self) -> Secrets:
@@ -107,14 +110,11 @@ class SecretFiles:
         if not (has_events or is_due):
             return
         ignored, hidden = self._mirror.left_out(self._fs.limits.checkpoint_ms / 1000)
+        scan_seconds = time.monotonic() - began
         if is_due or self._began_from != (set(ignored), set(hidden)):
             self.find(ignored, hidden)
         if not self._mirror.follows_events:
-            self._pause_after(began)
-
-    def _pause_after(self, began: float) -> None:
-        now = time.monotonic()
-        self._good_until = now + _PAUSE_FACTOR * (now - began)
+            self._good_until += _PAUSE_FACTOR * scan_seconds
 
     def _if_changed(self, path: str) -> Secrets | None:
         try:
