@@ -82,11 +82,6 @@ class ChangesetRecord:
     def turn_id(self) -> str | None:
         return self.origin.turn.turn_id if self.origin and self.origin.turn else None
 
-    @property
-    def is_standing_rewind(self) -> bool:
-        """Whether it is a rewind of the whole folder that has not been taken back."""
-        return self.rewinds_to is not None and self.status is _COMMITTED
-
 
 class Journal:
     def __init__(self, store: Store, cipher: Cipher, workspace_id: str, clock: Clock) -> None:

@@ -16,7 +16,7 @@ from jujucore.fs.cursor import Cursor
 from jujucore.history import git_files, live_files
 from jujucore.history.activities import Cause
 from jujucore.history.git_sparing import Sparing
-from jujucore.history.journal import ChangesetRecord
+from jujucore.history.journal import ChangesetRecord, ChangesetStatus
 from jujucore.history.restoring import inverse, restore
 from jujucore.history.results import NotRestored
 from jujucore.history.skipping import skippable_among
@@ -205,18 +205,19 @@ def _authors(
     wrote: dict[str, ChangesetRecord] = {}
     for record, step in done:
         own, new = authors.setdefault(step.path, []), step.after
+        is_reversal = record.source is ChangeSource.ROLLBACK
         if new and new.kind is Kind.FILE and new.size and step.area is not Area.GIT:
-            writer = wrote.setdefault(new.hash, record)
-            # A file that is moved or copied is still the work of whoever wrote it.
-            if step.adds and writer is not record:
-                own.append(writer)
+            # What is moved, copied or brought back is still the work of whoever wrote it.
+            if new.hash in wrote:
+                own.append(wrote[new.hash])
+            elif not is_reversal:
+                wrote[new.hash] = record
         own.append(record)
         first = firsts.setdefault(step.path, step)
-        # Only a rewind ends that work for good. What `git stash` takes away comes back.
-        if record.is_standing_rewind and not net_steps([first, step]):
+        # Only an undo or a rewind ends that work. What `git stash` takes away comes back.
+        stands = record.status is ChangesetStatus.COMMITTED
+        if is_reversal and stands and not net_steps([first, step]):
             del authors[step.path]
-            if step.before:
-                wrote.pop(step.before.hash, None)
     return {path: records for path, records in authors.items() if path in wanted}
 
 

@@ -9,7 +9,7 @@ from typing import Final
 
 from jujucore.config.durations import milliseconds
 from jujucore.edits import ChangeSource
-from jujucore.edits.steps import FileStep
+from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.history.activities import is_turn_id
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
@@ -53,10 +53,11 @@ class Targets:
         """The id and start of each turn that has not been taken back, newest first."""
         bound, seen = AFTER_ALL, set[str | None]()
         # What an undo or a rewind of some paths has written. Such a one changes no status.
-        brought_back = set[tuple[str, str | None]]()
+        brought_back: dict[str, Node | None] = {}
 
-        def is_back(record: ChangesetRecord, *, after: bool) -> bool:
-            return bool(brought_back and brought_back & self._versions(record, after=after))
+        def back(record: ChangesetRecord) -> list[FileStep]:
+            steps = self._journal.steps(record) if brought_back else []
+            return [step for step in steps if step.path in brought_back]
 
         for record in self._journal.newest_first():
             if record.seq > bound:
@@ -64,26 +65,25 @@ class Targets:
             turn_id, stands = record.turn_id, record.status is ChangesetStatus.COMMITTED
             if record.rewinds_to is not None and stands:
                 seen &= {turn_id}
-                bound = bound if is_back(record, after=False) else record.rewinds_to
+                if not any(same_content(s.before, brought_back[s.path]) for s in back(record)):
+                    bound = record.rewinds_to
             elif record.source is ChangeSource.ROLLBACK:
-                if stands and not record.undoes:
-                    brought_back.update(self._versions(record, after=True))
-            elif turn_id and turn_id not in seen and (stands or is_back(record, after=True)):
+                for step in self._journal.steps(record) if stands and not record.undoes else ():
+                    brought_back.setdefault(step.path, step.after)
+            elif turn_id and turn_id not in seen and (stands or back(record)):
                 seen.add(turn_id)
                 with suppress(JujuError):
                     yield turn_id, self._start_of_stretch(turn_id, record)
-
-    def _versions(self, record: ChangesetRecord, *, after: bool) -> set[tuple[str, str | None]]:
-        nodes = ((s.path, s.after if after else s.before) for s in self._journal.steps(record))
-        return {(path, node.hash if node else None) for path, node in nodes}
 
     def _start_of_stretch(self, turn_id: str, last: ChangesetRecord) -> ChangesetRecord:
         """A turn that has gone on after somebody else's rewind begins anew there."""
         start, first = self.resolve(turn_id), last
         for record in self._journal.points_after(start.seq):
-            if record.seq < last.seq and record.turn_id == turn_id:
+            if record.seq >= last.seq:
+                continue
+            if record.turn_id == turn_id:
                 first = record
-            elif record.seq < last.seq and record.is_standing_rewind:
+            elif record.rewinds_to is not None and record.status is ChangesetStatus.COMMITTED:
                 return self._journal.point_before(first.seq) or start
         return start
 

@@ -212,3 +212,24 @@ def test_a_bare_rewind_goes_no_further_than_the_owners_rewind_during_a_turn(proj
     tools.ok("write_file", path="b", content="")
     ws.timeline.rewind()
     assert list(project.files()) == ["mine"]
+
+
+def test_a_client_is_not_asked_because_the_owner_once_undid_its_edit(project, ws, tools):
+    project.write({"a": "1"})
+    tools.ok("timeline_mark", name="start")
+    tools.ok("edit_file", path="a", find="1", replace="2")
+    ws.timeline.undo()
+    tools.ok("edit_file", path="a", find="1", replace="3")
+    tools.ok("rewind", point="start")
+    assert project.files() == {"a": b"1"}
+
+
+def test_the_owners_work_stays_theirs_when_a_clients_undo_brings_it_back(project, tools):
+    project.write({"a": "1"})
+    tools.ok("timeline_mark", name="start")
+    project.write({"a": "ours"})
+    first = tools.ok("edit_file", path="a", find="ours", replace="1")
+    second = tools.ok("edit_file", path="a", find="1", replace="2")
+    for made in (second, first):
+        tools.ok("rollback_changes", changesetId=made["changesetId"])
+    assert tools.error("rewind", point="start").code == "APPROVAL_REQUIRED"
