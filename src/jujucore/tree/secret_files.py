@@ -143,10 +143,12 @@ class SecretFiles:
         for count, path in enumerate(waiting):
             if count >= self._fs.limits.checkpoint_files or time.monotonic() > deadline:
                 return found, False
-            folders, suspects = list_folder(f"{root}/{path}")
-            hidden = sorted(rules.hidden_among(path, suspects)) if suspects else []
-            found += (TreeEntry(f"{path}/{name}", suspects[name]) for name in hidden)
-            waiting += [f"{path}/{name}" for name in folders if name not in hidden]
+            # A failure may pass, so it is caught outside the cache.
+            with suppress(OSError, JujuError):
+                folders, suspects = list_folder(f"{root}/{path}")
+                hidden = sorted(rules.hidden_among(path, suspects)) if suspects else []
+                found += (TreeEntry(f"{path}/{name}", suspects[name]) for name in hidden)
+                waiting += [f"{path}/{name}" for name in folders if name not in hidden]
         return found, True
 
     def _new_lister(self, rules: PathRules) -> Callable[[str], _Listing]:
@@ -163,7 +165,7 @@ class SecretFiles:
         """What a folder holds, unless a tool has made it. A virtual environment may be `.env`."""
         name = paths.split(path)[1]
         if name not in TOOL_FOLDERS and path.count("/") < self._fs.limits.path_depth:
-            with suppress(OSError, JujuError), self._fs.folder(path) as folder:
+            with self._fs.folder(path) as folder:
                 found = folder.entries()
                 return {} if has_tool_marker(found) else found
         return {}
@@ -172,8 +174,9 @@ class SecretFiles:
         for path, kind in secrets:
             yield path
             if kind is Kind.DIRECTORY:
-                held = self._entries(path).items()
-                yield from self._with_contents(TreeEntry(f"{path}/{n}", k) for n, k in held)
+                with suppress(OSError, JujuError):
+                    held = self._entries(path).items()
+                    yield from self._with_contents(TreeEntry(f"{path}/{n}", k) for n, k in held)
 
 
 class CurrentValues:

@@ -1,5 +1,7 @@
 """Which files are secret."""
 
+import errno
+
 import pytest
 
 from tests.jujucore.secrets.made_up import CERTIFICATE, KEY, PASSWORD, PRIVATE_KEY
@@ -127,6 +129,18 @@ def test_an_ignored_folder_is_searched_again_when_it_or_the_rules_change(project
     assert ws.tree.survey().secrets == ("data/a/b.vault",)
     (project.root / "data/a").rename(project.root / "data/c")
     assert eventually(lambda: ws.tree.survey().secrets == ("data/c/b.vault",))
+
+
+def test_an_ignored_folder_that_could_not_be_listed_is_tried_again(project, ws, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.EMFILE, "too many open files")
+
+    monkeypatch.setattr("jujucore.fs.stat_cache._YOUNG_NS", 0)
+    project.write({".gitignore": "data\n", "data/.env": ""})
+    with monkeypatch.context() as failing:
+        failing.setattr("jujucore.tree.secret_files.has_tool_marker", fail)
+        assert ws.tree.survey().secrets == ()
+    assert ws.tree.survey().secrets == ("data/.env",)
 
 
 def test_a_search_of_ignored_folders_that_stops_at_its_limit_says_so(project):
