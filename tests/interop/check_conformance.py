@@ -1,12 +1,13 @@
 """The scenarios of the official kit that need none of its fixture tools, prompts or resources."""
 
 import re
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support import needs
+from tests.support import eventually, needs
 from tests.web import Site, proxy
 
 KIT = Path(__file__).with_name("node_modules") / ".bin" / "conformance"
@@ -45,6 +46,10 @@ def test_server(project, version, scenario):
 
 
 def test_authorization(project):
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", 31730)) == 0
+
     site = Site.in_thread(project)
     client_id = site.access.clients.add("kit", ["http://127.0.0.1/callback"])[0].client_id
     argv = [needs("node"), KIT, "authorization", "--url", site.url, "--client-id", client_id]
@@ -54,6 +59,7 @@ def test_authorization(project):
         for line in kit.stdout:
             said += line
             if address := re.search(r"http\S+/authorize\?\S+", line):
+                assert eventually(is_listening)  # The kit prints the address first.
                 site.http.get(site.as_the_owner(address[0]))
     assert kit.returncode == 0, said
     print(re.search(r"Total: [1-9].*", said)[0])
