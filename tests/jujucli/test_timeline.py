@@ -105,7 +105,7 @@ def test_run_ends_as_its_program_does(project, argv, status):
     assert project.juju("run", *argv).returncode == status
 
 
-def test_a_run_at_a_terminal_asks_first_if_something_could_not_come_back(project):
+def test_a_run_asks_first_if_something_could_not_come_back(project):
     project.write({".gitignore": "*.bin", "model.bin": os.urandom(500_000)})
     project.state.mkdir(exist_ok=True)
     (project.state / "config.toml").write_text("[limits]\nhistoryBytes = 100000\n")
@@ -125,8 +125,9 @@ def test_a_run_at_a_terminal_asks_first_if_something_could_not_come_back(project
     status, said = answered(project, "", "run", "rm", "model.bin")
     assert (status, "--yes" in said, "model.bin" in project.files()) == (1, True, True)
     assert run("", "--yes", "true") == (0, False)
-    unattended = project.juju("run", "true")
-    assert (unattended.returncode, "no copy of model.bin" in unattended.stderr) == (0, True)
+    unattended = project.juju("run", "rm", "model.bin")
+    assert (unattended.returncode, "no copy of model.bin" in unattended.stderr) == (1, True)
+    assert "model.bin" in project.files()
     assert project.juju("diff").stdout.startswith("diff --git a/made b/made")
 
 

@@ -50,7 +50,7 @@ def run(argv: Sequence[str], yes: bool) -> None:
     with open_project() as ws, ExitStack() as recording:
         turn = recording.enter_context(ws.timeline.turn(join(argv)))
         _warn_of_risks(ws)
-        if not yes and terminal.can_ask() and ws.timeline.recorder.risks():
+        if not yes and ws.timeline.recorder.risks():
             recording.close()  # What you save while it asks is not the program's work.
             _ask_to_run()
             turn = recording.enter_context(ws.timeline.turn(join(argv)))
@@ -109,7 +109,7 @@ def _warn_of_risks(ws: Workspace) -> None:
 
 
 def _ask_to_run() -> None:
-    if not sys.stderr.isatty():
+    if not (terminal.can_ask() and sys.stderr.isatty()):
         message = "A rewind could not bring everything back, so nothing was run."
         raise JujuError(ErrorCode.APPROVAL_REQUIRED, message, recovery="Add --yes before the --.")
     if not terminal.confirm("Run it, although a rewind could not bring that back?"):
