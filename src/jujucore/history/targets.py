@@ -55,7 +55,7 @@ class Targets:
         # What an undo or a rewind of some paths has written. Such a one changes no status.
         brought_back: dict[str, Node | None] = {}
 
-        def back(record: ChangesetRecord) -> list[FileStep]:
+        def steps_on_those_paths(record: ChangesetRecord) -> list[FileStep]:
             steps = self._journal.steps(record) if brought_back else []
             return [step for step in steps if step.path in brought_back]
 
@@ -65,17 +65,18 @@ class Targets:
             turn_id, stands = record.turn_id, record.status is ChangesetStatus.COMMITTED
             if record.rewinds_to is not None and stands:
                 seen &= {turn_id}
-                if not any(same_content(s.before, brought_back[s.path]) for s in back(record)):
+                steps = steps_on_those_paths(record)
+                if not any(same_content(step.before, brought_back[step.path]) for step in steps):
                     bound = record.rewinds_to
             elif record.source is ChangeSource.ROLLBACK:
                 for step in self._journal.steps(record) if stands and not record.undoes else ():
                     brought_back.setdefault(step.path, step.after)
-            elif turn_id and turn_id not in seen and (stands or back(record)):
+            elif turn_id and turn_id not in seen and (stands or steps_on_those_paths(record)):
                 seen.add(turn_id)
                 with suppress(JujuError):
-                    yield turn_id, self._start_of_stretch(turn_id, record)
+                    yield turn_id, self._start_since_last_rewind(turn_id, record)
 
-    def _start_of_stretch(self, turn_id: str, last: ChangesetRecord) -> ChangesetRecord:
+    def _start_since_last_rewind(self, turn_id: str, last: ChangesetRecord) -> ChangesetRecord:
         """A turn that has gone on after somebody else's rewind begins anew there."""
         start, first = self.resolve(turn_id), last
         for record in self._journal.points_after(start.seq):
