@@ -1,6 +1,6 @@
 """Which paths are secret or protected. Names are compared in their folded form."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Final
 
@@ -57,6 +57,11 @@ class PathRules:
         return [
             n for n in names if self._entry_denial(paths.join(folder, n), lead + paths.folded(n))
         ]
+
+    def suspects_among(self, folder: str, names: Collection[str]) -> set[str]:
+        """The names that are hidden, or that can become so while their folder stays as it is."""
+        doubtful = names if marks_its_entries(folder) else filter(is_doubtful, names)
+        return {*self.hidden_among(folder, names), *doubtful}
 
     def check_entry(self, path: str, *, carried: bool = False) -> None:
         """Check a write to an entry of a folder that has passed this check itself.

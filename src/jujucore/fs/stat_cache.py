@@ -8,8 +8,8 @@ from typing import Final, TypeVar
 
 T = TypeVar("T")
 
-# A file that has changed so recently could change again, and keep its timestamps.
-_YOUNG_NS: Final = 2 * 10**9
+#: The coarsest timestamps in use, FAT's. A file can change twice in this time, and keep its own.
+TIMESTAMP_GRAIN_NS: Final = 2 * 10**9
 
 
 def cached_by_stat(read: Callable[[str], T], most: int = 4096) -> Callable[[str], T]:
@@ -25,7 +25,7 @@ def cached_by_stat(read: Callable[[str], T], most: int = 4096) -> Callable[[str]
             stat = os.stat(path)
         except (OSError, ValueError):
             return read(path)
-        if stat.st_ctime_ns > time.time_ns() - _YOUNG_NS:
+        if stat.st_ctime_ns > time.time_ns() - TIMESTAMP_GRAIN_NS:
             return read(path)
         return remembered(path, (stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns))
 

@@ -8,7 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Final
 
 from jujucore.cipher import Cipher
@@ -22,6 +22,7 @@ CHUNK_BYTES: Final = 256 * 1024
 # All workspaces share the store's write lock, so a transaction must be short.
 _CHUNKS_AT_ONCE: Final = 16
 _KEYS_AT_ONCE: Final = 500
+_OVERLAP_BYTES: Final = 8 * 1024
 
 #: Is told how many bytes are about to be stored, and raises if there is no room for them.
 MakeRoom = Callable[[int], None]
@@ -155,15 +156,26 @@ class Blobs:
 
     def count_damaged(self) -> int:
         """Read every stored piece, and count those that do not decrypt."""
-        small = "SELECT id, key FROM blobs JOIN blob_data USING (id) WHERE workspace_id = ?"
-        damaged = 0
-        for blob_id, key in self._store.rows(small, self._workspace_id):
-            row = self._store.row("SELECT data FROM blob_data WHERE id = ?", blob_id)
-            damaged += bool(row and self._cipher.open(key, row[0]) is None)
         chunks = self._store.rows(
             "SELECT id, key FROM chunks WHERE workspace_id = ?", self._workspace_id
         )
-        return damaged + sum(self._chunk(*each) is None for each in chunks)
+        pieces = chain(self._small_contents(), (self._chunk(*each) for each in chunks))
+        return sum(piece is None for piece in pieces)
+
+    def everything(self) -> Iterator[bytes]:
+        """All that is stored, for a search. Each chunk comes with the start of the next."""
+        yield from filter(None, self._small_contents())
+        sql = (
+            "SELECT DISTINCT this.id, this.key, next.id, next.key FROM chunks this"
+            " JOIN blob_chunks here ON here.chunk = this.id"
+            " LEFT JOIN blob_chunks there"
+            "  ON there.blob = here.blob AND there.position = here.position + 1"
+            " LEFT JOIN chunks next ON next.id = there.chunk WHERE this.workspace_id = ?"
+        )
+        for row in self._store.rows(sql, self._workspace_id):
+            yield (self._chunk(*row[:2]) or b"") + (self._chunk(*row[2:]) or b"")[:_OVERLAP_BYTES]
+        for content_hash in self.old.all():
+            yield b"".join(self.old.chunks(content_hash))
 
     def discard(self, hashes: Iterable[str]) -> None:
         """Drop these contents, and any damaged chunk of theirs that other contents share."""
@@ -246,6 +258,13 @@ class Blobs:
             yield self._cipher.open(key, row["data"]) or b""
         else:
             yield from (self._chunk(*each) or b"" for each in self._chunk_list(row["id"]))
+
+    def _small_contents(self) -> Iterator[bytes | None]:
+        """A damaged one is None."""
+        sql = "SELECT id, key FROM blobs JOIN blob_data USING (id) WHERE workspace_id = ?"
+        for blob_id, key in self._store.rows(sql, self._workspace_id):
+            if row := self._store.row("SELECT data FROM blob_data WHERE id = ?", blob_id):
+                yield self._cipher.open(key, row[0])
 
     def _id_of(self, content_hash: str) -> int | None:
         sql = "SELECT id FROM blobs WHERE workspace_id = ? AND key = ?"

@@ -20,6 +20,10 @@ class Format1Blobs:
         self._folder = folder
         self._workspace_id = workspace_id
 
+    def all(self) -> list[str]:
+        sql = "SELECT hash FROM contents WHERE workspace_id = ?"
+        return [row[0] for row in self._store.rows(sql, self._workspace_id)]
+
     def among(self, hashes: Iterable[str]) -> set[str]:
         sql = (
             "SELECT hash FROM contents"

@@ -33,6 +33,7 @@ class Head:
         #: The paths whose content is not in the store, as they are too large or unreadable.
         self.by_stat: set[str] = set()
         self.secrets: set[str] = set()
+        self.secret_links: set[str] = set()
         self._store = store
         self._cipher = cipher
         self._workspace_id = workspace_id
@@ -72,6 +73,7 @@ class Head:
             self.stamps.clear()
             self.by_stat.clear()
             self.secrets.clear()
+            self.secret_links.clear()
             self._rows.clear()
             for raw, *row in self._store.rows(sql, self._workspace_id):
                 self._remember(os.fsdecode(raw), *row)
@@ -123,8 +125,11 @@ class Head:
         parent, name = paths.split(path)
         self._rows[path] = node, area
         self.stamps.setdefault(parent, {})[name] = stamp
+        self.secret_links.discard(path)
         if area == _SECRET:
             self.secrets.add(path)
+            if node.startswith('["symlink"'):
+                self.secret_links.add(path)
         else:
             self.secrets.discard(path)
         if '"stat:' in node:
@@ -139,4 +144,5 @@ class Head:
             if not self.stamps[parent]:
                 del self.stamps[parent]
             self.secrets.discard(path)
+            self.secret_links.discard(path)
             self.by_stat.discard(path)

@@ -244,13 +244,9 @@ class Journal:
     def has_steps_on(self, path: str) -> bool:
         return bool(self._page("1", path, None, 1))
 
-    def secret_steps_after(self, seq: int) -> list[FileStep]:
-        sql = (
-            "SELECT step, area FROM changeset_steps INDEXED BY secret_steps"
-            " JOIN changesets ON changeset = seq"
-            " WHERE area = 'secret' AND workspace_id = ? AND changeset > ?"
-        )
-        return [self._step(row) for row in self._store.rows(sql, self._workspace_id, seq)]
+    def labels(self) -> list[str]:
+        sql = "SELECT DISTINCT label, turn_label FROM changesets WHERE workspace_id = ?"
+        return [text for row in self._store.rows(sql, self._workspace_id) for text in row if text]
 
     def paths_changed_after(self, seq: int) -> list[str]:
         sql = (

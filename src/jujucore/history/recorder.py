@@ -315,6 +315,7 @@ class Recorder:
                     capture = Capture(self._fs, history, head, self._never_record, report)
                     updates = capture.of(changed)
                 self._durable_id = self._durable_id if size == history.blobs.size else None
+                history.past_secrets.note(self._fs.root, head, updates)
                 newest = self._add_points(
                     head, updates, newest, origin_of if calls else lambda _: origin
                 )

@@ -15,6 +15,7 @@ from jujucore.history.head import Head, HeadEntry
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus, Journal
 from jujucore.history.large_files import LargeFiles
 from jujucore.history.marks import Marks
+from jujucore.history.past_secrets import PastSecrets
 from jujucore.history.plans import Plans
 from jujucore.history.progress import Progress
 from jujucore.history.retention import Retention, ranks_of
@@ -33,6 +34,7 @@ class History:
         self.cipher = cipher
         self.journal = Journal(store, cipher, workspace_id, clock)
         self.blobs = Blobs(store, cipher, old, workspace_id)
+        self.past_secrets = PastSecrets(store, cipher, self.blobs, workspace_id)
         self.large_files = LargeFiles(folder / "large")
         self.plans = Plans(store, workspace_id, self._settings.limits, clock)
         self.marks = Marks(store, workspace_id)
@@ -173,6 +175,7 @@ class History:
             ):
                 head.distrust(head)
                 self.blobs.drop_all()
+                self.past_secrets.drop_all()
         # An expired plan stays for a day, so that its caller is told why it no longer applies.
         self.plans.sweep(self.clock() - DAY)
         self.chats.sweep(self.clock() - self._settings.limits.history_days * DAY)

@@ -16,7 +16,7 @@ from jujucore.fs import paths as path_text
 from jujucore.history import upkeep
 from jujucore.history.activities import Cause, Origin, Turn, is_turn_id
 from jujucore.history.comparison import Comparison
-from jujucore.history.git_files import CountCommits, read
+from jujucore.history.git_files import CountCommits
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus
 from jujucore.history.marks import RESERVED
 from jujucore.history.own_changes import OwnChanges
@@ -48,7 +48,6 @@ from jujucore.ids import moment
 from jujucore.messages import clipped, some_of
 from jujucore.policy import OWNER, Principal
 from jujucore.secrets import Secrets
-from jujucore.secrets.values import LARGEST_FILE
 from jujucore.tree import Tree
 from jujucore.tree.areas import Area
 
@@ -71,8 +70,6 @@ class Timeline:
         self._journal = changes.stored.journal
         self._count = count
         self._targets = Targets(changes.stored)
-        #: The newest changeset that has been read for them, and what was found.
-        self._past_secrets = 0, Secrets()
         self.rewinding = Rewinding(fs, changes, self._targets, count)
         self.taking_back = TakingBack(fs, changes, self.rewinding, count)
 
@@ -216,7 +213,7 @@ class Timeline:
             self.recorder.record(scan=True)
             chosen = recorded_names(self._fs, self._history, chosen)
             check_known(self._fs, self._history, chosen)
-            forgotten = upkeep.forget(self._history, chosen)
+            forgotten = upkeep.forget(self._history, self._fs.root, chosen)
         self._changes.audit("forget", some_of(chosen))
         return forgotten
 
@@ -236,14 +233,7 @@ class Timeline:
 
     def past_secrets(self) -> Secrets:
         """All that the secret files have held. An old diff may hold that too."""
-        (read_upto, known), newest = self._past_secrets, self._journal.newest_seq()
-        steps = self._journal.secret_steps_after(read_upto)
-        nodes = {node.hash: node for step in steps for node in (step.before, step.after) if node}
-        small = (node for node in nodes.values() if node.size <= LARGEST_FILE)
-        new = [Secrets.of(read(self._history, node), self._fs.root.name) for node in small]
-        known = Secrets.joined([known, *new]) if new else known
-        self._past_secrets = newest, known
-        return known
+        return self._history.past_secrets.all_but(self._fs.rules.names.is_declared_public)
 
     def files_at(self, target: str) -> dict[str, Callable[[], bytes] | None]:
         """For each ordinary file that differs from a point, a way to read it as it was, or None."""

@@ -58,9 +58,12 @@ class _Finder:
                 self._by_gram.setdefault(_grams(value[at : at + _GRAM])[0], []).append(value)
         self._grams = frozenset(self._by_gram)
 
-    def spans(self, text: bytes) -> Iterator[Span]:
+    def candidates(self, text: bytes) -> set[bytes]:
         found = self._grams.intersection(_grams(text)) if self._grams else ()
-        for value in {*self._always, *(value for gram in found for value in self._by_gram[gram])}:
+        return {*self._always, *(value for gram in found for value in self._by_gram[gram])}
+
+    def spans(self, text: bytes) -> Iterator[Span]:
+        for value in self.candidates(text):
             at = -1
             while (at := text.find(value, at + 1)) >= 0:
                 if not isinstance(value, Labelled):
@@ -120,6 +123,14 @@ def spans_of(text: bytes, values: Collection[bytes], *, shapes: bool = True) -> 
         else:
             spans.append((start, end))
     return spans
+
+
+def values_among(texts: Iterable[bytes], values: Collection[bytes]) -> set[bytes]:
+    """Those of the values that stand in any of the texts."""
+    finder, found = _Finder(values), set[bytes]()
+    for text in texts:
+        found |= {value for value in finder.candidates(text) - found if value in text}
+    return found
 
 
 def text_spans(text: str, values: Collection[bytes], *, shapes: bool = True) -> list[Span]:

@@ -91,10 +91,14 @@ class Labelled(bytes):
     span: tuple[int, int]
 
     @classmethod
-    def of(cls, found: re.Match[bytes], group: int) -> Self:
-        labelled = cls(found[0])
-        labelled.span = (found.start(group) - found.start(), found.end(group) - found.start())
+    def at(cls, text: bytes, start: int, end: int) -> Self:
+        labelled = cls(text)
+        labelled.span = (start, end)
         return labelled
+
+    @classmethod
+    def of(cls, found: re.Match[bytes], group: int) -> Self:
+        return cls.at(found[0], *(edge - found.start() for edge in found.span(group)))
 
 
 @attrs.frozen
@@ -110,12 +114,12 @@ class Secrets:
         if not raw:
             return cls()
         text, encoding = as_utf8(raw)
-        lines = (text[start:end] for start, end in private_key_lines(text))
-        values = {line for line in lines if len(line) >= _PIECE}
-        alone = [word for word in _SINGLE_WORD.findall(text) if not _COMMON.fullmatch(word)]
-        for value in (*alone, *values_in(text, project_name)):
-            values.update(_printed_forms(value, encoding))
-        return cls(frozenset([hash_of(raw)]), frozenset(values))
+        values = cls.printed(_plain_values(text, project_name), encoding).values
+        return cls(frozenset([hash_of(raw)]), values.union(_key_lines(text)))
+
+    @classmethod
+    def printed(cls, values: Iterable[bytes], encoding: str = "utf-8") -> "Secrets":
+        return cls(values=frozenset(f for value in values for f in _printed_forms(value, encoding)))
 
     @classmethod
     def joined(cls, several: Iterable["Secrets"]) -> "Secrets":
@@ -145,6 +149,26 @@ def as_utf8(raw: bytes) -> tuple[bytes, str]:
         form = form_of("", raw)
         return form.decode(raw).encode(), form.encoding
     return b"", "utf-8"
+
+
+def bare_values(raw: bytes, project_name: str) -> set[bytes]:
+    """A secret file's values, without the other forms in which programs print them."""
+    text = as_utf8(raw)[0]
+    return {*_key_lines(text), *_plain_values(text, project_name)}
+
+
+def remembered(past: Iterable[bytes], now: Collection[bytes], most_gone: int) -> list[bytes]:
+    """One file's values, oldest first, so that the first to have left it are the first to go."""
+    return [*[value for value in past if value not in now][-most_gone:], *now]
+
+
+def _key_lines(text: bytes) -> Iterator[bytes]:
+    return (text[start:end] for start, end in private_key_lines(text) if end - start >= _PIECE)
+
+
+def _plain_values(text: bytes, project_name: str) -> Iterator[bytes]:
+    yield from (word for word in _SINGLE_WORD.findall(text) if not _COMMON.fullmatch(word))
+    yield from values_in(text, project_name)
 
 
 def values_in(text: bytes, project_name: str = "") -> Iterator[bytes]:

@@ -46,7 +46,6 @@ _TIMELINE: Final = """
 -- Under its new name, a server of format 1 that is still running can neither read nor write it.
 ALTER TABLE steps RENAME TO changeset_steps;
 ALTER TABLE changeset_steps ADD COLUMN area TEXT NOT NULL DEFAULT 'file';
-CREATE INDEX secret_steps ON changeset_steps (changeset) WHERE area = 'secret';
 CREATE INDEX changesets_by_turn ON changesets (turn_id) WHERE turn_id NOT NULL;
 CREATE INDEX changesets_by_job ON changesets (job_id) WHERE job_id NOT NULL;
 
@@ -104,6 +103,15 @@ CREATE TABLE blob_chunks (
     PRIMARY KEY (blob, position)
 ) WITHOUT ROWID;
 CREATE INDEX blob_chunks_by_chunk ON blob_chunks (chunk);
+
+-- The values that each secret file has held. A row that changes gets a higher id.
+CREATE TABLE past_secrets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace_id TEXT NOT NULL,
+    path BLOB NOT NULL,
+    sealed BLOB NOT NULL,
+    UNIQUE (workspace_id, path)
+);
 
 CREATE TABLE marks (
     workspace_id TEXT NOT NULL,

@@ -15,19 +15,18 @@ from jujucore.fs.by_path import read_plain
 from jujucore.fs.disk import Kind
 from jujucore.fs.git.ignores import TOOL_FOLDERS, has_tool_marker
 from jujucore.fs.rules import PathRules
-from jujucore.fs.secret_names import is_doubtful, marks_its_entries
-from jujucore.fs.stat_cache import cached_by_stat
+from jujucore.fs.stat_cache import TIMESTAMP_GRAIN_NS, cached_by_stat
 from jujucore.fs.workspace_fs import WorkspaceFS
-from jujucore.secrets.values import LARGEST_FILE, Secrets
+from jujucore.secrets.values import LARGEST_FILE, Secrets, remembered
 from jujucore.tree.mirror import Mirror
-from jujucore.tree.snapshot import TIMESTAMP_GRAIN_NS
 from jujucore.tree.walk import TreeEntry
 
 # Without events, the pause between searches is this multiple of the time that a search takes.
 _PAUSE_FACTOR: Final = 20
 # The first search of ignored folders is far slower than the rest, and must not set a long pause.
 _LONGEST_PAUSE_SECONDS: Final = 3
-_MOST_REMEMBERED: Final = 200_000
+#: Each value counts about ten times, for the forms in which it may be printed.
+_MOST_GONE_FROM_A_FILE: Final = 200_000
 #: So many secret files are checked for each piece of a job's output, and the rest as time allows.
 _ALWAYS_CHECKED: Final = 32
 
@@ -47,7 +46,6 @@ class Hidden(NamedTuple):
 
 class _Listing(NamedTuple):
     folders: tuple[str, ...]
-    #: The entries that are hidden, or that can become so while their folder stays as it is.
     suspects: Mapping[str, Kind]
 
 
@@ -63,6 +61,8 @@ class SecretFiles:
         self._good_until = 0.0
         #: For each file that was read, its stat if that can be trusted, and its content's hash.
         self._read: dict[str, tuple[tuple[int, ...] | None, int]] = {}
+        #: What each file has held.
+        self._seen: dict[str, list[bytes]] = {}
         self._others = self._values = others
         self._lister = lru_cache(maxsize=1)(self._new_lister)
 
@@ -84,10 +84,14 @@ class SecretFiles:
             # A workspace that can no longer be listed still has the secrets that it had.
             with suppress(JujuError):
                 self._find_if_due()
-            if new := [secrets for path in self._paths if (secrets := self._if_changed(path))]:
-                if len(self._values.values) > _MOST_REMEMBERED:
-                    self._values = read_secrets(self._fs.root, self._paths) | self._others
-                self._values = Secrets.joined([self._values, *new])
+            if new := {path: found for path in self._paths if (found := self._if_changed(path))}:
+                for path, now in new.items():
+                    past = self._seen.get(path, ())
+                    self._seen[path] = remembered(past, now.values, _MOST_GONE_FROM_A_FILE)
+                self._values = Secrets(
+                    self._values.hashes.union(*(now.hashes for now in new.values())),
+                    self._others.values.union(*self._seen.values()),
+                )
             return self._values
 
     def refresh(self) -> None:
@@ -154,8 +158,7 @@ class SecretFiles:
     def _new_lister(self, rules: PathRules) -> Callable[[str], _Listing]:
         def list_folder(absolute: str) -> _Listing:
             found = self._entries(path := absolute.removeprefix(f"{self._fs.root}/"))
-            doubtful = found if marks_its_entries(path) else filter(is_doubtful, found)
-            suspects = {name: found[name] for name in (*rules.hidden_among(path, found), *doubtful)}
+            suspects = {name: found[name] for name in rules.suspects_among(path, found)}
             folders = sorted(name for name, kind in found.items() if kind is Kind.DIRECTORY)
             return _Listing(tuple(folders), suspects)
 

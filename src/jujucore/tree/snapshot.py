@@ -2,16 +2,13 @@
 
 from bisect import bisect_left
 from functools import cached_property
-from typing import Final
 
 import attrs
 
 from jujucore.fs.disk import Kind, Stat
 from jujucore.fs.paths import ROOT
+from jujucore.fs.stat_cache import TIMESTAMP_GRAIN_NS
 from jujucore.tree.walk import TreeEntry
-
-# The coarsest timestamps in use, FAT's.
-TIMESTAMP_GRAIN_NS: Final = 2 * 10**9
 
 
 def is_young(stat: Stat, seen_ns: int) -> bool:

@@ -11,9 +11,9 @@ import attrs
 from jujucore.errors import JujuError
 from jujucore.fs import Kind, Stat, WorkspaceFS, paths
 from jujucore.fs.git.ignores import INSTALLED
+from jujucore.fs.stat_cache import TIMESTAMP_GRAIN_NS
 from jujucore.ids import hash_of
 from jujucore.tree import Tree
-from jujucore.tree.snapshot import TIMESTAMP_GRAIN_NS
 from jujucore.verify.sources import USUAL_REPORT
 
 _REPORT_FOLDERS: Final = frozenset(

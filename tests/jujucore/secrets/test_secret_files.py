@@ -122,7 +122,7 @@ def test_a_large_folder_of_data_hides_no_secret_file_beside_it(project, ws):
 
 
 def test_an_ignored_folder_is_searched_again_when_it_or_the_rules_change(project, ws, monkeypatch):
-    monkeypatch.setattr("jujucore.fs.stat_cache._YOUNG_NS", 0)
+    monkeypatch.setattr("jujucore.fs.stat_cache.TIMESTAMP_GRAIN_NS", 0)
     project.write({".gitignore": "data\n", "data/a/b.vault": ""})
     assert ws.tree.survey().secrets == ()
     project.write({".juju.json": '{"secretGlobs": ["*.vault"]}'})
@@ -135,7 +135,7 @@ def test_an_ignored_folder_that_could_not_be_listed_is_tried_again(project, ws, 
     def fail(*arguments):
         raise OSError(errno.EMFILE, "too many open files")
 
-    monkeypatch.setattr("jujucore.fs.stat_cache._YOUNG_NS", 0)
+    monkeypatch.setattr("jujucore.fs.stat_cache.TIMESTAMP_GRAIN_NS", 0)
     project.write({".gitignore": "data\n", "data/.env": ""})
     with monkeypatch.context() as failing:
         failing.setattr("jujucore.tree.secret_files.has_tool_marker", fail)

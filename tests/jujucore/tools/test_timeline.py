@@ -81,14 +81,6 @@ def test_a_diff_comes_in_pages_and_holds_no_secret(project, ws, tools):
     assert [file["kind"] for file in pages[0]["files"]] == ["secret", "file"]
 
 
-def test_a_secret_that_is_gone_from_the_folder_does_not_show_in_the_past(project, ws):
-    project.write({".env": "DB_PASSWORD=plain-words-here\n", "notes": "use plain-words-here\n"})
-    ws.timeline.mark("start")
-    sh(project, "rm .env notes")
-    tools = Tools(Toolbox(project.open()))
-    assert "plain-words-here" not in json.dumps(tools.ok("timeline_diff", fromPoint="start"))
-
-
 def test_the_list_comes_in_pages(project, ws, tools):
     for number in range(12):
         tools.ok("write_file", path="a", content=str(number))
@@ -161,26 +153,6 @@ def test_one_client_on_stdio_asks_before_it_takes_back_anothers_work(project, ws
     assert "another client, one" in other.error("rollback_changes", changesetId=made).message
     one.ok("rollback_changes", changesetId=made)
     assert project.files() == {}
-
-
-def test_a_label_is_masked_by_a_secret_that_has_come_and_gone_since(project, ws):
-    with ws.timeline.turn("use plain-words-here"):
-        project.write({".env": "DB_PASSWORD=plain-words-here\n"})
-    sh(project, "rm .env")
-    ws.timeline.mark()
-    assert "plain-words-here" not in json.dumps(Tools(Toolbox(project.open())).ok("timeline_list"))
-
-
-def test_an_old_secret_stays_masked_however_often_the_secret_files_change(project, ws, tools):
-    project.write({".env": "API_KEY=Zq8vLm2XpT4rWy9KbN3s", "a.py": "use('Zq8vLm2XpT4rWy9KbN3s')\n"})
-    ws.timeline.mark("start")
-    project.write({".env": "", "a.py": "use(key)\n"})
-    for turn in range(3):
-        ws.timeline.mark()
-        project.write({f".env.{number}": f"PORT={turn}" for number in range(200)})
-    later = Tools(Toolbox(project.open()))
-    for _ in range(2):
-        assert "-use('[secret]')" in later.ok("timeline_diff", fromPoint="start")["patch"]
 
 
 def test_a_client_is_not_asked_about_the_owners_work_that_is_gone_already(project, ws, tools):

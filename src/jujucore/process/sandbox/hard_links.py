@@ -11,13 +11,12 @@ from typing import Final, NamedTuple
 
 from jujucore.config import Settings, machine
 from jujucore.fs import WorkspaceFS, paths
+from jujucore.fs.stat_cache import TIMESTAMP_GRAIN_NS
 from jujucore.tree.full_tree import is_never_recorded
 from jujucore.tree.mirror import SMALL_TREE
 
 # Looking at every file takes no more than one part in so many of the time.
 _TIME_BETWEEN_SCANS: Final = 100
-# A folder that has changed so recently could change again, and keep its timestamp.
-_YOUNG_NS: Final = 2 * 10**9
 
 
 class _Link(NamedTuple):
@@ -100,7 +99,7 @@ def _listing(folder: str, known: _Listing | None) -> _Listing | None:
         stat = os.lstat(folder)
         if known and known.stamp == (stat.st_ino, stat.st_ctime_ns):
             return known
-        is_young = stat.st_ctime_ns > time.time_ns() - _YOUNG_NS
+        is_young = stat.st_ctime_ns > time.time_ns() - TIMESTAMP_GRAIN_NS
         with os.scandir(folder) as listed:
             entries = list(listed)
         return _Listing(

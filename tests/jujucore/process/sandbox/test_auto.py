@@ -199,7 +199,7 @@ def test_links_are_found_as_they_come_and_those_within_the_project_are_free(
     project, home, monkeypatch, small_tree
 ):
     monkeypatch.setattr(hard_links, "SMALL_TREE", small_tree)
-    monkeypatch.setattr(hard_links, "_YOUNG_NS", 0)
+    monkeypatch.setattr(hard_links, "TIMESTAMP_GRAIN_NS", 0)
     monkeypatch.setattr(hard_links, "_TIME_BETWEEN_SCANS", 10**9)
     project.write({"target/deps/app": "", "node_modules/a/own.js": ""})
     client = Client(project, trust="auto")

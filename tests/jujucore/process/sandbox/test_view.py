@@ -172,7 +172,7 @@ def test_a_secret_that_is_committed_up_there_neither_shows_nor_stops_git(project
 
 
 def test_a_file_up_there_is_hidden_once_it_holds_a_secret(project, monkeypatch):
-    monkeypatch.setattr("jujucore.fs.stat_cache._YOUNG_NS", 0)
+    monkeypatch.setattr("jujucore.fs.stat_cache.TIMESTAMP_GRAIN_NS", 0)
     move_root(project, "mono/web")
     project.git_init({"prod.env": "PORT=1\n"}, cwd="..")
     client, file = Client(project), project.root.parent / "prod.env"

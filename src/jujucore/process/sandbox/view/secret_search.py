@@ -14,7 +14,6 @@ from jujucore.fs.by_path import read_plain
 from jujucore.fs.git.ignores import CACHES, INSTALLED, MARKERS
 from jujucore.fs.globs import Glob
 from jujucore.fs.rules import PathRules
-from jujucore.fs.secret_names import is_doubtful, marks_its_entries
 from jujucore.fs.stat_cache import cached_by_stat
 from jujucore.process.sandbox.symlinks import is_within, resolve_all
 from jujucore.secrets import Secrets
@@ -31,7 +30,6 @@ class SearchFailed(Exception):
 
 class _Listing(NamedTuple):
     folders: tuple[str, ...] = ()
-    #: The entries that are hidden, or that can become so while their folder stays as it is.
     suspects: tuple[str, ...] = ()
     is_made_by_a_tool: bool = False
     is_repository: bool = False
@@ -106,11 +104,10 @@ def _listing(top: str, rules: PathRules, folder: str) -> _Listing:
             is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
     except OSError:
         return _Listing()
-    doubtful = is_folder if marks_its_entries(folder) else filter(is_doubtful, is_folder)
     left_out = {*CACHES, *INSTALLED, "site-packages"}
     return _Listing(
         folders=tuple(name for name in is_folder if is_folder[name] and name not in left_out),
-        suspects=tuple({*rules.hidden_among(_inside(top, folder), is_folder), *doubtful}),
+        suspects=tuple(rules.suspects_among(_inside(top, folder), is_folder)),
         is_made_by_a_tool=not is_folder.keys().isdisjoint(MARKERS),
         is_repository=is_folder.get(".git", False),
         has_hints=HINTS_FILE in is_folder,

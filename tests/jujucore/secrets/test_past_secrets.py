@@ -1,0 +1,137 @@
+"""A value that has left its secret file stays out of what a client sees of the past."""
+
+import base64
+import os
+
+import pytest
+
+from jujucore import Toolbox
+from jujucore.history import past_secrets
+from jujucore.history.blobs import CHUNK_BYTES
+from jujucore.tree import secret_files
+from tests.jujucore.secrets.made_up import KEY, PASSWORD
+from tests.lived_in import sh
+from tests.support import Tools
+
+ENV = f"DB_PASSWORD={PASSWORD}\n"
+ROTATED = "DB_PASSWORD=another-one-now\n"
+
+
+def patch_for_a_new_client(project, **settings):
+    tools = Tools(Toolbox(project.open(**settings)))
+    return tools.ok("timeline_diff", fromPoint="start", toPoint="end")["patch"]
+
+
+def remembered(project):
+    return project.open().timeline.past_secrets().values
+
+
+def rotate(project, ws, old=ENV, note=f"use {PASSWORD}\n"):
+    project.write({".env": old, "notes": note})
+    ws.timeline.mark("start")
+    project.write({".env": ROTATED, "notes": "ask\n"})
+    ws.timeline.mark("end")
+
+
+def test_after_a_rotation_with_no_point_since(project, ws):
+    project.write({".env": ENV, "notes": f"use {PASSWORD}\n"})
+    ws.timeline.mark("start")
+    project.write({"notes": ""})
+    ws.timeline.mark("end")
+    sh(project, "rm .env")
+    assert "-use [secret]" in patch_for_a_new_client(project)
+
+
+def test_after_the_old_copy_has_expired(project, ws, clock):
+    project.write({".env": ENV, "notes": f"use {PASSWORD}\n"})
+    first = ws.timeline.mark().point_id
+    project.write({".env": ROTATED})
+    for number in range(110):
+        ws.timeline.mark()
+        project.write({"busy": str(number)})
+    clock.advance(days=40)
+    ws.timeline.mark("start")
+    project.write({"notes": ""})
+    ws.timeline.mark("end")
+    ws.changes.sweep()
+    assert ws.timeline.rewind(first, paths=[".env"], dry_run=True).not_restored
+    assert "-use [secret]" in patch_for_a_new_client(project)
+
+
+@pytest.mark.parametrize(
+    ("old", "note", "shown"),
+    [
+        (ENV, f"use {PASSWORD}\n", "-use [secret]"),
+        (ENV.encode("utf-16"), f"use {PASSWORD}\n", "-use [secret]"),
+        ("DB_PASSWORD=admin\n", "admin: DB_PASSWORD=admin\n", "-admin: DB_PASSWORD=[secret]"),
+        (ENV, b"use " + base64.b64encode(PASSWORD.encode()) + b"\n", "-use [secret]"),
+    ],
+)
+def test_after_the_secret_file_is_forgotten(project, ws, old, note, shown):
+    rotate(project, ws, old, note)
+    assert ws.timeline.forget(".env").contents == 1
+    assert shown in patch_for_a_new_client(project)
+
+
+def test_forgetting_purges_a_value_with_the_last_copy_that_holds_it(project, ws):
+    rotate(project, ws, old=f"{ENV}API_KEY={KEY}\n")
+    assert {KEY.encode(), PASSWORD.encode()} <= ws.timeline.past_secrets().values
+    assert "also recorded elsewhere" in ws.timeline.forget(".env").warnings[-1]
+    assert remembered(project) & {KEY.encode(), PASSWORD.encode()} == {PASSWORD.encode()}
+    ws.timeline.forget("notes")
+    assert PASSWORD.encode() not in remembered(project) | ws.timeline.past_secrets().values
+    assert b"another-one-now" in remembered(project)
+    assert "elsewhere" not in " ".join(ws.timeline.forget(".env").warnings)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"." * (CHUNK_BYTES - 10) + PASSWORD.encode(), PASSWORD.encode("utf-16")],
+    ids=["across two chunks", "in UTF-16"],
+)
+def test_forgetting_finds_a_value_wherever_a_copy_has_it(project, ws, content):
+    rotate(project, ws, note=content)
+    ws.timeline.forget(".env")
+    assert PASSWORD.encode() in remembered(project)
+
+
+def test_behind_a_link_to_an_outside_file(project, ws):
+    os.symlink(project.base / "shared.env", project.root / ".env")
+    (project.base / "shared.env").write_text("")
+    ws.timeline.mark()
+    rotate(project, project.open())
+    assert (project.root / ".env").is_symlink()
+    assert "-use [secret]" in patch_for_a_new_client(project)
+
+
+def test_in_a_label(project, ws):
+    with ws.timeline.turn(f"use {PASSWORD}"):
+        project.write({".env": ENV})
+    sh(project, "rm .env")
+    ws.timeline.forget(".env")
+    listed = str(Tools(Toolbox(project.open())).ok("timeline_list"))
+    assert ("use [secret]" in listed, PASSWORD in listed) == (True, False)
+
+
+def test_but_not_once_the_owner_has_declared_the_file_public(project, ws):
+    rotate(project, ws)
+    assert f"-use {PASSWORD}" in patch_for_a_new_client(project, not_secret_globs=(".env",))
+
+
+def test_the_store_does_not_show_it(project, ws):
+    rotate(project, ws)
+    stored = b"".join(path.read_bytes() for path in project.state.glob("juju.sqlite*"))
+    assert (b"past_secrets" in stored, PASSWORD.encode() in stored) == (True, False)
+
+
+def test_a_busy_file_pushes_out_only_its_own_oldest_values(project, ws, monkeypatch):
+    monkeypatch.setattr(past_secrets, "_MOST_GONE_FROM_A_FILE", 2)
+    monkeypatch.setattr(secret_files, "_MOST_GONE_FROM_A_FILE", 20)
+    tokens = [f"{7919**4 * number:x}" for number in range(1, 13)]
+    for number, token in enumerate(tokens):
+        project.write({".env": ROTATED if number else ENV, ".env.busy": f"TOKEN=t-{token}\n"})
+        ws.timeline.mark()
+        ws.tree.secrets()
+    for values in (ws.tree.secrets().values, remembered(project)):
+        assert {PASSWORD.encode(), f"t-{tokens[-2]}".encode()} <= values
+        assert f"t-{tokens[0]}".encode() not in values
