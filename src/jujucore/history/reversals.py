@@ -1,6 +1,7 @@
 """The steps that take the folder back, as far as they can without a loss. Nothing writes here."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Final, TypeAlias
@@ -200,25 +201,25 @@ def _authors(
     done: Iterable[tuple[ChangesetRecord, FileStep]], wanted: Collection[str]
 ) -> dict[str, list[ChangesetRecord]]:
     """For each wanted path, whose work it holds after these steps, which come oldest first."""
-    authors: dict[str, list[ChangesetRecord]] = {}
+    # One record stands for all of the same author and cause, so that these stay small.
+    of_path = defaultdict[str, dict[object, ChangesetRecord]](dict)
+    of_content = defaultdict[str, dict[object, ChangesetRecord]](dict)
     firsts: dict[str, FileStep] = {}
-    wrote: dict[str, ChangesetRecord] = {}
     for record, step in done:
-        own, new = authors.setdefault(step.path, []), step.after
-        is_reversal = record.source is ChangeSource.ROLLBACK
-        if new and new.kind is Kind.FILE and new.size and step.area is not Area.GIT:
-            # What is moved, copied or brought back is still the work of whoever wrote it.
-            if new.hash in wrote:
-                own.append(wrote[new.hash])
-            elif not is_reversal:
-                wrote[new.hash] = record
-        own.append(record)
+        own, new = of_path[step.path], step.after
+        has_content = new and new.kind is Kind.FILE and new.size and step.area is not Area.GIT
+        # What is moved, copied or brought back is still the work of all who had a hand in it.
+        same = of_content[new.hash] if new and has_content else {}
+        own |= same | of_path.get(step.moved_from or "", {})
+        own[record.principal, record.cause, record.origin and record.origin.author] = record
         first = firsts.setdefault(step.path, step)
         # Only an undo or a rewind ends that work. What `git stash` takes away comes back.
         stands = record.status is ChangesetStatus.COMMITTED
-        if is_reversal and stands and not net_steps([first, step]):
-            del authors[step.path]
-    return {path: records for path, records in authors.items() if path in wanted}
+        if record.source is ChangeSource.ROLLBACK and stands and not net_steps([first, step]):
+            own.clear()
+        if not same:
+            same |= own
+    return {path: list(own.values()) for path, own in of_path.items() if own and path in wanted}
 
 
 def feasible(

@@ -166,7 +166,30 @@ def test_a_client_is_not_asked_about_the_owners_work_that_is_gone_already(projec
     assert project.files() == {"a": b"1"}
 
 
-@pytest.mark.parametrize("commands", [["mv a b"], ["mv a b", "mv b a"], ["rm a", "echo ours >a"]])
+def test_the_owners_file_stays_theirs_although_its_move_has_changed_it(project, tools):
+    project.write({"pkg/__init__.py": "", "pkg/util.py": "X = 1\n"})
+    tools.ok("timeline_mark", name="start")
+    project.write({"pkg/mine.py": "from .util import X\n"})
+    tools.ok("move_path", path="pkg/mine.py", destination="mine.py", updateImports=True)
+    assert project.files()["mine.py"] == b"from pkg.util import X\n"
+    assert tools.error("rewind", point="start").code == "APPROVAL_REQUIRED"
+
+
+def test_the_owners_file_stays_theirs_although_a_client_has_undone_a_stand_in(project, tools):
+    tools.ok("timeline_mark", name="start")
+    project.write({"a": "ours\n"})
+    for command in ("echo more >>a", "mv a aside"):
+        tools.ok("run_command", command=command)
+    stand_in = tools.ok("write_file", path="a", content="for now")
+    tools.ok("rollback_changes", changesetId=stand_in["changesetId"])
+    tools.ok("run_command", command="mv aside a")
+    assert tools.error("rewind", point="start").code == "APPROVAL_REQUIRED"
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [["mv a b"], ["mv a b", "mv b a"], ["rm a", "echo ours >a"], ["echo more >>a", "mv a b"]],
+)
 def test_the_owners_file_stays_theirs_although_a_client_has_moved_it(project, tools, commands):
     tools.ok("timeline_mark", name="start")
     project.write({"a": "ours\n"})
