@@ -54,24 +54,24 @@ class Targets:
         bound, seen = AFTER_ALL, set[str | None]()
         # What an undo or a rewind of some paths has written. Such a one changes no status.
         brought_back: dict[str, Node | None] = {}
-
-        def steps_on_those_paths(record: ChangesetRecord) -> list[FileStep]:
-            steps = self._journal.steps(record) if brought_back else []
-            return [step for step in steps if step.path in brought_back]
-
+        # Those of its paths that hold the work of the record at hand again, and of all before it.
+        revived = set[str]()
         for record in self._journal.newest_first():
-            if record.seq > bound:
-                continue
             turn_id, stands = record.turn_id, record.status is ChangesetStatus.COMMITTED
-            if record.rewinds_to is not None and stands:
-                seen &= {turn_id}
-                steps = steps_on_those_paths(record)
-                if not any(same_content(step.before, brought_back[step.path]) for step in steps):
-                    bound = record.rewinds_to
-            elif record.source is ChangeSource.ROLLBACK:
-                for step in self._journal.steps(record) if stands and not record.undoes else ():
-                    brought_back.setdefault(step.path, step.after)
-            elif turn_id and turn_id not in seen and (stands or steps_on_those_paths(record)):
+            if record.source is ChangeSource.ROLLBACK:
+                if not stands or record.seq > bound:
+                    continue
+                if record.rewinds_to is not None:
+                    bound, seen = record.rewinds_to, seen & {turn_id}
+                elif not record.undoes:
+                    steps = self._journal.steps(record)
+                    brought_back = {step.path: step.after for step in steps} | brought_back
+                continue
+            steps = self._journal.steps(record) if brought_back else []
+            after = {step.path: step.after for step in steps if step.path in brought_back}
+            revived.update(path for path in after if same_content(after[path], brought_back[path]))
+            counts = revived.intersection(after) if record.seq > bound else stands or after
+            if turn_id and turn_id not in seen and counts:
                 seen.add(turn_id)
                 with suppress(JujuError):
                     yield turn_id, self._start_since_last_rewind(turn_id, record)

@@ -233,3 +233,17 @@ def test_a_bare_rewind_takes_back_the_newest_turn_that_stands(project, ws, then,
     then(ws.timeline)
     ws.timeline.rewind()
     assert "".join(sorted(project.files())) == left
+
+
+def test_a_bare_rewind_takes_back_one_of_the_turns_that_a_path_has_got_back(project, ws):
+    in_a_turn(project, ws, "touch f older")
+    project.write({"mine": ""})
+    for number in "123":
+        in_a_turn(project, ws, f"printf {number} >>f")
+    ws.timeline.mark("all")
+    for _ in range(3):
+        ws.timeline.rewind()
+    ws.timeline.rewind("all", paths=["f"])
+    for left in (b"12", b"1", b""):
+        ws.timeline.rewind()
+        assert project.files() == {"f": left, "older": b"", "mine": b""}
