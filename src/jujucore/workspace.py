@@ -22,6 +22,7 @@ from jujucore.policy.workspace_policy import OpenPolicy, SavedNarrowing
 from jujucore.registry.deleted_roots import made_again
 from jujucore.secrets.values import secrets_in_variables
 from jujucore.tree import Tree
+from jujucore.tree.past_secrets import PastSecrets
 
 if TYPE_CHECKING:
     from jujucore.code.service import Code
@@ -87,7 +88,8 @@ class Workspace:
         #: New with each opening, so that a client can tell that the server has restarted.
         self.epoch = new_id("ep")
         passed_on = secrets_in_variables(machine.environment(), installation.settings.pass_env)
-        self.tree = Tree(fs, watch=installation.settings.watch, secrets=passed_on)
+        past = PastSecrets(installation.store, installation.cipher, self.workspace_id)
+        self.tree = Tree(fs, watch=installation.settings.watch, secrets=passed_on, past=past)
         self.files = Files(fs, self.tree)
         self.policy = OpenPolicy(
             self.workspace_id,

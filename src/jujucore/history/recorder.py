@@ -14,6 +14,7 @@ from jujucore.edits import ChangeSource
 from jujucore.edits.steps import FileStep, Node, same_content
 from jujucore.errors import ErrorCode, JujuError
 from jujucore.fs import WorkspaceFS, descriptors, paths
+from jujucore.history import secret_values
 from jujucore.history.activities import OUTSIDE, Cause, Origin, Turn
 from jujucore.history.capture import Capture
 from jujucore.history.chats import origin_among
@@ -315,7 +316,7 @@ class Recorder:
                     capture = Capture(self._fs, history, head, self._never_record, report)
                     updates = capture.of(changed)
                 self._durable_id = self._durable_id if size == history.blobs.size else None
-                history.past_secrets.note(self._fs.root, head, updates)
+                secret_values.note(history, self._fs.root, head, updates)
                 newest = self._add_points(
                     head, updates, newest, origin_of if calls else lambda _: origin
                 )

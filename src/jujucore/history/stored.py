@@ -15,7 +15,6 @@ from jujucore.history.head import Head, HeadEntry
 from jujucore.history.journal import AFTER_ALL, ChangesetRecord, ChangesetStatus, Journal
 from jujucore.history.large_files import LargeFiles
 from jujucore.history.marks import Marks
-from jujucore.history.past_secrets import PastSecrets
 from jujucore.history.plans import Plans
 from jujucore.history.progress import Progress
 from jujucore.history.retention import Retention, ranks_of
@@ -23,6 +22,7 @@ from jujucore.ids import new_id
 from jujucore.installation import DAY, Installation
 from jujucore.policy import Principal
 from jujucore.tree.full_tree import INSTALLED_STAMP, is_never_recorded
+from jujucore.tree.past_secrets import PastSecrets
 
 
 class History:
@@ -34,7 +34,7 @@ class History:
         self.cipher = cipher
         self.journal = Journal(store, cipher, workspace_id, clock)
         self.blobs = Blobs(store, cipher, old, workspace_id)
-        self.past_secrets = PastSecrets(store, cipher, self.blobs, workspace_id)
+        self.past_secrets = PastSecrets(store, cipher, workspace_id)
         self.large_files = LargeFiles(folder / "large")
         self.plans = Plans(store, workspace_id, self._settings.limits, clock)
         self.marks = Marks(store, workspace_id)

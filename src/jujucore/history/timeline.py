@@ -47,7 +47,6 @@ from jujucore.history.targets import Targets
 from jujucore.ids import moment
 from jujucore.messages import clipped, some_of
 from jujucore.policy import OWNER, Principal
-from jujucore.secrets import Secrets
 from jujucore.tree import Tree
 from jujucore.tree.areas import Area
 
@@ -212,7 +211,10 @@ class Timeline:
         with self.recorder.locked(wait=True):
             self.recorder.record(scan=True)
             chosen = recorded_names(self._fs, self._history, chosen)
-            check_known(self._fs, self._history, chosen)
+            # A secret file's values outlast its points.
+            had_secrets = self._history.past_secrets.by_path()
+            with_secrets = {*had_secrets, *path_text.all_parents(had_secrets)}
+            check_known(self._fs, self._history, (p for p in chosen if p not in with_secrets))
             forgotten = upkeep.forget(self._history, self._fs.root, chosen)
         self._changes.audit("forget", some_of(chosen))
         return forgotten
@@ -230,10 +232,6 @@ class Timeline:
         seq = self._history.marks.seq_of(name) if name.isprintable() else None
         point = self._journal.point_before(seq + 1) if seq else None
         return point.changeset_id if point else None
-
-    def past_secrets(self) -> Secrets:
-        """All that the secret files have held. An old diff may hold that too."""
-        return self._history.past_secrets.all_but(self._fs.rules.names.is_declared_public)
 
     def files_at(self, target: str) -> dict[str, Callable[[], bytes] | None]:
         """For each ordinary file that differs from a point, a way to read it as it was, or None."""

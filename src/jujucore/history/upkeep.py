@@ -1,9 +1,10 @@
 """Purging and checking the stored copies. The caller holds the lock, and has just recorded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from jujucore.edits.steps import hashes_of
+from jujucore.history import secret_values
 from jujucore.history.recorder import Recorder
 from jujucore.history.results import Forgotten, HistoryReport
 from jujucore.history.reversals import is_chosen
@@ -24,24 +25,17 @@ def forget(history: History, root: Path, chosen: Sequence[str]) -> Forgotten:
     for node in past:
         if node.is_known_by_stat:
             history.large_files.forget(node)
-    still_held = history.past_secrets.purge(root, head, _stored_texts(history))
     warnings = []
     if still_there := [path for path in chosen if path in head]:
         warnings.append(
             f"What is in {some_of(still_there)} now stays recorded. To purge that, delete it first."
         )
-    if spread := [path for path in still_held if is_chosen(path, chosen)]:
+    if spread := secret_values.purge(history, root, lambda path: is_chosen(path, chosen)):
         warnings.append(
             f"An old secret of {some_of(spread)} is also recorded elsewhere, and stays masked"
-            " there. To purge it, remove it from the other files and forget those too."
+            " there. To purge it, remove it from the other files and forget them all together."
         )
     return Forgotten(tuple(sorted({step.path for step in steps})), len(stored), tuple(warnings))
-
-
-def _stored_texts(history: History) -> Iterator[bytes]:
-    yield "\n".join(history.journal.labels()).encode(errors="replace")
-    # Without its zeros, ASCII text is the same in UTF-16 as in UTF-8.
-    yield from (piece.replace(b"\0", b"") for piece in history.blobs.everything())
 
 
 def check(history: History, recorder: Recorder, quota: int) -> HistoryReport:

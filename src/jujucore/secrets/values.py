@@ -157,6 +157,13 @@ def bare_values(raw: bytes, project_name: str) -> set[bytes]:
     return {*_key_lines(text), *_plain_values(text, project_name)}
 
 
+def is_distinctive(value: bytes) -> bool:
+    """Whether other text is unlikely to hold this value by chance."""
+    if isinstance(value, Labelled):
+        return False
+    return bool(_KEY.fullmatch(value) or _LIKE_A_PASSWORD.fullmatch(value)) or looks_random(value)
+
+
 def remembered(past: Iterable[bytes], now: Collection[bytes], most_gone: int) -> list[bytes]:
     """One file's values, oldest first, so that the first to have left it are the first to go."""
     return [*[value for value in past if value not in now][-most_gone:], *now]

@@ -58,7 +58,7 @@ class Call:
     def mask_past_secrets(self) -> None:
         """For a result that shows files as they once were."""
         if self.view:
-            self.view.secrets |= self.ws.timeline.past_secrets()
+            self.view.secrets |= self.ws.tree.past_secrets()
 
     def network(self, asked: bool | None) -> bool | None:
         return network_option(asked, self.trust())

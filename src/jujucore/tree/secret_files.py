@@ -64,6 +64,7 @@ class SecretFiles:
         #: What each file has held.
         self._seen: dict[str, list[bytes]] = {}
         self._others = self._values = others
+        self._past = Secrets()
         self._lister = lru_cache(maxsize=1)(self._new_lister)
 
     def find(self, ignored: Sequence[TreeEntry], hidden: Sequence[TreeEntry]) -> Hidden:
@@ -78,20 +79,20 @@ class SecretFiles:
         self._good_until = now + min(_PAUSE_FACTOR * (now - began), _LONGEST_PAUSE_SECONDS)
         return Hidden(found, secret, is_whole)
 
-    def values(self) -> Secrets:
-        """All secrets seen so far. One stays secret when its file is renamed or deleted."""
+    def values(self, past: Secrets) -> Secrets:
+        """The `past` secrets and all seen so far. One stays secret when its file is deleted."""
         with self._lock:
             # A workspace that can no longer be listed still has the secrets that it had.
             with suppress(JujuError):
                 self._find_if_due()
-            if new := {path: found for path in self._paths if (found := self._if_changed(path))}:
-                for path, now in new.items():
-                    past = self._seen.get(path, ())
-                    self._seen[path] = remembered(past, now.values, _MOST_GONE_FROM_A_FILE)
-                self._values = Secrets(
-                    self._values.hashes.union(*(now.hashes for now in new.values())),
-                    self._others.values.union(*self._seen.values()),
-                )
+            new = {path: found for path in self._paths if (found := self._if_changed(path))}
+            for path, now in new.items():
+                seen = self._seen.get(path, ())
+                self._seen[path] = remembered(seen, now.values, _MOST_GONE_FROM_A_FILE)
+            if new or past is not self._past:
+                hashes = self._values.hashes.union(*(now.hashes for now in new.values()))
+                values = self._others.values.union(past.values, *self._seen.values())
+                self._past, self._values = past, Secrets(hashes, values)
             return self._values
 
     def refresh(self) -> None:
@@ -110,7 +111,7 @@ class SecretFiles:
 
     def _find_if_due(self) -> None:
         began, has_events = time.monotonic(), self._mirror.follows_events
-        is_due = began >= self._good_until
+        is_due = began >= self._good_until or (not has_events and self._has_a_new_one_at_top())
         if not (has_events or is_due):
             return
         ignored, hidden = self._mirror.left_out(self._fs.limits.checkpoint_ms / 1000)
@@ -119,6 +120,14 @@ class SecretFiles:
             self.find(ignored, hidden)
         if not self._mirror.follows_events:
             self._good_until += _PAUSE_FACTOR * scan_seconds
+
+    def _has_a_new_one_at_top(self) -> bool:
+        """Most secret files lie there, and a look costs a stat where a search may take seconds."""
+        rules = self._fs.rules
+        with suppress(OSError, JujuError):
+            suspects = self._lister(rules)(f"{self._fs.root}/{paths.ROOT}").suspects
+            return any(name not in self._paths and rules.is_secret(name) for name in suspects)
+        return False
 
     def _if_changed(self, path: str) -> Secrets | None:
         try:

@@ -13,6 +13,7 @@ from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.secrets import Secrets
 from jujucore.secrets.masking import MaskedView
 from jujucore.tree.mirror import Mirror
+from jujucore.tree.past_secrets import Past, PastSecrets
 from jujucore.tree.secret_files import SecretFiles
 from jujucore.tree.snapshot import TreeSnapshot
 from jujucore.tree.walk import Walk
@@ -41,12 +42,18 @@ def stamp_of(stat: Stat) -> str:
 
 class Tree:
     def __init__(
-        self, fs: WorkspaceFS, *, watch: bool = True, secrets: Secrets | None = None
+        self,
+        fs: WorkspaceFS,
+        *,
+        watch: bool = True,
+        secrets: Secrets | None = None,
+        past: PastSecrets | None = None,
     ) -> None:
         """`secrets` are masked in addition to those that the workspace's files hold."""
         self._fs = fs
         self._mirror = Mirror(fs, watch=watch)
         self._secret_files = SecretFiles(fs, self._mirror, secrets or Secrets())
+        self._past = past
         self._is_too_large = False
         fs.hidden_files = self._secret_files.identities
 
@@ -110,8 +117,19 @@ class Tree:
         return Survey(now, tuple(secrets), repositories, is_whole and is_searched)
 
     def secrets(self) -> Secrets:
-        """What the secret files hold now, and what this process has seen them hold before."""
-        return self._secret_files.values()
+        """What the secret files hold now, and those of their past values that are distinctive.
+
+        What this process has seen them hold is always among it.
+        """
+        return self._secret_files.values(self._read_past().distinctive)
+
+    def past_secrets(self) -> Secrets:
+        """All that the secret files held when they were recorded. An old diff may hold that too."""
+        return self._read_past().all
+
+    def _read_past(self) -> Past:
+        is_public = self._fs.rules.names.is_declared_public
+        return self._past.to_mask(is_public) if self._past else Past()
 
     def masked_view(self) -> MaskedView:
         return MaskedView(self.secrets(), self._fs.rules.names.is_declared_public)

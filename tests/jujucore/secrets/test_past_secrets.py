@@ -1,4 +1,4 @@
-"""A value that has left its secret file stays out of what a client sees of the past."""
+"""A value that has left its secret file stays masked."""
 
 import base64
 import os
@@ -6,9 +6,8 @@ import os
 import pytest
 
 from jujucore import Toolbox
-from jujucore.history import past_secrets
 from jujucore.history.blobs import CHUNK_BYTES
-from jujucore.tree import secret_files
+from jujucore.tree import past_secrets, secret_files
 from tests.jujucore.secrets.made_up import KEY, PASSWORD
 from tests.lived_in import sh
 from tests.support import Tools
@@ -23,7 +22,7 @@ def patch_for_a_new_client(project, **settings):
 
 
 def remembered(project):
-    return project.open().timeline.past_secrets().values
+    return project.open().tree.past_secrets().values
 
 
 def rotate(project, ws, old=ENV, note=f"use {PASSWORD}\n"):
@@ -31,6 +30,13 @@ def rotate(project, ws, old=ENV, note=f"use {PASSWORD}\n"):
     ws.timeline.mark("start")
     project.write({".env": ROTATED, "notes": "ask\n"})
     ws.timeline.mark("end")
+
+
+def work_for_long(project, ws, clock, days):
+    for number in range(110):
+        ws.timeline.mark()
+        project.write({"busy": str(number)})
+    clock.advance(days=days)
 
 
 def test_after_a_rotation_with_no_point_since(project, ws):
@@ -46,10 +52,7 @@ def test_after_the_old_copy_has_expired(project, ws, clock):
     project.write({".env": ENV, "notes": f"use {PASSWORD}\n"})
     first = ws.timeline.mark().point_id
     project.write({".env": ROTATED})
-    for number in range(110):
-        ws.timeline.mark()
-        project.write({"busy": str(number)})
-    clock.advance(days=40)
+    work_for_long(project, ws, clock, days=40)
     ws.timeline.mark("start")
     project.write({"notes": ""})
     ws.timeline.mark("end")
@@ -75,11 +78,11 @@ def test_after_the_secret_file_is_forgotten(project, ws, old, note, shown):
 
 def test_forgetting_purges_a_value_with_the_last_copy_that_holds_it(project, ws):
     rotate(project, ws, old=f"{ENV}API_KEY={KEY}\n")
-    assert {KEY.encode(), PASSWORD.encode()} <= ws.timeline.past_secrets().values
+    assert {KEY.encode(), PASSWORD.encode()} <= ws.tree.past_secrets().values
     assert "also recorded elsewhere" in ws.timeline.forget(".env").warnings[-1]
     assert remembered(project) & {KEY.encode(), PASSWORD.encode()} == {PASSWORD.encode()}
-    ws.timeline.forget("notes")
-    assert PASSWORD.encode() not in remembered(project) | ws.timeline.past_secrets().values
+    ws.timeline.forget(["notes", ".env"])
+    assert PASSWORD.encode() not in remembered(project) | ws.tree.past_secrets().values
     assert b"another-one-now" in remembered(project)
     assert "elsewhere" not in " ".join(ws.timeline.forget(".env").warnings)
 
@@ -93,6 +96,37 @@ def test_forgetting_finds_a_value_wherever_a_copy_has_it(project, ws, content):
     rotate(project, ws, note=content)
     ws.timeline.forget(".env")
     assert PASSWORD.encode() in remembered(project)
+
+
+def test_forgetting_finds_a_value_in_another_encoding_or_in_a_marks_name(project, ws):
+    ws.timeline.mark(f"key-{KEY}")
+    rotate(project, ws, f"PASSWORD=Grüße-77\nAPI_KEY={KEY}\n", "use Grüße-77".encode("utf-16"))
+    ws.timeline.forget(".env")
+    assert {"Grüße-77".encode(), KEY.encode()} <= remembered(project)
+
+
+def test_a_value_can_be_forgotten_when_no_point_names_its_file_any_more(project, ws, clock):
+    project.write({"api/.env": ENV})
+    ws.timeline.mark()
+    sh(project, "rm -r api")
+    work_for_long(project, ws, clock, days=800)
+    ws.changes.sweep()
+    assert (ws.timeline.points("api"), PASSWORD.encode() in remembered(project)) == ([], True)
+    ws.timeline.forget("api")
+    assert not remembered(project)
+
+
+def test_in_todays_files_too_unless_it_is_a_plain_word(project, ws):
+    project.git_init({".gitignore": ".env\n", "code": f"use {KEY} for the inventory\n"})
+    rotate(project, ws, old=f"API_KEY={KEY}\nDB_PASSWORD=inventory\n")
+    tools = Tools(Toolbox(project.open(), trust="trusted"))
+    today = "use [secret] for the inventory\n"
+    assert tools.ok("read_files", paths=["code"])["files"][0]["content"] == today
+    assert tools.ok("run_command", command="git show HEAD:code")["stdout"] == today
+    then = tools.ok("git_show", ref="HEAD", path="code")["content"]
+    assert then == "use [secret] for the [secret]\n"
+    tools.ok("write_file", path="code", content=f"{today}more\n")
+    assert project.files()["code"] == f"use {KEY} for the inventory\nmore\n".encode()
 
 
 def test_behind_a_link_to_an_outside_file(project, ws):

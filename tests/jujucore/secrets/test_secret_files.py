@@ -1,9 +1,13 @@
 """Which files are secret."""
 
 import errno
+import itertools
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from jujucore.tree import secret_files
 from tests.jujucore.secrets.made_up import CERTIFICATE, KEY, PASSWORD, PRIVATE_KEY
 from tests.support import eventually
 
@@ -141,6 +145,28 @@ def test_an_ignored_folder_that_could_not_be_listed_is_tried_again(project, ws, 
         failing.setattr("jujucore.tree.secret_files.has_tool_marker", fail)
         assert ws.tree.survey().secrets == ()
     assert ws.tree.survey().secrets == ("data/.env",)
+
+
+def test_without_events_a_new_secret_file_at_the_top_is_found_at_once(project, monkeypatch):
+    monkeypatch.setattr(secret_files, "_PAUSE_FACTOR", 10**9)
+    ws = project.open(watch=False)
+    assert not ws.tree.secrets().values
+    project.write({".env": f"API_KEY={KEY}"})
+    assert KEY.encode() in ws.tree.secrets().values
+
+
+def test_a_slow_search_of_ignored_folders_does_not_put_off_the_next(project, ws, monkeypatch):
+    if not ws.tree.snapshot() or not ws.tree.is_watched:
+        pytest.skip("Without events, the pause also grows with the time that a scan takes.")
+    seconds = itertools.count()
+    slow = SimpleNamespace(monotonic=lambda: next(seconds), time_ns=time.time_ns)
+    monkeypatch.setattr(secret_files, "time", slow)
+    project.write({".gitignore": "data\n", "data/a": ""})
+    assert not ws.tree.secrets().values
+    project.write({"data/.env": f"API_KEY={KEY}"})
+    for _ in range(3):
+        next(seconds)
+    assert KEY.encode() in ws.tree.secrets().values
 
 
 def test_a_search_of_ignored_folders_that_stops_at_its_limit_says_so(project):

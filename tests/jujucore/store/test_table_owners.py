@@ -20,12 +20,13 @@ OWNED = {
     "history": "chats tool_calls"
     " accepted_risks activities blob_chunks blob_data blobs changeset_steps changesets"
     " chunks content_totals contents format_1_baseline format_1_checkpoints heads marks"
-    " open_checkpoints opened_folders past_secrets plans small_contents undone",
+    " open_checkpoints opened_folders plans small_contents undone",
     "installation": "installation work_under_way",
     "jobs": "jobs queue_turns",
     "notes": "handoffs memories memory_words todos",
     "policy": "approvals audit receipts standing_approvals workspaces",
     "registry": "recorded_workspaces remotes workspaces_with_data",
+    "tree": "past_secrets",
     "verify": "verifications",
     "web": "fetched_pages",
     "workflows": "workflows",
