@@ -26,6 +26,7 @@ from jujucore.messages import clipped, some_of
 from jujucore.tree.areas import Area
 
 Paths: TypeAlias = Iterable[str | os.PathLike[str]] | str
+_Authors: TypeAlias = dict[object, ChangesetRecord]
 
 NOT_STORED: Final = "the history has no copy of it as it was"
 DAMAGED: Final = "its stored copy is damaged"
@@ -202,23 +203,24 @@ def _authors(
 ) -> dict[str, list[ChangesetRecord]]:
     """For each wanted path, whose work it holds after these steps, which come oldest first."""
     # One record stands for all of the same author and cause, so that these stay small.
-    of_path = defaultdict[str, dict[object, ChangesetRecord]](dict)
-    of_content = defaultdict[str, dict[object, ChangesetRecord]](dict)
+    of_path, of_file, of_content = (defaultdict[str, _Authors](dict) for _ in range(3))
     firsts: dict[str, FileStep] = {}
     for record, step in done:
-        own, new = of_path[step.path], step.after
+        path, new = step.path, step.after
         has_content = new and new.kind is Kind.FILE and new.size and step.area is not Area.GIT
         # What is moved, copied or brought back is still the work of all who had a hand in it.
         same = of_content[new.hash] if new and has_content else {}
-        own |= same | of_path.get(step.moved_from or "", {})
-        own[record.principal, record.cause, record.origin and record.origin.author] = record
-        first = firsts.setdefault(step.path, step)
+        was = of_file[step.moved_from] if step.moved_from else of_file[path] if step.before else {}
+        who = record.principal, record.cause, record.origin and record.origin.author
+        of_file[path] = was | same | {who: record}
+        of_path[path] |= of_file[path]
+        first = firsts.setdefault(path, step)
         # Only an undo or a rewind ends that work. What `git stash` takes away comes back.
         stands = record.status is ChangesetStatus.COMMITTED
         if record.source is ChangeSource.ROLLBACK and stands and not net_steps([first, step]):
-            own.clear()
+            of_path[path], of_file[path] = {}, {}
         if not same:
-            same |= own
+            same |= of_file[path]
     return {path: list(own.values()) for path, own in of_path.items() if own and path in wanted}
 
 

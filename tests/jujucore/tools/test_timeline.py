@@ -166,6 +166,17 @@ def test_a_client_is_not_asked_about_the_owners_work_that_is_gone_already(projec
     assert project.files() == {"a": b"1"}
 
 
+def test_a_clients_file_is_its_own_although_the_owner_once_used_the_name(project, ws, tools):
+    tools.ok("timeline_mark", name="start")
+    project.write({"scratch": "ours"})
+    ws.timeline.mark()
+    sh(project, "rm scratch")
+    tools.ok("write_file", path="scratch", content="its own")
+    tools.ok("move_path", path="scratch", destination="kept")
+    tools.ok("rewind", point="start")
+    assert project.files() == {}
+
+
 def test_the_owners_file_stays_theirs_although_its_move_has_changed_it(project, tools):
     project.write({"pkg/__init__.py": "", "pkg/util.py": "X = 1\n"})
     tools.ok("timeline_mark", name="start")
