@@ -168,4 +168,4 @@ class Files:
         return self._tree.masked_view()
 
     def secrets(self) -> Secrets:
-        return self._tree.secrets()
+        return self._tree.seen_secrets()

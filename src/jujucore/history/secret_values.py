@@ -1,6 +1,7 @@
 """Noting the values of secret files as they are recorded, and purging those that are forgotten."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Final
 
@@ -39,21 +40,17 @@ def purge(history: History, root: Path, is_chosen: Callable[[str], bool]) -> lis
     """Drop these files' old values unless a copy holds them, and name the files where one does."""
     head, past = history.head()[0], history.past_secrets
     stored = {path: values for path, values in past.by_path().items() if is_chosen(path)}
-    old = {
-        path: set(values) - _values_of(history, root, head.node(path))
-        for path, values in stored.items()
-    }
-    for path in head.secret_links & old.keys():
-        old[path] -= _values_behind_link(root, path)
-    if not (doubtful := Secrets.printed(set[bytes]().union(*old.values())).values):
+    now = {path: _values_of(history, root, head.node(path)) for path in stored}
+    now |= {path: _values_behind_link(root, path) for path in head.secret_links & stored.keys()}
+    old = {path: gone for path in stored if (gone := set(stored[path]) - now[path])}
+    if not old:
         return []
-    held = values_among(_stored_texts(history), doubtful)
+    held = values_among(_stored_texts(history), Secrets.printed(chain(*old.values())).values)
     with history.store.erasing():
-        for path, values in stored.items():
-            if unheld := old[path] - held:
-                # A copy may hold a value only in part, or encoded.
-                traces = held & Secrets.printed(unheld).values
-                past.replace(path, [*traces, *(value for value in values if value not in unheld)])
+        for path in old:
+            # A copy may hold a value only in part, or encoded.
+            traces = held & Secrets.printed(old[path] - held).values
+            past.replace(path, [*traces, *old[path] & held, *now[path]], now[path])
     return [path for path in old if old[path] & held]
 
 

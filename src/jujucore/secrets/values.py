@@ -161,7 +161,7 @@ def is_distinctive(value: bytes) -> bool:
     """Whether other text is unlikely to hold this value by chance."""
     if isinstance(value, Labelled):
         return False
-    return bool(_KEY.fullmatch(value) or _LIKE_A_PASSWORD.fullmatch(value)) or looks_random(value)
+    return looks_random(value) or bool(_LIKE_A_PASSWORD.fullmatch(value))
 
 
 def remembered(past: Iterable[bytes], now: Collection[bytes], most_gone: int) -> list[bytes]:

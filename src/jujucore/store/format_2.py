@@ -104,12 +104,13 @@ CREATE TABLE blob_chunks (
 ) WITHOUT ROWID;
 CREATE INDEX blob_chunks_by_chunk ON blob_chunks (chunk);
 
--- The values that each secret file has held. A row that changes gets a higher id.
+-- The values that each secret file has held, encrypted. A row that changes gets a higher id.
 CREATE TABLE past_secrets (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     workspace_id TEXT NOT NULL,
     path BLOB NOT NULL,
-    sealed BLOB NOT NULL,
+    newest_keys BLOB NOT NULL,
+    all_values BLOB NOT NULL,
     UNIQUE (workspace_id, path)
 );
 

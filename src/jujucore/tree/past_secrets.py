@@ -1,26 +1,27 @@
 """The values that each secret file has held. Any other file, or its past, may still hold one.
 
-They are stored apart from the files' copies, which may expire or be purged first.
+They are stored apart from the files' copies, which may expire or be purged first. The timeline
+masks them all. Today's files mask only the newest keys, as a word or a name that was once a
+password may well be in everyday use.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterable
-from typing import Final, NamedTuple
+from contextlib import suppress
+from typing import Final, Literal, TypeAlias
 
 from jujucore.cipher import Cipher
+from jujucore.errors import JujuError
 from jujucore.secrets import Secrets
 from jujucore.secrets.values import Labelled, is_distinctive, remembered
 from jujucore.store import Store
 
+_Column: TypeAlias = Literal["all_values", "newest_keys"]
+
 _PURPOSE: Final = b"past secrets"
 _MOST_GONE_FROM_A_FILE: Final = 20_000
-
-
-class Past(NamedTuple):
-    all: Secrets = Secrets()
-    #: Without plain words, which today's files may use in their everyday sense.
-    distinctive: Secrets = Secrets()
+_MOST_KEYS: Final = 100
 
 
 class PastSecrets:
@@ -29,52 +30,56 @@ class PastSecrets:
         self._cipher = cipher
         self._workspace_id = workspace_id
         #: The newest row that has been read, each file's values up to that, and all together.
-        self._read = 0, dict[str, Past](), Past()
+        self._read: dict[_Column, tuple[int, dict[str, Secrets], Secrets]] = {}
 
-    def to_mask(self, is_public: Callable[[str], bool]) -> Past:
-        """It is the same object until a row changes, so `is_public` must not change its mind."""
-        newest, by_path, whole = self._read
-        if rows := self._rows_after(newest):
-            by_path = by_path | {
-                path: Past(Secrets.printed(values), Secrets.printed(filter(is_distinctive, values)))
-                for _, path, values in rows
-                if not is_public(path)
-            }
-            whole = Past(*map(Secrets.joined, zip(*by_path.values(), strict=True)))
-            self._read = rows[-1][0], by_path, whole
+    def to_mask(self, column: _Column, is_public: Callable[[str], bool]) -> Secrets:
+        """It is the same object until a row changes, and only then is `is_public` asked again."""
+        newest, by_path, whole = self._read.get(column, (0, {}, Secrets()))
+        if rows := self._rows_after(newest, column):
+            by_path = by_path | {path: Secrets.printed(values) for _, path, values in rows}
+            whole = Secrets.joined(by_path[path] for path in by_path if not is_public(path))
+            self._read[column] = rows[-1][0], by_path, whole
         return whole
 
     def by_path(self) -> dict[str, list[bytes]]:
-        return {path: values for _, path, values in self._rows_after(0)}
+        return {path: values for _, path, values in self._rows_after(0, "all_values")}
 
     def add(self, path: str, values: set[bytes]) -> None:
-        sql = "SELECT sealed FROM past_secrets WHERE workspace_id = ? AND path = ?"
+        sql = "SELECT all_values, newest_keys FROM past_secrets WHERE workspace_id = ? AND path = ?"
         row = self._store.row(sql, self._workspace_id, os.fsencode(path))
-        if not values.issubset(known := self._open(row[0]) if row else []):
-            self.replace(path, remembered(known, values, _MOST_GONE_FROM_A_FILE))
+        known, keys = map(self._open, row) if row else ([], [])
+        new_keys = set(filter(is_distinctive, values))
+        if not (values.issubset(known) and new_keys.issubset(keys)):
+            known = remembered(known, values, _MOST_GONE_FROM_A_FILE)
+            self.replace(path, known, remembered(keys, new_keys, _MOST_KEYS))
 
-    def replace(self, path: str, oldest_first: Iterable[bytes]) -> None:
-        listed = [
-            (value.decode("latin-1"), value.span if isinstance(value, Labelled) else ())
-            for value in oldest_first
-        ]
+    def replace(self, path: str, values: Iterable[bytes], keys: Iterable[bytes]) -> None:
+        """Both come oldest first."""
         self._store.write(
-            "INSERT OR REPLACE INTO past_secrets (workspace_id, path, sealed) VALUES (?, ?, ?)",
+            "INSERT OR REPLACE INTO past_secrets VALUES (NULL, ?, ?, ?, ?)",
             self._workspace_id,
             os.fsencode(path),
-            self._cipher.seal(_PURPOSE, json.dumps(listed).encode()),
+            self._seal(list(filter(is_distinctive, keys))[-_MOST_KEYS:]),
+            self._seal(values),
         )
 
     def drop_all(self) -> None:
         self._store.write("DELETE FROM past_secrets WHERE workspace_id = ?", self._workspace_id)
 
-    def _rows_after(self, newest: int) -> list[tuple[int, str, list[bytes]]]:
+    def _rows_after(self, newest: int, column: _Column) -> list[tuple[int, str, list[bytes]]]:
         # The `+` keeps SQLite on the ids, so that asking for news reads no old row.
-        sql = "SELECT id, path, sealed FROM past_secrets WHERE +workspace_id = ? AND id > ?"
+        sql = f"SELECT id, path, {column} FROM past_secrets WHERE +workspace_id = ? AND id > ?"
         rows = self._store.rows(f"{sql} ORDER BY id", self._workspace_id, newest)
         return [(row_id, os.fsdecode(path), self._open(sealed)) for row_id, path, sealed in rows]
 
+    def _seal(self, values: Iterable[bytes]) -> bytes:
+        listed = [(v.decode("latin-1"), v.span if isinstance(v, Labelled) else ()) for v in values]
+        return self._cipher.seal(_PURPOSE, json.dumps(listed).encode())
+
     def _open(self, sealed: bytes) -> list[bytes]:
-        listed = json.loads(self._cipher.open(_PURPOSE, sealed) or "[]")
-        values = ((text.encode("latin-1"), span) for text, span in listed)
-        return [Labelled.at(value, *span) if span else value for value, span in values]
+        """A damaged key is no better than a lost one, and must not stop the reading of files."""
+        with suppress(JujuError):
+            listed = json.loads(self._cipher.open(_PURPOSE, sealed) or "[]")
+            values = ((text.encode("latin-1"), span) for text, span in listed)
+            return [Labelled.at(value, *span) if span else value for value, span in values]
+        return []

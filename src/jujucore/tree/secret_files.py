@@ -64,7 +64,6 @@ class SecretFiles:
         #: What each file has held.
         self._seen: dict[str, list[bytes]] = {}
         self._others = self._values = others
-        self._past = Secrets()
         self._lister = lru_cache(maxsize=1)(self._new_lister)
 
     def find(self, ignored: Sequence[TreeEntry], hidden: Sequence[TreeEntry]) -> Hidden:
@@ -79,8 +78,8 @@ class SecretFiles:
         self._good_until = now + min(_PAUSE_FACTOR * (now - began), _LONGEST_PAUSE_SECONDS)
         return Hidden(found, secret, is_whole)
 
-    def values(self, past: Secrets) -> Secrets:
-        """The `past` secrets and all seen so far. One stays secret when its file is deleted."""
+    def values(self) -> Secrets:
+        """All secrets seen so far. One stays secret when its file is renamed or deleted."""
         with self._lock:
             # A workspace that can no longer be listed still has the secrets that it had.
             with suppress(JujuError):
@@ -89,10 +88,9 @@ class SecretFiles:
             for path, now in new.items():
                 seen = self._seen.get(path, ())
                 self._seen[path] = remembered(seen, now.values, _MOST_GONE_FROM_A_FILE)
-            if new or past is not self._past:
+            if new:
                 hashes = self._values.hashes.union(*(now.hashes for now in new.values()))
-                values = self._others.values.union(past.values, *self._seen.values())
-                self._past, self._values = past, Secrets(hashes, values)
+                self._values = Secrets(hashes, self._others.values.union(*self._seen.values()))
             return self._values
 
     def refresh(self) -> None:

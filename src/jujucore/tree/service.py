@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 import attrs
 
@@ -13,7 +14,7 @@ from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.secrets import Secrets
 from jujucore.secrets.masking import MaskedView
 from jujucore.tree.mirror import Mirror
-from jujucore.tree.past_secrets import Past, PastSecrets
+from jujucore.tree.past_secrets import PastSecrets
 from jujucore.tree.secret_files import SecretFiles
 from jujucore.tree.snapshot import TreeSnapshot
 from jujucore.tree.walk import Walk
@@ -54,6 +55,7 @@ class Tree:
         self._mirror = Mirror(fs, watch=watch)
         self._secret_files = SecretFiles(fs, self._mirror, secrets or Secrets())
         self._past = past
+        self._joined = lru_cache(maxsize=1)(Secrets.__or__)
         self._is_too_large = False
         fs.hidden_files = self._secret_files.identities
 
@@ -116,20 +118,20 @@ class Tree:
         repositories = tuple(path for path, _ in hidden if paths.split(path)[1] == ".git")
         return Survey(now, tuple(secrets), repositories, is_whole and is_searched)
 
-    def secrets(self) -> Secrets:
-        """What the secret files hold now, and those of their past values that are distinctive.
+    def seen_secrets(self) -> Secrets:
+        """What the secret files hold now, and what this process has seen them hold before."""
+        return self._secret_files.values()
 
-        What this process has seen them hold is always among it.
-        """
-        return self._secret_files.values(self._read_past().distinctive)
+    def secrets(self) -> Secrets:
+        """What every result masks: the secrets seen, and the keys of the last recorded versions."""
+        seen, past = self.seen_secrets(), self._past
+        keys = past.to_mask("newest_keys", self._fs.rules.allows) if past else Secrets()
+        return self._joined(seen, keys)
 
     def past_secrets(self) -> Secrets:
         """All that the secret files held when they were recorded. An old diff may hold that too."""
-        return self._read_past().all
-
-    def _read_past(self) -> Past:
         is_public = self._fs.rules.names.is_declared_public
-        return self._past.to_mask(is_public) if self._past else Past()
+        return self._past.to_mask("all_values", is_public) if self._past else Secrets()
 
     def masked_view(self) -> MaskedView:
         return MaskedView(self.secrets(), self._fs.rules.names.is_declared_public)

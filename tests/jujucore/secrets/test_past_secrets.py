@@ -79,12 +79,12 @@ def test_after_the_secret_file_is_forgotten(project, ws, old, note, shown):
 def test_forgetting_purges_a_value_with_the_last_copy_that_holds_it(project, ws):
     rotate(project, ws, old=f"{ENV}API_KEY={KEY}\n")
     assert {KEY.encode(), PASSWORD.encode()} <= ws.tree.past_secrets().values
-    assert "also recorded elsewhere" in ws.timeline.forget(".env").warnings[-1]
+    assert "in another file" in ws.timeline.forget(".env").warnings[-1]
     assert remembered(project) & {KEY.encode(), PASSWORD.encode()} == {PASSWORD.encode()}
     ws.timeline.forget(["notes", ".env"])
     assert PASSWORD.encode() not in remembered(project) | ws.tree.past_secrets().values
     assert b"another-one-now" in remembered(project)
-    assert "elsewhere" not in " ".join(ws.timeline.forget(".env").warnings)
+    assert "in another file" not in " ".join(ws.timeline.forget(".env").warnings)
 
 
 @pytest.mark.parametrize(
@@ -116,17 +116,47 @@ def test_a_value_can_be_forgotten_when_no_point_names_its_file_any_more(project,
     assert not remembered(project)
 
 
-def test_in_todays_files_too_unless_it_is_a_plain_word(project, ws):
-    project.git_init({".gitignore": ".env\n", "code": f"use {KEY} for the inventory\n"})
-    rotate(project, ws, old=f"API_KEY={KEY}\nDB_PASSWORD=inventory\n")
+def read_by_a_new_client(project, path):
+    tools = Tools(Toolbox(project.open()))
+    return tools.ok("read_files", paths=[path])["files"][0]["content"]
+
+
+def test_a_key_stays_masked_in_todays_files_and_a_word_or_a_name_does_not(project, ws):
+    code = f"use {KEY} for the inventory and user-profile-cache-v2\n"
+    project.git_init({".gitignore": ".env\n", "code": code})
+    rotate(project, ws, f"API_KEY={KEY}\nDB_PASSWORD=inventory\nCACHE_KEY=user-profile-cache-v2\n")
+    tools, shown = Tools(Toolbox(project.open(), trust="trusted")), code.replace(KEY, "[secret]")
+    assert read_by_a_new_client(project, "code") == shown
+    assert tools.ok("run_command", command="git show HEAD:code")["stdout"] == shown
+    assert tools.ok("git_show", ref="HEAD", path="code")["content"] == shown
+    tools.ok("write_file", path="code", content=f"{shown}more\n")
+    assert project.files()["code"] == f"{code}more\n".encode()
+
+
+def test_a_key_that_has_moved_to_the_source_is_committed_and_once_forgotten_shown(project, ws):
+    project.git_init({".gitignore": ".env\n"})
+    rotate(project, ws, f"SITE_KEY={KEY}\n")
+    project.write({"code": KEY})
     tools = Tools(Toolbox(project.open(), trust="trusted"))
-    today = "use [secret] for the inventory\n"
-    assert tools.ok("read_files", paths=["code"])["files"][0]["content"] == today
-    assert tools.ok("run_command", command="git show HEAD:code")["stdout"] == today
-    then = tools.ok("git_show", ref="HEAD", path="code")["content"]
-    assert then == "use [secret] for the [secret]\n"
-    tools.ok("write_file", path="code", content=f"{today}more\n")
-    assert project.files()["code"] == f"use {KEY} for the inventory\nmore\n".encode()
+    assert tools.ok("git_commit", message="Add the site's key", paths=["code"])["hash"]
+    assert read_by_a_new_client(project, "code") == "[secret]"
+    ws.timeline.forget(".env")
+    project.write({".env": f"{ROTATED}TOKEN=one-more-value\n"})
+    ws.timeline.mark()
+    assert read_by_a_new_client(project, "code") == KEY
+
+
+def test_a_file_that_is_secret_no_more_is_shown_whole(project):
+    project.write({"conf/app.yml": f"site_key: {KEY}"})
+    project.open(secret_globs=("conf/**",)).timeline.mark()
+    assert KEY.encode() in remembered(project)
+    assert read_by_a_new_client(project, "conf/app.yml") == f"site_key: {KEY}"
+
+
+def test_a_damaged_history_key_stops_no_read(project, ws):
+    rotate(project, ws)
+    (project.state / "history.key").write_bytes(b"short")
+    assert read_by_a_new_client(project, "notes") == "ask\n"
 
 
 def test_behind_a_link_to_an_outside_file(project, ws):
@@ -166,6 +196,6 @@ def test_a_busy_file_pushes_out_only_its_own_oldest_values(project, ws, monkeypa
         project.write({".env": ROTATED if number else ENV, ".env.busy": f"TOKEN=t-{token}\n"})
         ws.timeline.mark()
         ws.tree.secrets()
-    for values in (ws.tree.secrets().values, remembered(project)):
+    for values in (ws.tree.seen_secrets().values, remembered(project)):
         assert {PASSWORD.encode(), f"t-{tokens[-2]}".encode()} <= values
         assert f"t-{tokens[0]}".encode() not in values

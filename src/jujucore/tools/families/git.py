@@ -46,7 +46,6 @@ class GitDiff(Paged):
 @tool(Gateway.GIT, Action.READ)
 def git_diff(call: Call, args: GitDiff) -> Diff:
     """Get the diff of tracked files. With base HEAD it holds both staged and unstaged changes."""
-    call.mask_past_secrets()
     found = call.ws.git.diff([call.path(p) for p in args.paths], staged=args.staged, base=args.base)
     return attrs.evolve(found, diff=page_of_strings(call, [found.diff])[0])
 
@@ -66,7 +65,6 @@ class Commits:
 @tool(Gateway.GIT, Action.READ)
 def git_log(call: Call, args: GitLog) -> Commits:
     """List commits, newest first."""
-    call.mask_past_secrets()
     found = call.ws.git.log(call.path(args.path), ref=args.ref, max_count=args.max_count + 1)
     if len(found) > args.max_count:
         call.truncated = True
@@ -83,7 +81,6 @@ class GitShow(Paged):
 @tool(Gateway.GIT, Action.READ)
 def git_show(call: Call, args: GitShow) -> Shown:
     """Get a commit's message and diff, or a file as it was in that commit."""
-    call.mask_past_secrets()
     shown = call.ws.git.show(args.ref, call.path(args.path))
     call.room -= size_of(attrs.evolve(shown.commit, body=""))
     body, diff, content = page_of_strings(
@@ -103,7 +100,6 @@ class GitBlame(Paged):
 @tool(Gateway.GIT, Action.READ)
 def git_blame(call: Call, args: GitBlame) -> Blame:
     """See which commit last changed each line of a file."""
-    call.mask_past_secrets()
     blame = call.ws.git.blame(call.path(args.path), args.start_line, args.end_line)
     commits, named = {commit.hash: commit for commit in blame.commits}, set[str | None]()
     pairs = []
