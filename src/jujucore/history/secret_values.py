@@ -13,7 +13,7 @@ from jujucore.history.head import Head, HeadEntry
 from jujucore.history.stored import History
 from jujucore.secrets import Secrets
 from jujucore.secrets.masking import values_among
-from jujucore.secrets.values import as_utf8, bare_values
+from jujucore.secrets.values import as_utf8, bare_values, is_distinctive
 from jujucore.tree.areas import Area
 
 # A larger one is a dump, whose search would add seconds to each point that changes it.
@@ -25,6 +25,8 @@ def note(history: History, root: Path, head: Head, updates: Mapping[str, HeadEnt
     links = set(head.secret_links)
     for path, new in updates.items():
         if new is None or new.area is not Area.SECRET:
+            if path in head.secrets:
+                history.past_secrets.add(path, set())
             continue
         if new.node.kind is Kind.SYMLINK:
             links.add(path)
@@ -50,7 +52,8 @@ def purge(history: History, root: Path, is_chosen: Callable[[str], bool]) -> lis
         for path in old:
             # A copy may hold a value only in part, or encoded.
             traces = held & Secrets.printed(old[path] - held).values
-            past.replace(path, [*traces, *old[path] & held, *now[path]], now[path])
+            kept = [*traces, *old[path] & held, *now[path]]
+            past.replace(path, kept, filter(is_distinctive, now[path]))
     return [path for path in old if old[path] & held]
 
 

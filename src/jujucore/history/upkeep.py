@@ -32,8 +32,8 @@ def forget(history: History, root: Path, chosen: Sequence[str]) -> Forgotten:
         )
     if spread := secret_values.purge(history, root, lambda path: is_chosen(path, chosen)):
         warnings.append(
-            f"An old secret of {some_of(spread)} is also recorded in another file, and is now"
-            " masked only in the timeline. To purge it, remove it there and forget both files."
+            f"An old secret of {some_of(spread)} is also recorded in another file. New servers"
+            " mask it only in the timeline. To purge it, remove it there and forget both files."
         )
     return Forgotten(tuple(sorted({step.path for step in steps})), len(stored), tuple(warnings))
 

@@ -77,6 +77,12 @@ _LIKE_A_PASSWORD: Final = re.compile(
 )
 _KEY: Final = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
 _MIXED: Final = re.compile(rb"\d(?:[A-Za-z]++\d++){2}")
+# As in user-profile-cache-v2, US_EAST_1 and Llama3Instruct.
+_PART_OF_A_NAME: Final = re.compile(
+    rb"[a-z]{0,14}|[A-Z]{1,14}|[a-z]{0,2}\d{1,4}[a-z]?|(?:[A-Z][a-z]{1,13}+\d{0,4}+){1,4}"
+)
+_BETWEEN_WORDS: Final = re.compile(rb"[-_./ ]")
+_SHORTEST_KEY: Final = 8
 _PIECE: Final = 16
 _LONGEST_IN_PIECES: Final = 200
 
@@ -159,9 +165,11 @@ def bare_values(raw: bytes, project_name: str) -> set[bytes]:
 
 def is_distinctive(value: bytes) -> bool:
     """Whether other text is unlikely to hold this value by chance."""
-    if isinstance(value, Labelled):
+    if isinstance(value, Labelled) or len(value) < _SHORTEST_KEY:
         return False
-    return looks_random(value) or bool(_LIKE_A_PASSWORD.fullmatch(value))
+    return looks_random(value) or not all(
+        map(_PART_OF_A_NAME.fullmatch, _BETWEEN_WORDS.split(value))
+    )
 
 
 def remembered(past: Iterable[bytes], now: Collection[bytes], most_gone: int) -> list[bytes]:

@@ -7,21 +7,24 @@ password may well be in everyday use.
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Final, Literal, TypeAlias
 
 from jujucore.cipher import Cipher
 from jujucore.errors import JujuError
+from jujucore.fs.by_path import read_plain
+from jujucore.fs.workspace_fs import WorkspaceFS
 from jujucore.secrets import Secrets
-from jujucore.secrets.values import Labelled, is_distinctive, remembered
+from jujucore.secrets.masking import values_among
+from jujucore.secrets.values import LARGEST_FILE, Labelled, is_distinctive, remembered
 from jujucore.store import Store
 
 _Column: TypeAlias = Literal["all_values", "newest_keys"]
 
 _PURPOSE: Final = b"past secrets"
 _MOST_GONE_FROM_A_FILE: Final = 20_000
-_MOST_KEYS: Final = 100
+_MOST_GONE_KEYS: Final = 1000
 
 
 class PastSecrets:
@@ -32,12 +35,12 @@ class PastSecrets:
         #: The newest row that has been read, each file's values up to that, and all together.
         self._read: dict[_Column, tuple[int, dict[str, Secrets], Secrets]] = {}
 
-    def to_mask(self, column: _Column, is_public: Callable[[str], bool]) -> Secrets:
-        """It is the same object until a row changes, and only then is `is_public` asked again."""
+    def to_mask(self, column: _Column, fs: WorkspaceFS) -> Secrets:
+        """It is the same object until a row changes."""
         newest, by_path, whole = self._read.get(column, (0, {}, Secrets()))
         if rows := self._rows_after(newest, column):
-            by_path = by_path | {path: Secrets.printed(values) for _, path, values in rows}
-            whole = Secrets.joined(by_path[path] for path in by_path if not is_public(path))
+            by_path = by_path | {path: _still_secret(fs, path, values) for _, path, values in rows}
+            whole = Secrets.joined(by_path.values())
             self._read[column] = rows[-1][0], by_path, whole
         return whole
 
@@ -47,11 +50,11 @@ class PastSecrets:
     def add(self, path: str, values: set[bytes]) -> None:
         sql = "SELECT all_values, newest_keys FROM past_secrets WHERE workspace_id = ? AND path = ?"
         row = self._store.row(sql, self._workspace_id, os.fsencode(path))
-        known, keys = map(self._open, row) if row else ([], [])
-        new_keys = set(filter(is_distinctive, values))
-        if not (values.issubset(known) and new_keys.issubset(keys)):
-            known = remembered(known, values, _MOST_GONE_FROM_A_FILE)
-            self.replace(path, known, remembered(keys, new_keys, _MOST_KEYS))
+        had, had_keys = map(self._open, row) if row else ([], [])
+        has = remembered(had, values, _MOST_GONE_FROM_A_FILE)
+        has_keys = remembered(had_keys, set(filter(is_distinctive, values)), _MOST_GONE_KEYS)
+        if set(has) != set(had) or set(has_keys) != set(had_keys):
+            self.replace(path, has, has_keys)
 
     def replace(self, path: str, values: Iterable[bytes], keys: Iterable[bytes]) -> None:
         """Both come oldest first."""
@@ -59,7 +62,7 @@ class PastSecrets:
             "INSERT OR REPLACE INTO past_secrets VALUES (NULL, ?, ?, ?, ?)",
             self._workspace_id,
             os.fsencode(path),
-            self._seal(list(filter(is_distinctive, keys))[-_MOST_KEYS:]),
+            self._seal(keys),
             self._seal(values),
         )
 
@@ -83,3 +86,12 @@ class PastSecrets:
             values = ((text.encode("latin-1"), span) for text, span in listed)
             return [Labelled.at(value, *span) if span else value for value, span in values]
         return []
+
+
+def _still_secret(fs: WorkspaceFS, path: str, values: list[bytes]) -> Secrets:
+    """Less those that the file shows anyway, now that the rules have made it an ordinary one."""
+    if fs.rules.names.is_declared_public(path):
+        return Secrets()
+    is_shown = fs.rules.allows(path) and not os.path.islink(file := fs.root / path)
+    shown = values_among([read_plain(file, LARGEST_FILE)], values) if is_shown else set()
+    return Secrets.printed(value for value in values if value not in shown)

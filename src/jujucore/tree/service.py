@@ -124,14 +124,12 @@ class Tree:
 
     def secrets(self) -> Secrets:
         """What every result masks: the secrets seen, and the keys of the last recorded versions."""
-        seen, past = self.seen_secrets(), self._past
-        keys = past.to_mask("newest_keys", self._fs.rules.allows) if past else Secrets()
-        return self._joined(seen, keys)
+        keys = self._past.to_mask("newest_keys", self._fs) if self._past else Secrets()
+        return self._joined(self.seen_secrets(), keys)
 
     def past_secrets(self) -> Secrets:
         """All that the secret files held when they were recorded. An old diff may hold that too."""
-        is_public = self._fs.rules.names.is_declared_public
-        return self._past.to_mask("all_values", is_public) if self._past else Secrets()
+        return self._past.to_mask("all_values", self._fs) if self._past else Secrets()
 
     def masked_view(self) -> MaskedView:
         return MaskedView(self.secrets(), self._fs.rules.names.is_declared_public)

@@ -2,11 +2,14 @@
 
 import base64
 import os
+import random
+from string import ascii_letters, ascii_lowercase, digits, printable
 
 import pytest
 
 from jujucore import Toolbox
 from jujucore.history.blobs import CHUNK_BYTES
+from jujucore.secrets.values import is_distinctive
 from jujucore.tree import past_secrets, secret_files
 from tests.jujucore.secrets.made_up import KEY, PASSWORD
 from tests.lived_in import sh
@@ -148,9 +151,32 @@ def test_a_key_that_has_moved_to_the_source_is_committed_and_once_forgotten_show
 
 def test_a_file_that_is_secret_no_more_is_shown_whole(project):
     project.write({"conf/app.yml": f"site_key: {KEY}"})
-    project.open(secret_globs=("conf/**",)).timeline.mark()
-    assert KEY.encode() in remembered(project)
+    (guarded := project.open(secret_globs=("conf/**",))).timeline.mark()
+    assert KEY.encode() in guarded.tree.past_secrets().values
     assert read_by_a_new_client(project, "conf/app.yml") == f"site_key: {KEY}"
+
+
+@pytest.mark.parametrize(
+    ("path", "clean_up"),
+    [(".npmrc", "echo >.npmrc"), (".npmrc", "rm .npmrc"), ("secrets/npm", "rm -r secrets")],
+)
+def test_a_key_stays_masked_when_cleaning_its_file_has_made_that_ordinary(
+    project, ws, path, clean_up
+):
+    project.write({".gitignore": "secrets", path: f"//r/:_authToken={KEY}", "notes": KEY})
+    ws.timeline.mark()
+    sh(project, clean_up)
+    ws.timeline.mark()
+    assert read_by_a_new_client(project, "notes") == "[secret]"
+
+
+def test_generated_values_are_told_from_names():
+    chance = random.Random(1)
+    for letters in (ascii_letters + digits + "-_", ascii_lowercase + digits, printable[:94]):
+        made = ["".join(chance.choices(letters, k=20)).encode() for _ in range(500)]
+        assert sum(map(is_distinctive, made)) >= 495
+    names = [b"inventory", b"text-embedding-3-small", b"US_EAST_1", b"Llama3Instruct", b"a1b2"]
+    assert not any(map(is_distinctive, names))
 
 
 def test_a_damaged_history_key_stops_no_read(project, ws):
@@ -190,12 +216,13 @@ def test_the_store_does_not_show_it(project, ws):
 
 def test_a_busy_file_pushes_out_only_its_own_oldest_values(project, ws, monkeypatch):
     monkeypatch.setattr(past_secrets, "_MOST_GONE_FROM_A_FILE", 2)
+    monkeypatch.setattr(past_secrets, "_MOST_GONE_KEYS", 2)
     monkeypatch.setattr(secret_files, "_MOST_GONE_FROM_A_FILE", 20)
     tokens = [f"{7919**4 * number:x}" for number in range(1, 13)]
     for number, token in enumerate(tokens):
         project.write({".env": ROTATED if number else ENV, ".env.busy": f"TOKEN=t-{token}\n"})
         ws.timeline.mark()
         ws.tree.secrets()
-    for values in (ws.tree.seen_secrets().values, remembered(project)):
+    for values in (ws.tree.secrets().values, remembered(project)):
         assert {PASSWORD.encode(), f"t-{tokens[-2]}".encode()} <= values
         assert f"t-{tokens[0]}".encode() not in values
