@@ -45,7 +45,8 @@ _SECRET_NAME: Final = re.compile(
 )
 # A language model's tokens are counted, as in MAX_TOKENS, and so are tries at a password.
 _AMOUNT_NAME: Final = re.compile(
-    rb"\b(?:age|attempts|budget|cost|count|hours|iterations|limit|max|min|ms|rounds|tokens)\b"
+    rb"\b(?:age|attempts|budget|cost|count|duration|hours|iterations|limit|max|min|ms|rounds"
+    rb"|tokens|validity)\b"
 )
 _MAYBE_SECRET_NAME: Final = re.compile(rb"\b(?:key|auth|salt|pepper|pat|sk|cookie|ident)s?\b")
 # The last word of a name says what the value is: TOKEN_URL is an address, and no token.
@@ -68,7 +69,7 @@ _NO_SECRET: Final = re.compile(
 _COMMON: Final = re.compile(
     rb"[a-z]{0,5}|\d{0,5}|(?:[\W_]|admin|app|db|default|dev(?:elopment)?|django|insecure|jwt|key"
     rb"|local|minio|my(?:sql)?|pass(?:word)?|postgres|redis|root|secret|super|test(?:ing)?|token"
-    rb"|user){1,8}",
+    rb"|user|access|api|auth(?:orization)?|bearer|cookie|[cx]srf|id|refresh|session|storage){1,8}",
     re.IGNORECASE,
 )
 _PLAIN_WORDS: Final = re.compile(rb"[A-Za-z_./ -]{0,19}")
@@ -77,10 +78,14 @@ _LIKE_A_PASSWORD: Final = re.compile(
 )
 _KEY: Final = re.compile(rb"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
 _MIXED: Final = re.compile(rb"\d(?:[A-Za-z]++\d++){2}")
-# As in user-profile-cache-v2, US_EAST_1 and Llama3Instruct.
+# As in user-profile-cache-v2, US_EAST_1, Llama3Instruct and serviceAccount.
 _PART_OF_A_NAME: Final = re.compile(
-    rb"[a-z]{0,14}|[A-Z]{1,14}|[a-z]{0,2}\d{1,4}[a-z]?|(?:[A-Z][a-z]{1,13}+\d{0,4}+){1,4}"
+    rb"[a-z]{0,14}|[A-Z]{1,14}|[a-z]{0,2}\d{1,5}[a-z]?"
+    rb"|(?:[a-z]{2,14})?(?:[A-Z][a-z]{1,13}+\d{0,4}+){1,4}"
 )
+# Google and Apple make these, of random letters that look like four words.
+_APP_PASSWORD: Final = re.compile(rb"[a-z]{4}(?:[ -][a-z]{4}){3}")
+_COUNTING: Final = re.compile(rb"1234?5?6?7?8?9?0?\Z")
 _BETWEEN_WORDS: Final = re.compile(rb"[-_./ ]")
 _SHORTEST_KEY: Final = 8
 _PIECE: Final = 16
@@ -167,9 +172,10 @@ def is_distinctive(value: bytes) -> bool:
     """Whether other text is unlikely to hold this value by chance."""
     if isinstance(value, Labelled) or len(value) < _SHORTEST_KEY:
         return False
-    return looks_random(value) or not all(
-        map(_PART_OF_A_NAME.fullmatch, _BETWEEN_WORDS.split(value))
-    )
+    if _COMMON.fullmatch(_COUNTING.sub(b"", value)):
+        return False
+    is_a_name = all(map(_PART_OF_A_NAME.fullmatch, _BETWEEN_WORDS.split(value)))
+    return not is_a_name or looks_random(value) or bool(_APP_PASSWORD.fullmatch(value))
 
 
 def remembered(past: Iterable[bytes], now: Collection[bytes], most_gone: int) -> list[bytes]:

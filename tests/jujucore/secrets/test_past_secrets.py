@@ -176,7 +176,10 @@ def test_generated_values_are_told_from_names():
         made = ["".join(chance.choices(letters, k=20)).encode() for _ in range(500)]
         assert sum(map(is_distinctive, made)) >= 495
     names = [b"inventory", b"text-embedding-3-small", b"US_EAST_1", b"Llama3Instruct", b"a1b2"]
+    names += [b"serviceAccountKey.json", b"id_ed25519", b"password123", b"12345678"]
     assert not any(map(is_distinctive, names))
+    passwords = [b"qzkd wjfu xpbn mvhr", b"xbtq-hjwz-kcvn-rpfd", b"73910482", b"bluefish123"]
+    assert all(map(is_distinctive, passwords))
 
 
 def test_a_damaged_history_key_stops_no_read(project, ws):

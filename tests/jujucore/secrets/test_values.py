@@ -59,6 +59,7 @@ def test_a_value_is_secret_by_its_name_or_its_look(line, value):
         *("KEYCLOAK_REALM=customers", "SORT_KEY=created_at", "PASSWORD_MIN_LENGTH=1024"),
         *("GOOGLE_APPLICATION_CREDENTIALS=./keys/app.json", "API_KEY=your-key-here"),
         *("MAX_TOKENS=100000", "TOKEN_LIMIT=128000", "PASSWORD_RESET_MAX_AGE=3600"),
+        *("TOKEN_VALIDITY=86400000", "TOKEN_DURATION=900000"),
         *("SECRET_KEY=changeme", "TOKEN=${OTHER_TOKEN}", "MAIL_FROM=shop2024@example.com"),
         *(f"GIT_SHA={'9f' * 20}", f"NEXT_PUBLIC_MAP_KEY={DRAWN}", "VM=Standard_D2s_v3"),
     ],
@@ -72,6 +73,11 @@ def test_a_password_that_is_a_common_word_is_masked_only_beside_its_name(word):
     env = f"DB_USER=inventory\nDB_PASSWORD={word}\n"
     assert shown(f"{word}: DB_PASSWORD={word}.", env) == f"{word}: DB_PASSWORD=[secret]."
     assert shown(f"DB_PASSWORD={word}_2", env) == f"DB_PASSWORD={word}_2"
+
+
+@pytest.mark.parametrize("name", ["accessToken", "refresh_token", "localStorage", "XSRF-TOKEN"])
+def test_the_name_under_which_a_token_is_kept_is_not_masked_in_code(name):
+    assert shown(f"save({name})", f"VITE_TOKEN_KEY={name}") == f"save({name})"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
