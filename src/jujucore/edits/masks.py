@@ -7,12 +7,17 @@ from itertools import accumulate
 from typing import Final
 
 from jujucore.errors import ErrorCode, JujuError
+from jujucore.files import Files
+from jujucore.files.patterns import Query
+from jujucore.fs.paths import ROOT
 from jujucore.secrets import MASK
 from jujucore.secrets.masking import MaskedView
 from jujucore.secrets.patterns import Span
 from jujucore.text.splicing import Document, Edit
 
 _LONGEST_LEAD: Final = 200
+_MOST_SEARCHES: Final = 10
+_MOST_MATCHES: Final = 1000
 
 
 def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]) -> bytes:
@@ -46,6 +51,24 @@ def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]
     return result
 
 
+def check_not_copied(files: Files, old: Document, new: Document) -> None:
+    """Refuse a new mask that follows the same words as a secret does in some file."""
+    had = {_words_before(old.content, start) for start, _ in _masks(old.content)}
+    has = dict.fromkeys(_words_before(new.content, start) for start, _ in _masks(new.content))
+    for words in [words for words in has if words and words not in had][:_MOST_SEARCHES]:
+        shown = _masks_after(files, words, files.masked_view())
+        if shown and (secret := shown - _masks_after(files, words, None)):
+            source, line = min(secret)
+            raise JujuError(
+                ErrorCode.INVALID_INPUT,
+                f"This would write the mask {MASK.decode()} into {new.path}, where line {line} of"
+                f" {source} has a secret's value. Nothing was written.",
+                recovery="Read the value from the environment, write a placeholder of your own,"
+                " or move or copy the whole file and then edit it.",
+                detail={"path": new.path, "source": source},
+            )
+
+
 def cuts_a_secret(edit: Edit, spans: Sequence[Span]) -> bool:
     """Whether a span begins or ends inside a secret, whose rest would then be unmasked."""
     return any(
@@ -73,6 +96,18 @@ def offsets_behind_masks(spans: Sequence[Span]) -> Callable[[int], int]:
 
 def _masks(text: str) -> list[Span]:
     return [found.span() for found in re.finditer(re.escape(MASK.decode()), text)]
+
+
+def _words_before(text: str, at: int) -> str:
+    """For a mask that begins its line, as in a private key, they are the line above."""
+    return text[max(at - _LONGEST_LEAD, 0) : at].rstrip().rpartition("\n")[2].lstrip()
+
+
+def _masks_after(files: Files, words: str, view: MaskedView | None) -> set[tuple[str, int]]:
+    """The files and lines where a mask follows these words, in a view or in the text itself."""
+    pattern = re.compile(rf"{re.escape(words)}\s*{re.escape(MASK.decode())}")
+    found = files.scan_search(Query(words, context=1), ROOT, view=view).take(_MOST_MATCHES)
+    return {(m.path, m.line) for m in found if pattern.search("\n".join([m.text, *m.after]))}
 
 
 def _leads(text: str, spans: Sequence[Span]) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """From operations to a draft."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from jujucore.edits import operations as ops
 from jujucore.edits.installed_folders import InstalledFolders
-from jujucore.edits.masks import unmasked
+from jujucore.edits.masks import check_not_copied, unmasked
 from jujucore.edits.overlay import Overlay
 from jujucore.edits.patches import apply_patch
 from jujucore.edits.replacing import replace_in_files
@@ -17,6 +18,7 @@ from jujucore.fs.handles import check_ordinary
 from jujucore.fs.paths import ROOT
 from jujucore.fs.secret_names import is_doubtful
 from jujucore.secrets.masking import has_mask
+from jujucore.text.splicing import Document
 
 
 def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]) -> Draft:
@@ -37,10 +39,14 @@ def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]
                 error.message = f"operations[{index}]: {error.message}"
                 error.detail["operation"] = index
             raise
-    overlay.rewrite_masks(
-        lambda old, new: unmasked(files.masked_view(), old, new, overlay.warnings)
-    )
+    overlay.rewrite_masks(partial(_unmasked, overlay, files))
     return overlay.draft()
+
+
+def _unmasked(overlay: Overlay, files: Files, old: Document, new: Document) -> bytes:
+    result = unmasked(files.masked_view(), old, new, overlay.warnings)
+    check_not_copied(files, old, Document(new.path, result, new.form))
+    return result
 
 
 def _add(overlay: Overlay, files: Files, operation: ops.FileOperation) -> None:

@@ -60,6 +60,24 @@ def test_a_mask_whose_value_cannot_be_told_is_refused(project, tools, old, new):
     assert project.files()["stack.yml"].decode() == old
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text", [STACK, f'def f():\n    open_it("{PASSWORD}")\n', PRIVATE_KEY], ids=["yml", "py", "key"]
+)
+def test_a_mask_is_not_copied_into_another_file(project, tools, text, line_end):
+    project.write({"stack.yml": text.replace("\n", line_end).encode()})
+    shown = tools.ok("read_files", paths=["stack.yml"])["files"][0]["content"]
+    error = tools.error("write_file", path="copy", content=shown.replace("\n", line_end))
+    assert (error.detail["source"], "copy" in project.files()) == ("stack.yml", False)
+    assert PASSWORD not in str(error)
+
+
+def test_a_mask_that_is_ordinary_text_may_be_copied(project, tools):
+    project.write({"a.py": 'assert shown == "[secret]"\n'})
+    tools.ok("write_file", path="b.py", content='assert shown == "[secret]"\n')
+    assert project.files()["b.py"] == project.files()["a.py"]
+
+
 def test_an_edit_that_misses_tells_no_character_of_a_secret(tools):
     find = "api_key: ?\nworkers: 1"
     error = tools.error("edit_file", path="stack.yml", find=find, replace="")
