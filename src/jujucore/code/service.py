@@ -276,6 +276,8 @@ class Code:
         body: str,
         expected_hash: str,
         line: int | None,
+        *,
+        by: Principal = OWNER,
     ) -> Draft:
         check_text(symbol=symbol, body=body)
         check_positive(line=line)
@@ -290,7 +292,7 @@ class Code:
             )
         declaration = symbols.exactly_one(parsed, symbol, line)
         edit, doubt = refactoring.edit_for(parsed, declaration, operation, body, self._fs.limits)
-        draft = self._changes.draft([Splice(path, (edit,), expected_hash=expected_hash)])
+        draft = self._changes.draft([Splice(path, (edit,), expected_hash=expected_hash)], by=by)
         # Other edits are not warned of a doubt in a file that already had one.
         warnings = (*draft.warnings, doubt.as_warning(path)) if doubt else draft.warnings
         return attrs.evolve(draft, warnings=tuple(dict.fromkeys(warnings)))

@@ -11,13 +11,19 @@ from jujucore.files import Files
 from jujucore.files.patterns import Query
 from jujucore.fs.paths import ROOT
 from jujucore.secrets import MASK
-from jujucore.secrets.masking import MaskedView
+from jujucore.secrets.masking import MaskedView, spans_of
 from jujucore.secrets.patterns import Span
+from jujucore.secrets.values import logins_in
 from jujucore.text.splicing import Document, Edit
 
 _LONGEST_LEAD: Final = 200
 _MOST_SEARCHES: Final = 10
 _MOST_MATCHES: Final = 1000
+_RANDOM_VALUE: Final = b"a1B2c3D4" * 8
+_SOURCE_FILE: Final = re.compile(
+    r"\.(?:[cm]?[jt]sx?|cs|dart|exs?|hs|php|py|rb|rs|svelte|swift|vue)$"
+)
+_VARIABLE: Final = re.compile(r"\bsecret\b(?!\])")
 
 
 def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]) -> bytes:
@@ -51,22 +57,24 @@ def unmasked(view: MaskedView, old: Document, new: Document, warnings: list[str]
     return result
 
 
-def check_not_copied(files: Files, old: Document, new: Document) -> None:
-    """Refuse a new mask that follows the same words as a secret does in some file."""
+def check_new_masks(files: Files, old: Document, new: Document, *, for_client: bool) -> None:
+    """Refuse a new mask that follows the same words as a secret does in some file.
+
+    A client may have seen the mask in a command's output, or in a line that it has since removed.
+    So it cannot put one in a secret's place either, unless a file has that as ordinary text.
+    """
     had = {_words_before(old.content, start) for start, _ in _masks(old.content)}
-    has = dict.fromkeys(_words_before(new.content, start) for start, _ in _masks(new.content))
-    for words in [words for words in has if words and words not in had][:_MOST_SEARCHES]:
+    has = {_words_before(new.content, span[0]): span for span in _masks_but_for_lists(new)}
+    added = [words for words in has if words and words not in had]
+    is_strict = for_client and len(_masks(new.content)) > len(_masks(old.content))
+    suspect = {words for words in added if is_strict and _is_a_secrets_place(new, has[words])}
+    for words in sorted(added, key=suspect.__contains__, reverse=True)[:_MOST_SEARCHES]:
         shown = _masks_after(files, words, files.masked_view())
         if shown and (secret := shown - _masks_after(files, words, None)):
             source, line = min(secret)
-            raise JujuError(
-                ErrorCode.INVALID_INPUT,
-                f"This would write the mask {MASK.decode()} into {new.path}, where line {line} of"
-                f" {source} has a secret's value. Nothing was written.",
-                recovery="Read the value from the environment, write a placeholder of your own,"
-                " or move or copy the whole file and then edit it.",
-                detail={"path": new.path, "source": source},
-            )
+            raise _no_value(new, has[words], f"line {line} of {source} has", source=source)
+        if words in suspect and not shown:
+            raise _no_value(new, has[words], "the text calls for")
 
 
 def cuts_a_secret(edit: Edit, spans: Sequence[Span]) -> bool:
@@ -98,9 +106,41 @@ def _masks(text: str) -> list[Span]:
     return [found.span() for found in re.finditer(re.escape(MASK.decode()), text)]
 
 
+def _masks_but_for_lists(document: Document) -> list[Span]:
+    """In `keys = [secret]`, the mask's text is a list that holds the variable `secret`."""
+    text = document.content
+    if not (_SOURCE_FILE.search(document.path) and _VARIABLE.search(text)):
+        return _masks(text)
+    return [span for span in _masks(text) if _is_quoted(_words_before(text, span[0]))]
+
+
+def _is_quoted(words_before: str) -> bool:
+    return any(words_before.count(quote) % 2 for quote in "\"'`")
+
+
 def _words_before(text: str, at: int) -> str:
     """For a mask that begins its line, as in a private key, they are the line above."""
     return text[max(at - _LONGEST_LEAD, 0) : at].rstrip().rpartition("\n")[2].lstrip()
+
+
+def _is_a_secrets_place(document: Document, mask: Span) -> bool:
+    """Whether a random value there would count as a secret, as it does after `api_key =`."""
+    before = document.content[max(mask[0] - _LONGEST_LEAD, 0) : mask[0]].encode()
+    after = document.content[mask[1] : mask[1] + _LONGEST_LEAD].partition("\n")[0].encode()
+    text = before + _RANDOM_VALUE + after
+    return any(start == len(before) for start, _ in spans_of(text, set(logins_in(text))))
+
+
+def _no_value(new: Document, mask: Span, reason: str, **detail: str) -> JujuError:
+    line = new.content.count("\n", 0, mask[0]) + 1
+    return JujuError(
+        ErrorCode.INVALID_INPUT,
+        f"This would write the mask {MASK.decode()} in line {line} of {new.path}, where {reason}"
+        " a secret's value. Nothing was written.",
+        recovery="Read the value from the environment, or write a placeholder such as <value>."
+        " To keep a value, move or copy its whole file and then edit that.",
+        detail={"path": new.path, "line": line, **detail},
+    )
 
 
 def _masks_after(files: Files, words: str, view: MaskedView | None) -> set[tuple[str, int]]:

@@ -5,7 +5,7 @@ from functools import partial
 
 from jujucore.edits import operations as ops
 from jujucore.edits.installed_folders import InstalledFolders
-from jujucore.edits.masks import check_not_copied, unmasked
+from jujucore.edits.masks import check_new_masks, unmasked
 from jujucore.edits.overlay import Overlay
 from jujucore.edits.patches import apply_patch
 from jujucore.edits.replacing import replace_in_files
@@ -21,7 +21,9 @@ from jujucore.secrets.masking import has_mask
 from jujucore.text.splicing import Document
 
 
-def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]) -> Draft:
+def plan(
+    overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation], *, for_client: bool
+) -> Draft:
     if not operations:
         raise JujuError(ErrorCode.INVALID_INPUT, "There are no operations.")
     overlay.fs.limits.check("changeset_files", len(operations), "The number of operations")
@@ -39,13 +41,15 @@ def plan(overlay: Overlay, files: Files, operations: Sequence[ops.FileOperation]
                 error.message = f"operations[{index}]: {error.message}"
                 error.detail["operation"] = index
             raise
-    overlay.rewrite_masks(partial(_unmasked, overlay, files))
+    overlay.rewrite_masks(partial(_unmasked, overlay, files, for_client))
     return overlay.draft()
 
 
-def _unmasked(overlay: Overlay, files: Files, old: Document, new: Document) -> bytes:
+def _unmasked(
+    overlay: Overlay, files: Files, for_client: bool, old: Document, new: Document
+) -> bytes:
     result = unmasked(files.masked_view(), old, new, overlay.warnings)
-    check_not_copied(files, old, Document(new.path, result, new.form))
+    check_new_masks(files, old, Document(new.path, result, new.form), for_client=for_client)
     return result
 
 

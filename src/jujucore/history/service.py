@@ -159,13 +159,19 @@ class Changes:
             self._recovery.check_settled()
             yield
 
-    def draft(self, operations: Iterable[FileOperation], *, absolute_ok: bool = False) -> Draft:
+    def draft(
+        self,
+        operations: Iterable[FileOperation],
+        *,
+        absolute_ok: bool = False,
+        by: Principal = OWNER,
+    ) -> Draft:
         """Plan the operations. With `absolute_ok`, a path inside the root may be absolute."""
         if not isinstance(operations, Iterable):
             raise JujuError(ErrorCode.INVALID_INPUT, "Pass the operations as a list.")
         with Cursor(self._fs) as cursor:
             overlay = Overlay(self._fs, cursor, self._inspect, absolute_ok=absolute_ok)
-            return plan(overlay, self._files, list(operations))
+            return plan(overlay, self._files, list(operations), for_client=not by.is_owner)
 
     def draft_of_plan(self, plan_id: str, plan_hash: str, *, by: Principal = OWNER) -> Draft:
         return self._applier.checked(self._plans.load(plan_id, plan_hash, by), rehash=True)

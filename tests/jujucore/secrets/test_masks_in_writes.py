@@ -2,6 +2,7 @@
 
 import pytest
 
+from jujucore import Write
 from tests.jujucore.secrets.made_up import KEY, PASSWORD, PRIVATE_KEY
 
 STACK = f"db: postgres://me:{PASSWORD}@old/app\napi_key: {KEY}\nworkers: 1\n"
@@ -72,10 +73,52 @@ def test_a_mask_is_not_copied_into_another_file(project, tools, text, line_end):
     assert PASSWORD not in str(error)
 
 
-def test_a_mask_that_is_ordinary_text_may_be_copied(project, tools):
-    project.write({"a.py": 'assert shown == "[secret]"\n'})
-    tools.ok("write_file", path="b.py", content='assert shown == "[secret]"\n')
+@pytest.mark.parametrize(
+    "text",
+    [
+        STACK,
+        f'secret = 1\nSTRIPE_KEY = "{KEY}"\n',
+        f'client = Client(host="é", api_key="{KEY}")\n',
+        f'{{"Authorization": "Bearer {KEY}"}}\n',
+        f"<password>{PASSWORD}</password>\n",
+        PRIVATE_KEY,
+    ],
+    ids=["url", "constant", "argument", "header", "xml", "key"],
+)
+def test_a_mask_is_not_pasted_after_its_line_was_cut(project, tools, text):
+    project.write({".env": f"DB_PASSWORD={PASSWORD}\nAPI_KEY={KEY}\n", "stack.yml": text})
+    shown = tools.ok("read_files", paths=["stack.yml"])["files"][0]["content"]
+    tools.ok("write_file", path="stack.yml", content="")
+    error = tools.error("write_file", path="new.py", content=shown)
+    assert ("mask" in error.message, "new.py" in project.files()) == (True, False)
+
+
+def test_only_the_owner_may_save_masked_output(project, ws, tools):
+    output = tools.ok("run_command", command="cat .env")["stdout"]
+    assert "mask" in tools.error("write_file", path="log.txt", content=output).message
+    ws.changes.make([Write("log.txt", output)])
+    assert project.files()["log.txt"] == b"DB_PASSWORD=[secret]\n"
+
+
+@pytest.mark.parametrize("text", ['assert shown == "[secret]"\n', 'token = "[secret]"\n'])
+def test_a_mask_that_is_ordinary_text_may_be_copied(project, tools, text):
+    project.write({"a.py": text})
+    tools.ok("write_file", path="b.py", content=text)
     assert project.files()["b.py"] == project.files()["a.py"]
+    tools.ok("edit_file", path="b.py", find=text, replace=f"my_{text}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'program.command("login <token> [secret]")\n// A password shows as [secret].\n',
+        "const secret = load()\nsession({\n  api_key: [secret],\n  keys: [secret],\n})\n",
+    ],
+    ids=["usage", "list"],
+)
+def test_a_mask_beside_a_secrets_name_is_ordinary_text(project, tools, text):
+    tools.ok("write_file", path="cli.js", content=text)
+    assert project.files()["cli.js"].decode() == text
 
 
 def test_an_edit_that_misses_tells_no_character_of_a_secret(tools):

@@ -182,6 +182,12 @@ def preview_refactor(call: Call, args: PreviewRefactor) -> Plan:
     """Plan an edit of one declaration, for apply_changes. It refuses new syntax errors.
     replace_symbol replaces all that read_symbol gives."""
     draft = call.ws.code.draft_refactor(
-        call.path(args.file), args.symbol, args.operation, args.body, args.expected_hash, args.line
+        call.path(args.file),
+        args.symbol,
+        args.operation,
+        args.body,
+        args.expected_hash,
+        args.line,
+        by=call.principal,
     )
     return saved_plan(call, draft)

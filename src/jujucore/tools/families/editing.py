@@ -199,7 +199,7 @@ class PreviewChanges(Bounded):
 def preview_changes(call: Call, args: PreviewChanges) -> Prepared[Plan]:
     """Plan changes to several files as one, and see their diffs. Nothing changes until
     apply_changes is given the planId and planHash."""
-    draft = call.ws.changes.draft(args.operations, absolute_ok=True)
+    draft = call.ws.changes.draft(args.operations, absolute_ok=True, by=call.principal)
     return _prepared(call, draft, lambda: saved_plan(call, draft))
 
 
@@ -233,7 +233,8 @@ def rollback_changes(call: Call, args: RollbackChanges) -> Prepared[Changed]:
 
 
 def _edit(call: Call, args: Editing, operation: FileOperation) -> Prepared[Changed]:
-    return _drafted(call, args, call.ws.changes.draft([operation], absolute_ok=True))
+    draft = call.ws.changes.draft([operation], absolute_ok=True, by=call.principal)
+    return _drafted(call, args, draft)
 
 
 def _drafted(call: Call, args: Editing, draft: Draft) -> Prepared[Changed]:
